@@ -1,0 +1,48 @@
+project(
+  'backstay',
+  'c',
+  version: '0.1.0-dev',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+threads = dependency('threads')
+libdw = dependency('libdw')
+libelf = dependency('libelf')
+libzstd = dependency('libzstd')
+
+source_root = include_directories('src')
+
+# From the bottom layer up: see docs/architecture.md.
+subdir('src/base')
+subdir('src/arch')
+subdir('src/unwind')
+subdir('src/cfi')
+subdir('src/binary')
+subdir('src/profile')
+subdir('src/cli')
+
+backstay = executable(
+  'backstay',
+  cli_sources,
+  c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [binary, profile],
+  install: true,
+)
+
+if get_option('tests')
+  subdir('tests')
+endif

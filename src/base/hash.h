@@ -1,0 +1,17 @@
+/* Hash functions for tables. Use the high bits: they are the well-mixed ones. */
+#pragma once
+
+#include <stdint.h>
+
+static inline uint64_t hash_number(uint64_t number)
+{
+    return number * 0x9e3779b97f4a7c15U;
+}
+
+static inline uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * 0x100000001b3U;
+    return hash_number(hash);
+}

@@ -1,0 +1,49 @@
+#include "base/memory.h"
+
+#include <string.h>
+
+int memory_failure_status = EXIT_FAILURE;
+
+void *memory_check(void *allocated)
+{
+    if (!allocated) {
+        fputs("backstay: out of memory\n", stderr);
+        _exit(memory_failure_status);
+    }
+    return allocated;
+}
+
+void *xmalloc(size_t size)
+{
+    return memory_check(malloc(MAX(size, 1)));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return memory_check(calloc(MAX(count, 1), size));
+}
+
+void *xreallocarray(void *items, size_t count, size_t size)
+{
+    return memory_check(reallocarray(items, MAX(count, 1), size));
+}
+
+char *xstrdup(const char *text)
+{
+    return memory_check(strdup(text));
+}
+
+char *xvformat(const char *format, va_list arguments)
+{
+    char *text;
+    return memory_check(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xformat(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    return text;
+}

@@ -1,0 +1,52 @@
+/* A growing array of any type. A zeroed vector is empty; growing moves the items.
+ * The macros evaluate their vector argument more than once. */
+#pragma once
+
+#include <string.h>
+
+#include "base/memory.h"
+
+// NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot take parentheses
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Runs a statement with `item` pointing at each item in turn. */
+#define VECTOR_EACH(item, vector)                                                                  \
+    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
+         item && item != (vector)->items + (vector)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Makes room for `extra` more items. */
+#define vector_reserve(vector, extra)                                                              \
+    ((vector)->items = vector_grow((vector)->items, &(vector)->capacity,                           \
+                                   (vector)->count + (extra), sizeof *(vector)->items))
+
+/* Appends a value, which may be a compound literal. */
+#define vector_push(vector, ...)                                                                   \
+    do {                                                                                           \
+        __typeof__(*(vector)->items) pushed_ = (__VA_ARGS__);                                      \
+        vector_reserve(vector, 1);                                                                 \
+        (vector)->items[(vector)->count++] = pushed_;                                              \
+    } while (0)
+
+#define vector_last(vector) (&(vector)->items[(vector)->count - 1])
+
+#define vector_sort(vector, compare)                                                               \
+    ((vector)->count ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare)   \
+                     : (void)0)
+
+#define vector_deinit(vector) (free((vector)->items), (void)memset(vector, 0, sizeof *(vector)))
+
+/* For a local vector: `items` is its first member. */
+#define AUTO_VECTOR(type) AUTO_FREE VECTOR(type)
+
+static inline void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+    if (LIKELY(items && needed <= *capacity))
+        return items;
+    *capacity = MAX(needed, *capacity * 2 + 4);
+    return xreallocarray(items, *capacity, item_size);
+}

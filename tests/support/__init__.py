@@ -1,0 +1,65 @@
+"""Runs backstay as a user does, on programs that the tests compile."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BACKSTAY_BUILD", ROOT / "build")).resolve()
+BACKSTAY = BUILD / "backstay"
+PROGRAMS = ROOT / "tests/programs"
+
+
+def run(*command, status=0, **options):
+    """Runs a command, which must exit with the status (any, if None). Returns its result."""
+    options = {"stdin": subprocess.DEVNULL, "timeout": 120, **options}
+    if "input" in options:
+        del options["stdin"]
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        **options,
+    )
+    assert status in (None, result.returncode), result.stderr
+    assert not re.search(r"Sanitizer|runtime error:", result.stderr), result.stderr
+    return result
+
+
+def backstay(*arguments, **options):
+    return run(BACKSTAY, *arguments, **options)
+
+
+def build(*arguments, output="prog", compiler="gcc"):
+    """Compiles in the current folder. Sources are looked up in tests/programs first."""
+    words = [PROGRAMS / word if (PROGRAMS / word).is_file() else word for word in arguments]
+    run(compiler, "-D_GNU_SOURCE", "-O2", "-fno-optimize-sibling-calls", "-o", output, *words)
+    return Path(output).resolve()
+
+
+class Stacks(dict):
+    """Folded stacks, and their weights."""
+
+    @property
+    def total(self):
+        return sum(self.values())
+
+    def share(self, pattern):
+        """The share of the weight whose stacks match."""
+        return sum(n for stack, n in self.items() if re.search(pattern, stack)) / self.total
+
+
+def folded(*arguments):
+    lines = backstay("export", "--format", "folded", *arguments).stdout.split("\n")
+    pairs = [line.rpartition(" ") for line in lines if line]
+    stacks = Stacks({stack: int(weight) for stack, _, weight in pairs})
+    assert len(stacks) == len(pairs), "a stack is listed twice"
+    return stacks
+
+
+def record(*command, flags=(), **options):
+    """Records into backstay.data, and returns its stacks."""
+    backstay("record", *flags, "--", *command, **options)
+    return folded()
