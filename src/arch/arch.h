@@ -1,0 +1,49 @@
+/* An architecture is data. Every build knows all of them, whatever machine it runs on;
+ * only host.h is compiled for that machine alone. All of them have 64-bit words. */
+#pragma once
+
+#include <stddef.h>
+
+#include "arch/row.h"
+
+enum {
+    ARCH_WORD_SIZE = 8,
+    ARCH_WALKED_REGISTERS = 32, /* a walk tracks the registers with numbers below this */
+    ARCH_CODE_CONTEXT = 16,     /* bytes of code that suffice to recognize a call or a stub */
+};
+
+/* A thread's registers in one frame. */
+struct registers {
+    uint64_t pc;
+    uint32_t known; /* a bit for each valid entry of `value` */
+    uint64_t value[ARCH_WALKED_REGISTERS];
+};
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    bool big_endian;
+
+    const char *const *register_names; /* by number, with gaps */
+    size_t register_name_count;
+    uint8_t sp, fp, pc;
+    uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
+    int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
+    uint64_t code_address_mask; /* strips what is not address from a signed return address */
+
+    const struct row *entry_row;         /* at a function's first instruction */
+    const struct row *frame_pointer_row; /* in the body of one that keeps a frame pointer */
+    const struct row *signal_row;        /* in the stub that a signal handler returns to */
+
+    /* Whether the code could end with a call instruction. */
+    bool (*ends_with_call)(const uint8_t *code, size_t size);
+
+    /* Whether the code starts with the stub that a signal handler returns to. */
+    bool (*starts_signal_return)(const uint8_t *code, size_t size);
+};
+
+/* NULL for a machine that backstay does not know. */
+const struct arch *arch_for_machine(uint16_t elf_machine);
+
+/* NULL for a number that has no usual name. */
+const char *arch_register_name(const struct arch *arch, unsigned number);

@@ -1,0 +1,11 @@
+arch = declare_dependency(
+  dependencies: base,
+  link_with: static_library(
+    'arch',
+    'arch.c',
+    'row.c',
+    'x86_64/x86_64.c',
+    host_machine.cpu_family() / 'host.c',
+    dependencies: base,
+  ),
+)

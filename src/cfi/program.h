@@ -1,0 +1,36 @@
+/* Runs the instructions of an FDE, which yields its rows in order. Nothing here allocates. */
+#pragma once
+
+#include "cfi/entry.h"
+
+enum {
+    CFI_MAX_REMEMBERED_STATES = 32,
+    CFI_MAX_REMEMBERED_RULES = 256, /* in all those states together */
+};
+
+struct cfi_program {
+    struct row row; /* the current one; its expressions point into the section */
+
+    const struct fde *fde;
+    struct cursor instructions;
+    enum cfi_status status;
+    struct row initial;
+    /* The last register and offset given for the CFA, which outlive an expression for it. */
+    struct rule cfa_sum;
+    unsigned state_count, remembered_count;
+    struct cfi_state {
+        struct rule cfa, cfa_sum;
+        uint8_t rule_count;
+        bool is_return_signed;
+    } states[CFI_MAX_REMEMBERED_STATES];
+    struct rule remembered[CFI_MAX_REMEMBERED_RULES];
+};
+
+/* The FDE must outlive the program. */
+void cfi_program_init(struct cfi_program *program, const struct fde *fde);
+
+/* Moves to the next row, which is never empty; CFI_NONE after the last. */
+enum cfi_status cfi_program_next(struct cfi_program *program);
+
+/* The FDE's row for an address. */
+enum cfi_status cfi_fde_row(const struct fde *fde, uint64_t link_address, struct row *row);

@@ -1,0 +1,45 @@
+/* One step of a walk: applies a row to a frame's registers, and gets its caller's. */
+#pragma once
+
+#include "arch/arch.h"
+#include "unwind/memory.h"
+
+/* Why a walk ended. Only WALK_ROOT means that the stack is whole. */
+enum walk_end {
+    WALK_ONWARD,      /* it has not: the step worked */
+    WALK_ROOT,        /* reached the entry point of a thread */
+    WALK_NO_CODE,     /* the first address is in no known code */
+    WALK_NO_RULE,     /* no source has a row for the address */
+    WALK_BAD_RULE,    /* the row's expression is invalid */
+    WALK_NO_REGISTER, /* a rule needs a register whose value is lost */
+    WALK_UNREADABLE,  /* a rule needs memory that was not captured */
+    WALK_BAD_RETURN,  /* the return address follows no call */
+    WALK_NO_PROGRESS, /* the stack pointer did not move toward the root */
+    WALK_TOO_DEEP,    /* there are more frames than room for them */
+};
+
+/* The reason, in a few words. */
+const char *walk_end_text(enum walk_end end);
+
+/* The frame in which rules are evaluated. */
+struct step {
+    const struct arch *arch;
+    const struct registers *registers;
+    struct memory *memory;
+    uint64_t load_bias; /* of the frame's code */
+};
+
+/* `caller` must not be the step's own registers. Those that cannot be recovered become unknown;
+ * only the CFA and the return address must succeed. */
+enum walk_end step_apply(const struct step *step, const struct row *row, struct registers *caller);
+
+static inline enum walk_end step_register(const struct step *step, uint64_t number, uint64_t *value)
+{
+    if (number == step->arch->pc)
+        *value = step->registers->pc;
+    else if (number < ARCH_WALKED_REGISTERS && (step->registers->known >> number & 1))
+        *value = step->registers->value[number];
+    else
+        return WALK_NO_REGISTER;
+    return WALK_ONWARD;
+}
