@@ -1,0 +1,10 @@
+profile = declare_dependency(
+  dependencies: [base, libzstd],
+  link_with: static_library(
+    'profile',
+    'profile.c',
+    'reader.c',
+    'writer.c',
+    dependencies: [base, libzstd],
+  ),
+)

@@ -1,0 +1,52 @@
+#include "profile/profile.h"
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){
+        .origin = {.command = "", .machine = "", .sampler = ""},
+        .exit_status = -1,
+        .damage = "",
+    };
+    vector_push(&profile->endings, "");
+}
+
+void profile_deinit(struct profile *profile)
+{
+    vector_deinit(&profile->binaries);
+    vector_deinit(&profile->frames);
+    vector_deinit(&profile->functions);
+    vector_deinit(&profile->lines);
+    vector_deinit(&profile->nodes);
+    vector_deinit(&profile->threads);
+    vector_deinit(&profile->metrics);
+    vector_deinit(&profile->samples);
+    vector_deinit(&profile->endings);
+    vector_deinit(&profile->notes);
+    string_pool_deinit(&profile->strings);
+    map_deinit(&profile->function_numbers);
+}
+
+static uint32_t function_number(struct profile *profile, const char *name, uint32_t binary)
+{
+    uint32_t string = string_pool_number(&profile->strings, name);
+    uint32_t number =
+        map_intern(&profile->function_numbers, map_pair(binary, string), profile->functions.count);
+    if (number == profile->functions.count)
+        vector_push(&profile->functions,
+                    (struct profile_function){profile->strings.strings.items[string], binary});
+    return number;
+}
+
+void profile_add_line(struct profile *profile, uint32_t frame, const char *function,
+                      const char *file, uint32_t number)
+{
+    struct profile_frame *named = &profile->frames.items[frame];
+    if (named->line_count++ == 0)
+        named->first_line = profile->lines.count;
+    struct profile_line line = {
+        .function = function_number(profile, function, named->binary),
+        .number = number,
+        .file = string_pool_keep(&profile->strings, file),
+    };
+    vector_push(&profile->lines, line);
+}

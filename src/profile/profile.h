@@ -1,0 +1,141 @@
+/* A profile: a tree of calling contexts, and samples that point into it.
+ * Every report and export reads only this. docs/profile-format.md describes the file.
+ *
+ * Items refer to each other by index. Strings are whatever bytes the program had, belong to the
+ * profile, and are never NULL. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/string_pool.h"
+
+#define PROFILE_NO_NODE UINT32_MAX
+#define PROFILE_WHOLE   0 /* the ending of a stack that reached its root */
+
+/* What was recorded, and how. */
+struct profile_origin {
+    const char *command; /* as it would be typed */
+    const char *machine;
+    const char *sampler;
+    uint64_t start_unix_ns;
+    uint64_t period_ns; /* the CPU time for which a weight of one stands */
+    bool sees_kernel;
+};
+
+/* What the samples do not show. */
+struct profile_totals {
+    uint64_t duration_ns;
+    uint64_t cpu_ns;       /* the CPU time really used, sampled or not */
+    uint64_t kernel_ns;    /* the kernel's share of it; 0 while the program runs */
+    uint64_t lost_samples; /* taken, but overwritten or dropped before they were read */
+    uint64_t
+        lost_notices;   /* of mappings, forks and execs: later stacks may be broken or misnamed */
+    uint64_t throttles; /* times that the kernel paused sampling because the rate was too high */
+    uint64_t stops;     /* times that a thread was stopped to read a large stack */
+};
+
+enum profile_binary_kind {
+    PROFILE_BINARY_ELF,
+    PROFILE_BINARY_JIT,     /* the anonymous code of one process; the path is its perf-PID.map */
+    PROFILE_BINARY_KERNEL,  /* the build ID is the boot ID */
+    PROFILE_BINARY_UNKNOWN, /* code whose file could not be read; addresses are file offsets */
+    PROFILE_BINARY_KINDS
+};
+
+struct profile_binary {
+    enum profile_binary_kind kind;
+    const char *path;     /* "[vdso]" and the like where there is no file */
+    const char *build_id; /* in hexadecimal, or "" */
+};
+
+/* How the walk got from a frame to its caller. */
+enum profile_step {
+    PROFILE_STEP_TABLE,         /* by the binary's own unwind information; also, not at all */
+    PROFILE_STEP_FRAME_POINTER, /* by the frame pointer */
+    PROFILE_STEP_INFERRED,      /* by a row inferred from machine code, the binary having none */
+    PROFILE_STEP_CORRECTED,     /* by an inferred row, the binary's own being proven wrong */
+    PROFILE_STEP_KINDS
+};
+
+/* A place in the code. For a caller, the address lies inside its call instruction. */
+struct profile_frame {
+    uint64_t link_address;
+    uint32_t binary;
+    enum profile_step step;
+    uint32_t first_line, line_count; /* its names, outermost first; none until it is named */
+};
+
+/* One per name and binary. */
+struct profile_function {
+    const char *name;
+    uint32_t binary;
+};
+
+/* All but the first line of a frame are in inlined functions. */
+struct profile_line {
+    uint32_t function;
+    uint32_t number;  /* or 0 */
+    const char *file; /* or "" */
+};
+
+/* A frame and its callers. A parent comes before its children; equal nodes may repeat. */
+struct profile_node {
+    uint32_t parent; /* or PROFILE_NO_NODE */
+    uint32_t frame;
+};
+
+/* A thread under one name: a renamed thread, or one that calls exec, appears again. */
+struct profile_thread {
+    uint32_t pid, tid;
+    const char *process_name, *name;
+};
+
+struct profile_metric {
+    const char *name; /* as --metric takes it */
+    const char *unit;
+};
+
+struct profile_sample {
+    uint64_t time_ns; /* since the start, to the microsecond; roughly in order */
+    uint64_t weight;
+    uint32_t node; /* the leaf */
+    uint32_t thread;
+    uint16_t metric;
+    uint16_t ending; /* PROFILE_WHOLE, or why the stack is broken at its outermost frame */
+};
+
+struct profile {
+    struct profile_origin origin;
+    struct profile_totals totals;
+    bool is_finished;   /* false if the file is cut short */
+    int exit_status;    /* as a shell gives it; -1 if the recording ended before the program */
+    const char *damage; /* why the reader stopped before the end of the file, or "" */
+
+    VECTOR(struct profile_binary) binaries;
+    VECTOR(struct profile_frame) frames;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_line) lines;
+    VECTOR(struct profile_node) nodes;
+    VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
+    VECTOR(struct profile_sample) samples;
+    VECTOR(const char *) endings; /* reasons, such as "no unwind information"; the first is "" */
+    VECTOR(const char *) notes;   /* what else the recorder wants its user to know */
+
+    struct string_pool strings;
+    struct map function_numbers;
+};
+
+void profile_init(struct profile *profile);
+
+/* Accepts a zeroed profile. */
+void profile_deinit(struct profile *profile);
+
+/* Initializes the profile, also on failure. A file that is cut short or damaged gives what comes
+ * before the damage, and says so in `is_finished` and `damage`. */
+MUST_CHECK struct error *profile_read(struct profile *profile, const char *path);
+
+/* Gives a frame its next line, going inward. All lines of one frame must be added in a row. */
+void profile_add_line(struct profile *profile, uint32_t frame, const char *function,
+                      const char *file, uint32_t number);

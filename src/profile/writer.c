@@ -1,0 +1,288 @@
+#include "profile/writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "profile/format.h"
+
+enum {
+    CHUNK_TARGET_SIZE = 256 << 10,
+    COMPRESSION_LEVEL = 3,
+    LONGEST_CHAIN = 4096,
+    /* Past this many, nodes are forgotten and written again when they recur. */
+    REMEMBERED_NODES = 90000,
+};
+
+struct profile_writer {
+    char *path;
+    FILE *file;
+    struct error *failure;
+    ZSTD_CCtx *compressor;
+    struct buffer chunk;  /* whole records, not yet compressed */
+    struct buffer fields; /* the record being built */
+    struct buffer chain;  /* an open RECORD_NODES, which a child of the last node extends */
+
+    uint32_t metric_count, binary_count, thread_count, frame_count, node_count;
+    uint32_t last_named_frame, last_frame_of_node;
+    uint64_t last_time_us;
+    struct map nodes;
+    struct string_pool strings, endings;
+};
+
+static void write_bytes(struct profile_writer *writer, const void *bytes, size_t size)
+{
+    if (!writer->failure && (fwrite(bytes, 1, size, writer->file) != size || fflush(writer->file)))
+        writer->failure = error_from_errno("cannot write %s", writer->path);
+}
+
+static void write_chunk(struct profile_writer *writer)
+{
+    struct buffer *chunk = &writer->chunk;
+    size_t room = ZSTD_compressBound(chunk->size);
+    AUTO_FREE void *packed = xmalloc(room);
+    size_t size = ZSTD_compress2(writer->compressor, packed, room, chunk->bytes, chunk->size);
+    /* With room for the worst case, only an allocation can have failed. */
+    write_bytes(writer, memory_check(ZSTD_isError(size) ? NULL : packed), size);
+    chunk->size = 0;
+}
+
+static void move_to_chunk(struct profile_writer *writer, enum record_type type,
+                          struct buffer *fields)
+{
+    buffer_uleb(&writer->chunk, type);
+    buffer_uleb(&writer->chunk, fields->size);
+    buffer_bytes(&writer->chunk, fields->bytes, fields->size);
+    fields->size = 0;
+    if (writer->chunk.size >= CHUNK_TARGET_SIZE)
+        write_chunk(writer);
+}
+
+static void end_chain(struct profile_writer *writer)
+{
+    if (writer->chain.size)
+        move_to_chunk(writer, RECORD_NODES, &writer->chain);
+}
+
+static void end_record(struct profile_writer *writer, enum record_type type)
+{
+    move_to_chunk(writer, type, &writer->fields);
+}
+
+static void put_number(struct profile_writer *writer, uint64_t number)
+{
+    buffer_uleb(&writer->fields, number);
+}
+
+static void put_text(struct profile_writer *writer, const char *text)
+{
+    buffer_bytes(&writer->fields, text, strnlen(text, FORMAT_MAX_TEXT_SIZE));
+    buffer_string(&writer->fields, "");
+}
+
+static struct error *keep_old_file(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return NULL;
+    /* A symbolic link stays one: the file behind it steps aside. */
+    AUTO_FREE char *real =
+        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
+    AUTO_FREE char *old = xformat("%s.old", real ? real : path);
+    if (rename(real ? real : path, old) != 0)
+        return error_from_errno("cannot keep %s as %s", path, old);
+    return NULL;
+}
+
+static void write_start(struct profile_writer *writer, const struct profile_origin *origin)
+{
+    uint32_t version = htole32(FORMAT_VERSION);
+    write_bytes(writer, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
+    write_bytes(writer, &version, sizeof version);
+    put_text(writer, origin->command);
+    put_text(writer, origin->machine);
+    put_text(writer, origin->sampler);
+    put_number(writer, origin->start_unix_ns);
+    put_number(writer, origin->period_ns);
+    put_number(writer, origin->sees_kernel);
+    end_record(writer, RECORD_ORIGIN);
+}
+
+struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
+                                  struct profile_writer **opened)
+{
+    TRY(keep_old_file(path));
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return error_from_errno("cannot write %s", path);
+    struct profile_writer *writer = xcalloc(1, sizeof *writer);
+    writer->path = xstrdup(path);
+    writer->file = file;
+    writer->compressor = memory_check(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, true);
+    string_pool_number(&writer->endings, "");
+    write_start(writer, origin);
+    *opened = writer;
+    return NULL;
+}
+
+void profile_writer_close(struct profile_writer *writer)
+{
+    if (!writer)
+        return;
+    fclose(writer->file);
+    free(writer->path);
+    error_free(writer->failure);
+    ZSTD_freeCCtx(writer->compressor);
+    buffer_deinit(&writer->chunk);
+    buffer_deinit(&writer->fields);
+    buffer_deinit(&writer->chain);
+    map_deinit(&writer->nodes);
+    string_pool_deinit(&writer->strings);
+    string_pool_deinit(&writer->endings);
+    free(writer);
+}
+
+uint16_t profile_write_metric(struct profile_writer *writer, const struct profile_metric *metric)
+{
+    put_text(writer, metric->name);
+    put_text(writer, metric->unit);
+    end_record(writer, RECORD_METRIC);
+    return writer->metric_count++;
+}
+
+uint32_t profile_write_binary(struct profile_writer *writer, const struct profile_binary *binary)
+{
+    put_number(writer, binary->kind);
+    put_text(writer, binary->path);
+    put_text(writer, binary->build_id);
+    end_record(writer, RECORD_BINARY);
+    return writer->binary_count++;
+}
+
+uint32_t profile_write_thread(struct profile_writer *writer, const struct profile_thread *thread)
+{
+    put_number(writer, thread->pid);
+    put_number(writer, thread->tid);
+    put_text(writer, thread->process_name);
+    put_text(writer, thread->name);
+    end_record(writer, RECORD_THREAD);
+    return writer->thread_count++;
+}
+
+uint32_t profile_write_frame(struct profile_writer *writer, const struct profile_frame *frame)
+{
+    put_number(writer, frame->binary);
+    put_number(writer, frame->step);
+    put_number(writer, frame->link_address);
+    end_record(writer, RECORD_FRAME);
+    return writer->frame_count++;
+}
+
+uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint32_t frame)
+{
+    if (writer->nodes.count >= REMEMBERED_NODES)
+        map_deinit(&writer->nodes);
+    uint32_t node = map_intern(&writer->nodes, map_pair(parent, frame), writer->node_count);
+    if (node != writer->node_count)
+        return node;
+    if (parent != node - 1 || writer->chain.size >= LONGEST_CHAIN)
+        end_chain(writer);
+    if (!writer->chain.size)
+        buffer_uleb(&writer->chain, parent == PROFILE_NO_NODE ? 0 : node - parent);
+    buffer_sleb(&writer->chain, (int64_t)frame - writer->last_frame_of_node);
+    writer->last_frame_of_node = frame;
+    return writer->node_count++;
+}
+
+uint16_t profile_write_ending(struct profile_writer *writer, const char *reason)
+{
+    size_t known = writer->endings.strings.count;
+    uint32_t ending = string_pool_number(&writer->endings, reason);
+    if (ending == known) {
+        put_text(writer, reason);
+        end_record(writer, RECORD_ENDING);
+    }
+    return ending;
+}
+
+void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample)
+{
+    end_chain(writer);
+    uint64_t time_us = sample->time_ns / MICROSECOND;
+    buffer_sleb(&writer->fields, (int64_t)(time_us - writer->last_time_us));
+    writer->last_time_us = time_us;
+    put_number(writer, writer->node_count - 1 - sample->node);
+    put_number(writer, sample->thread);
+    put_number(writer, sample->ending);
+    put_number(writer, sample->metric);
+    put_number(writer, sample->weight);
+    end_record(writer, RECORD_SAMPLE);
+}
+
+/* Must not be called in the middle of another record. */
+static uint32_t string_number(struct profile_writer *writer, const char *text)
+{
+    size_t known = writer->strings.strings.count;
+    uint32_t number = string_pool_number(&writer->strings, text);
+    if (number == known) {
+        put_text(writer, text);
+        end_record(writer, RECORD_STRING);
+    }
+    return number;
+}
+
+void profile_write_lines(struct profile_writer *writer, uint32_t frame,
+                         const struct profile_line_text *lines, size_t count)
+{
+    uint32_t functions[FORMAT_MAX_LINES], files[FORMAT_MAX_LINES];
+    count = MIN(count, FORMAT_MAX_LINES);
+    for (size_t i = 0; i < count; i++) {
+        functions[i] = string_number(writer, lines[i].function);
+        files[i] = string_number(writer, lines[i].file);
+    }
+    buffer_sleb(&writer->fields, (int64_t)frame - writer->last_named_frame);
+    writer->last_named_frame = frame;
+    put_number(writer, count);
+    for (size_t i = 0; i < count; i++) {
+        put_number(writer, functions[i]);
+        put_number(writer, files[i]);
+        put_number(writer, lines[i].number);
+    }
+    end_record(writer, RECORD_LINES);
+}
+
+void profile_write_note(struct profile_writer *writer, const char *note)
+{
+    put_text(writer, note);
+    end_record(writer, RECORD_NOTE);
+}
+
+void profile_write_totals(struct profile_writer *writer, const struct profile_totals *totals)
+{
+    put_number(writer, totals->duration_ns);
+    put_number(writer, totals->cpu_ns);
+    put_number(writer, totals->kernel_ns);
+    put_number(writer, totals->lost_samples);
+    put_number(writer, totals->lost_notices);
+    put_number(writer, totals->throttles);
+    put_number(writer, totals->stops);
+    end_record(writer, RECORD_TOTALS);
+}
+
+void profile_write_end(struct profile_writer *writer, int exit_status)
+{
+    buffer_sleb(&writer->fields, exit_status);
+    end_record(writer, RECORD_END);
+}
+
+struct error *profile_writer_flush(struct profile_writer *writer)
+{
+    end_chain(writer);
+    if (writer->chunk.size)
+        write_chunk(writer);
+    return writer->failure ? error_new("%s", writer->failure->message) : NULL;
+}

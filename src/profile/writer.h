@@ -1,0 +1,53 @@
+/* Writes a profile as it happens, in memory that does not grow with its length.
+ *
+ * The functions that add an item return its index. They cannot fail: the first failed write is
+ * kept, and reported by the next flush. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct profile_writer;
+
+/* A line of a frame, by name. */
+struct profile_line_text {
+    const char *function;
+    const char *file; /* or "" */
+    uint32_t number;  /* or 0 */
+};
+
+/* Starts a file, and keeps an existing one as PATH.old. */
+MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
+                                             struct profile_writer **opened);
+
+/* Accepts NULL. What was not flushed is lost. */
+void profile_writer_close(struct profile_writer *writer);
+
+uint16_t profile_write_metric(struct profile_writer *writer, const struct profile_metric *metric);
+uint32_t profile_write_binary(struct profile_writer *writer, const struct profile_binary *binary);
+uint32_t profile_write_thread(struct profile_writer *writer, const struct profile_thread *thread);
+
+/* Ignores the frame's lines: those come later. */
+uint32_t profile_write_frame(struct profile_writer *writer, const struct profile_frame *frame);
+
+/* The node for a frame under a parent (or PROFILE_NO_NODE); an earlier one if it is remembered. */
+uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint32_t frame);
+
+/* Equal reasons give the same ending. */
+uint16_t profile_write_ending(struct profile_writer *writer, const char *reason);
+
+void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample);
+
+/* Names a frame, once; outermost line first. */
+void profile_write_lines(struct profile_writer *writer, uint32_t frame,
+                         const struct profile_line_text *lines, size_t count);
+
+void profile_write_note(struct profile_writer *writer, const char *note);
+
+/* Replaces the earlier totals. */
+void profile_write_totals(struct profile_writer *writer, const struct profile_totals *totals);
+
+/* Marks the file as finished. */
+void profile_write_end(struct profile_writer *writer, int exit_status);
+
+/* Hands everything so far to the kernel, so that it survives the death of this process. */
+MUST_CHECK struct error *profile_writer_flush(struct profile_writer *writer);
