@@ -1,0 +1,209 @@
+#include "binary/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+static char *read_build_id(Elf *elf)
+{
+    const uint8_t *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, (const void **)&bytes);
+    char *text = xcalloc(2 * MAX(size, 0) + 1, 1);
+    for (ssize_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    return text;
+}
+
+static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    uint64_t file_size = file->status.st_size;
+    return size == 0 || (offset <= file_size && size <= file_size - offset);
+}
+
+static struct error *read_segments(struct elf_file *file)
+{
+    size_t count;
+    if (!holds(file, file->header.e_phoff, file->header.e_phnum * file->header.e_phentsize))
+        return error_new("the file is truncated in its program headers");
+    if (elf_getphdrnum(file->elf, &count) != 0)
+        return error_new("its program headers are corrupt");
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(file->elf, i, &segment))
+            return error_new("its program headers are corrupt");
+        vector_push(&file->segments, segment);
+    }
+    return NULL;
+}
+
+static struct error *read_headers(struct elf_file *file)
+{
+    char magic[SELFMAG];
+    if (fstat(file->fd, &file->status) != 0 || !S_ISREG(file->status.st_mode))
+        return error_new("not a regular file");
+    if (pread(file->fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return error_new("not an ELF file");
+    elf_version(EV_CURRENT);
+    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (!gelf_getehdr(file->elf, &file->header))
+        return error_new("its ELF header is truncated or corrupt");
+    const struct arch *arch = arch_for_machine(file->header.e_machine);
+    if (arch && file->header.e_ident[EI_CLASS] == ELFCLASS64 &&
+        (file->header.e_ident[EI_DATA] == ELFDATA2MSB) == arch->big_endian)
+        file->arch = arch;
+    file->build_id = read_build_id(file->elf);
+    return read_segments(file);
+}
+
+struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
+{
+    struct elf_file *file = xcalloc(1, sizeof *file);
+    file->path = xstrdup(path);
+    file->fd = fd;
+    struct error *error = read_headers(file);
+    if (error)
+        elf_file_close(file);
+    else
+        *opened = file;
+    return error_wrap(error, "cannot read %s", path);
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **opened)
+{
+    /* Without O_NONBLOCK, a named pipe would hang here. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd < 0 ? error_from_errno("cannot read %s", path) : elf_file_adopt(fd, path, opened);
+}
+
+struct error *elf_file_from_memory(const void *bytes, size_t size, const char *name,
+                                   struct elf_file **opened)
+{
+    int fd = memfd_create("backstay-elf", MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
+        return elf_file_adopt(fd, name, opened);
+    struct error *error = error_from_errno("cannot copy %s", name);
+    close_indirect(&fd);
+    return error;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file)
+        return;
+    if (file->mapping)
+        munmap(file->mapping, file->status.st_size);
+    elf_end(file->elf);
+    close(file->fd);
+    vector_deinit(&file->segments);
+    free(file->build_id);
+    free(file->path);
+    free(file);
+}
+
+static bool is_complete(const struct elf_file *file)
+{
+    VECTOR_EACH(segment, &file->segments)
+        if (segment->p_type == PT_LOAD && !holds(file, segment->p_offset, segment->p_filesz))
+            return false;
+    return holds(file, file->header.e_shoff, file->header.e_shnum * file->header.e_shentsize);
+}
+
+struct error *elf_file_require_sound(const struct elf_file *file)
+{
+    const char *machine = dwelf_elf_e_machine_string(file->header.e_machine);
+    if (!file->arch)
+        return error_new("cannot read %s: backstay does not know its machine (%s, %d-bit)",
+                         file->path, machine ? machine : "unnamed",
+                         file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32);
+    if (!is_complete(file))
+        return error_new("cannot read %s: the file is truncated", file->path);
+    return NULL;
+}
+
+bool elf_file_is_unchanged(const struct elf_file *file)
+{
+    struct stat now;
+    return fstat(file->fd, &now) == 0 && now.st_size == file->status.st_size &&
+           now.st_mtim.tv_sec == file->status.st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == file->status.st_mtim.tv_nsec;
+}
+
+Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *found =
+            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+bool elf_file_section(const struct elf_file *file, const char *name, struct elf_bytes *contents)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_find_section(file, name, &header);
+    if (!section || ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+        return false;
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !data->d_buf)
+        return false;
+    *contents = (struct elf_bytes){data->d_buf, data->d_size, header.sh_addr};
+    return true;
+}
+
+const GElf_Phdr *elf_file_find_segment(const struct elf_file *file, uint32_t type)
+{
+    VECTOR_EACH(segment, &file->segments)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t link_address)
+{
+    VECTOR_EACH(segment, &file->segments)
+        if (segment->p_type == PT_LOAD && link_address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    return NULL;
+}
+
+/* Finds loaded bytes in the file, and shortens `size` to what their segment has. */
+static off_t locate(const struct elf_file *file, uint64_t link_address, size_t *size)
+{
+    const GElf_Phdr *segment = elf_file_segment_at(file, link_address);
+    uint64_t skipped = segment ? link_address - segment->p_vaddr : 0;
+    *size = segment ? MIN(*size, segment->p_filesz - skipped) : 0;
+    return segment ? segment->p_offset + skipped : 0;
+}
+
+bool elf_file_loaded(const struct elf_file *file, uint64_t link_address, size_t size,
+                     struct elf_bytes *contents)
+{
+    off_t offset = locate(file, link_address, &size);
+    Elf_Data *data = size ? elf_getdata_rawchunk(file->elf, offset, size, ELF_T_BYTE) : NULL;
+    if (data)
+        *contents = (struct elf_bytes){data->d_buf, data->d_size, link_address};
+    return data;
+}
+
+size_t elf_file_peek(const struct elf_file *file, uint64_t link_address, void *out, size_t size)
+{
+    off_t offset = locate(file, link_address, &size);
+    ssize_t got = pread(file->fd, out, size, offset);
+    return MAX(got, 0);
+}
+
+const uint8_t *elf_file_map(struct elf_file *file)
+{
+    if (!elf_file_is_unchanged(file))
+        return NULL;
+    if (!file->mapping) {
+        void *mapping = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+        file->mapping = mapping == MAP_FAILED ? NULL : mapping;
+    }
+    return file->mapping;
+}

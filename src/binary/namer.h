@@ -1,0 +1,41 @@
+/* Names the addresses of one image of code, from the best sources that it has.
+ * Opening one cannot fail: a source that is missing, stale or corrupt just names nothing. */
+#pragma once
+
+#include "binary/elf_file.h"
+
+struct namer;
+
+/* One function at an address. */
+struct place {
+    const char *function; /* demangled, with no parameter list or symbol version */
+    const char *file;     /* or "" */
+    uint32_t line;        /* or 0 */
+};
+
+/* How a slow or doubtful search for names reaches the user. Any member may be NULL. */
+struct namer_listener {
+    /* Called often during a download; `total` is 0 if unknown. False skips this download and all
+     * later ones. */
+    bool (*progress)(void *context, const char *path, uint64_t done, uint64_t total);
+    /* Such as a debug file that is stale, and so was not used. */
+    void (*note)(void *context, const char *text);
+    void *context;
+};
+
+/* The file and the listener must outlive the namer. */
+struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener);
+
+/* The running kernel, if it shows its addresses to this user. */
+struct namer *namer_open_kernel(void);
+
+/* Generated code, by the perf-PID.map at the path. */
+struct namer *namer_open_jit(const char *map_path);
+
+/* Accepts NULL. */
+void namer_close(struct namer *namer);
+
+/* Gives the places of an address, outermost first; all but the first are inlined. Returns their
+ * count, which is 0 if no name covers the address. They last until the next call. Rising addresses
+ * are the fastest. */
+size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places);

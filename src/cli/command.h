@@ -1,0 +1,35 @@
+/* The commands, and what they share: exit statuses and dispatch by name. */
+#pragma once
+
+#include <stddef.h>
+
+#define DEFAULT_PROFILE "backstay.data"
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_FINDINGS = 1,
+    STATUS_ERROR = 2,
+    /* Commands that run a program exit with its status, so their own failure is this. */
+    STATUS_RUNNER_ERROR = 125,
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    /* argv[0] is the whole command, such as "backstay cfi dump". Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+/* A command that has only subcommands. */
+struct command_group {
+    const char *summary;
+    const char *epilogue; /* for --help */
+    const struct command *commands;
+    size_t count;
+};
+
+/* Runs the command that argv[1] names. */
+int command_dispatch(const struct command_group *group, int argc, char **argv);
+
+int command_cfi(int argc, char **argv);
+int command_cfi_dump(int argc, char **argv);

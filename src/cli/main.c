@@ -1,0 +1,25 @@
+#include <argp.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+
+const char *argp_program_version = "backstay " BACKSTAY_VERSION;
+
+static const struct command commands[] = {
+    {"cfi", "Work with a binary's unwind information", command_cfi},
+};
+
+int main(int argc, char **argv)
+{
+    static char name[] = "backstay";
+    static const struct command_group group = {
+        .summary = "A profiler that gets whole, true stacks through anything.",
+        .epilogue = "Example:\n  backstay record --html flame.html -- ./my-program\n\n"
+                    "Each command has its own --help.",
+        .commands = commands,
+        .count = COUNT_OF(commands),
+    };
+    argp_err_exit_status = memory_failure_status = STATUS_ERROR;
+    argv[0] = name;
+    return command_dispatch(&group, argc, argv);
+}

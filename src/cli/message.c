@@ -1,0 +1,70 @@
+#include "cli/message.h"
+
+#include <stdbool.h>
+#include <sys/ioctl.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+#define ERASE_TO_LINE_END "\033[K"
+
+static bool status_is_shown;
+
+VPRINTF_LIKE(1) static char *format_printable(const char *format, va_list arguments)
+{
+    AUTO_FREE char *raw = xvformat(format, arguments);
+    return text_printable(raw);
+}
+
+void message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = format_printable(format, arguments);
+    va_end(arguments);
+    message_status_clear();
+    fprintf(stderr, "backstay: %s\n", text);
+}
+
+int message_outcome(struct error *error)
+{
+    if (!error)
+        return STATUS_OK;
+    message("%s", error->message);
+    error_free(error);
+    return STATUS_ERROR;
+}
+
+void message_usage_error(const struct argp_state *state, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    message("%s (see '%s --help')", text, state->name);
+    free(text);
+    exit(argp_err_exit_status);
+}
+
+void message_status(const char *format, ...)
+{
+    struct winsize size;
+    /* A background job must leave the terminal alone. */
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = format_printable(format, arguments);
+    va_end(arguments);
+    int width = size.ws_col ? size.ws_col - 1 : 79;
+    fprintf(stderr, "\r%.*s" ERASE_TO_LINE_END, width, text);
+    status_is_shown = true;
+}
+
+void message_status_clear(void)
+{
+    if (status_is_shown)
+        fputs("\r" ERASE_TO_LINE_END, stderr);
+    status_is_shown = false;
+}

@@ -1,0 +1,20 @@
+/* backstay's own words, on standard error. Whatever text they quote is made safe for a terminal. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/error.h"
+
+/* One line, after "backstay: ". */
+PRINTF_LIKE(1) void message(const char *format, ...);
+
+/* Prints and frees the error, if there is one, and returns STATUS_ERROR or STATUS_OK. */
+int message_outcome(struct error *error);
+
+/* Says what is wrong with the command line and where to find help, and exits. */
+_Noreturn PRINTF_LIKE(2) void message_usage_error(const struct argp_state *state,
+                                                  const char *format, ...);
+
+/* On a terminal, shows a line that the next one replaces; any message takes it away. */
+PRINTF_LIKE(1) void message_status(const char *format, ...);
+void message_status_clear(void);
