@@ -20,8 +20,11 @@ add_project_arguments(
 )
 
 threads = dependency('threads')
+libdeflate = dependency('libdeflate')
 libdw = dependency('libdw')
 libelf = dependency('libelf')
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+liblzma = dependency('liblzma')
 libzstd = dependency('libzstd')
 
 source_root = include_directories('src')

@@ -23,6 +23,9 @@ struct namer_listener {
     void *context;
 };
 
+/* Passes a note to a listener, which may be NULL. */
+PRINTF_LIKE(2) void namer_note(const struct namer_listener *listener, const char *format, ...);
+
 /* The file and the listener must outlive the namer. */
 struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener);
 

@@ -1,0 +1,7 @@
+/* Turns a symbol into the name that its programmer knows. */
+#pragma once
+
+/* Demangles C++, Rust and D, without parameter list, return type or hash, and drops symbol versions
+ * and the suffixes that compilers give to the parts and copies of a function. A symbol that cannot
+ * be demangled stays as it is. The caller frees the result. */
+char *demangle(const char *symbol);
