@@ -36,13 +36,15 @@ subdir('src/unwind')
 subdir('src/cfi')
 subdir('src/binary')
 subdir('src/profile')
+subdir('src/analysis')
+subdir('src/export')
 subdir('src/cli')
 
 backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, profile],
+  dependencies: [binary, export, profile],
   install: true,
 )
 

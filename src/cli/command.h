@@ -33,3 +33,4 @@ int command_dispatch(const struct command_group *group, int argc, char **argv);
 
 int command_cfi(int argc, char **argv);
 int command_cfi_dump(int argc, char **argv);
+int command_export(int argc, char **argv);

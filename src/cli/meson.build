@@ -2,6 +2,8 @@ cli_sources = files(
   'cfi.c',
   'cfi_dump.c',
   'command.c',
+  'export.c',
+  'input.c',
   'main.c',
   'message.c',
 )

@@ -1,0 +1,41 @@
+/* What the nodes of a call tree are called. A zeroed table is empty. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum label_kind {
+    LABEL_FUNCTION,
+    LABEL_KERNEL, /* a function of the kernel */
+    LABEL_BROKEN, /* stands for the callers that a broken stack lacks */
+    LABEL_TASK,   /* a process, a thread, or all of them */
+    LABEL_KINDS
+};
+
+/* Both strings are printable, as base/text.h means it. */
+struct label {
+    enum label_kind kind;
+    const char *name;
+    const char *binary; /* its path, or "" */
+};
+
+struct labels {
+    /* Labels are spelled as in folded stacks, and only that spelling tells them apart. */
+    bool are_folded;
+    VECTOR(struct label) all; /* by number */
+    struct string_pool strings;
+    struct map numbers;
+};
+
+/* Labels that read the same get the same number. The strings may be any bytes, and are copied. */
+uint32_t labels_add(struct labels *labels, struct label label);
+
+uint32_t labels_add_function(struct labels *labels, const struct profile *profile,
+                             uint32_t function);
+
+/* Orders two labels by name, then binary. */
+int label_compare(const struct label *a, const struct label *b);
+
+/* As JSON spells it. */
+const char *label_kind_name(enum label_kind kind);
+
+void labels_deinit(struct labels *labels);

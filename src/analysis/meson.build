@@ -1,0 +1,14 @@
+analysis = declare_dependency(
+  dependencies: [binary, profile],
+  link_with: static_library(
+    'analysis',
+    'labels.c',
+    'load.c',
+    'near_names.c',
+    'selection.c',
+    'top_down.c',
+    'tree.c',
+    'trust.c',
+    dependencies: [binary, profile],
+  ),
+)

@@ -1,0 +1,190 @@
+#include "analysis/top_down.h"
+
+#include <inttypes.h>
+
+#define NONE UINT32_MAX
+
+/* A stack hangs from a base: the root, or the node for its thread or for the reason that it broke.
+ * One node of the profile can occur under many bases, so samples are taken a base at a time. */
+struct visit {
+    uint64_t weight; /* of the node and those below it */
+    uint32_t base;   /* for which the other members hold; one more than its number */
+    uint32_t place;  /* the tree's node for the frame's innermost line */
+};
+
+struct builder {
+    const struct profile *profile;
+    const struct top_down_options *options;
+    struct tree *tree;
+    struct labels *labels;
+    uint32_t *function_labels; /* one more than the label, or 0 before it is needed */
+    struct map bases;          /* by thread and ending */
+    struct visit *visits;      /* by node of the profile */
+    VECTOR(uint32_t) visited;  /* under this base, parents first */
+    VECTOR(uint64_t) heaviest; /* by node of the tree: the weight of its `line` */
+};
+
+PRINTF_LIKE(4)
+static uint32_t add_marker(struct builder *builder, uint32_t parent, enum label_kind kind,
+                           const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *name = xvformat(format, arguments);
+    va_end(arguments);
+    uint32_t label = labels_add(builder->labels, (struct label){kind, name, ""});
+    return tree_child(builder->tree, parent, label);
+}
+
+static uint32_t base_of(struct builder *builder, const struct profile_sample *sample)
+{
+    bool shows_tasks = builder->options->shows_tasks;
+    uint64_t key = map_pair(shows_tasks ? sample->thread : 0, sample->ending);
+    uint32_t base = map_get(&builder->bases, key);
+    if (base != MAP_ABSENT)
+        return base;
+    base = TREE_ROOT;
+    if (shows_tasks) {
+        const struct profile_thread *thread = &builder->profile->threads.items[sample->thread];
+        base = add_marker(builder, base, LABEL_TASK, "[process %" PRIu32 ": %s]", thread->pid,
+                          thread->process_name);
+        base = add_marker(builder, base, LABEL_TASK, "[thread %" PRIu32 ": %s]", thread->tid,
+                          thread->name);
+    }
+    if (sample->ending != PROFILE_WHOLE)
+        base = add_marker(builder, base, LABEL_BROKEN, "[broken: %s]",
+                          builder->profile->endings.items[sample->ending]);
+    return map_intern(&builder->bases, key, base);
+}
+
+static uint32_t label_of_line(struct builder *builder, uint32_t line)
+{
+    uint32_t function = builder->profile->lines.items[line].function;
+    uint32_t *known = &builder->function_labels[function];
+    if (!*known)
+        *known = labels_add_function(builder->labels, builder->profile, function) + 1;
+    return *known - 1;
+}
+
+/* The node for one line of a frame, under its caller. */
+static uint32_t add_line(struct builder *builder, uint32_t caller, uint32_t line, uint8_t traits,
+                         uint64_t weight)
+{
+    struct tree *tree = builder->tree;
+    uint32_t label = label_of_line(builder, line), node = caller;
+    if (builder->options->merges_recursion && tree->nodes.items[caller].label == label)
+        traits = TREE_RECURSIVE;
+    else
+        node = tree_child(tree, caller, label);
+    tree->nodes.items[node].traits |= traits;
+    while (builder->heaviest.count <= node)
+        vector_push(&builder->heaviest, 0);
+    if (weight > builder->heaviest.items[node]) {
+        builder->heaviest.items[node] = weight;
+        tree->nodes.items[node].line = line;
+    }
+    return node;
+}
+
+/* Lists the nodes of a stack that this base has not yet met. */
+static void visit_stack(struct builder *builder, uint32_t base, uint32_t leaf)
+{
+    size_t first = builder->visited.count;
+    for (uint32_t node = leaf; node != PROFILE_NO_NODE && builder->visits[node].base != base + 1;
+         node = builder->profile->nodes.items[node].parent) {
+        builder->visits[node] = (struct visit){.base = base + 1};
+        vector_push(&builder->visited, node);
+    }
+    uint32_t *visited = builder->visited.items;
+    for (size_t end = builder->visited.count; first + 1 < end; first++, end--) {
+        uint32_t inner = visited[first];
+        visited[first] = visited[end - 1];
+        visited[end - 1] = inner;
+    }
+}
+
+static void place_visited(struct builder *builder, uint32_t base)
+{
+    const struct profile_node *nodes = builder->profile->nodes.items;
+    struct visit *visits = builder->visits;
+    for (size_t i = builder->visited.count; i--;) {
+        uint32_t node = builder->visited.items[i];
+        if (nodes[node].parent != PROFILE_NO_NODE)
+            visits[nodes[node].parent].weight += visits[node].weight;
+    }
+    VECTOR_EACH(node, &builder->visited) {
+        const struct profile_frame *frame = &builder->profile->frames.items[nodes[*node].frame];
+        uint32_t parent = nodes[*node].parent;
+        uint32_t place = parent == PROFILE_NO_NODE ? base : visits[parent].place;
+        for (uint32_t i = 0; i < frame->line_count; i++)
+            place = add_line(builder, place, frame->first_line + i, i ? TREE_INLINED : TREE_CALLED,
+                             visits[*node].weight);
+        visits[*node].place = place;
+    }
+    builder->visited.count = 0;
+}
+
+/* Adds the list of samples that starts at `first`. */
+static void add_samples(struct builder *builder, uint32_t base, uint32_t first,
+                        const uint32_t *next)
+{
+    const struct profile_sample *samples = builder->profile->samples.items;
+    for (uint32_t i = first; i != NONE; i = next[i]) {
+        visit_stack(builder, base, samples[i].node);
+        builder->visits[samples[i].node].weight += samples[i].weight;
+    }
+    place_visited(builder, base);
+    for (uint32_t i = first; i != NONE; i = next[i])
+        builder->tree->nodes.items[builder->visits[samples[i].node].place].own += samples[i].weight;
+}
+
+static void add_selection(struct builder *builder, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    AUTO_VECTOR(uint32_t) first = {0}; /* sample of each base */
+    AUTO_FREE uint32_t *next = xcalloc(profile->samples.count + 1, sizeof *next);
+    for (size_t i = profile->samples.count; i--;) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        if (!sample->weight || !selection_keeps(selection, sample))
+            continue;
+        uint32_t base = base_of(builder, sample);
+        while (first.count <= base)
+            vector_push(&first, NONE);
+        next[i] = first.items[base];
+        first.items[base] = i;
+    }
+    for (uint32_t base = 0; base < first.count; base++)
+        add_samples(builder, base, first.items[base], next);
+}
+
+static void sum_totals(struct tree *tree)
+{
+    struct tree_node *nodes = tree->nodes.items;
+    for (size_t i = tree->nodes.count - 1; i != TREE_ROOT; i--) {
+        nodes[i].total += nodes[i].own;
+        nodes[nodes[i].parent].total += nodes[i].total;
+    }
+}
+
+void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
+                    const struct top_down_options *options)
+{
+    const struct profile *profile = selection->profile;
+    tree_init(tree, labels, labels_add(labels, (struct label){LABEL_TASK, "all", ""}));
+    struct builder builder = {
+        .profile = profile,
+        .options = options,
+        .tree = tree,
+        .labels = labels,
+        .function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
+        .visits = xcalloc(profile->nodes.count + 1, sizeof(struct visit)),
+    };
+    add_selection(&builder, selection);
+    free(builder.function_labels);
+    free(builder.visits);
+    map_deinit(&builder.bases);
+    vector_deinit(&builder.visited);
+    vector_deinit(&builder.heaviest);
+    sum_totals(tree);
+    tree_sort(tree, options->order);
+}

@@ -1,0 +1,16 @@
+/* Turns samples into a tree from callers to callees, in which inlined functions are frames. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "analysis/tree.h"
+
+struct top_down_options {
+    bool shows_tasks;      /* each stack starts with its process and its thread */
+    bool merges_recursion; /* a function that calls itself directly stays one node */
+    enum tree_order order;
+};
+
+/* Initializes the tree, adding to the labels. Under the root (or the thread), a broken stack starts
+ * with a node that gives the reason. Takes time in proportion to the samples and the nodes. */
+void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
+                    const struct top_down_options *options);

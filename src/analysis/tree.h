@@ -1,0 +1,73 @@
+/* A tree of calls: one node for each distinct path of labels. It may be very deep, so walk it with
+ * tree_next and never by recursion. */
+#pragma once
+
+#include "analysis/labels.h"
+
+#define TREE_ROOT    0 /* is no node's child, so it also means "none" in links and ends a walk */
+#define TREE_NO_LINE UINT32_MAX
+
+/* What a node's function was seen to be; merged calls can be several. */
+enum tree_trait {
+    TREE_CALLED = 1 << 0,
+    TREE_INLINED = 1 << 1,
+    TREE_RECURSIVE = 1 << 2, /* the node also stands for the function's calls to itself */
+};
+
+struct tree_node {
+    uint64_t own, total;
+    uint32_t label;
+    uint32_t parent, first_child, next_sibling; /* a parent comes before its children */
+    uint32_t depth;                             /* 0 for the root */
+    uint32_t line; /* the profile's line for the node's heaviest address, or TREE_NO_LINE */
+    uint8_t traits;
+};
+
+struct tree {
+    const struct labels *labels;
+    VECTOR(struct tree_node) nodes;
+    struct map later_children; /* by parent and label; a first child needs no entry */
+};
+
+enum tree_order { TREE_BY_NAME, TREE_HEAVIEST_FIRST };
+
+/* Makes a tree with only a root. The labels must outlive it. */
+void tree_init(struct tree *tree, const struct labels *labels, uint32_t root_label);
+
+/* Accepts a zeroed tree. */
+void tree_deinit(struct tree *tree);
+
+/* Finds a child, or adds it with no weight. */
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
+
+/* Orders the children of every node. No child can be added afterwards. */
+void tree_sort(struct tree *tree, enum tree_order order);
+
+/* The first node after this one and all below it, in depth-first order. */
+static inline uint32_t tree_skip(const struct tree *tree, uint32_t node)
+{
+    while (node != TREE_ROOT && !tree->nodes.items[node].next_sibling)
+        node = tree->nodes.items[node].parent;
+    return tree->nodes.items[node].next_sibling;
+}
+
+/* The next node in depth-first order. */
+static inline uint32_t tree_next(const struct tree *tree, uint32_t node)
+{
+    return tree->nodes.items[node].first_child ?: tree_skip(tree, node);
+}
+
+/* Runs a statement for the number of each node but the root, in depth-first order. */
+#define TREE_EACH(node, tree)                                                                      \
+    for (uint32_t node = tree_next(tree, TREE_ROOT); (node) != TREE_ROOT;                          \
+         (node) = tree_next(tree, node))
+
+static inline const struct label *tree_label(const struct tree *tree, uint32_t node)
+{
+    return &tree->labels->all.items[tree->nodes.items[node].label];
+}
+
+static inline bool tree_is_inlined(const struct tree_node *node)
+{
+    return (node->traits & (TREE_CALLED | TREE_INLINED)) == TREE_INLINED;
+}

@@ -1,0 +1,139 @@
+#include "analysis/trust.h"
+
+struct unseen_time trust_unseen_time(const struct profile_origin *origin,
+                                     const struct profile_totals *totals, uint64_t weight)
+{
+    /* The sampler's clock and the kernel's accounts drift apart by up to a percent. */
+    uint64_t noise_ns = MAX(2 * origin->period_ns, totals->cpu_ns / 100);
+    uint64_t seen_ns = (weight + totals->lost_samples) * origin->period_ns;
+    uint64_t unseen_ns = totals->cpu_ns - MIN(seen_ns, totals->cpu_ns);
+    uint64_t kernel_ns = origin->sees_kernel ? 0 : MIN(totals->kernel_ns, unseen_ns);
+    uint64_t other_ns = unseen_ns - kernel_ns;
+    return (struct unseen_time){.kernel_ns = kernel_ns > noise_ns ? kernel_ns : 0,
+                                .other_ns = other_ns > noise_ns ? other_ns : 0};
+}
+
+struct percent_text trust_percent(uint64_t part, uint64_t whole)
+{
+    if (!part)
+        return (struct percent_text){"0%"};
+    if (part >= whole)
+        return (struct percent_text){"100%"};
+    double percent = 100.0 * (double)part / (double)whole;
+    if (percent < 0.05)
+        return (struct percent_text){"<0.1%"};
+    if (percent >= 99.95)
+        return (struct percent_text){">99.9%"};
+    struct percent_text result;
+    snprintf(result.text, sizeof result.text, "%.1f%%", percent);
+    return result;
+}
+
+static void shares_add(struct trust_shares *shares, uint32_t subject, uint32_t detail,
+                       uint64_t weight)
+{
+    uint32_t number = map_intern(&shares->numbers, map_pair(subject, detail), shares->all.count);
+    if (number == shares->all.count)
+        vector_push(&shares->all, (struct trust_share){.subject = subject, .detail = detail});
+    shares->all.items[number].weight += weight;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    const struct trust_share *a = left, *b = right;
+    return COMPARE(b->weight, a->weight)
+               ?: COMPARE(map_pair(a->subject, a->detail), map_pair(b->subject, b->detail));
+}
+
+static void shares_finish(struct trust_shares *shares)
+{
+    map_deinit(&shares->numbers);
+    vector_sort(&shares->all, compare_shares);
+}
+
+static const struct profile_frame *frame_of(const struct profile *profile, size_t node)
+{
+    return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
+/* For each node, the function at the outer end of its stack. */
+static uint32_t *outermost_functions(const struct profile *profile)
+{
+    uint32_t *functions = xcalloc(profile->nodes.count + 1, sizeof *functions);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        uint32_t parent = profile->nodes.items[i].parent;
+        functions[i] = parent == PROFILE_NO_NODE
+                           ? profile->lines.items[frame_of(profile, i)->first_line].function
+                           : functions[parent];
+    }
+    return functions;
+}
+
+/* Adds each sample's weight to its leaf in `node_weights`. */
+static void count_samples(struct trust *trust, const struct profile *profile,
+                          uint64_t *node_weights)
+{
+    AUTO_FREE uint32_t *outermost = outermost_functions(profile);
+    VECTOR_EACH(sample, &profile->samples) {
+        if (sample->metric != 0)
+            continue;
+        trust->samples++;
+        trust->weight += sample->weight;
+        node_weights[sample->node] += sample->weight;
+        if (sample->ending == PROFILE_WHOLE) {
+            trust->whole_weight += sample->weight;
+        } else {
+            shares_add(&trust->reasons, sample->ending, 0, sample->weight);
+            shares_add(&trust->breaks, sample->ending, outermost[sample->node], sample->weight);
+        }
+    }
+    shares_finish(&trust->reasons);
+    shares_finish(&trust->breaks);
+}
+
+/* A stack counts at the first of its nodes that takes the step in a given binary. Those nodes are
+ * chained, so that a later one can look for its binary in a list with no repeats. */
+static void count_step(struct trust *trust, const struct profile *profile, enum profile_step step,
+                       const uint64_t *total_weights)
+{
+    /* By node: the nearest counted node above it. */
+    AUTO_FREE uint32_t *above = xcalloc(profile->nodes.count + 1, sizeof *above);
+    AUTO_FREE bool *is_counted = xcalloc(profile->nodes.count + 1, sizeof *is_counted);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct profile_frame *frame = frame_of(profile, i);
+        uint32_t parent = profile->nodes.items[i].parent;
+        above[i] = parent == PROFILE_NO_NODE || is_counted[parent] ? parent : above[parent];
+        if (frame->step != step || !total_weights[i])
+            continue;
+        uint32_t same = above[i];
+        while (same != PROFILE_NO_NODE && frame_of(profile, same)->binary != frame->binary)
+            same = above[same];
+        is_counted[i] = same == PROFILE_NO_NODE;
+        if (is_counted[i])
+            shares_add(&trust->step_binaries[step], frame->binary, 0, total_weights[i]);
+        if (above[i] == PROFILE_NO_NODE)
+            trust->step_weights[step] += total_weights[i];
+    }
+    shares_finish(&trust->step_binaries[step]);
+}
+
+void trust_init(struct trust *trust, const struct profile *profile)
+{
+    *trust = (struct trust){0};
+    AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count + 1, sizeof *weights);
+    count_samples(trust, profile, weights);
+    for (size_t i = profile->nodes.count; i--;)
+        if (profile->nodes.items[i].parent != PROFILE_NO_NODE)
+            weights[profile->nodes.items[i].parent] += weights[i];
+    for (enum profile_step step = PROFILE_STEP_TABLE + 1; step < PROFILE_STEP_KINDS; step++)
+        count_step(trust, profile, step, weights);
+    trust->unseen = trust_unseen_time(&profile->origin, &profile->totals, trust->weight);
+}
+
+void trust_deinit(struct trust *trust)
+{
+    vector_deinit(&trust->reasons.all);
+    vector_deinit(&trust->breaks.all);
+    for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
+        vector_deinit(&trust->step_binaries[step].all);
+}

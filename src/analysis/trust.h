@@ -1,0 +1,55 @@
+/* How far a profile can be trusted. Weights are those of its default metric, before any filter. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* CPU time that the program used and no sample, kept or lost, stands for. */
+struct unseen_time {
+    uint64_t kernel_ns; /* in a kernel that the recorder was not allowed to sample */
+    uint64_t other_ns;  /* mostly in tasks shorter than a period */
+};
+
+/* Needs no loaded profile: `weight` is the sum over all samples. A part that is too small to tell
+ * from rounding is 0. */
+struct unseen_time trust_unseen_time(const struct profile_origin *origin,
+                                     const struct profile_totals *totals, uint64_t weight);
+
+enum { PERCENT_TEXT_SIZE = 16 };
+
+struct percent_text {
+    char text[PERCENT_TEXT_SIZE];
+};
+
+/* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
+ * "<0.1%". */
+struct percent_text trust_percent(uint64_t part, uint64_t whole);
+
+/* The weight of some of the stacks. The lists below are the heaviest first. */
+struct trust_share {
+    uint64_t weight;
+    uint32_t subject; /* what they have in common: see each list */
+    uint32_t detail;
+};
+
+struct trust_shares {
+    VECTOR(struct trust_share) all;
+    struct map numbers;
+};
+
+struct trust {
+    uint64_t samples;
+    uint64_t weight, whole_weight;
+    struct unseen_time unseen;
+    struct trust_shares reasons; /* the subject is an ending */
+    struct trust_shares breaks;  /* an ending; the detail is the outermost function */
+    /* By profile_step: the stacks that needed such a step, and (the subject) in which binaries. A
+     * stack counts once for each. Nothing is listed for PROFILE_STEP_TABLE. */
+    uint64_t step_weights[PROFILE_STEP_KINDS];
+    struct trust_shares step_binaries[PROFILE_STEP_KINDS];
+};
+
+/* The profile must come from profile_load. Lost samples, damage and notes are in the profile. */
+void trust_init(struct trust *trust, const struct profile *profile);
+
+/* Accepts a zeroed struct. */
+void trust_deinit(struct trust *trust);

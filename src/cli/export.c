@@ -1,0 +1,97 @@
+#include "export/export.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/message.h"
+
+struct options {
+    struct input input;
+    const char *format;
+    const char *output_path;
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->input;
+        return 0;
+    case 'f':
+        options->format = argument;
+        return 0;
+    case 'o':
+        options->output_path = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (!options->format && options->output_path) {
+            const char *dot = strrchr(text_base_name(options->output_path), '.');
+            options->format = dot ? dot + 1 : NULL;
+        }
+        if (!options->format)
+            message_usage_error(state, "give a --format");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Most formats have no place for these words. */
+static void warn_of_gaps(const struct input *input)
+{
+    const struct profile *profile = &input->profile;
+    if (*profile->damage)
+        message("warning: %s is damaged: %s; exporting what comes before it", input->path,
+                profile->damage);
+    else if (!profile->is_finished)
+        message("warning: %s is cut short: its recorder was killed or is still running",
+                input->path);
+    VECTOR_EACH(sample, &profile->samples)
+        if (selection_keeps(&input->selection, sample))
+            return;
+    message("warning: %s has no samples%s", input->path,
+            input->selection.metric_weight ? " that pass all the filters" : "");
+}
+
+static struct error *run(struct options *options)
+{
+    struct input *input = &options->input;
+    const struct export_format *format;
+    TRY(export_find_format(options->format, &format));
+    if (options->output_path && is_same_file(options->output_path, input->path))
+        return error_new("cannot write %s: it is the profile itself", options->output_path);
+    TRY(input_open(input));
+    warn_of_gaps(input);
+    struct export_source source = {&input->selection, input->shows_tasks};
+    return export_write(format, &source, options->output_path);
+}
+
+int command_export(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"format", 'f', "FORMAT", 0, "folded, svg or html (default: the extension of OUT)"},
+        {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "[FILE]",
+        "Write a profile as a flame graph, or for another tool. FILE defaults to " DEFAULT_PROFILE
+        ".\vExamples:\n  backstay export -o flame.html\n"
+        "  backstay export --format folded --thread 'worker*'",
+        input_parsers};
+    struct options options = {0};
+    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    int status = message_outcome(run(&options));
+    input_deinit(&options.input);
+    return status;
+}

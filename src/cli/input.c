@@ -1,0 +1,68 @@
+#include "cli/input.h"
+
+#include "analysis/load.h"
+#include "cli/command.h"
+#include "cli/message.h"
+
+enum { KEY_METRIC = 0x100, KEY_TASKS, KEY_FILTER /* and one for each further kind */ };
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct input *input = state->input;
+    switch (key) {
+    case KEY_METRIC:
+        input->filter.metric = argument;
+        return 0;
+    case KEY_TASKS:
+        input->shows_tasks = true;
+        return 0;
+    case KEY_FILTER ... KEY_FILTER + FILTER_KINDS - 1:
+        vector_push(&input->filter.patterns[key - KEY_FILTER], argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (input->path)
+            message_usage_error(state, "give one profile, not both '%s' and '%s'", input->path,
+                                argument);
+        input->path = argument;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        input->path = DEFAULT_PROFILE;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option flags[] = {
+    {"metric", KEY_METRIC, "METRIC", 0, "What to count (default: the profile's first metric)"},
+    {"process", KEY_FILTER + FILTER_PROCESS, "PID|NAME", 0, "Only this process"},
+    {"thread", KEY_FILTER + FILTER_THREAD, "TID|NAME", 0, "Only this thread"},
+    {"function", KEY_FILTER + FILTER_FUNCTION, "NAME", 0, "Only stacks with this function"},
+    {"by-thread", KEY_TASKS, NULL, 0, "Start each stack with its process and thread"},
+    {0},
+};
+
+const struct argp_child input_parsers[] = {
+    {&(const struct argp){flags, parse}, 0,
+     "Samples (a filter can be repeated, and a NAME can have wildcards):", 10},
+    {0},
+};
+
+struct error *input_open(struct input *input)
+{
+    struct error *error = profile_load(&input->profile, input->path);
+    if (error && error->code == ENOENT && strcmp(input->path, DEFAULT_PROFILE) == 0) {
+        struct error *advice =
+            error_new("%s; make one with 'backstay record -- COMMAND'", error->message);
+        error_free(error);
+        return advice;
+    }
+    return error ?: selection_init(&input->selection, &input->profile, &input->filter);
+}
+
+void input_deinit(struct input *input)
+{
+    selection_deinit(&input->selection);
+    profile_deinit(&input->profile);
+    filter_deinit(&input->filter);
+}

@@ -1,0 +1,22 @@
+/* What the commands that read a profile share: the FILE argument, the metric and the filters. */
+#pragma once
+
+#include <argp.h>
+
+#include "analysis/selection.h"
+
+struct input {
+    const char *path; /* NULL until it is given */
+    struct filter filter;
+    bool shows_tasks;
+    struct profile profile; /* these two after input_open */
+    struct selection selection;
+};
+
+/* For a command's argp. On ARGP_KEY_INIT, point the first child input at a zeroed struct input. */
+extern const struct argp_child input_parsers[];
+
+/* Reads the profile and applies the filter. */
+MUST_CHECK struct error *input_open(struct input *input);
+
+void input_deinit(struct input *input);

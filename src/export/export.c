@@ -1,0 +1,44 @@
+#include "export/export.h"
+
+#include "analysis/load.h"
+#include "base/output.h"
+#include "export/formats.h"
+
+static const struct export_format formats[] = {
+    {"folded", export_folded},
+};
+
+struct error *export_find_format(const char *name, const struct export_format **format)
+{
+    AUTO_FREE char *known = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        *format = &formats[i];
+        if (strcasecmp(formats[i].name, name) == 0)
+            return NULL;
+        AUTO_FREE char *earlier = known;
+        known = i ? xformat("%s, %s", earlier, formats[i].name) : xstrdup(formats[i].name);
+    }
+    *format = NULL;
+    return error_new("unknown format '%s'; the formats are %s", name, known);
+}
+
+struct error *export_write(const struct export_format *format, const struct export_source *source,
+                           const char *path)
+{
+    AUTO(output_deinit) struct output output = {0};
+    TRY(output_open(&output, path, 0666));
+    format->write(output.stream, source);
+    return output_commit(&output);
+}
+
+struct error *export_file(const char *profile_path, const char *format_name, const char *path)
+{
+    static const struct filter everything;
+    const struct export_format *format;
+    TRY(export_find_format(format_name, &format));
+    AUTO(profile_deinit) struct profile profile = {0};
+    TRY(profile_load(&profile, profile_path));
+    AUTO(selection_deinit) struct selection selection = {0};
+    TRY(selection_init(&selection, &profile, &everything));
+    return export_write(format, &(struct export_source){&selection}, path);
+}

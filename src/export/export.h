@@ -1,0 +1,27 @@
+/* Writes a profile in a format that people or other tools read. */
+#pragma once
+
+#include "analysis/selection.h"
+
+/* What to export. */
+struct export_source {
+    const struct selection *selection;
+    bool shows_tasks; /* each stack starts with its process and its thread */
+};
+
+struct export_format {
+    const char *name; /* as --format takes it, and as a file name's extension */
+    /* A failed write shows in the stream's error flag. */
+    void (*write)(FILE *stream, const struct export_source *source);
+};
+
+/* Ignores case. The error lists the formats. */
+MUST_CHECK struct error *export_find_format(const char *name, const struct export_format **format);
+
+/* The file is written whole or not at all. A NULL path is standard output. */
+MUST_CHECK struct error *export_write(const struct export_format *format,
+                                      const struct export_source *source, const char *path);
+
+/* Reads a profile file, and exports all of its default metric. */
+MUST_CHECK struct error *export_file(const char *profile_path, const char *format_name,
+                                     const char *path);

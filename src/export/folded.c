@@ -1,0 +1,32 @@
+/* One line for each distinct stack: its frames from the root, joined by ";", and its own weight. */
+#include <inttypes.h>
+
+#include "analysis/top_down.h"
+#include "base/buffer.h"
+#include "export/formats.h"
+
+void export_folded(FILE *stream, const struct export_source *source)
+{
+    AUTO(labels_deinit) struct labels labels = {.are_folded = true};
+    AUTO(tree_deinit) struct tree tree;
+    top_down_build(&tree, &labels, source->selection,
+                   &(struct top_down_options){.shows_tasks = source->shows_tasks});
+
+    AUTO(buffer_deinit) struct buffer stack = {0};
+    AUTO_VECTOR(size_t) ends = {0}; /* of the text for each depth */
+    vector_push(&ends, 0);
+    TREE_EACH(number, &tree) {
+        const struct tree_node *node = &tree.nodes.items[number];
+        const char *name = tree_label(&tree, number)->name;
+        ends.count = node->depth;
+        stack.size = *vector_last(&ends);
+        buffer_bytes(&stack, ";", 1);
+        buffer_bytes(&stack, name, strlen(name));
+        vector_push(&ends, stack.size);
+        if (!node->own)
+            continue;
+        fwrite(stack.bytes + 1, 1, stack.size - 1, stream);
+        if (fprintf(stream, " %" PRIu64 "\n", node->own) < 0)
+            return;
+    }
+}

@@ -1,0 +1,6 @@
+/* The writers behind the table of formats, one in each file. */
+#pragma once
+
+#include "export/export.h"
+
+void export_folded(FILE *stream, const struct export_source *source);

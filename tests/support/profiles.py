@@ -1,0 +1,115 @@
+"""Writes profiles with known contents, as docs/profile-format.md describes them."""
+
+import struct
+from pathlib import Path
+
+ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
+NOTE, TOTALS, END = range(11, 14)
+BINARY_KINDS = ["elf", "jit", "kernel", "unknown"]
+STEPS = ["table", "frame-pointer", "inferred", "corrected"]
+MILLISECOND = 10**6
+
+
+class Signed(int):
+    pass
+
+
+def encode(field):
+    if isinstance(field, str):
+        return field.encode(errors="surrogateescape") + b"\0"
+    bound = 0x40 if isinstance(field, Signed) else 0x80
+    encoded = bytearray()
+    while not -bound <= field < bound:
+        encoded.append(field & 0x7F | 0x80)
+        field >>= 7
+    return bytes(encoded) + bytes([field & 0x7F])
+
+
+def chunk(plain):
+    """A zstd frame of uncompressed blocks."""
+    blocks = [plain[at : at + 2**17] for at in range(0, len(plain), 2**17)] + [b""]
+    headed = [(len(block) << 3 | (not block)).to_bytes(3, "little") + block for block in blocks]
+    return b"\x28\xb5\x2f\xfd\x00\x38" + b"".join(headed)
+
+
+class Profile:
+    def __init__(self, command="prog", sees_kernel=True, metrics=("samples",)):
+        self.chunks = [bytearray()]
+        self.numbers = {ENDING: {("",): 0}}
+        self.last = {NODES: 0, LINES: 0}
+        self.nodes = {}
+        self.frames = 0
+        self.frames_by_name = {}
+        self.metrics = metrics
+        self.record(ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel)
+        for metric in metrics:
+            self.record(METRIC, metric, metric)
+
+    def record(self, kind, *fields):
+        body = b"".join(map(encode, fields))
+        if len(self.chunks[-1]) > 2**20:
+            self.flush()
+        self.chunks[-1] += encode(kind) + encode(len(body)) + body
+
+    def flush(self):
+        self.chunks.append(bytearray())
+
+    def number(self, kind, *fields):
+        known = self.numbers.setdefault(kind, {})
+        if fields not in known:
+            known[fields] = len(known)
+            self.record(kind, *fields)
+        return known[fields]
+
+    def step_to(self, kind, frame):
+        difference, self.last[kind] = frame - self.last[kind], frame
+        return Signed(difference)
+
+    def frame(self, *names, binary="/bin/prog", kind="elf", build_id="", **details):
+        """A new frame. All names but the first are inlined."""
+        image = self.number(BINARY, BINARY_KINDS.index(kind), binary, build_id)
+        step = STEPS.index(details.get("step", "table"))
+        self.record(FRAME, image, step, details.get("address", self.frames))
+        place = self.number(STRING, details.get("file", "")), details.get("line", 0)
+        lines = [field for name in names for field in (self.number(STRING, name), *place)]
+        if names:
+            self.record(LINES, self.step_to(LINES, self.frames), len(names), *lines)
+        self.frames += 1
+        return self.frames - 1
+
+    def node(self, parent, frame):
+        if isinstance(frame, str):
+            if frame not in self.frames_by_name:
+                self.frames_by_name[frame] = self.frame(frame)
+            frame = self.frames_by_name[frame]
+        if (parent, frame) not in self.nodes:
+            back = 0 if parent is None else len(self.nodes) - parent
+            self.record(NODES, back, self.step_to(NODES, frame))
+            self.nodes[parent, frame] = len(self.nodes)
+        return self.nodes[parent, frame]
+
+    def add(self, stack, weight=1, broken="", thread=(10, 10, "prog", "prog"), metric="samples"):
+        """Adds a sample. Its stack is a list of frames and names, or names joined by spaces."""
+        node = None
+        for frame in stack.split() if isinstance(stack, str) else stack:
+            node = self.node(node, frame)
+        fields = self.number(THREAD, *thread), self.number(ENDING, broken)
+        back = len(self.nodes) - 1 - node
+        self.record(SAMPLE, Signed(1000), back, *fields, self.metrics.index(metric), weight)
+        return self
+
+    def totals(self, cpu_ms=0, kernel_ms=0, lost_samples=0, lost_notices=0, throttles=0):
+        times = [ms * MILLISECOND for ms in (cpu_ms, cpu_ms, kernel_ms)]
+        self.record(TOTALS, *times, lost_samples, lost_notices, throttles, 0)
+        return self
+
+    def note(self, text):
+        self.record(NOTE, text)
+        return self
+
+    def save(self, path="backstay.data", finished=True, version=1):
+        if finished:
+            self.record(END, Signed(0))
+        header = struct.pack("<II8sI", 0x184D2A50, 12, b"backstay", version)
+        Path(path).write_bytes(header + b"".join(chunk(bytes(plain)) for plain in self.chunks))
+        return Path(path)
