@@ -1,0 +1,26 @@
+/* The decoders of machine code, one for each architecture. They are a library of their own, which
+ * code that runs inside other programs never links. All of them are safe in any thread. */
+#pragma once
+
+#include "arch/effect.h"
+
+enum { INSTRUCTION_TEXT_SIZE = 160 };
+
+struct decoder {
+    const struct arch *arch;
+    uint8_t register_count;     /* effects name only the registers below this, and the scratch */
+    uint8_t stack_alignment;    /* the CFA is a multiple of this in a call that keeps the ABI */
+    uint8_t function_alignment; /* the usual one */
+
+    /* Decodes the instruction that starts the `size` bytes, of which there is at least one. Bytes
+     * that are none give CONTROL_INVALID, with the size to skip. The effects happen in order. */
+    void (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
+                   struct instruction *instruction, struct effect effects[INSTRUCTION_MAX_EFFECTS]);
+
+    /* Writes the same instruction as the assembler takes it. False if it is none. */
+    bool (*print)(const uint8_t *bytes, size_t size, uint64_t address,
+                  char text[INSTRUCTION_TEXT_SIZE]);
+};
+
+/* NULL if this build has none for the architecture. */
+const struct decoder *decoder_for(const struct arch *arch);

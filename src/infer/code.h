@@ -1,0 +1,62 @@
+/* What inference may know of a file: its bytes, and hints of where functions are. All addresses
+ * are link-time addresses. binary/machine_code.h makes one from an ELF file.
+ *
+ * A call or jump to an address outside `text` goes to an unknown function that keeps the ABI. That
+ * is how an object file's undefined symbols should appear. */
+#pragma once
+
+#include "arch/decoder.h"
+#include "base/vector.h"
+#include "cfi/table.h"
+
+struct range {
+    uint64_t start, end; /* the end is exclusive */
+};
+
+struct code_bytes {
+    uint64_t start, end;
+    const uint8_t *bytes;
+};
+
+enum { CODE_TABLES = 2 };
+
+struct code {
+    const struct arch *arch;
+    const struct decoder *decoder;
+    VECTOR(struct code_bytes) text;   /* where instructions may be; sorted and disjoint */
+    VECTOR(struct code_bytes) loaded; /* where tables may be */
+    VECTOR(struct range) symbols;     /* of functions, by start */
+    VECTOR(uint64_t) pointers;        /* addresses in `text` that relocations give; sorted */
+    VECTOR(struct range) stubs;       /* the linker's */
+    VECTOR(uint64_t) start_files;     /* functions that the toolchain adds to every file */
+    uint64_t entry_point;             /* or 0 */
+
+    /* The file's own CFI, the preferred table first; never NULL. Inference takes from it only the
+     * bounds of functions and their landing pads. Its rows serve the comparison alone. */
+    const struct cfi_table *tables[CODE_TABLES];
+
+    /* Whether the bytes may still be touched. Lazy inference asks before it does. */
+    bool (*is_readable)(void *owner);
+    void *owner;
+};
+
+static inline bool range_holds(struct range range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
+
+/* The part of `text` that holds the address, or NULL. */
+const struct code_bytes *code_text_at(const struct code *code, uint64_t address);
+
+/* A cursor from the address to the end of its loaded bytes; empty if there are none. */
+struct cursor code_cursor(const struct code *code, uint64_t address);
+
+/* The FDE that covers the address, from the first table that has one. */
+bool code_fde_at(const struct code *code, uint64_t address, struct fde *fde);
+
+/* Writes the instruction at an address in assembler syntax, and returns its size. Bytes that are no
+ * instruction come out one at a time, as data. Returns 0 outside `text`. */
+size_t code_instruction_text(const struct code *code, uint64_t address,
+                             char text[INSTRUCTION_TEXT_SIZE]);
+
+void code_deinit(struct code *code);
