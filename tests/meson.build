@@ -16,3 +16,6 @@ foreach name, needs : unit_tests
   )
   test(name, program, timeout: 300)
 endforeach
+
+# Prints names for cli/names_test.py, which compares them with those of other tools.
+executable('locate', 'binary/locate.c', dependencies: binary)

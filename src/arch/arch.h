@@ -19,6 +19,17 @@ struct registers {
     uint64_t value[ARCH_WALKED_REGISTERS];
 };
 
+/* What a piece of a procedure linkage table does. */
+struct plt_stub {
+    enum {
+        PLT_OTHER,
+        PLT_BY_SLOT,  /* jumps through the pointer at the link-time address `target` */
+        PLT_BY_INDEX, /* has the loader bind the table's relocation number `target` */
+    } kind;
+    uint32_t size; /* never 0 */
+    uint64_t target;
+};
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -40,6 +51,8 @@ struct arch {
 
     /* Whether the code starts with the stub that a signal handler returns to. */
     bool (*starts_signal_return)(const uint8_t *code, size_t size);
+
+    struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
 };
 
 /* NULL for a machine that backstay does not know. */

@@ -5,7 +5,6 @@
 #include <lzma.h>
 
 #include "base/buffer.h"
-#include "base/cursor.h"
 
 enum { CHUNK_SIZE = 64 * 1024, MEGABYTE = 1024 * 1024, EMBEDDED_LIMIT = 256 * MEGABYTE };
 
@@ -95,7 +94,7 @@ static struct cursor section_cursor(const struct elf_file *file, const char *nam
 {
     struct elf_bytes contents = {0};
     elf_file_section(file, name, &contents);
-    return cursor_over(contents.bytes, contents.size, file->header.e_ident[EI_DATA] == ELFDATA2MSB);
+    return elf_file_cursor(file, &contents);
 }
 
 static void read_link(struct search *search)

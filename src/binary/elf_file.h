@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "arch/arch.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -61,6 +62,13 @@ Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GE
 
 /* A section's contents, decompressed. False if it has none. */
 bool elf_file_section(const struct elf_file *file, const char *name, struct elf_bytes *contents);
+
+/* A cursor over part of the file, in the file's byte order. */
+static inline struct cursor elf_file_cursor(const struct elf_file *file,
+                                            const struct elf_bytes *part)
+{
+    return cursor_over(part->bytes, part->size, file->header.e_ident[EI_DATA] == ELFDATA2MSB);
+}
 
 /* The first segment of a PT_* type, or NULL. */
 const GElf_Phdr *elf_file_find_segment(const struct elf_file *file, uint32_t type);

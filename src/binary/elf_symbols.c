@@ -1,7 +1,5 @@
 #include "binary/elf_symbols.h"
 
-#include "base/cursor.h"
-
 static bool is_wide(const struct elf_file *file)
 {
     return file->header.e_ident[EI_CLASS] == ELFCLASS64;
@@ -15,8 +13,7 @@ static size_t entry_size(const struct elf_file *file)
 static struct cursor cursor_at(const struct elf_file *file, const struct elf_bytes *part,
                                size_t offset)
 {
-    bool big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
-    struct cursor cursor = cursor_over(part->bytes, part->size, big_endian);
+    struct cursor cursor = elf_file_cursor(file, part);
     cursor_take(&cursor, offset);
     return cursor;
 }

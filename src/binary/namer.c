@@ -1,12 +1,32 @@
 #include "binary/namer.h"
 
+#include <errno.h>
+
 #include "binary/debug_file.h"
+#include "binary/debuginfod.h"
 #include "binary/demangle.h"
-#include "binary/symbols.h"
+#include "binary/dwarf_file.h"
+#include "binary/dwarf_index.h"
+#include "binary/jit_map.h"
+#include "binary/kernel_symbols.h"
+#include "binary/plt.h"
+
+/* The addresses from one to another; empty if they are the wrong way round. */
+struct span {
+    uint64_t lowest, highest;
+};
 
 struct namer {
-    struct elf_file *debug;
     struct symbol_table symbols;
+
+    struct elf_file *debug;
+    struct dwarf_index *dwarf;
+    struct plt plt;
+
+    bool is_kernel;
+    struct span expected, read; /* of the kernel */
+
+    const char *symbol; /* the last one that was demangled */
     char *function;
     struct place place;
 };
@@ -22,42 +42,126 @@ void namer_note(const struct namer_listener *listener, const char *format, ...)
     listener->note(listener->context, text);
 }
 
+static struct elf_file *find_debug_file(const struct elf_file *file,
+                                        const struct namer_listener *listener)
+{
+    return debug_file_open(file, listener)
+               ?: debuginfod_fetch(file->build_id, file->path, listener)
+                      ?: debug_file_open_embedded(file, listener);
+}
+
 struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener)
 {
     struct namer *namer = xcalloc(1, sizeof *namer);
-    namer->debug = debug_file_open(file, listener) ?: debug_file_open_embedded(file, listener);
+    bool is_unchanged = elf_file_is_unchanged(file);
+    if (!is_unchanged) {
+        namer_note(listener, "some names may be missing: %s was overwritten", file->path);
+        elf_cntl(file->elf, ELF_C_FDDONE); /* what was read before is still good */
+    }
+    if (is_unchanged && dwarf_file_is_in(file)) {
+        namer->dwarf = dwarf_index_open(file, listener);
+    } else {
+        namer->debug = find_debug_file(file, listener);
+        if (namer->debug && dwarf_file_is_in(namer->debug))
+            namer->dwarf = dwarf_index_open(namer->debug, listener);
+    }
     symbol_table_add_with_debug(&namer->symbols, file, namer->debug);
+    namer->plt.file = file;
     return namer;
 }
 
 struct namer *namer_open_kernel(void)
 {
-    return xcalloc(1, sizeof(struct namer));
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    namer->is_kernel = true;
+    namer->expected = namer->read = (struct span){UINT64_MAX, 0};
+    return namer;
 }
 
-struct namer *namer_open_jit(__attribute__((unused)) const char *map_path)
+struct namer *namer_open_jit(const char *map_path)
 {
-    return xcalloc(1, sizeof(struct namer));
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    error_free(jit_map_read(&namer->symbols, map_path));
+    return namer;
 }
 
 void namer_close(struct namer *namer)
 {
     if (!namer)
         return;
+    dwarf_index_close(namer->dwarf);
+    plt_deinit(&namer->plt);
     symbol_table_deinit(&namer->symbols);
     elf_file_close(namer->debug);
     free(namer->function);
     free(namer);
 }
 
+/* The symbol that a stub at the address leads to, or NULL. */
+static const char *stub_target(struct namer *namer, uint64_t link_address)
+{
+    if (!namer->plt.file || symbol_table_find(&namer->symbols, link_address))
+        return NULL;
+    return plt_target(&namer->plt, &namer->symbols, link_address);
+}
+
+void namer_expect(struct namer *namer, uint64_t link_address)
+{
+    namer->expected.lowest = MIN(namer->expected.lowest, link_address);
+    namer->expected.highest = MAX(namer->expected.highest, link_address);
+    if (namer->dwarf && !stub_target(namer, link_address))
+        dwarf_index_expect(namer->dwarf, link_address);
+}
+
+static bool spans(struct span span, uint64_t address)
+{
+    return span.lowest <= address && address <= span.highest;
+}
+
+static void read_kernel_symbols(struct namer *namer, uint64_t address)
+{
+    namer->read = spans(namer->expected, address) ? namer->expected : (struct span){0, UINT64_MAX};
+    namer->symbol = NULL;
+    symbol_table_deinit(&namer->symbols);
+    kernel_symbols_read(&namer->symbols, "/proc/kallsyms", namer->read.lowest, namer->read.highest);
+}
+
+static const char *function_of(struct namer *namer, const struct symbol *symbol)
+{
+    if (symbol->traits & SYMBOL_VERBATIM)
+        return symbol->name;
+    if (symbol->name != namer->symbol) {
+        free(namer->function);
+        namer->function = demangle(symbol->name);
+        namer->symbol = symbol->name;
+    }
+    return namer->function;
+}
+
+static const char *stub_name(struct namer *namer, const char *target)
+{
+    AUTO_FREE char *function = demangle(target);
+    free(namer->function);
+    namer->function = xformat("%s@plt", function);
+    namer->symbol = NULL;
+    return namer->function;
+}
+
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
 {
+    if (namer->is_kernel && !spans(namer->read, link_address))
+        read_kernel_symbols(namer, link_address);
     const struct symbol *symbol = symbol_table_find(&namer->symbols, link_address);
-    if (!symbol)
-        return 0;
-    free(namer->function);
-    namer->function = demangle(symbol->name);
-    namer->place = (struct place){namer->function, ""};
+    const char *target = stub_target(namer, link_address);
+    const char *function = target   ? stub_name(namer, target)
+                           : symbol ? function_of(namer, symbol)
+                                    : NULL;
+    size_t count = 0;
+    if (namer->dwarf && !target)
+        count = dwarf_index_locate(namer->dwarf, link_address, function, places);
+    if (count || !function)
+        return count;
+    namer->place = (struct place){function, ""};
     *places = &namer->place;
     return 1;
 }

@@ -38,6 +38,10 @@ struct namer *namer_open_jit(const char *map_path);
 /* Accepts NULL. */
 void namer_close(struct namer *namer);
 
+/* Announces an address that will be located. If all are announced before the first is, less may
+ * have to be read. */
+void namer_expect(struct namer *namer, uint64_t link_address);
+
 /* Gives the places of an address, outermost first; all but the first are inlined. Returns their
  * count, which is 0 if no name covers the address. They last until the next call. Rising addresses
  * are the fastest. */

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "binary/elf_symbols.h"
 #include "binary/frame_tables.h"
+#include "binary/go_functions.h"
 
 /* The end of the section of code, or without sections the segment, that holds a symbol; else 0. */
 static uint64_t code_end(const struct elf_file *file, const struct elf_symbol *entry)
@@ -62,6 +63,15 @@ static void push_table(struct symbol_table *table, const struct elf_file *file, 
     }
 }
 
+static void push_go_functions(struct symbol_table *table, const struct elf_file *file)
+{
+    struct go_functions functions = go_functions_read(file);
+    struct symbol symbol;
+    for (size_t i = 0; i < functions.count; i++)
+        if (go_functions_get(&functions, i, &symbol))
+            vector_push(&table->symbols, symbol);
+}
+
 static bool is_old_version(const struct symbol *symbol)
 {
     const char *version = strchr(symbol->name, '@');
@@ -78,6 +88,7 @@ static uint64_t obscurity(const struct symbol *symbol)
     rank = rank << 1 | !(symbol->traits & SYMBOL_EXPORTED);
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_UNSIZED);
     rank = rank << 1 | is_old_version(symbol);
+    rank = rank << 1 | !(symbol->traits & SYMBOL_RESOLVER);
     rank = rank << FIELD_BITS | MIN(strspn(symbol->name, "_"), FIELD_MAX);
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_WEAK);
     return rank << FIELD_BITS | MIN(strcspn(symbol->name, "@"), FIELD_MAX);
@@ -92,12 +103,19 @@ static bool has_better_name(const struct symbol *a, const struct symbol *b)
     return order ? order < 0 : strcmp(a->name, b->name) > 0; /* lower case first */
 }
 
-/* Merges two symbols with one start. Of two sizes, only the larger one's name fits all the code. */
+/* Of two symbols with one start and two sizes, only the larger one's name fits all the code. */
+static bool is_better_alias(const struct symbol *a, const struct symbol *b)
+{
+    if ((a->traits ^ b->traits) & SYMBOL_VERBATIM)
+        return a->traits & SYMBOL_VERBATIM;
+    if (!((a->traits | b->traits) & SYMBOL_UNSIZED) && a->end != b->end)
+        return a->end > b->end;
+    return has_better_name(a, b);
+}
+
 static void merge_alias(struct symbol *kept, const struct symbol *alias)
 {
-    bool both_sized = !((kept->traits | alias->traits) & SYMBOL_UNSIZED);
-    bool replaces = both_sized && kept->end != alias->end ? alias->end > kept->end
-                                                          : has_better_name(alias, kept);
+    bool replaces = is_better_alias(alias, kept);
     struct symbol loser = replaces ? *kept : *alias;
     if (replaces)
         *kept = *alias;
@@ -203,6 +221,7 @@ void symbol_table_add_with_debug(struct symbol_table *table, const struct elf_fi
 {
     push_table(table, file, SHT_DYNSYM);
     push_table(table, file, SHT_SYMTAB);
+    push_go_functions(table, file);
     if (debug)
         push_table(table, debug, SHT_SYMTAB);
     AUTO(cfi_table_deinit) struct cfi_table frames = {0};
@@ -245,7 +264,17 @@ static bool lookup_in(const struct elf_file *file, uint32_t type, const char *na
     return found;
 }
 
+static bool lookup_in_go(const struct elf_file *file, const char *name, struct symbol *symbol)
+{
+    struct go_functions functions = go_functions_read(file);
+    for (size_t i = 0; i < functions.count; i++)
+        if (strcmp(go_functions_name(&functions, i), name) == 0)
+            return go_functions_get(&functions, i, symbol);
+    return false;
+}
+
 bool symbol_lookup(const struct elf_file *file, const char *name, struct symbol *symbol)
 {
-    return lookup_in(file, SHT_DYNSYM, name, symbol) || lookup_in(file, SHT_SYMTAB, name, symbol);
+    return lookup_in(file, SHT_DYNSYM, name, symbol) || lookup_in(file, SHT_SYMTAB, name, symbol) ||
+           lookup_in_go(file, name, symbol);
 }

@@ -13,6 +13,7 @@ enum symbol_trait {
     SYMBOL_RESOLVER = 1 << 5, /* it picks the function that has this name */
     SYMBOL_DATA = 1 << 6,     /* among code, where it only ends an unsized neighbour */
     SYMBOL_DYNAMIC = 1 << 7,  /* from a table that leaves out local neighbours */
+    SYMBOL_VERBATIM = 1 << 8, /* from a runtime's own list, and not mangled */
 };
 
 struct symbol {
@@ -28,7 +29,7 @@ struct symbol_table {
     struct arena names;            /* those that are not in a file's own bytes */
 };
 
-/* Adds the file's .symtab and .dynsym. The file must outlive the table. */
+/* Adds the file's .symtab, .dynsym and Go functions. The file must outlive the table. */
 void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file);
 
 /* The same, together with the symbols of its debug file, which may be NULL. */

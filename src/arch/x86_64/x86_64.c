@@ -98,4 +98,5 @@ const struct arch arch_x86_64 = {
     .signal_row = &signal_row,
     .ends_with_call = ends_with_call,
     .starts_signal_return = starts_signal_return,
+    .read_plt_stub = x86_64_read_plt_stub,
 };

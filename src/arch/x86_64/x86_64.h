@@ -24,3 +24,5 @@ enum x86_64_register {
 };
 
 extern const struct arch arch_x86_64;
+
+struct plt_stub x86_64_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);

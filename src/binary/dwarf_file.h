@@ -1,0 +1,24 @@
+/* A file's DWARF as libdw sees it: only the sections that names need, inflated here because that is
+ * much faster. libdw cannot see the link to an alternate file, and so never looks for one itself.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "binary/elf_file.h"
+
+/* A zeroed one is closed. */
+struct dwarf_file {
+    Dwarf *dwarf;
+    Elf *elf;        /* a mapping: use it only while the file is unchanged */
+    bool is_partial; /* the end of .debug_info is left out */
+    VECTOR(void *) buffers;
+};
+
+bool dwarf_file_is_in(const struct elf_file *file);
+
+/* At least the first `info_size` bytes of .debug_info will be there. */
+MUST_CHECK struct error *dwarf_file_open(struct dwarf_file *opened, const struct elf_file *file,
+                                         uint64_t info_size);
+
+void dwarf_file_close(struct dwarf_file *opened);

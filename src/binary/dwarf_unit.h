@@ -1,0 +1,27 @@
+/* One compilation unit: its functions, the calls inlined into them, and its lines. Functions are
+ * indexed once, and a function's calls when an address first falls in it. */
+#pragma once
+
+#include "binary/dwarf_names.h"
+#include "binary/namer.h"
+
+struct dwarf_unit;
+
+struct place_list {
+    VECTOR(struct place) places;
+    bool lacks_names; /* some inlined calls were left out for that reason */
+};
+
+/* For `code_start`, see dwarf_ranges.h. */
+struct dwarf_unit *dwarf_unit_open(Dwarf_Die *root, uint64_t code_start);
+
+void dwarf_unit_close(struct dwarf_unit *unit);
+
+/* The name of the split file that has the unit's functions, if that could not be used; else NULL.
+ */
+const char *dwarf_unit_missing_split_file(struct dwarf_unit *unit);
+
+/* Replaces the list with the places of an address, of which there is at least one. The outermost
+ * function is called `function`, or if that is NULL what the unit calls it, which may be NULL. */
+void dwarf_unit_locate(struct dwarf_unit *unit, struct dwarf_names *names, uint64_t link_address,
+                       const char *function, struct place_list *list);

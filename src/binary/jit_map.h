@@ -1,0 +1,9 @@
+/* The perf-PID.map in which a runtime lists the code that it generates: "START SIZE NAME" on each
+ * line, the numbers in hexadecimal. */
+#pragma once
+
+#include "binary/symbols.h"
+
+/* Fills an empty table. Where entries overlap, the later one holds; other lines are skipped. Anyone
+ * can write to the folder of such maps, so this one must be a regular file of this user or root. */
+MUST_CHECK struct error *jit_map_read(struct symbol_table *table, const char *path);
