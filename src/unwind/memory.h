@@ -14,6 +14,8 @@ struct memory {
 
     /* Moves the window over `size` bytes at the address, if they exist. NULL for a lone window. */
     bool (*move)(struct memory *memory, uint64_t address, size_t size);
+    void *context;
+    uint64_t missed; /* the last address that could not be read */
 };
 
 static inline bool memory_in_window(const struct memory *memory, uint64_t address, size_t size)
@@ -24,8 +26,10 @@ static inline bool memory_in_window(const struct memory *memory, uint64_t addres
 static inline bool memory_read(struct memory *memory, uint64_t address, void *out, size_t size)
 {
     if (!LIKELY(memory_in_window(memory, address, size)) &&
-        !(memory->move && memory->move(memory, address, size)))
+        !(memory->move && memory->move(memory, address, size))) {
+        memory->missed = address;
         return false;
+    }
     memcpy(out, memory->bytes + (address - memory->start), size);
     return true;
 }

@@ -4,7 +4,9 @@ unwind = declare_dependency(
     'unwind',
     'expression.c',
     'operation.c',
+    'rule_cache.c',
     'step.c',
+    'walk.c',
     dependencies: arch,
   ),
 )

@@ -1,0 +1,74 @@
+/* Remembers a source's answers, by image and link-time address, so that one cache serves every
+ * process and survives dlclose. The caller owns it. A zeroed cache is empty. */
+#pragma once
+
+#include "base/hash.h"
+#include "unwind/row_source.h"
+
+enum { RULE_CACHE_SET_BITS = 13, RULE_CACHE_ANSWER_BITS = 7 };
+
+/* Nearly every row has this form:
+ *
+ *     caller's sp = (sp or fp) + sp_offset
+ *     caller's pc = [(sp or fp) + return_offset]
+ *     caller's fp = fp, or [(sp or fp) + fp_offset]
+ *
+ * The other saved registers are seldom needed, so a quick step just forgets them. */
+struct quick_rule {
+    uint64_t link_address;
+    uint32_t tag; /* never 0 */
+    int32_t sp_offset, return_offset, fp_offset;
+    uint32_t forgotten; /* a bit for each of those other registers */
+    uint8_t verdict, origin;
+    bool is_planted : 1;
+    bool is_quick : 1; /* false if only the whole row will do */
+    bool is_from_fp : 1;
+    bool restores_fp : 1;
+};
+
+struct rule_cache {
+    _Alignas(64) struct quick_rule sets[1 << RULE_CACHE_SET_BITS][2]; /* the newer first */
+    struct cached_answer {
+        uint64_t link_address;
+        uint32_t tag;
+        struct row_answer answer;
+    } answers[1 << RULE_CACHE_ANSWER_BITS];
+};
+
+/* A question for the cache, or failing that, for the source. */
+struct rule_query {
+    uint32_t image; /* from 1 to INT32_MAX */
+    struct code_address address;
+};
+
+static inline uint32_t rule_query_tag(struct rule_query query)
+{
+    return query.image << 1 | query.address.is_return;
+}
+
+static inline uint64_t rule_query_hash(struct rule_query query)
+{
+    return hash_number(query.address.link_address + ((uint64_t)query.image << 32));
+}
+
+/* NULL if the cache does not have it. */
+static inline const struct quick_rule *rule_cache_find(const struct rule_cache *cache,
+                                                       struct rule_query query)
+{
+    const struct quick_rule *set =
+        cache->sets[rule_query_hash(query) >> (64 - RULE_CACHE_SET_BITS)];
+    for (int way = 0; way < 2; way++)
+        if (LIKELY(set[way].link_address == query.address.link_address &&
+                   set[way].tag == rule_query_tag(query)))
+            return &set[way];
+    return NULL;
+}
+
+/* The results of these two last until the cache is next asked. */
+const struct quick_rule *rule_cache_quick(struct rule_cache *cache, const struct arch *arch,
+                                          const struct row_source *source, struct rule_query query);
+const struct row_answer *rule_cache_answer(struct rule_cache *cache,
+                                           const struct row_source *source,
+                                           struct rule_query query);
+
+void rule_cache_clear(struct rule_cache *cache);

@@ -1,0 +1,40 @@
+/* Walks a stack from its leaf to its root. No allocation, no locks, no I/O of its own. */
+#pragma once
+
+#include "unwind/rule_cache.h"
+
+/* Executable memory, and the image of code that it shows. */
+struct code_region {
+    uint64_t start, end;
+    uint64_t load_bias; /* a running address less its link-time one */
+    uint32_t image;     /* as in a rule_query; a number is never given to other code */
+};
+
+struct walker {
+    const struct arch *arch;
+    struct rule_cache *cache;
+    struct row_source source;
+    const struct code_region *regions; /* by address, without overlaps */
+    size_t region_count;
+};
+
+struct walk_frame {
+    uint64_t link_address; /* inside the instruction that is running: for a caller, its call */
+    uint32_t image;
+    uint32_t origin; /* enum row_origin, of the row that leads on to the caller */
+};
+
+struct stack {
+    struct walk_frame *frames; /* the leaf first */
+    size_t count, capacity;
+    uint64_t last_sp; /* in the outermost frame */
+};
+
+/* Fills the stack with the frames that are certain, however the walk ends. The registers must
+ * include the stack pointer. */
+enum walk_end walk(const struct walker *walker, const struct registers *registers,
+                   struct memory *memory, struct stack *stack);
+
+/* NULL if the address is in none. */
+const struct code_region *code_region_find(const struct code_region *regions, size_t count,
+                                           uint64_t address);
