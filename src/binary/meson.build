@@ -4,6 +4,7 @@ binary = declare_dependency(
   dependencies: binary_dependencies,
   link_with: static_library(
     'binary',
+    'binary.c',
     'debug_file.c',
     'debuginfod.c',
     'demangle.c',
@@ -20,6 +21,8 @@ binary = declare_dependency(
     'kernel_symbols.c',
     'namer.c',
     'plt.c',
+    'roots.c',
+    'row_sources.c',
     'symbols.c',
     dependencies: binary_dependencies,
   ),

@@ -1,0 +1,33 @@
+/* One ELF image of code: its best source of rows, and its names.
+ * Tables are read when they are first needed, so a binary that never runs costs little. */
+#pragma once
+
+#include "binary/namer.h"
+#include "unwind/row_source.h"
+
+struct binary;
+
+/* Takes the file. The listener, which may be NULL, must outlive the binary. */
+struct binary *binary_create(struct elf_file *file, const struct namer_listener *listener);
+
+/* Accepts NULL. */
+void binary_destroy(struct binary *binary);
+
+struct elf_file *binary_file(const struct binary *binary);
+
+/* Says that the kernel started a process in this binary, as a program or as its loader. The
+ * function at its entry is then a root. */
+void binary_mark_started(struct binary *binary);
+
+/* Answers a walk's question, as a row_source does. */
+void binary_find_row(struct binary *binary, struct code_address address, struct row_answer *answer);
+
+/* Holds the table's row at an address against the code. Returns true if that newly proves it wrong:
+ * answers about its function change, and cached ones must go. */
+bool binary_audit(struct binary *binary, uint64_t link_address);
+
+/* As namer_locate, but there is always a place: code without a name is FILE+0xSTART. */
+size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places);
+
+/* The running kernel's vDSO, under the path "[vdso]". */
+MUST_CHECK struct error *binary_open_vdso(struct elf_file **opened);

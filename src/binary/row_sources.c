@@ -1,0 +1,56 @@
+#include "binary/row_sources.h"
+
+#include "binary/debug_file.h"
+#include "binary/frame_tables.h"
+
+void row_sources_deinit(struct row_sources *sources)
+{
+    cfi_table_deinit(&sources->eh_frame);
+    cfi_table_deinit(&sources->debug_frame);
+    elf_file_close(sources->debug_file);
+}
+
+const struct cfi_table *row_sources_eh_frame(struct row_sources *sources)
+{
+    if (!sources->has_read_eh && elf_file_is_unchanged(sources->file))
+        frame_table_load_eh(sources->file, &sources->eh_frame);
+    sources->has_read_eh = true;
+    return &sources->eh_frame;
+}
+
+static void read_debug_frame(struct row_sources *sources)
+{
+    frame_table_load_debug(sources->file, &sources->debug_frame);
+    if (sources->debug_frame.section.bytes)
+        return;
+    sources->debug_file = debug_file_open(sources->file, NULL);
+    if (sources->debug_file && sources->debug_file->arch == sources->file->arch)
+        frame_table_load_debug(sources->debug_file, &sources->debug_frame);
+}
+
+const struct cfi_table *row_sources_debug_frame(struct row_sources *sources)
+{
+    if (!sources->has_read_debug && elf_file_is_unchanged(sources->file))
+        read_debug_frame(sources);
+    sources->has_read_debug = true;
+    return &sources->debug_frame;
+}
+
+enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_address,
+                                     struct fde *fde)
+{
+    enum cfi_status status = cfi_table_find_fde(row_sources_eh_frame(sources), link_address, fde);
+    if (status == CFI_NONE)
+        status = cfi_table_find_fde(row_sources_debug_frame(sources), link_address, fde);
+    /* Linkers leave the FDEs of discarded functions in .debug_frame, at address 0. */
+    return status == CFI_OK && fde->start == 0 ? CFI_NONE : status;
+}
+
+bool row_sources_function_start(struct row_sources *sources, uint64_t link_address, uint64_t *start)
+{
+    struct fde fde;
+    if (row_sources_find_fde(sources, link_address, &fde) != CFI_OK)
+        return false;
+    *start = fde.start;
+    return true;
+}

@@ -1,0 +1,29 @@
+/* The sources of rows of one ELF file, whose machine must be known. Each is read when it is first
+ * needed. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "cfi/table.h"
+
+/* Set `file` and zero the rest. Must not move, nor outlive the file. */
+struct row_sources {
+    struct elf_file *file;
+    bool has_read_eh, has_read_debug;
+    struct cfi_table eh_frame, debug_frame;
+    struct elf_file *debug_file; /* if .debug_frame had to be looked for there */
+};
+
+void row_sources_deinit(struct row_sources *sources);
+
+const struct cfi_table *row_sources_eh_frame(struct row_sources *sources);
+
+/* The file's own, or else its separate debug file's. */
+const struct cfi_table *row_sources_debug_frame(struct row_sources *sources);
+
+/* From the first of those two that has one. */
+enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_address,
+                                     struct fde *fde);
+
+/* False if nothing tells where the function that holds the address starts. */
+bool row_sources_function_start(struct row_sources *sources, uint64_t link_address,
+                                uint64_t *start);
