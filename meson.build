@@ -36,6 +36,7 @@ subdir('src/unwind')
 subdir('src/cfi')
 subdir('src/binary')
 subdir('src/profile')
+subdir('src/record')
 subdir('src/analysis')
 subdir('src/export')
 subdir('src/cli')
@@ -44,7 +45,7 @@ backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, profile],
+  dependencies: [binary, export, profile, record],
   install: true,
 )
 

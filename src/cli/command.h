@@ -31,6 +31,7 @@ struct command_group {
 /* Runs the command that argv[1] names. */
 int command_dispatch(const struct command_group *group, int argc, char **argv);
 
+int command_record(int argc, char **argv);
 int command_cfi(int argc, char **argv);
 int command_cfi_dump(int argc, char **argv);
 int command_export(int argc, char **argv);

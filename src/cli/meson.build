@@ -6,4 +6,5 @@ cli_sources = files(
   'input.c',
   'main.c',
   'message.c',
+  'record.c',
 )

@@ -1,11 +1,11 @@
 #include "profile/writer.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <errno.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/output.h"
 #include "profile/format.h"
 
 enum {
@@ -17,8 +17,7 @@ enum {
 };
 
 struct profile_writer {
-    char *path;
-    FILE *file;
+    struct output output;
     struct error *failure;
     ZSTD_CCtx *compressor;
     struct buffer chunk;  /* whole records, not yet compressed */
@@ -34,8 +33,9 @@ struct profile_writer {
 
 static void write_bytes(struct profile_writer *writer, const void *bytes, size_t size)
 {
-    if (!writer->failure && (fwrite(bytes, 1, size, writer->file) != size || fflush(writer->file)))
-        writer->failure = error_from_errno("cannot write %s", writer->path);
+    if (!writer->failure &&
+        (fwrite(bytes, 1, size, writer->output.stream) != size || fflush(writer->output.stream)))
+        writer->failure = error_from_errno("cannot write %s", writer->output.path);
 }
 
 static void write_chunk(struct profile_writer *writer)
@@ -82,20 +82,6 @@ static void put_text(struct profile_writer *writer, const char *text)
     buffer_string(&writer->fields, "");
 }
 
-static struct error *keep_old_file(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return NULL;
-    /* A symbolic link stays one: the file behind it steps aside. */
-    AUTO_FREE char *real =
-        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
-    AUTO_FREE char *old = xformat("%s.old", real ? real : path);
-    if (rename(real ? real : path, old) != 0)
-        return error_from_errno("cannot keep %s as %s", path, old);
-    return NULL;
-}
-
 static void write_start(struct profile_writer *writer, const struct profile_origin *origin)
 {
     uint32_t version = htole32(FORMAT_VERSION);
@@ -113,13 +99,12 @@ static void write_start(struct profile_writer *writer, const struct profile_orig
 struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
                                   struct profile_writer **opened)
 {
-    TRY(keep_old_file(path));
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return error_from_errno("cannot write %s", path);
     struct profile_writer *writer = xcalloc(1, sizeof *writer);
-    writer->path = xstrdup(path);
-    writer->file = file;
+    struct error *error = output_open(&writer->output, path, 0666);
+    if (error) {
+        profile_writer_close(writer);
+        return error;
+    }
     writer->compressor = memory_check(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, true);
@@ -129,12 +114,20 @@ struct error *profile_writer_open(const char *path, const struct profile_origin 
     return NULL;
 }
 
+struct error *profile_writer_publish(struct profile_writer *writer)
+{
+    struct output *output = &writer->output;
+    AUTO_FREE char *old = xformat("%s.old", output->path);
+    if (output->temporary && rename(output->path, old) != 0 && errno != ENOENT)
+        return error_from_errno("cannot keep %s as %s", output->path, old);
+    return output_commit(output);
+}
+
 void profile_writer_close(struct profile_writer *writer)
 {
     if (!writer)
         return;
-    fclose(writer->file);
-    free(writer->path);
+    output_deinit(&writer->output);
     error_free(writer->failure);
     ZSTD_freeCCtx(writer->compressor);
     buffer_deinit(&writer->chunk);

@@ -15,11 +15,14 @@ struct profile_line_text {
     uint32_t number;  /* or 0 */
 };
 
-/* Starts a file, and keeps an existing one as PATH.old. */
+/* Starts a file, at first under another name. */
 MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
                                              struct profile_writer **opened);
 
-/* Accepts NULL. What was not flushed is lost. */
+/* Gives the file its name, and keeps one that had it as PATH.old. Writing goes on. */
+MUST_CHECK struct error *profile_writer_publish(struct profile_writer *writer);
+
+/* Accepts NULL. What was not flushed, or never published, is lost. */
 void profile_writer_close(struct profile_writer *writer);
 
 uint16_t profile_write_metric(struct profile_writer *writer, const struct profile_metric *metric);

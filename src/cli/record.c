@@ -1,0 +1,186 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "analysis/trust.h"
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "export/export.h"
+#include "record/session.h"
+
+enum { DEFAULT_HERTZ = 999, MOST_HERTZ = 100000 };
+enum { OPTION_HTML = 256, OPTION_NO_STOP, OPTION_SAMPLER };
+
+struct options {
+    struct session_options session;
+    const char *page_path;
+};
+
+static unsigned parse_hertz(const char *argument, const struct argp_state *state)
+{
+    char *end;
+    long hertz = strtol(argument, &end, 10);
+    if (*end || hertz < 1 || hertz > MOST_HERTZ)
+        message_usage_error(state, "-F takes a whole number from 1 to %d, not '%s'", MOST_HERTZ,
+                            argument);
+    return hertz;
+}
+
+static const char *parse_path(const char *argument, const struct argp_state *state)
+{
+    if (!*argument || strcmp(argument, "-") == 0)
+        message_usage_error(state, "give a file name: standard output belongs to the program");
+    return argument;
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->session.profile_path = parse_path(argument, state);
+        return 0;
+    case 'F':
+        options->session.hertz = parse_hertz(argument, state);
+        return 0;
+    case OPTION_HTML:
+        options->page_path = parse_path(argument, state);
+        return 0;
+    case OPTION_NO_STOP:
+        options->session.may_stop = false;
+        return 0;
+    case OPTION_SAMPLER:
+        if (strcasecmp(argument, "auto") != 0 && strcasecmp(argument, "perf") != 0)
+            message_usage_error(state, "there is no sampler '%s'; use auto or perf", argument);
+        return 0;
+    case ARGP_KEY_ARGS:
+        options->session.argv = state->argv + state->next;
+        if (options->page_path && strcmp(options->page_path, options->session.profile_path) == 0)
+            message_usage_error(state, "the page and the profile need different files");
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        message_usage_error(state, "give a command to run");
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static double seconds(uint64_t ns)
+{
+    return (double)ns / SECOND;
+}
+
+static void show_progress(const struct recorder_progress *progress)
+{
+    message_status(
+        "backstay: %.0f s, %" PRIu64 " samples, %s whole, %" PRIu64 " lost, %zu thread%s",
+        seconds(progress->totals.duration_ns), progress->weight,
+        trust_percent(progress->whole_weight, progress->weight).text, progress->totals.lost_samples,
+        progress->thread_count, progress->thread_count == 1 ? "" : "s");
+}
+
+static void show_naming(void)
+{
+    message_status("backstay: naming functions");
+}
+
+static void show_download(const char *path, uint64_t done, uint64_t total)
+{
+    const double megabyte = 1e6;
+    message_status("backstay: fetching debug information for %s: %.1f MB%s (Ctrl-C skips)",
+                   text_base_name(path), done / megabyte, total ? "" : " so far");
+}
+
+static void show_warning(const char *text)
+{
+    message("%s", text);
+}
+
+static void show_totals(const struct session_result *result)
+{
+    const struct recorder_progress *progress = &result->progress;
+    const struct profile_totals *totals = &progress->totals;
+    struct unseen_time unseen = trust_unseen_time(&result->origin, totals, progress->weight);
+    uint64_t unseen_ns = unseen.kernel_ns + unseen.other_ns;
+    if (!progress->weight && !totals->lost_samples) {
+        message("no samples: the program used only %.1f ms of CPU time",
+                seconds(totals->cpu_ns) * 1e3);
+        return;
+    }
+    message("%" PRIu64 " samples in %.2f s: %s whole stacks, %" PRIu64
+            " lost, %s of CPU time unseen%s",
+            progress->weight, seconds(totals->duration_ns),
+            trust_percent(progress->whole_weight, progress->weight).text, totals->lost_samples,
+            trust_percent(unseen_ns, totals->cpu_ns).text,
+            unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
+}
+
+static void show_next_step(const struct options *options)
+{
+    const char *path = options->session.profile_path;
+    AUTO_FREE char *quoted = text_shell_quoted(path);
+    bool is_default = strcmp(path, DEFAULT_PROFILE) == 0;
+    const char *space = is_default ? "" : *path == '-' ? " -- " : " ";
+    const char *file = is_default ? "" : quoted;
+    if (options->page_path)
+        message("wrote %s and %s; open the page in a browser, or type: backstay report%s%s", path,
+                options->page_path, space, file);
+    else
+        message("wrote %s; next, type: backstay report%s%s", path, space, file);
+}
+
+/* Better to learn it before the program runs than after. */
+static struct error *check_writable(const char *path)
+{
+    AUTO(output_deinit) struct output output = {0};
+    return output_open(&output, path, 0);
+}
+
+static struct error *record(const struct options *options, int *status)
+{
+    if (options->page_path)
+        TRY(check_writable(options->page_path));
+    struct session_result result;
+    struct error *error = session_run(&options->session, &result);
+    if (!error) {
+        show_totals(&result);
+        if (options->page_path)
+            TRY(export_file(options->session.profile_path, "html", options->page_path));
+        show_next_step(options);
+    }
+    if (result.status >= 0)
+        *status = result.status;
+    return error;
+}
+
+int command_record(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"output", 'o', "FILE", 0,
+         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "FILE.old"},
+        {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
+        {"html", OPTION_HTML, "PAGE", 0, "Also write a flame graph"},
+        {"no-stop", OPTION_NO_STOP, 0, 0,
+         "Never trace or stop a thread; stacks over 64 KB then stay broken"},
+        {"sampler", OPTION_SAMPLER, "NAME", 0, "auto or perf, which both use perf_event_open"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "-- COMMAND [ARGUMENT...]",
+        "Run a program, and sample the stacks of all its threads and children.\v"
+        "Exits with the program's status; 125 if backstay itself fails."};
+    struct options options = {
+        .session = {.profile_path = DEFAULT_PROFILE,
+                    .hertz = DEFAULT_HERTZ,
+                    .may_stop = true,
+                    .observer = {show_progress, show_naming, show_download, show_warning}},
+    };
+    int status = argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
+    message_outcome(record(&options, &status));
+    return status;
+}

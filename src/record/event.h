@@ -1,0 +1,62 @@
+/* What a sampler delivers, in the order of time: captures, and notices that explain them.
+ * Pointers in an event are good only while it is being handled. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "arch/arch.h"
+#include "unwind/memory.h"
+
+enum capture_registers {
+    CAPTURE_NO_REGISTERS, /* the thread has no user side, as at the end of exit */
+    CAPTURE_NATIVE,
+    CAPTURE_32_BIT,
+};
+
+/* A thread at one moment. */
+struct capture {
+    enum capture_registers kind;
+    struct registers registers;
+    /* A copy from the stack pointer up, which may end early; or, if it can move, live memory. */
+    struct memory stack;
+    bool in_kernel;
+    const uint64_t *kernel_addresses; /* the leaf first */
+    size_t kernel_depth;
+};
+
+/* Memory that was mapped, or protected, as executable. */
+struct mapping {
+    uint64_t start, end, file_offset;
+    uint64_t inode;   /* 0 if there is no file */
+    const char *path; /* or a label, such as "[vdso]" */
+};
+
+enum event_kind {
+    EVENT_CAPTURE,
+    EVENT_MAPPING,
+    EVENT_FORK, /* a new thread or process */
+    EVENT_EXEC,
+    EVENT_RENAME,
+    EVENT_EXIT,
+    EVENT_LOST_CAPTURES,
+    EVENT_LOST_NOTICES,
+    EVENT_THROTTLE,
+};
+
+struct event {
+    enum event_kind kind;
+    uint64_t time_ns; /* by clock_now_ns */
+    pid_t pid, tid;
+    union {
+        struct capture capture;
+        struct mapping mapping;
+        pid_t parent_tid;
+        const char *name;
+        uint64_t lost_count;
+    };
+};
+
+struct event_handler {
+    void (*handle)(void *context, struct event *event);
+    void *context;
+};

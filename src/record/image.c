@@ -1,0 +1,120 @@
+#include "record/image.h"
+
+#include <inttypes.h>
+
+#include "arch/host.h"
+#include "base/text.h"
+#include "profile/format.h"
+
+struct image_frame {
+    uint64_t link_address;
+    uint32_t number;
+};
+
+struct image *image_create(enum profile_binary_kind kind, char *path, struct binary *binary)
+{
+    struct image *image = xmalloc(sizeof *image);
+    *image = (struct image){.kind = kind, .path = path, .binary = binary};
+    return image;
+}
+
+void image_destroy(struct image *image)
+{
+    binary_destroy(image->binary);
+    map_deinit(&image->frame_numbers);
+    vector_deinit(&image->frames);
+    free(image->path);
+    free(image);
+}
+
+void image_find_row(struct image *image, struct code_address address, struct row_answer *answer)
+{
+    if (image->binary) {
+        binary_find_row(image->binary, address, answer);
+    } else if (image->kind == PROFILE_BINARY_JIT) {
+        answer->verdict = WALK_ONWARD;
+        answer->origin = ROW_FROM_FRAME_POINTER;
+        row_copy(&answer->row, host_arch->frame_pointer_row);
+    } else {
+        answer->verdict = WALK_NO_RULE;
+    }
+}
+
+static uint32_t write_binary(const struct image *image, struct profile_writer *writer)
+{
+    char boot_id[64] = "";
+    if (image->kind == PROFILE_BINARY_KERNEL) {
+        AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+        if (!file || fscanf(file, "%63s", boot_id) != 1)
+            boot_id[0] = '\0';
+    }
+    const char *identity = image->binary ? binary_file(image->binary)->build_id : boot_id;
+    return profile_write_binary(writer,
+                                &(struct profile_binary){image->kind, image->path, identity});
+}
+
+uint32_t image_frame(struct image *image, struct profile_writer *writer,
+                     const struct walk_frame *frame)
+{
+    static const enum profile_step steps[] = {
+        [ROW_FROM_TABLE] = PROFILE_STEP_TABLE,
+        [ROW_FROM_FRAME_POINTER] = PROFILE_STEP_FRAME_POINTER,
+        [ROW_INFERRED] = PROFILE_STEP_INFERRED,
+        [ROW_CORRECTED] = PROFILE_STEP_CORRECTED,
+    };
+    /* The top bits of an image's addresses are all alike, so losing them is harmless. */
+    uint64_t key = frame->link_address * COUNT_OF(steps) + frame->origin;
+    uint32_t number = map_get(&image->frame_numbers, key);
+    if (number != MAP_ABSENT)
+        return number;
+    if (!image->frames.count)
+        image->profile_binary = write_binary(image, writer);
+    number = profile_write_frame(
+        writer,
+        &(struct profile_frame){frame->link_address, image->profile_binary, steps[frame->origin]});
+    map_set(&image->frame_numbers, key, number);
+    vector_push(&image->frames, (struct image_frame){frame->link_address, number});
+    return number;
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+    const struct image_frame *a = left, *b = right;
+    return COMPARE(a->link_address, b->link_address);
+}
+
+static void write_places(struct profile_writer *writer, uint32_t frame, const struct place *places,
+                         size_t count)
+{
+    struct profile_line_text lines[FORMAT_MAX_LINES];
+    count = MIN(count, FORMAT_MAX_LINES);
+    for (size_t i = 0; i < count; i++)
+        lines[i] = (struct profile_line_text){places[i].function, places[i].file, places[i].line};
+    profile_write_lines(writer, frame, lines, count);
+}
+
+static struct namer *open_namer(const struct image *image)
+{
+    if (image->kind == PROFILE_BINARY_KERNEL)
+        return namer_open_kernel();
+    return image->kind == PROFILE_BINARY_JIT ? namer_open_jit(image->path) : NULL;
+}
+
+void image_name_frames(struct image *image, struct profile_writer *writer)
+{
+    if (!image->frames.count)
+        return;
+    vector_sort(&image->frames, compare_frames);
+    struct namer *namer = open_namer(image);
+    /* Without a file, nothing says where functions start, so all nameless code is one. */
+    struct place nameless = {
+        image->kind == PROFILE_BINARY_JIT ? "[jit]" : text_base_name(image->path), ""};
+    VECTOR_EACH(frame, &image->frames) {
+        const struct place *places = NULL;
+        size_t count = image->binary ? binary_locate(image->binary, frame->link_address, &places)
+                       : namer       ? namer_locate(namer, frame->link_address, &places)
+                                     : 0;
+        write_places(writer, frame->number, count ? places : &nameless, MAX(count, 1));
+    }
+    namer_close(namer);
+}

@@ -1,0 +1,33 @@
+/* A body of code that stacks pass through: a file, a process's generated code, or the kernel.
+ * It hands out the profile's frames, and names them when it is closed. */
+#pragma once
+
+#include "binary/binary.h"
+#include "profile/writer.h"
+#include "unwind/walk.h"
+
+struct image {
+    enum profile_binary_kind kind;
+    char *path;
+    struct binary *binary; /* of an ELF image */
+    size_t user_count;     /* the regions and processes that refer to it */
+
+    uint32_t profile_binary; /* valid once it has a frame */
+    struct map frame_numbers;
+    VECTOR(struct image_frame) frames;
+};
+
+/* Takes the path and the binary, which may be NULL. */
+struct image *image_create(enum profile_binary_kind kind, char *path, struct binary *binary);
+
+/* The profile's number for the frame, which is written if it is new. */
+uint32_t image_frame(struct image *image, struct profile_writer *writer,
+                     const struct walk_frame *frame);
+
+/* Writes the names of the image's frames. */
+void image_name_frames(struct image *image, struct profile_writer *writer);
+
+void image_destroy(struct image *image);
+
+/* Answers a walk's question, as a row_source does. */
+void image_find_row(struct image *image, struct code_address address, struct row_answer *answer);

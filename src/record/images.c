@@ -1,0 +1,214 @@
+#include "record/images.h"
+
+#include "base/hash.h"
+#include "record/mapped_file.h"
+
+enum { MOST_UNUSED_IMAGES = 64 };
+
+static uint32_t add(struct images *images, struct image *image)
+{
+    vector_push(&images->all, image);
+    return images->all.count - 1;
+}
+
+static uint32_t add_file(struct images *images, struct elf_file *file)
+{
+    return add(images, image_create(PROFILE_BINARY_ELF, xstrdup(file->path),
+                                    binary_create(file, images->listener)));
+}
+
+void images_init(struct images *images, struct profile_writer *writer,
+                 const struct namer_listener *listener)
+{
+    *images = (struct images){.writer = writer, .listener = listener};
+    add(images, NULL);
+    add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup("[unknown]"), NULL));
+    add(images, image_create(PROFILE_BINARY_KERNEL, xstrdup("[kernel]"), NULL));
+}
+
+void images_deinit(struct images *images)
+{
+    VECTOR_EACH(image, &images->all)
+        if (*image)
+            image_destroy(*image);
+    vector_deinit(&images->all);
+    vector_deinit(&images->unused);
+    map_deinit(&images->by_identity);
+}
+
+uint32_t images_add_jit(struct images *images, pid_t pid)
+{
+    return add(images, image_create(PROFILE_BINARY_JIT, xformat("/tmp/perf-%d.map", pid), NULL));
+}
+
+/* IMAGE_NONE unless an image with that identity is open. */
+static uint32_t find(const struct images *images, uint64_t identity)
+{
+    uint32_t number = map_get(&images->by_identity, identity);
+    return number != MAP_ABSENT && images_get(images, number) ? number : IMAGE_NONE;
+}
+
+static uint32_t remember(struct images *images, uint64_t identity, uint32_t number)
+{
+    map_set(&images->by_identity, identity, number);
+    return number;
+}
+
+static uint64_t identity_of(const struct stat *status)
+{
+    uint64_t parts[] = {status->st_dev, status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                        status->st_mtim.tv_nsec};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        hash = hash_number((hash ^ hash >> 32) + parts[i]);
+    return hash;
+}
+
+/* Takes the descriptor. A file that is not ELF holds generated code. */
+static uint32_t image_of_open_file(struct images *images, int fd, const char *path)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    uint32_t number = find(images, identity_of(&status));
+    if (number) {
+        close(fd);
+        return number;
+    }
+    struct elf_file *file = NULL;
+    error_free(elf_file_adopt(fd, path, &file));
+    return file ? remember(images, identity_of(&status), add_file(images, file)) : IMAGE_NONE;
+}
+
+/* Shared memory has a file too, in name. */
+static bool is_shared_memory(const char *path)
+{
+    static const char *const prefixes[] = {"/memfd:", "/dev/", "/SYSV", "/anon_hugepage"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static uint32_t image_of_unreadable_file(struct images *images, const char *path)
+{
+    uint32_t number = find(images, hash_text(path));
+    if (number)
+        return number;
+    AUTO_FREE char *note = xformat("%s was unreadable, or gone before it could be opened", path);
+    profile_write_note(images->writer, note);
+    return remember(images, hash_text(path),
+                    add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup(path), NULL)));
+}
+
+static uint32_t image_of_file(struct images *images, const struct event *notice)
+{
+    AUTO_FREE char *path = mapped_file_path(&notice->mapping);
+    int fd = mapped_file_open(notice->tid, &notice->mapping, notice->time_ns);
+    if (fd >= 0)
+        return image_of_open_file(images, fd, path);
+    struct elf_file *file = mapped_file_salvage(notice->tid, &notice->mapping);
+    if (file)
+        return add_file(images, file);
+    return is_shared_memory(path) ? IMAGE_NONE : image_of_unreadable_file(images, path);
+}
+
+/* Every 64-bit process has the same vDSO as this one. */
+static uint32_t image_of_vdso(struct images *images, const struct mapping *mapping)
+{
+    uint32_t number = find(images, hash_text(mapping->path));
+    struct elf_file *file = NULL;
+    if (mapping->start <= UINT32_MAX)
+        return IMAGE_UNKNOWN;
+    if (!number)
+        error_free(binary_open_vdso(&file));
+    if (file)
+        number = remember(images, hash_text(mapping->path), add_file(images, file));
+    return number ? number : IMAGE_UNKNOWN;
+}
+
+/* Segments may share a page of the file, so the executable one is the one to go by. */
+static uint64_t link_address_of(const struct elf_file *file, const struct mapping *mapping)
+{
+    uint64_t offset = mapping->file_offset, end = offset + (mapping->end - mapping->start);
+    const GElf_Phdr *best = NULL;
+    VECTOR_EACH(segment, &file->segments)
+        if (segment->p_type == PT_LOAD && segment->p_offset < end &&
+            offset < segment->p_offset + segment->p_filesz && !(best && best->p_flags & PF_X))
+            best = segment;
+    return best ? best->p_vaddr - best->p_offset + offset : offset;
+}
+
+struct code_region images_map(struct images *images, const struct event *notice)
+{
+    const struct mapping *mapping = &notice->mapping;
+    struct code_region region = {mapping->start, mapping->end, .image = IMAGE_NONE};
+    if (strcmp(mapping->path, "[vdso]") == 0)
+        region.image = image_of_vdso(images, mapping);
+    else if (mapping->inode)
+        region.image = image_of_file(images, notice);
+    if (region.image != IMAGE_NONE) {
+        const struct binary *binary = images_get(images, region.image)->binary;
+        region.load_bias = mapping->start - (binary ? link_address_of(binary_file(binary), mapping)
+                                                    : mapping->file_offset);
+    }
+    return region;
+}
+
+void images_hold(struct images *images, uint32_t number)
+{
+    if (images_get(images, number)->user_count++)
+        return;
+    size_t kept = 0;
+    VECTOR_EACH(unused, &images->unused)
+        if (*unused != number)
+            images->unused.items[kept++] = *unused;
+    images->unused.count = kept;
+}
+
+void images_release(struct images *images, uint32_t number)
+{
+    if (--images_get(images, number)->user_count == 0 && number > IMAGE_KERNEL)
+        vector_push(&images->unused, number);
+}
+
+bool images_are_crowded(const struct images *images)
+{
+    return images->unused.count > MOST_UNUSED_IMAGES;
+}
+
+static void name_and_close(struct images *images, uint32_t number)
+{
+    image_name_frames(images_get(images, number), images->writer);
+    image_destroy(images_get(images, number));
+    images->all.items[number] = NULL;
+}
+
+void images_close_unused(struct images *images)
+{
+    size_t kept = MIN(images->unused.count, MOST_UNUSED_IMAGES / 2);
+    size_t closed = images->unused.count - kept;
+    for (size_t i = 0; i < closed; i++)
+        name_and_close(images, images->unused.items[i]);
+    for (size_t i = 0; i < kept; i++)
+        images->unused.items[i] = images->unused.items[closed + i];
+    images->unused.count = kept;
+}
+
+void images_close_all(struct images *images)
+{
+    for (size_t number = 0; number < images->all.count; number++)
+        if (images_get(images, number))
+            name_and_close(images, number);
+    images->unused.count = 0;
+}
+
+static void find_row(void *context, uint32_t number, struct code_address address,
+                     struct row_answer *answer)
+{
+    image_find_row(images_get(context, number), address, answer);
+}
+
+struct row_source images_row_source(struct images *images)
+{
+    return (struct row_source){find_row, images};
+}

@@ -1,0 +1,50 @@
+/* All the images of a recording, by number. Processes that map one file share its image, and a
+ * number is never reused, so whatever is cached by it stays true. */
+#pragma once
+
+#include "record/event.h"
+#include "record/image.h"
+
+enum {
+    IMAGE_NONE,
+    IMAGE_UNKNOWN, /* for addresses in no mapping */
+    IMAGE_KERNEL,
+};
+
+struct images {
+    struct profile_writer *writer;
+    const struct namer_listener *listener;
+    VECTOR(struct image *) all; /* NULL once closed */
+    struct map by_identity;
+    VECTOR(uint32_t) unused; /* open but without users, the longest so first */
+};
+
+/* The writer and the listener must outlive the images. */
+void images_init(struct images *images, struct profile_writer *writer,
+                 const struct namer_listener *listener);
+void images_deinit(struct images *images);
+
+static inline struct image *images_get(const struct images *images, uint32_t number)
+{
+    return images->all.items[number];
+}
+
+/* The region for a notice of a mapping. Its image is IMAGE_NONE if the code is generated. */
+struct code_region images_map(struct images *images, const struct event *notice);
+
+/* A new image for the generated code of a process. */
+uint32_t images_add_jit(struct images *images, pid_t pid);
+
+void images_hold(struct images *images, uint32_t number);
+void images_release(struct images *images, uint32_t number);
+
+/* Unused images stay open, since programs are run again; but not too many. */
+bool images_are_crowded(const struct images *images);
+
+/* Names and closes the older unused images. No stack may still refer to them. */
+void images_close_unused(struct images *images);
+
+/* Names and closes them all. */
+void images_close_all(struct images *images);
+
+struct row_source images_row_source(struct images *images);

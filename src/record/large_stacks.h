@@ -1,0 +1,41 @@
+/* Decides what becomes of the samples of threads whose stacks outgrow the kernel's copy.
+ *
+ * Such a thread gets a stopper, which samples it less often. Its ordinary samples go on, but are
+ * held back, and each stop takes the place of those since the one before, with their weight. So
+ * deep and shallow stacks keep their true shares, and if stops fail to come no time goes missing.
+ */
+#pragma once
+
+#include "record/sample_log.h"
+#include "record/stopper.h"
+
+struct large_stacks {
+    struct sample_log *log;
+    uint64_t period_ns;
+    bool may_stop;
+    struct event_handler on_stop;
+    uint64_t stop_count;
+    VECTOR(struct stopper *) dismissed; /* asked to end */
+};
+
+/* Takes every ordinary sample, and logs it now, later, or through a stop. */
+void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
+                              const struct event *event, struct sampled_stack stack);
+
+/* Whether a stop of this thread has samples to stand for. */
+bool large_stacks_awaits_stop(const struct thread *thread);
+
+void large_stacks_take_stop(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
+                            const struct sampled_stack *stack);
+
+/* Logs the thread's held samples as they are. */
+void large_stacks_flush(struct large_stacks *large, struct thread *thread);
+
+/* Lets the thread go if its stacks have been small for a while. */
+void large_stacks_review(struct large_stacks *large, struct thread *thread, uint64_t now_ns);
+
+void large_stacks_forget(struct large_stacks *large, struct thread *thread);
+
+/* Frees the dismissed stoppers that have ended. With `wait` that is all of them, and their handlers
+ * must be able to finish. */
+void large_stacks_reap(struct large_stacks *large, bool wait);

@@ -1,0 +1,23 @@
+/* The events that backstay opens with perf_event_open(2), and what to do if it is refused. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A disabled event that samples every `period_ns` of CPU time, in user mode only. */
+struct perf_event_attr perf_cpu_clock(uint64_t period_ns);
+
+/* Returns a descriptor, or -1 with errno set. `cpu` may be -1 for any. */
+int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+
+/* Fails, with the cause and the remedy, if this user may not sample a process of their own. */
+MUST_CHECK struct error *perf_check_access(void);
+
+bool perf_may_sample_kernel(void);
+
+/* Fails if the kernel would not sample that often. */
+MUST_CHECK struct error *perf_check_frequency(unsigned hertz);

@@ -1,0 +1,32 @@
+/* The ring buffer through which the kernel delivers one event's records. */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/perf_event.h"
+
+struct perf_ring {
+    int fd;
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    size_t size;
+    uint64_t head, tail; /* the records that are being read lie between these */
+    bool is_for_notices;
+};
+
+/* Takes the descriptor, also on failure, when errno says why. `size` is a power of two. */
+bool perf_ring_init(struct perf_ring *ring, int fd, size_t size);
+void perf_ring_deinit(struct perf_ring *ring);
+
+/* Takes in what the kernel has written so far. */
+void perf_ring_begin(struct perf_ring *ring);
+
+/* Gives the kernel back the room of the records up to `tail`. */
+void perf_ring_release(struct perf_ring *ring);
+
+/* An aligned word, `offset` bytes after the tail. */
+uint64_t perf_ring_word(const struct perf_ring *ring, size_t offset);
+
+struct perf_event_header perf_ring_header(const struct perf_ring *ring);
+
+/* Appends the first bytes after the tail. */
+void perf_ring_copy(const struct perf_ring *ring, size_t size, struct buffer *out);

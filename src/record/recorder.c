@@ -1,0 +1,191 @@
+#include "record/recorder.h"
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "record/large_stacks.h"
+
+/* A stopped thread waits no longer than this for a recorder that is busy. */
+static const uint64_t longest_stop_ns = 20 * MILLISECOND;
+
+struct recorder {
+    pthread_mutex_t lock; /* for everything else */
+    struct sampler *sampler;
+    struct profile_writer *writer;
+    struct recorder_options options;
+    struct namer_listener listener;
+    struct images images;
+    struct tasks tasks;
+    struct unwinder unwinder;
+    struct sample_log log;
+    struct large_stacks large_stacks;
+    struct profile_totals totals;
+    bool has_stopped;
+};
+
+static void take_capture(struct recorder *recorder, struct event *event)
+{
+    struct thread *thread = tasks_thread_of(&recorder->tasks, event);
+    struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
+    large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
+}
+
+static void take_event(void *context, struct event *event)
+{
+    struct recorder *recorder = context;
+    switch (event->kind) {
+    case EVENT_CAPTURE:
+        take_capture(recorder, event);
+        break;
+    case EVENT_LOST_CAPTURES:
+        recorder->totals.lost_samples += event->lost_count;
+        break;
+    case EVENT_THROTTLE:
+        recorder->totals.throttles++;
+        break;
+    case EVENT_LOST_NOTICES:
+        recorder->totals.lost_notices += event->lost_count;
+        /* fall through */
+    default:
+        tasks_take_notice(&recorder->tasks, event);
+    }
+}
+
+static void take_events(struct recorder *recorder)
+{
+    if (!recorder->has_stopped)
+        sampler_deliver(recorder->sampler, &(struct event_handler){take_event, recorder});
+}
+
+/* Runs on a stopper's thread. */
+static void take_stop(void *context, struct event *event)
+{
+    struct recorder *recorder = context;
+    struct timespec until = clock_timespec(event->time_ns + longest_stop_ns);
+    if (pthread_mutex_clocklock(&recorder->lock, CLOCK_MONOTONIC, &until) != 0)
+        return;
+    take_events(recorder);
+    struct thread *thread = tasks_find(&recorder->tasks, event->tid);
+    if (thread && large_stacks_awaits_stop(thread)) {
+        struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
+        large_stacks_take_stop(&recorder->large_stacks, thread, event->time_ns, &stack);
+    }
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static void end_thread(void *context, struct thread *thread)
+{
+    struct recorder *recorder = context;
+    large_stacks_forget(&recorder->large_stacks, thread);
+}
+
+static void take_note(void *context, const char *text)
+{
+    struct recorder *recorder = context;
+    profile_write_note(recorder->writer, text);
+}
+
+static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
+{
+    const struct recorder_options *options = &((struct recorder *)context)->options;
+    return options->on_download(options->context, path, done, total);
+}
+
+struct recorder *recorder_create(struct sampler *sampler, struct profile_writer *writer,
+                                 const struct recorder_options *options)
+{
+    struct recorder *recorder = xmalloc(sizeof *recorder);
+    *recorder = (struct recorder){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .sampler = sampler,
+        .writer = writer,
+        .options = *options,
+        .listener = {take_download, take_note, recorder},
+        .tasks = {.images = &recorder->images, .on_thread_end = end_thread, .context = recorder},
+        .log = {.images = &recorder->images, .start_ns = clock_now_ns()},
+        .large_stacks = {&recorder->log,
+                         options->period_ns,
+                         options->may_stop,
+                         {take_stop, recorder}},
+    };
+    images_init(&recorder->images, writer, &recorder->listener);
+    unwinder_init(&recorder->unwinder, &recorder->tasks);
+    return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    unwinder_deinit(&recorder->unwinder);
+    sample_log_deinit(&recorder->log);
+    images_deinit(&recorder->images);
+    free(recorder);
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    take_events(recorder);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+/* The clock is read before the events are taken, so that no time looks unseen that is not. */
+static void take_stock(struct recorder *recorder)
+{
+    recorder->totals.cpu_ns = perf_rings_cpu_ns(sampler_rings(recorder->sampler));
+    recorder->totals.duration_ns = clock_now_ns() - recorder->log.start_ns;
+    take_events(recorder);
+    recorder->totals.stops = recorder->large_stacks.stop_count;
+}
+
+static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
+{
+    return (struct recorder_progress){recorder->log.weight, recorder->log.whole_weight,
+                                      thread_count, recorder->totals};
+}
+
+static void tidy_up(struct recorder *recorder)
+{
+    bool is_crowded = images_are_crowded(&recorder->images);
+    uint64_t now_ns = clock_now_ns();
+    VECTOR_EACH(thread, &recorder->tasks.threads) {
+        large_stacks_review(&recorder->large_stacks, *thread, now_ns);
+        if (is_crowded)
+            large_stacks_flush(&recorder->large_stacks, *thread);
+    }
+    large_stacks_reap(&recorder->large_stacks, false);
+    if (is_crowded)
+        images_close_unused(&recorder->images);
+}
+
+struct error *recorder_tick(struct recorder *recorder, struct recorder_progress *progress)
+{
+    pthread_mutex_lock(&recorder->lock);
+    take_stock(recorder);
+    tidy_up(recorder);
+    *progress = progress_of(recorder, recorder->tasks.threads.count);
+    profile_write_totals(recorder->writer, &recorder->totals);
+    struct error *error = profile_writer_flush(recorder->writer);
+    pthread_mutex_unlock(&recorder->lock);
+    return error;
+}
+
+void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
+{
+    pthread_mutex_lock(&recorder->lock);
+    perf_rings_disable(sampler_rings(recorder->sampler));
+    recorder->large_stacks.may_stop = false;
+    take_stock(recorder);
+    recorder->has_stopped = true;
+    size_t thread_count = recorder->tasks.threads.count;
+    tasks_deinit(&recorder->tasks);
+    *progress = progress_of(recorder, thread_count);
+    pthread_mutex_unlock(&recorder->lock);
+    large_stacks_reap(&recorder->large_stacks, true);
+}
+
+void recorder_name_frames(struct recorder *recorder)
+{
+    images_close_all(&recorder->images);
+}

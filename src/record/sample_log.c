@@ -1,0 +1,51 @@
+#include "record/sample_log.h"
+
+struct logged_frame {
+    struct walk_frame frame;
+    uint32_t node;
+};
+
+static uint32_t leaf_node(struct sample_log *log, const struct sampled_stack *stack)
+{
+    struct profile_writer *writer = log->images->writer;
+    const struct walk_frame *root = &stack->frames[stack->count - 1];
+    size_t shared = 0, most = MIN(stack->count, log->path.count);
+    while (shared < most &&
+           memcmp(&log->path.items[shared].frame, root - shared, sizeof *root) == 0)
+        shared++;
+    log->path.count = shared;
+    uint32_t node = shared ? vector_last(&log->path)->node : PROFILE_NO_NODE;
+    for (size_t depth = shared; depth < stack->count; depth++) {
+        const struct walk_frame *frame = root - depth;
+        uint32_t number = image_frame(images_get(log->images, frame->image), writer, frame);
+        node = profile_write_node(writer, node, number);
+        vector_push(&log->path, (struct logged_frame){*frame, node});
+    }
+    return node;
+}
+
+void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time_ns,
+                    const struct sampled_stack *stack, uint64_t weight)
+{
+    struct profile_writer *writer = log->images->writer;
+    const struct process *process = thread->process;
+    if (thread->profile_thread == MAP_ABSENT)
+        thread->profile_thread =
+            profile_write_thread(writer, &(struct profile_thread){process->pid, thread->tid,
+                                                                  process->name, thread->name});
+    struct profile_sample sample = {
+        .time_ns = time_ns - MIN(time_ns, log->start_ns),
+        .weight = weight,
+        .node = leaf_node(log, stack),
+        .thread = thread->profile_thread,
+        .ending = stack->reason ? profile_write_ending(writer, stack->reason) : PROFILE_WHOLE,
+    };
+    profile_write_sample(writer, &sample);
+    log->weight += weight;
+    log->whole_weight += stack->reason ? 0 : weight;
+}
+
+void sample_log_deinit(struct sample_log *log)
+{
+    vector_deinit(&log->path);
+}

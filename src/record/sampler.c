@@ -1,0 +1,134 @@
+#include "record/sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "record/perf_record.h"
+
+enum { QUEUE_LIMIT = 24 << 20 };
+
+struct sampler {
+    pthread_t drainer;
+    bool is_draining;
+    int ready_fd, quit_fd;
+    struct buffer delivering;
+
+    pthread_mutex_t lock; /* for what follows */
+    struct perf_rings rings;
+    struct buffer queue;
+    uint64_t dropped;
+};
+
+/* Returns whether anything is queued. The caller holds the lock. */
+static bool drain(struct sampler *sampler)
+{
+    sampler->dropped += perf_rings_drain(&sampler->rings, &sampler->queue, QUEUE_LIMIT);
+    return sampler->queue.size;
+}
+
+/* Captures wait for a batch, since waking up costs more than unwinding. But the recorder learns
+ * from them that stacks outgrow the copy, and until it does those are broken: so early in a
+ * recording, when a batch would be a large part of it, they wait less. */
+static struct timespec longest_wait(uint64_t elapsed_ns)
+{
+    return clock_timespec(MIN(2 * MILLISECOND + elapsed_ns / 32, 200 * MILLISECOND));
+}
+
+static void *keep_draining(void *context)
+{
+    struct sampler *sampler = context;
+    AUTO_VECTOR(struct pollfd) watched = {0};
+    vector_push(&watched, (struct pollfd){sampler->quit_fd, POLLIN});
+    VECTOR_EACH(ring, &sampler->rings.all)
+        vector_push(&watched, (struct pollfd){ring->fd, POLLIN});
+
+    for (uint64_t start_ns = clock_now_ns(); !watched.items[0].revents;) {
+        struct timespec wait = longest_wait(clock_now_ns() - start_ns);
+        ppoll(watched.items, watched.count, &wait, NULL);
+        VECTOR_EACH(entry, &watched)
+            if (entry->revents & POLLHUP)
+                entry->fd = -1;
+        pthread_mutex_lock(&sampler->lock);
+        bool is_ready = drain(sampler);
+        pthread_mutex_unlock(&sampler->lock);
+        if (is_ready)
+            eventfd_write(sampler->ready_fd, 1);
+    }
+    return NULL;
+}
+
+static struct error *start(struct sampler *sampler, pid_t pid, uint64_t period_ns)
+{
+    if (sampler->ready_fd < 0 || sampler->quit_fd < 0)
+        return error_from_errno("eventfd failed");
+    TRY(perf_rings_init(&sampler->rings, pid, period_ns));
+    errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
+    sampler->is_draining = !errno;
+    return errno ? error_from_errno("cannot start a thread") : NULL;
+}
+
+struct error *sampler_open(pid_t pid, uint64_t period_ns, struct sampler **opened)
+{
+    struct sampler *sampler = xmalloc(sizeof *sampler);
+    *sampler = (struct sampler){
+        .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .quit_fd = eventfd(0, EFD_CLOEXEC),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    struct error *error = start(sampler, pid, period_ns);
+    if (error)
+        sampler_close(sampler);
+    else
+        *opened = sampler;
+    return error;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    if (sampler->is_draining) {
+        eventfd_write(sampler->quit_fd, 1);
+        pthread_join(sampler->drainer, NULL);
+    }
+    close_indirect(&sampler->ready_fd);
+    close_indirect(&sampler->quit_fd);
+    perf_rings_deinit(&sampler->rings);
+    buffer_deinit(&sampler->queue);
+    buffer_deinit(&sampler->delivering);
+    free(sampler);
+}
+
+const struct perf_rings *sampler_rings(const struct sampler *sampler)
+{
+    return &sampler->rings;
+}
+
+int sampler_fd(const struct sampler *sampler)
+{
+    return sampler->ready_fd;
+}
+
+void sampler_deliver(struct sampler *sampler, const struct event_handler *handler)
+{
+    eventfd_read(sampler->ready_fd, &(eventfd_t){0});
+    pthread_mutex_lock(&sampler->lock);
+    drain(sampler);
+    struct buffer batch = sampler->queue;
+    sampler->queue = sampler->delivering;
+    struct event event = {.kind = EVENT_LOST_CAPTURES, .lost_count = sampler->dropped};
+    sampler->dropped = 0;
+    pthread_mutex_unlock(&sampler->lock);
+
+    if (event.lost_count)
+        handler->handle(handler->context, &event);
+    struct cursor records = cursor_over(batch.bytes, batch.size, HOST_IS_BIG_ENDIAN);
+    while (cursor_left(&records))
+        if (perf_record_read(&records, &event))
+            handler->handle(handler->context, &event);
+    batch.size = 0;
+    sampler->delivering = batch;
+}

@@ -1,0 +1,24 @@
+/* Samples a process and its descendants from outside, with perf events.
+ *
+ * A thread that does nothing else empties the kernel's rings into a queue, so that they do not
+ * overflow while the recorder reads a large binary. */
+#pragma once
+
+#include "record/event.h"
+#include "record/perf_rings.h"
+
+struct sampler;
+
+/* Sampling starts at the process's next exec. */
+MUST_CHECK struct error *sampler_open(pid_t pid, uint64_t period_ns, struct sampler **opened);
+
+/* Accepts NULL. */
+void sampler_close(struct sampler *sampler);
+
+const struct perf_rings *sampler_rings(const struct sampler *sampler);
+
+/* Readable when there are events to deliver. */
+int sampler_fd(const struct sampler *sampler);
+
+/* Delivers every event up to this moment. For one thread at a time. */
+void sampler_deliver(struct sampler *sampler, const struct event_handler *handler);

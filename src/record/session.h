@@ -1,0 +1,33 @@
+/* One recording of a program, from its start to the finished file. */
+#pragma once
+
+#include "record/recorder.h"
+
+/* How a session reaches its user. */
+struct session_observer {
+    void (*progress)(const struct recorder_progress *progress); /* a few times a second */
+    void (*naming)(void);                                       /* the program has ended */
+    void (*download)(const char *path, uint64_t done, uint64_t total);
+    void (*warning)(const char *text);
+};
+
+struct session_options {
+    char *const *argv;
+    const char *profile_path;
+    unsigned hertz;
+    bool may_stop;
+    struct session_observer observer;
+};
+
+struct session_result {
+    /* The program's, as a shell gives it, or that for the signal that ended the recording before
+     * it. -1 if backstay itself failed. */
+    int status;
+    struct profile_origin origin; /* without its command */
+    struct recorder_progress progress;
+};
+
+/* Whatever goes wrong once the program runs, it is still waited for. The calling process's signals
+ * and limits stay changed. */
+MUST_CHECK struct error *session_run(const struct session_options *options,
+                                     struct session_result *result);

@@ -1,0 +1,189 @@
+#include "record/stopper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "arch/host.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "record/perf_event.h"
+#include "record/proc.h"
+
+#define WAKE_SIGNAL SIGRTMIN
+
+enum {
+    WINDOW_SIZE = 64 << 10,
+    RUN_TIME_PER_STOP_TIME = 32,
+    MOST_PERIODS_PER_STOP = 1000,
+};
+
+/* The part of a stop that the tracer cannot time: waking it, and waking the thread again. */
+static const uint64_t handover_ns = 60 * MICROSECOND;
+
+struct stopper {
+    pid_t tid;
+    uint64_t period_ns;
+    struct event_handler handler;
+    pthread_t tracer;
+    sem_t started;
+    int event_fd;
+    bool is_tracing;
+    uint64_t usual_stop_ns;
+    atomic_uint periods;
+    atomic_bool is_dismissed;
+    uint8_t window[WINDOW_SIZE];
+};
+
+static bool move_window(struct memory *memory, uint64_t address, size_t size)
+{
+    struct stopper *stopper = memory->context;
+    memory->start = address;
+    memory->size = proc_read_memory(stopper->tid, address, stopper->window, WINDOW_SIZE);
+    return memory->size >= size;
+}
+
+/* The interval varies, so that stops keep in step neither with the program nor with its samples. */
+static void schedule_stops(struct stopper *stopper, uint64_t last_stop_ns)
+{
+    /* One slow stop, as when a binary had to be read, says little about the next. */
+    last_stop_ns = MIN(last_stop_ns + handover_ns, 2 * stopper->usual_stop_ns);
+    stopper->usual_stop_ns = (7 * stopper->usual_stop_ns + last_stop_ns) / 8;
+    uint64_t interval_ns = MAX(stopper->usual_stop_ns * RUN_TIME_PER_STOP_TIME, stopper->period_ns);
+    stopper->periods = MIN(howmany(interval_ns, stopper->period_ns), MOST_PERIODS_PER_STOP);
+    interval_ns += (hash_number(clock_now_ns()) >> 32) % (interval_ns / 2) - interval_ns / 4;
+    ioctl(stopper->event_fd, PERF_EVENT_IOC_PERIOD, &interval_ns);
+}
+
+static void take_sample(struct stopper *stopper)
+{
+    struct event event = {EVENT_CAPTURE, clock_now_ns(), .tid = stopper->tid};
+    bool in_system_call;
+    /* A signal that waited, blocked, for a system call tells nothing of where time is spent. */
+    if (!host_read_registers(stopper->tid, &event.capture.registers, &in_system_call) ||
+        in_system_call)
+        return;
+    event.capture.kind = CAPTURE_NATIVE;
+    event.capture.stack =
+        (struct memory){.bytes = stopper->window, .move = move_window, .context = stopper};
+    stopper->handler.handle(stopper->handler.context, &event);
+    schedule_stops(stopper, clock_now_ns() - event.time_ns);
+}
+
+static bool is_our_signal(const struct stopper *stopper, int signal_number)
+{
+    siginfo_t info;
+    return signal_number == STOPPER_SIGNAL &&
+           ptrace(PTRACE_GETSIGINFO, stopper->tid, NULL, &info) == 0 && info.si_code == POLL_IN &&
+           info.si_fd == stopper->event_fd;
+}
+
+static void resume(struct stopper *stopper, int status)
+{
+    long signal_number = status & 0xff;
+    if (status >> 8 == PTRACE_EVENT_STOP) {
+        /* Job control: the thread stays stopped until its process is continued. */
+        ptrace(signal_number == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, stopper->tid, NULL, NULL);
+        return;
+    }
+    if (is_our_signal(stopper, signal_number)) {
+        take_sample(stopper);
+        signal_number = 0;
+    }
+    /* Only because it is traced does a thread wake for a signal that it ignores. */
+    host_restart_interrupted_call(stopper->tid);
+    ptrace(PTRACE_CONT, stopper->tid, NULL, (void *)signal_number);
+}
+
+/* Returns false when the thread has ended. Nothing is reaped: an exit status stays for the parent,
+ * and a signal is still delivered if backstay dies before it can pass it on. */
+static bool serve_stop(struct stopper *stopper, int flags)
+{
+    siginfo_t info = {0};
+    if (waitid(P_PID, stopper->tid, &info, flags | WEXITED | WSTOPPED | WNOWAIT | __WALL) != 0)
+        return errno == EINTR;
+    if (info.si_code == CLD_TRAPPED)
+        resume(stopper, info.si_status);
+    return info.si_code == CLD_TRAPPED;
+}
+
+static bool begin_tracing(struct stopper *stopper)
+{
+    struct perf_event_attr attr = perf_cpu_clock(stopper->period_ns);
+    int fd = stopper->event_fd = perf_event_open(&attr, stopper->tid, -1);
+    return fd >= 0 &&
+           fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, stopper->tid}) == 0 &&
+           fcntl(fd, F_SETSIG, STOPPER_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0 &&
+           ptrace(PTRACE_SEIZE, stopper->tid, NULL, NULL) == 0 &&
+           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+static void *trace(void *context)
+{
+    struct stopper *stopper = context;
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, WAKE_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+    bool is_alive = stopper->is_tracing = begin_tracing(stopper);
+    sem_post(&stopper->started);
+    while (is_alive && !stopper->is_dismissed)
+        is_alive = serve_stop(stopper, 0);
+    ioctl(stopper->event_fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (is_alive)
+        serve_stop(stopper, WNOHANG);
+    close_indirect(&stopper->event_fd);
+    return NULL;
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handler handler)
+{
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    struct stopper *stopper = xcalloc(1, sizeof *stopper);
+    stopper->tid = tid;
+    stopper->period_ns = period_ns;
+    stopper->handler = handler;
+    stopper->usual_stop_ns = 2 * handover_ns;
+    stopper->periods = 1;
+    sem_init(&stopper->started, false, 0);
+    if (pthread_create(&stopper->tracer, NULL, trace, stopper) != 0) {
+        free(stopper);
+        return NULL;
+    }
+    TEMP_FAILURE_RETRY(sem_wait(&stopper->started));
+    if (stopper->is_tracing)
+        return stopper;
+    stopper_end(stopper, true);
+    return NULL;
+}
+
+unsigned stopper_periods(const struct stopper *stopper)
+{
+    return stopper->periods;
+}
+
+bool stopper_end(struct stopper *stopper, bool wait)
+{
+    stopper->is_dismissed = true;
+    /* A signal that comes just before the tracer starts to wait is missed, hence the loop. */
+    do {
+        pthread_kill(stopper->tracer, WAKE_SIGNAL);
+        struct timespec until = clock_timespec(clock_now_ns() + (wait ? MILLISECOND : 0));
+        if (pthread_clockjoin_np(stopper->tracer, NULL, CLOCK_MONOTONIC, &until) == 0) {
+            free(stopper);
+            return true;
+        }
+    } while (wait);
+    return false;
+}

@@ -1,0 +1,27 @@
+/* Turns a capture into a stack: walks it, has doubtful unwind information checked, keeps only the
+ * frames that can be trusted, and says why the rest is missing. */
+#pragma once
+
+#include "record/tasks.h"
+
+enum { UNWINDER_MAX_FRAMES = 65536 };
+
+struct sampled_stack {
+    const struct walk_frame *frames; /* the leaf first, the kernel's included; at least one */
+    size_t count;
+    const char *reason; /* why it is broken; NULL if it is whole */
+    bool is_cut;        /* more of the thread's memory would have taken the walk further */
+};
+
+struct unwinder {
+    struct tasks *tasks;
+    struct rule_cache *cache;
+    struct walk_frame *frames;
+};
+
+void unwinder_init(struct unwinder *unwinder, struct tasks *tasks);
+void unwinder_deinit(struct unwinder *unwinder);
+
+/* The result's frames last until the next call. */
+struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread *thread,
+                                  struct capture *capture);
