@@ -2,9 +2,26 @@
 cmocka = dependency('cmocka')
 test_root = include_directories('.')
 
+stepper = declare_dependency(
+  include_directories: test_root,
+  dependencies: arch,
+  link_with: static_library(
+    'stepper',
+    'support/stepper.c',
+    include_directories: test_root,
+    dependencies: arch,
+  ),
+)
+
 # Each is tests/NAME_test.c, with what it links.
 unit_tests = {
   'base/containers': [base],
+  'unwind/expression': [unwind],
+  'unwind/walk': [unwind],
+  'cfi/libdw': [binary],
+  'cfi/reader': [cfi],
+  'profile/file': [profile],
+  'record/address_space': [record],
 }
 
 foreach name, needs : unit_tests
@@ -19,3 +36,6 @@ endforeach
 
 # Prints names for cli/names_test.py, which compares them with those of other tools.
 executable('locate', 'binary/locate.c', dependencies: binary)
+
+# For cli/single_step_test.py.
+executable('step_and_unwind', 'record/step_and_unwind.c', dependencies: [record, stepper])

@@ -1,0 +1,149 @@
+#include "support/unit.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "profile/writer.h"
+
+enum { FRAMES = 300, DEEPEST = 40, SAMPLES_PER_FLUSH = 500 };
+
+static char path[] = "/tmp/backstay-profile-XXXXXX";
+
+/* Sample `number` is made up from its number alone, so that it can be made again to compare. */
+struct made_up {
+    struct profile_sample sample;
+    size_t depth;
+    uint32_t frames[DEEPEST]; /* the root first */
+};
+
+static struct made_up make_up(uint64_t number)
+{
+    uint64_t seed = number;
+    struct made_up made = {.depth = 1 + random_below(&seed, DEEPEST)};
+    made.sample.time_ns = (number * 1000 + random_below(&seed, 5000)) * MICROSECOND;
+    made.sample.weight = random_magnitude(&seed);
+    made.sample.ending = random_below(&seed, 2);
+    for (size_t i = 0; i < made.depth; i++)
+        made.frames[i] = random_below(&seed, MIN(1 + i * i, FRAMES));
+    return made;
+}
+
+static void write_profile(size_t sample_count)
+{
+    struct profile_writer *writer;
+    assert_success(
+        profile_writer_open(path, &(struct profile_origin){"a 'b'", "m", "s", 5, 7}, &writer));
+    profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
+    profile_write_binary(writer, &(struct profile_binary){PROFILE_BINARY_ELF, "/bin/\xff", "ab"});
+    profile_write_thread(writer, &(struct profile_thread){1, 2, "process", "thread"});
+    profile_write_ending(writer, "reason");
+    for (uint64_t i = 0; i < FRAMES; i++)
+        profile_write_frame(writer, &(struct profile_frame){.link_address = -i});
+    for (size_t i = 0; i < sample_count; i++) {
+        if (i % SAMPLES_PER_FLUSH == 0)
+            assert_success(profile_writer_flush(writer));
+        struct made_up made = make_up(i);
+        made.sample.node = PROFILE_NO_NODE;
+        for (size_t depth = 0; depth < made.depth; depth++)
+            made.sample.node = profile_write_node(writer, made.sample.node, made.frames[depth]);
+        profile_write_sample(writer, &made.sample);
+    }
+    profile_write_lines(writer, 7, (struct profile_line_text[]){{"f", "f.c", 3}, {"g", "", 0}}, 2);
+    profile_write_end(writer, 130);
+    assert_success(profile_writer_flush(writer));
+    unlink(path);
+    assert_success(profile_writer_publish(writer));
+    profile_writer_close(writer);
+}
+
+static void assert_samples_are_true(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        struct made_up made = make_up(i);
+        assert_int_equal(sample->time_ns, made.sample.time_ns);
+        assert_int_equal(sample->weight, made.sample.weight);
+        assert_int_equal(sample->ending, made.sample.ending);
+        uint32_t node = sample->node;
+        for (; made.depth--; node = profile->nodes.items[node].parent)
+            assert_int_equal(profile->nodes.items[node].frame, made.frames[made.depth]);
+        assert_int_equal(node, PROFILE_NO_NODE);
+    }
+}
+
+/* With more nodes than the writer remembers. */
+TEST(what_is_written_is_read_back)
+{
+    write_profile(20000);
+    AUTO(profile_deinit) struct profile profile;
+    assert_success(profile_read(&profile, path));
+    assert_true(profile.is_finished);
+    assert_int_equal(profile.exit_status, 130);
+    assert_string_equal(profile.origin.command, "a 'b'");
+    assert_string_equal(profile.binaries.items[0].path, "/bin/\xff");
+    assert_int_equal(profile.frames.items[7].link_address, -7);
+    assert_int_equal(profile.frames.items[7].line_count, 2);
+    assert_string_equal(profile.functions.items[profile.lines.items[1].function].name, "g");
+    assert_int_equal(profile.samples.count, 20000);
+    assert_samples_are_true(&profile);
+}
+
+static off_t file_size(void)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_size;
+}
+
+/* Returns how many samples were saved. */
+static size_t assert_damage_is_noticed(void)
+{
+    AUTO(profile_deinit) struct profile profile;
+    struct error *error = profile_read(&profile, path);
+    assert_true(error || !profile.is_finished);
+    error_free(error);
+    assert_samples_are_true(&profile);
+    return profile.samples.count;
+}
+
+TEST(a_cut_file_gives_all_that_was_flushed)
+{
+    write_profile(4 * SAMPLES_PER_FLUSH);
+    size_t saved = 3 * SAMPLES_PER_FLUSH;
+    for (off_t size = file_size() - 1; size >= 0; size -= 1 + size / 16) {
+        assert_int_equal(truncate(path, size), 0);
+        size_t count = assert_damage_is_noticed();
+        assert_true(count == saved || count == saved - SAMPLES_PER_FLUSH);
+        saved = count;
+    }
+    assert_int_equal(saved, 0);
+}
+
+TEST(a_changed_byte_never_gives_a_wrong_sample)
+{
+    uint64_t seed = 5;
+    for (int round = 0; round < 100; round++) {
+        write_profile(2 * SAMPLES_PER_FLUSH);
+        AUTO_FCLOSE FILE *file = fopen(path, "r+e");
+        off_t offset = random_below(&seed, file_size());
+        fseek(file, offset, SEEK_SET);
+        int byte = fgetc(file);
+        fseek(file, offset, SEEK_SET);
+        fputc(~byte, file);
+        fflush(file);
+        assert_damage_is_noticed();
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_is_read_back),
+        cmocka_unit_test(a_cut_file_gives_all_that_was_flushed),
+        cmocka_unit_test(a_changed_byte_never_gives_a_wrong_sample),
+    };
+    close(mkstemp(path));
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    unlink(path);
+    return failures;
+}

@@ -1,0 +1,117 @@
+/* Walks over made-up stacks, for the endings and the paths that real programs seldom reach. */
+#include "support/unit.h"
+
+#include "arch/x86_64/x86_64.h"
+#include "unwind/walk.h"
+
+enum { STACK = 0x70000, CODE = 0x1000 };
+
+/* Each made-up function takes 16 bytes of code. */
+enum function {
+    PLAIN = CODE,
+    SAVES_RBX = CODE + 0x10,
+    BASED_ON_RBX = CODE + 0x20,
+    FRAME_POINTER = CODE + 0x30,
+    ROOT = CODE + 0x40,
+    NO_ROW = CODE + 0x50,
+    NOT_AFTER_CALL = CODE + 0x60,
+    CODE_END = CODE + 0x70,
+};
+
+#define IN(function) ((function) + 8)
+
+static struct rule_cache cache;
+static struct walk_frame frames[8];
+static size_t question_count;
+
+static void find(void *context, uint32_t image, struct code_address address,
+                 struct row_answer *answer)
+{
+    (void)context, (void)image;
+    enum function function = code_address_inside(address) & ~0xfUL;
+    question_count++;
+    answer->verdict = function == ROOT             ? WALK_ROOT
+                      : function == NO_ROW         ? WALK_NO_RULE
+                      : function == NOT_AFTER_CALL ? WALK_BAD_RETURN
+                                                   : WALK_ONWARD;
+    answer->row =
+        function == FRAME_POINTER ? *arch_x86_64.frame_pointer_row : *arch_x86_64.entry_row;
+    if (function == FRAME_POINTER)
+        answer->origin = ROW_FROM_FRAME_POINTER;
+    if (function == BASED_ON_RBX)
+        answer->row.cfa.base = X86_64_RBX;
+    if (function == SAVES_RBX) {
+        answer->row.cfa.offset = 16;
+        row_set_rule(&answer->row, X86_64_RBX, rule_load(BASE_CFA, -16, 0));
+    }
+}
+
+/* Walks twice, cold and warm, which must agree. Returns the number of frames. */
+static size_t assert_walk(enum walk_end expected, uint64_t pc, const uint64_t *words, size_t size)
+{
+    static const struct code_region region = {CODE, CODE_END, .image = 1};
+    struct walker walker = {&arch_x86_64, &cache, {find}, &region, 1};
+    struct registers registers = {pc, UINT16_MAX, {[X86_64_RSP] = STACK, [X86_64_RBP] = STACK}};
+    struct memory memory = {STACK, size, (const uint8_t *)words};
+    struct stack cold = {frames, .capacity = COUNT_OF(frames)}, warm = cold;
+    rule_cache_clear(&cache);
+    assert_int_equal(walk(&walker, &registers, &memory, &cold), expected);
+    question_count = 0;
+    assert_int_equal(walk(&walker, &registers, &memory, &warm), expected);
+    assert_int_equal(question_count, 0);
+    assert_int_equal(warm.count, cold.count);
+    return warm.count;
+}
+
+#define WORDS(...) (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__})
+
+TEST(callers_are_looked_up_inside_their_call)
+{
+    assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(PLAIN + 0x10, IN(ROOT))), 3);
+    assert_int_equal(frames[0].link_address, PLAIN);
+    assert_int_equal(frames[1].link_address, PLAIN + 0xf);
+}
+
+TEST(a_register_that_quick_steps_forgot_is_recovered)
+{
+    assert_int_equal(assert_walk(WALK_ROOT, PLAIN,
+                                 WORDS(IN(SAVES_RBX), STACK + 40, IN(PLAIN), IN(BASED_ON_RBX), 0,
+                                       IN(PLAIN), IN(ROOT))),
+                     6);
+}
+
+TEST(each_ending_has_its_name)
+{
+    assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(0)), 1);
+    assert_int_equal(assert_walk(WALK_NO_CODE, CODE_END, WORDS(0)), 0);
+    assert_int_equal(assert_walk(WALK_NO_RULE, PLAIN, WORDS(IN(NO_ROW))), 2);
+    assert_int_equal(assert_walk(WALK_UNREADABLE, PLAIN, WORDS(IN(PLAIN), IN(PLAIN))), 3);
+    assert_int_equal(assert_walk(WALK_BAD_RETURN, PLAIN, WORDS(IN(PLAIN), IN(NOT_AFTER_CALL))), 2);
+    assert_int_equal(assert_walk(WALK_BAD_RETURN, PLAIN, WORDS(STACK)), 1);
+    assert_int_equal(assert_walk(WALK_NO_PROGRESS, FRAME_POINTER, WORDS(STACK, IN(FRAME_POINTER))),
+                     2);
+}
+
+TEST(a_zero_that_a_frame_pointer_finds_is_no_root)
+{
+    assert_int_equal(assert_walk(WALK_BAD_RETURN, FRAME_POINTER, WORDS(0, 0)), 1);
+}
+
+TEST(a_full_stack_is_whole_only_if_it_ends_at_a_root)
+{
+#define SIX IN(PLAIN), IN(PLAIN), IN(PLAIN), IN(PLAIN), IN(PLAIN), IN(PLAIN)
+    assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(SIX, IN(ROOT))), 8);
+    assert_int_equal(assert_walk(WALK_TOO_DEEP, PLAIN, WORDS(SIX, IN(PLAIN), IN(ROOT))), 8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(callers_are_looked_up_inside_their_call),
+        cmocka_unit_test(a_register_that_quick_steps_forgot_is_recovered),
+        cmocka_unit_test(each_ending_has_its_name),
+        cmocka_unit_test(a_zero_that_a_frame_pointer_finds_is_no_root),
+        cmocka_unit_test(a_full_stack_is_whole_only_if_it_ends_at_a_root),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
