@@ -32,6 +32,11 @@ uint32_t labels_add(struct labels *labels, struct label label);
 uint32_t labels_add_function(struct labels *labels, const struct profile *profile,
                              uint32_t function);
 
+static inline bool label_is_function(const struct label *label)
+{
+    return label->kind == LABEL_FUNCTION || label->kind == LABEL_KERNEL;
+}
+
 /* Orders two labels by name, then binary. */
 int label_compare(const struct label *a, const struct label *b);
 

@@ -2,6 +2,10 @@ analysis = declare_dependency(
   dependencies: [binary, profile],
   link_with: static_library(
     'analysis',
+    'callers.c',
+    'caveats.c',
+    'figures.c',
+    'flat.c',
     'labels.c',
     'load.c',
     'near_names.c',

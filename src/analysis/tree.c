@@ -73,3 +73,19 @@ void tree_sort(struct tree *tree, enum tree_order order)
         *link = TREE_ROOT;
     }
 }
+
+uint32_t *tree_outer_calls(const struct tree *tree)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+    uint32_t *outer = xcalloc(tree->nodes.count, sizeof *outer);
+    /* By label: its innermost node on the path to `previous`. */
+    AUTO_FREE uint32_t *innermost = xcalloc(tree->labels->all.count, sizeof *innermost);
+    uint32_t previous = TREE_ROOT;
+    TREE_EACH(node, tree) {
+        for (; previous != nodes[node].parent; previous = nodes[previous].parent)
+            innermost[nodes[previous].label] = outer[previous];
+        outer[node] = innermost[nodes[node].label];
+        innermost[nodes[node].label] = previous = node;
+    }
+    return outer;
+}

@@ -13,22 +13,6 @@ struct unseen_time trust_unseen_time(const struct profile_origin *origin,
                                 .other_ns = other_ns > noise_ns ? other_ns : 0};
 }
 
-struct percent_text trust_percent(uint64_t part, uint64_t whole)
-{
-    if (!part)
-        return (struct percent_text){"0%"};
-    if (part >= whole)
-        return (struct percent_text){"100%"};
-    double percent = 100.0 * (double)part / (double)whole;
-    if (percent < 0.05)
-        return (struct percent_text){"<0.1%"};
-    if (percent >= 99.95)
-        return (struct percent_text){">99.9%"};
-    struct percent_text result;
-    snprintf(result.text, sizeof result.text, "%.1f%%", percent);
-    return result;
-}
-
 static void shares_add(struct trust_shares *shares, uint32_t subject, uint32_t detail,
                        uint64_t weight)
 {
@@ -136,4 +120,15 @@ void trust_deinit(struct trust *trust)
     vector_deinit(&trust->breaks.all);
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
         vector_deinit(&trust->step_binaries[step].all);
+}
+
+const char *trust_step_name(enum profile_step step)
+{
+    static const char *const names[PROFILE_STEP_KINDS] = {
+        [PROFILE_STEP_TABLE] = "table",
+        [PROFILE_STEP_FRAME_POINTER] = "frame-pointer",
+        [PROFILE_STEP_INFERRED] = "inferred",
+        [PROFILE_STEP_CORRECTED] = "corrected",
+    };
+    return names[step];
 }

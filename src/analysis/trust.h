@@ -14,16 +14,6 @@ struct unseen_time {
 struct unseen_time trust_unseen_time(const struct profile_origin *origin,
                                      const struct profile_totals *totals, uint64_t weight);
 
-enum { PERCENT_TEXT_SIZE = 16 };
-
-struct percent_text {
-    char text[PERCENT_TEXT_SIZE];
-};
-
-/* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
- * "<0.1%". */
-struct percent_text trust_percent(uint64_t part, uint64_t whole);
-
 /* The weight of some of the stacks. The lists below are the heaviest first. */
 struct trust_share {
     uint64_t weight;
@@ -53,3 +43,6 @@ void trust_init(struct trust *trust, const struct profile *profile);
 
 /* Accepts a zeroed struct. */
 void trust_deinit(struct trust *trust);
+
+/* As JSON spells it. */
+const char *trust_step_name(enum profile_step step);

@@ -35,3 +35,4 @@ int command_record(int argc, char **argv);
 int command_cfi(int argc, char **argv);
 int command_cfi_dump(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_report(int argc, char **argv);

@@ -7,6 +7,7 @@ const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
     {"record", "Run a program and sample its stacks", command_record},
+    {"report", "Show where the time went", command_report},
     {"export", "Write a profile as a flame graph, or for another tool", command_export},
     {"cfi", "Work with a binary's unwind information", command_cfi},
 };

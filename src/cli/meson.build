@@ -7,4 +7,5 @@ cli_sources = files(
   'main.c',
   'message.c',
   'record.c',
+  'report.c',
 )

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "analysis/figures.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
 #include "base/output.h"
@@ -78,7 +79,7 @@ static void show_progress(const struct recorder_progress *progress)
     message_status(
         "backstay: %.0f s, %" PRIu64 " samples, %s whole, %" PRIu64 " lost, %zu thread%s",
         seconds(progress->totals.duration_ns), progress->weight,
-        trust_percent(progress->whole_weight, progress->weight).text, progress->totals.lost_samples,
+        figure_percent(progress->whole_weight, progress->weight).text, progress->totals.lost_samples,
         progress->thread_count, progress->thread_count == 1 ? "" : "s");
 }
 
@@ -113,8 +114,8 @@ static void show_totals(const struct session_result *result)
     message("%" PRIu64 " samples in %.2f s: %s whole stacks, %" PRIu64
             " lost, %s of CPU time unseen%s",
             progress->weight, seconds(totals->duration_ns),
-            trust_percent(progress->whole_weight, progress->weight).text, totals->lost_samples,
-            trust_percent(unseen_ns, totals->cpu_ns).text,
+            figure_percent(progress->whole_weight, progress->weight).text, totals->lost_samples,
+            figure_percent(unseen_ns, totals->cpu_ns).text,
             unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
 }
 

@@ -6,6 +6,8 @@
 
 static const struct export_format formats[] = {
     {"folded", export_folded},
+    {"html", export_html},
+    {"svg", export_svg},
 };
 
 struct error *export_find_format(const char *name, const struct export_format **format)

@@ -4,3 +4,5 @@
 #include "export/export.h"
 
 void export_folded(FILE *stream, const struct export_source *source);
+void export_html(FILE *stream, const struct export_source *source);
+void export_svg(FILE *stream, const struct export_source *source);

@@ -1,9 +1,34 @@
+jansson = dependency('jansson')
+
+page = custom_target(
+  input: meson.project_source_root() / 'web/page.html',
+  output: 'page.c',
+  depfile: 'page.d',
+  command: [
+    find_program('python3'),
+    files(meson.project_source_root() / 'tools/embed_page.py'),
+    '@INPUT@',
+    '@OUTPUT@',
+    '@DEPFILE@',
+  ],
+)
+
 export = declare_dependency(
   dependencies: analysis,
   link_with: static_library(
     'export',
+    'columns.c',
     'export.c',
     'folded.c',
-    dependencies: analysis,
+    'html.c',
+    'json.c',
+    'overview.c',
+    'report.c',
+    'report_json.c',
+    'report_text.c',
+    'svg.c',
+    'table.c',
+    page,
+    dependencies: [analysis, jansson],
   ),
 )

@@ -1,0 +1,63 @@
+#include "analysis/callers.h"
+
+#include "analysis/figures.h"
+
+/* Some weight on its way from a function to the root. All climb together, a level at a time. */
+struct climber {
+    uint64_t weight;
+    uint32_t source; /* in the top-down tree: where it goes next */
+    uint32_t place;  /* in the tree of callers: where it is */
+};
+
+struct climbers {
+    VECTOR(struct climber) all;
+};
+
+static void find_starts(struct climbers *climbers, const struct tree *top_down, const bool *starts)
+{
+    const struct tree_node *nodes = top_down->nodes.items;
+    AUTO_FREE uint32_t *outer = tree_outer_calls(top_down);
+    AUTO_FREE uint64_t *in_inner_calls = xcalloc(top_down->nodes.count, sizeof *in_inner_calls);
+    for (uint32_t i = top_down->nodes.count - 1; i != TREE_ROOT; i--) {
+        in_inner_calls[outer[i]] += nodes[i].total;
+        uint64_t weight = starts ? nodes[i].total - in_inner_calls[i] : nodes[i].own;
+        if (weight && (!starts || starts[nodes[i].label]))
+            vector_push(&climbers->all, (struct climber){weight, i, TREE_ROOT});
+    }
+}
+
+static void climb(struct climbers *climbers, struct tree *callers, const struct tree *top_down,
+                  uint64_t min_weight)
+{
+    VECTOR_EACH(climber, &climbers->all) {
+        const struct tree_node *source = &top_down->nodes.items[climber->source];
+        climber->place = tree_child(callers, climber->place, source->label);
+        climber->source = source->parent;
+        callers->nodes.items[climber->place].total += climber->weight;
+        callers->nodes.items[climber->place].traits |= source->traits;
+    }
+    size_t kept = 0;
+    VECTOR_EACH(climber, &climbers->all)
+        if (climber->source != TREE_ROOT && callers->nodes.items[climber->place].total >= min_weight)
+            climbers->all.items[kept++] = *climber;
+    climbers->all.count = kept;
+}
+
+struct error *callers_build(struct tree *callers, const struct tree *top_down,
+                            const struct callers_options *options)
+{
+    const struct tree_node *root = &top_down->nodes.items[TREE_ROOT];
+    tree_init(callers, top_down->labels, root->label);
+    callers->nodes.items[TREE_ROOT].total = root->total;
+    AUTO_FREE struct climbers climbers = {0};
+    find_starts(&climbers, top_down, options->starts);
+    for (uint32_t depth = 0; depth < options->max_depth && climbers.all.count; depth++) {
+        if (callers->nodes.count > CALLERS_MAX_NODES)
+            return error_new("the tree of callers has more than %s nodes; raise --min or lower "
+                             "--depth",
+                             figure_count(CALLERS_MAX_NODES).text);
+        climb(&climbers, callers, top_down, options->min_weight);
+    }
+    tree_sort(callers, TREE_HEAVIEST_FIRST);
+    return NULL;
+}

@@ -1,0 +1,186 @@
+#include "analysis/caveats.h"
+
+#include "analysis/figures.h"
+#include "base/text.h"
+
+/* By the start of the reason, as the recorder words it. */
+static const struct remedy {
+    const char *reason, *text;
+} break_remedies[] = {
+    {"no unwind information",
+     "Build that code with -fasynchronous-unwind-tables or install its debug file; for assembly, "
+     "see 'backstay cfi suggest'."},
+    {"invalid unwind information", "Run 'backstay cfi check' on the binary."},
+    {"register not recoverable", "Run 'backstay cfi check' on the binary and on those it calls."},
+    {"bad return address",
+     "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer."},
+    {"stack pointer went backward",
+     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
+};
+
+static const char *remedy_for(const char *reason)
+{
+    for (size_t i = 0; i < COUNT_OF(break_remedies); i++)
+        if (strncmp(reason, break_remedies[i].reason, strlen(break_remedies[i].reason)) == 0)
+            return break_remedies[i].text;
+    return "";
+}
+
+PRINTF_LIKE(2) static const char *say(struct caveats *caveats, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *raw = xvformat(format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *text = text_printable(raw);
+    return string_pool_keep(&caveats->strings, text);
+}
+
+static struct caveat *add(struct caveats *caveats, const char *kind, bool is_warning,
+                          const char *text, const char *remedy)
+{
+    vector_push(&caveats->all, (struct caveat){kind, is_warning, text, remedy});
+    return vector_last(&caveats->all);
+}
+
+static bool could_mislead(uint64_t part, uint64_t whole)
+{
+    return part > whole / 100;
+}
+
+static const char *binary_name(const struct profile *profile, uint32_t binary)
+{
+    return text_base_name(profile->binaries.items[binary].path);
+}
+
+static void add_file(struct caveats *caveats, const struct profile *profile)
+{
+    if (*profile->damage)
+        add(caveats, "damaged", true,
+            say(caveats, "The file is damaged: %s. Only what comes before it is shown.",
+                profile->damage),
+            "");
+    else if (!profile->is_finished)
+        add(caveats, "cut-short", true,
+            "The file is cut short: its recorder was killed, or is still running.", "");
+}
+
+static void add_breaks(struct caveats *caveats, const struct profile *profile,
+                       const struct trust *trust, const struct trust_share *ending)
+{
+    const char *reason = profile->endings.items[ending->subject];
+    struct caveat *caveat =
+        add(caveats, "broken", could_mislead(trust->weight - trust->whole_weight, trust->weight),
+            say(caveats, "%s of the stacks are broken: %s.",
+                figure_percent(ending->weight, trust->weight).text, reason),
+            remedy_for(reason));
+    size_t count = 0;
+    uint64_t rest = ending->weight;
+    VECTOR_EACH(share, &trust->breaks.all) {
+        if (share->subject != ending->subject || count == CAVEAT_MAX_PLACES)
+            continue;
+        const struct profile_function *function = &profile->functions.items[share->detail];
+        if (count == CAVEAT_MAX_PLACES - 1 && share->weight < rest)
+            caveat->places[count++] =
+                say(caveats, "%6s elsewhere", figure_percent(rest, trust->weight).text);
+        else
+            caveat->places[count++] =
+                say(caveats, "%6s in %s (%s)", figure_percent(share->weight, trust->weight).text,
+                    function->name, binary_name(profile, function->binary));
+        rest -= share->weight;
+    }
+}
+
+static void add_losses(struct caveats *caveats, const struct profile_totals *totals,
+                       const struct trust *trust)
+{
+    static const char slower[] = "Record at a lower rate, with -F.";
+    uint64_t taken = trust->samples + totals->lost_samples;
+    if (totals->lost_samples)
+        add(caveats, "lost-samples", could_mislead(totals->lost_samples, taken),
+            say(caveats, "Samples lost before they could be read: %s (%s).",
+                figure_count(totals->lost_samples).text,
+                figure_percent(totals->lost_samples, taken).text),
+            slower);
+    if (totals->lost_notices)
+        add(caveats, "lost-notices", true,
+            say(caveats,
+                "Notices of mappings, forks or execs lost: %s. Later stacks may be broken or "
+                "misnamed.",
+                figure_count(totals->lost_notices).text),
+            slower);
+    if (totals->throttles)
+        add(caveats, "throttled", true,
+            say(caveats, "Times that the kernel paused sampling because the rate was too high: %s.",
+                figure_count(totals->throttles).text),
+            slower);
+}
+
+static void add_unseen(struct caveats *caveats, uint64_t cpu_ns, const struct unseen_time *unseen)
+{
+    /* A few percent go unseen in most recordings, and leave the picture as it is. */
+    uint64_t tolerated_ns = cpu_ns / 20;
+    if (unseen->kernel_ns)
+        add(caveats, "unseen-kernel", unseen->kernel_ns > tolerated_ns,
+            say(caveats, "%s of the CPU time (%s) was spent in the kernel, which was not sampled.",
+                figure_percent(unseen->kernel_ns, cpu_ns).text,
+                figure_duration(unseen->kernel_ns).text),
+            "'backstay doctor' says how to allow that.");
+    if (unseen->other_ns)
+        add(caveats, "unseen-time", unseen->other_ns > tolerated_ns,
+            say(caveats,
+                "%s of the CPU time (%s) is in no sample, most likely because threads or "
+                "processes ended before their next one.",
+                figure_percent(unseen->other_ns, cpu_ns).text,
+                figure_duration(unseen->other_ns).text),
+            "Record at a higher rate, with -F.");
+}
+
+static void add_step(struct caveats *caveats, const struct profile *profile,
+                     const struct trust *trust, enum profile_step step)
+{
+    static const char *const means[PROFILE_STEP_KINDS] = {
+        [PROFILE_STEP_FRAME_POINTER] = "the frame pointer, in code with no unwind information",
+        [PROFILE_STEP_INFERRED] = "rules inferred from machine code with no unwind information",
+        [PROFILE_STEP_CORRECTED] = "rules inferred from machine code whose unwind information is "
+                                   "wrong",
+    };
+    if (!trust->step_weights[step])
+        return;
+    struct caveat *caveat =
+        add(caveats, trust_step_name(step), false,
+            say(caveats, "%s of the stacks needed %s.",
+                figure_percent(trust->step_weights[step], trust->weight).text, means[step]),
+            "");
+    const struct trust_shares *binaries = &trust->step_binaries[step];
+    for (size_t i = 0; i < MIN(binaries->all.count, CAVEAT_MAX_PLACES); i++)
+        caveat->places[i] = say(caveats, "%6s in %s",
+                                figure_percent(binaries->all.items[i].weight, trust->weight).text,
+                                binary_name(profile, binaries->all.items[i].subject));
+}
+
+void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
+{
+    enum { ENOUGH_SAMPLES = 100 };
+    *caveats = (struct caveats){0};
+    add_file(caveats, profile);
+    if (trust->samples < ENOUGH_SAMPLES)
+        add(caveats, "few-samples", true,
+            trust->samples ? "With so few samples, every share is rough."
+                           : "There are no samples: only time on a CPU is sampled.",
+            "Give the program more work, or record at a higher rate, with -F.");
+    VECTOR_EACH(ending, &trust->reasons.all)
+        add_breaks(caveats, profile, trust, ending);
+    add_losses(caveats, &profile->totals, trust);
+    add_unseen(caveats, profile->totals.cpu_ns, &trust->unseen);
+    VECTOR_EACH(note, &profile->notes)
+        add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
+    for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
+        add_step(caveats, profile, trust, step);
+}
+
+void caveats_deinit(struct caveats *caveats)
+{
+    vector_deinit(&caveats->all);
+    string_pool_deinit(&caveats->strings);
+}

@@ -1,0 +1,18 @@
+/* Numbers as people read them. The text lasts to the end of the expression that made it. */
+#pragma once
+
+#include <stdint.h>
+
+struct figure {
+    char text[32];
+};
+
+/* Such as "1,048,576". */
+struct figure figure_count(uint64_t count);
+
+/* Such as "2.95 s" or "41 ms". */
+struct figure figure_duration(uint64_t ns);
+
+/* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
+ * "<0.1%". */
+struct figure figure_percent(uint64_t part, uint64_t whole);

@@ -1,0 +1,41 @@
+#include "analysis/flat.h"
+
+static int compare_by_total(const void *left, const void *right)
+{
+    const struct flat_row *a = left, *b = right;
+    if (a->total != b->total)
+        return COMPARE(b->total, a->total);
+    return COMPARE(b->own, a->own) ?: label_compare(a->label, b->label);
+}
+
+static int compare_by_own(const void *left, const void *right)
+{
+    const struct flat_row *a = left, *b = right;
+    return COMPARE(b->own, a->own) ?: compare_by_total(a, b);
+}
+
+void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order order)
+{
+    *flat = (struct flat){0};
+    AUTO_FREE uint32_t *outer = tree_outer_calls(top_down);
+    AUTO(map_deinit) struct map row_numbers = {0};
+    TREE_EACH(number, top_down) {
+        const struct tree_node *node = &top_down->nodes.items[number];
+        const struct label *label = tree_label(top_down, number);
+        if (!label_is_function(label))
+            continue;
+        uint32_t row_number = map_intern(&row_numbers, node->label, flat->rows.count);
+        if (row_number == flat->rows.count)
+            vector_push(&flat->rows, (struct flat_row){.label = label, .is_inlined = true});
+        struct flat_row *row = &flat->rows.items[row_number];
+        row->own += node->own;
+        row->total += outer[number] == TREE_ROOT ? node->total : 0;
+        row->is_inlined &= tree_is_inlined(node);
+    }
+    vector_sort(&flat->rows, order == FLAT_BY_OWN ? compare_by_own : compare_by_total);
+}
+
+void flat_deinit(struct flat *flat)
+{
+    vector_deinit(&flat->rows);
+}

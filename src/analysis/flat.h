@@ -1,0 +1,22 @@
+/* A table of functions, summed over all the paths that reach each. */
+#pragma once
+
+#include "analysis/tree.h"
+
+struct flat_row {
+    uint64_t own;
+    uint64_t total; /* a stack counts once, however often the function is in it */
+    const struct label *label;
+    bool is_inlined; /* wherever it was seen */
+};
+
+struct flat {
+    VECTOR(struct flat_row) rows;
+};
+
+enum flat_order { FLAT_BY_OWN, FLAT_BY_TOTAL };
+
+/* The heaviest rows come first. They point into the tree's labels, which must not grow. */
+void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order order);
+
+void flat_deinit(struct flat *flat);

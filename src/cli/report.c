@@ -1,0 +1,156 @@
+#include "export/report.h"
+
+#include <sys/ioctl.h>
+
+#include "base/output.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/message.h"
+
+enum { MIN_WIDTH = 40 };
+enum { KEY_JSON = 0x200, KEY_VIEW, KEY_SORT, KEY_MIN, KEY_DEPTH, KEY_EVERY_FRAME, KEY_WIDTH };
+
+struct options {
+    struct input input;
+    struct report_options report; /* its cut-offs are negative or 0 until they are given */
+    struct report_layout layout;
+    bool is_json;
+};
+
+static unsigned parse_choice(const struct argp_state *state, const char *what, const char *argument,
+                             const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(argument, names[i]) == 0)
+            return i;
+    message_usage_error(state, "unknown %s '%s'", what, argument);
+}
+
+/* 0 is no limit. */
+static uint32_t parse_limit(const struct argp_state *state, const char *flag, const char *argument)
+{
+    char *end;
+    long long limit = strtoll(argument, &end, 10);
+    if (end == argument || *end || limit < 0)
+        message_usage_error(state, "%s takes a whole number, not '%s'", flag, argument);
+    return limit ? MIN(limit, REPORT_NO_LIMIT) : REPORT_NO_LIMIT;
+}
+
+static double parse_percent(const struct argp_state *state, const char *argument)
+{
+    char *end;
+    double percent = strtod(argument, &end);
+    if (end == argument || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+        message_usage_error(state, "--min takes a percentage from 0 to 100, not '%s'", argument);
+    return percent;
+}
+
+static void fill_in_cut_offs(struct report_options *report)
+{
+    static const struct report_options defaults[REPORT_VIEWS] = {
+        [REPORT_FLAT] = {.min_percent = 0, .max_rows = 25, .max_depth = REPORT_NO_LIMIT},
+        [REPORT_TOP_DOWN] = {.min_percent = 2, .max_depth = REPORT_NO_LIMIT},
+        [REPORT_CALLERS] = {.min_percent = 1, .max_rows = 10, .max_depth = 8},
+    };
+    const struct report_options *usual = &defaults[report->view];
+    report->min_percent = report->min_percent < 0 ? usual->min_percent : report->min_percent;
+    report->max_rows = report->max_rows ?: usual->max_rows;
+    report->max_depth = report->max_depth ?: usual->max_depth;
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    static const char *const orders[] = {[FLAT_BY_OWN] = "own", [FLAT_BY_TOTAL] = "total"};
+    struct options *options = state->input;
+    struct report_options *report = &options->report;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->input;
+        return 0;
+    case KEY_JSON:
+        options->is_json = true;
+        return 0;
+    case KEY_VIEW:
+        report->view = parse_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
+        return 0;
+    case KEY_SORT:
+        report->order = parse_choice(state, "order", argument, orders, COUNT_OF(orders));
+        return 0;
+    case KEY_MIN:
+        report->min_percent = parse_percent(state, argument);
+        return 0;
+    case 'n':
+        report->max_rows = parse_limit(state, "--limit", argument);
+        return 0;
+    case KEY_DEPTH:
+        report->max_depth = parse_limit(state, "--depth", argument);
+        return 0;
+    case KEY_EVERY_FRAME:
+        report->shows_every_frame = true;
+        return 0;
+    case KEY_WIDTH: {
+        uint32_t width = parse_limit(state, "--width", argument);
+        options->layout.width = width == REPORT_NO_LIMIT ? 0 : MAX(width, MIN_WIDTH);
+        return 0;
+    }
+    case ARGP_KEY_END:
+        fill_in_cut_offs(report);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static struct report_layout layout_of_standard_output(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return (struct report_layout){0};
+    return (struct report_layout){
+        .width = size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : 0,
+        .has_color = !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0,
+    };
+}
+
+static struct error *run(struct options *options)
+{
+    struct input *input = &options->input;
+    TRY(input_open(input));
+    AUTO(report_deinit) struct report report;
+    TRY(report_init(&report, &(struct export_source){&input->selection, input->shows_tasks},
+                    &options->report));
+    AUTO(output_deinit) struct output output = {0};
+    TRY(output_open(&output, NULL, 0));
+    if (options->is_json)
+        report_write_json(output.stream, &report);
+    else
+        report_write_text(output.stream, &report, &options->layout);
+    return output_commit(&output);
+}
+
+int command_report(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"view", KEY_VIEW, "VIEW", 0, "flat (the default), top-down or callers"},
+        {"sort", KEY_SORT, "ORDER", 0, "Order the flat view by own (the default) or total"},
+        {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
+        {.doc = "Cut-offs (0 is none):", .group = 20},
+        {"limit", 'n', "N", 0, "At most N functions (default: flat 25, callers 10)"},
+        {"min", KEY_MIN, "PERCENT", 0, "No lighter rows (default: top-down 2, callers 1)"},
+        {"depth", KEY_DEPTH, "N", 0, "At most N levels of a tree (default: callers 8)"},
+        {"width", KEY_WIDTH, "N", 0, "Shorten names to fit N columns (default: the terminal's)"},
+        {"every-frame", KEY_EVERY_FRAME, NULL, 0, "Do not merge recursion or shorten long chains"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "[FILE]",
+        "Show where the time went, and how far that can be trusted. FILE defaults "
+        "to " DEFAULT_PROFILE ".\vExamples:\n  backstay report --view top-down --min 5\n"
+        "  backstay report --view callers --function malloc",
+        input_parsers};
+    struct options options = {.report.min_percent = -1, .layout = layout_of_standard_output()};
+    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    int status = message_outcome(run(&options));
+    input_deinit(&options.input);
+    return status;
+}

@@ -1,0 +1,103 @@
+#include "export/overview.h"
+
+#include "analysis/figures.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+static const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void describe_tasks(FILE *text, const struct profile *profile)
+{
+    AUTO(map_deinit) struct map threads = {0};
+    AUTO(map_deinit) struct map processes = {0};
+    VECTOR_EACH(thread, &profile->threads) {
+        map_set(&threads, thread->tid, 0);
+        map_set(&processes, thread->pid, 0);
+    }
+    if (threads.count)
+        fprintf(text, ", %s thread%s", figure_count(threads.count).text, plural(threads.count, "s"));
+    if (processes.count > 1)
+        fprintf(text, " in %s processes", figure_count(processes.count).text);
+}
+
+static void describe_recording(FILE *text, const struct overview *overview)
+{
+    const struct profile *profile = overview->selection->profile;
+    uint64_t weight = overview->trust.weight, period_ns = profile->origin.period_ns;
+    fprintf(text, "%s sample%s", figure_count(weight).text, plural(weight, "s"));
+    if (period_ns)
+        fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
+    if (profile->totals.duration_ns)
+        fprintf(text, ", %s of CPU in %s", figure_duration(profile->totals.cpu_ns).text,
+                figure_duration(profile->totals.duration_ns).text);
+    describe_tasks(text, profile);
+}
+
+static void describe_wholeness(FILE *text, const struct overview *overview)
+{
+    const struct trust *trust = &overview->trust;
+    if (trust->weight)
+        fprintf(text, "%s of the stacks are whole",
+                figure_percent(trust->whole_weight, trust->weight).text);
+}
+
+static void describe_filtering(FILE *text, const struct overview *overview)
+{
+    const struct selection *selection = overview->selection;
+    bool is_first = true;
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        VECTOR_EACH(pattern, &selection->filter->patterns[kind]) {
+            if (is_first)
+                fprintf(text, "Showing %s of the %s:",
+                        figure_percent(overview->weight, selection->metric_weight).text,
+                        overview->unit);
+            if (pattern == selection->filter->patterns[kind].items)
+                fprintf(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
+            else
+                fprintf(text, " or '%s'", *pattern);
+            is_first = false;
+        }
+    }
+}
+
+static char *text_of(void (*describe)(FILE *, const struct overview *),
+                     const struct overview *overview)
+{
+    AUTO_FREE char *raw = NULL;
+    size_t size;
+    FILE *text = memory_check(open_memstream(&raw, &size));
+    describe(text, overview);
+    fclose(text);
+    return text_printable(memory_check(raw));
+}
+
+void overview_init(struct overview *overview, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    *overview = (struct overview){
+        .selection = selection,
+        .command = text_printable(profile->origin.command),
+        .unit = text_printable(profile->metrics.items[selection->metric].unit),
+    };
+    trust_init(&overview->trust, profile);
+    caveats_init(&overview->caveats, profile, &overview->trust);
+    VECTOR_EACH(sample, &profile->samples)
+        overview->weight += selection_keeps(selection, sample) ? sample->weight : 0;
+    overview->recording = text_of(describe_recording, overview);
+    overview->wholeness = text_of(describe_wholeness, overview);
+    overview->filtering = text_of(describe_filtering, overview);
+}
+
+void overview_deinit(struct overview *overview)
+{
+    trust_deinit(&overview->trust);
+    caveats_deinit(&overview->caveats);
+    free(overview->command);
+    free(overview->unit);
+    free(overview->recording);
+    free(overview->wholeness);
+    free(overview->filtering);
+}

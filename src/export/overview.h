@@ -1,0 +1,23 @@
+/* What every report and picture opens with: what was recorded, and how far it can be trusted. */
+#pragma once
+
+#include "analysis/caveats.h"
+#include "analysis/selection.h"
+
+/* Its strings are printable. */
+struct overview {
+    const struct selection *selection;
+    struct trust trust;
+    struct caveats caveats;
+    uint64_t weight; /* of the selected samples */
+    char *command;
+    char *unit;      /* of a weight, such as "samples" */
+    char *recording; /* such as "2,931 samples at 999 Hz, 2.95 s of CPU in 3.01 s, 4 threads" */
+    char *wholeness; /* such as "99.2% of the stacks are whole"; "" without samples */
+    char *filtering; /* such as "Showing 12.0% of the samples: thread 'io'"; "" without filters */
+};
+
+/* The selection must outlive the overview. */
+void overview_init(struct overview *overview, const struct selection *selection);
+
+void overview_deinit(struct overview *overview);

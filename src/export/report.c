@@ -1,0 +1,112 @@
+#include "export/report.h"
+
+#include "analysis/callers.h"
+#include "analysis/top_down.h"
+
+const char *const report_view_names[REPORT_VIEWS] = {
+    [REPORT_FLAT] = "flat",
+    [REPORT_TOP_DOWN] = "top-down",
+    [REPORT_CALLERS] = "callers",
+};
+
+/* By label: the functions that the filter names. NULL if it names none. */
+static bool *named_functions(struct labels *labels, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const bool *matches = selection->matches[FILTER_FUNCTION];
+    if (!matches)
+        return NULL;
+    bool *named = xcalloc(labels->all.count + profile->functions.count, sizeof *named);
+    for (uint32_t function = 0; function < profile->functions.count; function++)
+        if (matches[function])
+            named[labels_add_function(labels, profile, function)] = true;
+    return named;
+}
+
+/* The least weight that is at least this share of the whole. */
+static uint64_t weight_at(double percent, uint64_t whole)
+{
+    long double exact = (long double)whole * percent / 100;
+    if (exact >= whole)
+        return whole;
+    uint64_t weight = exact;
+    return weight + (exact - weight > 1e-9);
+}
+
+struct error *report_init(struct report *report, const struct export_source *source,
+                          const struct report_options *options)
+{
+    *report = (struct report){.options = *options, .shows_tasks = source->shows_tasks};
+    overview_init(&report->overview, source->selection);
+    report->min_weight = weight_at(options->min_percent, report->overview.weight);
+    struct top_down_options shape = {.shows_tasks = source->shows_tasks,
+                                     .merges_recursion = !options->shows_every_frame,
+                                     .order = TREE_HEAVIEST_FIRST};
+    top_down_build(&report->top_down, &report->labels, source->selection, &shape);
+    if (options->view == REPORT_CALLERS) {
+        AUTO_FREE bool *starts = named_functions(&report->labels, source->selection);
+        /* One level more shows which rows are cut. */
+        uint32_t depth = MAX(options->max_depth, options->max_depth + 1);
+        TRY(callers_build(&report->callers, &report->top_down,
+                          &(struct callers_options){starts, report->min_weight, depth}));
+    }
+    flat_build(&report->flat, &report->top_down, options->order);
+    return NULL;
+}
+
+void report_deinit(struct report *report)
+{
+    flat_deinit(&report->flat);
+    tree_deinit(&report->callers);
+    tree_deinit(&report->top_down);
+    labels_deinit(&report->labels);
+    overview_deinit(&report->overview);
+}
+
+static bool has_row(const struct report *report, const struct tree *tree, uint32_t node)
+{
+    return tree->nodes.items[node].total >= report->min_weight &&
+           (report->options.view != REPORT_FLAT || tree_label(tree, node)->kind == LABEL_TASK);
+}
+
+/* `path` has the latest row at each depth, from 1. */
+static void add_row(struct report_rows *rows, uint32_t node, const uint32_t *path, size_t length)
+{
+    uint32_t depth = rows->tree->nodes.items[node].depth;
+    uint32_t parent = depth > 1 ? path[depth - 2] : REPORT_NO_ROW;
+    if (parent != REPORT_NO_ROW)
+        rows->all.items[parent].children++;
+    if (length >= depth)
+        rows->all.items[path[depth - 1]].is_last = false;
+    vector_push(&rows->all, (struct report_row){.node = node, .parent = parent, .is_last = true});
+}
+
+void report_rows_init(struct report_rows *rows, const struct report *report)
+{
+    const struct report_options *options = &report->options;
+    const struct tree *tree = options->view == REPORT_CALLERS ? &report->callers : &report->top_down;
+    *rows = (struct report_rows){.tree = tree};
+    uint32_t tops_left = options->view == REPORT_TOP_DOWN ? REPORT_NO_LIMIT : options->max_rows;
+    AUTO_VECTOR(uint32_t) path = {0};
+    for (uint32_t node = tree_next(tree, TREE_ROOT); node != TREE_ROOT;) {
+        uint32_t depth = tree->nodes.items[node].depth;
+        if (depth == 1 && tops_left-- == 0)
+            break;
+        if (!has_row(report, tree, node)) {
+            node = tree_skip(tree, node);
+        } else if (depth > options->max_depth) {
+            rows->all.items[*vector_last(&path)].is_cut = true;
+            node = tree_skip(tree, tree->nodes.items[node].parent);
+        } else {
+            add_row(rows, node, path.items, path.count);
+            path.count = depth - 1;
+            vector_push(&path, rows->all.count - 1);
+            node = tree_next(tree, node);
+        }
+    }
+}
+
+void report_rows_deinit(struct report_rows *rows)
+{
+    vector_deinit(&rows->all);
+}

@@ -1,0 +1,69 @@
+/* The report on a profile, for a terminal or as JSON. docs/reports.md describes both. */
+#pragma once
+
+#include "analysis/flat.h"
+#include "export/export.h"
+#include "export/overview.h"
+
+#define REPORT_NO_LIMIT UINT32_MAX
+
+enum report_view { REPORT_FLAT, REPORT_TOP_DOWN, REPORT_CALLERS, REPORT_VIEWS };
+
+/* As --view takes them. */
+extern const char *const report_view_names[REPORT_VIEWS];
+
+struct report_options {
+    enum report_view view;
+    enum flat_order order;
+    double min_percent;  /* lighter rows are left out */
+    uint32_t max_rows;   /* of the flat table, or of functions whose callers are shown */
+    uint32_t max_depth;  /* of a tree */
+    bool shows_every_frame; /* recursion is not merged, and long chains are not shortened */
+};
+
+struct report {
+    struct report_options options;
+    bool shows_tasks;
+    struct overview overview;
+    struct labels labels;
+    struct tree top_down;
+    struct tree callers; /* only for that view */
+    struct flat flat;
+    uint64_t min_weight;
+};
+
+/* Initializes the report, also on failure. It must not move afterwards. */
+MUST_CHECK struct error *report_init(struct report *report, const struct export_source *source,
+                                     const struct report_options *options);
+
+void report_deinit(struct report *report);
+
+/* One row of a tree, after the cut-offs. Rows are in depth-first order. */
+struct report_row {
+    uint32_t node;
+    uint32_t parent;   /* its row, or REPORT_NO_ROW */
+    uint32_t children; /* how many rows have this one as their parent */
+    bool is_last;      /* of its parent's rows */
+    bool is_cut;       /* by max_depth */
+};
+
+#define REPORT_NO_ROW UINT32_MAX
+
+struct report_rows {
+    const struct tree *tree;
+    VECTOR(struct report_row) all;
+};
+
+/* The view's tree; for the flat view, that of its processes and threads. */
+void report_rows_init(struct report_rows *rows, const struct report *report);
+
+void report_rows_deinit(struct report_rows *rows);
+
+struct report_layout {
+    unsigned width; /* in columns; 0 never shortens a name */
+    bool has_color;
+};
+
+void report_write_text(FILE *stream, const struct report *report,
+                       const struct report_layout *layout);
+void report_write_json(FILE *stream, const struct report *report);

@@ -1,0 +1,53 @@
+/* Trees are flat arrays, because JSON readers limit nesting to far less than a stack's depth. */
+#include "export/json.h"
+#include "export/report.h"
+
+enum { JSON_REPORT_VERSION = 1 };
+
+static void put_label(json_t *item, const struct label *label, bool is_inlined)
+{
+    json_put(item, "name", json_string(label->name));
+    json_put(item, "kind", json_string(label_kind_name(label->kind)));
+    json_put(item, "binary", label_is_function(label) ? json_string(label->binary) : json_null());
+    json_put(item, "is_inlined", json_boolean(is_inlined));
+}
+
+static void push_functions(json_t *functions, const struct flat *flat)
+{
+    VECTOR_EACH(row, &flat->rows) {
+        json_t *item = json_push_object(functions);
+        put_label(item, row->label, row->is_inlined);
+        json_put_count(item, "own", row->own);
+        json_put_count(item, "total", row->total);
+    }
+}
+
+static void push_tree(json_t *nodes, const struct report *report)
+{
+    AUTO(report_rows_deinit) struct report_rows rows;
+    report_rows_init(&rows, report);
+    VECTOR_EACH(row, &rows.all) {
+        const struct tree_node *node = &rows.tree->nodes.items[row->node];
+        json_t *item = json_push_object(nodes);
+        json_put(item, "parent",
+                 row->parent == REPORT_NO_ROW ? json_null() : json_integer(row->parent));
+        put_label(item, tree_label(rows.tree, row->node), tree_is_inlined(node));
+        json_put(item, "is_recursive", json_boolean(node->traits & TREE_RECURSIVE));
+        if (report->options.view == REPORT_TOP_DOWN)
+            json_put_count(item, "own", node->own);
+        json_put_count(item, "total", node->total);
+    }
+}
+
+void report_write_json(FILE *stream, const struct report *report)
+{
+    json_auto_t *document = json_object();
+    json_put_count(document, "version", JSON_REPORT_VERSION);
+    json_put_overview(document, &report->overview);
+    json_put(document, "view", json_string(report_view_names[report->options.view]));
+    push_functions(json_put_array(document, "functions"), &report->flat);
+    if (report->options.view != REPORT_FLAT)
+        push_tree(json_put_array(document, "tree"), report);
+    json_dumpf(document, stream, JSON_INDENT(2));
+    fputc('\n', stream);
+}

@@ -1,0 +1,74 @@
+"""Makes the C source that holds web/page.html, with its style sheet and modules inside it.
+
+usage: embed_page.py PAGE OUTPUT DEPFILE
+
+A module may use only `import { a, b } from "./file.js"`, and `export` before a declaration.
+"""
+
+import base64
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+STYLE = re.compile(r'<link rel="stylesheet" href="([^"]+)" />')
+SCRIPT = re.compile(r'<script type="module" src="([^"]+)"></script>')
+IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
+EXPORT = re.compile(r"^export (?=(?:const|class|function) (\w+))", re.MULTILINE)
+UNSUPPORTED = re.compile(r"^(import|export)\b.*|</script|<!--", re.MULTILINE | re.IGNORECASE)
+POLICY_MARK, DATA_MARK = "@POLICY@", '"@PROFILE@"'
+
+
+def link(path: Path, linked: dict[Path, str]) -> None:
+    """Adds the module after those that it imports, as a function whose result is its exports."""
+    if path in linked:
+        return
+    source = path.read_text(encoding="utf-8")
+    for _, name in IMPORT.findall(source):
+        link(path.with_name(name), linked)
+    body = IMPORT.sub(r'const \1 = modules["\2"];', EXPORT.sub("", source))
+    if fault := UNSUPPORTED.search(body):
+        sys.exit(f"{path}: cannot embed '{fault[0]}'")
+    exports = ", ".join(EXPORT.findall(source))
+    linked[path] = f'modules["{path.name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n'
+
+
+def allowance(text: str) -> str:
+    """What a content security policy needs to let this text, and no other, take effect."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def assemble(path: Path) -> tuple[str, list[Path]]:
+    """Returns the page, and the files that went into it."""
+    page = path.read_text(encoding="utf-8")
+    [style_name], [script_name] = STYLE.findall(page), SCRIPT.findall(page)
+    style = path.with_name(style_name).read_text(encoding="utf-8")
+    linked: dict[Path, str] = {}
+    link(path.with_name(script_name), linked)
+    script = "const modules = {};\n" + "".join(linked.values())
+    policy = (
+        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
+        f"style-src {allowance(style)}; script-src {allowance(script)}"
+    )
+    page = page.replace(POLICY_MARK, policy)
+    page = STYLE.sub(lambda _: f"<style>{style}</style>", page)
+    page = SCRIPT.sub(lambda _: f'<script type="module">{script}</script>', page)
+    return page, [path.with_name(style_name), *linked]
+
+
+def c_array(name: str, text: str) -> str:
+    lines = text.encode().splitlines(keepends=True)
+    literals = ('"' + "".join(f"\\{byte:o}" for byte in line) + '"\n' for line in lines)
+    return f"const char {name}[] =\n{''.join(literals)};\n"
+
+
+def main(page_path: Path, output: Path, depfile: Path) -> None:
+    page, sources = assemble(page_path)
+    before, after = page.split(DATA_MARK)
+    output.write_text(c_array("page_before_data", before) + c_array("page_after_data", after))
+    names = [str(path).replace(" ", "\\ ") for path in [output, *sources]]
+    depfile.write_text(f"{names[0]}: {' '.join(names[1:])}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

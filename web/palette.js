@@ -1,0 +1,96 @@
+// The colours of a flame graph. A hue stands for a binary; a function's name varies it a little, so
+// that neighbours can be told apart.
+
+/** @import { Label, Profile } from "./profile.js" */
+import { baseName } from "./format.js";
+
+const BINARY_HUES = [58, 145, 95, 305, 190]; // for the binaries with the most time of their own
+const OTHER_HUE = 75;
+const KERNEL_HUE = 250;
+const BROKEN_HUE = 5;
+
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
+/**
+ * @typedef {object} Look
+ * @property {boolean} [isInlined]
+ * @property {boolean} [isBroken] the box is part of a broken stack
+ * @property {boolean} [isFaded] a search or a zoom has put it in the background
+ */
+
+/**
+ * From -1 to 1.
+ * @param {string} name
+ */
+function variation(name) {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1);
+  return name ? hash / 2 ** 31 : 0;
+}
+
+export class Palette {
+  /** @type {Map<string, number>} */
+  #hues = new Map();
+  /** @type {Map<Label, number>} */
+  #variations = new Map();
+
+  /** @param {Profile} profile */
+  constructor(profile) {
+    /** @type {Map<string, {label: Label, weight: number}>} */
+    const binaries = new Map();
+    this.hasInlined = false;
+    for (let node = 0; node < profile.size; node++) {
+      const label = profile.label(node);
+      this.hasInlined ||= profile.isInlined(node);
+      if (!label.binary) continue;
+      const binary = binaries.get(label.binary) ?? { label: { ...label, name: "" }, weight: 0 };
+      binary.weight += profile.own(node);
+      binaries.set(label.binary, binary);
+    }
+    const ranked = [...binaries.values()].sort((a, b) => b.weight - a.weight);
+    const programs = ranked.filter(({ label }) => label.kind === "function");
+    programs.forEach(({ label }, rank) => {
+      if (rank < BINARY_HUES.length) this.#hues.set(label.binary, BINARY_HUES[rank]);
+    });
+    /** The binaries that have a hue of their own. */
+    this.legend = ranked
+      .filter(({ label }) => label.kind === "kernel" || this.#hues.has(label.binary))
+      .map(({ label, weight }) => ({ name: baseName(label.binary), label, weight }));
+  }
+
+  /** @param {() => void} listener */
+  onChange(listener) {
+    darkScheme.addEventListener("change", listener);
+  }
+
+  /**
+   * @param {Label} label
+   * @param {Look} look
+   */
+  fill(label, { isInlined, isBroken, isFaded } = {}) {
+    if (!this.#variations.has(label)) this.#variations.set(label, variation(label.name));
+    const shift = this.#variations.get(label) ?? 0;
+    let [hue, chroma] = this.#tint(label, Boolean(isBroken));
+    let strength = 1 + 0.16 * shift;
+    if (isInlined) strength *= 0.62;
+    if (isFaded) [strength, chroma] = [0.3, chroma * 0.4];
+    hue += 9 * shift;
+    const lightness = darkScheme.matches ? 0.22 + 0.29 * strength : 0.99 - 0.165 * strength;
+    return `oklch(${lightness} ${chroma * strength * (darkScheme.matches ? 0.85 : 1)} ${hue})`;
+  }
+
+  /**
+   * @param {Label} label
+   * @param {boolean} isBroken
+   * @returns {[hue: number, chroma: number]}
+   */
+  #tint(label, isBroken) {
+    if (label.kind === "broken") return [BROKEN_HUE, 0.13];
+    if (label.kind === "task") return [OTHER_HUE, 0.005];
+    if (label.kind === "kernel") return [KERNEL_HUE, 0.085];
+    if (isBroken) return [BROKEN_HUE, 0.055];
+    const hue = this.#hues.get(label.binary);
+    if (hue === undefined) return [OTHER_HUE, 0.035];
+    return [hue, hue === BINARY_HUES[0] ? 0.125 : 0.1];
+  }
+}
