@@ -45,7 +45,7 @@ export class FlameGraph {
   /** @type {Scene} */
   #scene;
   #zoom = { start: 0, end: 0, time: -Infinity }; // where and when the latest one began
-  #frame = 0;
+  #isPaintDue = false;
   #isMarkedByKey = false;
 
   /**
@@ -138,8 +138,10 @@ export class FlameGraph {
   }
 
   #repaint() {
-    this.#frame ||= requestAnimationFrame(() => {
-      this.#frame = 0;
+    if (this.#isPaintDue) return;
+    this.#isPaintDue = true;
+    requestAnimationFrame(() => {
+      this.#isPaintDue = false;
       const scene = this.#scene;
       const left = Math.max(1 - (performance.now() - this.#zoom.time) / ZOOM_MS, 0) ** 3;
       scene.start = scene.focus.start + (this.#zoom.start - scene.focus.start) * left;

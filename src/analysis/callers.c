@@ -38,7 +38,8 @@ static void climb(struct climbers *climbers, struct tree *callers, const struct 
     }
     size_t kept = 0;
     VECTOR_EACH(climber, &climbers->all)
-        if (climber->source != TREE_ROOT && callers->nodes.items[climber->place].total >= min_weight)
+        if (climber->source != TREE_ROOT &&
+            callers->nodes.items[climber->place].total >= min_weight)
             climbers->all.items[kept++] = *climber;
     climbers->all.count = kept;
 }

@@ -3,7 +3,7 @@
 #include "analysis/figures.h"
 #include "base/text.h"
 
-/* By the start of the reason, as the recorder words it. */
+/* By the reason, as the recorder words it. */
 static const struct remedy {
     const char *reason, *text;
 } break_remedies[] = {
@@ -16,12 +16,20 @@ static const struct remedy {
      "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer."},
     {"stack pointer went backward",
      "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
+    {"no frame pointer in generated code",
+     "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer."},
+    {"binary not readable", "Record as a user who can read the binary."},
+    {"large stack, --no-stop", "Record without --no-stop."},
+    {"large stack, thread blocks SIGURG", "Leave SIGURG unblocked in that thread."},
+    {"large stack, program has LeakSanitizer", "Profile a build without that sanitizer."},
+    {"large stack, thread cannot be traced",
+     "Detach any debugger; 'backstay doctor' says whether tracing is allowed."},
 };
 
 static const char *remedy_for(const char *reason)
 {
     for (size_t i = 0; i < COUNT_OF(break_remedies); i++)
-        if (strncmp(reason, break_remedies[i].reason, strlen(break_remedies[i].reason)) == 0)
+        if (strcmp(reason, break_remedies[i].reason) == 0)
             return break_remedies[i].text;
     return "";
 }

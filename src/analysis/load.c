@@ -3,20 +3,117 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "binary/binary.h"
 
-static void name_by_address(struct profile *profile, uint32_t number)
+/* Where the names of one binary come from. Both are NULL if this machine does not have it. */
+struct source {
+    struct binary *binary;
+    struct namer *namer;
+};
+
+struct nameless_frame {
+    uint64_t link_address;
+    uint32_t binary, number;
+};
+
+static struct binary *open_same_binary(const struct profile_binary *recorded)
 {
-    const struct profile_frame *frame = &profile->frames.items[number];
+    struct elf_file *file = NULL;
+    error_free(strcmp(recorded->path, "[vdso]") == 0 ? binary_open_vdso(&file)
+                                                     : elf_file_open(recorded->path, &file));
+    if (file && strcmp(file->build_id, recorded->build_id) == 0)
+        return binary_create(file, NULL);
+    elf_file_close(file);
+    return NULL;
+}
+
+static bool is_this_boot(const char *boot_id)
+{
+    char current[64];
+    AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    return file && fscanf(file, "%63s", current) == 1 && strcmp(current, boot_id) == 0;
+}
+
+static struct source source_open(const struct profile_binary *recorded)
+{
+    if (recorded->kind == PROFILE_BINARY_ELF && *recorded->build_id)
+        return (struct source){.binary = open_same_binary(recorded)};
+    if (recorded->kind == PROFILE_BINARY_KERNEL && is_this_boot(recorded->build_id))
+        return (struct source){.namer = namer_open_kernel()};
+    if (recorded->kind == PROFILE_BINARY_JIT)
+        return (struct source){.namer = namer_open_jit(recorded->path)};
+    return (struct source){0};
+}
+
+/* Returns false if the frame has to go by its address. */
+static bool name_frame(struct profile *profile, const struct source *source,
+                       const struct nameless_frame *frame)
+{
+    const struct place *places = NULL;
+    size_t count = 0;
+    if (source->binary)
+        count = binary_locate(source->binary, frame->link_address, &places);
+    else if (source->namer)
+        count = namer_locate(source->namer, frame->link_address, &places);
+    for (size_t i = 0; i < count; i++)
+        profile_add_line(profile, frame->number, places[i].function, places[i].file,
+                         places[i].line);
+    if (count)
+        return true;
     const char *file = text_base_name(profile->binaries.items[frame->binary].path);
     AUTO_FREE char *name = xformat("%s+0x%" PRIx64, file, frame->link_address);
-    profile_add_line(profile, number, name, "", 0);
+    profile_add_line(profile, frame->number, name, "", 0);
+    return false;
+}
+
+static void add_note(struct profile *profile, const char *note)
+{
+    vector_push(&profile->notes, string_pool_keep(&profile->strings, note));
+}
+
+/* The frames are all in one binary. Returns whether any got a name. */
+static bool name_frames(struct profile *profile, const struct nameless_frame *frames, size_t count)
+{
+    const struct profile_binary *recorded = &profile->binaries.items[frames->binary];
+    struct source source = source_open(recorded);
+    for (size_t i = 0; source.namer && i < count; i++)
+        namer_expect(source.namer, frames[i].link_address);
+    bool named_any = false;
+    for (size_t i = 0; i < count; i++)
+        named_any |= name_frame(profile, &source, &frames[i]);
+    binary_destroy(source.binary);
+    namer_close(source.namer);
+    if (!named_any) {
+        AUTO_FREE char *note = xformat("%s is shown by address: the file lacks its names, and this "
+                                       "machine has none that are known to fit",
+                                       recorded->path);
+        add_note(profile, note);
+    }
+    return named_any;
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+    const struct nameless_frame *a = left, *b = right;
+    return COMPARE(a->binary, b->binary) ?: COMPARE(a->link_address, b->link_address);
 }
 
 struct error *profile_load(struct profile *profile, const char *path)
 {
     TRY(profile_read(profile, path));
-    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
-        if (!profile->frames.items[frame].line_count)
-            name_by_address(profile, frame);
+    AUTO_VECTOR(struct nameless_frame) nameless = {0};
+    VECTOR_EACH(frame, &profile->frames)
+        if (!frame->line_count)
+            vector_push(&nameless, (struct nameless_frame){frame->link_address, frame->binary,
+                                                           frame - profile->frames.items});
+    vector_sort(&nameless, compare_frames);
+    bool named_any = false;
+    for (size_t first = 0, end = 0; first < nameless.count; first = end) {
+        while (end < nameless.count && nameless.items[end].binary == nameless.items[first].binary)
+            end++;
+        named_any |= name_frames(profile, &nameless.items[first], end - first);
+    }
+    if (named_any)
+        add_note(profile, "names that the file lacks were taken from this machine's binaries");
     return NULL;
 }

@@ -43,7 +43,8 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
 /* Orders the children of every node. No child can be added afterwards. */
 void tree_sort(struct tree *tree, enum tree_order order);
 
-/* For each node, the nearest one above it with the same label, or TREE_ROOT. The caller frees it. */
+/* For each node, the nearest one above it with the same label, or TREE_ROOT. The caller frees it.
+ */
 uint32_t *tree_outer_calls(const struct tree *tree);
 
 /* The first node after this one and all below it, in depth-first order. */

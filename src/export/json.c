@@ -64,7 +64,8 @@ static void put_recording(json_t *recording, const struct profile *profile)
 static void put_selection(json_t *object, const struct overview *overview)
 {
     const struct selection *selection = overview->selection;
-    json_put(object, "metric", json_text(selection->profile->metrics.items[selection->metric].name));
+    json_put(object, "metric",
+             json_text(selection->profile->metrics.items[selection->metric].name));
     json_put(object, "unit", json_text(overview->unit));
     json_put_count(object, "weight", overview->weight);
     json_put_count(object, "unfiltered_weight", selection->metric_weight);

@@ -1,5 +1,5 @@
-/* What the JSON report and the page share: a few helpers over Jansson, and the overview. Running out
- * of memory ends backstay, as everywhere. */
+/* What the JSON report and the page share: a few helpers over Jansson, and the overview. Running
+ * out of memory ends backstay, as everywhere. */
 #pragma once
 
 #include <jansson.h>

@@ -18,7 +18,8 @@ static void describe_tasks(FILE *text, const struct profile *profile)
         map_set(&processes, thread->pid, 0);
     }
     if (threads.count)
-        fprintf(text, ", %s thread%s", figure_count(threads.count).text, plural(threads.count, "s"));
+        fprintf(text, ", %s thread%s", figure_count(threads.count).text,
+                plural(threads.count, "s"));
     if (processes.count > 1)
         fprintf(text, " in %s processes", figure_count(processes.count).text);
 }
@@ -77,10 +78,11 @@ static char *text_of(void (*describe)(FILE *, const struct overview *),
 void overview_init(struct overview *overview, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
+    const struct profile_metric *metric = &profile->metrics.items[selection->metric];
     *overview = (struct overview){
         .selection = selection,
         .command = text_printable(profile->origin.command),
-        .unit = text_printable(profile->metrics.items[selection->metric].unit),
+        .unit = text_printable(strcmp(metric->unit, "count") == 0 ? metric->name : metric->unit),
     };
     trust_init(&overview->trust, profile);
     caveats_init(&overview->caveats, profile, &overview->trust);

@@ -84,7 +84,8 @@ static void add_row(struct report_rows *rows, uint32_t node, const uint32_t *pat
 void report_rows_init(struct report_rows *rows, const struct report *report)
 {
     const struct report_options *options = &report->options;
-    const struct tree *tree = options->view == REPORT_CALLERS ? &report->callers : &report->top_down;
+    const struct tree *tree =
+        options->view == REPORT_CALLERS ? &report->callers : &report->top_down;
     *rows = (struct report_rows){.tree = tree};
     uint32_t tops_left = options->view == REPORT_TOP_DOWN ? REPORT_NO_LIMIT : options->max_rows;
     AUTO_VECTOR(uint32_t) path = {0};

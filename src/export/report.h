@@ -15,9 +15,9 @@ extern const char *const report_view_names[REPORT_VIEWS];
 struct report_options {
     enum report_view view;
     enum flat_order order;
-    double min_percent;  /* lighter rows are left out */
-    uint32_t max_rows;   /* of the flat table, or of functions whose callers are shown */
-    uint32_t max_depth;  /* of a tree */
+    double min_percent;     /* lighter rows are left out */
+    uint32_t max_rows;      /* of the flat table, or of functions whose callers are shown */
+    uint32_t max_depth;     /* of a tree */
     bool shows_every_frame; /* recursion is not merged, and long chains are not shortened */
 };
 

@@ -129,9 +129,9 @@ static void write_flat(const struct page *page)
         row.figures[2] = figure_count(weight);
         table_add(&table, row);
     }
-    AUTO_FREE char *footnote =
-        xformat("And %s more, with %s of their own: see --limit, --min and --view.",
-                figure_count(hidden).text, figure_percent(hidden_own, report->overview.weight).text);
+    AUTO_FREE char *footnote = xformat(
+        "And %s more, with %s of their own: see --limit, --min and --view.",
+        figure_count(hidden).text, figure_percent(hidden_own, report->overview.weight).text);
     write_table(page, &table, hidden ? footnote : "");
 }
 
@@ -162,8 +162,8 @@ static void add_tree_row(struct table *table, struct guides *guides, const struc
     if (is_top && number && report->options.view != REPORT_FLAT)
         table_add(table, (struct table_row){0});
 
-    struct table_row line =
-        row_for(tree_label(rows->tree, row->node), tree_is_inlined(node), node->traits & TREE_RECURSIVE);
+    struct table_row line = row_for(tree_label(rows->tree, row->node), tree_is_inlined(node),
+                                    node->traits & TREE_RECURSIVE);
     line.figures[0] = share_of(report, node->total);
     line.figures[1] = share_of(report, node->own);
     line.guides = guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "└ " : "├ ");
@@ -227,7 +227,9 @@ static void write_tree(const struct page *page)
 {
     static const struct table_row headings[REPORT_VIEWS] = {
         [REPORT_FLAT] = {{{"Total"}}, .name = "Process and thread"},
-        [REPORT_TOP_DOWN] = {{{"Total"}, {"Own"}}, .name = "Function and callees", .binary = "Binary"},
+        [REPORT_TOP_DOWN] = {{{"Total"}, {"Own"}},
+                             .name = "Function and callees",
+                             .binary = "Binary"},
         [REPORT_CALLERS] = {{{"Share"}}, .name = "Function and callers", .binary = "Binary"},
     };
     const struct report *report = page->report;

@@ -60,11 +60,11 @@ static void write_title(const struct picture *picture, uint32_t number)
 {
     const struct tree_node *node = &picture->tree->nodes.items[number];
     const struct label *label = tree_label(picture->tree, number);
-    AUTO_FREE char *title = xformat(
-        "%s%s (%s %s, %s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "",
-        figure_count(node->total).text, picture->overview->unit,
-        figure_percent(node->total, picture->overview->weight).text, *label->binary ? ", " : "",
-        text_base_name(label->binary));
+    AUTO_FREE char *title =
+        xformat("%s%s (%s %s, %s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "",
+                figure_count(node->total).text, picture->overview->unit,
+                figure_percent(node->total, picture->overview->weight).text,
+                *label->binary ? ", " : "", text_base_name(label->binary));
     fputs("<title>", picture->stream);
     write_escaped(picture->stream, title);
     fputs("</title>", picture->stream);
@@ -126,8 +126,8 @@ struct caption {
 static void write_caption(FILE *stream, const struct caption *caption, size_t row)
 {
     AUTO_FREE char *text = columns_shorten(caption->text, (WIDTH - 2 * MARGIN) / CHARACTER_WIDTH);
-    fprintf(stream, "<text x=\"%d\" y=\"%zu\"%s>", MARGIN, MARGIN + row * ROW_HEIGHT + TEXT_BASELINE,
-            caption->style);
+    fprintf(stream, "<text x=\"%d\" y=\"%zu\"%s>", MARGIN,
+            MARGIN + row * ROW_HEIGHT + TEXT_BASELINE, caption->style);
     write_escaped(stream, text);
     fputs("</text>\n", stream);
 }

@@ -5,7 +5,6 @@
 enum {
     GAP = 2,
     MIN_NAME_COLUMNS = 16,
-    MAX_BINARY_COLUMNS = 24,
     MAX_ALIGNED_COLUMNS = 72, /* without a width, longer names push their binary aside */
 };
 
@@ -36,11 +35,16 @@ static struct shape measure(const struct table *table, size_t width)
         shape.name = MAX(shape.name, trimming_columns(row) + columns_of(row->name));
         shape.binary = MAX(shape.binary, columns_of(row->binary));
     }
-    shape.binary = MIN(shape.binary, MIN(MAX_BINARY_COLUMNS, width / 5));
-    size_t taken = GAP + shape.binary;
+    if (!width) {
+        shape.name = MIN(shape.name, MAX_ALIGNED_COLUMNS);
+        return shape;
+    }
+    size_t taken = GAP;
     for (size_t i = 0; i < TABLE_MAX_FIGURES; i++)
         taken += shape.figures[i] ? shape.figures[i] + GAP : 0;
-    shape.name = MIN(shape.name, width ? width - MIN(taken, width) : MAX_ALIGNED_COLUMNS);
+    size_t room = width - MIN(taken, width);
+    shape.name = MIN(shape.name, room - MIN(shape.binary, room / 4));
+    shape.binary = MIN(shape.binary, room - shape.name);
     return shape;
 }
 
@@ -81,7 +85,8 @@ void table_write(const struct table *table, FILE *stream, size_t width, bool has
         bool is_bold = has_color && row == table->rows.items;
         shape.has_color = has_color && !is_bold;
         fputs(is_bold ? STYLE_BOLD : "", stream);
-        write_row(stream, &shape, row);
+        if (*row->name || *row->figures[0].text)
+            write_row(stream, &shape, row);
         fputs(is_bold ? STYLE_PLAIN "\n" : "\n", stream);
     }
 }

@@ -43,7 +43,7 @@ class Profile:
         self.metrics = metrics
         self.record(ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel)
         for metric in metrics:
-            self.record(METRIC, metric, metric)
+            self.record(METRIC, metric, "count")
 
     def record(self, kind, *fields):
         body = b"".join(map(encode, fields))
