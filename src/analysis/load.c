@@ -41,7 +41,7 @@ static struct source source_open(const struct profile_binary *recorded)
     if (recorded->kind == PROFILE_BINARY_KERNEL && is_this_boot(recorded->build_id))
         return (struct source){.namer = namer_open_kernel()};
     if (recorded->kind == PROFILE_BINARY_JIT)
-        return (struct source){.namer = namer_open_jit(recorded->path)};
+        return (struct source){.namer = namer_open_jit(recorded->path, NULL)};
     return (struct source){0};
 }
 

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 int memory_failure_status = EXIT_FAILURE;
 
@@ -26,6 +27,17 @@ void *xcalloc(size_t count, size_t size)
 void *xreallocarray(void *items, size_t count, size_t size)
 {
     return memory_check(reallocarray(items, MAX(count, 1), size));
+}
+
+void *xmalloc_dense(size_t size)
+{
+    enum { HUGE_PAGE = 2 * 1024 * 1024 };
+    if (size < HUGE_PAGE / 4)
+        return xmalloc(size);
+    size = roundup(size, HUGE_PAGE);
+    void *block = memory_check(aligned_alloc(HUGE_PAGE, size));
+    madvise(block, size, MADV_HUGEPAGE);
+    return block;
 }
 
 char *xstrdup(const char *text)

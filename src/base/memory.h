@@ -20,6 +20,10 @@ __attribute__((returns_nonnull)) void *xmalloc(size_t size) __asm__("memory_mall
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size) __asm__("memory_calloc");
 __attribute__((returns_nonnull)) char *xstrdup(const char *text) __asm__("memory_strdup");
 __attribute__((returns_nonnull)) void *xreallocarray(void *items, size_t count, size_t size);
+
+/* For a block that will be filled at once: a large one gets huge pages, which fault far less. */
+__attribute__((returns_nonnull)) void *xmalloc_dense(size_t size);
+
 PRINTF_LIKE(1) char *xformat(const char *format, ...);
 VPRINTF_LIKE(1) char *xvformat(const char *format, va_list arguments);
 

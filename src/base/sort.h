@@ -27,7 +27,7 @@ static inline __attribute__((always_inline)) void sort_strided(void *items, size
         varying |= sort_key(items, i, stride, offset) ^ sort_key(items, 0, stride, offset);
     if (!varying)
         return;
-    char *spare = xreallocarray(NULL, count, stride), *from = items, *to = spare;
+    char *spare = xmalloc_dense(count * stride), *from = items, *to = spare;
     for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
         if ((varying >> shift) % DIGITS == 0)
             continue;

@@ -55,7 +55,8 @@ void binary_mark_started(struct binary *binary)
  */
 static void keep_symbols(const struct elf_file *file)
 {
-    static const char *const sections[] = {".symtab", ".strtab", ".dynsym", ".dynstr"};
+    static const char *const sections[] = {".symtab", ".strtab", ".dynsym", ".dynstr",
+                                           ".gnu.version"};
     for (size_t i = 0; i < COUNT_OF(sections) && elf_file_is_unchanged(file); i++)
         elf_file_section(file, sections[i], &(struct elf_bytes){0});
 }
@@ -154,11 +155,16 @@ bool binary_audit(struct binary *binary, uint64_t link_address)
     return false;
 }
 
-size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places)
+struct namer *binary_namer(struct binary *binary)
 {
     if (!binary->namer)
         binary->namer = namer_open_elf(binary->file, binary->listener);
-    size_t count = namer_locate(binary->namer, link_address, places);
+    return binary->namer;
+}
+
+size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places)
+{
+    size_t count = namer_locate(binary_namer(binary), link_address, places);
     if (count)
         return count;
     uint64_t start = link_address;

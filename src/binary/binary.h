@@ -26,6 +26,9 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
  * answers about its function change, and cached ones must go. */
 bool binary_audit(struct binary *binary, uint64_t link_address);
 
+/* Opened at the first call, and owned by the binary. */
+struct namer *binary_namer(struct binary *binary);
+
 /* As namer_locate, but there is always a place: code without a name is FILE+0xSTART. */
 size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places);
 

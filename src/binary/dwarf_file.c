@@ -1,6 +1,7 @@
 #include "binary/dwarf_file.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum { COMPRESSION_ZSTD = 2, LARGEST_STORED_BLOCK = 64 * 1024, LARGEST_SECTION_GB = 4 };
@@ -48,7 +49,7 @@ static struct error *unpack(struct dwarf_file *opened, Elf_Scn *section, uint64_
     size_t room = is_whole ? header.ch_size : wanted + LARGEST_STORED_BLOCK;
     if (room >> 30 >= LARGEST_SECTION_GB)
         return error_new("it is larger than %d GB", LARGEST_SECTION_GB);
-    void *out = xmalloc(room);
+    void *out = xmalloc_dense(room);
     vector_push(&opened->buffers, out);
     size_t skipped = gelf_fsize(opened->elf, ELF_T_CHDR, 1, EV_CURRENT);
     const uint8_t *packed = (const uint8_t *)raw->d_buf + skipped;
@@ -99,6 +100,30 @@ struct error *dwarf_file_open(struct dwarf_file *opened, const struct elf_file *
     if (error)
         dwarf_file_close(opened);
     return error_wrap(error, "not using the debug information in %s", file->path);
+}
+
+/* Takes a section's pages of the mapping out of this process. They come back when touched. */
+static void release_pages(const struct dwarf_file *opened, const GElf_Shdr *header)
+{
+    size_t file_size, page = getpagesize();
+    char *image = elf_rawfile(opened->elf, &file_size);
+    if (!image || header->sh_offset > file_size || header->sh_size > file_size - header->sh_offset)
+        return;
+    size_t start = roundup(header->sh_offset, page);
+    size_t end = (header->sh_offset + header->sh_size) / page * page;
+    if (start < end)
+        madvise(image + start, end - start, MADV_DONTNEED);
+}
+
+bool dwarf_file_restart(struct dwarf_file *opened)
+{
+    dwarf_end(opened->dwarf);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(opened->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_name && header.sh_type != SHT_NOBITS)
+            release_pages(opened, &header);
+    opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+    return opened->dwarf;
 }
 
 void dwarf_file_close(struct dwarf_file *opened)

@@ -21,4 +21,7 @@ bool dwarf_file_is_in(const struct elf_file *file);
 MUST_CHECK struct error *dwarf_file_open(struct dwarf_file *opened, const struct elf_file *file,
                                          uint64_t info_size);
 
+/* Frees all that libdw has built, which it never does by itself, and makes a new `dwarf`. */
+bool dwarf_file_restart(struct dwarf_file *opened);
+
 void dwarf_file_close(struct dwarf_file *opened);

@@ -6,6 +6,9 @@
 #include "binary/dwarf_ranges.h"
 #include "binary/dwarf_unit.h"
 
+/* A unit takes a few times its size in memory. Past both of these, all are closed. */
+enum { OPEN_UNITS = 8, OPEN_UNIT_BYTES = 8 * 1024 * 1024 };
+
 struct dwarf_index {
     const struct elf_file *file;
     struct elf_file *alternate_file;
@@ -20,6 +23,7 @@ struct dwarf_index {
     struct dwarf_file dwarf, alternate;
     VECTOR(struct dwarf_unit *) units;
     struct map unit_by_offset;
+    uint64_t unit_bytes;
     struct dwarf_names names;
     struct place_list found;
 };
@@ -68,21 +72,22 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file,
     return index;
 }
 
-static void close_dwarf(struct dwarf_index *index)
+static void close_units(struct dwarf_index *index)
 {
     VECTOR_EACH(unit, &index->units)
         dwarf_unit_close(*unit);
     vector_deinit(&index->units);
     map_deinit(&index->unit_by_offset);
     dwarf_names_deinit(&index->names);
-    dwarf_file_close(&index->dwarf);
+    index->unit_bytes = 0;
 }
 
 void dwarf_index_close(struct dwarf_index *index)
 {
     if (!index)
         return;
-    close_dwarf(index);
+    close_units(index);
+    dwarf_file_close(&index->dwarf);
     dwarf_file_close(&index->alternate);
     elf_file_close(index->alternate_file);
     vector_deinit(&index->unit_ranges.list);
@@ -132,9 +137,21 @@ static void open_alternate(struct dwarf_index *index)
 
 static bool open_dwarf(struct dwarf_index *index, uint64_t info_size)
 {
-    close_dwarf(index);
+    close_units(index);
+    dwarf_file_close(&index->dwarf);
     index->has_failed = !succeeded(index, dwarf_file_open(&index->dwarf, index->file, info_size));
-    if (!index->has_failed && index->alternate.dwarf)
+    if (!index->has_failed)
+        dwarf_setalt(index->dwarf.dwarf, index->alternate.dwarf);
+    return !index->has_failed;
+}
+
+static bool make_room(struct dwarf_index *index)
+{
+    if (index->units.count < OPEN_UNITS || index->unit_bytes < OPEN_UNIT_BYTES)
+        return true;
+    close_units(index);
+    index->has_failed = !dwarf_file_restart(&index->dwarf);
+    if (!index->has_failed)
         dwarf_setalt(index->dwarf.dwarf, index->alternate.dwarf);
     return !index->has_failed;
 }
@@ -188,11 +205,12 @@ static struct dwarf_unit *find_unit(struct dwarf_index *index, uint64_t link_add
         return index->units.items[number];
     Dwarf_Die root;
     Dwarf_Off next;
-    if (!read_root(index, range->owner, &root, &next))
+    if (!make_room(index) || !read_root(index, range->owner, &root, &next))
         return NULL;
     struct dwarf_unit *unit = dwarf_unit_open(&root, index->unit_ranges.code_start);
     map_set(&index->unit_by_offset, range->owner, index->units.count);
     vector_push(&index->units, unit);
+    index->unit_bytes += next - range->owner + dwarf_unit_split_size(unit);
     note_split_file(index, unit);
     return unit;
 }

@@ -150,6 +150,14 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) ? 0 : number;
 }
 
+size_t dwarf_unit_split_size(const struct dwarf_unit *unit)
+{
+    size_t size = 0;
+    if (unit->tree.addr && unit->tree.cu != unit->root.cu)
+        elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(unit->tree.cu)), &size);
+    return size;
+}
+
 const char *dwarf_unit_missing_split_file(struct dwarf_unit *unit)
 {
     if (unit->tree.addr)

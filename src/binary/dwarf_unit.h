@@ -17,6 +17,9 @@ struct dwarf_unit *dwarf_unit_open(Dwarf_Die *root, uint64_t code_start);
 
 void dwarf_unit_close(struct dwarf_unit *unit);
 
+/* The size of the split file that the unit has opened, or 0. */
+size_t dwarf_unit_split_size(const struct dwarf_unit *unit);
+
 /* The name of the split file that has the unit's functions, if that could not be used; else NULL.
  */
 const char *dwarf_unit_missing_split_file(struct dwarf_unit *unit);

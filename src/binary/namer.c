@@ -78,10 +78,13 @@ struct namer *namer_open_kernel(void)
     return namer;
 }
 
-struct namer *namer_open_jit(const char *map_path)
+struct namer *namer_open_jit(const char *map_path, const struct namer_listener *listener)
 {
     struct namer *namer = xcalloc(1, sizeof *namer);
-    error_free(jit_map_read(&namer->symbols, map_path));
+    struct error *error = jit_map_read(&namer->symbols, map_path);
+    if (error && error->code != ENOENT)
+        namer_note(listener, "%s", error->message);
+    error_free(error);
     return namer;
 }
 

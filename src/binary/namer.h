@@ -33,7 +33,7 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
 struct namer *namer_open_kernel(void);
 
 /* Generated code, by the perf-PID.map at the path. */
-struct namer *namer_open_jit(const char *map_path);
+struct namer *namer_open_jit(const char *map_path, const struct namer_listener *listener);
 
 /* Accepts NULL. */
 void namer_close(struct namer *namer);

@@ -12,10 +12,12 @@ static uint64_t code_end(const struct elf_file *file, const struct elf_symbol *e
     GElf_Shdr header;
     if (entry->section == SHN_UNDEF || entry->section >= SHN_LORESERVE)
         return 0;
-    if (gelf_getshdr(elf_getscn(file->elf, entry->section), &header)) {
-        bool holds = entry->value - header.sh_addr < header.sh_size;
-        return holds && (header.sh_flags & SHF_EXECINSTR) ? header.sh_addr + header.sh_size : 0;
-    }
+    bool has_section = gelf_getshdr(elf_getscn(file->elf, entry->section), &header);
+    if (has_section && entry->value - header.sh_addr < header.sh_size)
+        return header.sh_flags & SHF_EXECINSTR ? header.sh_addr + header.sh_size : 0;
+    /* Tools that add or remove sections leave wrong numbers in .dynsym. */
+    if (has_section && entry->type != STT_FUNC && entry->type != STT_GNU_IFUNC)
+        return 0;
     const GElf_Phdr *segment = elf_file_segment_at(file, entry->value);
     return segment && (segment->p_flags & PF_X) ? segment->p_vaddr + segment->p_filesz : 0;
 }
@@ -89,6 +91,7 @@ static uint64_t obscurity(const struct symbol *symbol)
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_UNSIZED);
     rank = rank << 1 | is_old_version(symbol);
     rank = rank << 1 | !(symbol->traits & SYMBOL_RESOLVER);
+    rank = rank << 1 | (strncmp(symbol->name, "__GI_", 5) == 0); /* GNU's internal twin */
     rank = rank << FIELD_BITS | MIN(strspn(symbol->name, "_"), FIELD_MAX);
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_WEAK);
     return rank << FIELD_BITS | MIN(strcspn(symbol->name, "@"), FIELD_MAX);
@@ -110,6 +113,10 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
         return a->traits & SYMBOL_VERBATIM;
     if (!((a->traits | b->traits) & SYMBOL_UNSIZED) && a->end != b->end)
         return a->end > b->end;
+    /* A full table repeats the dynamic one, and comparing all those twins' names would be slow. */
+    if ((a->traits & SYMBOL_DYNAMIC) && (b->traits & SYMBOL_EXPORTED) &&
+        !(b->traits & SYMBOL_DYNAMIC))
+        return false;
     return has_better_name(a, b);
 }
 
@@ -123,7 +130,8 @@ static void merge_alias(struct symbol *kept, const struct symbol *alias)
         kept->end = loser.end;
         kept->traits &= ~SYMBOL_UNSIZED;
     }
-    kept->traits &= loser.traits | ~SYMBOL_DYNAMIC;
+    if (kept->traits & SYMBOL_UNSIZED)
+        kept->traits &= loser.traits | ~SYMBOL_DYNAMIC;
 }
 
 static void merge_aliases(struct symbol_table *table)
@@ -219,11 +227,11 @@ static bool has_unsized(const struct symbol_table *table)
 void symbol_table_add_with_debug(struct symbol_table *table, const struct elf_file *file,
                                  const struct elf_file *debug)
 {
-    push_table(table, file, SHT_DYNSYM);
     push_table(table, file, SHT_SYMTAB);
     push_go_functions(table, file);
     if (debug)
         push_table(table, debug, SHT_SYMTAB);
+    push_table(table, file, SHT_DYNSYM);
     AUTO(cfi_table_deinit) struct cfi_table frames = {0};
     if (file->arch && has_unsized(table))
         frame_table_load_eh(file, &frames);

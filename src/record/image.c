@@ -93,19 +93,23 @@ static void write_places(struct profile_writer *writer, uint32_t frame, const st
     profile_write_lines(writer, frame, lines, count);
 }
 
-static struct namer *open_namer(const struct image *image)
+static struct namer *open_namer(const struct image *image, const struct namer_listener *listener)
 {
     if (image->kind == PROFILE_BINARY_KERNEL)
         return namer_open_kernel();
-    return image->kind == PROFILE_BINARY_JIT ? namer_open_jit(image->path) : NULL;
+    return image->kind == PROFILE_BINARY_JIT ? namer_open_jit(image->path, listener) : NULL;
 }
 
-void image_name_frames(struct image *image, struct profile_writer *writer)
+void image_name_frames(struct image *image, struct profile_writer *writer,
+                       const struct namer_listener *listener)
 {
     if (!image->frames.count)
         return;
     vector_sort(&image->frames, compare_frames);
-    struct namer *namer = open_namer(image);
+    struct namer *namer = open_namer(image, listener);
+    if (image->binary || namer)
+        VECTOR_EACH(frame, &image->frames)
+            namer_expect(namer ?: binary_namer(image->binary), frame->link_address);
     /* Without a file, nothing says where functions start, so all nameless code is one. */
     struct place nameless = {
         image->kind == PROFILE_BINARY_JIT ? "[jit]" : text_base_name(image->path), ""};

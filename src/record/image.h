@@ -25,7 +25,8 @@ uint32_t image_frame(struct image *image, struct profile_writer *writer,
                      const struct walk_frame *frame);
 
 /* Writes the names of the image's frames. */
-void image_name_frames(struct image *image, struct profile_writer *writer);
+void image_name_frames(struct image *image, struct profile_writer *writer,
+                       const struct namer_listener *listener);
 
 void image_destroy(struct image *image);
 

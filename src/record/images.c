@@ -178,7 +178,7 @@ bool images_are_crowded(const struct images *images)
 
 static void name_and_close(struct images *images, uint32_t number)
 {
-    image_name_frames(images_get(images, number), images->writer);
+    image_name_frames(images_get(images, number), images->writer, images->listener);
     image_destroy(images_get(images, number));
     images->all.items[number] = NULL;
 }
