@@ -198,6 +198,7 @@ static uint64_t run_operation(struct cfi_program *program, uint64_t address)
     case DW_CFA_MIPS_advance_loc8:
         return address + cursor_u64(code) * fde->cie.code_alignment;
     case DW_CFA_set_loc:
+        program->has_set_location = true;
         return cfi_read_pointer(fde->section, code, fde->cie.address_encoding, fde->start);
     case DW_CFA_offset:
         set_rule(program, operand, rule_load(BASE_CFA, read_factored(program, false), 0));
@@ -214,8 +215,8 @@ static uint64_t run_operation(struct cfi_program *program, uint64_t address)
     case DW_CFA_AARCH64_negate_ra_state:
         program->row.is_return_signed = !program->row.is_return_signed;
         break;
-    case DW_CFA_GNU_args_size: /* matters only to a landing pad */
-        cursor_uleb(code);
+    case DW_CFA_GNU_args_size:
+        program->args_size = cursor_uleb(code);
         break;
     case DW_CFA_nop:
         break;
@@ -250,6 +251,8 @@ void cfi_program_init(struct cfi_program *program, const struct fde *fde)
     row->is_signal_frame = fde->cie.is_signal_frame;
     row->is_return_signed = false;
     row->rule_count = program->initial.rule_count = 0;
+    program->args_size = 0;
+    program->has_set_location = false;
     program->fde = fde;
     program->status = CFI_OK;
     program->cfa_sum = rule_sum(fde->section->arch->sp, 0);
