@@ -22,6 +22,7 @@ unit_tests = {
   'cfi/reader': [cfi],
   'profile/file': [profile],
   'record/address_space': [record],
+  'cfi/writer': [binary],
 }
 
 foreach name, needs : unit_tests

@@ -30,6 +30,16 @@ struct plt_stub {
     uint64_t target;
 };
 
+/* One relocation of an object file, with the addresses that its type may combine. */
+struct relocation {
+    uint32_t type;
+    int64_t addend;
+    uint64_t place, symbol;
+    uint64_t table, slot; /* the global offset table, and the symbol's entry in it */
+    uint8_t *field;
+    size_t room; /* the bytes from the field to the end of its section */
+};
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -37,6 +47,7 @@ struct arch {
 
     const char *const *register_names; /* by number, with gaps */
     size_t register_name_count;
+    const char *register_prefix; /* what the assembler wants before a name */
     uint8_t sp, fp, pc;
     uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
@@ -51,6 +62,10 @@ struct arch {
 
     /* Whether the code starts with the stub that a signal handler returns to. */
     bool (*starts_signal_return)(const uint8_t *code, size_t size);
+
+    /* Fills in the field; what depends on a thread or on the final link gets a harmless value.
+     * False if the type is unknown or the field does not fit. */
+    bool (*relocate)(const struct relocation *relocation);
 
     struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
 };

@@ -5,6 +5,7 @@ arch = declare_dependency(
     'arch.c',
     'row.c',
     'x86_64/plt.c',
+    'x86_64/relocation.c',
     'x86_64/x86_64.c',
     host_machine.cpu_family() / 'host.c',
     dependencies: base,

@@ -2,10 +2,13 @@ cfi = declare_dependency(
   dependencies: unwind,
   link_with: static_library(
     'cfi',
+    'directive.c',
     'entry.c',
+    'plan.c',
     'program.c',
     'row_text.c',
     'table.c',
+    'writer.c',
     dependencies: unwind,
   ),
 )

@@ -87,6 +87,7 @@ const struct arch arch_x86_64 = {
     .elf_machine = EM_X86_64,
     .register_names = register_names,
     .register_name_count = COUNT_OF(register_names),
+    .register_prefix = "%",
     .sp = X86_64_RSP,
     .fp = X86_64_RBP,
     .pc = X86_64_RIP,
@@ -98,5 +99,6 @@ const struct arch arch_x86_64 = {
     .signal_row = &signal_row,
     .ends_with_call = ends_with_call,
     .starts_signal_return = starts_signal_return,
+    .relocate = x86_64_relocate,
     .read_plt_stub = x86_64_read_plt_stub,
 };

@@ -1,0 +1,189 @@
+#include "binary/frame_graft.h"
+
+enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536, TABLE_ALIGNMENT = 4 };
+
+static struct error *read_original(struct frame_graft *graft)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(graft->file->elf, &size);
+    if (!bytes || size < sizeof(Elf64_Ehdr))
+        return error_new("%s", elf_errmsg(-1));
+    buffer_bytes(&graft->original, bytes, size);
+    return NULL;
+}
+
+static Elf64_Phdr *find_segment(struct frame_graft *graft, uint32_t type)
+{
+    VECTOR_EACH(segment, &graft->headers.segments)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}
+
+/* On a page of its own, past the end of both the file and its image in memory. */
+static struct error *place_segment(struct frame_graft *graft)
+{
+    const Elf64_Phdr *first = find_segment(graft, PT_LOAD);
+    if (!first)
+        return error_new("it has no loadable segments");
+    uint64_t shift = first->p_vaddr - first->p_offset, end = graft->original.size;
+    VECTOR_EACH(segment, &graft->headers.segments)
+        if (segment->p_type == PT_LOAD)
+            end = MAX(end, segment->p_vaddr + segment->p_memsz - shift);
+    if (end > INT32_MAX)
+        return error_new("it spans more than 2 GiB, too much for an .eh_frame_hdr");
+    uint64_t page = MIN(MAX(first->p_align, SMALLEST_PAGE), LARGEST_PAGE);
+    uint64_t file_offset = roundup(end, page);
+    graft->segment = (Elf64_Phdr){.p_type = PT_LOAD,
+                                  .p_flags = PF_R,
+                                  .p_offset = file_offset,
+                                  .p_vaddr = file_offset + shift,
+                                  .p_paddr = file_offset + shift,
+                                  .p_align = page};
+    return NULL;
+}
+
+static size_t segment_table_size(const struct frame_graft *graft)
+{
+    return (graft->headers.segments.count + 1) * sizeof(Elf64_Phdr);
+}
+
+struct error *frame_graft_init(struct frame_graft *graft, const struct elf_file *file)
+{
+    *graft = (struct frame_graft){.file = file};
+    TRY(elf_headers_read(file->elf, &graft->headers));
+    TRY(read_original(graft));
+    TRY(place_segment(graft));
+    if (!find_segment(graft, PT_GNU_EH_FRAME))
+        vector_push(&graft->headers.segments,
+                    (Elf64_Phdr){.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R});
+    if (graft->headers.segments.count + 1 >= PN_XNUM)
+        return error_new("it has too many segments");
+    cfi_writer_init(&graft->writer, file->arch, graft->segment.p_vaddr + segment_table_size(graft));
+    return NULL;
+}
+
+void frame_graft_deinit(struct frame_graft *graft)
+{
+    cfi_writer_deinit(&graft->writer);
+    elf_headers_deinit(&graft->headers);
+    buffer_deinit(&graft->original);
+}
+
+void frame_graft_retire(struct frame_graft *graft, const struct fde *fde)
+{
+    const struct cfi_section *section = fde->section;
+    struct cursor cursor = cfi_cursor(section, fde->offset);
+    if (cursor_u32(&cursor) == UINT32_MAX)
+        cursor_u64(&cursor);
+    cursor_u32(&cursor); /* the pointer to its CIE */
+    cfi_read_pointer(section, &cursor, fde->cie.address_encoding, 0);
+    const uint8_t *range = cursor.at;
+    cfi_read_pointer(section, &cursor, fde->cie.address_encoding, 0);
+
+    uint64_t link_address = section->link_address + (range - section->bytes);
+    const GElf_Phdr *segment = elf_file_segment_at(graft->file, link_address);
+    if (!segment)
+        return;
+    uint64_t file_offset = segment->p_offset + (link_address - segment->p_vaddr);
+    memset(graft->original.bytes + file_offset, 0,
+           MIN((size_t)(cursor.at - range), graft->original.size - file_offset));
+}
+
+static uint64_t file_offset_of(const struct frame_graft *graft, uint64_t link_address)
+{
+    return graft->segment.p_offset + (link_address - graft->segment.p_vaddr);
+}
+
+static void move_segment(struct frame_graft *graft, uint32_t type, uint64_t link_address,
+                         size_t size, size_t alignment)
+{
+    Elf64_Phdr *segment = find_segment(graft, type);
+    if (!segment)
+        return;
+    segment->p_offset = file_offset_of(graft, link_address);
+    segment->p_vaddr = segment->p_paddr = link_address;
+    segment->p_filesz = segment->p_memsz = size;
+    segment->p_align = alignment;
+}
+
+static void update_segments(struct frame_graft *graft, size_t size)
+{
+    struct elf_headers *headers = &graft->headers;
+    move_segment(graft, PT_PHDR, graft->segment.p_vaddr, segment_table_size(graft), ARCH_WORD_SIZE);
+    move_segment(graft, PT_GNU_EH_FRAME, graft->writer.header_link_address,
+                 graft->writer.header.size, TABLE_ALIGNMENT);
+    /* Loadable segments must be listed in the order of their addresses. */
+    size_t position = headers->segments.count;
+    vector_push(&headers->segments, graft->segment);
+    Elf64_Phdr *segments = headers->segments.items;
+    for (; segments[position - 1].p_type != PT_LOAD; position--)
+        segments[position] = segments[position - 1];
+    segments[position] = graft->segment;
+    segments[position].p_filesz = segments[position].p_memsz = size;
+}
+
+/* The old section keeps its place and its index, which symbols refer to, under another name. */
+static void supersede_section(struct frame_graft *graft, struct buffer *names, const char *name,
+                              uint64_t link_address, size_t size)
+{
+    GElf_Shdr header;
+    Elf_Scn *old = elf_file_find_section(graft->file, name, &header);
+    if (old) {
+        Elf64_Shdr *renamed = &graft->headers.sections.items[elf_ndxscn(old)];
+        renamed->sh_name = names->size;
+        renamed->sh_type = renamed->sh_type == SHT_NOBITS ? SHT_NOBITS : SHT_PROGBITS;
+        buffer_bytes(names, ".old", strlen(".old"));
+    }
+    vector_push(&graft->headers.sections,
+                (Elf64_Shdr){.sh_name = names->size,
+                             .sh_type = SHT_PROGBITS,
+                             .sh_flags = SHF_ALLOC,
+                             .sh_addr = link_address,
+                             .sh_offset = file_offset_of(graft, link_address),
+                             .sh_size = size,
+                             .sh_addralign = TABLE_ALIGNMENT});
+    buffer_string(names, name);
+}
+
+static struct error *append_sections(struct frame_graft *graft, struct buffer *tail)
+{
+    struct elf_headers *headers = &graft->headers;
+    const struct cfi_writer *writer = &graft->writer;
+    Elf_Data *old_names = elf_getdata(elf_getscn(graft->file->elf, headers->names_index), NULL);
+    if (!old_names || !old_names->d_buf)
+        return error_new("its section names are corrupt");
+    AUTO(buffer_deinit) struct buffer names = {0};
+    buffer_bytes(&names, old_names->d_buf, old_names->d_size);
+    supersede_section(graft, &names, ".eh_frame", writer->link_address, writer->frames.size);
+    supersede_section(graft, &names, ".eh_frame_hdr", writer->header_link_address,
+                      writer->header.size);
+    headers->sections.items[headers->names_index].sh_offset = graft->segment.p_offset + tail->size;
+    headers->sections.items[headers->names_index].sh_size = names.size;
+    buffer_bytes(tail, names.bytes, names.size);
+    elf_headers_append_sections(headers, tail, graft->segment.p_offset);
+    return NULL;
+}
+
+struct error *frame_graft_write(struct frame_graft *graft, FILE *stream)
+{
+    struct elf_headers *headers = &graft->headers;
+    TRY(cfi_writer_finish(&graft->writer));
+    AUTO(buffer_deinit) struct buffer tail = {0};
+    buffer_extend(&tail, segment_table_size(graft));
+    buffer_bytes(&tail, graft->writer.frames.bytes, graft->writer.frames.size);
+    buffer_bytes(&tail, graft->writer.header.bytes, graft->writer.header.size);
+    update_segments(graft, tail.size);
+    elf_headers_store_segments(headers, tail.bytes, graft->segment.p_offset);
+    if (headers->sections.count)
+        TRY(append_sections(graft, &tail));
+    elf_headers_encode(headers, ELF_T_EHDR, &headers->file, sizeof headers->file,
+                       graft->original.bytes);
+
+    /* What lies between is as large as the .bss, so it is left as a hole. */
+    if (fwrite(graft->original.bytes, graft->original.size, 1, stream) != 1 ||
+        fseeko(stream, graft->segment.p_offset, SEEK_SET) != 0 ||
+        fwrite(tail.bytes, tail.size, 1, stream) != 1)
+        return error_from_errno("cannot write the copy");
+    return NULL;
+}
