@@ -16,6 +16,8 @@ stepper = declare_dependency(
 # Each is tests/NAME_test.c, with what it links.
 unit_tests = {
   'base/containers': [base],
+  'binary/demangle': [binary],
+  'binary/symbols': [binary],
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
   'cfi/libdw': [binary],

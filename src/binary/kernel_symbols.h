@@ -4,6 +4,7 @@
 #include "binary/symbols.h"
 
 /* Fills an empty table from a file like /proc/kallsyms, unless that hides its addresses. The kernel
- * is slow to write it, so reading stops once the addresses from `lowest` to `highest` are named. */
-void kernel_symbols_read(struct symbol_table *table, const char *path, uint64_t lowest,
-                         uint64_t highest);
+ * is slow to write it, so given some addresses, in rising order, the table is good for those alone.
+ */
+void kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
+                         size_t wanted_count);

@@ -11,11 +11,6 @@
 #include "binary/kernel_symbols.h"
 #include "binary/plt.h"
 
-/* The addresses from one to another; empty if they are the wrong way round. */
-struct span {
-    uint64_t lowest, highest;
-};
-
 struct namer {
     struct symbol_table symbols;
 
@@ -23,8 +18,8 @@ struct namer {
     struct dwarf_index *dwarf;
     struct plt plt;
 
-    bool is_kernel;
-    struct span expected, read; /* of the kernel */
+    bool is_kernel, has_read_kernel;
+    VECTOR(uint64_t) expected; /* of the kernel's addresses */
 
     const char *symbol; /* the last one that was demangled */
     char *function;
@@ -74,7 +69,6 @@ struct namer *namer_open_kernel(void)
 {
     struct namer *namer = xcalloc(1, sizeof *namer);
     namer->is_kernel = true;
-    namer->expected = namer->read = (struct span){UINT64_MAX, 0};
     return namer;
 }
 
@@ -93,6 +87,7 @@ void namer_close(struct namer *namer)
     if (!namer)
         return;
     dwarf_index_close(namer->dwarf);
+    vector_deinit(&namer->expected);
     plt_deinit(&namer->plt);
     symbol_table_deinit(&namer->symbols);
     elf_file_close(namer->debug);
@@ -110,23 +105,34 @@ static const char *stub_target(struct namer *namer, uint64_t link_address)
 
 void namer_expect(struct namer *namer, uint64_t link_address)
 {
-    namer->expected.lowest = MIN(namer->expected.lowest, link_address);
-    namer->expected.highest = MAX(namer->expected.highest, link_address);
+    if (namer->is_kernel && !namer->has_read_kernel)
+        vector_push(&namer->expected, link_address);
     if (namer->dwarf && !stub_target(namer, link_address))
         dwarf_index_expect(namer->dwarf, link_address);
 }
 
-static bool spans(struct span span, uint64_t address)
+static int compare_addresses(const void *a, const void *b)
 {
-    return span.lowest <= address && address <= span.highest;
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* Reads the symbols of the expected addresses, and at the first other one all of them. */
 static void read_kernel_symbols(struct namer *namer, uint64_t address)
 {
-    namer->read = spans(namer->expected, address) ? namer->expected : (struct span){0, UINT64_MAX};
+    if (!namer->has_read_kernel)
+        vector_sort(&namer->expected, compare_addresses);
+    if (namer->expected.count && !bsearch(&address, namer->expected.items, namer->expected.count,
+                                          sizeof address, compare_addresses)) {
+        namer->expected.count = 0;
+        namer->has_read_kernel = false;
+    }
+    if (namer->has_read_kernel)
+        return;
+    namer->has_read_kernel = true;
     namer->symbol = NULL;
     symbol_table_deinit(&namer->symbols);
-    kernel_symbols_read(&namer->symbols, "/proc/kallsyms", namer->read.lowest, namer->read.highest);
+    kernel_symbols_read(&namer->symbols, "/proc/kallsyms", namer->expected.items,
+                        namer->expected.count);
 }
 
 static const char *function_of(struct namer *namer, const struct symbol *symbol)
@@ -152,7 +158,7 @@ static const char *stub_name(struct namer *namer, const char *target)
 
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
 {
-    if (namer->is_kernel && !spans(namer->read, link_address))
+    if (namer->is_kernel)
         read_kernel_symbols(namer, link_address);
     const struct symbol *symbol = symbol_table_find(&namer->symbols, link_address);
     const char *target = stub_target(namer, link_address);
