@@ -49,6 +49,9 @@ backstay = executable(
   install: true,
 )
 
+subdir('examples')
+
 if get_option('tests')
   subdir('tests')
+  subdir('bench')
 endif

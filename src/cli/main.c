@@ -1,4 +1,5 @@
 #include <argp.h>
+#include <fcntl.h>
 
 #include "base/memory.h"
 #include "cli/command.h"
@@ -10,7 +11,19 @@ static const struct command commands[] = {
     {"report", "Show where the time went", command_report},
     {"export", "Write a profile as a flame graph, or for another tool", command_export},
     {"cfi", "Work with a binary's unwind information", command_cfi},
+    {"doctor", "Show what this machine allows, and how to allow more", command_doctor},
 };
+
+/* If one is closed, a file that we open would take its place, and get our messages. The stand-ins
+ * close at exec, so a profiled program finds what it would have. */
+static void reserve_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_indirect(&fd);
+}
 
 int main(int argc, char **argv)
 {
@@ -23,6 +36,7 @@ int main(int argc, char **argv)
         .count = COUNT_OF(commands),
     };
     argp_err_exit_status = memory_failure_status = STATUS_ERROR;
+    reserve_standard_descriptors();
     argv[0] = name;
     return command_dispatch(&group, argc, argv);
 }

@@ -93,20 +93,25 @@ static void write_places(struct profile_writer *writer, uint32_t frame, const st
     profile_write_lines(writer, frame, lines, count);
 }
 
-static struct namer *open_namer(const struct image *image, const struct namer_listener *listener)
+static struct namer *open_namer(const struct image *image, const struct namer_listener *listener,
+                                time_t started)
 {
     if (image->kind == PROFILE_BINARY_KERNEL)
         return namer_open_kernel();
-    return image->kind == PROFILE_BINARY_JIT ? namer_open_jit(image->path, listener) : NULL;
+    /* A map from before the recording is that of an earlier process with the same ID. */
+    struct stat status;
+    bool has_map = image->kind == PROFILE_BINARY_JIT && stat(image->path, &status) == 0 &&
+                   status.st_mtime >= started;
+    return has_map ? namer_open_jit(image->path, listener) : NULL;
 }
 
 void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener)
+                       const struct namer_listener *listener, time_t started)
 {
     if (!image->frames.count)
         return;
     vector_sort(&image->frames, compare_frames);
-    struct namer *namer = open_namer(image, listener);
+    struct namer *namer = open_namer(image, listener, started);
     if (image->binary || namer)
         VECTOR_EACH(frame, &image->frames)
             namer_expect(namer ?: binary_namer(image->binary), frame->link_address);

@@ -24,9 +24,9 @@ struct image *image_create(enum profile_binary_kind kind, char *path, struct bin
 uint32_t image_frame(struct image *image, struct profile_writer *writer,
                      const struct walk_frame *frame);
 
-/* Writes the names of the image's frames. */
+/* Writes the names of the image's frames. `started` is when the recording did. */
 void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener);
+                       const struct namer_listener *listener, time_t started);
 
 void image_destroy(struct image *image);
 

@@ -1,5 +1,7 @@
 #include "record/images.h"
 
+#include <time.h>
+
 #include "base/hash.h"
 #include "record/mapped_file.h"
 
@@ -20,7 +22,7 @@ static uint32_t add_file(struct images *images, struct elf_file *file)
 void images_init(struct images *images, struct profile_writer *writer,
                  const struct namer_listener *listener)
 {
-    *images = (struct images){.writer = writer, .listener = listener};
+    *images = (struct images){.writer = writer, .listener = listener, .started = time(NULL)};
     add(images, NULL);
     add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup("[unknown]"), NULL));
     add(images, image_create(PROFILE_BINARY_KERNEL, xstrdup("[kernel]"), NULL));
@@ -178,7 +180,8 @@ bool images_are_crowded(const struct images *images)
 
 static void name_and_close(struct images *images, uint32_t number)
 {
-    image_name_frames(images_get(images, number), images->writer, images->listener);
+    image_name_frames(images_get(images, number), images->writer, images->listener,
+                      images->started);
     image_destroy(images_get(images, number));
     images->all.items[number] = NULL;
 }

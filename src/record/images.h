@@ -14,6 +14,7 @@ enum {
 struct images {
     struct profile_writer *writer;
     const struct namer_listener *listener;
+    time_t started;
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
     VECTOR(uint32_t) unused; /* open but without users, the longest so first */

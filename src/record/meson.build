@@ -5,6 +5,7 @@ record = declare_dependency(
   link_with: static_library(
     'record',
     'address_space.c',
+    'checkup.c',
     'image.c',
     'images.c',
     'interrupts.c',

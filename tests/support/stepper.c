@@ -8,7 +8,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-enum { LONGEST_INSTRUCTION = 15, BREAKPOINT = 0xcc };
+enum { LONGEST_INSTRUCTION = 15, LONGEST_REGISTER_PUSH = 2, BREAKPOINT = 0xcc };
 
 static uint64_t peek(const struct stepper *stepper, uint64_t address)
 {
@@ -102,7 +102,8 @@ bool stepper_step(struct stepper *stepper)
         enter_handler(stepper, signal_number);
     } else if (signal_number && sp == old_sp - ARCH_WORD_SIZE) {
         uint64_t pushed = peek(stepper, sp);
-        if (pushed - old_pc - 2 < LONGEST_INSTRUCTION - 1)
+        bool has_jumped = stepper->registers.pc - old_pc > LONGEST_REGISTER_PUSH;
+        if (has_jumped && pushed > old_pc && pushed - old_pc <= LONGEST_INSTRUCTION)
             vector_push(&stepper->callers, (struct true_frame){pushed, sp});
     }
     return stepper->pid;

@@ -1,0 +1,1 @@
+"""Measures backstay beside its peers. docs/performance.md has the method and the figures."""

@@ -1,0 +1,33 @@
+"""./dev bench [NAME...]: runs the benchmarks, and exits with 1 if one misses its target."""
+
+import os
+import sys
+import tempfile
+
+from bench import recording
+from bench.measure import Benchmark
+
+BENCHMARKS: dict[str, Benchmark] = {
+    "walk": recording.walk,
+    "cost": recording.cost,
+    "slowdown": recording.slowdown,
+    "memory": recording.memory,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        print(f"no benchmark {', '.join(unknown)}; try {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    os.environ.pop("DEBUGINFOD_URLS", None)
+    missed = False
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="backstay-bench-") as folder:
+            os.chdir(folder)
+            for figure in BENCHMARKS[name]():
+                print(figure, flush=True)
+                missed |= not figure.is_met
+    return int(missed)
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,2 @@
+executable('walk', 'walk.c', dependencies: [record, dependency('libunwind')])
+executable('descend', 'descend.c')

@@ -1,0 +1,103 @@
+"""What a recording costs: in CPU, in the program's speed, on disk and in memory."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from bench.measure import BACKSTAY, BUILD, HERE, Figure, run
+
+ROUNDS = 5
+HERTZ = 999
+RECORD = [BACKSTAY, "record", "--"]
+PERF_RECORD = ["perf", "record", "-e", "cpu-clock", "-F", str(HERTZ), "--call-graph", "dwarf", "--"]
+SQLITE = ["sqlite3", "-init", "/dev/null", ":memory:", f".read '{HERE}/query.sql'"]
+COMPILE = ["g++", "-std=c++17", "-O2", "-c", str(HERE / "compile_me.cc"), "-o", "/dev/null"]
+WORKLOADS = {"sqlite3": SQLITE, "g++": COMPILE}
+
+
+def walk() -> Iterator[Figure]:
+    frames, ours, theirs = map(float, run(str(BUILD / "bench/walk")).output.read_text().split())
+    detail = f"{ours:.1f} ns and {theirs:.1f} ns for each of {frames:.0f} frames"
+    yield Figure("warm walk / libunwind's unw_backtrace", ours / theirs, detail, at_most=1.5)
+
+
+def tool_seconds(recorder: list[str], command: list[str]) -> float:
+    """The CPU time of the recorder itself: everything, less the program's."""
+    timed = ["/usr/bin/bash", "-c", '"$@"; times >times.txt', "-", *command]
+    total = run(*recorder, *timed).cpu_seconds
+    parts = [time.rstrip("s").split("m") for time in Path("times.txt").read_text().split()]
+    return total - sum(60 * int(minutes) + float(seconds) for minutes, seconds in parts)
+
+
+def our_seconds_per_sample(command: list[str]) -> float:
+    recording = tool_seconds(RECORD, command)
+    export = run(BACKSTAY, "export", "--format", "folded")
+    with export.output.open(encoding="utf-8") as stacks:
+        return (recording + export.cpu_seconds) / sum(int(line.split()[-1]) for line in stacks)
+
+
+def perf_seconds_per_sample(command: list[str]) -> float:
+    recording = tool_seconds(PERF_RECORD, command)
+    script = run("perf", "script", "--no-inline")
+    with script.output.open("rb") as lines:
+        return (recording + script.cpu_seconds) / sum(b"cpu-clock" in line for line in lines)
+
+
+def descend(recorder: list[str], depth: int) -> float:
+    """The seconds that a fixed amount of work takes, by the program's own clock."""
+    program = [str(BUILD / "bench/descend"), str(depth), "1500000000"]
+    return float(run(*recorder, *program).output.read_text())
+
+
+def slowed_by(recorder: list[str], depth: int) -> float:
+    return median(descend(recorder, depth) / descend([], depth) - 1 for _ in range(ROUNDS))
+
+
+def cost() -> Iterator[Figure]:
+    """A sample costs the tool's own time, and the program's time in the kernel's interrupt. The
+    second is smaller than the noise of a real program, so it is taken from a steady one, with a
+    stack as large as the workloads have."""
+    our_interrupt, perf_interrupt = (slowed_by(tool, 100) / HERTZ for tool in (RECORD, PERF_RECORD))
+    for name, command in WORKLOADS.items():
+        pairs = [(our_seconds_per_sample(command), perf_seconds_per_sample(command)) for _ in "123"]
+        ours, theirs = (median(each) for each in zip(*pairs))
+        detail = (
+            f"{ours * 1e6:.1f} + {our_interrupt * 1e6:.1f} us and "
+            f"{theirs * 1e6:.1f} + {perf_interrupt * 1e6:.1f} us (tool + interrupt)"
+        )
+        ratio = (ours + our_interrupt) / (theirs + perf_interrupt)
+        yield Figure(f"{name}: added CPU for a sample / perf's", ratio, detail, at_most=0.4)
+        sizes = [Path(file).stat().st_size for file in ("backstay.data", "perf.data")]
+        detail = f"{sizes[0] / 1e3:.0f} KB and {sizes[1] / 1e6:.1f} MB"
+        yield Figure(f"{name}: file / perf.data", sizes[0] / sizes[1], detail, at_most=0.01)
+
+
+def slowdown() -> Iterator[Figure]:
+    for depth, limit in (100, 3), (3000, 10):
+        percent = 100 * slowed_by(RECORD, depth)
+        yield Figure(f"program slowed, {depth} frames deep, in %", percent, "", at_most=limit)
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """The recorder's own peak: wait4 would give that of the largest descendant."""
+    with subprocess.Popen([*RECORD, *command], stderr=subprocess.DEVNULL) as recorder:
+        peak = 0
+        while recorder.poll() is None:
+            status = Path(f"/proc/{recorder.pid}/status").read_text()
+            if "VmHWM:" in status:
+                peak = int(status.split("VmHWM:")[1].split()[0])
+            time.sleep(0.002)
+    if recorder.returncode:
+        raise SystemExit("the recording failed")
+    return peak * 1024 / 1e6
+
+
+def memory() -> Iterator[Figure]:
+    def compile_times(count: int) -> list[str]:
+        return ["sh", "-c", f'for i in $(seq {count}); do "$@"; done', "-", *COMPILE]
+
+    short, long = peak_megabytes(compile_times(1)), peak_megabytes(compile_times(10))
+    yield Figure("g++: the recorder's peak memory, in MB", short, "", at_most=100)
+    yield Figure("g++: the same, ten times as long / once", long / short, f"{long:.1f} MB", 1.1)

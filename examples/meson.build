@@ -1,0 +1,1 @@
+executable('wordfreq', 'wordfreq.c')

@@ -1,0 +1,150 @@
+#include "record/checkup.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "binary/debug_file.h"
+#include "record/perf_record.h"
+#include "record/perf_rings.h"
+#include "record/proc.h"
+
+static struct diagnosis good(char *finding)
+{
+    return (struct diagnosis){HEALTH_GOOD, finding};
+}
+
+static struct diagnosis limited(const char *finding, const char *remedy)
+{
+    return (struct diagnosis){HEALTH_LIMITED, xstrdup(finding), xstrdup(remedy)};
+}
+
+/* Takes an error, whose message has its remedy after a semicolon. */
+static struct diagnosis blocked(struct error *error)
+{
+    char *remedy = strstr(error->message, "; ");
+    if (remedy)
+        *remedy = '\0';
+    struct diagnosis diagnosis = {HEALTH_BLOCKED, xstrdup(error->message),
+                                  remedy ? xstrdup(remedy + 2) : NULL};
+    error_free(error);
+    return diagnosis;
+}
+
+static struct diagnosis check_sampling(void)
+{
+    struct error *error = perf_check_access();
+    long most = 0;
+    if (error)
+        return blocked(error);
+    proc_kernel_setting("perf_event_max_sample_rate", &most);
+    return good(xformat("perf_event_open works, at up to %ld Hz", most));
+}
+
+static struct diagnosis check_buffers(void)
+{
+    struct error *error = perf_check_access();
+    if (error) {
+        error_free(error);
+        return limited("cannot be tried", "allow sampling first");
+    }
+    struct perf_rings rings;
+    error = perf_rings_init(&rings, getpid(), MILLISECOND);
+    if (error)
+        return blocked(error);
+    struct diagnosis diagnosis =
+        good(xformat("%zu KB for each CPU, and %zu KB of stack in a sample", rings.ring_size >> 10,
+                     howmany(rings.copy_size, 1024)));
+    if (rings.copy_size < PERF_LARGEST_STACK_COPY) {
+        diagnosis.health = HEALTH_LIMITED;
+        diagnosis.remedy = xstrdup("raise 'ulimit -l', so that fewer samples are cut or lost");
+    }
+    perf_rings_deinit(&rings);
+    return diagnosis;
+}
+
+static bool may_trace_a_child(void)
+{
+    int ends[2];
+    if (pipe(ends) != 0)
+        return false;
+    pid_t child = fork();
+    if (child == 0) {
+        close(ends[1]);
+        _exit(read(ends[0], &(char){0}, 1) != 0);
+    }
+    bool may = child > 0 && ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0;
+    close(ends[0]);
+    close(ends[1]);
+    if (child > 0) {
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+    }
+    return may;
+}
+
+static struct diagnosis check_large_stacks(void)
+{
+    static const char finding[] = "ptrace is forbidden, so stacks over 64 KB stay broken";
+    long scope;
+    if (may_trace_a_child())
+        return good(xstrdup("ptrace works, so stacks of any size are whole"));
+    if (proc_kernel_setting("yama/ptrace_scope", &scope) && scope > 1)
+        return limited(finding, "set kernel.yama.ptrace_scope to 1");
+    return limited(finding, "in a container, allow it with '--cap-add SYS_PTRACE'");
+}
+
+static struct diagnosis check_kernel_time(void)
+{
+    if (perf_may_sample_kernel())
+        return good(xstrdup("is sampled"));
+    return limited("is not sampled, and is reported as unseen",
+                   "run 'sudo sysctl kernel.perf_event_paranoid=1'");
+}
+
+static struct diagnosis check_kernel_names(void)
+{
+    AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+    unsigned long long address = 0;
+    char type = 0;
+    while (file && type != 'T' && fscanf(file, "%llx %c%*[^\n]", &address, &type) == 2)
+        continue;
+    if (address)
+        return good(xstrdup("come from /proc/kallsyms"));
+    return limited("are hidden from this user",
+                   "run 'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
+}
+
+static bool has_debug_file_at(const void *address)
+{
+    Dl_info library;
+    AUTO_ELF_FILE struct elf_file *file = NULL;
+    if (dladdr(address, &library))
+        error_free(elf_file_open(library.dli_fname, &file));
+    AUTO_ELF_FILE struct elf_file *debug = file ? debug_file_open(file, NULL) : NULL;
+    return debug;
+}
+
+static struct diagnosis check_debug_files(void)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (servers && *servers)
+        return good(xstrdup("are fetched when missing, from the servers in DEBUGINFOD_URLS"));
+    if (has_debug_file_at(gnu_get_libc_version))
+        return good(xstrdup("are installed for the C library; DEBUGINFOD_URLS is not set"));
+    return limited("are missing for the C library: stacks are whole, but some names are addresses",
+                   "install libc6-dbg and the -dbgsym packages, or set DEBUGINFOD_URLS");
+}
+
+const struct checkup checkups[] = {
+    {"sampling", check_sampling},
+    {"buffers", check_buffers},
+    {"large stacks", check_large_stacks},
+    {"kernel time", check_kernel_time},
+    {"kernel names", check_kernel_names},
+    {"debug files", check_debug_files},
+    {NULL},
+};
