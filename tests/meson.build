@@ -15,9 +15,12 @@ stepper = declare_dependency(
 
 # Each is tests/NAME_test.c, with what it links.
 unit_tests = {
+  'analysis/figures': [analysis],
+  'analysis/trust': [analysis],
   'base/containers': [base],
   'binary/demangle': [binary],
   'binary/symbols': [binary],
+  'export/columns': [export],
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
   'cfi/libdw': [binary],

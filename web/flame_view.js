@@ -10,7 +10,7 @@ import { Palette } from "./palette.js";
 import { Search } from "./search.js";
 import { Tooltip } from "./tooltip.js";
 
-const HINT = "Click to zoom · Esc resets · / searches · I inverts · arrows move";
+const HINT = "Click or Enter: zoom · Esc: reset · /: search · i: invert · arrows: move";
 
 const DIRECTIONS = [
   { name: "Top down", title: "Callers above their callees", boxes: topDownBoxes },

@@ -26,7 +26,7 @@ function trustDetails({ words, trust: { caveats } }) {
     {},
     element("span", { class: warning ? "verdict warning" : "verdict" }, verdict),
   );
-  if (warning) summary.append(element("span", { class: "one-line" }, warning.text));
+  if (warning) summary.append(element("span", { class: "gist one-line" }, warning.text));
   if (caveats.length === 0) return element("div", { class: "trust" }, ...summary.children);
   const notes = caveats.length === 1 ? "1 note" : `${caveats.length} notes`;
   summary.append(element("span", { class: "opener" }, notes));

@@ -25,11 +25,22 @@ export function legend(profile, palette) {
   };
   const entries = palette.legend.map(({ name, label, weight }) => {
     const share = percent(weight, profile.total[ROOT]);
-    const own = element("span", { class: "faint", title: "Its own share" }, ` ${share}`);
+    const own = element(
+      "span",
+      { class: "faint", title: "Its own share" },
+      weight ? ` ${share}` : "",
+    );
     return entry(label, {}, name, own);
   });
+  if (palette.other) entries.push(entry(palette.other, {}, "others"));
   if (palette.hasInlined) {
-    entries.push(entry(palette.legend[0].label, { isInlined: true }, element("i", {}, "inlined")));
+    entries.push(
+      entry(
+        palette.legend[0]?.label ?? profile.label(ROOT),
+        { isInlined: true },
+        element("i", {}, "inlined"),
+      ),
+    );
   }
   const broken = profile.labels.find(({ kind }) => kind === "broken");
   if (broken) entries.push(entry(broken, {}, "broken stacks"));

@@ -6,10 +6,12 @@
 
 // In CSS pixels.
 export const ROW_HEIGHT = 20;
-export const MIN_BOX_WIDTH = 0.5;
+export const MIN_BOX_WIDTH = 0.2;
 const TEXT_INSET = 4;
 const HATCH_SPACING = 7;
 const FONT_SIZE = 11.5;
+
+const BOX_INK = "#211a14"; // boxes are light in both colour schemes
 
 /**
  * @typedef {object} Scene
@@ -48,7 +50,7 @@ export class Painter {
     scene.root.walk((box) => {
       if (box.end <= scene.start || box.start >= scene.end) return false;
       const isWide = box.call.total * scale >= MIN_BOX_WIDTH;
-      if ((box.depth + 1) * ROW_HEIGHT > scene.top) this.#paintBox(box, scene, isWide);
+      if ((box.depth + 1) * ROW_HEIGHT > scene.top) this.#paintBox(box, scene);
       return isWide && box.depth + 1 < lastRow;
     });
     if (scene.marked) {
@@ -94,15 +96,15 @@ export class Painter {
   /**
    * @param {Box} box
    * @param {Scene} scene
-   * @param {boolean} isWide
    */
-  #paintBox(box, scene, isWide) {
+  #paintBox(box, scene) {
     const { label, isInlined } = box.call;
     const isFaded = scene.matches ? !scene.matches.has(label) : box.depth < scene.focus.depth;
     const { x, y, width } = this.place(box, scene);
     const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
-    const left = isWide ? snap(x) : x;
-    const drawn = isWide ? snap(x + width) - left - (width >= 3 ? 1 : 0) : width;
+    // A box that has room for a gap gets sharp edges; narrower ones blend.
+    const left = width >= 3 ? snap(x) : x;
+    const drawn = width >= 3 ? snap(x + width) - left - 1 : width;
     const context = this.#context;
     context.fillStyle = this.#palette.fill(label, { isInlined, isBroken: box.isBroken, isFaded });
     if (drawn < 8) {
@@ -113,7 +115,7 @@ export class Painter {
     context.roundRect(left, y, drawn, ROW_HEIGHT - 1, 2.5);
     context.fill();
     if (label.kind === "broken") this.#hatch(left, y, drawn);
-    context.fillStyle = isFaded ? this.#style.faint : this.#style.ink;
+    context.fillStyle = isFaded ? this.#style.faint : BOX_INK;
     this.#write(box, left + TEXT_INSET, y + ROW_HEIGHT / 2, drawn - 2 * TEXT_INSET);
   }
 
@@ -148,10 +150,10 @@ export class Painter {
    */
   #write({ call }, x, y, width) {
     const room = Math.floor(width / this.#style.characterWidth);
-    if (room < 3) return;
+    if (room < 4) return;
     let text = call.label.name;
     if (text.length > room) {
-      const tail = room < 8 ? 0 : (room - 1) >> 1;
+      const tail = room < 7 ? 0 : Math.floor((room - 1) * 0.6);
       text = `${text.slice(0, room - 1 - tail)}…${text.slice(text.length - tail)}`;
     }
     this.#context.font = `${call.isInlined ? "italic " : ""}${this.#style.font}`;

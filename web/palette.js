@@ -3,9 +3,12 @@
 
 /** @import { Label, Profile } from "./profile.js" */
 import { baseName } from "./format.js";
+import { ROOT } from "./profile.js";
 
-const BINARY_HUES = [58, 145, 95, 305, 190]; // for the binaries with the most time of their own
+const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most time of their own
+const MIN_AREA = 0.05; // of the root's box: a binary that covers less gets no hue of its own
 const OTHER_HUE = 75;
+const YELLOW_HUE = 98;
 const KERNEL_HUE = 250;
 const BROKEN_HUE = 5;
 
@@ -36,22 +39,35 @@ export class Palette {
 
   /** @param {Profile} profile */
   constructor(profile) {
-    /** @type {Map<string, {label: Label, weight: number}>} */
+    /** @type {Map<string, {label: Label, weight: number, area: number}>} */
     const binaries = new Map();
     this.hasInlined = false;
     for (let node = 0; node < profile.size; node++) {
       const label = profile.label(node);
       this.hasInlined ||= profile.isInlined(node);
       if (!label.binary) continue;
-      const binary = binaries.get(label.binary) ?? { label: { ...label, name: "" }, weight: 0 };
+      const binary = binaries.get(label.binary) ?? {
+        label: { ...label, name: "" },
+        weight: 0,
+        area: 0,
+      };
       binary.weight += profile.own(node);
+      binary.area += profile.total[node];
       binaries.set(label.binary, binary);
     }
-    const ranked = [...binaries.values()].sort((a, b) => b.weight - a.weight);
+    const ranked = [...binaries.values()]
+      .filter(
+        ({ label, area }) => label.kind === "kernel" || area >= MIN_AREA * profile.total[ROOT],
+      )
+      .sort((a, b) => b.weight - a.weight);
     const programs = ranked.filter(({ label }) => label.kind === "function");
     programs.forEach(({ label }, rank) => {
       if (rank < BINARY_HUES.length) this.#hues.set(label.binary, BINARY_HUES[rank]);
     });
+    /** One of the binaries that share the neutral colour, if any do. */
+    this.other = [...binaries.values()].find(
+      ({ label }) => label.kind === "function" && !this.#hues.has(label.binary),
+    )?.label;
     /** The binaries that have a hue of their own. */
     this.legend = ranked
       .filter(({ label }) => label.kind === "kernel" || this.#hues.has(label.binary))
@@ -70,13 +86,13 @@ export class Palette {
   fill(label, { isInlined, isBroken, isFaded } = {}) {
     if (!this.#variations.has(label)) this.#variations.set(label, variation(label.name));
     const shift = this.#variations.get(label) ?? 0;
-    let [hue, chroma] = this.#tint(label, Boolean(isBroken));
-    let strength = 1 + 0.16 * shift;
-    if (isInlined) strength *= 0.62;
-    if (isFaded) [strength, chroma] = [0.3, chroma * 0.4];
-    hue += 9 * shift;
-    const lightness = darkScheme.matches ? 0.22 + 0.29 * strength : 0.99 - 0.165 * strength;
-    return `oklch(${lightness} ${chroma * strength * (darkScheme.matches ? 0.85 : 1)} ${hue})`;
+    const [hue, chroma] = this.#tint(label, Boolean(isBroken));
+    const isDark = darkScheme.matches;
+    if (isFaded) return `oklch(${isDark ? 0.31 : 0.94} ${chroma / 7} ${hue})`;
+    // Yellows turn muddy unless they are lighter than the rest.
+    const lift = 0.05 * Math.max(1 - Math.abs(hue - YELLOW_HUE) / 40, 0);
+    const lightness = (isDark ? 0.73 : 0.82) + lift + 0.025 * shift + (isInlined ? 0.08 : 0);
+    return `oklch(${lightness} ${chroma * (isInlined ? 0.5 : 1)} ${hue + 8 * shift})`;
   }
 
   /**
@@ -90,7 +106,6 @@ export class Palette {
     if (label.kind === "kernel") return [KERNEL_HUE, 0.085];
     if (isBroken) return [BROKEN_HUE, 0.055];
     const hue = this.#hues.get(label.binary);
-    if (hue === undefined) return [OTHER_HUE, 0.035];
-    return [hue, hue === BINARY_HUES[0] ? 0.125 : 0.1];
+    return hue === undefined ? [OTHER_HUE, 0.035] : [hue, 0.105];
   }
 }

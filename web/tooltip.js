@@ -54,7 +54,8 @@ export class Tooltip {
   /** @param {number} weight */
   #amount(weight) {
     const { total, overview } = this.#profile;
-    return `${percent(weight, total[ROOT])} · ${count(weight)} ${overview.selection.unit}`;
+    const { unit } = overview.selection;
+    return `${percent(weight, total[ROOT])} · ${count(weight)} ${weight === 1 ? unit.replace(/s$/, "") : unit}`;
   }
 
   /** @param {Box} box */

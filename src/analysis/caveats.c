@@ -77,11 +77,13 @@ static void add_breaks(struct caveats *caveats, const struct profile *profile,
                        const struct trust *trust, const struct trust_share *ending)
 {
     const char *reason = profile->endings.items[ending->subject];
-    struct caveat *caveat =
-        add(caveats, "broken", could_mislead(trust->weight - trust->whole_weight, trust->weight),
-            say(caveats, "%s of the stacks are broken: %s.",
-                figure_percent(ending->weight, trust->weight).text, reason),
-            remedy_for(reason));
+    /* Small reasons can add up, so the first speaks for all. */
+    bool is_first = ending == trust->reasons.all.items;
+    uint64_t grave_weight = is_first ? trust->weight - trust->whole_weight : ending->weight;
+    struct caveat *caveat = add(caveats, "broken", could_mislead(grave_weight, trust->weight),
+                                say(caveats, "%s of the stacks are broken: %s.",
+                                    figure_percent(ending->weight, trust->weight).text, reason),
+                                remedy_for(reason));
     size_t count = 0;
     uint64_t rest = ending->weight;
     VECTOR_EACH(share, &trust->breaks.all) {
@@ -103,7 +105,7 @@ static void add_losses(struct caveats *caveats, const struct profile_totals *tot
                        const struct trust *trust)
 {
     static const char slower[] = "Record at a lower rate, with -F.";
-    uint64_t taken = trust->samples + totals->lost_samples;
+    uint64_t taken = trust->weight + totals->lost_samples;
     if (totals->lost_samples)
         add(caveats, "lost-samples", could_mislead(totals->lost_samples, taken),
             say(caveats, "Samples lost before they could be read: %s (%s).",
@@ -172,10 +174,10 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
     enum { ENOUGH_SAMPLES = 100 };
     *caveats = (struct caveats){0};
     add_file(caveats, profile);
-    if (trust->samples < ENOUGH_SAMPLES)
+    if (trust->weight < ENOUGH_SAMPLES)
         add(caveats, "few-samples", true,
-            trust->samples ? "With so few samples, every share is rough."
-                           : "There are no samples: only time on a CPU is sampled.",
+            trust->weight ? "With so few samples, every share is rough."
+                          : "There are no samples: only time on a CPU is sampled.",
             "Give the program more work, or record at a higher rate, with -F.");
     VECTOR_EACH(ending, &trust->reasons.all)
         add_breaks(caveats, profile, trust, ending);

@@ -41,7 +41,9 @@ class Profile:
         self.frames = 0
         self.frames_by_name = {}
         self.metrics = metrics
-        self.record(ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel)
+        self.record(
+            ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel
+        )
         for metric in metrics:
             self.record(METRIC, metric, "count")
 
