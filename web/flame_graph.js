@@ -34,7 +34,8 @@ const MOVES = {
 
 export class FlameGraph {
   #canvas = element("canvas");
-  #sheet = element("div", { class: "sheet" }, this.#canvas);
+  #outline = element("div", { class: "outline", hidden: "" }); // moves without a repaint
+  #sheet = element("div", { class: "sheet" }, this.#canvas, this.#outline);
   element = element(
     "div",
     { class: "scroller", tabindex: "0", role: "application", "aria-label": "Flame graph" },
@@ -46,6 +47,8 @@ export class FlameGraph {
   #scene;
   #zoom = { start: 0, end: 0, time: -Infinity }; // where and when the latest one began
   #isPaintDue = false;
+  /** @type {Box | undefined} under the pointer, or chosen by the keyboard */
+  #marked;
   #isMarkedByKey = false;
 
   /**
@@ -149,7 +152,8 @@ export class FlameGraph {
       scene.top = this.element.scrollTop;
       this.#painter.paint(scene);
       if (left > 0) this.#repaint();
-      if (scene.marked && this.#isMarkedByKey) this.#announce(scene.marked);
+      this.#placeOutline();
+      if (this.#marked && this.#isMarkedByKey) this.#announce(this.#marked);
     });
   }
 
@@ -183,16 +187,24 @@ export class FlameGraph {
 
   /** @param {Box | undefined} box */
   #mark(box, x = 0, y = 0) {
-    if (box !== this.#scene.marked) this.#repaint();
-    this.#scene.marked = box;
+    this.#marked = box;
     this.#isMarkedByKey = false;
+    this.#placeOutline();
     this.#listener.onMark(box, x, y);
+  }
+
+  #placeOutline() {
+    this.#outline.hidden = !this.#marked;
+    if (!this.#marked) return;
+    const { x, y, width } = this.#painter.place(this.#marked, { ...this.#scene, top: 0 });
+    const size = { width: `${Math.max(width - 1, 0)}px`, height: `${ROW_HEIGHT - 1}px` };
+    Object.assign(this.#outline.style, { left: `${x}px`, top: `${y}px`, ...size });
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const { marked, focus } = this.#scene;
+    const [marked, focus] = [this.#marked, this.#scene.focus];
     if (event.key === "Enter" && marked) this.zoomTo(marked);
     else if (event.key in MOVES)
       this.#choose(marked ? (MOVES[event.key](marked) ?? marked) : focus);
@@ -207,12 +219,12 @@ export class FlameGraph {
   #choose(box) {
     const { focus } = this.#scene;
     const isInView = box.start < focus.end && box.end > focus.start;
-    if (!isInView) this.zoomTo(box);
-    else if (box.call.total * this.#painter.width < focus.call.total) this.zoomTo(box);
+    const isUnderAPixel = box.call.total * this.#painter.width < focus.call.total;
+    if (!isInView || isUnderAPixel) this.zoomTo(box);
     const y = box.depth * ROW_HEIGHT;
     const lowest = y + 2 * ROW_HEIGHT - this.#painter.height;
     this.element.scrollTop = Math.max(Math.min(this.element.scrollTop, y), lowest);
-    this.#scene.marked = box;
+    this.#marked = box;
     this.#isMarkedByKey = true;
     this.#repaint();
   }

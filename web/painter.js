@@ -17,7 +17,6 @@ const BOX_INK = "#211a14"; // boxes are light in both colour schemes
  * @typedef {object} Scene
  * @property {Box} root
  * @property {Box} focus the box that is zoomed into
- * @property {Box} [marked] the box under the pointer, or chosen by the keyboard
  * @property {Set<Label>} [matches] of a search
  * @property {number} start the weight at the canvas's left edge
  * @property {number} end
@@ -30,7 +29,7 @@ export class Painter {
   #canvas;
   #context;
   #palette;
-  #style = { ink: "", faint: "", page: "", font: "", characterWidth: 0 };
+  #style = { faint: "", page: "", font: "", characterWidth: 0 };
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -53,12 +52,6 @@ export class Painter {
       if ((box.depth + 1) * ROW_HEIGHT > scene.top) this.#paintBox(box, scene);
       return isWide && box.depth + 1 < lastRow;
     });
-    if (scene.marked) {
-      const { x, y, width } = this.place(scene.marked, scene);
-      this.#context.strokeStyle = this.#style.ink;
-      this.#context.lineWidth = 1.5;
-      this.#context.strokeRect(x + 0.75, y + 0.75, Math.max(width - 2.5, 0.5), ROW_HEIGHT - 2.5);
-    }
   }
 
   /**
@@ -85,7 +78,6 @@ export class Painter {
     const font = `${FONT_SIZE}px ${page.getPropertyValue("--code")}`;
     this.#context.font = font;
     this.#style = {
-      ink: page.getPropertyValue("--ink"),
       faint: page.getPropertyValue("--faint"),
       page: page.getPropertyValue("--page"),
       font,

@@ -34,11 +34,12 @@ function variation(name) {
 export class Palette {
   /** @type {Map<string, number>} */
   #hues = new Map();
-  /** @type {Map<Label, number>} */
-  #variations = new Map();
+  /** @type {Map<Label, string[]>} by look: a repaint asks for tens of thousands */
+  #fills = new Map();
 
   /** @param {Profile} profile */
   constructor(profile) {
+    this.onChange(() => this.#fills.clear());
     /** @type {Map<string, {label: Label, weight: number, area: number}>} */
     const binaries = new Map();
     this.hasInlined = false;
@@ -83,9 +84,19 @@ export class Palette {
    * @param {Label} label
    * @param {Look} look
    */
-  fill(label, { isInlined, isBroken, isFaded } = {}) {
-    if (!this.#variations.has(label)) this.#variations.set(label, variation(label.name));
-    const shift = this.#variations.get(label) ?? 0;
+  fill(label, look) {
+    let fills = this.#fills.get(label);
+    if (!fills) this.#fills.set(label, (fills = []));
+    const index = (look.isInlined ? 1 : 0) + (look.isBroken ? 2 : 0) + (look.isFaded ? 4 : 0);
+    return (fills[index] ??= this.#mix(label, look));
+  }
+
+  /**
+   * @param {Label} label
+   * @param {Look} look
+   */
+  #mix(label, { isInlined, isBroken, isFaded }) {
+    const shift = variation(label.name);
     const [hue, chroma] = this.#tint(label, Boolean(isBroken));
     const isDark = darkScheme.matches;
     if (isFaded) return `oklch(${isDark ? 0.31 : 0.94} ${chroma / 7} ${hue})`;

@@ -20,7 +20,6 @@ struct error *export_find_format(const char *name, const struct export_format **
         AUTO_FREE char *earlier = known;
         known = i ? xformat("%s, %s", earlier, formats[i].name) : xstrdup(formats[i].name);
     }
-    *format = NULL;
     return error_new("unknown format '%s'; the formats are %s", name, known);
 }
 

@@ -69,15 +69,15 @@ static bool has_row(const struct report *report, const struct tree *tree, uint32
            (report->options.view != REPORT_FLAT || tree_label(tree, node)->kind == LABEL_TASK);
 }
 
-/* `path` has the latest row at each depth, from 1. */
+/* `path` has the latest row at each of `length` depths. */
 static void add_row(struct report_rows *rows, uint32_t node, const uint32_t *path, size_t length)
 {
     uint32_t depth = rows->tree->nodes.items[node].depth;
-    uint32_t parent = depth > 1 ? path[depth - 2] : REPORT_NO_ROW;
+    uint32_t parent = path[depth - 1];
     if (parent != REPORT_NO_ROW)
         rows->all.items[parent].children++;
-    if (length >= depth)
-        rows->all.items[path[depth - 1]].is_last = false;
+    if (length > depth)
+        rows->all.items[path[depth]].is_last = false;
     vector_push(&rows->all, (struct report_row){.node = node, .parent = parent, .is_last = true});
 }
 
@@ -89,6 +89,7 @@ void report_rows_init(struct report_rows *rows, const struct report *report)
     *rows = (struct report_rows){.tree = tree};
     uint32_t tops_left = options->view == REPORT_TOP_DOWN ? REPORT_NO_LIMIT : options->max_rows;
     AUTO_VECTOR(uint32_t) path = {0};
+    vector_push(&path, REPORT_NO_ROW);
     for (uint32_t node = tree_next(tree, TREE_ROOT); node != TREE_ROOT;) {
         uint32_t depth = tree->nodes.items[node].depth;
         if (depth == 1 && tops_left-- == 0)
@@ -100,7 +101,7 @@ void report_rows_init(struct report_rows *rows, const struct report *report)
             node = tree_skip(tree, tree->nodes.items[node].parent);
         } else {
             add_row(rows, node, path.items, path.count);
-            path.count = depth - 1;
+            path.count = depth;
             vector_push(&path, rows->all.count - 1);
             node = tree_next(tree, node);
         }

@@ -17,7 +17,7 @@ struct report_options {
     enum flat_order order;
     double min_percent;     /* lighter rows are left out */
     uint32_t max_rows;      /* of the flat table, or of functions whose callers are shown */
-    uint32_t max_depth;     /* of a tree */
+    uint32_t max_depth;     /* of a tree; at least 1 */
     bool shows_every_frame; /* recursion is not merged, and long chains are not shortened */
 };
 

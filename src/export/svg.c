@@ -10,6 +10,7 @@
 
 /* In pixels. */
 enum { WIDTH = 1200, MARGIN = 12, ROW_HEIGHT = 17, TEXT_INSET = 3, TEXT_BASELINE = 12 };
+enum { MIN_SHORTENED = 6 }; /* characters: less of a name says nothing */
 #define CHARACTER_WIDTH 6.7 /* of the monospace font, at 11 pixels */
 #define MIN_BOX_WIDTH   0.2
 
@@ -84,7 +85,7 @@ static void write_box(const struct picture *picture, uint32_t number, double x)
     write_color(stream, label, tree_is_inlined(node));
     fputs("\"/>", stream);
     int room = (width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
-    if (room >= 3) {
+    if (room >= (int)MIN(columns_of(label->name), MIN_SHORTENED)) {
         AUTO_FREE char *name = columns_shorten(label->name, room);
         fprintf(stream, "<text x=\"%.2f\" y=\"%u\">", x + TEXT_INSET, y + TEXT_BASELINE);
         write_escaped(stream, name);
