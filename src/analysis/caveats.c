@@ -126,8 +126,10 @@ static void add_losses(struct caveats *caveats, const struct profile_totals *tot
             slower);
 }
 
-static void add_unseen(struct caveats *caveats, uint64_t cpu_ns, const struct unseen_time *unseen)
+static void add_unseen(struct caveats *caveats, const struct profile *profile,
+                       const struct unseen_time *unseen)
 {
+    uint64_t cpu_ns = profile->totals.cpu_ns;
     /* A few percent go unseen in most recordings, and leave the picture as it is. */
     uint64_t tolerated_ns = cpu_ns / 20;
     if (unseen->kernel_ns)
@@ -136,14 +138,14 @@ static void add_unseen(struct caveats *caveats, uint64_t cpu_ns, const struct un
                 figure_percent(unseen->kernel_ns, cpu_ns).text,
                 figure_duration(unseen->kernel_ns).text),
             "'backstay doctor' says how to allow that.");
+    /* Without the recorder's last totals, the cause could be anything. */
+    const char *cause = ", most likely because threads or processes ended before their next one";
     if (unseen->other_ns)
         add(caveats, "unseen-time", unseen->other_ns > tolerated_ns,
-            say(caveats,
-                "%s of the CPU time (%s) is in no sample, most likely because threads or "
-                "processes ended before their next one.",
+            say(caveats, "%s of the CPU time (%s) is in no sample%s.",
                 figure_percent(unseen->other_ns, cpu_ns).text,
-                figure_duration(unseen->other_ns).text),
-            "Record at a higher rate, with -F.");
+                figure_duration(unseen->other_ns).text, profile->is_finished ? cause : ""),
+            profile->is_finished ? "Record at a higher rate, with -F." : "");
 }
 
 static void add_step(struct caveats *caveats, const struct profile *profile,
@@ -182,7 +184,7 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
     VECTOR_EACH(ending, &trust->reasons.all)
         add_breaks(caveats, profile, trust, ending);
     add_losses(caveats, &profile->totals, trust);
-    add_unseen(caveats, profile->totals.cpu_ns, &trust->unseen);
+    add_unseen(caveats, profile, &trust->unseen);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

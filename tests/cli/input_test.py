@@ -109,7 +109,7 @@ def test_generated_code_is_named_from_its_map_and_another_boot_is_not():
     Path("perf-1.map").write_text("1000 100 compiled\n")
     profile = Profile()
     generated = profile.frame(binary=str(Path("perf-1.map").resolve()), kind="jit", address=0x1010)
-    text = int(Path("/proc/kallsyms").read_text().split()[0], 16)
+    text = int(re.search(r"(\w+) T schedule\n", Path("/proc/kallsyms").read_text())[1], 16)
     kernel = profile.frame(binary="[kernel]", kind="kernel", build_id="earlier", address=text)
     profile.add([generated, kernel]).save(finished=False)
     assert folded() == {f"compiled;[kernel]+{text:#x}_[k]": 1}

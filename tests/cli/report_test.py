@@ -211,6 +211,13 @@ def test_losses_and_unseen_time_are_stated():
     assert "30.0% of the CPU time (300 ms) was spent in the kernel" in text
 
 
+@pytest.mark.parametrize("finished", [True, False])
+def test_only_a_finished_file_blames_unseen_time_on_short_tasks(finished):
+    Profile().add("main", 500).totals(cpu_ms=1000).save(finished=finished)
+    assert "50.0% of the CPU time (500 ms) is in no sample" in report()
+    assert ("most likely" in report()) == finished
+
+
 def test_a_stack_counts_once_for_each_kind_of_step_and_binary():
     profile = Profile()
     x, y = (profile.frame("f", binary=name, step="inferred") for name in ("x.so", "y.so"))
