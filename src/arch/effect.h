@@ -17,7 +17,7 @@ enum effect_kind {
     EFFECT_MASK,    /* reg = base & offset */
     EFFECT_LOAD,    /* reg = the `size` bytes at SUM */
     EFFECT_STORE,   /* the `size` bytes at SUM = reg */
-    EFFECT_COMPARE, /* the next condition compares reg with SUM */
+    EFFECT_COMPARE, /* the next instruction's condition compares reg with base */
 };
 
 struct effect {
@@ -38,17 +38,8 @@ enum control {
     CONTROL_INVALID, /* not an instruction */
 };
 
-/* When a jump or return is taken. The orders are unsigned. */
-enum condition {
-    CONDITION_ALWAYS,
-    CONDITION_EQUAL,
-    CONDITION_UNEQUAL,
-    CONDITION_ABOVE,
-    CONDITION_AT_MOST,
-    CONDITION_BELOW,
-    CONDITION_AT_LEAST,
-    CONDITION_OTHER,
-};
+/* When a jump or return is taken. */
+enum condition { CONDITION_ALWAYS, CONDITION_EQUAL, CONDITION_UNEQUAL, CONDITION_OTHER };
 
 struct instruction {
     uint64_t target;    /* of a direct jump or call */
@@ -57,7 +48,24 @@ struct instruction {
     uint8_t control;   /* enum control */
     uint8_t condition; /* enum condition */
     uint8_t effect_count;
-    bool is_indirect; /* the effects leave the target in REGISTER_SCRATCH */
+    bool is_indirect; /* a jump's or return's effects leave the target in REGISTER_SCRATCH */
     bool is_filler;   /* of the kind that pads between functions and before loops */
     bool is_odd;      /* valid, but so rare in programs that it suggests data */
 };
+
+/* Whether control can go on to the instruction after it. */
+static inline bool instruction_continues(const struct instruction *instruction)
+{
+    return instruction->control == CONTROL_NEXT || instruction->control == CONTROL_CALL ||
+           instruction->condition != CONDITION_ALWAYS;
+}
+
+static inline bool instruction_jumps_directly(const struct instruction *instruction)
+{
+    return instruction->control == CONTROL_JUMP && !instruction->is_indirect;
+}
+
+static inline bool instruction_calls_directly(const struct instruction *instruction)
+{
+    return instruction->control == CONTROL_CALL && !instruction->is_indirect;
+}

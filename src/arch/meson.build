@@ -11,3 +11,14 @@ arch = declare_dependency(
     dependencies: base,
   ),
 )
+
+decoders = declare_dependency(
+  dependencies: [arch, libzydis],
+  link_with: static_library(
+    'decoders',
+    'decoder.c',
+    'x86_64/decoder.c',
+    'x86_64/shape.c',
+    dependencies: [arch, libzydis],
+  ),
+)

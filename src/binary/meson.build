@@ -1,4 +1,4 @@
-binary_dependencies = [cfi, libdeflate, libdw, libelf, libiberty, liblzma, libzstd]
+binary_dependencies = [cfi, infer, libdeflate, libdw, libelf, libiberty, liblzma, libzstd]
 
 binary = declare_dependency(
   dependencies: binary_dependencies,
@@ -23,6 +23,7 @@ binary = declare_dependency(
     'go_functions.c',
     'jit_map.c',
     'kernel_symbols.c',
+    'machine_code.c',
     'namer.c',
     'plt.c',
     'roots.c',

@@ -25,11 +25,11 @@ struct code {
     const struct decoder *decoder;
     VECTOR(struct code_bytes) text;   /* where instructions may be; sorted and disjoint */
     VECTOR(struct code_bytes) loaded; /* where tables may be */
-    VECTOR(struct range) symbols;     /* of functions, by start */
-    VECTOR(uint64_t) pointers;        /* addresses in `text` that relocations give; sorted */
+    VECTOR(struct range) symbols;     /* of functions; sorted, disjoint, and empty if unsized */
     VECTOR(struct range) stubs;       /* the linker's */
     VECTOR(uint64_t) start_files;     /* functions that the toolchain adds to every file */
     uint64_t entry_point;             /* or 0 */
+    bool is_fixed; /* it runs at its link-time addresses, so numbers can be such */
 
     /* The file's own CFI, the preferred table first; never NULL. Inference takes from it only the
      * bounds of functions and their landing pads. Its rows serve the comparison alone. */
@@ -37,6 +37,8 @@ struct code {
 
     /* Whether the bytes may still be touched. Lazy inference asks before it does. */
     bool (*is_readable)(void *owner);
+    /* Tells of each address that a relocation gives. Few functions make inference ask. */
+    void (*list_pointers)(void *owner, void (*add)(void *list, uint64_t address), void *list);
     void *owner;
 };
 
@@ -47,6 +49,18 @@ static inline bool range_holds(struct range range, uint64_t address)
 
 /* The part of `text` that holds the address, or NULL. */
 const struct code_bytes *code_text_at(const struct code *code, uint64_t address);
+
+/* Decodes the instruction at an address in a part of `text`. */
+static inline void code_decode(const struct code *code, const struct code_bytes *part,
+                               uint64_t address, struct instruction *instruction,
+                               struct effect effects[INSTRUCTION_MAX_EFFECTS])
+{
+    code->decoder->decode(part->bytes + (address - part->start), part->end - address, address,
+                          instruction, effects);
+}
+
+/* Whether an effect puts its offset, an address in `text`, into a register. */
+bool code_takes_address(const struct code *code, const struct effect *effect);
 
 /* A cursor from the address to the end of its loaded bytes; empty if there are none. */
 struct cursor code_cursor(const struct code *code, uint64_t address);

@@ -75,4 +75,9 @@ void function_row(const struct function *function, size_t index, struct row *row
 /* The row that covers an address, if there is one. */
 bool function_find_row(const struct function *function, uint64_t link_address, struct row *row);
 
+/* These three build a function. Rows and findings may come in any order. */
+void function_add_row(struct function *function, const struct row *row);
+void function_add_finding(struct function *function, const struct finding *finding);
+void function_leave_undecided(struct function *function, enum undecided reason, uint64_t address);
+
 void function_deinit(struct function *function);

@@ -1,0 +1,14 @@
+#include "arch/decoder.h"
+
+#include "arch/x86_64/decoder.h"
+#include "base/macros.h"
+
+static const struct decoder *const decoders[] = {&decoder_x86_64};
+
+const struct decoder *decoder_for(const struct arch *arch)
+{
+    for (size_t i = 0; i < COUNT_OF(decoders); i++)
+        if (decoders[i]->arch == arch)
+            return decoders[i];
+    return NULL;
+}

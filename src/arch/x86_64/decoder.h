@@ -1,0 +1,5 @@
+#pragma once
+
+#include "arch/decoder.h"
+
+extern const struct decoder decoder_x86_64;

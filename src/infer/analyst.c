@@ -1,0 +1,213 @@
+#include "infer/analyst.h"
+
+#include "infer/orphans.h"
+
+enum { MAX_OWNERS = 24 }; /* regions that are tried as the owner of one other */
+
+void analyst_init(struct analyst *analyst, struct regions *regions, reference_source *references,
+                  void *context)
+{
+    *analyst = (struct analyst){.references = references, .context = context};
+    convention_init(&analyst->convention, regions->code->decoder);
+    flow_init(&analyst->flow, regions, &analyst->convention);
+}
+
+/* How well the code bears out that a region starts with a function's entry. */
+enum standing {
+    STANDING_REFUTED,
+    STANDING_POSSIBLE, /* nothing speaks for it or against it */
+    STANDING_SHOWN,
+};
+
+struct attempt {
+    enum standing standing;
+    enum undecided reason; /* for what it leaves without rows */
+    struct yield yield;
+};
+
+static const struct code *code_of(const struct analyst *analyst)
+{
+    return analyst->flow.graph.regions->code;
+}
+
+/* The kernel enters a program, and the stub that ends a signal handler, without a call. */
+static bool may_lack_caller(const struct code *code, uint64_t address)
+{
+    struct cursor bytes = code_cursor(code, address);
+    return address == code->entry_point ||
+           code->arch->starts_signal_return(bytes.at, cursor_left(&bytes));
+}
+
+static struct attempt weigh(const struct code *code, const struct region *owner,
+                            const struct outcome *outcome)
+{
+    if (outcome->refutation)
+        return (struct attempt){STANDING_REFUTED, outcome->refutation};
+    if (outcome->is_odd && !(outcome->is_confirmed && owner->is_declared))
+        return (struct attempt){STANDING_REFUTED, UNDECIDED_UNDECODABLE};
+    if (outcome->is_confirmed)
+        return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
+    if (may_lack_caller(code, owner->range.start))
+        return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_CALLER};
+    if (outcome->is_suspect)
+        return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_ENTRY};
+    if (outcome->calls_aligned)
+        return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
+    return (struct attempt){STANDING_POSSIBLE, UNDECIDED_NO_ENTRY};
+}
+
+/* Follows the owner from its start as a function, with the subject in view. Both are in the graph.
+ */
+static struct attempt follow(struct analyst *analyst, const struct region *owner)
+{
+    struct flow *flow = &analyst->flow;
+    size_t part_count = flow->graph.parts.count;
+    struct outcome outcome = flow_run(flow, 0, &analyst->convention.entry);
+    struct yield yield = {owner->range.start, flow->blocks.count, outcome.unrestored};
+    if (!outcome.refutation &&
+        (outcome.is_confirmed || !outcome.is_suspect || flow->dispatches.count)) {
+        flow_confirm(flow);
+        outcome.is_confirmed |= orphans_adopt(flow, part_count);
+    }
+    struct attempt attempt = weigh(code_of(analyst), owner, &outcome);
+    attempt.yield = yield;
+    return attempt;
+}
+
+static struct attempt attempt_from(struct analyst *analyst, const struct region *owner,
+                                   const struct region *subject)
+{
+    flow_clear(&analyst->flow);
+    if (!graph_add(&analyst->flow.graph, owner) || !graph_add(&analyst->flow.graph, subject))
+        return (struct attempt){STANDING_REFUTED, UNDECIDED_TOO_LARGE};
+    return follow(analyst, owner);
+}
+
+/* Whether something outside the region treats its start as that of a function. Pointers also lead
+ * to labels, which are seldom aligned as functions are. */
+static bool is_vouched_for(struct analyst *analyst, const struct region *region)
+{
+    if (region->is_declared)
+        return true;
+    uint64_t start = region->range.start;
+    bool is_aligned = start % code_of(analyst)->decoder->function_alignment == 0;
+    const struct reference *first;
+    size_t count = references_into(analyst->references(analyst->context, region),
+                                   (struct range){start, start + 1}, &first);
+    for (size_t i = 0; i < count; i++)
+        if (first[i].kind == REFERENCE_CALL || (first[i].kind == REFERENCE_POINTER && is_aligned))
+            return true;
+    return false;
+}
+
+/* The regions whose frame the subject may run in. The subject itself comes first. */
+struct owners {
+    size_t count;
+    struct region regions[1 + MAX_OWNERS];
+};
+
+static void add_owner(struct analyst *analyst, struct owners *owners, uint64_t address)
+{
+    for (size_t i = 0; i < owners->count; i++)
+        if (range_holds(owners->regions[i].range, address))
+            return;
+    struct region region;
+    if (owners->count < COUNT_OF(owners->regions) &&
+        regions_find(analyst->flow.graph.regions, address, &region) &&
+        region.kind != REGION_PADDING && region.kind != REGION_DATA)
+        owners->regions[owners->count++] = region;
+}
+
+/* Adds those that jump to a region, and the one before it, which may fall or dispatch into it. */
+static void add_owners_of(struct analyst *analyst, struct owners *owners,
+                          const struct region *region)
+{
+    const struct reference *first;
+    size_t count =
+        references_into(analyst->references(analyst->context, region), region->range, &first);
+    for (size_t i = 0; i < count && owners->count < COUNT_OF(owners->regions); i++)
+        if (first[i].kind == REFERENCE_JUMP)
+            add_owner(analyst, owners, first[i].source);
+    struct region before;
+    if (!region->is_declared &&
+        regions_find(analyst->flow.graph.regions, region->range.start - 1, &before))
+        add_owner(analyst, owners,
+                  before.kind == REGION_PADDING ? before.range.start - 1 : before.range.start);
+}
+
+static void take_from_owners(struct analyst *analyst, const struct region *subject)
+{
+    struct harvest *harvest = &analyst->harvest;
+    struct owners owners = {1, {*subject}};
+    /* A part that was split off often jumps back, which the subject's own attempt has followed. */
+    if (!harvest->function->rows.count && analyst->flow.graph.parts.count > 1)
+        add_owner(analyst, &owners, analyst->flow.graph.parts.items[1].region.range.start);
+    add_owners_of(analyst, &owners, subject);
+    for (size_t i = 1; i < owners.count && harvest->open_bytes; i++) {
+        const struct region *owner = &owners.regions[i];
+        struct attempt attempt = attempt_from(analyst, owner, subject);
+        bool stands = attempt.standing == STANDING_SHOWN ||
+                      (attempt.standing == STANDING_POSSIBLE && is_vouched_for(analyst, owner));
+        bool is_first = !harvest->function->rows.count;
+        if (stands && harvest_add(harvest, &analyst->flow, &attempt.yield) && is_first)
+            harvest->function->entry = owner->range.start;
+        /* The owner may be a part itself, or a case that needs no frame. */
+        if (!stands || !owner->is_declared)
+            add_owners_of(analyst, &owners, owner);
+    }
+}
+
+static bool is_toolchain(const struct code *code, struct range range)
+{
+    VECTOR_EACH(stubs, &code->stubs)
+        if (range_holds(*stubs, range.start))
+            return true;
+    VECTOR_EACH(start, &code->start_files)
+        if (*start == range.start)
+            return true;
+    return false;
+}
+
+static void give_up(struct function *function, enum undecided reason)
+{
+    function_leave_undecided(function, reason, function->start);
+    function->verdict = VERDICT_UNDECIDED;
+}
+
+void analyst_run(struct analyst *analyst, const struct region *region, struct function *function)
+{
+    struct flow *flow = &analyst->flow;
+    struct harvest *harvest = &analyst->harvest;
+    *function = (struct function){
+        .start = region->range.start,
+        .end = region->range.end,
+        .entry = region->range.start,
+        .is_toolchain = is_toolchain(code_of(analyst), region->range),
+        .return_column = analyst->convention.return_column,
+    };
+    if (region->kind == REGION_DATA && !region->is_declared)
+        return give_up(function, UNDECIDED_UNDECODABLE);
+    flow_clear(flow);
+    if (!graph_add(&flow->graph, region))
+        return give_up(function, UNDECIDED_TOO_LARGE);
+    harvest_start(harvest, function, &flow->graph);
+
+    struct attempt own = follow(analyst, region);
+    if (own.standing == STANDING_SHOWN)
+        harvest_add(harvest, flow, &own.yield);
+    if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
+        take_from_owners(analyst, region);
+    if (own.standing == STANDING_POSSIBLE && !function->rows.count &&
+        is_vouched_for(analyst, region)) {
+        own = attempt_from(analyst, region, region);
+        own.reason = UNDECIDED_UNREACHED;
+        harvest_add(harvest, flow, &own.yield);
+    }
+    harvest_finish(harvest, own.reason);
+}
+
+void analyst_deinit(struct analyst *analyst)
+{
+    flow_deinit(&analyst->flow);
+    harvest_deinit(&analyst->harvest);
+}

@@ -1,0 +1,124 @@
+/* A quick look over the callee's instructions, without states. Where it cannot see all of them, the
+ * ABI stands in for the rest. */
+#include "infer/callees.h"
+
+enum {
+    MAX_INSTRUCTIONS = 2048,
+    MAX_RUNS = 64,
+    MAX_NESTING = 2,
+    MAX_REMEMBERED = 1 << 18,
+};
+
+struct scan {
+    struct callees *callees;
+    unsigned nesting;
+    uint32_t written;
+    uint32_t saved; /* copied to the stack or to a register before being written */
+    unsigned budget;
+    size_t run_count;
+    struct range runs[MAX_RUNS]; /* those that are not read yet are empty */
+};
+
+static uint32_t clobbered_at(struct callees *callees, uint64_t target, unsigned nesting);
+
+static uint32_t bit(unsigned reg)
+{
+    return reg < ARCH_WALKED_REGISTERS ? 1U << reg : 0;
+}
+
+static void assume_abi(struct scan *scan)
+{
+    scan->written |= scan->callees->convention->scratch;
+}
+
+static void note_effect(struct scan *scan, const struct effect *effect)
+{
+    const struct convention *convention = scan->callees->convention;
+    bool is_whole = effect->size == ARCH_WORD_SIZE && effect->index == REGISTER_NONE;
+    bool is_on_stack = effect->base == convention->sp || effect->base == convention->fp;
+    if (effect->kind == EFFECT_STORE && is_whole && is_on_stack)
+        scan->saved |= bit(effect->reg) & ~scan->written;
+    if (effect->kind == EFFECT_SET && is_whole && !effect->offset)
+        scan->saved |= bit(effect->base) & ~scan->written;
+    if (effect->kind != EFFECT_STORE && effect->kind != EFFECT_COMPARE)
+        scan->written |= bit(effect->reg);
+}
+
+static void add_run(struct scan *scan, uint64_t start)
+{
+    for (size_t i = 0; i < scan->run_count; i++)
+        if (start == scan->runs[i].start || range_holds(scan->runs[i], start))
+            return;
+    if (scan->run_count == MAX_RUNS)
+        assume_abi(scan);
+    else
+        scan->runs[scan->run_count++] = (struct range){start, start};
+}
+
+static void note_control(struct scan *scan, const struct instruction *instruction,
+                         const struct region *region)
+{
+    bool stays = range_holds(region->range, instruction->target) || region->kind != REGION_FDE;
+    if (instruction_jumps_directly(instruction) && stays)
+        add_run(scan, instruction->target);
+    else if (instruction_calls_directly(instruction) && region->kind != REGION_FDE &&
+             scan->nesting < MAX_NESTING)
+        scan->written |= clobbered_at(scan->callees, instruction->target, scan->nesting + 1);
+    else if (instruction->control != CONTROL_RETURN && instruction->control != CONTROL_TRAP)
+        assume_abi(scan);
+}
+
+static void read_run(struct scan *scan, struct range *run, struct region *region)
+{
+    const struct code *code = scan->callees->regions->code;
+    if (!range_holds(region->range, run->start) &&
+        !regions_find(scan->callees->regions, run->start, region))
+        return assume_abi(scan);
+    const struct code_bytes *text = code_text_at(code, run->start);
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    do {
+        if (!scan->budget)
+            return assume_abi(scan);
+        scan->budget--;
+        code_decode(code, text, run->end, &instruction, effects);
+        run->end += instruction.size;
+        for (unsigned i = 0; i < instruction.effect_count; i++)
+            note_effect(scan, &effects[i]);
+        scan->written |= instruction.clobbered;
+        if (instruction.control != CONTROL_NEXT)
+            note_control(scan, &instruction, region);
+    } while (instruction_continues(&instruction) && run->end < region->range.end);
+    if (instruction_continues(&instruction) && instruction.control != CONTROL_CALL)
+        add_run(scan, run->end);
+}
+
+static uint32_t clobbered_at(struct callees *callees, uint64_t target, unsigned nesting)
+{
+    /* The answer depends on the nesting, and must not depend on what was asked before. */
+    uint64_t key = target * (MAX_NESTING + 1) + nesting;
+    uint32_t clobbered = map_get(&callees->clobbers, key);
+    if (clobbered != MAP_ABSENT)
+        return clobbered;
+    struct scan scan = {callees, nesting, .budget = MAX_INSTRUCTIONS};
+    struct region region = {0};
+    add_run(&scan, target);
+    for (size_t i = 0; i < scan.run_count; i++)
+        read_run(&scan, &scan.runs[i], &region);
+    const struct convention *convention = callees->convention;
+    clobbered = scan.written & (convention->scratch | (convention->preserved & ~scan.saved));
+    if (callees->clobbers.count == MAX_REMEMBERED)
+        map_deinit(&callees->clobbers);
+    map_set(&callees->clobbers, key, clobbered);
+    return clobbered;
+}
+
+uint32_t callees_clobbered(struct callees *callees, uint64_t target)
+{
+    return clobbered_at(callees, target, 0);
+}
+
+void callees_deinit(struct callees *callees)
+{
+    map_deinit(&callees->clobbers);
+}

@@ -1,0 +1,128 @@
+#include "infer/compare.h"
+
+#include "infer/frame.h"
+
+static bool entry_agrees(const struct code *code, uint64_t entry)
+{
+    struct fde fde;
+    struct row row;
+    return code_fde_at(code, entry, &fde) && cfi_fde_row(&fde, entry, &row) == CFI_OK &&
+           row_same_rules(&row, code->arch->entry_row);
+}
+
+bool comparison_init(struct comparison *comparison, const struct code *code,
+                     const struct convention *convention, struct function *function)
+{
+    if (!code_fde_at(code, function->start, &comparison->fde))
+        return false;
+    comparison->code = code;
+    comparison->convention = convention;
+    comparison->function = function;
+    comparison->judgement = ROW_RIGHT;
+    comparison->proof = PROOF_NONE;
+    cfi_program_init(&comparison->program, &comparison->fde);
+    return true;
+}
+
+/* One instruction being judged. */
+struct trial {
+    struct comparison *comparison;
+    uint64_t address;
+    const struct state *state;
+};
+
+static void acquit_unproven(const struct trial *trial)
+{
+    struct comparison *comparison = trial->comparison;
+    comparison->judgement = MAX(comparison->judgement, ROW_UNPROVEN);
+    function_leave_undecided(comparison->function, UNDECIDED_UNPROVEN, trial->address);
+}
+
+/* A rule that yields another known value is wrong on the word of the entry alone. One that yields
+ * something unknown may be right, as when a function switches to a stack that it was given. Only a
+ * return to the caller rules that out. */
+static void accuse(const struct trial *trial, struct finding finding, bool yields_other_value)
+{
+    struct comparison *comparison = trial->comparison;
+    if (comparison->proof != PROOF_RETURNED &&
+        !(comparison->proof == PROOF_ENTERED && yields_other_value &&
+          entry_agrees(comparison->code, comparison->entry)))
+        return acquit_unproven(trial);
+    comparison->judgement = ROW_WRONG;
+    finding.address = trial->address;
+    function_add_finding(comparison->function, &finding);
+}
+
+static bool is_expression(const struct rule *rule)
+{
+    return rule->kind == RULE_EXPRESSION || rule->kind == RULE_LOAD_EXPRESSION;
+}
+
+static void judge_register(const struct trial *trial, unsigned column, struct rule said)
+{
+    const struct convention *convention = trial->comparison->convention;
+    const struct state *state = trial->state;
+    if (said.kind == RULE_UNDEFINED)
+        return;
+    struct value wanted = value_entry(column);
+    struct value yielded = is_expression(&said) ? (struct value){0} : frame_evaluate(state, &said);
+    if (value_equal(yielded, wanted))
+        return;
+    struct rule truth = frame_register_rule(state, convention, column);
+    bool is_return = column == convention->return_column;
+    bool yields_other_value = value_kind(yielded) == VALUE_ENTRY;
+    /* A rule may outlive its slot, but not name another's while its own is in use. */
+    if (value_equal(state->registers[column], wanted) &&
+        !(yields_other_value && truth.kind == RULE_LOAD))
+        return;
+    if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unrestored >> column & 1))
+        return;
+    if (is_expression(&said))
+        return acquit_unproven(trial);
+    enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
+    accuse(trial, (struct finding){kind, .column = column, .said = said, .truth = truth},
+           yields_other_value);
+}
+
+static void judge(const struct trial *trial, const struct row *row)
+{
+    const struct convention *convention = trial->comparison->convention;
+    struct rule return_rule = row_rule(row, row->return_column);
+    if (return_rule.kind == RULE_UNDEFINED)
+        return; /* it claims only that there is no caller */
+    if (row->is_signal_frame || is_expression(&row->cfa))
+        return acquit_unproven(trial);
+    struct value cfa = row->cfa.kind == RULE_UNDEFINED ? (struct value){0}
+                                                       : frame_evaluate(trial->state, &row->cfa);
+    if (!value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
+        struct rule truth = frame_cfa_rule(trial->state, convention);
+        return accuse(trial, (struct finding){FINDING_WRONG_CFA, .said = row->cfa, .truth = truth},
+                      value_gives_cfa(cfa));
+    }
+    judge_register(trial, convention->return_column, return_rule);
+    for (uint32_t left = convention->preserved; left; left &= left - 1)
+        judge_register(trial, __builtin_ctz(left), row_rule(row, __builtin_ctz(left)));
+}
+
+void comparison_add(struct comparison *comparison, struct range instruction,
+                    const struct state *state, bool is_new, enum proof proof)
+{
+    struct trial trial = {comparison, instruction.start, state};
+    struct cfi_program *program = &comparison->program;
+    for (; program->row.end <= instruction.start && program->status == CFI_OK; is_new = true)
+        cfi_program_next(program);
+    if (program->status != CFI_OK)
+        return acquit_unproven(&trial);
+    if (is_new || proof != comparison->proof) {
+        comparison->proof = proof;
+        comparison->judgement = ROW_RIGHT;
+        judge(&trial, &program->row);
+    }
+    if (comparison->judgement != ROW_WRONG)
+        return;
+    __typeof__(comparison->function->disproved) *disproved = &comparison->function->disproved;
+    if (disproved->count && vector_last(disproved)->end == instruction.start)
+        vector_last(disproved)->end = instruction.end;
+    else
+        vector_push(disproved, instruction);
+}

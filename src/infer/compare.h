@@ -1,0 +1,37 @@
+/* Holds a file's own rows against the states. Rows are compared by what they yield, since many
+ * different rules are right. */
+#pragma once
+
+#include "cfi/program.h"
+#include "infer/function.h"
+#include "infer/state.h"
+
+/* How far the state at an instruction can be trusted. */
+enum proof {
+    PROOF_NONE,     /* it rests on a guess */
+    PROOF_ENTERED,  /* it follows from the function's entry, if that is one */
+    PROOF_RETURNED, /* and a path from here returns to the caller as it should */
+};
+
+struct comparison {
+    /* The caller sets these two. */
+    uint64_t entry;
+    uint32_t unrestored; /* registers that the function does not claim to preserve */
+
+    const struct code *code;
+    const struct convention *convention;
+    struct function *function;
+    struct fde fde;
+    struct cfi_program program;
+    enum { ROW_RIGHT, ROW_UNPROVEN, ROW_WRONG } judgement; /* of the latest instruction */
+    enum proof proof;
+};
+
+/* `function` gets the findings. False if no FDE covers it. */
+bool comparison_init(struct comparison *comparison, const struct code *code,
+                     const struct convention *convention, struct function *function);
+
+/* Takes instructions in the order of their addresses. The state must give a row; `is_new` says that
+ * it may not give that of the call before. */
+void comparison_add(struct comparison *comparison, struct range instruction,
+                    const struct state *state, bool is_new, enum proof proof);

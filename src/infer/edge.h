@@ -1,0 +1,42 @@
+/* Carries a state along an edge of the flow, and settles contradictions. Private to the flow. */
+#pragma once
+
+#include "infer/flow.h"
+
+/* A state on its way through a block. */
+struct walker {
+    struct doubt doubt; /* the last on its path */
+    uint32_t call;      /* the call that it has passed with only fillers since, or NONE */
+    struct state state;
+};
+
+/* Each place in the code can make two anchors: by its instruction, and as a join. */
+static inline uint32_t anchor_of_instruction(uint32_t node)
+{
+    return 2 * node + 1;
+}
+
+static inline uint32_t anchor_of_join(uint32_t node)
+{
+    return 2 * node + 2;
+}
+
+static inline bool edge_is_banned(const struct flow *flow, uint32_t from, uint32_t to)
+{
+    return flow->banned.count && map_get(&flow->banned, map_pair(from, to)) != MAP_ABSENT;
+}
+
+static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t to)
+{
+    return (struct doubt){from, to, ++flow->age};
+}
+
+/* Follows an edge that control takes for sure. */
+void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t to);
+
+/* Follows an edge that control may never take, unless it contradicts what is known. Returns whether
+ * it did. */
+bool edge_try(struct flow *flow, const struct state *state, uint32_t from, uint32_t to);
+
+/* Bans the doubtful edge and has the round start again; without one, refutes the round. */
+void edge_blame(struct flow *flow, struct doubt doubt, enum undecided reason, uint32_t node);

@@ -1,0 +1,77 @@
+/* Finds the state at every instruction that control can reach from a seed.
+ *
+ * The work goes in rounds. A round takes one hypothesis, that a node has a certain state, and
+ * follows it to a fixpoint. It cannot change what earlier rounds found, and can be undone. */
+#pragma once
+
+#include "infer/callees.h"
+#include "infer/jump_table.h"
+#include "infer/node_set.h"
+
+/* An edge that control may never take: the way on from a call, a guessed case of a table, or a jump
+ * to another region. When states contradict each other, such an edge takes the blame. */
+struct doubt {
+    uint32_t from, to; /* nodes */
+    uint32_t age;      /* higher for an edge that was taken later; 0 for no edge */
+};
+
+/* A run of nodes that is entered only at its head. */
+struct block {
+    uint32_t head;
+    uint32_t last, call; /* of an edge that waits: the node that it leaves, and the call before */
+    struct doubt doubt;  /* the last on the path that first reached the block */
+    struct state state;  /* before the head */
+};
+
+/* What a round learned of its hypothesis. */
+struct outcome {
+    enum undecided refutation; /* DECIDED if there is none */
+    uint64_t refuted_at;
+    bool is_confirmed;   /* by a return, a tail call, or a match with an earlier round */
+    bool calls_aligned;  /* it makes a call with the stack aligned as the ABI wants */
+    bool is_suspect;     /* it does something that a function seldom does */
+    bool is_odd;         /* it has an instruction that suggests data */
+    uint32_t unrestored; /* preserved registers that some return leaves changed */
+};
+
+struct flow {
+    const struct convention *convention;
+    struct graph graph;
+    struct callees callees;
+    struct data_marks data_marks;
+    VECTOR(struct block) blocks;
+    VECTOR(uint32_t) dispatches; /* the nodes that jump indirectly, in the order of their rounds */
+    struct map banned;           /* the edges that took the blame */
+    uint64_t steps;              /* of work so far, which has a limit in proportion to the graph */
+
+    /* Of the latest round: */
+    uint32_t seed, first_block, first_dispatch;
+    VECTOR(uint32_t) reached;
+    struct node_set pending, waiting; /* heads of the blocks to walk, and of those with an edge */
+    uint32_t age;
+    bool must_restart;
+    struct outcome outcome;
+};
+
+void flow_init(struct flow *flow, struct regions *regions, const struct convention *convention);
+
+/* Forgets the graph and all rounds. */
+void flow_clear(struct flow *flow);
+
+/* Runs a round from an unreached node. */
+struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *state);
+
+/* Undoes the latest round. */
+void flow_undo(struct flow *flow);
+
+/* The state before a reached node. Takes time in proportion to its distance from its block's head.
+ */
+void flow_state_at(struct flow *flow, uint32_t node, struct state *state);
+
+/* Turns the state before a node into that before the next. Returns whether the row may differ. */
+bool flow_advance(struct flow *flow, uint32_t node, struct state *state);
+
+/* Spreads `is_confirmed` from the returns to the nodes that lead there. */
+void flow_confirm(struct flow *flow);
+
+void flow_deinit(struct flow *flow);

@@ -1,0 +1,163 @@
+#include "infer/frame.h"
+
+static const struct rule nowhere = {.kind = RULE_UNDEFINED};
+
+bool frame_has_pointer(const struct state *state, const struct convention *convention)
+{
+    return value_equal(state_load(state, state->registers[convention->fp]),
+                       value_entry(convention->fp));
+}
+
+bool frame_is_empty(const struct state *state, const struct convention *convention)
+{
+    const struct state *entry = &convention->entry;
+    unsigned column = convention->return_column;
+    struct value held =
+        entry->slot_count ? state_load(state, entry->slots[0].place) : state->registers[column];
+    return value_equal(state->registers[convention->sp], entry->registers[convention->sp]) &&
+           value_equal(held, value_entry(column));
+}
+
+/* A register that points near a place on the stack, or REGISTER_NONE. The frame pointer comes first
+ * because it stays true even if a callee pops its arguments; scratch registers come last. */
+static unsigned register_near(const struct state *state, const struct convention *convention,
+                              struct value place)
+{
+    if (value_comparable(state->registers[convention->fp], place) &&
+        frame_has_pointer(state, convention))
+        return convention->fp;
+    if (value_comparable(state->registers[convention->sp], place))
+        return convention->sp;
+    const uint32_t choices[] = {convention->preserved, convention->scratch};
+    for (unsigned i = 0; i < 2; i++)
+        for (uint32_t left = choices[i]; left; left &= left - 1)
+            if (value_comparable(state->registers[__builtin_ctz(left)], place))
+                return __builtin_ctz(left);
+    return REGISTER_NONE;
+}
+
+/* The rule that loads a slot by way of a register. */
+static struct rule load_rule(const struct state *state, const struct convention *convention,
+                             const struct slot *slot, int32_t addend)
+{
+    unsigned base = register_near(state, convention, slot->place);
+    if (base == REGISTER_NONE)
+        return nowhere;
+    return rule_load(base, value_number(slot->place) - value_number(state->registers[base]),
+                     addend);
+}
+
+/* A sample's copy of the stack starts at the stack pointer. */
+static bool is_under_sp(const struct state *state, const struct convention *convention,
+                        const struct slot *slot)
+{
+    struct value sp = state->registers[convention->sp];
+    return value_comparable(slot->place, sp) && value_number(slot->place) < value_number(sp);
+}
+
+static struct rule cfa_from_slot(const struct state *state, const struct convention *convention,
+                                 bool may_be_under_sp)
+{
+    for (size_t i = 0; i < state->slot_count; i++) {
+        const struct slot *slot = &state->slots[i];
+        if (!value_gives_cfa(slot->content) || value_gives_cfa(slot->place) ||
+            (!may_be_under_sp && is_under_sp(state, convention, slot)))
+            continue;
+        struct rule rule = load_rule(state, convention, slot, -value_number(slot->content));
+        if (rule.kind != RULE_UNDEFINED)
+            return rule;
+    }
+    return nowhere;
+}
+
+struct rule frame_cfa_rule(const struct state *state, const struct convention *convention)
+{
+    unsigned base = register_near(state, convention, value_stack(ANCHOR_CFA, 0));
+    bool is_steady =
+        base == convention->sp || (base == convention->fp && frame_has_pointer(state, convention));
+    struct rule rule =
+        is_steady ? nowhere : cfa_from_slot(state, convention, base == REGISTER_NONE);
+    if (rule.kind != RULE_UNDEFINED || base == REGISTER_NONE)
+        return rule;
+    return rule_sum(base, -value_number(state->registers[base]));
+}
+
+static struct rule rule_for_slot(const struct state *state, const struct convention *convention,
+                                 const struct slot *slot)
+{
+    return value_gives_cfa(slot->place) ? rule_load(BASE_CFA, value_number(slot->place), 0)
+                                        : load_rule(state, convention, slot, 0);
+}
+
+/* A slot comes before the register itself, which a callee with a private convention may change. */
+struct rule frame_register_rule(const struct state *state, const struct convention *convention,
+                                unsigned column)
+{
+    struct value wanted = value_entry(column);
+    struct rule under_sp = nowhere;
+    for (size_t i = 0; i < state->slot_count; i++) {
+        const struct slot *slot = &state->slots[i];
+        if (!value_equal(slot->content, wanted))
+            continue;
+        struct rule rule = rule_for_slot(state, convention, slot);
+        if (rule.kind == RULE_UNDEFINED)
+            continue;
+        if (!is_under_sp(state, convention, slot))
+            return rule;
+        under_sp = rule;
+    }
+    if (value_equal(state->registers[column], wanted))
+        return (struct rule){.kind = RULE_SAME};
+    for (unsigned holder = 0; holder < convention->register_count; holder++)
+        if (value_equal(state->registers[holder], wanted))
+            return rule_sum(holder, 0);
+    return under_sp;
+}
+
+static uint64_t recovered_columns(const struct convention *convention)
+{
+    return convention->preserved | (uint64_t)1 << convention->return_column;
+}
+
+bool frame_row(const struct state *state, const struct convention *convention, struct row *row)
+{
+    row->cfa = frame_cfa_rule(state, convention);
+    row->return_column = convention->return_column;
+    row->is_signal_frame = row->is_return_signed = false;
+    row->rule_count = 0;
+    for (uint64_t left = recovered_columns(convention); left; left &= left - 1) {
+        unsigned column = __builtin_ctzll(left);
+        struct rule rule = frame_register_rule(state, convention, column);
+        if (rule.kind == RULE_UNDEFINED && column == convention->return_column)
+            return false;
+        rule.column = column;
+        if (rule.kind != RULE_SAME)
+            row->rules[row->rule_count++] = rule;
+    }
+    return row->cfa.kind != RULE_UNDEFINED;
+}
+
+uint64_t frame_recoverable(const struct state *state, const struct convention *convention)
+{
+    uint64_t found = (uint64_t)(frame_cfa_rule(state, convention).kind != RULE_UNDEFINED)
+                     << convention->sp;
+    for (unsigned i = 0; i < convention->register_count; i++)
+        if (value_kind(state->registers[i]) == VALUE_ENTRY)
+            found |= (uint64_t)1 << value_tag(state->registers[i]);
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (value_kind(state->slots[i].content) == VALUE_ENTRY)
+            found |= (uint64_t)1 << value_tag(state->slots[i].content);
+    return found;
+}
+
+struct value frame_evaluate(const struct state *state, const struct rule *rule)
+{
+    unsigned base = rule->kind == RULE_SAME ? rule->column : rule->base;
+    struct value value = base == BASE_CFA               ? value_stack(ANCHOR_CFA, 0)
+                         : base < ARCH_WALKED_REGISTERS ? state->registers[base]
+                                                        : (struct value){0};
+    if (rule->kind == RULE_SAME)
+        return value;
+    value = value_add(value, rule->offset);
+    return rule->kind == RULE_LOAD ? value_add(state_load(state, value), rule->addend) : value;
+}

@@ -1,0 +1,151 @@
+#include "infer/graph.h"
+
+#include "cfi/program.h"
+#include "infer/landing_pads.h"
+
+const struct part *graph_part_at(const struct graph *graph, uint64_t address)
+{
+    VECTOR_EACH(part, &graph->parts)
+        if (range_holds(part->region.range, address))
+            return part;
+    return NULL;
+}
+
+/* Decodes from an address up to the end of the part, or to a node that is there already. */
+static bool decode_run(struct graph *graph, const struct part *part, uint64_t address)
+{
+    const struct code *code = graph->regions->code;
+    const struct code_bytes *text = code_text_at(code, address);
+    struct range range = part->region.range;
+    uint32_t *node_by_offset = &graph->node_by_byte.items[part->first_byte];
+    while (graph->nodes.count < GRAPH_MAX_NODES) {
+        vector_reserve(&graph->nodes, 1);
+        vector_reserve(&graph->effects, INSTRUCTION_MAX_EFFECTS);
+        node_by_offset[address - range.start] = graph->nodes.count;
+        struct node *node = &graph->nodes.items[graph->nodes.count++];
+        *node = (struct node){
+            .address = address,
+            .first_effect = graph->effects.count,
+            .next = graph->nodes.count,
+            .landing = NONE,
+            .part = part - graph->parts.items,
+            .block = NONE,
+            .jumps_to = NONE,
+        };
+        code_decode(code, text, address, &node->instruction,
+                    &graph->effects.items[graph->effects.count]);
+        graph->effects.count += node->instruction.effect_count;
+        address += node->instruction.size;
+        if (address >= range.end) {
+            node->next = NONE;
+            return true;
+        }
+        if (node_by_offset[address - range.start] != NONE) {
+            node->next = node_by_offset[address - range.start];
+            graph->nodes.items[node->next].is_join = true;
+            return true;
+        }
+    }
+    vector_last(&graph->nodes)->next = NONE;
+    return false;
+}
+
+static void mark_join(struct graph *graph, const struct part *part, uint64_t address)
+{
+    uint32_t node =
+        range_holds(part->region.range, address) ? graph_node_at(graph, part, address) : NONE;
+    if (node != NONE)
+        graph->nodes.items[node].is_join = true;
+}
+
+struct landing_reader {
+    struct graph *graph;
+    const struct part *part;
+    struct cfi_program program;
+};
+
+static uint64_t argument_bytes_at(struct cfi_program *program, uint64_t address)
+{
+    while (program->row.end <= address)
+        if (cfi_program_next(program) != CFI_OK)
+            return 0;
+    return program->args_size;
+}
+
+/* Only the last call of a site is sure to throw. For the others, the compiler need not have said
+ * how many arguments are on the stack. */
+static void add_landing(void *context, const struct landing_site *site)
+{
+    struct landing_reader *reader = context;
+    struct graph *graph = reader->graph;
+    struct range range = reader->part->region.range;
+    mark_join(graph, reader->part, site->pad);
+    for (uint64_t at = MIN(site->calls.end, range.end);
+         at-- > MAX(site->calls.start, range.start);) {
+        uint32_t node = graph_node_at(graph, reader->part, at);
+        if (node == NONE || graph->nodes.items[node].instruction.control != CONTROL_CALL)
+            continue;
+        graph->nodes.items[node].landing = graph->landings.count;
+        vector_push(&graph->landings,
+                    (struct landing){site->pad, argument_bytes_at(&reader->program, at)});
+        return;
+    }
+}
+
+static void add_landings(struct graph *graph, const struct part *part)
+{
+    const struct code *code = graph->regions->code;
+    struct fde fde;
+    if (!code_fde_at(code, part->region.range.start, &fde) || !fde.lsda)
+        return;
+    struct landing_reader reader; /* large, and cfi_program_init fills in what it needs */
+    reader.graph = graph;
+    reader.part = part;
+    cfi_program_init(&reader.program, &fde);
+    landing_sites_read(code, &fde, add_landing, &reader);
+}
+
+bool graph_add(struct graph *graph, const struct region *region)
+{
+    if (graph_part_at(graph, region->range.start))
+        return true;
+    uint64_t size = region->range.end - region->range.start;
+    if (graph->parts.count == GRAPH_MAX_PARTS || size > GRAPH_MAX_BYTES - graph->node_by_byte.count)
+        return false;
+    vector_push(&graph->parts,
+                (struct part){*region, graph->node_by_byte.count, graph->nodes.count});
+    struct part *part = vector_last(&graph->parts);
+    vector_reserve(&graph->node_by_byte, size);
+    memset(&graph->node_by_byte.items[part->first_byte], 0xff, size * sizeof(uint32_t));
+    graph->node_by_byte.count += size;
+    bool fits = decode_run(graph, part, region->range.start);
+    part->end_node = graph->nodes.count;
+    for (uint32_t i = part->first_node; i < part->end_node; i++)
+        if (instruction_jumps_directly(&graph->nodes.items[i].instruction))
+            mark_join(graph, part, graph->nodes.items[i].instruction.target);
+    if (region->kind == REGION_FDE)
+        add_landings(graph, part);
+    return fits;
+}
+
+uint32_t graph_enter(struct graph *graph, const struct part *part, uint64_t address)
+{
+    if (graph_node_at(graph, part, address) == NONE && !decode_run(graph, part, address))
+        return NONE;
+    return graph_node_at(graph, part, address);
+}
+
+void graph_clear(struct graph *graph)
+{
+    graph->parts.count = graph->nodes.count = graph->effects.count = 0;
+    graph->landings.count = graph->node_by_byte.count = 0;
+}
+
+void graph_deinit(struct graph *graph)
+{
+    vector_deinit(&graph->parts);
+    vector_deinit(&graph->nodes);
+    vector_deinit(&graph->effects);
+    vector_deinit(&graph->landings);
+    vector_deinit(&graph->node_by_byte);
+}

@@ -1,0 +1,225 @@
+#include "infer/harvest.h"
+
+#include "infer/compare.h"
+#include "infer/frame.h"
+#include "infer/orphans.h"
+
+enum need { NEED_ROW, NEED_NOTHING, NEED_PADDING };
+
+static void set_need(struct harvest *harvest, struct range range, enum need need)
+{
+    uint8_t *needs = &harvest->needs.items[range.start - harvest->function->start];
+    for (size_t i = 0; i < range.end - range.start; i++) {
+        harvest->open_bytes -= needs[i] == NEED_ROW;
+        needs[i] = need;
+    }
+}
+
+static enum need need_at(const struct harvest *harvest, uint64_t address)
+{
+    return harvest->needs.items[address - harvest->function->start];
+}
+
+static struct range extent(const struct harvest *harvest, const struct node *node)
+{
+    return (struct range){node->address,
+                          MIN(node->address + node->instruction.size, harvest->function->end)};
+}
+
+void harvest_start(struct harvest *harvest, struct function *function, const struct graph *graph)
+{
+    size_t size = function->end - function->start;
+    harvest->function = function;
+    harvest->open_bytes = size;
+    vector_reserve(&harvest->needs, size);
+    memset(harvest->needs.items, NEED_ROW, size);
+    for (uint32_t i = 0; i < graph->parts.items[0].end_node; i++)
+        if (orphan_is_padding(&graph->nodes.items[i]))
+            set_need(harvest, extent(harvest, &graph->nodes.items[i]), NEED_PADDING);
+}
+
+/* One pass over the function's instructions, in the order of their addresses. */
+struct pass {
+    struct harvest *harvest;
+    struct flow *flow;
+    const struct yield *yield;
+    bool has_fde;
+    bool needs_cfi;       /* proven code moves the stack or calls */
+    uint32_t state_is_at; /* the node that `state` comes before, or NONE */
+    bool is_stale;        /* the state may no longer give `row` */
+    bool has_row;
+    struct state state;
+    struct row row; /* grows until it changes, and is empty before the first */
+    struct comparison comparison;
+};
+
+static void flush_row(struct pass *pass)
+{
+    if (pass->row.start != pass->row.end)
+        function_add_row(pass->harvest->function, &pass->row);
+    pass->row.start = pass->row.end;
+}
+
+static void refresh_row(struct pass *pass)
+{
+    struct row row;
+    pass->has_row = frame_row(&pass->state, pass->flow->convention, &row);
+    if (!pass->has_row || (pass->row.start != pass->row.end && row_same_rules(&row, &pass->row)))
+        return;
+    flush_row(pass);
+    row.start = row.end = pass->row.end;
+    row_copy(&pass->row, &row);
+}
+
+static bool only_padding_lies_in(const struct harvest *harvest, struct range range)
+{
+    while (range.start < range.end && need_at(harvest, range.start) == NEED_PADDING)
+        range.start++;
+    return range.start == range.end;
+}
+
+static void extend_row(struct pass *pass, struct range instruction)
+{
+    struct row *row = &pass->row;
+    if (row->start == row->end ||
+        !only_padding_lies_in(pass->harvest, (struct range){row->end, instruction.start})) {
+        flush_row(pass);
+        row->start = instruction.start;
+    }
+    row->end = instruction.end;
+}
+
+static void judge(struct pass *pass, const struct node *node, struct range instruction)
+{
+    enum proof proof = node->block >= pass->yield->proven_blocks ? PROOF_NONE
+                       : node->is_confirmed                      ? PROOF_RETURNED
+                                                                 : PROOF_ENTERED;
+    if (pass->has_fde) {
+        comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
+        return;
+    }
+    if (node->instruction.control != CONTROL_CALL &&
+        frame_is_empty(&pass->state, pass->flow->convention))
+        return;
+    if (proof == PROOF_NONE)
+        function_leave_undecided(pass->harvest->function, UNDECIDED_UNPROVEN, instruction.start);
+    else
+        pass->needs_cfi = true;
+}
+
+static void take(struct pass *pass, uint32_t index)
+{
+    struct flow *flow = pass->flow;
+    const struct node *node = &flow->graph.nodes.items[index];
+    struct range instruction = extent(pass->harvest, node);
+    if (pass->state_is_at != index || flow->blocks.items[node->block].head == index) {
+        flow_state_at(flow, index, &pass->state);
+        pass->is_stale = true;
+    }
+    if (pass->is_stale)
+        refresh_row(pass);
+    if (pass->has_row)
+        extend_row(pass, instruction);
+    /* Padding after a call that does not return looks reached, and has the next block's CFI. */
+    if (!pass->has_row && !orphan_is_padding(node))
+        function_leave_undecided(pass->harvest->function, UNDECIDED_FRAME_LOST, node->address);
+    else if (!orphan_is_padding(node))
+        judge(pass, node, instruction);
+    set_need(pass->harvest, instruction, NEED_NOTHING);
+    pass->is_stale = flow_advance(flow, index, &pass->state) || orphan_is_padding(node);
+    pass->state_is_at = node->next;
+}
+
+static void report_missing(struct function *function)
+{
+    const struct function_row *first = &function->rows.items[0];
+    struct finding finding = {FINDING_MISSING, first->start,
+                              .truth = function->rules.items[first->first_rule]};
+    function_add_finding(function, &finding);
+}
+
+bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield *yield)
+{
+    struct function *function = harvest->function;
+    const struct part *part = graph_part_at(&flow->graph, function->start);
+    struct pass pass; /* too large to zero for each function */
+    pass.harvest = harvest;
+    pass.flow = flow;
+    pass.yield = yield;
+    pass.needs_cfi = false;
+    pass.state_is_at = NONE;
+    pass.row.start = pass.row.end = function->start;
+    pass.has_fde =
+        comparison_init(&pass.comparison, flow->graph.regions->code, flow->convention, function);
+    pass.comparison.entry = yield->entry;
+    pass.comparison.unrestored = yield->unrestored;
+
+    bool has_taken = false;
+    for (uint64_t address = function->start; address < function->end;) {
+        uint32_t index = graph_node_at(&flow->graph, part, address);
+        if (index == NONE || flow->graph.nodes.items[index].block == NONE ||
+            need_at(harvest, address) == NEED_NOTHING) {
+            address++;
+            continue;
+        }
+        take(&pass, index);
+        has_taken = true;
+        address += flow->graph.nodes.items[index].instruction.size;
+    }
+    flush_row(&pass);
+    if (pass.needs_cfi)
+        report_missing(function);
+    return has_taken;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    return COMPARE(((const struct function_row *)a)->start,
+                   ((const struct function_row *)b)->start);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->column, b->column);
+}
+
+/* Gives padding the row before it. Where flows interleave, a row also yields to the next. */
+static void close_rows(const struct harvest *harvest)
+{
+    struct function *function = harvest->function;
+    for (size_t i = 1; i < function->rows.count; i++) {
+        if (function->rows.items[i].start < function->rows.items[i - 1].start) {
+            vector_sort(&function->rows, compare_rows);
+            break;
+        }
+    }
+    VECTOR_EACH(row, &function->rows) {
+        uint64_t limit = row == vector_last(&function->rows) ? function->end : row[1].start;
+        while (row->end < limit && need_at(harvest, row->end) == NEED_PADDING)
+            row->end++;
+        row->end = MIN(row->end, limit);
+    }
+}
+
+void harvest_finish(struct harvest *harvest, enum undecided reason)
+{
+    struct function *function = harvest->function;
+    if (harvest->open_bytes) {
+        const uint8_t *open =
+            memchr(harvest->needs.items, NEED_ROW, function->end - function->start);
+        function_leave_undecided(function, reason, function->start + (open - harvest->needs.items));
+    }
+    close_rows(harvest);
+    vector_sort(&function->findings, compare_findings);
+    function->verdict = function->findings.count ? VERDICT_FAULTY
+                        : function->undecided    ? VERDICT_UNDECIDED
+                                                 : VERDICT_VERIFIED;
+}
+
+void harvest_deinit(struct harvest *harvest)
+{
+    vector_deinit(&harvest->needs);
+}

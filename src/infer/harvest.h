@@ -1,0 +1,30 @@
+/* Turns the states of one or more flows into the rows, findings and verdict of a function. */
+#pragma once
+
+#include "infer/flow.h"
+
+/* Zeroed, it is ready to start; it keeps its memory from one function to the next. */
+struct harvest {
+    struct function *function;
+    VECTOR(uint8_t) needs; /* what each byte of the function still needs */
+    size_t open_bytes;     /* how many need a row */
+};
+
+/* What a flow that stood has shown. */
+struct yield {
+    uint64_t entry;
+    uint32_t proven_blocks; /* those of its first round */
+    uint32_t unrestored;
+};
+
+/* The function has its bounds, and is the first part of the graph. */
+void harvest_start(struct harvest *harvest, struct function *function, const struct graph *graph);
+
+/* Takes what the flow knows of instructions that have no row yet. Returns whether there were any.
+ */
+bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield *yield);
+
+/* Leaves the rest undecided for a reason, and gives the verdict. */
+void harvest_finish(struct harvest *harvest, enum undecided reason);
+
+void harvest_deinit(struct harvest *harvest);

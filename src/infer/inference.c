@@ -1,0 +1,159 @@
+#include "infer/inference.h"
+
+#include "infer/analyst.h"
+
+enum {
+    MAX_KEPT_BYTES = 8 << 20, /* of results; past that, all are dropped */
+    /* References are gathered only near the code that needs them, from whole stretches. */
+    STRETCH_SIZE = 128 << 10,
+};
+
+struct inference {
+    const struct code *code;
+    struct regions regions;
+    struct analyst analyst;
+    struct references references;
+    struct map scanned_stretches;
+    VECTOR(struct function) functions;
+    struct map function_indices; /* by start */
+    size_t kept_bytes;
+};
+
+static void scan_stretch(struct inference *inference, uint64_t start)
+{
+    VECTOR_EACH(text, &inference->code->text) {
+        struct region region;
+        for (uint64_t at = MAX(start, text->start); at < MIN(start + STRETCH_SIZE, text->end) &&
+                                                    regions_find(&inference->regions, at, &region);
+             at = region.range.end)
+            if (region.range.start >= start)
+                references_add_region(&inference->references, inference->code, &region);
+    }
+}
+
+static const struct references *references_near(void *context, const struct region *region)
+{
+    struct inference *inference = context;
+    struct map *scanned = &inference->scanned_stretches;
+    size_t count = scanned->count;
+    if (!count)
+        references_add_relocations(&inference->references, inference->code);
+    uint64_t middle = region->range.start / STRETCH_SIZE;
+    for (uint64_t stretch = MAX(middle, 1) - 1; stretch <= middle + 1; stretch++) {
+        if (map_get(scanned, stretch) == MAP_ABSENT)
+            scan_stretch(inference, stretch * STRETCH_SIZE);
+        map_set(scanned, stretch, 0);
+    }
+    if (scanned->count != count)
+        references_settle(&inference->references);
+    return &inference->references;
+}
+
+struct inference *inference_new(const struct code *code)
+{
+    struct inference *inference = xcalloc(1, sizeof *inference);
+    inference->code = inference->regions.code = code;
+    analyst_init(&inference->analyst, &inference->regions, references_near, inference);
+    return inference;
+}
+
+static void drop_functions(struct inference *inference)
+{
+    VECTOR_EACH(function, &inference->functions)
+        function_deinit(function);
+    vector_deinit(&inference->functions);
+    map_deinit(&inference->function_indices);
+    inference->kept_bytes = 0;
+}
+
+void inference_free(struct inference *inference)
+{
+    if (!inference)
+        return;
+    drop_functions(inference);
+    analyst_deinit(&inference->analyst);
+    regions_deinit(&inference->regions);
+    references_deinit(&inference->references);
+    map_deinit(&inference->scanned_stretches);
+    free(inference);
+}
+
+static bool find_region(struct inference *inference, uint64_t address, struct region *region)
+{
+    const struct code *code = inference->code;
+    return code->is_readable(code->owner) && regions_find(&inference->regions, address, region) &&
+           region->kind != REGION_PADDING;
+}
+
+static const struct function *function_of(struct inference *inference, const struct region *region)
+{
+    uint32_t index = map_get(&inference->function_indices, region->range.start);
+    if (index != MAP_ABSENT)
+        return &inference->functions.items[index];
+    if (inference->kept_bytes > MAX_KEPT_BYTES)
+        drop_functions(inference);
+    struct function function;
+    analyst_run(&inference->analyst, region, &function);
+    inference->kept_bytes += sizeof function +
+                             function.rows.capacity * sizeof *function.rows.items +
+                             function.rules.capacity * sizeof *function.rules.items;
+    map_set(&inference->function_indices, function.start, inference->functions.count);
+    vector_push(&inference->functions, function);
+    return vector_last(&inference->functions);
+}
+
+const struct function *inference_function(struct inference *inference, uint64_t link_address)
+{
+    struct region region;
+    return find_region(inference, link_address, &region) ? function_of(inference, &region) : NULL;
+}
+
+enum undecided inference_row(struct inference *inference, uint64_t link_address, struct row *row)
+{
+    const struct function *function = inference_function(inference, link_address);
+    if (!function)
+        return UNDECIDED_NO_CODE;
+    if (function_find_row(function, link_address, row))
+        return DECIDED;
+    return function->undecided ? function->undecided : UNDECIDED_UNREACHED;
+}
+
+bool inference_function_start(struct inference *inference, uint64_t link_address, uint64_t *start)
+{
+    struct region region;
+    if (!find_region(inference, link_address, &region))
+        return false;
+    bool may_be_part = region.kind == REGION_SWEPT && !region.is_declared;
+    *start = may_be_part ? function_of(inference, &region)->entry : region.range.start;
+    return true;
+}
+
+bool inference_disproves(struct inference *inference, uint64_t link_address)
+{
+    const struct function *function = inference_function(inference, link_address);
+    if (function)
+        VECTOR_EACH(range, &function->disproved)
+            if (range_holds(*range, link_address))
+                return true;
+    return false;
+}
+
+size_t inference_taken_addresses(struct inference *inference, uint64_t link_address,
+                                 uint64_t *taken, size_t capacity)
+{
+    const struct code *code = inference->code;
+    struct region region;
+    if (!find_region(inference, link_address, &region))
+        return 0;
+    const struct code_bytes *text = code_text_at(code, link_address);
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    size_t count = 0;
+    for (uint64_t at = region.range.start; at < region.range.end; at += instruction.size) {
+        code_decode(code, text, at, &instruction, effects);
+        for (unsigned i = 0; i < instruction.effect_count && count < capacity; i++)
+            if (code_takes_address(code, &effects[i]))
+                taken[count++] = effects[i].offset;
+    }
+    return count;
+}

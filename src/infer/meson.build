@@ -1,0 +1,30 @@
+infer_dependencies = [cfi, decoders, threads]
+
+infer = declare_dependency(
+  dependencies: infer_dependencies,
+  link_with: static_library(
+    'infer',
+    'analyst.c',
+    'callees.c',
+    'census.c',
+    'code.c',
+    'compare.c',
+    'edge.c',
+    'flow.c',
+    'frame.c',
+    'function.c',
+    'graph.c',
+    'harvest.c',
+    'inference.c',
+    'jump_table.c',
+    'landing_pads.c',
+    'orphans.c',
+    'parallel.c',
+    'references.c',
+    'regions.c',
+    'state.c',
+    'sweep.c',
+    'transfer.c',
+    dependencies: infer_dependencies,
+  ),
+)

@@ -1,0 +1,104 @@
+/* Each source of bounds in turn either covers the address, or narrows the range that is left for
+ * the next source. */
+#include "infer/regions.h"
+
+#include "base/search.h"
+
+/* Bounds that come from a corrupt file may lie on either side. */
+static void narrow(struct range *range, uint64_t address, uint64_t bound)
+{
+    if (bound <= address)
+        range->start = MAX(range->start, bound);
+    else
+        range->end = MIN(range->end, bound);
+}
+
+static bool find_in_table(const struct cfi_table *table, uint64_t address, struct region *region)
+{
+    size_t after = cfi_table_after(table, address);
+    if (after < table->count)
+        narrow(&region->range, address, cfi_table_start(table, after));
+    struct fde fde;
+    /* A linker's index lists empty FDEs too. */
+    for (size_t position = after; position-- && cfi_table_fde(table, position, &fde) == CFI_OK;) {
+        narrow(&region->range, address, fde.start);
+        if (fde.start == fde.end)
+            continue;
+        narrow(&region->range, address, fde.end);
+        if (!range_holds((struct range){fde.start, fde.end}, address))
+            return false;
+        region->kind = REGION_FDE;
+        region->is_declared = fde.start == region->range.start;
+        return true;
+    }
+    return false;
+}
+
+static bool find_in_symbols(const struct code *code, uint64_t address, struct region *region)
+{
+    size_t after = count_at_most(code->symbols.items, code->symbols.count, start, address);
+    if (after < code->symbols.count)
+        narrow(&region->range, address, code->symbols.items[after].start);
+    if (!after)
+        return false;
+    struct range symbol = code->symbols.items[after - 1];
+    narrow(&region->range, address, symbol.start);
+    narrow(&region->range, address, symbol.end);
+    region->kind = REGION_SYMBOL;
+    region->is_declared = symbol.start == region->range.start;
+    return address < symbol.end;
+}
+
+static const struct pieces *pieces_of(struct regions *regions, struct range gap)
+{
+    uint32_t index = map_get(&regions->gap_indices, gap.start);
+    if (index != MAP_ABSENT)
+        return &regions->gaps.items[index];
+    map_set(&regions->gap_indices, gap.start, regions->gaps.count);
+    vector_push(&regions->gaps, (struct pieces){0});
+    sweep_gap(regions->code, gap, vector_last(&regions->gaps));
+    return vector_last(&regions->gaps);
+}
+
+static void find_in_gap(struct regions *regions, uint64_t address, struct region *region)
+{
+    struct range gap = region->range;
+    const struct pieces *pieces = pieces_of(regions, gap);
+    size_t after = count_at_most(pieces->list.items, pieces->list.count, start, address);
+    if (after < pieces->list.count)
+        narrow(&region->range, address, pieces->list.items[after].start);
+    region->kind = REGION_PADDING;
+    if (!after)
+        return;
+    const struct piece *piece = &pieces->list.items[after - 1];
+    narrow(&region->range, address, piece->start);
+    narrow(&region->range, address, piece->end);
+    if (address < piece->end)
+        region->kind = piece->is_data ? REGION_DATA : REGION_SWEPT;
+    region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
+}
+
+bool regions_find(struct regions *regions, uint64_t address, struct region *region)
+{
+    const struct code *code = regions->code;
+    const struct code_bytes *text = code_text_at(code, address);
+    if (!text)
+        return false;
+    *region = (struct region){.range = {text->start, text->end}};
+    for (size_t i = 0; i < CODE_TABLES; i++)
+        if (find_in_table(code->tables[i], address, region))
+            return true;
+    if (code->entry_point)
+        narrow(&region->range, address, code->entry_point);
+    if (!find_in_symbols(code, address, region))
+        find_in_gap(regions, address, region);
+    return true;
+}
+
+void regions_deinit(struct regions *regions)
+{
+    VECTOR_EACH(gap, &regions->gaps)
+        vector_deinit(&gap->list);
+    vector_deinit(&regions->gaps);
+    map_deinit(&regions->gap_indices);
+}

@@ -1,0 +1,32 @@
+/* Divides the text into regions: the functions of function.h, and the padding between them. */
+#pragma once
+
+#include "base/map.h"
+#include "infer/sweep.h"
+
+enum region_kind {
+    REGION_PADDING,
+    REGION_FDE,
+    REGION_SYMBOL, /* as much of one as no FDE covers */
+    REGION_SWEPT,
+    REGION_DATA, /* swept, and does not look like code */
+};
+
+struct region {
+    struct range range;
+    enum region_kind kind;
+    bool is_declared; /* an FDE, a symbol or a call says that something starts here */
+};
+
+/* Zeroed but for the code, it is ready. A look-up sweeps the gap that it falls into, once; threads
+ * may share the regions only after every address has been looked up. */
+struct regions {
+    const struct code *code;
+    struct map gap_indices; /* by start */
+    VECTOR(struct pieces) gaps;
+};
+
+/* False outside the text. */
+bool regions_find(struct regions *regions, uint64_t address, struct region *region);
+
+void regions_deinit(struct regions *regions);

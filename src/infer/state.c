@@ -1,0 +1,231 @@
+#include "infer/state.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+enum {
+    /* Smaller constants are neither addresses nor sizes of probed frames. Loop counters start as
+     * such, and forgetting them at once saves a second pass over the loop. */
+    LEAST_USEFUL_CONSTANT = 4096,
+    /* Compiled code spills many pointers to its locals, which must not crowd out saves. */
+    SLOTS_FOR_POINTERS = STATE_MAX_SLOTS / 2,
+};
+
+static const struct value unknown;
+
+void convention_init(struct convention *convention, const struct decoder *decoder)
+{
+    const struct arch *arch = decoder->arch;
+    uint32_t all = UINT32_MAX >> (ARCH_WALKED_REGISTERS - decoder->register_count);
+    *convention = (struct convention){
+        .sp = arch->sp,
+        .fp = arch->fp,
+        .return_column = arch->entry_row->return_column,
+        .register_count = decoder->register_count,
+        .preserved = arch->callee_saved,
+        .scratch = all & ~arch->callee_saved & ~(1U << arch->sp),
+    };
+    struct state *entry = &convention->entry;
+    for (unsigned column = 0; column < decoder->register_count; column++)
+        if (arch->callee_saved >> column & 1)
+            entry->registers[column] = value_entry(column);
+    entry->registers[arch->sp] = value_stack(ANCHOR_CFA, -arch->entry_row->cfa.offset);
+
+    struct value return_address = value_entry(convention->return_column);
+    struct rule rule = row_rule(arch->entry_row, convention->return_column);
+    if (rule.kind == RULE_LOAD)
+        entry->slots[entry->slot_count++] =
+            (struct slot){value_stack(ANCHOR_CFA, rule.offset), return_address};
+    else
+        entry->registers[convention->return_column] = return_address;
+}
+
+void state_copy(struct state *to, const struct state *from)
+{
+    memcpy(to, from, offsetof(struct state, slots) + from->slot_count * sizeof *from->slots);
+}
+
+struct value state_load(const struct state *state, struct value place)
+{
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (value_equal(state->slots[i].place, place))
+            return state->slots[i].content;
+    return unknown;
+}
+
+/* One instruction being run. */
+struct execution {
+    struct state *state;
+    const struct convention *convention;
+    uint32_t anchor;
+    bool touches_frame;
+};
+
+static bool is_redundant(const struct state *state, const struct slot *slot)
+{
+    return value_kind(slot->content) == VALUE_ENTRY &&
+           value_equal(state->registers[value_tag(slot->content)], slot->content);
+}
+
+/* Forgets the slots that start from `low` to below `high` bytes above a place. */
+static void forget_slots(struct execution *run, struct value place, int64_t low, int64_t high,
+                         bool only_redundant)
+{
+    struct state *state = run->state;
+    size_t kept = 0;
+    for (size_t i = 0; i < state->slot_count; i++) {
+        const struct slot *slot = &state->slots[i];
+        int64_t distance = value_number(slot->place) - value_number(place);
+        if (distance < low || distance >= high || !value_comparable(slot->place, place) ||
+            (only_redundant && !is_redundant(state, slot)))
+            state->slots[kept++] = *slot;
+    }
+    run->touches_frame |= kept != state->slot_count;
+    state->slot_count = kept;
+}
+
+static void set(struct execution *run, unsigned reg, struct value value)
+{
+    struct value old = run->state->registers[reg];
+    if (reg == run->convention->sp && value_kind(value) != VALUE_STACK)
+        value = value_stack(run->anchor, 0);
+    run->touches_frame |= value_is_of_frame(old) || value_is_of_frame(value);
+    run->state->registers[reg] = value;
+    /* A register that has been popped no longer depends on its slot. */
+    if (reg == run->convention->sp && value_comparable(old, value) &&
+        value_number(value) > value_number(old))
+        forget_slots(run, value, value_number(old) - value_number(value), 0, true);
+}
+
+static struct value sum(const struct state *state, const struct effect *effect)
+{
+    struct value base =
+        effect->base == REGISTER_NONE ? value_constant(0) : state->registers[effect->base];
+    if (LIKELY(effect->index == REGISTER_NONE))
+        return value_add(base, effect->offset);
+    struct value index = state->registers[effect->index];
+    if (value_kind(index) == VALUE_CONSTANT)
+        return value_add(base, effect->offset + (uint64_t)value_number(index) * effect->scale);
+    if (value_kind(base) == VALUE_CONSTANT && effect->scale == 1)
+        return value_add(index, effect->offset + (uint64_t)value_number(base));
+    return unknown;
+}
+
+static struct value narrow(struct value value, const struct effect *effect)
+{
+    if (value_kind(value) != VALUE_CONSTANT)
+        return effect->size == ARCH_WORD_SIZE ? value : unknown;
+    int64_t number = value_number(value);
+    bool fits = effect->size == ARCH_WORD_SIZE || number >> (8 * effect->size - 1) == 0;
+    return fits && MAX(number, -number) >= LEAST_USEFUL_CONSTANT ? value : unknown;
+}
+
+static void store(struct execution *run, const struct effect *effect)
+{
+    struct state *state = run->state;
+    struct value place = sum(state, effect), content = state->registers[effect->reg];
+    if (value_kind(place) != VALUE_STACK)
+        return;
+    forget_slots(run, place, 1 - ARCH_WORD_SIZE, effect->size, false);
+    size_t room = value_kind(content) == VALUE_ENTRY ? STATE_MAX_SLOTS
+                  : value_gives_cfa(content)         ? SLOTS_FOR_POINTERS
+                                                     : 0;
+    if (effect->size == ARCH_WORD_SIZE && state->slot_count < room) {
+        state->slots[state->slot_count++] = (struct slot){place, content};
+        run->touches_frame = true;
+    }
+}
+
+static struct value load(const struct state *state, const struct effect *effect)
+{
+    struct value place = sum(state, effect);
+    bool may_be_slot = effect->size == ARCH_WORD_SIZE && value_kind(place) == VALUE_STACK;
+    return may_be_slot ? state_load(state, place) : unknown;
+}
+
+static void apply_effect(struct execution *run, const struct effect *effect)
+{
+    const struct state *state = run->state;
+    switch (effect->kind) {
+    case EFFECT_SET:
+        set(run, effect->reg, narrow(sum(state, effect), effect));
+        break;
+    case EFFECT_ADDRESS:
+        set(run, effect->reg, value_constant(effect->offset));
+        break;
+    case EFFECT_MASK: {
+        bool aligns =
+            value_kind(state->registers[effect->base]) == VALUE_STACK && effect->offset < 0;
+        set(run, effect->reg, aligns ? value_stack(run->anchor, 0) : unknown);
+        break;
+    }
+    case EFFECT_LOAD:
+        set(run, effect->reg, load(state, effect));
+        break;
+    case EFFECT_STORE:
+        store(run, effect);
+        break;
+    default:
+        break;
+    }
+}
+
+bool state_apply(struct state *state, const struct convention *convention,
+                 const struct instruction *instruction, const struct effect *effects,
+                 uint32_t anchor)
+{
+    struct execution run = {state, convention, anchor};
+    state->registers[REGISTER_SCRATCH] = unknown;
+    for (unsigned i = 0; i < instruction->effect_count; i++)
+        apply_effect(&run, &effects[i]);
+    for (uint32_t left = instruction->clobbered; left; left &= left - 1)
+        set(&run, __builtin_ctz(left), unknown);
+    if (instruction->control == CONTROL_CALL)
+        forget_slots(&run, state->registers[convention->sp], INT64_MIN, 0, false);
+    return run.touches_frame;
+}
+
+/* Where `incoming` has the same as a slot of `old`: at the same place, or at the same distance from
+ * a stack pointer that has moved. Unknown if nowhere. */
+static struct value common_place(const struct slot *slot, struct value old_sp,
+                                 const struct state *incoming, struct value incoming_sp,
+                                 uint32_t anchor)
+{
+    bool has_moved = !value_equal(old_sp, incoming_sp);
+    bool is_reanchored = has_moved && value_tag(slot->place) == anchor;
+    if (!is_reanchored && value_equal(state_load(incoming, slot->place), slot->content))
+        return slot->place;
+    int64_t distance = value_number(slot->place) - value_number(old_sp);
+    if (has_moved && value_comparable(slot->place, old_sp) &&
+        value_equal(state_load(incoming, value_add(incoming_sp, distance)), slot->content))
+        return value_stack(anchor, distance);
+    return unknown;
+}
+
+bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,
+                 const struct convention *convention, uint32_t anchor)
+{
+    uint64_t changes = 0;
+    struct value old_sp = old->registers[convention->sp];
+    struct value incoming_sp = incoming->registers[convention->sp];
+    memcpy(merged->registers, old->registers, sizeof old->registers);
+    for (unsigned i = 0; i < convention->register_count; i++) {
+        if (value_equal(old->registers[i], incoming->registers[i]))
+            continue;
+        merged->registers[i] = i == convention->sp ? value_stack(anchor, 0) : unknown;
+        changes |= merged->registers[i].bits ^ old->registers[i].bits;
+    }
+    merged->slot_count = 0;
+    for (size_t i = 0; i < old->slot_count; i++) {
+        const struct slot *slot = &old->slots[i];
+        bool is_shared = i < incoming->slot_count && value_equal(old_sp, incoming_sp) &&
+                         memcmp(slot, &incoming->slots[i], sizeof *slot) == 0;
+        struct value place =
+            is_shared ? slot->place : common_place(slot, old_sp, incoming, incoming_sp, anchor);
+        if (value_kind(place) == VALUE_STACK)
+            merged->slots[merged->slot_count++] = (struct slot){place, slot->content};
+        changes |= place.bits ^ slot->place.bits;
+    }
+    return changes;
+}

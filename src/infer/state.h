@@ -1,0 +1,47 @@
+/* What is known before one instruction, on every path that leads to it.
+ *
+ * One assumption lies under all of it: a store to an address that is not known to be on the stack
+ * overwrites no saved register, and neither does a callee. */
+#pragma once
+
+#include "arch/decoder.h"
+#include "infer/value.h"
+
+enum { STATE_MAX_SLOTS = 24 };
+
+/* A word on the stack that holds an entry value, or an address that gives the CFA. */
+struct slot {
+    struct value place, content;
+};
+
+struct state {
+    struct value registers[REGISTER_NONE + 1];
+    size_t slot_count;
+    struct slot slots[STATE_MAX_SLOTS]; /* the oldest first */
+};
+
+/* An architecture's calling convention, in the terms of states. */
+struct convention {
+    uint8_t sp, fp, return_column, register_count;
+    uint32_t preserved; /* a bit for each register that a call keeps, sp apart */
+    uint32_t scratch;   /* and for each that it need not */
+    struct state entry;
+};
+
+void convention_init(struct convention *convention, const struct decoder *decoder);
+
+void state_copy(struct state *to, const struct state *from);
+
+/* What the word at a place holds. */
+struct value state_load(const struct state *state, struct value place);
+
+/* Runs an instruction. A stack address that cannot be computed becomes the new `anchor`. Returns
+ * whether the row may have changed. */
+bool state_apply(struct state *state, const struct convention *convention,
+                 const struct instruction *instruction, const struct effect *effects,
+                 uint32_t anchor);
+
+/* Makes `merged` what holds in both. If their stack pointers differ, it becomes the `anchor`.
+ * Returns whether that is less than `old` knew. */
+bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,
+                 const struct convention *convention, uint32_t anchor);

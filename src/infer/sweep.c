@@ -1,0 +1,172 @@
+/* The gap is first cut into runs, wherever control cannot fall through. Runs that a branch spans
+ * are then joined, unless a called function lies between. */
+#include "infer/sweep.h"
+
+#include "base/search.h"
+#include "base/sort.h"
+
+struct branch {
+    uint64_t from, to;
+    bool is_conditional;
+};
+
+struct call {
+    uint64_t target;
+};
+
+struct sweep {
+    const struct code *code;
+    const struct code_bytes *text;
+    struct range gap;
+    VECTOR(struct piece) runs;
+    VECTOR(struct branch) branches;
+    VECTOR(struct call) calls;
+};
+
+static void sweep_deinit(struct sweep *sweep)
+{
+    vector_deinit(&sweep->runs);
+    vector_deinit(&sweep->branches);
+    vector_deinit(&sweep->calls);
+}
+
+static bool is_aligned(const struct sweep *sweep, uint64_t address)
+{
+    return address % sweep->code->decoder->function_alignment == 0;
+}
+
+static uint64_t skip_padding(const struct sweep *sweep, uint64_t address)
+{
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    while (address < sweep->gap.end) {
+        code_decode(sweep->code, sweep->text, address, &instruction, effects);
+        const uint8_t *bytes = sweep->text->bytes + (address - sweep->text->start);
+        bool is_zero = !*bytes && (instruction.is_odd || instruction.control == CONTROL_INVALID ||
+                                   is_aligned(sweep, address + 1) || address + 1 == sweep->gap.end);
+        if (!instruction.is_filler && !is_zero)
+            break;
+        address += is_zero ? 1 : instruction.size;
+    }
+    return MIN(address, sweep->gap.end);
+}
+
+static void note_target(struct sweep *sweep, uint64_t address,
+                        const struct instruction *instruction)
+{
+    if (!range_holds(sweep->gap, instruction->target))
+        return;
+    if (instruction_calls_directly(instruction))
+        vector_push(&sweep->calls, (struct call){instruction->target});
+    else if (instruction_jumps_directly(instruction))
+        vector_push(&sweep->branches, (struct branch){address, instruction->target,
+                                                      instruction->condition != CONDITION_ALWAYS});
+}
+
+/* A call that is followed by padding up to where a function could start may not return. */
+static bool may_end_function(const struct sweep *sweep, uint64_t after_call)
+{
+    uint64_t next = skip_padding(sweep, after_call);
+    return next != after_call && is_aligned(sweep, next);
+}
+
+static struct piece read_run(struct sweep *sweep, uint64_t start)
+{
+    struct piece run = {start, start};
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    do {
+        code_decode(sweep->code, sweep->text, run.end, &instruction, effects);
+        if (instruction.control != CONTROL_NEXT)
+            note_target(sweep, run.end, &instruction);
+        run.is_data = instruction.control == CONTROL_INVALID || instruction.is_odd;
+        run.end += run.is_data ? 1 : instruction.size;
+    } while (run.end < sweep->gap.end && !run.is_data && instruction_continues(&instruction) &&
+             !(instruction.control == CONTROL_CALL && may_end_function(sweep, run.end)));
+    while (run.is_data && !is_aligned(sweep, run.end))
+        run.end++;
+    run.end = MIN(run.end, sweep->gap.end);
+    return run;
+}
+
+static void read_runs(struct sweep *sweep)
+{
+    for (uint64_t at = sweep->gap.start; (at = skip_padding(sweep, at)) < sweep->gap.end;) {
+        size_t branch_count = sweep->branches.count, call_count = sweep->calls.count;
+        struct piece run = read_run(sweep, at);
+        at = run.end;
+        if (run.is_data) { /* its branches and calls are only bytes that look like them */
+            sweep->branches.count = branch_count;
+            sweep->calls.count = call_count;
+        }
+        vector_push(&sweep->runs, run);
+    }
+}
+
+static void cut_at_calls(struct sweep *sweep)
+{
+    __typeof__(sweep->runs) whole = sweep->runs;
+    memset(&sweep->runs, 0, sizeof sweep->runs);
+    vector_sort_by(&sweep->calls, target);
+    size_t next = 0;
+    VECTOR_EACH(run, &whole) {
+        vector_push(&sweep->runs, *run);
+        for (; next < sweep->calls.count && sweep->calls.items[next].target < run->end; next++) {
+            uint64_t target = sweep->calls.items[next].target;
+            struct piece *last = vector_last(&sweep->runs);
+            last->is_called |= target == last->start;
+            if (target > last->start) {
+                last->end = target;
+                vector_push(&sweep->runs, (struct piece){target, run->end, true, run->is_data});
+            }
+        }
+    }
+    vector_deinit(&whole);
+}
+
+static size_t run_at(const struct sweep *sweep, uint64_t address)
+{
+    return MAX(count_at_most(sweep->runs.items, sweep->runs.count, start, address), 1) - 1;
+}
+
+/* Sets, for each run, the last one that a branch ties to it. */
+static void find_spans(const struct sweep *sweep, uint32_t *reach)
+{
+    AUTO_FREE uint32_t *called_so_far = xcalloc(sweep->runs.count + 1, sizeof *called_so_far);
+    for (size_t i = 0; i < sweep->runs.count; i++)
+        called_so_far[i] = (i ? called_so_far[i - 1] : 0) + sweep->runs.items[i].is_called;
+    VECTOR_EACH(branch, &sweep->branches) {
+        /* An unconditional jump may be a tail call. */
+        if (!branch->is_conditional && (branch->to < branch->from || is_aligned(sweep, branch->to)))
+            continue;
+        size_t first = run_at(sweep, MIN(branch->from, branch->to));
+        size_t last = run_at(sweep, MAX(branch->from, branch->to));
+        if (called_so_far[first] == called_so_far[last])
+            reach[first] = MAX(reach[first], last);
+    }
+}
+
+static void join_runs(const struct sweep *sweep, struct pieces *pieces)
+{
+    AUTO_FREE uint32_t *reach = xcalloc(sweep->runs.count + 1, sizeof *reach);
+    find_spans(sweep, reach);
+    size_t tied = 0;
+    for (size_t i = 0; i < sweep->runs.count; i++) {
+        const struct piece *run = &sweep->runs.items[i];
+        bool is_more_data =
+            i && run->is_data && !run->is_called && vector_last(&pieces->list)->is_data;
+        if (i && (i <= tied || is_more_data))
+            vector_last(&pieces->list)->end = run->end;
+        else
+            vector_push(&pieces->list, *run);
+        tied = MAX(tied, reach[i]);
+    }
+}
+
+void sweep_gap(const struct code *code, struct range gap, struct pieces *pieces)
+{
+    AUTO(sweep_deinit) struct sweep sweep = {code, code_text_at(code, gap.start), gap};
+    read_runs(&sweep);
+    cut_at_calls(&sweep);
+    join_runs(&sweep, pieces);
+}

@@ -1,0 +1,171 @@
+#include "infer/transfer.h"
+
+#include "infer/frame.h"
+
+static struct node *node_at(struct flow *flow, uint32_t index)
+{
+    return &flow->graph.nodes.items[index];
+}
+
+/* Control goes back to the caller, at once or by way of a tail call. */
+static void leave(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    for (uint32_t left = flow->convention->preserved; left; left &= left - 1) {
+        unsigned column = __builtin_ctz(left);
+        struct value value = walker->state.registers[column];
+        if (value_equal(value, value_entry(column)))
+            continue;
+        flow->outcome.unrestored |= 1U << column;
+        /* A later round that pops the registers in another order has another function's frame. */
+        if (value_kind(value) == VALUE_ENTRY && flow->first_block)
+            return edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
+    }
+    flow->outcome.is_confirmed = node_at(flow, node)->is_confirmed = true;
+}
+
+static void leave_for_unseen_code(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    if (frame_is_empty(&walker->state, flow->convention))
+        leave(flow, walker, node);
+    else
+        flow->outcome.is_suspect = true;
+}
+
+/* The node at an address of a region. Past a limit, refutes the round and returns NONE. */
+static uint32_t enter(struct flow *flow, uint32_t from, const struct region *region,
+                      uint64_t target)
+{
+    struct graph *graph = &flow->graph;
+    uint32_t to =
+        graph_add(graph, region) ? graph_enter(graph, graph_part_at(graph, target), target) : NONE;
+    if (to == NONE)
+        edge_blame(flow, (struct doubt){0}, UNDECIDED_TOO_LARGE, from);
+    return to;
+}
+
+static bool find_code(struct flow *flow, uint64_t *target, struct region *region)
+{
+    const struct part *part = graph_part_at(&flow->graph, *target);
+    if (part) {
+        *region = part->region;
+        return true;
+    }
+    while (regions_find(flow->graph.regions, *target, region)) {
+        if (region->kind != REGION_PADDING)
+            return true;
+        *target = region->range.end;
+    }
+    return false;
+}
+
+/* A compiler lets a branch that cannot be taken point just past the function, at whatever comes
+ * next. So an edge to another region is doubtful, though most are real. */
+static void cross_regions(struct flow *flow, const struct walker *walker, uint32_t node,
+                          uint64_t target)
+{
+    struct region region;
+    bool is_after_call = walker->call != NONE;
+    bool is_in_text = find_code(flow, &target, &region);
+    if (!is_in_text || (region.is_declared && region.range.start == target)) {
+        if (is_after_call)
+            return;
+        if (!is_in_text || frame_is_empty(&walker->state, flow->convention))
+            return leave_for_unseen_code(flow, walker, node);
+    }
+    uint32_t to = enter(flow, node, &region, target);
+    if (to == NONE)
+        return;
+    if (edge_try(flow, &walker->state, node, to))
+        node_at(flow, node)->jumps_to = to;
+    else
+        flow->outcome.is_suspect |= !is_after_call;
+}
+
+void transfer_to(struct flow *flow, const struct walker *walker, uint32_t node, uint64_t target)
+{
+    const struct part *part = &flow->graph.parts.items[node_at(flow, node)->part];
+    if (!range_holds(part->region.range, target)) {
+        /* A call that ends a function with known bounds does not return. */
+        if (walker->call == NONE || part->region.kind == REGION_SWEPT)
+            cross_regions(flow, walker, node, target);
+        return;
+    }
+    uint32_t to = graph_enter(&flow->graph, part, target);
+    if (to == NONE)
+        return edge_blame(flow, (struct doubt){0}, UNDECIDED_TOO_LARGE, node);
+    node_at(flow, node)->jumps_to = to;
+    edge_follow(flow, &walker->state, walker->doubt, to);
+}
+
+static void follow_cases(struct flow *flow, const struct walker *walker, uint32_t node,
+                         const struct jump *jump)
+{
+    struct jump_cases cases = jump_cases_start(&flow->graph, &flow->data_marks, jump);
+    for (uint32_t to; (to = jump_cases_next(&cases)) != NONE;)
+        if (edge_try(flow, &walker->state, node, to) && node_at(flow, node)->jumps_to == NONE)
+            node_at(flow, node)->jumps_to = to;
+}
+
+static void dispatch(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    const struct block *block = &flow->blocks.items[node_at(flow, node)->block];
+    struct jump jump = jump_explain(&flow->graph, block->head, &block->state, node);
+    if (jump.kind == JUMP_VARIABLE)
+        return leave_for_unseen_code(flow, walker, node);
+    if (!node_at(flow, node)->is_dispatch)
+        vector_push(&flow->dispatches, node);
+    node_at(flow, node)->is_dispatch = true;
+    if (jump.kind == JUMP_CONSTANT)
+        cross_regions(flow, walker, node, jump.base);
+    else if (jump.kind == JUMP_BY_TABLE)
+        follow_cases(flow, walker, node, &jump);
+}
+
+void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    const struct convention *convention = flow->convention;
+    struct value sp = walker->state.registers[convention->sp];
+    node_at(flow, node)->is_confirmed = false;
+    if (value_equal(walker->state.registers[REGISTER_SCRATCH],
+                    value_entry(convention->return_column)))
+        return leave(flow, walker, node);
+    if (node_at(flow, node)->instruction.control == CONTROL_RETURN) {
+        /* From another stack, a return may go anywhere. */
+        if (value_gives_cfa(sp))
+            edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
+        return;
+    }
+    flow->outcome.is_suspect |=
+        value_gives_cfa(sp) &&
+        value_number(sp) > value_number(convention->entry.registers[convention->sp]);
+    dispatch(flow, walker, node);
+}
+
+static void land(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    struct landing landing = flow->graph.landings.items[node_at(flow, node)->landing];
+    struct region region;
+    uint32_t to =
+        find_code(flow, &landing.pad, &region) ? enter(flow, node, &region, landing.pad) : NONE;
+    if (to == NONE)
+        return;
+    struct state state;
+    state_copy(&state, &walker->state);
+    struct value *sp = &state.registers[flow->convention->sp];
+    *sp = value_add(*sp, landing.argument_bytes);
+    edge_follow(flow, &state, walker->doubt, to);
+}
+
+void transfer_to_callee(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    const struct code *code = flow->graph.regions->code;
+    struct value sp = walker->state.registers[flow->convention->sp];
+    if (value_gives_cfa(sp)) {
+        bool is_aligned =
+            (value_number(sp) + code->arch->cfa_above_sp) % code->decoder->stack_alignment == 0;
+        flow->outcome.calls_aligned |= is_aligned;
+        flow->outcome.is_suspect |= !is_aligned;
+    }
+    if (node_at(flow, node)->landing != NONE)
+        land(flow, walker, node);
+}
