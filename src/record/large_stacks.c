@@ -22,6 +22,7 @@ struct large_stack {
     uint64_t last_cut_ns, retry_ns, started_ns;
     const char *reason; /* why its cut samples stay broken */
     struct stopper *stopper;
+    struct registers at_last_stop;
     VECTOR(struct held_sample) held;
 };
 
@@ -103,6 +104,17 @@ static void hold(struct large_stacks *large, struct thread *thread, uint64_t tim
     }
 }
 
+/* The kernel's work for a stop is backstay's doing, not the program's. Through all of it the
+ * thread's own registers stay those of the stop. */
+static bool is_overhead(const struct large_stack *state, const struct capture *capture)
+{
+    const struct registers *ours = &state->at_last_stop, *theirs = &capture->registers;
+    bool is_same = capture->in_kernel && ours->known && ours->pc == theirs->pc;
+    for (unsigned i = 0; is_same && i < ARCH_WALKED_REGISTERS; i++)
+        is_same = !(ours->known >> i & 1) || ours->value[i] == theirs->value[i];
+    return is_same;
+}
+
 void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
                               const struct event *event, struct sampled_stack stack)
 {
@@ -110,6 +122,10 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
     bool in_kernel = event->capture.in_kernel;
     /* A stop cannot stand for samples from before its stopper started. */
     bool is_stopping = state && state->stopper && event->time_ns >= state->started_ns;
+    if (state && is_overhead(state, &event->capture)) {
+        large->overhead_ns += large->period_ns;
+        return;
+    }
     if (stack.is_cut && !in_kernel)
         note_cut(large, thread, event->time_ns);
     if (is_stopping && !in_kernel) {
@@ -119,6 +135,12 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
     if (stack.is_cut)
         stack.reason = in_kernel ? "large stack, in the kernel" : thread->large_stack->reason;
     sample_log_add(large->log, thread, event->time_ns, &stack, 1);
+}
+
+void large_stacks_begin_stop(struct thread *thread, const struct registers *registers)
+{
+    if (thread->large_stack)
+        thread->large_stack->at_last_stop = *registers;
 }
 
 bool large_stacks_awaits_stop(const struct thread *thread)

@@ -15,12 +15,17 @@ struct large_stacks {
     bool may_stop;
     struct event_handler on_stop;
     uint64_t stop_count;
+    uint64_t
+        overhead_ns; /* CPU time that threads spent on being stopped, as far as it was sampled */
     VECTOR(struct stopper *) dismissed; /* asked to end */
 };
 
 /* Takes every ordinary sample, and logs it now, later, or through a stop. */
 void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
                               const struct event *event, struct sampled_stack stack);
+
+/* To be called when a stop begins, before the samples that led up to it are taken. */
+void large_stacks_begin_stop(struct thread *thread, const struct registers *registers);
 
 /* Whether a stop of this thread has samples to stand for. */
 bool large_stacks_awaits_stop(const struct thread *thread);

@@ -64,8 +64,11 @@ static void take_stop(void *context, struct event *event)
     struct timespec until = clock_timespec(event->time_ns + longest_stop_ns);
     if (pthread_mutex_clocklock(&recorder->lock, CLOCK_MONOTONIC, &until) != 0)
         return;
-    take_events(recorder);
     struct thread *thread = tasks_find(&recorder->tasks, event->tid);
+    if (thread)
+        large_stacks_begin_stop(thread, &event->capture.registers);
+    take_events(recorder);
+    thread = tasks_find(&recorder->tasks, event->tid);
     if (thread && large_stacks_awaits_stop(thread)) {
         struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
         large_stacks_take_stop(&recorder->large_stacks, thread, event->time_ns, &stack);
@@ -133,9 +136,10 @@ void recorder_catch_up(struct recorder *recorder)
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
 static void take_stock(struct recorder *recorder)
 {
-    recorder->totals.cpu_ns = perf_rings_cpu_ns(sampler_rings(recorder->sampler));
+    uint64_t cpu_ns = perf_rings_cpu_ns(sampler_rings(recorder->sampler));
     recorder->totals.duration_ns = clock_now_ns() - recorder->log.start_ns;
     take_events(recorder);
+    recorder->totals.cpu_ns = cpu_ns - MIN(recorder->large_stacks.overhead_ns, cpu_ns);
     recorder->totals.stops = recorder->large_stacks.stop_count;
 }
 
