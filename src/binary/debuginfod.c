@@ -49,8 +49,13 @@ static struct error *fetch(const char *build_id, struct download *download, stru
     }
     AUTO_FREE char *cached_path = NULL;
     int fd = find(build_id, download, &cached_path);
-    if (fd < 0)
-        return fd == -ENOENT || has_given_up ? NULL : error_new("%s", strerror(-fd));
+    if (fd == -ENOENT || (fd < 0 && has_given_up))
+        return NULL;
+    if (fd < 0) {
+        /* Do not wait for a dead server once for each file. */
+        has_given_up = fd == -ETIME || fd == -ECONNREFUSED || fd == -EHOSTUNREACH;
+        return error_new("%s", strerror(-fd));
+    }
     TRY(elf_file_adopt(fd, cached_path, file));
     if (strcmp((*file)->build_id, build_id) == 0)
         return NULL;

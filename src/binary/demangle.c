@@ -1,6 +1,10 @@
 #include "binary/demangle.h"
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty's header declares its own */
+/* libiberty.h would declare basename and the functions of base/memory.h all over again. */
+#define LIBIBERTY_H
+
+#include <libiberty/ansidecl.h>
+#include <stddef.h>
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>

@@ -91,7 +91,8 @@ static uint64_t obscurity(const struct symbol *symbol)
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_UNSIZED);
     rank = rank << 1 | is_old_version(symbol);
     rank = rank << 1 | !(symbol->traits & SYMBOL_RESOLVER);
-    rank = rank << 1 | (strncmp(symbol->name, "__GI_", 5) == 0); /* GNU's internal twin */
+    rank = rank << 1 | (strncmp(symbol->name, "__GI_", 5) == 0);   /* GNU's internal twin */
+    rank = rank << 1 | (strncmp(symbol->name, "__vdso_", 7) != 0); /* the other is its caller's */
     rank = rank << FIELD_BITS | MIN(strspn(symbol->name, "_"), FIELD_MAX);
     rank = rank << 1 | (bool)(symbol->traits & SYMBOL_WEAK);
     return rank << FIELD_BITS | MIN(strcspn(symbol->name, "@"), FIELD_MAX);

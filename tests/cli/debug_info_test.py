@@ -110,6 +110,19 @@ def test_a_part_of_a_compressed_section_gives_what_the_whole_gives():
         assert [c[-1].line for c in found] == [c[-1].line for c in symbolize(libc, addresses)]
 
 
+def test_more_units_than_stay_open_are_all_named():
+    Path("bulk.h").write_text("enum {" + ",".join(f"E{i}" for i in range(100_000)) + "};")
+    flags = ["-c", "-g", "-fPIC", "-include", "bulk.h", "-fno-eliminate-unused-debug-types"]
+    build("names_plain.c", *flags, output="unit.o")
+    copies = [f"unit{i}.o" for i in range(24)]
+    for i, copy in enumerate(copies):
+        run("objcopy", f"--prefix-symbols=copy{i}_", "unit.o", copy)
+    library = build("-shared", *copies)
+    assert library.stat().st_size > 16 << 20
+    found = assert_agrees_with_llvm(library, code(library, "^copy.*_hidden"))
+    assert all(f"copy{i}_{INLINED}" in found for i in range(len(copies)))
+
+
 def split_off(*flags, name="prog"):
     """Builds a stripped program and NAME.debug. Returns the addresses of its inlining function."""
     program = build("names_plain.c", "-g", *flags, output=name)

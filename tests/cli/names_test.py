@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, build, run
+from support import PROGRAMS, build, record, run
 from support.names import chains, code, functions, locate
 
 
@@ -173,3 +173,9 @@ def test_another_users_jit_map_is_refused():
     Path("map").write_text("0 10 f\n")
     os.chown("map", 12345, -1)
     assert locate("map", [1], "jit") == ([[]], "not using map: it belongs to another user\n")
+
+
+def test_a_recording_has_inlined_calls_as_frames():
+    stacks = record(build("names_plain.c", "-g"), "1000000000")
+    assert stacks.share(r"^_start;__libc_start_main;.*;main;hidden(;|$)") > 0.8
+    assert stacks.share(r";main;hidden;middle(;|$)") > 0
