@@ -37,6 +37,7 @@ subdir('src/unwind')
 subdir('src/cfi')
 subdir('src/infer')
 subdir('src/binary')
+subdir('src/repair')
 subdir('src/profile')
 subdir('src/record')
 subdir('src/analysis')
@@ -47,7 +48,7 @@ backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, profile, record],
+  dependencies: [binary, export, profile, record, repair],
   install: true,
 )
 

@@ -64,8 +64,9 @@ struct arch {
     bool (*starts_signal_return)(const uint8_t *code, size_t size);
 
     /* Fills in the field; what depends on a thread or on the final link gets a harmless value.
-     * False if the type is unknown or the field does not fit. */
-    bool (*relocate)(const struct relocation *relocation);
+     * Returns what assembly writes after the symbol for this type, such as "@GOTPCREL" or "";
+     * NULL if the type is unknown or the field does not fit. */
+    const char *(*relocate)(const struct relocation *relocation);
 
     struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
 };

@@ -4,7 +4,18 @@
 
 #include "arch/effect.h"
 
-enum { INSTRUCTION_TEXT_SIZE = 160 };
+/* A number in an instruction. */
+struct operand {
+    uint64_t field; /* the address of its bytes */
+    uint64_t value; /* if it is relative to the instruction, the address that it gives */
+    bool is_relative, is_branch;
+};
+
+struct operand_namer {
+    /* What to write in place of the number, or NULL. The decoder frees it. */
+    char *(*name)(void *context, const struct operand *operand);
+    void *context;
+};
 
 struct decoder {
     const struct arch *arch;
@@ -17,9 +28,10 @@ struct decoder {
     void (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction, struct effect effects[INSTRUCTION_MAX_EFFECTS]);
 
-    /* Writes the same instruction as the assembler takes it. False if it is none. */
-    bool (*print)(const uint8_t *bytes, size_t size, uint64_t address,
-                  char text[INSTRUCTION_TEXT_SIZE]);
+    /* The same instruction as the assembler takes it, or NULL if it is none. The caller frees it.
+     */
+    char *(*print)(const uint8_t *bytes, size_t size, uint64_t address,
+                   const struct operand_namer *namer);
 };
 
 /* NULL if this build has none for the architecture. */

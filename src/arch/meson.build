@@ -19,6 +19,7 @@ decoders = declare_dependency(
     'decoder.c',
     'x86_64/decoder.c',
     'x86_64/shape.c',
+    'x86_64/text.c',
     dependencies: [arch, libzydis],
   ),
 )

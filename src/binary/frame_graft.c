@@ -1,5 +1,7 @@
 #include "binary/frame_graft.h"
 
+#include "binary/header_room.h"
+
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536, TABLE_ALIGNMENT = 4 };
 
 static struct error *read_original(struct frame_graft *graft)
@@ -8,6 +10,7 @@ static struct error *read_original(struct frame_graft *graft)
     const char *bytes = elf_rawfile(graft->file->elf, &size);
     if (!bytes || size < sizeof(Elf64_Ehdr))
         return error_new("%s", elf_errmsg(-1));
+    graft->original.big_endian = graft->file->arch->big_endian;
     buffer_bytes(&graft->original, bytes, size);
     return NULL;
 }
@@ -33,7 +36,8 @@ static struct error *place_segment(struct frame_graft *graft)
     if (end > INT32_MAX)
         return error_new("it spans more than 2 GiB, too much for an .eh_frame_hdr");
     uint64_t page = MIN(MAX(first->p_align, SMALLEST_PAGE), LARGEST_PAGE);
-    uint64_t file_offset = roundup(end, page);
+    /* eu-elflint takes a relocation to be as long as its symbol, and so to reach a close segment. */
+    uint64_t file_offset = roundup(end + LARGEST_PAGE, page);
     graft->segment = (Elf64_Phdr){.p_type = PT_LOAD,
                                   .p_flags = PF_R,
                                   .p_offset = file_offset,
@@ -59,7 +63,11 @@ struct error *frame_graft_init(struct frame_graft *graft, const struct elf_file 
                     (Elf64_Phdr){.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R});
     if (graft->headers.segments.count + 1 >= PN_XNUM)
         return error_new("it has too many segments");
-    cfi_writer_init(&graft->writer, file->arch, graft->segment.p_vaddr + segment_table_size(graft));
+    graft->has_moved_table =
+        !header_room_make(&graft->headers, &graft->original, &graft->segment, &graft->tail);
+    if (graft->has_moved_table)
+        buffer_extend(&graft->tail, segment_table_size(graft));
+    cfi_writer_init(&graft->writer, file->arch, graft->segment.p_vaddr + graft->tail.size);
     return NULL;
 }
 
@@ -68,6 +76,7 @@ void frame_graft_deinit(struct frame_graft *graft)
     cfi_writer_deinit(&graft->writer);
     elf_headers_deinit(&graft->headers);
     buffer_deinit(&graft->original);
+    buffer_deinit(&graft->tail);
 }
 
 void frame_graft_retire(struct frame_graft *graft, const struct fde *fde)
@@ -107,10 +116,12 @@ static void move_segment(struct frame_graft *graft, uint32_t type, uint64_t link
     segment->p_align = alignment;
 }
 
-static void update_segments(struct frame_graft *graft, size_t size)
+static void update_segments(struct frame_graft *graft)
 {
     struct elf_headers *headers = &graft->headers;
-    move_segment(graft, PT_PHDR, graft->segment.p_vaddr, segment_table_size(graft), ARCH_WORD_SIZE);
+    uint64_t table = graft->has_moved_table ? graft->segment.p_offset : headers->file.e_phoff;
+    move_segment(graft, PT_PHDR, graft->segment.p_vaddr + (table - graft->segment.p_offset),
+                 segment_table_size(graft), ARCH_WORD_SIZE);
     move_segment(graft, PT_GNU_EH_FRAME, graft->writer.header_link_address,
                  graft->writer.header.size, TABLE_ALIGNMENT);
     /* Loadable segments must be listed in the order of their addresses. */
@@ -120,7 +131,9 @@ static void update_segments(struct frame_graft *graft, size_t size)
     for (; segments[position - 1].p_type != PT_LOAD; position--)
         segments[position] = segments[position - 1];
     segments[position] = graft->segment;
-    segments[position].p_filesz = segments[position].p_memsz = size;
+    segments[position].p_filesz = segments[position].p_memsz = graft->tail.size;
+    elf_headers_store_segments(
+        headers, graft->has_moved_table ? graft->tail.bytes : graft->original.bytes + table, table);
 }
 
 /* The old section keeps its place and its index, which symbols refer to, under another name. */
@@ -146,8 +159,9 @@ static void supersede_section(struct frame_graft *graft, struct buffer *names, c
     buffer_string(names, name);
 }
 
-static struct error *append_sections(struct frame_graft *graft, struct buffer *tail)
+static struct error *append_sections(struct frame_graft *graft)
 {
+    struct buffer *tail = &graft->tail;
     struct elf_headers *headers = &graft->headers;
     const struct cfi_writer *writer = &graft->writer;
     Elf_Data *old_names = elf_getdata(elf_getscn(graft->file->elf, headers->names_index), NULL);
@@ -169,21 +183,19 @@ struct error *frame_graft_write(struct frame_graft *graft, FILE *stream)
 {
     struct elf_headers *headers = &graft->headers;
     TRY(cfi_writer_finish(&graft->writer));
-    AUTO(buffer_deinit) struct buffer tail = {0};
-    buffer_extend(&tail, segment_table_size(graft));
-    buffer_bytes(&tail, graft->writer.frames.bytes, graft->writer.frames.size);
-    buffer_bytes(&tail, graft->writer.header.bytes, graft->writer.header.size);
-    update_segments(graft, tail.size);
-    elf_headers_store_segments(headers, tail.bytes, graft->segment.p_offset);
+    struct buffer *tail = &graft->tail;
+    buffer_bytes(tail, graft->writer.frames.bytes, graft->writer.frames.size);
+    buffer_bytes(tail, graft->writer.header.bytes, graft->writer.header.size);
+    update_segments(graft);
     if (headers->sections.count)
-        TRY(append_sections(graft, &tail));
+        TRY(append_sections(graft));
     elf_headers_encode(headers, ELF_T_EHDR, &headers->file, sizeof headers->file,
                        graft->original.bytes);
 
     /* What lies between is as large as the .bss, so it is left as a hole. */
     if (fwrite(graft->original.bytes, graft->original.size, 1, stream) != 1 ||
         fseeko(stream, graft->segment.p_offset, SEEK_SET) != 0 ||
-        fwrite(tail.bytes, tail.size, 1, stream) != 1)
+        fwrite(tail->bytes, tail->size, 1, stream) != 1)
         return error_from_errno("cannot write the copy");
     return NULL;
 }

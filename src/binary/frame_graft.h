@@ -1,8 +1,8 @@
 /* Writes a copy of an executable or a shared library with new unwind tables.
  *
- * Nothing that the file has moves. One read-only segment follows all the others, with the longer
- * table of segments, the .eh_frame and the .eh_frame_hdr. Its addresses and file offsets differ by
- * as much as those of the first segment, because loaders and profilers count on that. */
+ * No code or data moves. One read-only segment follows all the others, with what had to make way
+ * for its header, the .eh_frame and the .eh_frame_hdr. Its addresses and file offsets differ by as
+ * much as those of the first segment, because older loaders and profilers count on that. */
 #pragma once
 
 #include "binary/elf_headers.h"
@@ -13,8 +13,9 @@ struct frame_graft {
 
     const struct elf_file *file;
     struct elf_headers headers;
-    struct buffer original;
-    Elf64_Phdr segment; /* the new one */
+    struct buffer original, tail;
+    Elf64_Phdr segment;   /* the new one, with which the tail starts */
+    bool has_moved_table; /* the table of segments is in the tail too, where strip breaks it */
 };
 
 /* The file must outlive the graft. Release it also after a failure. */

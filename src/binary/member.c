@@ -172,7 +172,9 @@ struct error *member_open(const struct member *member, struct elf_file **opened,
 {
     *layout = (struct object_layout){0};
     AUTO_ELF_FILE struct elf_file *file = NULL;
-    TRY(open_as_it_is(member, &file));
+    struct error *error = open_as_it_is(member, &file);
+    if (!file)
+        return error;
     TRY(elf_file_require_sound(file));
     if (file->header.e_type == ET_REL)
         return object_link(file, opened, layout);

@@ -18,6 +18,7 @@ binary = declare_dependency(
     'elf_symbols.c',
     'frame_graft.c',
     'frame_tables.c',
+    'header_room.c',
     'member.c',
     'object.c',
     'go_functions.c',

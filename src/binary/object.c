@@ -133,6 +133,8 @@ static void place_symbols(struct linker *linker)
     const Elf64_Shdr *table = NULL;
     Elf_Data *large_indices = find_data(linker, SHT_SYMTAB_SHNDX, &table);
     Elf_Data *data = find_data(linker, SHT_SYMTAB, &table);
+    if (!data)
+        return;
     GElf_Sym symbol;
     Elf32_Word large_index;
     for (size_t i = 0; gelf_getsymshndx(data, large_indices, i, &symbol, &large_index); i++) {
@@ -168,13 +170,15 @@ static struct error *relocate(struct linker *linker, const Elf64_Shdr *target,
         .field = linker->image.bytes + target->sh_offset + entry->r_offset,
         .room = target->sh_size - entry->r_offset,
     };
-    if (!linker->object->arch->relocate(&relocation))
+    const char *modifier = linker->object->arch->relocate(&relocation);
+    if (!modifier)
         return error_new("backstay cannot apply its relocation of type %" PRIu32
                          "; use the linked file instead",
                          relocation.type);
     if (target->sh_flags & SHF_EXECINSTR)
-        vector_push(&linker->layout->references,
-                    (struct object_reference){relocation.place, symbol->name, symbol->address});
+        vector_push(
+            &linker->layout->references,
+            (struct object_reference){relocation.place, symbol->name, symbol->address, modifier});
     return NULL;
 }
 
@@ -243,12 +247,11 @@ struct object_place object_place(const struct object_layout *layout, uint64_t li
     return (struct object_place){section->name, link_address - section->start};
 }
 
-const struct object_reference *object_reference(const struct object_layout *layout, uint64_t start,
-                                                uint64_t end)
+const struct object_reference *object_reference(const struct object_layout *layout, uint64_t field)
 {
     const struct object_reference *references = layout->references.items;
-    size_t count = count_at_most(references, layout->references.count, link_address, end - 1);
-    return count && references[count - 1].link_address >= start ? &references[count - 1] : NULL;
+    size_t count = count_at_most(references, layout->references.count, link_address, field);
+    return count && references[count - 1].link_address == field ? &references[count - 1] : NULL;
 }
 
 void object_layout_deinit(struct object_layout *layout)

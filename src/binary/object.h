@@ -23,6 +23,7 @@ struct object_reference {
     uint64_t link_address; /* of the relocated field */
     const char *symbol;    /* or the name of a section */
     uint64_t symbol_address;
+    const char *modifier; /* such as "@GOTPCREL" if the field holds something else; or "" */
 };
 
 /* An address as `objdump -d` shows it. */
@@ -37,8 +38,7 @@ MUST_CHECK struct error *object_link(const struct elf_file *object, struct elf_f
 
 struct object_place object_place(const struct object_layout *layout, uint64_t link_address);
 
-/* The last relocation of the code from `start` up to `end`, or NULL. */
-const struct object_reference *object_reference(const struct object_layout *layout, uint64_t start,
-                                                uint64_t end);
+/* The relocation of a field in the code, or NULL. */
+const struct object_reference *object_reference(const struct object_layout *layout, uint64_t field);
 
 void object_layout_deinit(struct object_layout *layout);

@@ -2,6 +2,9 @@
 #include "cli/command.h"
 
 static const struct command commands[] = {
+    {"check", "Compare a file's unwind information with its code", command_cfi_check},
+    {"suggest", "Print the .cfi_* directives that a function should have", command_cfi_suggest},
+    {"fix", "Write a copy of a binary that other tools can unwind", command_cfi_fix},
     {"dump", "Print the rows of a binary's unwind table", command_cfi_dump},
 };
 

@@ -1,6 +1,9 @@
 cli_sources = files(
   'cfi.c',
+  'cfi_check.c',
   'cfi_dump.c',
+  'cfi_fix.c',
+  'cfi_suggest.c',
   'command.c',
   'doctor.c',
   'export.c',

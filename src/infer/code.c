@@ -33,23 +33,6 @@ bool code_fde_at(const struct code *code, uint64_t address, struct fde *fde)
     return false;
 }
 
-size_t code_instruction_text(const struct code *code, uint64_t address,
-                             char text[INSTRUCTION_TEXT_SIZE])
-{
-    const struct code_bytes *part = code_text_at(code, address);
-    if (!part)
-        return 0;
-    struct instruction instruction;
-    struct effect effects[INSTRUCTION_MAX_EFFECTS];
-    code_decode(code, part, address, &instruction, effects);
-    const uint8_t *bytes = part->bytes + (address - part->start);
-    if (instruction.control != CONTROL_INVALID &&
-        code->decoder->print(bytes, instruction.size, address, text))
-        return instruction.size;
-    snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", *bytes);
-    return 1;
-}
-
 void code_deinit(struct code *code)
 {
     vector_deinit(&code->text);

@@ -68,9 +68,4 @@ struct cursor code_cursor(const struct code *code, uint64_t address);
 /* The FDE that covers the address, from the first table that has one. */
 bool code_fde_at(const struct code *code, uint64_t address, struct fde *fde);
 
-/* Writes the instruction at an address in assembler syntax, and returns its size. Bytes that are no
- * instruction come out one at a time, as data. Returns 0 outside `text`. */
-size_t code_instruction_text(const struct code *code, uint64_t address,
-                             char text[INSTRUCTION_TEXT_SIZE]);
-
 void code_deinit(struct code *code);

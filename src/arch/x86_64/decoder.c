@@ -2,6 +2,7 @@
 #include "arch/x86_64/decoder.h"
 
 #include "arch/x86_64/shape.h"
+#include "arch/x86_64/text.h"
 #include "arch/x86_64/x86_64.h"
 #include "base/macros.h"
 
@@ -351,16 +352,11 @@ static void decode(const uint8_t *bytes, size_t size, uint64_t address,
         overwrite(&t);
 }
 
-static bool print(const uint8_t *bytes, size_t size, uint64_t address, char *text)
-{
-    return x86_print(bytes, size, address, text, INSTRUCTION_TEXT_SIZE);
-}
-
 const struct decoder decoder_x86_64 = {
     .arch = &arch_x86_64,
     .register_count = X86_64_R15 + 1,
     .stack_alignment = 16,
     .function_alignment = 16,
     .decode = decode,
-    .print = print,
+    .print = x86_text,
 };

@@ -214,22 +214,3 @@ struct x86_shape x86_shape_of(const uint8_t *bytes, const struct x86_fields *fie
         atomic_store_explicit(place, entry.word, memory_order_relaxed);
     return entry.shape;
 }
-
-bool x86_print(const uint8_t *bytes, size_t size, uint64_t address, char *text, size_t capacity)
-{
-    static const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
-                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
-    struct decoded decoded;
-    if (!decode(bytes, size, &decoded))
-        return false;
-    ZydisFormatter formatter;
-    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-    for (size_t i = 0; i < COUNT_OF(paddings); i++)
-        ZydisFormatterSetProperty(&formatter, paddings[i], ZYDIS_PADDING_DISABLED);
-    return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-        &formatter, &decoded.instruction, decoded.operands,
-        decoded.instruction.operand_count_visible, text, capacity, address, NULL));
-}

@@ -53,6 +53,3 @@ struct x86_shape {
 
 /* The shape of the instruction that starts the bytes, and that has these fields. */
 struct x86_shape x86_shape_of(const uint8_t *bytes, const struct x86_fields *fields);
-
-/* In AT&T syntax. False if the bytes start with no instruction. */
-bool x86_print(const uint8_t *bytes, size_t size, uint64_t address, char *text, size_t capacity);

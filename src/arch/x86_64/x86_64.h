@@ -25,6 +25,6 @@ enum x86_64_register {
 
 extern const struct arch arch_x86_64;
 
-bool x86_64_relocate(const struct relocation *relocation);
+const char *x86_64_relocate(const struct relocation *relocation);
 
 struct plt_stub x86_64_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);

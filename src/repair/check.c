@@ -1,0 +1,176 @@
+#include "repair/check.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "cfi/row_text.h"
+#include "repair/listing.h"
+
+struct checker {
+    struct subject *subject;
+    const struct check_options *options;
+    struct check_result *result;
+};
+
+const char *check_kind_name(unsigned kind)
+{
+    static const char *const names[] = {
+        [FINDING_MISSING] = "missing",
+        [FINDING_WRONG_CFA] = "wrong-cfa",
+        [FINDING_WRONG_RETURN_ADDRESS] = "wrong-return-address",
+        [FINDING_WRONG_REGISTER] = "wrong-register",
+    };
+    return kind < COUNT_OF(names) ? names[kind] : NULL;
+}
+
+/* Completes "the register is ...". */
+static void print_whereabouts(FILE *stream, const struct arch *arch, const struct rule *rule)
+{
+    if (rule->kind == RULE_SAME) {
+        fputs("unchanged", stream);
+    } else if (rule->kind == RULE_UNDEFINED) {
+        fputs("lost", stream);
+    } else if (rule->kind == RULE_SUM && rule->base != BASE_CFA && !rule->offset) {
+        fputs("in ", stream);
+        register_print(stream, arch, rule->base);
+    } else {
+        fputs(rule->kind == RULE_LOAD || rule->kind == RULE_LOAD_EXPRESSION ? "at " : "", stream);
+        rule_print(stream, arch, rule);
+    }
+}
+
+static char *describe(const struct arch *arch, const struct finding *finding)
+{
+    char *text;
+    size_t size;
+    FILE *stream = memory_check(open_memstream(&text, &size));
+    bool is_cfa = finding->kind == FINDING_MISSING || finding->kind == FINDING_WRONG_CFA;
+    if (finding->kind == FINDING_MISSING) {
+        fputs("no CFI covers this code, where the CFA is ", stream);
+    } else {
+        fputs("the CFI says that ", stream);
+        if (finding->kind == FINDING_WRONG_REGISTER) {
+            fputs("the caller's ", stream);
+            register_print(stream, arch, finding->column);
+        } else {
+            fputs(is_cfa ? "the CFA" : "the return address", stream);
+        }
+        fputs(" is ", stream);
+        (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->said);
+        fputs(", but it is ", stream);
+    }
+    (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->truth);
+    fclose(stream);
+    return memory_check(text);
+}
+
+/* Of what the instructions do to which registers: no address or padding enters it. */
+static char *digest(const struct subject *subject, const struct function *function)
+{
+    uint64_t hash = 0;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    struct instruction instruction;
+    for (uint64_t at = function->start; at < function->end; at += instruction.size) {
+        instruction = subject_decode(subject, at, effects);
+        if (instruction.is_filler)
+            continue;
+        hash = hash_number(hash ^ hash >> 32) + ((uint64_t)instruction.clobbered << 16) +
+               (instruction.control << 8) + instruction.condition;
+        for (const struct effect *e = effects; e < effects + instruction.effect_count; e++)
+            hash = hash_number(hash ^ hash >> 32) + (e->kind << 16) + (e->reg << 8) + e->base;
+    }
+    return xformat("unnamed-%08" PRIx64, hash_number(hash) >> 32);
+}
+
+static struct check_line line_at(struct subject *subject, const struct function *function,
+                                 uint64_t link_address)
+{
+    return (struct check_line){
+        object_place(&subject->layout, link_address).address,
+        listing_instruction(subject, function, link_address, LISTING_ADDRESSES)};
+}
+
+/* A row takes effect after an instruction, so the one before is most often the cause. */
+static struct check_line line_before(struct subject *subject, const struct function *function,
+                                     uint64_t link_address)
+{
+    struct row row;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    if (!function_find_row(function, link_address - 1, &row))
+        return (struct check_line){0};
+    for (uint64_t at = row.start, next; at < link_address; at = next) {
+        next = at + subject_decode(subject, at, effects).size;
+        if (next == link_address)
+            return line_at(subject, function, at);
+    }
+    return (struct check_line){0};
+}
+
+static struct check_remark remark_at(struct subject *subject, const struct function *function,
+                                     uint64_t link_address, char *message)
+{
+    const char *section = object_place(&subject->layout, link_address).section;
+    struct check_remark remark = {
+        .function = subject_function_name(subject, function->start),
+        .identity = subject_symbol_name(subject, function->start) ?: digest(subject, function),
+        .message = message,
+        .section = section ? xstrdup(section) : NULL,
+        .line = line_at(subject, function, link_address),
+        .line_before = line_before(subject, function, link_address),
+    };
+    struct place source = subject_source(subject, link_address);
+    remark.source_file = source.line ? xstrdup(source.file) : NULL;
+    remark.source_line = source.line;
+    return remark;
+}
+
+static void visit(void *context, struct function *function, double progress)
+{
+    const struct checker *checker = context;
+    struct subject *subject = checker->subject;
+    struct check_result *result = checker->result;
+    atomic_store_explicit(checker->options->progress, progress, memory_order_relaxed);
+    if (function->is_toolchain)
+        return;
+    result->counts.verified += function->verdict == VERDICT_VERIFIED;
+    result->counts.undecided += function->verdict == VERDICT_UNDECIDED;
+    result->counts.faulty += function->verdict == VERDICT_FAULTY;
+    if (function->verdict == VERDICT_UNDECIDED && checker->options->lists_undecided)
+        vector_push(&result->undecided, remark_at(subject, function, function->undecided_address,
+                                                  xstrdup(undecided_text(function->undecided))));
+    VECTOR_EACH(finding, &function->findings) {
+        vector_push(&result->findings, remark_at(subject, function, finding->address,
+                                                 describe(subject->file->arch, finding)));
+        vector_last(&result->findings)->kind = finding->kind;
+    }
+}
+
+void check_subject(struct subject *subject, const struct check_options *options,
+                   struct check_result *result)
+{
+    struct census *census = census_new(&subject->code, options->threads);
+    census_run(census, visit, &(struct checker){subject, options, result});
+    census_free(census);
+}
+
+static void remark_deinit(struct check_remark *remark)
+{
+    free(remark->function);
+    free(remark->identity);
+    free(remark->message);
+    free(remark->section);
+    free(remark->source_file);
+    free(remark->line.text);
+    free(remark->line_before.text);
+}
+
+void check_result_deinit(struct check_result *result)
+{
+    VECTOR_EACH(remark, &result->findings)
+        remark_deinit(remark);
+    VECTOR_EACH(remark, &result->undecided)
+        remark_deinit(remark);
+    vector_deinit(&result->findings);
+    vector_deinit(&result->undecided);
+    error_free(result->error);
+}

@@ -1,0 +1,130 @@
+#include "repair/check_output.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static json_t *printable(const char *text)
+{
+    if (!text)
+        return NULL;
+    AUTO_FREE char *safe = text_printable(text);
+    return memory_check(json_string(safe));
+}
+
+static void append(struct check_output *output, const char *list, json_t *item)
+{
+    json_array_append_new(json_object_get(output->document, list), memory_check(item));
+}
+
+/* `kind` is NULL for an undecided function. */
+static json_t *remark_json(const char *file, const char *kind, const struct check_remark *remark)
+{
+    AUTO_FREE char *address = xformat("0x%" PRIx64, remark->line.address);
+    return json_pack("{so so ss ss* so so so* so* so*}", "file", printable(file), "function",
+                     printable(remark->function), "address", address, "kind", kind, "message",
+                     printable(remark->message), "instruction", printable(remark->line.text),
+                     "section", printable(remark->section), "source",
+                     printable(remark->source_file), "line",
+                     remark->source_line ? json_integer(remark->source_line) : NULL);
+}
+
+static void print_remark(FILE *stream, const char *file, const char *kind,
+                         const struct check_remark *remark)
+{
+    AUTO_FREE char *place = xformat("%s:%s%s0x%" PRIx64, file, remark->section ?: "",
+                                    remark->section ? "+" : "", remark->line.address);
+    AUTO_FREE char *source = remark->source_line
+                                 ? xformat("%s:%" PRIu32, remark->source_file, remark->source_line)
+                                 : NULL;
+    AUTO_FREE char *raw =
+        xformat("%s: %s: in %s%s%s%s: %s [%s]", source ?: place, kind ? "error" : "note",
+                remark->function, source ? " (" : "", source ? place : "", source ? ")" : "",
+                remark->message, kind ?: "undecided");
+    AUTO_FREE char *line = text_printable(raw);
+    fprintf(stream, "%s\n", line);
+    if (remark->line_before.text)
+        fprintf(stream, "   %#8" PRIx64 " | %s\n", remark->line_before.address,
+                remark->line_before.text);
+    fprintf(stream, " > %#8" PRIx64 " | %s\n", remark->line.address, remark->line.text);
+}
+
+static void put_remark(struct check_output *output, const char *file, const char *kind,
+                       const struct check_remark *remark)
+{
+    if (output->document)
+        append(output, kind ? "findings" : "undecided", remark_json(file, kind, remark));
+    else
+        print_remark(output->stream, file, kind, remark);
+}
+
+void check_output_init(struct check_output *output, FILE *stream, bool is_json)
+{
+    *output = (struct check_output){.stream = stream};
+    if (is_json)
+        output->document =
+            memory_check(json_pack("{s[] s[] s[]}", "findings", "undecided", "errors"));
+}
+
+void check_output_deinit(struct check_output *output)
+{
+    json_decref(output->document);
+}
+
+void check_output_finding(struct check_output *output, const char *file,
+                          const struct check_remark *finding)
+{
+    output->findings++;
+    put_remark(output, file, check_kind_name(finding->kind), finding);
+}
+
+void check_output_file(struct check_output *output, const struct check_result *result)
+{
+    output->files++;
+    output->counts.verified += result->counts.verified;
+    output->counts.undecided += result->counts.undecided;
+    output->counts.faulty += result->counts.faulty;
+    VECTOR_EACH(remark, &result->undecided)
+        put_remark(output, result->file, NULL, remark);
+}
+
+void check_output_error(struct check_output *output, const struct error *error)
+{
+    if (output->document)
+        append(output, "errors", printable(error->message));
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_summary(const struct check_output *output)
+{
+    const struct check_counts *counts = &output->counts;
+    fprintf(output->stream, "%zu %sfinding%s", output->findings,
+            output->known_findings ? "new " : "", plural(output->findings));
+    if (output->known_findings)
+        fprintf(output->stream, " and %zu known", output->known_findings);
+    fprintf(output->stream, " in %zu file%s; functions: %zu verified, %zu faulty, %zu undecided\n",
+            output->files, plural(output->files), counts->verified, counts->faulty,
+            counts->undecided);
+}
+
+void check_output_finish(struct check_output *output)
+{
+    const struct check_counts *counts = &output->counts;
+    if (!output->document) {
+        if (output->files)
+            print_summary(output);
+        return;
+    }
+    json_object_update_new(
+        output->document,
+        memory_check(json_pack("{sI s{sI sI sI}}", "known", (json_int_t)output->known_findings,
+                               "functions", "verified", (json_int_t)counts->verified, "undecided",
+                               (json_int_t)counts->undecided, "faulty",
+                               (json_int_t)counts->faulty)));
+    json_dumpf(output->document, output->stream, JSON_INDENT(2));
+    fputc('\n', output->stream);
+}

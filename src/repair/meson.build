@@ -1,0 +1,18 @@
+repair_dependencies = [binary, dependency('jansson'), threads]
+
+repair = declare_dependency(
+  dependencies: repair_dependencies,
+  link_with: static_library(
+    'repair',
+    'batch.c',
+    'check.c',
+    'check_output.c',
+    'fix.c',
+    'known.c',
+    'listing.c',
+    'lookup.c',
+    'subject.c',
+    'suggest.c',
+    dependencies: repair_dependencies,
+  ),
+)

@@ -1,0 +1,89 @@
+#include "repair/subject.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "base/text.h"
+#include "binary/debug_file.h"
+#include "binary/frame_tables.h"
+#include "binary/machine_code.h"
+
+static bool has_code_without_bytes(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_find_section(file, ".text", &header) && header.sh_type == SHT_NOBITS;
+}
+
+struct error *subject_open(struct subject *subject, const struct member *member)
+{
+    *subject = (struct subject){0};
+    TRY(member_open(member, &subject->file, &subject->layout));
+    struct elf_file *file = subject->file;
+    if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
+        return error_new("cannot read %s: it is no executable, library or object file", file->path);
+    if (has_code_without_bytes(file))
+        return error_new("cannot read %s: it is a debug file; give the binary that it describes",
+                         file->path);
+    subject->plt.file = file;
+    subject->debug = debug_file_open(file, NULL);
+    symbol_table_add_with_debug(&subject->symbols, file, subject->debug);
+    frame_table_load_eh(file, &subject->eh_frame);
+    frame_table_load_debug(file, &subject->debug_frame);
+    return machine_code_load(file, &subject->symbols, &subject->eh_frame, &subject->debug_frame,
+                             &subject->code);
+}
+
+void subject_deinit(struct subject *subject)
+{
+    namer_close(subject->namer);
+    plt_deinit(&subject->plt);
+    code_deinit(&subject->code);
+    cfi_table_deinit(&subject->debug_frame);
+    cfi_table_deinit(&subject->eh_frame);
+    symbol_table_deinit(&subject->symbols);
+    object_layout_deinit(&subject->layout);
+    elf_file_close(subject->debug);
+    elf_file_close(subject->file);
+}
+
+static size_t locate(struct subject *subject, uint64_t link_address, const struct place **places)
+{
+    /* Opening a namer may download, which only one thread at a time can do. */
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+    if (!subject->namer) {
+        pthread_mutex_lock(&opening);
+        subject->namer = namer_open_elf(subject->file, NULL);
+        pthread_mutex_unlock(&opening);
+    }
+    return namer_locate(subject->namer, link_address, places);
+}
+
+char *subject_symbol_name(struct subject *subject, uint64_t function_start)
+{
+    const struct place *places;
+    return locate(subject, function_start, &places) ? xstrdup(places[0].function) : NULL;
+}
+
+char *subject_function_name(struct subject *subject, uint64_t function_start)
+{
+    return subject_symbol_name(subject, function_start)
+               ?: xformat("%s+0x%" PRIx64, text_base_name(subject->file->path),
+                          object_place(&subject->layout, function_start).address);
+}
+
+struct place subject_source(struct subject *subject, uint64_t link_address)
+{
+    const struct place *places;
+    size_t count = locate(subject, link_address, &places);
+    return count ? places[count - 1] : (struct place){0};
+}
+
+struct instruction subject_decode(const struct subject *subject, uint64_t link_address,
+                                  struct effect effects[INSTRUCTION_MAX_EFFECTS])
+{
+    struct instruction instruction = {.size = 1, .control = CONTROL_INVALID};
+    const struct code_bytes *text = code_text_at(&subject->code, link_address);
+    if (text)
+        code_decode(&subject->code, text, link_address, &instruction, effects);
+    return instruction;
+}
