@@ -60,8 +60,8 @@ struct arch {
     /* Whether the code could end with a call instruction. */
     bool (*ends_with_call)(const uint8_t *code, size_t size);
 
-    /* Whether the code starts with the stub that a signal handler returns to. */
-    bool (*starts_signal_return)(const uint8_t *code, size_t size);
+    /* The size of the stub that a signal handler returns to, if the code starts with it; or 0. */
+    size_t (*signal_return_size)(const uint8_t *code, size_t size);
 
     /* Fills in the field; what depends on a thread or on the final link gets a harmless value.
      * Returns what assembly writes after the symbol for this type, such as "@GOTPCREL" or "";

@@ -28,6 +28,8 @@ binary = declare_dependency(
     'namer.c',
     'plt.c',
     'roots.c',
+    'row_listing.c',
+    'row_oracle.c',
     'row_sources.c',
     'symbols.c',
     dependencies: binary_dependencies,

@@ -55,8 +55,22 @@ bool roots_cover(struct roots *roots, uint64_t link_address)
     return false;
 }
 
+static void add_planted(struct roots *roots, const struct symbol *planter)
+{
+    enum { MOST_ADDRESSES = 4 };
+    struct inference *inference = row_sources_inference(roots->sources);
+    vector_reserve(&roots->planted, MOST_ADDRESSES);
+    if (inference)
+        roots->planted.count += inference_taken_addresses(
+            inference, planter->start, roots->planted.items + roots->planted.count, MOST_ADDRESSES);
+}
+
 bool roots_plant(struct roots *roots, uint64_t link_address)
 {
+    struct symbol symbol;
+    for (size_t i = 0; !roots->has_planted && i < COUNT_OF(runtime_roots); i++)
+        if (find_root(roots->sources->file, &runtime_roots[i], ROOT_PLANTER, &symbol))
+            add_planted(roots, &symbol);
     roots->has_planted = true;
     VECTOR_EACH(planted, &roots->planted)
         if (*planted == link_address)

@@ -2,9 +2,12 @@
 
 #include "binary/debug_file.h"
 #include "binary/frame_tables.h"
+#include "binary/machine_code.h"
 
 void row_sources_deinit(struct row_sources *sources)
 {
+    inference_free(sources->inference);
+    code_deinit(&sources->code);
     cfi_table_deinit(&sources->eh_frame);
     cfi_table_deinit(&sources->debug_frame);
     elf_file_close(sources->debug_file);
@@ -46,11 +49,37 @@ enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_
     return status == CFI_OK && fde->start == 0 ? CFI_NONE : status;
 }
 
+static void read_code(struct row_sources *sources)
+{
+    AUTO(symbol_table_deinit) struct symbol_table symbols = {0};
+    symbol_table_add_elf(&symbols, sources->file);
+    struct error *error = machine_code_load(sources->file, &symbols, row_sources_eh_frame(sources),
+                                            row_sources_debug_frame(sources), &sources->code);
+    if (!error)
+        sources->inference = inference_new(&sources->code);
+    error_free(error);
+}
+
+struct inference *row_sources_inference(struct row_sources *sources)
+{
+    if (!sources->has_read_code)
+        read_code(sources);
+    sources->has_read_code = true;
+    return sources->inference;
+}
+
+const struct code *row_sources_code(struct row_sources *sources)
+{
+    return row_sources_inference(sources) ? &sources->code : NULL;
+}
+
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address, uint64_t *start)
 {
     struct fde fde;
-    if (row_sources_find_fde(sources, link_address, &fde) != CFI_OK)
-        return false;
-    *start = fde.start;
-    return true;
+    if (row_sources_find_fde(sources, link_address, &fde) == CFI_OK) {
+        *start = fde.start;
+        return true;
+    }
+    struct inference *inference = row_sources_inference(sources);
+    return inference && inference_function_start(inference, link_address, start);
 }

@@ -4,13 +4,16 @@
 
 #include "binary/elf_file.h"
 #include "cfi/table.h"
+#include "infer/inference.h"
 
 /* Set `file` and zero the rest. Must not move, nor outlive the file. */
 struct row_sources {
     struct elf_file *file;
-    bool has_read_eh, has_read_debug;
+    bool has_read_eh, has_read_debug, has_read_code;
     struct cfi_table eh_frame, debug_frame;
     struct elf_file *debug_file; /* if .debug_frame had to be looked for there */
+    struct code code;
+    struct inference *inference; /* NULL if the code cannot be read */
 };
 
 void row_sources_deinit(struct row_sources *sources);
@@ -23,6 +26,10 @@ const struct cfi_table *row_sources_debug_frame(struct row_sources *sources);
 /* From the first of those two that has one. */
 enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_address,
                                      struct fde *fde);
+
+/* These two give NULL if the file's code cannot be read. */
+const struct code *row_sources_code(struct row_sources *sources);
+struct inference *row_sources_inference(struct row_sources *sources);
 
 /* False if nothing tells where the function that holds the address starts. */
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address,

@@ -45,6 +45,7 @@ static enum cfi_status build_index(struct cfi_table *table)
     struct fde fde;
     for (enum cfi_status status;
          (status = cfi_next_fde(&table->section, &offset, &fde)) != CFI_NONE;) {
+        table->corrupt_count += status != CFI_OK;
         if (status != CFI_OK || fde.start == fde.end)
             continue;
         if (table->count == capacity) {

@@ -15,7 +15,8 @@ struct cfi_header {
 /* Must not move once it is in use: FDEs point at its section. */
 struct cfi_table {
     struct cfi_section section;
-    size_t count; /* of FDEs */
+    size_t count;         /* of FDEs */
+    size_t corrupt_count; /* of entries that were left out, without a header */
     struct cfi_header header;
     struct cfi_index_entry *index; /* without a header */
 };

@@ -1,27 +1,28 @@
 #include <errno.h>
-#include <inttypes.h>
+#include <strings.h>
 
 #include "base/output.h"
-#include "binary/frame_tables.h"
-#include "cfi/program.h"
+#include "base/text.h"
+#include "binary/member.h"
+#include "binary/row_listing.h"
 #include "cfi/row_text.h"
 #include "cli/command.h"
 #include "cli/message.h"
 
-static const struct source {
-    const char *name;
-    void (*load)(const struct elf_file *file, struct cfi_table *table);
-} sources[] = {
-    {"eh_frame", frame_table_load_eh},
-    {"debug_frame", frame_table_load_debug},
-};
-
 struct options {
     const char *path;
-    const struct source *source;
+    const struct row_listing *listing;
     bool has_address;
     uint64_t link_address;
 };
+
+static const struct row_listing *parse_source(const char *argument, const struct argp_state *state)
+{
+    for (const struct row_listing *listing = row_listings; listing->name; listing++)
+        if (strcasecmp(argument + (*argument == '.'), listing->name) == 0)
+            return listing;
+    message_usage_error(state, "unknown source '%s'", argument);
+}
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
@@ -29,11 +30,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     char *end;
     switch (key) {
     case 'f':
-        for (size_t i = 0; i < COUNT_OF(sources); i++)
-            if (strcmp(argument, sources[i].name) == 0)
-                options->source = &sources[i];
-        if (!options->source)
-            message_usage_error(state, "unknown source '%s'", argument);
+        options->listing = parse_source(argument, state);
         return 0;
     case 'a':
         errno = 0;
@@ -54,34 +51,71 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     }
 }
 
-static struct error *dump(const struct options *options)
+struct printer {
+    const struct arch *arch;
+    struct object_layout layout;
+    const char *section; /* of the last row, in an object file */
+};
+
+static void print_row(void *context, const struct row *linked)
+{
+    struct printer *printer = context;
+    struct object_place place = object_place(&printer->layout, linked->start);
+    if (place.section != printer->section && printer->section) {
+        AUTO_FREE char *name = text_printable(place.section ? place.section : "");
+        printf("# %s\n", name);
+    }
+    printer->section = place.section;
+    struct row row;
+    row_copy(&row, linked);
+    row.start = place.address;
+    row.end = place.address + (linked->end - linked->start);
+    row_print(stdout, printer->arch, &row);
+}
+
+/* An object file's address is one in its first section of code. */
+static uint64_t linked_address(const struct object_layout *layout, uint64_t address)
+{
+    return layout->sections.count ? layout->sections.items->start + address : address;
+}
+
+static struct error *dump_member(const struct options *options, const struct member *member)
 {
     AUTO_ELF_FILE struct elf_file *file = NULL;
-    TRY(elf_file_open(options->path, &file));
-    TRY(elf_file_require_sound(file));
-    AUTO(cfi_table_deinit) struct cfi_table table;
-    (options->source ? options->source : sources)->load(file, &table);
-    for (size_t i = 0; i < table.count; i++) {
-        struct fde fde;
-        struct cfi_program program;
-        if (cfi_table_fde(&table, i, &fde) != CFI_OK)
-            continue;
-        cfi_program_init(&program, &fde);
-        while (cfi_program_next(&program) == CFI_OK)
-            row_print(stdout, file->arch, &program.row);
-    }
-    return NULL;
+    AUTO(object_layout_deinit) struct object_layout layout = {0};
+    TRY(member_open(member, &file, &layout));
+    AUTO(row_sources_deinit) struct row_sources sources = {file};
+    struct row_visitor visitor = {print_row, &(struct printer){file->arch, layout}};
+    uint64_t address = linked_address(&layout, options->link_address);
+    return error_wrap(
+        options->listing->list(&sources, options->has_address ? &address : NULL, &visitor), "%s",
+        member->name);
+}
+
+static struct error *dump(const struct options *options)
+{
+    AUTO(member_list_deinit) struct member_list list = {0};
+    TRY(member_list_add(&list, options->path));
+    if (list.members.count != 1)
+        return error_new("%s is an archive of %zu files; extract one with 'ar x'", options->path,
+                         list.members.count);
+    AUTO(output_deinit) struct output output;
+    TRY(output_open(&output, NULL, 0));
+    TRY(dump_member(options, list.members.items));
+    return output_commit(&output);
 }
 
 int command_cfi_dump(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
-        {"from", 'f', "SOURCE", 0, "eh_frame or debug_frame (default: what record would use)"},
+        {"from", 'f', "SOURCE", 0,
+         "eh_frame, debug_frame, inferred, or by default tables: the first two, as record uses "
+         "them"},
         {"at", 'a', "ADDRESS", 0, "Only the row for this link-time address, in hexadecimal"},
         {0},
     };
     static const struct argp argp = {flags, parse, "FILE", "Print the rows of an unwind table."};
-    struct options options = {0};
+    struct options options = {.listing = row_listings};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(dump(&options));
 }

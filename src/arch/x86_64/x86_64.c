@@ -73,13 +73,14 @@ static bool ends_with_call(const uint8_t *code, size_t size)
     return false;
 }
 
-static bool starts_signal_return(const uint8_t *code, size_t size)
+static size_t signal_return_size(const uint8_t *code, size_t size)
 {
     /* mov $SYS_rt_sigreturn, %rax (or %eax); syscall */
     static const uint8_t wide[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
     static const uint8_t narrow[] = {0xb8, 15, 0, 0, 0, 0x0f, 0x05};
-    return (size >= sizeof wide && memcmp(code, wide, sizeof wide) == 0) ||
-           (size >= sizeof narrow && memcmp(code, narrow, sizeof narrow) == 0);
+    if (size >= sizeof wide && memcmp(code, wide, sizeof wide) == 0)
+        return sizeof wide;
+    return size >= sizeof narrow && memcmp(code, narrow, sizeof narrow) == 0 ? sizeof narrow : 0;
 }
 
 const struct arch arch_x86_64 = {
@@ -98,7 +99,7 @@ const struct arch arch_x86_64 = {
     .frame_pointer_row = &frame_pointer_row,
     .signal_row = &signal_row,
     .ends_with_call = ends_with_call,
-    .starts_signal_return = starts_signal_return,
+    .signal_return_size = signal_return_size,
     .relocate = x86_64_relocate,
     .read_plt_stub = x86_64_read_plt_stub,
 };

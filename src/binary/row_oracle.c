@@ -1,0 +1,152 @@
+#include "binary/row_oracle.h"
+
+#include "cfi/program.h"
+
+void row_oracle_init(struct row_oracle *oracle, struct row_sources *sources)
+{
+    *oracle = (struct row_oracle){.sources = sources, .roots.sources = sources};
+}
+
+void row_oracle_deinit(struct row_oracle *oracle)
+{
+    roots_deinit(&oracle->roots);
+    map_deinit(&oracle->audited);
+    map_deinit(&oracle->distrusted);
+}
+
+static bool follows_call(const struct elf_file *file, uint64_t link_address)
+{
+    const GElf_Phdr *segment = elf_file_segment_at(file, link_address - 1);
+    uint8_t code[ARCH_CODE_CONTEXT];
+    size_t size = segment ? MIN(link_address - segment->p_vaddr, sizeof code) : 0;
+    return size && segment->p_flags & PF_X &&
+           elf_file_peek(file, link_address - size, code, size) == size &&
+           file->arch->ends_with_call(code, size);
+}
+
+/* Some C libraries and runtimes have no CFI for the stub, or the wrong one. */
+static bool is_in_signal_stub(const struct elf_file *file, uint64_t link_address)
+{
+    uint8_t code[2 * ARCH_CODE_CONTEXT];
+    size_t size = elf_file_peek(file, link_address - ARCH_CODE_CONTEXT, code, sizeof code);
+    for (size_t at = 0; at <= ARCH_CODE_CONTEXT && at < size; at++)
+        if (at + file->arch->signal_return_size(code + at, size - at) > ARCH_CODE_CONTEXT)
+            return true;
+    return false;
+}
+
+static enum walk_end give_row(struct row_answer *answer, const struct row *row,
+                              enum row_origin origin)
+{
+    row_copy(&answer->row, row);
+    answer->origin = origin;
+    return WALK_ONWARD;
+}
+
+static bool lacks_return_address(const struct row *row)
+{
+    return row_rule(row, row->return_column).kind == RULE_UNDEFINED;
+}
+
+/* For a return address that no call precedes. */
+static enum walk_end answer_for_planted(struct row_oracle *oracle, uint64_t link_address,
+                                        struct row_answer *answer)
+{
+    const struct elf_file *file = oracle->sources->file;
+    struct fde fde;
+    answer->is_planted = true;
+    if (row_sources_find_fde(oracle->sources, link_address - 1, &fde) == CFI_OK &&
+        fde.cie.is_signal_frame && cfi_fde_row(&fde, link_address - 1, &answer->row) == CFI_OK)
+        return WALK_ONWARD;
+    if (is_in_signal_stub(file, link_address))
+        return give_row(answer, file->arch->signal_row, ROW_FROM_TABLE);
+    if (roots_cover(&oracle->roots, link_address) || roots_plant(&oracle->roots, link_address))
+        return WALK_ROOT;
+    return WALK_BAD_RETURN;
+}
+
+static bool is_entry(const struct row_oracle *oracle, uint64_t function_start)
+{
+    return oracle->is_started && function_start == oracle->sources->file->header.e_entry;
+}
+
+/* That inference has lost track of a return address does not make a root. */
+static bool infer(struct inference *inference, uint64_t link_address, struct row *row)
+{
+    return inference && inference_row(inference, link_address, row) == DECIDED &&
+           !lacks_return_address(row);
+}
+
+static enum walk_end answer_without_fde(struct row_oracle *oracle, uint64_t link_address,
+                                        struct row_answer *answer)
+{
+    const struct elf_file *file = oracle->sources->file;
+    if (is_in_signal_stub(file, link_address))
+        return give_row(answer, file->arch->signal_row, ROW_FROM_TABLE);
+    struct inference *inference = row_sources_inference(oracle->sources);
+    const struct function *function =
+        inference ? inference_function(inference, link_address) : NULL;
+    if (function && is_entry(oracle, function->entry))
+        return WALK_ROOT;
+    answer->origin = ROW_INFERRED;
+    if (infer(inference, link_address, &answer->row))
+        return WALK_ONWARD;
+    return give_row(answer, file->arch->frame_pointer_row, ROW_FROM_FRAME_POINTER);
+}
+
+static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde *fde,
+                                     uint64_t link_address, struct row_answer *answer)
+{
+    struct inference *inference = oracle->sources->inference;
+    if (is_entry(oracle, fde->start))
+        return WALK_ROOT;
+    if (map_get(&oracle->distrusted, fde->start) != MAP_ABSENT &&
+        inference_disproves(inference, link_address) &&
+        infer(inference, link_address, &answer->row)) {
+        answer->origin = ROW_CORRECTED;
+        return WALK_ONWARD;
+    }
+    if (cfi_fde_row(fde, link_address, &answer->row) != CFI_OK)
+        return WALK_BAD_RULE;
+    return lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
+}
+
+static enum walk_end answer_for_code(struct row_oracle *oracle, uint64_t link_address,
+                                     struct row_answer *answer)
+{
+    if (roots_cover(&oracle->roots, link_address))
+        return WALK_ROOT;
+    struct fde fde;
+    enum cfi_status status = row_sources_find_fde(oracle->sources, link_address, &fde);
+    if (status == CFI_NONE)
+        return answer_without_fde(oracle, link_address, answer);
+    return status == CFI_OK ? answer_from_fde(oracle, &fde, link_address, answer) : WALK_BAD_RULE;
+}
+
+void row_oracle_answer(struct row_oracle *oracle, struct code_address address,
+                       struct row_answer *answer)
+{
+    if (address.is_return && !follows_call(oracle->sources->file, address.link_address))
+        answer->verdict = answer_for_planted(oracle, address.link_address, answer);
+    else
+        answer->verdict = answer_for_code(oracle, code_address_inside(address), answer);
+}
+
+/* Returns whether the key is new. */
+static bool add_to_set(struct map *set, uint64_t key)
+{
+    size_t count = set->count;
+    map_set(set, key, true);
+    return set->count > count;
+}
+
+bool row_oracle_audit(struct row_oracle *oracle, uint64_t link_address)
+{
+    struct fde fde;
+    if (!add_to_set(&oracle->audited, link_address) ||
+        row_sources_find_fde(oracle->sources, link_address, &fde) != CFI_OK)
+        return false;
+    struct inference *inference = row_sources_inference(oracle->sources);
+    return inference && inference_disproves(inference, link_address) &&
+           add_to_set(&oracle->distrusted, fde.start);
+}
