@@ -39,27 +39,51 @@ static void print_whereabouts(FILE *stream, const struct arch *arch, const struc
     }
 }
 
-static char *describe(const struct arch *arch, const struct finding *finding)
+/* Shows why the function needs CFI: the first place where its frame is not that of its entry. */
+static void print_missing(FILE *stream, const struct subject *subject,
+                          const struct function *function)
+{
+    const struct arch *arch = subject->file->arch;
+    fputs("the function has no CFI", stream);
+    for (size_t i = 0; i < function->rows.count; i++) {
+        struct row row;
+        function_row(function, i, &row);
+        if (!rule_equal(&row.cfa, &arch->entry_row->cfa)) {
+            fprintf(stream, ", but at 0x%" PRIx64 " the CFA becomes ",
+                    object_place(&subject->layout, row.start).address);
+            rule_print(stream, arch, &row.cfa);
+            return;
+        }
+    }
+    fputs(", but it calls another or uses the stack", stream);
+}
+
+static void print_wrong(FILE *stream, const struct arch *arch, const struct finding *finding)
+{
+    bool is_cfa = finding->kind == FINDING_WRONG_CFA;
+    fputs("the CFI says that ", stream);
+    if (finding->kind == FINDING_WRONG_REGISTER) {
+        fputs("the caller's ", stream);
+        register_print(stream, arch, finding->column);
+    } else {
+        fputs(is_cfa ? "the CFA" : "the return address", stream);
+    }
+    fputs(" is ", stream);
+    (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->said);
+    fputs(", but it is ", stream);
+    (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->truth);
+}
+
+static char *describe(const struct subject *subject, const struct function *function,
+                      const struct finding *finding)
 {
     char *text;
     size_t size;
     FILE *stream = memory_check(open_memstream(&text, &size));
-    bool is_cfa = finding->kind == FINDING_MISSING || finding->kind == FINDING_WRONG_CFA;
-    if (finding->kind == FINDING_MISSING) {
-        fputs("no CFI covers this code, where the CFA is ", stream);
-    } else {
-        fputs("the CFI says that ", stream);
-        if (finding->kind == FINDING_WRONG_REGISTER) {
-            fputs("the caller's ", stream);
-            register_print(stream, arch, finding->column);
-        } else {
-            fputs(is_cfa ? "the CFA" : "the return address", stream);
-        }
-        fputs(" is ", stream);
-        (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->said);
-        fputs(", but it is ", stream);
-    }
-    (is_cfa ? rule_print : print_whereabouts)(stream, arch, &finding->truth);
+    if (finding->kind == FINDING_MISSING)
+        print_missing(stream, subject, function);
+    else
+        print_wrong(stream, subject->file->arch, finding);
     fclose(stream);
     return memory_check(text);
 }
@@ -140,7 +164,7 @@ static void visit(void *context, struct function *function, double progress)
                                                   xstrdup(undecided_text(function->undecided))));
     VECTOR_EACH(finding, &function->findings) {
         vector_push(&result->findings, remark_at(subject, function, finding->address,
-                                                 describe(subject->file->arch, finding)));
+                                                 describe(subject, function, finding)));
         vector_last(&result->findings)->kind = finding->kind;
     }
 }

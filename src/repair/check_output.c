@@ -29,6 +29,13 @@ static json_t *remark_json(const char *file, const char *kind, const struct chec
                      remark->source_line ? json_integer(remark->source_line) : NULL);
 }
 
+static void print_line(FILE *stream, char mark, const struct check_line *line)
+{
+    AUTO_FREE char *address = xformat("0x%" PRIx64, line->address);
+    if (line->text)
+        fprintf(stream, " %c %8s | %s\n", mark, address, line->text);
+}
+
 static void print_remark(FILE *stream, const char *file, const char *kind,
                          const struct check_remark *remark)
 {
@@ -43,10 +50,8 @@ static void print_remark(FILE *stream, const char *file, const char *kind,
                 remark->message, kind ?: "undecided");
     AUTO_FREE char *line = text_printable(raw);
     fprintf(stream, "%s\n", line);
-    if (remark->line_before.text)
-        fprintf(stream, "   %#8" PRIx64 " | %s\n", remark->line_before.address,
-                remark->line_before.text);
-    fprintf(stream, " > %#8" PRIx64 " | %s\n", remark->line.address, remark->line.text);
+    print_line(stream, ' ', &remark->line_before);
+    print_line(stream, '>', &remark->line);
 }
 
 static void put_remark(struct check_output *output, const char *file, const char *kind,

@@ -108,7 +108,7 @@ static enum fix_action fix_function(struct fixer *fixer, const struct function *
         fde.start == function->start && fde.end == function->end && rewrite(fixer, &fde, function))
         return FIX_ADDED;
     add_inferred(fixer, function);
-    return function->undecided == DECIDED ? FIX_ADDED : FIX_UNDECIDED;
+    return subject_function_is_covered(function) ? FIX_ADDED : FIX_UNDECIDED;
 }
 
 static void visit(void *context, struct function *function, double progress)

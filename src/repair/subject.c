@@ -78,6 +78,16 @@ struct place subject_source(struct subject *subject, uint64_t link_address)
     return count ? places[count - 1] : (struct place){0};
 }
 
+bool subject_function_is_covered(const struct function *function)
+{
+    uint64_t end = function->start;
+    VECTOR_EACH(row, &function->rows)
+        if (row->start == end)
+            end = row->end;
+    return function->undecided == DECIDED ||
+           (function->undecided == UNDECIDED_UNPROVEN && end == function->end);
+}
+
 struct instruction subject_decode(const struct subject *subject, uint64_t link_address,
                                   struct effect effects[INSTRUCTION_MAX_EFFECTS])
 {

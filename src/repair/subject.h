@@ -32,6 +32,9 @@ char *subject_function_name(struct subject *subject, uint64_t function_start);
  */
 struct place subject_source(struct subject *subject, uint64_t link_address);
 
+/* Whether every instruction has a row. It may, although the verdict on its CFI is undecided. */
+bool subject_function_is_covered(const struct function *function);
+
 /* The instruction at an address in `text`. Its effects go into the caller's array. */
 struct instruction subject_decode(const struct subject *subject, uint64_t link_address,
                                   struct effect effects[INSTRUCTION_MAX_EFFECTS]);

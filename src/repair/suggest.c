@@ -8,7 +8,7 @@
 #include "repair/listing.h"
 #include "repair/lookup.h"
 
-enum { COMMENT_COLUMN = 48 };
+enum { COMMENT_COLUMN = 40 };
 
 struct suggester {
     FILE *stream;
@@ -41,6 +41,10 @@ static void print_heading(FILE *stream, struct subject *subject, const struct fu
     for (char *end = heading; (end = strstr(end, "*/"));)
         *end = '?';
     fprintf(stream, "/* %s */\n", heading);
+    if (function->undecided != DECIDED)
+        fprintf(stream, "/* Review the directives at 0x%" PRIx64 ": %s. */\n",
+                object_place(&subject->layout, function->undecided_address).address,
+                undecided_text(function->undecided));
     struct fde fde;
     if (code_fde_at(&subject->code, function->start, &fde) && fde.lsda)
         fputs("/* It handles exceptions: keep its .cfi_personality and .cfi_lsda. */\n", stream);
@@ -92,7 +96,7 @@ static void note_error(struct suggester *suggester, struct error *error)
 static void suggest(struct suggester *suggester, struct subject *subject,
                     const struct function *function)
 {
-    if (function->undecided == DECIDED) {
+    if (subject_function_is_covered(function)) {
         fputs(suggester->printed++ ? "\n" : "", suggester->stream);
         print_function(suggester->stream, subject, function);
         return;

@@ -19,13 +19,13 @@ def frame_size_finding(report):
 
 
 def test_each_kind_of_fault_is_found_and_the_rest_is_counted():
-    report = check(faulty_library())
+    report = check(faulty_library("-nostartfiles"))
     assert faults(report) >= FAULTS
     assert {name for name, _ in faults(report)} == {name for name, _ in FAULTS}
     assert report["functions"] == {"verified": 1, "undecided": 1, "faulty": 4}
 
 
-@pytest.mark.parametrize("flags", [["-shared"], ["-c"], ["-c", "-gz"]])
+@pytest.mark.parametrize("flags", [["-shared", "-nostartfiles"], ["-c"], ["-c", "-gz"]])
 def test_a_finding_reads_like_a_compilers(flags):
     path = build(*flags, "-g", "cfi_faults.S", output="faults").name
     lines = (PROGRAMS / "cfi_faults.S").read_text().splitlines()

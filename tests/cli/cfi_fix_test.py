@@ -126,11 +126,20 @@ def test_perf_gets_whole_stacks_from_a_fixed_gmp():
 
 def test_gdb_gets_whole_stacks_from_a_fixed_gmp():
     program = build("cfi_multiply.c", "-lgmp")
-    steps = ["break main", "run", "break __gmpn_sqr_basecase", "continue"] + ["stepi 2", "bt"] * 20
+    steps = [
+        "break main",
+        "run",
+        "break __gmpz_mul",
+        "continue",
+        "break __gmpn_sqr_basecase",
+        "continue",
+        "delete",
+    ] + ["stepi 101", "bt"] * 20
     gdb = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), program]
     environment = fixed_system_library("libgmp.so.10")
     before, after = (
-        re.findall(r"__gmpz_\w+ .*\n#\d+ .* main \(", run(*gdb, env=e).stdout) for e in (None, environment)
+        re.findall(r"__gmpz_\w+ .*\n#\d+ .* main \(", run(*gdb, env=e).stdout)
+        for e in (None, environment)
     )
     assert len(before) < len(after) == 20
 

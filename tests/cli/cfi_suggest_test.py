@@ -83,7 +83,7 @@ def test_instructions_assemble_to_the_same_bytes():
     assert Path("listing").read_bytes() == Path("original").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["__gmpn_mul_basecase", "__gmpn_gcd_11", "__gmpz_mul"])
+@pytest.mark.parametrize("name", ["__gmpn_addmul_2", "__gmpn_gcd_11", "__gmpz_mul"])
 def test_the_listing_of_real_code_assembles_and_passes_the_check(name):
     listing = suggest(system_library("libgmp.a"), name).stdout
     assert check(assemble(listing), status=0)["functions"]["verified"] == 1
