@@ -1,34 +1,41 @@
-/* descend DEPTH ROUNDS: a fixed amount of arithmetic under that many frames of about 100 bytes.
- * Prints the seconds that it took. */
+/* descend DEPTH: a fixed amount of arithmetic under that many frames of about 100 bytes.
+ *
+ * Prints the seconds that it took, and then the seconds for which it was interrupted: the work
+ * comes in steps of about a microsecond, so a step that takes far longer was. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-static double now(void)
+#include "base/clock.h"
+
+enum { STEPS = 600000, OPERATIONS_PER_STEP = 1000 };
+
+static __attribute__((noinline)) unsigned work(unsigned value)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    uint64_t start_ns = clock_now_ns(), last_ns = start_ns, interrupted_ns = 0;
+    uint64_t fastest_ns = SECOND;
+    for (int step = 0; step < STEPS; step++) {
+        for (unsigned i = 0; i < OPERATIONS_PER_STEP; i++)
+            value = value * 1664525U + i;
+        uint64_t took_ns = clock_now_ns() - last_ns;
+        last_ns += took_ns;
+        if (took_ns < fastest_ns)
+            fastest_ns = took_ns;
+        if (took_ns > 3 * fastest_ns)
+            interrupted_ns += took_ns - fastest_ns;
+    }
+    printf("%f %f\n", (double)(last_ns - start_ns) / SECOND, (double)interrupted_ns / SECOND);
+    return value;
 }
 
-static __attribute__((noinline)) unsigned descend(long depth, long rounds)
+static __attribute__((noinline)) unsigned descend(long depth)
 {
     volatile unsigned frame[20] = {1};
-    unsigned value = frame[0];
-    if (depth > 0)
-        return descend(depth - 1, rounds) + frame[0];
-    for (long i = 0; i < rounds; i++)
-        value = value * 1664525U + (unsigned)i;
-    return value;
+    return (depth > 0 ? descend(depth - 1) : work(frame[0])) + frame[0];
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        return EXIT_FAILURE;
-    double start = now();
-    volatile unsigned result = descend(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10));
+    volatile unsigned result = descend(argc > 1 ? strtol(argv[1], NULL, 10) : 0);
     (void)result;
-    printf("%f\n", now() - start);
     return EXIT_SUCCESS;
 }

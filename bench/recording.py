@@ -10,6 +10,7 @@ from bench.measure import BACKSTAY, BUILD, HERE, Figure, run
 
 ROUNDS = 5
 HERTZ = 999
+USUAL_DEPTH = 200  # about 20 KB of stack
 RECORD = [BACKSTAY, "record", "--"]
 PERF_RECORD = ["perf", "record", "-e", "cpu-clock", "-F", str(HERTZ), "--call-graph", "dwarf", "--"]
 SQLITE = ["sqlite3", "-init", "/dev/null", ":memory:", f".read '{HERE}/query.sql'"]
@@ -45,21 +46,24 @@ def perf_seconds_per_sample(command: list[str]) -> float:
         return (recording + script.cpu_seconds) / sum(b"cpu-clock" in line for line in lines)
 
 
-def descend(recorder: list[str], depth: int) -> float:
-    """The seconds that a fixed amount of work takes, by the program's own clock."""
-    program = [str(BUILD / "bench/descend"), str(depth), "1500000000"]
-    return float(run(*recorder, *program).output.read_text())
+def descend(recorder: list[str], depth: int) -> tuple[float, float]:
+    """By the program's own clock: its seconds, and the share of them that interruptions took."""
+    output = run(*recorder, str(BUILD / "bench/descend"), str(depth)).output
+    seconds, interrupted = map(float, output.read_text().split())
+    return seconds, interrupted / seconds
 
 
-def slowed_by(recorder: list[str], depth: int) -> float:
-    return median(descend(recorder, depth) / descend([], depth) - 1 for _ in range(ROUNDS))
+def interrupt_seconds(recorder: list[str]) -> float:
+    """What the kernel takes from the program for one sample."""
+    shares = (descend(recorder, USUAL_DEPTH)[1] - descend([], 0)[1] for _ in range(ROUNDS))
+    return median(shares) / HERTZ
 
 
 def cost() -> Iterator[Figure]:
     """A sample costs the tool's own time, and the program's time in the kernel's interrupt. The
     second is smaller than the noise of a real program, so it is taken from a steady one, with a
     stack as large as the workloads have."""
-    our_interrupt, perf_interrupt = (slowed_by(tool, 100) / HERTZ for tool in (RECORD, PERF_RECORD))
+    our_interrupt, perf_interrupt = interrupt_seconds(RECORD), interrupt_seconds(PERF_RECORD)
     for name, command in WORKLOADS.items():
         pairs = [(our_seconds_per_sample(command), perf_seconds_per_sample(command)) for _ in "123"]
         ours, theirs = (median(each) for each in zip(*pairs))
@@ -75,8 +79,9 @@ def cost() -> Iterator[Figure]:
 
 
 def slowdown() -> Iterator[Figure]:
-    for depth, limit in (100, 3), (3000, 10):
-        percent = 100 * slowed_by(RECORD, depth)
+    for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
+        ratios = (descend(RECORD, depth)[0] / descend([], depth)[0] for _ in range(2 * ROUNDS + 1))
+        percent = 100 * (median(ratios) - 1)
         yield Figure(f"program slowed, {depth} frames deep, in %", percent, "", at_most=limit)
 
 
