@@ -76,8 +76,9 @@ static bool name_frames(struct profile *profile, const struct nameless_frame *fr
 {
     const struct profile_binary *recorded = &profile->binaries.items[frames->binary];
     struct source source = source_open(recorded);
-    for (size_t i = 0; source.namer && i < count; i++)
-        namer_expect(source.namer, frames[i].link_address);
+    struct namer *namer = source.binary ? binary_namer(source.binary) : source.namer;
+    for (size_t i = 0; namer && i < count; i++)
+        namer_expect(namer, frames[i].link_address);
     bool named_any = false;
     for (size_t i = 0; i < count; i++)
         named_any |= name_frame(profile, &source, &frames[i]);
@@ -98,6 +99,13 @@ static int compare_frames(const void *left, const void *right)
     return COMPARE(a->binary, b->binary) ?: COMPARE(a->link_address, b->link_address);
 }
 
+/* A function may start with code that was inlined into it, but the call was not to that. */
+static void name_entries_alone(struct profile *profile)
+{
+    VECTOR_EACH(node, &profile->nodes)
+        profile->frames.items[node->frame].line_count = 1;
+}
+
 struct error *profile_load(struct profile *profile, const char *path)
 {
     TRY(profile_read(profile, path));
@@ -115,5 +123,7 @@ struct error *profile_load(struct profile *profile, const char *path)
     }
     if (named_any)
         add_note(profile, "names that the file lacks were taken from this machine's binaries");
+    if (profile->is_traced)
+        name_entries_alone(profile);
     return NULL;
 }

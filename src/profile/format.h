@@ -28,5 +28,9 @@ enum record_type {
     RECORD_NOTE,
     RECORD_TOTALS,
     RECORD_END,
+    RECORD_TRACING,
+    RECORD_CONTEXT,
+    RECORD_COUNT,
+    RECORD_CALL,
     RECORD_TYPES
 };

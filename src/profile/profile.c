@@ -4,6 +4,7 @@ void profile_init(struct profile *profile)
 {
     *profile = (struct profile){
         .origin = {.command = "", .machine = "", .sampler = ""},
+        .tracing = {.hooks = ""},
         .exit_status = -1,
         .damage = "",
     };
@@ -20,6 +21,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->threads);
     vector_deinit(&profile->metrics);
     vector_deinit(&profile->samples);
+    vector_deinit(&profile->timeline);
     vector_deinit(&profile->endings);
     vector_deinit(&profile->notes);
     string_pool_deinit(&profile->strings);

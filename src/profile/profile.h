@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "base/string_pool.h"
 
-#define PROFILE_NO_NODE UINT32_MAX
-#define PROFILE_WHOLE   0 /* the ending of a stack that reached its root */
+#define PROFILE_NO_NODE  UINT32_MAX
+#define PROFILE_NO_FRAME UINT32_MAX
+#define PROFILE_WHOLE    0 /* the ending of a stack that reached its root */
 
 /* What was recorded, and how. */
 struct profile_origin {
@@ -34,6 +35,28 @@ struct profile_totals {
     uint64_t throttles; /* times that the kernel paused sampling because the rate was too high */
     uint64_t stops;     /* times that a thread was stopped to read a large stack */
 };
+
+/* Where the time of a traced run comes from. */
+enum profile_timing {
+    PROFILE_TIMING_NONE,
+    PROFILE_TIMING_CLOCK,   /* elapsed time, read at each entry and exit, less the hooks' cost */
+    PROFILE_TIMING_SAMPLED, /* CPU time, by sampling which context is open */
+    PROFILE_TIMING_MIXED,   /* the one for some functions, the other for the rest */
+    PROFILE_TIMING_KINDS
+};
+
+/* How a run was traced, and what its counts do not show. */
+struct profile_tracing {
+    const char *hooks; /* the kinds that counted, such as "-pg, --patch" */
+    enum profile_timing timing;
+    uint64_t hook_cost_ps;   /* what the hooks add to one call, as measured; 0 if it was not */
+    uint64_t unplaced_calls; /* counted at or under the frame [unplaced], for want of room */
+    bool has_timeline;       /* one was asked for */
+    uint64_t dropped_calls;  /* counted, but missing from the timeline */
+};
+
+/* The metrics of a traced run. It has the second only if it was timed. */
+enum { PROFILE_METRIC_CALLS, PROFILE_METRIC_TIME };
 
 enum profile_binary_kind {
     PROFILE_BINARY_ELF,
@@ -82,7 +105,10 @@ struct profile_line {
 /* A frame and its callers. A parent comes before its children; equal nodes may repeat. */
 struct profile_node {
     uint32_t parent; /* or PROFILE_NO_NODE */
-    uint32_t frame;
+    uint32_t frame;  /* in a trace, the entry of a function */
+    /* In a trace, the call instruction, which may lie in a function that is in no stack.
+     * Otherwise, or if it is unknown, PROFILE_NO_FRAME. */
+    uint32_t site;
 };
 
 /* A thread under one name: a renamed thread, or one that calls exec, appears again. */
@@ -96,6 +122,7 @@ struct profile_metric {
     const char *unit;
 };
 
+/* In a trace, a sample is a count of calls or a sum of own time, and its time is 0. */
 struct profile_sample {
     uint64_t time_ns; /* since the start, to the microsecond; roughly in order */
     uint64_t weight;
@@ -105,9 +132,18 @@ struct profile_sample {
     uint16_t ending; /* PROFILE_WHOLE, or why the stack is broken at its outermost frame */
 };
 
+/* One call on the timeline of a trace. */
+struct profile_call {
+    uint64_t start_ns; /* since the start of the run */
+    uint64_t duration_ns;
+    uint32_t node, thread;
+};
+
 struct profile {
     struct profile_origin origin;
     struct profile_totals totals;
+    bool is_traced;
+    struct profile_tracing tracing;
     bool is_finished;   /* false if the file is cut short */
     int exit_status;    /* as a shell gives it; -1 if the recording ended before the program */
     const char *damage; /* why the reader stopped before the end of the file, or "" */
@@ -120,6 +156,7 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
+    VECTOR(struct profile_call) timeline; /* in no order */
     VECTOR(const char *) endings; /* reasons, such as "no unwind information"; the first is "" */
     VECTOR(const char *) notes;   /* what else the recorder wants its user to know */
 

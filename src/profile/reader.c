@@ -12,7 +12,7 @@
 struct reader {
     struct profile *profile;
     VECTOR(const char *) strings; /* by their numbers in the file */
-    uint64_t last_named_frame, last_frame_of_node, last_time_us;
+    uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_time_us, last_start_ns;
 };
 
 static const char *get_text(struct reader *reader, struct cursor *fields)
@@ -78,11 +78,17 @@ static void read_frame(struct reader *reader, struct cursor *fields)
     KEEP(fields, &reader->profile->frames, frame);
 }
 
+static uint32_t get_parent(struct reader *reader, struct cursor *fields)
+{
+    size_t count = reader->profile->nodes.count;
+    uint64_t back = get_index(fields, count + 1);
+    return back ? count - back : PROFILE_NO_NODE;
+}
+
 static void read_nodes(struct reader *reader, struct cursor *fields)
 {
     struct profile *profile = reader->profile;
-    uint64_t back = get_index(fields, profile->nodes.count + 1);
-    struct profile_node node = {.parent = back ? profile->nodes.count - back : PROFILE_NO_NODE};
+    struct profile_node node = {.parent = get_parent(reader, fields), .site = PROFILE_NO_FRAME};
     while (cursor_left(fields)) {
         reader->last_frame_of_node += cursor_sleb(fields);
         node.frame = below(fields, reader->last_frame_of_node, profile->frames.count);
@@ -170,12 +176,68 @@ static void read_end(struct reader *reader, struct cursor *fields)
     reader->profile->is_finished = !fields->failed;
 }
 
+static void read_tracing(struct reader *reader, struct cursor *fields)
+{
+    struct profile_tracing tracing;
+    tracing.hooks = get_text(reader, fields);
+    tracing.timing = get_index(fields, PROFILE_TIMING_KINDS);
+    tracing.hook_cost_ps = cursor_uleb(fields);
+    tracing.unplaced_calls = cursor_uleb(fields);
+    tracing.has_timeline = cursor_uleb(fields);
+    tracing.dropped_calls = cursor_uleb(fields);
+    if (fields->failed)
+        return;
+    reader->profile->tracing = tracing;
+    reader->profile->is_traced = true;
+}
+
+static void read_context(struct reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_node node;
+    node.parent = get_parent(reader, fields);
+    node.frame = get_index(fields, profile->frames.count);
+    uint64_t site = get_index(fields, profile->frames.count + 1);
+    node.site = site ? site - 1 : PROFILE_NO_FRAME;
+    KEEP(fields, &profile->nodes, node);
+}
+
+static uint32_t get_counted_node(struct reader *reader, struct cursor *fields)
+{
+    reader->last_counted_node += cursor_sleb(fields);
+    return below(fields, reader->last_counted_node, reader->profile->nodes.count);
+}
+
+static void read_count(struct reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_sample sample = {.node = get_counted_node(reader, fields)};
+    sample.thread = get_index(fields, profile->threads.count);
+    for (; sample.metric <= PROFILE_METRIC_TIME; sample.metric++) {
+        sample.weight = cursor_uleb(fields);
+        if (!sample.weight)
+            continue;
+        below(fields, sample.metric, profile->metrics.count);
+        KEEP(fields, &profile->samples, sample);
+    }
+}
+
+static void read_call(struct reader *reader, struct cursor *fields)
+{
+    struct profile_call call = {.node = get_counted_node(reader, fields)};
+    call.thread = get_index(fields, reader->profile->threads.count);
+    call.start_ns = reader->last_start_ns += cursor_sleb(fields);
+    call.duration_ns = cursor_uleb(fields);
+    KEEP(fields, &reader->profile->timeline, call);
+}
+
 static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor *) = {
-    [RECORD_ORIGIN] = read_origin, [RECORD_METRIC] = read_metric, [RECORD_BINARY] = read_binary,
-    [RECORD_FRAME] = read_frame,   [RECORD_NODES] = read_nodes,   [RECORD_THREAD] = read_thread,
-    [RECORD_ENDING] = read_ending, [RECORD_SAMPLE] = read_sample, [RECORD_STRING] = read_string,
-    [RECORD_LINES] = read_lines,   [RECORD_NOTE] = read_note,     [RECORD_TOTALS] = read_totals,
-    [RECORD_END] = read_end,
+    [RECORD_ORIGIN] = read_origin, [RECORD_METRIC] = read_metric,   [RECORD_BINARY] = read_binary,
+    [RECORD_FRAME] = read_frame,   [RECORD_NODES] = read_nodes,     [RECORD_THREAD] = read_thread,
+    [RECORD_ENDING] = read_ending, [RECORD_SAMPLE] = read_sample,   [RECORD_STRING] = read_string,
+    [RECORD_LINES] = read_lines,   [RECORD_NOTE] = read_note,       [RECORD_TOTALS] = read_totals,
+    [RECORD_END] = read_end,       [RECORD_TRACING] = read_tracing, [RECORD_CONTEXT] = read_context,
+    [RECORD_COUNT] = read_count,   [RECORD_CALL] = read_call,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

@@ -25,8 +25,9 @@ struct profile_writer {
     struct buffer chain;  /* an open RECORD_NODES, which a child of the last node extends */
 
     uint32_t metric_count, binary_count, thread_count, frame_count, node_count;
-    uint32_t last_named_frame, last_frame_of_node;
-    uint64_t last_time_us;
+    uint32_t last_named_frame, last_frame_of_node, last_counted_node;
+    uint32_t unplaced_frame; /* or PROFILE_NO_FRAME */
+    uint64_t last_time_us, last_start_ns;
     struct map nodes;
     struct string_pool strings, endings;
 };
@@ -108,6 +109,7 @@ struct error *profile_writer_open(const char *path, const struct profile_origin 
     writer->compressor = memory_check(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, true);
+    writer->unplaced_frame = PROFILE_NO_FRAME;
     string_pool_number(&writer->endings, "");
     write_start(writer, origin);
     *opened = writer;
@@ -214,6 +216,76 @@ void profile_write_sample(struct profile_writer *writer, const struct profile_sa
     put_number(writer, sample->metric);
     put_number(writer, sample->weight);
     end_record(writer, RECORD_SAMPLE);
+}
+
+static void write_trace_metrics(struct profile_writer *writer, bool has_time)
+{
+    if (writer->metric_count == PROFILE_METRIC_CALLS)
+        profile_write_metric(writer, &(struct profile_metric){"calls", "count"});
+    if (writer->metric_count == PROFILE_METRIC_TIME && has_time)
+        profile_write_metric(writer, &(struct profile_metric){"time", "nanoseconds"});
+}
+
+void profile_write_tracing(struct profile_writer *writer, const struct profile_tracing *tracing)
+{
+    write_trace_metrics(writer, tracing->timing != PROFILE_TIMING_NONE);
+    put_text(writer, tracing->hooks);
+    put_number(writer, tracing->timing);
+    put_number(writer, tracing->hook_cost_ps);
+    put_number(writer, tracing->unplaced_calls);
+    put_number(writer, tracing->has_timeline);
+    put_number(writer, tracing->dropped_calls);
+    end_record(writer, RECORD_TRACING);
+}
+
+uint32_t profile_write_unplaced_frame(struct profile_writer *writer)
+{
+    if (writer->unplaced_frame == PROFILE_NO_FRAME) {
+        uint32_t binary = profile_write_binary(
+            writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
+        writer->unplaced_frame =
+            profile_write_frame(writer, &(struct profile_frame){.binary = binary});
+        profile_write_lines(writer, writer->unplaced_frame,
+                            &(struct profile_line_text){"[unplaced]", ""}, 1);
+    }
+    return writer->unplaced_frame;
+}
+
+uint32_t profile_write_context(struct profile_writer *writer, const struct profile_node *context)
+{
+    end_chain(writer);
+    put_number(writer,
+               context->parent == PROFILE_NO_NODE ? 0 : writer->node_count - context->parent);
+    put_number(writer, context->frame);
+    put_number(writer, context->site == PROFILE_NO_FRAME ? 0 : context->site + 1);
+    end_record(writer, RECORD_CONTEXT);
+    return writer->node_count++;
+}
+
+static void put_counted_node(struct profile_writer *writer, uint32_t node, uint32_t thread)
+{
+    buffer_sleb(&writer->fields, (int64_t)node - writer->last_counted_node);
+    writer->last_counted_node = node;
+    put_number(writer, thread);
+}
+
+void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
+                         uint64_t calls, uint64_t own_ns)
+{
+    write_trace_metrics(writer, own_ns != 0);
+    put_counted_node(writer, node, thread);
+    put_number(writer, calls);
+    put_number(writer, own_ns);
+    end_record(writer, RECORD_COUNT);
+}
+
+void profile_write_call(struct profile_writer *writer, const struct profile_call *call)
+{
+    put_counted_node(writer, call->node, call->thread);
+    buffer_sleb(&writer->fields, (int64_t)(call->start_ns - writer->last_start_ns));
+    writer->last_start_ns = call->start_ns;
+    put_number(writer, call->duration_ns);
+    end_record(writer, RECORD_CALL);
 }
 
 /* Must not be called in the middle of another record. */

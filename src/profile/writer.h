@@ -40,6 +40,23 @@ uint16_t profile_write_ending(struct profile_writer *writer, const char *reason)
 
 void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample);
 
+/* Makes the profile a trace, and gives it its metrics. Call it before anything else is written, and
+ * again whenever more is known: the last call holds. */
+void profile_write_tracing(struct profile_writer *writer, const struct profile_tracing *tracing);
+
+/* The frame named [unplaced], whose contexts count the calls that found no room for their own. */
+uint32_t profile_write_unplaced_frame(struct profile_writer *writer);
+
+/* A node of a trace. It is always new, and nothing is remembered about it. */
+uint32_t profile_write_context(struct profile_writer *writer, const struct profile_node *context);
+
+/* Adds to what a thread did in a context. */
+void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
+                         uint64_t calls, uint64_t own_ns);
+
+/* Adds to the timeline only: the call must be counted too. */
+void profile_write_call(struct profile_writer *writer, const struct profile_call *call);
+
 /* Names a frame, once; outermost line first. */
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,
                          const struct profile_line_text *lines, size_t count);

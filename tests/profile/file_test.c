@@ -28,6 +28,15 @@ static struct made_up make_up(uint64_t number)
     return made;
 }
 
+static void finish(struct profile_writer *writer)
+{
+    profile_write_end(writer, 130);
+    assert_success(profile_writer_flush(writer));
+    unlink(path);
+    assert_success(profile_writer_publish(writer));
+    profile_writer_close(writer);
+}
+
 static void write_profile(size_t sample_count)
 {
     struct profile_writer *writer;
@@ -49,11 +58,7 @@ static void write_profile(size_t sample_count)
         profile_write_sample(writer, &made.sample);
     }
     profile_write_lines(writer, 7, (struct profile_line_text[]){{"f", "f.c", 3}, {"g", "", 0}}, 2);
-    profile_write_end(writer, 130);
-    assert_success(profile_writer_flush(writer));
-    unlink(path);
-    assert_success(profile_writer_publish(writer));
-    profile_writer_close(writer);
+    finish(writer);
 }
 
 static void assert_samples_are_true(const struct profile *profile)
@@ -86,6 +91,66 @@ TEST(what_is_written_is_read_back)
     assert_string_equal(profile.functions.items[profile.lines.items[1].function].name, "g");
     assert_int_equal(profile.samples.count, 20000);
     assert_samples_are_true(&profile);
+}
+
+struct made_up_context {
+    struct profile_node node;
+    struct profile_call call;
+    uint64_t calls, own_ns;
+};
+
+static struct made_up_context make_up_context(uint32_t number)
+{
+    uint64_t seed = number;
+    struct made_up_context made = {.call.node = random_below(&seed, number + 1)};
+    made.node.parent = random_below(&seed, number + 1) - 1;
+    made.node.site = random_below(&seed, 2) - 1;
+    made.call.start_ns = random_magnitude(&seed);
+    made.call.duration_ns = random_magnitude(&seed);
+    made.calls = random_magnitude(&seed) | 1;
+    made.own_ns = random_magnitude(&seed) | 1;
+    return made;
+}
+
+static void write_trace(uint32_t context_count)
+{
+    struct profile_writer *writer;
+    assert_success(profile_writer_open(path, &(struct profile_origin){"", "", ""}, &writer));
+    profile_write_tracing(writer, &(struct profile_tracing){""});
+    profile_write_thread(writer, &(struct profile_thread){1, 2, "process", "thread"});
+    for (uint32_t i = 0; i < context_count; i++) {
+        struct made_up_context made = make_up_context(i);
+        made.node.frame = profile_write_unplaced_frame(writer);
+        assert_int_equal(profile_write_context(writer, &made.node), i);
+        profile_write_call(writer, &made.call);
+        profile_write_count(writer, i, 0, made.calls, made.own_ns);
+    }
+    profile_write_tracing(writer,
+                          &(struct profile_tracing){"-pg", PROFILE_TIMING_SAMPLED, 1, 2, true, 3});
+    finish(writer);
+}
+
+TEST(a_trace_is_read_back)
+{
+    enum { CONTEXTS = 20000 };
+    write_trace(CONTEXTS);
+    AUTO(profile_deinit) struct profile profile;
+    assert_success(profile_read(&profile, path));
+    assert_true(profile.is_traced && profile.is_finished);
+    assert_string_equal(profile.tracing.hooks, "-pg");
+    assert_int_equal(profile.tracing.dropped_calls, 3);
+    assert_string_equal(profile.metrics.items[PROFILE_METRIC_TIME].name, "time");
+    assert_int_equal(profile.frames.count, 1);
+    assert_int_equal(profile.samples.count, 2 * CONTEXTS);
+    assert_int_equal(profile.timeline.count, CONTEXTS);
+    for (size_t i = 0; i < CONTEXTS; i++) {
+        struct made_up_context made = make_up_context(i);
+        assert_memory_equal(&profile.nodes.items[i], &made.node, sizeof made.node);
+        assert_memory_equal(&profile.timeline.items[i], &made.call, sizeof made.call);
+        assert_int_equal(profile.samples.items[2 * i].node, i);
+        assert_int_equal(profile.samples.items[2 * i].weight, made.calls);
+        assert_int_equal(profile.samples.items[2 * i + 1].weight, made.own_ns);
+    }
 }
 
 static off_t file_size(void)
@@ -139,6 +204,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read_back),
+        cmocka_unit_test(a_trace_is_read_back),
         cmocka_unit_test(a_cut_file_gives_all_that_was_flushed),
         cmocka_unit_test(a_changed_byte_never_gives_a_wrong_sample),
     };

@@ -4,10 +4,12 @@ import struct
 from pathlib import Path
 
 ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
-NOTE, TOTALS, END = range(11, 14)
+NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
+TIMINGS = ["none", "clock", "sampled", "mixed"]
 BINARY_KINDS = ["elf", "jit", "kernel", "unknown"]
 STEPS = ["table", "frame-pointer", "inferred", "corrected"]
 MILLISECOND = 10**6
+MAIN_THREAD = (10, 10, "prog", "prog")
 
 
 class Signed(int):
@@ -45,7 +47,7 @@ class Profile:
             ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel
         )
         for metric in metrics:
-            self.record(METRIC, metric, "count")
+            self.record(METRIC, metric, "nanoseconds" if metric == "time" else "count")
 
     def record(self, kind, *fields):
         body = b"".join(map(encode, fields))
@@ -79,18 +81,21 @@ class Profile:
         self.frames += 1
         return self.frames - 1
 
+    def named(self, frame):
+        """The frame, which may be given by its name."""
+        if isinstance(frame, str) and frame not in self.frames_by_name:
+            self.frames_by_name[frame] = self.frame(frame)
+        return self.frames_by_name.get(frame, frame)
+
     def node(self, parent, frame):
-        if isinstance(frame, str):
-            if frame not in self.frames_by_name:
-                self.frames_by_name[frame] = self.frame(frame)
-            frame = self.frames_by_name[frame]
+        frame = self.named(frame)
         if (parent, frame) not in self.nodes:
             back = 0 if parent is None else len(self.nodes) - parent
             self.record(NODES, back, self.step_to(NODES, frame))
             self.nodes[parent, frame] = len(self.nodes)
         return self.nodes[parent, frame]
 
-    def add(self, stack, weight=1, broken="", thread=(10, 10, "prog", "prog"), metric="samples"):
+    def add(self, stack, weight=1, broken="", thread=MAIN_THREAD, metric="samples"):
         """Adds a sample. Its stack is a list of frames and names, or names joined by spaces."""
         node = None
         for frame in stack.split() if isinstance(stack, str) else stack:
@@ -115,3 +120,33 @@ class Profile:
         header = struct.pack("<II8sI", 0x184D2A50, 12, b"backstay", version)
         Path(path).write_bytes(header + b"".join(chunk(bytes(plain)) for plain in self.chunks))
         return Path(path)
+
+
+class Trace(Profile):
+    """A step of a stack is a frame or a name, or a pair of that and the frame of its call site."""
+
+    def __init__(self, timing="clock", cost_ps=0, unplaced=0, timeline=False, dropped=0):
+        super().__init__(metrics=("calls",) if timing == "none" else ("calls", "time"))
+        self.record(TRACING, "-pg", TIMINGS.index(timing), cost_ps, unplaced, timeline, dropped)
+        self.last_start = 0
+        self.last[COUNT] = 0
+
+    def place(self, stack, thread):
+        node = None
+        for step in stack.split() if isinstance(stack, str) else stack:
+            frame, site = step if isinstance(step, tuple) else (step, -1)
+            key = node, self.named(frame), site
+            if key not in self.nodes:
+                back = 0 if node is None else len(self.nodes) - node
+                self.record(CONTEXT, back, key[1], site + 1)
+            node = self.nodes.setdefault(key, len(self.nodes))
+        return self.step_to(COUNT, node), self.number(THREAD, *thread)
+
+    def count(self, stack, calls=1, own_ns=0, thread=MAIN_THREAD):
+        self.record(COUNT, *self.place(stack, thread), calls, own_ns)
+        return self
+
+    def call(self, stack, start_ns, duration_ns, thread=MAIN_THREAD):
+        step, self.last_start = Signed(start_ns - self.last_start), start_ns
+        self.record(CALL, *self.place(stack, thread), step, duration_ns)
+        return self
