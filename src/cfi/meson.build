@@ -4,6 +4,7 @@ cfi = declare_dependency(
     'cfi',
     'directive.c',
     'entry.c',
+    'packed.c',
     'plan.c',
     'program.c',
     'row_text.c',
