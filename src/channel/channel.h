@@ -1,0 +1,112 @@
+/* The memory that the recorder shares with the agents in all traced processes.
+ *
+ * It is one sparse file: a header and a few tables that only grow. An item is claimed by raising
+ * its table's count, which may therefore pass the capacity; item 0 is never used, and stands for
+ * none. Everything is counted in place, so a process that dies loses nothing. The program can write
+ * anywhere in here, so the recorder checks whatever it reads. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds "PATH NAME": where to open the channel, and the name that its file must have. */
+#define CHANNEL_VARIABLE "BACKSTAY_CHANNEL"
+
+enum {
+    CHANNEL_VERSION = 1,
+    CHANNEL_OBJECTS = 1 << 20,
+    CHANNEL_THREADS = 1 << 18,
+    CHANNEL_ANSWER_BYTES = 64 << 20,
+    CHANNEL_EVENTS = 1 << 17,
+    CHANNEL_NAME_SIZE = 16,
+    CHANNEL_COST_CALLS = 256,
+};
+
+enum channel_mode {
+    CHANNEL_COUNTS,
+    CHANNEL_TIMES,
+    CHANNEL_TIMELINE,
+};
+
+/* A program or library in one process, and in those forked from it. Loaded again, it is another. */
+struct channel_object {
+    uint64_t code_address; /* anywhere in its code */
+    uint64_t load_bias;
+    uint32_t pid;
+    bool is_program;
+    _Atomic bool is_announced;    /* the agent has written the above */
+    _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
+    uint32_t answer_offset, answer_size;
+};
+
+/* A thread in one program: after a fork or an exec it is another. */
+struct channel_thread {
+    _Alignas(64) uint64_t last_ticks; /* its time is accounted for up to here */
+    uint32_t running_node;            /* where the time since then belongs */
+    uint32_t pid, tid;
+    char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
+};
+
+enum channel_node_trait {
+    CHANNEL_NODE_HAS_EXIT = 1 << 0, /* its function calls a hook when it returns */
+    CHANNEL_NODE_INLINED = 1 << 1,  /* it lives in its parent's frame */
+    CHANNEL_NODE_UNPLACED = 1 << 2, /* the table was full, so this is not its real context */
+    CHANNEL_NODE_SEARCHED = 1 << 3, /* its parent was found without unwind information */
+};
+
+/* The calls of one function, from one site, in one context, by one thread. The parent comes earlier
+ * in the table, and is another thread's if the frame was inherited. */
+struct channel_node {
+    uint64_t function, site; /* run-time addresses; the site lies inside the call instruction */
+    uint32_t parent;
+    _Atomic uint32_t thread; /* written last */
+    uint32_t hook_object, site_object, function_object;
+    uint32_t traits;
+    uint32_t next; /* in the agent's hash chain */
+    uint64_t calls;
+    uint64_t own_ticks;
+};
+
+/* An entry or a return, for the timeline. */
+struct channel_event {
+    uint64_t ticks;
+    uint32_t node;
+    _Atomic uint32_t stamp; /* written last: see channel_event_stamp */
+};
+
+/* What hooks add to the own time of callees, and of their caller, in CHANNEL_COST_CALLS calls. */
+struct channel_cost {
+    uint64_t callee_ticks, caller_ticks;
+};
+
+struct channel {
+    /* Set by the recorder before the program starts. */
+    uint32_t version;
+    enum channel_mode mode;
+    uint32_t node_capacity;
+
+    _Atomic bool is_closed;    /* nobody answers any more */
+    _Atomic uint32_t doorbell; /* a futex that agents raise when they wait for the recorder */
+    _Atomic bool has_cost;
+    struct channel_cost cost;
+
+    _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count;
+    _Atomic uint64_t lost_calls; /* for which there was no node at all */
+    _Atomic uint64_t lost_events;
+
+    _Alignas(64) _Atomic uint64_t events_claimed;
+    _Alignas(64) _Atomic uint64_t events_taken;
+
+    struct channel_event events[CHANNEL_EVENTS]; /* a ring */
+    struct channel_object objects[CHANNEL_OBJECTS];
+    struct channel_thread threads[CHANNEL_THREADS];
+    uint8_t answers[CHANNEL_ANSWER_BYTES];
+    struct channel_node nodes[];
+};
+
+/* Tells the event at a position in the ring from those of earlier laps. */
+static inline uint32_t channel_event_stamp(uint64_t position, bool is_return)
+{
+    return (uint32_t)(position / CHANNEL_EVENTS + 1) << 1 | is_return;
+}
