@@ -45,3 +45,7 @@ executable('locate', 'binary/locate.c', dependencies: binary)
 
 # For cli/single_step_test.py.
 executable('step_and_unwind', 'record/step_and_unwind.c', dependencies: [record, stepper])
+
+# For cli/inference_test.py.
+executable('agreement', 'infer/agreement.c', include_directories: test_root, dependencies: binary)
+executable('step_and_infer', 'infer/step_and_infer.c', dependencies: [record, stepper])

@@ -63,7 +63,13 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
     struct flow *flow = &analyst->flow;
     size_t part_count = flow->graph.parts.count;
     struct outcome outcome = flow_run(flow, 0, &analyst->convention.entry);
-    struct yield yield = {owner->range.start, flow->blocks.count, outcome.unrestored};
+    struct yield yield = {
+        .entry = owner->range.start,
+        .proven_blocks =
+            owner->kind == REGION_NEAR_DATA || owner->kind == REGION_DATA ? 0 : flow->blocks.count,
+        .unrestored = outcome.unrestored,
+        .loss = outcome.has_two_depths ? UNDECIDED_TWO_DEPTHS : UNDECIDED_FRAME_LOST,
+    };
     if (!outcome.refutation &&
         (outcome.is_confirmed || !outcome.is_suspect || flow->dispatches.count)) {
         flow_confirm(flow);
@@ -113,8 +119,8 @@ static void add_owner(struct analyst *analyst, struct owners *owners, uint64_t a
             return;
     struct region region;
     if (owners->count < COUNT_OF(owners->regions) &&
-        regions_find(analyst->flow.graph.regions, address, &region) &&
-        region.kind != REGION_PADDING && region.kind != REGION_DATA)
+        regions_find(analyst->flow.graph.regions, address, &region) && region.kind >= REGION_FDE &&
+        region.kind != REGION_DATA)
         owners->regions[owners->count++] = region;
 }
 
@@ -157,11 +163,44 @@ static void take_from_owners(struct analyst *analyst, const struct region *subje
     }
 }
 
-static bool is_toolchain(const struct code *code, struct range range)
+/* The graph holds just the region. Returns why some of it may be left without rows. */
+static enum undecided take_function(struct analyst *analyst, const struct region *region)
 {
-    VECTOR_EACH(stubs, &code->stubs)
-        if (range_holds(*stubs, range.start))
-            return true;
+    struct harvest *harvest = &analyst->harvest;
+    const struct function *function = harvest->function;
+    struct attempt own = follow(analyst, region);
+    if (own.standing == STANDING_SHOWN)
+        harvest_add(harvest, &analyst->flow, &own.yield);
+    if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
+        take_from_owners(analyst, region);
+    if (own.standing != STANDING_POSSIBLE || function->rows.count ||
+        !is_vouched_for(analyst, region))
+        return own.reason;
+    own = attempt_from(analyst, region, region);
+    harvest_add(harvest, &analyst->flow, &own.yield);
+    return UNDECIDED_UNREACHED;
+}
+
+/* The same for stubs. Each run of them is entered with an empty frame, but for the one that calls
+ * the loader: that comes first, and the others jump to it. */
+static enum undecided take_stubs(struct analyst *analyst, const struct region *region)
+{
+    struct flow *flow = &analyst->flow;
+    for (uint32_t index = flow->graph.parts.items[0].end_node; index--;) {
+        const struct node *node = &flow->graph.nodes.items[index];
+        bool starts_run = !index || node[-1].instruction.is_filler ||
+                          !instruction_continues(&node[-1].instruction);
+        if (starts_run && node->block == NONE && !orphan_is_padding(node) &&
+            flow_run(flow, index, &analyst->convention.entry).refutation)
+            flow_undo(flow);
+    }
+    harvest_add(&analyst->harvest, flow,
+                &(struct yield){region->range.start, .loss = UNDECIDED_FRAME_LOST});
+    return UNDECIDED_UNREACHED;
+}
+
+static bool is_start_file(const struct code *code, struct range range)
+{
     VECTOR_EACH(start, &code->start_files)
         if (*start == range.start)
             return true;
@@ -182,7 +221,8 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
         .start = region->range.start,
         .end = region->range.end,
         .entry = region->range.start,
-        .is_toolchain = is_toolchain(code_of(analyst), region->range),
+        .is_toolchain =
+            region->kind == REGION_STUBS || is_start_file(code_of(analyst), region->range),
         .return_column = analyst->convention.return_column,
     };
     if (region->kind == REGION_DATA && !region->is_declared)
@@ -192,18 +232,8 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
         return give_up(function, UNDECIDED_TOO_LARGE);
     harvest_start(harvest, function, &flow->graph);
 
-    struct attempt own = follow(analyst, region);
-    if (own.standing == STANDING_SHOWN)
-        harvest_add(harvest, flow, &own.yield);
-    if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
-        take_from_owners(analyst, region);
-    if (own.standing == STANDING_POSSIBLE && !function->rows.count &&
-        is_vouched_for(analyst, region)) {
-        own = attempt_from(analyst, region, region);
-        own.reason = UNDECIDED_UNREACHED;
-        harvest_add(harvest, flow, &own.yield);
-    }
-    harvest_finish(harvest, own.reason);
+    harvest_finish(harvest, region->kind == REGION_STUBS ? take_stubs(analyst, region)
+                                                         : take_function(analyst, region));
 }
 
 void analyst_deinit(struct analyst *analyst)

@@ -72,7 +72,7 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
 {
     const struct code *code = scan->callees->regions->code;
     if (!range_holds(region->range, run->start) &&
-        !regions_find(scan->callees->regions, run->start, region))
+        (!regions_find(scan->callees->regions, run->start, region) || region->kind == REGION_STUBS))
         return assume_abi(scan);
     const struct code_bytes *text = code_text_at(code, run->start);
     struct instruction instruction;

@@ -28,7 +28,7 @@ struct cursor code_cursor(const struct code *code, uint64_t address)
 bool code_fde_at(const struct code *code, uint64_t address, struct fde *fde)
 {
     for (size_t i = 0; i < CODE_TABLES; i++)
-        if (cfi_table_find_fde(code->tables[i], address, fde) == CFI_OK)
+        if (cfi_table_find_fde(code->tables[i], address, fde) == CFI_OK && !code_fde_is_void(fde))
             return true;
     return false;
 }

@@ -65,6 +65,12 @@ bool code_takes_address(const struct code *code, const struct effect *effect);
 /* A cursor from the address to the end of its loaded bytes; empty if there are none. */
 struct cursor code_cursor(const struct code *code, uint64_t address);
 
+/* Linkers list empty FDEs, and leave those of discarded functions at address 0. */
+static inline bool code_fde_is_void(const struct fde *fde)
+{
+    return fde->start == fde->end || fde->start == 0;
+}
+
 /* The FDE that covers the address, from the first table that has one. */
 bool code_fde_at(const struct code *code, uint64_t address, struct fde *fde);
 

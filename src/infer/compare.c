@@ -2,12 +2,12 @@
 
 #include "infer/frame.h"
 
-static bool entry_agrees(const struct code *code, uint64_t entry)
+/* Whether the CFI, too, takes the function's start for an entry. */
+static bool entry_agrees(const struct comparison *comparison)
 {
-    struct fde fde;
     struct row row;
-    return code_fde_at(code, entry, &fde) && cfi_fde_row(&fde, entry, &row) == CFI_OK &&
-           row_same_rules(&row, code->arch->entry_row);
+    return cfi_fde_row(&comparison->fde, comparison->function->start, &row) == CFI_OK &&
+           row_same_rules(&row, comparison->fde.section->arch->entry_row);
 }
 
 bool comparison_init(struct comparison *comparison, const struct code *code,
@@ -15,7 +15,7 @@ bool comparison_init(struct comparison *comparison, const struct code *code,
 {
     if (!code_fde_at(code, function->start, &comparison->fde))
         return false;
-    comparison->code = code;
+
     comparison->convention = convention;
     comparison->function = function;
     comparison->judgement = ROW_RIGHT;
@@ -45,8 +45,7 @@ static void accuse(const struct trial *trial, struct finding finding, bool yield
 {
     struct comparison *comparison = trial->comparison;
     if (comparison->proof != PROOF_RETURNED &&
-        !(comparison->proof == PROOF_ENTERED && yields_other_value &&
-          entry_agrees(comparison->code, comparison->entry)))
+        !(comparison->proof == PROOF_ENTERED && yields_other_value && entry_agrees(comparison)))
         return acquit_unproven(trial);
     comparison->judgement = ROW_WRONG;
     finding.address = trial->address;

@@ -14,11 +14,7 @@ enum proof {
 };
 
 struct comparison {
-    /* The caller sets these two. */
-    uint64_t entry;
-    uint32_t unrestored; /* registers that the function does not claim to preserve */
-
-    const struct code *code;
+    uint32_t unrestored; /* set by the caller: what the function does not claim to preserve */
     const struct convention *convention;
     struct function *function;
     struct fde fde;

@@ -68,37 +68,56 @@ static bool matches_earlier_round(struct flow *flow, const struct state *state, 
     return true;
 }
 
-/* The likelier cause of a contradiction between a block and a path that arrives there. */
-static struct doubt culprit(const struct block *block, struct doubt arriving)
+struct edge {
+    uint32_t from, to;
+    struct doubt doubt; /* the last on the path, this edge included */
+    bool is_sure;
+};
+
+/* The likelier cause of a disagreement between a block and an edge to it, if anything can be. */
+static struct doubt culprit(const struct flow *flow, const struct block *block,
+                            const struct edge *edge)
 {
-    if (block->doubt.age == arriving.age)
-        return (struct doubt){0}; /* both took that edge, so it does not set them apart */
+    if (block->doubt.age == edge->doubt.age)
+        return (struct doubt){0}; /* both paths took that edge, so it does not set them apart */
+    const struct node *nodes = flow->graph.nodes.items;
+    bool closes_loop = nodes[edge->from].part == nodes[edge->to].part && edge->to <= edge->from &&
+                       edge->doubt.age > block->doubt.age && edge->doubt.to > edge->to &&
+                       edge->doubt.to <= edge->from;
+    if (closes_loop && !nodes[edge->doubt.to].is_join)
+        return (struct doubt){0}; /* likelier, the loop moves the stack pointer */
     bool leads_straight_here = block->doubt.age && block->doubt.to == block->head;
-    return leads_straight_here || block->doubt.age > arriving.age ? block->doubt : arriving;
+    return leads_straight_here || block->doubt.age > edge->doubt.age ? block->doubt : edge->doubt;
 }
 
-/* Whether a sure edge that disagrees so is a contradiction. A stack pointer may differ after a loop
- * or an allocation on the stack. */
-static bool is_contradiction(const struct flow *flow, enum discord discord,
-                             const struct block *block, const struct state *merged,
-                             struct doubt arriving)
+/* Returns whether the edge may be merged into the block in spite of a discord. */
+static bool settle(struct flow *flow, enum discord discord, const struct block *block,
+                   const struct edge *edge, const struct state *merged)
 {
-    return discord == DISCORD_FRAME || (discord == DISCORD_DEPTH && culprit(block, arriving).age &&
-                                        !frame_has_pointer(merged, flow->convention));
+    if (discord == DISCORD_NONE || !edge->is_sure)
+        return discord == DISCORD_NONE;
+    /* Under a frame pointer, code allocates on the stack as it pleases. */
+    if (discord == DISCORD_SAVES ||
+        (discord == DISCORD_DEPTH && frame_has_pointer(merged, flow->convention)))
+        return true;
+    struct doubt blamed = culprit(flow, block, edge);
+    if (blamed.age)
+        edge_blame(flow, blamed, UNDECIDED_TWO_DEPTHS, edge->to);
+    flow->outcome.has_two_depths |= discord == DISCORD_FRAME;
+    return !blamed.age;
 }
 
-static bool arrive(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t to,
-                   bool is_sure)
+static bool arrive(struct flow *flow, const struct state *state, const struct edge *edge)
 {
-    uint32_t index = flow->graph.nodes.items[to].block;
+    uint32_t to = edge->to, index = flow->graph.nodes.items[to].block;
     if (index < flow->first_block) {
         bool matches = matches_earlier_round(flow, state, to);
-        if (!matches && is_sure)
-            edge_blame(flow, doubt, UNDECIDED_TWO_DEPTHS, to);
+        if (!matches && edge->is_sure)
+            edge_blame(flow, edge->doubt, UNDECIDED_TWO_DEPTHS, to);
         return matches;
     }
     if (index == NONE || flow->blocks.items[index].head != to) {
-        open_block(flow, state, doubt, to);
+        open_block(flow, state, edge->doubt, to);
         return true;
     }
     struct block *block = &flow->blocks.items[index];
@@ -106,25 +125,22 @@ static bool arrive(struct flow *flow, const struct state *state, struct doubt do
     if (!state_merge(&merged, &block->state, state, flow->convention, anchor_of_join(to)))
         return true;
     enum discord discord = discord_of(flow->convention, &block->state, state, &merged);
-    if (discord != DISCORD_NONE && !is_sure)
+    if (!settle(flow, discord, block, edge, &merged))
         return false;
-    if (is_contradiction(flow, discord, block, &merged, doubt)) {
-        edge_blame(flow, culprit(block, doubt), UNDECIDED_TWO_DEPTHS, to);
-        return false;
-    }
     state_copy(&block->state, &merged);
     node_set_add(&flow->pending, to);
     return true;
 }
 
-void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t to)
+void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,
+                 uint32_t to)
 {
-    arrive(flow, state, doubt, to, true);
+    arrive(flow, state, &(struct edge){from, to, doubt, true});
 }
 
 bool edge_try(struct flow *flow, const struct state *state, uint32_t from, uint32_t to)
 {
     flow->steps++;
     return !edge_is_banned(flow, from, to) &&
-           arrive(flow, state, edge_doubt(flow, from, to), to, false);
+           arrive(flow, state, &(struct edge){from, to, edge_doubt(flow, from, to), false});
 }

@@ -32,7 +32,8 @@ static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t
 }
 
 /* Follows an edge that control takes for sure. */
-void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t to);
+void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,
+                 uint32_t to);
 
 /* Follows an edge that control may never take, unless it contradicts what is known. Returns whether
  * it did. */

@@ -143,7 +143,7 @@ static void end_block(struct flow *flow, const struct walker *walker, uint32_t i
     if (node->next == NONE) {
         transfer_to(flow, walker, index, node->address + node->instruction.size);
     } else if (walker->call == NONE) {
-        edge_follow(flow, &walker->state, walker->doubt, node->next);
+        edge_follow(flow, &walker->state, walker->doubt, index, node->next);
     } else if (flow->graph.nodes.items[node->next].block != NONE) {
         edge_try(flow, &walker->state, walker->call, node->next);
     } else {
@@ -160,7 +160,7 @@ static bool may_start_anew(const struct flow *flow, const struct node *call,
 {
     bool is_padded = next->address != call->address + call->instruction.size;
     return is_padded ||
-           (flow->graph.parts.items[next->part].region.kind == REGION_SWEPT &&
+           (region_is_guessed(&flow->graph.parts.items[next->part].region) &&
             next->address % flow->graph.regions->code->decoder->function_alignment == 0);
 }
 
@@ -232,7 +232,7 @@ struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *st
         flow_undo(flow);
         flow->outcome = (struct outcome){0};
         flow->must_restart = false;
-        edge_follow(flow, state, (struct doubt){0}, seed);
+        edge_follow(flow, state, (struct doubt){0}, NONE, seed);
         find_fixpoint(flow);
     } while (flow->must_restart);
     return flow->outcome;

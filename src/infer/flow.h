@@ -31,6 +31,7 @@ struct outcome {
     bool calls_aligned;  /* it makes a call with the stack aligned as the ABI wants */
     bool is_suspect;     /* it does something that a function seldom does */
     bool is_odd;         /* it has an instruction that suggests data */
+    bool has_two_depths; /* somewhere, which loses the frame from there on */
     uint32_t unrestored; /* preserved registers that some return leaves changed */
 };
 

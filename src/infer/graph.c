@@ -58,6 +58,19 @@ static void mark_join(struct graph *graph, const struct part *part, uint64_t add
         graph->nodes.items[node].is_join = true;
 }
 
+static void mark_joins(struct graph *graph, const struct part *part)
+{
+    for (uint32_t i = part->first_node; i < part->end_node; i++) {
+        const struct node *node = &graph->nodes.items[i];
+        if (!instruction_jumps_directly(&node->instruction))
+            continue;
+        mark_join(graph, part, node->instruction.target);
+        /* What follows a loop must wait until the loop has settled. */
+        if (node->instruction.target <= node->address && instruction_continues(&node->instruction))
+            mark_join(graph, part, node->address + node->instruction.size);
+    }
+}
+
 struct landing_reader {
     struct graph *graph;
     const struct part *part;
@@ -120,9 +133,7 @@ bool graph_add(struct graph *graph, const struct region *region)
     graph->node_by_byte.count += size;
     bool fits = decode_run(graph, part, region->range.start);
     part->end_node = graph->nodes.count;
-    for (uint32_t i = part->first_node; i < part->end_node; i++)
-        if (instruction_jumps_directly(&graph->nodes.items[i].instruction))
-            mark_join(graph, part, graph->nodes.items[i].instruction.target);
+    mark_joins(graph, part);
     if (region->kind == REGION_FDE)
         add_landings(graph, part);
     return fits;

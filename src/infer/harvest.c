@@ -89,11 +89,19 @@ static void extend_row(struct pass *pass, struct range instruction)
     row->end = instruction.end;
 }
 
+static enum proof proof_at(const struct pass *pass, const struct node *node)
+{
+    if (node->block >= pass->yield->proven_blocks)
+        return PROOF_NONE;
+    if (node->is_confirmed)
+        return PROOF_RETURNED;
+    /* An owner's branch that is never taken may lead into another function's part. */
+    return pass->yield->entry == pass->harvest->function->start ? PROOF_ENTERED : PROOF_NONE;
+}
+
 static void judge(struct pass *pass, const struct node *node, struct range instruction)
 {
-    enum proof proof = node->block >= pass->yield->proven_blocks ? PROOF_NONE
-                       : node->is_confirmed                      ? PROOF_RETURNED
-                                                                 : PROOF_ENTERED;
+    enum proof proof = proof_at(pass, node);
     if (pass->has_fde) {
         comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
         return;
@@ -122,7 +130,7 @@ static void take(struct pass *pass, uint32_t index)
         extend_row(pass, instruction);
     /* Padding after a call that does not return looks reached, and has the next block's CFI. */
     if (!pass->has_row && !orphan_is_padding(node))
-        function_leave_undecided(pass->harvest->function, UNDECIDED_FRAME_LOST, node->address);
+        function_leave_undecided(pass->harvest->function, pass->yield->loss, node->address);
     else if (!orphan_is_padding(node))
         judge(pass, node, instruction);
     set_need(pass->harvest, instruction, NEED_NOTHING);
@@ -151,7 +159,7 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
     pass.row.start = pass.row.end = function->start;
     pass.has_fde =
         comparison_init(&pass.comparison, flow->graph.regions->code, flow->convention, function);
-    pass.comparison.entry = yield->entry;
+
     pass.comparison.unrestored = yield->unrestored;
 
     bool has_taken = false;

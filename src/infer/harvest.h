@@ -15,6 +15,7 @@ struct yield {
     uint64_t entry;
     uint32_t proven_blocks; /* those of its first round */
     uint32_t unrestored;
+    enum undecided loss; /* why a state that it reached may give no row */
 };
 
 /* The function has its bounds, and is the first part of the graph. */

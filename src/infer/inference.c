@@ -123,7 +123,7 @@ bool inference_function_start(struct inference *inference, uint64_t link_address
     struct region region;
     if (!find_region(inference, link_address, &region))
         return false;
-    bool may_be_part = region.kind == REGION_SWEPT && !region.is_declared;
+    bool may_be_part = region_is_guessed(&region) && !region.is_declared;
     *start = may_be_part ? function_of(inference, &region)->entry : region.range.start;
     return true;
 }

@@ -69,7 +69,7 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
     for (size_t i = 0; i < frames->count; i++)
         built += !frame_is_empty(&frames->states[i], convention);
     /* The other parts, and unbounded ones, may belong to another function. */
-    bool is_own = part == flow->graph.parts.items && part->region.kind != REGION_SWEPT;
+    bool is_own = part == flow->graph.parts.items && !region_is_guessed(&part->region);
     for (size_t i = 0; i < frames->count; i++) {
         if (frame_is_empty(&frames->states[i], convention))
             continue;

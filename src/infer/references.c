@@ -13,7 +13,7 @@ static void add(struct references *references, const struct code *code, const st
 void references_add_region(struct references *references, const struct code *code,
                            const struct region *region)
 {
-    if (region->kind == REGION_PADDING || region->kind == REGION_DATA)
+    if (region->kind == REGION_PADDING || region->kind >= REGION_NEAR_DATA)
         return;
     const struct code_bytes *text = code_text_at(code, region->range.start);
     struct instruction instruction;

@@ -13,16 +13,27 @@ static void narrow(struct range *range, uint64_t address, uint64_t bound)
         range->end = MIN(range->end, bound);
 }
 
+static bool find_in_stubs(const struct code *code, uint64_t address, struct region *region)
+{
+    VECTOR_EACH(stubs, &code->stubs) {
+        narrow(&region->range, address, stubs->start);
+        narrow(&region->range, address, stubs->end);
+        if (range_holds(*stubs, address))
+            region->kind = REGION_STUBS;
+    }
+    return region->kind == REGION_STUBS;
+}
+
 static bool find_in_table(const struct cfi_table *table, uint64_t address, struct region *region)
 {
     size_t after = cfi_table_after(table, address);
     if (after < table->count)
         narrow(&region->range, address, cfi_table_start(table, after));
     struct fde fde;
-    /* A linker's index lists empty FDEs too. */
-    for (size_t position = after; position-- && cfi_table_fde(table, position, &fde) == CFI_OK;) {
+    for (size_t position = after; position-- && cfi_table_start(table, position) &&
+                                  cfi_table_fde(table, position, &fde) == CFI_OK;) {
         narrow(&region->range, address, fde.start);
-        if (fde.start == fde.end)
+        if (code_fde_is_void(&fde))
             continue;
         narrow(&region->range, address, fde.end);
         if (!range_holds((struct range){fde.start, fde.end}, address))
@@ -74,7 +85,9 @@ static void find_in_gap(struct regions *regions, uint64_t address, struct region
     narrow(&region->range, address, piece->start);
     narrow(&region->range, address, piece->end);
     if (address < piece->end)
-        region->kind = piece->is_data ? REGION_DATA : REGION_SWEPT;
+        region->kind = piece->is_data        ? REGION_DATA
+                       : piece->is_near_data ? REGION_NEAR_DATA
+                                             : REGION_SWEPT;
     region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
 }
 
@@ -85,6 +98,8 @@ bool regions_find(struct regions *regions, uint64_t address, struct region *regi
     if (!text)
         return false;
     *region = (struct region){.range = {text->start, text->end}};
+    if (find_in_stubs(code, address, region))
+        return true;
     for (size_t i = 0; i < CODE_TABLES; i++)
         if (find_in_table(code->tables[i], address, region))
             return true;

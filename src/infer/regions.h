@@ -6,10 +6,12 @@
 
 enum region_kind {
     REGION_PADDING,
+    REGION_STUBS, /* the linker's, each of which is entered like a function */
     REGION_FDE,
     REGION_SYMBOL, /* as much of one as no FDE covers */
     REGION_SWEPT,
-    REGION_DATA, /* swept, and does not look like code */
+    REGION_NEAR_DATA, /* swept, and touches data, so it may be data that happens to decode */
+    REGION_DATA,      /* swept, and does not look like code */
 };
 
 struct region {
@@ -17,6 +19,11 @@ struct region {
     enum region_kind kind;
     bool is_declared; /* an FDE, a symbol or a call says that something starts here */
 };
+
+static inline bool region_is_guessed(const struct region *region)
+{
+    return region->kind >= REGION_SWEPT;
+}
 
 /* Zeroed but for the code, it is ready. A look-up sweeps the gap that it falls into, once; threads
  * may share the regions only after every address has been looked up. */

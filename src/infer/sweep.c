@@ -124,6 +124,21 @@ static void cut_at_calls(struct sweep *sweep)
     vector_deinit(&whole);
 }
 
+static void spread_suspicion(struct piece *to, const struct piece *from)
+{
+    bool touches = to->start == from->end || to->end == from->start;
+    to->is_near_data |= touches && (from->is_data || from->is_near_data);
+}
+
+static void mark_near_data(struct sweep *sweep)
+{
+    struct piece *runs = sweep->runs.items;
+    for (size_t i = 1; i < sweep->runs.count; i++)
+        spread_suspicion(&runs[i], &runs[i - 1]);
+    for (size_t i = sweep->runs.count; i-- > 1;)
+        spread_suspicion(&runs[i - 1], &runs[i]);
+}
+
 static size_t run_at(const struct sweep *sweep, uint64_t address)
 {
     return MAX(count_at_most(sweep->runs.items, sweep->runs.count, start, address), 1) - 1;
@@ -136,12 +151,13 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
     for (size_t i = 0; i < sweep->runs.count; i++)
         called_so_far[i] = (i ? called_so_far[i - 1] : 0) + sweep->runs.items[i].is_called;
     VECTOR_EACH(branch, &sweep->branches) {
-        /* An unconditional jump may be a tail call. */
-        if (!branch->is_conditional && (branch->to < branch->from || is_aligned(sweep, branch->to)))
-            continue;
+
         size_t first = run_at(sweep, MIN(branch->from, branch->to));
         size_t last = run_at(sweep, MAX(branch->from, branch->to));
-        if (called_so_far[first] == called_so_far[last])
+        bool may_be_tail_call =
+            !branch->is_conditional &&
+            (branch->to < branch->from || (is_aligned(sweep, branch->to) && last > first + 1));
+        if (!may_be_tail_call && called_so_far[first] == called_so_far[last])
             reach[first] = MAX(reach[first], last);
     }
 }
@@ -168,5 +184,6 @@ void sweep_gap(const struct code *code, struct range gap, struct pieces *pieces)
     AUTO(sweep_deinit) struct sweep sweep = {code, code_text_at(code, gap.start), gap};
     read_runs(&sweep);
     cut_at_calls(&sweep);
+    mark_near_data(&sweep);
     join_runs(&sweep, pieces);
 }

@@ -8,6 +8,7 @@ struct piece {
     uint64_t start, end; /* without the padding that follows */
     bool is_called;      /* from within the gap */
     bool is_data;
+    bool is_near_data; /* no padding lies between it and some data */
 };
 
 struct pieces {

@@ -7,6 +7,11 @@ static struct node *node_at(struct flow *flow, uint32_t index)
     return &flow->graph.nodes.items[index];
 }
 
+static bool is_swept(struct flow *flow, uint32_t node)
+{
+    return region_is_guessed(&flow->graph.parts.items[node_at(flow, node)->part].region);
+}
+
 /* Control goes back to the caller, at once or by way of a tail call. */
 static void leave(struct flow *flow, const struct walker *walker, uint32_t node)
 {
@@ -66,7 +71,13 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
     struct region region;
     bool is_after_call = walker->call != NONE;
     bool is_in_text = find_code(flow, &target, &region);
-    if (!is_in_text || (region.is_declared && region.range.start == target)) {
+    /* A split-off part that is taken for a function would pass the jump to itself for a tail call.
+     */
+    bool is_function = is_in_text && (region.kind == REGION_STUBS ||
+                                      (region.is_declared && region.range.start == target &&
+                                       target != flow->graph.nodes.items[0].address));
+    flow->outcome.is_odd |= !is_in_text && !is_after_call && is_swept(flow, node);
+    if (!is_in_text || is_function) {
         if (is_after_call)
             return;
         if (!is_in_text || frame_is_empty(&walker->state, flow->convention))
@@ -86,7 +97,7 @@ void transfer_to(struct flow *flow, const struct walker *walker, uint32_t node, 
     const struct part *part = &flow->graph.parts.items[node_at(flow, node)->part];
     if (!range_holds(part->region.range, target)) {
         /* A call that ends a function with known bounds does not return. */
-        if (walker->call == NONE || part->region.kind == REGION_SWEPT)
+        if (walker->call == NONE || is_swept(flow, node))
             cross_regions(flow, walker, node, target);
         return;
     }
@@ -94,7 +105,7 @@ void transfer_to(struct flow *flow, const struct walker *walker, uint32_t node, 
     if (to == NONE)
         return edge_blame(flow, (struct doubt){0}, UNDECIDED_TOO_LARGE, node);
     node_at(flow, node)->jumps_to = to;
-    edge_follow(flow, &walker->state, walker->doubt, to);
+    edge_follow(flow, &walker->state, walker->doubt, node, to);
 }
 
 static void follow_cases(struct flow *flow, const struct walker *walker, uint32_t node,
@@ -115,7 +126,7 @@ static void dispatch(struct flow *flow, const struct walker *walker, uint32_t no
     if (!node_at(flow, node)->is_dispatch)
         vector_push(&flow->dispatches, node);
     node_at(flow, node)->is_dispatch = true;
-    if (jump.kind == JUMP_CONSTANT)
+    if (jump.kind == JUMP_CONSTANT && code_text_at(flow->graph.regions->code, jump.base))
         cross_regions(flow, walker, node, jump.base);
     else if (jump.kind == JUMP_BY_TABLE)
         follow_cases(flow, walker, node, &jump);
@@ -153,14 +164,28 @@ static void land(struct flow *flow, const struct walker *walker, uint32_t node)
     state_copy(&state, &walker->state);
     struct value *sp = &state.registers[flow->convention->sp];
     *sp = value_add(*sp, landing.argument_bytes);
-    edge_follow(flow, &state, walker->doubt, to);
+    edge_follow(flow, &state, walker->doubt, node, to);
+}
+
+/* Assembly calls its own subroutines with the stack as it happens to be. */
+static bool calls_subroutine(struct flow *flow, uint32_t node)
+{
+    const struct instruction *call = &node_at(flow, node)->instruction;
+    struct region callee;
+    if (!is_swept(flow, node))
+        return false;
+    if (call->is_indirect)
+        return true;
+    bool is_in_text = regions_find(flow->graph.regions, call->target, &callee);
+    flow->outcome.is_odd |= !is_in_text;
+    return is_in_text && callee.kind > REGION_FDE;
 }
 
 void transfer_to_callee(struct flow *flow, const struct walker *walker, uint32_t node)
 {
     const struct code *code = flow->graph.regions->code;
     struct value sp = walker->state.registers[flow->convention->sp];
-    if (value_gives_cfa(sp)) {
+    if (!calls_subroutine(flow, node) && value_gives_cfa(sp)) {
         bool is_aligned =
             (value_number(sp) + code->arch->cfa_above_sp) % code->decoder->stack_alignment == 0;
         flow->outcome.calls_aligned |= is_aligned;

@@ -1,0 +1,63 @@
+/* agreement FILE
+ *
+ * Counts the instructions under the file's FDEs, padding apart, by how the inferred CFA compares
+ * with the file's own. Prints each address at which they "differ", and then the counts. The rules
+ * are compared as they are written, so that the comparison in src/infer has no say. */
+#include <inttypes.h>
+
+#include "cfi/program.h"
+#include "infer/census.h"
+#include "infer/subject.h"
+
+struct tally {
+    const struct code *code;
+    size_t agreed, undecided;
+    size_t other_base; /* both may be right */
+};
+
+static void count(struct tally *tally, const struct function *function, const struct row *own,
+                  uint64_t address)
+{
+    struct row inferred;
+    if (!function_find_row(function, address, &inferred))
+        tally->undecided++;
+    else if (rule_equal(&inferred.cfa, &own->cfa))
+        tally->agreed++;
+    else if (inferred.cfa.kind != own->cfa.kind || inferred.cfa.base != own->cfa.base)
+        tally->other_base++;
+    else
+        printf("differ 0x%" PRIx64 " in 0x%" PRIx64 "\n", address, function->start);
+}
+
+static void visit(void *context, struct function *function, __attribute__((unused)) double progress)
+{
+    struct tally *tally = context;
+    struct fde fde;
+    if (!code_fde_at(tally->code, function->start, &fde))
+        return;
+    const struct code_bytes *text = code_text_at(tally->code, function->start);
+    struct cfi_program program;
+    cfi_program_init(&program, &fde);
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    for (uint64_t at = function->start; at < function->end; at += instruction.size) {
+        code_decode(tally->code, text, at, &instruction, effects);
+        while (program.row.end <= at && cfi_program_next(&program) == CFI_OK)
+            continue;
+        if (!instruction.is_filler)
+            count(tally, function, &program.row, at);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    AUTO(subject_deinit) struct subject subject;
+    subject_init(&subject, argv[argc - 1], WITH_CFI);
+    struct tally tally = {&subject.code};
+    struct census *census = census_new(&subject.code, 0);
+    census_run(census, visit, &tally);
+    census_free(census);
+    printf("agreed %zu\nother-base %zu\nundecided %zu\n", tally.agreed, tally.other_base,
+           tally.undecided);
+    return 0;
+}
