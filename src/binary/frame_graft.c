@@ -4,14 +4,13 @@
 
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536, TABLE_ALIGNMENT = 4 };
 
-static struct error *read_original(struct frame_graft *graft)
+static struct error *read_original(struct frame_graft *graft, struct elf_file *file)
 {
-    size_t size;
-    const char *bytes = elf_rawfile(graft->file->elf, &size);
-    if (!bytes || size < sizeof(Elf64_Ehdr))
-        return error_new("%s", elf_errmsg(-1));
-    graft->original.big_endian = graft->file->arch->big_endian;
-    buffer_bytes(&graft->original, bytes, size);
+    const uint8_t *bytes = elf_file_map(file);
+    if (!bytes)
+        return error_new("it changed while it was being read");
+    graft->original.big_endian = file->arch->big_endian;
+    buffer_bytes(&graft->original, bytes, file->status.st_size);
     return NULL;
 }
 
@@ -52,11 +51,11 @@ static size_t segment_table_size(const struct frame_graft *graft)
     return (graft->headers.segments.count + 1) * sizeof(Elf64_Phdr);
 }
 
-struct error *frame_graft_init(struct frame_graft *graft, const struct elf_file *file)
+struct error *frame_graft_init(struct frame_graft *graft, struct elf_file *file)
 {
     *graft = (struct frame_graft){.file = file};
     TRY(elf_headers_read(file->elf, &graft->headers));
-    TRY(read_original(graft));
+    TRY(read_original(graft, file));
     TRY(place_segment(graft));
     if (!find_segment(graft, PT_GNU_EH_FRAME))
         vector_push(&graft->headers.segments,

@@ -19,7 +19,7 @@ struct frame_graft {
 };
 
 /* The file must outlive the graft. Release it also after a failure. */
-MUST_CHECK struct error *frame_graft_init(struct frame_graft *graft, const struct elf_file *file);
+MUST_CHECK struct error *frame_graft_init(struct frame_graft *graft, struct elf_file *file);
 void frame_graft_deinit(struct frame_graft *graft);
 
 /* Empties the range of an FDE in the old .eh_frame. A static executable registers that table at

@@ -1,6 +1,7 @@
 """cfi fix: the copy runs as before, and other tools unwind it."""
 
 import os
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -137,11 +138,10 @@ def test_gdb_gets_whole_stacks_from_a_fixed_gmp():
     ] + ["stepi 101", "bt"] * 20
     gdb = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), program]
     environment = fixed_system_library("libgmp.so.10")
-    before, after = (
-        re.findall(r"__gmpz_\w+ .*\n#\d+ .* main \(", run(*gdb, env=e).stdout)
-        for e in (None, environment)
-    )
-    assert len(before) < len(after) == 20
+    before, after = (run(*gdb, env=choice).stdout for choice in (None, environment))
+    invented_frame = r"(?m)in \?\? \(\)$"
+    assert re.search(invented_frame, before) and not re.search(invented_frame, after)
+    assert len(re.findall(r"__gmpz_mul .*\n#\d+ .* main \(", after)) == 20
 
 
 def test_it_says_what_it_did_and_leaves_nothing_to_find():
@@ -174,3 +174,17 @@ def test_objects_and_archives_are_refused_with_the_remedy():
     assert "cfi suggest" in fix("faults.o", status=2)
     assert "linked into" in fix("lib.a", status=2)
     assert not list(Path().glob("fixed*"))
+
+
+def test_damaged_headers_never_crash():
+    original = faulty_library().read_bytes()
+    generator = random.Random(1)
+    places = [*range(16, 800), *range(len(original) - 1600, len(original))]
+    statuses = set()
+    for _ in range(60):
+        image = bytearray(original)
+        for place in generator.sample(places, 12):
+            image[place] = generator.choice([0, 1, 8, 127, 255])
+        Path("damaged").write_bytes(image)
+        statuses.add(backstay("cfi", "fix", "damaged", "-o", "fixed", status=None).returncode)
+    assert statuses == {0, 2}
