@@ -10,9 +10,11 @@
 static uint64_t code_end(const struct elf_file *file, const struct elf_symbol *entry)
 {
     GElf_Shdr header;
-    if (entry->section == SHN_UNDEF || entry->section >= SHN_LORESERVE)
+    if (entry->section == SHN_UNDEF ||
+        (entry->section >= SHN_LORESERVE && entry->section != SHN_XINDEX))
         return 0;
-    bool has_section = gelf_getshdr(elf_getscn(file->elf, entry->section), &header);
+    bool has_section = entry->section != SHN_XINDEX &&
+                       gelf_getshdr(elf_getscn(file->elf, entry->section), &header);
     if (has_section && entry->value - header.sh_addr < header.sh_size)
         return header.sh_flags & SHF_EXECINSTR ? header.sh_addr + header.sh_size : 0;
     /* Tools that add or remove sections leave wrong numbers in .dynsym. */
