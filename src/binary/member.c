@@ -2,7 +2,6 @@
 
 #include <ar.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 
 #include "base/text.h"
@@ -20,6 +19,8 @@ struct archive {
     bool is_thin;
     char *long_names;
     size_t long_names_size;
+    char *included_path; /* the last ordinary archive that a thin one named */
+    struct error *included_error;
 };
 
 /* The bytes and a terminator, or NULL. The caller frees them. */
@@ -54,7 +55,20 @@ static char *read_name(const struct archive *archive, const char *field, struct 
     return end ? xformat("%.*s", (int)(end - name), name) : NULL;
 }
 
-static bool add_member(struct member_list *list, const struct archive *archive, const char *field,
+static struct error *add_path(struct member_list *list, const char *path, bool may_be_thin);
+
+/* Takes the path. Adds all the members of that archive, unless it has just done so. */
+static bool add_included(struct member_list *list, struct archive *archive, char *path)
+{
+    AUTO_FREE char *previous = archive->included_path;
+    archive->included_path = path;
+    if (previous && strcmp(previous, path) == 0)
+        return true;
+    archive->included_error = add_path(list, path, false);
+    return !archive->included_error;
+}
+
+static bool add_member(struct member_list *list, struct archive *archive, const char *field,
                        struct member member)
 {
     AUTO_FREE char *name = read_name(archive, field, &member);
@@ -62,17 +76,16 @@ static bool add_member(struct member_list *list, const struct archive *archive, 
         return false;
     if (strncmp(name, "__.SYMDEF", strlen("__.SYMDEF")) == 0)
         return true;
-    member.name = xformat("%s(%s)", archive->path, name);
     if (archive->is_thin) {
         int folder_length = name[0] == '/' ? 0 : text_base_name(archive->path) - archive->path;
-        member.path = xformat("%.*s%s", folder_length, archive->path, name);
-        /* "/NAME:OFFSET" is a member of an ordinary archive that the thin one includes. */
-        const char *nested = strchr(field, ':');
-        member.is_embedded = nested;
-        member.file_offset = nested ? strtoull(nested + 1, NULL, 10) + sizeof(struct ar_hdr) : 0;
+        member = (struct member){.path = xformat("%.*s%s", folder_length, archive->path, name)};
+        /* "/NAME:OFFSET" is one of the members of an ordinary archive, all of which are listed. */
+        if (field[0] == '/' && strchr(field, ':'))
+            return add_included(list, archive, member.path);
     } else {
         member.path = xstrdup(archive->path);
     }
+    member.name = xformat("%s(%s)", archive->path, name);
     vector_push(&list->members, member);
     return true;
 }
@@ -120,9 +133,11 @@ static struct error *add_archive(struct member_list *list, struct archive *archi
     while (is_sound && file_offset < archive->size)
         is_sound = read_entry(list, archive, &file_offset);
     free(archive->long_names);
+    free(archive->included_path);
     if (is_sound)
         return NULL;
     shorten(list, count);
+    TRY(error_wrap(archive->included_error, "cannot read %s", archive->path));
     return error_new("cannot read %s: the archive is truncated or corrupt", archive->path);
 }
 
@@ -132,18 +147,23 @@ static int open_for_reading(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-struct error *member_list_add(struct member_list *list, const char *path)
+static struct error *add_path(struct member_list *list, const char *path, bool may_be_thin)
 {
     AUTO_CLOSE int fd = open_for_reading(path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return error_from_errno("cannot read %s", path);
     AUTO_FREE char *magic = S_ISREG(status.st_mode) ? read_bytes(fd, 0, SARMAG) : NULL;
-    bool is_thin = magic && strcmp(magic, THIN_MAGIC) == 0;
+    bool is_thin = may_be_thin && magic && strcmp(magic, THIN_MAGIC) == 0;
     if (is_thin || (magic && strcmp(magic, ARMAG) == 0))
         return add_archive(list, &(struct archive){path, fd, status.st_size, is_thin});
     vector_push(&list->members, (struct member){xstrdup(path), xstrdup(path)});
     return NULL;
+}
+
+struct error *member_list_add(struct member_list *list, const char *path)
+{
+    return add_path(list, path, true);
 }
 
 void member_list_deinit(struct member_list *list)

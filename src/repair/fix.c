@@ -33,16 +33,18 @@ static bool is_disproved(const struct function *function, uint64_t address, uint
 }
 
 /* Plans one of the file's rows, with the function's in the places where it is proven wrong. */
-static void plan_corrected_row(struct cfi_plan *plan, const struct row *own,
-                               const struct function *function)
+static void plan_corrected_row(const struct subject *subject, struct cfi_plan *plan,
+                               const struct row *own, const struct function *function)
 {
     struct row row;
     for (uint64_t at = own->start, end; at < own->end; at = end) {
         end = own->end;
-        if (is_disproved(function, at, &end) && function_find_row(function, at, &row))
+        if (is_disproved(function, at, &end) && function_find_row(function, at, &row)) {
+            subject_adapt_row(subject, &row);
             end = MIN(end, row.end);
-        else
+        } else {
             row_copy(&row, own);
+        }
         row.start = at;
         cfi_plan_add(plan, &row);
     }
@@ -57,7 +59,7 @@ static bool rewrite(struct fixer *fixer, const struct fde *fde, const struct fun
     cfi_program_init(&program, fde);
     while (cfi_program_next(&program) == CFI_OK) {
         cfi_plan_set_args_size(&plan, program.row.start, program.args_size);
-        plan_corrected_row(&plan, &program.row, function);
+        plan_corrected_row(fixer->subject, &plan, &program.row, function);
     }
     if (program.status == CFI_NONE)
         cfi_writer_replace(&fixer->graft.writer, fde, &plan);
@@ -86,6 +88,7 @@ static void add_inferred(struct fixer *fixer, const struct function *function)
         struct row row;
         do {
             function_row(function, i++, &row);
+            subject_adapt_row(fixer->subject, &row);
             cfi_plan_add(&plan, &row);
         } while (i < function->rows.count && rows[i].start == row.end);
         cfi_writer_add(&fixer->graft.writer, start, row.end, &plan);
@@ -158,12 +161,11 @@ static struct error *require_fixable(const struct subject *subject, const char *
     if (subject->layout.is_object)
         return error_new("it is an object file; fix the linked file, or paste the directives from "
                          "'backstay cfi suggest' into its source");
-    bool exists =
-        strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, &copy) == 0 : stat(path, &copy) == 0;
+    bool exists = stat(path, &copy) == 0;
     if (exists && copy.st_dev == original->st_dev && copy.st_ino == original->st_ino)
         return error_new("the output, %s, is the same file; choose another", path);
-    if (exists && (S_ISFIFO(copy.st_mode) || S_ISSOCK(copy.st_mode)))
-        return error_new("the output, %s, is a pipe; choose a file", path);
+    if (strcmp(path, "-") == 0 || (exists && S_ISFIFO(copy.st_mode)))
+        return error_new("the output, %s, is a stream; choose a file", path);
     return NULL;
 }
 

@@ -164,8 +164,19 @@ static int compare_lines(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* Someone who leaves out the name of the list must not lose the first binary. */
+static struct error *require_replaceable(const char *path)
+{
+    AUTO(buffer_deinit) struct buffer text = {0};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return error_wrap(read_text(path, &text), "will not replace %s", path);
+}
+
 struct error *known_write(const struct known *known, const char *path)
 {
+    TRY(require_replaceable(path));
     AUTO_VECTOR(const char *) lines = {0};
     for (size_t i = 0; i < known->entries.count; i++)
         if (known->entries.items[i].has_occurred)

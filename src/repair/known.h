@@ -29,7 +29,7 @@ bool known_note_finding(struct known *known, const char *file, const struct chec
 /* After the last file: whether the entry is for one that was checked, and yet did not occur. */
 bool known_is_stale(struct known *known, size_t index);
 
-/* Writes all that occurred, sorted. */
+/* Writes all that occurred, sorted. Replaces only a file of text. */
 MUST_CHECK struct error *known_write(const struct known *known, const char *path);
 
 void known_deinit(struct known *known);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "binary/debug_file.h"
+#include "binary/elf_symbols.h"
 #include "binary/frame_tables.h"
 #include "binary/machine_code.h"
 
@@ -12,6 +13,18 @@ static bool has_code_without_bytes(const struct elf_file *file)
 {
     GElf_Shdr header;
     return elf_file_find_section(file, ".text", &header) && header.sh_type == SHT_NOBITS;
+}
+
+/* With -flto alone, machine code is made only when the object is linked. */
+static bool has_only_intermediate_code(const struct subject *subject)
+{
+    if (!subject->layout.is_object)
+        return false;
+    struct elf_symbols symbols = elf_symbols_read(subject->file, SHT_SYMTAB);
+    for (size_t i = 0; i < symbols.count; i++)
+        if (strcmp(elf_symbols_get(&symbols, i).name, "__gnu_lto_slim") == 0)
+            return true;
+    return false;
 }
 
 struct error *subject_open(struct subject *subject, const struct member *member)
@@ -23,6 +36,10 @@ struct error *subject_open(struct subject *subject, const struct member *member)
         return error_new("cannot read %s: it is no executable, library or object file", file->path);
     if (has_code_without_bytes(file))
         return error_new("cannot read %s: it is a debug file; give the binary that it describes",
+                         file->path);
+    if (has_only_intermediate_code(subject))
+        return error_new("cannot read %s: it has only intermediate code; compile it with "
+                         "-ffat-lto-objects, or give the linked file",
                          file->path);
     subject->plt.file = file;
     subject->debug = debug_file_open(file, NULL);
@@ -86,6 +103,15 @@ bool subject_function_is_covered(const struct function *function)
             end = row->end;
     return function->undecided == DECIDED ||
            (function->undecided == UNDECIDED_UNPROVEN && end == function->end);
+}
+
+void subject_adapt_row(const struct subject *subject, struct row *row)
+{
+    /* libunwind ends the stack at an undefined frame pointer. A routine that overwrites it has a
+     * caller that saved it, and whose rule brings it back. */
+    uint8_t frame_pointer = subject->file->arch->fp;
+    if (row_rule(row, frame_pointer).kind == RULE_UNDEFINED)
+        row_set_rule(row, frame_pointer, (struct rule){.kind = RULE_SAME});
 }
 
 struct instruction subject_decode(const struct subject *subject, uint64_t link_address,

@@ -35,6 +35,9 @@ struct place subject_source(struct subject *subject, uint64_t link_address);
 /* Whether every instruction has a row. It may, although the verdict on its CFI is undecided. */
 bool subject_function_is_covered(const struct function *function);
 
+/* Makes an inferred row fit for other unwinders. */
+void subject_adapt_row(const struct subject *subject, struct row *row);
+
 /* The instruction at an address in `text`. Its effects go into the caller's array. */
 struct instruction subject_decode(const struct subject *subject, uint64_t link_address,
                                   struct effect effects[INSTRUCTION_MAX_EFFECTS]);

@@ -58,6 +58,7 @@ static void print_function(FILE *stream, struct subject *subject, const struct f
     for (size_t i = 0; i < function->rows.count; i++) {
         struct row row;
         function_row(function, i, &row);
+        subject_adapt_row(subject, &row);
         cfi_plan_add(&plan, &row);
     }
     AUTO(map_deinit) struct map labels = {0};

@@ -98,7 +98,9 @@ def test_bad_files_are_named_and_the_others_still_checked():
     Path("short").write_bytes(image[:2000])
     run("ar", "rc", "cut.a", build("-c", "cfi_faults.S"))
     Path("cut.a").write_bytes(Path("cut.a").read_bytes()[:-100])
+    build("-c", "-flto", "cfi_multiply.c", output="slim.o")
     causes = {
+        "slim.o": "-ffat-lto-objects",
         "text": "not an ELF file",
         "foreign": "MIPS",
         "short": "truncated",
@@ -172,3 +174,16 @@ def test_an_incomplete_run_does_not_replace_the_known_findings():
     Path("known").write_text("precious")
     backstay("cfi", "check", "--write-known", "known", faulty_library(), "absent", status=2)
     assert Path("known").read_text() == "precious"
+
+
+def test_known_findings_never_replace_a_binary():
+    library = faulty_library()
+    original = library.read_bytes()
+    backstay("cfi", "check", "--write-known", library, library, status=2)
+    assert library.read_bytes() == original
+
+
+def test_a_thin_archive_may_include_an_ordinary_one():
+    run("ar", "rc", "inner.a", build("-c", "cfi_faults.S", output="faults.o"))
+    run("ar", "rcT", "outer.a", "inner.a")
+    assert {finding["file"] for finding in check("outer.a")["findings"]} == {"inner.a(faults.o)"}

@@ -66,6 +66,19 @@ def test_libunwind_unwinds_a_fixed_library_also_after_stripping(linker):
     assert run(program).stdout == "2\n"
 
 
+def test_libunwind_passes_a_private_routine_that_overwrites_the_frame_pointer():
+    Path("private.s").write_text(
+        """
+        .globl no_cfi, wrong_frame_size
+        no_cfi: wrong_frame_size: push %rbp; push %rax; call routine; pop %rax; pop %rbp; ret
+        routine: mov $1, %ebp; call *%rdi; ret
+        .section .note.GNU-stack
+        """
+    )
+    fix(build("-DWITH_LIBUNWIND", "cfi_backtrace.c", "private.s", "-lunwind"))
+    assert run("./fixed").stdout == "2\n"
+
+
 @pytest.mark.parametrize("flags", [[], ["-static"]])
 def test_a_file_without_section_headers_is_fixed(flags):
     run("eu-strip", "--strip-sections", "-o", "bare", backtracer(*flags))
