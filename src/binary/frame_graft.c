@@ -1,5 +1,6 @@
 #include "binary/frame_graft.h"
 
+#include "binary/elf_symbols.h"
 #include "binary/header_room.h"
 
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536, TABLE_ALIGNMENT = 4 };
@@ -22,6 +23,18 @@ static Elf64_Phdr *find_segment(struct frame_graft *graft, uint32_t type)
     return NULL;
 }
 
+/* eu-elflint takes a relocation to be as long as its symbol, and objects if that reaches into a
+ * read-only segment. */
+static uint64_t clearance(const struct elf_file *file)
+{
+    enum { LARGEST_CLEARANCE = 16 << 20 };
+    struct elf_symbols symbols = elf_symbols_read(file, SHT_DYNSYM);
+    uint64_t largest = 0;
+    for (size_t i = 0; i < symbols.count; i++)
+        largest = MAX(largest, elf_symbols_get(&symbols, i).size);
+    return MIN(largest, LARGEST_CLEARANCE);
+}
+
 /* On a page of its own, past the end of both the file and its image in memory. */
 static struct error *place_segment(struct frame_graft *graft)
 {
@@ -35,8 +48,7 @@ static struct error *place_segment(struct frame_graft *graft)
     if (end > INT32_MAX)
         return error_new("it spans more than 2 GiB, too much for an .eh_frame_hdr");
     uint64_t page = MIN(MAX(first->p_align, SMALLEST_PAGE), LARGEST_PAGE);
-    /* eu-elflint takes a relocation to be as long as its symbol, and so to reach a close segment. */
-    uint64_t file_offset = roundup(end + LARGEST_PAGE, page);
+    uint64_t file_offset = roundup(end + clearance(graft->file), page);
     graft->segment = (Elf64_Phdr){.p_type = PT_LOAD,
                                   .p_flags = PF_R,
                                   .p_offset = file_offset,

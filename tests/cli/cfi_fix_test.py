@@ -38,6 +38,7 @@ def complaints(path):
 def fixed_system_library(name):
     Path("lib").mkdir()
     fix(system_library(name), f"lib/{name}")
+    assert complaints(f"lib/{name}") <= complaints(system_library(name))
     return {**os.environ, "LD_LIBRARY_PATH": str(Path("lib").resolve())}
 
 

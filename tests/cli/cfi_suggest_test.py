@@ -75,6 +75,7 @@ def test_instructions_assemble_to_the_same_bytes():
         movslq (%rdi), %rax; movsbw %al, %cx; shlq %cl, 8(%rdi); movabs $1 << 40, %rax; rep stosl
         lock incw (%rdi); cvtsi2sdq (%rdi), %xmm0; crc32b (%rdi), %eax; fildll (%rdi); fldt (%rdi)
         fsubrp %st, %st(1); fdiv %st, %st(2); mov %fs:40, %rax; nopw 8(%rax, %rax); sete (%rdi)
+        xcryptecb; cmpsl; xchg %eax, (%rdi)
         vcvtpd2psy (%rdi), %xmm1; vpaddd (%rdi){1to16}, %zmm1, %zmm2{%k1}{z}; notrack jmp *8(%rdi)
     """
     original = assemble(code, "original.o")

@@ -95,6 +95,8 @@ static void print_mnemonic(const struct printer *printer)
         fprintf(printer->stream, "%.4s%s", name, integer_suffix(instruction->operand_width));
     else if (mnemonic == ZYDIS_MNEMONIC_MOV && instruction->raw.imm[0].size == 64)
         fputs("movabs", printer->stream);
+    else if (strchr(name, '_')) /* as in xcrypt_ecb */
+        fprintf(printer->stream, "%.*s%s", (int)strcspn(name, "_"), name, strchr(name, '_') + 1);
     else if (!print_swapped_x87(printer, name))
         fprintf(printer->stream, "%s%s", name, size_suffix(printer, name));
 }
