@@ -5,6 +5,7 @@
 
 #define COUNT_OF(array)   (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ALWAYS_INLINE     inline __attribute__((always_inline))
 #define MUST_CHECK        __attribute__((warn_unused_result))
 #define PRINTF_LIKE(n)    __attribute__((format(printf, n, (n) + 1)))
 #define VPRINTF_LIKE(n)   __attribute__((format(printf, n, 0)))

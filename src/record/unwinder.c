@@ -101,7 +101,7 @@ static bool is_doubtful(const struct unwinder *unwinder, const struct attempt *a
 
 static void drop_doubtful_frames(const struct unwinder *unwinder, struct attempt *attempt)
 {
-    for (size_t at = 0; at < attempt->stack.count; at++) {
+    for (size_t at = 0; attempt->stack.has_assumed_row && at < attempt->stack.count; at++) {
         if (is_doubtful(unwinder, attempt, at)) {
             attempt->stack.count = at + 1;
             attempt->stack.frames[at].origin = ROW_FROM_TABLE;

@@ -25,10 +25,7 @@ static bool condense(const struct arch *arch, const struct row *row, struct quic
     quick->restores_fp = fp.kind != RULE_SAME;
     quick->sp_offset = cfa->offset - arch->cfa_above_sp;
     quick->return_offset = cfa->offset + return_rule.offset;
-    quick->fp_offset = quick->restores_fp ? cfa->offset + fp.offset : quick->return_offset;
-    for (unsigned i = 0; i < row->rule_count; i++)
-        if (row->rules[i].column < ARCH_WALKED_REGISTERS && row->rules[i].column != arch->fp)
-            quick->forgotten |= 1U << row->rules[i].column;
+    quick->fp_offset = cfa->offset + fp.offset;
     return true;
 }
 
@@ -48,7 +45,8 @@ const struct quick_rule *rule_cache_quick(struct rule_cache *cache, const struct
         .origin = answer->origin,
         .is_planted = answer->is_planted,
     };
-    set->is_quick = answer->verdict == WALK_ONWARD && condense(arch, &answer->row, set);
+    set->is_quick =
+        answer->verdict == WALK_ONWARD && !answer->is_planted && condense(arch, &answer->row, set);
     return set;
 }
 

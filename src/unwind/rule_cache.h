@@ -18,16 +18,17 @@ struct quick_rule {
     uint64_t link_address;
     uint32_t tag; /* never 0 */
     int32_t sp_offset, return_offset, fp_offset;
-    uint32_t forgotten; /* a bit for each of those other registers */
+    uint32_t next; /* where in the cache the caller's rule was last time, in bytes */
     uint8_t verdict, origin;
+    bool is_quick; /* false if only the whole row will do */
     bool is_planted : 1;
-    bool is_quick : 1; /* false if only the whole row will do */
     bool is_from_fp : 1;
     bool restores_fp : 1;
 };
 
 struct rule_cache {
     _Alignas(64) struct quick_rule sets[1 << RULE_CACHE_SET_BITS][2]; /* the newer first */
+    struct quick_rule start; /* stands before a walk's first rule; only its `next` is used */
     struct cached_answer {
         uint64_t link_address;
         uint32_t tag;
@@ -51,17 +52,33 @@ static inline uint64_t rule_query_hash(struct rule_query query)
     return hash_number(query.address.link_address + ((uint64_t)query.image << 32));
 }
 
-/* NULL if the cache does not have it. */
-static inline const struct quick_rule *rule_cache_find(const struct rule_cache *cache,
-                                                       struct rule_query query)
+static inline bool quick_rule_answers(const struct quick_rule *rule, struct rule_query query)
 {
-    const struct quick_rule *set =
-        cache->sets[rule_query_hash(query) >> (64 - RULE_CACHE_SET_BITS)];
+    return rule->link_address == query.address.link_address && rule->tag == rule_query_tag(query);
+}
+
+/* NULL if the cache does not have it. */
+static inline struct quick_rule *rule_cache_find(struct rule_cache *cache, struct rule_query query)
+{
+    struct quick_rule *set = cache->sets[rule_query_hash(query) >> (64 - RULE_CACHE_SET_BITS)];
     for (int way = 0; way < 2; way++)
-        if (LIKELY(set[way].link_address == query.address.link_address &&
-                   set[way].tag == rule_query_tag(query)))
+        if (LIKELY(quick_rule_answers(&set[way], query)))
             return &set[way];
     return NULL;
+}
+
+/* The same, for the frame after the callee's. A function mostly has the caller that it had last
+ * time, and the processor can run ahead with that rule while the return address is being loaded. */
+static inline struct quick_rule *
+rule_cache_find_next(struct rule_cache *cache, struct quick_rule *callee, struct rule_query query)
+{
+    struct quick_rule *rule = (struct quick_rule *)((char *)cache + callee->next);
+    if (LIKELY(quick_rule_answers(rule, query)))
+        return rule;
+    rule = rule_cache_find(cache, query);
+    if (rule)
+        callee->next = (char *)rule - (char *)cache;
+    return rule;
 }
 
 /* The results of these two last until the cache is next asked. */

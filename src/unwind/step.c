@@ -65,17 +65,21 @@ static bool was_reloaded(const struct step *step, const struct rule *rule, uint6
            slot < step->registers->value[step->arch->sp];
 }
 
-static void restore(const struct step *step, const struct rule *rule, uint64_t cfa,
-                    struct registers *caller)
+/* Returns why the register is lost, if it is. */
+static enum walk_end restore(const struct step *step, const struct rule *rule, uint64_t cfa,
+                             struct registers *caller)
 {
     uint64_t value;
     enum walk_end end = evaluate(step, rule, &cfa, &value);
+    if (end == WALK_UNREADABLE && was_reloaded(step, rule, cfa))
+        return WALK_ONWARD;
     if (end == WALK_ONWARD) {
         caller->value[rule->column] = value;
         caller->known |= 1U << rule->column;
-    } else if (end != WALK_UNREADABLE || !was_reloaded(step, rule, cfa)) {
+    } else {
         caller->known &= ~(1U << rule->column);
     }
+    return end;
 }
 
 enum walk_end step_apply(const struct step *step, const struct row *row, struct registers *caller)
@@ -94,7 +98,10 @@ enum walk_end step_apply(const struct step *step, const struct row *row, struct 
     *caller = *step->registers;
     caller->pc = row->is_return_signed ? return_address & arch->code_address_mask : return_address;
     caller->value[arch->sp] = cfa - arch->cfa_above_sp;
-    for (unsigned i = 0; i < row->rule_count && row->rules[i].column < ARCH_WALKED_REGISTERS; i++)
-        restore(step, &row->rules[i], cfa, caller);
-    return caller->known >> arch->sp & 1 ? WALK_ONWARD : WALK_UNREADABLE;
+    for (unsigned i = 0; i < row->rule_count && row->rules[i].column < ARCH_WALKED_REGISTERS; i++) {
+        end = restore(step, &row->rules[i], cfa, caller);
+        if (end != WALK_ONWARD && row->rules[i].column == arch->sp)
+            return end;
+    }
+    return WALK_ONWARD;
 }

@@ -30,7 +30,7 @@ struct step {
 };
 
 /* `caller` must not be the step's own registers. Those that cannot be recovered become unknown;
- * only the CFA and the return address must succeed. */
+ * only the CFA, the stack pointer and the return address must succeed. */
 enum walk_end step_apply(const struct step *step, const struct row *row, struct registers *caller);
 
 static inline enum walk_end step_register(const struct step *step, uint64_t number, uint64_t *value)

@@ -9,19 +9,41 @@ enum { MAX_STEPS_BACKWARD = 64 };
 
 /* Where a walk is: in a frame that is not yet on the stack. */
 struct position {
-    struct registers registers;
-    bool is_return;
+    uint64_t pc, sp, fp;
     size_t depth;
+    bool has_fp;
+    bool is_return;
+    bool is_assumed; /* only a frame pointer led here */
+};
+
+/* Where frames go. Its form is a constant wherever it is inlined, so each has its own hot loop. */
+struct output {
+    enum { AS_FRAMES, AS_ADDRESSES } form;
+    union {
+        struct walk_frame *frames;
+        void **addresses;
+    };
+    size_t capacity;
+    bool is_inside_calls;
 };
 
 struct walk {
     const struct walker *walker;
     struct memory *memory;
-    struct stack *stack;
     struct position here;
-    struct position complete; /* the last position that forgot no register */
-    size_t full_steps_until;  /* a depth */
+    const struct registers *registers; /* here; NULL if quick steps have forgotten most of them */
+    struct position complete;          /* the last position that forgot no register */
+    const struct registers *complete_registers;
+    size_t full_steps_until; /* a depth */
     unsigned steps_backward;
+    size_t count;
+    uint64_t last_sp;
+    bool has_assumed_row;
+};
+
+/* What `registers` and `complete_registers` point at, once a full step has been taken. */
+struct register_room {
+    struct registers partial, complete;
 };
 
 const struct code_region *code_region_find(const struct code_region *regions, size_t count,
@@ -31,10 +53,13 @@ const struct code_region *code_region_find(const struct code_region *regions, si
     return before && address < regions[before - 1].end ? &regions[before - 1] : NULL;
 }
 
-static inline const struct code_region *find_region(const struct walker *walker, uint64_t pc,
-                                                    bool is_return)
+static inline const struct code_region *find_region(const struct walker *walker, uint64_t address)
 {
-    return code_region_find(walker->regions, walker->region_count, pc - is_return);
+    const struct code_region *region =
+        code_region_find(walker->regions, walker->region_count, address);
+    if (region || !walker->find_region)
+        return region;
+    return walker->find_region(walker->source.context, address);
 }
 
 static inline struct rule_query query_at(const struct code_region *region, uint64_t pc,
@@ -43,10 +68,62 @@ static inline struct rule_query query_at(const struct code_region *region, uint6
     return (struct rule_query){region->image, {pc - region->load_bias, is_return}};
 }
 
-static inline struct walk_frame frame_of(struct rule_query query, const struct quick_rule *rule)
+static inline struct position position_at(const struct arch *arch,
+                                          const struct registers *registers, bool is_return)
 {
-    uint64_t inside = code_address_inside(query.address) + rule->is_planted;
-    return (struct walk_frame){inside, query.image, rule->origin};
+    return (struct position){
+        .pc = registers->pc,
+        .sp = registers->value[arch->sp],
+        .fp = registers->value[arch->fp],
+        .has_fp = registers->known >> arch->fp & 1,
+        .is_return = is_return,
+    };
+}
+
+static ALWAYS_INLINE void put_frame(struct output output, const struct position *here,
+                                    struct rule_query query, uint8_t origin, bool is_planted)
+{
+    bool is_after_call = here->is_return && !is_planted;
+    if (output.form == AS_FRAMES)
+        output.frames[here->depth] =
+            (struct walk_frame){query.address.link_address - is_after_call, query.image, origin};
+    else
+        output.addresses[here->depth] =
+            (void *)(here->pc - (is_after_call & output.is_inside_calls));
+}
+
+/* What quick steps keep at hand. */
+struct stride {
+    const struct walker *walker;
+    struct rule_cache *cache;
+    struct position here;
+    struct quick_rule *rule;                 /* of the last step */
+    struct code_region region, other_region; /* stacks go back and forth between two */
+    uint64_t window_start, last_word;        /* the second counts from the first */
+    const uint8_t *window;
+    bool has_assumed_row;
+};
+
+static inline bool is_in_region(const struct code_region *region, uint64_t address)
+{
+    return address >= region->start && address < region->end;
+}
+
+static ALWAYS_INLINE bool enter_region(struct stride *stride, uint64_t address)
+{
+    if (LIKELY(is_in_region(&stride->region, address)))
+        return true;
+    struct code_region left = stride->region;
+    if (is_in_region(&stride->other_region, address)) {
+        stride->region = stride->other_region;
+    } else {
+        const struct code_region *found = find_region(stride->walker, address);
+        if (!found)
+            return false;
+        stride->region = *found;
+    }
+    stride->other_region = left;
+    return true;
 }
 
 static inline uint64_t word_at(const uint8_t *bytes)
@@ -56,121 +133,193 @@ static inline uint64_t word_at(const uint8_t *bytes)
     return word;
 }
 
-/* The hot loop. It stops, without a verdict, before anything out of the ordinary. */
-static void take_quick_steps(struct walk *walk)
+/* Stays in place, and returns false, before anything out of the ordinary. */
+static ALWAYS_INLINE bool take_quick_step(struct stride *stride, struct output output)
 {
-    const struct walker *walker = walk->walker;
-    const struct arch *arch = walker->arch;
-    const struct memory window = *walk->memory;
-    struct registers *registers = &walk->here.registers;
-    if (window.size < ARCH_WORD_SIZE || !(registers->known >> arch->fp & 1))
-        return;
-    uint64_t pc = registers->pc, sp = registers->value[arch->sp], fp = registers->value[arch->fp];
-    uint32_t forgotten = 0;
-    struct walk_frame *frame = walk->stack->frames + walk->here.depth;
-    const struct walk_frame *end = walk->stack->frames + walk->stack->capacity;
-    struct code_region region = {0};
-
-    for (; frame < end; frame++) {
-        if (!LIKELY(pc > region.start && pc <= region.end)) {
-            const struct code_region *found = find_region(walker, pc, true);
-            if (!found)
-                break;
-            region = *found;
-        }
-        struct rule_query query = query_at(&region, pc, true);
-        const struct quick_rule *rule = rule_cache_find(walker->cache, query);
-        if (!LIKELY(rule && rule->is_quick))
-            break;
-        uint64_t base = rule->is_from_fp ? fp : sp;
-        uint64_t return_at = base - window.start + rule->return_offset;
-        uint64_t fp_at = base - window.start + rule->fp_offset;
-        if (!LIKELY(MAX(return_at, fp_at) <= window.size - ARCH_WORD_SIZE &&
-                    base + rule->sp_offset > sp))
-            break;
-        *frame = frame_of(query, rule);
-        pc = word_at(window.bytes + return_at);
-        sp = base + rule->sp_offset;
-        fp = rule->restores_fp ? word_at(window.bytes + fp_at) : fp;
-        forgotten |= rule->forgotten;
+    struct position *here = &stride->here;
+    if (!LIKELY(here->depth < output.capacity && enter_region(stride, here->pc - here->is_return)))
+        return false;
+    struct rule_query query = query_at(&stride->region, here->pc, here->is_return);
+    struct quick_rule *rule = rule_cache_find_next(stride->cache, stride->rule, query);
+    if (!LIKELY(rule && rule->is_quick))
+        return false;
+    uint64_t base = rule->is_from_fp ? here->fp : here->sp;
+    uint64_t return_at = base - stride->window_start + rule->return_offset;
+    uint64_t sp = base + rule->sp_offset;
+    if (!LIKELY(return_at <= stride->last_word && sp > here->sp))
+        return false;
+    if (rule->restores_fp) {
+        uint64_t fp_at = base - stride->window_start + rule->fp_offset;
+        if (!LIKELY(fp_at <= stride->last_word))
+            return false;
+        here->fp = word_at(stride->window + fp_at);
     }
-
-    registers->pc = pc;
-    registers->value[arch->sp] = sp;
-    registers->value[arch->fp] = fp;
-    registers->known &= ~forgotten;
-    walk->here.depth = frame - walk->stack->frames;
+    put_frame(output, here, query, rule->origin, false);
+    here->pc = word_at(stride->window + return_at);
+    here->sp = sp;
+    here->depth++;
+    here->is_return = true;
+    stride->rule = rule;
+    if (output.form == AS_FRAMES)
+        stride->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
+    return true;
 }
 
-/* Moves to the caller by a whole row. */
-static enum walk_end apply(struct walk *walk, const struct code_region *region,
+static ALWAYS_INLINE void take_quick_steps(struct walk *walk, struct output output)
+{
+    const struct memory *memory = walk->memory;
+    if (memory->size < ARCH_WORD_SIZE || !walk->here.has_fp)
+        return;
+    struct stride stride = {
+        .walker = walk->walker,
+        .cache = walk->walker->cache,
+        .here = walk->here,
+        .rule = &walk->walker->cache->start,
+        .window_start = memory->start,
+        .last_word = memory->size - ARCH_WORD_SIZE,
+        .window = memory->bytes,
+    };
+    /* The first is apart so that the loop knows that it has return addresses. */
+    if (!take_quick_step(&stride, output))
+        return;
+    while (take_quick_step(&stride, output))
+        continue;
+    walk->here = stride.here;
+    walk->here.is_assumed = stride.rule->origin == ROW_FROM_FRAME_POINTER;
+    walk->registers = NULL;
+    walk->has_assumed_row |= stride.has_assumed_row;
+}
+
+static void recall_registers(struct walk *walk, struct registers *registers)
+{
+    const struct arch *arch = walk->walker->arch;
+    registers->pc = walk->here.pc;
+    registers->value[arch->sp] = walk->here.sp;
+    registers->value[arch->fp] = walk->here.fp;
+    registers->known = 1U << arch->sp | 1U << arch->fp;
+    walk->registers = registers;
+}
+
+/* Moves to the caller by a whole row; or back, if that needs a register that was forgotten. */
+static enum walk_end apply(struct walk *walk, struct register_room *room, uint64_t load_bias,
                            const struct row_answer *answer)
 {
     const struct arch *arch = walk->walker->arch;
-    struct position *here = &walk->here;
-    struct step step = {arch, &here->registers, walk->memory, region->load_bias};
+    size_t depth = walk->here.depth;
+    bool is_complete = depth == walk->complete.depth;
+    bool is_assumed = answer->origin == ROW_FROM_FRAME_POINTER;
+    if (!walk->registers)
+        recall_registers(walk, &room->partial);
+    struct step step = {arch, walk->registers, walk->memory, load_bias};
     struct registers caller;
     enum walk_end end = step_apply(&step, &answer->row, &caller);
+    if (end == WALK_NO_REGISTER && !is_complete) {
+        walk->here = walk->complete;
+        walk->registers = walk->complete_registers;
+        walk->full_steps_until = depth + 1;
+        return WALK_ONWARD;
+    }
     if (end != WALK_ONWARD)
         return end;
-    if (caller.value[arch->sp] <= here->registers.value[arch->sp] &&
-        (answer->origin == ROW_FROM_FRAME_POINTER || ++walk->steps_backward > MAX_STEPS_BACKWARD))
+    if (caller.value[arch->sp] <= walk->here.sp &&
+        (is_assumed || ++walk->steps_backward > MAX_STEPS_BACKWARD))
         return WALK_NO_PROGRESS;
-    *here = (struct position){caller, !answer->row.is_signal_frame, here->depth + 1};
+
+    walk->here = position_at(arch, &caller, !answer->row.is_signal_frame);
+    walk->here.depth = depth + 1;
+    walk->here.is_assumed = is_assumed;
+    walk->registers =
+        memcpy(is_complete ? &room->complete : &room->partial, &caller, sizeof caller);
+    if (is_complete) {
+        walk->complete = walk->here;
+        walk->complete_registers = walk->registers;
+    }
     return WALK_ONWARD;
 }
 
 /* The address is in no code. A zero return address is how some threads mark their root, but it is
  * also what a frame pointer that is none is likely to find. */
-static enum walk_end end_outside_code(const struct walk *walk)
+static enum walk_end end_outside_code(const struct position *here)
 {
-    if (!walk->here.is_return)
+    if (!here->is_return)
         return WALK_NO_CODE;
-    bool was_assumed = walk->stack->frames[walk->here.depth - 1].origin == ROW_FROM_FRAME_POINTER;
-    return walk->here.registers.pc == 0 && !was_assumed ? WALK_ROOT : WALK_BAD_RETURN;
+    return here->pc == 0 && !here->is_assumed ? WALK_ROOT : WALK_BAD_RETURN;
 }
 
-static enum walk_end take_full_step(struct walk *walk)
+static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct register_room *room,
+                                                  struct output output)
 {
     const struct walker *walker = walk->walker;
-    struct position *here = &walk->here;
-    struct stack *stack = walk->stack;
-    stack->count = here->depth;
-    const struct code_region *region = find_region(walker, here->registers.pc, here->is_return);
+    const struct position *here = &walk->here;
+    walk->count = here->depth;
+    const struct code_region *region = find_region(walker, here->pc - here->is_return);
     if (!region)
-        return end_outside_code(walk);
-    struct rule_query query = query_at(region, here->registers.pc, here->is_return);
+        return end_outside_code(here);
+    struct rule_query query = query_at(region, here->pc, here->is_return);
     const struct quick_rule *rule =
         rule_cache_quick(walker->cache, walker->arch, &walker->source, query);
     if (rule->verdict == WALK_BAD_RETURN)
         return WALK_BAD_RETURN;
-    if (stack->count == stack->capacity)
+    if (here->depth == output.capacity)
         return WALK_TOO_DEEP;
-    stack->frames[stack->count++] = frame_of(query, rule);
-    stack->last_sp = here->registers.value[walker->arch->sp];
+    put_frame(output, here, query, rule->origin, rule->is_planted);
+    walk->count++;
+    walk->last_sp = here->sp;
+    walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
     if (rule->verdict != WALK_ONWARD)
         return rule->verdict;
-    return apply(walk, region, rule_cache_answer(walker->cache, &walker->source, query));
+    return apply(walk, room, region->load_bias,
+                 rule_cache_answer(walker->cache, &walker->source, query));
+}
+
+/* Sets each field by itself: zeroing the whole struct first costs as much as several frames. */
+static inline void walk_init(struct walk *walk, const struct walker *walker,
+                             const struct registers *registers, struct memory *memory,
+                             bool is_return)
+{
+    walk->walker = walker;
+    walk->memory = memory;
+    walk->here = walk->complete = position_at(walker->arch, registers, is_return);
+    walk->registers = walk->complete_registers = registers;
+    walk->full_steps_until = walk->steps_backward = 0;
+    walk->last_sp = walk->here.sp;
+    walk->has_assumed_row = false;
+}
+
+static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
+{
+    struct register_room room;
+    enum walk_end end;
+    do {
+        if (walk->here.depth >= walk->full_steps_until)
+            take_quick_steps(walk, output);
+        end = take_full_step(walk, &room, output);
+    } while (end == WALK_ONWARD);
+    return end;
 }
 
 enum walk_end walk(const struct walker *walker, const struct registers *registers,
                    struct memory *memory, struct stack *stack)
 {
-    struct walk walk = {walker, memory, stack, .here.registers = *registers};
-    walk.complete = walk.here;
-    for (;;) {
-        if (walk.here.is_return && walk.here.depth >= walk.full_steps_until)
-            take_quick_steps(&walk);
-        size_t depth = walk.here.depth;
-        bool is_complete = depth == walk.complete.depth;
-        enum walk_end end = take_full_step(&walk);
-        if (end == WALK_NO_REGISTER && !is_complete) {
-            walk.here = walk.complete;
-            walk.full_steps_until = depth + 1;
-        } else if (end != WALK_ONWARD) {
-            return end;
-        } else if (is_complete) {
-            walk.complete = walk.here;
-        }
-    }
+    struct walk walk;
+    walk_init(&walk, walker, registers, memory, false);
+    enum walk_end end =
+        run(&walk, (struct output){AS_FRAMES, {.frames = stack->frames}, stack->capacity});
+    stack->count = walk.count;
+    stack->last_sp = walk.last_sp;
+    stack->has_assumed_row = walk.has_assumed_row;
+    return end;
+}
+
+enum walk_end walk_addresses(const struct walker *walker, const struct registers *registers,
+                             struct memory *memory, struct address_stack *stack)
+{
+    struct walk walk;
+    walk_init(&walk, walker, registers, memory, stack->starts_at_return);
+    enum walk_end end = run(&walk, (struct output){AS_ADDRESSES,
+                                                   {.addresses = stack->addresses},
+                                                   stack->capacity,
+                                                   stack->is_inside_calls});
+    stack->count = walk.count;
+    return end;
 }

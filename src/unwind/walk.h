@@ -16,6 +16,9 @@ struct walker {
     struct row_source source;
     const struct code_region *regions; /* by address, without overlaps */
     size_t region_count;
+    /* If not NULL, is asked with the source's context about an address in none of the regions. Its
+     * answer, which may be NULL, need only last until it is next asked. */
+    const struct code_region *(*find_region)(void *context, uint64_t address);
 };
 
 struct walk_frame {
@@ -27,13 +30,24 @@ struct walk_frame {
 struct stack {
     struct walk_frame *frames; /* the leaf first */
     size_t count, capacity;
-    uint64_t last_sp; /* in the outermost frame */
+    uint64_t last_sp;     /* in the outermost frame */
+    bool has_assumed_row; /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
+};
+
+/* A stack as a program sees its own: running addresses, the leaf first. */
+struct address_stack {
+    void **addresses;
+    size_t count, capacity;
+    bool starts_at_return; /* the first registers are those of a frame that is in a call */
+    bool is_inside_calls;  /* a caller gets an address in its call, not the return address */
 };
 
 /* Fills the stack with the frames that are certain, however the walk ends. The registers must
  * include the stack pointer. */
 enum walk_end walk(const struct walker *walker, const struct registers *registers,
                    struct memory *memory, struct stack *stack);
+enum walk_end walk_addresses(const struct walker *walker, const struct registers *registers,
+                             struct memory *memory, struct address_stack *stack);
 
 /* NULL if the address is in none. */
 const struct code_region *code_region_find(const struct code_region *regions, size_t count,
