@@ -10,6 +10,7 @@ void analyst_init(struct analyst *analyst, struct regions *regions, reference_so
     *analyst = (struct analyst){.references = references, .context = context};
     convention_init(&analyst->convention, regions->code->decoder);
     flow_init(&analyst->flow, regions, &analyst->convention);
+    harvest_init(&analyst->harvest, regions->code);
 }
 
 /* How well the code bears out that a region starts with a function's entry. */
@@ -49,9 +50,9 @@ static struct attempt weigh(const struct code *code, const struct region *owner,
         return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
     if (may_lack_caller(code, owner->range.start))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_CALLER};
-    if (outcome->is_suspect)
+    if (outcome->is_suspect && !outcome->builds_frame)
         return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_ENTRY};
-    if (outcome->calls_aligned)
+    if (outcome->calls_aligned || outcome->builds_frame)
         return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
     return (struct attempt){STANDING_POSSIBLE, UNDECIDED_NO_ENTRY};
 }
@@ -68,10 +69,11 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
         .proven_blocks =
             owner->kind == REGION_NEAR_DATA || owner->kind == REGION_DATA ? 0 : flow->blocks.count,
         .unrestored = outcome.unrestored,
+        .returns = outcome.returns,
         .loss = outcome.has_two_depths ? UNDECIDED_TWO_DEPTHS : UNDECIDED_FRAME_LOST,
     };
-    if (!outcome.refutation &&
-        (outcome.is_confirmed || !outcome.is_suspect || flow->dispatches.count)) {
+    bool stands = weigh(code_of(analyst), owner, &outcome).standing != STANDING_REFUTED;
+    if (stands || (!outcome.refutation && flow->dispatches.count)) {
         flow_confirm(flow);
         outcome.is_confirmed |= orphans_adopt(flow, part_count);
     }
@@ -89,21 +91,41 @@ static struct attempt attempt_from(struct analyst *analyst, const struct region 
     return follow(analyst, owner);
 }
 
-/* Whether something outside the region treats its start as that of a function. Pointers also lead
- * to labels, which are seldom aligned as functions are. */
-static bool is_vouched_for(struct analyst *analyst, const struct region *region)
+static bool is_referred_to(struct analyst *analyst, const struct region *region,
+                           enum reference_kind kind)
 {
-    if (region->is_declared)
-        return true;
     uint64_t start = region->range.start;
-    bool is_aligned = start % code_of(analyst)->decoder->function_alignment == 0;
     const struct reference *first;
     size_t count = references_into(analyst->references(analyst->context, region),
                                    (struct range){start, start + 1}, &first);
     for (size_t i = 0; i < count; i++)
-        if (first[i].kind == REFERENCE_CALL || (first[i].kind == REFERENCE_POINTER && is_aligned))
+        if (first[i].kind == kind)
             return true;
     return false;
+}
+
+/* Whether something outside the region treats its start as that of a function. Pointers also lead
+ * to labels, which are seldom aligned as functions are. */
+static bool is_vouched_for(struct analyst *analyst, const struct region *region)
+{
+    bool is_aligned = region->range.start % code_of(analyst)->decoder->function_alignment == 0;
+    return region->is_declared || is_referred_to(analyst, region, REFERENCE_CALL) ||
+           (is_aligned && is_referred_to(analyst, region, REFERENCE_POINTER));
+}
+
+static bool is_believed(struct analyst *analyst, const struct region *region,
+                        const struct attempt *attempt)
+{
+    return attempt->standing == STANDING_SHOWN ||
+           (attempt->standing == STANDING_POSSIBLE && is_vouched_for(analyst, region));
+}
+
+/* Only a return is beyond doubt: a split-off part can also jump to where an FDE starts. */
+static bool needs_no_owner(struct analyst *analyst, const struct region *region,
+                           const struct attempt *own)
+{
+    return own->standing == STANDING_SHOWN && (own->yield.returns || region_is_guessed(region) ||
+                                               is_referred_to(analyst, region, REFERENCE_CALL));
 }
 
 /* The regions whose frame the subject may run in. The subject itself comes first. */
@@ -152,8 +174,7 @@ static void take_from_owners(struct analyst *analyst, const struct region *subje
     for (size_t i = 1; i < owners.count && harvest->open_bytes; i++) {
         const struct region *owner = &owners.regions[i];
         struct attempt attempt = attempt_from(analyst, owner, subject);
-        bool stands = attempt.standing == STANDING_SHOWN ||
-                      (attempt.standing == STANDING_POSSIBLE && is_vouched_for(analyst, owner));
+        bool stands = is_believed(analyst, owner, &attempt);
         bool is_first = !harvest->function->rows.count;
         if (stands && harvest_add(harvest, &analyst->flow, &attempt.yield) && is_first)
             harvest->function->entry = owner->range.start;
@@ -169,14 +190,14 @@ static enum undecided take_function(struct analyst *analyst, const struct region
     struct harvest *harvest = &analyst->harvest;
     const struct function *function = harvest->function;
     struct attempt own = follow(analyst, region);
-    if (own.standing == STANDING_SHOWN)
+    if (needs_no_owner(analyst, region, &own))
         harvest_add(harvest, &analyst->flow, &own.yield);
     if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
         take_from_owners(analyst, region);
-    if (own.standing != STANDING_POSSIBLE || function->rows.count ||
-        !is_vouched_for(analyst, region))
+    if (harvest_has_start(harvest) || !is_believed(analyst, region, &own))
         return own.reason;
     own = attempt_from(analyst, region, region);
+    harvest->function->entry = region->range.start;
     harvest_add(harvest, &analyst->flow, &own.yield);
     return UNDECIDED_UNREACHED;
 }

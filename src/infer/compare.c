@@ -2,12 +2,25 @@
 
 #include "infer/frame.h"
 
-/* Whether the CFI, too, takes the function's start for an entry. */
-static bool entry_agrees(const struct comparison *comparison)
+static bool mentions_registers(const struct fde *fde)
 {
-    struct row row;
-    return cfi_fde_row(&comparison->fde, comparison->function->start, &row) == CFI_OK &&
-           row_same_rules(&row, comparison->fde.section->arch->entry_row);
+    struct cfi_program program;
+    cfi_program_init(&program, fde);
+    while (cfi_program_next(&program) == CFI_OK)
+        for (uint32_t left = fde->section->arch->callee_saved; left; left &= left - 1)
+            if (row_rule(&program.row, __builtin_ctz(left)).kind != RULE_SAME)
+                return true;
+    return false;
+}
+
+bool comparison_omits_registers(const struct cfi_table *table)
+{
+    enum { SAMPLE = 256 };
+    struct fde fde;
+    for (size_t i = 0; i < MIN(table->count, SAMPLE); i++)
+        if (cfi_table_fde(table, i, &fde) == CFI_OK && mentions_registers(&fde))
+            return false;
+    return table->count >= SAMPLE;
 }
 
 bool comparison_init(struct comparison *comparison, const struct code *code,
@@ -20,7 +33,11 @@ bool comparison_init(struct comparison *comparison, const struct code *code,
     comparison->function = function;
     comparison->judgement = ROW_RIGHT;
     comparison->proof = PROOF_NONE;
-    cfi_program_init(&comparison->program, &comparison->fde);
+    struct cfi_program *program = &comparison->program;
+    cfi_program_init(program, &comparison->fde);
+    comparison->entry_agrees = cfi_program_next(program) == CFI_OK &&
+                               program->row.start == function->start &&
+                               row_same_rules(&program->row, code->arch->entry_row);
     return true;
 }
 
@@ -44,8 +61,9 @@ static void acquit_unproven(const struct trial *trial)
 static void accuse(const struct trial *trial, struct finding finding, bool yields_other_value)
 {
     struct comparison *comparison = trial->comparison;
-    if (comparison->proof != PROOF_RETURNED &&
-        !(comparison->proof == PROOF_ENTERED && yields_other_value && entry_agrees(comparison)))
+    bool has_returned = comparison->proof == PROOF_RETURNED;
+    bool is_certain = has_returned || (comparison->proof == PROOF_ENTERED && yields_other_value);
+    if (!is_certain || !((has_returned && comparison->is_entered) || comparison->entry_agrees))
         return acquit_unproven(trial);
     comparison->judgement = ROW_WRONG;
     finding.address = trial->address;
@@ -74,7 +92,7 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
     if (value_equal(state->registers[column], wanted) &&
         !(yields_other_value && truth.kind == RULE_LOAD))
         return;
-    if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unrestored >> column & 1))
+    if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unclaimed >> column & 1))
         return;
     if (is_expression(&said))
         return acquit_unproven(trial);

@@ -14,14 +14,20 @@ enum proof {
 };
 
 struct comparison {
-    uint32_t unrestored; /* set by the caller: what the function does not claim to preserve */
+    bool is_entered; /* set by the caller: a return or an owner shows how the function is entered */
+    uint32_t unclaimed; /* set by the caller: registers that need no rule */
     const struct convention *convention;
     struct function *function;
     struct fde fde;
+    bool entry_agrees; /* the FDE, too, takes the function's start for an entry */
     struct cfi_program program;
     enum { ROW_RIGHT, ROW_UNPROVEN, ROW_WRONG } judgement; /* of the latest instruction */
     enum proof proof;
 };
+
+/* Whether a table is of the kind that describes only the CFA and the return address: it has
+ * hundreds of FDEs, and none of the first has a rule for a preserved register. */
+bool comparison_omits_registers(const struct cfi_table *table);
 
 /* `function` gets the findings. False if no FDE covers it. */
 bool comparison_init(struct comparison *comparison, const struct code *code,

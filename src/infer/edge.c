@@ -74,6 +74,12 @@ struct edge {
     bool is_sure;
 };
 
+/* Whether the edge that first reached the block was itself doubtful. */
+static bool came_in_doubt(const struct block *block)
+{
+    return block->doubt.age && block->doubt.to == block->head;
+}
+
 /* The likelier cause of a disagreement between a block and an edge to it, if anything can be. */
 static struct doubt culprit(const struct flow *flow, const struct block *block,
                             const struct edge *edge)
@@ -86,8 +92,7 @@ static struct doubt culprit(const struct flow *flow, const struct block *block,
                        edge->doubt.to <= edge->from;
     if (closes_loop && !nodes[edge->doubt.to].is_join)
         return (struct doubt){0}; /* likelier, the loop moves the stack pointer */
-    bool leads_straight_here = block->doubt.age && block->doubt.to == block->head;
-    return leads_straight_here || block->doubt.age > edge->doubt.age ? block->doubt : edge->doubt;
+    return came_in_doubt(block) || block->doubt.age > edge->doubt.age ? block->doubt : edge->doubt;
 }
 
 /* Returns whether the edge may be merged into the block in spite of a discord. */
@@ -97,8 +102,9 @@ static bool settle(struct flow *flow, enum discord discord, const struct block *
     if (discord == DISCORD_NONE || !edge->is_sure)
         return discord == DISCORD_NONE;
     /* Under a frame pointer, code allocates on the stack as it pleases. */
-    if (discord == DISCORD_SAVES ||
-        (discord == DISCORD_DEPTH && frame_has_pointer(merged, flow->convention)))
+    bool may_allocate = discord == DISCORD_DEPTH && frame_has_pointer(merged, flow->convention) &&
+                        !came_in_doubt(block);
+    if (discord == DISCORD_SAVES || may_allocate)
         return true;
     struct doubt blamed = culprit(flow, block, edge);
     if (blamed.age)

@@ -1,5 +1,6 @@
 #include "infer/flow.h"
 
+#include "infer/frame.h"
 #include "infer/transfer.h"
 
 enum {
@@ -114,7 +115,8 @@ static bool visit(struct flow *flow, struct walker *walker, uint32_t index)
     const struct node *node = &flow->graph.nodes.items[index];
     flow->outcome.is_suspect |= uses_foreign_frame(flow, node, &walker->state);
     flow->outcome.is_odd |= node->instruction.is_odd;
-    execute(flow, index, &walker->state);
+    if (execute(flow, index, &walker->state) && !flow->outcome.builds_frame)
+        flow->outcome.builds_frame = frame_has_pointer(&walker->state, flow->convention);
     if (!node->instruction.is_filler)
         walker->call = NONE;
     if (LIKELY(node->instruction.control == CONTROL_NEXT))

@@ -27,8 +27,10 @@ struct block {
 struct outcome {
     enum undecided refutation; /* DECIDED if there is none */
     uint64_t refuted_at;
-    bool is_confirmed;   /* by a return, a tail call, or a match with an earlier round */
+    bool returns;        /* to the address that it was called with */
+    bool is_confirmed;   /* by that, a tail call, or a match with an earlier round */
     bool calls_aligned;  /* it makes a call with the stack aligned as the ABI wants */
+    bool builds_frame;   /* it sets up a frame pointer */
     bool is_suspect;     /* it does something that a function seldom does */
     bool is_odd;         /* it has an instruction that suggests data */
     bool has_two_depths; /* somewhere, which loses the frame from there on */

@@ -26,11 +26,18 @@ static struct range extent(const struct harvest *harvest, const struct node *nod
                           MIN(node->address + node->instruction.size, harvest->function->end)};
 }
 
+void harvest_init(struct harvest *harvest, const struct code *code)
+{
+    const struct cfi_table *table = code->tables[CODE_TABLES - 1];
+    *harvest = (struct harvest){comparison_omits_registers(table) ? &table->section : NULL};
+}
+
 void harvest_start(struct harvest *harvest, struct function *function, const struct graph *graph)
 {
     size_t size = function->end - function->start;
     harvest->function = function;
     harvest->open_bytes = size;
+    harvest->may_need_cfi = false;
     vector_reserve(&harvest->needs, size);
     memset(harvest->needs.items, NEED_ROW, size);
     for (uint32_t i = 0; i < graph->parts.items[0].end_node; i++)
@@ -106,13 +113,11 @@ static void judge(struct pass *pass, const struct node *node, struct range instr
         comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
         return;
     }
-    if (node->instruction.control != CONTROL_CALL &&
-        frame_is_empty(&pass->state, pass->flow->convention))
-        return;
-    if (proof == PROOF_NONE)
-        function_leave_undecided(pass->harvest->function, UNDECIDED_UNPROVEN, instruction.start);
-    else
-        pass->needs_cfi = true;
+    if (node->instruction.control == CONTROL_CALL ||
+        !frame_is_empty(&pass->state, pass->flow->convention)) {
+        pass->harvest->may_need_cfi = true;
+        pass->needs_cfi |= proof != PROOF_NONE;
+    }
 }
 
 static void take(struct pass *pass, uint32_t index)
@@ -160,7 +165,9 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
     pass.has_fde =
         comparison_init(&pass.comparison, flow->graph.regions->code, flow->convention, function);
 
-    pass.comparison.unrestored = yield->unrestored;
+    pass.comparison.is_entered = yield->returns || yield->entry != function->start;
+    bool is_terse = pass.has_fde && pass.comparison.fde.section == harvest->terse_section;
+    pass.comparison.unclaimed = is_terse ? UINT32_MAX : yield->unrestored;
 
     bool has_taken = false;
     for (uint64_t address = function->start; address < function->end;) {
@@ -178,6 +185,11 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
     if (pass.needs_cfi)
         report_missing(function);
     return has_taken;
+}
+
+bool harvest_has_start(const struct harvest *harvest)
+{
+    return need_at(harvest, harvest->function->start) == NEED_NOTHING;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -220,6 +232,8 @@ void harvest_finish(struct harvest *harvest, enum undecided reason)
             memchr(harvest->needs.items, NEED_ROW, function->end - function->start);
         function_leave_undecided(function, reason, function->start + (open - harvest->needs.items));
     }
+    if (harvest->may_need_cfi && !function->findings.count && !function->undecided)
+        function_leave_undecided(function, UNDECIDED_UNPROVEN, function->start);
     close_rows(harvest);
     vector_sort(&function->findings, compare_findings);
     function->verdict = function->findings.count ? VERDICT_FAULTY

@@ -68,8 +68,7 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
     size_t built = 0;
     for (size_t i = 0; i < frames->count; i++)
         built += !frame_is_empty(&frames->states[i], convention);
-    /* The other parts, and unbounded ones, may belong to another function. */
-    bool is_own = part == flow->graph.parts.items && !region_is_guessed(&part->region);
+    bool is_own = part == flow->graph.parts.items; /* the others may have other frames */
     for (size_t i = 0; i < frames->count; i++) {
         if (frame_is_empty(&frames->states[i], convention))
             continue;
@@ -77,7 +76,7 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
         if (adoption != ADOPTION_FAILED)
             return adoption == ADOPTION_CONFIRMED;
     }
-    try_frame(flow, orphan, &convention->entry, false);
+    try_frame(flow, orphan, &convention->entry, is_own && frames->count && !built);
     return false;
 }
 

@@ -5,6 +5,8 @@
 #include "base/search.h"
 #include "base/sort.h"
 
+enum { LONGEST_ACCIDENT = 96 }; /* bytes of data that may pass for code */
+
 struct branch {
     uint64_t from, to;
     bool is_conditional;
@@ -79,6 +81,7 @@ static struct piece read_run(struct sweep *sweep, uint64_t start)
         code_decode(sweep->code, sweep->text, run.end, &instruction, effects);
         if (instruction.control != CONTROL_NEXT)
             note_target(sweep, run.end, &instruction);
+        run.dispatches |= instruction.control == CONTROL_JUMP && instruction.is_indirect;
         run.is_data = instruction.control == CONTROL_INVALID || instruction.is_odd;
         run.end += run.is_data ? 1 : instruction.size;
     } while (run.end < sweep->gap.end && !run.is_data && instruction_continues(&instruction) &&
@@ -117,7 +120,8 @@ static void cut_at_calls(struct sweep *sweep)
             last->is_called |= target == last->start;
             if (target > last->start) {
                 last->end = target;
-                vector_push(&sweep->runs, (struct piece){target, run->end, true, run->is_data});
+                vector_push(&sweep->runs,
+                            (struct piece){target, run->end, true, run->dispatches, run->is_data});
             }
         }
     }
@@ -162,6 +166,32 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
     }
 }
 
+/* Whether a run looks like one more case of a function's indirect jump. A function would be
+ * aligned, and so would the one before it. */
+static bool is_case(const struct sweep *sweep, const struct piece *piece, const struct piece *run)
+{
+    if (!piece->dispatches || run->is_called || run->is_data || !is_aligned(sweep, piece->start))
+        return false;
+    bool is_last = run == vector_last(&sweep->runs);
+    bool is_packed = run->start == piece->end && !is_aligned(sweep, run[-1].start) && !is_last &&
+                     run[1].start == run->end && !is_aligned(sweep, run[1].start);
+    return !is_aligned(sweep, run->start) || is_packed;
+}
+
+/* Whether a run lies in the same table as a piece. Short stretches of a table happen to decode. */
+static bool is_more_data(const struct sweep *sweep, const struct piece *piece,
+                         const struct piece *run)
+{
+    const struct piece *end = sweep->runs.items + sweep->runs.count;
+    for (; piece->is_data && run < end && !run->is_called; run++) {
+        if (run->is_data)
+            return true;
+        if (run->end - piece->end > LONGEST_ACCIDENT)
+            break;
+    }
+    return false;
+}
+
 static void join_runs(const struct sweep *sweep, struct pieces *pieces)
 {
     AUTO_FREE uint32_t *reach = xcalloc(sweep->runs.count + 1, sizeof *reach);
@@ -169,12 +199,13 @@ static void join_runs(const struct sweep *sweep, struct pieces *pieces)
     size_t tied = 0;
     for (size_t i = 0; i < sweep->runs.count; i++) {
         const struct piece *run = &sweep->runs.items[i];
-        bool is_more_data =
-            i && run->is_data && !run->is_called && vector_last(&pieces->list)->is_data;
-        if (i && (i <= tied || is_more_data))
-            vector_last(&pieces->list)->end = run->end;
-        else
+        struct piece *piece = i ? vector_last(&pieces->list) : NULL;
+        if (piece && (i <= tied || is_case(sweep, piece, run) || is_more_data(sweep, piece, run))) {
+            piece->end = run->end;
+            piece->dispatches |= run->dispatches;
+        } else {
             vector_push(&pieces->list, *run);
+        }
         tied = MAX(tied, reach[i]);
     }
 }

@@ -7,6 +7,7 @@
 struct piece {
     uint64_t start, end; /* without the padding that follows */
     bool is_called;      /* from within the gap */
+    bool dispatches;     /* it jumps indirectly */
     bool is_data;
     bool is_near_data; /* no padding lies between it and some data */
 };

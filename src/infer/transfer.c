@@ -96,8 +96,8 @@ void transfer_to(struct flow *flow, const struct walker *walker, uint32_t node, 
 {
     const struct part *part = &flow->graph.parts.items[node_at(flow, node)->part];
     if (!range_holds(part->region.range, target)) {
-        /* A call that ends a function with known bounds does not return. */
-        if (walker->call == NONE || is_swept(flow, node))
+        /* A call that ends a function does not return, but the sweep may have cut it short. */
+        if (walker->call == NONE || (is_swept(flow, node) && part == flow->graph.parts.items))
             cross_regions(flow, walker, node, target);
         return;
     }
@@ -138,8 +138,10 @@ void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_
     struct value sp = walker->state.registers[convention->sp];
     node_at(flow, node)->is_confirmed = false;
     if (value_equal(walker->state.registers[REGISTER_SCRATCH],
-                    value_entry(convention->return_column)))
+                    value_entry(convention->return_column))) {
+        flow->outcome.returns = true;
         return leave(flow, walker, node);
+    }
     if (node_at(flow, node)->instruction.control == CONTROL_RETURN) {
         /* From another stack, a return may go anywhere. */
         if (value_gives_cfa(sp))
