@@ -18,9 +18,9 @@ function caveatItem({ text, is_warning, places, remedy }) {
  * One line, which shows the first warning and opens to the whole list.
  * @param {Overview} overview
  */
-function trustDetails({ words, trust: { caveats } }) {
+function trustDetails({ words, tracing, trust: { caveats } }) {
   const warning = caveats.find(({ is_warning }) => is_warning);
-  const verdict = words.wholeness || "No stacks";
+  const verdict = words.wholeness || (tracing ? "No calls" : "No stacks");
   const summary = element(
     "summary",
     {},
@@ -47,7 +47,7 @@ export function header(overview) {
     element(
       "div",
       { class: "faint" },
-      [words.recording, words.filtering].filter(Boolean).join(". "),
+      [words.recording, words.filtering, words.width].filter(Boolean).join(". "),
     ),
     trustDetails(overview),
   ];

@@ -26,5 +26,7 @@ const profile = new Profile(JSON.parse(part("#profile").textContent ?? ""));
 document.title = `${profile.overview.recording.command} – backstay`;
 part("header").append(...header(profile.overview));
 if (profile.total[ROOT] > 0) show(new FlameView(profile));
-else
-  part("main").replaceChildren(element("p", { class: "empty" }, "There are no samples to show."));
+else {
+  const missing = profile.overview.tracing ? "is nothing" : "are no samples";
+  part("main").replaceChildren(element("p", { class: "empty" }, `There ${missing} to show.`));
+}

@@ -7,9 +7,10 @@
  *
  * @typedef {object} Overview The same as in `backstay report --json`, and `words`.
  * @property {{command: string}} recording
- * @property {{unit: string}} selection
+ * @property {{metric: string, unit: string}} selection
+ * @property {object | null} tracing
  * @property {{caveats: Caveat[]}} trust
- * @property {{recording: string, wholeness: string, filtering: string}} words
+ * @property {{recording: string, wholeness: string, filtering: string, width: string}} words
  *
  * @typedef {object} PageData
  * @property {Overview} overview

@@ -69,6 +69,6 @@ export class Search {
     const { total, overview } = this.#profile;
     const share = percent(this.#profile.weightUnder(matches), total[ROOT]);
     const names = `${count(matches.size)} ${matches.size === 1 ? "match" : "matches"}`;
-    return `${names}, in ${share} of the ${overview.selection.unit}`;
+    return `${names}, in ${share} of the ${overview.selection.metric}`;
   }
 }

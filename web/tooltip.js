@@ -3,7 +3,7 @@
 /** @import { Box } from "./boxes.js" */
 /** @import { Profile } from "./profile.js" */
 import { element } from "./dom.js";
-import { count, percent } from "./format.js";
+import { amount, percent } from "./format.js";
 import { ROOT } from "./profile.js";
 
 const OFFSET = 14; // from the pointer, in pixels
@@ -54,17 +54,17 @@ export class Tooltip {
   /** @param {number} weight */
   #amount(weight) {
     const { total, overview } = this.#profile;
-    const { unit } = overview.selection;
-    return `${percent(weight, total[ROOT])} · ${count(weight)} ${weight === 1 ? unit.replace(/s$/, "") : unit}`;
+    return `${percent(weight, total[ROOT])} · ${amount(weight, overview.selection.unit)}`;
   }
 
   /** @param {Box} box */
   #describe(box) {
     const { label, total, node } = box.call;
     const isCode = node !== undefined && label.binary !== "";
+    const countsCalls = this.#profile.overview.selection.metric === "calls";
     const facts = Object.entries({
-      Total: this.#amount(total),
-      Own: isCode ? this.#amount(this.#profile.own(node)) : "",
+      [countsCalls && isCode ? "With callees" : "Total"]: this.#amount(total),
+      [countsCalls ? "Called" : "Own"]: isCode ? this.#amount(this.#profile.own(node)) : "",
       Binary: label.binary,
       Source: isCode ? this.#profile.position(node) : "",
     }).filter(([, value]) => value);

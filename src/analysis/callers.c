@@ -4,8 +4,10 @@
 
 /* Some weight on its way from a function to the root. All climb together, a level at a time. */
 struct climber {
-    uint64_t weight;
-    uint32_t source; /* in the top-down tree: where it goes next */
+    uint64_t weight, total_ns;
+    uint32_t start;  /* in the top-down tree: where it began */
+    uint32_t last;   /* likewise: where it was, or TREE_ROOT */
+    uint32_t source; /* likewise: where it goes next */
     uint32_t place;  /* in the tree of callers: where it is */
 };
 
@@ -13,16 +15,29 @@ struct climbers {
     VECTOR(struct climber) all;
 };
 
-static void find_starts(struct climbers *climbers, const struct tree *top_down, const bool *starts)
+static void find_starts(struct climbers *climbers, const struct tree *top_down,
+                        const struct callers_options *options)
 {
     const struct tree_node *nodes = top_down->nodes.items;
     AUTO_FREE uint32_t *outer = tree_outer_calls(top_down);
-    AUTO_FREE uint64_t *in_inner_calls = xcalloc(top_down->nodes.count, sizeof *in_inner_calls);
+    AUTO_FREE struct {
+        uint64_t weight, ns;
+    } *in_inner_calls = xcalloc(top_down->nodes.count, sizeof *in_inner_calls);
     for (uint32_t i = top_down->nodes.count - 1; i != TREE_ROOT; i--) {
-        in_inner_calls[outer[i]] += nodes[i].total;
-        uint64_t weight = starts ? nodes[i].total - in_inner_calls[i] : nodes[i].own;
-        if (weight && (!starts || starts[nodes[i].label]))
-            vector_push(&climbers->all, (struct climber){weight, i, TREE_ROOT});
+        const struct tally *tally = tree_tally(top_down, i);
+        in_inner_calls[outer[i]].weight += nodes[i].total;
+        in_inner_calls[outer[i]].ns += tally->total_ns;
+        struct climber climber = {
+            .weight =
+                options->weighs_callees ? nodes[i].total - in_inner_calls[i].weight : nodes[i].own,
+            .total_ns = tally->total_ns - in_inner_calls[i].ns,
+            .start = i,
+            .source = i,
+        };
+        bool is_start = options->starts ? options->starts[nodes[i].label]
+                                        : label_is_function(tree_label(top_down, i));
+        if (is_start && (climber.weight || climber.total_ns || tally->calls))
+            vector_push(&climbers->all, climber);
     }
 }
 
@@ -32,6 +47,12 @@ static void climb(struct climbers *climbers, struct tree *callers, const struct 
     VECTOR_EACH(climber, &climbers->all) {
         const struct tree_node *source = &top_down->nodes.items[climber->source];
         climber->place = tree_child(callers, climber->place, source->label);
+        if (top_down->tallies.count) {
+            struct tally *tally = tree_claim_tally(callers, climber->place);
+            tally_add(tally, tree_tally(top_down, climber->start), climber->total_ns);
+            tally_add_sites(tally, tree_tally(top_down, climber->last));
+        }
+        climber->last = climber->source;
         climber->source = source->parent;
         callers->nodes.items[climber->place].total += climber->weight;
         callers->nodes.items[climber->place].traits |= source->traits;
@@ -51,7 +72,7 @@ struct error *callers_build(struct tree *callers, const struct tree *top_down,
     tree_init(callers, top_down->labels, root->label);
     callers->nodes.items[TREE_ROOT].total = root->total;
     AUTO_FREE struct climbers climbers = {0};
-    find_starts(&climbers, top_down, options->starts);
+    find_starts(&climbers, top_down, options);
     for (uint32_t depth = 0; depth < options->max_depth && climbers.all.count; depth++) {
         if (callers->nodes.count > CALLERS_MAX_NODES)
             return error_new("the tree of callers has more than %s nodes; raise --min or lower "

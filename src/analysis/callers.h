@@ -7,13 +7,13 @@
 enum { CALLERS_MAX_NODES = 1 << 22 };
 
 struct callers_options {
-    /* By label: the functions to start from, each with its total weight, at its innermost call in
-     * a stack. NULL starts from every function, with its own weight. */
-    const bool *starts;
+    const bool *starts;  /* by label: the functions to start from; NULL for all */
+    bool weighs_callees; /* each has its total weight, at its innermost call in a stack */
     uint64_t min_weight; /* lighter nodes get no children */
     uint32_t max_depth;
 };
 
-/* Initializes the tree, also on failure. Its nodes have totals only, and are the heaviest first. */
+/* Initializes the tree, also on failure. Its nodes have totals only, and are the heaviest first.
+ * A tally is of the function at the top, but its sites are where the node calls its parent. */
 MUST_CHECK struct error *callers_build(struct tree *callers, const struct tree *top_down,
                                        const struct callers_options *options);

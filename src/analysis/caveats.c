@@ -3,6 +3,8 @@
 #include "analysis/figures.h"
 #include "base/text.h"
 
+enum { ENOUGH_SAMPLES = 100 };
+
 /* By the reason, as the recorder words it. */
 static const struct remedy {
     const char *reason, *text;
@@ -171,11 +173,9 @@ static void add_step(struct caveats *caveats, const struct profile *profile,
                                 binary_name(profile, binaries->all.items[i].subject));
 }
 
-void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
+static void add_sampling(struct caveats *caveats, const struct profile *profile,
+                         const struct trust *trust)
 {
-    enum { ENOUGH_SAMPLES = 100 };
-    *caveats = (struct caveats){0};
-    add_file(caveats, profile);
     if (trust->weight < ENOUGH_SAMPLES)
         add(caveats, "few-samples", true,
             trust->weight ? "With so few samples, every share is rough."
@@ -185,6 +185,68 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
         add_breaks(caveats, profile, trust, ending);
     add_losses(caveats, &profile->totals, trust);
     add_unseen(caveats, profile, &trust->unseen);
+}
+
+static void add_timing(struct caveats *caveats, const struct profile *profile,
+                       const struct trust *trust)
+{
+    static const char *const sources[PROFILE_TIMING_KINDS] = {
+        [PROFILE_TIMING_CLOCK] = "Time is elapsed time, waiting included, less the hooks' cost.",
+        [PROFILE_TIMING_SAMPLED] = "Time is CPU time, estimated by sampling.",
+        [PROFILE_TIMING_MIXED] = "Time is elapsed time, less the hooks' cost, where functions have "
+                                 "exit hooks; elsewhere it is estimated by sampling.",
+    };
+    const struct profile_tracing *tracing = &profile->tracing;
+    uint64_t period_ns = profile->origin.period_ns;
+    uint64_t cost_ns = (double)tracing->hook_cost_ps / 1000 * (double)trust->weight;
+    if (tracing->timing == PROFILE_TIMING_SAMPLED && trust->traced_ns < ENOUGH_SAMPLES * period_ns)
+        add(caveats, "few-samples", true, "The run was too short to sample well: times are rough.",
+            "Give the program more work.");
+    if (tracing->hook_cost_ps) {
+        bool drowns_time = tracing->timing != PROFILE_TIMING_NONE && cost_ns > trust->traced_ns;
+        add(caveats, "hook-cost", drowns_time,
+            say(caveats, "The hooks cost %s a call, %s in all%s.",
+                figure_mean_duration(tracing->hook_cost_ps, 1000).text,
+                figure_duration(cost_ns).text,
+                drowns_time ? ": more than the time shown, so that of short functions is rough"
+                            : ""),
+            drowns_time ? "The counts are exact. For time, use 'backstay record'." : "");
+    }
+    if (sources[tracing->timing])
+        add(caveats, "timing", false, sources[tracing->timing], "");
+}
+
+static void add_tracing(struct caveats *caveats, const struct profile *profile,
+                        const struct trust *trust)
+{
+    const struct profile_tracing *tracing = &profile->tracing;
+    static const char fewer[] = "Trace fewer functions: see 'backstay trace --help'.";
+    if (tracing->unplaced_calls)
+        add(caveats, "unplaced", true,
+            say(caveats,
+                "Calls that found the table of contexts full: %s (%s). They count in the totals, "
+                "as [unplaced].",
+                figure_count(tracing->unplaced_calls).text,
+                figure_percent(tracing->unplaced_calls, trust->weight).text),
+            fewer);
+    if (tracing->dropped_calls)
+        add(caveats, "dropped-calls", true,
+            say(caveats, "Calls that are counted, but missing from the timeline: %s (%s).",
+                figure_count(tracing->dropped_calls).text,
+                figure_percent(tracing->dropped_calls, trust->weight).text),
+            fewer);
+    if (trust->weight)
+        add_timing(caveats, profile, trust);
+    else if (profile->is_finished)
+        add(caveats, "no-calls", true, "No traced function was called.",
+            "Build the program with -finstrument-functions, or trace it with --patch.");
+}
+
+void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
+{
+    *caveats = (struct caveats){0};
+    add_file(caveats, profile);
+    (profile->is_traced ? add_tracing : add_sampling)(caveats, profile, trust);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

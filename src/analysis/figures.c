@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/macros.h"
 
 PRINTF_LIKE(1) static struct figure figure_of(const char *format, ...)
@@ -24,11 +23,20 @@ struct figure figure_count(uint64_t count)
     return figure_of("%s,%03" PRIu64, figure_count(count / 1000).text, count % 1000);
 }
 
+struct figure figure_mean_duration(uint64_t ns, uint64_t count)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    double value = (double)ns / (double)count;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    int decimals = unit == 0 && count == 1 ? 0 : (value < 9.995) + (value < 99.95);
+    return figure_of("%.*f %s", decimals, value, units[unit]);
+}
+
 struct figure figure_duration(uint64_t ns)
 {
-    if (ns >= SECOND)
-        return figure_of("%.2f s", (double)ns / SECOND);
-    return figure_of("%.*f ms", ns < 10 * MILLISECOND, (double)ns / MILLISECOND);
+    return figure_mean_duration(ns, 1);
 }
 
 struct figure figure_percent(uint64_t part, uint64_t whole)

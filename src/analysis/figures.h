@@ -10,8 +10,11 @@ struct figure {
 /* Such as "1,048,576". */
 struct figure figure_count(uint64_t count);
 
-/* Such as "2.95 s" or "41 ms". */
+/* To three digits, such as "2.95 s" or "410 µs". */
 struct figure figure_duration(uint64_t ns);
+
+/* The same for each of `count` things, which must not be 0. */
+struct figure figure_mean_duration(uint64_t ns, uint64_t count);
 
 /* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
  * "<0.1%". */

@@ -28,8 +28,11 @@ void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order 
         if (row_number == flat->rows.count)
             vector_push(&flat->rows, (struct flat_row){.label = label, .is_inlined = true});
         struct flat_row *row = &flat->rows.items[row_number];
+        const struct tally *tally = tree_tally(top_down, number);
+        bool is_outermost = outer[number] == TREE_ROOT;
         row->own += node->own;
-        row->total += outer[number] == TREE_ROOT ? node->total : 0;
+        row->total += is_outermost ? node->total : 0;
+        tally_add(&row->tally, tally, is_outermost ? tally->total_ns : 0);
         row->is_inlined &= tree_is_inlined(node);
     }
     vector_sort(&flat->rows, order == FLAT_BY_OWN ? compare_by_own : compare_by_total);

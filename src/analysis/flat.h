@@ -5,7 +5,8 @@
 
 struct flat_row {
     uint64_t own;
-    uint64_t total; /* a stack counts once, however often the function is in it */
+    uint64_t total;     /* a stack counts once, however often the function is in it */
+    struct tally tally; /* without sites */
     const struct label *label;
     bool is_inlined; /* wherever it was seen */
 };

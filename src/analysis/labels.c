@@ -1,5 +1,7 @@
 #include "analysis/labels.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 static uint32_t add_name(struct labels *labels, const struct label *label)
@@ -32,6 +34,34 @@ uint32_t labels_add_function(struct labels *labels, const struct profile *profil
     const struct profile_binary *binary = &profile->binaries.items[named->binary];
     enum label_kind kind = binary->kind == PROFILE_BINARY_KERNEL ? LABEL_KERNEL : LABEL_FUNCTION;
     return labels_add(labels, (struct label){kind, named->name, binary->path});
+}
+
+PRINTF_LIKE(3)
+static uint32_t add_marker(struct labels *labels, enum label_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *name = xvformat(format, arguments);
+    va_end(arguments);
+    return labels_add(labels, (struct label){kind, name, ""});
+}
+
+size_t labels_add_markers(struct labels *labels, const struct profile *profile,
+                          const struct profile_sample *sample, bool shows_tasks,
+                          uint32_t markers[LABELS_MAX_MARKERS])
+{
+    const struct profile_thread *thread = &profile->threads.items[sample->thread];
+    size_t count = 0;
+    if (shows_tasks) {
+        markers[count++] = add_marker(labels, LABEL_TASK, "[process %" PRIu32 ": %s]", thread->pid,
+                                      thread->process_name);
+        markers[count++] =
+            add_marker(labels, LABEL_TASK, "[thread %" PRIu32 ": %s]", thread->tid, thread->name);
+    }
+    if (sample->ending != PROFILE_WHOLE)
+        markers[count++] = add_marker(labels, LABEL_BROKEN, "[broken: %s]",
+                                      profile->endings.items[sample->ending]);
+    return count;
 }
 
 int label_compare(const struct label *a, const struct label *b)

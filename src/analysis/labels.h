@@ -32,6 +32,14 @@ uint32_t labels_add(struct labels *labels, struct label label);
 uint32_t labels_add_function(struct labels *labels, const struct profile *profile,
                              uint32_t function);
 
+enum { LABELS_MAX_MARKERS = 3 };
+
+/* Gives the labels that stand above a sample's frames, and returns their count: its process and its
+ * thread if they are shown, then the reason that its stack is broken, if it is. */
+size_t labels_add_markers(struct labels *labels, const struct profile *profile,
+                          const struct profile_sample *sample, bool shows_tasks,
+                          uint32_t markers[LABELS_MAX_MARKERS]);
+
 static inline bool label_is_function(const struct label *label)
 {
     return label->kind == LABEL_FUNCTION || label->kind == LABEL_KERNEL;

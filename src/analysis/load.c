@@ -106,9 +106,9 @@ static void name_entries_alone(struct profile *profile)
         profile->frames.items[node->frame].line_count = 1;
 }
 
-struct error *profile_load(struct profile *profile, const char *path)
+struct error *profile_load(struct profile *profile, const char *path, enum profile_parts parts)
 {
-    TRY(profile_read(profile, path));
+    TRY(profile_read(profile, path, parts));
     AUTO_VECTOR(struct nameless_frame) nameless = {0};
     VECTOR_EACH(frame, &profile->frames)
         if (!frame->line_count)

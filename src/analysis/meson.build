@@ -2,6 +2,7 @@ analysis = declare_dependency(
   dependencies: [binary, profile],
   link_with: static_library(
     'analysis',
+    'call_graph.c',
     'callers.c',
     'caveats.c',
     'figures.c',
@@ -10,6 +11,7 @@ analysis = declare_dependency(
     'load.c',
     'near_names.c',
     'selection.c',
+    'sites.c',
     'top_down.c',
     'tree.c',
     'trust.c',

@@ -81,6 +81,8 @@ static struct error *choose_metric(struct selection *selection, const char *name
             return NULL;
         near_names_offer(&near, metric->name);
     }
+    if (selection->profile->is_traced && strcmp(name, "time") == 0)
+        return error_new("this trace has calls but no time; trace without --counts");
     return nothing_matches("metric", &near);
 }
 

@@ -40,12 +40,19 @@ MUST_CHECK struct error *selection_init(struct selection *selection, const struc
 /* Accepts a zeroed selection. */
 void selection_deinit(struct selection *selection);
 
+/* Whether the filters pass a stack, whatever the metric. */
+static inline bool selection_admits(const struct selection *selection, uint32_t thread,
+                                    uint32_t node)
+{
+    const bool *processes = selection->matches[FILTER_PROCESS];
+    const bool *threads = selection->matches[FILTER_THREAD];
+    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
+           (!selection->keeps_node || selection->keeps_node[node]);
+}
+
 static inline bool selection_keeps(const struct selection *selection,
                                    const struct profile_sample *sample)
 {
-    const bool *process = selection->matches[FILTER_PROCESS];
-    const bool *thread = selection->matches[FILTER_THREAD];
-    return sample->metric == selection->metric && (!process || process[sample->thread]) &&
-           (!thread || thread[sample->thread]) &&
-           (!selection->keeps_node || selection->keeps_node[sample->node]);
+    return sample->metric == selection->metric &&
+           selection_admits(selection, sample->thread, sample->node);
 }

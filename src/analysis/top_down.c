@@ -1,7 +1,5 @@
 #include "analysis/top_down.h"
 
-#include <inttypes.h>
-
 #define NONE UINT32_MAX
 
 /* A stack hangs from a base: the root, or the node for its thread or for the reason that it broke.
@@ -14,6 +12,7 @@ struct visit {
 
 struct builder {
     const struct profile *profile;
+    const struct selection *selection;
     const struct top_down_options *options;
     struct tree *tree;
     struct labels *labels;
@@ -24,18 +23,6 @@ struct builder {
     VECTOR(uint64_t) heaviest; /* by node of the tree: the weight of its `line` */
 };
 
-PRINTF_LIKE(4)
-static uint32_t add_marker(struct builder *builder, uint32_t parent, enum label_kind kind,
-                           const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *name = xvformat(format, arguments);
-    va_end(arguments);
-    uint32_t label = labels_add(builder->labels, (struct label){kind, name, ""});
-    return tree_child(builder->tree, parent, label);
-}
-
 static uint32_t base_of(struct builder *builder, const struct profile_sample *sample)
 {
     bool shows_tasks = builder->options->shows_tasks;
@@ -44,16 +31,11 @@ static uint32_t base_of(struct builder *builder, const struct profile_sample *sa
     if (base != MAP_ABSENT)
         return base;
     base = TREE_ROOT;
-    if (shows_tasks) {
-        const struct profile_thread *thread = &builder->profile->threads.items[sample->thread];
-        base = add_marker(builder, base, LABEL_TASK, "[process %" PRIu32 ": %s]", thread->pid,
-                          thread->process_name);
-        base = add_marker(builder, base, LABEL_TASK, "[thread %" PRIu32 ": %s]", thread->tid,
-                          thread->name);
-    }
-    if (sample->ending != PROFILE_WHOLE)
-        base = add_marker(builder, base, LABEL_BROKEN, "[broken: %s]",
-                          builder->profile->endings.items[sample->ending]);
+    uint32_t markers[LABELS_MAX_MARKERS];
+    size_t count =
+        labels_add_markers(builder->labels, builder->profile, sample, shows_tasks, markers);
+    for (size_t i = 0; i < count; i++)
+        base = tree_child(builder->tree, base, markers[i]);
     return map_intern(&builder->bases, key, base);
 }
 
@@ -120,8 +102,30 @@ static void place_visited(struct builder *builder, uint32_t base)
             place = add_line(builder, place, frame->first_line + i, i ? TREE_INLINED : TREE_CALLED,
                              visits[*node].weight);
         visits[*node].place = place;
+        if (builder->options->sites)
+            tally_add_site(tree_claim_tally(builder->tree, place),
+                           sites_add(builder->options->sites, builder->profile, *node));
     }
     builder->visited.count = 0;
+}
+
+static uint64_t weight_of(const struct builder *builder, const struct profile_sample *sample)
+{
+    return sample->metric == builder->selection->metric ? sample->weight : 0;
+}
+
+static void add_to_leaf(struct builder *builder, uint32_t number)
+{
+    const struct profile_sample *sample = &builder->profile->samples.items[number];
+    uint32_t leaf = builder->visits[sample->node].place;
+    builder->tree->nodes.items[leaf].own += weight_of(builder, sample);
+    if (builder->options->leaves)
+        builder->options->leaves[number] = leaf;
+    if (builder->options->sites) {
+        struct tally *tally = &builder->tree->tallies.items[leaf];
+        tally->calls += sample->metric == PROFILE_METRIC_CALLS ? sample->weight : 0;
+        tally->own_ns += sample->metric == PROFILE_METRIC_TIME ? sample->weight : 0;
+    }
 }
 
 /* Adds the list of samples that starts at `first`. */
@@ -131,21 +135,23 @@ static void add_samples(struct builder *builder, uint32_t base, uint32_t first,
     const struct profile_sample *samples = builder->profile->samples.items;
     for (uint32_t i = first; i != NONE; i = next[i]) {
         visit_stack(builder, base, samples[i].node);
-        builder->visits[samples[i].node].weight += samples[i].weight;
+        builder->visits[samples[i].node].weight += weight_of(builder, &samples[i]);
     }
     place_visited(builder, base);
     for (uint32_t i = first; i != NONE; i = next[i])
-        builder->tree->nodes.items[builder->visits[samples[i].node].place].own += samples[i].weight;
+        add_to_leaf(builder, i);
 }
 
-static void add_selection(struct builder *builder, const struct selection *selection)
+static void add_selection(struct builder *builder)
 {
-    const struct profile *profile = selection->profile;
+    const struct profile *profile = builder->profile;
     AUTO_VECTOR(uint32_t) first = {0}; /* sample of each base */
     AUTO_FREE uint32_t *next = xcalloc(profile->samples.count + 1, sizeof *next);
     for (size_t i = profile->samples.count; i--;) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        if (!sample->weight || !selection_keeps(selection, sample))
+        /* Tallies need every metric. */
+        uint64_t weight = builder->options->sites ? sample->weight : weight_of(builder, sample);
+        if (!weight || !selection_admits(builder->selection, sample->thread, sample->node))
             continue;
         uint32_t base = base_of(builder, sample);
         while (first.count <= base)
@@ -164,6 +170,11 @@ static void sum_totals(struct tree *tree)
         nodes[i].total += nodes[i].own;
         nodes[nodes[i].parent].total += nodes[i].total;
     }
+    struct tally *tallies = tree->tallies.items;
+    for (size_t i = tree->tallies.count; i-- > 1;) {
+        tallies[i].total_ns += tallies[i].own_ns;
+        tallies[nodes[i].parent].total_ns += tallies[i].total_ns;
+    }
 }
 
 void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
@@ -173,13 +184,14 @@ void top_down_build(struct tree *tree, struct labels *labels, const struct selec
     tree_init(tree, labels, labels_add(labels, (struct label){LABEL_TASK, "all", ""}));
     struct builder builder = {
         .profile = profile,
+        .selection = selection,
         .options = options,
         .tree = tree,
         .labels = labels,
         .function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
         .visits = xcalloc(profile->nodes.count + 1, sizeof(struct visit)),
     };
-    add_selection(&builder, selection);
+    add_selection(&builder);
     free(builder.function_labels);
     free(builder.visits);
     map_deinit(&builder.bases);

@@ -9,6 +9,7 @@ void tree_init(struct tree *tree, const struct labels *labels, uint32_t root_lab
 void tree_deinit(struct tree *tree)
 {
     vector_deinit(&tree->nodes);
+    vector_deinit(&tree->tallies);
     map_deinit(&tree->later_children);
 }
 
@@ -34,6 +35,13 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
     *link = fresh;
     vector_push(&tree->nodes, node);
     return fresh;
+}
+
+struct tally *tree_claim_tally(struct tree *tree, uint32_t node)
+{
+    while (tree->tallies.count < tree->nodes.count)
+        vector_push(&tree->tallies, (struct tally){0});
+    return &tree->tallies.items[node];
 }
 
 static int compare_names(const void *a, const void *b, void *tree)

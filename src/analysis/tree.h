@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/labels.h"
+#include "analysis/tally.h"
 
 #define TREE_ROOT    0 /* is no node's child, so it also means "none" in links and ends a walk */
 #define TREE_NO_LINE UINT32_MAX
@@ -26,7 +27,8 @@ struct tree_node {
 struct tree {
     const struct labels *labels;
     VECTOR(struct tree_node) nodes;
-    struct map later_children; /* by parent and label; a first child needs no entry */
+    VECTOR(struct tally) tallies; /* by node; empty unless they were asked for */
+    struct map later_children;    /* by parent and label; a first child needs no entry */
 };
 
 enum tree_order { TREE_BY_NAME, TREE_HEAVIEST_FIRST };
@@ -39,6 +41,16 @@ void tree_deinit(struct tree *tree);
 
 /* Finds a child, or adds it with no weight. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
+
+/* Gives every node a tally, and returns this one's. */
+struct tally *tree_claim_tally(struct tree *tree, uint32_t node);
+
+/* Zero in a tree without tallies. */
+static inline const struct tally *tree_tally(const struct tree *tree, uint32_t node)
+{
+    static const struct tally none;
+    return node < tree->tallies.count ? &tree->tallies.items[node] : &none;
+}
 
 /* Orders the children of every node. No child can be added afterwards. */
 void tree_sort(struct tree *tree, enum tree_order order);

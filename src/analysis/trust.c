@@ -101,9 +101,22 @@ static void count_step(struct trust *trust, const struct profile *profile, enum 
     shares_finish(&trust->step_binaries[step]);
 }
 
+static void count_trace(struct trust *trust, const struct profile *profile)
+{
+    VECTOR_EACH(sample, &profile->samples) {
+        trust->weight += sample->metric == PROFILE_METRIC_CALLS ? sample->weight : 0;
+        trust->traced_ns += sample->metric == PROFILE_METRIC_TIME ? sample->weight : 0;
+    }
+    trust->whole_weight = trust->weight - MIN(profile->tracing.unplaced_calls, trust->weight);
+}
+
 void trust_init(struct trust *trust, const struct profile *profile)
 {
     *trust = (struct trust){0};
+    if (profile->is_traced) {
+        count_trace(trust, profile);
+        return;
+    }
     AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count + 1, sizeof *weights);
     count_samples(trust, profile, weights);
     for (size_t i = profile->nodes.count; i--;)

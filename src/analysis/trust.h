@@ -29,6 +29,7 @@ struct trust_shares {
 struct trust {
     uint64_t samples;
     uint64_t weight, whole_weight;
+    uint64_t traced_ns; /* all the time in a trace. Of the rest, a trace has only the weights */
     struct unseen_time unseen;
     struct trust_shares reasons; /* the subject is an ending */
     struct trust_shares breaks;  /* an ending; the detail is the outermost function */

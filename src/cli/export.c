@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analysis/figures.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -47,7 +48,7 @@ static bool is_same_file(const char *a, const char *b)
 }
 
 /* Most formats have no place for these words. */
-static void warn_of_gaps(const struct input *input)
+static void warn_of_gaps(const struct input *input, const struct export_format *format)
 {
     const struct profile *profile = &input->profile;
     if (*profile->damage)
@@ -56,10 +57,14 @@ static void warn_of_gaps(const struct input *input)
     else if (!profile->is_finished)
         message("warning: %s is cut short: its recorder was killed or is still running",
                 input->path);
+    if (format->parts == PROFILE_WITH_TIMELINE && profile->tracing.dropped_calls)
+        message("warning: the timeline of %s lacks %s of the calls", input->path,
+                figure_count(profile->tracing.dropped_calls).text);
     VECTOR_EACH(sample, &profile->samples)
         if (selection_keeps(&input->selection, sample))
             return;
-    message("warning: %s has no samples%s", input->path,
+    message("warning: %s has no %s%s", input->path,
+            profile->is_traced ? profile->metrics.items[input->selection.metric].name : "samples",
             input->selection.metric_weight ? " that pass all the filters" : "");
 }
 
@@ -70,8 +75,8 @@ static struct error *run(struct options *options)
     TRY(export_find_format(options->format, &format));
     if (options->output_path && is_same_file(options->output_path, input->path))
         return error_new("cannot write %s: it is the profile itself", options->output_path);
-    TRY(input_open(input));
-    warn_of_gaps(input);
+    TRY(input_open(input, format->parts));
+    warn_of_gaps(input, format);
     struct export_source source = {&input->selection, input->shows_tasks};
     return export_write(format, &source, options->output_path);
 }
@@ -79,7 +84,8 @@ static struct error *run(struct options *options)
 int command_export(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
-        {"format", 'f', "FORMAT", 0, "folded, svg or html (default: the extension of OUT)"},
+        {"format", 'f', "FORMAT", 0,
+         "folded, svg, html, callgrind or chrome (default: the extension of OUT)"},
         {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
         {0},
     };

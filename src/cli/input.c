@@ -34,7 +34,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option flags[] = {
-    {"metric", KEY_METRIC, "METRIC", 0, "What to count (default: the profile's first metric)"},
+    {"metric", KEY_METRIC, "METRIC", 0,
+     "What to count, such as calls or time (default: the profile's first)"},
     {"process", KEY_FILTER + FILTER_PROCESS, "PID|NAME", 0, "Only this process"},
     {"thread", KEY_FILTER + FILTER_THREAD, "TID|NAME", 0, "Only this thread"},
     {"function", KEY_FILTER + FILTER_FUNCTION, "NAME", 0, "Only stacks with this function"},
@@ -44,13 +45,13 @@ static const struct argp_option flags[] = {
 
 const struct argp_child input_parsers[] = {
     {&(const struct argp){flags, parse}, 0,
-     "Samples (a filter can be repeated, and a NAME can have wildcards):", 10},
+     "What to show (a filter can be repeated, and a NAME can have wildcards):", 10},
     {0},
 };
 
-struct error *input_open(struct input *input)
+struct error *input_open(struct input *input, enum profile_parts parts)
 {
-    struct error *error = profile_load(&input->profile, input->path);
+    struct error *error = profile_load(&input->profile, input->path, parts);
     if (error && error->code == ENOENT && strcmp(input->path, DEFAULT_PROFILE) == 0) {
         struct error *advice =
             error_new("%s; make one with 'backstay record -- COMMAND'", error->message);

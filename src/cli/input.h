@@ -17,6 +17,6 @@ struct input {
 extern const struct argp_child input_parsers[];
 
 /* Reads the profile and applies the filter. */
-MUST_CHECK struct error *input_open(struct input *input);
+MUST_CHECK struct error *input_open(struct input *input, enum profile_parts parts);
 
 void input_deinit(struct input *input);

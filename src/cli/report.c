@@ -51,6 +51,7 @@ static void fill_in_cut_offs(struct report_options *report)
         [REPORT_FLAT] = {.min_percent = 0, .max_rows = 25, .max_depth = REPORT_NO_LIMIT},
         [REPORT_TOP_DOWN] = {.min_percent = 2, .max_depth = REPORT_NO_LIMIT},
         [REPORT_CALLERS] = {.min_percent = 1, .max_rows = 10, .max_depth = 8},
+        [REPORT_SITES] = {.min_percent = 0, .max_rows = 25, .max_depth = REPORT_NO_LIMIT},
     };
     const struct report_options *usual = &defaults[report->view];
     report->min_percent = report->min_percent < 0 ? usual->min_percent : report->min_percent;
@@ -115,7 +116,7 @@ static struct report_layout layout_of_standard_output(void)
 static struct error *run(struct options *options)
 {
     struct input *input = &options->input;
-    TRY(input_open(input));
+    TRY(input_open(input, PROFILE_WITHOUT_TIMELINE));
     AUTO(report_deinit) struct report report;
     TRY(report_init(&report, &(struct export_source){&input->selection, input->shows_tasks},
                     &options->report));
@@ -131,11 +132,12 @@ static struct error *run(struct options *options)
 int command_report(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
-        {"view", KEY_VIEW, "VIEW", 0, "flat (the default), top-down or callers"},
+        {"view", KEY_VIEW, "VIEW", 0,
+         "flat (the default), top-down, callers, or sites (of a trace)"},
         {"sort", KEY_SORT, "ORDER", 0, "Order the flat view by own (the default) or total"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {.doc = "Cut-offs (0 is none):", .group = 20},
-        {"limit", 'n', "N", 0, "At most N functions (default: flat 25, callers 10)"},
+        {"limit", 'n', "N", 0, "At most N functions or sites (default: 25; callers 10)"},
         {"min", KEY_MIN, "PERCENT", 0, "No lighter rows (default: top-down 2, callers 1)"},
         {"depth", KEY_DEPTH, "N", 0, "At most N levels of a tree (default: callers 8)"},
         {"width", KEY_WIDTH, "N", 0, "Shorten names to fit N columns (default: the terminal's)"},
@@ -144,7 +146,7 @@ int command_report(int argc, char **argv)
     };
     static const struct argp argp = {
         flags, parse, "[FILE]",
-        "Show where the time went, and how far that can be trusted. FILE defaults "
+        "Show where the time or the calls went, and how far that can be trusted. FILE defaults "
         "to " DEFAULT_PROFILE ".\vExamples:\n  backstay report --view top-down --min 5\n"
         "  backstay report --view callers --function malloc",
         input_parsers};

@@ -5,6 +5,8 @@
 #include "export/formats.h"
 
 static const struct export_format formats[] = {
+    {"callgrind", export_callgrind},
+    {"chrome", export_chrome, PROFILE_WITH_TIMELINE},
     {"folded", export_folded},
     {"html", export_html},
     {"svg", export_svg},
@@ -26,6 +28,12 @@ struct error *export_find_format(const char *name, const struct export_format **
 struct error *export_write(const struct export_format *format, const struct export_source *source,
                            const char *path)
 {
+    const struct profile *profile = source->selection->profile;
+    if (format->parts == PROFILE_WITH_TIMELINE && profile->is_traced && !profile->timeline.count)
+        return error_new(
+            "the %s format needs a timeline, and this trace has none; make one with "
+            "'backstay trace --timeline' on a program built with -finstrument-functions",
+            format->name);
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, path, 0666));
     format->write(output.stream, source);
@@ -38,7 +46,7 @@ struct error *export_file(const char *profile_path, const char *format_name, con
     const struct export_format *format;
     TRY(export_find_format(format_name, &format));
     AUTO(profile_deinit) struct profile profile = {0};
-    TRY(profile_load(&profile, profile_path));
+    TRY(profile_load(&profile, profile_path, format->parts));
     AUTO(selection_deinit) struct selection selection = {0};
     TRY(selection_init(&selection, &profile, &everything));
     return export_write(format, &(struct export_source){&selection}, path);

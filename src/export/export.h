@@ -13,6 +13,7 @@ struct export_format {
     const char *name; /* as --format takes it, and as a file name's extension */
     /* A failed write shows in the stream's error flag. */
     void (*write)(FILE *stream, const struct export_source *source);
+    enum profile_parts parts; /* that it needs */
 };
 
 /* Ignores case. The error lists the formats. */

@@ -3,6 +3,8 @@
 
 #include "export/export.h"
 
+void export_callgrind(FILE *stream, const struct export_source *source);
+void export_chrome(FILE *stream, const struct export_source *source);
 void export_folded(FILE *stream, const struct export_source *source);
 void export_html(FILE *stream, const struct export_source *source);
 void export_svg(FILE *stream, const struct export_source *source);

@@ -37,6 +37,7 @@ static json_t *overview_json(const struct selection *selection)
     json_t *words = json_put_object(object, "words");
     json_put(words, "recording", json_string(overview.recording));
     json_put(words, "wholeness", json_string(overview.wholeness));
+    json_put(words, "width", json_string(overview.width));
     json_put(words, "filtering", json_string(overview.filtering));
     return object;
 }

@@ -61,11 +61,28 @@ static void put_recording(json_t *recording, const struct profile *profile)
         json_push(metrics, json_text(metric->name));
 }
 
+static json_t *tracing_json(const struct profile_tracing *tracing)
+{
+    static const char *const timings[PROFILE_TIMING_KINDS] = {
+        [PROFILE_TIMING_NONE] = "none",
+        [PROFILE_TIMING_CLOCK] = "clock",
+        [PROFILE_TIMING_SAMPLED] = "sampled",
+        [PROFILE_TIMING_MIXED] = "mixed",
+    };
+    json_t *object = json_object();
+    json_put(object, "hooks", json_text(tracing->hooks));
+    json_put(object, "timing", json_string(timings[tracing->timing]));
+    json_put_count(object, "hook_cost_ps", tracing->hook_cost_ps);
+    json_put_count(object, "unplaced_calls", tracing->unplaced_calls);
+    json_put(object, "has_timeline", json_boolean(tracing->has_timeline));
+    json_put_count(object, "dropped_calls", tracing->dropped_calls);
+    return object;
+}
+
 static void put_selection(json_t *object, const struct overview *overview)
 {
     const struct selection *selection = overview->selection;
-    json_put(object, "metric",
-             json_text(selection->profile->metrics.items[selection->metric].name));
+    json_put(object, "metric", json_string(overview->metric));
     json_put(object, "unit", json_text(overview->unit));
     json_put_count(object, "weight", overview->weight);
     json_put_count(object, "unfiltered_weight", selection->metric_weight);
@@ -157,7 +174,10 @@ static void push_threads(json_t *threads, const struct selection *selection)
 
 void json_put_overview(json_t *document, const struct overview *overview)
 {
-    put_recording(json_put_object(document, "recording"), overview->selection->profile);
+    const struct profile *profile = overview->selection->profile;
+    put_recording(json_put_object(document, "recording"), profile);
+    json_put(document, "tracing",
+             profile->is_traced ? tracing_json(&profile->tracing) : json_null());
     put_selection(json_put_object(document, "selection"), overview);
     put_trust(json_put_object(document, "trust"), overview);
     push_threads(json_put_array(document, "threads"), overview->selection);

@@ -22,5 +22,6 @@ json_t *json_push_object(json_t *array);
 json_t *json_put_array(json_t *object, const char *key);
 json_t *json_put_object(json_t *object, const char *key);
 
-/* Adds "recording", "selection", "trust" and "threads", as docs/reports.md describes them. */
+/* Adds "recording", "tracing", "selection", "trust" and "threads", as docs/reports.md describes
+ * them. */
 void json_put_overview(json_t *document, const struct overview *overview);

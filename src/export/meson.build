@@ -17,6 +17,8 @@ export = declare_dependency(
   dependencies: analysis,
   link_with: static_library(
     'export',
+    'callgrind.c',
+    'chrome.c',
     'columns.c',
     'export.c',
     'folded.c',
@@ -24,6 +26,7 @@ export = declare_dependency(
     'json.c',
     'overview.c',
     'report.c',
+    'report_figures.c',
     'report_json.c',
     'report_text.c',
     'svg.c',

@@ -28,8 +28,11 @@ static void describe_recording(FILE *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
     uint64_t weight = overview->trust.weight, period_ns = profile->origin.period_ns;
-    fprintf(text, "%s sample%s", figure_count(weight).text, plural(weight, "s"));
-    if (period_ns)
+    fprintf(text, "%s %s%s", figure_count(weight).text, profile->is_traced ? "call" : "sample",
+            plural(weight, "s"));
+    if (*profile->tracing.hooks)
+        fprintf(text, " counted by %s", profile->tracing.hooks);
+    if (period_ns && !profile->is_traced)
         fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
     if (profile->totals.duration_ns)
         fprintf(text, ", %s of CPU in %s", figure_duration(profile->totals.cpu_ns).text,
@@ -40,9 +43,18 @@ static void describe_recording(FILE *text, const struct overview *overview)
 static void describe_wholeness(FILE *text, const struct overview *overview)
 {
     const struct trust *trust = &overview->trust;
-    if (trust->weight)
-        fprintf(text, "%s of the stacks are whole",
-                figure_percent(trust->whole_weight, trust->weight).text);
+    const struct profile *profile = overview->selection->profile;
+    struct figure share = figure_percent(trust->whole_weight, trust->weight);
+    if (!trust->weight)
+        return;
+    if (!profile->is_traced)
+        fprintf(text, "%s of the stacks are whole", share.text);
+    else if (!profile->is_finished || *profile->damage)
+        fputs("Some calls may be missing", text);
+    else if (trust->whole_weight < trust->weight)
+        fprintf(text, "%s of the calls are counted in their contexts", share.text);
+    else
+        fputs("Every traced call is counted in its context", text);
 }
 
 static void describe_filtering(FILE *text, const struct overview *overview)
@@ -54,7 +66,7 @@ static void describe_filtering(FILE *text, const struct overview *overview)
             if (is_first)
                 fprintf(text, "Showing %s of the %s:",
                         figure_percent(overview->weight, selection->metric_weight).text,
-                        overview->unit);
+                        overview->metric);
             if (pattern == selection->filter->patterns[kind].items)
                 fprintf(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
             else
@@ -83,7 +95,13 @@ void overview_init(struct overview *overview, const struct selection *selection)
         .selection = selection,
         .command = text_printable(profile->origin.command),
         .unit = text_printable(strcmp(metric->unit, "count") == 0 ? metric->name : metric->unit),
+        .metric = text_printable(metric->name),
+        .is_time = strcmp(metric->unit, "nanoseconds") == 0,
+        .width = "",
     };
+    if (profile->is_traced)
+        overview->width = overview->is_time ? "A box is as wide as its time, with its callees"
+                                            : "A box is as wide as its calls and all below them";
     trust_init(&overview->trust, profile);
     caveats_init(&overview->caveats, profile, &overview->trust);
     VECTOR_EACH(sample, &profile->samples)
@@ -99,6 +117,7 @@ void overview_deinit(struct overview *overview)
     caveats_deinit(&overview->caveats);
     free(overview->command);
     free(overview->unit);
+    free(overview->metric);
     free(overview->recording);
     free(overview->wholeness);
     free(overview->filtering);

@@ -7,6 +7,7 @@ const char *const report_view_names[REPORT_VIEWS] = {
     [REPORT_FLAT] = "flat",
     [REPORT_TOP_DOWN] = "top-down",
     [REPORT_CALLERS] = "callers",
+    [REPORT_SITES] = "sites",
 };
 
 /* By label: the functions that the filter names. NULL if it names none. */
@@ -33,29 +34,87 @@ static uint64_t weight_at(double percent, uint64_t whole)
     return weight + (exact - weight > 1e-9);
 }
 
+static bool shows_calls(const struct selection *selection)
+{
+    return selection->profile->is_traced && selection->metric == PROFILE_METRIC_CALLS;
+}
+
+static struct error *find_callers(struct report *report, const struct selection *selection)
+{
+    AUTO_FREE bool *starts = named_functions(&report->labels, selection);
+    struct callers_options options = {
+        .starts = starts,
+        .weighs_callees = starts && !shows_calls(selection),
+        .min_weight = report->min_weight,
+        /* One level more shows which rows are cut. */
+        .max_depth = MAX(report->options.max_depth, report->options.max_depth + 1),
+    };
+    return callers_build(&report->callers, &report->top_down, &options);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct report_site *a = left, *b = right;
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
+    return label_compare(a->callee, b->callee) ?: strverscmp(a->site.text, b->site.text);
+}
+
+static struct error *find_sites(struct report *report, const struct selection *selection)
+{
+    if (!selection->profile->is_traced)
+        return error_new("only a trace counts calls by site; make one with 'backstay trace', or "
+                         "use --view callers");
+    struct call_graph *graph = &report->graph;
+    call_graph_build(graph, selection, false);
+    VECTOR_EACH(arc, &graph->arcs) {
+        if (!arc->calls)
+            continue;
+        const struct label *caller = call_graph_label(graph, arc->caller);
+        uint64_t total_ns = arc->costs[call_graph_swap(graph, PROFILE_METRIC_TIME)];
+        vector_push(&report->called_sites,
+                    (struct report_site){
+                        .caller = label_is_function(caller) ? caller : NULL,
+                        .callee = call_graph_label(graph, arc->callee),
+                        .site = sites_get(&graph->sites, arc->site),
+                        .weight = shows_calls(selection) ? arc->calls : total_ns,
+                        .tally = {.calls = arc->calls, .total_ns = total_ns},
+                    });
+    }
+    vector_sort(&report->called_sites, compare_sites);
+    return NULL;
+}
+
 struct error *report_init(struct report *report, const struct export_source *source,
                           const struct report_options *options)
 {
+    const struct selection *selection = source->selection;
+    bool is_traced = selection->profile->is_traced;
     *report = (struct report){.options = *options, .shows_tasks = source->shows_tasks};
-    overview_init(&report->overview, source->selection);
+    overview_init(&report->overview, selection);
     report->min_weight = weight_at(options->min_percent, report->overview.weight);
-    struct top_down_options shape = {.shows_tasks = source->shows_tasks,
-                                     .merges_recursion = !options->shows_every_frame,
-                                     .order = TREE_HEAVIEST_FIRST};
-    top_down_build(&report->top_down, &report->labels, source->selection, &shape);
-    if (options->view == REPORT_CALLERS) {
-        AUTO_FREE bool *starts = named_functions(&report->labels, source->selection);
-        /* One level more shows which rows are cut. */
-        uint32_t depth = MAX(options->max_depth, options->max_depth + 1);
-        TRY(callers_build(&report->callers, &report->top_down,
-                          &(struct callers_options){starts, report->min_weight, depth}));
-    }
+    /* Merged, a function's calls to itself would be put down to its caller. */
+    bool counts_callers = is_traced && options->view == REPORT_CALLERS;
+    struct top_down_options shape = {
+        .shows_tasks = source->shows_tasks,
+        .merges_recursion = !options->shows_every_frame && !counts_callers,
+        .order = TREE_HEAVIEST_FIRST,
+        .sites = is_traced ? &report->sites : NULL,
+    };
+    top_down_build(&report->top_down, &report->labels, selection, &shape);
+    if (options->view == REPORT_CALLERS)
+        TRY(find_callers(report, selection));
+    if (options->view == REPORT_SITES)
+        TRY(find_sites(report, selection));
     flat_build(&report->flat, &report->top_down, options->order);
     return NULL;
 }
 
 void report_deinit(struct report *report)
 {
+    vector_deinit(&report->called_sites);
+    call_graph_deinit(&report->graph);
+    sites_deinit(&report->sites);
     flat_deinit(&report->flat);
     tree_deinit(&report->callers);
     tree_deinit(&report->top_down);

@@ -1,13 +1,14 @@
 /* The report on a profile, for a terminal or as JSON. docs/reports.md describes both. */
 #pragma once
 
+#include "analysis/call_graph.h"
 #include "analysis/flat.h"
 #include "export/export.h"
 #include "export/overview.h"
 
 #define REPORT_NO_LIMIT UINT32_MAX
 
-enum report_view { REPORT_FLAT, REPORT_TOP_DOWN, REPORT_CALLERS, REPORT_VIEWS };
+enum report_view { REPORT_FLAT, REPORT_TOP_DOWN, REPORT_CALLERS, REPORT_SITES, REPORT_VIEWS };
 
 /* As --view takes them. */
 extern const char *const report_view_names[REPORT_VIEWS];
@@ -16,9 +17,17 @@ struct report_options {
     enum report_view view;
     enum flat_order order;
     double min_percent;     /* lighter rows are left out */
-    uint32_t max_rows;      /* of the flat table, or of functions whose callers are shown */
+    uint32_t max_rows;      /* of a flat table, or of functions whose callers are shown */
     uint32_t max_depth;     /* of a tree; at least 1 */
     bool shows_every_frame; /* recursion is not merged, and long chains are not shortened */
+};
+
+/* The calls from one site to one function. */
+struct report_site {
+    const struct label *caller, *callee; /* the caller is NULL for an outermost function */
+    struct site site;
+    uint64_t weight;    /* the calls, or their total time */
+    struct tally tally; /* without own time */
 };
 
 struct report {
@@ -29,6 +38,9 @@ struct report {
     struct tree top_down;
     struct tree callers; /* only for that view */
     struct flat flat;
+    struct sites sites;                      /* of the trees' tallies */
+    struct call_graph graph;                 /* only for the view of sites, */
+    VECTOR(struct report_site) called_sites; /* as are these: the heaviest first */
     uint64_t min_weight;
 };
 

@@ -12,14 +12,53 @@ static void put_label(json_t *item, const struct label *label, bool is_inlined)
     json_put(item, "is_inlined", json_boolean(is_inlined));
 }
 
-static void push_functions(json_t *functions, const struct flat *flat)
+static const struct profile *profile_of(const struct report *report)
 {
-    VECTOR_EACH(row, &flat->rows) {
+    return report->overview.selection->profile;
+}
+
+static void put_tally(json_t *item, const struct report *report, const struct tally *tally)
+{
+    if (profile_of(report)->is_traced)
+        json_put_count(item, "calls", tally->calls);
+    if (profile_is_timed(profile_of(report))) {
+        json_put_count(item, "own_ns", tally->own_ns);
+        json_put_count(item, "total_ns", tally->total_ns);
+    }
+}
+
+static void push_functions(json_t *functions, const struct report *report)
+{
+    VECTOR_EACH(row, &report->flat.rows) {
         json_t *item = json_push_object(functions);
         put_label(item, row->label, row->is_inlined);
         json_put_count(item, "own", row->own);
         json_put_count(item, "total", row->total);
+        put_tally(item, report, &row->tally);
     }
+}
+
+static void push_sites(json_t *sites, const struct report *report)
+{
+    VECTOR_EACH(row, &report->called_sites) {
+        json_t *item = json_push_object(sites);
+        put_label(item, row->callee, false);
+        json_put(item, "caller", row->caller ? json_string(row->caller->name) : json_null());
+        json_put(item, "site", *row->site.text ? json_string(row->site.text) : json_null());
+        json_put(item, "file", *row->site.file ? json_string(row->site.file) : json_null());
+        json_put(item, "line", row->site.line ? json_integer(row->site.line) : json_null());
+        json_put_count(item, "calls", row->tally.calls);
+        if (profile_is_timed(profile_of(report)))
+            json_put_count(item, "total_ns", row->tally.total_ns);
+    }
+}
+
+static void put_node_sites(json_t *item, const struct report *report, const struct tally *tally)
+{
+    json_t *sites = json_put_array(item, "sites");
+    for (size_t i = 0; i < TALLY_MAX_SITES && tally->sites[i] != SITE_NONE; i++)
+        json_push(sites, json_string(sites_get(&report->sites, tally->sites[i]).text));
+    json_put(item, "has_more_sites", json_boolean(tally->has_more_sites));
 }
 
 static void push_tree(json_t *nodes, const struct report *report)
@@ -36,6 +75,9 @@ static void push_tree(json_t *nodes, const struct report *report)
         if (report->options.view == REPORT_TOP_DOWN)
             json_put_count(item, "own", node->own);
         json_put_count(item, "total", node->total);
+        put_tally(item, report, tree_tally(rows.tree, row->node));
+        if (profile_of(report)->is_traced)
+            put_node_sites(item, report, tree_tally(rows.tree, row->node));
     }
 }
 
@@ -45,8 +87,10 @@ void report_write_json(FILE *stream, const struct report *report)
     json_put_count(document, "version", JSON_REPORT_VERSION);
     json_put_overview(document, &report->overview);
     json_put(document, "view", json_string(report_view_names[report->options.view]));
-    push_functions(json_put_array(document, "functions"), &report->flat);
-    if (report->options.view != REPORT_FLAT)
+    push_functions(json_put_array(document, "functions"), report);
+    if (report->options.view == REPORT_SITES)
+        push_sites(json_put_array(document, "sites"), report);
+    else if (report->options.view != REPORT_FLAT)
         push_tree(json_put_array(document, "tree"), report);
     json_dumpf(document, stream, JSON_INDENT(2));
     fputc('\n', stream);

@@ -1,10 +1,7 @@
-#include <ctype.h>
-
 #include "base/buffer.h"
 #include "base/text.h"
 #include "export/columns.h"
-#include "export/report.h"
-#include "export/table.h"
+#include "export/report_figures.h"
 
 enum {
     MAX_PROSE_COLUMNS = 100,
@@ -48,7 +45,8 @@ static void write_overview(const struct page *page, const struct overview *overv
 {
     write_line(page, STYLE_BOLD, "", overview->command);
     write_paragraph(page, "", "", overview->recording);
-    bool is_whole = overview->trust.whole_weight == overview->trust.weight;
+    bool is_whole = overview->trust.whole_weight == overview->trust.weight &&
+                    overview->selection->profile->is_finished;
     if (*overview->wholeness)
         write_paragraph(page, is_whole ? STYLE_GOOD : "", "", overview->wholeness);
     if (overview->caveats.all.count)
@@ -67,30 +65,40 @@ static void write_overview(const struct page *page, const struct overview *overv
     }
 }
 
+/* A table of a trace has both metrics, so it must say which one its shares are of. */
+static const char *share_note(const struct selection *selection)
+{
+    if (!profile_is_timed(selection->profile))
+        return "";
+    return selection->metric == PROFILE_METRIC_CALLS ? "Shares are of the calls: see --metric time."
+                                                     : "Shares are of the time.";
+}
+
+/* With a NULL footnote, nothing follows the table. */
 static void write_table(const struct page *page, const struct table *table, const char *footnote)
 {
     fputc('\n', page->stream);
     table_write(table, page->stream, page->layout->width, page->layout->has_color);
-    if (*footnote) {
+    const char *shares = footnote ? share_note(page->report->overview.selection) : "";
+    AUTO_FREE char *text =
+        xformat("%s%s%s", footnote ?: "", *shares && *footnote ? " " : "", shares);
+    if (*text) {
         fputc('\n', page->stream);
-        write_paragraph(page, STYLE_FAINT, "", footnote);
+        write_paragraph(page, STYLE_FAINT, "", text);
     }
 }
 
-/* Blank for nothing, which leaves the eye to the rows that matter. */
-static struct figure share_of(const struct report *report, uint64_t weight)
+static bool is_traced(const struct report *report)
 {
-    return weight ? figure_percent(weight, report->overview.weight) : (struct figure){""};
+    return report->overview.selection->profile->is_traced;
 }
 
-static struct figure unit_heading(const struct report *report)
+static void add_heading(struct table *table, const struct report *report, enum report_view view,
+                        const char *name, const char *place)
 {
-    const char *unit = report->overview.unit;
-    struct figure heading;
-    snprintf(heading.text, sizeof heading.text, "%.*s",
-             (int)columns_size(unit, sizeof heading.text / 4 - 1), unit);
-    heading.text[0] = toupper((unsigned char)heading.text[0]);
-    return heading;
+    struct table_row row = {.name = name, .binary = place};
+    report_figures_heading(&row, report, view);
+    table_add(table, row);
 }
 
 static struct table_row row_for(const struct label *label, bool is_inlined, bool is_recursive)
@@ -110,29 +118,63 @@ static void write_flat(const struct page *page)
     const struct report *report = page->report;
     bool by_own = report->options.order == FLAT_BY_OWN;
     AUTO(table_deinit) struct table table = {0};
-    table_add(&table, (struct table_row){{{"Own"}, {"Total"}, unit_heading(report)},
-                                         .name = "Function",
-                                         .binary = "Binary"});
+    add_heading(&table, report, REPORT_FLAT, "Function", "Binary");
     uint64_t hidden = 0, hidden_own = 0;
     VECTOR_EACH(function, &report->flat.rows) {
         uint64_t weight = by_own ? function->own : function->total;
-        if (!weight)
-            break;
+        if (!weight && !function->tally.calls && !function->tally.own_ns)
+            continue;
         if (weight < report->min_weight || table.rows.count > report->options.max_rows) {
             hidden++;
             hidden_own += function->own;
             continue;
         }
         struct table_row row = row_for(function->label, function->is_inlined, false);
-        row.figures[0] = share_of(report, function->own);
-        row.figures[1] = share_of(report, function->total);
-        row.figures[2] = figure_count(weight);
+        report_figures(&row, report, REPORT_FLAT,
+                       &(struct report_amounts){function->own, function->total, function->tally});
         table_add(&table, row);
     }
     AUTO_FREE char *footnote = xformat(
         "And %s more, with %s of their own: see --limit, --min and --view.",
         figure_count(hidden).text, figure_percent(hidden_own, report->overview.weight).text);
     write_table(page, &table, hidden ? footnote : "");
+}
+
+static void write_sites(const struct page *page)
+{
+    const struct report *report = page->report;
+    AUTO(table_deinit) struct table table = {0};
+    add_heading(&table, report, REPORT_SITES, "Caller → function", "Call site");
+    VECTOR_EACH(site, &report->called_sites) {
+        if (site->weight < report->min_weight || table.rows.count > report->options.max_rows)
+            break;
+        AUTO_FREE char *name = xformat("%s%s→ %s", site->caller ? site->caller->name : "",
+                                       site->caller ? " " : "", site->callee->name);
+        struct table_row row = {.name = name, .binary = site->site.text};
+        report_figures(&row, report, REPORT_SITES,
+                       &(struct report_amounts){.total = site->weight, .tally = site->tally});
+        table_add(&table, row);
+    }
+    size_t hidden = report->called_sites.count - (table.rows.count - 1);
+    AUTO_FREE char *footnote =
+        xformat("And %s more: see --limit, --min and --function.", figure_count(hidden).text);
+    write_table(page, &table, hidden ? footnote : "");
+}
+
+static char *sites_text(const struct report *report, const struct tally *tally)
+{
+    AUTO_FREE char *text = xstrdup(sites_get(&report->sites, tally->sites[0]).text);
+    for (size_t i = 1; i < TALLY_MAX_SITES && tally->sites[i] != SITE_NONE; i++) {
+        AUTO_FREE char *earlier = text;
+        text = xformat("%s, %s", earlier, sites_get(&report->sites, tally->sites[i]).text);
+    }
+    return xformat("%s%s", text, tally->has_more_sites ? ", …" : "");
+}
+
+/* The view whose columns a tree has: the flat view's tree of tasks has totals too. */
+static enum report_view tree_view(const struct report *report)
+{
+    return report->options.view == REPORT_FLAT ? REPORT_CALLERS : report->options.view;
 }
 
 /* The lines to the left of a tree's names. Only a fork indents: a lone child goes straight below
@@ -164,8 +206,11 @@ static void add_tree_row(struct table *table, struct guides *guides, const struc
 
     struct table_row line = row_for(tree_label(rows->tree, row->node), tree_is_inlined(node),
                                     node->traits & TREE_RECURSIVE);
-    line.figures[0] = share_of(report, node->total);
-    line.figures[1] = share_of(report, node->own);
+    const struct tally *tally = tree_tally(rows->tree, row->node);
+    report_figures(&line, report, tree_view(report),
+                   &(struct report_amounts){node->own, node->total, *tally});
+    AUTO_FREE char *sites = sites_text(report, tally);
+    line.binary = is_traced(report) ? sites : line.binary;
     line.guides = guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "└ " : "├ ");
     AUTO_FREE char *remark = xformat("%s%s", line.remark, row->is_cut ? " …" : "");
     line.remark = remark;
@@ -189,16 +234,20 @@ static uint32_t chain_length(const struct report *report, const struct report_ro
 static void add_gap_row(struct table *table, struct guides *guides, const struct report *report,
                         const struct report_rows *rows, uint32_t first, uint32_t count)
 {
-    uint64_t own = 0;
+    struct report_amounts amounts = {0};
     for (uint32_t i = first; i < first + count; i++) {
-        own += rows->tree->nodes.items[rows->all.items[i].node].own;
+        uint32_t node = rows->all.items[i].node;
+        amounts.own += rows->tree->nodes.items[node].own;
+        if (report->options.view == REPORT_TOP_DOWN)
+            tally_add(&amounts.tally, tree_tally(rows->tree, node), 0);
         guides->sizes[i] = guides->sizes[first - 1];
     }
     AUTO_FREE char *name = xformat("… %s more frames", figure_count(count).text);
-    table_add(table, (struct table_row){.figures[1] = share_of(report, own),
-                                        .guides = guides_end_with(guides, guides->sizes[first], ""),
-                                        .name = name,
-                                        .style = STYLE_FAINT});
+    struct table_row row = {.guides = guides_end_with(guides, guides->sizes[first], ""),
+                            .name = name,
+                            .style = STYLE_FAINT};
+    report_figures(&row, report, tree_view(report), &amounts);
+    table_add(table, row);
 }
 
 static void add_tree_rows(struct table *table, const struct report *report)
@@ -225,23 +274,24 @@ static void add_tree_rows(struct table *table, const struct report *report)
 
 static void write_tree(const struct page *page)
 {
-    static const struct table_row headings[REPORT_VIEWS] = {
-        [REPORT_FLAT] = {{{"Total"}}, .name = "Process and thread"},
-        [REPORT_TOP_DOWN] = {{{"Total"}, {"Own"}},
-                             .name = "Function and callees",
-                             .binary = "Binary"},
-        [REPORT_CALLERS] = {{{"Share"}}, .name = "Function and callers", .binary = "Binary"},
+    static const struct {
+        const char *name, *places[2]; /* in samples, and in a trace */
+    } headings[REPORT_VIEWS] = {
+        [REPORT_FLAT] = {"Process and thread"},
+        [REPORT_TOP_DOWN] = {"Function and callees", {"Binary", "Called at"}},
+        [REPORT_CALLERS] = {"Function and callers", {"Binary", "Calls at"}},
     };
     const struct report *report = page->report;
+    enum report_view view = report->options.view;
     AUTO(table_deinit) struct table table = {0};
-    table_add(&table, headings[report->options.view]);
+    add_heading(&table, report, tree_view(report), headings[view].name,
+                headings[view].places[is_traced(report)]);
     add_tree_rows(&table, report);
     AUTO_FREE char *footnote =
         xformat("A row with no branch mark %s the one above it. Rows under %g%% are left out: see "
                 "--min and --depth.",
-                report->options.view == REPORT_CALLERS ? "calls" : "is called by",
-                report->options.min_percent);
-    write_table(page, &table, report->options.view == REPORT_FLAT ? "" : footnote);
+                view == REPORT_CALLERS ? "calls" : "is called by", report->options.min_percent);
+    write_table(page, &table, view == REPORT_FLAT ? NULL : footnote);
 }
 
 void report_write_text(FILE *stream, const struct report *report,
@@ -249,9 +299,11 @@ void report_write_text(FILE *stream, const struct report *report,
 {
     struct page page = {stream, report, layout};
     write_overview(&page, &report->overview);
-    if (!report->overview.weight)
+    if (!report->flat.rows.count)
         return;
-    if (report->options.view != REPORT_FLAT || report->shows_tasks)
+    if (report->options.view == REPORT_SITES)
+        write_sites(&page);
+    else if (report->options.view != REPORT_FLAT || report->shows_tasks)
         write_tree(&page);
     if (report->options.view == REPORT_FLAT)
         write_flat(&page);

@@ -57,13 +57,23 @@ static void write_color(FILE *stream, const struct label *label, bool is_inlined
     }
 }
 
+static char *describe_weight(const struct overview *overview, const struct tree_node *node)
+{
+    if (overview->is_time)
+        return xstrdup(figure_duration(node->total).text);
+    if (overview->selection->profile->is_traced && node->own != node->total)
+        return xformat("%s calls, %s with its callees", figure_count(node->own).text,
+                       figure_count(node->total).text);
+    return xformat("%s %s", figure_count(node->total).text, overview->unit);
+}
+
 static void write_title(const struct picture *picture, uint32_t number)
 {
     const struct tree_node *node = &picture->tree->nodes.items[number];
     const struct label *label = tree_label(picture->tree, number);
+    AUTO_FREE char *weight = describe_weight(picture->overview, node);
     AUTO_FREE char *title =
-        xformat("%s%s (%s %s, %s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "",
-                figure_count(node->total).text, picture->overview->unit,
+        xformat("%s%s (%s, %s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "", weight,
                 figure_percent(node->total, picture->overview->weight).text,
                 *label->binary ? ", " : "", text_base_name(label->binary));
     fputs("<title>", picture->stream);
@@ -143,7 +153,7 @@ void export_svg(FILE *stream, const struct export_source *source)
                    &(struct top_down_options){.shows_tasks = source->shows_tasks});
 
     AUTO_FREE char *summary =
-        xformat("%s%s%s", overview.recording, *overview.wholeness ? "; " : "", overview.wholeness);
+        xformat("%s%s%s", overview.recording, *overview.wholeness ? ". " : "", overview.wholeness);
     AUTO_VECTOR(struct caption) captions = {0};
     vector_push(&captions, (struct caption){overview.command, " font-weight=\"bold\""});
     vector_push(&captions, (struct caption){summary, ""});
@@ -152,6 +162,8 @@ void export_svg(FILE *stream, const struct export_source *source)
             vector_push(&captions, (struct caption){caveat->text, " fill=\"#a3203f\""});
     if (*overview.filtering)
         vector_push(&captions, (struct caption){overview.filtering, ""});
+    if (*overview.width)
+        vector_push(&captions, (struct caption){overview.width, ""});
 
     struct picture picture = {stream, &overview, &tree};
     picture.scale = (WIDTH - 2 * MARGIN) / (double)MAX(overview.weight, 1);

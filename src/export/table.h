@@ -1,4 +1,4 @@
-/* A table for a terminal: figures, then a name that gives way when room is short, then a binary. */
+/* A table for a terminal: figures, then a name that gives way when room is short, then a place. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@
 #define STYLE_WARNING "\033[33m"
 #define STYLE_GOOD    "\033[32m"
 
-enum { TABLE_MAX_FIGURES = 3 };
+enum { TABLE_MAX_FIGURES = 5 };
 
 /* Its strings are printable; NULL is empty. */
 struct table_row {
@@ -20,8 +20,8 @@ struct table_row {
     const char *guides; /* the lines of a tree, before the name */
     const char *name;
     const char *remark; /* after the name */
-    const char *binary;
-    const char *style; /* of the name */
+    const char *binary; /* or another place, such as a call site */
+    const char *style;  /* of the name */
 };
 
 /* The first row is the heading. A zeroed table is empty. */

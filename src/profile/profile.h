@@ -86,6 +86,7 @@ struct profile_frame {
     uint64_t link_address;
     uint32_t binary;
     enum profile_step step;
+    uint32_t offset;                 /* from the start of its function, or 0 if that is unknown */
     uint32_t first_line, line_count; /* its names, outermost first; none until it is named */
 };
 
@@ -156,7 +157,7 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
-    VECTOR(struct profile_call) timeline; /* in no order */
+    VECTOR(struct profile_call) timeline; /* in no order; empty unless it was asked for */
     VECTOR(const char *) endings; /* reasons, such as "no unwind information"; the first is "" */
     VECTOR(const char *) notes;   /* what else the recorder wants its user to know */
 
@@ -169,9 +170,18 @@ void profile_init(struct profile *profile);
 /* Accepts a zeroed profile. */
 void profile_deinit(struct profile *profile);
 
+/* A timeline can be far larger than all the rest. */
+enum profile_parts { PROFILE_WITHOUT_TIMELINE, PROFILE_WITH_TIMELINE };
+
 /* Initializes the profile, also on failure. A file that is cut short or damaged gives what comes
  * before the damage, and says so in `is_finished` and `damage`. */
-MUST_CHECK struct error *profile_read(struct profile *profile, const char *path);
+MUST_CHECK struct error *profile_read(struct profile *profile, const char *path,
+                                      enum profile_parts parts);
+
+static inline bool profile_is_timed(const struct profile *profile)
+{
+    return profile->is_traced && profile->metrics.count > PROFILE_METRIC_TIME;
+}
 
 /* Gives a frame its next line, going inward. All lines of one frame must be added in a row. */
 void profile_add_line(struct profile *profile, uint32_t frame, const char *function,

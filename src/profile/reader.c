@@ -11,6 +11,7 @@
 
 struct reader {
     struct profile *profile;
+    enum profile_parts parts;
     VECTOR(const char *) strings; /* by their numbers in the file */
     uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_time_us, last_start_ns;
 };
@@ -150,6 +151,8 @@ static void read_lines(struct reader *reader, struct cursor *fields)
             profile_add_line(profile, frame, reader->strings.items[function],
                              reader->strings.items[file], number);
     }
+    if (!fields->failed && cursor_left(fields))
+        profile->frames.items[frame].offset = cursor_uleb(fields);
 }
 
 static void read_note(struct reader *reader, struct cursor *fields)
@@ -228,7 +231,8 @@ static void read_call(struct reader *reader, struct cursor *fields)
     call.thread = get_index(fields, reader->profile->threads.count);
     call.start_ns = reader->last_start_ns += cursor_sleb(fields);
     call.duration_ns = cursor_uleb(fields);
-    KEEP(fields, &reader->profile->timeline, call);
+    if (reader->parts == PROFILE_WITH_TIMELINE)
+        KEEP(fields, &reader->profile->timeline, call);
 }
 
 static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor *) = {
@@ -269,9 +273,10 @@ static const char *read_chunk(struct reader *reader, struct cursor *file, void *
     return read_records(reader, cursor_over(plain, size, false)) ? NULL : "has an invalid record";
 }
 
-static void read_chunks(struct profile *profile, const struct buffer *contents, size_t offset)
+static void read_chunks(struct profile *profile, const struct buffer *contents, size_t offset,
+                        enum profile_parts parts)
 {
-    struct reader reader = {.profile = profile};
+    struct reader reader = {profile, parts};
     struct cursor file = cursor_over(contents->bytes + offset, contents->size - offset, false);
     AUTO_FREE void *plain = xmalloc(FORMAT_MAX_CHUNK_SIZE);
     while (cursor_left(&file) && !*profile->damage) {
@@ -311,7 +316,7 @@ static struct error *check_header(const struct buffer *contents)
     return NULL;
 }
 
-struct error *profile_read(struct profile *profile, const char *path)
+struct error *profile_read(struct profile *profile, const char *path, enum profile_parts parts)
 {
     enum { HEADER_SIZE = FORMAT_MAGIC_SIZE + sizeof(uint32_t), READ_SIZE = 1 << 20 };
     profile_init(profile);
@@ -324,7 +329,7 @@ struct error *profile_read(struct profile *profile, const char *path)
         continue;
     if (ferror(file))
         return error_from_errno("cannot read %s", path);
-    read_chunks(profile, &contents, HEADER_SIZE);
+    read_chunks(profile, &contents, HEADER_SIZE, parts);
     if (!profile->metrics.count)
         return error_new("cannot read %s: %s", path,
                          *profile->damage ? profile->damage : "it is truncated after its header");

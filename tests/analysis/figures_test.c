@@ -11,8 +11,11 @@ TEST(counts_are_grouped_in_thousands)
 
 TEST(durations_take_a_fitting_unit)
 {
-    assert_string_equal(figure_duration(400000).text, "0.4 ms");
-    assert_string_equal(figure_duration(41200000).text, "41 ms");
+    assert_string_equal(figure_duration(400000).text, "400 µs");
+    assert_string_equal(figure_duration(7).text, "7 ns");
+    assert_string_equal(figure_duration(999600).text, "1.00 ms");
+    assert_string_equal(figure_mean_duration(7, 4).text, "1.75 ns");
+    assert_string_equal(figure_duration(41200000).text, "41.2 ms");
     assert_string_equal(figure_duration(2951000000).text, "2.95 s");
 }
 

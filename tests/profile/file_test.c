@@ -81,7 +81,7 @@ TEST(what_is_written_is_read_back)
 {
     write_profile(20000);
     AUTO(profile_deinit) struct profile profile;
-    assert_success(profile_read(&profile, path));
+    assert_success(profile_read(&profile, path, PROFILE_WITH_TIMELINE));
     assert_true(profile.is_finished);
     assert_int_equal(profile.exit_status, 130);
     assert_string_equal(profile.origin.command, "a 'b'");
@@ -135,7 +135,7 @@ TEST(a_trace_is_read_back)
     enum { CONTEXTS = 20000 };
     write_trace(CONTEXTS);
     AUTO(profile_deinit) struct profile profile;
-    assert_success(profile_read(&profile, path));
+    assert_success(profile_read(&profile, path, PROFILE_WITH_TIMELINE));
     assert_true(profile.is_traced && profile.is_finished);
     assert_string_equal(profile.tracing.hooks, "-pg");
     assert_int_equal(profile.tracing.dropped_calls, 3);
@@ -164,7 +164,7 @@ static off_t file_size(void)
 static size_t assert_damage_is_noticed(void)
 {
     AUTO(profile_deinit) struct profile profile;
-    struct error *error = profile_read(&profile, path);
+    struct error *error = profile_read(&profile, path, PROFILE_WITH_TIMELINE);
     assert_true(error || !profile.is_finished);
     error_free(error);
     assert_samples_are_true(&profile);

@@ -1,0 +1,219 @@
+/* The Trace Event format, for Perfetto and chrome://tracing: a trace's calls, or the spans of time
+ * for which a frame stayed in a thread's samples. */
+#include <inttypes.h>
+
+#include "analysis/top_down.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/formats.h"
+#include "export/json.h"
+
+/* There can be many millions of events, so only their strings go through Jansson, once each. */
+struct writer {
+    FILE *stream;
+    const struct profile *profile;
+    const char *separator;
+    struct labels labels;
+    VECTOR(char *) members; /* by label: its name and category */
+    bool *has_events;       /* by thread */
+};
+
+static char *quoted(const char *text)
+{
+    json_auto_t *string = json_text(text);
+    return memory_check(json_dumps(string, JSON_ENCODE_ANY));
+}
+
+static const char *members_of(struct writer *writer, uint32_t number)
+{
+    while (writer->members.count <= number) {
+        const struct label *label = &writer->labels.all.items[writer->members.count];
+        AUTO_FREE char *name = quoted(label->name);
+        AUTO_FREE char *category = quoted(label_is_function(label) ? text_base_name(label->binary)
+                                                                   : label_kind_name(label->kind));
+        vector_push(&writer->members, xformat(",\"name\":%s,\"cat\":%s", name, category));
+    }
+    return writer->members.items[number];
+}
+
+static void start_event(struct writer *writer, char phase, uint32_t thread)
+{
+    const struct profile_thread *task = &writer->profile->threads.items[thread];
+    fprintf(writer->stream, "%s{\"ph\":\"%c\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
+            writer->separator, phase, task->pid, task->tid);
+    writer->separator = ",\n";
+    writer->has_events[thread] = true;
+}
+
+static void write_time(const struct writer *writer, const char *key, uint64_t ns)
+{
+    fprintf(writer->stream, ",\"%s\":%" PRIu64 ".%03" PRIu64, key, ns / MICROSECOND,
+            ns % MICROSECOND);
+}
+
+static void end_event(struct writer *writer, uint32_t label)
+{
+    fputs(members_of(writer, label), writer->stream);
+    fputc('}', writer->stream);
+}
+
+/* Viewers nest events that start together in the order of the file. */
+static int compare_calls(const void *left, const void *right, void *timeline)
+{
+    const struct profile_call *calls = timeline;
+    const struct profile_call *a = &calls[*(const uint32_t *)left];
+    const struct profile_call *b = &calls[*(const uint32_t *)right];
+    if (a->start_ns != b->start_ns)
+        return COMPARE(a->start_ns, b->start_ns);
+    return COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->node, b->node);
+}
+
+static void write_calls(struct writer *writer, const struct selection *selection)
+{
+    const struct profile *profile = writer->profile;
+    AUTO_VECTOR(uint32_t) labels = {0}; /* by function */
+    for (uint32_t function = 0; function < profile->functions.count; function++)
+        vector_push(&labels, labels_add_function(&writer->labels, profile, function));
+    AUTO_VECTOR(uint32_t) order = {0};
+    vector_reserve(&order, profile->timeline.count);
+    VECTOR_EACH(call, &profile->timeline)
+        if (selection_admits(selection, call->thread, call->node))
+            vector_push(&order, call - profile->timeline.items);
+    qsort_r(order.items, order.count, sizeof *order.items, compare_calls, profile->timeline.items);
+    VECTOR_EACH(number, &order) {
+        const struct profile_call *call = &profile->timeline.items[*number];
+        uint32_t line = profile->frames.items[profile->nodes.items[call->node].frame].first_line;
+        start_event(writer, 'X', call->thread);
+        write_time(writer, "ts", call->start_ns);
+        write_time(writer, "dur", call->duration_ns);
+        end_event(writer, labels.items[profile->lines.items[line].function]);
+    }
+}
+
+/* What a thread was doing from some time on. */
+struct moment {
+    uint64_t task; /* its process and thread IDs */
+    uint64_t start_ns, end_ns;
+    uint32_t thread, node;
+};
+
+static int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+    return COMPARE(a->task, b->task) ?: COMPARE(a->start_ns, b->start_ns);
+}
+
+static void write_edge(struct writer *writer, char phase, uint32_t thread, uint64_t ns,
+                       uint32_t label)
+{
+    start_event(writer, phase, thread);
+    write_time(writer, "ts", ns);
+    end_event(writer, label);
+}
+
+/* Ends the frames that only the one stack has, and begins those that only the other has. */
+static void change_stack(struct writer *writer, const struct tree *tree, uint32_t thread,
+                         uint64_t ns, uint32_t from, uint32_t to)
+{
+    const struct tree_node *nodes = tree->nodes.items;
+    AUTO_VECTOR(uint32_t) begun = {0};
+    while (from != to) {
+        if (nodes[from].depth >= nodes[to].depth) {
+            write_edge(writer, 'E', thread, ns, nodes[from].label);
+            from = nodes[from].parent;
+        } else {
+            vector_push(&begun, nodes[to].label);
+            to = nodes[to].parent;
+        }
+    }
+    while (begun.count)
+        write_edge(writer, 'B', thread, ns, begun.items[--begun.count]);
+}
+
+static void write_samples(struct writer *writer, const struct selection *selection)
+{
+    const struct profile *profile = writer->profile;
+    uint64_t period_ns = profile->origin.period_ns;
+    AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
+    AUTO(tree_deinit) struct tree tree;
+    top_down_build(&tree, &writer->labels, selection, &(struct top_down_options){.leaves = leaves});
+    AUTO_VECTOR(struct moment) moments = {0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_thread *thread = &profile->threads.items[sample->thread];
+        if (leaves[i] != TREE_ROOT)
+            vector_push(&moments,
+                        (struct moment){map_pair(thread->pid, thread->tid), sample->time_ns,
+                                        sample->time_ns + sample->weight * period_ns,
+                                        sample->thread, leaves[i]});
+    }
+    vector_sort(&moments, compare_moments);
+    uint32_t open = TREE_ROOT;
+    VECTOR_EACH(moment, &moments) {
+        change_stack(writer, &tree, moment->thread, moment->start_ns, open, moment->node);
+        /* A sample that comes a little late has only been delayed; otherwise the thread waited. */
+        bool goes_on = moment != vector_last(&moments) && moment[1].task == moment->task &&
+                       moment[1].start_ns <= moment->end_ns + period_ns / 2;
+        open = goes_on ? moment->node : TREE_ROOT;
+        change_stack(writer, &tree, moment->thread, moment->end_ns, moment->node, open);
+    }
+}
+
+static void write_name(struct writer *writer, uint32_t thread, const char *kind, const char *name)
+{
+    AUTO_FREE char *text = quoted(name);
+    start_event(writer, 'M', thread);
+    fprintf(writer->stream, ",\"name\":\"%s\",\"args\":{\"name\":%s}}", kind, text);
+}
+
+/* A viewer has one name for each process and thread: the last. */
+static void write_names(struct writer *writer)
+{
+    AUTO(map_deinit) struct map processes = {0};
+    AUTO(map_deinit) struct map threads = {0};
+    for (uint32_t i = writer->profile->threads.count; i--;) {
+        const struct profile_thread *thread = &writer->profile->threads.items[i];
+        if (!writer->has_events[i])
+            continue;
+        if (map_intern(&processes, thread->pid, i) == i)
+            write_name(writer, i, "process_name", thread->process_name);
+        if (map_intern(&threads, map_pair(thread->pid, thread->tid), i) == i)
+            write_name(writer, i, "thread_name", thread->name);
+    }
+}
+
+static void write_overview(FILE *stream, const struct selection *selection)
+{
+    AUTO(overview_deinit) struct overview overview;
+    overview_init(&overview, selection);
+    json_auto_t *data = json_object();
+    json_put(data, "command", json_string(overview.command));
+    json_put(data, "recording", json_string(overview.recording));
+    json_put(data, "spans",
+             json_string(selection->profile->is_traced
+                             ? "Each is one call, and includes the time of the hooks."
+                             : "Each joins consecutive samples, and may stand for many calls."));
+    json_t *caveats = json_put_array(data, "caveats");
+    VECTOR_EACH(caveat, &overview.caveats.all)
+        json_push(caveats, json_string(caveat->text));
+    json_dumpf(data, stream, JSON_COMPACT);
+}
+
+void export_chrome(FILE *stream, const struct export_source *source)
+{
+    const struct profile *profile = source->selection->profile;
+    struct writer writer = {stream, profile, "\n",
+                            .has_events = xcalloc(profile->threads.count + 1, sizeof(bool))};
+    fputs("{\"traceEvents\":[", stream);
+    (profile->is_traced ? write_calls : write_samples)(&writer, source->selection);
+    write_names(&writer);
+    fprintf(stream,
+            "\n],\"displayTimeUnit\":\"%s\",\"otherData\":", profile->is_traced ? "ns" : "ms");
+    write_overview(stream, source->selection);
+    fputs("}\n", stream);
+    VECTOR_EACH(members, &writer.members)
+        free(*members);
+    vector_deinit(&writer.members);
+    labels_deinit(&writer.labels);
+    free(writer.has_events);
+}

@@ -1,0 +1,94 @@
+#include "export/report_figures.h"
+
+#include <ctype.h>
+
+#include "export/columns.h"
+
+enum column {
+    NO_COLUMN,
+    OWN_SHARE,
+    TOTAL_SHARE,
+    SHARE,  /* of the weight that orders the rows */
+    WEIGHT, /* likewise */
+    CALLS,
+    OWN_TIME,
+    TOTAL_TIME,
+    TIME_PER_CALL,
+    COLUMN_KINDS
+};
+
+static enum column column_at(const struct report *report, enum report_view view, size_t place)
+{
+    static const enum column sampled[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
+        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT},
+        [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE},
+        [REPORT_CALLERS] = {SHARE},
+    };
+    static const enum column traced[TABLE_MAX_FIGURES] = {SHARE, CALLS, OWN_TIME, TOTAL_TIME,
+                                                          TIME_PER_CALL};
+    const struct profile *profile = report->overview.selection->profile;
+    if (!profile->is_traced)
+        return sampled[view][place];
+    bool is_unknown = (traced[place] > CALLS && !profile_is_timed(profile)) ||
+                      (traced[place] == OWN_TIME && view == REPORT_SITES);
+    return is_unknown ? NO_COLUMN : traced[place];
+}
+
+static struct figure unit_heading(const struct report *report)
+{
+    const char *unit = report->overview.unit;
+    struct figure heading;
+    snprintf(heading.text, sizeof heading.text, "%.*s",
+             (int)columns_size(unit, sizeof heading.text / 4 - 1), unit);
+    heading.text[0] = toupper((unsigned char)heading.text[0]);
+    return heading;
+}
+
+void report_figures_heading(struct table_row *row, const struct report *report,
+                            enum report_view view)
+{
+    static const struct figure headings[COLUMN_KINDS] = {
+        [OWN_SHARE] = {"Own"},
+        [TOTAL_SHARE] = {"Total"},
+        [SHARE] = {"Share"},
+        [CALLS] = {"Calls"},
+        [OWN_TIME] = {"Own"},
+        [TOTAL_TIME] = {"Total"},
+        [TIME_PER_CALL] = {"Per call"},
+    };
+    for (size_t i = 0; i < TABLE_MAX_FIGURES; i++) {
+        enum column column = column_at(report, view, i);
+        row->figures[i] = column == WEIGHT ? unit_heading(report) : headings[column];
+    }
+}
+
+void report_figures(struct table_row *row, const struct report *report, enum report_view view,
+                    const struct report_amounts *amounts)
+{
+    const struct tally *tally = &amounts->tally;
+    bool by_own = view == REPORT_FLAT && report->options.order == FLAT_BY_OWN;
+    const uint64_t values[COLUMN_KINDS] = {
+        [OWN_SHARE] = amounts->own,
+        [TOTAL_SHARE] = amounts->total,
+        [SHARE] = by_own ? amounts->own : amounts->total,
+        [WEIGHT] = by_own ? amounts->own : amounts->total,
+        [CALLS] = tally->calls,
+        [OWN_TIME] = tally->own_ns,
+        [TOTAL_TIME] = tally->total_ns,
+        [TIME_PER_CALL] = tally->calls ? tally->total_ns : 0,
+    };
+    for (size_t i = 0; i < TABLE_MAX_FIGURES; i++) {
+        enum column column = column_at(report, view, i);
+        uint64_t value = values[column];
+        /* Blank for nothing, which leaves the eye to the rows that matter. */
+        if (!value)
+            row->figures[i] = (struct figure){""};
+        else if (column <= SHARE)
+            row->figures[i] = figure_percent(value, report->overview.weight);
+        else if (column <= CALLS)
+            row->figures[i] = figure_count(value);
+        else
+            row->figures[i] =
+                figure_mean_duration(value, column == TIME_PER_CALL ? tally->calls : 1);
+    }
+}
