@@ -15,6 +15,7 @@ stepper = declare_dependency(
 
 # Each is tests/NAME_test.c, with what it links.
 unit_tests = {
+  'analysis/caveats': [analysis, record],
   'analysis/figures': [analysis],
   'analysis/trust': [analysis],
   'base/containers': [base],

@@ -20,6 +20,16 @@ static const struct remedy {
      "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
     {"no frame pointer in generated code",
      "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer."},
+    {"unknown code", "If notices of mappings were lost, record at a lower rate, with -F."},
+    {"stack not readable",
+     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
+    {"too many frames", "Look for runaway recursion in the frames that are shown."},
+    {"in exec or exit", "None is needed: the kernel was starting or ending a program."},
+    {"32-bit code", "Profile a 64-bit build."},
+    {"large stack, between stops",
+     "Give the program more work: a thread is stopped only once its stack stays large."},
+    {"large stack, in the kernel",
+     "A thread cannot be stopped in the kernel; a smaller stack at its system calls would fit."},
     {"binary not readable", "Record as a user who can read the binary."},
     {"large stack, --no-stop", "Record without --no-stop."},
     {"large stack, thread blocks SIGURG", "Leave SIGURG unblocked in that thread."},
@@ -28,7 +38,7 @@ static const struct remedy {
      "Detach any debugger; 'backstay doctor' says whether tracing is allowed."},
 };
 
-static const char *remedy_for(const char *reason)
+const char *caveats_remedy(const char *reason)
 {
     for (size_t i = 0; i < COUNT_OF(break_remedies); i++)
         if (strcmp(reason, break_remedies[i].reason) == 0)
@@ -85,7 +95,7 @@ static void add_breaks(struct caveats *caveats, const struct profile *profile,
     struct caveat *caveat = add(caveats, "broken", could_mislead(grave_weight, trust->weight),
                                 say(caveats, "%s of the stacks are broken: %s.",
                                     figure_percent(ending->weight, trust->weight).text, reason),
-                                remedy_for(reason));
+                                caveats_remedy(reason));
     size_t count = 0;
     uint64_t rest = ending->weight;
     VECTOR_EACH(share, &trust->breaks.all) {

@@ -24,3 +24,6 @@ void caveats_init(struct caveats *caveats, const struct profile *profile,
 
 /* Accepts a zeroed list. */
 void caveats_deinit(struct caveats *caveats);
+
+/* What to do about stacks that are broken for this reason, or "". */
+const char *caveats_remedy(const char *reason);

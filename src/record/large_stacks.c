@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "binary/symbols.h"
+#include "record/breaks.h"
 #include "record/proc.h"
 
 enum {
@@ -26,9 +27,6 @@ struct large_stack {
     VECTOR(struct held_sample) held;
 };
 
-static const char not_stopped[] = "large stack, between stops";
-static const char blocks_signal[] = "large stack, thread blocks SIGURG";
-
 /* It traces its own process at exit, and fails the program if it cannot. */
 static bool has_leak_sanitizer(const struct process *process)
 {
@@ -46,14 +44,14 @@ static const char *start_stopping(struct large_stacks *large, struct thread *thr
 {
     struct large_stack *state = thread->large_stack;
     if (proc_blocks_signal(thread->tid, STOPPER_SIGNAL))
-        return blocks_signal;
+        return break_text(BREAK_BLOCKS_SIGNAL);
     if (has_leak_sanitizer(thread->process)) {
         state->retry_ns = UINT64_MAX;
-        return "large stack, program has LeakSanitizer";
+        return break_text(BREAK_LEAK_SANITIZER);
     }
     state->stopper = stopper_start(thread->tid, large->period_ns, large->on_stop);
     state->started_ns = clock_now_ns();
-    return state->stopper ? not_stopped : "large stack, thread cannot be traced";
+    return break_text(state->stopper ? BREAK_BETWEEN_STOPS : BREAK_CANNOT_TRACE);
 }
 
 static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t time_ns)
@@ -61,7 +59,7 @@ static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t
     struct large_stack *state = thread->large_stack;
     if (!state) {
         state = thread->large_stack = xcalloc(1, sizeof *state);
-        state->reason = large->may_stop ? not_stopped : "large stack, --no-stop";
+        state->reason = break_text(large->may_stop ? BREAK_BETWEEN_STOPS : BREAK_NO_STOP);
     } else if (large->may_stop && !state->stopper && time_ns >= state->retry_ns &&
                time_ns - state->last_cut_ns < PERIODS_BETWEEN_RELATED_CUTS * large->period_ns) {
         state->retry_ns = time_ns + retry_after_ns;
@@ -99,7 +97,8 @@ static void hold(struct large_stacks *large, struct thread *thread, uint64_t tim
     vector_push(&state->held, (struct held_sample){time_ns, stack});
     if (state->held.count > MISSED_STOPS_BEFORE_FLUSH * (stopper_periods(state->stopper) + 1)) {
         state->reason =
-            proc_blocks_signal(thread->tid, STOPPER_SIGNAL) ? blocks_signal : not_stopped;
+            break_text(proc_blocks_signal(thread->tid, STOPPER_SIGNAL) ? BREAK_BLOCKS_SIGNAL
+                                                                       : BREAK_BETWEEN_STOPS);
         large_stacks_flush(large, thread);
     }
 }
@@ -133,7 +132,7 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
         return;
     }
     if (stack.is_cut)
-        stack.reason = in_kernel ? "large stack, in the kernel" : thread->large_stack->reason;
+        stack.reason = in_kernel ? break_text(BREAK_IN_KERNEL) : thread->large_stack->reason;
     sample_log_add(large->log, thread, event->time_ns, &stack, 1);
 }
 

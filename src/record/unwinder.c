@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "arch/host.h"
+#include "record/breaks.h"
 
 enum {
     MAX_KERNEL_FRAMES = 1024,
@@ -122,9 +123,9 @@ static void explain(const struct unwinder *unwinder, const struct attempt *attem
     if (!last || attempt->end == WALK_TOO_DEEP)
         return;
     if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
-        result->reason = "no frame pointer in generated code";
+        result->reason = break_text(BREAK_NO_FRAME_POINTER);
     else if (image_of(unwinder, last)->kind == PROFILE_BINARY_UNKNOWN)
-        result->reason = "binary not readable";
+        result->reason = break_text(BREAK_UNREADABLE_BINARY);
     else /* a row may lead far away with reason: to another stack */
         result->is_cut = attempt->end == WALK_UNREADABLE;
 }
@@ -161,9 +162,9 @@ struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread
     bool is_between_programs =
         capture->in_kernel && !address_space_find(&thread->process->space, capture->registers.pc);
     if (capture->kind == CAPTURE_NO_REGISTERS || is_between_programs) {
-        result.reason = "in exec or exit";
+        result.reason = break_text(BREAK_BETWEEN_PROGRAMS);
     } else if (capture->kind == CAPTURE_32_BIT) {
-        result.reason = "32-bit code";
+        result.reason = break_text(BREAK_32_BIT);
         frames[result.count++] = lone_frame(thread->process, capture->registers.pc);
     } else {
         result.count += add_user_frames(unwinder, thread, capture, &result);

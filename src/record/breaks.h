@@ -1,0 +1,34 @@
+/* Why a stack is broken, where the recorder knows better than the walk's own ending.
+ * analysis/caveats.c has a remedy for each, by its text. */
+#pragma once
+
+enum stack_break {
+    BREAK_NO_FRAME_POINTER,
+    BREAK_UNREADABLE_BINARY,
+    BREAK_BETWEEN_PROGRAMS,
+    BREAK_32_BIT,
+    BREAK_BETWEEN_STOPS,
+    BREAK_IN_KERNEL,
+    BREAK_NO_STOP,
+    BREAK_BLOCKS_SIGNAL,
+    BREAK_LEAK_SANITIZER,
+    BREAK_CANNOT_TRACE,
+    BREAK_KINDS
+};
+
+static inline const char *break_text(enum stack_break kind)
+{
+    static const char *const texts[BREAK_KINDS] = {
+        [BREAK_NO_FRAME_POINTER] = "no frame pointer in generated code",
+        [BREAK_UNREADABLE_BINARY] = "binary not readable",
+        [BREAK_BETWEEN_PROGRAMS] = "in exec or exit",
+        [BREAK_32_BIT] = "32-bit code",
+        [BREAK_BETWEEN_STOPS] = "large stack, between stops",
+        [BREAK_IN_KERNEL] = "large stack, in the kernel",
+        [BREAK_NO_STOP] = "large stack, --no-stop",
+        [BREAK_BLOCKS_SIGNAL] = "large stack, thread blocks SIGURG",
+        [BREAK_LEAK_SANITIZER] = "large stack, program has LeakSanitizer",
+        [BREAK_CANNOT_TRACE] = "large stack, thread cannot be traced",
+    };
+    return texts[kind];
+}
