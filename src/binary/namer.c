@@ -174,3 +174,9 @@ size_t namer_locate(struct namer *namer, uint64_t link_address, const struct pla
     *places = &namer->place;
     return 1;
 }
+
+uint32_t namer_offset(const struct namer *namer, uint64_t link_address)
+{
+    const struct symbol *symbol = symbol_table_find(&namer->symbols, link_address);
+    return symbol && !strchr(symbol->name, '.') ? link_address - symbol->start : 0;
+}

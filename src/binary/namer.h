@@ -46,3 +46,7 @@ void namer_expect(struct namer *namer, uint64_t link_address);
  * count, which is 0 if no name covers the address. They last until the next call. Rising addresses
  * are the fastest. */
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places);
+
+/* How far the address lies past the symbol of its function. 0 if there is none, or if the symbol is
+ * of a part or a copy that goes by the name of the whole. */
+uint32_t namer_offset(const struct namer *namer, uint64_t link_address);

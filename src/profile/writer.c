@@ -246,7 +246,7 @@ uint32_t profile_write_unplaced_frame(struct profile_writer *writer)
         writer->unplaced_frame =
             profile_write_frame(writer, &(struct profile_frame){.binary = binary});
         profile_write_lines(writer, writer->unplaced_frame,
-                            &(struct profile_line_text){"[unplaced]", ""}, 1);
+                            &(struct profile_line_text){"[unplaced]", ""}, 1, 0);
     }
     return writer->unplaced_frame;
 }
@@ -301,7 +301,7 @@ static uint32_t string_number(struct profile_writer *writer, const char *text)
 }
 
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,
-                         const struct profile_line_text *lines, size_t count)
+                         const struct profile_line_text *lines, size_t count, uint32_t offset)
 {
     uint32_t functions[FORMAT_MAX_LINES], files[FORMAT_MAX_LINES];
     count = MIN(count, FORMAT_MAX_LINES);
@@ -317,6 +317,8 @@ void profile_write_lines(struct profile_writer *writer, uint32_t frame,
         put_number(writer, files[i]);
         put_number(writer, lines[i].number);
     }
+    if (offset)
+        put_number(writer, offset);
     end_record(writer, RECORD_LINES);
 }
 

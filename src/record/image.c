@@ -84,13 +84,13 @@ static int compare_frames(const void *left, const void *right)
 }
 
 static void write_places(struct profile_writer *writer, uint32_t frame, const struct place *places,
-                         size_t count)
+                         size_t count, uint32_t offset)
 {
     struct profile_line_text lines[FORMAT_MAX_LINES];
     count = MIN(count, FORMAT_MAX_LINES);
     for (size_t i = 0; i < count; i++)
         lines[i] = (struct profile_line_text){places[i].function, places[i].file, places[i].line};
-    profile_write_lines(writer, frame, lines, count);
+    profile_write_lines(writer, frame, lines, count, offset);
 }
 
 static struct namer *open_namer(const struct image *image, const struct namer_listener *listener,
@@ -123,7 +123,9 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
         size_t count = image->binary ? binary_locate(image->binary, frame->link_address, &places)
                        : namer       ? namer_locate(namer, frame->link_address, &places)
                                      : 0;
-        write_places(writer, frame->number, count ? places : &nameless, MAX(count, 1));
+        uint32_t offset =
+            image->binary ? namer_offset(binary_namer(image->binary), frame->link_address) : 0;
+        write_places(writer, frame->number, count ? places : &nameless, MAX(count, 1), offset);
     }
     namer_close(namer);
 }

@@ -57,7 +57,8 @@ static void write_profile(size_t sample_count)
             made.sample.node = profile_write_node(writer, made.sample.node, made.frames[depth]);
         profile_write_sample(writer, &made.sample);
     }
-    profile_write_lines(writer, 7, (struct profile_line_text[]){{"f", "f.c", 3}, {"g", "", 0}}, 2);
+    profile_write_lines(writer, 7, (struct profile_line_text[]){{"f", "f.c", 3}, {"g", "", 0}}, 2,
+                        9);
     finish(writer);
 }
 
@@ -87,6 +88,7 @@ TEST(what_is_written_is_read_back)
     assert_string_equal(profile.origin.command, "a 'b'");
     assert_string_equal(profile.binaries.items[0].path, "/bin/\xff");
     assert_int_equal(profile.frames.items[7].link_address, -7);
+    assert_int_equal(profile.frames.items[7].offset, 9);
     assert_int_equal(profile.frames.items[7].line_count, 2);
     assert_string_equal(profile.functions.items[profile.lines.items[1].function].name, "g");
     assert_int_equal(profile.samples.count, 20000);
