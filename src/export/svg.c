@@ -61,10 +61,10 @@ static char *describe_weight(const struct overview *overview, const struct tree_
 {
     if (overview->is_time)
         return xstrdup(figure_duration(node->total).text);
-    if (overview->selection->profile->is_traced && node->own != node->total)
-        return xformat("%s calls, %s with its callees", figure_count(node->own).text,
-                       figure_count(node->total).text);
-    return xformat("%s %s", figure_count(node->total).text, overview->unit);
+    if (!overview->selection->profile->is_traced || !node->own)
+        return xformat("%s %s", figure_count(node->total).text, overview->unit);
+    return xformat("%s call%s, %s with its callees", figure_count(node->own).text,
+                   node->own == 1 ? "" : "s", figure_count(node->total).text);
 }
 
 static void write_title(const struct picture *picture, uint32_t number)

@@ -13,7 +13,7 @@ import pytest
 from support import BACKSTAY, backstay, folded
 from support.profiles import Profile
 
-FORMATS = ["folded", "svg", "html"]
+FORMATS = ["folded", "svg", "html", "callgrind", "chrome"]
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -148,7 +148,7 @@ def test_an_empty_profile_is_exported_with_a_warning(name):
 @pytest.mark.parametrize(
     "flags, complaint",
     [
-        ("--format png", "unknown format 'png'; the formats are folded, html, svg"),
+        ("--format png", "unknown format 'png'; the formats are callgrind, chrome, folded,"),
         ("-o flame", "give a --format"),
         ("--format svg -o missing/flame", "cannot write missing/flame: No such file"),
         ("--format svg -o /dev/full", "No space left on device"),

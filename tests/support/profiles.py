@@ -76,6 +76,8 @@ class Profile:
         self.record(FRAME, image, step, details.get("address", self.frames))
         place = self.number(STRING, details.get("file", "")), details.get("line", 0)
         lines = [field for name in names for field in (self.number(STRING, name), *place)]
+        if "offset" in details:
+            lines.append(details["offset"])
         if names:
             self.record(LINES, self.step_to(LINES, self.frames), len(names), *lines)
         self.frames += 1

@@ -45,6 +45,15 @@ function reading() {
     assert.ok(broken[2] > called[2] + 20 && broken[0] > broken[1], "broken is pink");
   });
 
+  on("calls", "tells a function's calls from those below it", async (viewer) => {
+    assert.match(await viewer.text("header"), /100 calls.* Every traced call is counted/);
+    assert.match(await viewer.hover(1, 0.5), /With callees 100% · 100 calls Called 1\.0% · 1 call /);
+  });
+
+  on("time", "gives time in a fitting unit", async (viewer) => {
+    assert.match(await viewer.hover(1, 0.5), /Total 100% · 2\.00 µs Own 25\.0% · 500 ns/);
+  });
+
   on("hostile", "keeps markup as text", async (viewer) => {
     const markup = process.env.MARKUP;
     assert.equal(await viewer.text("h1"), markup);

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from support import backstay, run
-from support.profiles import Profile
+from support.profiles import Profile, Trace
 
 MARKUP = "</script><!--<img src=//example.invalid onerror=alert(1)>&amp;"
 
@@ -31,11 +31,17 @@ def deep():
     return Profile().add(["main"] + ["even", "odd"] * 32767 + ["leaf"], 100)
 
 
+def traced():
+    return Trace().count("main", 1, 500).count("main parse", 99, 1500)
+
+
 def test_the_page_works_in_chromium():
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
     for name, make in {"plain": plain, "hostile": hostile, "deep": deep, "empty": Profile}.items():
         backstay("export", "-o", f"{name}.html", make().save())
+    for metric in "calls", "time":
+        backstay("export", "-o", f"{metric}.html", "--metric", metric, traced().save())
     environment = {**os.environ, "CHROMIUM": chromium, "MARKUP": MARKUP}
     script = Path(__file__).with_suffix(".js")
     result = run("node", script, status=None, env=environment, timeout=600)

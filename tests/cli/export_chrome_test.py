@@ -1,0 +1,72 @@
+"""The chrome export: Trace Event JSON."""
+
+import json
+
+from support import backstay
+from support.profiles import Profile, Trace
+
+WORKER = (10, 11, "prog", "worker")
+
+
+def events(phases, *flags):
+    text = backstay("export", "--format", "chrome", *flags).stdout
+    return [event for event in json.loads(text)["traceEvents"] if event["ph"] in phases]
+
+
+def timeline(**options):
+    trace = Trace(timeline=True, **options).count("main")
+    trace.call("main f g", 1001, 5).call("main f", 1001, 5).call("work", 1500, 1, WORKER)
+    return trace.call("main", 1001, 10**10 + 1)
+
+
+def test_calls_keep_their_nanoseconds_and_come_before_their_callees():
+    timeline().save()
+    assert [(e["name"], e["tid"], e["ts"], e["dur"]) for e in events("X")] == [
+        ("main", 10, 1.001, 10000000.001),
+        ("f", 10, 1.001, 0.005),
+        ("g", 10, 1.001, 0.005),
+        ("work", 11, 1.5, 0.001),
+    ]
+
+
+def test_processes_and_threads_have_their_last_names():
+    timeline().call("work", 2000, 1, (10, 11, "prog", "renamed")).save()
+    assert sorted((e["name"], e["tid"], e["args"]["name"]) for e in events("M")) == [
+        ("process_name", 11, "prog"),
+        ("thread_name", 10, "prog"),
+        ("thread_name", 11, "renamed"),
+    ]
+
+
+def test_filters_choose_calls():
+    timeline().save()
+    assert [event["name"] for event in events("X", "--function", "f")] == ["f", "g"]
+    assert {event["tid"] for event in events("XM", "--thread", "worker")} == {11}
+
+
+def test_a_gap_in_the_timeline_is_told():
+    timeline(dropped=1200).save()
+    assert "lacks 1,200 of the calls" in backstay("export", "--format", "chrome").stderr
+
+
+def test_a_trace_without_a_timeline_is_told_how_to_get_one(tmp_path):
+    Trace().count("main").save()
+    result = backstay("export", "--format", "chrome", "-o", "out", status=2)
+    assert "backstay trace --timeline" in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_consecutive_samples_are_joined_and_a_pause_parts_them():
+    profile = Profile().add("main a").add("main a").add("main b", 2)
+    profile.add("work", thread=WORKER).add("main b").add("work", thread=WORKER).save()
+    edges = [(e["ph"] + e["name"], e["ts"] / 1000) for e in events("BE")]
+    assert edges == [
+        *[("Bmain", 1), ("Ba", 1), ("Ea", 3), ("Bb", 3), ("Eb", 6), ("Emain", 6)],
+        *[("Bwork", 4), ("Ework", 5), ("Bwork", 6), ("Ework", 7)],
+    ]
+
+
+def test_odd_names_stay_text():
+    name = '"},\\\udcff\n'
+    Trace(timeline=True).call([name], 0, 1, (1, 1, name, name)).save()
+    assert {e.get("args", e)["name"] for e in events("XM")} == {'"},\\\ufffd '}
