@@ -47,7 +47,10 @@ function reading() {
 
   on("calls", "tells a function's calls from those below it", async (viewer) => {
     assert.match(await viewer.text("header"), /100 calls.* Every traced call is counted/);
-    assert.match(await viewer.hover(1, 0.5), /With callees 100% · 100 calls Called 1\.0% · 1 call /);
+    assert.match(
+      await viewer.hover(1, 0.5),
+      /With callees 100% · 100 calls Called 1\.0% · 1 call /,
+    );
   });
 
   on("time", "gives time in a fitting unit", async (viewer) => {
