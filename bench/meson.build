@@ -1,2 +1,2 @@
-executable('walk', 'walk.c', dependencies: [record, dependency('libunwind')])
+executable('walk', 'walk.c', dependencies: [record, libbackstay, dependency('libunwind')])
 executable('descend', 'descend.c', include_directories: source_root)

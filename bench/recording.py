@@ -19,9 +19,16 @@ WORKLOADS = {"sqlite3": SQLITE, "g++": COMPILE}
 
 
 def walk() -> Iterator[Figure]:
-    frames, ours, theirs = map(float, run(str(BUILD / "bench/walk")).output.read_text().split())
-    detail = f"{ours:.1f} ns and {theirs:.1f} ns for each of {frames:.0f} frames"
-    yield Figure("warm walk / libunwind's unw_backtrace", ours / theirs, detail, at_most=1.5)
+    output = run(str(BUILD / "bench/walk")).output.read_text()
+    frames, recorder, library, libunwind, glibc = map(float, output.split())
+
+    def compare(name: str, first: float, second: float, **target: float) -> Figure:
+        detail = f"{first:.1f} ns and {second:.1f} ns for each of {frames:.0f} frames"
+        return Figure(name, first / second, detail, **target)
+
+    yield compare("recorder's warm walk / unw_backtrace", recorder, libunwind, at_most=1.5)
+    yield compare("libbackstay's warm walk / unw_backtrace", library, libunwind, at_most=1)
+    yield compare("glibc's backtrace / libbackstay's warm walk", glibc, library, at_least=15)
 
 
 def tool_seconds(recorder: list[str], command: list[str]) -> float:

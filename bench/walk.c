@@ -1,15 +1,23 @@
-/* Times a warm walk of this thread's own stack, and libunwind's of the same stack. Prints the
- * number of frames, and then nanoseconds per frame: ours, and libunwind's. */
+/* Times warm walks of this thread's own stack. Prints the number of frames, and then nanoseconds
+ * per frame: the recorder's, libbackstay's, libunwind's and glibc's. */
 #define UNW_LOCAL_ONLY
+#include <backstay.h>
+#include <dlfcn.h>
 #include <err.h>
+#include <gnu/lib-names.h>
 #include <libunwind.h>
 
 #include "arch/host.h"
 #include "base/clock.h"
 #include "record/unwinder.h"
 
-enum { LEVELS = 6, WALKS = 2000, TRIALS = 100, ROOM = 256 };
+/* The best of many short trials is one that nothing disturbed. */
+enum { LEVELS = 6, WALKS = 100, TRIALS = 2000, ROOM = 256 };
 
+enum contender { RECORDER, LIBRARY, LIBUNWIND, GLIBC, CONTENDERS };
+
+static struct backstay *library;
+static int (*glibc_backtrace)(void **addresses, int room);
 static struct images images;
 static struct tasks tasks = {.images = &images};
 static struct unwinder unwinder;
@@ -28,6 +36,22 @@ static struct capture capture_of(unw_context_t *context)
     return capture;
 }
 
+static ALWAYS_INLINE size_t walk_by(enum contender contender, const struct thread *self,
+                                    struct capture *capture)
+{
+    static void *addresses[ROOM];
+    switch (contender) {
+    case RECORDER:
+        return unwinder_run(&unwinder, self, capture).count;
+    case LIBRARY:
+        return backstay_walk(library, addresses, ROOM, NULL);
+    case LIBUNWIND:
+        return unw_backtrace(addresses, ROOM);
+    default:
+        return glibc_backtrace(addresses, ROOM);
+    }
+}
+
 static __attribute__((noinline)) int measure(void)
 {
     const struct thread *self =
@@ -35,26 +59,23 @@ static __attribute__((noinline)) int measure(void)
     unw_context_t context;
     unw_getcontext(&context);
     struct capture capture = capture_of(&context);
-    void *addresses[ROOM];
-    size_t count = unw_backtrace(addresses, ROOM);
-    struct sampled_stack stack = unwinder_run(&unwinder, self, &capture);
-    if (stack.reason || stack.count != count)
-        errx(EXIT_FAILURE, "the walks disagree: %zu frames and %zu", stack.count, count);
+    size_t count = walk_by(GLIBC, self, &capture);
 
-    uint64_t ours_ns = UINT64_MAX, theirs_ns = UINT64_MAX;
-    for (int trial = 0; trial < TRIALS; trial++) {
+    uint64_t best_ns[CONTENDERS];
+    memset(best_ns, 0xff, sizeof best_ns);
+    for (int trial = 0; trial < TRIALS * CONTENDERS; trial++) {
+        enum contender contender = trial % CONTENDERS;
         uint64_t start_ns = clock_now_ns();
         for (int i = 0; i < WALKS; i++)
-            unwinder_run(&unwinder, self, &capture);
-        uint64_t middle_ns = clock_now_ns();
-        for (int i = 0; i < WALKS; i++)
-            unw_backtrace(addresses, ROOM);
-        uint64_t end_ns = clock_now_ns();
-        ours_ns = MIN(ours_ns, middle_ns - start_ns);
-        theirs_ns = MIN(theirs_ns, end_ns - middle_ns);
+            if (walk_by(contender, self, &capture) != count)
+                errx(EXIT_FAILURE, "walk %d does not find %zu frames", contender, count);
+        uint64_t took_ns = clock_now_ns() - start_ns;
+        best_ns[contender] = MIN(best_ns[contender], took_ns);
     }
-    double frames = (double)WALKS * count;
-    return printf("%zu %f %f\n", count, ours_ns / frames, theirs_ns / frames);
+    printf("%zu", count);
+    for (int i = 0; i < CONTENDERS; i++)
+        printf(" %f", (double)best_ns[i] / WALKS / count);
+    return puts("");
 }
 
 /* Frames of several shapes, and through the C library. */
@@ -89,6 +110,12 @@ static __attribute__((noinline)) int descend(void)
 
 int main(void)
 {
+    /* libunwind replaces backtrace, and also the functions of libgcc that glibc's calls. */
+    void *libgcc = dlopen(LIBGCC_S_SO, RTLD_NOW | RTLD_DEEPBIND);
+    glibc_backtrace = dlsym(dlopen(LIBC_SO, RTLD_NOW), "backtrace");
+    library = backstay_new(NULL);
+    if (!libgcc || !glibc_backtrace || !library)
+        errx(EXIT_FAILURE, "cannot set up");
     images_init(&images, NULL, NULL);
     unwinder_init(&unwinder, &tasks);
     descend();

@@ -60,6 +60,12 @@ bool rule_equal(const struct rule *a, const struct rule *b);
 
 struct rule row_rule(const struct row *row, uint8_t column);
 
+/* In a table, such a row marks a root. */
+static inline bool row_lacks_return_address(const struct row *row)
+{
+    return row_rule(row, row->return_column).kind == RULE_UNDEFINED;
+}
+
 /* Fails only if the row is full. */
 bool row_set_rule(struct row *row, uint8_t column, struct rule rule);
 

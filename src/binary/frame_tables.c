@@ -1,5 +1,7 @@
 #include "binary/frame_tables.h"
 
+#include "cfi/extent.h"
+
 static uint64_t section_address(const struct elf_file *file, const char *name)
 {
     GElf_Shdr header;
@@ -38,50 +40,32 @@ static bool read_header(const struct elf_file *file, struct cfi_header *header)
     return cfi_read_header(&section, header) == CFI_OK;
 }
 
-/* Without section headers, nothing says where .eh_frame ends: it does where its FDEs stop making
- * sense. */
+static bool is_code(const void *file, uint64_t link_address)
+{
+    const GElf_Phdr *segment = elf_file_segment_at(file, link_address);
+    return segment && segment->p_flags & PF_X;
+}
+
 static void trim_to_sound_fdes(const struct elf_file *file, struct elf_bytes *contents)
 {
     struct cfi_section section = describe(file, CFI_EH_FRAME, contents);
-    size_t offset = 0;
-    struct fde fde;
-    for (contents->size = 0; cfi_next_fde(&section, &offset, &fde) == CFI_OK;) {
-        const GElf_Phdr *code = elf_file_segment_at(file, fde.start);
-        if (fde.start != fde.end && !(code && code->p_flags & PF_X))
-            break;
-        contents->size = offset;
-    }
+    cfi_trim_to_sound_fdes(&section, (struct code_test){is_code, file});
+    contents->size = section.size;
 }
 
-/* With no header of any kind, .eh_frame is the longest run of FDEs that describe the file's code.
- * It starts with a CIE: a length, a zero, a version, and an augmentation that starts with "z". */
-static void search_segment(const struct elf_file *file, const struct elf_bytes *segment,
-                           struct elf_bytes *best)
+static bool search_segments(const struct elf_file *file, struct elf_bytes *found)
 {
-    static const uint8_t cie_start[] = {0, 0, 0, 0, 1, 'z'};
-    enum { LENGTH_SIZE = 4 };
-    for (size_t at = 0; at + LENGTH_SIZE + sizeof cie_start <= segment->size; at += LENGTH_SIZE) {
-        if (memcmp(segment->bytes + at + LENGTH_SIZE, cie_start, sizeof cie_start) != 0)
-            continue;
-        struct elf_bytes run = {segment->bytes + at, segment->size - at,
-                                segment->link_address + at};
-        trim_to_sound_fdes(file, &run);
-        if (run.size > best->size)
-            *best = run;
-        at += run.size / LENGTH_SIZE * LENGTH_SIZE;
-    }
-}
-
-static bool search_segments(const struct elf_file *file, struct elf_bytes *best)
-{
-    *best = (struct elf_bytes){0};
+    struct cfi_section best = {0};
     VECTOR_EACH(segment, &file->segments) {
         struct elf_bytes contents;
-        if (segment->p_type == PT_LOAD &&
-            elf_file_loaded(file, segment->p_vaddr, segment->p_filesz, &contents))
-            search_segment(file, &contents, best);
+        if (segment->p_type != PT_LOAD ||
+            !elf_file_loaded(file, segment->p_vaddr, segment->p_filesz, &contents))
+            continue;
+        struct cfi_section section = describe(file, CFI_EH_FRAME, &contents);
+        cfi_search_segment(&section, (struct code_test){is_code, file}, &best);
     }
-    return best->size;
+    *found = (struct elf_bytes){best.bytes, best.size, best.link_address};
+    return best.size;
 }
 
 void frame_table_load_eh(const struct elf_file *file, struct cfi_table *table)

@@ -1,6 +1,7 @@
 #include "binary/row_oracle.h"
 
 #include "cfi/program.h"
+#include "unwind/nearby_code.h"
 
 void row_oracle_init(struct row_oracle *oracle, struct row_sources *sources)
 {
@@ -14,25 +15,28 @@ void row_oracle_deinit(struct row_oracle *oracle)
     map_deinit(&oracle->distrusted);
 }
 
-static bool follows_call(const struct elf_file *file, uint64_t link_address)
+/* Puts the question to the code around the address, in the segment that holds `inside`. */
+static bool ask_code(const struct elf_file *file, uint64_t link_address, uint64_t inside,
+                     bool (*question)(struct nearby_code code))
 {
-    const GElf_Phdr *segment = elf_file_segment_at(file, link_address - 1);
-    uint8_t code[ARCH_CODE_CONTEXT];
-    size_t size = segment ? MIN(link_address - segment->p_vaddr, sizeof code) : 0;
-    return size && segment->p_flags & PF_X &&
-           elf_file_peek(file, link_address - size, code, size) == size &&
-           file->arch->ends_with_call(code, size);
+    const GElf_Phdr *segment = elf_file_segment_at(file, inside);
+    if (!segment || !(segment->p_flags & PF_X))
+        return false;
+    uint8_t bytes[2 * ARCH_CODE_CONTEXT];
+    size_t before = MIN(link_address - segment->p_vaddr, ARCH_CODE_CONTEXT);
+    size_t size = elf_file_peek(file, link_address - before, bytes, before + ARCH_CODE_CONTEXT);
+    return size >= before &&
+           question((struct nearby_code){file->arch, bytes + before, before, size - before});
 }
 
-/* Some C libraries and runtimes have no CFI for the stub, or the wrong one. */
+static bool follows_call(const struct elf_file *file, uint64_t link_address)
+{
+    return ask_code(file, link_address, link_address - 1, nearby_code_follows_call);
+}
+
 static bool is_in_signal_stub(const struct elf_file *file, uint64_t link_address)
 {
-    uint8_t code[2 * ARCH_CODE_CONTEXT];
-    size_t size = elf_file_peek(file, link_address - ARCH_CODE_CONTEXT, code, sizeof code);
-    for (size_t at = 0; at <= ARCH_CODE_CONTEXT && at < size; at++)
-        if (at + file->arch->signal_return_size(code + at, size - at) > ARCH_CODE_CONTEXT)
-            return true;
-    return false;
+    return ask_code(file, link_address, link_address, nearby_code_is_signal_stub);
 }
 
 static enum walk_end give_row(struct row_answer *answer, const struct row *row,
@@ -41,11 +45,6 @@ static enum walk_end give_row(struct row_answer *answer, const struct row *row,
     row_copy(&answer->row, row);
     answer->origin = origin;
     return WALK_ONWARD;
-}
-
-static bool lacks_return_address(const struct row *row)
-{
-    return row_rule(row, row->return_column).kind == RULE_UNDEFINED;
 }
 
 /* For a return address that no call precedes. */
@@ -74,7 +73,7 @@ static bool is_entry(const struct row_oracle *oracle, uint64_t function_start)
 static bool infer(struct inference *inference, uint64_t link_address, struct row *row)
 {
     return inference && inference_row(inference, link_address, row) == DECIDED &&
-           !lacks_return_address(row);
+           !row_lacks_return_address(row);
 }
 
 static enum walk_end answer_without_fde(struct row_oracle *oracle, uint64_t link_address,
@@ -108,7 +107,7 @@ static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde
     }
     if (cfi_fde_row(fde, link_address, &answer->row) != CFI_OK)
         return WALK_BAD_RULE;
-    return lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
+    return row_lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
 }
 
 static enum walk_end answer_for_code(struct row_oracle *oracle, uint64_t link_address,

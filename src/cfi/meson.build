@@ -4,6 +4,7 @@ cfi = declare_dependency(
     'cfi',
     'directive.c',
     'entry.c',
+    'extent.c',
     'packed.c',
     'plan.c',
     'program.c',

@@ -275,16 +275,23 @@ enum cfi_status cfi_program_next(struct cfi_program *program)
     return program->status;
 }
 
-enum cfi_status cfi_fde_row(const struct fde *fde, uint64_t link_address, struct row *row)
+enum cfi_status cfi_program_find(struct cfi_program *program, const struct fde *fde,
+                                 uint64_t link_address)
 {
     if (link_address < fde->start)
         return CFI_NONE;
-    struct cfi_program program;
-    cfi_program_init(&program, fde);
+    cfi_program_init(program, fde);
     enum cfi_status status;
     do
-        status = cfi_program_next(&program);
-    while (status == CFI_OK && program.row.end <= link_address);
+        status = cfi_program_next(program);
+    while (status == CFI_OK && program->row.end <= link_address);
+    return status;
+}
+
+enum cfi_status cfi_fde_row(const struct fde *fde, uint64_t link_address, struct row *row)
+{
+    struct cfi_program program;
+    enum cfi_status status = cfi_program_find(&program, fde, link_address);
     if (status == CFI_OK)
         row_copy(row, &program.row);
     return status;

@@ -34,5 +34,9 @@ void cfi_program_init(struct cfi_program *program, const struct fde *fde);
 /* Moves to the next row, which is never empty; CFI_NONE after the last. */
 enum cfi_status cfi_program_next(struct cfi_program *program);
 
+/* Starts the program, and runs it until its row is that of the address. */
+enum cfi_status cfi_program_find(struct cfi_program *program, const struct fde *fde,
+                                 uint64_t link_address);
+
 /* The FDE's row for an address. */
 enum cfi_status cfi_fde_row(const struct fde *fde, uint64_t link_address, struct row *row);

@@ -1,12 +1,6 @@
+unwind_sources = files('expression.c', 'operation.c', 'rule_cache.c', 'step.c', 'walk.c')
+
 unwind = declare_dependency(
   dependencies: arch,
-  link_with: static_library(
-    'unwind',
-    'expression.c',
-    'operation.c',
-    'rule_cache.c',
-    'step.c',
-    'walk.c',
-    dependencies: arch,
-  ),
+  link_with: static_library('unwind', unwind_sources, dependencies: arch),
 )

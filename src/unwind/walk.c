@@ -253,8 +253,12 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct regi
     const struct position *here = &walk->here;
     walk->count = here->depth;
     const struct code_region *region = find_region(walker, here->pc - here->is_return);
-    if (!region)
+    if (!region) {
+        /* An interrupted instruction has a running address even where it has no image. */
+        if (output.form == AS_ADDRESSES && !here->is_return && here->depth < output.capacity)
+            output.addresses[walk->count++] = (void *)here->pc;
         return end_outside_code(here);
+    }
     struct rule_query query = query_at(region, here->pc, here->is_return);
     const struct quick_rule *rule =
         rule_cache_quick(walker->cache, walker->arch, &walker->source, query);

@@ -1,0 +1,32 @@
+#include "cfi/extent.h"
+
+void cfi_trim_to_sound_fdes(struct cfi_section *section, struct code_test test)
+{
+    size_t offset = 0, size = 0;
+    struct fde fde;
+    while (cfi_next_fde(section, &offset, &fde) == CFI_OK &&
+           (fde.start == fde.end || test.is_code(test.context, fde.start)))
+        size = offset;
+    section->size = size;
+}
+
+/* A run starts with a CIE: a length, a zero, a version, and an augmentation that starts with "z".
+ */
+void cfi_search_segment(const struct cfi_section *segment, struct code_test test,
+                        struct cfi_section *best)
+{
+    static const uint8_t cie_start[] = {0, 0, 0, 0, 1, 'z'};
+    enum { LENGTH_SIZE = 4 };
+    for (size_t at = 0; at + LENGTH_SIZE + sizeof cie_start <= segment->size; at += LENGTH_SIZE) {
+        if (memcmp(segment->bytes + at + LENGTH_SIZE, cie_start, sizeof cie_start) != 0)
+            continue;
+        struct cfi_section run = *segment;
+        run.bytes += at;
+        run.size -= at;
+        run.link_address += at;
+        cfi_trim_to_sound_fdes(&run, test);
+        if (run.size > best->size)
+            *best = run;
+        at += run.size / LENGTH_SIZE * LENGTH_SIZE;
+    }
+}

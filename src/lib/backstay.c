@@ -1,0 +1,187 @@
+/* A walk borrows a workspace, which has a rule cache and all that is too large for a signal's
+ * stack. So nothing that a walk writes is shared, and one that interrupts another just takes the
+ * next. */
+#include <backstay.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "arch/host.h"
+#include "arch/live.h"
+#include "lib/own_memory.h"
+#include "lib/visitors.h"
+
+enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536 };
+
+/* Zeroed memory is a free one, and takes no room until it is used. */
+struct workspace {
+    atomic_bool is_taken;
+    const struct residents *residents;
+    struct visitors visitors;
+    struct cfi_program scratch;
+    struct rule_cache cache;
+};
+
+struct backstay {
+    struct backstay_options options;
+    struct own_memory memory;
+    struct residents residents;
+    struct workspace workspaces[];
+};
+
+/* The workspace that the thread had last, whose cache is warm for it. */
+static _Thread_local unsigned favourite __attribute__((tls_model("initial-exec")));
+
+/* A program that was built for a later version may pass more, if it leaves that zero. */
+static bool read_options(const struct backstay_options *given, struct backstay_options *options)
+{
+    *options = (struct backstay_options){0};
+    if (given) {
+        if (given->size < sizeof given->size)
+            return false;
+        for (size_t at = sizeof *options; at < given->size; at++)
+            if (((const char *)given)[at])
+                return false;
+        memcpy(options, given, MIN(given->size, sizeof *options));
+    }
+    if (!options->max_walks)
+        options->max_walks = DEFAULT_MAX_WALKS;
+    return !(options->flags & ~BACKSTAY_INSIDE_CALLS) && options->max_walks <= LARGEST_MAX_WALKS;
+}
+
+static size_t size_for(const struct backstay_options *options)
+{
+    return sizeof(struct backstay) + options->max_walks * sizeof(struct workspace);
+}
+
+struct backstay *backstay_new(const struct backstay_options *options)
+{
+    struct backstay_options chosen;
+    if (!read_options(options, &chosen)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    struct backstay *backstay = mmap(NULL, size_for(&chosen), PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (backstay == MAP_FAILED)
+        return NULL;
+    backstay->options = chosen;
+    own_memory_init(&backstay->memory);
+    if (residents_init(&backstay->residents))
+        return backstay;
+    backstay_free(backstay);
+    errno = ENOMEM;
+    return NULL;
+}
+
+void backstay_free(struct backstay *backstay)
+{
+    if (!backstay)
+        return;
+    residents_deinit(&backstay->residents);
+    munmap(backstay, size_for(&backstay->options));
+}
+
+/* NULL if all are taken. */
+static struct workspace *take_workspace(struct backstay *backstay)
+{
+    unsigned count = backstay->options.max_walks;
+    for (unsigned tried = 0, at = favourite; tried < count; tried++, at++) {
+        if (at >= count)
+            at = 0;
+        struct workspace *workspace = &backstay->workspaces[at];
+        if (LIKELY(!atomic_exchange_explicit(&workspace->is_taken, true, memory_order_acquire))) {
+            favourite = at;
+            return workspace;
+        }
+    }
+    return NULL;
+}
+
+static const struct code_region *find_visitor(void *context, uint64_t address)
+{
+    struct workspace *workspace = context;
+    return visitors_find(&workspace->visitors, address);
+}
+
+/* A walk looks up a frame's region just before it asks for its row. */
+static void find_row(void *context, uint32_t image, struct code_address address,
+                     struct row_answer *answer)
+{
+    struct workspace *workspace = context;
+    const struct loaded_object *object = image <= MAX_RESIDENTS
+                                             ? &workspace->residents->objects[image - 1]
+                                             : visitors_latest(&workspace->visitors);
+    loaded_object_answer(object, address, &workspace->scratch, answer);
+}
+
+static const enum backstay_end public_ends[] = {
+    [WALK_ROOT] = BACKSTAY_END_ROOT,
+    [WALK_NO_CODE] = BACKSTAY_END_NO_CODE,
+    [WALK_NO_RULE] = BACKSTAY_END_NO_RULE,
+    [WALK_BAD_RULE] = BACKSTAY_END_BAD_RULE,
+    [WALK_NO_REGISTER] = BACKSTAY_END_NO_REGISTER,
+    [WALK_UNREADABLE] = BACKSTAY_END_UNREADABLE,
+    [WALK_BAD_RETURN] = BACKSTAY_END_BAD_RETURN,
+    [WALK_NO_PROGRESS] = BACKSTAY_END_NO_PROGRESS,
+    [WALK_TOO_DEEP] = BACKSTAY_END_FULL,
+};
+
+static enum backstay_end walk_from(struct backstay *backstay, const struct registers *registers,
+                                   struct address_stack *stack)
+{
+    struct workspace *workspace = take_workspace(backstay);
+    if (!workspace)
+        return BACKSTAY_END_BUSY;
+    workspace->residents = &backstay->residents;
+    visitors_begin_walk(&workspace->visitors, &workspace->cache);
+    struct walker walker = {
+        .arch = host_arch,
+        .cache = &workspace->cache,
+        .source = {find_row, workspace},
+        .regions = backstay->residents.regions,
+        .region_count = backstay->residents.count,
+        .find_region = find_visitor,
+    };
+    struct memory memory;
+    own_memory_open(&backstay->memory, registers->value[host_arch->sp], &memory);
+    stack->is_inside_calls = backstay->options.flags & BACKSTAY_INSIDE_CALLS;
+    enum walk_end end = walk_addresses(&walker, registers, &memory, stack);
+    atomic_store_explicit(&workspace->is_taken, false, memory_order_release);
+    return public_ends[end];
+}
+
+static size_t finish(const struct address_stack *stack, enum backstay_end reason,
+                     enum backstay_end *end)
+{
+    if (end)
+        *end = reason;
+    return stack->count;
+}
+
+/* The body of backstay_walk: see arch/live.h. */
+size_t walk_from_caller(struct backstay *backstay, void **addresses, size_t capacity,
+                        enum backstay_end *end, const struct registers *registers);
+size_t walk_from_caller(struct backstay *backstay, void **addresses, size_t capacity,
+                        enum backstay_end *end, const struct registers *registers)
+{
+    struct address_stack stack = {addresses, .capacity = capacity, .starts_at_return = true};
+    return finish(&stack, walk_from(backstay, registers, &stack), end);
+}
+
+size_t backstay_walk_context(struct backstay *backstay, const void *ucontext, void **addresses,
+                             size_t capacity, enum backstay_end *end)
+{
+    struct registers registers;
+    live_registers_from_context(ucontext, &registers);
+    struct address_stack stack = {addresses, .capacity = capacity};
+    return finish(&stack, walk_from(backstay, &registers, &stack), end);
+}
+
+const char *backstay_end_text(enum backstay_end end)
+{
+    for (enum walk_end ours = WALK_ROOT; ours < COUNT_OF(public_ends); ours++)
+        if (public_ends[ours] == end)
+            return walk_end_text(ours);
+    return end == BACKSTAY_END_BUSY ? "too many walks at once" : "unknown ending";
+}
