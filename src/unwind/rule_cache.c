@@ -29,12 +29,9 @@ static bool condense(const struct arch *arch, const struct row *row, struct quic
     return true;
 }
 
-const struct quick_rule *rule_cache_quick(struct rule_cache *cache, const struct arch *arch,
+const struct quick_rule *rule_cache_learn(struct rule_cache *cache, const struct arch *arch,
                                           const struct row_source *source, struct rule_query query)
 {
-    const struct quick_rule *found = rule_cache_find(cache, query);
-    if (found)
-        return found;
     const struct row_answer *answer = rule_cache_answer(cache, source, query);
     struct quick_rule *set = cache->sets[rule_query_hash(query) >> (64 - RULE_CACHE_SET_BITS)];
     set[1] = set[0];

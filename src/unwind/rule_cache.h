@@ -19,11 +19,11 @@ struct quick_rule {
     uint32_t tag; /* never 0 */
     int32_t sp_offset, return_offset, fp_offset;
     uint32_t next; /* where in the cache the caller's rule was last time, in bytes */
-    uint8_t verdict, origin;
-    bool is_quick; /* false if only the whole row will do */
+    uint8_t origin;
+    bool is_from_fp, restores_fp;
+    bool is_quick : 1; /* false if only the whole row will do */
     bool is_planted : 1;
-    bool is_from_fp : 1;
-    bool restores_fp : 1;
+    uint8_t verdict : 6;
 };
 
 struct rule_cache {
@@ -54,7 +54,8 @@ static inline uint64_t rule_query_hash(struct rule_query query)
 
 static inline bool quick_rule_answers(const struct quick_rule *rule, struct rule_query query)
 {
-    return rule->link_address == query.address.link_address && rule->tag == rule_query_tag(query);
+    return LIKELY(rule->link_address == query.address.link_address) &&
+           LIKELY(rule->tag == rule_query_tag(query));
 }
 
 /* NULL if the cache does not have it. */
@@ -81,8 +82,9 @@ rule_cache_find_next(struct rule_cache *cache, struct quick_rule *callee, struct
     return rule;
 }
 
-/* The results of these two last until the cache is next asked. */
-const struct quick_rule *rule_cache_quick(struct rule_cache *cache, const struct arch *arch,
+/* These two ask the source: the first for a rule that rule_cache_find lacks, the second if it must.
+ * Their results last until the cache is next asked. */
+const struct quick_rule *rule_cache_learn(struct rule_cache *cache, const struct arch *arch,
                                           const struct row_source *source, struct rule_query query);
 const struct row_answer *rule_cache_answer(struct rule_cache *cache,
                                            const struct row_source *source,

@@ -24,7 +24,7 @@ struct output {
         void **addresses;
     };
     size_t capacity;
-    bool is_inside_calls;
+    uint64_t into_call; /* what to take from a return address */
 };
 
 struct walk {
@@ -80,51 +80,26 @@ static inline struct position position_at(const struct arch *arch,
     };
 }
 
-static ALWAYS_INLINE void put_frame(struct output output, const struct position *here,
-                                    struct rule_query query, uint8_t origin, bool is_planted)
+static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc,
+                                    struct rule_query query, bool is_after_call, uint8_t origin)
 {
-    bool is_after_call = here->is_return && !is_planted;
     if (output.form == AS_FRAMES)
-        output.frames[here->depth] =
+        output.frames[depth] =
             (struct walk_frame){query.address.link_address - is_after_call, query.image, origin};
     else
-        output.addresses[here->depth] =
-            (void *)(here->pc - (is_after_call & output.is_inside_calls));
+        output.addresses[depth] = (void *)(pc - (is_after_call ? output.into_call : 0));
 }
 
-/* What quick steps keep at hand. */
+/* What quick steps keep at hand. Its stack and frame pointers count from the window's start. */
 struct stride {
-    const struct walker *walker;
+    uint64_t pc, sp, fp;
+    size_t depth;
+    struct quick_rule *rule; /* of the last step */
     struct rule_cache *cache;
-    struct position here;
-    struct quick_rule *rule;                 /* of the last step */
-    struct code_region region, other_region; /* stacks go back and forth between two */
-    uint64_t window_start, last_word;        /* the second counts from the first */
     const uint8_t *window;
+    uint64_t window_start, last_word;
     bool has_assumed_row;
 };
-
-static inline bool is_in_region(const struct code_region *region, uint64_t address)
-{
-    return address >= region->start && address < region->end;
-}
-
-static ALWAYS_INLINE bool enter_region(struct stride *stride, uint64_t address)
-{
-    if (LIKELY(is_in_region(&stride->region, address)))
-        return true;
-    struct code_region left = stride->region;
-    if (is_in_region(&stride->other_region, address)) {
-        stride->region = stride->other_region;
-    } else {
-        const struct code_region *found = find_region(stride->walker, address);
-        if (!found)
-            return false;
-        stride->region = *found;
-    }
-    stride->other_region = left;
-    return true;
-}
 
 static inline uint64_t word_at(const uint8_t *bytes)
 {
@@ -134,58 +109,94 @@ static inline uint64_t word_at(const uint8_t *bytes)
 }
 
 /* Stays in place, and returns false, before anything out of the ordinary. */
-static ALWAYS_INLINE bool take_quick_step(struct stride *stride, struct output output)
+static ALWAYS_INLINE bool take_quick_step(struct stride *stride, const struct code_region *region,
+                                          bool is_return, struct output output)
 {
-    struct position *here = &stride->here;
-    if (!LIKELY(here->depth < output.capacity && enter_region(stride, here->pc - here->is_return)))
-        return false;
-    struct rule_query query = query_at(&stride->region, here->pc, here->is_return);
+    struct rule_query query = query_at(region, stride->pc, is_return);
     struct quick_rule *rule = rule_cache_find_next(stride->cache, stride->rule, query);
-    if (!LIKELY(rule && rule->is_quick))
+    if (!LIKELY(rule && rule->is_quick && stride->depth < output.capacity))
         return false;
-    uint64_t base = rule->is_from_fp ? here->fp : here->sp;
-    uint64_t return_at = base - stride->window_start + rule->return_offset;
-    uint64_t sp = base + rule->sp_offset;
-    if (!LIKELY(return_at <= stride->last_word && sp > here->sp))
+    uint64_t base = LIKELY(!rule->is_from_fp) ? stride->sp : stride->fp;
+    uint64_t return_at = base + rule->return_offset, sp = base + rule->sp_offset;
+    if (!LIKELY(return_at <= stride->last_word && (int64_t)sp > (int64_t)stride->sp))
         return false;
     if (rule->restores_fp) {
-        uint64_t fp_at = base - stride->window_start + rule->fp_offset;
+        uint64_t fp_at = base + rule->fp_offset;
         if (!LIKELY(fp_at <= stride->last_word))
             return false;
-        here->fp = word_at(stride->window + fp_at);
+        stride->fp = word_at(stride->window + fp_at) - stride->window_start;
     }
-    put_frame(output, here, query, rule->origin, false);
-    here->pc = word_at(stride->window + return_at);
-    here->sp = sp;
-    here->depth++;
-    here->is_return = true;
+    put_frame(output, stride->depth++, stride->pc, query, is_return, rule->origin);
+    stride->pc = word_at(stride->window + return_at);
+    stride->sp = sp;
     stride->rule = rule;
-    if (output.form == AS_FRAMES)
-        stride->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
+    if (output.form == AS_FRAMES && !LIKELY(rule->origin != ROW_FROM_FRAME_POINTER))
+        stride->has_assumed_row = true;
     return true;
+}
+
+static inline bool is_in_region(const struct code_region *region, uint64_t address)
+{
+    return address >= region->start && address < region->end;
+}
+
+/* The hot loop, which calls nothing. Stacks mostly go back and forth between two regions. Returns
+ * true if it stops only because it has left both. */
+static ALWAYS_INLINE bool stride_within(struct stride *stride, const struct code_region *region,
+                                        const struct code_region *other, struct output output)
+{
+    do {
+        if (!LIKELY(is_in_region(region, stride->pc - 1))) {
+            const struct code_region *left = region;
+            region = other;
+            other = left;
+            if (!is_in_region(region, stride->pc - 1))
+                return true;
+        }
+    } while (take_quick_step(stride, region, true, output));
+    return false;
+}
+
+static ALWAYS_INLINE void stride_on(struct stride *stride, const struct walker *walker,
+                                    bool is_return, struct output output)
+{
+    struct code_region recent[2] = {0};
+    for (unsigned turn = 0;; turn ^= 1, is_return = true) {
+        const struct code_region *found = find_region(walker, stride->pc - is_return);
+        if (!found || (!is_return && !take_quick_step(stride, found, false, output)))
+            return;
+        recent[turn] = *found;
+        if (!stride_within(stride, &recent[turn], &recent[turn ^ 1], output))
+            return;
+    }
 }
 
 static ALWAYS_INLINE void take_quick_steps(struct walk *walk, struct output output)
 {
     const struct memory *memory = walk->memory;
-    if (memory->size < ARCH_WORD_SIZE || !walk->here.has_fp)
+    struct position *here = &walk->here;
+    if (!memory_in_window(memory, here->sp, ARCH_WORD_SIZE) || !here->has_fp)
         return;
     struct stride stride = {
-        .walker = walk->walker,
-        .cache = walk->walker->cache,
-        .here = walk->here,
+        .pc = here->pc,
+        .sp = here->sp - memory->start,
+        .fp = here->fp - memory->start,
+        .depth = here->depth,
         .rule = &walk->walker->cache->start,
+        .cache = walk->walker->cache,
+        .window = memory->bytes,
         .window_start = memory->start,
         .last_word = memory->size - ARCH_WORD_SIZE,
-        .window = memory->bytes,
     };
-    /* The first is apart so that the loop knows that it has return addresses. */
-    if (!take_quick_step(&stride, output))
+    stride_on(&stride, walk->walker, here->is_return, output);
+    if (stride.depth == here->depth)
         return;
-    while (take_quick_step(&stride, output))
-        continue;
-    walk->here = stride.here;
-    walk->here.is_assumed = stride.rule->origin == ROW_FROM_FRAME_POINTER;
+    here->pc = stride.pc;
+    here->sp = stride.sp + stride.window_start;
+    here->fp = stride.fp + stride.window_start;
+    here->depth = stride.depth;
+    here->is_return = true;
+    here->is_assumed = stride.rule->origin == ROW_FROM_FRAME_POINTER;
     walk->registers = NULL;
     walk->has_assumed_row |= stride.has_assumed_row;
 }
@@ -260,13 +271,15 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct regi
         return end_outside_code(here);
     }
     struct rule_query query = query_at(region, here->pc, here->is_return);
-    const struct quick_rule *rule =
-        rule_cache_quick(walker->cache, walker->arch, &walker->source, query);
+    const struct quick_rule *rule = rule_cache_find(walker->cache, query);
+    if (!rule)
+        rule = rule_cache_learn(walker->cache, walker->arch, &walker->source, query);
     if (rule->verdict == WALK_BAD_RETURN)
         return WALK_BAD_RETURN;
     if (here->depth == output.capacity)
         return WALK_TOO_DEEP;
-    put_frame(output, here, query, rule->origin, rule->is_planted);
+    put_frame(output, here->depth, here->pc, query, here->is_return && !rule->is_planted,
+              rule->origin);
     walk->count++;
     walk->last_sp = here->sp;
     walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
