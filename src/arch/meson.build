@@ -17,7 +17,9 @@ decoders = declare_dependency(
   link_with: static_library(
     'decoders',
     'decoder.c',
+    'rewriter.c',
     'x86_64/decoder.c',
+    'x86_64/rewriter.c',
     'x86_64/shape.c',
     'x86_64/text.c',
     dependencies: [arch, libzydis],

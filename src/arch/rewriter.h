@@ -1,0 +1,59 @@
+/* Moves instructions out of a file's code, and writes the code that runs in their place. The
+ * rewriters are in the decoders' library. All addresses are link-time addresses. */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/buffer.h"
+#include "base/vector.h"
+
+/* New code, written as if it were to run at address 0. It starts with a word that will hold the
+ * address of the hook. */
+struct trampolines {
+    struct buffer code;
+    VECTOR(uint32_t) fixups; /* the offsets of its 32-bit distances to the file */
+};
+
+/* A place in the file, or an offset in the trampolines. */
+struct destination {
+    uint64_t address;
+    bool is_trampoline;
+};
+
+/* The bytes that start with an instruction. */
+struct original {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+};
+
+enum mobility {
+    MOBILITY_NONE,
+    MOBILITY_POOR, /* a signal handler is likely to ask where it is */
+    MOBILITY_CALL, /* it leaves its own end as a return address */
+    MOBILITY_FREE,
+};
+
+struct rewriter {
+    const struct arch *arch;
+    uint8_t jump_size, short_jump_size;
+    uint8_t short_reach;           /* either way from the short jump's start */
+    uint8_t jump_byte, short_byte; /* what each jump starts with */
+
+    enum mobility (*mobility)(const struct original *instruction);
+
+    /* Appends a call of the hook that changes no register, flag or live part of the stack. */
+    void (*add_hook)(struct trampolines *out, uint64_t function);
+
+    /* Appends code that does what the instruction did. A direct jump goes to `taken` instead. */
+    void (*add_moved)(struct trampolines *out, const struct original *instruction,
+                      struct destination taken);
+
+    void (*add_jump)(struct trampolines *out, struct destination destination);
+
+    /* A short jump is `short_byte` and a distance. These two convert the distance. */
+    uint8_t (*short_distance)(uint64_t from, uint64_t to);
+    uint64_t (*short_target)(uint64_t from, uint8_t distance);
+};
+
+/* NULL if this build has none for the architecture. */
+const struct rewriter *rewriter_for(const struct arch *arch);
