@@ -14,7 +14,7 @@
 enum {
     LOWEST_ADDRESS = 1 << 16, /* null pointers must still fault */
     SEARCH_STEP = 1 << 20,
-    MAX_PADS = 512, /* for the overlapping jumps of one object */
+    MAX_PADS = 480, /* for the overlapping jumps of one object */
     MAX_STACK_ROOM = 1 << 30,
     RUNNABLE = PROT_READ | PROT_EXEC,
 };
@@ -69,14 +69,19 @@ static bool is_kept_for_stack(uintptr_t address)
     return getauxval(AT_RANDOM) - address < MIN(limit.rlim_cur, MAX_STACK_ROOM) + 2 * SEARCH_STEP;
 }
 
+static void *map_memory(void *hint, size_t size)
+{
+    void *mapped = mmap(hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
 /* Writable memory at exactly that address, or NULL. */
 static uint8_t *map_at(uintptr_t address, size_t size)
 {
     if (address < LOWEST_ADDRESS || is_kept_for_stack(address + size))
         return NULL;
-    void *mapped =
-        mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped != MAP_FAILED && (uintptr_t)mapped != address)
+    void *mapped = map_memory((void *)address, size);
+    if (mapped && (uintptr_t)mapped != address)
         munmap(mapped, size);
     return (uintptr_t)mapped == address ? mapped : NULL;
 }
@@ -211,11 +216,28 @@ static enum patch_failure apply(struct patching *patching)
     return is_writable ? PATCH_APPLIED : PATCH_UNWRITABLE;
 }
 
-void patch_apply(const struct loaded_object *object)
+struct patching *patch_apply(const struct loaded_object *object)
 {
     struct patch_plan *plan = (struct patch_plan *)object->answer;
-    struct patching patching = {object, plan, patch_plan_parts(plan), getauxval(AT_PAGESZ)};
-    enum patch_failure failure = apply(&patching);
+    struct patching *patching = map_memory(NULL, sizeof *patching);
+    if (!patching) {
+        plan->failure = PATCH_NO_SPACE;
+        return NULL;
+    }
+    *patching = (struct patching){object, plan, patch_plan_parts(plan), getauxval(AT_PAGESZ)};
+    enum patch_failure failure = apply(patching);
     if (failure)
         plan->failure = failure;
+    return patching;
+}
+
+void patch_release(struct patching *patching)
+{
+    if (!patching)
+        return;
+    for (size_t i = 0; i < patching->pad_count; i++)
+        munmap(patching->pads[i], patching->page_size);
+    if (patching->trampolines)
+        munmap(patching->trampolines, patching->plan->trampoline_size);
+    munmap(patching, sizeof *patching);
 }

@@ -3,6 +3,11 @@
 
 #include "agent/objects.h"
 
+struct patching;
+
 /* The answer is a patch_plan, and what fails is recorded in it. The object's code then still works
  * as before. No other thread may be running that code. */
-void patch_apply(const struct loaded_object *object);
+struct patching *patch_apply(const struct loaded_object *object);
+
+/* Frees the trampolines of an object that has been unloaded. Accepts NULL. */
+void patch_release(struct patching *patching);

@@ -10,7 +10,7 @@ enum {
     JUMP_SIZE = 5,
     SHORT_JUMP_SIZE = 2,
     DISTANCE_SIZE = 4,
-    CALL_TO_PUSH = (2 ^ 6) << 3, /* their opcode is the same, and ModRM.reg tells them apart */
+    CALL_TO_PUSH = 0x20, /* their opcode is the same, and ModRM.reg tells them apart */
 };
 
 #define EMIT(out, ...)                                                                             \
