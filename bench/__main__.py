@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import recording
+from bench import inference, recording
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -12,6 +12,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "cost": recording.cost,
     "slowdown": recording.slowdown,
     "memory": recording.memory,
+    "inference": inference.speed,
+    "inference-share": inference.share,
 }
 
 

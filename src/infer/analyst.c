@@ -46,11 +46,11 @@ static struct attempt weigh(const struct code *code, const struct region *owner,
         return (struct attempt){STANDING_REFUTED, outcome->refutation};
     if (outcome->is_odd && !(outcome->is_confirmed && owner->is_declared))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_UNDECODABLE};
-    if (outcome->is_confirmed)
+    if (outcome->returns || (outcome->is_confirmed && !outcome->overdraws))
         return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
     if (may_lack_caller(code, owner->range.start))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_CALLER};
-    if (outcome->is_suspect && !outcome->builds_frame)
+    if (outcome->overdraws || (outcome->is_suspect && !outcome->builds_frame))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_NO_ENTRY};
     if (outcome->calls_aligned || outcome->builds_frame)
         return (struct attempt){STANDING_SHOWN, UNDECIDED_UNREACHED};
@@ -120,9 +120,9 @@ static bool is_believed(struct analyst *analyst, const struct region *region,
            (attempt->standing == STANDING_POSSIBLE && is_vouched_for(analyst, region));
 }
 
-/* Only a return is beyond doubt: a split-off part can also jump to where an FDE starts. */
-static bool needs_no_owner(struct analyst *analyst, const struct region *region,
-                           const struct attempt *own)
+/* A tail call alone leaves doubt: a split-off part, too, can jump to where an FDE starts. */
+static bool is_beyond_doubt(struct analyst *analyst, const struct region *region,
+                            const struct attempt *own)
 {
     return own->standing == STANDING_SHOWN && (own->yield.returns || region_is_guessed(region) ||
                                                is_referred_to(analyst, region, REFERENCE_CALL));
@@ -163,7 +163,9 @@ static void add_owners_of(struct analyst *analyst, struct owners *owners,
                   before.kind == REGION_PADDING ? before.range.start - 1 : before.range.start);
 }
 
-static void take_from_owners(struct analyst *analyst, const struct region *subject)
+/* A subject that looks like a function yields only to an owner that is beyond doubt. */
+static void take_from_owners(struct analyst *analyst, const struct region *subject,
+                             bool looks_like_function)
 {
     struct harvest *harvest = &analyst->harvest;
     struct owners owners = {1, {*subject}};
@@ -174,7 +176,8 @@ static void take_from_owners(struct analyst *analyst, const struct region *subje
     for (size_t i = 1; i < owners.count && harvest->open_bytes; i++) {
         const struct region *owner = &owners.regions[i];
         struct attempt attempt = attempt_from(analyst, owner, subject);
-        bool stands = is_believed(analyst, owner, &attempt);
+        bool stands = looks_like_function ? is_beyond_doubt(analyst, owner, &attempt)
+                                          : is_believed(analyst, owner, &attempt);
         bool is_first = !harvest->function->rows.count;
         if (stands && harvest_add(harvest, &analyst->flow, &attempt.yield) && is_first)
             harvest->function->entry = owner->range.start;
@@ -190,10 +193,10 @@ static enum undecided take_function(struct analyst *analyst, const struct region
     struct harvest *harvest = &analyst->harvest;
     const struct function *function = harvest->function;
     struct attempt own = follow(analyst, region);
-    if (needs_no_owner(analyst, region, &own))
+    if (is_beyond_doubt(analyst, region, &own))
         harvest_add(harvest, &analyst->flow, &own.yield);
     if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
-        take_from_owners(analyst, region);
+        take_from_owners(analyst, region, own.standing == STANDING_SHOWN);
     if (harvest_has_start(harvest) || !is_believed(analyst, region, &own))
         return own.reason;
     own = attempt_from(analyst, region, region);

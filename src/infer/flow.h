@@ -31,6 +31,7 @@ struct outcome {
     bool is_confirmed;   /* by that, a tail call, or a match with an earlier round */
     bool calls_aligned;  /* it makes a call with the stack aligned as the ABI wants */
     bool builds_frame;   /* it sets up a frame pointer */
+    bool overdraws;      /* it jumps away having popped more than it pushed */
     bool is_suspect;     /* it does something that a function seldom does */
     bool is_odd;         /* it has an instruction that suggests data */
     bool has_two_depths; /* somewhere, which loses the frame from there on */

@@ -48,7 +48,7 @@ static enum adoption try_frame(struct flow *flow, uint32_t orphan, const struct 
                                bool is_only_choice)
 {
     struct outcome outcome = flow_run(flow, orphan, state);
-    if (!outcome.refutation && !outcome.is_odd) {
+    if (!outcome.refutation && !outcome.is_odd && (outcome.returns || !outcome.overdraws)) {
         bool dispatches = flow->dispatches.count > flow->first_dispatch;
         if (outcome.is_confirmed)
             return ADOPTION_CONFIRMED;

@@ -186,46 +186,54 @@ bool state_apply(struct state *state, const struct convention *convention,
     return run.touches_frame;
 }
 
-/* Where `incoming` has the same as a slot of `old`: at the same place, or at the same distance from
- * a stack pointer that has moved. Unknown if nowhere. */
-static struct value common_place(const struct slot *slot, struct value old_sp,
-                                 const struct state *incoming, struct value incoming_sp,
-                                 uint32_t anchor)
+static void keep_if_held(struct state *merged, struct slot slot, const struct state *incoming,
+                         struct value place)
 {
+    if (merged->slot_count < STATE_MAX_SLOTS &&
+        value_equal(state_load(incoming, place), slot.content))
+        merged->slots[merged->slot_count++] = slot;
+}
+
+/* A slot holds in both if it is at the same place, or as far from a stack pointer that has moved.
+ */
+static void merge_slots(struct state *merged, const struct state *old, const struct state *incoming,
+                        unsigned sp, uint32_t anchor)
+{
+    struct value old_sp = old->registers[sp], incoming_sp = incoming->registers[sp];
     bool has_moved = !value_equal(old_sp, incoming_sp);
-    bool is_reanchored = has_moved && value_tag(slot->place) == anchor;
-    if (!is_reanchored && value_equal(state_load(incoming, slot->place), slot->content))
-        return slot->place;
-    int64_t distance = value_number(slot->place) - value_number(old_sp);
-    if (has_moved && value_comparable(slot->place, old_sp) &&
-        value_equal(state_load(incoming, value_add(incoming_sp, distance)), slot->content))
-        return value_stack(anchor, distance);
-    return unknown;
+    merged->slot_count = 0;
+    for (size_t i = 0; i < old->slot_count; i++) {
+        struct slot slot = old->slots[i];
+        if (!has_moved || value_tag(slot.place) != anchor)
+            keep_if_held(merged, slot, incoming, slot.place);
+        if (!has_moved || !value_comparable(slot.place, old_sp))
+            continue;
+        int64_t distance = value_number(slot.place) - value_number(old_sp);
+        keep_if_held(merged, (struct slot){value_stack(anchor, distance), slot.content}, incoming,
+                     value_add(incoming_sp, distance));
+    }
+}
+
+static bool has_same_slots(const struct state *a, const struct state *b)
+{
+    return a->slot_count == b->slot_count &&
+           memcmp(a->slots, b->slots, a->slot_count * sizeof *a->slots) == 0;
 }
 
 bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,
                  const struct convention *convention, uint32_t anchor)
 {
+    unsigned sp = convention->sp;
     uint64_t changes = 0;
-    struct value old_sp = old->registers[convention->sp];
-    struct value incoming_sp = incoming->registers[convention->sp];
-    memcpy(merged->registers, old->registers, sizeof old->registers);
+    state_copy(merged, old);
     for (unsigned i = 0; i < convention->register_count; i++) {
         if (value_equal(old->registers[i], incoming->registers[i]))
             continue;
-        merged->registers[i] = i == convention->sp ? value_stack(anchor, 0) : unknown;
+        merged->registers[i] = i == sp ? value_stack(anchor, 0) : unknown;
         changes |= merged->registers[i].bits ^ old->registers[i].bits;
     }
-    merged->slot_count = 0;
-    for (size_t i = 0; i < old->slot_count; i++) {
-        const struct slot *slot = &old->slots[i];
-        bool is_shared = i < incoming->slot_count && value_equal(old_sp, incoming_sp) &&
-                         memcmp(slot, &incoming->slots[i], sizeof *slot) == 0;
-        struct value place =
-            is_shared ? slot->place : common_place(slot, old_sp, incoming, incoming_sp, anchor);
-        if (value_kind(place) == VALUE_STACK)
-            merged->slots[merged->slot_count++] = (struct slot){place, slot->content};
-        changes |= place.bits ^ slot->place.bits;
-    }
-    return changes;
+    if (value_equal(old->registers[sp], incoming->registers[sp]) && has_same_slots(old, incoming))
+        return changes;
+    merge_slots(merged, old, incoming, sp, anchor);
+    return changes || !has_same_slots(merged, old);
 }

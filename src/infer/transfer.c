@@ -12,6 +12,15 @@ static bool is_swept(struct flow *flow, uint32_t node)
     return region_is_guessed(&flow->graph.parts.items[node_at(flow, node)->part].region);
 }
 
+static void note_overdraft(struct flow *flow, const struct walker *walker)
+{
+    const struct convention *convention = flow->convention;
+    struct value sp = walker->state.registers[convention->sp];
+    flow->outcome.overdraws |=
+        value_gives_cfa(sp) &&
+        value_number(sp) > value_number(convention->entry.registers[convention->sp]);
+}
+
 /* Control goes back to the caller, at once or by way of a tail call. */
 static void leave(struct flow *flow, const struct walker *walker, uint32_t node)
 {
@@ -69,6 +78,7 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
                           uint64_t target)
 {
     struct region region;
+    note_overdraft(flow, walker);
     bool is_after_call = walker->call != NONE;
     bool is_in_text = find_code(flow, &target, &region);
     /* A split-off part that is taken for a function would pass the jump to itself for a tail call.
@@ -148,9 +158,7 @@ void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_
             edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
         return;
     }
-    flow->outcome.is_suspect |=
-        value_gives_cfa(sp) &&
-        value_number(sp) > value_number(convention->entry.registers[convention->sp]);
+    note_overdraft(flow, walker);
     dispatch(flow, walker, node);
 }
 

@@ -8,6 +8,7 @@
 #include "cfi/program.h"
 #include "infer/census.h"
 #include "infer/subject.h"
+#include "unwind/expression.h"
 
 struct tally {
     const struct code *code;
@@ -15,13 +16,26 @@ struct tally {
     size_t other_base; /* both may be right */
 };
 
+/* The CFA of a linker's stubs is an expression of the stack pointer and the address. */
+static bool gives_same_cfa(const struct arch *arch, const struct rule *expression,
+                           const struct rule *sum, uint64_t address)
+{
+    struct registers registers = {.pc = address, .known = 1U << arch->sp};
+    struct step step = {arch, &registers, &(struct memory){0}};
+    uint64_t cfa;
+    return expression->kind == RULE_EXPRESSION && sum->kind == RULE_SUM && sum->base == arch->sp &&
+           expression_evaluate(&step, expression, NULL, &cfa) == WALK_ONWARD &&
+           cfa == (uint64_t)sum->offset;
+}
+
 static void count(struct tally *tally, const struct function *function, const struct row *own,
                   uint64_t address)
 {
     struct row inferred;
     if (!function_find_row(function, address, &inferred))
         tally->undecided++;
-    else if (rule_equal(&inferred.cfa, &own->cfa))
+    else if (rule_equal(&inferred.cfa, &own->cfa) ||
+             gives_same_cfa(tally->code->arch, &own->cfa, &inferred.cfa, address))
         tally->agreed++;
     else if (inferred.cfa.kind != own->cfa.kind || inferred.cfa.base != own->cfa.base)
         tally->other_base++;

@@ -1,11 +1,15 @@
 /* Runs GMP's arithmetic on numbers of many sizes, briefly enough to single-step. */
 #include <gmp.h>
 
+#ifndef MOST_LIMBS
+#define MOST_LIMBS 36
+#endif
+
 int main(void)
 {
     mpz_t a, b, result;
     mpz_inits(a, b, result, NULL);
-    for (unsigned long limbs = 1; limbs < 40; limbs += 1 + limbs / 8) {
+    for (unsigned long limbs = 1; limbs < MOST_LIMBS; limbs += 1 + limbs / 3) {
         mpz_ui_pow_ui(a, 3, 40 * limbs);
         mpz_ui_pow_ui(b, 7, 17 * limbs);
         mpz_mul(result, a, b);

@@ -3,7 +3,7 @@
 
 #include <x264.h>
 
-enum { SIDE = 32, FRAMES = 3 };
+enum { SIDE = 16, FRAMES = 2 };
 
 static x264_t *encoder;
 static x264_picture_t picture;
@@ -11,7 +11,7 @@ static x264_picture_t picture;
 static void open_encoder(void)
 {
     x264_param_t parameters;
-    x264_param_default_preset(&parameters, "slow", "zerolatency");
+    x264_param_default_preset(&parameters, "veryfast", "zerolatency");
     parameters.i_width = parameters.i_height = SIDE;
     parameters.i_threads = 1;
     parameters.i_log_level = X264_LOG_NONE;

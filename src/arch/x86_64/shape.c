@@ -98,6 +98,9 @@ static enum x86_action action_of(const struct decoded *decoded)
         (instruction->meta.category == ZYDIS_CATEGORY_RET && action != X86_RETURN);
     if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || returns_otherwise)
         return X86_INVALID; /* no function of a program leaves in these ways */
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV &&
+        instruction->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT)
+        return X86_INVALID; /* the kernel's moves of control registers, whose ModRM is irregular */
     if (action == X86_OVERWRITE && instruction->raw.imm[0].is_relative)
         return X86_JUMP_IF_OTHER;
     if (action == X86_PUSH && (instruction->raw.imm[0].size || !has_plain_operands(decoded)))

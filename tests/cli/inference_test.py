@@ -1,0 +1,91 @@
+"""Rows from machine code, held to single-stepped runs and to the compilers' own CFI."""
+
+import json
+import os
+import platform
+from pathlib import Path
+
+import pytest
+from support import BUILD, backstay, build, run
+
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86-64 code")
+
+
+def step(file, program, *flags, **options):
+    """Returns the lines of wrong rows, those of undecided ones, and how many addresses ran."""
+    result = run(BUILD / "tests/step_and_infer", *flags, file, program, timeout=600, **options)
+    *lines, last = result.stdout.splitlines()
+    wrong = [line for line in lines if line.startswith("wrong")]
+    return wrong, [line for line in lines if line not in wrong], int(last.split()[1])
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"], ["-s", "-no-pie"]], ids=str)
+def test_hard_frames_are_right_at_every_step(flags):
+    program = build("hard_frames.S", *flags)
+    wrong, undecided, executed = step(program, program)
+    assert (wrong, undecided) == ([], [])
+    assert executed > 130
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
+def test_stripped_compiled_code_without_cfi_has_no_wrong_row(compiler, level):
+    flags = [level, "-s", "-fno-asynchronous-unwind-tables", "-lgmp"]
+    program = build("step_gmp.c", "-DMOST_LIMBS=2", *flags, compiler=compiler)
+    wrong, undecided, executed = step(program, program)
+    assert (wrong, undecided) == ([], [])
+    assert executed > 100
+
+
+@pytest.mark.parametrize(
+    "source, library, flags",
+    [
+        ("step_crypto.c", "crypto", ["--without-cfi"]),
+        ("step_gmp.c", "gmp", []),
+        ("step_x264.c", "x264", []),
+    ],
+)
+def test_real_assembly_has_no_wrong_row(source, library, flags):
+    # Not the routines for AVX2, whose stack pointer moves with a count that only a table knows.
+    environment = {**os.environ, "OPENSSL_ia32cap": ":~0x20"}
+    program = build(source, f"-l{library}")
+    wrong, undecided, executed = step(
+        LIBRARIES / f"lib{library}.so", program, *flags, env=environment
+    )
+    assert wrong == []
+    assert executed > 2000
+    assert len(undecided) <= 0.001 * executed, undecided
+
+
+def faulty_functions(file):
+    report = json.loads(backstay("cfi", "check", "--json", file, status=None).stdout)
+    return report["findings"]
+
+
+@pytest.mark.parametrize(
+    "file", ["libc.so.6", "libsqlite3.so.0", "libstdc++.so.6", "/usr/bin/python3"]
+)
+def test_the_cfa_agrees_with_the_compilers(file):
+    rows = [
+        line.split()
+        for line in run(BUILD / "tests/agreement", LIBRARIES / file).stdout.splitlines()
+    ]
+    counts = {row[0]: int(row[1]) for row in rows if row[0] != "differ"}
+    differing = [(int(row[1], 16), row[3]) for row in rows if row[0] == "differ"]
+    total = sum(counts.values()) + len(differing)
+    findings = faulty_functions(LIBRARIES / file)
+    found = {int(finding["address"], 16) for finding in findings}
+    faulty = {function for address, function in differing if address in found}
+    assert counts["agreed"] >= 0.995 * total
+    assert sum(function not in faulty for _, function in differing) <= 0.00005 * total
+    # Debian 12's libc has no rules for the pushes of __mpn_addmul_1 and __mpn_submul_1.
+    assert len(findings) == len(faulty) == (2 if file == "libc.so.6" else 0)
+
+
+def test_go_raises_no_finding_in_compiled_functions():
+    run("go", "build", "-o", "prog", Path(__file__).parents[1] / "programs/names.go")
+    findings = faulty_functions("prog")
+    assert [each for each in findings if each["function"].startswith(("main.", "fmt."))] == []
+    assert [each for each in findings if each["kind"] == "wrong-register"] == []

@@ -1,0 +1,166 @@
+/* Inference on bytes that are no code, on code that is damaged, and on code past the limits. */
+#include "base/buffer.h"
+#include "infer/census.h"
+#include "infer/inference.h"
+#include "infer/subject.h"
+#include "support/unit.h"
+
+enum { START = 0x10000, NOP = 0x90, RET = 0xc3, PUSH_RBX = 0x53, POP_RBX = 0x5b };
+
+static bool is_always_readable(__attribute__((unused)) void *owner)
+{
+    return true;
+}
+
+static void list_nothing(void *owner, void (*add)(void *, uint64_t), void *list)
+{
+    (void)owner, (void)add, (void)list;
+}
+
+static struct code code_over(const struct buffer *bytes)
+{
+    static const struct cfi_table none;
+    const struct arch *arch = arch_for_machine(EM_X86_64);
+    struct code code = {arch, decoder_for(arch), .tables = {&none, &none},
+                        .is_readable = is_always_readable, .list_pointers = list_nothing};
+    vector_push(&code.text, (struct code_bytes){START, START + bytes->size, bytes->bytes});
+    vector_push(&code.loaded, code.text.items[0]);
+    return code;
+}
+
+struct totals {
+    uint64_t end; /* of the function before */
+    size_t verdicts[VERDICT_FAULTY + 1];
+    uint64_t digest; /* of all the rows */
+};
+
+static void check_function(void *context, struct function *function, double progress)
+{
+    struct totals *totals = context;
+    assert_true(totals->end <= function->start && function->start < function->end);
+    assert_true(progress > 0 && progress <= 1);
+    uint64_t covered = function->start;
+    VECTOR_EACH(row, &function->rows) {
+        assert_true(covered <= row->start && row->start < row->end && row->end <= function->end);
+        covered = row->end;
+        totals->digest =
+            totals->digest * 31 + row->start + function->rules.items[row->first_rule].offset;
+    }
+    assert_int_equal(function->verdict == VERDICT_FAULTY, function->findings.count > 0);
+    assert_true(function->verdict != VERDICT_UNDECIDED || function->undecided);
+    totals->end = function->end;
+    totals->verdicts[function->verdict]++;
+}
+
+static struct totals survey(const struct code *code, unsigned threads)
+{
+    struct totals totals = {0};
+    struct census *census = census_new(code, threads);
+    census_run(census, check_function, &totals);
+    census_free(census);
+    return totals;
+}
+
+TEST(random_bytes_are_undecided_and_raise_no_finding)
+{
+    uint64_t seed = 1;
+    AUTO(buffer_deinit) struct buffer bytes = {0};
+    while (bytes.size < 1 << 18)
+        buffer_integer(&bytes, random_next(&seed), 8);
+    AUTO(code_deinit) struct code code = code_over(&bytes);
+    struct totals totals = survey(&code, 1);
+    assert_int_equal(totals.verdicts[VERDICT_FAULTY], 0);
+    assert_true(totals.verdicts[VERDICT_UNDECIDED] > 0);
+}
+
+TEST(damaged_code_gives_sound_results_on_any_number_of_threads)
+{
+    AUTO(subject_deinit) struct subject subject;
+    subject_init(&subject, "/proc/self/exe", WITH_CFI);
+    if (subject.code.arch->elf_machine != EM_X86_64)
+        skip();
+    struct code_bytes *text = subject.code.text.items;
+    VECTOR_EACH(part, &subject.code.text)
+        text = part->end - part->start > text->end - text->start ? part : text;
+    size_t size = text->end - text->start;
+    AUTO_FREE uint8_t *copy = memcpy(xmalloc(size), text->bytes, size);
+    text->bytes = copy;
+    uint64_t seed = 2;
+    for (unsigned round = 0; round < 8; round++) {
+        for (size_t i = 0; i < size >> (12 - round); i++)
+            copy[random_below(&seed, size)] = random_next(&seed);
+        subject.code.tables[0] = round % 2 ? &subject.empty : &subject.eh_frame;
+        struct totals alone = survey(&subject.code, 1), together = survey(&subject.code, 3);
+        assert_memory_equal(alone.verdicts, together.verdicts, sizeof alone.verdicts);
+        assert_int_equal(alone.digest, together.digest);
+    }
+}
+
+/* Makes the bytes one function, and infers the row at its last but one. */
+static enum undecided infer_near_end(const struct buffer *bytes, struct row *row)
+{
+    AUTO(code_deinit) struct code code = code_over(bytes);
+    vector_push(&code.symbols, (struct range){START, START + bytes->size});
+    struct inference *inference = inference_new(&code);
+    enum undecided reason = inference_row(inference, START + bytes->size - 2, row);
+    inference_free(inference);
+    return reason;
+}
+
+static enum undecided infer_repeated(const void *unit, size_t size, size_t count, struct row *row)
+{
+    AUTO(buffer_deinit) struct buffer bytes = {0};
+    buffer_integer(&bytes, PUSH_RBX, 1);
+    while (count--)
+        buffer_bytes(&bytes, unit, size);
+    buffer_bytes(&bytes, (uint8_t[]){POP_RBX, RET}, 2);
+    return infer_near_end(&bytes, row);
+}
+
+TEST(one_function_of_a_hundred_thousand_loops_is_decided)
+{
+    static const uint8_t loop[] = {0xff, 0xcb, 0x75, 0xfc}; /* 1: dec %ebx; jnz 1b */
+    struct row row;
+    assert_int_equal(infer_repeated(loop, sizeof loop, 100000, &row), DECIDED);
+    assert_int_equal(row.cfa.offset, 16);
+}
+
+TEST(a_function_past_the_limit_is_undecided)
+{
+    struct row row;
+    assert_int_equal(infer_repeated(&(uint8_t){NOP}, 1, 1000000, &row), UNDECIDED_TOO_LARGE);
+}
+
+TEST(a_path_into_bytes_that_do_not_decode_leaves_the_function_undecided)
+{
+    static const uint8_t branch_over_data[] = {0x74, 0x01, 0x06}; /* jz 1f; .byte 6; 1: */
+    struct row row;
+    assert_int_equal(infer_repeated(branch_over_data, 3, 1, &row), UNDECIDED_UNDECODABLE);
+}
+
+TEST(a_return_at_the_wrong_depth_leaves_the_function_undecided)
+{
+    struct row row;
+    assert_int_equal(infer_repeated(&(uint8_t){PUSH_RBX}, 1, 1, &row), UNDECIDED_UNBALANCED);
+}
+
+TEST(an_address_at_two_depths_has_no_row)
+{
+    static const uint8_t maybe_push[] = {0x74, 0x01, 0x50}; /* jz 1f; push %rax; 1: */
+    struct row row;
+    assert_int_equal(infer_repeated(maybe_push, 3, 1, &row), UNDECIDED_TWO_DEPTHS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_bytes_are_undecided_and_raise_no_finding),
+        cmocka_unit_test(damaged_code_gives_sound_results_on_any_number_of_threads),
+        cmocka_unit_test(one_function_of_a_hundred_thousand_loops_is_decided),
+        cmocka_unit_test(a_function_past_the_limit_is_undecided),
+        cmocka_unit_test(a_path_into_bytes_that_do_not_decode_leaves_the_function_undecided),
+        cmocka_unit_test(a_return_at_the_wrong_depth_leaves_the_function_undecided),
+        cmocka_unit_test(an_address_at_two_depths_has_no_row),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
