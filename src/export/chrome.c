@@ -71,9 +71,9 @@ static int compare_calls(const void *left, const void *right, void *timeline)
 static void write_calls(struct writer *writer, const struct selection *selection)
 {
     const struct profile *profile = writer->profile;
-    AUTO_VECTOR(uint32_t) labels = {0}; /* by function */
+    AUTO_FREE uint32_t *labels = xcalloc(profile->functions.count + 1, sizeof *labels);
     for (uint32_t function = 0; function < profile->functions.count; function++)
-        vector_push(&labels, labels_add_function(&writer->labels, profile, function));
+        labels[function] = labels_add_function(&writer->labels, profile, function);
     AUTO_VECTOR(uint32_t) order = {0};
     vector_reserve(&order, profile->timeline.count);
     VECTOR_EACH(call, &profile->timeline)
@@ -86,7 +86,7 @@ static void write_calls(struct writer *writer, const struct selection *selection
         start_event(writer, 'X', call->thread);
         write_time(writer, "ts", call->start_ns);
         write_time(writer, "dur", call->duration_ns);
-        end_event(writer, labels.items[profile->lines.items[line].function]);
+        end_event(writer, labels[profile->lines.items[line].function]);
     }
 }
 

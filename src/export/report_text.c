@@ -135,8 +135,9 @@ static void write_flat(const struct page *page)
         table_add(&table, row);
     }
     AUTO_FREE char *footnote = xformat(
-        "And %s more, with %s of their own: see --limit, --min and --view.",
-        figure_count(hidden).text, figure_percent(hidden_own, report->overview.weight).text);
+        "And %s more, with %s of %s%s: see --limit, --min and --view.", figure_count(hidden).text,
+        figure_percent(hidden_own, report->overview.weight).text,
+        is_traced(report) ? "the " : "their own", is_traced(report) ? report->overview.metric : "");
     write_table(page, &table, hidden ? footnote : "");
 }
 
