@@ -1,0 +1,20 @@
+"""Files that an earlier backstay wrote must keep opening. Never write these again.
+
+In their program, main calls add, and then repeat, which calls add three times.
+"""
+
+import json
+
+from support import ROOT, backstay, folded
+
+VERSION_1 = ROOT / "tests/profile/version_1"
+
+
+def test_a_recording_of_version_1_opens():
+    path = VERSION_1 / "recording.data"
+    stacks = folded(path)
+    assert stacks["_start;__libc_start_main;__libc_start_call_main;main;repeat;add"] == 86
+    report = json.loads(backstay("report", "--json", path).stdout)
+    assert report["recording"]["command"] == "./sums"
+    assert report["trust"]["is_finished"]
+    assert report["trust"]["whole_weight"] == stacks.total == 121
