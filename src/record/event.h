@@ -38,7 +38,8 @@ enum event_kind {
     EVENT_EXEC,
     EVENT_RENAME,
     EVENT_EXIT,
-    EVENT_LOST_CAPTURES,
+    EVENT_LOST_CAPTURES,    /* by the kernel */
+    EVENT_DROPPED_CAPTURES, /* by the sampler */
     EVENT_LOST_NOTICES,
     EVENT_THROTTLE,
 };

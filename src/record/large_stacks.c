@@ -12,7 +12,30 @@ enum {
 };
 
 static const uint64_t release_after_ns = SECOND;
-static const uint64_t retry_after_ns = 100 * MILLISECOND;
+
+/* Why a thread's cut samples stay broken. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_OPTION,
+    OBSTACLE_BLOCKED_NOW,
+    OBSTACLE_BLOCKED_OFTEN,
+    OBSTACLE_REFUSED,
+    OBSTACLE_LEAK_SANITIZER,
+};
+
+#define FOR_GOOD (UINT64_MAX / 2)
+
+static const struct {
+    enum stack_break reason;
+    uint64_t retry_after_ns;
+} obstacles[] = {
+    [OBSTACLE_NONE] = {BREAK_BETWEEN_STOPS, 0},
+    [OBSTACLE_OPTION] = {BREAK_NO_STOP, FOR_GOOD},
+    [OBSTACLE_BLOCKED_NOW] = {BREAK_BLOCKS_SIGNAL, 100 * MILLISECOND},
+    [OBSTACLE_BLOCKED_OFTEN] = {BREAK_BLOCKS_SIGNAL, 5 * SECOND},
+    [OBSTACLE_REFUSED] = {BREAK_CANNOT_TRACE, 500 * MILLISECOND},
+    [OBSTACLE_LEAK_SANITIZER] = {BREAK_LEAK_SANITIZER, FOR_GOOD},
+};
 
 struct held_sample {
     uint64_t time_ns;
@@ -20,12 +43,57 @@ struct held_sample {
 };
 
 struct large_stack {
-    uint64_t last_cut_ns, retry_ns, started_ns;
-    const char *reason; /* why its cut samples stay broken */
-    struct stopper *stopper;
+    uint64_t last_cut_ns;
+    enum obstacle obstacle;
+    uint64_t retry_ns;
+    struct stopper *stopper; /* or NULL */
     struct registers at_last_stop;
     VECTOR(struct held_sample) held;
 };
+
+static void set_obstacle(struct large_stack *state, enum obstacle obstacle)
+{
+    state->obstacle = obstacle;
+    state->retry_ns = clock_now_ns() + obstacles[obstacle].retry_after_ns;
+}
+
+static void drop_held(struct large_stack *state)
+{
+    VECTOR_EACH(sample, &state->held)
+        free((void *)sample->stack.frames);
+    state->held.count = 0;
+}
+
+static void log_held(struct large_stacks *large, struct thread *thread, enum obstacle obstacle)
+{
+    VECTOR_EACH(sample, &thread->large_stack->held) {
+        if (sample->stack.is_cut)
+            sample->stack.reason = break_text(obstacles[obstacle].reason);
+        sample_log_add(large->log, thread, sample->time_ns, &sample->stack, 1);
+    }
+    drop_held(thread->large_stack);
+}
+
+void large_stacks_flush(struct large_stacks *large, struct thread *thread)
+{
+    if (thread->large_stack)
+        log_held(large, thread, thread->large_stack->obstacle);
+}
+
+void large_stacks_miss_stop(struct large_stacks *large, struct thread *thread)
+{
+    if (thread->large_stack)
+        log_held(large, thread, OBSTACLE_BLOCKED_NOW);
+}
+
+static void dismiss(struct large_stacks *large, struct thread *thread)
+{
+    struct large_stack *state = thread->large_stack;
+    large_stacks_flush(large, thread);
+    if (state->stopper && !stopper_end(state->stopper, false))
+        vector_push(&large->dismissed, state->stopper);
+    state->stopper = NULL;
+}
 
 /* It traces its own process at exit, and fails the program if it cannot. */
 static bool has_leak_sanitizer(const struct process *process)
@@ -39,19 +107,24 @@ static bool has_leak_sanitizer(const struct process *process)
     return false;
 }
 
-/* Returns the reason for the samples that are cut all the same. */
-static const char *start_stopping(struct large_stacks *large, struct thread *thread)
+static enum obstacle start_stopper(struct large_stacks *large, struct thread *thread)
 {
-    struct large_stack *state = thread->large_stack;
     if (proc_blocks_signal(thread->tid, STOPPER_SIGNAL))
-        return break_text(BREAK_BLOCKS_SIGNAL);
-    if (has_leak_sanitizer(thread->process)) {
-        state->retry_ns = UINT64_MAX;
-        return break_text(BREAK_LEAK_SANITIZER);
-    }
-    state->stopper = stopper_start(thread->tid, large->period_ns, large->on_stop);
-    state->started_ns = clock_now_ns();
-    return break_text(state->stopper ? BREAK_BETWEEN_STOPS : BREAK_CANNOT_TRACE);
+        return OBSTACLE_BLOCKED_NOW;
+    if (has_leak_sanitizer(thread->process))
+        return OBSTACLE_LEAK_SANITIZER;
+    thread->large_stack->stopper = stopper_start(thread->tid, large->period_ns, large->on_stop);
+    return thread->large_stack->stopper ? OBSTACLE_NONE : OBSTACLE_REFUSED;
+}
+
+static void dismiss_if_failed(struct large_stacks *large, struct thread *thread)
+{
+    enum stopper_state state = stopper_state(thread->large_stack->stopper);
+    if (state != STOPPER_REFUSED && state != STOPPER_HINDERED)
+        return;
+    set_obstacle(thread->large_stack,
+                 state == STOPPER_REFUSED ? OBSTACLE_REFUSED : OBSTACLE_BLOCKED_OFTEN);
+    dismiss(large, thread);
 }
 
 static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t time_ns)
@@ -59,33 +132,15 @@ static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t
     struct large_stack *state = thread->large_stack;
     if (!state) {
         state = thread->large_stack = xcalloc(1, sizeof *state);
-        state->reason = break_text(large->may_stop ? BREAK_BETWEEN_STOPS : BREAK_NO_STOP);
-    } else if (large->may_stop && !state->stopper && time_ns >= state->retry_ns &&
+        if (!large->may_stop)
+            set_obstacle(state, OBSTACLE_OPTION);
+    } else if (state->stopper) {
+        dismiss_if_failed(large, thread);
+    } else if (time_ns >= state->retry_ns &&
                time_ns - state->last_cut_ns < PERIODS_BETWEEN_RELATED_CUTS * large->period_ns) {
-        state->retry_ns = time_ns + retry_after_ns;
-        state->reason = start_stopping(large, thread);
+        set_obstacle(state, start_stopper(large, thread));
     }
     state->last_cut_ns = time_ns;
-}
-
-static void drop_held(struct large_stack *state)
-{
-    VECTOR_EACH(sample, &state->held)
-        free((void *)sample->stack.frames);
-    state->held.count = 0;
-}
-
-void large_stacks_flush(struct large_stacks *large, struct thread *thread)
-{
-    struct large_stack *state = thread->large_stack;
-    if (!state)
-        return;
-    VECTOR_EACH(sample, &state->held) {
-        if (sample->stack.is_cut)
-            sample->stack.reason = state->reason;
-        sample_log_add(large->log, thread, sample->time_ns, &sample->stack, 1);
-    }
-    drop_held(state);
 }
 
 static void hold(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
@@ -95,12 +150,10 @@ static void hold(struct large_stacks *large, struct thread *thread, uint64_t tim
     size_t size = stack.count * sizeof *stack.frames;
     stack.frames = memcpy(xmalloc(size), stack.frames, size);
     vector_push(&state->held, (struct held_sample){time_ns, stack});
-    if (state->held.count > MISSED_STOPS_BEFORE_FLUSH * (stopper_periods(state->stopper) + 1)) {
-        state->reason =
-            break_text(proc_blocks_signal(thread->tid, STOPPER_SIGNAL) ? BREAK_BLOCKS_SIGNAL
-                                                                       : BREAK_BETWEEN_STOPS);
-        large_stacks_flush(large, thread);
-    }
+    if (state->held.count > MISSED_STOPS_BEFORE_FLUSH * (stopper_periods(state->stopper) + 1))
+        log_held(large, thread,
+                 proc_blocks_signal(thread->tid, STOPPER_SIGNAL) ? OBSTACLE_BLOCKED_NOW
+                                                                 : OBSTACLE_NONE);
 }
 
 /* The kernel's work for a stop is backstay's doing, not the program's. Through all of it the
@@ -108,32 +161,40 @@ static void hold(struct large_stacks *large, struct thread *thread, uint64_t tim
 static bool is_overhead(const struct large_stack *state, const struct capture *capture)
 {
     const struct registers *ours = &state->at_last_stop, *theirs = &capture->registers;
-    bool is_same = capture->in_kernel && ours->known && ours->pc == theirs->pc;
+    bool is_same = ours->known && ours->pc == theirs->pc;
     for (unsigned i = 0; is_same && i < ARCH_WALKED_REGISTERS; i++)
         is_same = !(ours->known >> i & 1) || ours->value[i] == theirs->value[i];
     return is_same;
 }
 
-void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
-                              const struct event *event, struct sampled_stack stack)
+static void take_kernel_sample(struct large_stacks *large, struct thread *thread,
+                               const struct event *event, struct sampled_stack stack)
 {
-    const struct large_stack *state = thread->large_stack;
-    bool in_kernel = event->capture.in_kernel;
-    /* A stop cannot stand for samples from before its stopper started. */
-    bool is_stopping = state && state->stopper && event->time_ns >= state->started_ns;
-    if (state && is_overhead(state, &event->capture)) {
+    if (thread->large_stack && is_overhead(thread->large_stack, &event->capture)) {
         large->overhead_ns += large->period_ns;
         return;
     }
-    if (stack.is_cut && !in_kernel)
-        note_cut(large, thread, event->time_ns);
-    if (is_stopping && !in_kernel) {
-        hold(large, thread, event->time_ns, stack);
+    if (stack.is_cut)
+        stack.reason = break_text(BREAK_IN_KERNEL);
+    sample_log_add(large->log, thread, event->time_ns, &stack, 1);
+}
+
+void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
+                              const struct event *event, struct sampled_stack stack)
+{
+    if (event->capture.in_kernel) {
+        take_kernel_sample(large, thread, event, stack);
         return;
     }
-    if (stack.is_cut)
-        stack.reason = in_kernel ? break_text(BREAK_IN_KERNEL) : thread->large_stack->reason;
-    sample_log_add(large->log, thread, event->time_ns, &stack, 1);
+    if (stack.is_cut) {
+        note_cut(large, thread, event->time_ns);
+        stack.reason = break_text(obstacles[thread->large_stack->obstacle].reason);
+    }
+    const struct stopper *stopper = thread->large_stack ? thread->large_stack->stopper : NULL;
+    if (stopper && stopper_covers(stopper, event->time_ns))
+        hold(large, thread, event->time_ns, stack);
+    else
+        sample_log_add(large->log, thread, event->time_ns, &stack, 1);
 }
 
 void large_stacks_begin_stop(struct thread *thread, const struct registers *registers)
@@ -153,15 +214,6 @@ void large_stacks_take_stop(struct large_stacks *large, struct thread *thread, u
     sample_log_add(large->log, thread, time_ns, stack, thread->large_stack->held.count);
     drop_held(thread->large_stack);
     large->stop_count++;
-}
-
-static void dismiss(struct large_stacks *large, struct thread *thread)
-{
-    struct large_stack *state = thread->large_stack;
-    large_stacks_flush(large, thread);
-    if (state->stopper && !stopper_end(state->stopper, false))
-        vector_push(&large->dismissed, state->stopper);
-    state->stopper = NULL;
 }
 
 void large_stacks_review(struct large_stacks *large, struct thread *thread, uint64_t now_ns)

@@ -33,6 +33,9 @@ bool large_stacks_awaits_stop(const struct thread *thread);
 void large_stacks_take_stop(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
                             const struct sampled_stack *stack);
 
+/* For a stop that came too late to be a sample. */
+void large_stacks_miss_stop(struct large_stacks *large, struct thread *thread);
+
 /* Logs the thread's held samples as they are. */
 void large_stacks_flush(struct large_stacks *large, struct thread *thread);
 

@@ -1,6 +1,7 @@
 #include "record/launch.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
@@ -73,8 +74,9 @@ struct launch_outcome launch_wait(struct launch *launch)
 
 void launch_deinit(struct launch *launch)
 {
+    bool is_waiting = launch->channel >= 0 && launch->pid > 0;
     close_indirect(&launch->exit_fd);
     close_indirect(&launch->channel);
-    if (launch->channel >= 0 && launch->pid > 0)
+    if (is_waiting)
         launch_wait(launch);
 }

@@ -35,7 +35,12 @@ static int add_ring(struct perf_rings *rings, struct perf_event_attr attr, pid_t
     if (is_for_notices)
         size = MAX(MIN(size / 2, LARGEST_NOTICE_RING), (size_t)getpagesize());
     attr.wakeup_watermark = is_for_notices ? 1 : size / 4;
+    attr.read_format = PERF_FORMAT_LOST;
     int fd = perf_event_open(&attr, pid, cpu);
+    if (fd < 0 && errno == EINVAL) {
+        attr.read_format = 0;
+        fd = perf_event_open(&attr, pid, cpu);
+    }
     if (fd < 0)
         return errno == ENODEV ? 0 : errno; /* the CPU is offline */
     struct perf_ring ring;
@@ -123,11 +128,17 @@ void perf_rings_disable(const struct perf_rings *rings)
         ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-uint64_t perf_rings_cpu_ns(const struct perf_rings *rings)
+struct perf_counts perf_rings_count(const struct perf_rings *rings)
 {
-    uint64_t total = 0, count;
-    VECTOR_EACH(ring, &rings->all)
-        if (!ring->is_for_notices && read(ring->fd, &count, sizeof count) == sizeof count)
-            total += count;
-    return total;
+    struct perf_counts counts = {0};
+    VECTOR_EACH(ring, &rings->all) {
+        struct {
+            uint64_t value, lost;
+        } reading = {0};
+        if (read(ring->fd, &reading, sizeof reading) < 0)
+            continue;
+        counts.cpu_ns += reading.value;
+        *(ring->is_for_notices ? &counts.lost_notices : &counts.lost_captures) += reading.lost;
+    }
+    return counts;
 }

@@ -23,5 +23,11 @@ uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t
 
 void perf_rings_disable(const struct perf_rings *rings);
 
-/* The CPU time of all followed threads, living and dead, in user mode and in the kernel. */
-uint64_t perf_rings_cpu_ns(const struct perf_rings *rings);
+struct perf_counts {
+    uint64_t cpu_ns; /* of all followed threads, living and dead, in user mode and in the kernel */
+    /* A ring reports a loss only before its next record. These include the rest, since Linux 6.0.
+     */
+    uint64_t lost_captures, lost_notices;
+};
+
+struct perf_counts perf_rings_count(const struct perf_rings *rings);

@@ -1,6 +1,7 @@
 #include "record/proc.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "base/memory.h"
@@ -18,15 +19,24 @@ bool proc_kernel_setting(const char *name, long *value)
     return file && fscanf(file, "%ld", value) == 1;
 }
 
-bool proc_blocks_signal(pid_t tid, int signal_number)
+static bool is_in_signal_set(pid_t tid, const char *label, int signal_number)
 {
     AUTO_FCLOSE FILE *file = open_for_thread(tid, "status");
     AUTO_FREE char *line = NULL;
-    uint64_t blocked;
     for (size_t room = 0; file && getline(&line, &room, file) > 0;)
-        if (sscanf(line, "SigBlk: %" SCNx64, &blocked) == 1)
-            return blocked >> (signal_number - 1) & 1;
+        if (strncmp(line, label, strlen(label)) == 0)
+            return strtoull(line + strlen(label), NULL, 16) >> (signal_number - 1) & 1;
     return false;
+}
+
+bool proc_blocks_signal(pid_t tid, int signal_number)
+{
+    return is_in_signal_set(tid, "SigBlk:", signal_number);
+}
+
+bool proc_has_pending_signal(pid_t pid, int signal_number)
+{
+    return is_in_signal_set(pid, "ShdPnd:", signal_number);
 }
 
 void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "record/large_stacks.h"
 
-/* A stopped thread waits no longer than this for a recorder that is busy. */
+/* A stop is given up if the recorder stays busy with something else for this long. */
 static const uint64_t longest_stop_ns = 20 * MILLISECOND;
 
 struct recorder {
@@ -20,7 +20,9 @@ struct recorder {
     struct sample_log log;
     struct large_stacks large_stacks;
     struct profile_totals totals;
-    bool has_stopped;
+    uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
+    struct string_pool notes;
+    bool takes_stops; /* false while stoppers are waited for, which is done without the lock */
 };
 
 static void take_capture(struct recorder *recorder, struct event *event)
@@ -38,13 +40,16 @@ static void take_event(void *context, struct event *event)
         take_capture(recorder, event);
         break;
     case EVENT_LOST_CAPTURES:
-        recorder->totals.lost_samples += event->lost_count;
+        recorder->lost_in_rings += event->lost_count;
+        break;
+    case EVENT_DROPPED_CAPTURES:
+        recorder->dropped += event->lost_count;
         break;
     case EVENT_THROTTLE:
         recorder->totals.throttles++;
         break;
     case EVENT_LOST_NOTICES:
-        recorder->totals.lost_notices += event->lost_count;
+        recorder->lost_notices += event->lost_count;
         /* fall through */
     default:
         tasks_take_notice(&recorder->tasks, event);
@@ -53,26 +58,33 @@ static void take_event(void *context, struct event *event)
 
 static void take_events(struct recorder *recorder)
 {
-    if (!recorder->has_stopped)
-        sampler_deliver(recorder->sampler, &(struct event_handler){take_event, recorder});
+    sampler_deliver(recorder->sampler, &(struct event_handler){take_event, recorder});
 }
 
-/* Runs on a stopper's thread. */
-static void take_stop(void *context, struct event *event)
+static void take_stop(struct recorder *recorder, struct event *event)
 {
-    struct recorder *recorder = context;
-    struct timespec until = clock_timespec(event->time_ns + longest_stop_ns);
-    if (pthread_mutex_clocklock(&recorder->lock, CLOCK_MONOTONIC, &until) != 0)
-        return;
     struct thread *thread = tasks_find(&recorder->tasks, event->tid);
     if (thread)
         large_stacks_begin_stop(thread, &event->capture.registers);
     take_events(recorder);
     thread = tasks_find(&recorder->tasks, event->tid);
-    if (thread && large_stacks_awaits_stop(thread)) {
+    if (thread && event->capture.kind == CAPTURE_NO_REGISTERS) {
+        large_stacks_miss_stop(&recorder->large_stacks, thread);
+    } else if (thread && large_stacks_awaits_stop(thread)) {
         struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
         large_stacks_take_stop(&recorder->large_stacks, thread, event->time_ns, &stack);
     }
+}
+
+/* Runs on a stopper's thread. */
+static void offer_stop(void *context, struct event *event)
+{
+    struct recorder *recorder = context;
+    struct timespec until = clock_timespec(event->time_ns + longest_stop_ns);
+    if (pthread_mutex_clocklock(&recorder->lock, CLOCK_MONOTONIC, &until) != 0)
+        return;
+    if (recorder->takes_stops)
+        take_stop(recorder, event);
     pthread_mutex_unlock(&recorder->lock);
 }
 
@@ -85,7 +97,9 @@ static void end_thread(void *context, struct thread *thread)
 static void take_note(void *context, const char *text)
 {
     struct recorder *recorder = context;
-    profile_write_note(recorder->writer, text);
+    size_t known = recorder->notes.strings.count;
+    if (string_pool_number(&recorder->notes, text) == known)
+        profile_write_note(recorder->writer, text);
 }
 
 static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
@@ -101,6 +115,7 @@ struct recorder *recorder_create(struct sampler *sampler, struct profile_writer 
     *recorder = (struct recorder){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .sampler = sampler,
+        .takes_stops = true,
         .writer = writer,
         .options = *options,
         .listener = {take_download, take_note, recorder},
@@ -109,7 +124,7 @@ struct recorder *recorder_create(struct sampler *sampler, struct profile_writer 
         .large_stacks = {&recorder->log,
                          options->period_ns,
                          options->may_stop,
-                         {take_stop, recorder}},
+                         {offer_stop, recorder}},
     };
     images_init(&recorder->images, writer, &recorder->listener);
     unwinder_init(&recorder->unwinder, &recorder->tasks);
@@ -123,6 +138,7 @@ void recorder_destroy(struct recorder *recorder)
     unwinder_deinit(&recorder->unwinder);
     sample_log_deinit(&recorder->log);
     images_deinit(&recorder->images);
+    string_pool_deinit(&recorder->notes);
     free(recorder);
 }
 
@@ -136,11 +152,14 @@ void recorder_catch_up(struct recorder *recorder)
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
 static void take_stock(struct recorder *recorder)
 {
-    uint64_t cpu_ns = perf_rings_cpu_ns(sampler_rings(recorder->sampler));
-    recorder->totals.duration_ns = clock_now_ns() - recorder->log.start_ns;
+    struct profile_totals *totals = &recorder->totals;
+    struct perf_counts counts = perf_rings_count(sampler_rings(recorder->sampler));
+    totals->duration_ns = clock_now_ns() - recorder->log.start_ns;
     take_events(recorder);
-    recorder->totals.cpu_ns = cpu_ns - MIN(recorder->large_stacks.overhead_ns, cpu_ns);
-    recorder->totals.stops = recorder->large_stacks.stop_count;
+    totals->cpu_ns = counts.cpu_ns - MIN(recorder->large_stacks.overhead_ns, counts.cpu_ns);
+    totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
+    totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
+    totals->stops = recorder->large_stacks.stop_count;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
@@ -151,7 +170,8 @@ static struct recorder_progress progress_of(const struct recorder *recorder, siz
 
 static void tidy_up(struct recorder *recorder)
 {
-    bool is_crowded = images_are_crowded(&recorder->images);
+    /* Naming may mean a download, which must not hold up the recording. */
+    bool is_crowded = images_are_crowded(&recorder->images) && !getenv("DEBUGINFOD_URLS");
     uint64_t now_ns = clock_now_ns();
     VECTOR_EACH(thread, &recorder->tasks.threads) {
         large_stacks_review(&recorder->large_stacks, *thread, now_ns);
@@ -175,13 +195,23 @@ struct error *recorder_tick(struct recorder *recorder, struct recorder_progress 
     return error;
 }
 
+void recorder_let_go(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    VECTOR_EACH(thread, &recorder->tasks.threads)
+        large_stacks_forget(&recorder->large_stacks, *thread);
+    recorder->takes_stops = false;
+    pthread_mutex_unlock(&recorder->lock);
+    large_stacks_reap(&recorder->large_stacks, true);
+    recorder->takes_stops = true;
+}
+
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
 {
     pthread_mutex_lock(&recorder->lock);
     perf_rings_disable(sampler_rings(recorder->sampler));
-    recorder->large_stacks.may_stop = false;
     take_stock(recorder);
-    recorder->has_stopped = true;
+    recorder->takes_stops = false;
     size_t thread_count = recorder->tasks.threads.count;
     tasks_deinit(&recorder->tasks);
     *progress = progress_of(recorder, thread_count);

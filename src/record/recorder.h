@@ -37,6 +37,9 @@ void recorder_catch_up(struct recorder *recorder);
 MUST_CHECK struct error *recorder_tick(struct recorder *recorder,
                                        struct recorder_progress *progress);
 
+/* Stops tracing all threads, for now. A traced one could not run while backstay is suspended. */
+void recorder_let_go(struct recorder *recorder);
+
 /* Ends the sampling, takes the last events, and lets all threads go. */
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress);
 

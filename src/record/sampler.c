@@ -119,7 +119,7 @@ void sampler_deliver(struct sampler *sampler, const struct event_handler *handle
     drain(sampler);
     struct buffer batch = sampler->queue;
     sampler->queue = sampler->delivering;
-    struct event event = {.kind = EVENT_LOST_CAPTURES, .lost_count = sampler->dropped};
+    struct event event = {.kind = EVENT_DROPPED_CAPTURES, .lost_count = sampler->dropped};
     sampler->dropped = 0;
     pthread_mutex_unlock(&sampler->lock);
 

@@ -80,6 +80,13 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     return profile_writer_flush(session->writer);
 }
 
+static void before_suspend(void *context)
+{
+    struct session *session = context;
+    if (session->sampler)
+        recorder_let_go(session->recorder);
+}
+
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -93,6 +100,8 @@ static struct error *prepare(struct session *session)
                    "cannot sample"));
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(session->sampler, session->writer, &recording);
+    session->interrupts.before_suspend = before_suspend;
+    session->interrupts.context = session;
     return NULL;
 }
 

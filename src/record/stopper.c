@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
@@ -22,6 +21,7 @@ enum {
     WINDOW_SIZE = 64 << 10,
     RUN_TIME_PER_STOP_TIME = 32,
     MOST_PERIODS_PER_STOP = 1000,
+    MOST_RECENT_DELAYS = 2, /* in 64 stops */
 };
 
 /* The part of a stop that the tracer cannot time: waking it, and waking the thread again. */
@@ -32,10 +32,11 @@ struct stopper {
     uint64_t period_ns;
     struct event_handler handler;
     pthread_t tracer;
-    sem_t started;
     int event_fd;
-    bool is_tracing;
     uint64_t usual_stop_ns;
+    uint64_t recent_delays; /* a bit for each of the last stops that was put off */
+    _Atomic enum stopper_state state;
+    _Atomic uint64_t working_since_ns;
     atomic_uint periods;
     atomic_bool is_dismissed;
     uint8_t window[WINDOW_SIZE];
@@ -64,12 +65,14 @@ static void schedule_stops(struct stopper *stopper, uint64_t last_stop_ns)
 static void take_sample(struct stopper *stopper)
 {
     struct event event = {EVENT_CAPTURE, clock_now_ns(), .tid = stopper->tid};
-    bool in_system_call;
-    /* A signal that waited, blocked, for a system call tells nothing of where time is spent. */
-    if (!host_read_registers(stopper->tid, &event.capture.registers, &in_system_call) ||
-        in_system_call)
+    /* The signal is sent in user mode. If it arrives in a system call, it has waited for that. */
+    bool is_delayed;
+    if (!host_read_registers(stopper->tid, &event.capture.registers, &is_delayed))
         return;
-    event.capture.kind = CAPTURE_NATIVE;
+    stopper->recent_delays = stopper->recent_delays << 1 | is_delayed;
+    if (__builtin_popcountll(stopper->recent_delays) > MOST_RECENT_DELAYS)
+        stopper->state = STOPPER_HINDERED;
+    event.capture.kind = is_delayed ? CAPTURE_NO_REGISTERS : CAPTURE_NATIVE;
     event.capture.stack =
         (struct memory){.bytes = stopper->window, .move = move_window, .context = stopper};
     stopper->handler.handle(stopper->handler.context, &event);
@@ -124,6 +127,19 @@ static bool begin_tracing(struct stopper *stopper)
            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
+static void serve_stops(struct stopper *stopper)
+{
+    stopper->working_since_ns = clock_now_ns();
+    stopper->state = STOPPER_WORKING;
+    while (stopper->state == STOPPER_WORKING && !stopper->is_dismissed)
+        if (!serve_stop(stopper, 0))
+            stopper->state = STOPPER_ORPHANED;
+    /* One last signal may be on its way. */
+    ioctl(stopper->event_fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (stopper->state != STOPPER_ORPHANED)
+        serve_stop(stopper, WNOHANG);
+}
+
 static void *trace(void *context)
 {
     struct stopper *stopper = context;
@@ -131,13 +147,10 @@ static void *trace(void *context)
     sigemptyset(&wake);
     sigaddset(&wake, WAKE_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
-    bool is_alive = stopper->is_tracing = begin_tracing(stopper);
-    sem_post(&stopper->started);
-    while (is_alive && !stopper->is_dismissed)
-        is_alive = serve_stop(stopper, 0);
-    ioctl(stopper->event_fd, PERF_EVENT_IOC_DISABLE, 0);
-    if (is_alive)
-        serve_stop(stopper, WNOHANG);
+    if (begin_tracing(stopper))
+        serve_stops(stopper);
+    else
+        stopper->state = errno == ESRCH ? STOPPER_ORPHANED : STOPPER_REFUSED;
     close_indirect(&stopper->event_fd);
     return NULL;
 }
@@ -156,16 +169,20 @@ struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handle
     stopper->handler = handler;
     stopper->usual_stop_ns = 2 * handover_ns;
     stopper->periods = 1;
-    sem_init(&stopper->started, false, 0);
-    if (pthread_create(&stopper->tracer, NULL, trace, stopper) != 0) {
-        free(stopper);
-        return NULL;
-    }
-    TEMP_FAILURE_RETRY(sem_wait(&stopper->started));
-    if (stopper->is_tracing)
+    if (pthread_create(&stopper->tracer, NULL, trace, stopper) == 0)
         return stopper;
-    stopper_end(stopper, true);
+    free(stopper);
     return NULL;
+}
+
+enum stopper_state stopper_state(const struct stopper *stopper)
+{
+    return stopper->state;
+}
+
+bool stopper_covers(const struct stopper *stopper, uint64_t time_ns)
+{
+    return stopper->state == STOPPER_WORKING && time_ns >= stopper->working_since_ns;
 }
 
 unsigned stopper_periods(const struct stopper *stopper)

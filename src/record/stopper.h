@@ -16,9 +16,23 @@ enum { STOPPER_SIGNAL = SIGURG };
 
 struct stopper;
 
+enum stopper_state {
+    STOPPER_STARTING,
+    STOPPER_WORKING,
+    STOPPER_REFUSED,  /* the thread cannot be traced */
+    STOPPER_HINDERED, /* it often blocks the signal, so stops would miss part of what it does */
+    STOPPER_ORPHANED, /* the thread has ended */
+};
+
 /* The handler gets captures whose stack is the live memory, on the stopper's thread, while the
- * traced thread waits. Returns NULL if the thread cannot be traced. */
+ * traced thread waits. A stop that the thread put off, by blocking the signal, has no registers.
+ * Returns NULL if no thread can be started. */
 struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handler handler);
+
+enum stopper_state stopper_state(const struct stopper *stopper);
+
+/* Whether it was already working at that time. */
+bool stopper_covers(const struct stopper *stopper, uint64_t time_ns);
 
 /* How many periods pass between stops: enough for them to cost the thread little. */
 unsigned stopper_periods(const struct stopper *stopper);

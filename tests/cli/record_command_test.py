@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import BACKSTAY, backstay, build, folded, record, run
-from support.running import cpu_seconds, eventually, recording, report
+from support.running import cpu_seconds, eventually, recording, report, status_of
 
 NOBODY = 65534
 
@@ -120,9 +120,9 @@ def test_lost_samples_are_counted():
     with recording(build("lives.c"), "steady") as (recorder, pid):
         recorder.send_signal(signal.SIGSTOP)
         eventually(lambda: cpu_seconds(pid) > 0.8)
-        recorder.send_signal(signal.SIGCONT)
-        eventually(lambda: cpu_seconds(pid) > 1.2)
         Path("enough").touch()
+        eventually(lambda: status_of(pid, "State") == "Z (zombie)")
+        recorder.send_signal(signal.SIGCONT)
         assert recorder.wait() == 0
     result = report()
     trust = result["trust"]
@@ -139,6 +139,16 @@ def test_a_signal_ends_program_and_recording(send, number):
         assert recorder.wait() == 128 + number
     assert report()["trust"]["is_finished"]
     assert folded().share("burn") > 0.9
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("name", ["TERM", "USR1"])
+def test_a_program_gets_each_signal_once(send, name):
+    script = f"$SIG{{{name}}} = sub {{ print 'got it' }}; $| = 1; print qq($$\\n); sleep; sleep 1"
+    with recording("perl", "-e", script) as (recorder, pid):
+        eventually(lambda: status_of(pid, "State") == "S (sleeping)")
+        send(recorder.pid, signal.Signals["SIG" + name])
+        assert (recorder.stdout.read(), recorder.wait()) == ("got it", 0)
 
 
 def test_two_signals_end_the_recording_of_a_program_that_ignores_them():

@@ -66,6 +66,10 @@ def test_no_time_is_lost_when_it_blocks_the_signal_later(program):
     assert stacks.total == pytest.approx(1200, rel=0.25)
 
 
+def test_time_with_the_signal_blocked_is_not_given_to_other_code(program):
+    assert record(program, "blocked-often").share(";masked;") == pytest.approx(0.5, abs=0.12)
+
+
 def test_where_tracing_is_forbidden(program):
     deny = build("deny.c", output="deny")
     environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # which needs ptrace too
@@ -99,6 +103,18 @@ def test_job_control_works_on_a_traced_thread(program):
         assert status_of(pid, "State") == "T (stopped)"
         Path("shallow").touch(), Path("enough").touch()
         os.kill(pid, signal.SIGCONT)
+        assert recorder.wait() == 0
+
+
+def test_threads_are_let_go_before_the_recorder_is_suspended(program):
+    with recording(program, "steady") as (recorder, pid):
+        eventually(lambda: status_of(pid, "TracerPid") != "0")
+        recorder.send_signal(signal.SIGTSTP)
+        eventually(lambda: status_of(recorder.pid, "State") == "T (stopped)")
+        assert status_of(pid, "TracerPid") == "0"
+        recorder.send_signal(signal.SIGCONT)
+        eventually(lambda: status_of(pid, "TracerPid") != "0")
+        Path("shallow").touch(), Path("enough").touch()
         assert recorder.wait() == 0
 
 

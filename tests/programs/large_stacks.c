@@ -100,6 +100,23 @@ static void block_signals_later(void)
     block_signals();
 }
 
+static NOINLINE void masked(void)
+{
+    sigset_t all, old;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &old);
+    burn(5);
+    sigprocmask(SIG_SETMASK, &old, NULL);
+}
+
+static void block_signals_half_the_time(void)
+{
+    for (int round = 0; round < 100; round++) {
+        masked();
+        burn(5);
+    }
+}
+
 static void count_signal(int signal_number)
 {
     (void)signal_number;
@@ -145,6 +162,8 @@ int main(int argc, char **argv)
         descend(DEPTH, block_signals);
     else if (strcmp(scene, "blocked-later") == 0)
         descend(DEPTH, block_signals_later);
+    else if (strcmp(scene, "blocked-often") == 0)
+        descend(DEPTH, block_signals_half_the_time);
     else if (strcmp(scene, "own-signals") == 0)
         descend(DEPTH, own_signals);
     else if (strcmp(scene, "steady") == 0)

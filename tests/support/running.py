@@ -41,7 +41,7 @@ def recording(*command, flags=()):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        start_new_session=True,
+        process_group=0,
     ) as recorder:
         try:
             yield recorder, int(recorder.stdout.readline())
