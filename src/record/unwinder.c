@@ -77,7 +77,8 @@ static bool correct_a_row(struct unwinder *unwinder, const struct stack *stack)
 static bool learn_from_failure(struct unwinder *unwinder, const struct thread *thread,
                                const struct attempt *attempt)
 {
-    if (attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP || attempt->is_cut)
+    bool is_surely_whole = attempt->end == WALK_ROOT && !attempt->stack.ends_at_zero;
+    if (is_surely_whole || attempt->end == WALK_TOO_DEEP || attempt->is_cut)
         return false;
     bool may_lack_a_mapping = attempt->end == WALK_NO_CODE || attempt->end == WALK_BAD_RETURN;
     return correct_a_row(unwinder, &attempt->stack) ||

@@ -324,6 +324,7 @@ enum walk_end walk(const struct walker *walker, const struct registers *register
         run(&walk, (struct output){AS_FRAMES, {.frames = stack->frames}, stack->capacity});
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
+    stack->ends_at_zero = walk.here.pc == 0;
     stack->has_assumed_row = walk.has_assumed_row;
     return end;
 }

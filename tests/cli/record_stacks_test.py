@@ -47,6 +47,13 @@ def test_no_section_headers(flags):
     assert report()["trust"]["steps"]["inferred"]["weight"] < 20
 
 
+@pytest.mark.parametrize("pushed", ["0", "12345"])
+def test_a_wrong_row_is_corrected_even_if_it_finds_a_zero(pushed):
+    stacks = record(build("hidden_push.c", f"-DPUSHED={pushed}"))
+    assert stacks.share(MAIN + "pushes_in_secret") > 0.9
+    assert report()["trust"]["steps"]["corrected"]["weight"] > 0.9 * stacks.total
+
+
 def test_the_vdso():
     stacks = record(build("clock_polling.c"))
     assert stacks.share(MAIN + r"[^;]*clock_gettime;[^;]*(vdso|clock_gettime)") > 0.5
