@@ -22,6 +22,7 @@ struct decoder {
     uint8_t register_count;     /* effects name only the registers below this, and the scratch */
     uint8_t stack_alignment;    /* the CFA is a multiple of this in a call that keeps the ABI */
     uint8_t function_alignment; /* the usual one */
+    uint8_t red_zone;           /* bytes under the stack pointer that a signal leaves alone */
 
     /* Decodes the instruction that starts the `size` bytes, of which there is at least one. Bytes
      * that are none give CONTROL_INVALID, with the size to skip. The effects happen in order. */

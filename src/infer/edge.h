@@ -21,6 +21,12 @@ static inline uint32_t anchor_of_join(uint32_t node)
     return 2 * node + 2;
 }
 
+/* NONE for another kind of anchor. */
+static inline uint32_t join_of_anchor(uint32_t anchor)
+{
+    return anchor != ANCHOR_CFA && anchor % 2 == 0 ? anchor / 2 - 1 : NONE;
+}
+
 static inline bool edge_is_banned(const struct flow *flow, uint32_t from, uint32_t to)
 {
     return flow->banned.count && map_get(&flow->banned, map_pair(from, to)) != MAP_ABSENT;

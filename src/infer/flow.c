@@ -139,9 +139,11 @@ static bool visit(struct flow *flow, struct walker *walker, uint32_t index)
 
 /* The way on from a call to a join waits until nothing surer is left to do: if the call does not
  * return, the join will by then have its true state from elsewhere. */
-static void end_block(struct flow *flow, const struct walker *walker, uint32_t index)
+static void end_block(struct flow *flow, struct walker *walker, uint32_t index)
 {
     const struct node *node = &flow->graph.nodes.items[index];
+    if (index == flow->loop_exit.branch)
+        loop_exit_apply(&flow->loop_exit, &walker->state, flow->convention->sp);
     if (node->next == NONE) {
         transfer_to(flow, walker, index, node->address + node->instruction.size);
     } else if (walker->call == NONE) {
@@ -223,6 +225,11 @@ static void find_fixpoint(struct flow *flow)
     node_set_clear(&flow->waiting);
 }
 
+static bool bears_out_loop_exit(const struct outcome *outcome)
+{
+    return outcome->returns && !outcome->refutation && !outcome->has_two_depths;
+}
+
 struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *state)
 {
     flow->seed = seed;
@@ -230,12 +237,19 @@ struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *st
     flow->first_dispatch = flow->dispatches.count;
     flow->reached.count = 0;
     map_deinit(&flow->banned);
+    flow->loop_exit.branch = NONE;
+    flow->may_solve_loop = true;
     do {
         flow_undo(flow);
         flow->outcome = (struct outcome){0};
         flow->must_restart = false;
         edge_follow(flow, state, (struct doubt){0}, NONE, seed);
         find_fixpoint(flow);
+        if (!flow->must_restart && flow->loop_exit.branch != NONE &&
+            !bears_out_loop_exit(&flow->outcome)) {
+            flow->loop_exit.branch = NONE;
+            flow->must_restart = true;
+        }
     } while (flow->must_restart);
     return flow->outcome;
 }

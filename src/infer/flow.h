@@ -6,6 +6,7 @@
 
 #include "infer/callees.h"
 #include "infer/jump_table.h"
+#include "infer/loop_exit.h"
 #include "infer/node_set.h"
 
 /* An edge that control may never take: the way on from a call, a guessed case of a table, or a jump
@@ -52,6 +53,8 @@ struct flow {
     uint32_t seed, first_block, first_dispatch;
     VECTOR(uint32_t) reached;
     struct node_set pending, waiting; /* heads of the blocks to walk, and of those with an edge */
+    struct loop_exit loop_exit;
+    bool may_solve_loop;
     uint32_t age;
     bool must_restart;
     struct outcome outcome;

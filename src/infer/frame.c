@@ -75,10 +75,11 @@ struct rule frame_cfa_rule(const struct state *state, const struct convention *c
     unsigned base = register_near(state, convention, value_stack(ANCHOR_CFA, 0));
     bool is_steady =
         base == convention->sp || (base == convention->fp && frame_has_pointer(state, convention));
-    struct rule rule =
-        is_steady ? nowhere : cfa_from_slot(state, convention, base == REGISTER_NONE);
-    if (rule.kind != RULE_UNDEFINED || base == REGISTER_NONE)
+    struct rule rule = is_steady ? nowhere : cfa_from_slot(state, convention, false);
+    if (rule.kind != RULE_UNDEFINED)
         return rule;
+    if (base == REGISTER_NONE)
+        return cfa_from_slot(state, convention, true);
     return rule_sum(base, -value_number(state->registers[base]));
 }
 

@@ -18,6 +18,7 @@ infer = declare_dependency(
     'inference.c',
     'jump_table.c',
     'landing_pads.c',
+    'loop_exit.c',
     'orphans.c',
     'parallel.c',
     'references.c',

@@ -23,6 +23,7 @@ void convention_init(struct convention *convention, const struct decoder *decode
         .fp = arch->fp,
         .return_column = arch->entry_row->return_column,
         .register_count = decoder->register_count,
+        .red_zone = decoder->red_zone,
         .preserved = arch->callee_saved,
         .scratch = all & ~arch->callee_saved & ~(1U << arch->sp),
     };
@@ -92,10 +93,12 @@ static void set(struct execution *run, unsigned reg, struct value value)
         value = value_stack(run->anchor, 0);
     run->touches_frame |= value_is_of_frame(old) || value_is_of_frame(value);
     run->state->registers[reg] = value;
+    if (reg != run->convention->sp || !value_comparable(old, value) ||
+        value_number(value) <= value_number(old))
+        return;
     /* A register that has been popped no longer depends on its slot. */
-    if (reg == run->convention->sp && value_comparable(old, value) &&
-        value_number(value) > value_number(old))
-        forget_slots(run, value, value_number(old) - value_number(value), 0, true);
+    forget_slots(run, value, value_number(old) - value_number(value), 0, true);
+    forget_slots(run, value, INT64_MIN, -run->convention->red_zone, false);
 }
 
 static struct value sum(const struct state *state, const struct effect *effect)

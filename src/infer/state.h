@@ -22,7 +22,7 @@ struct state {
 
 /* An architecture's calling convention, in the terms of states. */
 struct convention {
-    uint8_t sp, fp, return_column, register_count;
+    uint8_t sp, fp, return_column, register_count, red_zone;
     uint32_t preserved; /* a bit for each register that a call keeps, sp apart */
     uint32_t scratch;   /* and for each that it need not */
     struct state entry;

@@ -48,8 +48,8 @@ def test_stripped_compiled_code_without_cfi_has_no_wrong_row(compiler, level):
     ],
 )
 def test_real_assembly_has_no_wrong_row(source, library, flags):
-    # Not the routines for AVX2, whose stack pointer moves with a count that only a table knows.
-    environment = {**os.environ, "OPENSSL_ia32cap": ":~0x20"}
+    # The routines for AVX2 move the stack pointer in a loop; those for the SHA extensions are easy.
+    environment = {**os.environ, "OPENSSL_ia32cap": ":~0x20000000"}
     program = build(source, f"-l{library}")
     wrong, undecided, executed = step(
         LIBRARIES / f"lib{library}.so", program, *flags, env=environment

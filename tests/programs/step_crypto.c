@@ -22,7 +22,7 @@ static int exponentiate(int size)
 {
     BN_CTX *context = BN_CTX_new();
     BIGNUM *modulus = BN_bin2bn(bytes, size, NULL), *base = BN_bin2bn(bytes + 1, size - 1, NULL);
-    BIGNUM *exponent = BN_bin2bn(bytes, 2, NULL), *result = BN_new();
+    BIGNUM *exponent = BN_bin2bn(bytes, 1, NULL), *result = BN_new();
     return BN_mod_exp_mont_consttime(result, base, exponent, modulus, context, NULL) &&
            BN_mod_exp_mont(result, base, exponent, modulus, context, NULL);
 }

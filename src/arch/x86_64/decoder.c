@@ -357,6 +357,7 @@ const struct decoder decoder_x86_64 = {
     .register_count = X86_64_R15 + 1,
     .stack_alignment = 16,
     .function_alignment = 16,
+    .red_zone = 128,
     .decode = decode,
     .print = x86_text,
 };
