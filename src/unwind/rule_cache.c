@@ -18,8 +18,8 @@ static bool condense(const struct arch *arch, const struct row *row, struct quic
     struct rule return_rule = row_rule(row, row->return_column), fp = row_rule(row, arch->fp);
     if (cfa->kind != RULE_SUM || (cfa->base != arch->sp && cfa->base != arch->fp) ||
         !is_small(cfa->offset) || row->is_signal_frame || row->is_return_signed ||
-        !is_slot(&return_rule) || !(fp.kind == RULE_SAME || is_slot(&fp)) ||
-        row_rule(row, arch->sp).kind != RULE_SAME)
+        row_may_enter_handler(row) || !is_slot(&return_rule) ||
+        !(fp.kind == RULE_SAME || is_slot(&fp)) || row_rule(row, arch->sp).kind != RULE_SAME)
         return false;
     quick->is_from_fp = cfa->base == arch->fp;
     quick->restores_fp = fp.kind != RULE_SAME;

@@ -36,6 +36,7 @@ struct walk {
     const struct registers *complete_registers;
     size_t full_steps_until; /* a depth */
     unsigned steps_backward;
+    size_t under_thrower; /* the depth of the caller of a frame that may enter a handler; or 0 */
     size_t count;
     uint64_t last_sp;
     bool has_assumed_row;
@@ -239,6 +240,9 @@ static enum walk_end apply(struct walk *walk, struct register_room *room, uint64
     walk->here = position_at(arch, &caller, !answer->row.is_signal_frame);
     walk->here.depth = depth + 1;
     walk->here.is_assumed = is_assumed;
+    if (!walk->under_thrower && answer->origin == ROW_FROM_TABLE &&
+        row_may_enter_handler(&answer->row))
+        walk->under_thrower = depth + 1;
     walk->registers =
         memcpy(is_complete ? &room->complete : &room->partial, &caller, sizeof caller);
     if (is_complete) {
@@ -298,9 +302,30 @@ static inline void walk_init(struct walk *walk, const struct walker *walker,
     walk->memory = memory;
     walk->here = walk->complete = position_at(walker->arch, registers, is_return);
     walk->registers = walk->complete_registers = registers;
-    walk->full_steps_until = walk->steps_backward = 0;
+    walk->full_steps_until = walk->under_thrower = walk->steps_backward = 0;
     walk->last_sp = walk->here.sp;
     walk->has_assumed_row = false;
+}
+
+static bool is_same_frame(struct output output, size_t a, size_t b)
+{
+    if (output.form == AS_ADDRESSES)
+        return output.addresses[a] == output.addresses[b];
+    return output.frames[a].link_address == output.frames[b].link_address &&
+           output.frames[a].image == output.frames[b].image;
+}
+
+/* A function that is about to enter a handler seems to return to the handler's frame, but at the
+ * wrong place on the stack. If the walk goes on from there by chance, it meets that frame again. */
+static enum walk_end check_thrower(struct walk *walk, struct output output, enum walk_end end)
+{
+    for (size_t depth = walk->under_thrower + 1; depth < walk->count; depth++) {
+        if (is_same_frame(output, walk->under_thrower, depth)) {
+            walk->count = walk->under_thrower;
+            return WALK_BAD_RETURN;
+        }
+    }
+    return end;
 }
 
 static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
@@ -312,7 +337,7 @@ static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
             take_quick_steps(walk, output);
         end = take_full_step(walk, &room, output);
     } while (end == WALK_ONWARD);
-    return end;
+    return LIKELY(!walk->under_thrower) ? end : check_thrower(walk, output, end);
 }
 
 enum walk_end walk(const struct walker *walker, const struct registers *registers,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 
 import pytest
@@ -38,7 +39,9 @@ def cases(tmp_path_factory):
     return build("library_cases.c", *SHARED, output=tmp_path_factory.mktemp("library") / "cases")
 
 
-@pytest.mark.parametrize("name", ["whole", "coroutine", "capacity", "options", "busy", "corrupt"])
+@pytest.mark.parametrize(
+    "name", ["whole", "coroutine", "capacity", "options", "busy", "corrupt", "null_call"]
+)
 def test_in_the_main_thread_and_another(cases, name):
     assert run(cases, name).stdout == "passed\n" * 2
 
@@ -65,10 +68,27 @@ def test_a_library_at_the_addresses_of_an_unloaded_one_gets_its_own_rows(build_i
     assert walk[1] == "whole"
 
 
+def test_more_libraries_than_are_remembered():
+    pair = [plugin(f"{n}.so", f"-DFRAME={n}", "-Wl,-z,nodelete") for n in (24, 40)]
+    copies = [shutil.copy(pair[i % 2], f"./copy{i}.so") for i in range(100)]
+    walks = set(walks_under(*copies, *copies))
+    assert len(walks) == 100 and {walk[1] for walk in walks} == {"whole"}
+
+
+def test_a_constructor_that_the_loader_runs():
+    library = build("library_constructor.c", "-shared", "-fPIC", *SHARED, output="early.so")
+    assert run("true", env=os.environ | {"LD_PRELOAD": str(library)}).stdout == "whole\n"
+
+
 def test_code_without_rows_ends_the_walk():
     assert {walk[1:] for walk in walks_under(plugin("bare.so", "-DFRAME=24", "-DNO_CFI"))} == {
         ("no unwind information", "2")
     }
+
+
+def test_no_false_stack_at_any_instruction_of_a_throw():
+    whole, false = map(int, run(build("library_throw.cc", *SHARED, compiler="g++")).stdout.split())
+    assert whole > 10000 and false == 0
 
 
 def test_no_false_stack_while_threads_allocate_throw_and_load():

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -80,6 +81,28 @@ static void busy(void)
     check_whole();
 }
 
+static sigjmp_buf after_crash;
+static size_t crash_count;
+
+static void walk_crash(int signal_number, siginfo_t *info, void *context)
+{
+    (void)signal_number, (void)info;
+    crash_count = backstay_walk_context(backstay, context, addresses, ROOM, &end);
+    siglongjmp(after_crash, 1);
+}
+
+static void null_call(void)
+{
+    static void (*volatile nothing)(void);
+    void *truth[ROOM];
+    on_signal(SIGSEGV, walk_crash);
+    if (!sigsetjmp(after_crash, 1))
+        nothing(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
+    size_t count = backtrace(truth, ROOM);
+    CHECK(end == BACKSTAY_END_ROOT && crash_count == count + 1 && !addresses[0]);
+    CHECK(memcmp(addresses + 2, truth + 1, (count - 1) * sizeof *truth) == 0);
+}
+
 /* Values that take a walk far: real return addresses, any code, and places near the stack. */
 static uint64_t random_word(const uint64_t *stack, size_t real_count)
 {
@@ -135,8 +158,9 @@ static void *run_case(void *name)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"whole", check_whole}, {"coroutine", coroutine}, {"capacity", capacity},
-                 {"options", options},   {"busy", busy},           {"corrupt", corrupt}};
+    } cases[] = {{"whole", check_whole},  {"coroutine", coroutine}, {"capacity", capacity},
+                 {"options", options},    {"busy", busy},           {"corrupt", corrupt},
+                 {"null_call", null_call}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(name, cases[i].name) == 0) {
             cases[i].run();

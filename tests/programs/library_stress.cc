@@ -24,6 +24,7 @@ std::atomic<long> ends[BACKSTAY_END_BUSY + 1], false_stacks, samples;
 
 thread_local void *volatile callers[ROOM]; // the outermost first
 thread_local volatile size_t depth;
+thread_local volatile backstay_end tolerated;
 
 struct Call {
     explicit Call(void *return_address)
@@ -40,6 +41,9 @@ struct Call {
 void judge(void **addresses, size_t count, backstay_end end)
 {
     ends[end]++;
+    // The start-up code of a library has no CFI, and the last instructions of a throw have it
+    // wrong.
+    CHECK(end == BACKSTAY_END_ROOT || end == tolerated);
     bool is_true = count > depth;
     for (size_t i = 0; is_true && i < depth; i++)
         is_true = addresses[count - 1 - i] == callers[i];
@@ -105,8 +109,9 @@ NOINLINE void load_and_unload()
     dlclose(library);
 }
 
-NOINLINE void repeat(void (*work)())
+NOINLINE void repeat(void (*work)(), backstay_end may_end)
 {
+    tolerated = may_end;
     void *outer[ROOM];
     for (int i = backtrace(outer, ROOM); --i;) {
         callers[depth] = outer[i];
@@ -134,8 +139,10 @@ int main(int argc, char **argv)
     plugins = argv + 2;
     on_signal(SIGPROF, on_tick);
     std::vector<std::thread> threads;
-    for (auto work : {allocate, throw_and_catch, load_and_unload, load_and_unload})
-        threads.emplace_back(repeat, work);
+    threads.emplace_back(repeat, allocate, BACKSTAY_END_ROOT);
+    threads.emplace_back(repeat, throw_and_catch, BACKSTAY_END_BAD_RETURN);
+    threads.emplace_back(repeat, load_and_unload, BACKSTAY_END_NO_RULE);
+    threads.emplace_back(repeat, load_and_unload, BACKSTAY_END_NO_RULE);
     do
         std::this_thread::sleep_for(std::chrono::seconds(atoi(argv[1])));
     while (samples < least_samples);
