@@ -40,11 +40,7 @@ struct walk {
     size_t count;
     uint64_t last_sp;
     bool has_assumed_row;
-};
-
-/* What `registers` and `complete_registers` point at, once a full step has been taken. */
-struct register_room {
-    struct registers partial, complete;
+    struct registers partial_room, complete_room; /* for what full steps find */
 };
 
 const struct code_region *code_region_find(const struct code_region *regions, size_t count,
@@ -213,15 +209,14 @@ static void recall_registers(struct walk *walk, struct registers *registers)
 }
 
 /* Moves to the caller by a whole row; or back, if that needs a register that was forgotten. */
-static enum walk_end apply(struct walk *walk, struct register_room *room, uint64_t load_bias,
-                           const struct row_answer *answer)
+static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct row_answer *answer)
 {
     const struct arch *arch = walk->walker->arch;
     size_t depth = walk->here.depth;
     bool is_complete = depth == walk->complete.depth;
     bool is_assumed = answer->origin == ROW_FROM_FRAME_POINTER;
     if (!walk->registers)
-        recall_registers(walk, &room->partial);
+        recall_registers(walk, &walk->partial_room);
     struct step step = {arch, walk->registers, walk->memory, load_bias};
     struct registers caller;
     enum walk_end end = step_apply(&step, &answer->row, &caller);
@@ -244,7 +239,7 @@ static enum walk_end apply(struct walk *walk, struct register_room *room, uint64
         row_may_enter_handler(&answer->row))
         walk->under_thrower = depth + 1;
     walk->registers =
-        memcpy(is_complete ? &room->complete : &room->partial, &caller, sizeof caller);
+        memcpy(is_complete ? &walk->complete_room : &walk->partial_room, &caller, sizeof caller);
     if (is_complete) {
         walk->complete = walk->here;
         walk->complete_registers = walk->registers;
@@ -261,8 +256,7 @@ static enum walk_end end_outside_code(const struct position *here)
     return here->pc == 0 && !here->is_assumed ? WALK_ROOT : WALK_BAD_RETURN;
 }
 
-static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct register_room *room,
-                                                  struct output output)
+static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct output output)
 {
     const struct walker *walker = walk->walker;
     const struct position *here = &walk->here;
@@ -289,8 +283,7 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct regi
     walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
     if (rule->verdict != WALK_ONWARD)
         return rule->verdict;
-    return apply(walk, room, region->load_bias,
-                 rule_cache_answer(walker->cache, &walker->source, query));
+    return apply(walk, region->load_bias, rule_cache_answer(walker->cache, &walker->source, query));
 }
 
 /* Sets each field by itself: zeroing the whole struct first costs as much as several frames. */
@@ -330,12 +323,11 @@ static enum walk_end check_thrower(struct walk *walk, struct output output, enum
 
 static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
 {
-    struct register_room room;
     enum walk_end end;
     do {
         if (walk->here.depth >= walk->full_steps_until)
             take_quick_steps(walk, output);
-        end = take_full_step(walk, &room, output);
+        end = take_full_step(walk, output);
     } while (end == WALK_ONWARD);
     return LIKELY(!walk->under_thrower) ? end : check_thrower(walk, output, end);
 }
