@@ -13,12 +13,18 @@ struct loaded_object {
     size_t answer_size;
 };
 
-/* Announces the objects that are new, waits for the recorder, and acts on its answers. Runs before
- * the constructors of each object, and never in two threads at once. */
-void objects_announce_new(void);
+/* Where an object is, for as long as it is loaded. */
+struct object_extent {
+    _Atomic uint32_t number; /* in the channel; 0 once it is unloaded */
+    uintptr_t start, end;
+    uintptr_t eh_frame_header; /* or 0 */
+};
 
-/* Forgets the objects that have been unloaded. */
-void objects_forget_unloaded(void);
+/* All of these run aside. */
 
-/* The channel's number for the object with code at the address, or 0. Safe in a signal handler. */
-uint32_t objects_find(uintptr_t address);
+/* Forgets the objects that have been unloaded, announces those that are new, waits for the
+ * recorder, and acts on its answers. */
+void objects_update(void);
+
+/* NULL if the address is in none. */
+const struct object_extent *objects_find(uintptr_t address);

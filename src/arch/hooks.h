@@ -13,18 +13,47 @@ struct hook_frame {
     uintptr_t caller_fp; /* its caller's frame pointer */
 };
 
-/* For the trampoline of a patched entry; not callable from C. With the stack as the function's
- * caller left it, the trampoline pushes the function's address and calls this, which takes the
- * address off again. All registers, the status flags and errno are kept. */
+/* What finding a frame's caller takes. */
+struct hook_registers {
+    uintptr_t sp, fp;
+};
+
+extern const struct arch *const hook_arch;
+
+/* For the trampoline of a patched entry; not callable from C. The trampoline steps over the red
+ * zone, pushes the function's address and calls this, which takes the address off again. All
+ * registers, the status flags and errno are kept. */
 void hook_patched_entry(void);
 
-/* Calls a function, and keeps the floating-point and vector registers from it. */
-void hook_call_preserving(void (*function)(void *), void *argument);
+/* Calls a function on the stack that ends at `stack_end`, and keeps the floating-point and vector
+ * registers from it. */
+void hook_call_preserving(void (*function)(void *), void *argument, void *stack_end);
 
-/* The rest is the agent's. */
+/* A system call that touches neither errno nor code that might be patched. */
+long hook_system_call(long number, long first, long second, long third, long fourth);
 
-/* A function without an exit hook has been entered. Safe in a signal handler, and keeps errno. */
+/* A fast clock, steady and the same on all processors, in a unit of its own. */
+static inline uint64_t hook_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* Adds one in a single instruction, which no signal can split. Not for two threads. */
+static inline void hook_increment(uint64_t *counter) // NOLINT(readability-non-const-parameter)
+{
+    __asm__("incq %0" : "+m"(*counter) : : "cc");
+}
+
+/* The rest is the agent's. All of it is safe in a signal handler, and keeps errno. `hook_return` is
+ * where the function's call to the hook returns, and `registers` are what it will have there. */
+
+/* A function without an exit hook has been entered. */
 void agent_enter_patched(uintptr_t function, struct hook_frame frame);
+void agent_enter_before_prologue(uintptr_t hook_return, struct hook_frame frame);
+void agent_enter_after_prologue(uintptr_t hook_return, struct hook_registers registers);
 
-/* The same, for a function that is known only by where its call to the hook returns. */
-void agent_enter_profiled(uintptr_t hook_return, struct hook_frame frame);
+/* The hooks of -finstrument-functions. */
+void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+                 struct hook_registers registers);
+void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+                 struct hook_registers registers);

@@ -10,8 +10,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Holds "PATH NAME": where to open the channel, and the name that its file must have. */
+/* Holds "LINK TARGET": a link in /proc that opens the channel, and how its target must start. */
 #define CHANNEL_VARIABLE "BACKSTAY_CHANNEL"
+
+/* Without this, a program built with AddressSanitizer refuses to run with a preloaded library. */
+#define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
     CHANNEL_VERSION = 1,
@@ -34,7 +37,7 @@ struct channel_object {
     uint64_t code_address; /* anywhere in its code */
     uint64_t load_bias;
     uint32_t pid;
-    bool is_program;
+    bool is_program, is_agent;
     _Atomic bool is_announced;    /* the agent has written the above */
     _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
     uint32_t answer_offset, answer_size;
@@ -45,6 +48,7 @@ struct channel_thread {
     _Alignas(64) uint64_t last_ticks; /* its time is accounted for up to here */
     uint32_t running_node;            /* where the time since then belongs */
     uint32_t pid, tid;
+    bool is_hidden; /* its calls are the agent's own, made to measure their cost */
     char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
 };
 
@@ -52,13 +56,15 @@ enum channel_node_trait {
     CHANNEL_NODE_HAS_EXIT = 1 << 0, /* its function calls a hook when it returns */
     CHANNEL_NODE_INLINED = 1 << 1,  /* it lives in its parent's frame */
     CHANNEL_NODE_UNPLACED = 1 << 2, /* the table was full, so this is not its real context */
-    CHANNEL_NODE_SEARCHED = 1 << 3, /* its parent was found without unwind information */
+    CHANNEL_NODE_PATCHED = 1 << 3,  /* its hook is a patch */
+    CHANNEL_NODE_SEARCHED = 1 << 4, /* its parent was found without unwind information */
 };
 
 /* The calls of one function, from one site, in one context, by one thread. The parent comes earlier
  * in the table, and is another thread's if the frame was inherited. */
 struct channel_node {
-    uint64_t function, site; /* run-time addresses; the site lies inside the call instruction */
+    _Alignas(64) uint64_t function;
+    uint64_t site; /* inside the call instruction; both are run-time addresses */
     uint32_t parent;
     _Atomic uint32_t thread; /* written last */
     uint32_t hook_object, site_object, function_object;
@@ -88,15 +94,16 @@ struct channel {
 
     _Atomic bool is_closed;    /* nobody answers any more */
     _Atomic uint32_t doorbell; /* a futex that agents raise when they wait for the recorder */
-    _Atomic bool has_cost;
+    _Atomic bool is_cost_claimed; /* an agent has set out to measure it */
     struct channel_cost cost;
 
     _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count;
     _Atomic uint64_t lost_calls; /* for which there was no node at all */
-    _Atomic uint64_t lost_events;
+    _Atomic uint32_t lost_threads; /* that found no room, and were not traced */
 
     _Alignas(64) _Atomic uint64_t events_claimed;
     _Alignas(64) _Atomic uint64_t events_taken;
+    _Atomic uint32_t event_round; /* a futex that the recorder raises when it has taken some */
 
     struct channel_event events[CHANNEL_EVENTS]; /* a ring */
     struct channel_object objects[CHANNEL_OBJECTS];
@@ -109,4 +116,15 @@ struct channel {
 static inline uint32_t channel_event_stamp(uint64_t position, bool is_return)
 {
     return (uint32_t)(position / CHANNEL_EVENTS + 1) << 1 | is_return;
+}
+
+static inline uint64_t channel_size(uint32_t node_capacity)
+{
+    return sizeof(struct channel) + (uint64_t)node_capacity * sizeof(struct channel_node);
+}
+
+/* An eighth of the nodes is kept for calls that find no room for their context. */
+static inline uint32_t channel_placed_capacity(uint32_t node_capacity)
+{
+    return node_capacity - node_capacity / 8;
 }

@@ -1,0 +1,185 @@
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/calls.h"
+#include "agent/connection.h"
+#include "agent/cost.h"
+#include "agent/objects.h"
+
+enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
+
+static int no_pid;
+struct agent agent = {.pid = &no_pid};
+_Thread_local struct agent_thread agent_thread = {AGENT_UNKNOWN};
+
+static _Atomic bool is_stack_taken[SIDE_STACKS];
+static char side_stacks[SIDE_STACKS][SIDE_STACK_SIZE];
+
+struct errand {
+    void (*function)(void *);
+    void *argument;
+};
+
+static void run_errand(void *context)
+{
+    const struct errand *errand = context;
+    int saved_errno = errno;
+    errand->function(errand->argument);
+    errno = saved_errno;
+}
+
+static size_t take_side_stack(void)
+{
+    for (;; hook_system_call(SYS_sched_yield, 0, 0, 0, 0))
+        for (size_t i = 0; i < SIDE_STACKS; i++)
+            if (!atomic_exchange(&is_stack_taken[i], true))
+                return i;
+}
+
+void agent_run_aside(void (*function)(void *), void *argument)
+{
+    uint64_t all = UINT64_MAX, blocked;
+    uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+    hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&blocked, sizeof all);
+    int pid = agent_thread.pid;
+    agent_thread.pid = AGENT_MUTED;
+    size_t stack = take_side_stack();
+    hook_call_preserving(run_errand, &(struct errand){function, argument},
+                         side_stacks[stack] + SIDE_STACK_SIZE);
+    is_stack_taken[stack] = false;
+    agent_thread.pid = pid;
+    hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof all);
+    agent_discount(start_ticks);
+}
+
+void agent_discount(uint64_t start_ticks)
+{
+    struct channel_thread *thread = agent_thread.shared;
+    if (start_ticks && agent_thread.pid == *agent.pid)
+        thread->last_ticks += hook_ticks() - MAX(start_ticks, thread->last_ticks);
+}
+
+void *agent_reserve(size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void start_process(void)
+{
+    static _Atomic bool has_started;
+    if (atomic_exchange(&has_started, true))
+        return;
+    struct channel *channel = connection_open();
+    int *pid = channel ? agent_reserve(sizeof *pid) : NULL;
+    if (!pid || madvise(pid, sizeof *pid, MADV_WIPEONFORK) != 0)
+        return;
+    agent = (struct agent){channel, channel->mode, channel->node_capacity, pid};
+}
+
+static void update_objects(void *unused)
+{
+    (void)unused;
+    start_process();
+    if (agent.channel)
+        objects_update();
+}
+
+static void describe_thread(struct channel_thread *thread)
+{
+    const char *program = program_invocation_short_name ?: "";
+    for (size_t i = 0; i < CHANNEL_NAME_SIZE - 1 && program[i]; i++)
+        thread->process_name[i] = program[i];
+    prctl(PR_GET_NAME, thread->name);
+    thread->pid = *agent.pid;
+    thread->tid = gettid();
+    thread->last_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+}
+
+static void start_thread(void *context)
+{
+    int *pid = context;
+    if (!agent.channel)
+        update_objects(NULL);
+    if (!agent.channel)
+        return;
+    if (!*agent.pid)
+        *agent.pid = getpid();
+    struct channel *channel = agent.channel;
+    if (channel->thread_count >= CHANNEL_THREADS - 1)
+        return;
+    uint32_t number = ++channel->thread_count;
+    if (number >= CHANNEL_THREADS)
+        return;
+    describe_thread(&channel->threads[number]);
+    agent_thread.number = number;
+    agent_thread.shared = &channel->threads[number];
+    *pid = *agent.pid;
+}
+
+/* Until libc has its environment, the loader is still at work: it calls resolvers of symbols, which
+ * may have hooks, before the thread has its variables. */
+bool agent_join(void)
+{
+    if (!environ && !agent.channel)
+        return false;
+    if (agent_thread.pid == AGENT_MUTED)
+        return false;
+    int pid = AGENT_MUTED;
+    agent_run_aside(start_thread, &pid);
+    agent_thread.pid = pid;
+    if (pid == AGENT_MUTED && agent.channel)
+        agent.channel->lost_threads++;
+    return pid != AGENT_MUTED;
+}
+
+void agent_notice_objects(void)
+{
+    if (environ || agent.channel)
+        agent_run_aside(update_objects, NULL);
+}
+
+/* The start-up code of every program and library calls this, if it exists, before the constructors.
+ * So the agent learns of a dlopen without standing between it and its caller, whose search path it
+ * uses. A program built with -pg has its own. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+EXPORTED __attribute__((weak)) void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    agent_notice_objects();
+}
+
+/* These would start gprof's timer, and write gmon.out. */
+EXPORTED void __monstartup(unsigned long low, unsigned long high);
+void __monstartup(unsigned long low, unsigned long high)
+{
+    (void)low;
+    (void)high;
+    agent_notice_objects();
+}
+
+EXPORTED void _mcleanup(void);
+void _mcleanup(void)
+{
+    calls_settle_time();
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+__attribute__((constructor(101))) static void begin(void)
+{
+    agent_notice_objects();
+    if (agent.mode != CHANNEL_COUNTS && !atomic_exchange(&agent.channel->is_cost_claimed, true))
+        cost_measure();
+}
+
+__attribute__((destructor(101))) static void end(void)
+{
+    calls_settle_time();
+}

@@ -1,0 +1,74 @@
+#include "agent/connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum { TEXT_SIZE = 64 };
+
+static const uint64_t check_period_ns = 50 * MILLISECOND;
+static const uint64_t patience_ns = 120 * SECOND; /* planning patches for a huge library is slow */
+
+static char link_path[TEXT_SIZE], target[TEXT_SIZE], variable[3 * TEXT_SIZE];
+
+/* The recorder's process ID may have gone to another by now. */
+static bool is_link_ours(void)
+{
+    char found[TEXT_SIZE] = "";
+    return readlink(link_path, found, sizeof found - 1) > 0 &&
+           strncmp(found, target, strlen(target)) == 0;
+}
+
+struct channel *connection_open(void)
+{
+    const char *value = getenv(CHANNEL_VARIABLE);
+    if (!value || sscanf(value, "%63s %63s", link_path, target) != 2 || !is_link_ours())
+        return NULL;
+    snprintf(variable, sizeof variable, CHANNEL_VARIABLE "=%s %s", link_path, target);
+    int fd = open(link_path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    struct stat status = {0};
+    fstat(fd, &status);
+    struct channel *channel = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (channel == MAP_FAILED)
+        return NULL;
+    if (channel->version != CHANNEL_VERSION ||
+        channel_size(channel->node_capacity) != (uint64_t)status.st_size) {
+        munmap(channel, status.st_size);
+        return NULL;
+    }
+    madvise(channel, status.st_size, MADV_DONTDUMP);
+    return channel;
+}
+
+const char *connection_variable(void)
+{
+    return variable;
+}
+
+bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t value)
+{
+    struct timespec period = clock_timespec(check_period_ns);
+    for (uint64_t waited_ns = 0; *word == value && !channel->is_closed;) {
+        channel->doorbell++;
+        syscall(SYS_futex, &channel->doorbell, FUTEX_WAKE, 1);
+        if (syscall(SYS_futex, word, FUTEX_WAIT, value, &period) == 0 || errno == EAGAIN)
+            continue;
+        waited_ns += check_period_ns;
+        /* A process that has changed its user may no longer look. */
+        if (waited_ns >= patience_ns || (!is_link_ours() && errno != EACCES))
+            channel->is_closed = true;
+    }
+    return *word != value;
+}

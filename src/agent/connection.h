@@ -1,0 +1,15 @@
+/* Reaching the recorder. No descriptor is kept, so the program may close them all.
+ * Everything here runs aside. */
+#pragma once
+
+#include "channel/channel.h"
+
+/* Maps the channel that the environment names. NULL if there is none, or its recorder is gone. */
+struct channel *connection_open(void);
+
+/* "NAME=VALUE", as this process was given it. */
+const char *connection_variable(void);
+
+/* Wakes the recorder, and waits until `*word` is no longer `value`. Returns false if the recorder has
+ * gone or stays silent; from then on nobody waits for it. */
+bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t value);

@@ -1,0 +1,57 @@
+#include "agent/contexts.h"
+
+#include "agent/sites.h"
+
+_Atomic uint32_t contexts_buckets[1 << CONTEXT_BUCKET_BITS];
+
+static uint32_t claim(uint32_t capacity)
+{
+    uint32_t count = agent.channel->node_count;
+    while (count + 1 < capacity)
+        if (atomic_compare_exchange_weak(&agent.channel->node_count, &count, count + 1))
+            return count + 1;
+    return 0;
+}
+
+/* A signal handler may add the same key meanwhile. Readers merge such twins. */
+static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
+{
+    uint32_t number = claim(capacity);
+    if (!number)
+        return 0;
+    uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+    struct site spare;
+    struct channel_node *node = contexts_node(number);
+    node->function = key.function;
+    node->site = key.site;
+    node->parent = key.parent;
+    node->hook_object = key.hook_object;
+    node->site_object = key.site_object;
+    node->function_object = sites_get(key.function, &spare)->object;
+    node->traits = traits;
+    atomic_store_explicit(&node->thread, agent_thread.number, memory_order_release);
+    _Atomic uint32_t *bucket = contexts_bucket(key);
+    node->next = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &node->next, number))
+        continue;
+    agent_discount(start_ticks);
+    return number;
+}
+
+uint32_t contexts_add(struct context_key key, uint32_t traits)
+{
+    uint32_t number = add(key, traits, channel_placed_capacity(agent.node_capacity));
+    if (number)
+        return number;
+    struct context_key unplaced = {key.function, .hook_object = key.hook_object};
+    traits = (traits & (CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_PATCHED)) | CHANNEL_NODE_UNPLACED;
+    return contexts_find(unplaced) ?: add(unplaced, traits, agent.node_capacity);
+}
+
+uint32_t contexts_adopt(uint32_t number)
+{
+    const struct channel_node *node = contexts_node(number);
+    struct context_key key = {node->function, node->site, node->parent, node->hook_object,
+                              node->site_object};
+    return contexts_find(key) ?: contexts_add(key, node->traits);
+}

@@ -1,0 +1,52 @@
+agent_sources = files(
+  'agent.c',
+  'calls.c',
+  'connection.c',
+  'contexts.c',
+  'cost.c',
+  'frames.c',
+  'objects.c',
+  'sites.c',
+  'timeline.c',
+  '../arch/row.c',
+  '../arch/x86_64/hook_stubs.S',
+  '../arch/x86_64/plt.c',
+  '../arch/x86_64/relocation.c',
+  '../arch/x86_64/x86_64.c',
+  '../cfi/entry.c',
+  '../cfi/program.c',
+  '../cfi/table.c',
+)
+
+# Hooks run where vector registers hold arguments, and must not turn loops into calls to libc.
+agent_settings = {
+  'c_args': ['-ftls-model=initial-exec', '-mgeneral-regs-only', '-fno-builtin', '-fno-plt'],
+  'gnu_symbol_visibility': 'hidden',
+  'include_directories': source_root,
+  'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
+}
+agent_core = static_library('agent-core', agent_sources, pic: true, kwargs: agent_settings)
+
+agent_dir = get_option('libdir') / 'backstay'
+agent = shared_library(
+  'backstay-agent',
+  'wrappers.c',
+  link_whole: agent_core,
+  link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
+  install: true,
+  install_dir: agent_dir,
+  kwargs: agent_settings,
+)
+
+# One object that shows only the hooks, so that no name of the agent's meets one of the program's.
+agent_linked = custom_target(
+  input: agent_core,
+  output: 'linked.o',
+  command: [cc.cmd_array(), '-r', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
+)
+agent_object = custom_target(
+  input: agent_linked,
+  output: 'agent.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+static_library('backstay-agent', agent_object, install: true, install_dir: agent_dir)

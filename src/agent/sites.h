@@ -1,0 +1,43 @@
+/* What the agent knows about an address of code: its object, and how to get from a frame there to
+ * the caller's. Read from .eh_frame once, and then kept. */
+#pragma once
+
+#include "agent/agent.h"
+#include "base/hash.h"
+
+enum { SITE_BITS = 18 };
+
+enum site_kind {
+    SITE_UNREAD,
+    SITE_PLAIN,  /* the return address is just under the CFA, which is a register plus an offset */
+    SITE_LOADED, /* the same, but the CFA is loaded from there: the stack was realigned */
+    SITE_SIGNAL, /* all three are saved at offsets from the stack pointer */
+    SITE_ROOT,
+    SITE_NO_RULE,
+};
+
+enum site_base { SITE_BASE_NONE, SITE_BASE_SP, SITE_BASE_FP, SITE_BASE_CFA };
+
+struct site {
+    _Atomic uintptr_t address;
+    uintptr_t function; /* where the FDE starts, or else the address */
+    uint32_t object;
+    int32_t cfa_offset;
+    int16_t fp_offset, return_offset; /* of where they are saved */
+    _Atomic uint8_t kind;             /* enum site_kind */
+    uint8_t cfa_base, fp_base;        /* enum site_base */
+};
+
+extern HIDDEN struct site sites[1 << SITE_BITS];
+
+const struct site *sites_learn(uintptr_t address, struct site *spare);
+
+/* The spare is used if the table is full. */
+HOT const struct site *sites_get(uintptr_t address, struct site *spare)
+{
+    const struct site *site = &sites[hash_number(address) >> (64 - SITE_BITS)];
+    return LIKELY(site->address == address && site->kind) ? site : sites_learn(address, spare);
+}
+
+/* For code that has been unloaded. */
+void sites_forget(uintptr_t start, uintptr_t end);
