@@ -38,8 +38,8 @@ HOT bool agent_is_counting(void)
 }
 
 /* Runs a function that may use libc, any register and much stack, wherever the hook was called:
- * on a stack of the agent's, with signals blocked and hooks muted. Keeps errno, and charges the time
- * to nobody. */
+ * on a stack of the agent's, with signals blocked and hooks muted. Keeps errno, and charges the
+ * time to nobody. */
 void agent_run_aside(void (*function)(void *), void *argument);
 
 /* Catches up with the libraries that have been loaded and unloaded. */

@@ -20,8 +20,10 @@ HOT void charge(uint32_t number, uint64_t now)
 
 void calls_settle_time(void)
 {
-    if (agent.mode != CHANNEL_COUNTS && agent_thread.pid == *agent.pid)
-        charge(agent_thread.shared->running_node, hook_ticks());
+    if (agent.mode == CHANNEL_COUNTS || agent_thread.pid != *agent.pid)
+        return;
+    charge(agent_thread.shared->running_node, hook_ticks());
+    agent_thread.shared->is_settled = true;
 }
 
 /* Time passes from one context to another. */
@@ -32,6 +34,7 @@ HOT void clock_in(uint32_t from, uint32_t to, bool is_return)
     uint64_t now = hook_ticks();
     charge(from, now);
     agent_thread.shared->running_node = to;
+    agent_thread.shared->is_settled = false;
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
         timeline_add(is_return ? from : to, now, is_return);
 }
@@ -54,7 +57,8 @@ HOT void enter_frame(uintptr_t function, const struct site *hook, struct hook_fr
     uintptr_t return_address = frames_load(frame.slot);
     const struct site *site = sites_get(return_address - 1, &spare);
     struct caller caller = frames_caller(site, frame);
-    struct context_key key = {function, return_address - 1, caller.node, hook->object, site->object};
+    struct context_key key = {function, return_address - 1, caller.node, hook->object,
+                              site->object};
     uint32_t node = count(key, traits | caller.traits);
     bool has_exit = traits & CHANNEL_NODE_HAS_EXIT;
     if (has_exit)
@@ -182,9 +186,10 @@ void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_re
         return;
     struct site spare;
     /* The hook may itself have been reached by a tail call. */
-    uintptr_t slot = hook_return == return_address
-                         ? registers.sp - sizeof slot
-                         : locate(sites_get(hook_return - 1, &spare), registers, return_address).slot;
+    uintptr_t slot =
+        hook_return == return_address
+            ? registers.sp - sizeof slot
+            : locate(sites_get(hook_return - 1, &spare), registers, return_address).slot;
     struct mark *mark = frames_peek(slot);
     if (!LIKELY(mark && mark->node))
         return;

@@ -10,6 +10,6 @@ struct channel *connection_open(void);
 /* "NAME=VALUE", as this process was given it. */
 const char *connection_variable(void);
 
-/* Wakes the recorder, and waits until `*word` is no longer `value`. Returns false if the recorder has
- * gone or stays silent; from then on nobody waits for it. */
+/* Wakes the recorder, and waits until `*word` is no longer `value`. Returns false if the recorder
+ * has gone or stays silent; from then on nobody waits for it. */
 bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t value);

@@ -1,4 +1,5 @@
-/* Measures what timed hooks add to the times that they take, so that the recorder can take it off. */
+/* Measures what timed hooks add to the times that they take, so that the recorder can take it off.
+ */
 #pragma once
 
 /* Leaves the result in the channel. */

@@ -93,7 +93,8 @@ HOT uintptr_t step(const struct site *site, struct hook_registers *registers)
     uintptr_t saved_fp = frames_saved_fp(site, *registers, cfa);
     if (!is_stack(slot) || (site->fp_base && !is_stack(saved_fp)))
         return 0;
-    *registers = (struct hook_registers){cfa, site->fp_base ? frames_load(saved_fp) : registers->fp};
+    *registers =
+        (struct hook_registers){cfa, site->fp_base ? frames_load(saved_fp) : registers->fp};
     return slot;
 }
 

@@ -2,7 +2,8 @@
  *
  * Each word of stack has a mark, in a shadow of the address space. Entering a function marks the
  * slot of its return address, and its caller is the first marked frame that unwinding leads to.
- * Nothing pairs calls with returns, so frames may be left in any way, and stacks may be switched. */
+ * Nothing pairs calls with returns, so frames may be left in any way, and stacks may be switched.
+ */
 #pragma once
 
 #include "agent/sites.h"
@@ -11,7 +12,8 @@
 struct mark {
     uintptr_t return_address;
     uint32_t node; /* the innermost context in the frame, or 0 */
-    uint32_t hook; /* the low half of the address of the entry hook's call; 0 without an exit hook */
+    uint32_t
+        hook; /* the low half of the address of the entry hook's call; 0 without an exit hook */
 };
 
 enum { MARK_BITS = 14, MARK_DIRECTORY_BITS = 16, MARK_ROOT_BITS = 15 };
@@ -26,7 +28,8 @@ HOT struct mark *frames_peek(uintptr_t slot)
     uintptr_t word = slot / sizeof slot;
     void *_Atomic *directory =
         frames_root[(word >> (MARK_BITS + MARK_DIRECTORY_BITS)) % (1 << MARK_ROOT_BITS)];
-    struct mark *marks = directory ? directory[(word >> MARK_BITS) % (1 << MARK_DIRECTORY_BITS)] : NULL;
+    struct mark *marks =
+        directory ? directory[(word >> MARK_BITS) % (1 << MARK_DIRECTORY_BITS)] : NULL;
     return marks ? &marks[word % (1 << MARK_BITS)] : NULL;
 }
 

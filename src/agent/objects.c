@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/connection.h"
+#include "agent/patch.h"
 #include "agent/sites.h"
 
 enum { MOST_OBJECTS = 8192 };
@@ -51,7 +52,8 @@ static uintptr_t measure(const struct dl_phdr_info *info, struct object_extent *
     return code_address;
 }
 
-static struct object *find_known(const struct dl_phdr_info *info, const struct object_extent *extent)
+static struct object *find_known(const struct dl_phdr_info *info,
+                                 const struct object_extent *extent)
 {
     struct object *object = find(extent->start);
     return object && object->loaded.segments == info->dlpi_phdr && object->extent.end == extent->end
@@ -121,6 +123,8 @@ static void act_on_answer(struct object *object)
         return;
     object->loaded.answer = agent.channel->answers + shared->answer_offset;
     object->loaded.answer_size = shared->answer_size;
+    if (object->loaded.answer_size)
+        patch_apply(&object->loaded);
 }
 
 /* As a callback of the loader's, this holds its lock, which is recursive. */

@@ -7,7 +7,7 @@
 /* A newly loaded object, with what the recorder had to say about it. */
 struct loaded_object {
     uintptr_t load_bias;
-    const ElfW(Phdr) *segments;
+    const ElfW(Phdr) * segments;
     size_t segment_count;
     const void *answer; /* in the channel, aligned to 8 */
     size_t answer_size;

@@ -14,8 +14,8 @@ static _Atomic uint32_t used_count;
 
 static struct cfi_section section_from(const struct object_extent *object, uintptr_t start)
 {
-    return (struct cfi_section){CFI_EH_FRAME, hook_arch, (const uint8_t *)start, object->end - start,
-                                start};
+    return (struct cfi_section){CFI_EH_FRAME, hook_arch, (const uint8_t *)start,
+                                object->end - start, start};
 }
 
 static bool open_table(const struct object_extent *object, struct cfi_table *table)

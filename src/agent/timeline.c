@@ -13,7 +13,8 @@ static void await_room(void *context)
 {
     struct channel *channel = agent.channel;
     for (uint32_t round = channel->event_round;
-         !has_room(*(uint64_t *)context) && connection_await(channel, &channel->event_round, round);)
+         !has_room(*(uint64_t *)context) &&
+         connection_await(channel, &channel->event_round, round);)
         round = channel->event_round;
 }
 

@@ -1,6 +1,6 @@
-/* The functions of libc that the preloaded agent stands in front of: dlclose, and those that start a
- * program, which may be given an environment without the agent. They may run after a vfork, so they
- * allocate only on the stack. */
+/* The functions of libc that the preloaded agent stands in front of: dlclose, and those that start
+ * a program, which may be given an environment without the agent. They may run after a vfork, so
+ * they allocate only on the stack. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <spawn.h>
@@ -14,7 +14,7 @@
 
 #define PRELOAD "LD_PRELOAD="
 
-#define WRAPPED(X) X(dlclose) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)
+#define WRAPPED(X)    X(dlclose) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)
 #define DECLARE(name) static __typeof__(name) *real_##name;
 #define RESOLVE(name) real_##name = dlsym(RTLD_NEXT, #name);
 WRAPPED(DECLARE)

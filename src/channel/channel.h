@@ -37,8 +37,8 @@ struct channel_object {
     uint64_t code_address; /* anywhere in its code */
     uint64_t load_bias;
     uint32_t pid;
-    bool is_program, is_agent;
-    _Atomic bool is_announced;    /* the agent has written the above */
+    uint8_t is_program, is_agent;
+    _Atomic uint8_t is_announced; /* the agent has written the above */
     _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
     uint32_t answer_offset, answer_size;
 };
@@ -48,7 +48,8 @@ struct channel_thread {
     _Alignas(64) uint64_t last_ticks; /* its time is accounted for up to here */
     uint32_t running_node;            /* where the time since then belongs */
     uint32_t pid, tid;
-    bool is_hidden; /* its calls are the agent's own, made to measure their cost */
+    uint8_t is_settled; /* the time since then is not its own: it has called exec or exit */
+    uint8_t is_hidden;  /* its calls are the agent's own, made to measure their cost */
     char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
 };
 
@@ -92,13 +93,13 @@ struct channel {
     enum channel_mode mode;
     uint32_t node_capacity;
 
-    _Atomic bool is_closed;    /* nobody answers any more */
-    _Atomic uint32_t doorbell; /* a futex that agents raise when they wait for the recorder */
-    _Atomic bool is_cost_claimed; /* an agent has set out to measure it */
+    _Atomic uint8_t is_closed;       /* nobody answers any more */
+    _Atomic uint32_t doorbell;       /* a futex that agents raise when they wait for the recorder */
+    _Atomic uint8_t is_cost_claimed; /* an agent has set out to measure it */
     struct channel_cost cost;
 
     _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count;
-    _Atomic uint64_t lost_calls; /* for which there was no node at all */
+    _Atomic uint64_t lost_calls;   /* for which there was no node at all */
     _Atomic uint32_t lost_threads; /* that found no room, and were not traced */
 
     _Alignas(64) _Atomic uint64_t events_claimed;

@@ -32,6 +32,7 @@ struct command_group {
 int command_dispatch(const struct command_group *group, int argc, char **argv);
 
 int command_record(int argc, char **argv);
+int command_trace(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_cfi(int argc, char **argv);
 int command_cfi_check(int argc, char **argv);

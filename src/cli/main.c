@@ -8,6 +8,7 @@ const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
     {"record", "Run a program and sample its stacks", command_record},
+    {"trace", "Run a program and count every call", command_trace},
     {"report", "Show where the time went", command_report},
     {"export", "Write a profile as a flame graph, or for another tool", command_export},
     {"cfi", "Work with a binary's unwind information", command_cfi},

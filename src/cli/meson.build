@@ -12,4 +12,6 @@ cli_sources = files(
   'message.c',
   'record.c',
   'report.c',
+  'runner.c',
+  'trace.c',
 )

@@ -6,9 +6,9 @@
 #include "analysis/trust.h"
 #include "base/clock.h"
 #include "base/output.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/runner.h"
 #include "export/export.h"
 #include "record/session.h"
 
@@ -30,25 +30,18 @@ static unsigned parse_hertz(const char *argument, const struct argp_state *state
     return hertz;
 }
 
-static const char *parse_path(const char *argument, const struct argp_state *state)
-{
-    if (!*argument || strcmp(argument, "-") == 0)
-        message_usage_error(state, "give a file name: standard output belongs to the program");
-    return argument;
-}
-
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
     switch (key) {
     case 'o':
-        options->session.profile_path = parse_path(argument, state);
+        options->session.profile_path = runner_parse_path(argument, state);
         return 0;
     case 'F':
         options->session.hertz = parse_hertz(argument, state);
         return 0;
     case OPTION_HTML:
-        options->page_path = parse_path(argument, state);
+        options->page_path = runner_parse_path(argument, state);
         return 0;
     case OPTION_NO_STOP:
         options->session.may_stop = false;
@@ -76,28 +69,12 @@ static double seconds(uint64_t ns)
 
 static void show_progress(const struct recorder_progress *progress)
 {
-    message_status(
-        "backstay: %.0f s, %" PRIu64 " samples, %s whole, %" PRIu64 " lost, %zu thread%s",
-        seconds(progress->totals.duration_ns), progress->weight,
-        figure_percent(progress->whole_weight, progress->weight).text, progress->totals.lost_samples,
-        progress->thread_count, progress->thread_count == 1 ? "" : "s");
-}
-
-static void show_naming(void)
-{
-    message_status("backstay: naming functions");
-}
-
-static void show_download(const char *path, uint64_t done, uint64_t total)
-{
-    const double megabyte = 1e6;
-    message_status("backstay: fetching debug information for %s: %.1f MB%s (Ctrl-C skips)",
-                   text_base_name(path), done / megabyte, total ? "" : " so far");
-}
-
-static void show_warning(const char *text)
-{
-    message("%s", text);
+    message_status("backstay: %.0f s, %" PRIu64 " samples, %s whole, %" PRIu64
+                   " lost, %zu thread%s",
+                   seconds(progress->totals.duration_ns), progress->weight,
+                   figure_percent(progress->whole_weight, progress->weight).text,
+                   progress->totals.lost_samples, progress->thread_count,
+                   progress->thread_count == 1 ? "" : "s");
 }
 
 static void show_totals(const struct session_result *result)
@@ -119,20 +96,6 @@ static void show_totals(const struct session_result *result)
             unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
 }
 
-static void show_next_step(const struct options *options)
-{
-    const char *path = options->session.profile_path;
-    AUTO_FREE char *quoted = text_shell_quoted(path);
-    bool is_default = strcmp(path, DEFAULT_PROFILE) == 0;
-    const char *space = is_default ? "" : *path == '-' ? " -- " : " ";
-    const char *file = is_default ? "" : quoted;
-    if (options->page_path)
-        message("wrote %s and %s; open the page in a browser, or type: backstay report%s%s", path,
-                options->page_path, space, file);
-    else
-        message("wrote %s; next, type: backstay report%s%s", path, space, file);
-}
-
 /* Better to learn it before the program runs than after. */
 static struct error *check_writable(const char *path)
 {
@@ -150,7 +113,7 @@ static struct error *record(const struct options *options, int *status)
         show_totals(&result);
         if (options->page_path)
             TRY(export_file(options->session.profile_path, "html", options->page_path));
-        show_next_step(options);
+        runner_show_next_step(options->session.profile_path, options->page_path);
     }
     if (result.status >= 0)
         *status = result.status;
@@ -178,7 +141,7 @@ int command_record(int argc, char **argv)
         .session = {.profile_path = DEFAULT_PROFILE,
                     .hertz = DEFAULT_HERTZ,
                     .may_stop = true,
-                    .observer = {show_progress, show_naming, show_download, show_warning}},
+                    .observer = {show_progress, runner_observer}},
     };
     int status = argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);

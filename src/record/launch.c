@@ -69,6 +69,8 @@ struct launch_outcome launch_wait(struct launch *launch)
     return (struct launch_outcome){
         .status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
         .kernel_ns = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * MICROSECOND,
+        .cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND,
     };
 }
 

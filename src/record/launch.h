@@ -18,6 +18,7 @@ struct launch {
 struct launch_outcome {
     int status;         /* as a shell gives it */
     uint64_t kernel_ns; /* of the program, and of the descendants that it waited for */
+    uint64_t cpu_ns;    /* likewise */
 };
 
 /* Makes a process that waits. Call it before starting threads or changing signals or limits. */

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "record/supervisor.h"
 
 /* How a session reaches its user. */
 struct session_observer {
     void (*progress)(const struct recorder_progress *progress); /* a few times a second */
-    void (*naming)(void);                                       /* the program has ended */
-    void (*download)(const char *path, uint64_t done, uint64_t total);
-    void (*warning)(const char *text);
+    struct run_observer run;
 };
 
 struct session_options {

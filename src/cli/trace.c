@@ -1,0 +1,143 @@
+#include "record/trace.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/runner.h"
+
+enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };
+enum {
+    OPTION_COUNTS = 256,
+    OPTION_TIMELINE,
+    OPTION_ONLY,
+    OPTION_SKIP,
+    OPTION_ONLY_LIBRARY,
+    OPTION_SKIP_LIBRARY,
+    OPTION_DEPTH,
+    OPTION_MAX_CONTEXTS,
+};
+
+static uint32_t parse_count(const char *option, const char *argument,
+                            const struct argp_state *state)
+{
+    char *end;
+    long count = strtol(argument, &end, 10);
+    if (*end || count < 1 || count > MOST_CONTEXTS)
+        message_usage_error(state, "%s takes a whole number from 1 to %d, not '%s'", option,
+                            MOST_CONTEXTS, argument);
+    return count;
+}
+
+static void choose_mode(struct trace_options *options, enum channel_mode mode,
+                        const struct argp_state *state)
+{
+    if (options->mode != CHANNEL_TIMES && options->mode != mode)
+        message_usage_error(state, "--timeline needs the clock, which --counts does not read");
+    options->mode = mode;
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct trace_options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->profile_path = runner_parse_path(argument, state);
+        return 0;
+    case OPTION_COUNTS:
+        choose_mode(options, CHANNEL_COUNTS, state);
+        return 0;
+    case OPTION_TIMELINE:
+        choose_mode(options, CHANNEL_TIMELINE, state);
+        return 0;
+    case OPTION_ONLY:
+        vector_push(&options->filter.functions.only, argument);
+        return 0;
+    case OPTION_SKIP:
+        vector_push(&options->filter.functions.skipped, argument);
+        return 0;
+    case OPTION_ONLY_LIBRARY:
+        vector_push(&options->filter.libraries.only, argument);
+        return 0;
+    case OPTION_SKIP_LIBRARY:
+        vector_push(&options->filter.libraries.skipped, argument);
+        return 0;
+    case OPTION_DEPTH:
+        options->filter.depth = parse_count("--depth", argument, state);
+        return 0;
+    case OPTION_MAX_CONTEXTS:
+        options->most_contexts = parse_count("--max-contexts", argument, state);
+        return 0;
+    case ARGP_KEY_ARGS:
+        options->argv = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        message_usage_error(state, "give a command to run");
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void show_totals(const struct trace_options *options, const struct trace_result *result)
+{
+    const struct trace_totals *totals = &result->totals;
+    AUTO_FREE char *timing =
+        result->tracing.timing
+            ? xformat("; hooks took %.0f ns a call, which is left out of the times",
+                      result->tracing.hook_cost_ps / 1e3)
+            : xstrdup(options->mode == CHANNEL_COUNTS ? "" : "; no times, for want of exit hooks");
+    message("%" PRIu64 " call%s in %zu context%s and %zu thread%s, in %.2f s%s", totals->calls,
+            plural(totals->calls), totals->context_count, plural(totals->context_count),
+            totals->thread_count, plural(totals->thread_count),
+            (double)result->duration_ns / SECOND, timing);
+}
+
+int command_trace(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"output", 'o', "FILE", 0,
+         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "FILE.old"},
+        {"counts", OPTION_COUNTS, 0, 0, "Only count calls, which is faster"},
+        {"timeline", OPTION_TIMELINE, 0, 0, "Also keep the start and end of each call"},
+        {"max-contexts", OPTION_MAX_CONTEXTS, "N", 0,
+         "Make room for N contexts (default: 4000000)"},
+        {0, 0, 0, 0, "Filters, which take shell patterns and may be repeated:"},
+        {"only", OPTION_ONLY, "FUNCTION", 0, "Keep only these functions"},
+        {"skip", OPTION_SKIP, "FUNCTION", 0, "Leave these functions out"},
+        {"only-library", OPTION_ONLY_LIBRARY, "FILE", 0, "Keep only these programs and libraries"},
+        {"skip-library", OPTION_SKIP_LIBRARY, "FILE", 0, "Leave these programs and libraries out"},
+        {"depth", OPTION_DEPTH, "N", 0, "Keep the outermost N frames of each stack"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "-- COMMAND [ARGUMENT...]",
+        "Run a program, and count every call in all its threads and children. It takes the hooks "
+        "of "
+        "-finstrument-functions, -pg, -mfentry and -fpatchable-function-entry.\v"
+        "Exits with the program's status; 125 if backstay itself fails."};
+    struct trace_options options = {
+        .profile_path = DEFAULT_PROFILE,
+        .mode = CHANNEL_TIMES,
+        .most_contexts = DEFAULT_CONTEXTS,
+        .observer = runner_observer,
+    };
+    argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
+    struct trace_result result;
+    struct error *error = trace_run(&options, &result);
+    if (!error && result.totals.calls) {
+        show_totals(&options, &result);
+        runner_show_next_step(options.profile_path, NULL);
+    }
+    message_outcome(error);
+    trace_filter_deinit(&options.filter);
+    return result.status >= 0 ? result.status : STATUS_RUNNER_ERROR;
+}

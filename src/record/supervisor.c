@@ -1,0 +1,101 @@
+#include "record/supervisor.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+struct supervisor supervisor_idle(const struct run_observer *observer)
+{
+    return (struct supervisor){observer, {.exit_fd = -1, .channel = -1}, {.fd = -1}};
+}
+
+void supervisor_deinit(struct supervisor *supervisor)
+{
+    interrupts_deinit(&supervisor->interrupts);
+    launch_deinit(&supervisor->launch);
+}
+
+struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
+{
+    TRY(launch_init(&supervisor->launch, argv));
+    /* The program has been forked, so none of this reaches it. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
+    return interrupts_init(&supervisor->interrupts);
+}
+
+struct error *supervisor_release(struct supervisor *supervisor, int *status)
+{
+    struct error *error = launch_release(&supervisor->launch);
+    if (error)
+        *status = launch_wait(&supervisor->launch).status;
+    return error;
+}
+
+bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd)
+{
+    struct interrupts *interrupts = &supervisor->interrupts;
+    struct pollfd watched[] = {
+        {supervisor->launch.exit_fd, POLLIN}, {interrupts->fd, POLLIN}, {fd, POLLIN}};
+    uint64_t now_ns = clock_now_ns();
+    struct timespec wait =
+        clock_timespec(MAX(MIN(until_ns, interrupts->pass_on_ns), now_ns) - now_ns);
+    ppoll(watched, COUNT_OF(watched), &wait, NULL);
+    if (watched[1].revents)
+        interrupts_take(interrupts);
+    supervisor->has_program_ended = watched[0].revents;
+    if (!supervisor->has_program_ended)
+        interrupts_pass_on(interrupts, supervisor->launch.pid);
+    return !supervisor->has_program_ended && !interrupts->is_insistent;
+}
+
+struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error)
+{
+    AUTO_FREE char *warning =
+        xformat("%s; the recording has ended, and the program runs on", error->message);
+    supervisor->observer->warning(warning);
+    while (supervisor_wait(supervisor, clock_now_ns() + SECOND, -1))
+        continue;
+    return error;
+}
+
+struct launch_outcome supervisor_conclude(struct supervisor *supervisor,
+                                          struct profile_writer *writer)
+{
+    if (supervisor->has_program_ended)
+        return launch_wait(&supervisor->launch);
+    profile_write_note(writer, "the recording was interrupted; the program ran on");
+    return (struct launch_outcome){.status = -1};
+}
+
+int supervisor_status(const struct supervisor *supervisor, const struct launch_outcome *outcome)
+{
+    return outcome->status >= 0 ? outcome->status : 128 + supervisor->interrupts.last_signal;
+}
+
+bool supervisor_on_download(void *context, const char *path, uint64_t done, uint64_t total)
+{
+    struct supervisor *supervisor = context;
+    supervisor->observer->download(path, done, total);
+    supervisor->skips_downloads |= interrupts_take(&supervisor->interrupts);
+    return !supervisor->skips_downloads;
+}
+
+char *supervisor_command_line(char *const *argv)
+{
+    struct buffer line = {0};
+    for (; *argv; argv++) {
+        AUTO_FREE char *word = text_shell_quoted(*argv);
+        buffer_bytes(&line, word, strlen(word));
+        buffer_integer(&line, argv[1] ? ' ' : '\0', 1);
+    }
+    return (char *)line.bytes;
+}

@@ -1,0 +1,52 @@
+/* Looks after a program that backstay runs, whether it is sampled or traced: starts it, passes
+ * interrupts on to it, and waits for it whatever goes wrong. */
+#pragma once
+
+#include "profile/writer.h"
+#include "record/interrupts.h"
+#include "record/launch.h"
+
+/* How a run reaches its user. */
+struct run_observer {
+    void (*naming)(void); /* the program has ended */
+    void (*download)(const char *path, uint64_t done, uint64_t total);
+    void (*warning)(const char *text);
+};
+
+struct supervisor {
+    const struct run_observer *observer;
+    struct launch launch;
+    struct interrupts interrupts;
+    bool has_program_ended, skips_downloads;
+};
+
+/* One that has started nothing yet. The observer must outlive it. */
+struct supervisor supervisor_idle(const struct run_observer *observer);
+void supervisor_deinit(struct supervisor *supervisor);
+
+/* Makes the program's process, which waits. Call it before starting threads. The calling process's
+ * signals and limits stay changed. */
+MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *const *argv);
+
+/* Lets the program run. If it cannot, gives the status that a shell would. */
+MUST_CHECK struct error *supervisor_release(struct supervisor *supervisor, int *status);
+
+/* Serves interrupts until the time comes or `fd`, which may be -1, is readable. Returns whether the
+ * run goes on. */
+bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd);
+
+/* Tells the user that recording has failed, waits for the program, and returns the error. */
+struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error);
+
+/* For when the run is over. If the program is not, its status is -1, and the profile says so. */
+struct launch_outcome supervisor_conclude(struct supervisor *supervisor,
+                                          struct profile_writer *writer);
+
+/* What backstay should exit with. */
+int supervisor_status(const struct supervisor *supervisor, const struct launch_outcome *outcome);
+
+/* For a namer_listener whose context is the supervisor: an interrupt skips downloads. */
+bool supervisor_on_download(void *context, const char *path, uint64_t done, uint64_t total);
+
+/* As it would be typed. The caller frees it. */
+char *supervisor_command_line(char *const *argv);

@@ -1,0 +1,235 @@
+#include "record/trace.h"
+
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+#include "arch/host.h"
+#include "record/trace_advice.h"
+#include "record/trace_channel.h"
+#include "record/trace_timeline.h"
+
+enum { AGENT_OWN_NODES = 16 };
+
+static const uint64_t tick_ns = 500 * MILLISECOND;
+static const uint64_t drain_period_ns = 2 * MILLISECOND;
+
+struct trace {
+    const struct trace_options *options;
+    struct trace_result *result;
+    struct supervisor supervisor;
+    struct trace_channel channel;
+    struct profile_writer *writer;
+    struct namer_listener listener;
+    struct images images;
+    struct trace_objects objects;
+    struct trace_tree tree;
+    struct trace_timeline timeline;
+    struct trace_clock clock;
+};
+
+static void trace_deinit(struct trace *trace)
+{
+    trace_timeline_deinit(&trace->timeline);
+    trace_tree_deinit(&trace->tree);
+    trace_objects_deinit(&trace->objects);
+    images_deinit(&trace->images);
+    profile_writer_close(trace->writer);
+    trace_channel_deinit(&trace->channel);
+    supervisor_deinit(&trace->supervisor);
+}
+
+static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
+{
+    return supervisor_on_download(&((struct trace *)context)->supervisor, path, done, total);
+}
+
+static void take_note(void *context, const char *text)
+{
+    profile_write_note(((struct trace *)context)->writer, text);
+}
+
+static struct error *open_profile(struct trace *trace)
+{
+    AUTO_FREE char *command = supervisor_command_line(trace->options->argv);
+    struct profile_origin origin = {command, host_arch->name, "trace",
+                                    clock_read_ns(CLOCK_REALTIME)};
+    TRY(profile_writer_open(trace->options->profile_path, &origin, &trace->writer));
+    profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = ""});
+    return profile_writer_flush(trace->writer);
+}
+
+static struct error *prepare(struct trace *trace)
+{
+    const struct trace_options *options = trace->options;
+    uint32_t placed = options->most_contexts + AGENT_OWN_NODES, capacity = placed + placed / 7;
+    trace->clock = trace_clock_now();
+    TRY(trace_advice_check(options->argv[0]));
+    TRY(trace_channel_init(&trace->channel, options->mode, capacity));
+    TRY(supervisor_start(&trace->supervisor, options->argv));
+    TRY(trace_channel_listen(&trace->channel));
+    TRY(open_profile(trace));
+    trace->listener = (struct namer_listener){take_download, take_note, trace};
+    images_init(&trace->images, trace->writer, &trace->listener);
+    trace->objects =
+        (struct trace_objects){trace->channel.shared, &trace->images, &options->planner};
+    trace->tree = (struct trace_tree){&trace->objects, &options->filter, capacity};
+    trace->timeline = (struct trace_timeline){&trace->tree, &trace->clock};
+    return NULL;
+}
+
+static struct error *serve(struct trace *trace)
+{
+    TRY(profile_writer_publish(trace->writer));
+    bool has_timeline = trace->options->mode == CHANNEL_TIMELINE;
+    uint64_t period_ns = has_timeline ? drain_period_ns : tick_ns, flushed_ns = clock_now_ns();
+    while (
+        supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, trace->channel.bell_fd)) {
+        eventfd_read(trace->channel.bell_fd, &(eventfd_t){0});
+        trace_objects_serve(&trace->objects);
+        if (has_timeline)
+            trace_timeline_drain(&trace->timeline);
+        if (clock_now_ns() - flushed_ns >= tick_ns) {
+            TRY(profile_writer_flush(trace->writer));
+            flushed_ns = clock_now_ns();
+        }
+    }
+    return NULL;
+}
+
+/* A program that crashes or calls _exit reaches no hook, but its first thread ran until now. */
+static void settle_first_thread(struct trace *trace)
+{
+    struct channel *channel = trace->channel.shared;
+    uint32_t count = channel->thread_count;
+    for (uint32_t number = MIN(count, CHANNEL_THREADS - 1); number; number--) {
+        struct channel_thread *thread = &channel->threads[number];
+        if (thread->tid != (uint32_t)trace->supervisor.launch.pid || thread->is_hidden)
+            continue;
+        uint64_t now = hook_ticks();
+        uint32_t node = thread->running_node;
+        if (!thread->is_settled && node && node < trace->channel.node_capacity) {
+            channel->nodes[node].own_ticks += now - MIN(thread->last_ticks, now);
+            thread->last_ticks = now;
+        }
+        return;
+    }
+}
+
+PRINTF_LIKE(2) static void warn(struct trace *trace, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvformat(format, arguments);
+    va_end(arguments);
+    profile_write_note(trace->writer, text);
+    trace->options->observer.warning(text);
+}
+
+static void write_caveats(struct trace *trace, const struct trace_totals *totals)
+{
+    const struct trace_options *options = trace->options;
+    const struct channel *channel = trace->channel.shared;
+    uint64_t untimed_calls = totals->calls - totals->timed_calls - channel->lost_calls;
+    if (!totals->calls && !totals->filtered_calls) {
+        AUTO_FREE char *advice = trace_advice_explain(options->argv[0], channel->object_count,
+                                                      trace->channel.archive_path);
+        warn(trace, "%s", advice);
+    }
+    if (totals->filtered_calls)
+        warn(trace, "filters left out %" PRIu64 " calls", totals->filtered_calls);
+    if (totals->unplaced_calls)
+        warn(trace,
+             "the table of contexts was full, so %" PRIu64 " calls are under [unplaced]; "
+             "raise --max-contexts",
+             totals->unplaced_calls);
+    if (channel->lost_threads)
+        warn(trace, "only the first %d threads and processes were traced", CHANNEL_THREADS - 1);
+    if (totals->searched_calls)
+        warn(trace,
+             "%" PRIu64 " calls came through code without usable unwind information; their "
+             "callers were found by searching the stack, and may be wrong",
+             totals->searched_calls);
+    if (options->mode != CHANNEL_COUNTS && totals->timed_calls && untimed_calls)
+        warn(trace, "%" PRIu64 " calls had no exit hook; their time counts as their callers'",
+             untimed_calls);
+    if (options->mode == CHANNEL_TIMELINE && totals->calls && !totals->timed_calls)
+        warn(trace, "the timeline is empty: it needs the exit hooks of -finstrument-functions");
+}
+
+static const char *name_hooks(const struct trace_totals *totals, uint64_t lost_calls)
+{
+    static const char *const names[2][2][2] = {
+        {{"", "patches"}, {"-pg", "-pg, patches"}},
+        {{"-finstrument-functions", "-finstrument-functions, patches"},
+         {"-finstrument-functions, -pg", "-finstrument-functions, -pg, patches"}}};
+    bool has_others = totals->calls > totals->timed_calls + totals->patched_calls + lost_calls;
+    return names[totals->timed_calls > 0][has_others][totals->patched_calls > 0];
+}
+
+static void write_tracing(struct trace *trace, const struct trace_totals *totals,
+                          double ns_per_tick)
+{
+    const struct channel_cost *cost = &trace->channel.shared->cost;
+    double cost_ps =
+        ((double)cost->callee_ticks + cost->caller_ticks) / CHANNEL_COST_CALLS * ns_per_tick * 1e3;
+    bool is_timed = ns_per_tick > 0 && totals->timed_calls;
+    bool has_timeline = trace->options->mode == CHANNEL_TIMELINE;
+    struct profile_tracing *tracing = &trace->result->tracing;
+    *tracing = (struct profile_tracing){
+        .hooks = name_hooks(totals, trace->channel.shared->lost_calls),
+        .timing = is_timed ? PROFILE_TIMING_CLOCK : PROFILE_TIMING_NONE,
+        .hook_cost_ps = is_timed ? MIN(cost_ps, UINT32_MAX) : 0,
+        .unplaced_calls = totals->unplaced_calls,
+        .has_timeline = has_timeline,
+        .dropped_calls =
+            has_timeline ? totals->calls - MIN(trace->timeline.written_count, totals->calls) : 0,
+    };
+    profile_write_tracing(trace->writer, tracing);
+}
+
+static void write_calls(struct trace *trace)
+{
+    enum channel_mode mode = trace->options->mode;
+    double ns_per_tick = mode == CHANNEL_COUNTS ? 0 : trace_clock_tick_ns(&trace->clock);
+    if (mode == CHANNEL_TIMELINE)
+        trace_timeline_finish(&trace->timeline);
+    trace->result->totals = trace_tree_write(&trace->tree, ns_per_tick);
+    trace_objects_review(&trace->objects);
+    write_tracing(trace, &trace->result->totals, ns_per_tick);
+    write_caveats(trace, &trace->result->totals);
+}
+
+/* The counts are made safe first, since naming may take long. */
+static struct error *finish(struct trace *trace)
+{
+    struct trace_result *result = trace->result;
+    result->duration_ns = clock_now_ns() - trace->clock.start_ns;
+    if (trace->supervisor.has_program_ended && trace->options->mode != CHANNEL_COUNTS)
+        settle_first_thread(trace);
+    struct launch_outcome outcome = supervisor_conclude(&trace->supervisor, trace->writer);
+    write_calls(trace);
+    profile_write_totals(
+        trace->writer,
+        &(struct profile_totals){result->duration_ns, outcome.cpu_ns, outcome.kernel_ns});
+    TRY(profile_writer_flush(trace->writer));
+
+    interrupts_take(&trace->supervisor.interrupts);
+    trace->options->observer.naming();
+    images_close_all(&trace->images);
+    profile_write_end(trace->writer, outcome.status);
+    TRY(profile_writer_flush(trace->writer));
+    result->status = supervisor_status(&trace->supervisor, &outcome);
+    return NULL;
+}
+
+struct error *trace_run(const struct trace_options *options, struct trace_result *result)
+{
+    *result = (struct trace_result){.status = -1};
+    AUTO(trace_deinit)
+    struct trace trace = {options, result, supervisor_idle(&options->observer), {-1, -1, -1}};
+    TRY(prepare(&trace));
+    TRY(supervisor_release(&trace.supervisor, &result->status));
+    struct error *error = serve(&trace);
+    trace_channel_close(&trace.channel);
+    return error ? supervisor_outlast(&trace.supervisor, error) : finish(&trace);
+}

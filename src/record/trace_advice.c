@@ -1,0 +1,81 @@
+#include "record/trace_advice.h"
+
+#include "base/text.h"
+#include "binary/elf_file.h"
+
+/* The file that exec would run, or NULL if that is no ELF file. */
+static struct elf_file *open_program(const char *command)
+{
+    struct elf_file *file = NULL;
+    if (strchr(command, '/')) {
+        error_free(elf_file_open(command, &file));
+        return file;
+    }
+    AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = xformat("%s/%s", *folder ? folder : ".", command);
+        if (access(path, X_OK) == 0) {
+            error_free(elf_file_open(path, &file));
+            break;
+        }
+    }
+    return file;
+}
+
+static bool has_string(const struct elf_file *file, const char *section, const char *text)
+{
+    struct elf_bytes strings;
+    return elf_file_section(file, section, &strings) &&
+           memmem(strings.bytes, strings.size, text, strlen(text) + 1);
+}
+
+static bool has_symbol(const struct elf_file *file, const char *name)
+{
+    return has_string(file, ".dynstr", name) || has_string(file, ".strtab", name);
+}
+
+struct error *trace_advice_check(const char *command)
+{
+    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    if (file && (has_symbol(file, "___rouent") || has_symbol(file, "___rouent64")) &&
+        !has_symbol(file, "__cyg_profile_func_enter"))
+        return error_new(
+            "%s was built with -Mprof=func, whose hooks are private to PGI's profiler; "
+            "rebuild it with -Minstrument",
+            command);
+    return NULL;
+}
+
+static bool changes_identity(const struct stat *status)
+{
+    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
+           (status->st_mode & S_ISGID && status->st_gid != getgid());
+}
+
+static char *explain_absent_agent(const char *command, const char *archive_path)
+{
+    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_FREE char *archive = text_shell_quoted(archive_path);
+    if (file && changes_identity(&file->status))
+        return xformat("%s is setuid or setgid, so the loader keeps the agent out; trace a copy "
+                       "without that bit",
+                       command);
+    if (file && !elf_file_find_segment(file, PT_INTERP))
+        return xformat("%s is statically linked, so the agent cannot enter it; build it with "
+                       "-finstrument-functions, and link it with %s -Wl,--eh-frame-hdr",
+                       command, archive);
+    return xformat(
+        "the agent did not start in %s, which needs a 64-bit program with glibc, no file "
+        "capabilities, and /proc; 'backstay record' needs none of these",
+        command);
+}
+
+char *trace_advice_explain(const char *command, bool has_agent_started, const char *archive_path)
+{
+    if (!has_agent_started)
+        return explain_absent_agent(command, archive_path);
+    return xformat("%s called no hooks; build it with -finstrument-functions (counts and times) or "
+                   "with -pg or -fpatchable-function-entry=5 (counts), or trace it as it is with "
+                   "--patch",
+                   command);
+}

@@ -1,0 +1,12 @@
+/* Why a program was not traced, and what to do about it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Fails for a program that cannot be traced as it was built. Anything else is left to exec. */
+MUST_CHECK struct error *trace_advice_check(const char *command);
+
+/* For a run in which no call was counted. The caller frees it. */
+char *trace_advice_explain(const char *command, bool has_agent_started, const char *archive_path);

@@ -1,0 +1,32 @@
+/* The recorder's end of the channel: making it, leading agents to it, and hearing from them. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+#include "channel/channel.h"
+
+/* Start one with its descriptors at -1. */
+struct trace_channel {
+    int memory_fd, agent_fd;
+    int bell_fd; /* readable when an agent waits */
+    struct channel *shared;
+    uint32_t node_capacity; /* the program could change the shared one */
+    char *archive_path;     /* of the agent for static programs */
+    pthread_t listener;
+    _Atomic bool is_listening;
+};
+
+/* Makes the channel, and changes this process's environment so that programs load the agent. */
+MUST_CHECK struct error *trace_channel_init(struct trace_channel *channel, enum channel_mode mode,
+                                            uint32_t node_capacity);
+void trace_channel_deinit(struct trace_channel *channel);
+
+/* Starts the thread that makes `bell_fd` work. */
+MUST_CHECK struct error *trace_channel_listen(struct trace_channel *channel);
+
+/* Raises a word, and wakes the agents that wait on it. */
+void trace_channel_raise(_Atomic uint32_t *word);
+
+/* From now on no agent waits for the recorder. */
+void trace_channel_close(struct trace_channel *channel);

@@ -1,0 +1,113 @@
+#include "record/trace_timeline.h"
+
+#include "record/trace_channel.h"
+
+/* A thread that has claimed a place and stays silent for this long was killed, or jumped away. */
+static const uint64_t longest_stall_ns = 2 * SECOND;
+
+struct open_call {
+    uint64_t start_ticks; /* 0 if it is not open */
+    uint32_t outer;       /* the call that was innermost before it */
+};
+
+void trace_timeline_deinit(struct trace_timeline *timeline)
+{
+    vector_deinit(&timeline->calls);
+    vector_deinit(&timeline->innermost);
+}
+
+static uint64_t ns_since_start(const struct trace_timeline *timeline, uint64_t ticks)
+{
+    uint64_t start = timeline->clock->start_ticks;
+    double ns = (MAX(ticks, start) - start) * timeline->tick_ns;
+    return ns < (double)INT64_MAX ? ns : 0;
+}
+
+static void end_innermost(struct trace_timeline *timeline, uint32_t *innermost, uint64_t ticks)
+{
+    struct open_call *call = &timeline->calls.items[*innermost];
+    const struct trace_context *context = trace_tree_context(timeline->tree, *innermost);
+    uint64_t start_ns = ns_since_start(timeline, call->start_ticks);
+    uint64_t end_ns = ns_since_start(timeline, ticks);
+    if (context->is_kept) {
+        profile_write_call(timeline->tree->objects->images->writer,
+                           &(struct profile_call){start_ns, MAX(end_ns, start_ns) - start_ns,
+                                                  context->node,
+                                                  trace_tree_thread(timeline->tree, context)});
+        timeline->written_count++;
+    }
+    call->start_ticks = 0;
+    *innermost = call->outer;
+}
+
+static bool is_open(const struct trace_timeline *timeline, uint32_t node)
+{
+    return node < timeline->calls.count && timeline->calls.items[node].start_ticks;
+}
+
+/* Calls that a jump has left, or whose coroutine is suspended, end when an outer one goes on. */
+static void take(struct trace_timeline *timeline, uint32_t node, uint64_t ticks, bool is_return)
+{
+    const struct trace_context *context = trace_tree_context(timeline->tree, node);
+    if (!context || !ticks)
+        return;
+    uint32_t parent = context->parent, thread = context->thread;
+    while (timeline->calls.count <= node)
+        vector_push(&timeline->calls, (struct open_call){0});
+    while (timeline->innermost.count <= thread)
+        vector_push(&timeline->innermost, 0);
+    uint32_t *innermost = &timeline->innermost.items[thread];
+    while (is_open(timeline, node))
+        end_innermost(timeline, innermost, ticks);
+    if (is_return)
+        return;
+    if (is_open(timeline, parent) && timeline->tree->contexts.items[parent].thread == thread)
+        while (*innermost != parent)
+            end_innermost(timeline, innermost, ticks);
+    timeline->calls.items[node] = (struct open_call){ticks, *innermost};
+    *innermost = node;
+}
+
+static bool has_stalled(struct trace_timeline *timeline)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (!timeline->stalled_since_ns)
+        timeline->stalled_since_ns = now_ns;
+    return now_ns - timeline->stalled_since_ns > longest_stall_ns;
+}
+
+static void drain(struct trace_timeline *timeline, bool is_last)
+{
+    struct channel *channel = timeline->tree->objects->channel;
+    uint64_t claimed = channel->events_claimed;
+    uint64_t end = MIN(claimed, timeline->position + CHANNEL_EVENTS);
+    if (!timeline->tick_ns && timeline->position < end)
+        timeline->tick_ns = trace_clock_tick_ns(timeline->clock);
+    for (; timeline->position < end; timeline->position++) {
+        const struct channel_event *event = &channel->events[timeline->position % CHANNEL_EVENTS];
+        uint32_t stamp = event->stamp;
+        if (stamp == channel_event_stamp(timeline->position, stamp & 1))
+            take(timeline, event->node, event->ticks, stamp & 1);
+        else if (!is_last && !has_stalled(timeline))
+            break;
+        timeline->stalled_since_ns = 0;
+    }
+    if (channel->events_taken != timeline->position) {
+        channel->events_taken = timeline->position;
+        trace_channel_raise(&channel->event_round);
+    }
+}
+
+void trace_timeline_drain(struct trace_timeline *timeline)
+{
+    drain(timeline, false);
+}
+
+void trace_timeline_finish(struct trace_timeline *timeline)
+{
+    drain(timeline, true);
+    const struct channel_thread *threads = timeline->tree->objects->channel->threads;
+    for (size_t thread = 0; thread < timeline->innermost.count; thread++)
+        while (timeline->innermost.items[thread])
+            end_innermost(timeline, &timeline->innermost.items[thread], threads[thread].last_ticks);
+}
