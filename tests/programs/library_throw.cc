@@ -34,7 +34,7 @@ NOINLINE void fail()
 
 template <int size> NOINLINE void catcher()
 {
-    volatile char frame[size];
+    volatile unsigned char frame[size];
     frame[0] = 0;
     try {
         fail();
