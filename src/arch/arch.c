@@ -1,9 +1,11 @@
 #include "arch/arch.h"
 
+#include "arch/aarch64/aarch64.h"
+#include "arch/s390x/s390x.h"
 #include "arch/x86_64/x86_64.h"
 #include "base/macros.h"
 
-static const struct arch *const architectures[] = {&arch_x86_64};
+static const struct arch *const architectures[] = {&arch_x86_64, &arch_aarch64, &arch_s390x};
 
 const struct arch *arch_for_machine(uint16_t elf_machine)
 {

@@ -53,7 +53,9 @@ struct arch {
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
     uint64_t code_address_mask; /* strips what is not address from a signed return address */
 
-    const struct row *entry_row;         /* at a function's first instruction */
+    const struct row *entry_row; /* at a function's first instruction */
+
+    /* The rest is NULL for a machine whose tables backstay reads, but not its code. */
     const struct row *frame_pointer_row; /* in the body of one that keeps a frame pointer */
     const struct row *signal_row;        /* in the stub that a signal handler returns to */
 
@@ -70,6 +72,11 @@ struct arch {
 
     struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
 };
+
+static inline bool arch_knows_code(const struct arch *arch)
+{
+    return arch && arch->ends_with_call;
+}
 
 /* NULL for a machine that backstay does not know. */
 const struct arch *arch_for_machine(uint16_t elf_machine);

@@ -2,8 +2,10 @@ arch = declare_dependency(
   dependencies: base,
   link_with: static_library(
     'arch',
+    'aarch64/aarch64.c',
     'arch.c',
     'row.c',
+    's390x/s390x.c',
     'x86_64/plt.c',
     'x86_64/relocation.c',
     'x86_64/x86_64.c',

@@ -63,7 +63,7 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
     if (!binary->has_run)
         keep_symbols(binary->file);
     binary->has_run = true;
-    if (binary->file->arch)
+    if (arch_knows_code(binary->file->arch))
         row_oracle_answer(&binary->oracle, address, answer);
     else
         answer->verdict = WALK_NO_RULE;
@@ -71,7 +71,7 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
 
 bool binary_audit(struct binary *binary, uint64_t link_address)
 {
-    return binary->file->arch && row_oracle_audit(&binary->oracle, link_address);
+    return arch_knows_code(binary->file->arch) && row_oracle_audit(&binary->oracle, link_address);
 }
 
 struct namer *binary_namer(struct binary *binary)
@@ -87,7 +87,7 @@ size_t binary_locate(struct binary *binary, uint64_t link_address, const struct 
     if (count)
         return count;
     uint64_t start = link_address;
-    if (binary->file->arch)
+    if (arch_knows_code(binary->file->arch))
         row_sources_function_start(&binary->sources, link_address, &start);
     free((char *)binary->nameless.function);
     binary->nameless =

@@ -65,13 +65,19 @@ static size_t segment_table_size(const struct frame_graft *graft)
 
 struct error *frame_graft_init(struct frame_graft *graft, struct elf_file *file)
 {
-    *graft = (struct frame_graft){.file = file};
+    return frame_graft_init_for(graft, file, PT_GNU_EH_FRAME);
+}
+
+struct error *frame_graft_init_for(struct frame_graft *graft, struct elf_file *file,
+                                   uint32_t segment_type)
+{
+    *graft = (struct frame_graft){.file = file, .segment_type = segment_type};
     TRY(elf_headers_read(file->elf, &graft->headers));
     TRY(read_original(graft, file));
     TRY(place_segment(graft));
-    if (!find_segment(graft, PT_GNU_EH_FRAME))
+    if (!find_segment(graft, segment_type))
         vector_push(&graft->headers.segments,
-                    (Elf64_Phdr){.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R});
+                    (Elf64_Phdr){.p_type = segment_type, .p_flags = PF_R});
     if (graft->headers.segments.count + 1 >= PN_XNUM)
         return error_new("it has too many segments");
     graft->has_moved_table =
@@ -127,14 +133,20 @@ static void move_segment(struct frame_graft *graft, uint32_t type, uint64_t link
     segment->p_align = alignment;
 }
 
-static void update_segments(struct frame_graft *graft)
+struct addition {
+    const char *name;
+    const struct buffer *contents;
+    uint64_t link_address;
+};
+
+static void update_segments(struct frame_graft *graft, const struct addition *described)
 {
     struct elf_headers *headers = &graft->headers;
     uint64_t table = graft->has_moved_table ? graft->segment.p_offset : headers->file.e_phoff;
     move_segment(graft, PT_PHDR, graft->segment.p_vaddr + (table - graft->segment.p_offset),
                  segment_table_size(graft), ARCH_WORD_SIZE);
-    move_segment(graft, PT_GNU_EH_FRAME, graft->writer.header_link_address,
-                 graft->writer.header.size, TABLE_ALIGNMENT);
+    move_segment(graft, graft->segment_type, described->link_address, described->contents->size,
+                 TABLE_ALIGNMENT);
     /* Loadable segments must be listed in the order of their addresses. */
     size_t position = headers->segments.count;
     vector_push(&headers->segments, graft->segment);
@@ -170,19 +182,18 @@ static void supersede_section(struct frame_graft *graft, struct buffer *names, c
     buffer_string(names, name);
 }
 
-static struct error *append_sections(struct frame_graft *graft)
+static struct error *append_sections(struct frame_graft *graft, const struct addition *additions,
+                                     size_t count)
 {
     struct buffer *tail = &graft->tail;
     struct elf_headers *headers = &graft->headers;
-    const struct cfi_writer *writer = &graft->writer;
     Elf_Data *old_names = elf_getdata(elf_getscn(graft->file->elf, headers->names_index), NULL);
     if (!old_names || !old_names->d_buf)
         return error_new("its section names are corrupt");
     AUTO(buffer_deinit) struct buffer names = {0};
     buffer_bytes(&names, old_names->d_buf, old_names->d_size);
-    supersede_section(graft, &names, ".eh_frame", writer->link_address, writer->frames.size);
-    supersede_section(graft, &names, ".eh_frame_hdr", writer->header_link_address,
-                      writer->header.size);
+    for (const struct addition *added = additions; added < additions + count; added++)
+        supersede_section(graft, &names, added->name, added->link_address, added->contents->size);
     headers->sections.items[headers->names_index].sh_offset = graft->segment.p_offset + tail->size;
     headers->sections.items[headers->names_index].sh_size = names.size;
     buffer_bytes(tail, names.bytes, names.size);
@@ -190,16 +201,19 @@ static struct error *append_sections(struct frame_graft *graft)
     return NULL;
 }
 
-struct error *frame_graft_write(struct frame_graft *graft, FILE *stream)
+/* The program header leads to the last of the additions. */
+static struct error *write_copy(struct frame_graft *graft, struct addition *additions, size_t count,
+                                FILE *stream)
 {
     struct elf_headers *headers = &graft->headers;
-    TRY(cfi_writer_finish(&graft->writer));
     struct buffer *tail = &graft->tail;
-    buffer_bytes(tail, graft->writer.frames.bytes, graft->writer.frames.size);
-    buffer_bytes(tail, graft->writer.header.bytes, graft->writer.header.size);
-    update_segments(graft);
+    for (struct addition *added = additions; added < additions + count; added++) {
+        added->link_address = graft->segment.p_vaddr + tail->size;
+        buffer_bytes(tail, added->contents->bytes, added->contents->size);
+    }
+    update_segments(graft, &additions[count - 1]);
     if (headers->sections.count)
-        TRY(append_sections(graft));
+        TRY(append_sections(graft, additions, count));
     elf_headers_encode(headers, ELF_T_EHDR, &headers->file, sizeof headers->file,
                        graft->original.bytes);
 
@@ -209,4 +223,18 @@ struct error *frame_graft_write(struct frame_graft *graft, FILE *stream)
         fwrite(tail->bytes, tail->size, 1, stream) != 1)
         return error_from_errno("cannot write the copy");
     return NULL;
+}
+
+struct error *frame_graft_write(struct frame_graft *graft, FILE *stream)
+{
+    TRY(cfi_writer_finish(&graft->writer));
+    struct addition additions[] = {{".eh_frame", &graft->writer.frames},
+                                   {".eh_frame_hdr", &graft->writer.header}};
+    return write_copy(graft, additions, COUNT_OF(additions), stream);
+}
+
+struct error *frame_graft_write_section(struct frame_graft *graft, const char *name,
+                                        const struct buffer *contents, FILE *stream)
+{
+    return write_copy(graft, &(struct addition){name, contents}, 1, stream);
 }

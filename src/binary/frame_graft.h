@@ -14,8 +14,9 @@ struct frame_graft {
     const struct elf_file *file;
     struct elf_headers headers;
     struct buffer original, tail;
-    Elf64_Phdr segment;   /* the new one, with which the tail starts */
-    bool has_moved_table; /* the table of segments is in the tail too, where strip breaks it */
+    uint32_t segment_type; /* of the header that leads to what is added */
+    Elf64_Phdr segment;    /* the new one, with which the tail starts */
+    bool has_moved_table;  /* the table of segments is in the tail too, where strip breaks it */
 };
 
 /* The file must outlive the graft. Release it also after a failure. */
@@ -28,3 +29,9 @@ void frame_graft_retire(struct frame_graft *graft, const struct fde *fde);
 
 /* Finishes the writer and writes the copy. The stream must be able to seek. */
 MUST_CHECK struct error *frame_graft_write(struct frame_graft *graft, FILE *stream);
+
+/* These two graft one section of another kind instead, with a program header of its own type. */
+MUST_CHECK struct error *frame_graft_init_for(struct frame_graft *graft, struct elf_file *file,
+                                              uint32_t segment_type);
+MUST_CHECK struct error *frame_graft_write_section(struct frame_graft *graft, const char *name,
+                                                   const struct buffer *contents, FILE *stream);

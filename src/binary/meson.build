@@ -31,6 +31,7 @@ binary = declare_dependency(
     'row_listing.c',
     'row_oracle.c',
     'row_sources.c',
+    'sframe_table.c',
     'symbols.c',
     dependencies: binary_dependencies,
   ),

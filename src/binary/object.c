@@ -232,6 +232,10 @@ struct error *object_link(const struct elf_file *object, struct elf_file **linke
                           struct object_layout *layout)
 {
     *layout = (struct object_layout){.is_object = true};
+    if (!arch_knows_code(object->arch))
+        return error_new("cannot read %s: backstay cannot link %s object files; use the linked "
+                         "file instead",
+                         object->path, object->arch->name);
     AUTO(linker_deinit) struct linker linker = {.object = object, .layout = layout};
     TRY(error_wrap(link_image(&linker), "cannot read %s", object->path));
     return elf_file_from_memory(linker.image.bytes, linker.image.size, object->path, linked);

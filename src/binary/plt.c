@@ -12,6 +12,8 @@ struct plt_entry {
 static void read_entries(struct plt *plt)
 {
     static const char *const sections[] = {".plt", ".plt.got", ".plt.sec", ".plt.bnd", ".iplt"};
+    if (!arch_knows_code(plt->file->arch))
+        return;
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         struct elf_bytes code;
         if (!elf_file_section(plt->file, sections[i], &code))

@@ -5,12 +5,6 @@
 #include "cfi/program.h"
 #include "infer/census.h"
 
-/* One table's FDEs, from `position` up to `end`. */
-struct table_reader {
-    const struct cfi_table *table;
-    size_t position, end;
-};
-
 struct listing {
     const uint64_t *link_address;
     const struct row_visitor *visitor;
@@ -19,93 +13,200 @@ struct listing {
     size_t first_fault_offset;
 };
 
-static void offer(struct listing *listing, const struct row *row)
+static void offer(struct listing *listing, const struct row *row, struct row_marks marks)
 {
     const uint64_t *address = listing->link_address;
     if (address && (*address < row->start || *address >= row->end))
         return;
     listing->row_count++;
-    listing->visitor->visit(listing->visitor->context, row);
+    listing->visitor->visit(listing->visitor->context, row, marks);
 }
 
-/* Leaves out an FDE that the preferred table, which may be NULL, has its own for. */
-static void list_fde(struct listing *listing, struct table_reader *reader,
-                     const struct cfi_table *preferred)
+static void note_fault(struct listing *listing, const struct fde *fde, enum cfi_status status)
 {
-    struct fde fde, other;
-    struct cfi_program program;
-    enum cfi_status status = cfi_table_fde(reader->table, reader->position++, &fde);
-    if (status == CFI_OK && preferred && cfi_table_find_fde(preferred, fde.start, &other) == CFI_OK)
-        return;
-    if (status == CFI_OK)
-        cfi_program_init(&program, &fde);
-    while (status == CFI_OK && (status = cfi_program_next(&program)) == CFI_OK)
-        offer(listing, &program.row);
-    if (status != CFI_NONE && !listing->corrupt_count++) {
+    if (!listing->corrupt_count++) {
         listing->first_fault = status;
-        listing->first_fault_offset = fde.offset;
+        listing->first_fault_offset = fde->offset;
     }
 }
 
-static struct table_reader reader_of(const struct cfi_table *table, const uint64_t *link_address)
+static void list_fde(struct listing *listing, const struct fde *fde, struct range range)
 {
-    enum { EMPTY_FDES_TO_LOOK_PAST = 4 };
-    if (!link_address)
-        return (struct table_reader){table, 0, table->count};
-    size_t end = cfi_table_after(table, *link_address);
-    return (struct table_reader){table, end - MIN(end, EMPTY_FDES_TO_LOOK_PAST), end};
-}
-
-static uint64_t next_start(const struct table_reader *reader)
-{
-    return reader->position < reader->end ? cfi_table_start(reader->table, reader->position)
-                                          : UINT64_MAX;
-}
-
-static struct error *list_tables(const struct cfi_table *first, const struct cfi_table *second,
-                                 const char *name, struct listing listing)
-{
-    struct table_reader a = reader_of(first, listing.link_address);
-    struct table_reader b = reader_of(second, listing.link_address);
-    while (a.position < a.end || b.position < b.end) {
-        if (a.position < a.end && next_start(&a) <= next_start(&b))
-            list_fde(&listing, &a, NULL);
-        else
-            list_fde(&listing, &b, first);
+    struct cfi_program program;
+    struct row row;
+    cfi_program_init(&program, fde);
+    while (cfi_program_next(&program) == CFI_OK && program.row.start < range.end) {
+        row_copy(&row, &program.row);
+        row.start = MAX(row.start, range.start);
+        row.end = MIN(row.end, range.end);
+        if (row.start < row.end)
+            offer(listing, &row, (struct row_marks){.starts_function = row.start == range.start});
     }
-    size_t left_out = first->corrupt_count + second->corrupt_count;
+    if (program.status != CFI_OK && program.status != CFI_NONE)
+        note_fault(listing, fde, program.status);
+}
+
+static bool is_empty(const struct cfi_table *table, size_t position)
+{
+    struct fde fde;
+    return cfi_table_fde(table, position, &fde) == CFI_OK && fde.start == fde.end;
+}
+
+/* As in a lookup, an FDE that is not empty cuts short the one before it. */
+static size_t skip_empty(const struct cfi_table *table, size_t position)
+{
+    while (position < table->count && is_empty(table, position))
+        position++;
+    return position;
+}
+
+static size_t first_position(const struct cfi_table *table, uint64_t link_address)
+{
+    size_t position = cfi_table_after(table, link_address);
+    while (position && is_empty(table, --position))
+        continue;
+    return skip_empty(table, position);
+}
+
+static uint64_t start_at(const struct cfi_table *table, size_t position)
+{
+    return position < table->count ? cfi_table_start(table, position) : UINT64_MAX;
+}
+
+/* The tables end with NULL, and each fills the gaps of those before it. */
+// NOLINTNEXTLINE(misc-no-recursion): only as deep as there are tables
+static void list_range(struct listing *listing, const struct cfi_table *const *tables,
+                       struct range range)
+{
+    const struct cfi_table *table = *tables;
+    const uint64_t *only = listing->link_address;
+    if (!table || range.start >= range.end || (only && !range_holds(range, *only)))
+        return;
+    size_t position = first_position(table, only ? *only : range.start);
+    for (size_t next; start_at(table, position) < (only ? *only + 1 : range.end); position = next) {
+        next = skip_empty(table, position + 1);
+        struct fde fde;
+        enum cfi_status status = cfi_table_fde(table, position, &fde);
+        if (status != CFI_OK) {
+            note_fault(listing, &fde, status);
+            continue;
+        }
+        struct range part = {MAX(fde.start, range.start),
+                             MIN(MIN(fde.end, range.end), start_at(table, next))};
+        /* Linkers leave the FDEs of discarded functions at address 0. */
+        if (!fde.start || part.start >= part.end)
+            continue;
+        list_range(listing, tables + 1, (struct range){range.start, part.start});
+        list_fde(listing, &fde, part);
+        range.start = part.end;
+    }
+    range.end = MIN(range.end, start_at(table, position));
+    list_range(listing, tables + 1, range);
+}
+
+static struct error *require_rows(const struct listing *listing, const char *name)
+{
+    if (!listing->row_count && listing->link_address)
+        return error_new("%s has no row for 0x%" PRIx64, name, *listing->link_address);
+    return listing->row_count ? NULL : error_new("%s is missing or empty", name);
+}
+
+static struct error *list_tables(const struct cfi_table *const *tables, const char *name,
+                                 struct listing listing)
+{
+    list_range(&listing, tables, (struct range){0, UINT64_MAX});
+    size_t left_out = 0;
+    for (; *tables; tables++)
+        left_out += (*tables)->corrupt_count;
     if (listing.corrupt_count)
         return error_new("%s is corrupt: the entry at offset 0x%zx %s (%zu bad in all)", name,
                          listing.first_fault_offset, cfi_status_text(listing.first_fault),
                          listing.corrupt_count + left_out);
     if (left_out)
         return error_new("%s is corrupt: entries are unreadable (%zu in all)", name, left_out);
-    if (!listing.row_count && listing.link_address)
-        return error_new("%s has no row for 0x%" PRIx64, name, *listing.link_address);
-    return listing.row_count ? NULL : error_new("%s is missing or empty", name);
+    return require_rows(&listing, name);
 }
 
-static const struct cfi_table no_table;
+/* A section that could not be loaded explains more than what follows from that. */
+static struct error *first_error(struct error *cause, struct error *consequence)
+{
+    if (cause)
+        error_free(consequence);
+    return cause ?: consequence;
+}
 
-static struct error *list_own(struct row_sources *sources, const uint64_t *link_address,
+struct error *row_list_unpacked(struct row_sources *sources, const uint64_t *link_address,
+                                const struct row_visitor *visitor)
+{
+    const struct cfi_table *tables[] = {row_sources_eh_frame(sources),
+                                        row_sources_debug_frame(sources),
+                                        row_sources_sframe(sources), NULL};
+    struct error *error =
+        list_tables(tables, "the unwind information", (struct listing){link_address, visitor});
+    /* The other tables lack nothing for an SFrame section that is unreadable, or merely newer. */
+    if (sources->sframe_error && !tables[0]->count && !tables[1]->count)
+        return first_error(error_new("%s", sources->sframe_error->message), error);
+    return error;
+}
+
+struct error *row_list_packed(const struct packed_table *table, const uint64_t *link_address,
                               const struct row_visitor *visitor)
 {
-    return list_tables(row_sources_eh_frame(sources), row_sources_debug_frame(sources),
-                       "the unwind information", (struct listing){link_address, visitor});
+    struct listing listing = {link_address, visitor};
+    struct range range = {table->start, table->end};
+    if (link_address)
+        range = (struct range){MAX(*link_address, range.start), MIN(*link_address + 1, range.end)};
+    struct packed_span span;
+    for (uint64_t at = range.start; at < range.end; at = span.end) {
+        struct row row;
+        enum row_origin origin = ROW_FROM_TABLE;
+        if (!packed_table_span(table, at, &span) ||
+            (span.state && !packed_table_row(table, &span, &row, &origin)))
+            return error_new("the packed table is corrupt at the row for 0x%" PRIx64, at);
+        if (span.state)
+            offer(&listing, &row, (struct row_marks){origin, span.starts_function});
+    }
+    return require_rows(&listing, "the packed table");
+}
+
+static struct error *list_embedded(struct row_sources *sources, const uint64_t *link_address,
+                                   const struct row_visitor *visitor)
+{
+    const struct packed_table *table = row_sources_packed(sources);
+    if (sources->packed_status != PACKED_OK)
+        return error_new("its packed table %s", packed_status_text(sources->packed_status));
+    return row_list_packed(table, link_address, visitor);
+}
+
+struct error *row_list_own(struct row_sources *sources, const uint64_t *link_address,
+                           const struct row_visitor *visitor)
+{
+    bool is_embedded = elf_file_find_segment(sources->file, PT_BACKSTAY_TABLE);
+    return (is_embedded ? list_embedded : row_list_unpacked)(sources, link_address, visitor);
 }
 
 static struct error *list_eh_frame(struct row_sources *sources, const uint64_t *link_address,
                                    const struct row_visitor *visitor)
 {
-    return list_tables(row_sources_eh_frame(sources), &no_table, ".eh_frame",
-                       (struct listing){link_address, visitor});
+    const struct cfi_table *tables[] = {row_sources_eh_frame(sources), NULL};
+    return list_tables(tables, ".eh_frame", (struct listing){link_address, visitor});
 }
 
 static struct error *list_debug_frame(struct row_sources *sources, const uint64_t *link_address,
                                       const struct row_visitor *visitor)
 {
-    return list_tables(row_sources_debug_frame(sources), &no_table, ".debug_frame",
-                       (struct listing){link_address, visitor});
+    const struct cfi_table *tables[] = {row_sources_debug_frame(sources), NULL};
+    return list_tables(tables, ".debug_frame", (struct listing){link_address, visitor});
+}
+
+static struct error *list_sframe(struct row_sources *sources, const uint64_t *link_address,
+                                 const struct row_visitor *visitor)
+{
+    AUTO(sframe_table_deinit) struct sframe_table sframe;
+    struct error *error = sframe_table_load(sources->file, false, &sframe);
+    const struct cfi_table *tables[] = {&sframe.table, NULL};
+    return first_error(error,
+                       list_tables(tables, ".sframe", (struct listing){link_address, visitor}));
 }
 
 static void list_function(void *context, struct function *function, double progress)
@@ -114,7 +215,7 @@ static void list_function(void *context, struct function *function, double progr
     struct row row;
     for (size_t i = 0; i < function->rows.count; i++) {
         function_row(function, i, &row);
-        offer(context, &row);
+        offer(context, &row, (struct row_marks){.starts_function = i == 0});
     }
 }
 
@@ -123,7 +224,10 @@ static struct error *list_inferred(struct row_sources *sources, const uint64_t *
 {
     const struct code *code = row_sources_code(sources);
     if (!code)
-        return error_new("its code cannot be read");
+        return error_new(decoder_for(sources->file->arch)
+                             ? "its %s code cannot be read"
+                             : "backstay cannot infer rows from %s code",
+                         sources->file->arch->name);
     struct listing listing = {link_address, visitor};
     AUTO(function_deinit) struct function function = {.undecided = UNDECIDED_NO_CODE};
     struct census *census = census_new(code, 0);
@@ -139,9 +243,11 @@ static struct error *list_inferred(struct row_sources *sources, const uint64_t *
 }
 
 const struct row_listing row_listings[] = {
-    {"tables", list_own},
+    {"tables", row_list_own},
     {"eh_frame", list_eh_frame},
     {"debug_frame", list_debug_frame},
+    {"sframe", list_sframe},
+    {"packed", list_embedded},
     {"inferred", list_inferred},
     {NULL},
 };

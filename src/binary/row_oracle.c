@@ -47,6 +47,13 @@ static enum walk_end give_row(struct row_answer *answer, const struct row *row,
     return WALK_ONWARD;
 }
 
+static bool find_packed(const struct row_oracle *oracle, uint64_t link_address,
+                        struct row_answer *answer)
+{
+    return packed_table_find(row_sources_packed(oracle->sources), link_address, &answer->row,
+                             &answer->origin);
+}
+
 /* For a return address that no call precedes. */
 static enum walk_end answer_for_planted(struct row_oracle *oracle, uint64_t link_address,
                                         struct row_answer *answer)
@@ -82,6 +89,11 @@ static enum walk_end answer_without_fde(struct row_oracle *oracle, uint64_t link
     const struct elf_file *file = oracle->sources->file;
     if (is_in_signal_stub(file, link_address))
         return give_row(answer, file->arch->signal_row, ROW_FROM_TABLE);
+    uint64_t start;
+    if (packed_table_function_start(row_sources_packed(oracle->sources), link_address, &start) &&
+        find_packed(oracle, link_address, answer))
+        return is_entry(oracle, start) || row_lacks_return_address(&answer->row) ? WALK_ROOT
+                                                                                 : WALK_ONWARD;
     struct inference *inference = row_sources_inference(oracle->sources);
     const struct function *function =
         inference ? inference_function(inference, link_address) : NULL;
@@ -105,7 +117,8 @@ static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde
         answer->origin = ROW_CORRECTED;
         return WALK_ONWARD;
     }
-    if (cfi_fde_row(fde, link_address, &answer->row) != CFI_OK)
+    if (!find_packed(oracle, link_address, answer) &&
+        cfi_fde_row(fde, link_address, &answer->row) != CFI_OK)
         return WALK_BAD_RULE;
     return row_lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
 }

@@ -30,6 +30,12 @@ struct packed_array {
     uint32_t masks[PACKED_MAX_FIELDS];
 };
 
+/* What a table keeps of a row besides its rules. */
+struct row_marks {
+    enum row_origin origin; /* never ROW_FROM_FRAME_POINTER */
+    bool starts_function;
+};
+
 /* May be copied. A zeroed table is empty. */
 struct packed_table {
     const struct arch *arch;

@@ -82,7 +82,7 @@ static void print_register_rule(FILE *stream, const struct arch *arch, const str
         rule_print(stream, arch, rule);
 }
 
-void row_print(FILE *stream, const struct arch *arch, const struct row *row)
+void row_print(FILE *stream, const struct arch *arch, const struct row *row, enum row_origin origin)
 {
     fprintf(stream, "0x%" PRIx64 " 0x%" PRIx64 " cfa=", row->start, row->end);
     rule_print(stream, arch, &row->cfa);
@@ -97,5 +97,7 @@ void row_print(FILE *stream, const struct arch *arch, const struct row *row)
         print_register_rule(stream, arch, &row->rules[i]);
     }
     fputs(row->is_signal_frame ? " frame=signal" : "", stream);
-    fputs(row->is_return_signed ? " return=signed\n" : "\n", stream);
+    fputs(row->is_return_signed ? " return=signed" : "", stream);
+    fputs(origin == ROW_INFERRED ? " origin=inferred" : "", stream);
+    fputs(origin == ROW_CORRECTED ? " origin=corrected\n" : "\n", stream);
 }

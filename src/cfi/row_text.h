@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "arch/arch.h"
+#include "unwind/row_source.h"
 
 /* Its usual name, or "r" and its number. */
 void register_print(FILE *stream, const struct arch *arch, unsigned number);
@@ -12,4 +12,5 @@ void register_print(FILE *stream, const struct arch *arch, unsigned number);
 void rule_print(FILE *stream, const struct arch *arch, const struct rule *rule);
 
 /* One line. */
-void row_print(FILE *stream, const struct arch *arch, const struct row *row);
+void row_print(FILE *stream, const struct arch *arch, const struct row *row,
+               enum row_origin origin);

@@ -6,6 +6,8 @@ static const struct command commands[] = {
     {"suggest", "Print the .cfi_* directives that a function should have", command_cfi_suggest},
     {"fix", "Write a copy of a binary that other tools can unwind", command_cfi_fix},
     {"dump", "Print the rows of a binary's unwind table", command_cfi_dump},
+    {"pack", "Write that table in a quarter of the space, or embed it", command_cfi_pack},
+    {"size", "Compare the sizes of .eh_frame, SFrame and the packed table", command_cfi_size},
 };
 
 int command_cfi(int argc, char **argv)

@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <strings.h>
+#include <sys/mman.h>
 
 #include "base/output.h"
 #include "base/text.h"
@@ -57,7 +59,7 @@ struct printer {
     const char *section; /* of the last row, in an object file */
 };
 
-static void print_row(void *context, const struct row *linked)
+static void print_row(void *context, const struct row *linked, struct row_marks marks)
 {
     struct printer *printer = context;
     struct object_place place = object_place(&printer->layout, linked->start);
@@ -70,7 +72,7 @@ static void print_row(void *context, const struct row *linked)
     row_copy(&row, linked);
     row.start = place.address;
     row.end = place.address + (linked->end - linked->start);
-    row_print(stdout, printer->arch, &row);
+    row_print(stdout, printer->arch, &row, marks.origin);
 }
 
 /* An object file's address is one in its first section of code. */
@@ -92,16 +94,49 @@ static struct error *dump_member(const struct options *options, const struct mem
         member->name);
 }
 
-static struct error *dump(const struct options *options)
+static struct error *dump_elf(const struct options *options)
 {
     AUTO(member_list_deinit) struct member_list list = {0};
     TRY(member_list_add(&list, options->path));
     if (list.members.count != 1)
         return error_new("%s is an archive of %zu files; extract one with 'ar x'", options->path,
                          list.members.count);
+    return dump_member(options, list.members.items);
+}
+
+static struct error *dump_packed(const struct options *options, const void *bytes, size_t size)
+{
+    struct packed_table table;
+    enum packed_status status = packed_table_open(&table, bytes, size);
+    if (status != PACKED_OK)
+        return error_new("the packed table %s", packed_status_text(status));
+    if (options->listing != row_listings && strcmp(options->listing->name, "packed") != 0)
+        return error_new("it is a packed table, and has no other source of rows");
+    return row_list_packed(&table, options->has_address ? &options->link_address : NULL,
+                           &(struct row_visitor){print_row, &(struct printer){table.arch}});
+}
+
+static struct error *dump_file(const struct options *options)
+{
+    AUTO_CLOSE int fd = open(options->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char magic[PACKED_MAGIC_SIZE];
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || pread(fd, magic, sizeof magic, 0) != sizeof magic ||
+        memcmp(magic, PACKED_MAGIC, sizeof magic) != 0)
+        return dump_elf(options);
+    void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (bytes == MAP_FAILED)
+        return error_from_errno("cannot map %s", options->path);
+    struct error *error = dump_packed(options, bytes, status.st_size);
+    munmap(bytes, status.st_size);
+    return error_wrap(error, "%s", options->path);
+}
+
+static struct error *dump(const struct options *options)
+{
     AUTO(output_deinit) struct output output;
     TRY(output_open(&output, NULL, 0));
-    TRY(dump_member(options, list.members.items));
+    TRY(dump_file(options));
     return output_commit(&output);
 }
 
@@ -109,12 +144,13 @@ int command_cfi_dump(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"from", 'f', "SOURCE", 0,
-         "eh_frame, debug_frame, inferred, or by default tables: the first two, as record uses "
-         "them"},
+         "packed, eh_frame, debug_frame, sframe, inferred, or by default tables: the first four, "
+         "as record uses them"},
         {"at", 'a', "ADDRESS", 0, "Only the row for this link-time address, in hexadecimal"},
         {0},
     };
-    static const struct argp argp = {flags, parse, "FILE", "Print the rows of an unwind table."};
+    static const struct argp argp = {flags, parse, "FILE",
+                                     "Print the rows of a binary or a packed table."};
     struct options options = {.listing = row_listings};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(dump(&options));

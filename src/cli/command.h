@@ -38,6 +38,8 @@ int command_cfi(int argc, char **argv);
 int command_cfi_check(int argc, char **argv);
 int command_cfi_dump(int argc, char **argv);
 int command_cfi_fix(int argc, char **argv);
+int command_cfi_pack(int argc, char **argv);
+int command_cfi_size(int argc, char **argv);
 int command_cfi_suggest(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_report(int argc, char **argv);

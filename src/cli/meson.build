@@ -3,6 +3,8 @@ cli_sources = files(
   'cfi_check.c',
   'cfi_dump.c',
   'cfi_fix.c',
+  'cfi_pack.c',
+  'cfi_size.c',
   'cfi_suggest.c',
   'command.c',
   'doctor.c',

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "base/map.h"
+#include "binary/sframe_table.h"
 #include "cfi/row_text.h"
 #include "repair/listing.h"
 
@@ -10,6 +12,7 @@ struct checker {
     struct subject *subject;
     const struct check_options *options;
     struct check_result *result;
+    struct map faulty_in_sframe; /* a set of the starts of functions */
 };
 
 const char *check_kind_name(unsigned kind)
@@ -58,10 +61,11 @@ static void print_missing(FILE *stream, const struct subject *subject,
     fputs(", but it calls another or uses the stack", stream);
 }
 
-static void print_wrong(FILE *stream, const struct arch *arch, const struct finding *finding)
+static void print_wrong(FILE *stream, const struct arch *arch, const char *source,
+                        const struct finding *finding)
 {
     bool is_cfa = finding->kind == FINDING_WRONG_CFA;
-    fputs("the CFI says that ", stream);
+    fprintf(stream, "%s says that ", source);
     if (finding->kind == FINDING_WRONG_REGISTER) {
         fputs("the caller's ", stream);
         register_print(stream, arch, finding->column);
@@ -75,7 +79,7 @@ static void print_wrong(FILE *stream, const struct arch *arch, const struct find
 }
 
 static char *describe(const struct subject *subject, const struct function *function,
-                      const struct finding *finding)
+                      const char *source, const struct finding *finding)
 {
     char *text;
     size_t size;
@@ -83,7 +87,7 @@ static char *describe(const struct subject *subject, const struct function *func
     if (finding->kind == FINDING_MISSING)
         print_missing(stream, subject, function);
     else
-        print_wrong(stream, subject->file->arch, finding);
+        print_wrong(stream, subject->file->arch, source, finding);
     fclose(stream);
     return memory_check(text);
 }
@@ -148,6 +152,18 @@ static struct check_remark remark_at(struct subject *subject, const struct funct
     return remark;
 }
 
+static void add_findings(const struct checker *checker, const struct function *function,
+                         const char *source)
+{
+    struct subject *subject = checker->subject;
+    struct check_result *result = checker->result;
+    VECTOR_EACH(finding, &function->findings) {
+        vector_push(&result->findings, remark_at(subject, function, finding->address,
+                                                 describe(subject, function, source, finding)));
+        vector_last(&result->findings)->kind = finding->kind;
+    }
+}
+
 static void visit(void *context, struct function *function, double progress)
 {
     const struct checker *checker = context;
@@ -156,25 +172,56 @@ static void visit(void *context, struct function *function, double progress)
     atomic_store_explicit(checker->options->progress, progress, memory_order_relaxed);
     if (function->is_toolchain)
         return;
+    if (map_get(&checker->faulty_in_sframe, function->start) != MAP_ABSENT)
+        function->verdict = VERDICT_FAULTY;
     result->counts.verified += function->verdict == VERDICT_VERIFIED;
     result->counts.undecided += function->verdict == VERDICT_UNDECIDED;
     result->counts.faulty += function->verdict == VERDICT_FAULTY;
     if (function->verdict == VERDICT_UNDECIDED && checker->options->lists_undecided)
         vector_push(&result->undecided, remark_at(subject, function, function->undecided_address,
                                                   xstrdup(undecided_text(function->undecided))));
-    VECTOR_EACH(finding, &function->findings) {
-        vector_push(&result->findings, remark_at(subject, function, finding->address,
-                                                 describe(subject, function, finding)));
-        vector_last(&result->findings)->kind = finding->kind;
-    }
+    add_findings(checker, function, "the CFI");
+}
+
+static void visit_sframe(void *context, struct function *function, double progress)
+{
+    (void)progress;
+    struct checker *checker = context;
+    if (function->is_toolchain || !function->disproved.count)
+        return;
+    map_set(&checker->faulty_in_sframe, function->start, true);
+    add_findings(checker, function, "SFrame");
+}
+
+/* SFrame may leave out any function, so only its wrong rows are findings. */
+static void check_sframe(struct checker *checker)
+{
+    static const struct cfi_table no_table;
+    struct subject *subject = checker->subject;
+    AUTO(sframe_table_deinit) struct sframe_table sframe = {0};
+    if (subject->layout.is_object)
+        return; /* assemblers differ in what its relocations are relative to */
+    checker->result->error =
+        error_wrap(sframe_table_load(subject->file, true, &sframe), "%s", subject->file->path);
+    if (!sframe.table.count)
+        return;
+    struct code code = subject->code;
+    code.tables[0] = &sframe.table;
+    code.tables[1] = &no_table;
+    struct census *census = census_new(&code, checker->options->threads);
+    census_run(census, visit_sframe, checker);
+    census_free(census);
 }
 
 void check_subject(struct subject *subject, const struct check_options *options,
                    struct check_result *result)
 {
+    struct checker checker = {subject, options, result};
+    check_sframe(&checker);
     struct census *census = census_new(&subject->code, options->threads);
-    census_run(census, visit, &(struct checker){subject, options, result});
+    census_run(census, visit, &checker);
     census_free(census);
+    map_deinit(&checker.faulty_in_sframe);
 }
 
 static void remark_deinit(struct check_remark *remark)

@@ -11,6 +11,7 @@ repair = declare_dependency(
     'known.c',
     'listing.c',
     'lookup.c',
+    'pack.c',
     'subject.c',
     'suggest.c',
     dependencies: repair_dependencies,

@@ -51,7 +51,7 @@ static char *rows_of(struct buffer bytes, enum cfi_format format)
     if (status == CFI_OK)
         cfi_program_init(&program, &fde);
     while (status == CFI_OK && (status = cfi_program_next(&program)) == CFI_OK)
-        row_print(out, host_arch, &program.row);
+        row_print(out, host_arch, &program.row, ROW_FROM_TABLE);
     fputs(status == CFI_NONE ? "" : cfi_status_text(status), out);
     fclose(out);
     buffer_deinit(&bytes);

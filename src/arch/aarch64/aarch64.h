@@ -1,0 +1,5 @@
+#pragma once
+
+#include "arch/arch.h"
+
+extern const struct arch arch_aarch64;

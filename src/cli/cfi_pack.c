@@ -1,0 +1,106 @@
+#include "base/output.h"
+#include "binary/member.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "repair/pack.h"
+
+struct options {
+    const char *path, *output_path;
+    bool infers, embeds;
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->output_path = argument;
+        return 0;
+    case 'i':
+        options->infers = true;
+        return 0;
+    case 'e':
+        options->embeds = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        options->path = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (state->arg_num != 1 || !options->output_path)
+            message_usage_error(state, "give one file, and a name for the output with -o");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static struct error *check_output(const struct options *options, const struct elf_file *file)
+{
+    const char *path = options->output_path;
+    struct stat output;
+    bool exists = stat(path, &output) == 0, is_standard = strcmp(path, "-") == 0;
+    if (exists && output.st_dev == file->status.st_dev && output.st_ino == file->status.st_ino)
+        return error_new("the output, %s, is the same file; choose another", path);
+    if (options->embeds && (is_standard || (exists && S_ISFIFO(output.st_mode))))
+        return error_new("the output, %s, is a stream; choose a file", path);
+    if (is_standard && isatty(STDOUT_FILENO))
+        return error_new("the output is a terminal; choose a file");
+    return NULL;
+}
+
+static struct error *write_output(const struct options *options, struct elf_file *file)
+{
+    TRY(check_output(options, file));
+    AUTO(row_sources_deinit) struct row_sources sources = {file};
+    AUTO(pack_deinit) struct pack pack;
+    TRY(pack_make(&pack, &sources, options->infers));
+    AUTO(output_deinit) struct output output = {0};
+    TRY(output_open(&output, options->output_path,
+                    options->embeds ? file->status.st_mode & ACCESSPERMS : DEFFILEMODE));
+    bool can_be_stripped = true;
+    if (options->embeds && output.temporary)
+        fchmod(fileno(output.stream), file->status.st_mode & ACCESSPERMS);
+    if (options->embeds)
+        TRY(pack_embed(&pack, file, output.stream, &can_be_stripped));
+    else
+        fwrite(pack.table.bytes, 1, pack.table.size, output.stream);
+    TRY(output_commit(&output));
+    message("wrote %s; the table takes %zu bytes; rows: %zu kept, %zu inferred, %zu corrected",
+            options->output_path, pack.table.size, pack.row_counts[ROW_FROM_TABLE],
+            pack.row_counts[ROW_INFERRED], pack.row_counts[ROW_CORRECTED]);
+    if (!can_be_stripped)
+        message("its program headers had to move, so do not strip it; strip the original instead");
+    return NULL;
+}
+
+static struct error *run(const struct options *options)
+{
+    AUTO(member_list_deinit) struct member_list list = {0};
+    TRY(member_list_add(&list, options->path));
+    AUTO_ELF_FILE struct elf_file *file = NULL;
+    AUTO(object_layout_deinit) struct object_layout layout = {0};
+    if (list.members.count == 1)
+        TRY(member_open(list.members.items, &file, &layout));
+    if (!file || layout.is_object)
+        return error_new("cannot pack %s: its code has no addresses yet; pack the file that it is "
+                         "linked into",
+                         options->path);
+    return error_wrap(write_output(options, file), "cannot pack %s", options->path);
+}
+
+int command_cfi_pack(int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"output", 'o', "OUT", 0, "Where to write the table, or the copy"},
+        {"infer", 'i', NULL, 0, "Add rows from the code where CFI is missing or proven wrong"},
+        {"embed", 'e', NULL, 0, "Write a copy of FILE with the table in it"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "FILE -o OUT",
+        "Write a binary's unwind information as one small table that leaves nothing out.\v"
+        "'cfi dump' reads both forms. 'record' and libbackstay use an embedded table."};
+    struct options options = {0};
+    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    return message_outcome(run(&options));
+}
