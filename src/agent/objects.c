@@ -13,6 +13,7 @@ enum { MOST_OBJECTS = 8192 };
 static struct object {
     struct object_extent extent;
     struct loaded_object loaded;
+    struct patching *patching;
     bool is_present, is_new;
 } objects[MOST_OBJECTS];
 static _Atomic size_t object_count;
@@ -79,6 +80,7 @@ static void forget_unloaded(void)
     for (struct object *object = objects; object != objects + object_count; object++) {
         if (object->extent.number && !object->is_present) {
             object->extent.number = 0;
+            patch_release(object->patching);
             sites_forget(object->extent.start, object->extent.end);
         }
         object->is_present = false;
@@ -124,7 +126,7 @@ static void act_on_answer(struct object *object)
     object->loaded.answer = agent.channel->answers + shared->answer_offset;
     object->loaded.answer_size = shared->answer_size;
     if (object->loaded.answer_size)
-        patch_apply(&object->loaded);
+        object->patching = patch_apply(&object->loaded);
 }
 
 /* As a callback of the loader's, this holds its lock, which is recursive. */

@@ -7,11 +7,14 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
+#include "record/patcher.h"
 
 enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };
 enum {
     OPTION_COUNTS = 256,
     OPTION_TIMELINE,
+    OPTION_PATCH,
+    OPTION_PATCH_LIBRARY,
     OPTION_ONLY,
     OPTION_SKIP,
     OPTION_ONLY_LIBRARY,
@@ -42,6 +45,7 @@ static void choose_mode(struct trace_options *options, enum channel_mode mode,
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct trace_options *options = state->input;
+    struct patcher *patcher = options->planner.context;
     switch (key) {
     case 'o':
         options->profile_path = runner_parse_path(argument, state);
@@ -51,6 +55,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_TIMELINE:
         choose_mode(options, CHANNEL_TIMELINE, state);
+        return 0;
+    case OPTION_PATCH:
+        patcher->patches_programs = true;
+        return 0;
+    case OPTION_PATCH_LIBRARY:
+        vector_push(&patcher->libraries, (struct library_choice){argument});
         return 0;
     case OPTION_ONLY:
         vector_push(&options->filter.functions.only, argument);
@@ -99,6 +109,15 @@ static void show_totals(const struct trace_options *options, const struct trace_
             (double)result->duration_ns / SECOND, timing);
 }
 
+static void show_unpatched(const struct patcher *patcher)
+{
+    VECTOR_EACH(remark, &patcher->remarks)
+        message("%s", *remark);
+    VECTOR_EACH(choice, &patcher->libraries)
+        if (!choice->has_matched)
+            message("no library matched '%s'", choice->pattern);
+}
+
 int command_trace(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
@@ -107,6 +126,9 @@ int command_trace(int argc, char **argv)
          "FILE.old"},
         {"counts", OPTION_COUNTS, 0, 0, "Only count calls, which is faster"},
         {"timeline", OPTION_TIMELINE, 0, 0, "Also keep the start and end of each call"},
+        {"patch", OPTION_PATCH, 0, 0, "Count the calls of programs that have no hooks"},
+        {"patch-library", OPTION_PATCH_LIBRARY, "FILE", 0,
+         "Do that for the libraries that match this shell pattern"},
         {"max-contexts", OPTION_MAX_CONTEXTS, "N", 0,
          "Make room for N contexts (default: 4000000)"},
         {0, 0, 0, 0, "Filters, which take shell patterns and may be repeated:"},
@@ -129,10 +151,14 @@ int command_trace(int argc, char **argv)
         .most_contexts = DEFAULT_CONTEXTS,
         .observer = runner_observer,
     };
+    AUTO(patcher_deinit) struct patcher patcher = {&options.filter};
+    options.planner = (struct trace_planner){patcher_plan, patcher_review, &patcher};
     argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
     struct trace_result result;
     struct error *error = trace_run(&options, &result);
+    if (!error)
+        show_unpatched(&patcher);
     if (!error && result.totals.calls) {
         show_totals(&options, &result);
         runner_show_next_step(options.profile_path, NULL);

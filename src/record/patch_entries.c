@@ -3,6 +3,8 @@
 #include "base/search.h"
 #include "base/sort.h"
 
+enum { LANDING_MARK_SIZE = 4 };
+
 static const char prepared_section[] = "__patchable_function_entries";
 
 struct finder {
@@ -142,11 +144,15 @@ bool entries_are_prepared(const struct elf_file *file)
     return elf_file_find_section(file, prepared_section, &header);
 }
 
-/* The room starts before the function, at it, or after its first instruction. */
+/* The room starts before the function, at it, or after its mark for indirect branches. */
 static void choose(const struct entries *entries, uint64_t room, bool *is_chosen)
 {
+    const struct entry *list = entries->list.items;
+    size_t next = count_at_most(list, entries->list.count, start, room);
+    bool is_inside =
+        next && room < MIN(list[next - 1].start + LANDING_MARK_SIZE + 1, list[next - 1].end);
     if (room)
-        is_chosen[count_at_most(entries->list.items, entries->list.count, end, room)] = true;
+        is_chosen[next - is_inside] = true;
 }
 
 void entries_keep_prepared(struct entries *entries, const struct elf_file *file)

@@ -110,6 +110,18 @@ static const char *find_obstacle(struct row_sources *sources)
     return NULL;
 }
 
+static void apply_filter(const struct subject *subject, struct entries *entries)
+{
+    size_t kept = 0;
+    VECTOR_EACH(entry, &entries->list) {
+        const struct place *places;
+        binary_locate(subject->image->binary, entry->start, &places);
+        if (trace_filter_keeps(subject->patcher->filter, places[0].function, subject->image->path))
+            entries->list.items[kept++] = *entry;
+    }
+    entries->list.count = kept;
+}
+
 static void plan_file(const struct subject *subject, struct row_sources *sources, bool is_whole,
                       struct buffer *answer)
 {
@@ -121,6 +133,8 @@ static void plan_file(const struct subject *subject, struct row_sources *sources
     entries_find(&entries, &survey, &symbols, row_sources_inference(sources));
     if (!is_whole)
         entries_keep_prepared(&entries, sources->file);
+    if (trace_filter_has_patterns(subject->patcher->filter))
+        apply_filter(subject, &entries);
     AUTO(layout_deinit) struct layout layout;
     layout_init(&layout, &survey, &entries);
     patch_write_plan(&layout, answer);
@@ -132,8 +146,6 @@ void patcher_plan(void *context, struct image *image, bool is_program,
 {
     const struct subject subject = {context, image, writer};
     bool is_whole = is_chosen(context, image->path, is_program);
-    if (!image->binary)
-        return is_whole ? refuse(&subject, "it cannot be read") : (void)0;
     AUTO(row_sources_deinit) struct row_sources sources = {binary_file(image->binary)};
     if (!is_whole && !entries_are_prepared(sources.file))
         return;

@@ -4,9 +4,11 @@
 
 #include "base/buffer.h"
 #include "record/image.h"
+#include "record/trace_filter.h"
 
-/* Zeroed, it patches only where a compiler has left room for that. */
+/* Zeroed but for the filter, it patches only where a compiler has left room for that. */
 struct patcher {
+    const struct trace_filter *filter; /* what it drops is not patched */
     bool patches_programs;
     VECTOR(struct library_choice {
         const char *pattern; /* for the base name, or with a slash for the path */
