@@ -59,8 +59,8 @@ static struct error *prepare(struct session *session)
         "cannot sample"));
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(session->sampler, session->writer, &recording);
-    session->interrupts.before_suspend = before_suspend;
-    session->interrupts.context = session;
+    session->supervisor.interrupts.before_suspend = before_suspend;
+    session->supervisor.interrupts.context = session;
     return NULL;
 }
 
