@@ -95,18 +95,20 @@ static struct doubt culprit(const struct flow *flow, const struct block *block,
     return came_in_doubt(block) || block->doubt.age > edge->doubt.age ? block->doubt : edge->doubt;
 }
 
-/* Starts the round again if the depth of a loop explains the discord. One loop is enough. */
-static bool solve_loop(struct flow *flow, const struct block *block, const struct state *incoming)
+/* Starts the round again if the depth of a loop explains why a merge loses the CFA. A round solves
+ * one loop. */
+static bool solve_loop(struct flow *flow, const struct block *block, const struct state *incoming,
+                       const struct state *merged)
 {
     unsigned sp = flow->convention->sp;
     uint32_t join = join_of_anchor(value_tag(incoming->registers[sp]));
-    if (!flow->may_solve_loop || join == NONE || join == block->head)
+    if (!flow->may_solve_loop || join == NONE || join == block->head ||
+        frame_cfa_rule(merged, flow->convention).kind != RULE_UNDEFINED ||
+        !loop_exit_solve(&flow->loop_exit, &flow->graph, join, &block->state, incoming, sp))
         return false;
     flow->may_solve_loop = false;
-    bool is_solved =
-        loop_exit_solve(&flow->loop_exit, &flow->graph, join, &block->state, incoming, sp);
-    flow->must_restart |= is_solved;
-    return is_solved;
+    flow->must_restart = true;
+    return true;
 }
 
 /* Returns whether the edge may be merged into the block in spite of a discord. */
@@ -145,7 +147,7 @@ static bool arrive(struct flow *flow, const struct state *state, const struct ed
     if (!state_merge(&merged, &block->state, state, flow->convention, anchor_of_join(to)))
         return true;
     enum discord discord = discord_of(flow->convention, &block->state, state, &merged);
-    if (discord == DISCORD_FRAME && edge->is_sure && solve_loop(flow, block, state))
+    if (edge->is_sure && solve_loop(flow, block, state, &merged))
         return false;
     if (!settle(flow, discord, block, edge, &merged))
         return false;

@@ -13,8 +13,8 @@ enum jump_kind {
 };
 
 struct jump {
-    enum jump_kind kind;
     uint64_t base, table;
+    enum jump_kind kind;
     int8_t scale;
     uint8_t entry_size;
     bool is_signed;

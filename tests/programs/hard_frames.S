@@ -17,7 +17,7 @@
 FUNCTION main
 	push	%rbx
 	mov	$2, %ebx
-1:	.irp	name, realigned, split, table, continuation, sharer, shared, private, probed, moving, dying
+1:	.irp	name, realigned, split, table, continuation, sharer, shared, private, probed, moving, counted, dying
 	mov	%ebx, %edi
 	call	\name
 	.endr
@@ -160,6 +160,23 @@ FUNCTION moving
 	pop	%rsp
 	ret
 END moving
+
+/* The code after the inner loop knows how far that has moved the stack pointer. */
+FUNCTION counted
+	mov	%rsp, %rax
+	and	$-64, %rsp
+	push	%rax
+	xor	%eax, %eax
+1:	mov	$40, %ecx
+2:	push	(%rsp)
+	dec	%ecx
+	jnz	2b
+	add	$320, %rsp
+	dec	%edi
+	jns	1b
+	pop	%rsp
+	ret
+END counted
 
 /* What follows the call that does not return has another depth. */
 FUNCTION dying
