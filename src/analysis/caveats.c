@@ -230,7 +230,6 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
                         const struct trust *trust)
 {
     const struct profile_tracing *tracing = &profile->tracing;
-    static const char fewer[] = "Trace fewer functions: see 'backstay trace --help'.";
     if (tracing->unplaced_calls)
         add(caveats, "unplaced", true,
             say(caveats,
@@ -238,13 +237,13 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
                 "as [unplaced].",
                 figure_count(tracing->unplaced_calls).text,
                 figure_percent(tracing->unplaced_calls, trust->weight).text),
-            fewer);
+            "Trace with a higher --max-contexts, or trace fewer functions.");
     if (tracing->dropped_calls)
         add(caveats, "dropped-calls", true,
             say(caveats, "Calls that are counted, but missing from the timeline: %s (%s).",
                 figure_count(tracing->dropped_calls).text,
                 figure_percent(tracing->dropped_calls, trust->weight).text),
-            fewer);
+            "Trace fewer functions: see 'backstay trace --help'.");
     if (trust->weight)
         add_timing(caveats, profile, trust);
     else if (profile->is_finished)
