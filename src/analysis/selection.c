@@ -82,7 +82,8 @@ static struct error *choose_metric(struct selection *selection, const char *name
         near_names_offer(&near, metric->name);
     }
     if (selection->profile->is_traced && strcmp(name, "time") == 0)
-        return error_new("this trace has calls but no time; trace without --counts");
+        return error_new("this trace has no time; for that, build with -finstrument-functions and "
+                         "trace without --counts, or use 'backstay record'");
     return nothing_matches("metric", &near);
 }
 

@@ -18,3 +18,12 @@ def test_a_recording_of_version_1_opens():
     assert report["recording"]["command"] == "./sums"
     assert report["trust"]["is_finished"]
     assert report["trust"]["whole_weight"] == stacks.total == 121
+
+
+def test_a_trace_of_version_1_opens():
+    path = VERSION_1 / "trace.data"
+    assert folded(path) == {"main": 1, "main;add": 1, "main;repeat": 1, "main;repeat;add": 3}
+    site = json.loads(backstay("report", "--json", "--view", "sites", path).stdout)["sites"][0]
+    assert (site["site"], site["calls"], round(site["total_ns"], -3)) == ("sums.c:10", 3, 356000)
+    events = json.loads(backstay("export", "--format", "chrome", path).stdout)["traceEvents"]
+    assert [event["dur"] for event in events if event["name"] == "repeat"] == [399.101]

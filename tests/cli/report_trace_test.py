@@ -4,10 +4,11 @@ import json
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from support import backstay, folded
+from support import backstay, build, folded, run
 from support.profiles import Profile, Trace
 
 
@@ -82,6 +83,15 @@ def test_a_site_without_a_line_is_an_offset_or_an_address():
     trace.count(["main", ("f", trace.frame("prog+0x1100", address=0x1134))]).save()
     sites = report_json("--view", "sites")["sites"]
     assert [site["site"] for site in sites] == ["main+0x1c", "prog+0x1134"]
+
+
+def test_the_offset_of_a_real_site_ends_its_call_instruction():
+    Path("two.c").write_text("__attribute__((noipa)) void f(void) {} int main(void) { f(); }")
+    backstay("trace", "--", build("-finstrument-functions", "two.c"))
+    listing = run("objdump", "--disassemble=main", "--no-show-raw-insn", "prog").stdout
+    start, after = re.search(r"(\w+) <main>:.*?<f>\n *(\w+):", listing, re.DOTALL).groups()
+    sites = {site["name"]: site["site"] for site in report_json("--view", "sites")["sites"]}
+    assert sites["f"] == f"main+{int(after, 16) - 1 - int(start, 16):#x}"
 
 
 def test_a_traced_function_is_not_named_after_code_inlined_at_its_entry():
