@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support import BUILD, ROOT, build, run
+from support import BUILD, ROOT, backstay, build, run
 
 FOLDER = BUILD / "src/lib"
 INCLUDE = f"-I{ROOT / 'include'}"
@@ -145,3 +145,21 @@ def test_the_profiler_example(installed):
     stacks = run(example("tiny_profiler.c", installed)).stdout.splitlines()
     assert all(stack.startswith("_start;") for stack in stacks)
     assert any(";main;fibonacci;fibonacci" in stack for stack in stacks)
+
+
+def embed(file, output):
+    backstay("cfi", "pack", "--infer", "--embed", file, "-o", output)
+    return f"./{output}"
+
+
+def test_an_embedded_table_gives_a_library_inferred_rows():
+    bare = plugin("bare.so", "-DFRAME=24", "-DNO_CFI")
+    ends = [walk[1] for walk in walks_under(bare, embed(bare, "packed.so"), bare)]
+    assert ends[::2] == ["no unwind information", "whole", "no unwind information"]
+
+
+def test_an_embedded_table_gives_a_program_inferred_rows():
+    program = build("library_plugins.c", "-fno-asynchronous-unwind-tables", *SHARED)
+    library = plugin("relay.so", "-DFRAME=24")
+    run(program, library, status=1)
+    assert run(embed(program, "packed"), library).stdout.count(",whole,") == 2
