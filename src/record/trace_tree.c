@@ -151,6 +151,24 @@ static uint64_t own_ns(const struct trace_tree *tree, const struct channel_node 
     return ns > 0 && ns < (double)INT64_MAX ? ns + 0.5 : 0;
 }
 
+/* A search that found the very function which made the call leaves no doubt. */
+static bool is_search_borne_out(const struct trace_tree *tree, const struct channel_node *node,
+                                const struct trace_context *context)
+{
+    const struct channel_node *parent = &tree->objects->channel->nodes[context->parent];
+    struct walk_frame site = trace_objects_resolve(tree->objects, node->site_object, node->site);
+    struct walk_frame caller =
+        trace_objects_resolve(tree->objects, parent->function_object, parent->function);
+    struct binary *binary = images_get(tree->objects->images, site.image)->binary;
+    if (!binary || site.image != caller.image)
+        return false;
+    const struct place *places;
+    binary_locate(binary, site.link_address, &places);
+    AUTO_FREE char *name = xstrdup(places->function);
+    binary_locate(binary, caller.link_address, &places);
+    return strcmp(name, places->function) == 0;
+}
+
 static void add_to_totals(struct trace_totals *totals, uint64_t calls, uint32_t traits)
 {
     totals->calls += calls;
@@ -175,7 +193,10 @@ static void write_count(struct trace_tree *tree, uint32_t number, double tick_ns
     if (ns && !is_together)
         profile_write_count(writer_of(tree), context->timed_node, trace_tree_thread(tree, context),
                             0, ns);
-    add_to_totals(totals, calls, node->traits);
+    uint32_t traits = node->traits;
+    if (traits & CHANNEL_NODE_SEARCHED && is_search_borne_out(tree, node, context))
+        traits &= ~CHANNEL_NODE_SEARCHED;
+    add_to_totals(totals, calls, traits);
     totals->filtered_calls += made - calls;
 }
 
