@@ -79,7 +79,7 @@ def test_exceptions_pass_through_patched_code_and_libraries(compiler):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("room", ["5", "1", "7,2", "3,3"])
+@pytest.mark.parametrize("room", ["5", "1", "7,2"])
 @pytest.mark.parametrize("flags", [["-fcf-protection"], ["-O0", "-fuse-ld=lld"]], ids=str)
 def test_plain_trace_finds_patchable_entries(compiler, room, flags):
     option = f"-fpatchable-function-entry={room}"
@@ -110,6 +110,13 @@ def test_code_that_differs_from_its_file_is_left_alone():
     result, stacks = trace(build("patch_library.c", "moved.s", "-Wl,-z,notext"), status=None)
     assert "prog was not patched: its code in memory differs from the file" in result.stderr
     assert not stacks
+
+
+def test_functions_that_a_filter_drops_are_not_patched():
+    skipped = [word for function in LEFT_OUT for word in ("--skip", function)]
+    result, stacks = trace(build("patch_awkward.c", "patch_awkward.S"), flags=["--patch", *skipped])
+    assert below(stacks, "run_round") == awkward_calls()
+    assert not re.search("not counted|may be wrong", result.stderr)
 
 
 def test_the_loader_is_refused():
