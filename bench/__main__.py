@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import inference, recording
+from bench import inference, recording, tables
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -12,6 +12,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "cost": recording.cost,
     "slowdown": recording.slowdown,
     "memory": recording.memory,
+    "size": tables.size,
+    "lookup": tables.lookup,
     "inference": inference.speed,
     "inference-share": inference.share,
 }

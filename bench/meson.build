@@ -1,2 +1,3 @@
 executable('walk', 'walk.c', dependencies: [record, libbackstay, dependency('libunwind')])
 executable('descend', 'descend.c', include_directories: source_root)
+executable('lookup', 'lookup.c', dependencies: repair)

@@ -27,6 +27,7 @@ unit_tests = {
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
   'cfi/libdw': [binary],
+  'cfi/packed': [cfi],
   'cfi/reader': [cfi],
   'profile/file': [profile],
   'record/address_space': [record],
@@ -52,3 +53,6 @@ executable('step_and_unwind', 'record/step_and_unwind.c', dependencies: [record,
 # For cli/inference_test.py.
 executable('agreement', 'infer/agreement.c', include_directories: test_root, dependencies: binary)
 executable('step_and_infer', 'infer/step_and_infer.c', dependencies: [record, stepper])
+
+# For cli/cfi_pack_test.py, and for checking whole systems by hand.
+executable('lossless', 'cfi/lossless.c', dependencies: repair)

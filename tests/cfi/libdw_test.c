@@ -133,13 +133,10 @@ static uint64_t compare_at(const struct cfi_table *table, Dwarf_CFI *cfi, uint64
     return MIN(end, row.end);
 }
 
-static void compare_library(const char *name)
+static void compare_file(const char *path)
 {
-    void *library = dlopen(name, RTLD_LAZY);
-    struct link_map *map = NULL;
-    assert_true(library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0);
     AUTO_ELF_FILE struct elf_file *file = NULL;
-    assert_success(elf_file_open(map ? map->l_name : name, &file));
+    assert_success(elf_file_open(path, &file));
     AUTO(cfi_table_deinit) struct cfi_table table;
     frame_table_load_eh(file, &table);
     Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
@@ -150,6 +147,26 @@ static void compare_library(const char *name)
                 at = compare_at(&table, cfi, at, &row_count);
     assert_true(row_count > 10000);
     dwarf_cfi_end(cfi);
+}
+
+static void compare_library(const char *name)
+{
+    void *library = dlopen(name, RTLD_LAZY);
+    struct link_map *map = NULL;
+    assert_true(library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0);
+    compare_file(map ? map->l_name : name);
+}
+
+TEST(aarch64_libraries_have_libdws_rows)
+{
+    compare_file("/usr/aarch64-linux-gnu/lib/libc.so.6");
+    compare_file("/usr/aarch64-linux-gnu/lib/libstdc++.so.6");
+}
+
+TEST(s390x_libraries_have_libdws_rows)
+{
+    compare_file("/usr/s390x-linux-gnu/lib/libc.so.6");
+    compare_file("/usr/s390x-linux-gnu/lib/libstdc++.so.6");
 }
 
 TEST(libc_has_libdws_rows)
@@ -170,6 +187,8 @@ TEST(libcrypto_has_libdws_rows)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(aarch64_libraries_have_libdws_rows),
+        cmocka_unit_test(s390x_libraries_have_libdws_rows),
         cmocka_unit_test(libc_has_libdws_rows),
         cmocka_unit_test(libstdcxx_has_libdws_rows),
         cmocka_unit_test(libcrypto_has_libdws_rows),
