@@ -17,12 +17,15 @@ const char *packed_status_text(enum packed_status status)
     return texts[status];
 }
 
-static bool read_shape(struct cursor *cursor, unsigned field_count, struct packed_array *array)
+static bool read_shape(struct cursor *cursor, enum packed_array_name name,
+                       struct packed_array *array)
 {
     uint64_t count = cursor_uleb(cursor);
     array->count = count;
-    for (unsigned i = 0; i < field_count; i++) {
-        unsigned bits = cursor_u8(cursor);
+    for (unsigned i = 0; i < packed_field_count(name); i++) {
+        unsigned bits = cursor_u8(cursor), fixed = packed_fixed_width(name, i);
+        if (fixed && bits != fixed && !cursor->failed)
+            return false;
         if (bits > PACKED_MAX_FIELD_BITS || array->record_bits + bits > PACKED_MAX_RECORD_BITS)
             return false;
         array->shifts[i] = array->record_bits;
@@ -36,14 +39,12 @@ static bool read_shape(struct cursor *cursor, unsigned field_count, struct packe
 static bool is_consistent(const struct packed_table *table)
 {
     const struct packed_array *pages = &table->arrays[PACKED_PAGES];
-    const struct packed_array *spellings = &table->arrays[PACKED_SPELLINGS];
     if (table->end < table->start || table->unit_bits > 8 ||
         table->page_bits > PACKED_MAX_FIELD_BITS)
         return false;
     uint64_t last_page = (table->end - table->start) >> table->unit_bits >> table->page_bits;
     return pages->count >= 2 && pages->count - 2 == last_page &&
-           table->arrays[PACKED_ENTRIES].record_bits && pages->record_bits &&
-           (!spellings->count || spellings->record_bits == 8);
+           table->arrays[PACKED_ENTRIES].record_bits && pages->record_bits;
 }
 
 static enum packed_status read_table(struct packed_table *table, const uint8_t *bytes, size_t size)
@@ -61,7 +62,7 @@ static enum packed_status read_table(struct packed_table *table, const uint8_t *
     table->start = cursor_uleb(&cursor);
     table->end = table->start + cursor_uleb(&cursor);
     for (unsigned name = 0; name < PACKED_ARRAY_COUNT; name++)
-        if (!read_shape(&cursor, packed_field_count(name), &table->arrays[name]))
+        if (!read_shape(&cursor, name, &table->arrays[name]))
             return PACKED_BAD_HEADER;
     for (unsigned name = 0; name < PACKED_ARRAY_COUNT; name++) {
         struct packed_array *array = &table->arrays[name];
@@ -133,25 +134,37 @@ static inline uint32_t bisect(const struct packed_table *table, enum packed_arra
     return low + (first_field(table, name, low) <= key);
 }
 
-/* In code units from the table's start. The entry is most often in the page `near`, or next to it. */
-static inline uint64_t entry_position(const struct packed_table *table, uint32_t entry,
-                                      uint32_t near)
+static inline bool page_holds(const struct packed_table *table, uint32_t page, uint32_t entry)
+{
+    return first_field(table, PACKED_PAGES, page) <= entry &&
+           entry < first_field(table, PACKED_PAGES, page + 1);
+}
+
+/* For an entry that is not in the page `near`, but most often next to it. */
+static uint32_t page_of(const struct packed_table *table, uint32_t entry, uint32_t near)
 {
     uint32_t page_count = table->arrays[PACKED_PAGES].count - 1;
-    uint64_t page = near;
-    page -= near > 0 && entry < first_field(table, PACKED_PAGES, near);
-    page += near + 1 < page_count && entry >= first_field(table, PACKED_PAGES, near + 1);
-    if (entry < first_field(table, PACKED_PAGES, page) ||
-        entry >= first_field(table, PACKED_PAGES, page + 1))
-        page = bisect(table, PACKED_PAGES, 1, page_count, entry) - 1;
-    return page << table->page_bits | first_field(table, PACKED_ENTRIES, entry);
+    uint32_t next = entry < first_field(table, PACKED_PAGES, near) ? near - 1 : near + 1;
+    if (next < page_count && page_holds(table, next, entry))
+        return next;
+    return bisect(table, PACKED_PAGES, 1, page_count, entry) - 1;
 }
 
 /* The last entry at or before an address. */
 struct place {
     uint64_t position; /* of the address, in code units */
     uint32_t page, entry;
+    uint32_t low, high; /* the entries of that page */
 };
+
+/* In code units from the table's start. */
+static inline uint64_t entry_position(const struct packed_table *table, const struct place *place,
+                                      uint32_t entry)
+{
+    bool is_in_page = entry - place->low < place->high - place->low;
+    uint64_t page = LIKELY(is_in_page) ? place->page : page_of(table, entry, place->page);
+    return page << table->page_bits | first_field(table, PACKED_ENTRIES, entry);
+}
 
 static inline bool find_place(const struct packed_table *table, uint64_t link_address,
                               struct place *place)
@@ -160,8 +173,8 @@ static inline bool find_place(const struct packed_table *table, uint64_t link_ad
         return false;
     place->position = (link_address - table->start) >> table->unit_bits;
     place->page = place->position >> table->page_bits;
-    uint32_t low = first_field(table, PACKED_PAGES, place->page);
-    uint32_t high = first_field(table, PACKED_PAGES, place->page + 1);
+    uint32_t low = place->low = first_field(table, PACKED_PAGES, place->page);
+    uint32_t high = place->high = first_field(table, PACKED_PAGES, place->page + 1);
     if (!has(table, PACKED_ENTRIES, high - (high > 0)))
         return false;
     uint32_t offset = place->position - ((uint64_t)place->page << table->page_bits);
@@ -185,6 +198,15 @@ static inline uint64_t address_at(const struct packed_table *table, uint64_t pos
     return table->start + (position << table->unit_bits);
 }
 
+/* Adds up the first rows of a run without a loop, whose end could not be predicted. */
+static inline uint64_t run_length(uint64_t nibbles, unsigned count)
+{
+    const uint64_t low_nibbles = 0x0f0f0f0f0f0f0f0f, each_byte = 0x0101010101010101;
+    nibbles &= (UINT64_C(1) << PACKED_LENGTH_BITS * count) - 1;
+    uint64_t pairs = (nibbles & low_nibbles) + (nibbles >> PACKED_LENGTH_BITS & low_nibbles);
+    return count + (pairs * each_byte >> 56);
+}
+
 bool packed_table_span(const struct packed_table *table, uint64_t link_address,
                        struct packed_span *span)
 {
@@ -197,21 +219,24 @@ bool packed_table_span(const struct packed_table *table, uint64_t link_address,
     if (count > PACKED_MAX_RUN || lengths + count > table->arrays[PACKED_LENGTHS].count ||
         steps + count > table->arrays[PACKED_STEPS].count)
         return false;
-    uint64_t start = entry_position(table, place.entry, place.page), end = 0;
-    for (; passed < count; passed++, start = end) {
-        end = start + first_field(table, PACKED_LENGTHS, lengths + passed) + 1;
-        if (place.position < end)
-            break;
-    }
-    if (passed < count) {
-        span->state = first_field(table, PACKED_STEPS, steps + passed);
-    } else {
+    uint64_t nibbles = record_at(table, PACKED_LENGTHS, lengths).bits;
+    uint64_t start = entry_position(table, &place, place.entry), end;
+    uint64_t body = start + run_length(nibbles, count);
+    if (LIKELY(place.position >= body)) {
+        passed = count;
+        start = body;
+        end = entry_position(table, &place, place.entry + 1);
         span->state = field(token, 1);
-        end = entry_position(table, place.entry + 1, place.page);
+    } else {
+        for (; (end = start + run_length(nibbles, 1)) <= place.position; start = end, passed++)
+            nibbles >>= PACKED_LENGTH_BITS;
+        if (passed >= count)
+            return false;
+        span->state = first_field(table, PACKED_STEPS, steps + passed);
     }
     span->start = address_at(table, start);
     span->end = address_at(table, end);
-    span->starts_function = !passed && field(token, 2);
+    span->starts_function = field(token, 2) & !passed;
     return span->start <= link_address && link_address < span->end;
 }
 
@@ -240,19 +265,21 @@ static inline bool read_rule(const struct packed_table *table, uint32_t index, i
 {
     if (!has(table, PACKED_RULES, index))
         return false;
-    struct record record = record_at(table, PACKED_RULES, index);
-    uint32_t form = field(record, 0), operand = field(record, 3);
-    *rule = (struct rule){.kind = form == PACKED_SUM ? RULE_SUM : RULE_LOAD,
-                          .column = field(record, 1),
-                          .base = field(record, 2) - 1};
-    if (form >= PACKED_SPELLED)
+    uint64_t bits = record_at(table, PACKED_RULES, index).bits;
+    uint32_t form = bits % (1 << PACKED_FORM_BITS);
+    bits >>= PACKED_FORM_BITS;
+    uint32_t operand = bits >> 16 & table->arrays[PACKED_RULES].masks[3];
+    *rule = (struct rule){
+        .kind = form == PACKED_SUM ? RULE_SUM : RULE_LOAD, .column = bits, .base = (bits >> 8) - 1};
+    if (!LIKELY(form < PACKED_SPELLED))
         return form == PACKED_SPELLED && read_spelled_rule(table, operand, rule);
     *offset += ((int64_t)(operand >> 1) ^ -(int64_t)(operand & 1)) * PACKED_SLOT_SIZE;
     rule->offset = *offset;
     return true;
 }
 
-static inline bool read_list(const struct packed_table *table, uint32_t list, struct row *row)
+static inline bool read_list(const struct packed_table *table, uint32_t list,
+                             struct row *restrict row)
 {
     int64_t offset = 0;
     unsigned count = 0;
@@ -291,8 +318,9 @@ bool packed_table_row(const struct packed_table *table, const struct packed_span
            read_list(table, field(state, 1), row);
 }
 
-bool packed_table_find(const struct packed_table *table, uint64_t link_address, struct row *row,
-                       enum row_origin *origin)
+__attribute__((flatten)) bool packed_table_find(const struct packed_table *table,
+                                                uint64_t link_address, struct row *row,
+                                                enum row_origin *origin)
 {
     struct packed_span span;
     return packed_table_span(table, link_address, &span) &&
@@ -310,7 +338,7 @@ bool packed_table_function_start(const struct packed_table *table, uint64_t link
     struct record token;
     for (uint32_t entry = place.entry + 1; entry-- && read_token(table, entry, &token);) {
         if (field(token, 2)) {
-            *start = address_at(table, entry_position(table, entry, place.page));
+            *start = address_at(table, entry_position(table, &place, entry));
             return true;
         }
     }

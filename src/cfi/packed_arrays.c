@@ -41,8 +41,10 @@ void packed_draft_deinit(struct packed_draft *draft)
 
 static struct packed_record measure(const struct packed_draft *draft, enum packed_array_name name)
 {
-    /* The reader takes spellings as plain bytes, and wants a count that the size bounds. */
-    struct packed_record widths = {{name == PACKED_SPELLINGS ? 8 : name <= PACKED_ENTRIES}};
+    /* Pages and entries take at least a bit, so that the size of a table bounds their number. */
+    struct packed_record widths = {{name <= PACKED_ENTRIES}};
+    for (unsigned i = 0; i < PACKED_MAX_FIELDS; i++)
+        widths.fields[i] = MAX(widths.fields[i], packed_fixed_width(name, i));
     VECTOR_EACH(record, &draft->records)
         for (unsigned i = 0; i < PACKED_MAX_FIELDS; i++)
             widths.fields[i] = MAX(widths.fields[i], packed_width(record->fields[i]));

@@ -19,8 +19,10 @@ enum {
     PACKED_MAX_FIELDS = 4,
     PACKED_MAX_FIELD_BITS = 32,
     PACKED_MAX_RECORD_BITS = 57, /* what one load yields at any bit position */
-    PACKED_MAX_RUN = 15,         /* rows before a body */
+    PACKED_MAX_RUN = 14,         /* rows before a body */
     PACKED_SLOT_SIZE = 8,        /* the unit of a short rule's offset */
+    PACKED_LENGTH_BITS = 4,      /* so that one load yields all the lengths of a run */
+    PACKED_FORM_BITS = 2,
 };
 
 /* The arrays in the order of the file, each with the fields of its records. */
@@ -49,6 +51,17 @@ static inline unsigned packed_field_count(enum packed_array_name name)
 {
     static const uint8_t counts[PACKED_ARRAY_COUNT] = {1, 2, 3, 3, 1, 1, 3, 4, 2, 4, 1};
     return counts[name];
+}
+
+/* The width of a field that has the same in every table; 0 for the others. */
+static inline unsigned packed_fixed_width(enum packed_array_name name, unsigned field)
+{
+    static const uint8_t widths[PACKED_ARRAY_COUNT][PACKED_MAX_FIELDS] = {
+        [PACKED_LENGTHS] = {PACKED_LENGTH_BITS},
+        [PACKED_RULES] = {PACKED_FORM_BITS, 8, 8},
+        [PACKED_SPELLINGS] = {8},
+    };
+    return widths[name][field];
 }
 
 /* Each step is a bijection, so damage to one word always shows. */

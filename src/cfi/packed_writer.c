@@ -2,7 +2,7 @@
 
 enum {
     SHORT_OFFSET_LIMIT = 8192, /* a few larger offsets would widen the operands of all rules */
-    SHORT_ROW_UNITS = 16,      /* a longer row is a body */
+    SHORT_ROW_UNITS = 1 << PACKED_LENGTH_BITS, /* a longer row is a body */
     MAX_UNIT_BITS = 2,
     MAX_EXTENT_BITS = 48,
 };
@@ -128,12 +128,13 @@ static uint32_t intern_token(struct packed_writer *writer, const struct grid *gr
                                 entry->first->starts_function}});
 }
 
-/* A page twice as large costs a bit in each entry, and saves half the index. */
+/* A page twice as large costs a bit in each entry, and saves half the index. One size past
+ * the best costs little, and makes it rare that a lookup has to search for a neighbour's page. */
 static unsigned choose_page_bits(uint64_t extent_units, size_t entry_count)
 {
     unsigned bits = 0;
     while (bits < PACKED_MAX_FIELD_BITS &&
-           (extent_units >> (bits + 1)) * packed_width(entry_count) > entry_count)
+           (extent_units >> bits) * packed_width(entry_count) > entry_count)
         bits++;
     return bits;
 }

@@ -103,9 +103,10 @@ static void assert_same_row(const struct row *row, Dwarf_Frame *frame, const str
         struct rule rule = row_rule(row, column);
         assert_int_equal(dwarf_frame_register(frame, column, room, &operations, &count), 0);
         /* Where the file is silent, libdw fills in the ABI's rule. */
-        if (column == arch->sp && rule.kind == RULE_SAME)
-            rule = rule_sum(BASE_CFA, 0);
-        if (column == row->return_column)
+        if (column == arch->sp && rule.kind == RULE_SAME && count)
+            rule = rule_sum(BASE_CFA, -arch->cfa_above_sp);
+        /* It calls a link register that is still in place undefined. */
+        if (column == row->return_column && rule.kind != RULE_SAME)
             assert_int_equal(rule.kind == RULE_UNDEFINED, count == 0 && operations);
         assert_same(&rule, their_formula(operations, count, true), row->start);
     }

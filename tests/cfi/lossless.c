@@ -52,8 +52,8 @@ static struct error *compare(struct elf_file *file)
         if (!packed_table_span(&table, at, &span) || !span_agrees(&sources, &table, &span, at) ||
             !span_agrees(&sources, &table, &span, span.end - 1))
             return error_new("differs at 0x%" PRIx64, at);
-    bool is_whole = has_every_fde(&sources.eh_frame, &table) &&
-                    has_every_fde(&sources.debug_frame, &table);
+    bool is_whole =
+        has_every_fde(&sources.eh_frame, &table) && has_every_fde(&sources.debug_frame, &table);
     return is_whole ? NULL : error_new("an FDE is lost");
 }
 
@@ -63,7 +63,8 @@ static int visit(const char *path, const struct stat *status, int type, struct F
     AUTO_ELF_FILE struct elf_file *file = NULL;
     if (type == FTW_F && S_ISREG(status->st_mode))
         error_free(elf_file_open(path, &file));
-    struct error *error = file && file->arch && file->header.e_type != ET_REL ? compare(file) : NULL;
+    struct error *error =
+        file && file->arch && file->header.e_type != ET_REL ? compare(file) : NULL;
     if (error) {
         printf("%s: %s\n", path, error->message);
         fault_count++;

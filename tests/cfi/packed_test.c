@@ -91,14 +91,16 @@ TEST(random_rows_come_back_and_gaps_stay)
     for (uint64_t seed = 0; seed < 1500; seed++) {
         make_sample(seed, &sample);
         struct packed_table table;
-        assert_int_equal(packed_table_open(&table, sample.table.bytes, sample.table.size), PACKED_OK);
+        assert_int_equal(packed_table_open(&table, sample.table.bytes, sample.table.size),
+                         PACKED_OK);
         uint64_t function_start = 0, end = 0;
         for (size_t i = 0; i < sample.count; i++) {
             const struct row *row = &sample.rows[i];
             function_start = sample.marks[i].starts_function ? row->start : function_start;
             expect_row(&table, row->start, row, sample.marks[i].origin, function_start);
             expect_row(&table, row->end - 1, row, sample.marks[i].origin, function_start);
-            assert_false(end < row->start && (has_row(&table, end) || has_row(&table, row->start - 1)));
+            assert_false(end < row->start &&
+                         (has_row(&table, end) || has_row(&table, row->start - 1)));
             end = row->end;
         }
         assert_false(has_row(&table, end));
@@ -114,7 +116,8 @@ TEST(every_truncation_and_every_changed_byte_is_refused)
         assert_int_equal(packed_table_open(&table, sample.table.bytes, at),
                          at < PACKED_MAGIC_SIZE ? PACKED_NO_TABLE : PACKED_TRUNCATED);
         sample.table.bytes[at] ^= 1 << at % 8;
-        assert_int_not_equal(packed_table_open(&table, sample.table.bytes, sample.table.size), PACKED_OK);
+        assert_int_not_equal(packed_table_open(&table, sample.table.bytes, sample.table.size),
+                             PACKED_OK);
         sample.table.bytes[at] ^= 1 << at % 8;
     }
     buffer_deinit(&sample.table);
