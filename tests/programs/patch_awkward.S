@@ -120,9 +120,8 @@ end short_branch
 function branch_on_rcx
 	mov	%edi, %ecx
 	jrcxz	1f
-	mov	%edi, %eax
-	ret
-1:	mov	$1, %eax
+	dec	%ecx
+1:	lea	1(%rcx), %eax
 	ret
 end branch_on_rcx
 

@@ -16,7 +16,7 @@ static int wrong;
 
 void one_byte(void), lonely_byte(void), hopeless_byte(void), return_address(void);
 
-static __attribute__((noipa)) void run_round(long n)
+static __attribute__((noinline)) void run_round(long n)
 {
     one_byte();
     lonely_byte();
