@@ -27,9 +27,14 @@ def size() -> Iterator[Figure]:
             yield size_of(f"{machine} {library}", [f"{folder}/{library}"], 0.35)
 
 
+def speed_of(name: str, times: str, at_least: float | None) -> Figure:
+    ours, theirs = map(float, times.split())
+    return Figure(name, theirs / ours, f"{ours:.0f} ns against {theirs:.0f} ns", at_least=at_least)
+
+
 def lookup() -> Iterator[Figure]:
     for library in LIBRARIES:
         timing = run(str(BUILD / "bench/lookup"), f"{FOLDERS['x86-64']}/{library}")
-        ours, theirs = map(float, timing.output.read_text().split())
-        detail = f"{ours:.0f} ns against {theirs:.0f} ns"
-        yield Figure(f"cold lookup, libdw / packed: {library}", theirs / ours, detail, at_least=3)
+        cold, indexed = timing.output.read_text().splitlines()
+        yield speed_of(f"cold lookup, libdw / packed: {library}", cold, at_least=3)
+        yield speed_of("  once libdw has indexed its FDEs", indexed, at_least=None)

@@ -318,9 +318,8 @@ bool packed_table_row(const struct packed_table *table, const struct packed_span
            read_list(table, field(state, 1), row);
 }
 
-__attribute__((flatten)) bool packed_table_find(const struct packed_table *table,
-                                                uint64_t link_address, struct row *row,
-                                                enum row_origin *origin)
+bool packed_table_find(const struct packed_table *table, uint64_t link_address, struct row *row,
+                       enum row_origin *origin)
 {
     struct packed_span span;
     return packed_table_span(table, link_address, &span) &&
