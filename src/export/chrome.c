@@ -14,8 +14,8 @@ struct writer {
     const struct profile *profile;
     const char *separator;
     struct labels labels;
-    VECTOR(char *) members; /* by label: its name and category */
-    bool *has_events;       /* by thread */
+    char **members;   /* by label: its name and category */
+    bool *has_events; /* by thread */
 };
 
 static char *quoted(const char *text)
@@ -24,16 +24,17 @@ static char *quoted(const char *text)
     return memory_check(json_dumps(string, JSON_ENCODE_ANY));
 }
 
-static const char *members_of(struct writer *writer, uint32_t number)
+/* No label may be added afterwards. */
+static void quote_labels(struct writer *writer)
 {
-    while (writer->members.count <= number) {
-        const struct label *label = &writer->labels.all.items[writer->members.count];
+    writer->members = xcalloc(writer->labels.all.count + 1, sizeof *writer->members);
+    VECTOR_EACH(label, &writer->labels.all) {
         AUTO_FREE char *name = quoted(label->name);
         AUTO_FREE char *category = quoted(label_is_function(label) ? text_base_name(label->binary)
                                                                    : label_kind_name(label->kind));
-        vector_push(&writer->members, xformat(",\"name\":%s,\"cat\":%s", name, category));
+        writer->members[label - writer->labels.all.items] =
+            xformat(",\"name\":%s,\"cat\":%s", name, category);
     }
-    return writer->members.items[number];
 }
 
 static void start_event(struct writer *writer, char phase, uint32_t thread)
@@ -53,7 +54,7 @@ static void write_time(const struct writer *writer, const char *key, uint64_t ns
 
 static void end_event(struct writer *writer, uint32_t label)
 {
-    fputs(members_of(writer, label), writer->stream);
+    fputs(writer->members[label], writer->stream);
     fputc('}', writer->stream);
 }
 
@@ -74,6 +75,7 @@ static void write_calls(struct writer *writer, const struct selection *selection
     AUTO_FREE uint32_t *labels = xcalloc(profile->functions.count + 1, sizeof *labels);
     for (uint32_t function = 0; function < profile->functions.count; function++)
         labels[function] = labels_add_function(&writer->labels, profile, function);
+    quote_labels(writer);
     AUTO_VECTOR(uint32_t) order = {0};
     vector_reserve(&order, profile->timeline.count);
     VECTOR_EACH(call, &profile->timeline)
@@ -137,6 +139,7 @@ static void write_samples(struct writer *writer, const struct selection *selecti
     AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
     AUTO(tree_deinit) struct tree tree;
     top_down_build(&tree, &writer->labels, selection, &(struct top_down_options){.leaves = leaves});
+    quote_labels(writer);
     AUTO_VECTOR(struct moment) moments = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
@@ -211,9 +214,9 @@ void export_chrome(FILE *stream, const struct export_source *source)
             "\n],\"displayTimeUnit\":\"%s\",\"otherData\":", profile->is_traced ? "ns" : "ms");
     write_overview(stream, source->selection);
     fputs("}\n", stream);
-    VECTOR_EACH(members, &writer.members)
+    for (char **members = writer.members; *members; members++)
         free(*members);
-    vector_deinit(&writer.members);
+    free(writer.members);
     labels_deinit(&writer.labels);
     free(writer.has_events);
 }
