@@ -13,7 +13,7 @@ struct position {
     size_t depth;
     bool has_fp;
     bool is_return;
-    bool is_assumed; /* only a frame pointer led here */
+    bool is_by_table; /* a row of the binary's own led here */
 };
 
 /* Where frames go. Its form is a constant wherever it is inlined, so each has its own hot loop. */
@@ -193,7 +193,7 @@ static ALWAYS_INLINE void take_quick_steps(struct walk *walk, struct output outp
     here->fp = stride.fp + stride.window_start;
     here->depth = stride.depth;
     here->is_return = true;
-    here->is_assumed = stride.rule->origin == ROW_FROM_FRAME_POINTER;
+    here->is_by_table = stride.rule->origin == ROW_FROM_TABLE;
     walk->registers = NULL;
     walk->has_assumed_row |= stride.has_assumed_row;
 }
@@ -234,7 +234,7 @@ static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct r
 
     walk->here = position_at(arch, &caller, !answer->row.is_signal_frame);
     walk->here.depth = depth + 1;
-    walk->here.is_assumed = is_assumed;
+    walk->here.is_by_table = answer->origin == ROW_FROM_TABLE;
     if (!walk->under_thrower && answer->origin == ROW_FROM_TABLE &&
         row_may_enter_handler(&answer->row))
         walk->under_thrower = depth + 1;
@@ -248,12 +248,12 @@ static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct r
 }
 
 /* The address is in no code. A zero return address is how some threads mark their root, but it is
- * also what a frame pointer that is none is likely to find. */
+ * also what a wrong rule is likely to find, so it counts only on the word of the code's author. */
 static enum walk_end end_outside_code(const struct position *here)
 {
     if (!here->is_return)
         return WALK_NO_CODE;
-    return here->pc == 0 && !here->is_assumed ? WALK_ROOT : WALK_BAD_RETURN;
+    return here->pc == 0 && here->is_by_table ? WALK_ROOT : WALK_BAD_RETURN;
 }
 
 static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct output output)
