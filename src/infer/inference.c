@@ -80,9 +80,7 @@ void inference_free(struct inference *inference)
 
 static bool find_region(struct inference *inference, uint64_t address, struct region *region)
 {
-    const struct code *code = inference->code;
-    return code->is_readable(code->owner) && regions_find(&inference->regions, address, region) &&
-           region->kind != REGION_PADDING;
+    return regions_find(&inference->regions, address, region) && region->kind != REGION_PADDING;
 }
 
 static const struct function *function_of(struct inference *inference, const struct region *region)
@@ -90,6 +88,8 @@ static const struct function *function_of(struct inference *inference, const str
     uint32_t index = map_get(&inference->function_indices, region->range.start);
     if (index != MAP_ABSENT)
         return &inference->functions.items[index];
+    if (!inference->code->is_readable(inference->code->owner))
+        return NULL;
     if (inference->kept_bytes > MAX_KEPT_BYTES)
         drop_functions(inference);
     struct function function;
@@ -124,7 +124,8 @@ bool inference_function_start(struct inference *inference, uint64_t link_address
     if (!find_region(inference, link_address, &region))
         return false;
     bool may_be_part = region_is_guessed(&region) && !region.is_declared;
-    *start = may_be_part ? function_of(inference, &region)->entry : region.range.start;
+    const struct function *function = may_be_part ? function_of(inference, &region) : NULL;
+    *start = function ? function->entry : region.range.start;
     return true;
 }
 
@@ -143,7 +144,7 @@ size_t inference_taken_addresses(struct inference *inference, uint64_t link_addr
 {
     const struct code *code = inference->code;
     struct region region;
-    if (!find_region(inference, link_address, &region))
+    if (!find_region(inference, link_address, &region) || !code->is_readable(code->owner))
         return 0;
     const struct code_bytes *text = code_text_at(code, link_address);
     struct instruction instruction;

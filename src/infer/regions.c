@@ -67,7 +67,8 @@ static const struct pieces *pieces_of(struct regions *regions, struct range gap)
         return &regions->gaps.items[index];
     map_set(&regions->gap_indices, gap.start, regions->gaps.count);
     vector_push(&regions->gaps, (struct pieces){0});
-    sweep_gap(regions->code, gap, vector_last(&regions->gaps));
+    if (regions->code->is_readable(regions->code->owner))
+        sweep_gap(regions->code, gap, vector_last(&regions->gaps));
     return vector_last(&regions->gaps);
 }
 
