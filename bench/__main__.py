@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import inference, recording, tables
+from bench import inference, recording, tables, tracing
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -14,6 +14,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "memory": recording.memory,
     "size": tables.size,
     "lookup": tables.lookup,
+    "trace-cost": tracing.cost,
+    "trace-contexts": tracing.contexts,
+    "trace-growth": tracing.growth,
     "inference": inference.speed,
     "inference-share": inference.share,
 }

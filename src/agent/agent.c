@@ -14,11 +14,15 @@
 
 enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
 
-static int no_pid;
-struct agent agent = {.pid = &no_pid};
+/* A fork zeroes this page: the threads that held side stacks are not in the child. */
+static struct {
+    _Alignas(AGENT_PAGE_SIZE) int pid;
+    _Atomic bool is_stack_taken[SIDE_STACKS];
+} process;
+
+struct agent agent = {.pid = &process.pid};
 _Thread_local struct agent_thread agent_thread = {AGENT_UNKNOWN};
 
-static _Atomic bool is_stack_taken[SIDE_STACKS];
 static char side_stacks[SIDE_STACKS][SIDE_STACK_SIZE];
 
 struct errand {
@@ -38,7 +42,7 @@ static size_t take_side_stack(void)
 {
     for (;; hook_system_call(SYS_sched_yield, 0, 0, 0, 0))
         for (size_t i = 0; i < SIDE_STACKS; i++)
-            if (!atomic_exchange(&is_stack_taken[i], true))
+            if (!atomic_exchange(&process.is_stack_taken[i], true))
                 return i;
 }
 
@@ -52,7 +56,7 @@ void agent_run_aside(void (*function)(void *), void *argument)
     size_t stack = take_side_stack();
     hook_call_preserving(run_errand, &(struct errand){function, argument},
                          side_stacks[stack] + SIDE_STACK_SIZE);
-    is_stack_taken[stack] = false;
+    process.is_stack_taken[stack] = false;
     agent_thread.pid = pid;
     hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof all);
     agent_discount(start_ticks);
@@ -77,11 +81,10 @@ static void start_process(void)
     static _Atomic bool has_started;
     if (atomic_exchange(&has_started, true))
         return;
-    struct channel *channel = connection_open();
-    int *pid = channel ? agent_reserve(sizeof *pid) : NULL;
-    if (!pid || madvise(pid, sizeof *pid, MADV_WIPEONFORK) != 0)
-        return;
-    agent = (struct agent){channel, channel->mode, channel->node_capacity, pid};
+    bool notices_forks = madvise(&process, sizeof process, MADV_WIPEONFORK) == 0;
+    struct channel *channel = notices_forks ? connection_open() : NULL;
+    if (channel)
+        agent = (struct agent){channel, channel->mode, channel->node_capacity, &process.pid};
 }
 
 static void update_objects(void *unused)

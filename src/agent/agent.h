@@ -11,6 +11,7 @@
 #define HIDDEN   __attribute__((visibility("hidden")))
 #define HOT      static inline __attribute__((always_inline))
 
+enum { AGENT_PAGE_SIZE = 4096 };
 enum { AGENT_UNKNOWN = -1, AGENT_MUTED = -2 };
 
 struct agent {

@@ -122,10 +122,7 @@ HOT struct hook_frame locate(const struct site *hook, struct hook_registers regi
     struct hook_frame frame;
     if (LIKELY(frames_locate(hook, registers, &frame) && frames_load(frame.slot) == return_address))
         return frame;
-    frame = (struct hook_frame){registers.sp, registers.fp};
-    while (frames_load(frame.slot) != return_address)
-        frame.slot += sizeof frame.slot;
-    return frame;
+    return (struct hook_frame){frames_find_slot(registers.sp, return_address), registers.fp};
 }
 
 static void enter_inlined(uintptr_t function, const struct site *hook, struct mark *mark)

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 enum {
-    PAGE = 4096,
     LARGEST_FRAME = 1 << 30,
     LONGEST_SEARCH = 1 << 20,
     MOST_SIGNAL_FRAMES = 64,
@@ -50,7 +49,7 @@ HOT bool is_stack(uintptr_t address)
     struct mark *mark = frames_peek(address);
     if (LIKELY(mark && (mark->node || mark->hook)))
         return true;
-    if (address < PAGE || !is_readable_now(address))
+    if (address < AGENT_PAGE_SIZE || !is_readable_now(address))
         return false;
     mark = frames_mark(address);
     if (mark)
@@ -64,13 +63,26 @@ HOT uint32_t node_at(uintptr_t slot)
     return mark && mark->node && mark->return_address == frames_load(slot) ? mark->node : 0;
 }
 
+static bool may_search(uintptr_t slot, uintptr_t sp)
+{
+    return slot - sp < LONGEST_SEARCH &&
+           ((slot != sp && slot % AGENT_PAGE_SIZE) || is_readable_now(slot));
+}
+
+uintptr_t frames_find_slot(uintptr_t sp, uintptr_t return_address)
+{
+    sp -= sp % sizeof sp;
+    for (uintptr_t slot = sp; may_search(slot, sp); slot += sizeof slot)
+        if (frames_load(slot) == return_address)
+            return slot;
+    return sp;
+}
+
 /* Without a rule, the best there is: the nearest mark that still holds. */
 static struct caller search(uintptr_t sp)
 {
     sp -= sp % sizeof sp;
-    for (uintptr_t slot = sp; slot < sp + LONGEST_SEARCH; slot += sizeof slot) {
-        if ((slot == sp || slot % PAGE == 0) && !is_readable_now(slot))
-            break;
+    for (uintptr_t slot = sp; may_search(slot, sp); slot += sizeof slot) {
         uint32_t node = node_at(slot);
         if (node)
             return (struct caller){node, CHANNEL_NODE_SEARCHED};

@@ -76,6 +76,9 @@ HOT bool frames_locate(const struct site *site, struct hook_registers registers,
     return true;
 }
 
+/* The nearest slot that holds the address; failing that, the top of the stack. */
+uintptr_t frames_find_slot(uintptr_t sp, uintptr_t return_address);
+
 struct caller {
     uint32_t node; /* 0 if no traced frame is below */
     uint32_t traits;

@@ -137,11 +137,9 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
     }
     if (totals->filtered_calls)
         warn(trace, "filters left out %" PRIu64 " calls", totals->filtered_calls);
-    if (totals->unplaced_calls)
-        warn(trace,
-             "the table of contexts was full, so %" PRIu64 " calls are under [unplaced]; "
-             "raise --max-contexts",
-             totals->unplaced_calls);
+    if (totals->unplaced_calls) /* reports say this by themselves */
+        options->observer.warning("the table of contexts was full, so some calls are under "
+                                  "[unplaced]; raise --max-contexts");
     if (channel->lost_threads)
         warn(trace, "only the first %d threads and processes were traced", CHANNEL_THREADS - 1);
     if (totals->searched_calls)
