@@ -112,6 +112,7 @@ static void copy_with_agent(void *context)
         (envp) = given.variables;                                                                  \
     } while (0)
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
     ADD_AGENT(envp);
@@ -185,3 +186,4 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
 DEFINE_LIST_FORM(execl, execve, false)
 DEFINE_LIST_FORM(execle, execve, true)
 DEFINE_LIST_FORM(execlp, execvpe, false)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -155,12 +155,12 @@ def test_a_full_table_is_reported_and_loses_no_call(flow):
     assert folded().total == sum(ALL_FLOWS.values()) and folded().share(r"^\[unplaced\]") > 0
 
 
-def test_code_without_unwind_information_is_traced_with_a_warning():
-    program = build(
-        "trace_registers.c", "-DWIDTH=16", INSTRUMENT, "-fno-asynchronous-unwind-tables"
-    )
-    assert "searching the stack" in complaint(program)
-    assert folded() == {"main": 1, "main;add_wide": 1, "main;add_words": 1, "main;add_list": 1}
+def test_a_caller_found_without_unwind_information_is_doubted():
+    source = "void leaf(void) {} void relay(void) { leaf(); } int main(void) { relay(); }"
+    Path("bare.c").write_text(source)
+    flags = ["-fno-asynchronous-unwind-tables", INSTRUMENT + "-exclude-function-list=relay"]
+    assert "searching the stack" in complaint(build("bare.c", "-O0", INSTRUMENT, *flags))
+    assert folded() == {"main": 1, "main;leaf": 1}
 
 
 @pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
