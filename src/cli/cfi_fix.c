@@ -27,23 +27,11 @@ struct session {
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
-    switch (key) {
-    case 'o':
-        options->output_path = argument;
-        return 0;
-    case 'v':
-        options->is_verbose = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        options->path = argument;
-        return 0;
-    case ARGP_KEY_END:
-        if (state->arg_num != 1 || !options->output_path)
-            message_usage_error(state, "give one file, and a name for its copy with -o");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    if (key != 'v')
+        return command_parse_in_and_out(key, argument, state, &options->path,
+                                        &options->output_path);
+    options->is_verbose = true;
+    return 0;
 }
 
 static void session_deinit(struct session *session)

@@ -12,26 +12,12 @@ struct options {
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
-    switch (key) {
-    case 'o':
-        options->output_path = argument;
-        return 0;
-    case 'i':
-        options->infers = true;
-        return 0;
-    case 'e':
-        options->embeds = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        options->path = argument;
-        return 0;
-    case ARGP_KEY_END:
-        if (state->arg_num != 1 || !options->output_path)
-            message_usage_error(state, "give one file, and a name for the output with -o");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+    if (key != 'i' && key != 'e')
+        return command_parse_in_and_out(key, argument, state, &options->path,
+                                        &options->output_path);
+    options->infers |= key == 'i';
+    options->embeds |= key == 'e';
+    return 0;
 }
 
 static struct error *check_output(const struct options *options, const struct elf_file *file)

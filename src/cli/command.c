@@ -49,3 +49,14 @@ int command_dispatch(const struct command_group *group, int argc, char **argv)
     argv[choice.position] = name;
     return choice.command->run(argc - choice.position, argv + choice.position);
 }
+
+error_t command_parse_in_and_out(int key, const char *argument, struct argp_state *state,
+                                 const char **path, const char **output_path)
+{
+    if (key == ARGP_KEY_END && (state->arg_num != 1 || !*output_path))
+        message_usage_error(state, "give one file, and a name for the output with -o");
+    if (key != 'o' && key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    *(key == 'o' ? output_path : path) = argument;
+    return 0;
+}

@@ -1,6 +1,7 @@
 /* The commands, and what they share: exit statuses and dispatch by name. */
 #pragma once
 
+#include <argp.h>
 #include <stddef.h>
 
 #define DEFAULT_PROFILE "backstay.data"
@@ -30,6 +31,10 @@ struct command_group {
 
 /* Runs the command that argv[1] names. */
 int command_dispatch(const struct command_group *group, int argc, char **argv);
+
+/* The part of an argp parser that takes FILE -o OUT, and requires both. */
+error_t command_parse_in_and_out(int key, const char *argument, struct argp_state *state,
+                                 const char **path, const char **output_path);
 
 int command_record(int argc, char **argv);
 int command_trace(int argc, char **argv);
