@@ -230,11 +230,26 @@ def test_a_program_that_scribbles_on_the_channel_cannot_harm_the_recorder():
     backstay("trace", *flags, "/usr/bin/python3", "-c", script, status=7)
 
 
-@pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
-def test_a_real_program_has_the_counts_that_callgrind_finds(hook):
-    source = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
-    if not source.exists():
+@pytest.fixture
+def source():
+    path = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
+    if not path.exists():
         pytest.skip("zlib's examples are not installed")
+    return path
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_inlining_changes_no_context(source, compiler):
+    hooks = [INSTRUMENT, "-D__NO_INLINE__"]  # or libc's headers would bring functions of their own
+    plain, inlined = (
+        trace(build(source, *hooks, *flags, compiler=compiler), "30", "6", "12")
+        for flags in [["-O0"], ["-O3", "-foptimize-sibling-calls"]]
+    )
+    assert plain == inlined and plain.total > 10000
+
+
+@pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
+def test_a_real_program_has_the_counts_that_callgrind_finds(source, hook):
     command = ["./prog", "30", "6", "12"]
     build(source, "-fno-inline")
     expected, calls = run_callgrind(*command)

@@ -22,7 +22,7 @@ TRACED void leaf()
 
 TRACED void large()
 {
-    volatile char buffer[4096];
+    volatile unsigned char buffer[4096];
     buffer[0] = 1;
     sink = buffer[0];
 }
@@ -155,7 +155,7 @@ TRACED void dies()
 
 #define IS(word) (strcmp(argv[i], word) == 0)
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): jumps catches it
 {
     for (int i = 1; i < argc; i++) {
         if (IS("jumps"))

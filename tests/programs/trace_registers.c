@@ -2,6 +2,10 @@
 #include <errno.h>
 #include <stdarg.h>
 
+#ifndef WIDTH
+#define WIDTH 16
+#endif
+
 typedef double wide __attribute__((vector_size(WIDTH)));
 
 #define TRACED __attribute__((noinline))
