@@ -187,6 +187,15 @@ static void take_from_owners(struct analyst *analyst, const struct region *subje
     }
 }
 
+/* Many small functions may lead into one huge one, and must not each pay for decoding it. A
+ * compiler's cold part can be tiny beside its owner, and has bounds. */
+static uint64_t allowance_for(const struct region *region)
+{
+    enum { FACTOR = 16, FOR_GUESSED = 256 << 10, FOR_BOUNDED = 1 << 20 };
+    return FACTOR * (region->range.end - region->range.start) +
+           (region_is_guessed(region) ? FOR_GUESSED : FOR_BOUNDED);
+}
+
 /* The graph holds just the region. Returns why some of it may be left without rows. */
 static enum undecided take_function(struct analyst *analyst, const struct region *region)
 {
@@ -199,6 +208,7 @@ static enum undecided take_function(struct analyst *analyst, const struct region
         take_from_owners(analyst, region, own.standing == STANDING_SHOWN);
     if (harvest_has_start(harvest) || !is_believed(analyst, region, &own))
         return own.reason;
+    analyst->flow.graph.allowance = allowance_for(region); /* so it stands as it did before */
     own = attempt_from(analyst, region, region);
     harvest->function->entry = region->range.start;
     harvest_add(harvest, &analyst->flow, &own.yield);
@@ -252,6 +262,7 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
     if (region->kind == REGION_DATA && !region->is_declared)
         return give_up(function, UNDECIDED_UNDECODABLE);
     flow_clear(flow);
+    flow->graph.allowance = allowance_for(region);
     if (!graph_add(&flow->graph, region))
         return give_up(function, UNDECIDED_TOO_LARGE);
     harvest_start(harvest, function, &flow->graph);

@@ -15,7 +15,7 @@ const char *undecided_text(enum undecided reason)
         [UNDECIDED_TWO_DEPTHS] = "it is reached at two depths of the stack",
         [UNDECIDED_FRAME_LOST] = "no register or known slot leads back to the caller",
         [UNDECIDED_UNPROVEN] = "its CFI can be neither confirmed nor refuted",
-        [UNDECIDED_TOO_LARGE] = "it has more than a million instructions, 16 MB or 128 parts",
+        [UNDECIDED_TOO_LARGE] = "it is too large, or leads into too much other code",
         [UNDECIDED_TOO_TANGLED] = "its control flow takes more than 64 passes to follow",
     };
     return texts[reason];

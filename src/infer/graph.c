@@ -123,8 +123,10 @@ bool graph_add(struct graph *graph, const struct region *region)
     if (graph_part_at(graph, region->range.start))
         return true;
     uint64_t size = region->range.end - region->range.start;
-    if (graph->parts.count == GRAPH_MAX_PARTS || size > GRAPH_MAX_BYTES - graph->node_by_byte.count)
+    if (size > graph->allowance || graph->parts.count == GRAPH_MAX_PARTS ||
+        size > GRAPH_MAX_BYTES - graph->node_by_byte.count)
         return false;
+    graph->allowance -= size;
     vector_push(&graph->parts,
                 (struct part){*region, graph->node_by_byte.count, graph->nodes.count});
     struct part *part = vector_last(&graph->parts);

@@ -40,9 +40,10 @@ struct part {
     uint32_t first_node, end_node; /* those that were decoded straight through */
 };
 
-/* Zeroed but for the regions, it is empty. */
+/* Zeroed but for the first two members, it is empty. */
 struct graph {
     struct regions *regions;
+    uint64_t allowance; /* bytes that it may still decode; emptying it gives none back */
     VECTOR(struct part) parts;
     VECTOR(struct node) nodes;
     VECTOR(struct effect) effects;

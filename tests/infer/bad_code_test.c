@@ -131,6 +131,21 @@ TEST(a_function_past_the_limit_is_undecided)
     assert_int_equal(infer_repeated(&(uint8_t){NOP}, 1, 1000000, &row), UNDECIDED_TOO_LARGE);
 }
 
+TEST(small_functions_do_not_each_decode_a_huge_one)
+{
+    enum { HUGE_SIZE = 1 << 19, JUMP = 0xe9, JUMP_SIZE = 5, JUMPS = 1000 };
+    AUTO(buffer_deinit) struct buffer bytes = {0};
+    memset(buffer_extend(&bytes, HUGE_SIZE), NOP, HUGE_SIZE);
+    bytes.bytes[0] = PUSH_RBX;
+    buffer_bytes(&bytes, (uint8_t[]){POP_RBX, RET}, 2);
+    for (unsigned i = 0; i < JUMPS; i++) {
+        buffer_integer(&bytes, JUMP, 1);
+        buffer_integer(&bytes, HUGE_SIZE + 1 - (bytes.size + JUMP_SIZE - 1), 4);
+    }
+    AUTO(code_deinit) struct code code = code_over(&bytes);
+    assert_int_equal(survey(&code, 1).verdicts[VERDICT_UNDECIDED], JUMPS);
+}
+
 TEST(a_path_into_bytes_that_do_not_decode_leaves_the_function_undecided)
 {
     static const uint8_t branch_over_data[] = {0x74, 0x01, 0x06}; /* jz 1f; .byte 6; 1: */
@@ -158,6 +173,7 @@ int main(void)
         cmocka_unit_test(damaged_code_gives_sound_results_on_any_number_of_threads),
         cmocka_unit_test(one_function_of_a_hundred_thousand_loops_is_decided),
         cmocka_unit_test(a_function_past_the_limit_is_undecided),
+        cmocka_unit_test(small_functions_do_not_each_decode_a_huge_one),
         cmocka_unit_test(a_path_into_bytes_that_do_not_decode_leaves_the_function_undecided),
         cmocka_unit_test(a_return_at_the_wrong_depth_leaves_the_function_undecided),
         cmocka_unit_test(an_address_at_two_depths_has_no_row),
