@@ -32,17 +32,46 @@ static bool is_same(const struct visitor *visitor, const struct dl_find_object *
            memcmp(visitor->id_place, visitor->id, VISITOR_ID_SIZE) == 0;
 }
 
-/* The loader gives out program headers only under its lock, but they follow the ELF header. */
+/* Whether these are the object's program headers: they then know where its dynamic section is. */
+static bool are_segments_of(const Elf64_Phdr *segments, size_t count, const struct link_map *map)
+{
+    if (!own_memory_is_readable((uintptr_t)segments) ||
+        !own_memory_is_readable((uintptr_t)(segments + count) - 1))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_DYNAMIC &&
+            map->l_addr + segments[i].p_vaddr == (uintptr_t)map->l_ld)
+            return true;
+    return false;
+}
+
+/* The loader gives out program headers only under its lock. They follow the ELF header, unless a
+ * tool has moved them to a segment at the end, where they keep their offset within a page. */
+static const Elf64_Phdr *find_segments(const struct dl_find_object *loaded)
+{
+    const Elf64_Ehdr *header = loaded->dlfo_map_start;
+    if (!own_memory_is_readable((uintptr_t)header) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phnum > SMALLEST_PAGE / sizeof(Elf64_Phdr))
+        return NULL;
+    uintptr_t first = (uintptr_t)header + header->e_phoff % SMALLEST_PAGE;
+    size_t page = 0;
+    if (header->e_phoff >= SMALLEST_PAGE)
+        page = ((uintptr_t)loaded->dlfo_map_end - (uintptr_t)header - 1) / SMALLEST_PAGE;
+    do {
+        const Elf64_Phdr *segments = (const void *)(first + page * SMALLEST_PAGE);
+        if (are_segments_of(segments, header->e_phnum, loaded->dlfo_link_map))
+            return segments;
+    } while (page--);
+    return NULL;
+}
+
 static void open_object(struct loaded_object *object, const struct dl_find_object *loaded)
 {
     const Elf64_Ehdr *header = loaded->dlfo_map_start;
-    bool has_segments = own_memory_is_readable((uintptr_t)header) &&
-                        memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-                        header->e_phoff <= SMALLEST_PAGE &&
-                        header->e_phnum <= (SMALLEST_PAGE - header->e_phoff) / sizeof(Elf64_Phdr);
-    loaded_object_init(object, loaded->dlfo_link_map->l_addr,
-                       has_segments ? (const void *)((const char *)header + header->e_phoff) : NULL,
-                       has_segments ? header->e_phnum : 0);
+    const Elf64_Phdr *segments = find_segments(loaded);
+    loaded_object_init(object, loaded->dlfo_link_map->l_addr, segments,
+                       segments ? header->e_phnum : 0);
 }
 
 /* Only the first page is sure to be readable in whatever is loaded here next. */

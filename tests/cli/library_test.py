@@ -158,6 +158,14 @@ def test_an_embedded_table_gives_a_library_inferred_rows():
     assert ends[::2] == ["no unwind information", "whole", "no unwind information"]
 
 
+def test_a_library_whose_program_headers_were_moved():
+    flags = ["-nostdlib", "-Wl,-z,noseparate-code,--build-id=none"]
+    moved = embed(plugin("bare.so", "-DFRAME=24", "-DNO_CFI", *flags), "moved.so")
+    offset = re.search(r"starting at offset (\d+)", run("readelf", "-l", moved).stdout)
+    assert int(offset[1]) >= 4096
+    assert walks_under(moved)[0][1] == "whole"
+
+
 def test_an_embedded_table_gives_a_program_inferred_rows():
     program = build("library_plugins.c", "-fno-asynchronous-unwind-tables", *SHARED)
     library = plugin("relay.so", "-DFRAME=24")
