@@ -74,10 +74,23 @@ bool binary_audit(struct binary *binary, uint64_t link_address)
     return arch_knows_code(binary->file->arch) && row_oracle_audit(&binary->oracle, link_address);
 }
 
+static void note_unusable_tables(const struct binary *binary)
+{
+    const struct row_sources *sources = &binary->sources;
+    if (sources->packed_status != PACKED_OK)
+        namer_note(binary->listener, "the packed table in %s was not used: it %s",
+                   binary->file->path, packed_status_text(sources->packed_status));
+    if (sources->sframe_error)
+        namer_note(binary->listener, "the SFrame of %s was not used: %s", binary->file->path,
+                   sources->sframe_error->message);
+}
+
 struct namer *binary_namer(struct binary *binary)
 {
-    if (!binary->namer)
+    if (!binary->namer) {
+        note_unusable_tables(binary);
         binary->namer = namer_open_elf(binary->file, binary->listener);
+    }
     return binary->namer;
 }
 

@@ -105,6 +105,17 @@ static enum walk_end answer_without_fde(struct row_oracle *oracle, uint64_t link
     return give_row(answer, file->arch->frame_pointer_row, ROW_FROM_FRAME_POINTER);
 }
 
+/* SFrame leaves out most saved registers, and a caller's CFA may be in one of them. */
+static void complete_from_code(struct row_oracle *oracle, uint64_t link_address, struct row *row)
+{
+    struct row inferred;
+    if (!infer(row_sources_inference(oracle->sources), link_address, &inferred))
+        return;
+    for (unsigned column = 0; column < ARCH_WALKED_REGISTERS; column++)
+        if (column != row->return_column && row_rule(row, column).kind == RULE_UNDEFINED)
+            row_set_rule(row, column, row_rule(&inferred, column));
+}
+
 static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde *fde,
                                      uint64_t link_address, struct row_answer *answer)
 {
@@ -120,6 +131,8 @@ static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde
     if (!find_packed(oracle, link_address, answer) &&
         cfi_fde_row(fde, link_address, &answer->row) != CFI_OK)
         return WALK_BAD_RULE;
+    if (fde->section == &oracle->sources->sframe.table.section)
+        complete_from_code(oracle, link_address, &answer->row);
     return row_lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
 }
 

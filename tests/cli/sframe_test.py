@@ -77,6 +77,22 @@ def test_record_walks_by_sframe_alone():
     assert record(program).share("^_start;.*main;outer;inner") > 0.8
 
 
+def test_record_gets_the_registers_that_sframe_omits_from_the_code():
+    Path("caller.s").write_text(
+        ".globl caller; .type caller, @function; .section .note.GNU-stack; .text\n"
+        "caller: push %rbx; mov %rsp, %rbx; and $-64, %rsp; call *%rdi\n"
+        "mov %rbx, %rsp; pop %rbx; ret; .size caller, . - caller\n"
+    )
+    Path("main.c").write_text(
+        "#include <time.h>\nvoid caller(void (*)(void)); volatile long sum;\n"
+        "void leaf(void) { for (int i = 0; i < 1000000; i++) sum++; }\n"
+        "int main(void) { while (clock() < 200000) caller(leaf); }\n"
+    )
+    source = build("-S", "main.c", output="main.s")
+    source.write_text(".cfi_sections .sframe\n" + source.read_text())
+    assert record(build(source, "caller.s")).share("^_start;.*main;caller;leaf") > 0.8
+
+
 @pytest.mark.parametrize(
     "offset, byte, cause",
     [(0, 0, "magic"), (2, 4, "version"), (4, 2, "machine"), (10, 9, "truncated")],
