@@ -68,7 +68,7 @@ static void put_records(const struct packed_draft *draft, const struct packed_re
         buffer_integer(out, pending, 1);
 }
 
-bool packed_drafts_encode(const struct packed_draft drafts[PACKED_ARRAY_COUNT], struct buffer *out)
+bool packed_drafts_encode(const struct packed_draft *drafts, struct buffer *out)
 {
     struct packed_record widths[PACKED_ARRAY_COUNT];
     for (unsigned name = 0; name < PACKED_ARRAY_COUNT; name++) {

@@ -28,7 +28,7 @@ static inline uint32_t packed_draft_intern(struct packed_draft *draft, struct pa
 void packed_draft_deinit(struct packed_draft *draft);
 
 /* Appends the shapes of all the arrays, and then their records. False if one is too wide. */
-bool packed_drafts_encode(const struct packed_draft drafts[PACKED_ARRAY_COUNT], struct buffer *out);
+bool packed_drafts_encode(const struct packed_draft *drafts, struct buffer *out);
 
 /* How many bits a number needs. */
 static inline unsigned packed_width(uint64_t number)
