@@ -62,7 +62,9 @@ def share() -> Iterator[Figure]:
     )
     lines = run(BACKSTAY, "export", "--format", "folded").output.read_text().splitlines()
     stacks = [(line, int(line.split()[-1])) for line in lines]
-    own = [(stack, n) for stack, n in stacks if re.search(r";(command_record|keep_draining);", stack)]
+    own = [
+        (stack, n) for stack, n in stacks if re.search(r";(command_record|keep_draining);", stack)
+    ]
     total = sum(n for _, n in own)
     inferring = sum(n for stack, n in own if re.search(r";(inference_|machine_code_)", stack))
     detail = f"{inferring} of {total} samples"

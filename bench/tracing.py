@@ -43,7 +43,8 @@ def cost() -> Iterator[Figure]:
     calls = ROUNDS * CALLS_PER_ROUND
     alone = cpu_seconds(FEW_CONTEXTS)
     theirs = (uftrace(FEW_CONTEXTS) - alone) / calls * 1e9
-    for flags, target in [([], 0.2), (["--counts"], 0.05)]:
+    modes: list[tuple[list[str], float]] = [([], 0.2), (["--counts"], 0.05)]
+    for flags, target in modes:
         added = (ours(FEW_CONTEXTS, *flags) - alone) / calls * 1e9
         name = " ".join(["added CPU of trace", *flags, "/ uftrace's"])
         yield Figure(name, added / theirs, f"{added:.1f} ns and {theirs:.0f} ns a call", target)

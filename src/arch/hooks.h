@@ -1,5 +1,5 @@
-/* Where the host's hook stubs meet the agent. A stub saves what its caller needs kept, and tells the
- * agent where it was called from.
+/* Where the host's hook stubs meet the agent. A stub saves what its caller needs kept, and tells
+ * the agent where it was called from.
  *
  * What the stubs call is compiled to use general registers alone. It reaches other code, such as
  * libc, only through hook_call_preserving. */

@@ -9,8 +9,8 @@ enum {
 };
 
 struct cfi_program {
-    struct row row; /* the current one; its expressions point into the section */
-    uint64_t args_size; /* bytes of pushed arguments, which a landing pad must drop */
+    struct row row;        /* the current one; its expressions point into the section */
+    uint64_t args_size;    /* bytes of pushed arguments, which a landing pad must drop */
     bool has_set_location; /* an operation so far holds an address, and so cannot be moved */
 
     const struct fde *fde;

@@ -193,7 +193,7 @@ def test_doctor_agrees_with_a_recording():
 
 @pytest.fixture
 def as_ordinary_user(monkeypatch):
-    """Records with no privilege and no lockable memory of one's own, in a folder that all may use."""
+    """Records with no privilege and no lockable memory of one's own, in a folder open to all."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("kernel.perf_event_paranoid forbids sampling to ordinary users")
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}

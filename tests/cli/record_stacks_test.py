@@ -107,7 +107,15 @@ def test_generated_code(kind, expected):
 def test_goroutines(flags, tmp_path_factory):
     cache = tmp_path_factory.getbasetemp() / "go-cache"
     environment = {**os.environ, "GOCACHE": str(cache), "CGO_ENABLED": "0", "GO111MODULE": "off"}
-    run("go", "build", f"-ldflags={flags}", "-o", "prog", PROGRAMS / "goroutines.go", env=environment)
+    run(
+        "go",
+        "build",
+        f"-ldflags={flags}",
+        "-o",
+        "prog",
+        PROGRAMS / "goroutines.go",
+        env=environment,
+    )
     assert record("./prog").share(r"^runtime\.goexit[^;]*;.*main\.work;main\.recurse") > 0.85
 
 
