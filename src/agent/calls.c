@@ -91,8 +91,8 @@ HOT bool is_counted(const struct mark *mark, uintptr_t function, uintptr_t slot)
 HOT void enter_profiled(const struct site *hook, struct hook_frame frame)
 {
     struct mark *mark = frames_mark(frame.slot);
-    if (!is_counted(mark, hook->function, frame.slot))
-        enter_frame(hook->function, hook, frame, mark, 0);
+    if (!is_counted(mark, site_function(hook), frame.slot))
+        enter_frame(site_function(hook), hook, frame, mark, 0);
 }
 
 void agent_enter_before_prologue(uintptr_t hook_return, struct hook_frame frame)
@@ -155,7 +155,7 @@ static bool enter_marked(uintptr_t function, const struct site *hook, struct mar
         return true;
     }
     if (mark->hook == (uint32_t)hook->address || owner->hook_object != hook->object ||
-        (function == hook->function && function != owner->function))
+        (function == site_function(hook) && function != owner->function))
         return false;
     enter_inlined(function, hook, mark);
     return true;

@@ -63,6 +63,16 @@ HOT uint32_t node_at(uintptr_t slot)
     return mark && mark->node && mark->return_address == frames_load(slot) ? mark->node : 0;
 }
 
+/* The same, for a frame that is known to be at the site. */
+HOT uint32_t own_node_at(uintptr_t slot, const struct site *site)
+{
+    uint32_t node = node_at(slot);
+    return node && (frames_is_plainly_own(frames_peek(slot), site) ||
+                    sites_is_within(site, contexts_node(node)->function))
+               ? node
+               : 0;
+}
+
 static bool may_search(uintptr_t slot, uintptr_t sp)
 {
     return slot - sp < LONGEST_SEARCH &&
@@ -117,7 +127,7 @@ struct caller frames_unwind(const struct site *site, struct hook_registers regis
         uintptr_t slot = step(site, &registers);
         if (!slot)
             return search(registers.sp);
-        uint32_t node = node_at(slot);
+        uint32_t node = own_node_at(slot, site);
         if (node || !frames_load(slot))
             return (struct caller){node};
         bool was_interrupted = site->kind == SITE_SIGNAL;

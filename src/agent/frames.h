@@ -6,9 +6,11 @@
  */
 #pragma once
 
+#include "agent/contexts.h"
 #include "agent/sites.h"
 
-/* A mark holds while its slot still has the return address. */
+/* A mark holds while its slot still has the return address. Without an exit hook it outlasts its
+ * call, and the same site may call another function, so the frame must also run the marked one. */
 struct mark {
     uintptr_t return_address;
     uint32_t node; /* the innermost context in the frame, or 0 */
@@ -86,6 +88,12 @@ struct caller {
 
 struct caller frames_unwind(const struct site *site, struct hook_registers registers);
 
+/* Whether the mark belongs to the frame that is at the site; false if that takes a closer look. */
+HOT bool frames_is_plainly_own(const struct mark *mark, const struct site *site)
+{
+    return mark->hook || contexts_node(mark->node)->function == site_function(site);
+}
+
 /* The context from which the frame was called; `site` is that of its return address. */
 HOT struct caller frames_caller(const struct site *site, struct hook_frame frame)
 {
@@ -93,7 +101,7 @@ HOT struct caller frames_caller(const struct site *site, struct hook_frame frame
     uintptr_t slot = frames_cfa_sum(site, registers) - sizeof slot;
     const struct mark *mark = frames_peek(slot);
     if (LIKELY(site->kind == SITE_PLAIN && slot > frame.slot && mark && mark->node &&
-               mark->return_address == frames_load(slot)))
+               mark->return_address == frames_load(slot) && frames_is_plainly_own(mark, site)))
         return (struct caller){mark->node};
     return frames_unwind(site, registers);
 }

@@ -4,7 +4,7 @@
 #include "cfi/program.h"
 #include "cfi/table.h"
 
-enum { MOST_PROBES = 64 };
+enum { MOST_PROBES = 64, MOST_PADDING = 64 };
 
 struct site sites[1 << SITE_BITS];
 
@@ -62,6 +62,26 @@ static enum site_kind take_row(struct site *site, const struct row *row)
     return row->cfa.kind == RULE_SUM ? SITE_PLAIN : SITE_LOADED;
 }
 
+static bool starts_with_frame(const struct fde *fde)
+{
+    struct row row;
+    return cfi_fde_row(fde, fde->start, &row) == CFI_OK &&
+           (row.cfa.base != hook_arch->sp || row.cfa.offset != ARCH_WORD_SIZE);
+}
+
+/* The FDE of a cold part follows its function's. So does that of the next function, but its code
+ * follows too, and starts without a frame. */
+static uintptr_t find_part(const struct fde *fde)
+{
+    struct fde next;
+    size_t offset = fde->offset;
+    if (cfi_next_fde(fde->section, &offset, &next) != CFI_OK ||
+        cfi_next_fde(fde->section, &offset, &next) != CFI_OK)
+        return fde->start;
+    bool is_part = next.start - fde->end >= MOST_PADDING || starts_with_frame(&next);
+    return is_part ? next.start : fde->start;
+}
+
 static enum site_kind read_rule(struct site *site, const struct object_extent *object)
 {
     struct cfi_table table;
@@ -70,7 +90,8 @@ static enum site_kind read_rule(struct site *site, const struct object_extent *o
     if (!object || !open_table(object, &table))
         return SITE_NO_RULE;
     if (cfi_table_find_fde(&table, site->address, &fde) == CFI_OK) {
-        site->function = fde.start;
+        site->function_offset = fde.start - site->address;
+        site->part_offset = find_part(&fde) - site->address;
         return cfi_fde_row(&fde, site->address, &row) == CFI_OK ? take_row(site, &row)
                                                                 : SITE_NO_RULE;
     }
@@ -85,7 +106,7 @@ static void read_site(void *context)
     if (!objects_find(site->address))
         objects_update();
     const struct object_extent *object = objects_find(site->address);
-    struct site read = {site->address, site->address, object ? object->number : 0};
+    struct site read = {site->address, .object = object ? object->number : 0};
     enum site_kind kind = read_rule(&read, object);
     *site = read;
     site->kind = kind;
@@ -116,6 +137,14 @@ const struct site *sites_learn(uintptr_t address, struct site *spare)
     if (!site->kind)
         agent_run_aside(read_site, site);
     return site;
+}
+
+bool sites_is_within(const struct site *site, uintptr_t function)
+{
+    struct site spare;
+    const struct site *entry = sites_get(function, &spare);
+    return site_function(site) == site_function(entry) ||
+           site_function(site) == function + entry->part_offset;
 }
 
 void sites_forget(uintptr_t start, uintptr_t end)

@@ -20,7 +20,8 @@ enum site_base { SITE_BASE_NONE, SITE_BASE_SP, SITE_BASE_FP, SITE_BASE_CFA };
 
 struct site {
     _Atomic uintptr_t address;
-    uintptr_t function; /* where the FDE starts, or else the address */
+    int32_t function_offset; /* from the address to where the FDE starts, or else 0 */
+    int32_t part_offset;     /* likewise to the function's split-off part, or else the same */
     uint32_t object;
     int32_t cfa_offset;
     int16_t fp_offset, return_offset; /* of where they are saved */
@@ -30,6 +31,11 @@ struct site {
 
 extern HIDDEN struct site sites[1 << SITE_BITS];
 
+HOT uintptr_t site_function(const struct site *site)
+{
+    return site->address + site->function_offset;
+}
+
 const struct site *sites_learn(uintptr_t address, struct site *spare);
 
 /* The spare is used if the table is full. */
@@ -38,6 +44,9 @@ HOT const struct site *sites_get(uintptr_t address, struct site *spare)
     const struct site *site = &sites[hash_number(address) >> (64 - SITE_BITS)];
     return LIKELY(site->address == address && site->kind) ? site : sites_learn(address, spare);
 }
+
+/* Whether the site lies in the function, or in a part that the compiler split off from it. */
+bool sites_is_within(const struct site *site, uintptr_t function);
 
 /* For code that has been unloaded. */
 void sites_forget(uintptr_t start, uintptr_t end);
