@@ -18,6 +18,18 @@ static void await_room(void *context)
         round = channel->event_round;
 }
 
+/* False if another event has taken the place. */
+HOT bool fill(uint64_t position, struct channel_event event)
+{
+    struct channel_event *place = &agent.channel->events[position % CHANNEL_EVENTS];
+    union {
+        struct channel_event event;
+        uint64_t words[2];
+    } old = {{place->ticks, place->node, place->stamp}}, fresh = {event};
+    return !channel_event_is_filled(position, old.event.stamp) &&
+           hook_replace_pair(place, old.words, fresh.words);
+}
+
 void timeline_add(uint32_t node, uint64_t ticks, bool is_return)
 {
     struct channel *channel = agent.channel;
@@ -25,14 +37,15 @@ void timeline_add(uint32_t node, uint64_t ticks, bool is_return)
         node = contexts_adopt(node);
     if (!node || channel->is_closed || agent_thread.shared->is_hidden)
         return;
-    uint64_t position = channel->events_claimed++;
-    if (!has_room(position))
-        agent_run_aside(await_room, &position);
-    if (!has_room(position))
-        return;
-    struct channel_event *event = &channel->events[position % CHANNEL_EVENTS];
-    event->ticks = ticks;
-    event->node = node;
-    atomic_store_explicit(&event->stamp, channel_event_stamp(position, is_return),
-                          memory_order_release);
+    uint64_t position = channel->events_hint, taken = channel->events_taken;
+    for (position = MAX(position, taken);; position++) {
+        if (!has_room(position))
+            agent_run_aside(await_room, &position);
+        if (!has_room(position))
+            return;
+        if (fill(position,
+                 (struct channel_event){ticks, node, channel_event_stamp(position, is_return)}))
+            break;
+    }
+    atomic_store_explicit(&channel->events_hint, position + 1, memory_order_relaxed);
 }

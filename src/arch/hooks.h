@@ -5,6 +5,7 @@
  * libc, only through hook_call_preserving. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The place on the stack of a function that has been entered. */
@@ -42,6 +43,19 @@ static inline uint64_t hook_ticks(void)
 static inline void hook_increment(uint64_t *counter) // NOLINT(readability-non-const-parameter)
 {
     __asm__("incq %0" : "+m"(*counter) : : "cc");
+}
+
+/* Replaces 16 aligned bytes at once, for all threads, if they are still as expected. */
+static inline bool hook_replace_pair(void *pair, const uint64_t expected[2],
+                                     const uint64_t fresh[2])
+{
+    bool is_replaced;
+    uint64_t low = expected[0], high = expected[1];
+    __asm__ volatile("lock cmpxchg16b (%3)"
+                     : "=@ccz"(is_replaced), "+a"(low), "+d"(high)
+                     : "r"(pair), "b"(fresh[0]), "c"(fresh[1])
+                     : "memory");
+    return is_replaced;
 }
 
 /* The rest is the agent's. All of it is safe in a signal handler, and keeps errno. `hook_return` is

@@ -75,11 +75,12 @@ struct channel_node {
     uint64_t own_ticks;
 };
 
-/* An entry or a return, for the timeline. */
+/* An entry or a return, for the timeline. One write both claims and fills its place, so a thread
+ * that is killed or jumps away leaves no hole for others to wait at. */
 struct channel_event {
-    uint64_t ticks;
+    _Alignas(16) uint64_t ticks;
     uint32_t node;
-    _Atomic uint32_t stamp; /* written last: see channel_event_stamp */
+    _Atomic uint32_t stamp; /* see channel_event_stamp */
 };
 
 /* What hooks add to the own time of callees, and of their caller, in CHANNEL_COST_CALLS calls. */
@@ -102,7 +103,7 @@ struct channel {
     _Atomic uint64_t lost_calls;   /* for which there was no node at all */
     _Atomic uint32_t lost_threads; /* that found no room, and were not traced */
 
-    _Alignas(64) _Atomic uint64_t events_claimed;
+    _Alignas(64) _Atomic uint64_t events_hint; /* all places before this are filled */
     _Alignas(64) _Atomic uint64_t events_taken;
     _Atomic uint32_t event_round; /* a futex that the recorder raises when it has taken some */
 
@@ -117,6 +118,11 @@ struct channel {
 static inline uint32_t channel_event_stamp(uint64_t position, bool is_return)
 {
     return (uint32_t)(position / CHANNEL_EVENTS + 1) << 1 | is_return;
+}
+
+static inline bool channel_event_is_filled(uint64_t position, uint32_t stamp)
+{
+    return stamp >= channel_event_stamp(position, false);
 }
 
 static inline uint64_t channel_size(uint32_t node_capacity)

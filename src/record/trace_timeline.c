@@ -2,9 +2,6 @@
 
 #include "record/trace_channel.h"
 
-/* A thread that has claimed a place and stays silent for this long was killed, or jumped away. */
-static const uint64_t longest_stall_ns = 2 * SECOND;
-
 struct open_call {
     uint64_t start_ticks; /* 0 if it is not open */
     uint32_t outer;       /* the call that was innermost before it */
@@ -68,29 +65,18 @@ static void take(struct trace_timeline *timeline, uint32_t node, uint64_t ticks,
     *innermost = node;
 }
 
-static bool has_stalled(struct trace_timeline *timeline)
-{
-    uint64_t now_ns = clock_now_ns();
-    if (!timeline->stalled_since_ns)
-        timeline->stalled_since_ns = now_ns;
-    return now_ns - timeline->stalled_since_ns > longest_stall_ns;
-}
-
-static void drain(struct trace_timeline *timeline, bool is_last)
+void trace_timeline_drain(struct trace_timeline *timeline)
 {
     struct channel *channel = timeline->tree->objects->channel;
-    uint64_t claimed = channel->events_claimed;
-    uint64_t end = MIN(claimed, timeline->position + CHANNEL_EVENTS);
-    if (!timeline->tick_ns && timeline->position < end)
-        timeline->tick_ns = trace_clock_tick_ns(timeline->clock);
-    for (; timeline->position < end; timeline->position++) {
+    for (uint64_t end = timeline->position + CHANNEL_EVENTS; timeline->position < end;
+         timeline->position++) {
         const struct channel_event *event = &channel->events[timeline->position % CHANNEL_EVENTS];
         uint32_t stamp = event->stamp;
-        if (stamp == channel_event_stamp(timeline->position, stamp & 1))
-            take(timeline, event->node, event->ticks, stamp & 1);
-        else if (!is_last && !has_stalled(timeline))
+        if (!channel_event_is_filled(timeline->position, stamp))
             break;
-        timeline->stalled_since_ns = 0;
+        if (!timeline->tick_ns)
+            timeline->tick_ns = trace_clock_tick_ns(timeline->clock);
+        take(timeline, event->node, event->ticks, stamp & 1);
     }
     if (channel->events_taken != timeline->position) {
         channel->events_taken = timeline->position;
@@ -98,14 +84,9 @@ static void drain(struct trace_timeline *timeline, bool is_last)
     }
 }
 
-void trace_timeline_drain(struct trace_timeline *timeline)
-{
-    drain(timeline, false);
-}
-
 void trace_timeline_finish(struct trace_timeline *timeline)
 {
-    drain(timeline, true);
+    trace_timeline_drain(timeline);
     const struct channel_thread *threads = timeline->tree->objects->channel->threads;
     for (size_t thread = 0; thread < timeline->innermost.count; thread++)
         while (timeline->innermost.items[thread])

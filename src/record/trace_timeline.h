@@ -8,7 +8,7 @@ struct trace_timeline {
     struct trace_tree *tree;
     const struct trace_clock *clock;
     double tick_ns; /* fixed at the first event, so that calls nest */
-    uint64_t position, stalled_since_ns;
+    uint64_t position;
     VECTOR(struct open_call) calls; /* by the channel's node, which is open only once at a time */
     VECTOR(uint32_t) innermost;     /* the node, by the channel's thread */
     uint64_t written_count;

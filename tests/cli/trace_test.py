@@ -120,6 +120,13 @@ def test_signals_may_interrupt_hooks(hook, flag):
     assert stacks.total == 2 * int(ticks)
 
 
+def test_hooks_that_are_abandoned_do_not_hold_up_the_timeline():
+    program = build("trace_abandon.c", INSTRUMENT)
+    assert trace(program, flags=["--timeline", "--only=last"]) == {"last": 70000}
+    events = json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]
+    assert sum(event["ph"] in "XB" for event in events) == 70000
+
+
 def test_a_killed_program_keeps_its_counts_and_time(flow):
     assert trace(flow, "dies", status=137) == {"main": 1, "main;dies": 1, "main;dies;leaf": 1}
     assert 49e6 < folded("--metric", "time")["main;dies"] < 60e9
