@@ -125,6 +125,15 @@ HOT struct hook_frame locate(const struct site *hook, struct hook_registers regi
     return (struct hook_frame){frames_find_slot(registers.sp, return_address), registers.fp};
 }
 
+/* The inlined calls inside `outer` were left unnoticed, and have been taken for callers since. */
+static void abandon(uint32_t innermost, uint32_t outer)
+{
+    for (struct channel_node *node = contexts_node(innermost);
+         node != contexts_node(outer) && node->traits & CHANNEL_NODE_INLINED;
+         node = contexts_node(node->parent))
+        node->traits |= CHANNEL_NODE_ABANDONED;
+}
+
 static void enter_inlined(uintptr_t function, const struct site *hook, struct mark *mark)
 {
     uint32_t parent = mark->node;
@@ -133,6 +142,8 @@ static void enter_inlined(uintptr_t function, const struct site *hook, struct ma
          open->traits & CHANNEL_NODE_INLINED; open = contexts_node(open->parent))
         if (open->site == hook->address)
             parent = open->parent;
+    if (!LIKELY(parent == mark->node))
+        abandon(mark->node, parent);
     struct context_key key = {function, hook->address, parent, hook->object, hook->object};
     uint32_t node = count(key, CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_INLINED);
     clock_in(parent, node, false);
@@ -195,6 +206,8 @@ void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_re
     for (; node->function != function; node = contexts_node(number = node->parent))
         if (!(node->traits & CHANNEL_NODE_INLINED))
             return;
+    if (!LIKELY(number == mark->node))
+        abandon(mark->node, number);
     mark->node = node->traits & CHANNEL_NODE_INLINED ? node->parent : 0;
     clock_in(number, node->parent, true);
 }

@@ -125,6 +125,21 @@ PRINTF_LIKE(2) static void warn(struct trace *trace, const char *format, ...)
     trace->options->observer.warning(text);
 }
 
+static void warn_of_abandoned(struct trace *trace, const struct channel_node *node)
+{
+    struct walk_frame function =
+        trace_objects_resolve(&trace->objects, node->function_object, node->function);
+    struct binary *binary = images_get(&trace->images, function.image)->binary;
+    const struct place *places = &(struct place){"one without a name"};
+    if (binary)
+        binary_locate(binary, function.link_address, &places);
+    warn(trace,
+         "an exception or a jump left inlined functions, such as %s, without their exit hooks, so "
+         "later calls and time may wrongly stand under them; build with -fno-inline, or with "
+         "clang's -finstrument-functions-after-inlining",
+         places->function);
+}
+
 static void write_caveats(struct trace *trace, const struct trace_totals *totals)
 {
     const struct trace_options *options = trace->options;
@@ -140,6 +155,8 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
     if (totals->unplaced_calls) /* reports say this by themselves */
         options->observer.warning("the table of contexts was full, so some calls are under "
                                   "[unplaced]; raise --max-contexts");
+    if (totals->abandoned_node)
+        warn_of_abandoned(trace, &channel->nodes[totals->abandoned_node]);
     if (channel->lost_threads)
         warn(trace, "only the first %d threads and processes were traced", CHANNEL_THREADS - 1);
     if (totals->searched_calls)

@@ -197,6 +197,8 @@ static void write_count(struct trace_tree *tree, uint32_t number, double tick_ns
     if (traits & CHANNEL_NODE_SEARCHED && is_search_borne_out(tree, node, context))
         traits &= ~CHANNEL_NODE_SEARCHED;
     add_to_totals(totals, calls, traits);
+    if (traits & CHANNEL_NODE_ABANDONED && calls && !totals->abandoned_node)
+        totals->abandoned_node = number;
     totals->filtered_calls += made - calls;
 }
 

@@ -18,6 +18,7 @@ struct trace_context {
 struct trace_totals {
     uint64_t calls, timed_calls, patched_calls, unplaced_calls, searched_calls, filtered_calls;
     size_t context_count, thread_count;
+    uint32_t abandoned_node; /* the channel's first that has this trait, or 0 */
 };
 
 struct trace_tree {

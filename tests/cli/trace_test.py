@@ -198,6 +198,16 @@ def test_a_setuid_program_is_named_as_such(flow):
     assert "setuid" in complaint("./prog", "callbacks")
 
 
+@pytest.mark.parametrize("compiler, is_doubted", [("g++", False), ("clang++", True)])
+def test_an_inlined_function_left_without_its_exit_hook_is_named(compiler, is_doubted):
+    Path("throw.cc").write_text(
+        "__attribute__((always_inline)) inline void fail() { throw 1; }\n"
+        "int main() { try { fail(); } catch (int) {} }"
+    )
+    warnings = complaint(build("throw.cc", INSTRUMENT, compiler=compiler))
+    assert ("inlined functions, such as fail," in warnings) == is_doubted
+
+
 def test_a_missing_program_gives_the_status_of_a_shell():
     assert "not found" in complaint("no-such-program", status=127)
 
