@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,12 +18,15 @@ enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
 /* A fork zeroes this page: the threads that held side stacks are not in the child. */
 static struct {
     _Alignas(AGENT_PAGE_SIZE) int pid;
+    _Atomic uint32_t first_thread;
     _Atomic bool is_stack_taken[SIDE_STACKS];
 } process;
 
 struct agent agent = {.pid = &process.pid};
 _Thread_local struct agent_thread agent_thread = {AGENT_UNKNOWN};
 
+static pthread_key_t exit_key;
+static bool has_exit_key;
 static char side_stacks[SIDE_STACKS][SIDE_STACK_SIZE];
 
 struct errand {
@@ -76,6 +80,12 @@ void *agent_reserve(size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+static void end_thread(void *unused)
+{
+    (void)unused;
+    calls_settle_time();
+}
+
 static void start_process(void)
 {
     static _Atomic bool has_started;
@@ -85,6 +95,7 @@ static void start_process(void)
     struct channel *channel = notices_forks ? connection_open() : NULL;
     if (channel)
         agent = (struct agent){channel, channel->mode, channel->node_capacity, &process.pid};
+    has_exit_key = agent.mode != CHANNEL_COUNTS && pthread_key_create(&exit_key, end_thread) == 0;
 }
 
 static void update_objects(void *unused)
@@ -102,6 +113,7 @@ static void describe_thread(struct channel_thread *thread)
         thread->process_name[i] = program[i];
     prctl(PR_GET_NAME, thread->name);
     thread->pid = *agent.pid;
+    thread->first_thread = process.first_thread;
     thread->tid = gettid();
     thread->last_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
 }
@@ -121,7 +133,10 @@ static void start_thread(void *context)
     uint32_t number = ++channel->thread_count;
     if (number >= CHANNEL_THREADS)
         return;
+    atomic_compare_exchange_strong(&process.first_thread, &(uint32_t){0}, number);
     describe_thread(&channel->threads[number]);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, &exit_key);
     agent_thread.number = number;
     agent_thread.shared = &channel->threads[number];
     *pid = *agent.pid;

@@ -48,8 +48,9 @@ struct channel_thread {
     _Alignas(64) uint64_t last_ticks; /* its time is accounted for up to here */
     uint32_t running_node;            /* where the time since then belongs */
     uint32_t pid, tid;
-    uint8_t is_settled; /* the time since then is not its own: it has called exec or exit */
-    uint8_t is_hidden;  /* its calls are the agent's own, made to measure their cost */
+    uint32_t first_thread; /* of its process, since the last fork or exec */
+    uint8_t is_settled;    /* the time since then is not its own: it has ended, or called exec */
+    uint8_t is_hidden;     /* its calls are the agent's own, made to measure their cost */
     char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
 };
 

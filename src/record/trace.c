@@ -96,25 +96,6 @@ static struct error *serve(struct trace *trace)
     return NULL;
 }
 
-/* A program that crashes or calls _exit reaches no hook, but its first thread ran until now. */
-static void settle_first_thread(struct trace *trace)
-{
-    struct channel *channel = trace->channel.shared;
-    uint32_t count = channel->thread_count;
-    for (uint32_t number = MIN(count, CHANNEL_THREADS - 1); number; number--) {
-        struct channel_thread *thread = &channel->threads[number];
-        if (thread->tid != (uint32_t)trace->supervisor.launch.pid || thread->is_hidden)
-            continue;
-        uint64_t now = hook_ticks();
-        uint32_t node = thread->running_node;
-        if (!thread->is_settled && node && node < trace->channel.node_capacity) {
-            channel->nodes[node].own_ticks += now - MIN(thread->last_ticks, now);
-            thread->last_ticks = now;
-        }
-        return;
-    }
-}
-
 PRINTF_LIKE(2) static void warn(struct trace *trace, const char *format, ...)
 {
     va_list arguments;
@@ -220,7 +201,7 @@ static struct error *finish(struct trace *trace)
     struct trace_result *result = trace->result;
     result->duration_ns = clock_now_ns() - trace->clock.start_ns;
     if (trace->supervisor.has_program_ended && trace->options->mode != CHANNEL_COUNTS)
-        settle_first_thread(trace);
+        trace_channel_settle(&trace->channel, trace->supervisor.launch.pid);
     struct launch_outcome outcome = supervisor_conclude(&trace->supervisor, trace->writer);
     write_calls(trace);
     profile_write_totals(

@@ -11,7 +11,9 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "arch/hooks.h"
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/memory.h"
 
 #define AGENT_NAME "libbackstay-agent"
@@ -128,6 +130,29 @@ void trace_channel_close(struct trace_channel *channel)
     if (atomic_exchange(&channel->is_listening, false)) {
         trace_channel_raise(&channel->shared->doorbell);
         pthread_join(channel->listener, NULL);
+    }
+}
+
+void trace_channel_settle(struct trace_channel *channel, uint32_t ended_pid)
+{
+    struct channel_thread *threads = channel->shared->threads;
+    uint32_t claimed = channel->shared->thread_count, count = MIN(claimed, CHANNEL_THREADS - 1) + 1;
+    AUTO_FREE uint64_t *ends = xcalloc(count, sizeof *ends); /* by first thread */
+    uint32_t ended = 0;
+    for (uint32_t number = 1; number < count; number++) {
+        uint32_t first = threads[number].first_thread % count;
+        ends[first] = MAX(ends[first], threads[number].last_ticks);
+        ended = threads[number].pid == ended_pid ? first : ended;
+    }
+    ends[ended] = hook_ticks();
+    for (struct channel_thread *thread = threads + 1; thread != threads + count; thread++) {
+        uint64_t end = ends[thread->first_thread % count];
+        uint32_t node = thread->running_node;
+        if (!thread->is_settled && node && node < channel->node_capacity &&
+            end > thread->last_ticks) {
+            channel->shared->nodes[node].own_ticks += end - thread->last_ticks;
+            thread->last_ticks = end;
+        }
     }
 }
 

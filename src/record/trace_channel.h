@@ -22,6 +22,10 @@ MUST_CHECK struct error *trace_channel_init(struct trace_channel *channel, enum 
                                             uint32_t node_capacity);
 void trace_channel_deinit(struct trace_channel *channel);
 
+/* Gives each thread that was cut short the time from its last hook to the end of its process. That
+ * is now for `ended_pid`, and for others the last sign of life from any of their threads. */
+void trace_channel_settle(struct trace_channel *channel, uint32_t ended_pid);
+
 /* Starts the thread that makes `bell_fd` work. */
 MUST_CHECK struct error *trace_channel_listen(struct trace_channel *channel);
 

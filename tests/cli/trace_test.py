@@ -208,6 +208,13 @@ def test_an_inlined_function_left_without_its_exit_hook_is_named(compiler, is_do
     assert ("inlined functions, such as fail," in warnings) == is_doubted
 
 
+@pytest.mark.parametrize("arguments", [[], ["child"]])
+def test_time_after_a_threads_last_hook_lasts_until_it_ends(arguments):
+    trace(build("trace_ends.c", INSTRUMENT, "-pthread"), *arguments)
+    times = folded("--metric", "time")
+    assert 49e6 < times["quits"] < times["stays"] - 40e6
+
+
 def test_a_missing_program_gives_the_status_of_a_shell():
     assert "not found" in complaint("no-such-program", status=127)
 
