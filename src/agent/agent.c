@@ -19,6 +19,7 @@ enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
 static struct {
     _Alignas(AGENT_PAGE_SIZE) int pid;
     _Atomic uint32_t first_thread;
+    bool is_unforked;
     _Atomic bool is_stack_taken[SIDE_STACKS];
 } process;
 
@@ -91,6 +92,7 @@ static void start_process(void)
     static _Atomic bool has_started;
     if (atomic_exchange(&has_started, true))
         return;
+    process.is_unforked = true;
     bool notices_forks = madvise(&process, sizeof process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? connection_open() : NULL;
     if (channel)
@@ -200,4 +202,7 @@ __attribute__((constructor(101))) static void begin(void)
 __attribute__((destructor(101))) static void end(void)
 {
     calls_settle_time();
+    /* After a fork, the loader's lock may be held by a thread that is gone. */
+    if (process.is_unforked)
+        agent_notice_objects();
 }

@@ -95,10 +95,9 @@ static struct object *find_room(void)
     return object_count < MOST_OBJECTS ? &objects[object_count++] : NULL;
 }
 
-static int announce_if_new(struct dl_phdr_info *info, size_t size, void *unused)
+static int announce_if_new(struct dl_phdr_info *info, size_t size, void *is_opened)
 {
     (void)size;
-    (void)unused;
     struct object_extent extent;
     uintptr_t code_address = measure(info, &extent), own_address = (uintptr_t)objects;
     struct object *object = code_address && !find_known(info, &extent) ? find_room() : NULL;
@@ -111,6 +110,7 @@ static int announce_if_new(struct dl_phdr_info *info, size_t size, void *unused)
     shared->pid = gettid();
     shared->is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
     shared->is_agent = extent.start <= own_address && own_address < extent.end;
+    shared->is_opened = *(bool *)is_opened;
     shared->is_announced = true;
     *object = (struct object){
         extent, {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum}, .is_new = true};
@@ -138,7 +138,7 @@ static int update(struct dl_phdr_info *info, size_t size, void *unused)
     if (info->dlpi_subs != unloads)
         forget_unloaded();
     if (info->dlpi_adds != loads || !object_count)
-        dl_iterate_phdr(announce_if_new, NULL);
+        dl_iterate_phdr(announce_if_new, &(bool){object_count != 0});
     loads = info->dlpi_adds;
     unloads = info->dlpi_subs;
     for (struct object *object = objects; object != objects + object_count; object++) {

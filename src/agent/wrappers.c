@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,6 +39,7 @@ __attribute__((constructor)) static void prepare(void)
 EXPORTED int dlclose(void *handle)
 {
     prepare();
+    agent_notice_objects(); /* the last chance, for one that has no start-up code */
     int result = real_dlclose(handle);
     agent_notice_objects();
     return result;
@@ -97,6 +99,31 @@ static void copy_with_agent(void *context)
     given->variables = given->copy;
 }
 
+/* The recorder looks later whether the agent could enter the program. */
+static void list_program(void *name)
+{
+    struct channel *channel = agent.channel;
+    char folder[CHANNEL_PATH_SIZE] = "", path[CHANNEL_PATH_SIZE];
+    const char *slash = strchr(name, '/');
+    if (slash && (access(name, X_OK) != 0 || (slash != name && !getcwd(folder, sizeof folder))))
+        return;
+    if (snprintf(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", (char *)name) >=
+        CHANNEL_PATH_SIZE)
+        return;
+    for (uint32_t i = 1; i <= channel->program_count; i++)
+        if (i == CHANNEL_PROGRAMS - 1 || strncmp(channel->programs[i], path, sizeof path) == 0)
+            return;
+    uint32_t number = ++channel->program_count;
+    if (number < CHANNEL_PROGRAMS)
+        memcpy(channel->programs[number], path, strlen(path) + 1);
+}
+
+static void announce(const char *name)
+{
+    if (agent.channel && name)
+        agent_run_aside(list_program, (void *)name);
+}
+
 /* Replaces `envp` for the rest of the calling function. */
 #define ADD_AGENT(envp)                                                                            \
     do {                                                                                           \
@@ -116,12 +143,14 @@ static void copy_with_agent(void *context)
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
     ADD_AGENT(envp);
+    announce(path);
     return real_execve(path, argv, envp);
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     ADD_AGENT(envp);
+    announce(file);
     return real_execvpe(file, argv, envp);
 }
 
@@ -136,6 +165,7 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
                          char *const envp[])
 {
     ADD_AGENT(envp);
+    announce(path);
     return real_posix_spawn(pid, path, actions, attributes, argv, envp);
 }
 
@@ -144,6 +174,7 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
                           char *const envp[])
 {
     ADD_AGENT(envp);
+    announce(file);
     return real_posix_spawnp(pid, file, actions, attributes, argv, envp);
 }
 

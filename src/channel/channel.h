@@ -22,6 +22,8 @@ enum {
     CHANNEL_THREADS = 1 << 18,
     CHANNEL_ANSWER_BYTES = 64 << 20,
     CHANNEL_EVENTS = 1 << 17,
+    CHANNEL_PROGRAMS = 1 << 10,
+    CHANNEL_PATH_SIZE = 1 << 10,
     CHANNEL_NAME_SIZE = 16,
     CHANNEL_COST_CALLS = 256,
 };
@@ -38,6 +40,7 @@ struct channel_object {
     uint64_t load_bias;
     uint32_t pid;
     uint8_t is_program, is_agent;
+    uint8_t is_opened;            /* it came after the program had started */
     _Atomic uint8_t is_announced; /* the agent has written the above */
     _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
     uint32_t answer_offset, answer_size;
@@ -101,7 +104,7 @@ struct channel {
     _Atomic uint8_t is_cost_claimed; /* an agent has set out to measure it */
     struct channel_cost cost;
 
-    _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count;
+    _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count, program_count;
     _Atomic uint64_t lost_calls;   /* for which there was no node at all */
     _Atomic uint32_t lost_threads; /* that found no room, and were not traced */
 
@@ -112,6 +115,8 @@ struct channel {
     struct channel_event events[CHANNEL_EVENTS]; /* a ring */
     struct channel_object objects[CHANNEL_OBJECTS];
     struct channel_thread threads[CHANNEL_THREADS];
+    char programs[CHANNEL_PROGRAMS]
+                 [CHANNEL_PATH_SIZE]; /* that were started: a path, or a command */
     uint8_t answers[CHANNEL_ANSWER_BYTES];
     struct channel_node nodes[];
 };

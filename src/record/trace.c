@@ -121,6 +121,26 @@ static void warn_of_abandoned(struct trace *trace, const struct channel_node *no
          places->function);
 }
 
+static void warn_of_untraced_files(struct trace *trace)
+{
+    const struct channel *channel = trace->channel.shared;
+    for (uint32_t i = 1; i <= channel->program_count && i < CHANNEL_PROGRAMS; i++) {
+        AUTO_FREE char *program = xformat("%.*s", CHANNEL_PATH_SIZE - 1, channel->programs[i]);
+        const char *obstacle = trace_advice_obstacle(program);
+        if (obstacle)
+            warn(trace, "%s was started but not traced: %s", program, obstacle);
+    }
+    VECTOR_EACH(answer, &trace->objects.answers) {
+        const struct image *image = images_get(&trace->images, answer->image);
+        if (answer->size && answer->was_opened &&
+            !trace_advice_has_start_up_code(binary_file(image->binary)))
+            warn(trace,
+                 "%s has no start-up code, so it was patched late and calls may be missing; link "
+                 "it without -nostartfiles and -nostdlib, or name it in LD_PRELOAD",
+                 image->path);
+    }
+}
+
 static void write_caveats(struct trace *trace, const struct trace_totals *totals)
 {
     const struct trace_options *options = trace->options;
@@ -131,6 +151,7 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
                                                       trace->channel.archive_path);
         warn(trace, "%s", advice);
     }
+    warn_of_untraced_files(trace);
     if (totals->filtered_calls)
         warn(trace, "filters left out %" PRIu64 " calls", totals->filtered_calls);
     if (totals->unplaced_calls) /* reports say this by themselves */

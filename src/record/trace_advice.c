@@ -1,7 +1,8 @@
 #include "record/trace_advice.h"
 
+#include "arch/host.h"
 #include "base/text.h"
-#include "binary/elf_file.h"
+#include "channel/channel.h"
 
 /* The file that exec would run, or NULL if that is no ELF file. */
 static struct elf_file *open_program(const char *command)
@@ -78,4 +79,21 @@ char *trace_advice_explain(const char *command, bool has_agent_started, const ch
                    "with -pg or -fpatchable-function-entry=5 (counts), or trace it as it is with "
                    "--patch",
                    command);
+}
+
+const char *trace_advice_obstacle(const char *command)
+{
+    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    if (!file || has_string(file, ".rodata", CHANNEL_VARIABLE))
+        return NULL;
+    if (changes_identity(&file->status))
+        return "it is setuid or setgid";
+    if (!elf_file_find_segment(file, PT_INTERP))
+        return has_string(file, ".dynstr", "_rtld_global") ? NULL : "it is statically linked";
+    return file->arch == host_arch ? NULL : "it is for another kind of processor";
+}
+
+bool trace_advice_has_start_up_code(const struct elf_file *library)
+{
+    return has_symbol(library, "__gmon_start__");
 }

@@ -4,10 +4,6 @@
 #include "record/proc.h"
 #include "record/trace_channel.h"
 
-struct trace_answer {
-    uint32_t image, offset, size;
-};
-
 void trace_objects_deinit(struct trace_objects *objects)
 {
     vector_deinit(&objects->all);
@@ -63,6 +59,7 @@ static struct trace_object answer(struct trace_objects *objects, struct channel_
             map_intern(&objects->answer_numbers, search.image, objects->answers.count);
         if (number == objects->answers.count)
             vector_push(&objects->answers, plan(objects, search.image, is_program));
+        objects->answers.items[number].was_opened |= shared->is_opened;
         shared->answer_offset = objects->answers.items[number].offset;
         shared->answer_size = objects->answers.items[number].size;
     }

@@ -21,6 +21,11 @@ struct trace_object {
     uint64_t load_bias;
 };
 
+struct trace_answer {
+    uint32_t image, offset, size;
+    bool was_opened; /* by dlopen, in some process */
+};
+
 struct trace_objects {
     struct channel *channel;
     struct images *images;

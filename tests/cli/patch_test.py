@@ -162,3 +162,11 @@ def test_an_untraced_function_does_not_pass_for_the_last_one_called_from_its_sit
     assert "first.cold" in run("nm", program).stdout
     _, stacks = trace(program, flags=["--patch", *only])
     assert stacks == {"main": 1, "main;first": 1, "main;first;rare": 1, "main;leaf": 1}
+
+
+def test_a_library_without_start_up_code_is_said_to_be_patched_late():
+    for name, flags in [("usual", []), ("bare", ["-nostartfiles"])]:
+        build("trace_load.c", "-shared", "-fPIC", f"-DNAME={name}", *flags, output=f"{name}.so")
+    flags = ["--patch-library=usual.so", "--patch-library=bare.so"]
+    result, _ = trace(build("trace_load.c"), "./usual.so", "./bare.so", flags=flags)
+    assert re.findall(r"(\w+).so has no start-up code", result.stderr) == ["bare"]

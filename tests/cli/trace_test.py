@@ -215,6 +215,12 @@ def test_time_after_a_threads_last_hook_lasts_until_it_ends(arguments):
     assert 49e6 < times["quits"] < times["stays"] - 40e6
 
 
+def test_a_child_that_the_agent_cannot_enter_is_named(flow):
+    build_flow(INSTRUMENT, "-static")
+    warnings = complaint("sh", "-c", f"./prog callbacks; ./prog callbacks; {flow} callbacks")
+    assert re.findall(r"(\w+) was started but not traced: it is static", warnings) == ["prog"]
+
+
 def test_a_missing_program_gives_the_status_of_a_shell():
     assert "not found" in complaint("no-such-program", status=127)
 
