@@ -63,7 +63,7 @@ enum channel_node_trait {
     CHANNEL_NODE_UNPLACED = 1 << 2,  /* the table was full, so this is not its real context */
     CHANNEL_NODE_PATCHED = 1 << 3,   /* its hook is a patch */
     CHANNEL_NODE_SEARCHED = 1 << 4,  /* its parent was found without unwind information */
-    CHANNEL_NODE_ABANDONED = 1 << 7, /* it is inlined, and was left without its exit hook */
+    CHANNEL_NODE_ABANDONED = 1 << 5, /* it is inlined, and was left without its exit hook */
 };
 
 /* The calls of one function, from one site, in one context, by one thread. The parent comes earlier

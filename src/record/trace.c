@@ -153,7 +153,7 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
     }
     warn_of_untraced_files(trace);
     if (totals->filtered_calls)
-        warn(trace, "filters left out %" PRIu64 " calls", totals->filtered_calls);
+        warn(trace, "calls that filters left out: %" PRIu64, totals->filtered_calls);
     if (totals->unplaced_calls) /* reports say this by themselves */
         options->observer.warning("the table of contexts was full, so some calls are under "
                                   "[unplaced]; raise --max-contexts");
@@ -163,11 +163,11 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
         warn(trace, "only the first %d threads and processes were traced", CHANNEL_THREADS - 1);
     if (totals->searched_calls)
         warn(trace,
-             "%" PRIu64 " calls came through code without usable unwind information; their "
+             "calls that came through code without usable unwind information: %" PRIu64 "; their "
              "callers were found by searching the stack, and may be wrong",
              totals->searched_calls);
     if (options->mode != CHANNEL_COUNTS && totals->timed_calls && untimed_calls)
-        warn(trace, "%" PRIu64 " calls had no exit hook; their time counts as their callers'",
+        warn(trace, "calls without an exit hook: %" PRIu64 "; their time counts as their callers'",
              untimed_calls);
     if (options->mode == CHANNEL_TIMELINE && totals->calls && !totals->timed_calls)
         warn(trace, "the timeline is empty: it needs the exit hooks of -finstrument-functions");

@@ -2,6 +2,7 @@
 
 #include "arch/host.h"
 #include "base/text.h"
+#include "binary/elf_symbols.h"
 #include "channel/channel.h"
 
 /* The file that exec would run, or NULL if that is no ELF file. */
@@ -33,6 +34,11 @@ static bool has_string(const struct elf_file *file, const char *section, const c
 static bool has_symbol(const struct elf_file *file, const char *name)
 {
     return has_string(file, ".dynstr", name) || has_string(file, ".strtab", name);
+}
+
+static bool has_agent_linked(const struct elf_file *file)
+{
+    return has_string(file, ".rodata", CHANNEL_VARIABLE);
 }
 
 struct error *trace_advice_check(const char *command)
@@ -71,10 +77,27 @@ static char *explain_absent_agent(const char *command, const char *archive_path)
         command);
 }
 
+static bool defines_hook(const struct elf_file *file, uint32_t table)
+{
+    struct elf_symbols symbols = elf_symbols_read(file, table);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbols_get(&symbols, i);
+        if (symbol.section != SHN_UNDEF && strcmp(symbol.name, "__cyg_profile_func_enter") == 0)
+            return !has_agent_linked(file);
+    }
+    return false;
+}
+
 char *trace_advice_explain(const char *command, bool has_agent_started, const char *archive_path)
 {
     if (!has_agent_started)
         return explain_absent_agent(command, archive_path);
+    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    if (file && (defines_hook(file, SHT_DYNSYM) || defines_hook(file, SHT_SYMTAB)))
+        return xformat(
+            "%s defines __cyg_profile_func_enter itself, so the agent's is never called; "
+            "build it without its own hooks, or trace it as it is with --patch",
+            command);
     return xformat("%s called no hooks; build it with -finstrument-functions (counts and times) or "
                    "with -pg or -fpatchable-function-entry=5 (counts), or trace it as it is with "
                    "--patch",
@@ -84,7 +107,7 @@ char *trace_advice_explain(const char *command, bool has_agent_started, const ch
 const char *trace_advice_obstacle(const char *command)
 {
     AUTO_ELF_FILE struct elf_file *file = open_program(command);
-    if (!file || has_string(file, ".rodata", CHANNEL_VARIABLE))
+    if (!file || has_agent_linked(file))
         return NULL;
     if (changes_identity(&file->status))
         return "it is setuid or setgid";

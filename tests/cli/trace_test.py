@@ -221,6 +221,11 @@ def test_a_child_that_the_agent_cannot_enter_is_named(flow):
     assert re.findall(r"(\w+) was started but not traced: it is static", warnings) == ["prog"]
 
 
+def test_a_program_with_hooks_of_its_own_is_told_so():
+    Path("own.c").write_text("void __cyg_profile_func_enter(void *a, void *b) {} int main(void) {}")
+    assert "defines __cyg_profile_func_enter itself" in complaint(build("own.c"))
+
+
 def test_a_missing_program_gives_the_status_of_a_shell():
     assert "not found" in complaint("no-such-program", status=127)
 
