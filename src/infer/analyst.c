@@ -163,28 +163,99 @@ static void add_owners_of(struct analyst *analyst, struct owners *owners,
                   before.kind == REGION_PADDING ? before.range.start - 1 : before.range.start);
 }
 
-/* A subject that looks like a function yields only to an owner that is beyond doubt. */
-static void take_from_owners(struct analyst *analyst, const struct region *subject,
-                             bool looks_like_function)
+/* Whether the latest flow has passed through the start of a region. */
+static bool has_reached(const struct analyst *analyst, uint64_t start)
+{
+    const struct graph *graph = &analyst->flow.graph;
+    const struct part *part = graph_part_at(graph, start);
+    uint32_t node = part ? graph_node_at(graph, part, start) : NONE;
+    return node != NONE && graph->nodes.items[node].block != NONE;
+}
+
+/* Adds those that may bring another frame into a function whose own flow, the latest, covers it.
+ * Its split-off parts do not, and neither do tail calls. */
+static void add_rivals_of(struct analyst *analyst, struct owners *owners,
+                          const struct region *region, bool takes_tail_calls)
+{
+    const struct reference *first;
+    struct range range = {region->range.start + takes_tail_calls, region->range.end};
+    size_t count = references_into(analyst->references(analyst->context, region), range, &first);
+    for (size_t i = 0; i < count && owners->count < COUNT_OF(owners->regions); i++)
+        if (first[i].kind == REFERENCE_JUMP &&
+            (region->kind != REGION_FDE || !has_reached(analyst, first[i].source)))
+            add_owner(analyst, owners, first[i].source);
+}
+
+static void list_owners(struct analyst *analyst, struct owners *owners, const struct attempt *own)
+{
+    const struct region *subject = &owners->regions[0];
+    bool has_rows = analyst->harvest.function->rows.count;
+    if (has_rows && !analyst->harvest.open_bytes)
+        return add_rivals_of(analyst, owners, subject,
+                             own->yield.returns || subject->kind == REGION_FDE);
+    /* A part that was split off often jumps back, which the subject's own attempt has followed. */
+    if (!has_rows && analyst->flow.graph.parts.count > 1)
+        add_owner(analyst, owners, analyst->flow.graph.parts.items[1].region.range.start);
+    add_owners_of(analyst, owners, subject);
+}
+
+static void take_from(struct analyst *analyst, const struct attempt *attempt)
 {
     struct harvest *harvest = &analyst->harvest;
-    struct owners owners = {1, {*subject}};
-    /* A part that was split off often jumps back, which the subject's own attempt has followed. */
-    if (!harvest->function->rows.count && analyst->flow.graph.parts.count > 1)
-        add_owner(analyst, &owners, analyst->flow.graph.parts.items[1].region.range.start);
-    add_owners_of(analyst, &owners, subject);
-    for (size_t i = 1; i < owners.count && harvest->open_bytes; i++) {
+    bool is_first = !harvest->function->rows.count;
+    if (harvest_add(harvest, &analyst->flow, &attempt->yield) && is_first)
+        harvest->function->entry = attempt->yield.entry;
+}
+
+/* A part that is only jumped to can look like a function, for want of anything against it. */
+static bool may_be_part(struct analyst *analyst, const struct region *region)
+{
+    return is_referred_to(analyst, region, REFERENCE_JUMP) &&
+           !is_referred_to(analyst, region, REFERENCE_CALL);
+}
+
+/* Such owners are the last resort, and prove nothing. */
+static void take_from_parts(struct analyst *analyst, const struct owners *parts)
+{
+    for (size_t i = 1; i < parts->count && analyst->harvest.open_bytes; i++) {
+        struct attempt attempt = attempt_from(analyst, &parts->regions[i], &parts->regions[0]);
+        if (!is_believed(analyst, &parts->regions[i], &attempt))
+            continue;
+        harvest_dispute(&analyst->harvest, &analyst->flow, &attempt.yield);
+        attempt.yield.proven_blocks = 0;
+        take_from(analyst, &attempt);
+    }
+}
+
+/* A subject that looks like a function takes rows only from an owner that is beyond doubt. */
+static void take_from_owners(struct analyst *analyst, const struct region *subject,
+                             const struct attempt *own)
+{
+    bool looks_like_function = own->standing == STANDING_SHOWN;
+    struct owners owners, parts; /* too large to zero for each function */
+    owners.count = parts.count = 1;
+    owners.regions[0] = parts.regions[0] = *subject;
+    list_owners(analyst, &owners, own);
+    for (size_t i = 1; i < owners.count; i++) {
         const struct region *owner = &owners.regions[i];
         struct attempt attempt = attempt_from(analyst, owner, subject);
-        bool stands = looks_like_function ? is_beyond_doubt(analyst, owner, &attempt)
-                                          : is_believed(analyst, owner, &attempt);
-        bool is_first = !harvest->function->rows.count;
-        if (stands && harvest_add(harvest, &analyst->flow, &attempt.yield) && is_first)
-            harvest->function->entry = owner->range.start;
+        bool is_sure = is_beyond_doubt(analyst, owner, &attempt);
+        bool stands = is_believed(analyst, owner, &attempt);
+        if (stands && !is_sure && may_be_part(analyst, owner)) {
+            parts.regions[parts.count++] = *owner;
+            stands = false;
+        }
+        if (stands)
+            harvest_dispute(&analyst->harvest, &analyst->flow, &attempt.yield);
+        stands &= is_sure || !looks_like_function;
+        if (stands)
+            take_from(analyst, &attempt);
         /* The owner may be a part itself, or a case that needs no frame. */
-        if (!stands || !owner->is_declared)
+        if (!owner->is_declared || (!stands && analyst->harvest.open_bytes))
             add_owners_of(analyst, &owners, owner);
     }
+    if (!looks_like_function && owners.count < COUNT_OF(owners.regions))
+        take_from_parts(analyst, &parts);
 }
 
 /* Many small functions may lead into one huge one, and must not each pay for decoding it. A
@@ -200,17 +271,19 @@ static uint64_t allowance_for(const struct region *region)
 static enum undecided take_function(struct analyst *analyst, const struct region *region)
 {
     struct harvest *harvest = &analyst->harvest;
-    const struct function *function = harvest->function;
     struct attempt own = follow(analyst, region);
-    if (is_beyond_doubt(analyst, region, &own))
+    bool is_sure = is_beyond_doubt(analyst, region, &own);
+    if (is_sure)
         harvest_add(harvest, &analyst->flow, &own.yield);
-    if ((harvest->open_bytes || !function->rows.count) && own.reason != UNDECIDED_NO_CALLER)
-        take_from_owners(analyst, region, own.standing == STANDING_SHOWN);
-    if (harvest_has_start(harvest) || !is_believed(analyst, region, &own))
+    if (own.reason != UNDECIDED_NO_CALLER)
+        take_from_owners(analyst, region, &own);
+    if (is_sure || !is_believed(analyst, region, &own) ||
+        (harvest_has_start(harvest) && !is_referred_to(analyst, region, REFERENCE_CALL)))
         return own.reason;
     analyst->flow.graph.allowance = allowance_for(region); /* so it stands as it did before */
     own = attempt_from(analyst, region, region);
     harvest->function->entry = region->range.start;
+    harvest_dispute(harvest, &analyst->flow, &own.yield);
     harvest_add(harvest, &analyst->flow, &own.yield);
     return UNDECIDED_UNREACHED;
 }

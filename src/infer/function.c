@@ -13,6 +13,7 @@ const char *undecided_text(enum undecided reason)
         [UNDECIDED_NO_CALLER] = "it is entered without a return address",
         [UNDECIDED_UNBALANCED] = "a return does not find the return address",
         [UNDECIDED_TWO_DEPTHS] = "it is reached at two depths of the stack",
+        [UNDECIDED_SHARED] = "functions with different frames share it",
         [UNDECIDED_FRAME_LOST] = "no register or known slot leads back to the caller",
         [UNDECIDED_UNPROVEN] = "its CFI can be neither confirmed nor refuted",
         [UNDECIDED_TOO_LARGE] = "it is too large, or leads into too much other code",

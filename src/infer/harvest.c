@@ -206,16 +206,29 @@ static int compare_findings(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->column, b->column);
 }
 
-/* Gives padding the row before it. Where flows interleave, a row also yields to the next. */
-static void close_rows(const struct harvest *harvest)
+static void sort_rows(struct function *function)
 {
-    struct function *function = harvest->function;
     for (size_t i = 1; i < function->rows.count; i++) {
         if (function->rows.items[i].start < function->rows.items[i - 1].start) {
             vector_sort(&function->rows, compare_rows);
             break;
         }
     }
+}
+
+void harvest_dispute(struct harvest *harvest, struct flow *flow, const struct yield *yield)
+{
+    if (!harvest->function->rows.count)
+        return;
+    sort_rows(harvest->function);
+    disputes_add(&harvest->disputes, harvest->function, flow, yield->proven_blocks);
+}
+
+/* Gives padding the row before it. Where flows interleave, a row also yields to the next. */
+static void close_rows(const struct harvest *harvest)
+{
+    struct function *function = harvest->function;
+    sort_rows(function);
     VECTOR_EACH(row, &function->rows) {
         uint64_t limit = row == vector_last(&function->rows) ? function->end : row[1].start;
         while (row->end < limit && need_at(harvest, row->end) == NEED_PADDING)
@@ -232,6 +245,7 @@ void harvest_finish(struct harvest *harvest, enum undecided reason)
             memchr(harvest->needs.items, NEED_ROW, function->end - function->start);
         function_leave_undecided(function, reason, function->start + (open - harvest->needs.items));
     }
+    disputes_settle(&harvest->disputes, function);
     if (harvest->may_need_cfi && !function->findings.count && !function->undecided)
         function_leave_undecided(function, UNDECIDED_UNPROVEN, function->start);
     close_rows(harvest);
@@ -244,4 +258,5 @@ void harvest_finish(struct harvest *harvest, enum undecided reason)
 void harvest_deinit(struct harvest *harvest)
 {
     vector_deinit(&harvest->needs);
+    disputes_deinit(&harvest->disputes);
 }

@@ -1,7 +1,7 @@
 /* Turns the states of one or more flows into the rows, findings and verdict of a function. */
 #pragma once
 
-#include "infer/flow.h"
+#include "infer/disputes.h"
 
 /* It keeps its memory from one function to the next. */
 struct harvest {
@@ -10,6 +10,7 @@ struct harvest {
     VECTOR(uint8_t) needs; /* what each byte of the function still needs */
     size_t open_bytes;     /* how many need a row */
     bool may_need_cfi;     /* it has none, and seems to move the stack or to call */
+    struct disputes disputes;
 };
 
 /* What a flow that stood has shown. */
@@ -29,6 +30,9 @@ void harvest_start(struct harvest *harvest, struct function *function, const str
 /* Takes what the flow knows of instructions that have no row yet. Returns whether there were any.
  */
 bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield *yield);
+
+/* Notes where the rows so far are false in the flow's first round. They will be taken back. */
+void harvest_dispute(struct harvest *harvest, struct flow *flow, const struct yield *yield);
 
 /* Whether a flow has reached the function's first instruction. */
 bool harvest_has_start(const struct harvest *harvest);

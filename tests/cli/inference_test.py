@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, backstay, build, run
+from support.cfi import check
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
@@ -27,6 +28,14 @@ def test_hard_frames_are_right_at_every_step(flags):
     wrong, undecided, executed = step(program, program)
     assert (wrong, undecided) == ([], [])
     assert executed > 130
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]], ids=str)
+def test_what_the_code_does_not_settle_gets_no_wrong_row(flags):
+    program = build("unsettled_frames.S", *flags)
+    wrong, undecided, executed = step(program, program)
+    assert wrong == []
+    assert 0 < len(undecided) < executed / 4
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -82,6 +91,13 @@ def test_the_cfa_agrees_with_the_compilers(file):
     assert sum(function not in faulty for _, function in differing) <= 0.00005 * total
     # Debian 12's libc has no rules for the pushes of __mpn_addmul_1 and __mpn_submul_1.
     assert len(findings) == len(faulty) == (2 if file == "libc.so.6" else 0)
+
+
+def test_a_part_is_not_followed_from_a_sibling():
+    flags = ["-O2", "-shared", "-fPIC", "-nostartfiles", "-fbasic-block-sections=all"]
+    report = check(build("growing_frame.c", *flags, compiler="clang"), status=0)
+    assert report["findings"] == []
+    assert report["functions"]["verified"] > 4
 
 
 def test_go_raises_no_finding_in_compiled_functions():

@@ -1,17 +1,6 @@
 /* A program whose frames are hard to infer, without any CFI. It calls each function with the
  * arguments 0 to 2. */
-	.macro	FUNCTION name
-	.balign	16
-	.type	\name, @function
-\name:
-	.endm
-
-	.macro	END name
-	.size	\name, . - \name
-	.endm
-
-	.section .note.GNU-stack, "", @progbits
-	.text
+#include "functions.inc"
 
 	.globl	main
 FUNCTION main

@@ -1,0 +1,147 @@
+#include "infer/disputes.h"
+
+#include "infer/frame.h"
+#include "infer/orphans.h"
+
+static const uint64_t whole_row = UINT64_MAX;
+
+static bool holds(const struct state *state, const struct row *row, unsigned column)
+{
+    struct rule rule = row_rule(row, column);
+    return rule.kind == RULE_UNDEFINED ||
+           value_equal(frame_evaluate(state, &rule), value_entry(column));
+}
+
+static uint64_t failing_columns(const struct state *state, const struct convention *convention,
+                                const struct row *row)
+{
+    if (!value_equal(frame_evaluate(state, &row->cfa), value_stack(ANCHOR_CFA, 0)) ||
+        !holds(state, row, convention->return_column))
+        return whole_row;
+    uint64_t failing = 0;
+    for (uint32_t left = convention->preserved; left; left &= left - 1)
+        if (!holds(state, row, __builtin_ctz(left)))
+            failing |= left & -left;
+    return failing;
+}
+
+static void mark(struct disputes *disputes, const struct function *function,
+                 const struct node *node, uint64_t columns)
+{
+    size_t size = function->end - function->start, offset = node->address - function->start;
+    if (!disputes->columns.count) {
+        vector_reserve(&disputes->columns, size);
+        memset(disputes->columns.items, 0, size * sizeof *disputes->columns.items);
+        disputes->columns.count = size;
+    }
+    for (size_t i = offset; i < MIN(offset + node->instruction.size, size); i++)
+        disputes->columns.items[i] |= columns;
+}
+
+void disputes_add(struct disputes *disputes, const struct function *function, struct flow *flow,
+                  uint32_t block_count)
+{
+    const struct node *nodes = flow->graph.nodes.items;
+    for (uint32_t block = 0; block < block_count; block++) {
+        uint32_t index = flow->blocks.items[block].head;
+        if (!range_holds((struct range){function->start, function->end}, nodes[index].address))
+            continue;
+        struct state state;
+        flow_state_at(flow, index, &state);
+        for (; index != NONE && nodes[index].block == block; index = nodes[index].next) {
+            struct row row;
+            bool has_row = !orphan_is_padding(&nodes[index]) &&
+                           function_find_row(function, nodes[index].address, &row);
+            uint64_t columns = has_row ? failing_columns(&state, flow->convention, &row) : 0;
+            if (columns)
+                mark(disputes, function, &nodes[index], columns);
+            flow_advance(flow, index, &state);
+        }
+    }
+}
+
+static uint64_t columns_at(const struct disputes *disputes, const struct function *function,
+                           uint64_t address)
+{
+    return disputes->columns.items[address - function->start];
+}
+
+static void add_row_without(struct function *function, const struct row *row, struct range range,
+                            uint64_t columns)
+{
+    if (columns == whole_row)
+        return function_leave_undecided(function, UNDECIDED_SHARED, range.start);
+    struct row rest;
+    row_copy(&rest, row);
+    rest.start = range.start;
+    rest.end = range.end;
+    rest.rule_count = 0;
+    for (unsigned column = 0; column < ARCH_WALKED_REGISTERS; column++) {
+        struct rule rule = columns >> column & 1
+                               ? (struct rule){.kind = RULE_UNDEFINED, .column = column}
+                               : row_rule(row, column);
+        if (rule.kind != RULE_SAME)
+            rest.rules[rest.rule_count++] = rule;
+    }
+    function_add_row(function, &rest);
+}
+
+static void cut_rows(const struct disputes *disputes, struct function *function)
+{
+    AUTO(function_deinit) struct function old = {.return_column = function->return_column};
+    old.rows = function->rows;
+    old.rules = function->rules;
+    function->rows = (__typeof__(old.rows)){0};
+    function->rules = (__typeof__(old.rules)){0};
+    for (size_t i = 0; i < old.rows.count; i++) {
+        struct row row;
+        function_row(&old, i, &row);
+        for (struct range run = {row.start, row.start}; run.start < row.end; run.start = run.end) {
+            uint64_t columns = columns_at(disputes, function, run.start);
+            while (run.end < row.end && columns_at(disputes, function, run.end) == columns)
+                run.end++;
+            add_row_without(function, &row, run, columns);
+        }
+    }
+}
+
+static bool touches(const struct disputes *disputes, const struct function *function,
+                    struct range range)
+{
+    while (range.start < range.end && !columns_at(disputes, function, range.start))
+        range.start++;
+    return range.start < range.end;
+}
+
+static void drop_findings(const struct disputes *disputes, struct function *function)
+{
+    size_t kept = 0;
+    VECTOR_EACH(finding, &function->findings) {
+        uint64_t columns = columns_at(disputes, function, finding->address);
+        if (finding->kind == FINDING_WRONG_REGISTER ? columns >> finding->column & 1
+                                                    : columns == whole_row)
+            function_leave_undecided(function, UNDECIDED_SHARED, finding->address);
+        else
+            function->findings.items[kept++] = *finding;
+    }
+    function->findings.count = kept;
+    kept = 0;
+    VECTOR_EACH(range, &function->disproved)
+        if (function->findings.count && !touches(disputes, function, *range))
+            function->disproved.items[kept++] = *range;
+    function->disproved.count = kept;
+}
+
+void disputes_settle(struct disputes *disputes, struct function *function)
+{
+    if (!disputes->columns.count)
+        return;
+    cut_rows(disputes, function);
+    drop_findings(disputes, function);
+    disputes->columns.count = 0;
+}
+
+void disputes_deinit(struct disputes *disputes)
+{
+    vector_deinit(&disputes->columns);
+}
