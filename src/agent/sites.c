@@ -141,7 +141,7 @@ const struct site *sites_learn(uintptr_t address, struct site *spare)
 
 bool sites_is_within(const struct site *site, uintptr_t function)
 {
-    struct site spare;
+    struct site spare = {0};
     const struct site *entry = sites_get(function, &spare);
     return site_function(site) == site_function(entry) ||
            site_function(site) == function + entry->part_offset;

@@ -116,7 +116,7 @@ static void warn_of_abandoned(struct trace *trace, const struct channel_node *no
         binary_locate(binary, function.link_address, &places);
     warn(trace,
          "an exception or a jump left inlined functions, such as %s, without their exit hooks, so "
-         "later calls and time may wrongly stand under them; build with -fno-inline, or with "
+         "the time and calls around them are in doubt; build with -fno-inline, or with "
          "clang's -finstrument-functions-after-inlining",
          places->function);
 }

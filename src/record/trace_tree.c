@@ -58,6 +58,37 @@ static uint32_t write_context(struct trace_tree *tree, const struct channel_node
     return profile_write_context(writer_of(tree), &context);
 }
 
+/* Whether debug information shows that the node's site lies outside an inlined function. */
+static bool is_site_outside(const struct trace_tree *tree, const struct channel_node *node,
+                            const struct channel_node *inlined)
+{
+    struct walk_frame site = trace_objects_resolve(tree->objects, node->site_object, node->site);
+    struct walk_frame function =
+        trace_objects_resolve(tree->objects, inlined->function_object, inlined->function);
+    struct binary *binary = images_get(tree->objects->images, site.image)->binary;
+    if (!binary || site.image != function.image)
+        return false;
+    const struct place *places;
+    binary_locate(binary, function.link_address, &places);
+    AUTO_FREE char *name = xstrdup(places->function);
+    size_t count = binary_locate(binary, site.link_address, &places);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(name, places[i].function) == 0)
+            return false;
+    return places[count - 1].line;
+}
+
+/* The agent takes an inlined function for the caller even after an exception has left it. */
+static uint32_t skip_abandoned(const struct trace_tree *tree, const struct channel_node *node,
+                               uint32_t parent)
+{
+    const struct channel_node *nodes = tree->objects->channel->nodes;
+    while (parent && nodes[parent].traits & CHANNEL_NODE_ABANDONED &&
+           is_site_outside(tree, node, &nodes[parent]))
+        parent = tree->contexts.items[parent].parent;
+    return parent;
+}
+
 /* The parent has been converted, if it can be. */
 static void convert(struct trace_tree *tree, uint32_t number)
 {
@@ -67,10 +98,10 @@ static void convert(struct trace_tree *tree, uint32_t number)
     if (!thread || thread >= CHANNEL_THREADS || channel->threads[thread].is_hidden)
         return;
     struct trace_context context = {PROFILE_NO_NODE, PROFILE_NO_NODE};
-    if (parent < number && tree->contexts.items[parent].thread)
+    bool has_parent = parent < number && tree->contexts.items[parent].thread;
+    parent = has_parent ? skip_abandoned(tree, node, parent) : 0;
+    if (parent)
         context = tree->contexts.items[parent];
-    else
-        parent = 0;
     struct walk_frame function =
         trace_objects_resolve(tree->objects, node->function_object, node->function);
     context.parent = parent;

@@ -201,11 +201,13 @@ def test_a_setuid_program_is_named_as_such(flow):
 @pytest.mark.parametrize("compiler, is_doubted", [("g++", False), ("clang++", True)])
 def test_an_inlined_function_left_without_its_exit_hook_is_named(compiler, is_doubted):
     Path("throw.cc").write_text(
-        "__attribute__((always_inline)) inline void fail() { throw 1; }\n"
-        "int main() { try { fail(); } catch (int) {} }"
+        "__attribute__((noinline)) void leaf() {}\n"
+        "__attribute__((always_inline)) inline void fail() { leaf(); throw 1; }\n"
+        "int main() { try { fail(); } catch (int) {} leaf(); }"
     )
-    warnings = complaint(build("throw.cc", INSTRUMENT, compiler=compiler))
+    warnings = complaint(build("throw.cc", "-g", INSTRUMENT, compiler=compiler))
     assert ("inlined functions, such as fail," in warnings) == is_doubted
+    assert folded() == {"main": 1, "main;fail": 1, "main;fail;leaf": 1, "main;leaf": 1}
 
 
 @pytest.mark.parametrize("arguments", [[], ["child"]])
