@@ -1,6 +1,14 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("support")
+
+
+# A background job starts with these ignored, and would pass that on to the programs under test.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
