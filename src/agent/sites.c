@@ -1,6 +1,7 @@
 #include "agent/sites.h"
 
 #include "agent/objects.h"
+#include "arch/host_jumps.h"
 #include "cfi/program.h"
 #include "cfi/table.h"
 
@@ -70,15 +71,17 @@ static bool starts_with_frame(const struct fde *fde)
 }
 
 /* The FDE of a cold part follows its function's. So does that of the next function, but its code
- * follows too, and starts without a frame. */
+ * follows too, starts without a frame, and is not branched to. */
 static uintptr_t find_part(const struct fde *fde)
 {
     struct fde next;
     size_t offset = fde->offset;
-    if (cfi_next_fde(fde->section, &offset, &next) != CFI_OK ||
-        cfi_next_fde(fde->section, &offset, &next) != CFI_OK)
-        return fde->start;
-    bool is_part = next.start - fde->end >= MOST_PADDING || starts_with_frame(&next);
+    do
+        if (cfi_next_fde(fde->section, &offset, &next) != CFI_OK)
+            return fde->start;
+    while (next.offset == fde->offset);
+    bool is_part = next.start - fde->end >= MOST_PADDING || starts_with_frame(&next) ||
+                   host_branches_to(fde->start, fde->end, next.start);
     return is_part ? next.start : fde->start;
 }
 
@@ -91,7 +94,7 @@ static enum site_kind read_rule(struct site *site, const struct object_extent *o
         return SITE_NO_RULE;
     if (cfi_table_find_fde(&table, site->address, &fde) == CFI_OK) {
         site->function_offset = fde.start - site->address;
-        site->part_offset = find_part(&fde) - site->address;
+        site->part_offset = site->function_offset ?: (int32_t)(find_part(&fde) - fde.start);
         return cfi_fde_row(&fde, site->address, &row) == CFI_OK ? take_row(site, &row)
                                                                 : SITE_NO_RULE;
     }

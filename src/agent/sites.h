@@ -21,7 +21,7 @@ enum site_base { SITE_BASE_NONE, SITE_BASE_SP, SITE_BASE_FP, SITE_BASE_CFA };
 struct site {
     _Atomic uintptr_t address;
     int32_t function_offset; /* from the address to where the FDE starts, or else 0 */
-    int32_t part_offset;     /* likewise to the function's split-off part, or else the same */
+    int32_t part_offset;     /* from an entry to the function's split-off part; or else the same */
     uint32_t object;
     int32_t cfa_offset;
     int16_t fp_offset, return_offset; /* of where they are saved */

@@ -2,6 +2,7 @@
  * be what they are patching. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -20,3 +21,7 @@ void host_write_far_jump(uint8_t *at, uintptr_t target);
  * These two say where it would go, and write it. */
 uintptr_t host_overlap_target(const uint8_t *at, unsigned size);
 void host_write_overlap(uint8_t *at, unsigned size);
+
+/* Whether some of the bytes from `start` to `end` read as a far conditional branch to the target.
+ */
+bool host_branches_to(uintptr_t start, uintptr_t end, uintptr_t target);

@@ -156,9 +156,10 @@ def test_counts_of_a_debian_program_equal_callgrinds():
     assert {pair: n for pair, n in pairs.items() if pair[1] in callees} == truth
 
 
-def test_an_untraced_function_does_not_pass_for_the_last_one_called_from_its_site():
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_an_untraced_function_does_not_pass_for_the_last_one_called_from_its_site(linker):
     only = [f"--only={name}" for name in ["main", "first", "leaf", "rare"]]
-    program = build("trace_stale.c", "-O2")
+    program = build("trace_stale.c", "-O2", f"-fuse-ld={linker}")
     assert "first.cold" in run("nm", program).stdout
     _, stacks = trace(program, flags=["--patch", *only])
     assert stacks == {"main": 1, "main;first": 1, "main;first;rare": 1, "main;leaf": 1}

@@ -36,3 +36,18 @@ void host_write_overlap(uint8_t *at, unsigned size)
     for (unsigned i = 0; i < size; i++)
         write_number(at + i, i + 1 < size ? IDLE_PREFIX : JUMP, 1);
 }
+
+bool host_branches_to(uintptr_t start, uintptr_t end, uintptr_t target)
+{
+    struct __attribute__((packed, may_alias)) branch {
+        uint8_t escape, opcode;
+        int32_t distance;
+    };
+    for (uintptr_t next = start + sizeof(struct branch); next <= end; next++) {
+        const struct branch *branch = (const struct branch *)next - 1;
+        if (branch->escape == 0x0f && (branch->opcode & 0xf0) == 0x80 &&
+            next + branch->distance == target)
+            return true;
+    }
+    return false;
+}
