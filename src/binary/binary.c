@@ -94,14 +94,20 @@ struct namer *binary_namer(struct binary *binary)
     return binary->namer;
 }
 
+uint64_t binary_function_start(struct binary *binary, uint64_t link_address)
+{
+    uint64_t start = link_address;
+    if (arch_knows_code(binary->file->arch))
+        row_sources_function_start(&binary->sources, link_address, &start);
+    return start;
+}
+
 size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places)
 {
     size_t count = namer_locate(binary_namer(binary), link_address, places);
     if (count)
         return count;
-    uint64_t start = link_address;
-    if (arch_knows_code(binary->file->arch))
-        row_sources_function_start(&binary->sources, link_address, &start);
+    uint64_t start = binary_function_start(binary, link_address);
     free((char *)binary->nameless.function);
     binary->nameless =
         (struct place){xformat("%s+0x%" PRIx64, text_base_name(binary->file->path), start), ""};

@@ -29,6 +29,9 @@ bool binary_audit(struct binary *binary, uint64_t link_address);
 /* Opened at the first call, and owned by the binary. */
 struct namer *binary_namer(struct binary *binary);
 
+/* Where the function that holds an address starts; the address itself if nothing tells. */
+uint64_t binary_function_start(struct binary *binary, uint64_t link_address);
+
 /* As namer_locate, but there is always a place: code without a name is FILE+0xSTART. */
 size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places);
 

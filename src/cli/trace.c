@@ -99,10 +99,11 @@ static void show_totals(const struct trace_options *options, const struct trace_
 {
     const struct trace_totals *totals = &result->totals;
     AUTO_FREE char *timing =
-        result->tracing.timing
+        result->tracing.hook_cost_ps
             ? xformat("; hooks took %.0f ns a call, which is left out of the times",
                       result->tracing.hook_cost_ps / 1e3)
-            : xstrdup(options->mode == CHANNEL_COUNTS ? "" : "; no times, for want of exit hooks");
+            : xstrdup(result->tracing.timing || options->mode == CHANNEL_COUNTS ? ""
+                                                                                : "; no times");
     message("%" PRIu64 " call%s in %zu context%s and %zu thread%s, in %.2f s%s", totals->calls,
             plural(totals->calls), totals->context_count, plural(totals->context_count),
             totals->thread_count, plural(totals->thread_count),
@@ -155,6 +156,7 @@ int command_trace(int argc, char **argv)
     options.planner = (struct trace_planner){patcher_plan, patcher_review, &patcher};
     argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
+    options.patches = patcher.patches_programs || patcher.libraries.count;
     struct trace_result result;
     struct error *error = trace_run(&options, &result);
     if (!error)

@@ -52,7 +52,7 @@ static struct diagnosis check_buffers(void)
         return limited("cannot be tried", "allow sampling first");
     }
     struct perf_rings rings;
-    error = perf_rings_init(&rings, getpid(), MILLISECOND);
+    error = perf_rings_init(&rings, getpid(), MILLISECOND, PERF_START_AT_EXEC);
     if (error)
         return blocked(error);
     struct diagnosis diagnosis =

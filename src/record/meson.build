@@ -34,6 +34,8 @@ record = declare_dependency(
     'trace_channel.c',
     'trace_filter.c',
     'trace_objects.c',
+    'trace_paths.c',
+    'trace_sampler.c',
     'trace_timeline.c',
     'trace_tree.c',
     'unwinder.c',

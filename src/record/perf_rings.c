@@ -51,11 +51,12 @@ static int add_ring(struct perf_rings *rings, struct perf_event_attr attr, pid_t
     return 0;
 }
 
-static int add_rings(struct perf_rings *rings, pid_t pid, uint64_t period_ns)
+static int add_rings(struct perf_rings *rings, pid_t pid, uint64_t period_ns, enum perf_start start)
 {
     rings->copy_size = MIN(rings->ring_size / LEAST_CAPTURES_IN_A_RING, PERF_LARGEST_STACK_COPY);
     struct perf_event_attr captures =
         perf_capture_event(period_ns, rings->sees_kernel, rings->copy_size);
+    captures.enable_on_exec = start == PERF_START_AT_EXEC;
     int code = 0;
     for (int cpu = 0, cpu_count = get_nprocs_conf(); cpu < cpu_count && !code; cpu++) {
         code = add_ring(rings, captures, pid, cpu);
@@ -66,12 +67,14 @@ static int add_rings(struct perf_rings *rings, pid_t pid, uint64_t period_ns)
     return code;
 }
 
-struct error *perf_rings_init(struct perf_rings *rings, pid_t pid, uint64_t period_ns)
+struct error *perf_rings_init(struct perf_rings *rings, pid_t pid, uint64_t period_ns,
+                              enum perf_start start)
 {
     *rings = (struct perf_rings){.ring_size = wanted_ring_size(period_ns),
                                  .sees_kernel = perf_may_sample_kernel()};
     int code;
-    while ((code = add_rings(rings, pid, period_ns)) == ENOMEM && rings->ring_size > SMALLEST_RING)
+    while ((code = add_rings(rings, pid, period_ns, start)) == ENOMEM &&
+           rings->ring_size > SMALLEST_RING)
         rings->ring_size /= 2;
     if (code == ENOMEM)
         return error_new("there is too little lockable memory for the sample buffers; raise "
@@ -120,6 +123,12 @@ uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t
         perf_ring_release(ring);
     }
     return dropped;
+}
+
+void perf_rings_enable(const struct perf_rings *rings)
+{
+    VECTOR_EACH(ring, &rings->all)
+        ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void perf_rings_disable(const struct perf_rings *rings)

@@ -12,15 +12,20 @@ struct perf_rings {
     bool sees_kernel;
 };
 
+enum perf_start { PERF_START_AT_EXEC, PERF_START_ON_REQUEST };
+
 /* Follows the process and its descendants from its next exec. The rings shrink until they fit in
  * the memory that this user may lock. */
-MUST_CHECK struct error *perf_rings_init(struct perf_rings *rings, pid_t pid, uint64_t period_ns);
+MUST_CHECK struct error *perf_rings_init(struct perf_rings *rings, pid_t pid, uint64_t period_ns,
+                                         enum perf_start start);
 void perf_rings_deinit(struct perf_rings *rings);
 
 /* Moves the records of all rings to the queue, in the order of time. Captures that would take the
  * queue past `limit` bytes are dropped; returns how many. */
 uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t limit);
 
+/* Starts the captures that waited for a request. */
+void perf_rings_enable(const struct perf_rings *rings);
 void perf_rings_disable(const struct perf_rings *rings);
 
 struct perf_counts {

@@ -60,17 +60,19 @@ static void *keep_draining(void *context)
     return NULL;
 }
 
-static struct error *start(struct sampler *sampler, pid_t pid, uint64_t period_ns)
+static struct error *start(struct sampler *sampler, pid_t pid, uint64_t period_ns,
+                           enum perf_start when)
 {
     if (sampler->ready_fd < 0 || sampler->quit_fd < 0)
         return error_from_errno("eventfd failed");
-    TRY(perf_rings_init(&sampler->rings, pid, period_ns));
+    TRY(perf_rings_init(&sampler->rings, pid, period_ns, when));
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
     sampler->is_draining = !errno;
     return errno ? error_from_errno("cannot start a thread") : NULL;
 }
 
-struct error *sampler_open(pid_t pid, uint64_t period_ns, struct sampler **opened)
+struct error *sampler_open(pid_t pid, uint64_t period_ns, enum perf_start when,
+                           struct sampler **opened)
 {
     struct sampler *sampler = xmalloc(sizeof *sampler);
     *sampler = (struct sampler){
@@ -78,7 +80,7 @@ struct error *sampler_open(pid_t pid, uint64_t period_ns, struct sampler **opene
         .quit_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    struct error *error = start(sampler, pid, period_ns);
+    struct error *error = start(sampler, pid, period_ns, when);
     if (error)
         sampler_close(sampler);
     else

@@ -9,8 +9,9 @@
 
 struct sampler;
 
-/* Sampling starts at the process's next exec. */
-MUST_CHECK struct error *sampler_open(pid_t pid, uint64_t period_ns, struct sampler **opened);
+/* Notices start at the process's next exec, and captures as `when` says. */
+MUST_CHECK struct error *sampler_open(pid_t pid, uint64_t period_ns, enum perf_start when,
+                                      struct sampler **opened);
 
 /* Accepts NULL. */
 void sampler_close(struct sampler *sampler);

@@ -54,9 +54,9 @@ static struct error *prepare(struct session *session)
     TRY(error_wrap(perf_check_access(), "cannot sample"));
     TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
     TRY(supervisor_start(&session->supervisor, options->argv));
-    TRY(error_wrap(
-        sampler_open(session->supervisor.launch.pid, recording.period_ns, &session->sampler),
-        "cannot sample"));
+    TRY(error_wrap(sampler_open(session->supervisor.launch.pid, recording.period_ns,
+                                PERF_START_AT_EXEC, &session->sampler),
+                   "cannot sample"));
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(session->sampler, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;

@@ -6,12 +6,14 @@
 #include "arch/host.h"
 #include "record/trace_advice.h"
 #include "record/trace_channel.h"
+#include "record/trace_sampler.h"
 #include "record/trace_timeline.h"
 
-enum { AGENT_OWN_NODES = 16 };
+enum { AGENT_OWN_NODES = 16, FEW_SAMPLES = 5, ENOUGH_SAMPLES = 30 };
 
 static const uint64_t tick_ns = 500 * MILLISECOND;
 static const uint64_t drain_period_ns = 2 * MILLISECOND;
+static const uint64_t catch_up_period_ns = 20 * MILLISECOND;
 
 struct trace {
     const struct trace_options *options;
@@ -25,10 +27,14 @@ struct trace {
     struct trace_tree tree;
     struct trace_timeline timeline;
     struct trace_clock clock;
+    struct trace_sampler sampler;
+    struct error *sampler_error; /* matters only if samples turn out to be needed */
 };
 
 static void trace_deinit(struct trace *trace)
 {
+    error_free(trace->sampler_error);
+    trace_sampler_deinit(&trace->sampler);
     trace_timeline_deinit(&trace->timeline);
     trace_tree_deinit(&trace->tree);
     trace_objects_deinit(&trace->objects);
@@ -48,11 +54,22 @@ static void take_note(void *context, const char *text)
     profile_write_note(((struct trace *)context)->writer, text);
 }
 
+static void start_sampling(void *context)
+{
+    trace_sampler_start(&((struct trace *)context)->sampler);
+}
+
+static bool may_need_samples(const struct trace_options *options)
+{
+    return options->mode != CHANNEL_COUNTS &&
+           (options->patches || !trace_advice_times_itself(options->argv[0]));
+}
+
 static struct error *open_profile(struct trace *trace)
 {
     AUTO_FREE char *command = supervisor_command_line(trace->options->argv);
     struct profile_origin origin = {command, host_arch->name, "trace",
-                                    clock_read_ns(CLOCK_REALTIME)};
+                                    clock_read_ns(CLOCK_REALTIME), TRACE_SAMPLE_PERIOD_NS};
     TRY(profile_writer_open(trace->options->profile_path, &origin, &trace->writer));
     profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = ""});
     return profile_writer_flush(trace->writer);
@@ -70,10 +87,13 @@ static struct error *prepare(struct trace *trace)
     TRY(open_profile(trace));
     trace->listener = (struct namer_listener){take_download, take_note, trace};
     images_init(&trace->images, trace->writer, &trace->listener);
-    trace->objects =
-        (struct trace_objects){trace->channel.shared, &trace->images, &options->planner};
+    trace->objects = (struct trace_objects){trace->channel.shared, &trace->images,
+                                            &options->planner, start_sampling, trace};
     trace->tree = (struct trace_tree){&trace->objects, &options->filter, capacity};
     trace->timeline = (struct trace_timeline){&trace->tree, &trace->clock};
+    if (may_need_samples(options))
+        trace->sampler_error =
+            trace_sampler_open(&trace->sampler, &trace->tree, trace->supervisor.launch.pid);
     return NULL;
 }
 
@@ -81,10 +101,14 @@ static struct error *serve(struct trace *trace)
 {
     TRY(profile_writer_publish(trace->writer));
     bool has_timeline = trace->options->mode == CHANNEL_TIMELINE;
-    uint64_t period_ns = has_timeline ? drain_period_ns : tick_ns, flushed_ns = clock_now_ns();
+    uint64_t period_ns = has_timeline             ? drain_period_ns
+                         : trace->sampler.sampler ? catch_up_period_ns
+                                                  : tick_ns;
+    uint64_t flushed_ns = clock_now_ns();
     while (
         supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, trace->channel.bell_fd)) {
         eventfd_read(trace->channel.bell_fd, &(eventfd_t){0});
+        trace_sampler_catch_up(&trace->sampler);
         trace_objects_serve(&trace->objects);
         if (has_timeline)
             trace_timeline_drain(&trace->timeline);
@@ -141,11 +165,58 @@ static void warn_of_untraced_files(struct trace *trace)
     }
 }
 
+static uint64_t count_untimed_calls(const struct trace *trace, const struct trace_totals *totals)
+{
+    return totals->calls - totals->timed_calls - trace->channel.shared->lost_calls;
+}
+
+static void write_sampling_caveats(struct trace *trace)
+{
+    const struct trace_sampler *sampler = &trace->sampler;
+    const uint64_t *samples = sampler->samples;
+    uint64_t total = sampler->lost_samples;
+    for (size_t verdict = 0; verdict < TRACE_VERDICTS; verdict++)
+        total += samples[verdict];
+    uint64_t missing = samples[TRACE_BROKEN] + samples[TRACE_UNMATCHED] + sampler->lost_samples;
+    AUTO_FREE char *account =
+        xformat("of %" PRIu64 " samples, the times leave out %" PRIu64 " in hooks, %" PRIu64
+                " outside traced functions, %" PRIu64 " with broken stacks, %" PRIu64
+                " that match no context, and %" PRIu64 " that were lost",
+                total, samples[TRACE_IN_HOOKS], samples[TRACE_OUTSIDE], samples[TRACE_BROKEN],
+                samples[TRACE_UNMATCHED], sampler->lost_samples);
+    if (missing > MAX(total / 100, FEW_SAMPLES))
+        warn(trace, "%s", account);
+    else
+        profile_write_note(trace->writer, account);
+    if (!sampler->sees_kernel)
+        profile_write_note(trace->writer,
+                           "sampled times leave out the kernel, which this user may not sample");
+}
+
+static void explain_untimed_calls(struct trace *trace, const struct trace_totals *totals)
+{
+    uint64_t calls = count_untimed_calls(trace, totals);
+    if (trace->options->mode == CHANNEL_COUNTS || !calls)
+        return;
+    if (trace->sampler.has_started) {
+        write_sampling_caveats(trace);
+        return;
+    }
+    if (totals->timed_calls)
+        warn(trace, "calls without an exit hook: %" PRIu64 "; their time counts as their callers'",
+             calls);
+    if (trace->sampler_error)
+        warn(trace, "functions without exit hooks have no times, since they cannot be sampled: %s",
+             trace->sampler_error->message);
+    else if (!totals->timed_calls)
+        warn(trace, "the program was not sampled: it is static, or shows no sign of the hooks that "
+                    "were called; for times, use 'backstay record'");
+}
+
 static void write_caveats(struct trace *trace, const struct trace_totals *totals)
 {
     const struct trace_options *options = trace->options;
     const struct channel *channel = trace->channel.shared;
-    uint64_t untimed_calls = totals->calls - totals->timed_calls - channel->lost_calls;
     if (!totals->calls && !totals->filtered_calls) {
         AUTO_FREE char *advice = trace_advice_explain(options->argv[0], channel->object_count,
                                                       trace->channel.archive_path);
@@ -166,9 +237,7 @@ static void write_caveats(struct trace *trace, const struct trace_totals *totals
              "calls that came through code without usable unwind information: %" PRIu64 "; their "
              "callers were found by searching the stack, and may be wrong",
              totals->searched_calls);
-    if (options->mode != CHANNEL_COUNTS && totals->timed_calls && untimed_calls)
-        warn(trace, "calls without an exit hook: %" PRIu64 "; their time counts as their callers'",
-             untimed_calls);
+    explain_untimed_calls(trace, totals);
     if (options->mode == CHANNEL_TIMELINE && totals->calls && !totals->timed_calls)
         warn(trace, "the timeline is empty: it needs the exit hooks of -finstrument-functions");
 }
@@ -183,19 +252,32 @@ static const char *name_hooks(const struct trace_totals *totals, uint64_t lost_c
     return names[totals->timed_calls > 0][has_others][totals->patched_calls > 0];
 }
 
+/* 0 if the samples in hooks are too few to tell it from the agent's start-up. */
+static double sampled_cost_ps(const struct trace *trace, const struct trace_totals *totals)
+{
+    uint64_t samples = trace->sampler.samples[TRACE_IN_HOOKS];
+    double ps = 1e3 * TRACE_SAMPLE_PERIOD_NS * samples;
+    return samples < ENOUGH_SAMPLES ? 0 : ps / (totals->calls + totals->filtered_calls);
+}
+
 static void write_tracing(struct trace *trace, const struct trace_totals *totals,
                           double ns_per_tick)
 {
+    static const enum profile_timing timings[2][2] = {{PROFILE_TIMING_NONE, PROFILE_TIMING_SAMPLED},
+                                                      {PROFILE_TIMING_CLOCK, PROFILE_TIMING_MIXED}};
     const struct channel_cost *cost = &trace->channel.shared->cost;
     double cost_ps =
         ((double)cost->callee_ticks + cost->caller_ticks) / CHANNEL_COST_CALLS * ns_per_tick * 1e3;
     bool is_timed = ns_per_tick > 0 && totals->timed_calls;
+    bool is_sampled = trace->sampler.has_started && count_untimed_calls(trace, totals);
+    if (is_sampled && !is_timed)
+        cost_ps = sampled_cost_ps(trace, totals);
     bool has_timeline = trace->options->mode == CHANNEL_TIMELINE;
     struct profile_tracing *tracing = &trace->result->tracing;
     *tracing = (struct profile_tracing){
         .hooks = name_hooks(totals, trace->channel.shared->lost_calls),
-        .timing = is_timed ? PROFILE_TIMING_CLOCK : PROFILE_TIMING_NONE,
-        .hook_cost_ps = is_timed ? MIN(cost_ps, UINT32_MAX) : 0,
+        .timing = timings[is_timed][is_sampled],
+        .hook_cost_ps = is_timed || is_sampled ? MIN(cost_ps, UINT32_MAX) : 0,
         .unplaced_calls = totals->unplaced_calls,
         .has_timeline = has_timeline,
         .dropped_calls =
@@ -210,6 +292,7 @@ static void write_calls(struct trace *trace)
     double ns_per_tick = mode == CHANNEL_COUNTS ? 0 : trace_clock_tick_ns(&trace->clock);
     if (mode == CHANNEL_TIMELINE)
         trace_timeline_finish(&trace->timeline);
+    trace_sampler_write(&trace->sampler);
     trace->result->totals = trace_tree_write(&trace->tree, ns_per_tick);
     trace_objects_review(&trace->objects);
     write_tracing(trace, &trace->result->totals, ns_per_tick);
@@ -248,5 +331,6 @@ struct error *trace_run(const struct trace_options *options, struct trace_result
     TRY(supervisor_release(&trace.supervisor, &result->status));
     struct error *error = serve(&trace);
     trace_channel_close(&trace.channel);
+    trace_sampler_stop(&trace.sampler);
     return error ? supervisor_outlast(&trace.supervisor, error) : finish(&trace);
 }

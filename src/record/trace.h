@@ -9,6 +9,7 @@ struct trace_options {
     const char *profile_path;
     enum channel_mode mode;
     uint32_t most_contexts;
+    bool patches; /* files that were not built for it */
     struct trace_filter filter;
     struct trace_planner planner;
     struct run_observer observer;

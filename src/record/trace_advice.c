@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/elf_symbols.h"
 #include "channel/channel.h"
+#include "record/patch_entries.h"
 
 /* The file that exec would run, or NULL if that is no ELF file. */
 static struct elf_file *open_program(const char *command)
@@ -39,6 +40,35 @@ static bool has_symbol(const struct elf_file *file, const char *name)
 static bool has_agent_linked(const struct elf_file *file)
 {
     return has_string(file, ".rodata", CHANNEL_VARIABLE);
+}
+
+static bool imports(const struct elf_file *file, const char *name)
+{
+    struct elf_bytes symbols, names;
+    if (!elf_file_section(file, ".dynsym", &symbols) || !elf_file_section(file, ".dynstr", &names))
+        return false;
+    size_t size = strlen(name) + 1;
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof symbol <= symbols.size; at += sizeof symbol) {
+        memcpy(&symbol, symbols.bytes + at, sizeof symbol);
+        if (symbol.st_shndx == SHN_UNDEF && symbol.st_name + size <= names.size &&
+            memcmp(names.bytes + symbol.st_name, name, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool trace_advice_has_entry_hooks(const struct elf_file *file)
+{
+    return imports(file, "mcount") || imports(file, "_mcount") || imports(file, "__fentry__") ||
+           imports(file, "__cyg_profile_func_enter_bare");
+}
+
+bool trace_advice_times_itself(const char *command)
+{
+    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    return file && imports(file, "__cyg_profile_func_exit") &&
+           !trace_advice_has_entry_hooks(file) && !entries_are_prepared(file);
 }
 
 struct error *trace_advice_check(const char *command)
@@ -98,9 +128,8 @@ char *trace_advice_explain(const char *command, bool has_agent_started, const ch
             "%s defines __cyg_profile_func_enter itself, so the agent's is never called; "
             "build it without its own hooks, or trace it as it is with --patch",
             command);
-    return xformat("%s called no hooks; build it with -finstrument-functions (counts and times) or "
-                   "with -pg or -fpatchable-function-entry=5 (counts), or trace it as it is with "
-                   "--patch",
+    return xformat("%s called no hooks; build it with -finstrument-functions, -pg or "
+                   "-fpatchable-function-entry=5, or trace it as it is with --patch",
                    command);
 }
 

@@ -9,6 +9,12 @@
 /* Fails for a program that cannot be traced as it was built. Anything else is left to exec. */
 MUST_CHECK struct error *trace_advice_check(const char *command);
 
+/* Whether the file calls hooks of the agent library that have no counterpart at the exit. */
+bool trace_advice_has_entry_hooks(const struct elf_file *file);
+
+/* Whether the program was built with exit hooks and no other kind, and so needs no sampling. */
+bool trace_advice_times_itself(const char *command);
+
 /* For a run in which no call was counted. The caller frees it. */
 char *trace_advice_explain(const char *command, bool has_agent_started, const char *archive_path);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "record/proc.h"
+#include "record/trace_advice.h"
 #include "record/trace_channel.h"
 
 void trace_objects_deinit(struct trace_objects *objects)
@@ -41,6 +42,8 @@ static struct trace_answer plan(struct trace_objects *objects, uint32_t number, 
         profile_write_note(writer, note);
         bytes.size = 0;
     }
+    if (bytes.size || (image->binary && trace_advice_has_entry_hooks(binary_file(image->binary))))
+        objects->on_entry_hooks(objects->context);
     struct trace_answer answer = {number, objects->answer_bytes, bytes.size};
     if (bytes.size)
         memcpy(objects->channel->answers + answer.offset, bytes.bytes, bytes.size);
@@ -62,6 +65,8 @@ static struct trace_object answer(struct trace_objects *objects, struct channel_
         objects->answers.items[number].was_opened |= shared->is_opened;
         shared->answer_offset = objects->answers.items[number].offset;
         shared->answer_size = objects->answers.items[number].size;
+    } else {
+        objects->agent_image = search.image;
     }
     struct trace_object object = {search.image, shared->load_bias};
     trace_channel_raise(&shared->is_answered);

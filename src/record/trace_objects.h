@@ -30,6 +30,10 @@ struct trace_objects {
     struct channel *channel;
     struct images *images;
     const struct trace_planner *planner;
+    /* Called for a file with hooks that see only entries, while its process still waits. */
+    void (*on_entry_hooks)(void *context);
+    void *context;
+    uint32_t agent_image; /* IMAGE_NONE until the agent is known, and if it is linked in */
     VECTOR(struct trace_object) all; /* by the channel's numbers */
     size_t settled_count;            /* all before this are answered */
     VECTOR(struct trace_answer) answers;

@@ -1,5 +1,6 @@
 #include "record/trace_tree.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 
 void trace_tree_deinit(struct trace_tree *tree)
@@ -7,6 +8,7 @@ void trace_tree_deinit(struct trace_tree *tree)
     vector_deinit(&tree->contexts);
     map_deinit(&tree->threads);
     map_deinit(&tree->verdicts);
+    map_deinit(&tree->sampled_us);
 }
 
 static struct profile_writer *writer_of(const struct trace_tree *tree)
@@ -171,6 +173,29 @@ uint32_t trace_tree_thread(struct trace_tree *tree, const struct trace_context *
     return number;
 }
 
+void trace_tree_write_sampled(struct trace_tree *tree, uint32_t number, uint32_t profile_thread,
+                              uint64_t ns)
+{
+    const struct trace_context *context = trace_tree_context(tree, number);
+    if (!context || context->node == context->timed_node)
+        return;
+    profile_write_count(writer_of(tree), context->node, profile_thread, 0, ns);
+    if (context->timed_node == PROFILE_NO_NODE)
+        return;
+    uint64_t us = map_intern(&tree->sampled_us, context->timed_node, 0) + ns / MICROSECOND;
+    map_set(&tree->sampled_us, context->timed_node, MIN(us, MAP_ABSENT - 1));
+}
+
+static uint64_t less_sampled(struct trace_tree *tree, uint32_t timed_node, uint64_t ns)
+{
+    uint32_t owed_us = map_get(&tree->sampled_us, timed_node);
+    if (owed_us == MAP_ABSENT)
+        return ns;
+    uint64_t us = MIN(owed_us, ns / MICROSECOND);
+    map_set(&tree->sampled_us, timed_node, owed_us - us);
+    return ns - us * MICROSECOND;
+}
+
 static uint64_t own_ns(const struct trace_tree *tree, const struct channel_node *node,
                        const struct trace_context *context, double tick_ns)
 {
@@ -217,6 +242,7 @@ static void write_count(struct trace_tree *tree, uint32_t number, double tick_ns
     const struct trace_context *context = &tree->contexts.items[number];
     uint64_t made = node->calls, calls = context->is_kept ? made : 0;
     uint64_t ns = context->timed_node == PROFILE_NO_NODE ? 0 : own_ns(tree, node, context, tick_ns);
+    ns = less_sampled(tree, context->timed_node, ns);
     bool is_together = context->timed_node == context->node;
     if (calls || (ns && is_together))
         profile_write_count(writer_of(tree), context->node, trace_tree_thread(tree, context), calls,

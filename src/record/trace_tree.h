@@ -28,7 +28,8 @@ struct trace_tree {
     VECTOR(struct trace_context) contexts; /* by the channel's numbers */
     struct map threads;                    /* the profile's, by the channel's */
     struct map verdicts;                   /* of the filter, by image and address */
-    uint32_t unplaced_node;                /* plus one */
+    struct map sampled_us;  /* still to be taken off the clock's time, by the profile's node */
+    uint32_t unplaced_node; /* plus one */
 };
 
 void trace_tree_deinit(struct trace_tree *tree);
@@ -39,6 +40,11 @@ const struct trace_context *trace_tree_context(struct trace_tree *tree, uint32_t
 
 /* The profile's number for a context's thread. */
 uint32_t trace_tree_thread(struct trace_tree *tree, const struct trace_context *context);
+
+/* Gives sampled time to a node of the channel, unless the clock times it. Time that the clock gave
+ * to a caller is taken from there, so call this before trace_tree_write. */
+void trace_tree_write_sampled(struct trace_tree *tree, uint32_t number, uint32_t profile_thread,
+                              uint64_t ns);
 
 /* Writes all counts; once. `tick_ns` is 0 for no times. */
 struct trace_totals trace_tree_write(struct trace_tree *tree, double tick_ns);

@@ -132,7 +132,7 @@ def test_a_killed_program_keeps_its_counts_and_time(flow):
     assert 49e6 < folded("--metric", "time")["main;dies"] < 60e9
 
 
-@pytest.mark.parametrize("hook, flags", [("-pg", []), (INSTRUMENT, ["--counts"])])
+@pytest.mark.parametrize("hook, flags", [("-pg", ["--counts"]), (INSTRUMENT, ["--counts"])])
 def test_time_that_was_not_measured_is_not_shown(hook, flags):
     trace(build_flow(hook), "callbacks", flags=flags)
     backstay("export", "--format", "folded", "--metric", "time", status=2)
