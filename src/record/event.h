@@ -19,6 +19,7 @@ struct capture {
     struct registers registers;
     /* A copy from the stack pointer up, which may end early; or, if it can move, live memory. */
     struct memory stack;
+    uint64_t weight; /* the periods for which it stands; one, if its source cuts stacks */
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */
     size_t kernel_depth;

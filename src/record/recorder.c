@@ -10,7 +10,7 @@ static const uint64_t longest_stop_ns = 20 * MILLISECOND;
 
 struct recorder {
     pthread_mutex_t lock; /* for everything else */
-    struct sampler *sampler;
+    struct source source;
     struct profile_writer *writer;
     struct recorder_options options;
     struct namer_listener listener;
@@ -29,7 +29,10 @@ static void take_capture(struct recorder *recorder, struct event *event)
 {
     struct thread *thread = tasks_thread_of(&recorder->tasks, event);
     struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
-    large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
+    if (recorder->source.cuts_stacks)
+        large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
+    else
+        sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.weight);
 }
 
 static void take_event(void *context, struct event *event)
@@ -58,7 +61,8 @@ static void take_event(void *context, struct event *event)
 
 static void take_events(struct recorder *recorder)
 {
-    sampler_deliver(recorder->sampler, &(struct event_handler){take_event, recorder});
+    recorder->source.deliver(recorder->source.context,
+                             &(struct event_handler){take_event, recorder});
 }
 
 static void take_stop(struct recorder *recorder, struct event *event)
@@ -108,13 +112,13 @@ static bool take_download(void *context, const char *path, uint64_t done, uint64
     return options->on_download(options->context, path, done, total);
 }
 
-struct recorder *recorder_create(struct sampler *sampler, struct profile_writer *writer,
+struct recorder *recorder_create(const struct source *source, struct profile_writer *writer,
                                  const struct recorder_options *options)
 {
     struct recorder *recorder = xmalloc(sizeof *recorder);
     *recorder = (struct recorder){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .sampler = sampler,
+        .source = *source,
         .takes_stops = true,
         .writer = writer,
         .options = *options,
@@ -153,7 +157,7 @@ void recorder_catch_up(struct recorder *recorder)
 static void take_stock(struct recorder *recorder)
 {
     struct profile_totals *totals = &recorder->totals;
-    struct perf_counts counts = perf_rings_count(sampler_rings(recorder->sampler));
+    struct source_counts counts = recorder->source.count(recorder->source.context);
     totals->duration_ns = clock_now_ns() - recorder->log.start_ns;
     take_events(recorder);
     totals->cpu_ns = counts.cpu_ns - MIN(recorder->large_stacks.overhead_ns, counts.cpu_ns);
@@ -209,7 +213,7 @@ void recorder_let_go(struct recorder *recorder)
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
 {
     pthread_mutex_lock(&recorder->lock);
-    perf_rings_disable(sampler_rings(recorder->sampler));
+    recorder->source.stop(recorder->source.context);
     take_stock(recorder);
     recorder->takes_stops = false;
     size_t thread_count = recorder->tasks.threads.count;

@@ -1,10 +1,10 @@
-/* Turns a sampler's events into a profile. All functions are for one thread, which shares the work
+/* Turns a source's events into a profile. All functions are for one thread, which shares the work
  * with the threads of stoppers. */
 #pragma once
 
 #include "binary/namer.h"
 #include "profile/writer.h"
-#include "record/sampler.h"
+#include "record/source.h"
 
 struct recorder;
 
@@ -22,14 +22,14 @@ struct recorder_progress {
     struct profile_totals totals;
 };
 
-/* The sampler and the writer must outlive the recorder. */
-struct recorder *recorder_create(struct sampler *sampler, struct profile_writer *writer,
+/* The source and the writer must outlive the recorder. */
+struct recorder *recorder_create(const struct source *source, struct profile_writer *writer,
                                  const struct recorder_options *options);
 
 /* Accepts NULL. */
 void recorder_destroy(struct recorder *recorder);
 
-/* Takes the events that the sampler has. */
+/* Takes the events that the source has. */
 void recorder_catch_up(struct recorder *recorder);
 
 /* To be called a few times a second: saves the profile so far, and frees what is no longer needed.

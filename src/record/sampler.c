@@ -134,3 +134,39 @@ void sampler_deliver(struct sampler *sampler, const struct event_handler *handle
     batch.size = 0;
     sampler->delivering = batch;
 }
+
+static void deliver(void *sampler, const struct event_handler *handler)
+{
+    sampler_deliver(sampler, handler);
+}
+
+static struct source_counts count(void *sampler)
+{
+    struct perf_counts counts = perf_rings_count(sampler_rings(sampler));
+    return (struct source_counts){counts.cpu_ns, counts.lost_captures, counts.lost_notices};
+}
+
+static void stop(void *sampler)
+{
+    perf_rings_disable(sampler_rings(sampler));
+}
+
+static void close_source(void *sampler)
+{
+    sampler_close(sampler);
+}
+
+struct source sampler_source(struct sampler *sampler)
+{
+    return (struct source){
+        .name = "perf",
+        .sees_kernel = sampler->rings.sees_kernel,
+        .cuts_stacks = true,
+        .fd = sampler->ready_fd,
+        .deliver = deliver,
+        .count = count,
+        .stop = stop,
+        .close = close_source,
+        .context = sampler,
+    };
+}

@@ -4,8 +4,8 @@
  * overflow while the recorder reads a large binary. */
 #pragma once
 
-#include "record/event.h"
 #include "record/perf_rings.h"
+#include "record/source.h"
 
 struct sampler;
 
@@ -23,3 +23,6 @@ int sampler_fd(const struct sampler *sampler);
 
 /* Delivers every event up to this moment. For one thread at a time. */
 void sampler_deliver(struct sampler *sampler, const struct event_handler *handler);
+
+/* The same sampler, for a recorder. Closing the source closes it. */
+struct source sampler_source(struct sampler *sampler);

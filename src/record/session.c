@@ -2,6 +2,8 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
+#include "record/perf_event.h"
+#include "record/sampler.h"
 
 static const uint64_t tick_ns = 500 * MILLISECOND;
 
@@ -9,7 +11,7 @@ struct session {
     const struct session_options *options;
     struct session_result *result;
     struct supervisor supervisor;
-    struct sampler *sampler;
+    struct source source;
     struct profile_writer *writer;
     struct recorder *recorder;
 };
@@ -18,7 +20,7 @@ static void session_deinit(struct session *session)
 {
     recorder_destroy(session->recorder);
     profile_writer_close(session->writer);
-    sampler_close(session->sampler);
+    source_close(&session->source);
     supervisor_deinit(&session->supervisor);
 }
 
@@ -26,10 +28,10 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
 {
     session->result->origin = (struct profile_origin){
         .machine = host_arch->name,
-        .sampler = "perf",
+        .sampler = session->source.name,
         .start_unix_ns = clock_read_ns(CLOCK_REALTIME),
         .period_ns = period_ns,
-        .sees_kernel = sampler_rings(session->sampler)->sees_kernel,
+        .sees_kernel = session->source.sees_kernel,
     };
     AUTO_FREE char *command = supervisor_command_line(session->options->argv);
     struct profile_origin origin = session->result->origin;
@@ -42,8 +44,21 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
 static void before_suspend(void *context)
 {
     struct session *session = context;
-    if (session->sampler)
+    if (session->source.context)
         recorder_let_go(session->recorder);
+}
+
+static struct error *start_with_perf(struct session *session, uint64_t period_ns)
+{
+    struct sampler *sampler;
+    TRY(error_wrap(perf_check_access(), "cannot sample"));
+    TRY(error_wrap(perf_check_frequency(session->options->hertz), "cannot sample"));
+    TRY(supervisor_start(&session->supervisor, session->options->argv));
+    TRY(error_wrap(
+        sampler_open(session->supervisor.launch.pid, period_ns, PERF_START_AT_EXEC, &sampler),
+        "cannot sample"));
+    session->source = sampler_source(sampler);
+    return NULL;
 }
 
 static struct error *prepare(struct session *session)
@@ -51,14 +66,9 @@ static struct error *prepare(struct session *session)
     const struct session_options *options = session->options;
     struct recorder_options recording = {SECOND / options->hertz, options->may_stop,
                                          supervisor_on_download, &session->supervisor};
-    TRY(error_wrap(perf_check_access(), "cannot sample"));
-    TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
-    TRY(supervisor_start(&session->supervisor, options->argv));
-    TRY(error_wrap(sampler_open(session->supervisor.launch.pid, recording.period_ns,
-                                PERF_START_AT_EXEC, &session->sampler),
-                   "cannot sample"));
+    TRY(start_with_perf(session, recording.period_ns));
     TRY(open_profile(session, recording.period_ns));
-    session->recorder = recorder_create(session->sampler, session->writer, &recording);
+    session->recorder = recorder_create(&session->source, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;
     session->supervisor.interrupts.context = session;
     return NULL;
@@ -68,7 +78,7 @@ static struct error *record(struct session *session)
 {
     TRY(profile_writer_publish(session->writer));
     uint64_t next_tick_ns = clock_now_ns() + tick_ns;
-    while (supervisor_wait(&session->supervisor, next_tick_ns, sampler_fd(session->sampler))) {
+    while (supervisor_wait(&session->supervisor, next_tick_ns, session->source.fd)) {
         if (clock_now_ns() < next_tick_ns) {
             recorder_catch_up(session->recorder);
             continue;
@@ -110,7 +120,6 @@ struct error *session_run(const struct session_options *options, struct session_
     TRY(supervisor_release(&session.supervisor, &result->status));
     struct error *error = record(&session);
     recorder_stop(session.recorder, &result->progress);
-    sampler_close(session.sampler);
-    session.sampler = NULL;
+    source_close(&session.source);
     return error ? supervisor_outlast(&session.supervisor, error) : finish(&session);
 }

@@ -1,0 +1,35 @@
+/* A source of events, as the recorder sees it: the kernel's sampler, the agent's, or a file. */
+#pragma once
+
+#include "record/event.h"
+
+/* What a source knows beside its events. Losses are all so far, whether or not events told of them.
+ */
+struct source_counts {
+    uint64_t cpu_ns; /* of all followed threads, living and dead, in user mode and in the kernel */
+    uint64_t lost_captures, lost_notices;
+};
+
+/* Each function takes the context, and is for one thread at a time. */
+struct source {
+    const char *name; /* as profiles give their sampler */
+    bool sees_kernel;
+    bool cuts_stacks; /* its copies end early, and stopping a thread is the way to the rest */
+    int fd;           /* readable when there are events to deliver */
+
+    /* Delivers every event up to this moment. */
+    void (*deliver)(void *context, const struct event_handler *handler);
+    struct source_counts (*count)(void *context);
+    /* Takes no more captures. Those already taken can still be delivered. */
+    void (*stop)(void *context);
+    void (*close)(void *context);
+    void *context;
+};
+
+/* Accepts a zeroed source, and leaves one. */
+static inline void source_close(struct source *source)
+{
+    if (source->close)
+        source->close(source->context);
+    *source = (struct source){0};
+}
