@@ -102,6 +102,25 @@ uint64_t binary_function_start(struct binary *binary, uint64_t link_address)
     return start;
 }
 
+bool binary_function_range(struct binary *binary, uint64_t link_address, uint64_t *start,
+                           uint64_t *end)
+{
+    const struct symbol *symbol = namer_symbol(binary_namer(binary), link_address);
+    struct range range = {0};
+    struct fde fde;
+    if (symbol) {
+        range = (struct range){symbol->start, symbol->end};
+    } else if (row_sources_find_fde(&binary->sources, link_address, &fde) == CFI_OK) {
+        range = (struct range){fde.start, fde.end};
+    } else if (arch_knows_code(binary->file->arch) && row_sources_inference(&binary->sources)) {
+        const struct function *found = inference_function(binary->sources.inference, link_address);
+        range = found ? (struct range){found->start, found->end} : range;
+    }
+    *start = range.start;
+    *end = range.end;
+    return range_holds(range, link_address);
+}
+
 size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places)
 {
     size_t count = namer_locate(binary_namer(binary), link_address, places);

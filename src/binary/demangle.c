@@ -39,6 +39,13 @@ static size_t clone_suffix_length(const char *text)
     return 0;
 }
 
+const char *demangle_clone_suffix(const char *symbol)
+{
+    while (*symbol && !clone_suffix_length(symbol))
+        symbol++;
+    return symbol;
+}
+
 static void drop_suffixes(char *symbol)
 {
     char *version = *symbol ? strchr(symbol + 1, '@') : NULL;

@@ -156,17 +156,30 @@ static const char *stub_name(struct namer *namer, const char *target)
     return namer->function;
 }
 
+const struct symbol *namer_symbol(const struct namer *namer, uint64_t link_address)
+{
+    return symbol_table_find(&namer->symbols, link_address);
+}
+
+const char *namer_function(struct namer *namer, uint64_t link_address)
+{
+    const struct symbol *symbol = namer_symbol(namer, link_address);
+    const char *target = stub_target(namer, link_address);
+    return target ? stub_name(namer, target) : symbol ? function_of(namer, symbol) : NULL;
+}
+
+const struct elf_file *namer_debug_file(const struct namer *namer)
+{
+    return namer->debug ?: namer->plt.file;
+}
+
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
 {
     if (namer->is_kernel)
         read_kernel_symbols(namer, link_address);
-    const struct symbol *symbol = symbol_table_find(&namer->symbols, link_address);
-    const char *target = stub_target(namer, link_address);
-    const char *function = target   ? stub_name(namer, target)
-                           : symbol ? function_of(namer, symbol)
-                                    : NULL;
+    const char *function = namer_function(namer, link_address);
     size_t count = 0;
-    if (namer->dwarf && !target)
+    if (namer->dwarf && !stub_target(namer, link_address))
         count = dwarf_index_locate(namer->dwarf, link_address, function, places);
     if (count || !function)
         return count;

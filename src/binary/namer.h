@@ -2,7 +2,7 @@
  * Opening one cannot fail: a source that is missing, stale or corrupt just names nothing. */
 #pragma once
 
-#include "binary/elf_file.h"
+#include "binary/symbols.h"
 
 struct namer;
 
@@ -50,3 +50,13 @@ size_t namer_locate(struct namer *namer, uint64_t link_address, const struct pla
 /* How far the address lies past the symbol of its function. 0 if there is none, or if the symbol is
  * of a part or a copy that goes by the name of the whole. */
 uint32_t namer_offset(const struct namer *namer, uint64_t link_address);
+
+/* The symbol that covers the address, or NULL. */
+const struct symbol *namer_symbol(const struct namer *namer, uint64_t link_address);
+
+/* The name that a symbol or a stub gives the address, or NULL. It lasts until the next call. */
+const char *namer_function(struct namer *namer, uint64_t link_address);
+
+/* Of an ELF file's namer: the separate debug file if there is one, and otherwise the file itself.
+ */
+const struct elf_file *namer_debug_file(const struct namer *namer);

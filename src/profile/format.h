@@ -32,5 +32,6 @@ enum record_type {
     RECORD_CONTEXT,
     RECORD_COUNT,
     RECORD_CALL,
+    RECORD_SOURCE,
     RECORD_TYPES
 };

@@ -14,6 +14,7 @@ void profile_init(struct profile *profile)
 void profile_deinit(struct profile *profile)
 {
     vector_deinit(&profile->binaries);
+    vector_deinit(&profile->sources);
     vector_deinit(&profile->frames);
     vector_deinit(&profile->functions);
     vector_deinit(&profile->lines);

@@ -70,6 +70,15 @@ struct profile_binary {
     enum profile_binary_kind kind;
     const char *path;     /* "[vdso]" and the like where there is no file */
     const char *build_id; /* in hexadecimal, or "" */
+    uint64_t modified_unix_ns; /* or 0 */
+    uint64_t code_digest;      /* of a file without a build ID, as binary/digest.h makes it; or 0 */
+};
+
+/* A source file that the recorder found, and that was no newer than its binary. */
+struct profile_source {
+    uint32_t binary;
+    const char *path;
+    uint64_t digest;
 };
 
 /* How the walk got from a frame to its caller. */
@@ -150,6 +159,7 @@ struct profile {
     const char *damage; /* why the reader stopped before the end of the file, or "" */
 
     VECTOR(struct profile_binary) binaries;
+    VECTOR(struct profile_source) sources;
     VECTOR(struct profile_frame) frames;
     VECTOR(struct profile_function) functions;
     VECTOR(struct profile_line) lines;

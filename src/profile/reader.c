@@ -67,7 +67,18 @@ static void read_binary(struct reader *reader, struct cursor *fields)
     binary.kind = get_index(fields, PROFILE_BINARY_KINDS);
     binary.path = get_text(reader, fields);
     binary.build_id = get_text(reader, fields);
+    binary.modified_unix_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
+    binary.code_digest = cursor_left(fields) ? cursor_uleb(fields) : 0;
     KEEP(fields, &reader->profile->binaries, binary);
+}
+
+static void read_source(struct reader *reader, struct cursor *fields)
+{
+    struct profile_source source;
+    source.binary = get_index(fields, reader->profile->binaries.count);
+    source.path = get_text(reader, fields);
+    source.digest = cursor_uleb(fields);
+    KEEP(fields, &reader->profile->sources, source);
 }
 
 static void read_frame(struct reader *reader, struct cursor *fields)
@@ -241,7 +252,7 @@ static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor
     [RECORD_ENDING] = read_ending, [RECORD_SAMPLE] = read_sample,   [RECORD_STRING] = read_string,
     [RECORD_LINES] = read_lines,   [RECORD_NOTE] = read_note,       [RECORD_TOTALS] = read_totals,
     [RECORD_END] = read_end,       [RECORD_TRACING] = read_tracing, [RECORD_CONTEXT] = read_context,
-    [RECORD_COUNT] = read_count,   [RECORD_CALL] = read_call,
+    [RECORD_COUNT] = read_count,   [RECORD_CALL] = read_call,       [RECORD_SOURCE] = read_source,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

@@ -154,8 +154,18 @@ uint32_t profile_write_binary(struct profile_writer *writer, const struct profil
     put_number(writer, binary->kind);
     put_text(writer, binary->path);
     put_text(writer, binary->build_id);
+    put_number(writer, binary->modified_unix_ns);
+    put_number(writer, binary->code_digest);
     end_record(writer, RECORD_BINARY);
     return writer->binary_count++;
+}
+
+void profile_write_source(struct profile_writer *writer, const struct profile_source *source)
+{
+    put_number(writer, source->binary);
+    put_text(writer, source->path);
+    put_number(writer, source->digest);
+    end_record(writer, RECORD_SOURCE);
 }
 
 uint32_t profile_write_thread(struct profile_writer *writer, const struct profile_thread *thread)

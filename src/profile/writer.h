@@ -27,6 +27,7 @@ void profile_writer_close(struct profile_writer *writer);
 
 uint16_t profile_write_metric(struct profile_writer *writer, const struct profile_metric *metric);
 uint32_t profile_write_binary(struct profile_writer *writer, const struct profile_binary *binary);
+void profile_write_source(struct profile_writer *writer, const struct profile_source *source);
 uint32_t profile_write_thread(struct profile_writer *writer, const struct profile_thread *thread);
 
 /* Ignores the frame's lines: those come later. */

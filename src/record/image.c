@@ -4,6 +4,7 @@
 
 #include "arch/host.h"
 #include "base/text.h"
+#include "binary/digest.h"
 #include "profile/format.h"
 
 struct image_frame {
@@ -48,9 +49,14 @@ static uint32_t write_binary(const struct image *image, struct profile_writer *w
         if (!file || fscanf(file, "%63s", boot_id) != 1)
             boot_id[0] = '\0';
     }
-    const char *identity = image->binary ? binary_file(image->binary)->build_id : boot_id;
-    return profile_write_binary(writer,
-                                &(struct profile_binary){image->kind, image->path, identity});
+    struct profile_binary binary = {image->kind, image->path, boot_id};
+    if (image->binary) {
+        const struct elf_file *file = binary_file(image->binary);
+        binary.build_id = file->build_id;
+        binary.modified_unix_ns = digest_modified_unix_ns(&file->status);
+        binary.code_digest = !*file->build_id && elf_file_is_unchanged(file) ? digest_code(file) : 0;
+    }
+    return profile_write_binary(writer, &binary);
 }
 
 uint32_t image_frame(struct image *image, struct profile_writer *writer,
@@ -93,6 +99,18 @@ static void write_places(struct profile_writer *writer, uint32_t frame, const st
     profile_write_lines(writer, frame, lines, count, offset);
 }
 
+/* With its digest, a source file can later be known in any folder and with any time. */
+static void write_source(const struct image *image, struct profile_writer *writer, const char *path)
+{
+    AUTO(buffer_deinit) struct buffer contents = {0};
+    uint64_t modified_unix_ns;
+    struct error *error = digest_read_source(path, &contents, &modified_unix_ns);
+    if (!error && modified_unix_ns <= digest_modified_unix_ns(&binary_file(image->binary)->status))
+        profile_write_source(
+            writer, &(struct profile_source){image->profile_binary, path, digest_source(&contents)});
+    error_free(error);
+}
+
 static struct namer *open_namer(const struct image *image, const struct namer_listener *listener,
                                 time_t started)
 {
@@ -118,6 +136,7 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
     /* Without a file, nothing says where functions start, so all nameless code is one. */
     struct place nameless = {
         image->kind == PROFILE_BINARY_JIT ? "[jit]" : text_base_name(image->path), ""};
+    AUTO(string_pool_deinit) struct string_pool sources = {0};
     VECTOR_EACH(frame, &image->frames) {
         const struct place *places = NULL;
         size_t count = image->binary ? binary_locate(image->binary, frame->link_address, &places)
@@ -126,6 +145,11 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
         uint32_t offset =
             image->binary ? namer_offset(binary_namer(image->binary), frame->link_address) : 0;
         write_places(writer, frame->number, count ? places : &nameless, MAX(count, 1), offset);
+        for (size_t i = 0; image->binary && i < count; i++)
+            if (*places[i].file == '/')
+                string_pool_number(&sources, places[i].file);
     }
+    VECTOR_EACH(path, &sources.strings)
+        write_source(image, writer, *path);
     namer_close(namer);
 }

@@ -1,0 +1,123 @@
+#include "analysis/annotator.h"
+#include "arch/decoder.h"
+#include "base/text.h"
+
+struct annotator *annotator_open(const struct selection *selection,
+                                 const struct originals_options *options, bool reads_sources)
+{
+    const struct profile *profile = selection->profile;
+    struct annotator *annotator = xmalloc(sizeof *annotator);
+    *annotator = (struct annotator){
+        .profile = profile,
+        .options = options,
+        .reads_sources = reads_sources,
+        .binaries = xcalloc(profile->binaries.count + 1, sizeof(struct local_binary)),
+    };
+    occurrences_init(&annotator->occurrences, selection);
+    return annotator;
+}
+
+void annotator_close(struct annotator *annotator)
+{
+    if (!annotator)
+        return;
+    for (size_t i = 0; i < annotator->profile->binaries.count; i++) {
+        disassembly_deinit(&annotator->binaries[i].disassembly);
+        source_sums_deinit(&annotator->binaries[i].sums);
+    }
+    free(annotator->binaries);
+    VECTOR_EACH(source, &annotator->sources)
+        source_file_deinit(&source->file);
+    vector_deinit(&annotator->sources);
+    map_deinit(&annotator->source_numbers);
+    occurrences_deinit(&annotator->occurrences);
+    string_pool_deinit(&annotator->strings);
+    arena_deinit(&annotator->places);
+    free(annotator);
+}
+
+uint32_t annotator_first(const struct annotator *annotator, uint32_t function)
+{
+    return annotator->occurrences.first_function[function];
+}
+
+const char *annotator_keep(struct annotator *annotator, const char *text)
+{
+    AUTO_FREE char *printable = text_printable(text);
+    return string_pool_keep(&annotator->strings, printable);
+}
+
+const char *annotator_keep_fault(struct annotator *annotator, struct error *error)
+{
+    const char *fault = error ? annotator_keep(annotator, error->message) : "";
+    error_free(error);
+    return fault;
+}
+
+static struct error *open_binary(struct annotator *annotator, uint32_t number)
+{
+    static const char *const without_file[PROFILE_BINARY_KINDS] = {
+        [PROFILE_BINARY_JIT] = "generated code is not recorded",
+        [PROFILE_BINARY_KERNEL] = "the kernel's code is not recorded",
+        [PROFILE_BINARY_UNKNOWN] = "the recording does not identify its file",
+    };
+    const struct profile *profile = annotator->profile;
+    const char *reason = without_file[profile->binaries.items[number].kind];
+    if (reason)
+        return error_new("%s", reason);
+    struct binary *binary;
+    TRY(originals_open_binary(profile, number, annotator->options, &binary));
+    annotator->binaries[number].disassembly = (struct disassembly){binary, &annotator->strings};
+    if (!decoder_for(binary_file(binary)->arch))
+        return error_new("this backstay cannot decode the machine code of %s",
+                         binary_file(binary)->path);
+    VECTOR_EACH(frame, &profile->frames)
+        if (annotator->occurrences.first_binary[frame->binary] == number)
+            namer_expect(binary_namer(binary), frame->link_address);
+    return NULL;
+}
+
+static void sum_function(const struct annotating *work)
+{
+    struct annotation *annotation = work->annotation;
+    annotation->is_inlined = work->list.all.count;
+    VECTOR_EACH(occurrence, &work->list.all) {
+        annotation->is_inlined &=
+            occurrence->line != annotating_frame(work, occurrence)->first_line;
+        cost_add_total(&annotation->cost, occurrence);
+        if (!occurrence->is_site && annotating_is_innermost(work, occurrence)) {
+            annotation->cost.own += occurrence->own;
+            annotation->cost.calls += occurrence->calls;
+        }
+    }
+}
+
+void annotator_annotate(struct annotator *annotator, uint32_t function,
+                        struct annotation *annotation)
+{
+    const struct profile *profile = annotator->profile;
+    const struct profile_function *named = &profile->functions.items[function];
+    uint32_t binary = annotator->occurrences.first_binary[named->binary];
+    struct local_binary *local = &annotator->binaries[binary];
+    if (!local->fault)
+        local->fault = annotator_keep_fault(annotator, open_binary(annotator, binary));
+    *annotation = (struct annotation){
+        .name = annotator_keep(annotator, named->name),
+        .binary = annotator_keep(annotator, profile->binaries.items[binary].path),
+        .code_fault = local->fault,
+    };
+    struct annotating work = {annotator, binary, .annotation = annotation};
+    occurrences_list(&annotator->occurrences, function, &work.list);
+    sum_function(&work);
+    annotate_code(&work);
+    annotate_sources(&work);
+    vector_deinit(&work.list.all);
+}
+
+void annotation_deinit(struct annotation *annotation)
+{
+    VECTOR_EACH(source, &annotation->sources)
+        vector_deinit(&source->lines);
+    vector_deinit(&annotation->sources);
+    vector_deinit(&annotation->instructions);
+}
