@@ -2,6 +2,8 @@
  * ABI stands in for the rest. */
 #include "infer/callees.h"
 
+#include "infer/stack_height.h"
+
 enum {
     MAX_INSTRUCTIONS = 2048,
     MAX_RUNS = 64,
@@ -9,17 +11,26 @@ enum {
     MAX_REMEMBERED = 1 << 18,
 };
 
+/* What the first path that was found to a place has done. */
+struct path {
+    struct stack_height height;
+    bool has_called;
+};
+
 struct scan {
     struct callees *callees;
     unsigned nesting;
     uint32_t written;
     uint32_t saved; /* copied to the stack or to a register before being written */
+    bool returns, moves_sp;
+    struct path path; /* to the instruction being read */
     unsigned budget;
     size_t run_count;
     struct range runs[MAX_RUNS]; /* those that are not read yet are empty */
+    struct path paths[MAX_RUNS]; /* to their starts */
 };
 
-static uint32_t clobbered_at(struct callees *callees, uint64_t target, unsigned nesting);
+static struct callee callee_at(struct callees *callees, uint64_t target, unsigned nesting);
 
 static uint32_t bit(unsigned reg)
 {
@@ -50,20 +61,22 @@ static void add_run(struct scan *scan, uint64_t start)
         if (start == scan->runs[i].start || range_holds(scan->runs[i], start))
             return;
     if (scan->run_count == MAX_RUNS)
-        assume_abi(scan);
-    else
-        scan->runs[scan->run_count++] = (struct range){start, start};
+        return assume_abi(scan);
+    scan->paths[scan->run_count] = scan->path;
+    scan->runs[scan->run_count++] = (struct range){start, start};
 }
 
 static void note_control(struct scan *scan, const struct instruction *instruction,
                          const struct region *region)
 {
+    scan->path.has_called |= instruction->control == CONTROL_CALL;
+    scan->returns |= instruction->control == CONTROL_RETURN && !scan->path.has_called;
     bool stays = range_holds(region->range, instruction->target) || region->kind != REGION_FDE;
     if (instruction_jumps_directly(instruction) && stays)
         add_run(scan, instruction->target);
     else if (instruction_calls_directly(instruction) && region->kind != REGION_FDE &&
              scan->nesting < MAX_NESTING)
-        scan->written |= clobbered_at(scan->callees, instruction->target, scan->nesting + 1);
+        scan->written |= callee_at(scan->callees, instruction->target, scan->nesting + 1).clobbered;
     else if (instruction->control != CONTROL_RETURN && instruction->control != CONTROL_TRAP)
         assume_abi(scan);
 }
@@ -82,6 +95,8 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
             return assume_abi(scan);
         scan->budget--;
         code_decode(code, text, run->end, &instruction, effects);
+        scan->moves_sp |= stack_height_advance(&scan->path.height, scan->callees->convention,
+                                               run->end, &instruction, effects);
         run->end += instruction.size;
         for (unsigned i = 0; i < instruction.effect_count; i++)
             note_effect(scan, &effects[i]);
@@ -93,32 +108,42 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
         add_run(scan, run->end);
 }
 
-static uint32_t clobbered_at(struct callees *callees, uint64_t target, unsigned nesting)
+static struct callee scan_callee(struct callees *callees, uint64_t target, unsigned nesting)
 {
-    /* The answer depends on the nesting, and must not depend on what was asked before. */
-    uint64_t key = target * (MAX_NESTING + 1) + nesting;
-    uint32_t clobbered = map_get(&callees->clobbers, key);
-    if (clobbered != MAP_ABSENT)
-        return clobbered;
     struct scan scan = {callees, nesting, .budget = MAX_INSTRUCTIONS};
     struct region region = {0};
     add_run(&scan, target);
-    for (size_t i = 0; i < scan.run_count; i++)
+    for (size_t i = 0; i < scan.run_count; i++) {
+        scan.path = scan.paths[i];
         read_run(&scan, &scan.runs[i], &region);
+    }
     const struct convention *convention = callees->convention;
-    clobbered = scan.written & (convention->scratch | (convention->preserved & ~scan.saved));
-    if (callees->clobbers.count == MAX_REMEMBERED)
-        map_deinit(&callees->clobbers);
-    map_set(&callees->clobbers, key, clobbered);
-    return clobbered;
+    uint32_t lost = scan.written & (convention->scratch | (convention->preserved & ~scan.saved));
+    return (struct callee){lost | (scan.moves_sp ? bit(convention->sp) : 0), scan.returns};
 }
 
-uint32_t callees_clobbered(struct callees *callees, uint64_t target)
+static struct callee callee_at(struct callees *callees, uint64_t target, unsigned nesting)
 {
-    return clobbered_at(callees, target, 0);
+    /* The answer depends on the nesting, and must not depend on what was asked before. */
+    uint64_t key = target * (MAX_NESTING + 1) + nesting;
+    uint32_t index = map_get(&callees->indices, key);
+    if (index != MAP_ABSENT)
+        return callees->known.items[index];
+    struct callee callee = scan_callee(callees, target, nesting);
+    if (callees->known.count == MAX_REMEMBERED)
+        callees_deinit(callees);
+    map_set(&callees->indices, key, callees->known.count);
+    vector_push(&callees->known, callee);
+    return callee;
+}
+
+struct callee callees_find(struct callees *callees, uint64_t target)
+{
+    return callee_at(callees, target, 0);
 }
 
 void callees_deinit(struct callees *callees)
 {
-    map_deinit(&callees->clobbers);
+    vector_deinit(&callees->known);
+    map_deinit(&callees->indices);
 }

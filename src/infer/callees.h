@@ -5,14 +5,19 @@
 #include "infer/regions.h"
 #include "infer/state.h"
 
+struct callee {
+    uint32_t clobbered; /* a bit for each register that it may change, the stack pointer included */
+    bool returns;       /* on a path without calls, so no compiler takes it for one that does not */
+};
+
 /* Zeroed but for the first two members, it is ready. It remembers its answers. */
 struct callees {
     struct regions *regions;
     const struct convention *convention;
-    struct map clobbers;
+    VECTOR(struct callee) known;
+    struct map indices;
 };
 
-/* A bit for each register that a call to the target may change. */
-uint32_t callees_clobbered(struct callees *callees, uint64_t target);
+struct callee callees_find(struct callees *callees, uint64_t target);
 
 void callees_deinit(struct callees *callees);

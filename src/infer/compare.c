@@ -33,6 +33,8 @@ bool comparison_init(struct comparison *comparison, const struct code *code,
     comparison->function = function;
     comparison->judgement = ROW_RIGHT;
     comparison->proof = PROOF_NONE;
+    comparison->cfa = code->arch->entry_row->cfa;
+    comparison->cfa_yield = CFA_RIGHT;
     struct cfi_program *program = &comparison->program;
     cfi_program_init(program, &comparison->fde);
     comparison->entry_agrees = cfi_program_next(program) == CFI_OK &&
@@ -75,6 +77,13 @@ static bool is_expression(const struct rule *rule)
     return rule->kind == RULE_EXPRESSION || rule->kind == RULE_LOAD_EXPRESSION;
 }
 
+/* Whether a rule that yields nothing known at least looks where the states would know of a save. */
+static bool looks_in_frame(const struct rule *said, const struct rule *truth)
+{
+    return said->kind == RULE_LOAD &&
+           (said->base == BASE_CFA || (truth->kind == RULE_LOAD && truth->base == said->base));
+}
+
 static void judge_register(const struct trial *trial, unsigned column, struct rule said)
 {
     const struct convention *convention = trial->comparison->convention;
@@ -94,11 +103,52 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
         return;
     if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unclaimed >> column & 1))
         return;
-    if (is_expression(&said))
+    bool mistakes_holder =
+        said.kind == RULE_SUM && truth.kind == RULE_SUM && said.base < convention->register_count;
+    bool is_untracked = value_kind(yielded) == VALUE_UNKNOWN && said.kind != RULE_SAME &&
+                        !mistakes_holder && !looks_in_frame(&said, &truth);
+    if (is_expression(&said) || is_untracked)
         return acquit_unproven(trial);
     enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
     accuse(trial, (struct finding){kind, .column = column, .said = said, .truth = truth},
            yields_other_value);
+}
+
+/* A rule whose value the states have lost is wrong if it stayed as it was while the code changed
+ * its register. One that replaces a right rule may rest on what its author knows and the states do
+ * not, such as the count of a loop. Returns whether the rule is right. */
+static bool judge_cfa(const struct trial *trial, const struct rule *said)
+{
+    struct comparison *comparison = trial->comparison;
+    struct value cfa =
+        said->kind == RULE_UNDEFINED ? (struct value){0} : frame_evaluate(trial->state, said);
+    bool is_new = !rule_equal(said, &comparison->cfa);
+    comparison->cfa = *said;
+    if (value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
+        comparison->cfa_yield = CFA_RIGHT;
+        return true;
+    }
+    struct rule truth = frame_cfa_rule(trial->state, comparison->convention);
+    if (value_gives_cfa(cfa) || value_kind(cfa) == VALUE_ENTRY || said->kind == RULE_UNDEFINED ||
+        looks_in_frame(said, &truth))
+        comparison->cfa_yield = CFA_OTHER;
+    else if (comparison->cfa_yield == CFA_RIGHT)
+        comparison->cfa_yield = is_new ? CFA_UNTRACKED : CFA_OTHER;
+    if (comparison->cfa_yield == CFA_UNTRACKED)
+        acquit_unproven(trial);
+    else
+        accuse(trial, (struct finding){FINDING_WRONG_CFA, .said = *said, .truth = truth},
+               value_gives_cfa(cfa));
+    return false;
+}
+
+/* Whether the row says that the caller's stack pointer is something else than the CFA. */
+static bool sets_sp_apart(const struct trial *trial, const struct row *row)
+{
+    struct rule rule = row_rule(row, trial->comparison->convention->sp);
+    return rule.kind != RULE_SAME && rule.kind != RULE_UNDEFINED &&
+           (is_expression(&rule) ||
+            !value_equal(frame_evaluate(trial->state, &rule), value_stack(ANCHOR_CFA, 0)));
 }
 
 static void judge(const struct trial *trial, const struct row *row)
@@ -107,15 +157,10 @@ static void judge(const struct trial *trial, const struct row *row)
     struct rule return_rule = row_rule(row, row->return_column);
     if (return_rule.kind == RULE_UNDEFINED)
         return; /* it claims only that there is no caller */
-    if (row->is_signal_frame || is_expression(&row->cfa))
+    if (row->is_signal_frame || is_expression(&row->cfa) || sets_sp_apart(trial, row))
         return acquit_unproven(trial);
-    struct value cfa = row->cfa.kind == RULE_UNDEFINED ? (struct value){0}
-                                                       : frame_evaluate(trial->state, &row->cfa);
-    if (!value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
-        struct rule truth = frame_cfa_rule(trial->state, convention);
-        return accuse(trial, (struct finding){FINDING_WRONG_CFA, .said = row->cfa, .truth = truth},
-                      value_gives_cfa(cfa));
-    }
+    if (!judge_cfa(trial, &row->cfa))
+        return;
     judge_register(trial, convention->return_column, return_rule);
     for (uint32_t left = convention->preserved; left; left &= left - 1)
         judge_register(trial, __builtin_ctz(left), row_rule(row, __builtin_ctz(left)));

@@ -23,6 +23,8 @@ struct comparison {
     struct cfi_program program;
     enum { ROW_RIGHT, ROW_UNPROVEN, ROW_WRONG } judgement; /* of the latest instruction */
     enum proof proof;
+    struct rule cfa; /* the latest rule for the CFA that was judged */
+    enum { CFA_RIGHT, CFA_UNTRACKED, CFA_OTHER } cfa_yield;
 };
 
 /* Whether a table is of the kind that describes only the CFA and the return address: it has

@@ -111,12 +111,29 @@ static bool solve_loop(struct flow *flow, const struct block *block, const struc
     return true;
 }
 
+/* Whether a register or slot keeps an earlier stack pointer, as it does in code that allocates on
+ * one path only. A rule that uses it is true whether or not a call there returns. */
+static bool keeps_old_sp(const struct flow *flow, const struct block *block,
+                         const struct state *merged)
+{
+    const struct convention *convention = flow->convention;
+    struct rule cfa = frame_cfa_rule(merged, convention);
+    return !frame_has_pointer(merged, convention) &&
+           (cfa.kind == RULE_LOAD ||
+            (cfa.kind == RULE_SUM && value_number(merged->registers[cfa.base]) >=
+                                         value_number(block->state.registers[convention->sp])));
+}
+
 /* Returns whether the edge may be merged into the block in spite of a discord. */
 static bool settle(struct flow *flow, enum discord discord, const struct block *block,
                    const struct edge *edge, const struct state *merged)
 {
-    if (discord == DISCORD_NONE || !edge->is_sure)
-        return discord == DISCORD_NONE;
+    if (discord == DISCORD_NONE)
+        return true;
+    if (!edge->is_sure)
+        return discord == DISCORD_DEPTH &&
+               flow->graph.nodes.items[edge->from].instruction.control == CONTROL_CALL &&
+               keeps_old_sp(flow, block, merged);
     /* Under a frame pointer, code allocates on the stack as it pleases. */
     bool may_allocate = discord == DISCORD_DEPTH && frame_has_pointer(merged, flow->convention) &&
                         !came_in_doubt(block);

@@ -32,9 +32,11 @@ static bool execute(struct flow *flow, uint32_t index, struct state *state)
     struct instruction *instruction = &node->instruction;
     flow->steps++;
     if (instruction->control == CONTROL_CALL && !node->knows_callee) {
-        instruction->clobbered |= instruction->is_indirect
-                                      ? flow->convention->scratch
-                                      : callees_clobbered(&flow->callees, instruction->target);
+        struct callee callee = instruction->is_indirect
+                                   ? (struct callee){flow->convention->scratch}
+                                   : callees_find(&flow->callees, instruction->target);
+        instruction->clobbered |= callee.clobbered;
+        node->is_returned_to = callee.returns;
         node->knows_callee = true;
     }
     return state_apply(state, flow->convention, instruction, graph_effects(&flow->graph, node),
@@ -146,10 +148,11 @@ static void end_block(struct flow *flow, struct walker *walker, uint32_t index)
         loop_exit_apply(&flow->loop_exit, &walker->state, flow->convention->sp);
     if (node->next == NONE) {
         transfer_to(flow, walker, index, node->address + node->instruction.size);
-    } else if (walker->call == NONE) {
+    } else if (walker->call == NONE || flow->trusts_calls ||
+               flow->graph.nodes.items[walker->call].is_returned_to) {
         edge_follow(flow, &walker->state, walker->doubt, index, node->next);
     } else if (flow->graph.nodes.items[node->next].block != NONE) {
-        edge_try(flow, &walker->state, walker->call, node->next);
+        flow->outcome.drops_call |= !edge_try(flow, &walker->state, walker->call, node->next);
     } else {
         struct block *block = &flow->blocks.items[node->block];
         block->last = index;
@@ -172,7 +175,7 @@ static bool may_start_anew(const struct flow *flow, const struct node *call,
 static bool pass_call(struct flow *flow, struct walker *walker, uint32_t next)
 {
     const struct node *nodes = flow->graph.nodes.items;
-    if (nodes[next].instruction.is_filler ||
+    if (nodes[next].instruction.is_filler || nodes[walker->call].is_returned_to ||
         !may_start_anew(flow, &nodes[walker->call], &nodes[next]))
         return true;
     walker->doubt = edge_doubt(flow, walker->call, next);
@@ -205,7 +208,8 @@ static void take_waiting_edge(struct flow *flow, uint32_t head)
     struct state state;
     flow_state_at(flow, block->last, &state);
     flow_advance(flow, block->last, &state);
-    edge_try(flow, &state, block->call, flow->graph.nodes.items[block->last].next);
+    uint32_t next = flow->graph.nodes.items[block->last].next;
+    flow->outcome.drops_call |= !edge_try(flow, &state, block->call, next);
 }
 
 static void find_fixpoint(struct flow *flow)
@@ -230,6 +234,19 @@ static bool bears_out_loop_exit(const struct outcome *outcome)
     return outcome->returns && !outcome->refutation && !outcome->has_two_depths;
 }
 
+/* Takes back what the round has assumed and its outcome speaks against. Returns whether it did. */
+static bool reconsider(struct flow *flow)
+{
+    const struct outcome *outcome = &flow->outcome;
+    if (flow->loop_exit.branch != NONE && !bears_out_loop_exit(outcome)) {
+        flow->loop_exit.branch = NONE;
+        return true;
+    }
+    /* Code that really joins at two depths must even them out later, and that loses the frame. */
+    flow->trusts_calls |= outcome->has_two_depths || outcome->returns_astray;
+    return flow->trusts_calls && outcome->drops_call;
+}
+
 struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *state)
 {
     flow->seed = seed;
@@ -239,18 +256,14 @@ struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *st
     map_deinit(&flow->banned);
     flow->loop_exit.branch = NONE;
     flow->may_solve_loop = true;
+    flow->trusts_calls = false;
     do {
         flow_undo(flow);
         flow->outcome = (struct outcome){0};
         flow->must_restart = false;
         edge_follow(flow, state, (struct doubt){0}, NONE, seed);
         find_fixpoint(flow);
-        if (!flow->must_restart && flow->loop_exit.branch != NONE &&
-            !bears_out_loop_exit(&flow->outcome)) {
-            flow->loop_exit.branch = NONE;
-            flow->must_restart = true;
-        }
-    } while (flow->must_restart);
+    } while (flow->must_restart || reconsider(flow));
     return flow->outcome;
 }
 

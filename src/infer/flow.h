@@ -36,6 +36,8 @@ struct outcome {
     bool is_suspect;     /* it does something that a function seldom does */
     bool is_odd;         /* it has an instruction that suggests data */
     bool has_two_depths; /* somewhere, which loses the frame from there on */
+    bool returns_astray; /* with a stack pointer that does not give the CFA */
+    bool drops_call;     /* it takes a call for one that does not return */
     uint32_t unrestored; /* preserved registers that some return leaves changed */
 };
 
@@ -55,6 +57,7 @@ struct flow {
     struct node_set pending, waiting; /* heads of the blocks to walk, and of those with an edge */
     struct loop_exit loop_exit;
     bool may_solve_loop;
+    bool trusts_calls; /* to return */
     uint32_t age;
     bool must_restart;
     struct outcome outcome;

@@ -22,11 +22,12 @@ struct node {
     bool is_join; /* control may get here other than from the node before */
 
     /* The rest belongs to the flow. */
-    bool knows_callee; /* `instruction.clobbered` includes what the callee does */
-    bool is_dispatch;  /* it is among the flow's indirect jumps */
-    bool is_confirmed; /* a path leads from here to a return that finds its address */
-    uint32_t block;    /* NONE while it is unreached */
-    uint32_t jumps_to; /* one node that it jumps to, or NONE */
+    bool knows_callee;   /* `instruction.clobbered` includes what the callee does */
+    bool is_returned_to; /* it calls a function that visibly returns */
+    bool is_dispatch;    /* it is among the flow's indirect jumps */
+    bool is_confirmed;   /* a path leads from here to a return that finds its address */
+    uint32_t block;      /* NONE while it is unreached */
+    uint32_t jumps_to;   /* one node that it jumps to, or NONE */
 };
 
 struct landing {

@@ -67,10 +67,31 @@ static void flush_row(struct pass *pass)
     pass->row.start = pass->row.end;
 }
 
-static void refresh_row(struct pass *pass)
+static bool changes_preserved(const struct pass *pass, const struct node *node)
+{
+    return node->instruction.control == CONTROL_CALL &&
+           node->instruction.clobbered & pass->flow->convention->preserved;
+}
+
+/* The row of a call also serves while the callee runs, so it avoids what that changes. */
+static bool row_at(const struct pass *pass, const struct node *node, struct row *row)
+{
+    const struct convention *convention = pass->flow->convention;
+    if (!frame_row(&pass->state, convention, row))
+        return false;
+    if (!changes_preserved(pass, node) || row->cfa.base == convention->sp ||
+        !(node->instruction.clobbered >> row->cfa.base & 1))
+        return true;
+    struct state during;
+    state_copy(&during, &pass->state);
+    during.registers[row->cfa.base] = (struct value){0};
+    return frame_row(&during, convention, row) || frame_row(&pass->state, convention, row);
+}
+
+static void refresh_row(struct pass *pass, const struct node *node)
 {
     struct row row;
-    pass->has_row = frame_row(&pass->state, pass->flow->convention, &row);
+    pass->has_row = row_at(pass, node, &row);
     if (!pass->has_row || (pass->row.start != pass->row.end && row_same_rules(&row, &pass->row)))
         return;
     flush_row(pass);
@@ -129,8 +150,8 @@ static void take(struct pass *pass, uint32_t index)
         flow_state_at(flow, index, &pass->state);
         pass->is_stale = true;
     }
-    if (pass->is_stale)
-        refresh_row(pass);
+    if (pass->is_stale || changes_preserved(pass, node))
+        refresh_row(pass, node);
     if (pass->has_row)
         extend_row(pass, instruction);
     /* Padding after a call that does not return looks reached, and has the next block's CFI. */

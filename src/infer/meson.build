@@ -24,6 +24,7 @@ infer = declare_dependency(
     'parallel.c',
     'references.c',
     'regions.c',
+    'stack_height.c',
     'state.c',
     'sweep.c',
     'transfer.c',

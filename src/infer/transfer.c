@@ -156,6 +156,8 @@ void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_
         /* From another stack, a return may go anywhere. */
         if (value_gives_cfa(sp))
             edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
+        else
+            flow->outcome.returns_astray = true;
         return;
     }
     note_overdraft(flow, walker);

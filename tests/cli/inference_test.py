@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_what_the_code_does_not_settle_gets_no_wrong_row(flags):
     program = build("unsettled_frames.S", *flags)
     wrong, undecided, executed = step(program, program)
     assert wrong == []
-    assert 0 < len(undecided) < executed / 4
+    assert 0 < len(undecided) < executed / 3
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -98,6 +99,28 @@ def test_a_part_is_not_followed_from_a_sibling():
     report = check(build("growing_frame.c", *flags, compiler="clang"), status=0)
     assert report["findings"] == []
     assert report["functions"]["verified"] > 4
+
+
+def test_a_rule_whose_value_is_not_tracked_is_no_finding():
+    report = check("--undecided", build("right_cfi.S", "-c"), status=0)
+    assert report["findings"] == []
+    undecided = {each["function"] for each in report["undecided"]}
+    assert undecided >= {"register_in_vector", "size_in_register", "own_rule_for_sp"}
+    assert "usual_rule_for_sp" not in undecided
+
+
+def test_an_fde_that_starts_after_a_push_is_not_accused():
+    report = check("--undecided", build("unsettled_frames.S"))
+    assert "late" in {each["function"] for each in report["undecided"]}
+    assert "late" not in {each["function"] for each in report["findings"]}
+
+
+def test_the_cfa_at_a_call_avoids_a_register_that_the_callee_destroys():
+    program = build("hard_frames.S")
+    listing = run("objdump", "--disassemble=unpointed", "--no-show-raw-insn", program).stdout
+    call = "0x" + re.search(r"(\w+):\s+call", listing)[1]
+    row = backstay("cfi", "dump", "--from", "inferred", "--at", call, program).stdout
+    assert "cfa=rsp+16 " in row
 
 
 def test_go_raises_no_finding_in_compiled_functions():

@@ -6,7 +6,7 @@
 FUNCTION main
 	push	%rbx
 	mov	$2, %ebx
-1:	.irp	name, realigned, split, table, continuation, sharer, shared, private, probed, moving, counted, dying
+1:	.irp	name, realigned, split, table, continuation, sharer, shared, private, probed, moving, counted, dying, lopsided, lopsided_abroad, relieved
 	mov	%ebx, %edi
 	call	\name
 	.endr
@@ -166,6 +166,51 @@ FUNCTION counted
 	pop	%rsp
 	ret
 END counted
+
+/* One path allocates and calls before the two join. */
+	.macro	LOPSIDED name, callee
+FUNCTION \name
+	push	%rbx
+	mov	%rsp, %rbx
+	test	%edi, %edi
+	jz	1f
+	sub	$64, %rsp
+	call	\callee
+1:	xor	%eax, %eax
+	mov	%rbx, %rsp
+	pop	%rbx
+	ret
+END \name
+	.endm
+
+	LOPSIDED lopsided, leaf
+	LOPSIDED lopsided_abroad, getpid@PLT
+
+/* The callee pops its arguments. */
+FUNCTION relieved
+	push	%rbx
+	mov	%rsp, %rbx
+	push	$1
+	push	$2
+	call	popper
+	xor	%eax, %eax
+	mov	%rbx, %rsp
+	pop	%rbx
+	ret
+END relieved
+
+FUNCTION popper
+	ret	$16
+END popper
+
+/* A callee destroys the frame pointer. */
+FUNCTION unpointed
+	push	%rbp
+	mov	%rsp, %rbp
+	call	destroyer
+	pop	%rbp
+	ret
+END unpointed
 
 /* What follows the call that does not return has another depth. */
 FUNCTION dying
