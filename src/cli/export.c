@@ -85,7 +85,8 @@ int command_export(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"format", 'f', "FORMAT", 0,
-         "folded, svg, html, callgrind or chrome (default: the extension of OUT)"},
+         "folded, svg, html, pprof, speedscope, firefox, callgrind or chrome (default: the "
+         "extension of OUT)"},
         {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
         {0},
     };

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/json.h"
+#include "export/tracks.h"
 
 /* There can be many millions of events, so only their strings go through Jansson, once each. */
 struct writer {
@@ -58,17 +59,6 @@ static void end_event(struct writer *writer, uint32_t label)
     fputc('}', writer->stream);
 }
 
-/* Viewers nest events that start together in the order of the file. */
-static int compare_calls(const void *left, const void *right, void *timeline)
-{
-    const struct profile_call *calls = timeline;
-    const struct profile_call *a = &calls[*(const uint32_t *)left];
-    const struct profile_call *b = &calls[*(const uint32_t *)right];
-    if (a->start_ns != b->start_ns)
-        return COMPARE(a->start_ns, b->start_ns);
-    return COMPARE(b->duration_ns, a->duration_ns) ?: COMPARE(a->node, b->node);
-}
-
 static void write_calls(struct writer *writer, const struct selection *selection)
 {
     const struct profile *profile = writer->profile;
@@ -76,14 +66,14 @@ static void write_calls(struct writer *writer, const struct selection *selection
     for (uint32_t function = 0; function < profile->functions.count; function++)
         labels[function] = labels_add_function(&writer->labels, profile, function);
     quote_labels(writer);
-    AUTO_VECTOR(uint32_t) order = {0};
+    AUTO_VECTOR(const struct profile_call *) order = {0};
     vector_reserve(&order, profile->timeline.count);
     VECTOR_EACH(call, &profile->timeline)
         if (selection_admits(selection, call->thread, call->node))
-            vector_push(&order, call - profile->timeline.items);
-    qsort_r(order.items, order.count, sizeof *order.items, compare_calls, profile->timeline.items);
-    VECTOR_EACH(number, &order) {
-        const struct profile_call *call = &profile->timeline.items[*number];
+            vector_push(&order, call);
+    vector_sort(&order, tracks_compare_calls);
+    VECTOR_EACH(item, &order) {
+        const struct profile_call *call = *item;
         uint32_t line = profile->frames.items[profile->nodes.items[call->node].frame].first_line;
         start_event(writer, 'X', call->thread);
         write_time(writer, "ts", call->start_ns);

@@ -6,9 +6,12 @@
 
 static const struct export_format formats[] = {
     {"callgrind", export_callgrind},
-    {"chrome", export_chrome, PROFILE_WITH_TIMELINE},
+    {"chrome", export_chrome, PROFILE_WITH_TIMELINE, .needs_timeline = true},
+    {"firefox", export_firefox, PROFILE_WITH_TIMELINE},
     {"folded", export_folded},
     {"html", export_html},
+    {"pprof", export_pprof},
+    {"speedscope", export_speedscope, PROFILE_WITH_TIMELINE},
     {"svg", export_svg},
 };
 
@@ -29,7 +32,7 @@ struct error *export_write(const struct export_format *format, const struct expo
                            const char *path)
 {
     const struct profile *profile = source->selection->profile;
-    if (format->parts == PROFILE_WITH_TIMELINE && profile->is_traced && !profile->timeline.count)
+    if (format->needs_timeline && profile->is_traced && !profile->timeline.count)
         return error_new(
             "the %s format needs a timeline, and this trace has none; make one with "
             "'backstay trace --timeline' on a program built with -finstrument-functions",

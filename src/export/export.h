@@ -13,7 +13,8 @@ struct export_format {
     const char *name; /* as --format takes it, and as a file name's extension */
     /* A failed write shows in the stream's error flag. */
     void (*write)(FILE *stream, const struct export_source *source);
-    enum profile_parts parts; /* that it needs */
+    enum profile_parts parts; /* that it shows */
+    bool needs_timeline;      /* to show anything of a trace */
 };
 
 /* Ignores case. The error lists the formats. */

@@ -1,4 +1,16 @@
 jansson = dependency('jansson')
+protobuf_c = dependency('libprotobuf-c')
+
+pprof_messages = custom_target(
+  input: 'pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [
+    find_program('protoc-c', native: true),
+    '--proto_path=@CURRENT_SOURCE_DIR@',
+    '--c_out=@OUTDIR@',
+    '@INPUT@',
+  ],
+)
 
 page = custom_target(
   input: meson.project_source_root() / 'web/page.html',
@@ -21,17 +33,24 @@ export = declare_dependency(
     'chrome.c',
     'columns.c',
     'export.c',
+    'firefox.c',
+    'firefox_table.c',
     'folded.c',
     'html.c',
     'json.c',
     'overview.c',
+    'pprof.c',
     'report.c',
     'report_figures.c',
     'report_json.c',
     'report_text.c',
+    'speedscope.c',
+    'stack_table.c',
     'svg.c',
     'table.c',
+    'tracks.c',
     page,
-    dependencies: [analysis, jansson],
+    pprof_messages,
+    dependencies: [analysis, jansson, libdeflate, protobuf_c],
   ),
 )

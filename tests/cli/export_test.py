@@ -13,7 +13,7 @@ import pytest
 from support import BACKSTAY, backstay, folded
 from support.profiles import Profile
 
-FORMATS = ["folded", "svg", "html", "callgrind", "chrome"]
+FORMATS = ["folded", "svg", "html", "callgrind", "chrome", "pprof", "speedscope", "firefox"]
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -96,7 +96,7 @@ def test_the_deepest_stack_needs_no_deep_recursion(name):
     profile = Profile()
     profile.add([profile.frame("f", "g")] * 65535 + ["leaf"]).save()
     text = backstay("export", "--format", name, preexec_fn=use_a_small_stack).stdout
-    assert "leaf" in text
+    assert "leaf" in text or name == "pprof"  # which is compressed
     assert name != "folded" or text == "f;g;" * 65535 + "leaf 1\n"
 
 
@@ -148,7 +148,7 @@ def test_an_empty_profile_is_exported_with_a_warning(name):
 @pytest.mark.parametrize(
     "flags, complaint",
     [
-        ("--format png", "unknown format 'png'; the formats are callgrind, chrome, folded,"),
+        ("--format png", "unknown format 'png'; the formats are callgrind, chrome, firefox,"),
         ("-o flame", "give a --format"),
         ("--format svg -o missing/flame", "cannot write missing/flame: No such file"),
         ("--format svg -o /dev/full", "No space left on device"),

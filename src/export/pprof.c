@@ -1,0 +1,264 @@
+/* pprof's format: a gzipped protocol buffer. Messages that follow each other merge into one, so
+ * each item is packed at once, as a profile of its own. */
+#include <libdeflate.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "export/formats.h"
+#include "export/overview.h"
+#include "export/stack_table.h"
+#include "export/units.h"
+#include "pprof.pb-c.h"
+
+enum { COMPRESSION_LEVEL = 3 };
+
+/* Packs a profile that has only the given fields. */
+#define PUT(writer, ...)                                                                           \
+    put(writer,                                                                                    \
+        &(Pprof__Profile){PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor), __VA_ARGS__})
+
+/* A sample type: a metric's weights, or the CPU time for which they stand. */
+struct column {
+    uint16_t metric;
+    uint64_t factor;
+};
+
+struct writer {
+    const struct selection *selection;
+    const struct profile *profile;
+    struct buffer packed;
+    struct string_pool strings;
+    struct stack_table stacks;
+    struct map function_ids, mapping_ids;
+    VECTOR(struct column) columns;
+};
+
+static void put(struct writer *writer, const Pprof__Profile *part)
+{
+    pprof__profile__pack(part,
+                         buffer_extend(&writer->packed, pprof__profile__get_packed_size(part)));
+}
+
+static int64_t text_index(struct writer *writer, const char *text)
+{
+    AUTO_FREE char *printable = text_printable(text);
+    size_t fresh = writer->strings.strings.count;
+    uint32_t number = string_pool_number(&writer->strings, printable);
+    if (number == fresh)
+        PUT(writer, .n_strings = 1, .strings = &printable);
+    return number;
+}
+
+static Pprof__Type put_type(struct writer *writer, const char *name, const char *unit,
+                            struct column column)
+{
+    Pprof__Type type = PPROF__TYPE__INIT, *item = &type;
+    type.name = text_index(writer, name);
+    type.unit = text_index(writer, unit);
+    PUT(writer, .n_sample_types = 1, .sample_types = &item);
+    vector_push(&writer->columns, column);
+    return type;
+}
+
+static void put_types(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    for (size_t i = 0; i < profile->metrics.count; i++) {
+        const struct profile_metric *metric = &profile->metrics.items[i];
+        uint64_t period_ns = unit_cpu_ns(profile, i);
+        Pprof__Type type = put_type(writer, metric->name, metric->unit, (struct column){i, 1});
+        if (period_ns)
+            type = put_type(writer, "cpu", "nanoseconds", (struct column){i, period_ns});
+        if (i == writer->selection->metric)
+            PUT(writer, .default_sample_type = type.name, .period_type = &type,
+                .period = period_ns ?: 1);
+    }
+}
+
+static void put_comment(struct writer *writer, const char *text)
+{
+    int64_t comment = text_index(writer, text);
+    if (comment)
+        PUT(writer, .n_comments = 1, .comments = &comment);
+}
+
+static void put_overview(struct writer *writer)
+{
+    AUTO(overview_deinit) struct overview overview;
+    overview_init(&overview, writer->selection);
+    PUT(writer, .start_unix_ns = writer->profile->origin.start_unix_ns,
+        .duration_ns = writer->profile->totals.duration_ns);
+    put_comment(writer, overview.command);
+    put_comment(writer, overview.recording);
+    put_comment(writer, overview.wholeness);
+    VECTOR_EACH(caveat, &overview.caveats.all)
+        put_comment(writer, caveat->text);
+    put_comment(writer, overview.filtering);
+}
+
+/* The samples of one thread that have one stack, as a list. */
+struct group {
+    uint32_t entry;
+    uint32_t last_sample;
+};
+
+static void put_sample(struct writer *writer, uint32_t leaf, const struct profile_thread *thread,
+                       int64_t *values)
+{
+    const struct stack_table *stacks = &writer->stacks;
+    AUTO_VECTOR(uint64_t) ids = {0};
+    vector_reserve(&ids, stacks->entries.items[leaf].depth);
+    for (uint32_t at = leaf; at != STACK_NONE; at = stacks->entries.items[at].caller)
+        if (stacks->places.items[stacks->entries.items[at].place].inline_depth == 0)
+            vector_push(&ids, stacks->entries.items[at].place + 1);
+
+    const struct {
+        const char *key, *text;
+        uint32_t number;
+    } facts[] = {{"process", thread->process_name},
+                 {"thread", thread->name},
+                 {"pid", "", thread->pid},
+                 {"tid", "", thread->tid}};
+    Pprof__Label labels[COUNT_OF(facts)], *listed[COUNT_OF(facts)];
+    Pprof__Sample sample = PPROF__SAMPLE__INIT, *item = &sample;
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        labels[i] = (Pprof__Label)PPROF__LABEL__INIT;
+        labels[i].key = text_index(writer, facts[i].key);
+        labels[i].text = text_index(writer, facts[i].text);
+        labels[i].number = facts[i].number;
+        if (labels[i].text || labels[i].number)
+            listed[sample.n_labels++] = &labels[i];
+    }
+    sample.labels = listed;
+    sample.n_location_ids = ids.count;
+    sample.location_ids = ids.items;
+    sample.n_values = writer->columns.count;
+    sample.values = values;
+    PUT(writer, .n_samples = 1, .samples = &item);
+}
+
+static void add_weight(const struct writer *writer, const struct profile_sample *sample,
+                       int64_t *values)
+{
+    VECTOR_EACH(column, &writer->columns) {
+        int64_t *value = &values[column - writer->columns.items], more;
+        if (column->metric == sample->metric &&
+            (__builtin_mul_overflow(sample->weight, column->factor, &more) ||
+             __builtin_add_overflow(*value, more, value)))
+            *value = INT64_MAX;
+    }
+}
+
+static void put_samples(struct writer *writer)
+{
+    const struct profile_sample *samples = writer->profile->samples.items;
+    AUTO_VECTOR(struct group) groups = {0};
+    AUTO(map_deinit) struct map numbers = {0};
+    AUTO_FREE uint32_t *earlier = xcalloc(writer->profile->samples.count + 1, sizeof *earlier);
+    for (uint32_t i = 0; i < writer->profile->samples.count; i++) {
+        if (!samples[i].weight ||
+            !selection_admits(writer->selection, samples[i].thread, samples[i].node))
+            continue;
+        uint32_t entry = stack_table_add(&writer->stacks, &samples[i]);
+        uint32_t number = map_intern(&numbers, map_pair(entry, samples[i].thread), groups.count);
+        if (number == groups.count)
+            vector_push(&groups, (struct group){entry, UINT32_MAX});
+        earlier[i] = groups.items[number].last_sample;
+        groups.items[number].last_sample = i;
+    }
+    VECTOR_EACH(group, &groups) {
+        AUTO_FREE int64_t *values = xcalloc(writer->columns.count, sizeof *values);
+        for (uint32_t i = group->last_sample; i != UINT32_MAX; i = earlier[i])
+            add_weight(writer, &samples[i], values);
+        put_sample(writer, group->entry,
+                   &writer->profile->threads.items[samples[group->last_sample].thread], values);
+    }
+}
+
+/* Addresses are link-time ones, which is how pprof takes them in a mapping of all memory. It has
+ * nothing to add to the names, so it is told not to try. */
+static uint64_t mapping_id(struct writer *writer, uint32_t number)
+{
+    const struct profile_binary *binary = &writer->profile->binaries.items[number];
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT, *item = &mapping;
+    uint32_t fresh = writer->mapping_ids.count + 1;
+    mapping.id = map_intern(&writer->mapping_ids, number, fresh);
+    if (mapping.id != fresh)
+        return mapping.id;
+    mapping.limit = UINT64_MAX;
+    mapping.path = text_index(writer, binary->path);
+    mapping.build_id =
+        text_index(writer, binary->kind == PROFILE_BINARY_KERNEL ? "" : binary->build_id);
+    mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlines = true;
+    PUT(writer, .n_mappings = 1, .mappings = &item);
+    return mapping.id;
+}
+
+static Pprof__Line line_of(struct writer *writer, const struct stack_place *place)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT, *item = &function;
+    uint32_t fresh = writer->function_ids.count + 1;
+    function.file = text_index(writer, place->file);
+    function.id = map_intern(&writer->function_ids, map_pair(place->label, function.file), fresh);
+    if (function.id == fresh) {
+        function.name = text_index(writer, stack_table_label(&writer->stacks, place)->name);
+        PUT(writer, .n_functions = 1, .functions = &item);
+    }
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function_id = function.id;
+    line.number = place->line;
+    return line;
+}
+
+/* A location is a marker, or a frame with all its lines. */
+static void put_location(struct writer *writer, const struct stack_place *outermost)
+{
+    Pprof__Location location = PPROF__LOCATION__INIT, *item = &location;
+    location.id = outermost - writer->stacks.places.items + 1;
+    location.n_lines = 1;
+    if (outermost->frame != PROFILE_NO_FRAME) {
+        const struct profile_frame *frame = &writer->profile->frames.items[outermost->frame];
+        location.mapping_id = mapping_id(writer, frame->binary);
+        location.address = frame->link_address;
+        location.n_lines = frame->line_count;
+    }
+    AUTO_FREE Pprof__Line *lines = xcalloc(location.n_lines, sizeof *lines);
+    AUTO_FREE Pprof__Line **listed = xcalloc(location.n_lines, sizeof(Pprof__Line *));
+    for (size_t i = 0; i < location.n_lines; i++) {
+        lines[i] = line_of(writer, &outermost[i]);
+        listed[location.n_lines - 1 - i] = &lines[i];
+    }
+    location.lines = listed;
+    PUT(writer, .n_locations = 1, .locations = &item);
+}
+
+static void write_gzipped(FILE *stream, const struct buffer *plain)
+{
+    struct libdeflate_compressor *compressor =
+        memory_check(libdeflate_alloc_compressor(COMPRESSION_LEVEL));
+    size_t room = libdeflate_gzip_compress_bound(compressor, plain->size);
+    AUTO_FREE void *bytes = xmalloc(room);
+    fwrite(bytes, 1, libdeflate_gzip_compress(compressor, plain->bytes, plain->size, bytes, room),
+           stream);
+    libdeflate_free_compressor(compressor);
+}
+
+void export_pprof(FILE *stream, const struct export_source *source)
+{
+    const struct profile *profile = source->selection->profile;
+    struct writer writer = {source->selection, profile, .stacks = {profile, source->shows_tasks}};
+    text_index(&writer, "");
+    put_types(&writer);
+    put_overview(&writer);
+    put_samples(&writer);
+    VECTOR_EACH(place, &writer.stacks.places)
+        if (place->inline_depth == 0)
+            put_location(&writer, place);
+    write_gzipped(stream, &writer.packed);
+    buffer_deinit(&writer.packed);
+    string_pool_deinit(&writer.strings);
+    stack_table_deinit(&writer.stacks);
+    map_deinit(&writer.function_ids);
+    map_deinit(&writer.mapping_ids);
+    vector_deinit(&writer.columns);
+}

@@ -1,0 +1,25 @@
+/* What the filters pass, laid out for a viewer that shows one track at a time. */
+#pragma once
+
+#include "analysis/selection.h"
+
+/* One thread's samples of one metric. */
+struct track {
+    const struct profile_thread *thread; /* under its last name */
+    uint16_t metric;
+    uint64_t weight;
+    VECTOR(const struct profile_sample *) samples; /* by time */
+    /* The thread's timeline, in the track of its calls: by start, callers before their callees. */
+    VECTOR(const struct profile_call *) calls;
+};
+
+struct tracks {
+    VECTOR(struct track) all; /* those of the selected metric first; none is empty */
+    size_t heaviest;          /* of those */
+};
+
+void tracks_init(struct tracks *tracks, const struct selection *selection);
+void tracks_deinit(struct tracks *tracks);
+
+/* Orders pointers to calls, for qsort. Viewers nest calls that start together in that order. */
+int tracks_compare_calls(const void *left, const void *right);

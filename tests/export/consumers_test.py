@@ -1,0 +1,193 @@
+"""Opens each export in the tool that it is for, which must show our stacks and totals."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import ROOT, backstay, run
+from support.profiles import MILLISECOND, Profile, Trace
+from support.running import eventually
+
+WORKER = (10, 11, "prog", "worker")
+ODD, ODD_SHOWN = 'a"\\<b>\udcff\n!', 'a"\\<b>\ufffd !'
+BROKEN = "[broken: bad return address]"
+
+MAIN_STACKS = {"main;load;read": 2, "main;load;read;sys_read": 3, "main": 4, "main;f;f": 5}
+WORKER_STACKS = {f"{BROKEN};f": 7, f"work;{ODD_SHOWN}": 8}
+FAULTS = {"main;f": 100}
+CALLS = {"main": 1, "main;f": 2, "main;f;g": 1}
+TIMES = {"main": 500, "main;f": 1500, "main;f;g": 3000}
+
+
+def sampled():
+    profile = Profile(command=ODD, metrics=("samples", "page-faults")).totals(cpu_ms=29)
+    reading = profile.frame("main", "load", "read", file="src/main.c", line=12, address=0x1234)
+    elsewhere = profile.frame("main", file="src/main.c", line=9)
+    kernel = profile.frame("sys_read", binary="[kernel]", kind="kernel", address=2**64 - 256)
+    odd = profile.frame(ODD, binary=ODD, file=ODD, line=1)
+    profile.add([reading]).add([reading, kernel], 3).add([elsewhere], 4).add([reading])
+    profile.add([elsewhere, "f", "f"], 5).add([elsewhere, "f"], 100, metric="page-faults")
+    profile.add("f", 7, broken="bad return address", thread=(10, 11, "prog", ODD))
+    return profile.add(["work", odd], 8, thread=WORKER).save("sampled.data")
+
+
+def traced():
+    trace = Trace(timeline=True).totals(cpu_ms=1)
+    trace.count("main", 1, 500).count("main f", 2, 1500).count("main f g", 1, 3000)
+    trace.call("main f g", 2000, 3000).call("main f", 2000, 4000).call("main f", 6000, 500)
+    return trace.call("main", 1500, 5000).save("traced.data")
+
+
+def export(name, profile, *flags):
+    path = f"{profile.stem}-{name}.json"
+    backstay("export", "--format", name, "-o", path, *flags, profile)
+    return path
+
+
+def scaled(stacks, factor):
+    return {stack: weight * factor for stack, weight in stacks.items()}
+
+
+def pprof(path, *flags):
+    result = run("go", "tool", "pprof", *flags, path)
+    assert result.stderr == ""
+    return result.stdout
+
+
+def pprof_stacks(path, *flags):
+    stacks = Counter()
+    for text in re.split(r"-+\+-+\n", pprof(path, "-traces", *flags))[1:-1]:
+        lines = [line for line in text.splitlines() if not re.match(r" *\w+:  ", line)]
+        names = [line[13:].removesuffix(" (inline)") for line in reversed(lines)]
+        stacks[";".join(names)] += int(lines[0][:10].strip().removesuffix("ns"))
+    return +stacks
+
+
+def test_pprof_has_every_metric_and_thread():
+    path = export("pprof", sampled())
+    assert pprof_stacks(path, "-unit=ns") == scaled(MAIN_STACKS | WORKER_STACKS, MILLISECOND)
+    assert pprof_stacks(path, "-sample_index=samples", "-tagignore=thread=^prog") == WORKER_STACKS
+    assert pprof_stacks(path, "-sample_index=page-faults") == FAULTS
+    assert pprof_stacks(export("pprof", traced())) == CALLS
+    assert pprof_stacks(export("pprof", traced(), "--metric", "time"), "-unit=ns") == TIMES
+
+
+def test_pprof_has_lines_inlines_and_caveats():
+    text = pprof(export("pprof", sampled(), "--thread", "10"), "-raw")
+    assert "samples/count cpu/nanoseconds[dflt] page-faults/count" in text
+    assert "PeriodType: cpu nanoseconds\nPeriod: 1000000\nTime: 2023-11-" in text
+    place = r" src/main\.c:12 s=0\(\)\s+"
+    assert re.search(f"0x1234 M=1 read{place}load{place}main{place}", text)
+    assert "thread:[prog]" in text and "tid:[10]" in text and "worker" not in text
+    assert "of the stacks are broken: bad return address" in text
+
+
+def speedscope(*paths):
+    """For each file, its profiles by name, as stacks."""
+    environment = {**os.environ, "CHROMIUM": shutil.which("chromium")}
+    run("node", ROOT / "tests/export/speedscope.js", *paths, env=environment, timeout=600)
+    for path in paths:
+        saved = json.loads(Path(f"{path}.saved").read_text())
+        frames = saved["shared"]["frames"]
+        yield {each["name"]: stacks_of_events(each, frames) for each in saved["profiles"]}, frames
+
+
+def stacks_of_events(profile, frames):
+    stacks, stack, then = Counter(), [], 0
+    for event in profile["events"]:
+        if stack:
+            stacks[";".join(stack)] += event["at"] - then
+        then = event["at"]
+        stack = stack + [frames[event["frame"]]["name"]] if event["type"] == "O" else stack[:-1]
+    return +stacks
+
+
+def test_speedscope_opens_its_own_format_and_chromes():
+    steady = Profile().add(["main", ODD]).add(["main", ODD]).add("main").save()
+    paths = [export("speedscope", sampled()), export("speedscope", traced())]
+    paths += [export("chrome", steady), export("chrome", traced())]
+    (own, frames), (own_trace, _), (chrome, _), (chrome_trace, _) = speedscope(*paths)
+    assert own == {
+        "prog 10 in prog 10: samples": scaled(MAIN_STACKS, MILLISECOND),
+        "worker 11 in prog 10: samples": scaled(WORKER_STACKS, MILLISECOND),
+        "prog 10 in prog 10: page-faults": FAULTS,
+    }
+    assert {"name": "main", "file": "src/main.c", "line": 9} in frames
+    assert own_trace == {
+        "prog 10 in prog 10: calls": CALLS,
+        "prog 10 in prog 10: time": TIMES,
+        "prog 10 in prog 10: timeline": TIMES,
+    }
+    assert list(chrome_trace.values()) == [pytest.approx(scaled(TIMES, 1e-3))]
+    assert list(chrome.values()) == [{f"main;{ODD_SHOWN}": 2000, "main": 1000}]
+
+
+def test_a_pause_is_a_gap_in_speedscope():
+    profile = Profile().add("a").add("a").add("b", thread=WORKER).add("b", thread=WORKER)
+    document = json.loads(Path(export("speedscope", profile.add("a").save())).read_text())
+    assert [event["at"] // MILLISECOND for event in document["profiles"][0]["events"]] == [
+        0,
+        2,
+        5,
+        6,
+    ]
+
+
+@contextlib.contextmanager
+def firefox_profiler(path):
+    """Gives a function that puts a question to the Profiler's command-line front end."""
+    program = ROOT / "node_modules/.bin/profiler-cli"
+    # The path of its socket must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": folder}
+        environment["PROFILER_CLI_NO_SYMBOLICATE"] = "1"
+
+        def ask(*words, status=0):
+            words = *words, "--json", "--session", "test"
+            return run(program, *words, env=environment, status=status).stdout
+
+        # Its `load` gives this half a second to start, which is too little on a busy machine.
+        command = [program, "--daemon", Path(path).resolve(), "--session", "test"]
+        with subprocess.Popen(command, env=environment) as server:
+            try:
+                eventually(lambda: list(Path(folder).glob("*.sock")), seconds=120)
+                eventually(lambda: "rootRange" in ask("status", status=None), seconds=60)
+                yield lambda *words: json.loads(ask(*words))
+            finally:
+                server.kill()
+
+
+def stacks_of_tree(nodes, above=""):
+    stacks = Counter()
+    for node in nodes:
+        stacks[above + node["name"]] += node["selfSamples"]
+        stacks += stacks_of_tree(node["children"], f"{above}{node['name']};")
+    return stacks
+
+
+def firefox_stacks(ask, thread):
+    answer = ask("thread", "samples-top-down", "--thread", thread)
+    return answer["friendlyThreadName"], stacks_of_tree(answer["regularCallTree"]["children"])
+
+
+def test_the_firefox_profiler_has_every_metric_and_thread():
+    with firefox_profiler(export("firefox", sampled())) as ask:
+        assert [firefox_stacks(ask, f"t-{number}") for number in range(3)] == [
+            ("prog", MAIN_STACKS),
+            ("worker", WORKER_STACKS),
+            ("prog (page-faults)", FAULTS),
+        ]
+
+
+def test_the_firefox_profiler_has_a_traces_time_and_calls():
+    with firefox_profiler(export("firefox", traced(), "--metric", "time")) as ask:
+        assert firefox_stacks(ask, "t-0") == ("prog", pytest.approx(scaled(TIMES, 1e-6)))
+        calls = ask("thread", "markers", "--thread", "t-1")["byType"]
+        assert {each["markerName"]: each["count"] for each in calls} == {"main": 1, "f": 2, "g": 1}
