@@ -12,20 +12,21 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "record/perf_event.h"
+#include "record/perf_ring.h"
 #include "record/proc.h"
 
 #define WAKE_SIGNAL SIGRTMIN
 
 enum {
     WINDOW_SIZE = 64 << 10,
-    RUN_TIME_PER_STOP_TIME = 32,
+    RUN_TIME_PER_STOP_TIME = 24,
     MOST_PERIODS_PER_STOP = 1000,
     MOST_RECENT_DELAYS = 2, /* in 64 stops */
 };
 
-/* The part of a stop that the tracer cannot time: waking it, and waking the thread again. */
-static const uint64_t handover_ns = 60 * MICROSECOND;
+/* Waking a thread takes microseconds on bare metal, and hundreds of them on an idle virtual CPU.
+ * A longer wait is one for a busy CPU, which the program would have had to share anyway. */
+static const uint64_t usual_wake_ns = 30 * MICROSECOND, longest_wake_ns = 400 * MICROSECOND;
 
 struct stopper {
     pid_t tid;
@@ -33,6 +34,7 @@ struct stopper {
     struct event_handler handler;
     pthread_t tracer;
     int event_fd;
+    struct perf_ring times; /* of the event's signals; without `control` if no memory was left */
     uint64_t usual_stop_ns;
     uint64_t recent_delays; /* a bit for each of the last stops that was put off */
     _Atomic enum stopper_state state;
@@ -50,11 +52,25 @@ static bool move_window(struct memory *memory, uint64_t address, size_t size)
     return memory->size >= size;
 }
 
+/* How long it took from the event's signal to the tracer's waking. */
+static uint64_t time_to_wake(struct stopper *stopper, uint64_t woken_ns)
+{
+    struct perf_ring *ring = &stopper->times;
+    uint64_t wake_ns = usual_wake_ns;
+    if (!ring->control)
+        return wake_ns;
+    for (perf_ring_begin(ring); ring->tail < ring->head; ring->tail += perf_ring_header(ring).size)
+        if (perf_ring_header(ring).type == PERF_RECORD_SAMPLE)
+            wake_ns = woken_ns - perf_ring_word(ring, sizeof(struct perf_event_header));
+    perf_ring_release(ring);
+    return MIN(wake_ns, longest_wake_ns);
+}
+
 /* The interval varies, so that stops keep in step neither with the program nor with its samples. */
 static void schedule_stops(struct stopper *stopper, uint64_t last_stop_ns)
 {
     /* One slow stop, as when a binary had to be read, says little about the next. */
-    last_stop_ns = MIN(last_stop_ns + handover_ns, 2 * stopper->usual_stop_ns);
+    last_stop_ns = MIN(last_stop_ns, 2 * stopper->usual_stop_ns);
     stopper->usual_stop_ns = (7 * stopper->usual_stop_ns + last_stop_ns) / 8;
     uint64_t interval_ns = MAX(stopper->usual_stop_ns * RUN_TIME_PER_STOP_TIME, stopper->period_ns);
     stopper->periods = MIN(howmany(interval_ns, stopper->period_ns), MOST_PERIODS_PER_STOP);
@@ -76,7 +92,9 @@ static void take_sample(struct stopper *stopper)
     event.capture.stack =
         (struct memory){.bytes = stopper->window, .move = move_window, .context = stopper};
     stopper->handler.handle(stopper->handler.context, &event);
-    schedule_stops(stopper, clock_now_ns() - event.time_ns);
+    /* The thread will take as long to wake as the tracer did. */
+    uint64_t handover_ns = 2 * time_to_wake(stopper, event.time_ns);
+    schedule_stops(stopper, clock_now_ns() - event.time_ns + handover_ns);
 }
 
 static bool is_our_signal(const struct stopper *stopper, int signal_number)
@@ -119,7 +137,12 @@ static bool serve_stop(struct stopper *stopper, int flags)
 static bool begin_tracing(struct stopper *stopper)
 {
     struct perf_event_attr attr = perf_cpu_clock(stopper->period_ns);
+    attr.sample_type = PERF_SAMPLE_TIME;
+    attr.use_clockid = true;
+    attr.clockid = CLOCK_MONOTONIC;
     int fd = stopper->event_fd = perf_event_open(&attr, stopper->tid, -1);
+    if (fd >= 0)
+        perf_ring_init(&stopper->times, fcntl(fd, F_DUPFD_CLOEXEC, 0), getpagesize());
     return fd >= 0 &&
            fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, stopper->tid}) == 0 &&
            fcntl(fd, F_SETSIG, STOPPER_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0 &&
@@ -151,6 +174,8 @@ static void *trace(void *context)
         serve_stops(stopper);
     else
         stopper->state = errno == ESRCH ? STOPPER_ORPHANED : STOPPER_REFUSED;
+    if (stopper->times.control)
+        perf_ring_deinit(&stopper->times);
     close_indirect(&stopper->event_fd);
     return NULL;
 }
@@ -167,7 +192,7 @@ struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handle
     stopper->tid = tid;
     stopper->period_ns = period_ns;
     stopper->handler = handler;
-    stopper->usual_stop_ns = 2 * handover_ns;
+    stopper->usual_stop_ns = 4 * usual_wake_ns;
     stopper->periods = 1;
     if (pthread_create(&stopper->tracer, NULL, trace, stopper) == 0)
         return stopper;
