@@ -66,7 +66,7 @@ struct arch {
     size_t (*signal_return_size)(const uint8_t *code, size_t size);
 
     /* Fills in the field; what depends on a thread or on the final link gets a harmless value.
-     * Returns what assembly writes after the symbol for this type, such as "@GOTPCREL" or "";
+     * Returns what assembly adds to the symbol for this type, such as "@GOTPCREL", ":lo12:" or "";
      * NULL if the type is unknown or the field does not fit. */
     const char *(*relocate)(const struct relocation *relocation);
 

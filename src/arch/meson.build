@@ -3,9 +3,13 @@ arch = declare_dependency(
   link_with: static_library(
     'arch',
     'aarch64/aarch64.c',
+    'aarch64/relocation.c',
+    'aarch64/stubs.c',
     'arch.c',
     'row.c',
+    's390x/relocation.c',
     's390x/s390x.c',
+    's390x/stubs.c',
     'x86_64/plt.c',
     'x86_64/relocation.c',
     'x86_64/x86_64.c',

@@ -10,7 +10,7 @@
 enum {
     IMAGE_START = 0x2b5d0000,
     IMAGE_LIMIT = 1 << 30,
-    OUTSIDE = IMAGE_START + IMAGE_LIMIT, /* undefined symbols and the global offset table */
+    OUTSIDE = IMAGE_START + IMAGE_LIMIT, /* zeroed data and the global offset table */
     SECTION_GAP = 16,                    /* keeps the end of one apart from the start of the next */
     LARGEST_ALIGNMENT = 64,
 };
@@ -141,8 +141,10 @@ static void place_symbols(struct linker *linker)
         const Elf64_Shdr *home = home_of(linker, &symbol, large_index);
         if (home && has_contents(home))
             symbol.st_value += home->sh_addr;
-        else if (i && symbol.st_shndx != SHN_ABS)
-            symbol.st_value = OUTSIDE + (home ? symbol.st_value : i * ARCH_WORD_SIZE);
+        else if (home)
+            symbol.st_value += OUTSIDE;
+        else if (i && symbol.st_shndx != SHN_ABS) /* within reach of short branches */
+            symbol.st_value = IMAGE_START - i * ARCH_WORD_SIZE;
         const char *name = home && GELF_ST_TYPE(symbol.st_info) == STT_SECTION
                                ? keep_name(linker, linker->headers.names_index, home->sh_name)
                                : keep_name(linker, table->sh_link, symbol.st_name);
@@ -176,9 +178,9 @@ static struct error *relocate(struct linker *linker, const Elf64_Shdr *target,
                          "; use the linked file instead",
                          relocation.type);
     if (target->sh_flags & SHF_EXECINSTR)
-        vector_push(
-            &linker->layout->references,
-            (struct object_reference){relocation.place, symbol->name, symbol->address, modifier});
+        vector_push(&linker->layout->references,
+                    (struct object_reference){relocation.place, symbol->name, symbol->address,
+                                              entry->r_addend, modifier});
     return NULL;
 }
 

@@ -23,6 +23,7 @@ struct object_reference {
     uint64_t link_address; /* of the relocated field */
     const char *symbol;    /* or the name of a section */
     uint64_t symbol_address;
+    int64_t addend;
     const char *modifier; /* such as "@GOTPCREL" if the field holds something else; or "" */
 };
 

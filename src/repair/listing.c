@@ -16,12 +16,13 @@ char *listing_label(const struct subject *subject, uint64_t link_address)
     return xformat(".Lat_%" PRIx64, place.address);
 }
 
-/* Without the symbol's version. */
+/* Without the symbol's version. A modifier between colons goes first. */
 static char *symbol_plus(const char *symbol, int64_t offset, const char *modifier)
 {
     int length = strcspn(symbol, "@");
-    return offset ? xformat("%.*s%s%+" PRId64, length, symbol, modifier, offset)
-                  : xformat("%.*s%s", length, symbol, modifier);
+    const char *before = *modifier == ':' ? modifier : "", *after = *before ? "" : modifier;
+    return offset ? xformat("%s%.*s%s%+" PRId64, before, length, symbol, after, offset)
+                  : xformat("%s%.*s%s", before, length, symbol, after);
 }
 
 static char *name_code(struct subject *subject, uint64_t link_address)
@@ -44,6 +45,8 @@ static char *name_operand(void *context, const struct operand *operand)
                : operand->is_branch             ? xformat("0x%" PRIx64, place.address)
                                                 : name_code(subject, operand->value);
     const struct object_reference *reference = object_reference(&subject->layout, operand->field);
+    if (reference && *reference->modifier == ':')
+        return symbol_plus(reference->symbol, reference->addend, reference->modifier);
     if (reference)
         return symbol_plus(reference->symbol,
                            *reference->modifier ? 0 : operand->value - reference->symbol_address,

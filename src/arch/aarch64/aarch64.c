@@ -31,4 +31,7 @@ const struct arch arch_aarch64 = {
     .callee_saved = (2U << X29) - (1U << X19),
     .code_address_mask = (UINT64_C(1) << ADDRESS_BITS) - 1,
     .entry_row = &entry_row,
+    .ends_with_call = aarch64_ends_with_call,
+    .relocate = aarch64_relocate,
+    .read_plt_stub = aarch64_read_plt_stub,
 };

@@ -31,4 +31,7 @@ const struct arch arch_s390x = {
     .cfa_above_sp = SAVE_AREA_SIZE,
     .code_address_mask = UINT64_MAX,
     .entry_row = &entry_row,
+    .ends_with_call = s390x_ends_with_call,
+    .relocate = s390x_relocate,
+    .read_plt_stub = s390x_read_plt_stub,
 };
