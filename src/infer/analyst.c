@@ -1,5 +1,6 @@
 #include "infer/analyst.h"
 
+#include "infer/compare.h"
 #include "infer/orphans.h"
 
 enum { MAX_OWNERS = 24 }; /* regions that are tried as the owner of one other */
@@ -57,6 +58,28 @@ static struct attempt weigh(const struct code *code, const struct region *owner,
     return (struct attempt){STANDING_POSSIBLE, UNDECIDED_NO_ENTRY};
 }
 
+static bool is_referred_to(struct analyst *analyst, const struct region *region,
+                           enum reference_kind kind)
+{
+    uint64_t start = region->range.start;
+    const struct reference *first;
+    size_t count = references_into(analyst->references(analyst->context, region),
+                                   (struct range){start, start + 1}, &first);
+    for (size_t i = 0; i < count; i++)
+        if (first[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* A split-off part that jumps to another passes for a function that makes a tail call. Only its FDE
+ * may tell them apart. */
+static bool starts_in_frame(struct analyst *analyst, const struct region *region)
+{
+    return region->kind == REGION_FDE &&
+           comparison_denies_entry(code_of(analyst), region->range.start) &&
+           !is_referred_to(analyst, region, REFERENCE_CALL);
+}
+
 /* Follows the owner from its start as a function, with the subject in view. Both are in the graph.
  */
 static struct attempt follow(struct analyst *analyst, const struct region *owner)
@@ -78,6 +101,8 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
         outcome.is_confirmed |= orphans_adopt(flow, part_count);
     }
     struct attempt attempt = weigh(code_of(analyst), owner, &outcome);
+    if (attempt.standing != STANDING_REFUTED && !outcome.returns && starts_in_frame(analyst, owner))
+        attempt = (struct attempt){STANDING_REFUTED, UNDECIDED_NO_ENTRY};
     attempt.yield = yield;
     return attempt;
 }
@@ -89,19 +114,6 @@ static struct attempt attempt_from(struct analyst *analyst, const struct region 
     if (!graph_add(&analyst->flow.graph, owner) || !graph_add(&analyst->flow.graph, subject))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_TOO_LARGE};
     return follow(analyst, owner);
-}
-
-static bool is_referred_to(struct analyst *analyst, const struct region *region,
-                           enum reference_kind kind)
-{
-    uint64_t start = region->range.start;
-    const struct reference *first;
-    size_t count = references_into(analyst->references(analyst->context, region),
-                                   (struct range){start, start + 1}, &first);
-    for (size_t i = 0; i < count; i++)
-        if (first[i].kind == kind)
-            return true;
-    return false;
 }
 
 /* Whether something outside the region treats its start as that of a function. Pointers also lead

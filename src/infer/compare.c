@@ -23,6 +23,17 @@ bool comparison_omits_registers(const struct cfi_table *table)
     return table->count >= SAMPLE;
 }
 
+bool comparison_denies_entry(const struct code *code, uint64_t start)
+{
+    struct fde fde;
+    if (!code_fde_at(code, start, &fde))
+        return false;
+    struct cfi_program program;
+    cfi_program_init(&program, &fde);
+    return cfi_program_next(&program) == CFI_OK &&
+           !rule_equal(&program.row.cfa, &code->arch->entry_row->cfa);
+}
+
 bool comparison_init(struct comparison *comparison, const struct code *code,
                      const struct convention *convention, struct function *function)
 {

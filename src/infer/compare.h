@@ -31,6 +31,9 @@ struct comparison {
  * hundreds of FDEs, and none of the first has a rule for a preserved register. */
 bool comparison_omits_registers(const struct cfi_table *table);
 
+/* Whether an FDE covers the address, and starts with another CFA than a function does. */
+bool comparison_denies_entry(const struct code *code, uint64_t start);
+
 /* `function` gets the findings. False if no FDE covers it. */
 bool comparison_init(struct comparison *comparison, const struct code *code,
                      const struct convention *convention, struct function *function);

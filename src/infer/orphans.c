@@ -1,5 +1,6 @@
 #include "infer/orphans.h"
 
+#include "infer/compare.h"
 #include "infer/edge.h"
 #include "infer/frame.h"
 
@@ -76,7 +77,8 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
         if (adoption != ADOPTION_FAILED)
             return adoption == ADOPTION_CONFIRMED;
     }
-    try_frame(flow, orphan, &convention->entry, is_own && frames->count && !built);
+    if (is_own || !comparison_denies_entry(flow->graph.regions->code, part->region.range.start))
+        try_frame(flow, orphan, &convention->entry, is_own && frames->count && !built);
     return false;
 }
 

@@ -101,6 +101,18 @@ def test_a_part_is_not_followed_from_a_sibling():
     assert report["functions"]["verified"] > 4
 
 
+def test_a_block_with_its_own_fde_does_not_pass_for_a_function():
+    cases = "".join(f"case {n}: if (f({n})) f(-{n}); break;" for n in range(200))
+    Path("blocks.c").write_text(
+        f"int f(int); int large(int n) {{ switch (n) {{ {cases} }} return n; }}"
+        "void late_frame(int *p) { if (!p) return; while (*p) f(*p++); f(*p); f(p[1]); }"
+    )
+    run("clang", "-O2", "-shared", "-fPIC", "-fbasic-block-sections=all", "blocks.c", "-o", "lib")
+    counts = run(BUILD / "tests/agreement", "lib").stdout
+    assert "differ" not in counts
+    assert "agreed 0" not in counts
+
+
 def test_a_rule_whose_value_is_not_tracked_is_no_finding():
     report = check("--undecided", build("right_cfi.S", "-c"), status=0)
     assert report["findings"] == []
