@@ -87,6 +87,17 @@ static void end_thread(void *unused)
     calls_settle_time();
 }
 
+static struct channel *open_channel(void)
+{
+    size_t size;
+    struct channel *channel = connection_open(CHANNEL_VARIABLE, &size);
+    if (!channel ||
+        (channel->version == CHANNEL_VERSION && channel_size(channel->node_capacity) == size))
+        return channel;
+    munmap(channel, size);
+    return NULL;
+}
+
 static void start_process(void)
 {
     static _Atomic bool has_started;
@@ -94,7 +105,7 @@ static void start_process(void)
         return;
     process.is_unforked = true;
     bool notices_forks = madvise(&process, sizeof process, MADV_WIPEONFORK) == 0;
-    struct channel *channel = notices_forks ? connection_open() : NULL;
+    struct channel *channel = notices_forks ? open_channel() : NULL;
     if (channel)
         agent = (struct agent){channel, channel->mode, channel->node_capacity, &process.pid};
     has_exit_key = agent.mode != CHANNEL_COUNTS && pthread_key_create(&exit_key, end_thread) == 0;

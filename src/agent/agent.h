@@ -3,13 +3,12 @@
 
 #include <stddef.h>
 
+#include "agent/visibility.h"
 #include "arch/hooks.h"
 #include "base/macros.h"
 #include "channel/channel.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-#define HIDDEN   __attribute__((visibility("hidden")))
-#define HOT      static inline __attribute__((always_inline))
+#define HOT static inline __attribute__((always_inline))
 
 enum { AGENT_PAGE_SIZE = 4096 };
 enum { AGENT_UNKNOWN = -1, AGENT_MUTED = -2 };

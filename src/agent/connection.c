@@ -28,28 +28,24 @@ static bool is_link_ours(void)
            strncmp(found, target, strlen(target)) == 0;
 }
 
-struct channel *connection_open(void)
+void *connection_open(const char *name, size_t *size)
 {
-    const char *value = getenv(CHANNEL_VARIABLE);
+    const char *value = getenv(name);
     if (!value || sscanf(value, "%63s %63s", link_path, target) != 2 || !is_link_ours())
         return NULL;
-    snprintf(variable, sizeof variable, CHANNEL_VARIABLE "=%s %s", link_path, target);
+    snprintf(variable, sizeof variable, "%s=%s %s", name, link_path, target);
     int fd = open(link_path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return NULL;
     struct stat status = {0};
     fstat(fd, &status);
-    struct channel *channel = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    *size = status.st_size;
+    void *memory = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    if (channel == MAP_FAILED)
+    if (memory == MAP_FAILED)
         return NULL;
-    if (channel->version != CHANNEL_VERSION ||
-        channel_size(channel->node_capacity) != (uint64_t)status.st_size) {
-        munmap(channel, status.st_size);
-        return NULL;
-    }
-    madvise(channel, status.st_size, MADV_DONTDUMP);
-    return channel;
+    madvise(memory, *size, MADV_DONTDUMP);
+    return memory;
 }
 
 const char *connection_variable(void)

@@ -2,10 +2,13 @@
  * Everything here runs aside. */
 #pragma once
 
+#include <stddef.h>
+
 #include "channel/channel.h"
 
-/* Maps the channel that the environment names. NULL if there is none, or its recorder is gone. */
-struct channel *connection_open(void);
+/* Maps the memory that a variable of the environment names. NULL if there is none, or its recorder
+ * is gone. */
+void *connection_open(const char *name, size_t *size);
 
 /* "NAME=VALUE", as this process was given it. */
 const char *connection_variable(void);

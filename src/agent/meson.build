@@ -32,6 +32,7 @@ agent_core = static_library('agent-core', agent_sources, pic: true, kwargs: agen
 agent_dir = get_option('libdir') / 'backstay'
 agent = shared_library(
   'backstay-agent',
+  'exec.c',
   'wrappers.c',
   link_whole: agent_core,
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
@@ -52,3 +53,30 @@ agent_object = custom_target(
   command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
 )
 static_library('backstay-agent', agent_object, install: true, install_dir: agent_dir)
+
+# The signal sampler is a library of its own: a sampled program keeps its own hooks and gprof's.
+shared_library(
+  'backstay-sampler',
+  'connection.c',
+  'exec.c',
+  'sampler/capture.c',
+  'sampler/code.c',
+  'sampler/confinement.c',
+  'sampler/post.c',
+  'sampler/process.c',
+  'sampler/real.c',
+  'sampler/side_stack.c',
+  'sampler/threads.c',
+  'sampler/timer.c',
+  c_args: [
+    ['-ftls-model=initial-exec', '-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables'],
+    '-U_FILE_OFFSET_BITS', # which would rename mmap
+  ],
+  gnu_symbol_visibility: 'hidden',
+  include_directories: source_root,
+  link_with: library_parts,
+  link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections'],
+  override_options: agent_settings['override_options'],
+  install: true,
+  install_dir: agent_dir,
+)

@@ -31,6 +31,8 @@ static const struct remedy {
     {"large stack, in the kernel",
      "A thread cannot be stopped in the kernel; a smaller stack at its system calls would fit."},
     {"binary not readable", "Record as a user who can read the binary."},
+    {"large stack, past the copy",
+     "Give the program more work: more of a coroutine's stack is copied once that proves needed."},
     {"large stack, --no-stop", "Record without --no-stop."},
     {"large stack, thread blocks SIGURG", "Leave SIGURG unblocked in that thread."},
     {"large stack, program has LeakSanitizer", "Profile a build without that sanitizer."},

@@ -30,6 +30,16 @@ static unsigned parse_hertz(const char *argument, const struct argp_state *state
     return hertz;
 }
 
+static enum session_sampler parse_sampler(const char *argument, const struct argp_state *state)
+{
+    static const char *const names[] = {
+        [SESSION_AUTO] = "auto", [SESSION_PERF] = "perf", [SESSION_SIGNAL] = "signal"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(argument, names[i]) == 0)
+            return i;
+    message_usage_error(state, "there is no sampler '%s'; use auto, perf or signal", argument);
+}
+
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
@@ -47,8 +57,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->session.may_stop = false;
         return 0;
     case OPTION_SAMPLER:
-        if (strcasecmp(argument, "auto") != 0 && strcasecmp(argument, "perf") != 0)
-            message_usage_error(state, "there is no sampler '%s'; use auto or perf", argument);
+        options->session.sampler = parse_sampler(argument, state);
         return 0;
     case ARGP_KEY_ARGS:
         options->session.argv = state->argv + state->next;
@@ -130,7 +139,8 @@ int command_record(int argc, char **argv)
         {"html", OPTION_HTML, "PAGE", 0, "Also write a flame graph"},
         {"no-stop", OPTION_NO_STOP, 0, 0,
          "Never trace or stop a thread; stacks over 64 KB then stay broken"},
-        {"sampler", OPTION_SAMPLER, "NAME", 0, "auto or perf, which both use perf_event_open"},
+        {"sampler", OPTION_SAMPLER, "NAME", 0,
+         "perf (perf_event_open), signal (a preloaded agent), or auto: perf where it is allowed"},
         {0},
     };
     static const struct argp argp = {

@@ -50,6 +50,13 @@ void address_space_add(struct address_space *space, struct code_region region)
     splice_regions(space, first, last, fresh, count);
 }
 
+void address_space_remove(struct address_space *space, uint64_t start, uint64_t end)
+{
+    address_space_add(space, (struct code_region){start, end, .image = IMAGE_UNKNOWN});
+    size_t at = address_space_find(space, start) - space->regions.items;
+    splice_regions(space, at, at + 1, NULL, 0);
+}
+
 void address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
     splice_regions(space, 0, space->regions.count, parent->regions.items, parent->regions.count);

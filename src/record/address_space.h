@@ -1,7 +1,7 @@
 /* The executable memory of one process. It holds the images of its regions.
  *
- * The kernel gives no notice of unmapping, so a region stays until another takes its place. That is
- * harmless: nothing can run there meanwhile. */
+ * The kernel gives no notice of unmapping, so its regions stay until others take their place. That
+ * is harmless: nothing can run there meanwhile. */
 #pragma once
 
 #include "record/images.h"
@@ -13,6 +13,8 @@ struct address_space {
 
 /* Replaces whatever the region overlaps. */
 void address_space_add(struct address_space *space, struct code_region region);
+
+void address_space_remove(struct address_space *space, uint64_t start, uint64_t end);
 
 /* Adds all regions of another, as a fork does. */
 void address_space_inherit(struct address_space *space, const struct address_space *parent);

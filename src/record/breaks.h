@@ -13,6 +13,7 @@ enum stack_break {
     BREAK_BLOCKS_SIGNAL,
     BREAK_LEAK_SANITIZER,
     BREAK_CANNOT_TRACE,
+    BREAK_PAST_THE_COPY,
     BREAK_KINDS
 };
 
@@ -29,6 +30,7 @@ static inline const char *break_text(enum stack_break kind)
         [BREAK_BLOCKS_SIGNAL] = "large stack, thread blocks SIGURG",
         [BREAK_LEAK_SANITIZER] = "large stack, program has LeakSanitizer",
         [BREAK_CANNOT_TRACE] = "large stack, thread cannot be traced",
+        [BREAK_PAST_THE_COPY] = "large stack, past the copy",
     };
     return texts[kind];
 }

@@ -11,6 +11,7 @@
 #include "record/perf_record.h"
 #include "record/perf_rings.h"
 #include "record/proc.h"
+#include "record/signal_sampler.h"
 
 static struct diagnosis good(char *finding)
 {
@@ -34,12 +35,34 @@ static struct diagnosis blocked(struct error *error)
     return diagnosis;
 }
 
+static struct diagnosis check_signal_sampler(void)
+{
+    unsigned most;
+    struct error *error = signal_sampler_check(&most);
+    if (!error)
+        return good(xformat(
+            "the signal sampler works, at up to %u Hz, on dynamically linked programs", most));
+    struct diagnosis diagnosis = blocked(error);
+    diagnosis.health = HEALTH_LIMITED;
+    return diagnosis;
+}
+
+/* Recording still works, if the signal sampler does. */
+static struct diagnosis without_perf(struct error *error)
+{
+    struct diagnosis diagnosis = blocked(error);
+    error = signal_sampler_check(&(unsigned){0});
+    diagnosis.health = error ? HEALTH_BLOCKED : HEALTH_LIMITED;
+    error_free(error);
+    return diagnosis;
+}
+
 static struct diagnosis check_sampling(void)
 {
     struct error *error = perf_check_access();
     long most = 0;
     if (error)
-        return blocked(error);
+        return without_perf(error);
     proc_kernel_setting("perf_event_max_sample_rate", &most);
     return good(xformat("perf_event_open works, at up to %ld Hz", most));
 }
@@ -49,7 +72,7 @@ static struct diagnosis check_buffers(void)
     struct error *error = perf_check_access();
     if (error) {
         error_free(error);
-        return limited("cannot be tried", "allow sampling first");
+        return limited("cannot be tried", "allow perf_event_open first");
     }
     struct perf_rings rings;
     error = perf_rings_init(&rings, getpid(), MILLISECOND, PERF_START_AT_EXEC);
@@ -140,11 +163,8 @@ static struct diagnosis check_debug_files(void)
 }
 
 const struct checkup checkups[] = {
-    {"sampling", check_sampling},
-    {"buffers", check_buffers},
-    {"large stacks", check_large_stacks},
-    {"kernel time", check_kernel_time},
-    {"kernel names", check_kernel_names},
-    {"debug files", check_debug_files},
-    {NULL},
+    {"sampling", check_sampling},       {"fallback", check_signal_sampler},
+    {"buffers", check_buffers},         {"large stacks", check_large_stacks},
+    {"kernel time", check_kernel_time}, {"kernel names", check_kernel_names},
+    {"debug files", check_debug_files}, {NULL},
 };

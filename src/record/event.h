@@ -20,6 +20,7 @@ struct capture {
     /* A copy from the stack pointer up, which may end early; or, if it can move, live memory. */
     struct memory stack;
     uint64_t weight; /* the periods for which it stands; one, if its source cuts stacks */
+    bool is_limited; /* there was more stack than the sampler chose to copy */
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */
     size_t kernel_depth;
@@ -35,10 +36,13 @@ struct mapping {
 enum event_kind {
     EVENT_CAPTURE,
     EVENT_MAPPING,
-    EVENT_FORK, /* a new thread or process */
+    EVENT_UNMAPPING, /* of what has a mapping's start and end */
+    EVENT_FORK,      /* a new thread or process */
     EVENT_EXEC,
     EVENT_RENAME,
     EVENT_EXIT,
+    EVENT_PROCESS_END,      /* all its threads have ended, with or without a notice */
+    EVENT_NOTE,             /* for the profile; `name` is its text */
     EVENT_LOST_CAPTURES,    /* by the kernel */
     EVENT_DROPPED_CAPTURES, /* by the sampler */
     EVENT_LOST_NOTICES,

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "record/breaks.h"
 #include "record/large_stacks.h"
 
 /* A stop is given up if the recorder stays busy with something else for this long. */
@@ -29,6 +30,8 @@ static void take_capture(struct recorder *recorder, struct event *event)
 {
     struct thread *thread = tasks_thread_of(&recorder->tasks, event);
     struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
+    if (stack.is_cut && event->capture.is_limited)
+        stack.reason = break_text(BREAK_PAST_THE_COPY);
     if (recorder->source.cuts_stacks)
         large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
     else
@@ -47,6 +50,9 @@ static void take_event(void *context, struct event *event)
         break;
     case EVENT_DROPPED_CAPTURES:
         recorder->dropped += event->lost_count;
+        break;
+    case EVENT_NOTE:
+        profile_write_note(recorder->writer, event->name);
         break;
     case EVENT_THROTTLE:
         recorder->totals.throttles++;

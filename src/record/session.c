@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "record/perf_event.h"
 #include "record/sampler.h"
+#include "record/signal_sampler.h"
 
 static const uint64_t tick_ns = 500 * MILLISECOND;
 
@@ -61,12 +62,46 @@ static struct error *start_with_perf(struct session *session, uint64_t period_ns
     return NULL;
 }
 
+static struct error *start_with_signals(struct session *session, uint64_t period_ns)
+{
+    const struct session_options *options = session->options;
+    TRY(signal_sampler_open(options->argv[0], period_ns, options->observer.run.warning,
+                            &session->source));
+    return supervisor_start(&session->supervisor, options->argv);
+}
+
+/* Takes the reason why perf events cannot be used, which has its remedy after a semicolon. */
+static struct error *fall_back(struct session *session, uint64_t period_ns, struct error *reason)
+{
+    AUTO_FREE char *cause = xstrdup(reason->message);
+    error_free(reason);
+    struct error *error = start_with_signals(session, period_ns);
+    if (error) {
+        struct error *both = error_new("%s; and %s", error->message, cause);
+        error_free(error);
+        return both;
+    }
+    AUTO_FREE char *warning = xformat("%.*s; using the signal sampler (see 'backstay doctor')",
+                                      (int)strcspn(cause, ";"), cause);
+    session->options->observer.run.warning(warning);
+    return NULL;
+}
+
+static struct error *start(struct session *session, uint64_t period_ns)
+{
+    enum session_sampler sampler = session->options->sampler;
+    struct error *reason = sampler == SESSION_AUTO ? perf_check_access() : NULL;
+    if (reason)
+        return fall_back(session, period_ns, reason);
+    return (sampler == SESSION_SIGNAL ? start_with_signals : start_with_perf)(session, period_ns);
+}
+
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
     struct recorder_options recording = {SECOND / options->hertz, options->may_stop,
                                          supervisor_on_download, &session->supervisor};
-    TRY(start_with_perf(session, recording.period_ns));
+    TRY(start(session, recording.period_ns));
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(&session->source, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;
@@ -91,7 +126,7 @@ static struct error *record(struct session *session)
 }
 
 /* The samples are made safe first, since naming may take long. */
-static struct error *finish(struct session *session)
+static struct error *finish(struct session *session, bool may_lack_time)
 {
     struct session_result *result = session->result;
     struct launch_outcome outcome = supervisor_conclude(&session->supervisor, session->writer);
@@ -99,6 +134,8 @@ static struct error *finish(struct session *session)
         profile_write_note(session->writer, "processes that outlived the program were not followed "
                                             "past its end");
     result->progress.totals.kernel_ns = outcome.kernel_ns;
+    if (may_lack_time)
+        result->progress.totals.cpu_ns = MAX(result->progress.totals.cpu_ns, outcome.cpu_ns);
     profile_write_totals(session->writer, &result->progress.totals);
     TRY(profile_writer_flush(session->writer));
 
@@ -120,6 +157,7 @@ struct error *session_run(const struct session_options *options, struct session_
     TRY(supervisor_release(&session.supervisor, &result->status));
     struct error *error = record(&session);
     recorder_stop(session.recorder, &result->progress);
+    bool may_lack_time = session.source.misses_threads;
     source_close(&session.source);
-    return error ? supervisor_outlast(&session.supervisor, error) : finish(&session);
+    return error ? supervisor_outlast(&session.supervisor, error) : finish(&session, may_lack_time);
 }

@@ -10,10 +10,13 @@ struct session_observer {
     struct run_observer run;
 };
 
+enum session_sampler { SESSION_AUTO, SESSION_PERF, SESSION_SIGNAL };
+
 struct session_options {
     char *const *argv;
     const char *profile_path;
     unsigned hertz;
+    enum session_sampler sampler;
     bool may_stop;
     struct session_observer observer;
 };

@@ -14,8 +14,9 @@ struct source_counts {
 struct source {
     const char *name; /* as profiles give their sampler */
     bool sees_kernel;
-    bool cuts_stacks; /* its copies end early, and stopping a thread is the way to the rest */
-    int fd;           /* readable when there are events to deliver */
+    bool cuts_stacks;    /* its copies end early, and stopping a thread is the way to the rest */
+    bool misses_threads; /* its count of CPU time may lack some */
+    int fd;              /* readable when there are events to deliver */
 
     /* Delivers every event up to this moment. */
     void (*deliver)(void *context, const struct event_handler *handler);

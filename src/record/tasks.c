@@ -103,12 +103,17 @@ static void take_rename(struct tasks *tasks, const struct event *notice)
         set_name(thread->process->name, notice->name);
 }
 
+static void end_process(struct tasks *tasks, pid_t pid)
+{
+    for (size_t i = tasks->threads.count; i--;)
+        if (tasks->threads.items[i]->process->pid == pid)
+            end_thread(tasks, tasks->threads.items[i]);
+}
+
 /* Whichever thread calls exec takes over the process's ID, with no notice of losing its own. */
 static void take_exec(struct tasks *tasks, const struct event *notice)
 {
-    for (size_t i = tasks->threads.count; i--;)
-        if (tasks->threads.items[i]->process->pid == notice->pid)
-            end_thread(tasks, tasks->threads.items[i]);
+    end_process(tasks, notice->pid);
     add_thread(tasks, new_process(tasks, notice->pid), notice->tid)->process->exec_stage =
         EXEC_EXPECTS_PROGRAM;
     take_rename(tasks, notice);
@@ -153,6 +158,13 @@ void tasks_take_notice(struct tasks *tasks, const struct event *notice)
     switch (notice->kind) {
     case EVENT_MAPPING:
         take_mapping(tasks, tasks_thread_of(tasks, notice)->process, notice);
+        break;
+    case EVENT_UNMAPPING:
+        address_space_remove(&tasks_thread_of(tasks, notice)->process->space, notice->mapping.start,
+                             notice->mapping.end);
+        break;
+    case EVENT_PROCESS_END:
+        end_process(tasks, notice->pid);
         break;
     case EVENT_FORK:
         take_fork(tasks, notice);

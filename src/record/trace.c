@@ -326,7 +326,7 @@ struct error *trace_run(const struct trace_options *options, struct trace_result
 {
     *result = (struct trace_result){.status = -1};
     AUTO(trace_deinit)
-    struct trace trace = {options, result, supervisor_idle(&options->observer), {-1, -1, -1}};
+    struct trace trace = {options, result, supervisor_idle(&options->observer), {PRELOAD_NONE, -1}};
     TRY(prepare(&trace));
     TRY(supervisor_release(&trace.supervisor, &result->status));
     struct error *error = serve(&trace);

@@ -5,41 +5,17 @@
 #include "binary/elf_symbols.h"
 #include "channel/channel.h"
 #include "record/patch_entries.h"
-
-/* The file that exec would run, or NULL if that is no ELF file. */
-static struct elf_file *open_program(const char *command)
-{
-    struct elf_file *file = NULL;
-    if (strchr(command, '/')) {
-        error_free(elf_file_open(command, &file));
-        return file;
-    }
-    AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *path = xformat("%s/%s", *folder ? folder : ".", command);
-        if (access(path, X_OK) == 0) {
-            error_free(elf_file_open(path, &file));
-            break;
-        }
-    }
-    return file;
-}
-
-static bool has_string(const struct elf_file *file, const char *section, const char *text)
-{
-    struct elf_bytes strings;
-    return elf_file_section(file, section, &strings) &&
-           memmem(strings.bytes, strings.size, text, strlen(text) + 1);
-}
+#include "record/program_file.h"
 
 static bool has_symbol(const struct elf_file *file, const char *name)
 {
-    return has_string(file, ".dynstr", name) || has_string(file, ".strtab", name);
+    return program_file_has_string(file, ".dynstr", name) ||
+           program_file_has_string(file, ".strtab", name);
 }
 
 static bool has_agent_linked(const struct elf_file *file)
 {
-    return has_string(file, ".rodata", CHANNEL_VARIABLE);
+    return program_file_has_string(file, ".rodata", CHANNEL_VARIABLE);
 }
 
 static bool imports(const struct elf_file *file, const char *name)
@@ -66,14 +42,14 @@ bool trace_advice_has_entry_hooks(const struct elf_file *file)
 
 bool trace_advice_times_itself(const char *command)
 {
-    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     return file && imports(file, "__cyg_profile_func_exit") &&
            !trace_advice_has_entry_hooks(file) && !entries_are_prepared(file);
 }
 
 struct error *trace_advice_check(const char *command)
 {
-    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     if (file && (has_symbol(file, "___rouent") || has_symbol(file, "___rouent64")) &&
         !has_symbol(file, "__cyg_profile_func_enter"))
         return error_new(
@@ -83,17 +59,11 @@ struct error *trace_advice_check(const char *command)
     return NULL;
 }
 
-static bool changes_identity(const struct stat *status)
-{
-    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
-           (status->st_mode & S_ISGID && status->st_gid != getgid());
-}
-
 static char *explain_absent_agent(const char *command, const char *archive_path)
 {
-    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     AUTO_FREE char *archive = text_shell_quoted(archive_path);
-    if (file && changes_identity(&file->status))
+    if (file && program_file_changes_identity(file))
         return xformat("%s is setuid or setgid, so the loader keeps the agent out; trace a copy "
                        "without that bit",
                        command);
@@ -122,7 +92,7 @@ char *trace_advice_explain(const char *command, bool has_agent_started, const ch
 {
     if (!has_agent_started)
         return explain_absent_agent(command, archive_path);
-    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     if (file && (defines_hook(file, SHT_DYNSYM) || defines_hook(file, SHT_SYMTAB)))
         return xformat(
             "%s defines __cyg_profile_func_enter itself, so the agent's is never called; "
@@ -135,14 +105,12 @@ char *trace_advice_explain(const char *command, bool has_agent_started, const ch
 
 const char *trace_advice_obstacle(const char *command)
 {
-    AUTO_ELF_FILE struct elf_file *file = open_program(command);
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     if (!file || has_agent_linked(file))
         return NULL;
-    if (changes_identity(&file->status))
-        return "it is setuid or setgid";
-    if (!elf_file_find_segment(file, PT_INTERP))
-        return has_string(file, ".dynstr", "_rtld_global") ? NULL : "it is statically linked";
-    return file->arch == host_arch ? NULL : "it is for another kind of processor";
+    return program_file_obstacle(file)
+               ?: file->arch == host_arch ? NULL
+                                          : "it is for another kind of processor";
 }
 
 bool trace_advice_has_start_up_code(const struct elf_file *library)

@@ -3,12 +3,12 @@
 
 #include <pthread.h>
 
-#include "base/error.h"
 #include "channel/channel.h"
+#include "record/preload.h"
 
-/* Start one with its descriptors at -1. */
+/* Start one with PRELOAD_NONE, and -1 for the descriptor. */
 struct trace_channel {
-    int memory_fd, agent_fd;
+    struct preload preload;
     int bell_fd; /* readable when an agent waits */
     struct channel *shared;
     uint32_t node_capacity; /* the program could change the shared one */

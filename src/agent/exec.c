@@ -1,0 +1,278 @@
+#include "agent/exec.h"
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/connection.h"
+#include "agent/visibility.h"
+
+#define PRELOAD "LD_PRELOAD="
+
+enum { ADDED_VARIABLES = 3, LONGEST_RELAY = 8 << 10 };
+
+#define WRAPPED(X)                                                                                 \
+    X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
+#define DECLARE(name) static __typeof__(name) *real_##name;
+#define RESOLVE(name) real_##name = dlsym(RTLD_NEXT, #name);
+WRAPPED(DECLARE)
+
+static const char *own_path;
+
+static void find_libc(void *unused)
+{
+    (void)unused;
+    Dl_info info;
+    WRAPPED(RESOLVE)
+    own_path = dladdr(&own_path, &info) ? info.dli_fname : "";
+}
+
+__attribute__((constructor)) static void prepare(void)
+{
+    if (!own_path)
+        exec_aside(find_libc, NULL);
+}
+
+struct environment {
+    char *const *variables;
+    size_t room; /* the bytes that a copy with the agent takes; 0 if none is needed */
+    size_t count;
+    const char *preloaded, *sanitizer_options;
+    char **copy;
+};
+
+static const char *value_of(const char *variable, const char *prefix)
+{
+    return strncmp(variable, prefix, strlen(prefix)) == 0 ? variable + strlen(prefix) : NULL;
+}
+
+static void examine(void *context)
+{
+    struct environment *given = context;
+    const char *ours = connection_variable();
+    bool has_channel = false;
+    for (; given->variables && given->variables[given->count]; given->count++) {
+        const char *variable = given->variables[given->count];
+        has_channel |= strncmp(variable, ours, strcspn(ours, "=") + 1) == 0;
+        given->preloaded = value_of(variable, PRELOAD) ?: given->preloaded;
+        given->sanitizer_options = value_of(variable, "ASAN_OPTIONS=") ?: given->sanitizer_options;
+    }
+    const char *preloaded = given->preloaded ?: "", *options = given->sanitizer_options ?: "";
+    if (has_channel && strstr(preloaded, own_path) && strstr(options, CHANNEL_ASAN_OPTION))
+        return;
+    given->room = (given->count + ADDED_VARIABLES + 1) * sizeof(char *) + sizeof PRELOAD ":" +
+                  strlen(own_path) + strlen(preloaded) +
+                  sizeof "ASAN_OPTIONS=:" CHANNEL_ASAN_OPTION + strlen(options);
+}
+
+static char *join(char *text, const char *prefix, const char *ours, const char *theirs)
+{
+    text = stpcpy(text, prefix);
+    if (theirs && *theirs)
+        text = stpcpy(stpcpy(text, theirs), ":");
+    return stpcpy(text, ours) + 1;
+}
+
+/* Of two channels, the first is the one that is found: that of a tracer inside this one. */
+static void copy_with_agent(void *context)
+{
+    struct environment *given = context;
+    char **next = given->copy, *text = (char *)(given->copy + given->count + ADDED_VARIABLES + 1);
+    for (size_t i = 0; i < given->count; i++)
+        if (!value_of(given->variables[i], PRELOAD) &&
+            !value_of(given->variables[i], "ASAN_OPTIONS="))
+            *next++ = given->variables[i];
+    *next++ = (char *)connection_variable();
+    text = join(*next++ = text, PRELOAD, own_path, given->preloaded);
+    join(*next++ = text, "ASAN_OPTIONS=", CHANNEL_ASAN_OPTION, given->sanitizer_options);
+    *next = NULL;
+    given->variables = given->copy;
+}
+
+bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])
+{
+    char folder[EXEC_PATH_SIZE] = "";
+    const char *slash = strchr(name, '/');
+    if (slash && (access(name, X_OK) != 0 || (slash != name && !getcwd(folder, sizeof folder))))
+        return false;
+    return snprintf(path, EXEC_PATH_SIZE, "%s%s%s", folder, *folder ? "/" : "", name) <
+           EXEC_PATH_SIZE;
+}
+
+static void announce_aside(void *name)
+{
+    exec_announce(name);
+}
+
+static void announce(const char *name)
+{
+    if (name)
+        exec_aside(announce_aside, (void *)name);
+}
+
+/* Replaces `envp` for the rest of the calling function. */
+#define ADD_AGENT(envp)                                                                            \
+    do {                                                                                           \
+        struct environment given = {envp};                                                         \
+        prepare();                                                                                 \
+        if (exec_is_followed())                                                                    \
+            exec_aside(examine, &given);                                                           \
+        if (given.room) {                                                                          \
+            given.copy = alloca(given.room);                                                       \
+            exec_aside(copy_with_agent, &given);                                                   \
+        }                                                                                          \
+        (envp) = given.variables;                                                                  \
+    } while (0)
+
+/* system and popen give their shell `environ`, which other threads may be reading. If that lacks
+ * the agent, the shell is told to make way for another that has it. */
+struct relay {
+    const char *command;
+    char *const *variables; /* the last three are the agent's */
+    char *text;             /* NULL while it is only measured */
+    size_t size;
+};
+
+static void put(struct relay *relay, const char *text, bool is_quoted)
+{
+    for (; *text; text++) {
+        const char *piece = is_quoted && *text == '\'' ? "'\\''" : (char[]){*text, '\0'};
+        if (relay->text)
+            stpcpy(relay->text + relay->size, piece);
+        relay->size += strlen(piece);
+    }
+}
+
+static void write_relay(void *context)
+{
+    struct relay *relay = context;
+    char *const *end = relay->variables;
+    while (*end)
+        end++;
+    relay->size = 0;
+    put(relay, "export '", false);
+    for (char *const *variable = end - ADDED_VARIABLES; variable != end; variable++) {
+        put(relay, *variable, true);
+        put(relay, variable[1] ? "' '" : "'; exec /bin/sh -c '", false);
+    }
+    put(relay, relay->command, true);
+    put(relay, "' sh", false);
+}
+
+/* Replaces `command` for the rest of the calling function. */
+#define ADD_RELAY(command)                                                                         \
+    do {                                                                                           \
+        struct relay relay = {command, environ};                                                   \
+        ADD_AGENT(relay.variables);                                                                \
+        if (!(command) || relay.variables == environ)                                              \
+            break;                                                                                 \
+        exec_aside(write_relay, &relay);                                                           \
+        if (relay.size > LONGEST_RELAY)                                                            \
+            break;                                                                                 \
+        (command) = relay.text = alloca(relay.size + 1);                                           \
+        exec_aside(write_relay, &relay);                                                           \
+    } while (0)
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
+{
+    ADD_AGENT(envp);
+    announce(path);
+    return real_execve(path, argv, envp);
+}
+
+EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    ADD_AGENT(envp);
+    announce(file);
+    return real_execvpe(file, argv, envp);
+}
+
+EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
+{
+    ADD_AGENT(envp);
+    return real_fexecve(fd, argv, envp);
+}
+
+EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+                      int flags)
+{
+    ADD_AGENT(envp);
+    return real_execveat(folder, path, argv, envp, flags);
+}
+
+EXPORTED int system(const char *command)
+{
+    ADD_RELAY(command);
+    return real_system(command);
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode)
+{
+    ADD_RELAY(command);
+    return real_popen(command, mode);
+}
+
+EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *attributes, char *const argv[],
+                         char *const envp[])
+{
+    ADD_AGENT(envp);
+    announce(path);
+    return real_posix_spawn(pid, path, actions, attributes, argv, envp);
+}
+
+EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const argv[],
+                          char *const envp[])
+{
+    ADD_AGENT(envp);
+    announce(file);
+    return real_posix_spawnp(pid, file, actions, attributes, argv, envp);
+}
+
+EXPORTED int execv(const char *path, char *const argv[])
+{
+    return execve(path, argv, environ);
+}
+
+EXPORTED int execvp(const char *file, char *const argv[])
+{
+    return execvpe(file, argv, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                     bool has_environment)
+{
+    va_list counted;
+    size_t count = 1;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **argv = alloca(count * sizeof *argv);
+    argv[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        argv[i] = va_arg(rest, char *);
+    return exec(path, argv, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define DEFINE_LIST_FORM(name, exec, has_environment)                                              \
+    EXPORTED int name(const char *path, const char *arg, ...)                                      \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, arg);                                                                       \
+        int result = exec_list(exec, path, arg, rest, has_environment);                            \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_LIST_FORM(execl, execve, false)
+DEFINE_LIST_FORM(execle, execve, true)
+DEFINE_LIST_FORM(execlp, execvpe, false)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,20 @@
+/* exec.c stands in front of the functions that start a program, which may be given an environment
+ * without the agent. Both agents link it, and each defines the first three functions here. All may
+ * run after a vfork, so they allocate only on the stack. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { EXEC_PATH_SIZE = 1 << 10 };
+
+/* Runs a function that uses libc, unnoticed by the program and by the agent. */
+void exec_aside(void (*function)(void *), void *argument);
+
+/* Called before each attempt. Returns whether the new program is to have the agent. */
+bool exec_is_followed(void);
+
+/* Runs aside, with the path or command, so that the recorder can look whether the agent got in. */
+void exec_announce(const char *name);
+
+/* Makes the name mean the same in any folder. Returns false if there is no such program. */
+bool exec_locate(const char *name, char path[EXEC_PATH_SIZE]);

@@ -1,0 +1,146 @@
+#include "agent/sampler/capture.h"
+
+#include <sys/uio.h>
+
+#include "agent/sampler/post.h"
+#include "agent/sampler/process.h"
+#include "arch/host.h"
+#include "arch/live.h"
+#include "lib/own_memory.h"
+
+enum { BELOW_A_SAVED_POINTER = 256 }; /* the pointer may be a frame's, not quite the stack's */
+
+/* Copies as much as is readable, and returns how much that is. */
+typedef size_t reader(void *to, uint64_t from, size_t size);
+
+/* Only for memory that no other thread unmaps meanwhile. */
+static size_t read_after_probing(void *to, uint64_t from, size_t size)
+{
+    uint64_t end = from;
+    while (end < from + size && own_memory_is_readable(end))
+        end = (end | (SMALLEST_PAGE - 1)) + 1;
+    size = MIN(size, end - from);
+    post_copy(to, (const void *)from, size);
+    return size;
+}
+
+static size_t read_through_kernel(void *to, uint64_t from, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long got = SYSTEM_CALL(process_vm_readv, (long)this_thread.tid, &local, 1L, &remote, 1L, 0L);
+    return got >= 0 ? (size_t)got : errno == EFAULT ? 0 : read_after_probing(to, from, size);
+}
+
+static bool is_on_own_stack(uint64_t address)
+{
+    return address >= this_thread.stack_floor && address < this_thread.stack_top;
+}
+
+static uint64_t lowest_on_own_stack(const uint64_t *words, size_t count, uint64_t lowest)
+{
+    for (size_t i = 0; i < count; i++)
+        if (words[i] < lowest && is_on_own_stack(words[i]))
+            lowest = words[i];
+    return lowest;
+}
+
+/* Appends memory from the range's start, as far as it is readable. If `lowest` is not NULL, lowers
+ * it to each pointer into the thread's own stack that it meets. */
+static bool append(struct draft *draft, struct mail_range *range, uint64_t size, reader *read_from,
+                   uint64_t *lowest)
+{
+    for (size_t room, got; range->size < size; range->size += got) {
+        uint8_t *bytes = post_room(draft, &room);
+        if (!bytes)
+            return false;
+        got = read_from(bytes, range->start + range->size, MIN(room, size - range->size));
+        if (!got)
+            break;
+        post_advance(draft, got);
+        if (lowest)
+            *lowest = lowest_on_own_stack((const uint64_t *)bytes, got / ARCH_WORD_SIZE, *lowest);
+    }
+    return true;
+}
+
+static bool append_own_stack(struct draft *draft, struct mail_range *range, uint64_t from)
+{
+    range->start = from & -(uint64_t)ARCH_WORD_SIZE;
+    return append(draft, range, MIN(this_thread.stack_top - range->start, MAILBOX_LARGEST_COPY),
+                  read_after_probing, NULL);
+}
+
+/* Nothing says where the stack of a coroutine or of a signal handler ends. If its frames lead on
+ * to the thread's own stack, they hold a pointer to the place. */
+static bool append_other_stack(struct draft *draft, struct mail_capture *capture, uint64_t sp)
+{
+    struct mail_range *range = &capture->ranges[0];
+    uint64_t limit = process.mailbox->unbounded_copy;
+    uint64_t lowest =
+        lowest_on_own_stack(capture->registers.value, ARCH_WALKED_REGISTERS, UINT64_MAX);
+    range->start = sp & -(uint64_t)ARCH_WORD_SIZE;
+    if (!append(draft, range, limit, read_through_kernel, &lowest))
+        return false;
+    capture->is_limited = range->size == limit;
+    if (lowest == UINT64_MAX)
+        return true;
+    if (own_memory_is_readable(lowest - BELOW_A_SAVED_POINTER))
+        lowest -= BELOW_A_SAVED_POINTER;
+    return append_own_stack(draft, &capture->ranges[1], lowest);
+}
+
+/* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
+ * only if no gap parts it from the top, which is found out once for each page. */
+static bool reaches_top(uint64_t sp)
+{
+    struct thread *thread = &this_thread;
+    while (is_on_own_stack(sp) && sp < thread->stack_proven) {
+        uint64_t page = (thread->stack_proven - 1) & -(uint64_t)SMALLEST_PAGE;
+        if (own_memory_is_readable(page))
+            thread->stack_proven = page;
+        else
+            return false;
+    }
+    return is_on_own_stack(sp);
+}
+
+static bool append_stack(struct draft *draft, struct mail_capture *capture, const stack_t *other)
+{
+    uint64_t sp = capture->registers.value[host_arch->sp];
+    /* An alternate stack may be an array on the thread's own, above the frames that led to it. */
+    if (sp - (uintptr_t)other->ss_sp < other->ss_size || !reaches_top(sp))
+        return append_other_stack(draft, capture, sp);
+    capture->is_limited = this_thread.stack_top - sp > MAILBOX_LARGEST_COPY;
+    return append_own_stack(draft, &capture->ranges[0], sp);
+}
+
+static void tell_new_name(struct mail *mail)
+{
+    char name[MAILBOX_NAME_SIZE] = "";
+    bool is_new = false;
+    SYSTEM_CALL(prctl, (long)PR_GET_NAME, name);
+    for (size_t i = 0; i < sizeof name; i++)
+        is_new |= name[i] != this_thread.name[i];
+    if (!is_new)
+        return;
+    post_copy(this_thread.name, name, sizeof name);
+    post_copy(mail->name, name, sizeof name);
+}
+
+bool capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
+{
+    struct draft draft;
+    if (!post_begin(&draft, MAIL_CAPTURE))
+        return false;
+    struct mail_capture *capture = &draft.mail->capture;
+    capture->metric = metric;
+    capture->weight = weight;
+    live_registers_from_context(context, &capture->registers);
+    if (!append_stack(&draft, capture, &context->uc_stack)) {
+        post_discard(&draft);
+        return false;
+    }
+    tell_new_name(draft.mail);
+    post_send(&draft);
+    return true;
+}

@@ -1,0 +1,119 @@
+#include "agent/sampler/post.h"
+
+#include "agent/sampler/process.h"
+
+/* Captures leave room for notices, without which later captures would be of no use. And little
+ * memory is spent on a recorder that seems to be gone. */
+enum {
+    BLOCKS_FOR_CAPTURES = MAILBOX_BLOCKS / 8 * 7,
+    BLOCKS_WHILE_UNATTENDED = MAILBOX_BLOCKS / 8,
+};
+
+static const uint64_t patience_ns = 5 * SECOND;
+
+void post_copy(void *to, const void *from, size_t size)
+{
+    typedef uint64_t piece __attribute__((vector_size(16), aligned(1), may_alias));
+    size_t at = 0;
+    for (; at + sizeof(piece) <= size; at += sizeof(piece))
+        *(piece *)((char *)to + at) = *(const piece *)((const char *)from + at);
+    for (; at < size; at++)
+        ((char *)to)[at] = ((const char *)from)[at];
+}
+
+/* Returns 0 if all are taken from `from` up to `limit`. */
+static uint32_t claim_block(uint32_t from, uint32_t limit)
+{
+    struct mailbox *mailbox = process.mailbox;
+    for (uint32_t word = from / 64; word < limit / 64; word++) {
+        for (uint64_t taken = mailbox->taken[word]; ~taken;) {
+            uint64_t bit = ~taken & (taken + 1);
+            if (!atomic_compare_exchange_weak(&mailbox->taken[word], &taken, taken | bit))
+                continue;
+            uint32_t block = word * 64 + __builtin_ctzll(bit);
+            mailbox->blocks[block].next = mailbox->blocks[block].size = 0;
+            return block;
+        }
+    }
+    return 0;
+}
+
+static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
+{
+    bool is_unattended = now_ns > process.mailbox->emptied_ns + patience_ns;
+    return kind != MAIL_CAPTURE ? MAILBOX_BLOCKS
+           : is_unattended      ? BLOCKS_WHILE_UNATTENDED
+                                : BLOCKS_FOR_CAPTURES;
+}
+
+bool post_begin(struct draft *draft, enum mail_kind kind)
+{
+    static const struct mail blank;
+    uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+    draft->block_limit = block_limit(kind, now_ns);
+    draft->first = draft->last = claim_block(0, draft->block_limit);
+    if (!draft->first)
+        return false;
+    struct mail *mail = draft->mail = (struct mail *)process.mailbox->blocks[draft->first].bytes;
+    post_copy(mail, &blank, sizeof blank);
+    post_advance(draft, sizeof *mail);
+    mail->kind = kind;
+    mail->time_ns = now_ns;
+    mail->pid = process.pid;
+    mail->tid = this_thread.tid ?: process.pid;
+    return true;
+}
+
+uint8_t *post_room(struct draft *draft, size_t *size)
+{
+    struct mailbox_block *block = &process.mailbox->blocks[draft->last];
+    if (block->size >= sizeof block->bytes) {
+        uint32_t next = block->next = claim_block(draft->last, draft->block_limit);
+        if (!next)
+            return NULL;
+        block = &process.mailbox->blocks[draft->last = next];
+    }
+    *size = sizeof block->bytes - block->size;
+    return block->bytes + block->size;
+}
+
+void post_advance(struct draft *draft, size_t size)
+{
+    process.mailbox->blocks[draft->last].size += size;
+}
+
+void post_send(struct draft *draft)
+{
+    struct mailbox *mailbox = process.mailbox;
+    uint32_t latest = mailbox->latest;
+    do
+        mailbox->blocks[draft->first].before = latest;
+    while (!atomic_compare_exchange_weak(&mailbox->latest, &latest, draft->first));
+}
+
+void post_discard(struct draft *draft)
+{
+    mailbox_free(process.mailbox, draft->first);
+}
+
+void post_notice(const struct mail *notice, const char *text)
+{
+    struct draft draft;
+    if (!post_begin(&draft, notice->kind)) {
+        process.mailbox->lost_notices++;
+        return;
+    }
+    struct mail *mail = draft.mail;
+    if (notice->pid) {
+        mail->pid = notice->pid;
+        mail->tid = notice->tid;
+    }
+    post_copy(mail->name, notice->name, sizeof mail->name);
+    mail->mapping = notice->mapping; /* or whatever shares its place */
+    size_t room = 0, size = 0;
+    uint8_t *bytes = post_room(&draft, &room);
+    for (; text && text[size] && size < room; size++)
+        bytes[size] = text[size];
+    post_advance(&draft, size);
+    post_send(&draft);
+}

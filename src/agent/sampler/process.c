@@ -1,0 +1,119 @@
+/* How the sampling agent comes into a process: by exec or by fork. */
+#include "agent/sampler/process.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "agent/connection.h"
+#include "agent/exec.h"
+#include "agent/sampler/code.h"
+#include "agent/sampler/post.h"
+#include "agent/sampler/threads.h"
+#include "agent/sampler/timer.h"
+
+/* The kernel leaves this much room for the first stack, so the program may raise its limit. */
+enum { LEAST_STACK_GAP = 128 << 20, LARGEST_MAIN_STACK = 1 << 30 };
+
+struct process process;
+_Thread_local struct thread this_thread;
+
+static _Thread_local pid_t stand_in;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern void *__libc_stack_end;
+
+static void before_fork(void)
+{
+    KEEP_ERRNO;
+    if (!process_is_recorded())
+        return;
+    stand_in = -(pid_t)(process.mailbox->stand_in_count++ % INT32_MAX) - 1;
+    post_notice(
+        &(struct mail){MAIL_FORK, stand_in, stand_in, .parent_tid = this_thread.tid ?: process.pid},
+        NULL);
+}
+
+static void after_fork_in_child(void)
+{
+    KEEP_ERRNO;
+    this_thread.has_timer = false;
+    this_thread.tid = 0;
+    if (!process_is_recorded())
+        return;
+    process.pid = getpid();
+    threads_enter(MAIL_FORK, stand_in);
+    post_notice(&(struct mail){MAIL_EXIT, stand_in, stand_in}, NULL);
+}
+
+static struct mailbox *open_mailbox(void)
+{
+    size_t size;
+    struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, &size);
+    if (!mailbox || (size == sizeof *mailbox && mailbox->version == MAILBOX_VERSION))
+        return mailbox;
+    munmap(mailbox, size);
+    return NULL;
+}
+
+static void start(void)
+{
+    KEEP_ERRNO;
+    real_find();
+    process.pid = getpid();
+    process.mailbox = open_mailbox();
+    if (!process_is_recorded())
+        return;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    threads_bound_stack((uintptr_t)__libc_stack_end,
+                        MIN(MAX(limit.rlim_cur, LEAST_STACK_GAP), LARGEST_MAIN_STACK));
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    timer_prepare();
+    threads_prepare();
+    threads_enter(MAIL_EXEC, 0);
+}
+
+/* Until libc has its environment, the loader is still at work. */
+bool process_join(void)
+{
+    static _Atomic bool has_started;
+    if (!has_started && environ && !atomic_exchange(&has_started, true))
+        start();
+    return process_is_recorded();
+}
+
+/* The start-up code of every program and library calls this, if it exists, before the constructors.
+ * So the agent learns of a dlopen without standing between it and its caller, whose search path it
+ * uses. A program built with -pg has its own. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+EXPORTED __attribute__((weak)) void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    if (process_join())
+        code_update();
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+__attribute__((constructor(101))) static void begin(void)
+{
+    process_join();
+}
+
+void exec_aside(void (*function)(void *), void *argument)
+{
+    KEEP_ERRNO;
+    function(argument);
+}
+
+bool exec_is_followed(void)
+{
+    process_join();
+    return process.mailbox && !process.mailbox->is_closed;
+}
+
+void exec_announce(const char *name)
+{
+    char path[EXEC_PATH_SIZE];
+    if (process_is_recorded() && exec_locate(name, path))
+        post_notice(&(struct mail){MAIL_PROGRAM}, path);
+}

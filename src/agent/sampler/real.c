@@ -1,0 +1,12 @@
+#include "agent/sampler/real.h"
+
+#define FIND(name) real.name = dlsym(RTLD_NEXT, #name);
+
+struct real real;
+
+void real_find(void)
+{
+    REAL_FUNCTIONS(FIND)
+    REAL_THREAD_STARTERS(FIND)
+    real.is_found = true;
+}

@@ -1,0 +1,43 @@
+/* The functions that the sampling agent stands in front of, as the next library defines them. */
+#pragma once
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "agent/visibility.h"
+
+#define REAL_FUNCTIONS(X)                                                                          \
+    X(dlclose)                                                                                     \
+    X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create) X(sigaction) X(sigaltstack)    \
+        X(syscall) X(thrd_create)
+
+/* The C library may start a thread of its own in these. They take four words at most. */
+#define REAL_THREAD_STARTERS(X)                                                                    \
+    X(aio_fsync)                                                                                   \
+    X(aio_fsync64) X(aio_read) X(aio_read64) X(aio_write) X(aio_write64) X(getaddrinfo_a)          \
+        X(lio_listio) X(lio_listio64) X(mq_notify) X(timer_create)
+
+#define REAL_DECLARE(name)         __typeof__(name) *(name);
+#define REAL_DECLARE_STARTER(name) int (*(name))(long, long, long, long);
+
+extern HIDDEN struct real {
+    REAL_FUNCTIONS(REAL_DECLARE)
+    REAL_THREAD_STARTERS(REAL_DECLARE_STARTER)
+    _Atomic bool is_found;
+} real;
+
+/* Finds them all at once, since dlsym is not safe in a signal handler and clears dlerror. */
+void real_find(void);
+
+#define REAL(name) (real.is_found ? real.name : (real_find(), real.name))
+
+/* In a signal handler the agent calls nothing else: a sanitizer may stand in front of any other
+ * function, and would not expect to be entered there. */
+#define SYSTEM_CALL(name, ...) REAL(syscall)(SYS_##name, ##__VA_ARGS__)

@@ -1,0 +1,105 @@
+/* The memory through which the sampling agents of all processes send messages to the recorder.
+ *
+ * A message is a chain of blocks. Its sender claims them, fills them, and only then posts the
+ * chain, in one step. So nobody ever waits, and a sender that is killed costs only the blocks that
+ * it held. The lowest free blocks are taken first, which keeps the touched memory small. The
+ * program can write anywhere in here, so the recorder checks whatever it reads. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "arch/arch.h"
+
+/* Holds the same as CHANNEL_VARIABLE. */
+#define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
+
+enum {
+    MAILBOX_VERSION = 1,
+    MAILBOX_BLOCK_SIZE = 16 << 10,
+    MAILBOX_BLOCKS = 8 << 10,
+    MAILBOX_NAME_SIZE = 16,
+    MAILBOX_RANGES = 2,
+    MAILBOX_LARGEST_COPY = 96 << 20,
+};
+
+/* The kernel's number for the clock of the calling thread that counts its ticks in user mode. */
+enum { MAILBOX_TIMER_CLOCK = -3 };
+
+enum mail_kind {
+    MAIL_CAPTURE,   /* the bytes of its ranges follow */
+    MAIL_MAPPING,   /* a path follows */
+    MAIL_UNMAPPING, /* it has a mapping's start and end */
+    MAIL_EXEC,      /* the agent has started in a program */
+    MAIL_FORK,      /* a new thread or process */
+    MAIL_EXIT,
+    MAIL_PROGRAM, /* is about to be started; its path or command follows */
+    MAIL_NOTE,    /* for the profile; its text follows */
+    MAIL_KINDS
+};
+
+struct mail_range {
+    uint64_t start, size;
+};
+
+struct mail_capture {
+    uint64_t weight;
+    uint32_t metric;     /* MAIL_METRIC_SAMPLES, whose weight is in periods */
+    uint32_t is_limited; /* the first range ends where it does only because of a limit */
+    struct mail_range ranges[MAILBOX_RANGES]; /* the first is at the stack pointer */
+    struct registers registers;
+};
+
+enum { MAIL_METRIC_SAMPLES };
+
+struct mail_mapping {
+    uint64_t start, end, file_offset, inode;
+};
+
+/* The start of every message. A negative `tid` is a stand-in: a copy of a forking thread, which
+ * keeps that moment's mappings for the child whatever the parent does next. */
+struct mail {
+    uint32_t kind;
+    int32_t pid, tid;
+    char name[MAILBOX_NAME_SIZE]; /* the thread's, if it may be new; or empty */
+    uint64_t time_ns;
+    union {
+        struct mail_capture capture;
+        struct mail_mapping mapping;
+        int32_t parent_tid;
+    };
+};
+
+/* Block 0 is never used, and stands for none. */
+struct mailbox_block {
+    uint32_t next;   /* of the same message */
+    uint32_t size;   /* of what `bytes` holds */
+    uint32_t before; /* in a message's first block: that of the one posted before it */
+    _Alignas(16) uint8_t bytes[MAILBOX_BLOCK_SIZE - 16];
+};
+
+struct mailbox {
+    /* Written by the recorder. */
+    uint32_t version;
+    uint64_t period_ns; /* 0 if no timers are wanted */
+    _Atomic uint8_t is_closed;
+    _Atomic uint64_t emptied_ns;     /* when it last took the messages */
+    _Atomic uint64_t unbounded_copy; /* how much to copy of a stack whose end is unknown */
+
+    _Alignas(64) _Atomic uint32_t latest; /* message, by its first block */
+    _Atomic uint32_t stand_in_count;
+    _Atomic uint64_t cpu_ns; /* of the threads that have timers */
+    _Atomic uint64_t lost_periods, lost_notices;
+
+    _Alignas(64) _Atomic uint64_t taken[MAILBOX_BLOCKS / 64]; /* a bit for each block */
+    _Alignas(MAILBOX_BLOCK_SIZE / 4) struct mailbox_block blocks[MAILBOX_BLOCKS];
+};
+
+/* Frees the chain that starts at a block. */
+static inline void mailbox_free(struct mailbox *mailbox, uint32_t block)
+{
+    for (size_t count = 0; block && block < MAILBOX_BLOCKS && count < MAILBOX_BLOCKS; count++) {
+        uint32_t next = mailbox->blocks[block].next;
+        mailbox->taken[block / 64] &= ~(UINT64_C(1) << block % 64);
+        block = next;
+    }
+}

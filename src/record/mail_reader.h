@@ -1,0 +1,29 @@
+/* Takes the agents' messages out of the mailbox, which it does not trust. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "channel/mailbox.h"
+
+/* A zeroed one, given a mailbox, is ready. */
+struct mail_reader {
+    struct mailbox *mailbox;
+    VECTOR(uint32_t) waiting; /* first blocks, the latest first */
+    struct buffer copy;
+};
+
+/* One message, in the reader's own memory. */
+struct letter {
+    const struct mail *mail; /* of a known kind, with a terminated name */
+    const uint8_t *body;     /* a zero follows it; a capture's ranges are within it */
+    size_t body_size;
+};
+
+/* Collects all that has been posted. To be called when mail_reader_next has returned false. */
+void mail_reader_collect(struct mail_reader *reader);
+
+/* The collected messages, in the order of posting. Each lasts until the next call. One that makes
+ * no sense is counted as a lost notice. */
+bool mail_reader_next(struct mail_reader *reader, struct letter *letter);
+
+void mail_reader_deinit(struct mail_reader *reader);

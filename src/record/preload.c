@@ -1,0 +1,88 @@
+#include "record/preload.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "channel/channel.h"
+
+/* Both places are relative to this program: that of a build, and that of an installation. */
+struct error *preload_find(const char *library, char **path)
+{
+    static const char *const places[] = {"src/agent", BACKSTAY_AGENT_FROM_BIN};
+    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+    if (!program)
+        return error_from_errno("cannot find the agent: /proc/self/exe");
+    const char *home = dirname(program);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        AUTO_FREE char *place = xformat("%s/%s/%s", home, places[i], library);
+        if (access(place, R_OK) == 0 && (*path = realpath(place, NULL)))
+            return NULL;
+    }
+    return error_new("cannot find the agent, %s/" BACKSTAY_AGENT_FROM_BIN
+                     "/%s; install backstay again",
+                     home, library);
+}
+
+static void append_to_variable(const char *name, const char *item)
+{
+    const char *old = getenv(name) ?: "";
+    AUTO_FREE char *value = xformat("%s%s%s", old, *old ? ":" : "", item);
+    setenv(name, value, true);
+}
+
+static struct error *preload_library(struct preload *preload, const char *library)
+{
+    AUTO_FREE char *path = NULL;
+    TRY(preload_find(library, &path));
+    /* LD_PRELOAD has no way to quote these. */
+    if (strpbrk(path, " :$")) {
+        preload->library_fd = open(path, O_RDONLY | O_CLOEXEC);
+        free(path);
+        path = xformat("/proc/%d/fd/%d", getpid(), preload->library_fd);
+    }
+    append_to_variable("LD_PRELOAD", path);
+    append_to_variable("ASAN_OPTIONS", CHANNEL_ASAN_OPTION);
+    return NULL;
+}
+
+/* Sealed, so that the program cannot make this process fault by shrinking it. */
+static struct error *map_memory(struct preload *preload, const char *name, size_t size)
+{
+    int fd = preload->memory_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    sighandler_t old_handler = signal(SIGXFSZ, SIG_IGN);
+    bool is_sized = fd >= 0 && ftruncate(fd, size) == 0 &&
+                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
+    signal(SIGXFSZ, old_handler);
+    void *memory =
+        is_sized ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        return error_from_errno("cannot reserve %zu MB to share with the program", size >> 20);
+    preload->memory = memory;
+    preload->size = size;
+    return NULL;
+}
+
+struct error *preload_init(struct preload *preload, const char *library, const char *variable,
+                           size_t size)
+{
+    *preload = PRELOAD_NONE;
+    AUTO_FREE char *name = xformat("backstay-%" PRIx64, clock_now_ns());
+    TRY(map_memory(preload, name, size));
+    AUTO_FREE char *value = xformat("/proc/%d/fd/%d /memfd:%s", getpid(), preload->memory_fd, name);
+    setenv(variable, value, true);
+    return preload_library(preload, library);
+}
+
+void preload_deinit(struct preload *preload)
+{
+    if (preload->memory)
+        munmap(preload->memory, preload->size);
+    close_indirect(&preload->memory_fd);
+    close_indirect(&preload->library_fd);
+}

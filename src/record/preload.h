@@ -1,0 +1,26 @@
+/* Leads the programs that this process starts to an agent, and to memory that they share with it.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct preload {
+    void *memory;
+    size_t size;
+    int memory_fd, library_fd;
+};
+
+#define PRELOAD_NONE ((struct preload){.memory_fd = -1, .library_fd = -1})
+
+/* The path of the agent with that file name. The caller frees it. */
+MUST_CHECK struct error *preload_find(const char *library, char **path);
+
+/* Makes `size` zeroed bytes, which cost nothing until they are touched, and changes this process's
+ * environment so that programs load the library and find the memory in `variable`. */
+MUST_CHECK struct error *preload_init(struct preload *preload, const char *library,
+                                      const char *variable, size_t size);
+
+/* Accepts PRELOAD_NONE. */
+void preload_deinit(struct preload *preload);

@@ -1,0 +1,299 @@
+#include "record/signal_sampler.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/timerfd.h>
+
+#include "base/clock.h"
+#include "base/string_pool.h"
+#include "record/mail_reader.h"
+#include "record/preload.h"
+#include "record/program_file.h"
+#include "record/roll_call.h"
+
+#define LIBRARY "libbackstay-sampler.so"
+
+enum { FIRST_UNBOUNDED_COPY = 64 << 10, MOST_NOTES = 32 };
+
+/* Often enough to open a binary before a build has removed it. */
+static const uint64_t collection_interval_ns = 10 * MILLISECOND;
+static const uint64_t roll_call_interval_ns = 250 * MILLISECOND;
+
+struct signal_sampler {
+    struct preload preload;
+    struct mail_reader reader;
+    struct roll_call roll_call;
+    uint64_t period_ns, next_roll_call_ns;
+    int timer_fd;
+    bool has_heard, is_stopped;
+    uint64_t captures, periods;
+    struct string_pool programs, notes;
+    void (*warn)(const char *text);
+    const struct event_handler *handler; /* during a delivery */
+};
+
+static void emit(const struct signal_sampler *sampler, struct event *event)
+{
+    sampler->handler->handle(sampler->handler->context, event);
+}
+
+static struct event event_for(const struct mail *mail, enum event_kind kind)
+{
+    return (struct event){kind, mail->time_ns, mail->pid, mail->tid};
+}
+
+static void note(struct signal_sampler *sampler, const char *text)
+{
+    size_t known = sampler->notes.strings.count;
+    if (known == MOST_NOTES)
+        text = "more than is listed went unsampled";
+    if (known <= MOST_NOTES && string_pool_number(&sampler->notes, text) == known)
+        emit(sampler, &(struct event){EVENT_NOTE, .name = text});
+}
+
+static bool move_to_range(struct memory *memory, uint64_t address, size_t size)
+{
+    const struct letter *letter = memory->context;
+    struct memory window = *memory;
+    window.bytes = letter->body;
+    for (size_t i = 0; i < MAILBOX_RANGES; i++, window.bytes += window.size) {
+        window.start = letter->mail->capture.ranges[i].start;
+        window.size = letter->mail->capture.ranges[i].size;
+        if (memory_in_window(&window, address, size)) {
+            *memory = window;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A walk that ran off the end of a limited copy asks for more of the next. */
+static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, uint64_t missed)
+{
+    uint64_t needed = missed - range->start;
+    if (needed >= range->size && needed < MAILBOX_LARGEST_COPY)
+        mailbox->unbounded_copy = MAX(mailbox->unbounded_copy,
+                                      MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
+}
+
+static void take_capture(struct signal_sampler *sampler, const struct letter *letter)
+{
+    const struct mail_capture *capture = &letter->mail->capture;
+    struct event event = event_for(letter->mail, EVENT_RENAME);
+    event.name = letter->mail->name;
+    if (*event.name)
+        emit(sampler, &event);
+    if (capture->metric != MAIL_METRIC_SAMPLES)
+        return;
+    event.kind = EVENT_CAPTURE;
+    event.capture = (struct capture){
+        .kind = CAPTURE_NATIVE,
+        .registers = capture->registers,
+        .stack = {capture->ranges[0].start, capture->ranges[0].size, letter->body,
+                  capture->ranges[1].size ? move_to_range : NULL, (void *)letter},
+        .is_limited = capture->is_limited,
+        .weight = capture->weight,
+    };
+    emit(sampler, &event);
+    sampler->captures++;
+    sampler->periods += capture->weight;
+    if (capture->is_limited)
+        adapt_copy(sampler->reader.mailbox, &capture->ranges[0], event.capture.stack.missed);
+}
+
+/* The loader knows a library by a link to it, where the kernel would name the file. */
+static void take_mapping(struct signal_sampler *sampler, const struct letter *letter)
+{
+    const struct mail_mapping *mapping = &letter->mail->mapping;
+    const char *path = (const char *)letter->body;
+    AUTO_FREE char *target = mapping->inode ? realpath(path, NULL) : NULL;
+    struct stat status;
+    if (target && stat(target, &status) == 0 && status.st_ino == mapping->inode)
+        path = target;
+    struct event event = event_for(
+        letter->mail, letter->mail->kind == MAIL_MAPPING ? EVENT_MAPPING : EVENT_UNMAPPING);
+    event.mapping =
+        (struct mapping){mapping->start, mapping->end, mapping->file_offset, mapping->inode, path};
+    emit(sampler, &event);
+}
+
+static void take_exec(struct signal_sampler *sampler, const struct letter *letter)
+{
+    struct event event = event_for(letter->mail, EVENT_EXEC);
+    event.name = letter->mail->name;
+    sampler->has_heard = true;
+    emit(sampler, &event);
+}
+
+static void take_fork(struct signal_sampler *sampler, const struct letter *letter)
+{
+    struct event event = event_for(letter->mail, EVENT_FORK);
+    event.parent_tid = letter->mail->parent_tid;
+    emit(sampler, &event);
+}
+
+static void take_exit(struct signal_sampler *sampler, const struct letter *letter)
+{
+    struct event event = event_for(letter->mail, EVENT_EXIT);
+    emit(sampler, &event);
+}
+
+static const char *obstacle_in(const char *command)
+{
+    AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
+    return file ? program_file_obstacle(file) : NULL;
+}
+
+static void take_program(struct signal_sampler *sampler, const struct letter *letter)
+{
+    const char *command = (const char *)letter->body;
+    size_t known = sampler->programs.strings.count;
+    const char *obstacle =
+        string_pool_number(&sampler->programs, command) == known ? obstacle_in(command) : NULL;
+    AUTO_FREE char *text = obstacle ? xformat("%s was not sampled: %s", command, obstacle) : NULL;
+    if (text)
+        note(sampler, text);
+}
+
+static void take_note(struct signal_sampler *sampler, const struct letter *letter)
+{
+    note(sampler, (const char *)letter->body);
+}
+
+static void take_mail(struct signal_sampler *sampler)
+{
+    static void (*const takers[MAIL_KINDS])(struct signal_sampler *, const struct letter *) = {
+        [MAIL_CAPTURE] = take_capture,   [MAIL_MAPPING] = take_mapping,
+        [MAIL_UNMAPPING] = take_mapping, [MAIL_EXEC] = take_exec,
+        [MAIL_FORK] = take_fork,         [MAIL_EXIT] = take_exit,
+        [MAIL_PROGRAM] = take_program,   [MAIL_NOTE] = take_note,
+    };
+    mail_reader_collect(&sampler->reader);
+    for (struct letter letter; mail_reader_next(&sampler->reader, &letter);) {
+        if (letter.mail->kind == MAIL_EXEC || letter.mail->kind == MAIL_FORK)
+            roll_call_add(&sampler->roll_call, letter.mail->pid);
+        takers[letter.mail->kind](sampler, &letter);
+    }
+}
+
+static void sum_up(struct signal_sampler *sampler)
+{
+    if (!sampler->has_heard)
+        note(sampler, "the signal sampler's agent never started; it needs a dynamically linked "
+                      "64-bit program with glibc, and /proc");
+    if (!sampler->periods)
+        return;
+    AUTO_FREE char *text = xformat(
+        "the signal sampler took %" PRIu64 " stacks, at %.0f Hz; each counts as the samples that "
+        "its CPU time is worth",
+        sampler->captures,
+        (double)sampler->captures * SECOND / ((double)sampler->periods * sampler->period_ns));
+    emit(sampler, &(struct event){EVENT_NOTE, .name = text});
+    string_pool_keep(&sampler->notes, text);
+}
+
+/* A process that had ended before the mail was taken has nothing more to say. */
+static void deliver(void *context, const struct event_handler *handler)
+{
+    struct signal_sampler *sampler = context;
+    uint64_t now_ns = clock_now_ns(), expiries;
+    sampler->handler = handler;
+    (void)!read(sampler->timer_fd, &expiries, sizeof expiries);
+    take_mail(sampler);
+    if (now_ns < sampler->next_roll_call_ns && !sampler->is_stopped)
+        return;
+    roll_call_take(&sampler->roll_call, sampler->is_stopped);
+    take_mail(sampler);
+    VECTOR_EACH(pid, &sampler->roll_call.ended)
+        emit(sampler, &(struct event){EVENT_PROCESS_END, now_ns, *pid, *pid});
+    sampler->next_roll_call_ns = now_ns + roll_call_interval_ns;
+    if (sampler->is_stopped)
+        sum_up(sampler);
+}
+
+static struct source_counts count(void *context)
+{
+    const struct mailbox *mailbox = ((struct signal_sampler *)context)->reader.mailbox;
+    return (struct source_counts){mailbox->cpu_ns, mailbox->lost_periods, mailbox->lost_notices};
+}
+
+static void stop(void *context)
+{
+    struct signal_sampler *sampler = context;
+    sampler->reader.mailbox->is_closed = sampler->is_stopped = true;
+}
+
+static void close_sampler(void *context)
+{
+    struct signal_sampler *sampler = context;
+    VECTOR_EACH(text, &sampler->notes.strings)
+        sampler->warn(*text);
+    if (sampler->reader.mailbox)
+        stop(sampler);
+    close_indirect(&sampler->timer_fd);
+    preload_deinit(&sampler->preload);
+    mail_reader_deinit(&sampler->reader);
+    roll_call_deinit(&sampler->roll_call);
+    string_pool_deinit(&sampler->programs);
+    string_pool_deinit(&sampler->notes);
+    free(sampler);
+}
+
+struct error *signal_sampler_check(unsigned *most_hertz)
+{
+    AUTO_FREE char *path = NULL;
+    TRY(preload_find(LIBRARY, &path));
+    timer_t timer;
+    struct timespec tick;
+    if (clock_getres(MAILBOX_TIMER_CLOCK, &tick) != 0 ||
+        timer_create(MAILBOX_TIMER_CLOCK, &(struct sigevent){.sigev_notify = SIGEV_NONE}, &timer))
+        return error_from_errno("cannot make a timer of CPU time");
+    timer_delete(timer);
+    *most_hertz = (SECOND + tick.tv_nsec / 2) / MAX(tick.tv_nsec, 1);
+    return NULL;
+}
+
+static struct error *start(struct signal_sampler *sampler)
+{
+    struct timespec interval = clock_timespec(collection_interval_ns);
+    if (timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){interval, interval}, NULL) != 0)
+        return error_from_errno("cannot make a timer");
+    TRY(preload_init(&sampler->preload, LIBRARY, MAILBOX_VARIABLE, sizeof(struct mailbox)));
+    struct mailbox *mailbox = sampler->reader.mailbox = sampler->preload.memory;
+    mailbox->version = MAILBOX_VERSION;
+    mailbox->period_ns = sampler->period_ns;
+    mailbox->unbounded_copy = FIRST_UNBOUNDED_COPY;
+    mailbox->emptied_ns = clock_now_ns();
+    mailbox->taken[0] = 1;
+    return NULL;
+}
+
+struct error *signal_sampler_open(const char *command, uint64_t period_ns,
+                                  void (*warn)(const char *text), struct source *source)
+{
+    const char *obstacle = obstacle_in(command);
+    if (obstacle)
+        return error_new("the signal sampler cannot enter %s: %s", command, obstacle);
+    TRY(signal_sampler_check(&(unsigned){0}));
+    struct signal_sampler *sampler = xmalloc(sizeof *sampler);
+    *sampler = (struct signal_sampler){
+        .preload = PRELOAD_NONE,
+        .period_ns = period_ns,
+        .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+        .warn = warn,
+    };
+    *source = (struct source){
+        .name = "signal",
+        .misses_threads = true,
+        .fd = sampler->timer_fd,
+        .deliver = deliver,
+        .count = count,
+        .stop = stop,
+        .close = close_sampler,
+        .context = sampler,
+    };
+    struct error *error = start(sampler);
+    if (error)
+        source_close(source);
+    return error;
+}
