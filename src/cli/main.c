@@ -10,6 +10,7 @@ static const struct command commands[] = {
     {"record", "Run a program and sample its stacks", command_record},
     {"trace", "Run a program and count every call", command_trace},
     {"report", "Show where the time went", command_report},
+    {"annotate", "Show what each line and instruction of a function cost", command_annotate},
     {"export", "Write a profile as a flame graph, or for another tool", command_export},
     {"cfi", "Work with a binary's unwind information", command_cfi},
     {"doctor", "Show what this machine allows, and how to allow more", command_doctor},

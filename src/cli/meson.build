@@ -1,4 +1,6 @@
 cli_sources = files(
+  'annotate.c',
+  'arguments.c',
   'cfi.c',
   'cfi_check.c',
   'cfi_dump.c',

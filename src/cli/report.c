@@ -1,13 +1,11 @@
 #include "export/report.h"
 
-#include <sys/ioctl.h>
-
 #include "base/output.h"
+#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
 
-enum { MIN_WIDTH = 40 };
 enum { KEY_JSON = 0x200, KEY_VIEW, KEY_SORT, KEY_MIN, KEY_DEPTH, KEY_EVERY_FRAME, KEY_WIDTH };
 
 struct options {
@@ -16,34 +14,6 @@ struct options {
     struct report_layout layout;
     bool is_json;
 };
-
-static unsigned parse_choice(const struct argp_state *state, const char *what, const char *argument,
-                             const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(argument, names[i]) == 0)
-            return i;
-    message_usage_error(state, "unknown %s '%s'", what, argument);
-}
-
-/* 0 is no limit. */
-static uint32_t parse_limit(const struct argp_state *state, const char *flag, const char *argument)
-{
-    char *end;
-    long long limit = strtoll(argument, &end, 10);
-    if (end == argument || *end || limit < 0)
-        message_usage_error(state, "%s takes a whole number, not '%s'", flag, argument);
-    return limit ? MIN(limit, REPORT_NO_LIMIT) : REPORT_NO_LIMIT;
-}
-
-static double parse_percent(const struct argp_state *state, const char *argument)
-{
-    char *end;
-    double percent = strtod(argument, &end);
-    if (end == argument || end[*end == '%'] || !(percent >= 0 && percent <= 100))
-        message_usage_error(state, "--min takes a percentage from 0 to 100, not '%s'", argument);
-    return percent;
-}
 
 static void fill_in_cut_offs(struct report_options *report)
 {
@@ -72,26 +42,26 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->is_json = true;
         return 0;
     case KEY_VIEW:
-        report->view = parse_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
+        report->view = argument_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
         return 0;
     case KEY_SORT:
-        report->order = parse_choice(state, "order", argument, orders, COUNT_OF(orders));
+        report->order = argument_choice(state, "order", argument, orders, COUNT_OF(orders));
         return 0;
     case KEY_MIN:
-        report->min_percent = parse_percent(state, argument);
+        report->min_percent = argument_percent(state, "--min", argument);
         return 0;
     case 'n':
-        report->max_rows = parse_limit(state, "--limit", argument);
+        report->max_rows = argument_limit(state, "--limit", argument);
         return 0;
     case KEY_DEPTH:
-        report->max_depth = parse_limit(state, "--depth", argument);
+        report->max_depth = argument_limit(state, "--depth", argument);
         return 0;
     case KEY_EVERY_FRAME:
         report->shows_every_frame = true;
         return 0;
     case KEY_WIDTH: {
-        uint32_t width = parse_limit(state, "--width", argument);
-        options->layout.width = width == REPORT_NO_LIMIT ? 0 : MAX(width, MIN_WIDTH);
+        uint32_t width = argument_limit(state, "--width", argument);
+        options->layout.width = width == REPORT_NO_LIMIT ? 0 : MAX(width, ARGUMENT_MIN_WIDTH);
         return 0;
     }
     case ARGP_KEY_END:
@@ -100,17 +70,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-}
-
-static struct report_layout layout_of_standard_output(void)
-{
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
-        return (struct report_layout){0};
-    return (struct report_layout){
-        .width = size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : 0,
-        .has_color = !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0,
-    };
 }
 
 static struct error *run(struct options *options)
@@ -150,7 +109,7 @@ int command_report(int argc, char **argv)
         "to " DEFAULT_PROFILE ".\vExamples:\n  backstay report --view top-down --min 5\n"
         "  backstay report --view callers --function malloc",
         input_parsers};
-    struct options options = {.report.min_percent = -1, .layout = layout_of_standard_output()};
+    struct options options = {.report.min_percent = -1, .layout = argument_default_layout()};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     int status = message_outcome(run(&options));
     input_deinit(&options.input);

@@ -29,6 +29,8 @@ export = declare_dependency(
   dependencies: analysis,
   link_with: static_library(
     'export',
+    'annotate_json.c',
+    'annotate_text.c',
     'callgrind.c',
     'chrome.c',
     'columns.c',
@@ -40,6 +42,7 @@ export = declare_dependency(
     'json.c',
     'overview.c',
     'pprof.c',
+    'prose.c',
     'report.c',
     'report_figures.c',
     'report_json.c',

@@ -1,69 +1,16 @@
 #include "base/buffer.h"
 #include "base/text.h"
-#include "export/columns.h"
+#include "export/prose.h"
 #include "export/report_figures.h"
 
 enum {
-    MAX_PROSE_COLUMNS = 100,
     CHAIN_END_ROWS = 10, /* kept at each end of a long run of calls that does not branch */
 };
 
 struct page {
-    FILE *stream;
+    struct prose prose;
     const struct report *report;
-    const struct report_layout *layout;
 };
-
-static void set_style(const struct page *page, const char *style)
-{
-    if (page->layout->has_color)
-        fputs(style, page->stream);
-}
-
-static void write_paragraph(const struct page *page, const char *style, const char *lead,
-                            const char *text)
-{
-    set_style(page, style);
-    fputs(lead, page->stream);
-    size_t width = MIN(page->layout->width ?: MAX_PROSE_COLUMNS, MAX_PROSE_COLUMNS);
-    columns_wrap(page->stream, text, columns_of(lead), width);
-    set_style(page, *style ? STYLE_PLAIN : "");
-}
-
-static void write_line(const struct page *page, const char *style, const char *lead,
-                       const char *text)
-{
-    size_t width = page->layout->width;
-    AUTO_FREE char *fitted = columns_shorten(text, width ? width - columns_of(lead) : SIZE_MAX);
-    set_style(page, style);
-    fprintf(page->stream, "%s%s", lead, fitted);
-    set_style(page, *style ? STYLE_PLAIN : "");
-    fputc('\n', page->stream);
-}
-
-static void write_overview(const struct page *page, const struct overview *overview)
-{
-    write_line(page, STYLE_BOLD, "", overview->command);
-    write_paragraph(page, "", "", overview->recording);
-    bool is_whole = overview->trust.whole_weight == overview->trust.weight &&
-                    overview->selection->profile->is_finished;
-    if (*overview->wholeness)
-        write_paragraph(page, is_whole ? STYLE_GOOD : "", "", overview->wholeness);
-    if (overview->caveats.all.count)
-        fputc('\n', page->stream);
-    VECTOR_EACH(caveat, &overview->caveats.all) {
-        write_paragraph(page, caveat->is_warning ? STYLE_WARNING : "",
-                        caveat->is_warning ? "! " : "- ", caveat->text);
-        for (const char *const *place = caveat->places; *place; place++)
-            write_line(page, "", "  ", *place);
-        if (caveat->is_warning && *caveat->remedy)
-            write_paragraph(page, "", "  ", caveat->remedy);
-    }
-    if (*overview->filtering) {
-        fputc('\n', page->stream);
-        write_paragraph(page, "", "", overview->filtering);
-    }
-}
 
 /* A table of a trace has both metrics, so it must say which one its shares are of. */
 static const char *share_note(const struct selection *selection)
@@ -77,14 +24,15 @@ static const char *share_note(const struct selection *selection)
 /* With a NULL footnote, nothing follows the table. */
 static void write_table(const struct page *page, const struct table *table, const char *footnote)
 {
-    fputc('\n', page->stream);
-    table_write(table, page->stream, page->layout->width, page->layout->has_color);
+    fputc('\n', page->prose.stream);
+    table_write(table, page->prose.stream, page->prose.layout->width,
+                page->prose.layout->has_color);
     const char *shares = footnote ? share_note(page->report->overview.selection) : "";
     AUTO_FREE char *text =
         xformat("%s%s%s", footnote ?: "", *shares && *footnote ? " " : "", shares);
     if (*text) {
-        fputc('\n', page->stream);
-        write_paragraph(page, STYLE_FAINT, "", text);
+        fputc('\n', page->prose.stream);
+        prose_paragraph(&page->prose, STYLE_FAINT, "", text);
     }
 }
 
@@ -298,8 +246,8 @@ static void write_tree(const struct page *page)
 void report_write_text(FILE *stream, const struct report *report,
                        const struct report_layout *layout)
 {
-    struct page page = {stream, report, layout};
-    write_overview(&page, &report->overview);
+    struct page page = {{stream, layout}, report};
+    prose_overview(&page.prose, &report->overview);
     if (!report->flat.rows.count)
         return;
     if (report->options.view == REPORT_SITES)

@@ -10,6 +10,7 @@
 #define STYLE_BOLD    "\033[1m"
 #define STYLE_FAINT   "\033[2m"
 #define STYLE_WARNING "\033[33m"
+#define STYLE_HOT     "\033[31m"
 #define STYLE_GOOD    "\033[32m"
 
 enum { TABLE_MAX_FIGURES = 5 };

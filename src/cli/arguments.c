@@ -1,0 +1,43 @@
+#include "cli/arguments.h"
+
+#include <sys/ioctl.h>
+
+#include "cli/message.h"
+
+unsigned argument_choice(const struct argp_state *state, const char *what, const char *argument,
+                         const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(argument, names[i]) == 0)
+            return i;
+    message_usage_error(state, "unknown %s '%s'", what, argument);
+}
+
+uint32_t argument_limit(const struct argp_state *state, const char *flag, const char *argument)
+{
+    char *end;
+    long long limit = strtoll(argument, &end, 10);
+    if (end == argument || *end || limit < 0)
+        message_usage_error(state, "%s takes a whole number, not '%s'", flag, argument);
+    return limit ? MIN(limit, REPORT_NO_LIMIT) : REPORT_NO_LIMIT;
+}
+
+double argument_percent(const struct argp_state *state, const char *flag, const char *argument)
+{
+    char *end;
+    double percent = strtod(argument, &end);
+    if (end == argument || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+        message_usage_error(state, "%s takes a percentage from 0 to 100, not '%s'", flag, argument);
+    return percent;
+}
+
+struct report_layout argument_default_layout(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return (struct report_layout){0};
+    return (struct report_layout){
+        .width = size.ws_col ? MAX(size.ws_col, ARGUMENT_MIN_WIDTH) : 0,
+        .has_color = !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0,
+    };
+}
