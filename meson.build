@@ -20,6 +20,7 @@ add_project_arguments(
 )
 
 threads = dependency('threads')
+libcapstone_headers = dependency('capstone').partial_dependency(compile_args: true)
 libdeflate = dependency('libdeflate')
 libdw = dependency('libdw')
 libelf = dependency('libelf')

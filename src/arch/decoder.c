@@ -1,9 +1,11 @@
 #include "arch/decoder.h"
 
+#include "arch/aarch64/decoder.h"
+#include "arch/s390x/decoder.h"
 #include "arch/x86_64/decoder.h"
 #include "base/macros.h"
 
-static const struct decoder *const decoders[] = {&decoder_x86_64};
+static const struct decoder *const decoders[] = {&decoder_x86_64, &decoder_aarch64, &decoder_s390x};
 
 const struct decoder *decoder_for(const struct arch *arch)
 {

@@ -17,17 +17,32 @@ struct operand_namer {
     void *context;
 };
 
+/* What the frame pointer of a compiled function points at. */
+enum frame_style {
+    FRAME_RECORD,      /* its own saved value; the CFI then follows it */
+    FRAME_RECORD_ONLY, /* the same, but the CFI follows the stack pointer if it can */
+    FRAME_COPY_OF_SP,  /* where the prologue left the stack pointer */
+};
+
 struct decoder {
     const struct arch *arch;
     uint8_t register_count;     /* effects name only the registers below this, and the scratch */
-    uint8_t stack_alignment;    /* the CFA is a multiple of this in a call that keeps the ABI */
-    uint8_t function_alignment; /* the usual one */
-    uint8_t red_zone;           /* bytes under the stack pointer that a signal leaves alone */
+    uint8_t first_extra_column; /* the DWARF number of register ARCH_WALKED_REGISTERS */
+    uint8_t instruction_alignment;
+    uint8_t stack_alignment;       /* the CFA is a multiple of this in a call that keeps the ABI */
+    uint8_t function_alignment;    /* the usual one */
+    uint8_t red_zone;              /* bytes under the stack pointer that a signal leaves alone */
+    uint8_t frame_style;           /* enum frame_style */
+    uint16_t least_frame_constant; /* that compilers put in a register to move the stack pointer */
 
     /* Decodes the instruction that starts the `size` bytes, of which there is at least one. Bytes
      * that are none give CONTROL_INVALID, with the size to skip. The effects happen in order. */
     void (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction, struct effect effects[INSTRUCTION_MAX_EFFECTS]);
+
+    /* The registers that these bytes may change when an instruction that `runs_another` has them
+     * run. NULL if there is none such. */
+    uint64_t (*clobbered_when_run)(const uint8_t *bytes, size_t size);
 
     /* The same instruction as the assembler takes it, or NULL if it is none. The caller frees it.
      */

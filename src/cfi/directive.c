@@ -16,6 +16,7 @@ static const struct spelling {
     {"def_cfa_register", DW_CFA_def_cfa_register, BASE},
     {"def_cfa_offset", DW_CFA_def_cfa_offset, OFFSET},
     {"offset", DW_CFA_offset, COLUMN | OFFSET},
+    {"val_offset", DW_CFA_val_offset, COLUMN | OFFSET},
     {"register", DW_CFA_register, COLUMN | BASE},
     {"restore", DW_CFA_restore, COLUMN},
     {"same_value", DW_CFA_same_value, COLUMN},
@@ -28,7 +29,7 @@ static const struct spelling {
 static void print_register(FILE *stream, const struct arch *arch, unsigned number)
 {
     const char *name = arch_register_name(arch, number);
-    if (name)
+    if (name && !(arch->misnumbered >> MIN(number, 63) & 1))
         fprintf(stream, " %s%s", arch->register_prefix, name);
     else
         fprintf(stream, " %u", number);

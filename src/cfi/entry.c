@@ -133,8 +133,11 @@ static enum cfi_status read_augmentation(const struct cfi_section *section, cons
         case 'S':
             cie->is_signal_frame = true;
             break;
-        case 'B': /* aarch64: signed with the B key */
-        case 'G': /* aarch64: tagged stack */
+        case 'B':
+            cie->has_b_key = true;
+            break;
+        case 'G':
+            cie->has_tagged_stack = true;
             break;
         default:
             return strpbrk(letters, "RLS") ? CFI_BAD_AUGMENTATION : CFI_OK;

@@ -38,6 +38,7 @@ struct cie {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint8_t return_column;
+    bool has_b_key, has_tagged_stack;                              /* on aarch64 */
     uint8_t address_encoding, lsda_encoding, personality_encoding; /* DW_EH_PE_* */
     uint8_t segment_size;
     bool has_augmentation_data;

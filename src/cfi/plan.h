@@ -18,6 +18,7 @@ struct cfi_change {
 };
 
 struct cfi_plan {
+    bool has_b_key; /* set by the caller: return addresses are signed with the second key */
     VECTOR(struct cfi_change) changes; /* by address */
 
     const struct row *initial;

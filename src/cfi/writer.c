@@ -54,9 +54,10 @@ static uint8_t relative_encoding(uint8_t old_encoding)
 static void put_cie(struct cfi_writer *writer, const struct cie *cie)
 {
     struct buffer *out = &writer->frames;
-    char letters[sizeof "zPLRS"];
-    snprintf(letters, sizeof letters, "z%s%sR%s", has_personality(cie) ? "P" : "",
-             has_lsda(cie) ? "L" : "", cie->is_signal_frame ? "S" : "");
+    char letters[sizeof "zPLRSBG"];
+    snprintf(letters, sizeof letters, "z%s%sR%s%s%s", has_personality(cie) ? "P" : "",
+             has_lsda(cie) ? "L" : "", cie->is_signal_frame ? "S" : "", cie->has_b_key ? "B" : "",
+             cie->has_tagged_stack ? "G" : "");
     size_t offset = begin_entry(out);
     buffer_integer(out, 0, FIELD_SIZE); /* marks a CIE */
     buffer_integer(out, 1, 1);          /* the version */
@@ -81,7 +82,8 @@ static bool is_same_cie(const struct cie *a, const struct cie *b)
     return a->instructions.at == b->instructions.at && a->personality == b->personality &&
            a->personality_encoding == b->personality_encoding &&
            a->lsda_encoding == b->lsda_encoding && a->is_signal_frame == b->is_signal_frame &&
-           a->return_column == b->return_column;
+           a->return_column == b->return_column && a->has_b_key == b->has_b_key &&
+           a->has_tagged_stack == b->has_tagged_stack;
 }
 
 /* The offset of the CIE, which is written when it is first needed. */
@@ -146,6 +148,7 @@ void cfi_writer_replace(struct cfi_writer *writer, const struct fde *old,
     AUTO(buffer_deinit) struct buffer instructions = {.big_endian = writer->arch->big_endian};
     put_plan(&instructions, plan, old->start);
     struct fde fde = *old;
+    fde.cie.has_b_key |= plan->has_b_key;
     fde.cie.code_alignment = 1;
     fde.cie.data_alignment = CFI_DATA_ALIGNMENT;
     fde.cie.instructions = contents(&writer->entry_rules);

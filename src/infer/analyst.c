@@ -37,7 +37,8 @@ static bool may_lack_caller(const struct code *code, uint64_t address)
 {
     struct cursor bytes = code_cursor(code, address);
     return address == code->entry_point ||
-           code->arch->signal_return_size(bytes.at, cursor_left(&bytes));
+           (code->arch->signal_return_size &&
+            code->arch->signal_return_size(bytes.at, cursor_left(&bytes)));
 }
 
 static struct attempt weigh(const struct code *code, const struct region *owner,
@@ -93,6 +94,7 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
             owner->kind == REGION_NEAR_DATA || owner->kind == REGION_DATA ? 0 : flow->blocks.count,
         .unrestored = outcome.unrestored,
         .returns = outcome.returns,
+        .loses_sp = outcome.loses_sp,
         .loss = outcome.has_two_depths ? UNDECIDED_TWO_DEPTHS : UNDECIDED_FRAME_LOST,
     };
     bool stands = weigh(code_of(analyst), owner, &outcome).standing != STANDING_REFUTED;

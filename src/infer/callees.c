@@ -20,8 +20,9 @@ struct path {
 struct scan {
     struct callees *callees;
     unsigned nesting;
-    uint32_t written;
-    uint32_t saved; /* copied to the stack or to a register before being written */
+    uint64_t written;
+    uint64_t saved;    /* copied to the stack or to a register before being written */
+    uint64_t pointers; /* to the stack, besides the two that are meant for that */
     bool returns, moves_sp;
     struct path path; /* to the instruction being read */
     unsigned budget;
@@ -32,9 +33,9 @@ struct scan {
 
 static struct callee callee_at(struct callees *callees, uint64_t target, unsigned nesting);
 
-static uint32_t bit(unsigned reg)
+static uint64_t bit(unsigned reg)
 {
-    return reg < ARCH_WALKED_REGISTERS ? 1U << reg : 0;
+    return reg < TRACKED_REGISTERS ? register_bit(reg) : 0;
 }
 
 static void assume_abi(struct scan *scan)
@@ -46,7 +47,10 @@ static void note_effect(struct scan *scan, const struct effect *effect)
 {
     const struct convention *convention = scan->callees->convention;
     bool is_whole = effect->size == ARCH_WORD_SIZE && effect->index == REGISTER_NONE;
-    bool is_on_stack = effect->base == convention->sp || effect->base == convention->fp;
+    bool is_on_stack =
+        bit(effect->base) & (bit(convention->sp) | bit(convention->fp) | scan->pointers);
+    if (effect->kind == EFFECT_SET && effect->base == convention->sp)
+        scan->pointers |= bit(effect->reg);
     if (effect->kind == EFFECT_STORE && is_whole && is_on_stack)
         scan->saved |= bit(effect->reg) & ~scan->written;
     if (effect->kind == EFFECT_SET && is_whole && !effect->offset)
@@ -118,7 +122,7 @@ static struct callee scan_callee(struct callees *callees, uint64_t target, unsig
         read_run(&scan, &scan.runs[i], &region);
     }
     const struct convention *convention = callees->convention;
-    uint32_t lost = scan.written & (convention->scratch | (convention->preserved & ~scan.saved));
+    uint64_t lost = scan.written & (convention->scratch | (convention->preserved & ~scan.saved));
     return (struct callee){lost | (scan.moves_sp ? bit(convention->sp) : 0), scan.returns};
 }
 

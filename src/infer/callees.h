@@ -6,7 +6,7 @@
 #include "infer/state.h"
 
 struct callee {
-    uint32_t clobbered; /* a bit for each register that it may change, the stack pointer included */
+    uint64_t clobbered; /* a bit for each register that it may change, the stack pointer included */
     bool returns;       /* on a path without calls, so no compiler takes it for one that does not */
 };
 

@@ -8,12 +8,26 @@ const struct code_bytes *code_text_at(const struct code *code, uint64_t address)
     return count && address < code->text.items[count - 1].end ? &code->text.items[count - 1] : NULL;
 }
 
-bool code_takes_address(const struct code *code, const struct effect *effect)
+uint64_t code_taken_address(const struct code *code, struct pages *pages,
+                            const struct instruction *instruction, const struct effect *effects)
 {
-    bool is_number = effect->kind == EFFECT_SET && effect->base == REGISTER_NONE &&
-                     effect->index == REGISTER_NONE;
-    return (effect->kind == EFFECT_ADDRESS || (is_number && code->is_fixed)) &&
-           code_text_at(code, effect->offset);
+    pages->holders &= ~instruction->clobbered;
+    if (!instruction->effect_count || instruction->runs_another || effects->kind == EFFECT_STORE ||
+        effects->kind == EFFECT_COMPARE)
+        return 0;
+    bool is_sum = effects->kind == EFFECT_SET && effects->index == REGISTER_NONE;
+    uint64_t address = 0;
+    if (effects->kind == EFFECT_ADDRESS ||
+        (is_sum && effects->base == REGISTER_NONE && code->is_fixed))
+        address = effects->offset;
+    else if (is_sum && pages->holders >> effects->base & 1)
+        address = pages->of[effects->base] + effects->offset;
+    pages->holders &= ~register_bit(effects->reg);
+    if (effects->kind == EFFECT_PAGE) {
+        pages->holders |= register_bit(effects->reg);
+        pages->of[effects->reg] = effects->offset;
+    }
+    return address;
 }
 
 struct cursor code_cursor(const struct code *code, uint64_t address)

@@ -59,8 +59,16 @@ static inline void code_decode(const struct code *code, const struct code_bytes 
                           instruction, effects);
 }
 
-/* Whether an effect puts its offset, an address in `text`, into a register. */
-bool code_takes_address(const struct code *code, const struct effect *effect);
+/* The pages that registers hold, for one who reads straight through code. Zeroed, there are none.
+ */
+struct pages {
+    uint64_t holders; /* a bit for each register */
+    uint64_t of[TRACKED_REGISTERS];
+};
+
+/* The address that an instruction puts into a register, or 0. It must be given each in turn. */
+uint64_t code_taken_address(const struct code *code, struct pages *pages,
+                            const struct instruction *instruction, const struct effect *effects);
 
 /* A cursor from the address to the end of its loaded bytes; empty if there are none. */
 struct cursor code_cursor(const struct code *code, uint64_t address);

@@ -102,7 +102,8 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
     if (said.kind == RULE_UNDEFINED)
         return;
     struct value wanted = value_entry(column);
-    struct value yielded = is_expression(&said) ? (struct value){0} : frame_evaluate(state, &said);
+    struct value yielded =
+        is_expression(&said) ? (struct value){0} : frame_evaluate(state, convention, &said);
     if (value_equal(yielded, wanted))
         return;
     struct rule truth = frame_register_rule(state, convention, column);
@@ -114,14 +115,16 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
         return;
     if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unclaimed >> column & 1))
         return;
-    bool mistakes_holder =
-        said.kind == RULE_SUM && truth.kind == RULE_SUM && said.base < convention->register_count;
+    bool mistakes_holder = said.kind == RULE_SUM && truth.kind == RULE_SUM &&
+                           convention_register(convention, said.base) < convention->register_count;
     bool is_untracked = value_kind(yielded) == VALUE_UNKNOWN && said.kind != RULE_SAME &&
                         !mistakes_holder && !looks_in_frame(&said, &truth);
     if (is_expression(&said) || is_untracked)
         return acquit_unproven(trial);
     enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
-    accuse(trial, (struct finding){kind, .column = column, .said = said, .truth = truth},
+    accuse(trial,
+           (struct finding){kind, .column = convention_column(convention, column), .said = said,
+                            .truth = truth},
            yields_other_value);
 }
 
@@ -131,8 +134,9 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
 static bool judge_cfa(const struct trial *trial, const struct rule *said)
 {
     struct comparison *comparison = trial->comparison;
-    struct value cfa =
-        said->kind == RULE_UNDEFINED ? (struct value){0} : frame_evaluate(trial->state, said);
+    struct value cfa = said->kind == RULE_UNDEFINED
+                           ? (struct value){0}
+                           : frame_evaluate(trial->state, comparison->convention, said);
     bool is_new = !rule_equal(said, &comparison->cfa);
     comparison->cfa = *said;
     if (value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
@@ -153,13 +157,28 @@ static bool judge_cfa(const struct trial *trial, const struct rule *said)
     return false;
 }
 
-/* Whether the row says that the caller's stack pointer is something else than the CFA. */
+/* Whether the row says that the caller's stack pointer is not where the CFA has it. A rule may
+ * outlive its slot here, too. */
 static bool sets_sp_apart(const struct trial *trial, const struct row *row)
 {
-    struct rule rule = row_rule(row, trial->comparison->convention->sp);
-    return rule.kind != RULE_SAME && rule.kind != RULE_UNDEFINED &&
-           (is_expression(&rule) ||
-            !value_equal(frame_evaluate(trial->state, &rule), value_stack(ANCHOR_CFA, 0)));
+    const struct convention *convention = trial->comparison->convention;
+    struct rule rule = row_rule(row, convention->sp);
+    if (rule.kind == RULE_SAME || rule.kind == RULE_UNDEFINED || is_expression(&rule))
+        return is_expression(&rule);
+    struct value yielded = frame_evaluate(trial->state, convention, &rule);
+    if (value_kind(yielded) == VALUE_UNKNOWN && rule.kind == RULE_LOAD && rule.base == BASE_CFA)
+        yielded = trial->state->registers[convention->sp];
+    return !value_equal(yielded, value_stack(ANCHOR_CFA, -convention->cfa_above_sp));
+}
+
+static void judge_signature(const struct trial *trial, const struct row *row)
+{
+    bool is_signed = trial->state->signature != SIGNATURE_NONE;
+    if (row->is_return_signed != is_signed)
+        accuse(trial,
+               (struct finding){FINDING_WRONG_RETURN_ADDRESS, .column = row->return_column,
+                                .signing = is_signed ? SIGNING_OMITTED : SIGNING_INVENTED},
+               true);
 }
 
 static void judge(const struct trial *trial, const struct row *row)
@@ -173,8 +192,11 @@ static void judge(const struct trial *trial, const struct row *row)
     if (!judge_cfa(trial, &row->cfa))
         return;
     judge_register(trial, convention->return_column, return_rule);
-    for (uint32_t left = convention->preserved; left; left &= left - 1)
-        judge_register(trial, __builtin_ctz(left), row_rule(row, __builtin_ctz(left)));
+    judge_signature(trial, row);
+    for (uint64_t left = convention->preserved; left; left &= left - 1) {
+        unsigned reg = __builtin_ctzll(left);
+        judge_register(trial, reg, row_rule(row, convention_column(convention, reg)));
+    }
 }
 
 void comparison_add(struct comparison *comparison, struct range instruction,

@@ -15,7 +15,7 @@ enum proof {
 
 struct comparison {
     bool is_entered; /* set by the caller: a return or an owner shows how the function is entered */
-    uint32_t unclaimed; /* set by the caller: registers that need no rule */
+    uint64_t unclaimed; /* set by the caller: registers that need no rule */
     const struct convention *convention;
     struct function *function;
     struct fde fde;

@@ -5,22 +5,24 @@
 
 static const uint64_t whole_row = UINT64_MAX;
 
-static bool holds(const struct state *state, const struct row *row, unsigned column)
+static bool holds(const struct state *state, const struct convention *convention,
+                  const struct row *row, unsigned column)
 {
-    struct rule rule = row_rule(row, column);
+    struct rule rule = row_rule(row, convention_column(convention, column));
     return rule.kind == RULE_UNDEFINED ||
-           value_equal(frame_evaluate(state, &rule), value_entry(column));
+           value_equal(frame_evaluate(state, convention, &rule), value_entry(column));
 }
 
 static uint64_t failing_columns(const struct state *state, const struct convention *convention,
                                 const struct row *row)
 {
-    if (!value_equal(frame_evaluate(state, &row->cfa), value_stack(ANCHOR_CFA, 0)) ||
-        !holds(state, row, convention->return_column))
+    if (!value_equal(frame_evaluate(state, convention, &row->cfa), value_stack(ANCHOR_CFA, 0)) ||
+        !holds(state, convention, row, convention->return_column) ||
+        row->is_return_signed != (state->signature != SIGNATURE_NONE))
         return whole_row;
     uint64_t failing = 0;
-    for (uint32_t left = convention->preserved; left; left &= left - 1)
-        if (!holds(state, row, __builtin_ctz(left)))
+    for (uint64_t left = convention->preserved; left; left &= left - 1)
+        if (!holds(state, convention, row, __builtin_ctzll(left)))
             failing |= left & -left;
     return failing;
 }
@@ -42,6 +44,7 @@ void disputes_add(struct disputes *disputes, const struct function *function, st
                   uint32_t block_count)
 {
     const struct node *nodes = flow->graph.nodes.items;
+    disputes->convention = flow->convention;
     for (uint32_t block = 0; block < block_count; block++) {
         uint32_t index = flow->blocks.items[block].head;
         if (!range_holds((struct range){function->start, function->end}, nodes[index].address))
@@ -66,8 +69,8 @@ static uint64_t columns_at(const struct disputes *disputes, const struct functio
     return disputes->columns.items[address - function->start];
 }
 
-static void add_row_without(struct function *function, const struct row *row, struct range range,
-                            uint64_t columns)
+static void add_row_without(struct function *function, const struct convention *convention,
+                            const struct row *row, struct range range, uint64_t columns)
 {
     if (columns == whole_row)
         return function_leave_undecided(function, UNDECIDED_SHARED, range.start);
@@ -76,8 +79,9 @@ static void add_row_without(struct function *function, const struct row *row, st
     rest.start = range.start;
     rest.end = range.end;
     rest.rule_count = 0;
-    for (unsigned column = 0; column < ARCH_WALKED_REGISTERS; column++) {
-        struct rule rule = columns >> column & 1
+    for (unsigned reg = 0; reg < MAX(convention->register_count, ARCH_WALKED_REGISTERS); reg++) {
+        unsigned column = convention_column(convention, reg);
+        struct rule rule = columns >> reg & 1
                                ? (struct rule){.kind = RULE_UNDEFINED, .column = column}
                                : row_rule(row, column);
         if (rule.kind != RULE_SAME)
@@ -100,7 +104,7 @@ static void cut_rows(const struct disputes *disputes, struct function *function)
             uint64_t columns = columns_at(disputes, function, run.start);
             while (run.end < row.end && columns_at(disputes, function, run.end) == columns)
                 run.end++;
-            add_row_without(function, &row, run, columns);
+            add_row_without(function, disputes->convention, &row, run, columns);
         }
     }
 }
@@ -118,8 +122,8 @@ static void drop_findings(const struct disputes *disputes, struct function *func
     size_t kept = 0;
     VECTOR_EACH(finding, &function->findings) {
         uint64_t columns = columns_at(disputes, function, finding->address);
-        if (finding->kind == FINDING_WRONG_REGISTER ? columns >> finding->column & 1
-                                                    : columns == whole_row)
+        unsigned reg = convention_register(disputes->convention, finding->column);
+        if (finding->kind == FINDING_WRONG_REGISTER ? columns >> reg & 1 : columns == whole_row)
             function_leave_undecided(function, UNDECIDED_SHARED, finding->address);
         else
             function->findings.items[kept++] = *finding;

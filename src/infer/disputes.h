@@ -6,6 +6,7 @@
 
 /* Zeroed, there are none. */
 struct disputes {
+    const struct convention *convention;
     VECTOR(uint64_t) columns; /* for each byte, the rules that fail; empty while none does */
 };
 

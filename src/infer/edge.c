@@ -39,7 +39,7 @@ static enum discord discord_of(const struct convention *convention, const struct
 }
 
 static void open_block(struct flow *flow, const struct state *state, struct doubt doubt,
-                       uint32_t head)
+                       uint32_t source, uint32_t head)
 {
     struct node *node = &flow->graph.nodes.items[head];
     if (node->block == NONE)
@@ -51,6 +51,7 @@ static void open_block(struct flow *flow, const struct state *state, struct doub
     vector_reserve(&flow->blocks, 1);
     struct block *block = &flow->blocks.items[flow->blocks.count++];
     block->head = head;
+    block->source = source;
     block->doubt = doubt;
     state_copy(&block->state, state);
     node_set_add(&flow->pending, head);
@@ -156,7 +157,7 @@ static bool arrive(struct flow *flow, const struct state *state, const struct ed
         return matches;
     }
     if (index == NONE || flow->blocks.items[index].head != to) {
-        open_block(flow, state, edge->doubt, to);
+        open_block(flow, state, edge->doubt, edge->from, to);
         return true;
     }
     struct block *block = &flow->blocks.items[index];

@@ -22,8 +22,21 @@ void flow_clear(struct flow *flow)
 {
     graph_clear(&flow->graph);
     map_deinit(&flow->data_marks.addresses);
-    flow->data_marks.effects_seen = 0;
+    flow->data_marks.nodes_seen = flow->data_marks.pages.holders = 0;
     flow->blocks.count = flow->dispatches.count = flow->steps = 0;
+}
+
+/* What an instruction that runs another does depends on where that is. */
+static bool run_another(struct flow *flow, uint32_t index, struct state *state)
+{
+    const struct code *code = flow->graph.regions->code;
+    struct value address = state->registers[REGISTER_SCRATCH];
+    struct cursor bytes = {0};
+    if (value_kind(address) == VALUE_CONSTANT)
+        bytes = code_cursor(code, value_number(address));
+    struct instruction other = {
+        .clobbered = code->decoder->clobbered_when_run(bytes.at, cursor_left(&bytes))};
+    return state_apply(state, flow->convention, &other, NULL, anchor_of_instruction(index));
 }
 
 static bool execute(struct flow *flow, uint32_t index, struct state *state)
@@ -35,12 +48,15 @@ static bool execute(struct flow *flow, uint32_t index, struct state *state)
         struct callee callee = instruction->is_indirect
                                    ? (struct callee){flow->convention->scratch}
                                    : callees_find(&flow->callees, instruction->target);
-        instruction->clobbered |= callee.clobbered;
+        /* A call that links through another register leaves the return address alone. */
+        instruction->clobbered |= callee.clobbered & ~flow->convention->link;
         node->is_returned_to = callee.returns;
         node->knows_callee = true;
     }
-    return state_apply(state, flow->convention, instruction, graph_effects(&flow->graph, node),
-                       anchor_of_instruction(index));
+    bool touches_frame =
+        state_apply(state, flow->convention, instruction, graph_effects(&flow->graph, node),
+                    anchor_of_instruction(index));
+    return (instruction->runs_another && run_another(flow, index, state)) || touches_frame;
 }
 
 /* A loop that probes the stack ends when the stack pointer equals a limit. Given a branch on
@@ -48,11 +64,14 @@ static bool execute(struct flow *flow, uint32_t index, struct state *state)
 static unsigned stack_limit(const struct flow *flow, uint32_t index, const struct state *state)
 {
     const struct node *branch = &flow->graph.nodes.items[index];
-    if (branch->is_join || !branch[-1].instruction.effect_count)
+    const struct node *test =
+        branch->instruction.effect_count || branch->is_join ? branch : branch - 1;
+    if (!test->instruction.effect_count)
         return REGISTER_NONE;
-    const struct effect *effect = graph_effects(&flow->graph, &branch[-1]);
+    const struct effect *effect = graph_effects(&flow->graph, test);
     unsigned sp = flow->convention->sp;
-    if (effect->kind != EFFECT_COMPARE || (effect->reg != sp && effect->base != sp))
+    if (effect->kind != EFFECT_COMPARE || effect->size != ARCH_WORD_SIZE ||
+        (effect->reg != sp && effect->base != sp))
         return REGISTER_NONE;
     unsigned other = effect->reg == sp ? effect->base : effect->reg;
     return value_gives_cfa(state->registers[other]) ? other : REGISTER_NONE;
@@ -117,8 +136,11 @@ static bool visit(struct flow *flow, struct walker *walker, uint32_t index)
     const struct node *node = &flow->graph.nodes.items[index];
     flow->outcome.is_suspect |= uses_foreign_frame(flow, node, &walker->state);
     flow->outcome.is_odd |= node->instruction.is_odd;
-    if (execute(flow, index, &walker->state) && !flow->outcome.builds_frame)
-        flow->outcome.builds_frame = frame_has_pointer(&walker->state, flow->convention);
+    if (execute(flow, index, &walker->state)) {
+        flow->outcome.loses_sp |= !value_gives_cfa(walker->state.registers[flow->convention->sp]);
+        if (!flow->outcome.builds_frame)
+            flow->outcome.builds_frame = frame_has_pointer(&walker->state, flow->convention);
+    }
     if (!node->instruction.is_filler)
         walker->call = NONE;
     if (LIKELY(node->instruction.control == CONTROL_NEXT))

@@ -19,6 +19,7 @@ struct doubt {
 /* A run of nodes that is entered only at its head. */
 struct block {
     uint32_t head;
+    uint32_t source;     /* the node that first led here, or NONE */
     uint32_t last, call; /* of an edge that waits: the node that it leaves, and the call before */
     struct doubt doubt;  /* the last on the path that first reached the block */
     struct state state;  /* before the head */
@@ -38,7 +39,8 @@ struct outcome {
     bool has_two_depths; /* somewhere, which loses the frame from there on */
     bool returns_astray; /* with a stack pointer that does not give the CFA */
     bool drops_call;     /* it takes a call for one that does not return */
-    uint32_t unrestored; /* preserved registers that some return leaves changed */
+    bool loses_sp;       /* it moves the stack pointer by an amount that is not known */
+    uint64_t unrestored; /* preserved registers that some return leaves changed */
 };
 
 struct flow {

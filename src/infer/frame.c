@@ -4,8 +4,10 @@ static const struct rule nowhere = {.kind = RULE_UNDEFINED};
 
 bool frame_has_pointer(const struct state *state, const struct convention *convention)
 {
-    return value_equal(state_load(state, state->registers[convention->fp]),
-                       value_entry(convention->fp));
+    struct value fp = state->registers[convention->fp], sp = state->registers[convention->sp];
+    if (convention->frame_style == FRAME_COPY_OF_SP)
+        return value_gives_cfa(fp) && (value_equal(fp, sp) || !value_gives_cfa(sp));
+    return value_equal(state_load(state, fp), value_entry(convention->fp));
 }
 
 bool frame_is_empty(const struct state *state, const struct convention *convention)
@@ -15,7 +17,7 @@ bool frame_is_empty(const struct state *state, const struct convention *conventi
     struct value held =
         entry->slot_count ? state_load(state, entry->slots[0].place) : state->registers[column];
     return value_equal(state->registers[convention->sp], entry->registers[convention->sp]) &&
-           value_equal(held, value_entry(column));
+           value_equal(held, value_entry(column)) && state->signature == SIGNATURE_NONE;
 }
 
 /* A register that points near a place on the stack, or REGISTER_NONE. The frame pointer comes first
@@ -111,31 +113,44 @@ struct rule frame_register_rule(const struct state *state, const struct conventi
         return (struct rule){.kind = RULE_SAME};
     for (unsigned holder = 0; holder < convention->register_count; holder++)
         if (value_equal(state->registers[holder], wanted))
-            return rule_sum(holder, 0);
+            return rule_sum(convention_column(convention, holder), 0);
     return under_sp;
 }
 
 static uint64_t recovered_columns(const struct convention *convention)
 {
-    return convention->preserved | (uint64_t)1 << convention->return_column;
+    return convention->preserved | register_bit(convention->return_column) |
+           (convention->cfa_above_sp ? register_bit(convention->sp) : 0);
+}
+
+/* Where the CFA is not the caller's stack pointer, libgcc needs to be told what is. */
+static struct rule sp_rule(const struct state *state, const struct convention *convention)
+{
+    unsigned sp = convention->sp;
+    return value_equal(state->registers[sp], convention->entry.registers[sp])
+               ? (struct rule){.kind = RULE_SAME}
+               : rule_sum(BASE_CFA, -convention->cfa_above_sp);
 }
 
 bool frame_row(const struct state *state, const struct convention *convention, struct row *row)
 {
     row->cfa = frame_cfa_rule(state, convention);
     row->return_column = convention->return_column;
-    row->is_signal_frame = row->is_return_signed = false;
+    row->is_signal_frame = false;
+    row->is_return_signed = state->signature != SIGNATURE_NONE;
     row->rule_count = 0;
     for (uint64_t left = recovered_columns(convention); left; left &= left - 1) {
         unsigned column = __builtin_ctzll(left);
-        struct rule rule = frame_register_rule(state, convention, column);
+        struct rule rule = column == convention->sp
+                               ? sp_rule(state, convention)
+                               : frame_register_rule(state, convention, column);
         if (rule.kind == RULE_UNDEFINED && column == convention->return_column)
             return false;
-        rule.column = column;
+        rule.column = convention_column(convention, column);
         if (rule.kind != RULE_SAME)
             row->rules[row->rule_count++] = rule;
     }
-    return row->cfa.kind != RULE_UNDEFINED;
+    return row->cfa.kind != RULE_UNDEFINED && state->signature != SIGNATURE_UNKNOWN;
 }
 
 uint64_t frame_recoverable(const struct state *state, const struct convention *convention)
@@ -148,15 +163,17 @@ uint64_t frame_recoverable(const struct state *state, const struct convention *c
     for (size_t i = 0; i < state->slot_count; i++)
         if (value_kind(state->slots[i].content) == VALUE_ENTRY)
             found |= (uint64_t)1 << value_tag(state->slots[i].content);
+    if (state->signature == SIGNATURE_UNKNOWN)
+        found &= ~register_bit(convention->return_column);
     return found;
 }
 
-struct value frame_evaluate(const struct state *state, const struct rule *rule)
+struct value frame_evaluate(const struct state *state, const struct convention *convention,
+                            const struct rule *rule)
 {
     unsigned base = rule->kind == RULE_SAME ? rule->column : rule->base;
-    struct value value = base == BASE_CFA               ? value_stack(ANCHOR_CFA, 0)
-                         : base < ARCH_WALKED_REGISTERS ? state->registers[base]
-                                                        : (struct value){0};
+    struct value value = base == BASE_CFA ? value_stack(ANCHOR_CFA, 0)
+                                          : state->registers[convention_register(convention, base)];
     if (rule->kind == RULE_SAME)
         return value;
     value = value_add(value, rule->offset);

@@ -15,11 +15,12 @@ bool frame_row(const struct state *state, const struct convention *convention, s
 /* A bit for each register whose entry value can be found, with that of sp for the CFA. */
 uint64_t frame_recoverable(const struct state *state, const struct convention *convention);
 
-/* Whether the frame pointer points at its own saved value. */
+/* Whether the frame pointer is set up as compilers do it. */
 bool frame_has_pointer(const struct state *state, const struct convention *convention);
 
 /* Whether the stack pointer and the return address are where they were at the entry. */
 bool frame_is_empty(const struct state *state, const struct convention *convention);
 
 /* What a rule of kind RULE_SAME, RULE_SUM or RULE_LOAD yields. */
-struct value frame_evaluate(const struct state *state, const struct rule *rule);
+struct value frame_evaluate(const struct state *state, const struct convention *convention,
+                            const struct rule *rule);

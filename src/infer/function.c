@@ -30,7 +30,8 @@ void function_row(const struct function *function, size_t index, struct row *row
     row->end = packed->end;
     row->cfa = rules[0];
     row->return_column = function->return_column;
-    row->is_signal_frame = row->is_return_signed = false;
+    row->is_signal_frame = false;
+    row->is_return_signed = packed->is_return_signed;
     row->rule_count = packed->rule_count - 1;
     memcpy(row->rules, rules + 1, row->rule_count * sizeof *rules);
 }
@@ -47,7 +48,7 @@ bool function_find_row(const struct function *function, uint64_t link_address, s
 void function_add_row(struct function *function, const struct row *row)
 {
     vector_push(&function->rows, (struct function_row){row->start, row->end, function->rules.count,
-                                                       row->rule_count + 1});
+                                                       row->rule_count + 1, row->is_return_signed});
     vector_reserve(&function->rules, row->rule_count + 1);
     struct rule *rules = &function->rules.items[function->rules.count];
     rules[0] = row->cfa;

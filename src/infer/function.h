@@ -39,8 +39,9 @@ enum finding_kind {
 /* A proven fault. A function has at most one of each kind for each register: the first. */
 struct finding {
     enum finding_kind kind;
-    uint64_t address;  /* the first instruction with a wrong row, or without one */
-    uint8_t column;    /* the register, for FINDING_WRONG_REGISTER and _RETURN_ADDRESS */
+    uint64_t address; /* the first instruction with a wrong row, or without one */
+    uint8_t column;   /* the register, for FINDING_WRONG_REGISTER and _RETURN_ADDRESS */
+    enum { SIGNING_RIGHT, SIGNING_OMITTED, SIGNING_INVENTED } signing; /* else it has no rules */
     struct rule said;  /* by the CFI, whose bytes hold any expression; unset for FINDING_MISSING */
     struct rule truth; /* the CFA's, for FINDING_MISSING */
 };
@@ -48,7 +49,9 @@ struct finding {
 /* A row without its unused rules. */
 struct function_row {
     uint64_t start, end;
-    uint32_t first_rule, rule_count; /* in the function's `rules`; the first is the CFA's */
+    uint32_t first_rule; /* in the function's `rules`; that one is the CFA's */
+    uint16_t rule_count;
+    bool is_return_signed;
 };
 
 struct function {
@@ -61,6 +64,7 @@ struct function {
     VECTOR(struct function_row) rows;
     VECTOR(struct rule) rules;
     uint8_t return_column;
+    bool has_b_key; /* it signs its return address with the second key */
 
     enum undecided undecided;   /* DECIDED if every instruction has a row, and the verdict stands */
     uint64_t undecided_address; /* the first that it applies to */

@@ -58,10 +58,22 @@ static void mark_join(struct graph *graph, const struct part *part, uint64_t add
         graph->nodes.items[node].is_join = true;
 }
 
+/* An instruction that is there for another to run needs no row, as if it were padding. */
+static void mark_template(struct graph *graph, const struct part *part, const struct effect *effect)
+{
+    bool is_here =
+        effect->kind == EFFECT_ADDRESS && range_holds(part->region.range, effect->offset);
+    uint32_t node = is_here ? graph_node_at(graph, part, effect->offset) : NONE;
+    if (node != NONE)
+        graph->nodes.items[node].is_template = true;
+}
+
 static void mark_joins(struct graph *graph, const struct part *part)
 {
     for (uint32_t i = part->first_node; i < part->end_node; i++) {
         const struct node *node = &graph->nodes.items[i];
+        if (node->instruction.runs_another)
+            mark_template(graph, part, graph_effects(graph, node));
         if (!instruction_jumps_directly(&node->instruction))
             continue;
         mark_join(graph, part, node->instruction.target);

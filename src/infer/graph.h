@@ -19,7 +19,8 @@ struct node {
     uint32_t next;    /* the node after it; NONE at the end of its region */
     uint32_t landing; /* for a call, an index into `landings`, or NONE */
     uint8_t part;
-    bool is_join; /* control may get here other than from the node before */
+    bool is_join;     /* control may get here other than from the node before */
+    bool is_template; /* another instruction runs it */
 
     /* The rest belongs to the flow. */
     bool knows_callee;   /* `instruction.clobbered` includes what the callee does */

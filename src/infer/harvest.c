@@ -67,10 +67,14 @@ static void flush_row(struct pass *pass)
     pass->row.start = pass->row.end;
 }
 
+/* Whether it is a call that changes a register which a row may use. */
 static bool changes_preserved(const struct pass *pass, const struct node *node)
 {
-    return node->instruction.control == CONTROL_CALL &&
-           node->instruction.clobbered & pass->flow->convention->preserved;
+    const struct convention *convention = pass->flow->convention;
+    if (node->instruction.control != CONTROL_CALL)
+        return false;
+    bool holds_return = value_is_of_frame(pass->state.registers[convention->return_column]);
+    return node->instruction.clobbered & (convention->preserved | convention->link * holds_return);
 }
 
 /* The row of a call also serves while the callee runs, so it avoids what that changes. */
@@ -79,19 +83,38 @@ static bool row_at(const struct pass *pass, const struct node *node, struct row 
     const struct convention *convention = pass->flow->convention;
     if (!frame_row(&pass->state, convention, row))
         return false;
-    if (!changes_preserved(pass, node) || row->cfa.base == convention->sp ||
-        !(node->instruction.clobbered >> row->cfa.base & 1))
+    if (!changes_preserved(pass, node))
         return true;
     struct state during;
     state_copy(&during, &pass->state);
-    during.registers[row->cfa.base] = (struct value){0};
-    return frame_row(&during, convention, row) || frame_row(&pass->state, convention, row);
+    if (node->instruction.clobbered & convention->link)
+        during.registers[convention->return_column] = (struct value){0};
+    unsigned base = row->cfa.base;
+    struct value cfa_holder = during.registers[base];
+    if (base != convention->sp && node->instruction.clobbered >> base & 1)
+        during.registers[base] = (struct value){0};
+    if (frame_row(&during, convention, row))
+        return true;
+    during.registers[base] = cfa_holder;
+    return frame_row(&during, convention, row);
+}
+
+/* A rule that needs no frame pointer also serves where only the stack pointer is known. */
+static void follow_sp_if_usual(const struct pass *pass, struct row *row)
+{
+    const struct convention *convention = pass->flow->convention;
+    struct value sp = pass->state.registers[convention->sp];
+    if (convention->frame_style == FRAME_RECORD_ONLY && !pass->yield->loses_sp &&
+        value_gives_cfa(sp))
+        row->cfa = rule_sum(convention->sp, -value_number(sp));
 }
 
 static void refresh_row(struct pass *pass, const struct node *node)
 {
     struct row row;
     pass->has_row = row_at(pass, node, &row);
+    follow_sp_if_usual(pass, &row);
+    pass->harvest->function->has_b_key |= pass->state.signature == SIGNATURE_B;
     if (!pass->has_row || (pass->row.start != pass->row.end && row_same_rules(&row, &pass->row)))
         return;
     flush_row(pass);
@@ -188,7 +211,7 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
 
     pass.comparison.is_entered = yield->returns || yield->entry != function->start;
     bool is_terse = pass.has_fde && pass.comparison.fde.section == harvest->terse_section;
-    pass.comparison.unclaimed = is_terse ? UINT32_MAX : yield->unrestored;
+    pass.comparison.unclaimed = is_terse ? UINT64_MAX : yield->unrestored;
 
     bool has_taken = false;
     for (uint64_t address = function->start; address < function->end;) {

@@ -17,8 +17,8 @@ struct harvest {
 struct yield {
     uint64_t entry;
     uint32_t proven_blocks; /* those of its first round */
-    uint32_t unrestored;
-    bool returns;
+    uint64_t unrestored;
+    bool returns, loses_sp;
     enum undecided loss; /* why a state that it reached may give no row */
 };
 

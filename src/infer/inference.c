@@ -149,12 +149,13 @@ size_t inference_taken_addresses(struct inference *inference, uint64_t link_addr
     const struct code_bytes *text = code_text_at(code, link_address);
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    struct pages pages = {0};
     size_t count = 0;
     for (uint64_t at = region.range.start; at < region.range.end; at += instruction.size) {
         code_decode(code, text, at, &instruction, effects);
-        for (unsigned i = 0; i < instruction.effect_count && count < capacity; i++)
-            if (code_takes_address(code, &effects[i]))
-                taken[count++] = effects[i].offset;
+        uint64_t address = code_taken_address(code, &pages, &instruction, effects);
+        if (address && count < capacity && code_text_at(code, address))
+            taken[count++] = address;
     }
     return count;
 }

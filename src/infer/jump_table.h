@@ -1,5 +1,5 @@
-/* Finds where an indirect jump can go. Nothing says how long a table is, so its cases are guesses
- * that the flow may withdraw. */
+/* Finds where an indirect jump can go. Nothing proves how long a table is, so its cases are
+ * guesses that the flow may withdraw. */
 #pragma once
 
 #include "infer/graph.h"
@@ -14,22 +14,25 @@ enum jump_kind {
 
 struct jump {
     uint64_t base, table;
-    enum jump_kind kind;
+    uint32_t length; /* of a table of bytes or halfwords, if a comparison suggests it; or 0 */
+    uint8_t kind;    /* enum jump_kind */
+    uint8_t index;   /* the register that chooses the entry */
     int8_t scale;
     uint8_t entry_size;
     bool is_signed;
 };
 
 /* Explains the jump at node `last`, given the state at the node `first` that leads straight to it.
- */
-struct jump jump_explain(const struct graph *graph, uint32_t first, const struct state *state,
-                         uint32_t last);
+ * `source` is a node that leads to `first`, or NONE. */
+struct jump jump_explain(const struct graph *graph, uint32_t source, uint32_t first,
+                         const struct state *state, uint32_t last);
 
 /* The data that a graph's instructions refer to: one table ends where the next thing starts.
  * Zeroed, it is empty. */
 struct data_marks {
     struct map addresses;
-    size_t effects_seen;
+    size_t nodes_seen;
+    struct pages pages;
 };
 
 struct jump_cases {

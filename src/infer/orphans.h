@@ -8,7 +8,8 @@
 /* Whether an unreached node needs no row. */
 static inline bool orphan_is_padding(const struct node *node)
 {
-    return node->instruction.is_filler || node->instruction.control == CONTROL_TRAP;
+    return node->instruction.is_filler || node->instruction.control == CONTROL_TRAP ||
+           (node->is_template && node->block == NONE);
 }
 
 /* Runs a round for each orphan in the first `part_count` parts of the graph. The first round must

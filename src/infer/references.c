@@ -18,6 +18,8 @@ void references_add_region(struct references *references, const struct code *cod
     const struct code_bytes *text = code_text_at(code, region->range.start);
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    struct pages pages;
+    pages.holders = 0;
     for (uint64_t at = region->range.start; at < region->range.end; at += instruction.size) {
         code_decode(code, text, at, &instruction, effects);
         if (instruction_jumps_directly(&instruction))
@@ -25,9 +27,11 @@ void references_add_region(struct references *references, const struct code *cod
         else if (instruction_calls_directly(&instruction))
             add(references, code, region, instruction.target, REFERENCE_CALL);
         /* Assembly also takes the addresses of labels, to jump there with its frame in place. */
-        else if (instruction.effect_count && region->kind == REGION_FDE &&
-                 code_takes_address(code, &effects[0]))
-            add(references, code, region, effects[0].offset, REFERENCE_POINTER);
+        uint64_t taken = region->kind == REGION_FDE
+                             ? code_taken_address(code, &pages, &instruction, effects)
+                             : 0;
+        if (taken)
+            add(references, code, region, taken, REFERENCE_POINTER);
     }
 }
 

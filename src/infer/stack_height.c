@@ -24,7 +24,7 @@ bool stack_height_advance(struct stack_height *height, const struct convention *
                           uint64_t address, const struct instruction *instruction,
                           const struct effect *effects)
 {
-    int64_t pushed_by_call = -value_number(convention->entry.registers[convention->sp]);
+    int64_t pushed_by_call = convention->link ? 0 : ARCH_WORD_SIZE;
     struct stack_height before = *height;
     for (unsigned i = 0; i < instruction->effect_count; i++)
         apply(height, convention->sp, &effects[i]);

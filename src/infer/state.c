@@ -5,11 +5,9 @@
 #include "base/macros.h"
 
 enum {
-    /* Smaller constants are neither addresses nor sizes of probed frames. Loop counters start as
-     * such, and forgetting them at once saves a second pass over the loop. */
-    LEAST_USEFUL_CONSTANT = 4096,
     /* Compiled code spills many pointers to its locals, which must not crowd out saves. */
     SLOTS_FOR_POINTERS = STATE_MAX_SLOTS / 2,
+    POINTERS_AFTER_SAVES = 2,
 };
 
 static const struct value unknown;
@@ -17,19 +15,25 @@ static const struct value unknown;
 void convention_init(struct convention *convention, const struct decoder *decoder)
 {
     const struct arch *arch = decoder->arch;
-    uint32_t all = UINT32_MAX >> (ARCH_WALKED_REGISTERS - decoder->register_count);
+    uint64_t all = register_bit(decoder->register_count) - 1;
+    uint64_t preserved = arch->callee_saved | (all & UINT64_MAX << ARCH_WALKED_REGISTERS);
     *convention = (struct convention){
         .sp = arch->sp,
         .fp = arch->fp,
         .return_column = arch->entry_row->return_column,
         .register_count = decoder->register_count,
         .red_zone = decoder->red_zone,
-        .preserved = arch->callee_saved,
-        .scratch = all & ~arch->callee_saved & ~(1U << arch->sp),
+        .first_extra_column = decoder->first_extra_column,
+        .frame_style = decoder->frame_style,
+        .least_constant = decoder->least_frame_constant,
+        .cfa_above_sp = arch->cfa_above_sp,
+        .link = all & register_bit(arch->entry_row->return_column),
+        .preserved = preserved,
+        .scratch = all & ~preserved & ~register_bit(arch->sp),
     };
     struct state *entry = &convention->entry;
     for (unsigned column = 0; column < decoder->register_count; column++)
-        if (arch->callee_saved >> column & 1)
+        if (preserved >> column & 1)
             entry->registers[column] = value_entry(column);
     entry->registers[arch->sp] = value_stack(ANCHOR_CFA, -arch->entry_row->cfa.offset);
 
@@ -115,13 +119,27 @@ static struct value sum(const struct state *state, const struct effect *effect)
     return unknown;
 }
 
-static struct value narrow(struct value value, const struct effect *effect)
+/* Small constants are neither addresses nor sizes of frames. Loop counters start as such, and
+ * forgetting them at once saves a second pass over the loop. */
+static struct value narrow(struct value value, const struct effect *effect, int64_t least_constant)
 {
     if (value_kind(value) != VALUE_CONSTANT)
         return effect->size == ARCH_WORD_SIZE ? value : unknown;
     int64_t number = value_number(value);
     bool fits = effect->size == ARCH_WORD_SIZE || number >> (8 * effect->size - 1) == 0;
-    return fits && MAX(number, -number) >= LEAST_USEFUL_CONSTANT ? value : unknown;
+    return fits && MAX(number, -number) >= least_constant ? value : unknown;
+}
+
+static bool has_room_for(const struct state *state, struct value content)
+{
+    if (state->slot_count == STATE_MAX_SLOTS || !value_gives_cfa(content))
+        return state->slot_count < STATE_MAX_SLOTS && value_kind(content) == VALUE_ENTRY;
+    if (state->slot_count < SLOTS_FOR_POINTERS)
+        return true;
+    size_t pointers = 0;
+    for (size_t i = 0; i < state->slot_count; i++)
+        pointers += value_gives_cfa(state->slots[i].content);
+    return pointers < POINTERS_AFTER_SAVES;
 }
 
 static void store(struct execution *run, const struct effect *effect)
@@ -131,10 +149,7 @@ static void store(struct execution *run, const struct effect *effect)
     if (value_kind(place) != VALUE_STACK)
         return;
     forget_slots(run, place, 1 - ARCH_WORD_SIZE, effect->size, false);
-    size_t room = value_kind(content) == VALUE_ENTRY ? STATE_MAX_SLOTS
-                  : value_gives_cfa(content)         ? SLOTS_FOR_POINTERS
-                                                     : 0;
-    if (effect->size == ARCH_WORD_SIZE && state->slot_count < room) {
+    if (effect->size == ARCH_WORD_SIZE && has_room_for(state, content)) {
         state->slots[state->slot_count++] = (struct slot){place, content};
         run->touches_frame = true;
     }
@@ -147,22 +162,61 @@ static struct value load(const struct state *state, const struct effect *effect)
     return may_be_slot ? state_load(state, place) : unknown;
 }
 
+static struct value mask(const struct execution *run, const struct effect *effect)
+{
+    struct value value = run->state->registers[effect->base];
+    if (value_kind(value) == VALUE_CONSTANT)
+        return value_constant(value_number(value) & effect->offset);
+    bool aligns = value_kind(value) == VALUE_STACK && effect->offset < 0;
+    return aligns ? value_stack(run->anchor, 0) : unknown;
+}
+
+static void forget_copies(struct state *state, struct value value)
+{
+    for (unsigned reg = 0; reg < TRACKED_REGISTERS; reg++)
+        if (value_equal(state->registers[reg], value))
+            state->registers[reg] = unknown;
+    size_t kept = 0;
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (!value_equal(state->slots[i].content, value))
+            state->slots[kept++] = state->slots[i];
+    state->slot_count = kept;
+}
+
+/* A row has one word on the signature, so only copies that have the same are tracked. Code strips
+ * it to look at the address, and returns with the copy that it has saved. */
+static void sign(struct execution *run, unsigned reg, enum signature signature)
+{
+    struct state *state = run->state;
+    struct value address = value_entry(run->convention->return_column);
+    bool is_signed = state->signature != SIGNATURE_NONE;
+    if (signature == SIGNATURE_STRIPPED && !is_signed)
+        return;
+    if (signature == SIGNATURE_STRIPPED || !value_equal(state->registers[reg], address) ||
+        is_signed == (signature != SIGNATURE_NONE))
+        return set(run, reg, unknown);
+    forget_copies(state, address);
+    state->signature = signature;
+    set(run, reg, address);
+}
+
 static void apply_effect(struct execution *run, const struct effect *effect)
 {
     const struct state *state = run->state;
     switch (effect->kind) {
     case EFFECT_SET:
-        set(run, effect->reg, narrow(sum(state, effect), effect));
+        set(run, effect->reg, narrow(sum(state, effect), effect, run->convention->least_constant));
         break;
     case EFFECT_ADDRESS:
+    case EFFECT_PAGE:
         set(run, effect->reg, value_constant(effect->offset));
         break;
-    case EFFECT_MASK: {
-        bool aligns =
-            value_kind(state->registers[effect->base]) == VALUE_STACK && effect->offset < 0;
-        set(run, effect->reg, aligns ? value_stack(run->anchor, 0) : unknown);
+    case EFFECT_MASK:
+        set(run, effect->reg, mask(run, effect));
         break;
-    }
+    case EFFECT_SIGN:
+        sign(run, effect->reg, effect->offset);
+        break;
     case EFFECT_LOAD:
         set(run, effect->reg, load(state, effect));
         break;
@@ -182,8 +236,8 @@ bool state_apply(struct state *state, const struct convention *convention,
     state->registers[REGISTER_SCRATCH] = unknown;
     for (unsigned i = 0; i < instruction->effect_count; i++)
         apply_effect(&run, &effects[i]);
-    for (uint32_t left = instruction->clobbered; left; left &= left - 1)
-        set(&run, __builtin_ctz(left), unknown);
+    for (uint64_t left = instruction->clobbered; left; left &= left - 1)
+        set(&run, __builtin_ctzll(left), unknown);
     if (instruction->control == CONTROL_CALL)
         forget_slots(&run, state->registers[convention->sp], INT64_MIN, 0, false);
     return run.touches_frame;
@@ -227,8 +281,10 @@ bool state_merge(struct state *merged, const struct state *old, const struct sta
                  const struct convention *convention, uint32_t anchor)
 {
     unsigned sp = convention->sp;
-    uint64_t changes = 0;
     state_copy(merged, old);
+    if (old->signature != incoming->signature)
+        merged->signature = SIGNATURE_UNKNOWN;
+    uint64_t changes = merged->signature ^ old->signature;
     for (unsigned i = 0; i < convention->register_count; i++) {
         if (value_equal(old->registers[i], incoming->registers[i]))
             continue;

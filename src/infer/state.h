@@ -16,19 +16,42 @@ struct slot {
 
 struct state {
     struct value registers[REGISTER_NONE + 1];
-    size_t slot_count;
+    uint32_t slot_count;
+    uint32_t signature;                 /* enum signature, of each copy of the return address */
     struct slot slots[STATE_MAX_SLOTS]; /* the oldest first */
 };
 
 /* An architecture's calling convention, in the terms of states. */
 struct convention {
     uint8_t sp, fp, return_column, register_count, red_zone;
-    uint32_t preserved; /* a bit for each register that a call keeps, sp apart */
-    uint32_t scratch;   /* and for each that it need not */
+    uint8_t first_extra_column, frame_style;
+    uint16_t least_constant;
+    int32_t cfa_above_sp;
+    uint64_t link;      /* the bit of the register that a call leaves the return address in, or 0 */
+    uint64_t preserved; /* a bit for each register that a call keeps, sp apart */
+    uint64_t scratch;   /* and for each that it need not */
     struct state entry;
 };
 
 void convention_init(struct convention *convention, const struct decoder *decoder);
+
+/* A register's DWARF number. */
+static inline unsigned convention_column(const struct convention *convention, unsigned reg)
+{
+    return reg < ARCH_WALKED_REGISTERS
+               ? reg
+               : reg - ARCH_WALKED_REGISTERS + convention->first_extra_column;
+}
+
+/* The other way; REGISTER_NONE for one that is not tracked. */
+static inline unsigned convention_register(const struct convention *convention, unsigned column)
+{
+    unsigned extra = column - convention->first_extra_column + ARCH_WALKED_REGISTERS;
+    if (column < ARCH_WALKED_REGISTERS)
+        return column;
+    return extra >= ARCH_WALKED_REGISTERS && extra < convention->register_count ? extra
+                                                                                : REGISTER_NONE;
+}
 
 void state_copy(struct state *to, const struct state *from);
 

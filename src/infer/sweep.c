@@ -41,14 +41,17 @@ static uint64_t skip_padding(const struct sweep *sweep, uint64_t address)
 {
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    unsigned unit = sweep->code->decoder->instruction_alignment;
     while (address < sweep->gap.end) {
         code_decode(sweep->code, sweep->text, address, &instruction, effects);
         const uint8_t *bytes = sweep->text->bytes + (address - sweep->text->start);
-        bool is_zero = !*bytes && (instruction.is_odd || instruction.control == CONTROL_INVALID ||
-                                   is_aligned(sweep, address + 1) || address + 1 == sweep->gap.end);
+        bool is_zero = !*bytes && address + unit <= sweep->gap.end &&
+                       memcmp(bytes, bytes + 1, unit - 1) == 0 &&
+                       (instruction.is_odd || instruction.control == CONTROL_INVALID ||
+                        is_aligned(sweep, address + unit) || address + unit == sweep->gap.end);
         if (!instruction.is_filler && !is_zero)
             break;
-        address += is_zero ? 1 : instruction.size;
+        address += is_zero ? unit : instruction.size;
     }
     return MIN(address, sweep->gap.end);
 }

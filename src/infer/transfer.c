@@ -24,12 +24,12 @@ static void note_overdraft(struct flow *flow, const struct walker *walker)
 /* Control goes back to the caller, at once or by way of a tail call. */
 static void leave(struct flow *flow, const struct walker *walker, uint32_t node)
 {
-    for (uint32_t left = flow->convention->preserved; left; left &= left - 1) {
-        unsigned column = __builtin_ctz(left);
+    for (uint64_t left = flow->convention->preserved; left; left &= left - 1) {
+        unsigned column = __builtin_ctzll(left);
         struct value value = walker->state.registers[column];
         if (value_equal(value, value_entry(column)))
             continue;
-        flow->outcome.unrestored |= 1U << column;
+        flow->outcome.unrestored |= register_bit(column);
         /* A later round that pops the registers in another order has another function's frame. */
         if (value_kind(value) == VALUE_ENTRY && flow->first_block)
             return edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
@@ -127,10 +127,15 @@ static void follow_cases(struct flow *flow, const struct walker *walker, uint32_
             node_at(flow, node)->jumps_to = to;
 }
 
-static void dispatch(struct flow *flow, const struct walker *walker, uint32_t node)
+static struct jump explain(struct flow *flow, uint32_t node)
 {
     const struct block *block = &flow->blocks.items[node_at(flow, node)->block];
-    struct jump jump = jump_explain(&flow->graph, block->head, &block->state, node);
+    return jump_explain(&flow->graph, block->source, block->head, &block->state, node);
+}
+
+static void dispatch(struct flow *flow, const struct walker *walker, uint32_t node)
+{
+    struct jump jump = explain(flow, node);
     if (jump.kind == JUMP_VARIABLE)
         return leave_for_unseen_code(flow, walker, node);
     if (!node_at(flow, node)->is_dispatch)
@@ -147,12 +152,18 @@ void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_
     const struct convention *convention = flow->convention;
     struct value sp = walker->state.registers[convention->sp];
     node_at(flow, node)->is_confirmed = false;
-    if (value_equal(walker->state.registers[REGISTER_SCRATCH],
-                    value_entry(convention->return_column))) {
+    bool goes_to_caller = value_equal(walker->state.registers[REGISTER_SCRATCH],
+                                      value_entry(convention->return_column));
+    /* An address in a register, unlike one that is popped, says nothing of the stack pointer. */
+    if (goes_to_caller &&
+        (!convention->link || value_equal(sp, convention->entry.registers[convention->sp]))) {
         flow->outcome.returns = true;
         return leave(flow, walker, node);
     }
-    if (node_at(flow, node)->instruction.control == CONTROL_RETURN) {
+    bool is_return = node_at(flow, node)->instruction.control == CONTROL_RETURN;
+    /* Once it is saved, the link register may hold the case of a switch. */
+    if (goes_to_caller ||
+        (is_return && (!convention->link || explain(flow, node).kind != JUMP_BY_TABLE))) {
         /* From another stack, a return may go anywhere. */
         if (value_gives_cfa(sp))
             edge_blame(flow, walker->doubt, UNDECIDED_UNBALANCED, node);
@@ -197,7 +208,10 @@ void transfer_to_callee(struct flow *flow, const struct walker *walker, uint32_t
 {
     const struct code *code = flow->graph.regions->code;
     struct value sp = walker->state.registers[flow->convention->sp];
-    if (!calls_subroutine(flow, node) && value_gives_cfa(sp)) {
+    uint64_t link = flow->convention->link;
+    if (link && !(frame_recoverable(&walker->state, flow->convention) & link)) {
+        flow->outcome.is_suspect = true; /* it has not saved its return address */
+    } else if (!calls_subroutine(flow, node) && value_gives_cfa(sp)) {
         bool is_aligned =
             (value_number(sp) + code->arch->cfa_above_sp) % code->decoder->stack_alignment == 0;
         flow->outcome.calls_aligned |= is_aligned;

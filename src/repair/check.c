@@ -66,6 +66,12 @@ static void print_wrong(FILE *stream, const struct arch *arch, const char *sourc
 {
     bool is_cfa = finding->kind == FINDING_WRONG_CFA;
     fprintf(stream, "%s says that ", source);
+    if (finding->signing != SIGNING_RIGHT) {
+        fputs(finding->signing == SIGNING_OMITTED ? "the return address is not signed, but it is"
+                                                  : "the return address is signed, but it is not",
+              stream);
+        return;
+    }
     if (finding->kind == FINDING_WRONG_REGISTER) {
         fputs("the caller's ", stream);
         register_print(stream, arch, finding->column);
@@ -102,7 +108,7 @@ static char *digest(const struct subject *subject, const struct function *functi
         instruction = subject_decode(subject, at, effects);
         if (instruction.is_filler)
             continue;
-        hash = hash_number(hash ^ hash >> 32) + ((uint64_t)instruction.clobbered << 16) +
+        hash = hash_number(hash ^ hash >> 32) + (instruction.clobbered << 16) +
                (instruction.control << 8) + instruction.condition;
         for (const struct effect *e = effects; e < effects + instruction.effect_count; e++)
             hash = hash_number(hash ^ hash >> 32) + (e->kind << 16) + (e->reg << 8) + e->base;

@@ -56,6 +56,7 @@ static bool rewrite(struct fixer *fixer, const struct fde *fde, const struct fun
     AUTO(cfi_plan_deinit) struct cfi_plan plan;
     struct cfi_program program;
     cfi_plan_init(&plan, fde->section->arch->entry_row);
+    plan.has_b_key = function->has_b_key;
     cfi_program_init(&program, fde);
     while (cfi_program_next(&program) == CFI_OK) {
         cfi_plan_set_args_size(&plan, program.row.start, program.args_size);
@@ -84,6 +85,7 @@ static void add_inferred(struct fixer *fixer, const struct function *function)
     for (size_t i = 0; i < function->rows.count;) {
         AUTO(cfi_plan_deinit) struct cfi_plan plan;
         cfi_plan_init(&plan, fixer->subject->file->arch->entry_row);
+        plan.has_b_key = function->has_b_key;
         uint64_t start = rows[i].start;
         struct row row;
         do {

@@ -66,6 +66,7 @@ static void print_function(FILE *stream, struct subject *subject, const struct f
 
     print_heading(stream, subject, function);
     fputs("\t.cfi_startproc\n", stream);
+    fputs(function->has_b_key ? "\t.cfi_b_key_frame\n" : "", stream);
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     size_t next = 0;
     for (uint64_t at = function->start; at < function->end;

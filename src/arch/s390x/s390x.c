@@ -24,6 +24,7 @@ const struct arch arch_s390x = {
     .register_names = register_names,
     .register_name_count = COUNT_OF(register_names),
     .register_prefix = "%",
+    .misnumbered = 0xffff0000,
     .sp = R15,
     .fp = R11,
     .pc = PSWA,
