@@ -1,5 +1,5 @@
 analysis = declare_dependency(
-  dependencies: [binary, profile],
+  dependencies: [binary, cc.find_library('m'), profile],
   link_with: static_library(
     'analysis',
     'annotation.c',
@@ -8,12 +8,16 @@ analysis = declare_dependency(
     'call_graph.c',
     'callers.c',
     'caveats.c',
+    'difference.c',
     'disassembly.c',
     'figures.c',
     'flat.c',
     'labels.c',
+    'likeness.c',
     'load.c',
+    'merge.c',
     'near_names.c',
+    'noise.c',
     'occurrences.c',
     'originals.c',
     'selection.c',

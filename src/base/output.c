@@ -68,3 +68,10 @@ void output_deinit(struct output *output)
     free(output->path);
     *output = (struct output){0};
 }
+
+bool output_would_replace(const char *path, const char *other)
+{
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -1,6 +1,7 @@
 /* A file that is written whole or not at all: what it replaces stays until the new one is done. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -20,3 +21,6 @@ MUST_CHECK struct error *output_commit(struct output *output);
 
 /* Discards whatever was not committed. Accepts a zeroed output. */
 void output_deinit(struct output *output);
+
+/* Whether writing to the path would replace the file that `other` names. */
+bool output_would_replace(const char *path, const char *other);

@@ -22,12 +22,14 @@ uint32_t argument_limit(const struct argp_state *state, const char *flag, const 
     return limit ? MIN(limit, REPORT_NO_LIMIT) : REPORT_NO_LIMIT;
 }
 
-double argument_percent(const struct argp_state *state, const char *flag, const char *argument)
+double argument_percent(const struct argp_state *state, const char *flag, const char *argument,
+                        double most)
 {
     char *end;
     double percent = strtod(argument, &end);
-    if (end == argument || end[*end == '%'] || !(percent >= 0 && percent <= 100))
-        message_usage_error(state, "%s takes a percentage from 0 to 100, not '%s'", flag, argument);
+    if (end == argument || end[*end == '%'] || !(percent >= 0 && percent <= most))
+        message_usage_error(state, "%s takes a percentage from 0 to %.0f, not '%s'", flag, most,
+                            argument);
     return percent;
 }
 

@@ -14,7 +14,8 @@ unsigned argument_choice(const struct argp_state *state, const char *what, const
 /* 0 gives REPORT_NO_LIMIT. */
 uint32_t argument_limit(const struct argp_state *state, const char *flag, const char *argument);
 
-double argument_percent(const struct argp_state *state, const char *flag, const char *argument);
+double argument_percent(const struct argp_state *state, const char *flag, const char *argument,
+                        double most);
 
 /* What suits standard output. */
 struct report_layout argument_default_layout(void);

@@ -47,5 +47,7 @@ int command_cfi_fix(int argc, char **argv);
 int command_cfi_pack(int argc, char **argv);
 int command_cfi_size(int argc, char **argv);
 int command_cfi_suggest(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_merge(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_report(int argc, char **argv);

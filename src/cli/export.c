@@ -1,8 +1,7 @@
 #include "export/export.h"
 
-#include <sys/stat.h>
-
 #include "analysis/figures.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -40,13 +39,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     }
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 /* Most formats have no place for these words. */
 static void warn_of_gaps(const struct input *input, const struct export_format *format)
 {
@@ -73,7 +65,7 @@ static struct error *run(struct options *options)
     struct input *input = &options->input;
     const struct export_format *format;
     TRY(export_find_format(options->format, &format));
-    if (options->output_path && is_same_file(options->output_path, input->path))
+    if (options->output_path && output_would_replace(options->output_path, input->path))
         return error_new("cannot write %s: it is the profile itself", options->output_path);
     TRY(input_open(input, format->parts));
     warn_of_gaps(input, format);

@@ -11,6 +11,8 @@ static const struct command commands[] = {
     {"trace", "Run a program and count every call", command_trace},
     {"report", "Show where the time went", command_report},
     {"annotate", "Show what each line and instruction of a function cost", command_annotate},
+    {"diff", "Show what changed between profiles by more than noise", command_diff},
+    {"merge", "Add profiles up into one", command_merge},
     {"export", "Write a profile as a flame graph, or for another tool", command_export},
     {"cfi", "Work with a binary's unwind information", command_cfi},
     {"doctor", "Show what this machine allows, and how to allow more", command_doctor},

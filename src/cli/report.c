@@ -48,7 +48,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         report->order = argument_choice(state, "order", argument, orders, COUNT_OF(orders));
         return 0;
     case KEY_MIN:
-        report->min_percent = argument_percent(state, "--min", argument);
+        report->min_percent = argument_percent(state, "--min", argument, 100);
         return 0;
     case 'n':
         report->max_rows = argument_limit(state, "--limit", argument);

@@ -38,6 +38,8 @@ static void describe_recording(FILE *text, const struct overview *overview)
         fprintf(text, ", %s of CPU in %s", figure_duration(profile->totals.cpu_ns).text,
                 figure_duration(profile->totals.duration_ns).text);
     describe_tasks(text, profile);
+    if (profile->merging.runs > 1)
+        fprintf(text, ", merged from %s runs", figure_count(profile->merging.runs).text);
 }
 
 static void describe_wholeness(FILE *text, const struct overview *overview)

@@ -33,5 +33,6 @@ enum record_type {
     RECORD_COUNT,
     RECORD_CALL,
     RECORD_SOURCE,
+    RECORD_MERGING,
     RECORD_TYPES
 };

@@ -4,6 +4,7 @@ void profile_init(struct profile *profile)
 {
     *profile = (struct profile){
         .origin = {.command = "", .machine = "", .sampler = ""},
+        .merging = {.runs = 1},
         .tracing = {.hooks = ""},
         .exit_status = -1,
         .damage = "",

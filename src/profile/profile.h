@@ -36,6 +36,12 @@ struct profile_totals {
     uint64_t stops;     /* times that a thread was stopped to read a large stack */
 };
 
+/* What a profile is the sum of. */
+struct profile_merging {
+    uint32_t runs;              /* at least 1 */
+    uint64_t longest_period_ns; /* of any of them, or 0 if it was not merged */
+};
+
 /* Where the time of a traced run comes from. */
 enum profile_timing {
     PROFILE_TIMING_NONE,
@@ -68,8 +74,8 @@ enum profile_binary_kind {
 
 struct profile_binary {
     enum profile_binary_kind kind;
-    const char *path;     /* "[vdso]" and the like where there is no file */
-    const char *build_id; /* in hexadecimal, or "" */
+    const char *path;          /* "[vdso]" and the like where there is no file */
+    const char *build_id;      /* in hexadecimal, or "" */
     uint64_t modified_unix_ns; /* or 0 */
     uint64_t code_digest;      /* of a file without a build ID, as binary/digest.h makes it; or 0 */
 };
@@ -152,6 +158,7 @@ struct profile_call {
 struct profile {
     struct profile_origin origin;
     struct profile_totals totals;
+    struct profile_merging merging;
     bool is_traced;
     struct profile_tracing tracing;
     bool is_finished;   /* false if the file is cut short */
@@ -191,6 +198,11 @@ MUST_CHECK struct error *profile_read(struct profile *profile, const char *path,
 static inline bool profile_is_timed(const struct profile *profile)
 {
     return profile->is_traced && profile->metrics.count > PROFILE_METRIC_TIME;
+}
+
+static inline uint64_t profile_longest_period_ns(const struct profile *profile)
+{
+    return MAX(profile->origin.period_ns, profile->merging.longest_period_ns);
 }
 
 /* Gives a frame its next line, going inward. All lines of one frame must be added in a row. */

@@ -184,6 +184,13 @@ static void read_totals(struct reader *reader, struct cursor *fields)
     totals->stops = cursor_uleb(fields);
 }
 
+static void read_merging(struct reader *reader, struct cursor *fields)
+{
+    uint64_t runs = get_index(fields, FORMAT_MAX_ITEMS);
+    reader->profile->merging =
+        (struct profile_merging){MAX((uint32_t)runs, 1), cursor_uleb(fields)};
+}
+
 static void read_end(struct reader *reader, struct cursor *fields)
 {
     reader->profile->exit_status = cursor_sleb(fields);
@@ -247,12 +254,16 @@ static void read_call(struct reader *reader, struct cursor *fields)
 }
 
 static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor *) = {
-    [RECORD_ORIGIN] = read_origin, [RECORD_METRIC] = read_metric,   [RECORD_BINARY] = read_binary,
-    [RECORD_FRAME] = read_frame,   [RECORD_NODES] = read_nodes,     [RECORD_THREAD] = read_thread,
-    [RECORD_ENDING] = read_ending, [RECORD_SAMPLE] = read_sample,   [RECORD_STRING] = read_string,
-    [RECORD_LINES] = read_lines,   [RECORD_NOTE] = read_note,       [RECORD_TOTALS] = read_totals,
-    [RECORD_END] = read_end,       [RECORD_TRACING] = read_tracing, [RECORD_CONTEXT] = read_context,
-    [RECORD_COUNT] = read_count,   [RECORD_CALL] = read_call,       [RECORD_SOURCE] = read_source,
+    [RECORD_ORIGIN] = read_origin,   [RECORD_METRIC] = read_metric,
+    [RECORD_BINARY] = read_binary,   [RECORD_FRAME] = read_frame,
+    [RECORD_NODES] = read_nodes,     [RECORD_THREAD] = read_thread,
+    [RECORD_ENDING] = read_ending,   [RECORD_SAMPLE] = read_sample,
+    [RECORD_STRING] = read_string,   [RECORD_LINES] = read_lines,
+    [RECORD_NOTE] = read_note,       [RECORD_TOTALS] = read_totals,
+    [RECORD_END] = read_end,         [RECORD_TRACING] = read_tracing,
+    [RECORD_CONTEXT] = read_context, [RECORD_COUNT] = read_count,
+    [RECORD_CALL] = read_call,       [RECORD_SOURCE] = read_source,
+    [RECORD_MERGING] = read_merging,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

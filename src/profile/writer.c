@@ -350,6 +350,13 @@ void profile_write_totals(struct profile_writer *writer, const struct profile_to
     end_record(writer, RECORD_TOTALS);
 }
 
+void profile_write_merging(struct profile_writer *writer, const struct profile_merging *merging)
+{
+    put_number(writer, merging->runs);
+    put_number(writer, merging->longest_period_ns);
+    end_record(writer, RECORD_MERGING);
+}
+
 void profile_write_end(struct profile_writer *writer, int exit_status)
 {
     buffer_sleb(&writer->fields, exit_status);

@@ -67,6 +67,8 @@ void profile_write_note(struct profile_writer *writer, const char *note);
 /* Replaces the earlier totals. */
 void profile_write_totals(struct profile_writer *writer, const struct profile_totals *totals);
 
+void profile_write_merging(struct profile_writer *writer, const struct profile_merging *merging);
+
 /* Marks the file as finished. */
 void profile_write_end(struct profile_writer *writer, int exit_status);
 

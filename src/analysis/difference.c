@@ -1,0 +1,256 @@
+#include "analysis/difference.h"
+
+#include <math.h>
+
+#include "analysis/likeness.h"
+#include "analysis/top_down.h"
+#include "base/clock.h"
+
+/* A cost in one run, and its variance from sampling. */
+struct amount {
+    double cost, variance;
+};
+
+/* One run's own costs, by node of the common tree. */
+struct run_costs {
+    VECTOR(struct amount) own;
+    struct amount whole;
+};
+
+/* One cost over the runs of a side so far. */
+struct series {
+    struct amount sum;
+    double mean_share,
+        share_squares; /* Welford's sums, of the cost as a share of the run's scale */
+};
+
+struct builder {
+    struct difference *difference;
+    const struct difference_run *runs;
+    size_t run_count;
+    struct run_costs *costs; /* by run */
+    bool drifts;
+};
+
+static const struct profile_metric *metric_of(const struct selection *selection)
+{
+    return &selection->profile->metrics.items[selection->metric];
+}
+
+/* Whether the metric grows when the machine is slow, as time does and counts of work do not. */
+static bool follows_speed(const struct profile_metric *metric)
+{
+    static const char *const counts_of_work[] = {
+        "calls", "instructions", "branches", "branch-instructions", "page-faults", "minor-faults",
+    };
+    for (size_t i = 0; i < COUNT_OF(counts_of_work); i++)
+        if (strcmp(metric->name, counts_of_work[i]) == 0)
+            return false;
+    return strcmp(metric->unit, "bytes") != 0;
+}
+
+static struct amount amount_of(const struct selection *selection,
+                               const struct profile_sample *sample)
+{
+    const struct profile *profile = selection->profile;
+    double weight = (double)sample->weight, quantum = weight;
+    if (profile->is_traced) /* a clock is no surer than the interrupts and switches that it spans */
+        quantum = sample->metric == PROFILE_METRIC_CALLS
+                      ? 0
+                      : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
+    else if (strcmp(metric_of(selection)->name, "samples") == 0 && !profile->totals.stops)
+        quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
+                  (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
+    double scale =
+        likeness_counts_periods(profile, selection->metric) ? (double)profile->origin.period_ns : 1;
+    scale /= profile->merging.runs;
+    return (struct amount){weight * scale, weight * quantum * scale * scale};
+}
+
+static void add_amount(struct amount *sum, struct amount part)
+{
+    sum->cost += part.cost;
+    sum->variance += part.variance;
+}
+
+/* Adds the stacks of a run to the common tree. */
+static void graft(struct difference *difference, struct likeness *likeness,
+                  const struct selection *selection, struct run_costs *costs)
+{
+    const struct profile *profile = selection->profile;
+    AUTO(labels_deinit) struct labels labels = {0};
+    AUTO(tree_deinit) struct tree tree;
+    AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
+    top_down_build(&tree, &labels, selection, &(struct top_down_options){.leaves = leaves});
+
+    AUTO_VECTOR(uint32_t) common_labels = {0};
+    VECTOR_EACH(label, &labels.all)
+        vector_push(&common_labels, likeness_label(likeness, &difference->labels, label));
+    struct tree *common = &difference->tree;
+    AUTO_FREE uint32_t *places = xcalloc(tree.nodes.count, sizeof *places);
+    for (size_t i = 1; i < tree.nodes.count; i++) {
+        uint32_t label = common_labels.items[tree.nodes.items[i].label];
+        uint32_t parent = places[tree.nodes.items[i].parent];
+        places[i] =
+            common->nodes.items[parent].label == label ? parent : tree_child(common, parent, label);
+    }
+    while (costs->own.count < common->nodes.count)
+        vector_push(&costs->own, (struct amount){0});
+    VECTOR_EACH(sample, &profile->samples) {
+        if (!selection_keeps(selection, sample))
+            continue;
+        struct amount amount = amount_of(selection, sample);
+        add_amount(&costs->own.items[places[leaves[sample - profile->samples.items]]], amount);
+        add_amount(&costs->whole, amount);
+    }
+}
+
+static void series_add(struct series *series, struct amount amount, double scale, size_t ordinal)
+{
+    add_amount(&series->sum, amount);
+    double share = amount.cost / scale, step = share - series->mean_share;
+    series->mean_share += step / (double)ordinal;
+    series->share_squares += step * (share - series->mean_share);
+}
+
+/* `usual` gives the quantum of a cost that this side does not have. */
+static struct estimate series_estimate(const struct series *series, size_t run_count, double scale,
+                                       double usual)
+{
+    double runs = (double)run_count;
+    return (struct estimate){
+        .mean = series->sum.cost / runs,
+        .quantum = series->sum.cost > 0 ? series->sum.variance / series->sum.cost / runs : usual,
+        .spread = runs > 1 ? series->share_squares / (runs - 1) / runs * scale * scale : 0,
+    };
+}
+
+/* The costs of one run, in the order of the rows: own and total by function, then by stack. */
+static struct amount *lay_out(const struct difference *difference, const struct run_costs *costs,
+                              const uint32_t *outer_calls)
+{
+    const struct tree *tree = &difference->tree;
+    size_t label_count = difference->labels.all.count;
+    struct amount(*functions)[2] = xcalloc(label_count + tree->nodes.count, sizeof *functions);
+    struct amount(*stacks)[2] = functions + label_count;
+    for (size_t i = tree->nodes.count - 1; i != TREE_ROOT; i--) {
+        const struct tree_node *node = &tree->nodes.items[i];
+        stacks[i][0] = i < costs->own.count ? costs->own.items[i] : (struct amount){0};
+        add_amount(&stacks[i][1], stacks[i][0]);
+        if (node->parent != TREE_ROOT)
+            add_amount(&stacks[node->parent][1], stacks[i][1]);
+        if (!label_is_function(tree_label(tree, i)))
+            continue;
+        add_amount(&functions[node->label][0], stacks[i][0]);
+        if (outer_calls[i] == TREE_ROOT)
+            add_amount(&functions[node->label][1], stacks[i][1]);
+    }
+    return *functions;
+}
+
+static void estimate_side(const struct builder *builder, enum side side)
+{
+    struct difference *difference = builder->difference;
+    size_t count = 2 * (difference->labels.all.count + difference->tree.nodes.count), runs = 0;
+    AUTO_FREE uint32_t *outer_calls = tree_outer_calls(&difference->tree);
+    AUTO_FREE struct series *series = xcalloc(count, sizeof *series);
+    struct series whole = {0};
+    for (size_t run = 0; run < builder->run_count; run++) {
+        const struct run_costs *costs = &builder->costs[run];
+        if (builder->runs[run].side != side)
+            continue;
+        series_add(&whole, costs->whole, 1, ++runs);
+        AUTO_FREE struct amount *amounts = lay_out(difference, costs, outer_calls);
+        for (size_t i = 0; i < count; i++)
+            series_add(&series[i], amounts[i], builder->drifts ? costs->whole.cost : 1, runs);
+    }
+    difference->noise.runs[side] = runs;
+    const struct estimate *all = &difference->whole.sides[side];
+    difference->whole.sides[side] = series_estimate(&whole, runs, 1, 0);
+    for (size_t i = 0; i < count; i++) {
+        struct difference_row *row = &difference->functions[i / 2];
+        (i % 2 ? &row->total : &row->own)->sides[side] =
+            series_estimate(&series[i], runs, builder->drifts ? all->mean : 1, all->quantum);
+    }
+}
+
+static void judge(struct difference *difference)
+{
+    const size_t stride = sizeof(struct difference_row);
+    size_t label_count = difference->labels.all.count, node_count = difference->tree.nodes.count;
+    struct family functions = {&difference->functions->own, label_count, stride};
+    noise_measure(&difference->noise, &difference->whole, &functions);
+    noise_judge(&difference->noise, &functions,
+                &(struct family){&difference->functions->total, label_count, stride});
+    noise_judge(&difference->noise, &(struct family){&difference->stacks->own, node_count, stride},
+                &(struct family){&difference->stacks->total, node_count, stride});
+}
+
+static void weigh_tree(struct difference *difference)
+{
+    const struct estimate *wholes = difference->whole.sides;
+    double scale = 1e12 / fmax(wholes[SIDE_OLD].mean, wholes[SIDE_NEW].mean);
+    struct tree_node *nodes = difference->tree.nodes.items;
+    for (size_t i = difference->tree.nodes.count - 1; i != TREE_ROOT; i--) {
+        const struct estimate *sides = difference->stacks[i].own.sides;
+        nodes[i].own = fmax(sides[SIDE_OLD].mean, sides[SIDE_NEW].mean) * scale;
+        nodes[i].total += nodes[i].own;
+        nodes[nodes[i].parent].total += nodes[i].total;
+    }
+}
+
+static struct error *check_run(const struct difference_run *first, const struct difference_run *run)
+{
+    const struct selection *selection = run->selection;
+    TRY(likeness_check((struct named_profile){first->selection->profile, first->path},
+                       first->selection->metric,
+                       (struct named_profile){selection->profile, run->path}, selection->metric));
+    VECTOR_EACH(sample, &selection->profile->samples)
+        if (sample->weight && selection_keeps(selection, sample))
+            return NULL;
+    return error_new("%s has no %s%s", run->path, metric_of(selection)->name,
+                     selection->metric_weight ? " that pass the filters" : "");
+}
+
+struct error *difference_init(struct difference *difference, const struct difference_run *runs,
+                              size_t count, double drift)
+{
+    *difference = (struct difference){0};
+    AUTO(likeness_deinit) struct likeness likeness = {0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(error_wrap(check_run(runs, &runs[i]), "cannot compare"));
+        likeness_learn(&likeness, runs[i].selection->profile);
+    }
+    const struct selection *first = runs->selection;
+    difference->is_time = likeness_counts_periods(first->profile, first->metric) ||
+                          strcmp(metric_of(first)->unit, "nanoseconds") == 0;
+    difference->is_exact = first->profile->is_traced && first->metric == PROFILE_METRIC_CALLS;
+    difference->noise.expected_drift = follows_speed(metric_of(first)) ? drift : 0;
+    tree_init(&difference->tree, &difference->labels,
+              labels_add(&difference->labels, (struct label){LABEL_TASK, "all", ""}));
+
+    struct builder builder = {difference, runs, count, xcalloc(count, sizeof *builder.costs),
+                              difference->noise.expected_drift > 0};
+    for (size_t i = count; i--;) /* the new runs come last, and their binaries are shown */
+        graft(difference, &likeness, runs[i].selection, &builder.costs[i]);
+    tree_sort(&difference->tree, TREE_BY_NAME);
+    size_t label_count = difference->labels.all.count;
+    difference->functions =
+        xcalloc(label_count + difference->tree.nodes.count, sizeof *difference->functions);
+    difference->stacks = difference->functions + label_count;
+    for (enum side side = 0; side < SIDES; side++)
+        estimate_side(&builder, side);
+    for (size_t i = 0; i < count; i++)
+        vector_deinit(&builder.costs[i].own);
+    free(builder.costs);
+    judge(difference);
+    weigh_tree(difference);
+    return NULL;
+}
+
+void difference_deinit(struct difference *difference)
+{
+    labels_deinit(&difference->labels);
+    tree_deinit(&difference->tree);
+    free(difference->functions);
+}

@@ -1,0 +1,317 @@
+#include "analysis/merge.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "profile/format.h"
+#include "profile/writer.h"
+
+struct merger {
+    struct profile_writer *writer;
+    const struct profile *first; /* its metrics are the result's */
+    struct profile_origin origin;
+    struct profile_totals totals; /* so far */
+    uint64_t offset_ns;           /* at which the next run starts */
+    struct string_pool strings;
+    /* What has been written, so that runs share it. */
+    struct map binaries, threads, frames, calls, contexts, notes;
+};
+
+/* The result's numbers for the items of one input. */
+struct renumbering {
+    VECTOR(uint32_t) binaries, threads, frames, nodes, endings, metrics;
+};
+
+/* The number of the metric with this name, or the count of metrics. */
+static uint16_t find_metric(const struct profile *profile, const char *name)
+{
+    uint16_t metric = 0;
+    while (metric < profile->metrics.count &&
+           strcmp(profile->metrics.items[metric].name, name) != 0)
+        metric++;
+    return metric;
+}
+
+/* A metric that only some runs have would be a total of nothing in particular. */
+static struct error *check_metrics(struct named_profile a, struct named_profile b)
+{
+    TRY(a.profile->is_traced != b.profile->is_traced ? likeness_check(a, 0, b, 0) : NULL);
+    for (size_t metric = 0; metric < a.profile->metrics.count; metric++) {
+        const char *name = a.profile->metrics.items[metric].name;
+        uint16_t other = find_metric(b.profile, name);
+        if (other == b.profile->metrics.count)
+            return error_new("%s measures %s, and %s does not", a.path, name, b.path);
+        TRY(likeness_check(a, metric, b, other));
+    }
+    return NULL;
+}
+
+/* Adds a text to a list of the distinct ones. */
+static void join(struct merger *merger, const char **list, const char *text)
+{
+    AUTO_FREE char *fenced_list = xformat("; %s; ", *list);
+    AUTO_FREE char *fenced_text = xformat("; %s; ", text);
+    if (strstr(fenced_list, fenced_text) || strlen(*list) > FORMAT_MAX_TEXT_SIZE)
+        return;
+    AUTO_FREE char *longer = xformat("%s; %s", *list, text);
+    *list = string_pool_keep(&merger->strings, longer);
+}
+
+/* A number that is the same for equal texts. Frees the text. */
+static uint32_t key_of(struct merger *merger, char *text)
+{
+    uint32_t key = string_pool_number(&merger->strings, text);
+    free(text);
+    return key;
+}
+
+static uint32_t write_binary(struct merger *merger, const struct profile_binary *binary)
+{
+    uint32_t key =
+        key_of(merger, xformat("%d %s %" PRIx64 " %" PRIx64 " %s", binary->kind, binary->build_id,
+                               binary->code_digest, binary->modified_unix_ns, binary->path));
+    if (map_get(&merger->binaries, key) == MAP_ABSENT)
+        map_set(&merger->binaries, key, profile_write_binary(merger->writer, binary));
+    return map_get(&merger->binaries, key);
+}
+
+static uint32_t write_thread(struct merger *merger, const struct profile_thread *thread)
+{
+    uint32_t key =
+        key_of(merger, xformat("%" PRIu32 " %" PRIu32 " %zu %s%s", thread->pid, thread->tid,
+                               strlen(thread->name), thread->name, thread->process_name));
+    if (map_get(&merger->threads, key) == MAP_ABSENT)
+        map_set(&merger->threads, key, profile_write_thread(merger->writer, thread));
+    return map_get(&merger->threads, key);
+}
+
+static void write_note(struct merger *merger, char *note)
+{
+    uint32_t key = key_of(merger, note);
+    if (map_get(&merger->notes, key) == MAP_ABSENT)
+        profile_write_note(merger->writer, merger->strings.strings.items[key]);
+    map_set(&merger->notes, key, true);
+}
+
+/* Generated and imported code has other functions at one address, so names are part of the key. */
+static uint32_t write_frame(struct merger *merger, const struct profile *profile,
+                            struct profile_frame frame)
+{
+    struct profile_line_text lines[FORMAT_MAX_LINES];
+    size_t count = MIN(frame.line_count, FORMAT_MAX_LINES);
+    uint64_t key = hash_number(map_pair(frame.binary, frame.step)) ^ frame.link_address;
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_line *line = &profile->lines.items[frame.first_line + i];
+        lines[i] = (struct profile_line_text){profile->functions.items[line->function].name,
+                                              line->file, line->number};
+        key = hash_number(key ^ key >> 32) + hash_text(lines[i].function) + line->number;
+    }
+    uint32_t number = map_get(&merger->frames, key);
+    if (number != MAP_ABSENT)
+        return number;
+    number = profile_write_frame(merger->writer, &frame);
+    profile_write_lines(merger->writer, number, lines, count, frame.offset);
+    return map_intern(&merger->frames, key, number);
+}
+
+static uint32_t write_node(struct merger *merger, const struct renumbering *new,
+                           struct profile_node node)
+{
+    node.parent = node.parent == PROFILE_NO_NODE ? node.parent : new->nodes.items[node.parent];
+    node.frame = new->frames.items[node.frame];
+    if (!merger->first->is_traced)
+        return profile_write_node(merger->writer, node.parent, node.frame);
+    node.site = node.site == PROFILE_NO_FRAME ? node.site : new->frames.items[node.site];
+    uint32_t call =
+        map_intern(&merger->calls, map_pair(node.frame, node.site), merger->calls.count);
+    uint64_t key = map_pair(node.parent, call);
+    if (map_get(&merger->contexts, key) == MAP_ABSENT)
+        map_set(&merger->contexts, key, profile_write_context(merger->writer, &node));
+    return map_get(&merger->contexts, key);
+}
+
+static void write_items(struct merger *merger, const struct profile *profile,
+                        struct renumbering *new)
+{
+    VECTOR_EACH(metric, &profile->metrics)
+        vector_push(&new->metrics, find_metric(merger->first, metric->name));
+    VECTOR_EACH(reason, &profile->endings)
+        vector_push(&new->endings, profile_write_ending(merger->writer, *reason));
+    VECTOR_EACH(thread, &profile->threads)
+        vector_push(&new->threads, write_thread(merger, thread));
+    VECTOR_EACH(binary, &profile->binaries)
+        vector_push(&new->binaries, write_binary(merger, binary));
+    VECTOR_EACH(source, &profile->sources)
+        profile_write_source(merger->writer,
+                             &(struct profile_source){new->binaries.items[source->binary],
+                                                      source->path, source->digest});
+    VECTOR_EACH(frame, &profile->frames) {
+        struct profile_frame moved = *frame;
+        moved.binary = new->binaries.items[frame->binary];
+        vector_push(&new->frames, write_frame(merger, profile, moved));
+    }
+    VECTOR_EACH(node, &profile->nodes)
+        vector_push(&new->nodes, write_node(merger, new, *node));
+}
+
+/* Counts periods of one run in the result's, which are no longer. What is left over carries to the
+ * next count, so that the total holds. */
+static uint64_t in_new_periods(const struct merger *merger, const struct profile *profile,
+                               uint64_t periods, uint64_t *carried_ns)
+{
+    if (!merger->origin.period_ns)
+        return periods;
+    unsigned __int128 ns = (unsigned __int128)periods * profile->origin.period_ns + *carried_ns;
+    *carried_ns = ns % merger->origin.period_ns;
+    return ns / merger->origin.period_ns;
+}
+
+/* Returns when the run's last sample or call ended. */
+static uint64_t write_costs(struct merger *merger, const struct profile *profile,
+                            const struct renumbering *new)
+{
+    uint64_t carried_ns = merger->origin.period_ns / 2, end_ns = 0;
+    VECTOR_EACH(old, &profile->samples) {
+        struct profile_sample sample = {
+            .time_ns = merger->offset_ns + old->time_ns,
+            .weight = likeness_counts_periods(profile, old->metric)
+                          ? in_new_periods(merger, profile, old->weight, &carried_ns)
+                          : old->weight,
+            .node = new->nodes.items[old->node],
+            .thread = new->threads.items[old->thread],
+            .metric = new->metrics.items[old->metric],
+            .ending = new->endings.items[old->ending],
+        };
+        bool is_calls = sample.metric == PROFILE_METRIC_CALLS;
+        if (profile->is_traced)
+            profile_write_count(merger->writer, sample.node, sample.thread,
+                                is_calls ? sample.weight : 0, is_calls ? 0 : sample.weight);
+        else
+            profile_write_sample(merger->writer, &sample);
+        end_ns = MAX(end_ns, old->time_ns);
+    }
+    VECTOR_EACH(call, &profile->timeline) {
+        profile_write_call(merger->writer,
+                           &(struct profile_call){merger->offset_ns + call->start_ns,
+                                                  call->duration_ns, new->nodes.items[call->node],
+                                                  new->threads.items[call->thread]});
+        end_ns = MAX(end_ns, call->start_ns + call->duration_ns);
+    }
+    return end_ns;
+}
+
+static void add_totals(struct merger *merger, const struct profile *profile)
+{
+    struct profile_totals *sum = &merger->totals;
+    const struct profile_totals *part = &profile->totals;
+    sum->duration_ns += part->duration_ns;
+    sum->cpu_ns += part->cpu_ns;
+    sum->kernel_ns += part->kernel_ns;
+    sum->lost_samples += in_new_periods(merger, profile, part->lost_samples,
+                                        &(uint64_t){merger->origin.period_ns / 2});
+    sum->lost_notices += part->lost_notices;
+    sum->throttles += part->throttles;
+    sum->stops += part->stops;
+}
+
+static void write_run(struct merger *merger, struct named_profile input)
+{
+    const struct profile *profile = input.profile;
+    struct renumbering new = {0};
+    write_items(merger, profile, &new);
+    uint64_t end_ns = write_costs(merger, profile, &new);
+    merger->offset_ns += MAX(end_ns, profile->totals.duration_ns);
+    add_totals(merger, profile);
+    VECTOR_EACH(note, &profile->notes)
+        write_note(merger, xstrdup(*note));
+    if (*profile->damage)
+        write_note(merger, xformat("%s was damaged: %s", input.path, profile->damage));
+    else if (!profile->is_finished)
+        write_note(merger, xformat("%s was cut short", input.path));
+    if (profile->origin.period_ns != merger->origin.period_ns && !profile->is_traced)
+        write_note(merger, xformat("%s was sampled at a lower rate, so its samples weigh more",
+                                   input.path));
+    vector_deinit(&new.binaries);
+    vector_deinit(&new.threads);
+    vector_deinit(&new.frames);
+    vector_deinit(&new.nodes);
+    vector_deinit(&new.endings);
+    vector_deinit(&new.metrics);
+}
+
+static void write_metrics(struct merger *merger, const struct named_profile *inputs, size_t count)
+{
+    if (!merger->first->is_traced) {
+        VECTOR_EACH(metric, &merger->first->metrics)
+            profile_write_metric(merger->writer, metric);
+        return;
+    }
+    struct profile_tracing sum = {merger->first->tracing.hooks, merger->first->tracing.timing};
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_tracing *part = &inputs[i].profile->tracing;
+        join(merger, &sum.hooks, part->hooks);
+        sum.hook_cost_ps += part->hook_cost_ps;
+        sum.unplaced_calls += part->unplaced_calls;
+        sum.has_timeline |= part->has_timeline;
+        sum.dropped_calls += part->dropped_calls;
+    }
+    for (size_t i = 0; i < count && sum.has_timeline; i++)
+        if (!inputs[i].profile->tracing.has_timeline)
+            write_note(merger, xformat("%s had no timeline", inputs[i].path));
+    sum.hook_cost_ps /= count;
+    profile_write_tracing(merger->writer, &sum);
+}
+
+/* Without its end, the result warns that it is cut short, as one of its parts was. */
+static void write_end(struct merger *merger, const struct named_profile *inputs, size_t count)
+{
+    struct profile_merging merging = {0};
+    bool is_finished = true;
+    int exit_status = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct profile *profile = inputs[i].profile;
+        merging.runs += profile->merging.runs;
+        merging.longest_period_ns =
+            MAX(merging.longest_period_ns, profile_longest_period_ns(profile));
+        is_finished &= profile->is_finished && !*profile->damage;
+        exit_status = exit_status ?: profile->exit_status;
+    }
+    profile_write_merging(merger->writer, &merging);
+    profile_write_totals(merger->writer, &merger->totals);
+    if (is_finished)
+        profile_write_end(merger->writer, exit_status);
+}
+
+static void merger_deinit(struct merger *merger)
+{
+    profile_writer_close(merger->writer);
+    string_pool_deinit(&merger->strings);
+    struct map *maps[] = {&merger->binaries, &merger->threads,  &merger->frames,
+                          &merger->calls,    &merger->contexts, &merger->notes};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_deinit(maps[i]);
+}
+
+struct error *merge_write(const struct named_profile *inputs, size_t count, const char *path)
+{
+    AUTO(merger_deinit)
+    struct merger merger = {.first = inputs->profile, .origin = inputs->profile->origin};
+    struct profile_origin *origin = &merger.origin;
+    for (size_t i = 1; i < count; i++) {
+        const struct profile_origin *other = &inputs[i].profile->origin;
+        TRY(error_wrap(check_metrics(*inputs, inputs[i]) ?: check_metrics(inputs[i], *inputs),
+                       "cannot merge"));
+        join(&merger, &origin->command, other->command);
+        join(&merger, &origin->machine, other->machine);
+        join(&merger, &origin->sampler, other->sampler);
+        origin->start_unix_ns = MIN(origin->start_unix_ns, other->start_unix_ns);
+        origin->period_ns = MIN(origin->period_ns, other->period_ns);
+    }
+    TRY(profile_writer_open(path, origin, &merger.writer));
+    write_metrics(&merger, inputs, count);
+    for (size_t i = 0; i < count; i++)
+        write_run(&merger, inputs[i]);
+    write_end(&merger, inputs, count);
+    TRY(profile_writer_flush(merger.writer));
+    return profile_writer_publish(merger.writer);
+}

@@ -1,0 +1,306 @@
+#include "analysis/noise.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+
+/* The chances of a false finding. They add up to 2.5%. */
+#define FALSE_WHOLE 0.005
+#define FALSE_OWN   0.015
+#define FALSE_TOTAL 0.005
+#define FALSE_ANY   (FALSE_WHOLE + FALSE_OWN + FALSE_TOTAL)
+#define WHOLE_LIMIT 2.807 /* standard deviations, for FALSE_WHOLE */
+
+#define OUTLIER        2.5 /* standard deviations: such a function does not set the drift */
+#define MIN_UNEVENNESS 0.025
+#define MAX_UNEVENNESS 0.25
+#define ENOUGH_SAMPLES 30.0 /* on both sides together, for a logarithm to be near normal */
+#define PRIOR_FREEDOM  2.0  /* the expected drift counts as much as this many more runs */
+enum { MAX_WITNESSES = 200 };
+
+/* A cost as evidence of drift. */
+struct witness {
+    double log_ratio, variance; /* the variance is that of sampling */
+    struct contrast *contrast;  /* NULL for the light costs, which count as one */
+    bool is_outlier;
+};
+
+struct witnesses {
+    VECTOR(struct witness) all;
+};
+
+/* A mean in which each value weighs the inverse of its variance. */
+struct pool {
+    double sum, weight;
+};
+
+static double square(double x)
+{
+    return x * x;
+}
+
+static struct contrast *member(const struct family *family, size_t i)
+{
+    return (struct contrast *)((char *)family->first + i * family->stride);
+}
+
+static bool is_exact(const struct contrast *contrast)
+{
+    return contrast->sides[SIDE_OLD].quantum == 0 && contrast->sides[SIDE_NEW].quantum == 0;
+}
+
+static double freedom(const struct noise *noise)
+{
+    return (double)(noise->runs[SIDE_OLD] + noise->runs[SIDE_NEW] - 2);
+}
+
+/* Turns a variance between two runs into that between the two sides. */
+static double averaging(const struct noise *noise)
+{
+    return (1 / (double)noise->runs[SIDE_OLD] + 1 / (double)noise->runs[SIDE_NEW]) / 2;
+}
+
+/* Of the log of the ratio, as the runs show it. */
+static double seen_variance(const struct contrast *contrast)
+{
+    double variance = 0;
+    for (enum side side = 0; side < SIDES; side++)
+        if (contrast->sides[side].mean > 0)
+            variance += contrast->sides[side].spread / square(contrast->sides[side].mean);
+    return variance;
+}
+
+static bool witness_of(struct contrast *contrast, struct witness *witness)
+{
+    const struct estimate *old = &contrast->sides[SIDE_OLD], *new = &contrast->sides[SIDE_NEW];
+    if (old->mean == 0 || new->mean == 0 ||
+        old->mean + new->mean < ENOUGH_SAMPLES *(old->quantum + new->quantum) / 2)
+        return false;
+    *witness = (struct witness){log(new->mean / old->mean),
+                                old->quantum / old->mean + new->quantum / new->mean, contrast};
+    return true;
+}
+
+static int compare_witnesses(const void *left, const void *right)
+{
+    const struct witness *a = left, *b = right;
+    return COMPARE(a->variance, b->variance) ?: COMPARE(a->contrast, b->contrast);
+}
+
+/* The heaviest costs of a family. */
+static void call_witnesses(struct witnesses *witnesses, const struct family *family)
+{
+    struct witness witness;
+    for (size_t i = 0; i < family->count; i++)
+        if (witness_of(member(family, i), &witness))
+            vector_push(&witnesses->all, witness);
+    vector_sort(&witnesses->all, compare_witnesses);
+    witnesses->all.count = MIN(witnesses->all.count, MAX_WITNESSES);
+}
+
+static double weight_of(const struct noise *noise, const struct witness *witness)
+{
+    return 1 / (witness->variance + square(noise->unevenness) * averaging(noise));
+}
+
+/* How many standard deviations a member of the pool lies from all the others. */
+static double distance(const struct noise *noise, struct pool pool, const struct witness *witness)
+{
+    double weight = weight_of(noise, witness), rest = pool.weight - weight;
+    double mean = (pool.sum - weight * witness->log_ratio) / rest;
+    return fabs(witness->log_ratio - mean) / sqrt(1 / weight + 1 / rest);
+}
+
+/* Pools the witnesses with the expectation of no drift, and drops the furthest while it is an
+ * outlier. */
+static struct pool pool_witnesses(const struct noise *noise, struct witnesses *witnesses)
+{
+    struct pool pool = {0, square(WHOLE_LIMIT / noise->drift_limit)};
+    VECTOR_EACH(witness, &witnesses->all) {
+        pool.sum += weight_of(noise, witness) * witness->log_ratio;
+        pool.weight += weight_of(noise, witness);
+    }
+    for (;;) {
+        struct witness *furthest = NULL;
+        double limit = OUTLIER;
+        VECTOR_EACH(witness, &witnesses->all) {
+            if (!witness->is_outlier && distance(noise, pool, witness) > limit) {
+                furthest = witness;
+                limit = distance(noise, pool, witness);
+            }
+        }
+        if (!furthest)
+            return pool;
+        furthest->is_outlier = true;
+        pool.sum -= weight_of(noise, furthest) * furthest->log_ratio;
+        pool.weight -= weight_of(noise, furthest);
+    }
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* Whether the witnesses scatter no more than the unevenness allows. The furthest few do not count:
+ * they may be real changes. */
+static bool explains_scatter(const struct noise *noise, const struct witnesses *witnesses)
+{
+    AUTO_VECTOR(double) squares = {0};
+    VECTOR_EACH(witness, &witnesses->all) {
+        double variance = 1 / weight_of(noise, witness);
+        vector_push(&squares, square(witness->log_ratio - noise->log_drift) / variance);
+    }
+    vector_sort(&squares, compare_numbers);
+    size_t kept = squares.count - MIN(squares.count, 1 + squares.count / 10);
+    double sum = 0;
+    for (size_t i = 0; i < kept; i++)
+        sum += squares.items[i];
+    return sum <= (double)kept;
+}
+
+/* The same for the scatter among the runs of each side, which holds no real changes. */
+static bool explains_spread(const struct noise *noise, const struct witnesses *witnesses)
+{
+    double sum = 0;
+    VECTOR_EACH(witness, &witnesses->all)
+        sum += witness->contrast ? seen_variance(witness->contrast) * weight_of(noise, witness) : 0;
+    return sum <= (double)witnesses->all.count;
+}
+
+static void raise_unevenness(struct noise *noise, const struct witnesses *witnesses)
+{
+    while (noise->unevenness > 0 && noise->unevenness < MAX_UNEVENNESS &&
+           !(explains_spread(noise, witnesses) && explains_scatter(noise, witnesses)))
+        noise->unevenness *= 1.1;
+}
+
+/* Takes the drift from the witnesses, unless it is more than a machine drifts. */
+static void measure_drift(struct noise *noise, struct witnesses *witnesses)
+{
+    VECTOR_EACH(witness, &witnesses->all)
+        witness->is_outlier = false;
+    struct pool pool = pool_witnesses(noise, witnesses);
+    bool is_plausible = fabs(pool.sum / pool.weight) <= noise->drift_limit;
+    noise->log_drift = is_plausible ? pool.sum / pool.weight : 0;
+    noise->drift_variance =
+        is_plausible ? 1 / pool.weight : square(noise->drift_limit / WHOLE_LIMIT);
+    VECTOR_EACH(witness, &witnesses->all)
+        if (witness->contrast)
+            witness->contrast->sets_drift = is_plausible && !witness->is_outlier;
+}
+
+/* All the costs that are too light to be witnesses make one more. */
+static void add_light_costs(struct witnesses *witnesses, const struct contrast *whole)
+{
+    struct contrast rest = *whole;
+    VECTOR_EACH(witness, &witnesses->all)
+        for (enum side side = 0; side < SIDES; side++)
+            rest.sides[side].mean =
+                fdim(rest.sides[side].mean, witness->contrast->sides[side].mean);
+    struct witness witness;
+    if (witness_of(&rest, &witness))
+        vector_push(&witnesses->all, (struct witness){witness.log_ratio, witness.variance});
+}
+
+/* The square of the standard score of two Poisson counts, by the ratio of likelihoods. */
+static double count_score(struct estimate old, struct estimate new)
+{
+    double counts[] = {old.mean / old.quantum, new.mean / new.quantum};
+    double common = (counts[0] + counts[1]) / (1 / old.quantum + 1 / new.quantum);
+    double score = (counts[0] > 0 ? counts[0] * log(old.mean / common) : 0) +
+                   (counts[1] > 0 ? counts[1] * log(new.mean / common) : 0);
+    return 2 * fmax(score, 0);
+}
+
+/* The square of the standard score of a change, given the drift. */
+static double score_of(const struct noise *noise, const struct contrast *contrast, double log_drift,
+                       double drift_variance)
+{
+    struct estimate old = contrast->sides[SIDE_OLD], new = contrast->sides[SIDE_NEW];
+    double drift = exp(log_drift);
+    old = (struct estimate){old.mean * drift, old.quantum * drift, old.spread * square(drift)};
+    if (old.mean == new.mean)
+        return 0;
+    double seen = square(new.mean - old.mean) /
+                  (old.spread + new.spread + drift_variance *old.mean *new.mean);
+    if (is_exact(contrast)) {
+        /* Only the runs tell the noise, so this is Student's t: Wallace's formula normalizes it. */
+        double n = freedom(noise);
+        return isinf(seen) ? seen : n * log1p(seen / n) * square((8 * n + 1) / (8 * n + 3));
+    }
+    double machine = square(noise->unevenness) * averaging(noise) + drift_variance;
+    return fmin(seen, 1 / (1 / count_score(old, new) + machine / square(log(new.mean / old.mean))));
+}
+
+/* `allowance` is the contrast's part of the chance of a false finding. */
+static void judge(const struct noise *noise, struct contrast *contrast, double log_drift,
+                  double drift_variance, double allowance)
+{
+    double old = contrast->sides[SIDE_OLD].mean, new = contrast->sides[SIDE_NEW].mean;
+    double p = erfc(sqrt(score_of(noise, contrast, log_drift, drift_variance) / 2));
+    contrast->ratio = old == 0 && new == 0 ? 1 : new / old / exp(log_drift);
+    contrast->p = p == 0 ? 0 : fmin(p * FALSE_ANY / allowance, 1);
+    contrast->change = contrast->p > FALSE_ANY ? CHANGE_NONE
+                       : contrast->ratio > 1   ? CHANGE_MORE
+                                               : CHANGE_LESS;
+}
+
+void noise_measure(struct noise *noise, struct contrast *whole, const struct family *functions)
+{
+    double variance = square(noise->expected_drift) * averaging(noise);
+    if (variance > 0)
+        variance = (PRIOR_FREEDOM * variance + freedom(noise) * seen_variance(whole)) /
+                   (PRIOR_FREEDOM + freedom(noise));
+    noise->drift_limit = WHOLE_LIMIT * sqrt(variance);
+    noise->unevenness = is_exact(whole) ? 0 : MIN_UNEVENNESS;
+    judge(noise, whole, 0, variance, FALSE_WHOLE);
+
+    AUTO_FREE struct witnesses witnesses = {0};
+    call_witnesses(&witnesses, functions);
+    add_light_costs(&witnesses, whole);
+    if (variance > 0)
+        measure_drift(noise, &witnesses);
+    raise_unevenness(noise, &witnesses);
+    if (variance > 0)
+        measure_drift(noise, &witnesses);
+}
+
+static double size_of(const struct contrast *contrast)
+{
+    return contrast->sides[SIDE_OLD].mean + contrast->sides[SIDE_NEW].mean;
+}
+
+static void judge_family(const struct noise *noise, const struct family *family, double allowance)
+{
+    double sum = 0;
+    for (size_t i = 0; i < family->count; i++)
+        sum += size_of(member(family, i));
+    for (size_t i = 0; i < family->count; i++) {
+        struct contrast *contrast = member(family, i);
+        struct pool others = {noise->log_drift, 1};
+        double variance = noise->drift_variance;
+        struct witness witness;
+        /* A cost is held against the drift of the others, not against its own. */
+        if (contrast->sets_drift && witness_of(contrast, &witness)) {
+            double part = weight_of(noise, &witness) * variance;
+            others = (struct pool){others.sum - part * witness.log_ratio, 1 - part};
+        }
+        judge(noise, contrast, others.sum / others.weight, variance / others.weight,
+              allowance * size_of(contrast) / sum);
+    }
+}
+
+void noise_judge(const struct noise *noise, const struct family *own, const struct family *total)
+{
+    /* A phase of the program feels the drift of its own moment in full, and the functions that it
+     * shares with other phases feel only the average. */
+    const struct family *families[] = {own, total};
+    struct noise local = *noise;
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        AUTO_FREE struct witnesses witnesses = {0};
+        call_witnesses(&witnesses, families[i]);
+        raise_unevenness(&local, &witnesses);
+        judge_family(&local, families[i], i ? FALSE_TOTAL : FALSE_OWN);
+    }
+}

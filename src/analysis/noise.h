@@ -1,0 +1,48 @@
+/* Tells a change in cost from the noise of sampling and of the machine. docs/diff.md gives the
+ * method. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum side { SIDE_OLD, SIDE_NEW, SIDES };
+
+/* What the runs on one side say of one cost. */
+struct estimate {
+    double mean;    /* of a run */
+    double quantum; /* the mean's variance from sampling, divided by the mean; 0 if it is exact */
+    double spread;  /* the mean's variance, as seen among the runs with their drift taken out */
+};
+
+enum change { CHANGE_NONE, CHANGE_MORE, CHANGE_LESS };
+
+/* One cost, on both sides. */
+struct contrast {
+    struct estimate sides[SIDES];
+    /* The rest is found here. */
+    double ratio; /* of new to old, with the drift taken out; infinite if there was no old */
+    double p;     /* corrected for the number of comparisons */
+    enum change change;
+    bool sets_drift; /* it is among the costs from which the drift was measured */
+};
+
+/* Costs that are tested together: the chance of any false finding among them is bounded. */
+struct family {
+    struct contrast *first;
+    size_t count, stride; /* the stride is in bytes */
+};
+
+struct noise {
+    size_t runs[SIDES];
+    double expected_drift; /* between two runs: the standard deviation of the log of their ratio */
+    /* The rest is found here. Logarithms of ratios are natural ones. */
+    double log_drift, drift_variance;
+    double drift_limit; /* the log of the largest ratio that drift is taken to explain */
+    double unevenness;  /* how far drift differs between functions: a deviation, as above */
+};
+
+/* Judges the whole program, and measures the drift from the own costs of functions. */
+void noise_measure(struct noise *noise, struct contrast *whole, const struct family *functions);
+
+/* Judges the own and the total costs of the same things. */
+void noise_judge(const struct noise *noise, const struct family *own, const struct family *total);

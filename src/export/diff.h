@@ -1,0 +1,61 @@
+/* A difference, for a terminal, as JSON or as a flame graph. docs/diff.md describes them. */
+#pragma once
+
+#include "analysis/difference.h"
+#include "analysis/figures.h"
+#include "export/report.h"
+
+enum diff_view { DIFF_FUNCTIONS, DIFF_STACKS, DIFF_VIEWS };
+
+/* As --view takes them. */
+extern const char *const diff_view_names[DIFF_VIEWS];
+
+struct diff_options {
+    enum diff_view view;
+    bool shows_noise; /* also the rows that did not change */
+    uint32_t max_rows;
+    double threshold_percent; /* of a cost's growth; negative if there is no gate */
+    double min_percent;       /* of the whole: a lighter cost does not fail the gate */
+};
+
+/* A function or a stack. */
+struct diff_row {
+    uint32_t subject; /* a label or a node, by the view */
+    const struct difference_row *costs;
+    bool fails; /* the gate */
+};
+
+struct diff {
+    struct diff_options options;
+    const struct difference *difference;
+    const struct difference_run *runs;
+    size_t run_count;
+    struct overview *overviews;   /* by run */
+    VECTOR(struct diff_row) rows; /* every one; changes first, and the largest of them first */
+    size_t change_count;          /* of the rows */
+    bool whole_fails, fails;
+};
+
+/* The difference and its runs must outlive the diff. */
+void diff_init(struct diff *diff, const struct difference *difference,
+               const struct difference_run *runs, size_t run_count,
+               const struct diff_options *options);
+
+void diff_deinit(struct diff *diff);
+
+const struct label *diff_label(const struct diff *diff, const struct diff_row *row);
+
+/* The names on the stack of a row, outermost first. The caller frees it. */
+char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const char *separator);
+
+/* A cost in its unit, and a change such as "+20.4%", "×3.1", "new" or "gone". */
+struct figure diff_cost(const struct diff *diff, double cost);
+struct figure diff_ratio(double ratio);
+
+/* Printable sentences, which the caller frees: the runs of a side, and how the whole changed. */
+char *diff_describe_side(const struct diff *diff, enum side side);
+char *diff_describe_whole(const struct diff *diff);
+
+void diff_write_text(FILE *stream, const struct diff *diff, const struct report_layout *layout);
+void diff_write_json(FILE *stream, const struct diff *diff);
+void diff_write_svg(FILE *stream, const struct diff *diff);

@@ -1,0 +1,74 @@
+#include <math.h>
+
+#include "export/diff.h"
+#include "export/json.h"
+
+enum { JSON_DIFF_VERSION = 1 };
+
+static const char *const side_names[SIDES] = {"old", "new"};
+
+static void put_contrast(json_t *item, const struct contrast *contrast)
+{
+    static const char *const changes[] = {
+        [CHANGE_NONE] = "none", [CHANGE_MORE] = "more", [CHANGE_LESS] = "less"};
+    for (enum side side = 0; side < SIDES; side++)
+        json_put(item, side_names[side], json_real(contrast->sides[side].mean));
+    json_put(item, "ratio", json_real(contrast->ratio) ?: json_null());
+    json_put(item, "p", json_real(contrast->p));
+    json_put(item, "change", json_string(changes[contrast->change]));
+}
+
+/* Stacks name their parents, since their text can be as long as the square of the tree. */
+static void put_stack(json_t *item, const struct tree *tree, uint32_t node)
+{
+    uint32_t parent = tree->nodes.items[node].parent;
+    json_put_count(item, "id", node);
+    json_put(item, "parent", parent == TREE_ROOT ? json_null() : json_integer(parent));
+}
+
+static void put_row(json_t *item, const struct diff *diff, const struct diff_row *row)
+{
+    const struct label *label = diff_label(diff, row);
+    if (diff->options.view == DIFF_STACKS)
+        put_stack(item, &diff->difference->tree, row->subject);
+    json_put(item, "name", json_string(label->name));
+    json_put(item, "binary", label_is_function(label) ? json_string(label->binary) : json_null());
+    put_contrast(json_put_object(item, "own"), &row->costs->own);
+    put_contrast(json_put_object(item, "total"), &row->costs->total);
+    json_put(item, "fails", json_boolean(row->fails));
+}
+
+static void put_noise(json_t *item, const struct noise *noise)
+{
+    json_put(item, "drift", json_real(exp(noise->log_drift)));
+    json_put(item, "drift_limit", json_real(exp(noise->drift_limit)));
+    json_put(item, "unevenness", json_real(noise->unevenness));
+}
+
+void diff_write_json(FILE *stream, const struct diff *diff)
+{
+    const struct difference *difference = diff->difference;
+    json_auto_t *document = json_object();
+    json_put_count(document, "version", JSON_DIFF_VERSION);
+    json_put(document, "changed", json_boolean(diff->change_count || difference->whole.change));
+    json_put(document, "fails", json_boolean(diff->fails));
+    json_put(document, "metric", json_string(diff->overviews->metric));
+    json_put(document, "unit",
+             json_string(difference->is_time ? "nanoseconds" : diff->overviews->unit));
+    json_put(document, "is_exact", json_boolean(difference->is_exact));
+    put_contrast(json_put_object(document, "whole"), &difference->whole);
+    put_noise(json_put_object(document, "noise"), &difference->noise);
+    json_t *sides[SIDES];
+    for (enum side side = 0; side < SIDES; side++)
+        sides[side] = json_put_array(document, side_names[side]);
+    for (size_t i = 0; i < diff->run_count; i++) {
+        json_t *run = json_push_object(sides[diff->runs[i].side]);
+        json_put(run, "path", json_text(diff->runs[i].path));
+        json_put_overview(run, &diff->overviews[i]);
+    }
+    json_t *rows = json_put_array(document, diff_view_names[diff->options.view]);
+    VECTOR_EACH(row, &diff->rows)
+        put_row(json_push_object(rows), diff, row);
+    json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', stream);
+}

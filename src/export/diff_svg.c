@@ -1,0 +1,73 @@
+/* The differential flame graph. Only what changed by more than noise has a colour. */
+#include <math.h>
+
+#include "base/text.h"
+#include "export/diff.h"
+#include "export/flame.h"
+
+static const struct difference_row *costs_of(const struct diff *diff, uint32_t node)
+{
+    return &diff->difference->stacks[node];
+}
+
+static uint32_t color_of(const void *context, uint32_t node)
+{
+    static const uint8_t none[] = {222, 224, 228};
+    static const uint8_t full[][3] = {
+        [CHANGE_MORE] = {240, 92, 78}, [CHANGE_LESS] = {84, 148, 236}};
+    const struct diff *diff = context;
+    const struct difference_row *costs = costs_of(diff, node);
+    const struct contrast *shown = node == TREE_ROOT   ? &diff->difference->whole
+                                   : costs->own.change ? &costs->own
+                                                       : &costs->total;
+    double size = fmin(fabs(log2(shown->ratio)), 1);
+    double strength = !shown->change      ? 0
+                      : costs->own.change ? 0.65 + 0.35 * size
+                                          : 0.2 + 0.2 * size;
+    uint32_t color = 0;
+    for (size_t i = 0; i < COUNT_OF(none); i++)
+        color = color << 8 | (uint8_t)(none[i] + (full[shown->change][i] - none[i]) * strength);
+    return color;
+}
+
+static char *describe(const struct diff *diff, const struct contrast *contrast)
+{
+    return xformat("%s → %s, %s%s", diff_cost(diff, contrast->sides[SIDE_OLD].mean).text,
+                   diff_cost(diff, contrast->sides[SIDE_NEW].mean).text,
+                   diff_ratio(contrast->ratio).text,
+                   contrast->change || contrast->ratio == 1 ? "" : " (noise)");
+}
+
+static char *title_of(const void *context, uint32_t node)
+{
+    const struct diff *diff = context;
+    if (node == TREE_ROOT)
+        return diff_describe_whole(diff);
+    const struct label *label = tree_label(&diff->difference->tree, node);
+    AUTO_FREE char *own = describe(diff, &costs_of(diff, node)->own);
+    AUTO_FREE char *total = describe(diff, &costs_of(diff, node)->total);
+    return xformat("%s (own: %s; total: %s%s%s)", label->name, own, total,
+                   *label->binary ? "; " : "", text_base_name(label->binary));
+}
+
+void diff_write_svg(FILE *stream, const struct diff *diff)
+{
+    AUTO(flame_deinit) struct flame flame = {&diff->difference->tree, color_of, title_of, diff};
+    for (enum side side = 0; side < SIDES; side++) {
+        AUTO_FREE char *text = diff_describe_side(diff, side);
+        flame_caption(&flame, FLAME_BOLD, text);
+    }
+    AUTO_FREE char *whole = diff_describe_whole(diff);
+    flame_caption(&flame, FLAME_PLAIN, whole);
+    for (size_t i = 0; i < diff->run_count; i++) {
+        AUTO_FREE char *path = text_printable(diff->runs[i].path);
+        VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {
+            AUTO_FREE char *text = xformat("%s: %s", path, caveat->text);
+            flame_caption(&flame, FLAME_WARNING, caveat->is_warning ? text : "");
+        }
+    }
+    flame_caption(&flame, FLAME_PLAIN,
+                  "Red grew and blue shrank, beyond the machine's drift; pale if only with its "
+                  "callees. Grey is noise. Each stack is as wide as the greater of old and new.");
+    flame_write(stream, &flame);
+}

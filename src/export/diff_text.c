@@ -1,0 +1,114 @@
+#include <math.h>
+
+#include "base/text.h"
+#include "export/diff.h"
+#include "export/prose.h"
+#include "export/table.h"
+
+static void write_runs(const struct prose *prose, const struct diff *diff)
+{
+    for (enum side side = 0; side < SIDES; side++) {
+        AUTO_FREE char *text = diff_describe_side(diff, side);
+        prose_paragraph(prose, "", "", text);
+    }
+    for (size_t i = 0; i < diff->run_count; i++) {
+        const struct overview *overview = &diff->overviews[i];
+        VECTOR_EACH(caveat, &overview->caveats.all)
+            if (caveat->is_warning)
+                prose_format(prose, STYLE_WARNING, "! ", "%s: %s", diff->runs[i].path,
+                             caveat->text);
+        if (*overview->filtering)
+            prose_format(prose, "", "- ", "%s: %s", diff->runs[i].path, overview->filtering);
+    }
+}
+
+static void write_whole(const struct prose *prose, const struct diff *diff)
+{
+    const struct noise *noise = &diff->difference->noise;
+    AUTO_FREE char *whole = diff_describe_whole(diff);
+    fputc('\n', prose->stream);
+    prose_paragraph(prose, diff->difference->whole.change ? STYLE_BOLD : "", "", whole);
+    if (noise->log_drift != 0)
+        prose_format(prose, "", "",
+                     "Functions in general moved by %s. That is taken for drift in the machine's "
+                     "speed (up to %s would be), and changes below are beyond it.",
+                     diff_ratio(exp(noise->log_drift)).text,
+                     diff_ratio(exp(noise->drift_limit)).text);
+}
+
+static void add_row(struct table *table, const struct diff *diff, const struct diff_row *row)
+{
+    const struct difference_row *costs = row->costs;
+    bool is_total = !costs->own.change &&
+                    (costs->total.change ||
+                     costs->own.sides[SIDE_OLD].mean + costs->own.sides[SIDE_NEW].mean == 0);
+    const struct contrast *shown = is_total ? &costs->total : &costs->own;
+    static const char *const styles[] = {[CHANGE_MORE] = STYLE_HOT, [CHANGE_LESS] = STYLE_GOOD};
+    const struct label *label = diff_label(diff, row);
+    bool by_stack = diff->options.view == DIFF_STACKS;
+    AUTO_FREE char *name = by_stack ? diff_stack_text(diff, row, " → ") : xstrdup(label->name);
+    AUTO_FREE char *remark =
+        xformat("%s%s", shown->change ? "" : " (noise)", row->fails ? " (past the threshold)" : "");
+    table_add(table, (struct table_row){
+                         .figures = {is_total ? (struct figure){"total"} : (struct figure){"own"},
+                                     diff_cost(diff, shown->sides[SIDE_OLD].mean),
+                                     diff_cost(diff, shown->sides[SIDE_NEW].mean),
+                                     diff_ratio(shown->ratio)},
+                         .name = name,
+                         .remark = remark,
+                         .binary = by_stack ? "" : text_base_name(label->binary),
+                         .style = styles[shown->change],
+                     });
+}
+
+static void write_rows(const struct prose *prose, const struct diff *diff)
+{
+    bool by_stack = diff->options.view == DIFF_STACKS;
+    size_t count = diff->options.shows_noise ? diff->rows.count : diff->change_count;
+    if (!count)
+        return;
+    AUTO(table_deinit) struct table table = {0};
+    table_add(&table, (struct table_row){.figures = {{"Cost"}, {"Old"}, {"New"}, {"Change"}},
+                                         .name = by_stack ? "Stack" : "Function",
+                                         .binary = by_stack ? "" : "Binary"});
+    for (size_t i = 0; i < MIN(count, diff->options.max_rows); i++)
+        add_row(&table, diff, &diff->rows.items[i]);
+    fputc('\n', prose->stream);
+    table_write(&table, prose->stream, prose->layout->width, prose->layout->has_color);
+    if (count > diff->options.max_rows)
+        prose_format(prose, STYLE_FAINT, "", "And %s more: see --limit.",
+                     figure_count(count - diff->options.max_rows).text);
+}
+
+static void write_verdict(const struct prose *prose, const struct diff *diff)
+{
+    const char *subject = diff->options.view == DIFF_STACKS ? "stack" : "function";
+    bool is_exact = diff->difference->is_exact;
+    fputc('\n', prose->stream);
+    if (diff->change_count)
+        prose_format(prose, STYLE_BOLD, "", "%s of %s %ss changed%s.",
+                     figure_count(diff->change_count).text, figure_count(diff->rows.count).text,
+                     subject, is_exact ? "" : " by more than noise");
+    else
+        prose_format(prose, STYLE_GOOD, "", "No %s changed%s.", subject,
+                     is_exact ? "" : " by more than noise");
+    if (!is_exact && !diff->change_count && diff->run_count == SIDES)
+        prose_paragraph(prose, STYLE_FAINT, "",
+                        "Smaller changes need more runs: backstay diff OLD... --vs NEW...");
+    if (diff->options.threshold_percent >= 0)
+        prose_format(prose, diff->fails ? STYLE_HOT : STYLE_GOOD, "",
+                     "%s grew past the threshold of %g%%.",
+                     diff->whole_fails ? "Failed: the whole"
+                     : diff->fails     ? "Failed: a cost"
+                                       : "Passed: no cost",
+                     diff->options.threshold_percent);
+}
+
+void diff_write_text(FILE *stream, const struct diff *diff, const struct report_layout *layout)
+{
+    struct prose prose = {stream, layout};
+    write_runs(&prose, diff);
+    write_whole(&prose, diff);
+    write_rows(&prose, diff);
+    write_verdict(&prose, diff);
+}
