@@ -2,24 +2,20 @@
 
 #include <math.h>
 
+#include "analysis/amount.h"
 #include "analysis/likeness.h"
 #include "analysis/top_down.h"
-#include "base/clock.h"
-
-/* A cost in one run, and its variance from sampling. */
-struct amount {
-    double cost, variance;
-};
 
 /* One run's own costs, by node of the common tree. */
 struct run_costs {
     VECTOR(struct amount) own;
     struct amount whole;
+    double *regularities; /* by label, of those that there were then */
 };
 
 /* One cost over the runs of a side so far. */
 struct series {
-    struct amount sum;
+    double cost, variance, exposure; /* sums; each exposure weighs as much as its cost */
     double mean_share,
         share_squares; /* Welford's sums, of the cost as a share of the run's scale */
 };
@@ -49,30 +45,6 @@ static bool follows_speed(const struct profile_metric *metric)
     return strcmp(metric->unit, "bytes") != 0;
 }
 
-static struct amount amount_of(const struct selection *selection,
-                               const struct profile_sample *sample)
-{
-    const struct profile *profile = selection->profile;
-    double weight = (double)sample->weight, quantum = weight;
-    if (profile->is_traced) /* a clock is no surer than the interrupts and switches that it spans */
-        quantum = sample->metric == PROFILE_METRIC_CALLS
-                      ? 0
-                      : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
-    else if (strcmp(metric_of(selection)->name, "samples") == 0 && !profile->totals.stops)
-        quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
-                  (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
-    double scale =
-        likeness_counts_periods(profile, selection->metric) ? (double)profile->origin.period_ns : 1;
-    scale /= profile->merging.runs;
-    return (struct amount){weight * scale, weight * quantum * scale * scale};
-}
-
-static void add_amount(struct amount *sum, struct amount part)
-{
-    sum->cost += part.cost;
-    sum->variance += part.variance;
-}
-
 /* Adds the stacks of a run to the common tree. */
 static void graft(struct difference *difference, struct likeness *likeness,
                   const struct selection *selection, struct run_costs *costs)
@@ -96,19 +68,25 @@ static void graft(struct difference *difference, struct likeness *likeness,
     }
     while (costs->own.count < common->nodes.count)
         vector_push(&costs->own, (struct amount){0});
-    VECTOR_EACH(sample, &profile->samples) {
-        if (!selection_keeps(selection, sample))
+    struct amount_clock clock = amount_clock_of(selection);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!selection_keeps(selection, &profile->samples.items[i]))
             continue;
-        struct amount amount = amount_of(selection, sample);
-        add_amount(&costs->own.items[places[leaves[sample - profile->samples.items]]], amount);
-        add_amount(&costs->whole, amount);
+        struct amount amount = amount_of(&clock, &profile->samples.items[i]);
+        amount_add(&costs->own.items[places[leaves[i]]], &amount);
+        amount_add(&costs->whole, &amount);
+        leaves[i] = common->nodes.items[places[leaves[i]]].label;
     }
+    costs->regularities = amount_regularities(&clock, leaves, difference->labels.all.count);
 }
 
-static void series_add(struct series *series, struct amount amount, double scale, size_t ordinal)
+static void series_add(struct series *series, const struct amount *amount,
+                       const struct amount *whole, double scale, size_t ordinal)
 {
-    add_amount(&series->sum, amount);
-    double share = amount.cost / scale, step = share - series->mean_share;
+    series->cost += amount->cost;
+    series->variance += amount->variance;
+    series->exposure += amount->cost * amount_exposure(amount, whole);
+    double share = amount->cost / scale, step = share - series->mean_share;
     series->mean_share += step / (double)ordinal;
     series->share_squares += step * (share - series->mean_share);
 }
@@ -119,9 +97,10 @@ static struct estimate series_estimate(const struct series *series, size_t run_c
 {
     double runs = (double)run_count;
     return (struct estimate){
-        .mean = series->sum.cost / runs,
-        .quantum = series->sum.cost > 0 ? series->sum.variance / series->sum.cost / runs : usual,
+        .mean = series->cost / runs,
+        .quantum = series->cost > 0 ? series->variance / series->cost / runs : usual,
         .spread = runs > 1 ? series->share_squares / (runs - 1) / runs * scale * scale : 0,
+        .exposure = series->cost > 0 ? series->exposure / series->cost : 0,
     };
 }
 
@@ -136,14 +115,16 @@ static struct amount *lay_out(const struct difference *difference, const struct 
     for (size_t i = tree->nodes.count - 1; i != TREE_ROOT; i--) {
         const struct tree_node *node = &tree->nodes.items[i];
         stacks[i][0] = i < costs->own.count ? costs->own.items[i] : (struct amount){0};
-        add_amount(&stacks[i][1], stacks[i][0]);
+        amount_add(&stacks[i][1], &stacks[i][0]);
         if (node->parent != TREE_ROOT)
-            add_amount(&stacks[node->parent][1], stacks[i][1]);
+            amount_add(&stacks[node->parent][1], &stacks[i][1]);
         if (!label_is_function(tree_label(tree, i)))
             continue;
-        add_amount(&functions[node->label][0], stacks[i][0]);
+        struct amount own = stacks[i][0];
+        own.variance *= own.cost > 0 ? costs->regularities[node->label] : 1;
+        amount_add(&functions[node->label][0], &own);
         if (outer_calls[i] == TREE_ROOT)
-            add_amount(&functions[node->label][1], stacks[i][1]);
+            amount_add(&functions[node->label][1], &stacks[i][1]);
     }
     return *functions;
 }
@@ -159,10 +140,11 @@ static void estimate_side(const struct builder *builder, enum side side)
         const struct run_costs *costs = &builder->costs[run];
         if (builder->runs[run].side != side)
             continue;
-        series_add(&whole, costs->whole, 1, ++runs);
+        series_add(&whole, &costs->whole, &costs->whole, 1, ++runs);
         AUTO_FREE struct amount *amounts = lay_out(difference, costs, outer_calls);
         for (size_t i = 0; i < count; i++)
-            series_add(&series[i], amounts[i], builder->drifts ? costs->whole.cost : 1, runs);
+            series_add(&series[i], &amounts[i], &costs->whole,
+                       builder->drifts ? costs->whole.cost : 1, runs);
     }
     difference->noise.runs[side] = runs;
     const struct estimate *all = &difference->whole.sides[side];
@@ -178,6 +160,13 @@ static void judge(struct difference *difference)
 {
     const size_t stride = sizeof(struct difference_row);
     size_t label_count = difference->labels.all.count, node_count = difference->tree.nodes.count;
+    for (size_t i = 0; i < label_count + node_count; i++) {
+        const struct label *label = i < label_count
+                                        ? &difference->labels.all.items[i]
+                                        : tree_label(&difference->tree, i - label_count);
+        struct difference_row *row = &difference->functions[i];
+        row->own.is_kernel = row->total.is_kernel = label->kind == LABEL_KERNEL;
+    }
     struct family functions = {&difference->functions->own, label_count, stride};
     noise_measure(&difference->noise, &difference->whole, &functions);
     noise_judge(&difference->noise, &functions,
@@ -240,8 +229,10 @@ struct error *difference_init(struct difference *difference, const struct differ
     difference->stacks = difference->functions + label_count;
     for (enum side side = 0; side < SIDES; side++)
         estimate_side(&builder, side);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         vector_deinit(&builder.costs[i].own);
+        free(builder.costs[i].regularities);
+    }
     free(builder.costs);
     judge(difference);
     weigh_tree(difference);

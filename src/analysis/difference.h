@@ -30,7 +30,7 @@ struct difference {
 };
 
 /* Each side must have a run. `drift` is how far the machine's speed usually differs between two
- * runs, such as 0.15. Fails if the runs cannot be compared. Initializes the difference also then,
+ * runs, such as 0.2. Fails if the runs cannot be compared. Initializes the difference also then,
  * and it must not move afterwards. */
 MUST_CHECK struct error *difference_init(struct difference *difference,
                                          const struct difference_run *runs, size_t count,

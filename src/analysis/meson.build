@@ -2,6 +2,7 @@ analysis = declare_dependency(
   dependencies: [binary, cc.find_library('m'), profile],
   link_with: static_library(
     'analysis',
+    'amount.c',
     'annotation.c',
     'annotation_code.c',
     'annotation_sources.c',

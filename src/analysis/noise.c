@@ -11,12 +11,21 @@
 #define FALSE_ANY   (FALSE_WHOLE + FALSE_OWN + FALSE_TOTAL)
 #define WHOLE_LIMIT 2.807 /* standard deviations, for FALSE_WHOLE */
 
-#define OUTLIER        2.5 /* standard deviations: such a function does not set the drift */
-#define MIN_UNEVENNESS 0.025
-#define MAX_UNEVENNESS 0.25
+#define OUTLIER        2.5  /* standard deviations: such a function does not set the drift */
 #define ENOUGH_SAMPLES 30.0 /* on both sides together, for a logarithm to be near normal */
 #define PRIOR_FREEDOM  2.0  /* the expected drift counts as much as this many more runs */
-enum { MAX_WITNESSES = 200 };
+#define LEAST_NOISE    0.01 /* of any cost that is not exact */
+
+/* In multiples of the expected drift. */
+#define MIN_UNSTEADINESS 0.25
+#define MAX_UNSTEADINESS 2.5
+#define KERNEL_NOISE     3.0  /* interrupts and page faults depend on all else that runs */
+#define JOLT             0.01 /* of the whole */
+
+/* What two runs show of the unsteadiness is little, and so is multiplied by this. */
+#define CAUTION 3.0
+
+enum { MAX_WITNESSES = 200, MAX_SCATTERED = 20 };
 
 /* A cost as evidence of drift. */
 struct witness {
@@ -98,9 +107,20 @@ static void call_witnesses(struct witnesses *witnesses, const struct family *fam
     witnesses->all.count = MIN(witnesses->all.count, MAX_WITNESSES);
 }
 
+/* What the machine adds to the variance of a log ratio, apart from the drift. */
+static double machine_variance(const struct noise *noise, const struct contrast *contrast)
+{
+    if (!contrast)
+        return square(LEAST_NOISE) * averaging(noise);
+    double exposure = fmax(contrast->sides[SIDE_OLD].exposure, contrast->sides[SIDE_NEW].exposure);
+    double kernel = contrast->is_kernel ? KERNEL_NOISE * noise->expected_drift : 0;
+    return (square(LEAST_NOISE) + square(noise->unsteadiness) * exposure + square(kernel)) *
+           averaging(noise);
+}
+
 static double weight_of(const struct noise *noise, const struct witness *witness)
 {
-    return 1 / (witness->variance + square(noise->unevenness) * averaging(noise));
+    return 1 / (witness->variance + machine_variance(noise, witness->contrast));
 }
 
 /* How many standard deviations a member of the pool lies from all the others. */
@@ -137,42 +157,34 @@ static struct pool pool_witnesses(const struct noise *noise, struct witnesses *w
     }
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-/* Whether the witnesses scatter no more than the unevenness allows. The furthest few do not count:
- * they may be real changes. */
+/* Whether the witnesses scatter no more than the unsteadiness allows. Between the sides, the
+ * furthest does not count, since it may be a real change; among a side's runs there are none. */
 static bool explains_scatter(const struct noise *noise, const struct witnesses *witnesses)
 {
-    AUTO_VECTOR(double) squares = {0};
+    double between = 0, furthest = 0, within = 0, count = 0;
     VECTOR_EACH(witness, &witnesses->all) {
-        double variance = 1 / weight_of(noise, witness);
-        vector_push(&squares, square(witness->log_ratio - noise->log_drift) / variance);
+        if (!witness->contrast)
+            continue;
+        double score = square(witness->log_ratio - noise->log_drift) * weight_of(noise, witness);
+        between += score;
+        furthest = fmax(furthest, score);
+        within += seen_variance(witness->contrast) * weight_of(noise, witness);
+        count++;
     }
-    vector_sort(&squares, compare_numbers);
-    size_t kept = squares.count - MIN(squares.count, 1 + squares.count / 10);
-    double sum = 0;
-    for (size_t i = 0; i < kept; i++)
-        sum += squares.items[i];
-    return sum <= (double)kept;
+    return freedom(noise) > 1 ? within <= count : between - furthest <= fdim(count, 1);
 }
 
-/* The same for the scatter among the runs of each side, which holds no real changes. */
-static bool explains_spread(const struct noise *noise, const struct witnesses *witnesses)
+static void measure_unsteadiness(struct noise *noise, struct witnesses heaviest)
 {
-    double sum = 0;
-    VECTOR_EACH(witness, &witnesses->all)
-        sum += witness->contrast ? seen_variance(witness->contrast) * weight_of(noise, witness) : 0;
-    return sum <= (double)witnesses->all.count;
-}
-
-static void raise_unevenness(struct noise *noise, const struct witnesses *witnesses)
-{
-    while (noise->unevenness > 0 && noise->unevenness < MAX_UNEVENNESS &&
-           !(explains_spread(noise, witnesses) && explains_scatter(noise, witnesses)))
-        noise->unevenness *= 1.1;
+    double least = MIN_UNSTEADINESS * noise->expected_drift;
+    double most = MAX_UNSTEADINESS * noise->expected_drift;
+    double caution = 1 + (CAUTION - 1) / sqrt(1 + freedom(noise));
+    heaviest.all.count = MIN(heaviest.all.count, MAX_SCATTERED);
+    noise->unsteadiness = least / caution;
+    while (noise->unsteadiness < most && !explains_scatter(noise, &heaviest))
+        noise->unsteadiness *= 1.1;
+    /* A machine that drifts between runs does so within them too. */
+    noise->unsteadiness = fmin(caution * fmax(noise->unsteadiness, fabs(noise->log_drift)), most);
 }
 
 /* Takes the drift from the witnesses, unless it is more than a machine drifts. */
@@ -229,8 +241,11 @@ static double score_of(const struct noise *noise, const struct contrast *contras
         double n = freedom(noise);
         return isinf(seen) ? seen : n * log1p(seen / n) * square((8 * n + 1) / (8 * n + 3));
     }
-    double machine = square(noise->unevenness) * averaging(noise) + drift_variance;
-    return fmin(seen, 1 / (1 / count_score(old, new) + machine / square(log(new.mean / old.mean))));
+    /* Each source of noise adds its variance, over the square of the change. */
+    double machine = machine_variance(noise, contrast) + drift_variance;
+    double doubt = 1 / count_score(old, new) + machine / square(log(new.mean / old.mean)) +
+                   square(noise->jolt / (new.mean - old.mean));
+    return fmin(seen, 1 / doubt);
 }
 
 /* `allowance` is the contrast's part of the chance of a false finding. */
@@ -253,17 +268,18 @@ void noise_measure(struct noise *noise, struct contrast *whole, const struct fam
         variance = (PRIOR_FREEDOM * variance + freedom(noise) * seen_variance(whole)) /
                    (PRIOR_FREEDOM + freedom(noise));
     noise->drift_limit = WHOLE_LIMIT * sqrt(variance);
-    noise->unevenness = is_exact(whole) ? 0 : MIN_UNEVENNESS;
+    noise->jolt =
+        JOLT * noise->expected_drift * whole->sides[SIDE_OLD].mean * sqrt(averaging(noise));
     judge(noise, whole, 0, variance, FALSE_WHOLE);
-
+    if (variance == 0)
+        return;
     AUTO_FREE struct witnesses witnesses = {0};
     call_witnesses(&witnesses, functions);
     add_light_costs(&witnesses, whole);
-    if (variance > 0)
-        measure_drift(noise, &witnesses);
-    raise_unevenness(noise, &witnesses);
-    if (variance > 0)
-        measure_drift(noise, &witnesses);
+    noise->unsteadiness = MIN_UNSTEADINESS * noise->expected_drift;
+    measure_drift(noise, &witnesses);
+    measure_unsteadiness(noise, witnesses);
+    measure_drift(noise, &witnesses);
 }
 
 static double size_of(const struct contrast *contrast)
@@ -293,14 +309,6 @@ static void judge_family(const struct noise *noise, const struct family *family,
 
 void noise_judge(const struct noise *noise, const struct family *own, const struct family *total)
 {
-    /* A phase of the program feels the drift of its own moment in full, and the functions that it
-     * shares with other phases feel only the average. */
-    const struct family *families[] = {own, total};
-    struct noise local = *noise;
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        AUTO_FREE struct witnesses witnesses = {0};
-        call_witnesses(&witnesses, families[i]);
-        raise_unevenness(&local, &witnesses);
-        judge_family(&local, families[i], i ? FALSE_TOTAL : FALSE_OWN);
-    }
+    judge_family(noise, own, FALSE_OWN);
+    judge_family(noise, total, FALSE_TOTAL);
 }

@@ -12,6 +12,9 @@ struct estimate {
     double mean;    /* of a run */
     double quantum; /* the mean's variance from sampling, divided by the mean; 0 if it is exact */
     double spread;  /* the mean's variance, as seen among the runs with their drift taken out */
+    /* The sum of squares by which its parts in each period of a run differ from the whole run's: 0
+     * if it is spread like the rest, near 1 if it arises in one moment. */
+    double exposure;
 };
 
 enum change { CHANGE_NONE, CHANGE_MORE, CHANGE_LESS };
@@ -19,6 +22,7 @@ enum change { CHANGE_NONE, CHANGE_MORE, CHANGE_LESS };
 /* One cost, on both sides. */
 struct contrast {
     struct estimate sides[SIDES];
+    bool is_kernel;
     /* The rest is found here. */
     double ratio; /* of new to old, with the drift taken out; infinite if there was no old */
     double p;     /* corrected for the number of comparisons */
@@ -37,8 +41,9 @@ struct noise {
     double expected_drift; /* between two runs: the standard deviation of the log of their ratio */
     /* The rest is found here. Logarithms of ratios are natural ones. */
     double log_drift, drift_variance;
-    double drift_limit; /* the log of the largest ratio that drift is taken to explain */
-    double unevenness;  /* how far drift differs between functions: a deviation, as above */
+    double drift_limit;  /* the log of the largest ratio that drift is taken to explain */
+    double unsteadiness; /* how far the speed wanders within a run: a deviation, as above */
+    double jolt;         /* the deviation of what chance events add to any cost */
 };
 
 /* Judges the whole program, and measures the drift from the own costs of functions. */

@@ -131,7 +131,7 @@ int command_diff(int argc, char **argv)
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {"svg", KEY_SVG, "OUT", 0, "Write a differential flame graph too"},
         {"drift", KEY_DRIFT, "PERCENT", 0,
-         "How far the machine's speed usually differs between two runs (default: 15)"},
+         "How far the machine's speed usually differs between two runs (default: 20)"},
         {.doc = "As a gate:", .group = 20},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
          "Exit with 1 if a cost grew by more than noise, and by more than this"},
@@ -147,7 +147,7 @@ int command_diff(int argc, char **argv)
         input_parsers};
     struct options options = {
         .diff = {.max_rows = 25, .threshold_percent = -1, .min_percent = 1},
-        .drift_percent = 15,
+        .drift_percent = 20,
     };
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
     bool fails = false;

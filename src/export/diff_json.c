@@ -42,7 +42,7 @@ static void put_noise(json_t *item, const struct noise *noise)
 {
     json_put(item, "drift", json_real(exp(noise->log_drift)));
     json_put(item, "drift_limit", json_real(exp(noise->drift_limit)));
-    json_put(item, "unevenness", json_real(noise->unevenness));
+    json_put(item, "unsteadiness", json_real(noise->unsteadiness));
 }
 
 void diff_write_json(FILE *stream, const struct diff *diff)
