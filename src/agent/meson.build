@@ -62,6 +62,7 @@ shared_library(
   'sampler/capture.c',
   'sampler/code.c',
   'sampler/confinement.c',
+  'sampler/nesting.c',
   'sampler/post.c',
   'sampler/process.c',
   'sampler/real.c',

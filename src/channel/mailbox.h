@@ -18,7 +18,7 @@ enum {
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
-    MAILBOX_RANGES = 2,
+    MAILBOX_RANGES = 3, /* a handler's stack, a coroutine's, and the thread's own */
     MAILBOX_LARGEST_COPY = 96 << 20,
 };
 
@@ -28,6 +28,7 @@ enum { MAILBOX_TIMER_CLOCK = -3 };
 enum mail_kind {
     MAIL_CAPTURE,   /* the bytes of its ranges follow */
     MAIL_MAPPING,   /* a path follows */
+    MAIL_STUB,      /* a mapping of the code that handlers return to; its bytes follow */
     MAIL_UNMAPPING, /* it has a mapping's start and end */
     MAIL_EXEC,      /* the agent has started in a program */
     MAIL_FORK,      /* a new thread or process */
@@ -39,12 +40,12 @@ enum mail_kind {
 
 struct mail_range {
     uint64_t start, size;
+    uint32_t is_limited; /* it ends where it does only because of a limit */
 };
 
 struct mail_capture {
     uint64_t weight;
-    uint32_t metric;     /* MAIL_METRIC_SAMPLES, whose weight is in periods */
-    uint32_t is_limited; /* the first range ends where it does only because of a limit */
+    uint32_t metric;                          /* MAIL_METRIC_SAMPLES, whose weight is in periods */
     struct mail_range ranges[MAILBOX_RANGES]; /* the first is at the stack pointer */
     struct registers registers;
 };

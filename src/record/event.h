@@ -29,8 +29,9 @@ struct capture {
 /* Memory that was mapped, or protected, as executable. */
 struct mapping {
     uint64_t start, end, file_offset;
-    uint64_t inode;   /* 0 if there is no file */
-    const char *path; /* or a label, such as "[vdso]" */
+    uint64_t inode;       /* 0 if there is no file */
+    const char *path;     /* or a label, such as "[vdso]" */
+    const uint8_t *bytes; /* all of it, if it is a stub that no file holds; or NULL */
 };
 
 enum event_kind {

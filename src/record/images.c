@@ -128,6 +128,16 @@ static uint32_t image_of_vdso(struct images *images, const struct mapping *mappi
     return number ? number : IMAGE_UNKNOWN;
 }
 
+/* A stub too is the same in every process. */
+static uint32_t image_of_stub(struct images *images, const struct mapping *mapping)
+{
+    uint32_t number = find(images, hash_text(mapping->path));
+    struct elf_file *file = number ? NULL : mapped_file_wrap(mapping);
+    if (file)
+        number = remember(images, hash_text(mapping->path), add_file(images, file));
+    return number ? number : IMAGE_UNKNOWN;
+}
+
 /* Segments may share a page of the file, so the executable one is the one to go by. */
 static uint64_t link_address_of(const struct elf_file *file, const struct mapping *mapping)
 {
@@ -144,6 +154,9 @@ struct code_region images_map(struct images *images, const struct event *notice)
 {
     const struct mapping *mapping = &notice->mapping;
     struct code_region region = {mapping->start, mapping->end, .image = IMAGE_NONE};
+    if (mapping->bytes)
+        return (struct code_region){mapping->start, mapping->end, mapping->start,
+                                    image_of_stub(images, mapping)};
     if (strcmp(mapping->path, "[vdso]") == 0)
         region.image = image_of_vdso(images, mapping);
     else if (mapping->inode)

@@ -31,6 +31,9 @@ static void copy_chain(struct mail_reader *reader, uint32_t number)
 
 static bool makes_sense(const struct mail *mail, size_t body_size)
 {
+    if (mail->kind == MAIL_STUB)
+        return mail->mapping.start < mail->mapping.end &&
+               mail->mapping.end - mail->mapping.start == body_size;
     if (mail->kind == MAIL_MAPPING || mail->kind == MAIL_UNMAPPING)
         return mail->mapping.start < mail->mapping.end;
     for (size_t i = 0; mail->kind == MAIL_CAPTURE && i < MAILBOX_RANGES; i++) {

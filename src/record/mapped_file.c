@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "arch/host.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "record/proc.h"
@@ -87,5 +88,31 @@ struct elf_file *mapped_file_salvage(pid_t tid, const struct mapping *mapping)
     AUTO_FREE char *path = mapped_file_path(mapping);
     struct elf_file *file = NULL;
     error_free(elf_file_from_memory(bytes.bytes, bytes.size, path, &file));
+    return file;
+}
+
+struct elf_file *mapped_file_wrap(const struct mapping *mapping)
+{
+    size_t size = mapping->end - mapping->start;
+    struct {
+        Elf64_Ehdr file;
+        Elf64_Phdr code;
+    } headers = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+          host_arch->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT},
+         ET_DYN,
+         host_arch->elf_machine,
+         EV_CURRENT,
+         .e_phoff = sizeof headers.file,
+         .e_ehsize = sizeof headers.file,
+         .e_phentsize = sizeof headers.code,
+         .e_phnum = 1},
+        {PT_LOAD, PF_R | PF_X, sizeof headers, .p_filesz = size, .p_memsz = size},
+    };
+    AUTO(buffer_deinit) struct buffer bytes = {0};
+    buffer_bytes(&bytes, &headers, sizeof headers);
+    buffer_bytes(&bytes, mapping->bytes, size);
+    struct elf_file *file = NULL;
+    error_free(elf_file_from_memory(bytes.bytes, bytes.size, mapping->path, &file));
     return file;
 }

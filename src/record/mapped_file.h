@@ -13,3 +13,6 @@ int mapped_file_open(pid_t tid, const struct mapping *mapping, uint64_t time_ns)
 /* The last resort: rebuilds the file's loaded parts from the process's memory. That has its unwind
  * tables, but no section headers. NULL if the process is gone or the file is not ELF. */
 struct elf_file *mapped_file_salvage(pid_t tid, const struct mapping *mapping);
+
+/* Makes up a file for a mapping that comes with its bytes. They are at link-time address 0. */
+struct elf_file *mapped_file_wrap(const struct mapping *mapping);

@@ -45,7 +45,7 @@ void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, 
     AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
     AUTO_FREE char *line = NULL;
     for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-        struct mapping mapping;
+        struct mapping mapping = {0};
         char permissions[5];
         int path_at = 0;
         line[strcspn(line, "\n")] = '\0';

@@ -71,7 +71,7 @@ static bool move_to_range(struct memory *memory, uint64_t address, size_t size)
 static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, uint64_t missed)
 {
     uint64_t needed = missed - range->start;
-    if (needed >= range->size && needed < MAILBOX_LARGEST_COPY)
+    if (range->is_limited && needed >= range->size && needed < MAILBOX_LARGEST_COPY)
         mailbox->unbounded_copy = MAX(mailbox->unbounded_copy,
                                       MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
 }
@@ -91,14 +91,15 @@ static void take_capture(struct signal_sampler *sampler, const struct letter *le
         .registers = capture->registers,
         .stack = {capture->ranges[0].start, capture->ranges[0].size, letter->body,
                   capture->ranges[1].size ? move_to_range : NULL, (void *)letter},
-        .is_limited = capture->is_limited,
         .weight = capture->weight,
     };
+    for (size_t i = 0; i < MAILBOX_RANGES; i++)
+        event.capture.is_limited |= capture->ranges[i].is_limited != 0;
     emit(sampler, &event);
     sampler->captures++;
     sampler->periods += capture->weight;
-    if (capture->is_limited)
-        adapt_copy(sampler->reader.mailbox, &capture->ranges[0], event.capture.stack.missed);
+    for (size_t i = 0; i < MAILBOX_RANGES; i++)
+        adapt_copy(sampler->reader.mailbox, &capture->ranges[i], event.capture.stack.missed);
 }
 
 /* The loader knows a library by a link to it, where the kernel would name the file. */
@@ -114,6 +115,15 @@ static void take_mapping(struct signal_sampler *sampler, const struct letter *le
         letter->mail, letter->mail->kind == MAIL_MAPPING ? EVENT_MAPPING : EVENT_UNMAPPING);
     event.mapping =
         (struct mapping){mapping->start, mapping->end, mapping->file_offset, mapping->inode, path};
+    emit(sampler, &event);
+}
+
+static void take_stub(struct signal_sampler *sampler, const struct letter *letter)
+{
+    const struct mail_mapping *mapping = &letter->mail->mapping;
+    struct event event = event_for(letter->mail, EVENT_MAPPING);
+    event.mapping = (struct mapping){mapping->start, mapping->end, .path = "[sigreturn]",
+                                     .bytes = letter->body};
     emit(sampler, &event);
 }
 
@@ -167,6 +177,7 @@ static void take_mail(struct signal_sampler *sampler)
         [MAIL_UNMAPPING] = take_mapping, [MAIL_EXEC] = take_exec,
         [MAIL_FORK] = take_fork,         [MAIL_EXIT] = take_exit,
         [MAIL_PROGRAM] = take_program,   [MAIL_NOTE] = take_note,
+        [MAIL_STUB] = take_stub,
     };
     mail_reader_collect(&sampler->reader);
     for (struct letter letter; mail_reader_next(&sampler->reader, &letter);) {

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "agent/sampler/nesting.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "arch/host.h"
@@ -66,27 +67,27 @@ static bool append(struct draft *draft, struct mail_range *range, uint64_t size,
 static bool append_own_stack(struct draft *draft, struct mail_range *range, uint64_t from)
 {
     range->start = from & -(uint64_t)ARCH_WORD_SIZE;
-    return append(draft, range, MIN(this_thread.stack_top - range->start, MAILBOX_LARGEST_COPY),
-                  read_after_probing, NULL);
+    uint64_t size = this_thread.stack_top - range->start;
+    range->is_limited = size > MAILBOX_LARGEST_COPY;
+    return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY), read_after_probing, NULL);
 }
 
-/* Nothing says where the stack of a coroutine or of a signal handler ends. If its frames lead on
- * to the thread's own stack, they hold a pointer to the place. */
-static bool append_other_stack(struct draft *draft, struct mail_capture *capture, uint64_t sp)
+/* Nothing says where the stack of a coroutine ends. If its frames lead on to the thread's own
+ * stack, they hold a pointer to the place. Takes two ranges. */
+static bool append_other_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
-    struct mail_range *range = &capture->ranges[0];
     uint64_t limit = process.mailbox->unbounded_copy;
-    uint64_t lowest =
-        lowest_on_own_stack(capture->registers.value, ARCH_WALKED_REGISTERS, UINT64_MAX);
+    uint64_t lowest = lowest_on_own_stack(draft->mail->capture.registers.value,
+                                          ARCH_WALKED_REGISTERS, UINT64_MAX);
     range->start = sp & -(uint64_t)ARCH_WORD_SIZE;
     if (!append(draft, range, limit, read_through_kernel, &lowest))
         return false;
-    capture->is_limited = range->size == limit;
+    range->is_limited = range->size == limit;
     if (lowest == UINT64_MAX)
         return true;
     if (own_memory_is_readable(lowest - BELOW_A_SAVED_POINTER))
         lowest -= BELOW_A_SAVED_POINTER;
-    return append_own_stack(draft, &capture->ranges[1], lowest);
+    return append_own_stack(draft, range + 1, lowest);
 }
 
 /* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
@@ -104,14 +105,28 @@ static bool reaches_top(uint64_t sp)
     return is_on_own_stack(sp);
 }
 
-static bool append_stack(struct draft *draft, struct mail_capture *capture, const stack_t *other)
+static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
+    return (reaches_top(sp) ? append_own_stack : append_other_stack)(draft, range, sp);
+}
+
+static bool append_stacks(struct draft *draft, const ucontext_t *context)
+{
+    struct mail_capture *capture = &draft->mail->capture;
+    struct mail_range *range = capture->ranges;
     uint64_t sp = capture->registers.value[host_arch->sp];
-    /* An alternate stack may be an array on the thread's own, above the frames that led to it. */
-    if (sp - (uintptr_t)other->ss_sp < other->ss_size || !reaches_top(sp))
-        return append_other_stack(draft, capture, sp);
-    capture->is_limited = this_thread.stack_top - sp > MAILBOX_LARGEST_COPY;
-    return append_own_stack(draft, &capture->ranges[0], sp);
+    const ucontext_t *interrupted = nesting_find_entry(context, sp);
+    if (!interrupted)
+        return append_stack(draft, range, sp);
+    /* The message has room for the registers, which this stack may lack. */
+    live_registers_from_context(interrupted, &capture->registers);
+    uint64_t outer_sp = capture->registers.value[host_arch->sp];
+    live_registers_from_context(context, &capture->registers);
+    range->start = sp & -(uint64_t)ARCH_WORD_SIZE;
+    uint64_t top = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
+    return append(draft, range, (top - range->start) & -(uint64_t)ARCH_WORD_SIZE,
+                  read_after_probing, NULL) &&
+           append_stack(draft, range + 1, outer_sp);
 }
 
 static void tell_new_name(struct mail *mail)
@@ -135,8 +150,8 @@ bool capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
     struct mail_capture *capture = &draft.mail->capture;
     capture->metric = metric;
     capture->weight = weight;
-    live_registers_from_context(context, &capture->registers);
-    if (!append_stack(&draft, capture, &context->uc_stack)) {
+    context = nesting_skip_unstarted(context, &capture->registers);
+    if (!append_stacks(&draft, context)) {
         post_discard(&draft);
         return false;
     }

@@ -9,7 +9,9 @@
 
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
+#include "agent/sampler/timer.h"
 #include "base/hash.h"
+#include "lib/own_memory.h"
 
 enum { MOST_OBJECTS = 1 << 14, RECENT_RANGES = 256 };
 
@@ -157,11 +159,30 @@ static int tell_if_started(struct dl_phdr_info *info, size_t size, void *unused)
     return 0;
 }
 
+/* An emulator with no vDSO keeps it in a page of its own, beside the stub for older handlers. */
+static void tell_return_stub(void)
+{
+    enum { BEFORE = 8, SIZE = BEFORE + ARCH_CODE_CONTEXT };
+    const uint8_t *stub = timer_return_stub();
+    struct dl_find_object found;
+    struct draft draft;
+    if (!stub || _dl_find_object((void *)stub, &found) == 0 || !post_begin(&draft, MAIL_STUB))
+        return;
+    uint64_t start = (uintptr_t)stub - BEFORE;
+    uint8_t *bytes = post_room(&draft, &(size_t){0});
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = own_memory_is_readable(start + i) ? *(const uint8_t *)(start + i) : 0;
+    draft.mail->mapping = (struct mail_mapping){start, start + SIZE};
+    post_advance(&draft, SIZE);
+    post_send(&draft);
+}
+
 /* The recorder expects the program and its loader first, as the kernel maps them. */
 void code_start(void)
 {
     dl_iterate_phdr(tell_if_started, NULL);
     code_update();
+    tell_return_stub();
 }
 
 static void tell_generated(void *address, size_t size)

@@ -15,7 +15,8 @@ enum {
 static struct kernel_action our_action;
 static void (*_Atomic other_handler)(int, siginfo_t *, void *);
 static uint64_t tick_ns;
-static size_t frame_size;
+static volatile size_t frame_size;
+static const uint8_t *volatile return_stub;
 
 static struct thread_times read_times(void)
 {
@@ -122,6 +123,7 @@ static void measure_frame(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info, (void)context;
     frame_size -= (uintptr_t)__builtin_frame_address(0);
+    return_stub = __builtin_return_address(0);
 }
 
 /* AT_MINSIGSTKSZ counts registers that few programs may use, and can be three times as much. */
@@ -145,6 +147,11 @@ void timer_prepare(void)
 size_t timer_signal_frame_size(void)
 {
     return frame_size;
+}
+
+const uint8_t *timer_return_stub(void)
+{
+    return return_stub;
 }
 
 void timer_start(void)

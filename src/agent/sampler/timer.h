@@ -28,6 +28,9 @@ void timer_prepare(void);
 /* How much stack the kernel takes to deliver a signal. */
 size_t timer_signal_frame_size(void);
 
+/* Where a signal handler returns to. */
+const uint8_t *timer_return_stub(void);
+
 /* Takes the signal back from a handler that has been installed since, which goes on getting what is
  * not the timer's. The C library installs one when it makes its first thread. */
 void timer_claim_signal(void);
