@@ -30,6 +30,8 @@ static const struct remedy {
      "Give the program more work: a thread is stopped only once its stack stays large."},
     {"large stack, in the kernel",
      "A thread cannot be stopped in the kernel; a smaller stack at its system calls would fit."},
+    {"large stack, no stops for this event",
+     "Stops serve clocks, cycles and faults, unless those are given a period."},
     {"binary not readable", "Record as a user who can read the binary."},
     {"large stack, past the copy",
      "Give the program more work: more of a coroutine's stack is copied once that proves needed."},
@@ -119,7 +121,7 @@ static void add_losses(struct caveats *caveats, const struct profile_totals *tot
                        const struct trust *trust)
 {
     static const char slower[] = "Record at a lower rate, with -F.";
-    uint64_t taken = trust->weight + totals->lost_samples;
+    uint64_t taken = trust->taken + totals->lost_samples;
     if (totals->lost_samples)
         add(caveats, "lost-samples", could_mislead(totals->lost_samples, taken),
             say(caveats, "Samples lost before they could be read: %s (%s).",
@@ -185,18 +187,55 @@ static void add_step(struct caveats *caveats, const struct profile *profile,
                                 binary_name(profile, binaries->all.items[i].subject));
 }
 
+static void add_multiplexing(struct caveats *caveats, const struct profile_metric *metric)
+{
+    static const char fewer[] = "Record fewer hardware events at once, and end other profilers.";
+    const struct profile_counting *counting = &metric->counting;
+    if (!profile_metric_is_multiplexed(metric))
+        return;
+    if (!counting->counted_ns)
+        add(caveats, "scaled", true, say(caveats, "%s never got a counter.", metric->name), fewer);
+    else
+        add(caveats, "scaled", counting->counted_ns < counting->wanted_ns / 4,
+            say(caveats, "%s had a counter for %s of the time; its figures are scaled by %.2f.",
+                metric->name, figure_percent(counting->counted_ns, counting->wanted_ns).text,
+                (double)counting->wanted_ns / counting->counted_ns),
+            fewer);
+}
+
+static void add_unsampled(struct caveats *caveats, const struct profile *profile,
+                          const struct trust *trust)
+{
+    const struct profile_metric *metric = &profile->metrics.items[trust->metric];
+    uint64_t count = metric->counting.count, missing = count - MIN(trust->weight, count);
+    if (could_mislead(missing, count))
+        add(caveats, "unseen-events", missing > count / 20,
+            say(caveats, "%s of the %s that the counter read is in no sample.",
+                figure_percent(missing, count).text, metric->name),
+            profile->totals.lost_samples ? "" : "Record at a higher rate, with -F.");
+    if (count && !profile->origin.sees_kernel)
+        add(caveats, "user-mode", false, "Events in the kernel were not sampled.", "");
+}
+
 static void add_sampling(struct caveats *caveats, const struct profile *profile,
                          const struct trust *trust)
 {
-    if (trust->weight < ENOUGH_SAMPLES)
+    const struct profile_metric *metric = &profile->metrics.items[trust->metric];
+    const char *none = metric->counting.wanted_ns
+                           ? say(caveats, "There are no samples of %s.", metric->name)
+                           : "There are no samples: only time on a CPU is sampled.";
+    bool has_every_event = trust->taken && trust->taken == metric->counting.count;
+    if (trust->taken < ENOUGH_SAMPLES && !has_every_event)
         add(caveats, "few-samples", true,
-            trust->weight ? "With so few samples, every share is rough."
-                          : "There are no samples: only time on a CPU is sampled.",
+            trust->weight ? "With so few samples, every share is rough." : none,
             "Give the program more work, or record at a higher rate, with -F.");
     VECTOR_EACH(ending, &trust->reasons.all)
         add_breaks(caveats, profile, trust, ending);
     add_losses(caveats, &profile->totals, trust);
     add_unseen(caveats, profile, &trust->unseen);
+    add_unsampled(caveats, profile, trust);
+    VECTOR_EACH(each, &profile->metrics)
+        add_multiplexing(caveats, each);
 }
 
 static void add_timing(struct caveats *caveats, const struct profile *profile,

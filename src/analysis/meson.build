@@ -13,6 +13,7 @@ analysis = declare_dependency(
     'disassembly.c',
     'figures.c',
     'flat.c',
+    'ipc.c',
     'labels.c',
     'likeness.c',
     'load.c',

@@ -77,7 +77,7 @@ static struct error *choose_metric(struct selection *selection, const char *name
     struct near_names near = {.wanted = name};
     VECTOR_EACH(metric, &selection->profile->metrics) {
         selection->metric = metric - selection->profile->metrics.items;
-        if (!name || strcmp(metric->name, name) == 0)
+        if (!name || strcasecmp(metric->name, name) == 0)
             return NULL;
         near_names_offer(&near, metric->name);
     }

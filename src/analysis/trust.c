@@ -59,7 +59,7 @@ static void count_samples(struct trust *trust, const struct profile *profile,
 {
     AUTO_FREE uint32_t *outermost = outermost_functions(profile);
     VECTOR_EACH(sample, &profile->samples) {
-        if (sample->metric != 0)
+        if (sample->metric != trust->metric)
             continue;
         trust->samples++;
         trust->weight += sample->weight;
@@ -110,9 +110,35 @@ static void count_trace(struct trust *trust, const struct profile *profile)
     trust->whole_weight = trust->weight - MIN(profile->tracing.unplaced_calls, trust->weight);
 }
 
-void trust_init(struct trust *trust, const struct profile *profile)
+static bool counts_periods(const struct profile_metric *metric)
 {
-    *trust = (struct trust){0};
+    return strcmp(metric->name, "samples") == 0;
+}
+
+static void count_periods(struct trust *trust, const struct profile *profile)
+{
+    const struct profile_metric *metrics = profile->metrics.items;
+    uint64_t period_ns = profile->origin.period_ns;
+    trust->taken = trust->samples;
+    if (counts_periods(&metrics[trust->metric]))
+        trust->taken = trust->weight;
+    else if (profile_metric_is_time(&metrics[trust->metric]) && period_ns)
+        trust->taken = trust->weight / period_ns;
+    /* A counter has a total of its own to be held against. */
+    if (metrics[trust->metric].counting.wanted_ns)
+        return;
+    VECTOR_EACH(metric, &profile->metrics) {
+        if (counts_periods(metric)) {
+            trust->unseen = trust_unseen_time(&profile->origin, &profile->totals,
+                                              profile_metric_total(profile, metric - metrics));
+            break;
+        }
+    }
+}
+
+void trust_init_for(struct trust *trust, const struct profile *profile, uint16_t metric)
+{
+    *trust = (struct trust){.metric = metric};
     if (profile->is_traced) {
         count_trace(trust, profile);
         return;
@@ -124,7 +150,7 @@ void trust_init(struct trust *trust, const struct profile *profile)
             weights[profile->nodes.items[i].parent] += weights[i];
     for (enum profile_step step = PROFILE_STEP_TABLE + 1; step < PROFILE_STEP_KINDS; step++)
         count_step(trust, profile, step, weights);
-    trust->unseen = trust_unseen_time(&profile->origin, &profile->totals, trust->weight);
+    count_periods(trust, profile);
 }
 
 void trust_deinit(struct trust *trust)

@@ -1,4 +1,4 @@
-/* How far a profile can be trusted. Weights are those of its default metric, before any filter. */
+/* How far a profile can be trusted. Weights are those of one metric, before any filter. */
 #pragma once
 
 #include "profile/profile.h"
@@ -27,7 +27,9 @@ struct trust_shares {
 };
 
 struct trust {
-    uint64_t samples;
+    uint16_t metric;
+    uint64_t samples; /* in the file */
+    uint64_t taken;   /* for which those stand: one that weighs several periods counts for each */
     uint64_t weight, whole_weight;
     uint64_t traced_ns; /* all the time in a trace. Of the rest, a trace has only the weights */
     struct unseen_time unseen;
@@ -40,7 +42,13 @@ struct trust {
 };
 
 /* The profile must come from profile_load. Lost samples, damage and notes are in the profile. */
-void trust_init(struct trust *trust, const struct profile *profile);
+void trust_init_for(struct trust *trust, const struct profile *profile, uint16_t metric);
+
+/* For the default metric. */
+static inline void trust_init(struct trust *trust, const struct profile *profile)
+{
+    trust_init_for(trust, profile, 0);
+}
 
 /* Accepts a zeroed struct. */
 void trust_deinit(struct trust *trust);

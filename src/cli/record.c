@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analysis/figures.h"
+#include "analysis/near_names.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
 #include "base/output.h"
@@ -17,6 +18,7 @@ enum { OPTION_HTML = 256, OPTION_NO_STOP, OPTION_SAMPLER };
 
 struct options {
     struct session_options session;
+    struct counters counters;
     const char *page_path;
 };
 
@@ -40,6 +42,36 @@ static enum session_sampler parse_sampler(const char *argument, const struct arg
     message_usage_error(state, "there is no sampler '%s'; use auto, perf or signal", argument);
 }
 
+static void offer_name(void *near, const char *name)
+{
+    near_names_offer(near, name);
+}
+
+static void parse_event(struct counters *counters, const char *name, const struct argp_state *state)
+{
+    struct error *error = counters_add(counters, name);
+    if (!error)
+        return;
+    struct near_names near = {.wanted = name};
+    if (error->code == ENOENT)
+        counter_each_name(offer_name, &near);
+    message_usage_error(state, "%s%s%s", error->message, near.count ? "; nearest: " : "",
+                        near_names_text(&near));
+}
+
+static void parse_events(struct counters *counters, const char *list,
+                         const struct argp_state *state)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        name += strspn(name, " \t\r\n");
+        if (*name)
+            parse_event(counters, name, state);
+    }
+    if (!counters->count)
+        message_usage_error(state, "-e takes the names of events; 'backstay doctor' lists some");
+}
+
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
@@ -49,6 +81,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case 'F':
         options->session.hertz = parse_hertz(argument, state);
+        return 0;
+    case 'e':
+        parse_events(&options->counters, argument, state);
+        options->session.counters = &options->counters;
         return 0;
     case OPTION_HTML:
         options->page_path = runner_parse_path(argument, state);
@@ -80,29 +116,42 @@ static void show_progress(const struct recorder_progress *progress)
 {
     message_status("backstay: %.0f s, %" PRIu64 " samples, %s whole, %" PRIu64
                    " lost, %zu thread%s",
-                   seconds(progress->totals.duration_ns), progress->weight,
-                   figure_percent(progress->whole_weight, progress->weight).text,
+                   seconds(progress->totals.duration_ns), progress->samples.count,
+                   figure_percent(progress->samples.whole_weight, progress->samples.weight).text,
                    progress->totals.lost_samples, progress->thread_count,
                    progress->thread_count == 1 ? "" : "s");
 }
 
-static void show_totals(const struct session_result *result)
+/* Only the metric `samples` says how much of the time was seen. */
+static char *unseen_text(const struct session_result *result, const struct counters *counters)
 {
     const struct recorder_progress *progress = &result->progress;
-    const struct profile_totals *totals = &progress->totals;
-    struct unseen_time unseen = trust_unseen_time(&result->origin, totals, progress->weight);
-    uint64_t unseen_ns = unseen.kernel_ns + unseen.other_ns;
-    if (!progress->weight && !totals->lost_samples) {
-        message("no samples: the program used only %.1f ms of CPU time",
-                seconds(totals->cpu_ns) * 1e3);
+    if (counters_find(counters, COUNTER_SAMPLES) < 0)
+        return xstrdup("");
+    struct unseen_time unseen =
+        trust_unseen_time(&result->origin, &progress->totals, progress->samples.periods);
+    return xformat(", %s of CPU time unseen%s",
+                   figure_percent(unseen.kernel_ns + unseen.other_ns, progress->totals.cpu_ns).text,
+                   unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
+}
+
+static void show_totals(const struct session_result *result, const struct counters *counters)
+{
+    const struct sample_tally *samples = &result->progress.samples;
+    const struct profile_totals *totals = &result->progress.totals;
+    if (!samples->count && !totals->lost_samples) {
+        if (counter_is_clock(&counters->all[0]))
+            message("no samples: the program used only %.1f ms of CPU time",
+                    seconds(totals->cpu_ns) * 1e3);
+        else
+            message("no samples: there were too few %s", counters->all[0].name);
         return;
     }
-    message("%" PRIu64 " samples in %.2f s: %s whole stacks, %" PRIu64
-            " lost, %s of CPU time unseen%s",
-            progress->weight, seconds(totals->duration_ns),
-            figure_percent(progress->whole_weight, progress->weight).text, totals->lost_samples,
-            figure_percent(unseen_ns, totals->cpu_ns).text,
-            unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
+    AUTO_FREE char *unseen = unseen_text(result, counters);
+    message("%" PRIu64 " samples in %.2f s: %s whole stacks, %" PRIu64 " lost%s", samples->count,
+            seconds(totals->duration_ns),
+            figure_percent(samples->whole_weight, samples->weight).text, totals->lost_samples,
+            unseen);
 }
 
 /* Better to learn it before the program runs than after. */
@@ -119,7 +168,7 @@ static struct error *record(const struct options *options, int *status)
     struct session_result result;
     struct error *error = session_run(&options->session, &result);
     if (!error) {
-        show_totals(&result);
+        show_totals(&result, options->session.counters);
         if (options->page_path)
             TRY(export_file(options->session.profile_path, "html", options->page_path));
         runner_show_next_step(options->session.profile_path, options->page_path);
@@ -136,6 +185,8 @@ int command_record(int argc, char **argv)
          "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
          "FILE.old"},
         {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
+        {"event", 'e', "EVENT,...", 0,
+         "Sample these instead of CPU time, such as page-faults or cycles,instructions"},
         {"html", OPTION_HTML, "PAGE", 0, "Also write a flame graph"},
         {"no-stop", OPTION_NO_STOP, 0, 0,
          "Never trace or stop a thread; stacks over 64 KB then stay broken"},
@@ -150,6 +201,7 @@ int command_record(int argc, char **argv)
     struct options options = {
         .session = {.profile_path = DEFAULT_PROFILE,
                     .hertz = DEFAULT_HERTZ,
+                    .counters = &counters_default,
                     .may_stop = true,
                     .observer = {show_progress, runner_observer}},
     };

@@ -1,5 +1,6 @@
 #include "export/json.h"
 
+#include "analysis/ipc.h"
 #include "base/text.h"
 
 void json_put(json_t *object, const char *key, json_t *value)
@@ -15,6 +16,11 @@ void json_push(json_t *array, json_t *value)
 void json_put_count(json_t *object, const char *key, uint64_t count)
 {
     json_put(object, key, json_integer(MIN(count, INT64_MAX)));
+}
+
+void json_put_ratio(json_t *object, const char *key, double ratio)
+{
+    json_put(object, key, ratio ? json_real(ratio) : json_null());
 }
 
 json_t *json_text(const char *text)
@@ -44,6 +50,19 @@ json_t *json_put_object(json_t *object, const char *key)
     return member;
 }
 
+static void push_counters(json_t *counters, const struct profile *profile)
+{
+    VECTOR_EACH(metric, &profile->metrics) {
+        if (!metric->counting.wanted_ns)
+            continue;
+        json_t *item = json_push_object(counters);
+        json_put(item, "metric", json_text(metric->name));
+        json_put_count(item, "count", metric->counting.count);
+        json_put_count(item, "counted_ns", metric->counting.counted_ns);
+        json_put(item, "is_scaled", json_boolean(profile_metric_is_multiplexed(metric)));
+    }
+}
+
 static void put_recording(json_t *recording, const struct profile *profile)
 {
     json_put(recording, "command", json_text(profile->origin.command));
@@ -59,6 +78,8 @@ static void put_recording(json_t *recording, const struct profile *profile)
     json_t *metrics = json_put_array(recording, "metrics");
     VECTOR_EACH(metric, &profile->metrics)
         json_push(metrics, json_text(metric->name));
+    push_counters(json_put_array(recording, "counters"), profile);
+    json_put_ratio(recording, "ipc", ipc_overall(profile));
 }
 
 static json_t *tracing_json(const struct profile_tracing *tracing)

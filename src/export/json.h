@@ -12,6 +12,9 @@ void json_push(json_t *array, json_t *value);
 
 void json_put_count(json_t *object, const char *key, uint64_t count);
 
+/* A ratio of 0 is unknown, and is written as null. */
+void json_put_ratio(json_t *object, const char *key, double ratio);
+
 /* Any bytes, made printable. */
 json_t *json_text(const char *text);
 

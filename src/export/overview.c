@@ -1,6 +1,7 @@
 #include "export/overview.h"
 
 #include "analysis/figures.h"
+#include "analysis/ipc.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -27,12 +28,16 @@ static void describe_tasks(FILE *text, const struct profile *profile)
 static void describe_recording(FILE *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
-    uint64_t weight = overview->trust.weight, period_ns = profile->origin.period_ns;
-    fprintf(text, "%s %s%s", figure_count(weight).text, profile->is_traced ? "call" : "sample",
-            plural(weight, "s"));
+    uint64_t count = profile->is_traced ? overview->trust.weight : overview->trust.taken;
+    uint64_t period_ns = profile->origin.period_ns;
+    bool is_plain = strcmp(overview->metric, "samples") == 0;
+    fprintf(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
+            plural(count, "s"));
+    if (!profile->is_traced && !is_plain)
+        fprintf(text, " of %s", overview->metric);
     if (*profile->tracing.hooks)
         fprintf(text, " counted by %s", profile->tracing.hooks);
-    if (period_ns && !profile->is_traced)
+    if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
         fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
     if (profile->totals.duration_ns)
         fprintf(text, ", %s of CPU in %s", figure_duration(profile->totals.cpu_ns).text,
@@ -40,6 +45,27 @@ static void describe_recording(FILE *text, const struct overview *overview)
     describe_tasks(text, profile);
     if (profile->merging.runs > 1)
         fprintf(text, ", merged from %s runs", figure_count(profile->merging.runs).text);
+}
+
+static void describe_totals(FILE *text, const struct overview *overview)
+{
+    enum { MOST_LISTED = 32 };
+    const struct profile *profile = overview->selection->profile;
+    size_t count = profile->metrics.count;
+    if (profile->is_traced || (count == 1 && strcmp(overview->metric, "samples") == 0))
+        return;
+    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
+        const struct profile_metric *metric = &profile->metrics.items[i];
+        bool is_time = profile_metric_is_time(metric);
+        fprintf(text, "%s%s %s%s", i ? ", " : "In all: ",
+                (is_time ? figure_duration : figure_count)(profile_metric_total(profile, i)).text,
+                is_time ? "of " : "", metric->name);
+    }
+    if (count > 1)
+        fputs(" (see --metric)", text);
+    double ipc = ipc_overall(profile);
+    if (ipc)
+        fprintf(text, "; %.2f instructions per cycle", ipc);
 }
 
 static void describe_wholeness(FILE *text, const struct overview *overview)
@@ -98,17 +124,18 @@ void overview_init(struct overview *overview, const struct selection *selection)
         .command = text_printable(profile->origin.command),
         .unit = text_printable(strcmp(metric->unit, "count") == 0 ? metric->name : metric->unit),
         .metric = text_printable(metric->name),
-        .is_time = strcmp(metric->unit, "nanoseconds") == 0,
+        .is_time = profile_metric_is_time(metric),
         .width = "",
     };
     if (profile->is_traced)
         overview->width = overview->is_time ? "A box is as wide as its time, with its callees"
                                             : "A box is as wide as its calls and all below them";
-    trust_init(&overview->trust, profile);
+    trust_init_for(&overview->trust, profile, selection->metric);
     caveats_init(&overview->caveats, profile, &overview->trust);
     VECTOR_EACH(sample, &profile->samples)
         overview->weight += selection_keeps(selection, sample) ? sample->weight : 0;
     overview->recording = text_of(describe_recording, overview);
+    overview->totals = text_of(describe_totals, overview);
     overview->wholeness = text_of(describe_wholeness, overview);
     overview->filtering = text_of(describe_filtering, overview);
 }
@@ -121,6 +148,7 @@ void overview_deinit(struct overview *overview)
     free(overview->unit);
     free(overview->metric);
     free(overview->recording);
+    free(overview->totals);
     free(overview->wholeness);
     free(overview->filtering);
 }

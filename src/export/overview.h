@@ -16,6 +16,7 @@ struct overview {
     bool is_time;      /* the unit is nanoseconds */
     const char *width; /* what that of a box in a flame graph means, if that needs saying */
     char *recording;   /* such as "2,931 samples at 999 Hz, 2.95 s of CPU in 3.01 s, 4 threads" */
+    char *totals;      /* of each metric of a recording; "" if it has only `samples` */
     char *wholeness;   /* such as "99.2% of the stacks are whole"; "" if there is nothing to say */
     char *filtering;   /* such as "Showing 12.0% of the samples: thread 'io'"; "" without filters */
 };

@@ -106,6 +106,7 @@ struct error *report_init(struct report *report, const struct export_source *sou
         TRY(find_callers(report, selection));
     if (options->view == REPORT_SITES)
         TRY(find_sites(report, selection));
+    ipc_init(&report->ipc, selection, &report->labels);
     flat_build(&report->flat, &report->top_down, options->order);
     return NULL;
 }
@@ -115,6 +116,7 @@ void report_deinit(struct report *report)
     vector_deinit(&report->called_sites);
     call_graph_deinit(&report->graph);
     sites_deinit(&report->sites);
+    ipc_deinit(&report->ipc);
     flat_deinit(&report->flat);
     tree_deinit(&report->callers);
     tree_deinit(&report->top_down);

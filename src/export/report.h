@@ -3,6 +3,7 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/flat.h"
+#include "analysis/ipc.h"
 #include "export/export.h"
 #include "export/overview.h"
 
@@ -38,6 +39,7 @@ struct report {
     struct tree top_down;
     struct tree callers; /* only for that view */
     struct flat flat;
+    struct ipc ipc;
     struct sites sites;                      /* of the trees' tallies */
     struct call_graph graph;                 /* only for the view of sites, */
     VECTOR(struct report_site) called_sites; /* as are these: the heaviest first */
@@ -49,6 +51,12 @@ MUST_CHECK struct error *report_init(struct report *report, const struct export_
                                      const struct report_options *options);
 
 void report_deinit(struct report *report);
+
+/* Instructions per cycle in a function's own code, or 0. */
+static inline double report_ipc(const struct report *report, const struct flat_row *function)
+{
+    return ipc_of(&report->ipc, function->label - report->labels.all.items);
+}
 
 /* One row of a tree, after the cut-offs. Rows are in depth-first order. */
 struct report_row {

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "export/columns.h"
-
 enum column {
     NO_COLUMN,
     OWN_SHARE,
@@ -14,13 +12,14 @@ enum column {
     OWN_TIME,
     TOTAL_TIME,
     TIME_PER_CALL,
+    IPC,
     COLUMN_KINDS
 };
 
 static enum column column_at(const struct report *report, enum report_view view, size_t place)
 {
     static const enum column sampled[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
-        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT},
+        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT, IPC},
         [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE},
         [REPORT_CALLERS] = {SHARE},
     };
@@ -28,7 +27,8 @@ static enum column column_at(const struct report *report, enum report_view view,
                                                           TIME_PER_CALL};
     const struct profile *profile = report->overview.selection->profile;
     if (!profile->is_traced)
-        return sampled[view][place];
+        return sampled[view][place] == IPC && !report->ipc.is_known ? NO_COLUMN
+                                                                    : sampled[view][place];
     bool is_unknown = (traced[place] > CALLS && !profile_is_timed(profile)) ||
                       (traced[place] == OWN_TIME && view == REPORT_SITES);
     return is_unknown ? NO_COLUMN : traced[place];
@@ -36,10 +36,10 @@ static enum column column_at(const struct report *report, enum report_view view,
 
 static struct figure unit_heading(const struct report *report)
 {
-    const char *unit = report->overview.unit;
+    const char *unit = report->overview.is_time ? "time" : report->overview.unit;
     struct figure heading;
-    snprintf(heading.text, sizeof heading.text, "%.*s",
-             (int)columns_size(unit, sizeof heading.text / 4 - 1), unit);
+    snprintf(heading.text, sizeof heading.text, "%s",
+             strlen(unit) < sizeof heading.text ? unit : "count");
     heading.text[0] = toupper((unsigned char)heading.text[0]);
     return heading;
 }
@@ -55,6 +55,7 @@ void report_figures_heading(struct table_row *row, const struct report *report,
         [OWN_TIME] = {"Own"},
         [TOTAL_TIME] = {"Total"},
         [TIME_PER_CALL] = {"Per call"},
+        [IPC] = {"IPC"},
     };
     for (size_t i = 0; i < TABLE_MAX_FIGURES; i++) {
         enum column column = column_at(report, view, i);
@@ -81,11 +82,13 @@ void report_figures(struct table_row *row, const struct report *report, enum rep
         enum column column = column_at(report, view, i);
         uint64_t value = values[column];
         /* Blank for nothing, which leaves the eye to the rows that matter. */
-        if (!value)
+        if (column == IPC && amounts->ipc)
+            snprintf(row->figures[i].text, sizeof row->figures[i].text, "%.2f", amounts->ipc);
+        else if (!value)
             row->figures[i] = (struct figure){""};
         else if (column <= SHARE)
             row->figures[i] = figure_percent(value, report->overview.weight);
-        else if (column <= CALLS)
+        else if (column == CALLS || (column == WEIGHT && !report->overview.is_time))
             row->figures[i] = figure_count(value);
         else
             row->figures[i] =

@@ -8,6 +8,7 @@
 struct report_amounts {
     uint64_t own, total; /* of the selected metric */
     struct tally tally;
+    double ipc; /* or 0 */
 };
 
 /* These fill in the row's figures, for a table of that view. */

@@ -35,6 +35,8 @@ static void push_functions(json_t *functions, const struct report *report)
         json_put_count(item, "own", row->own);
         json_put_count(item, "total", row->total);
         put_tally(item, report, &row->tally);
+        if (report->ipc.is_known)
+            json_put_ratio(item, "ipc", report_ipc(report, row));
     }
 }
 

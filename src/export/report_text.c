@@ -79,7 +79,8 @@ static void write_flat(const struct page *page)
         }
         struct table_row row = row_for(function->label, function->is_inlined, false);
         report_figures(&row, report, REPORT_FLAT,
-                       &(struct report_amounts){function->own, function->total, function->tally});
+                       &(struct report_amounts){function->own, function->total, function->tally,
+                                                report_ipc(report, function)});
         table_add(&table, row);
     }
     AUTO_FREE char *footnote = xformat(

@@ -34,5 +34,6 @@ enum record_type {
     RECORD_CALL,
     RECORD_SOURCE,
     RECORD_MERGING,
+    RECORD_COUNTING,
     RECORD_TYPES
 };

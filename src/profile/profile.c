@@ -30,6 +30,14 @@ void profile_deinit(struct profile *profile)
     map_deinit(&profile->function_numbers);
 }
 
+uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)
+{
+    uint64_t weight = 0;
+    VECTOR_EACH(sample, &profile->samples)
+        weight += sample->metric == metric ? sample->weight : 0;
+    return MAX(profile->metrics.items[metric].counting.count, weight);
+}
+
 static uint32_t function_number(struct profile *profile, const char *name, uint32_t binary)
 {
     uint32_t string = string_pool_number(&profile->strings, name);

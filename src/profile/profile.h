@@ -133,9 +133,18 @@ struct profile_thread {
     const char *process_name, *name;
 };
 
+/* What the counter behind a metric read, sampled or not. All 0 for a metric without one. */
+struct profile_counting {
+    uint64_t count;
+    uint64_t wanted_ns;  /* the CPU time of the recording */
+    uint64_t counted_ns; /* less than that, if it had to take turns with other counters */
+};
+
+/* profile_read has scaled the count, and the weights of the samples, up to the wanted time. */
 struct profile_metric {
     const char *name; /* as --metric takes it */
     const char *unit;
+    struct profile_counting counting;
 };
 
 /* In a trace, a sample is a count of calls or a sum of own time, and its time is 0. */
@@ -204,6 +213,21 @@ static inline uint64_t profile_longest_period_ns(const struct profile *profile)
 {
     return MAX(profile->origin.period_ns, profile->merging.longest_period_ns);
 }
+
+static inline bool profile_metric_is_time(const struct profile_metric *metric)
+{
+    return strcmp(metric->unit, "nanoseconds") == 0;
+}
+
+/* Whether its counter missed more of the time than two clocks could differ by. */
+static inline bool profile_metric_is_multiplexed(const struct profile_metric *metric)
+{
+    const struct profile_counting *counting = &metric->counting;
+    return counting->counted_ns < counting->wanted_ns - counting->wanted_ns / 100;
+}
+
+/* What its counter read, or else the weight of all its samples. */
+uint64_t profile_metric_total(const struct profile *profile, uint16_t metric);
 
 /* Gives a frame its next line, going inward. All lines of one frame must be added in a row. */
 void profile_add_line(struct profile *profile, uint32_t frame, const char *function,

@@ -54,7 +54,7 @@ static void read_origin(struct reader *reader, struct cursor *fields)
 
 static void read_metric(struct reader *reader, struct cursor *fields)
 {
-    struct profile_metric metric;
+    struct profile_metric metric = {0};
     metric.name = get_text(reader, fields);
     metric.unit = get_text(reader, fields);
     below(fields, reader->profile->metrics.count, UINT16_MAX);
@@ -191,6 +191,17 @@ static void read_merging(struct reader *reader, struct cursor *fields)
         (struct profile_merging){MAX((uint32_t)runs, 1), cursor_uleb(fields)};
 }
 
+static void read_counting(struct reader *reader, struct cursor *fields)
+{
+    uint64_t metric = get_index(fields, reader->profile->metrics.count);
+    struct profile_counting counting;
+    counting.count = cursor_uleb(fields);
+    counting.wanted_ns = cursor_uleb(fields);
+    counting.counted_ns = cursor_uleb(fields);
+    if (!fields->failed)
+        reader->profile->metrics.items[metric].counting = counting;
+}
+
 static void read_end(struct reader *reader, struct cursor *fields)
 {
     reader->profile->exit_status = cursor_sleb(fields);
@@ -263,7 +274,7 @@ static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor
     [RECORD_END] = read_end,         [RECORD_TRACING] = read_tracing,
     [RECORD_CONTEXT] = read_context, [RECORD_COUNT] = read_count,
     [RECORD_CALL] = read_call,       [RECORD_SOURCE] = read_source,
-    [RECORD_MERGING] = read_merging,
+    [RECORD_MERGING] = read_merging, [RECORD_COUNTING] = read_counting,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */
@@ -312,6 +323,24 @@ static void read_chunks(struct profile *profile, const struct buffer *contents, 
     vector_deinit(&reader.strings);
 }
 
+static uint64_t scaled(uint64_t count, const struct profile_metric *metric)
+{
+    const struct profile_counting *counting = &metric->counting;
+    if (!profile_metric_is_multiplexed(metric) || !counting->counted_ns)
+        return count;
+    unsigned __int128 product = (unsigned __int128)count * counting->wanted_ns;
+    return MIN((product + counting->counted_ns / 2) / counting->counted_ns, UINT64_MAX);
+}
+
+/* How much of the time a counter had is known only after its samples are written. */
+static void scale_metrics(struct profile *profile)
+{
+    VECTOR_EACH(sample, &profile->samples)
+        sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+    VECTOR_EACH(metric, &profile->metrics)
+        metric->counting.count = scaled(metric->counting.count, metric);
+}
+
 /* Appends up to `size` bytes; returns whether there may be more. */
 static bool read_more(FILE *file, struct buffer *contents, size_t size)
 {
@@ -352,6 +381,7 @@ struct error *profile_read(struct profile *profile, const char *path, enum profi
     if (ferror(file))
         return error_from_errno("cannot read %s", path);
     read_chunks(profile, &contents, HEADER_SIZE, parts);
+    scale_metrics(profile);
     if (!profile->metrics.count)
         return error_new("cannot read %s: %s", path,
                          *profile->damage ? profile->damage : "it is truncated after its header");

@@ -357,6 +357,16 @@ void profile_write_merging(struct profile_writer *writer, const struct profile_m
     end_record(writer, RECORD_MERGING);
 }
 
+void profile_write_counting(struct profile_writer *writer, uint16_t metric,
+                            const struct profile_counting *counting)
+{
+    put_number(writer, metric);
+    put_number(writer, counting->count);
+    put_number(writer, counting->wanted_ns);
+    put_number(writer, counting->counted_ns);
+    end_record(writer, RECORD_COUNTING);
+}
+
 void profile_write_end(struct profile_writer *writer, int exit_status)
 {
     buffer_sleb(&writer->fields, exit_status);

@@ -69,6 +69,10 @@ void profile_write_totals(struct profile_writer *writer, const struct profile_to
 
 void profile_write_merging(struct profile_writer *writer, const struct profile_merging *merging);
 
+/* Replaces the metric's earlier one. The count is as it was read, not scaled. */
+void profile_write_counting(struct profile_writer *writer, uint16_t metric,
+                            const struct profile_counting *counting);
+
 /* Marks the file as finished. */
 void profile_write_end(struct profile_writer *writer, int exit_status);
 

@@ -14,6 +14,7 @@ enum stack_break {
     BREAK_LEAK_SANITIZER,
     BREAK_CANNOT_TRACE,
     BREAK_PAST_THE_COPY,
+    BREAK_EVENT_WITHOUT_STOPS,
     BREAK_KINDS
 };
 
@@ -31,6 +32,7 @@ static inline const char *break_text(enum stack_break kind)
         [BREAK_LEAK_SANITIZER] = "large stack, program has LeakSanitizer",
         [BREAK_CANNOT_TRACE] = "large stack, thread cannot be traced",
         [BREAK_PAST_THE_COPY] = "large stack, past the copy",
+        [BREAK_EVENT_WITHOUT_STOPS] = "large stack, no stops for this event",
     };
     return texts[kind];
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "binary/debug_file.h"
+#include "record/counter.h"
 #include "record/perf_record.h"
 #include "record/perf_rings.h"
 #include "record/proc.h"
@@ -75,7 +76,7 @@ static struct diagnosis check_buffers(void)
         return limited("cannot be tried", "allow perf_event_open first");
     }
     struct perf_rings rings;
-    error = perf_rings_init(&rings, getpid(), MILLISECOND, PERF_START_AT_EXEC);
+    error = perf_rings_init(&rings, MILLISECOND);
     if (error)
         return blocked(error);
     struct diagnosis diagnosis =
@@ -141,6 +142,25 @@ static struct diagnosis check_kernel_names(void)
                    "run 'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
 }
 
+static struct diagnosis check_software_events(void)
+{
+    AUTO_FREE char *names = counter_usable_names(false);
+    return *names ? good(xstrdup(names))
+                  : limited("cannot be tried", "allow perf_event_open first");
+}
+
+static struct diagnosis check_hardware_events(void)
+{
+    AUTO_FREE char *names = counter_usable_names(true);
+    AUTO_FREE char *software = counter_usable_names(false);
+    if (*names)
+        return good(xformat("%s, and the processor's own", names));
+    if (!*software)
+        return limited("cannot be tried", "allow perf_event_open first");
+    return limited("none: this machine has no counters that can sample",
+                   "in a virtual machine, have the host pass its PMU through");
+}
+
 static bool has_debug_file_at(const void *address)
 {
     Dl_info library;
@@ -166,5 +186,6 @@ const struct checkup checkups[] = {
     {"sampling", check_sampling},       {"fallback", check_signal_sampler},
     {"buffers", check_buffers},         {"large stacks", check_large_stacks},
     {"kernel time", check_kernel_time}, {"kernel names", check_kernel_names},
+    {"events", check_software_events},  {"counters", check_hardware_events},
     {"debug files", check_debug_files}, {NULL},
 };

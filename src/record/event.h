@@ -19,7 +19,8 @@ struct capture {
     struct registers registers;
     /* A copy from the stack pointer up, which may end early; or, if it can move, live memory. */
     struct memory stack;
-    uint64_t weight; /* the periods for which it stands; one, if its source cuts stacks */
+    uint16_t metric;
+    uint64_t weight; /* in the metric's unit: for `samples`, the periods for which it stands */
     bool is_limited; /* there was more stack than the sampler chose to copy */
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */

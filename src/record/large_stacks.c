@@ -38,7 +38,8 @@ static const struct {
 };
 
 struct held_sample {
-    uint64_t time_ns;
+    uint64_t time_ns, weight;
+    uint16_t metric;
     struct sampled_stack stack; /* with frames of its own */
 };
 
@@ -57,11 +58,36 @@ static void set_obstacle(struct large_stack *state, enum obstacle obstacle)
     state->retry_ns = clock_now_ns() + obstacles[obstacle].retry_after_ns;
 }
 
-static void drop_held(struct large_stack *state)
+static size_t count_held(const struct large_stack *state, uint16_t metric)
 {
+    size_t count = 0;
     VECTOR_EACH(sample, &state->held)
-        free((void *)sample->stack.frames);
-    state->held.count = 0;
+        count += sample->metric == metric;
+    return count;
+}
+
+/* Returns their weight. */
+static uint64_t drop_held(struct large_stack *state, uint16_t metric)
+{
+    uint64_t weight = 0;
+    size_t kept = 0;
+    VECTOR_EACH(sample, &state->held) {
+        if (sample->metric == metric) {
+            weight += sample->weight;
+            free((void *)sample->stack.frames);
+        } else {
+            state->held.items[kept++] = *sample;
+        }
+    }
+    state->held.count = kept;
+    return weight;
+}
+
+static void log_capture(struct large_stacks *large, struct thread *thread,
+                        const struct event *event, const struct sampled_stack *stack)
+{
+    sample_log_add(large->log, thread, event->time_ns, stack, event->capture.metric,
+                   event->capture.weight);
 }
 
 static void log_held(struct large_stacks *large, struct thread *thread, enum obstacle obstacle)
@@ -69,9 +95,11 @@ static void log_held(struct large_stacks *large, struct thread *thread, enum obs
     VECTOR_EACH(sample, &thread->large_stack->held) {
         if (sample->stack.is_cut)
             sample->stack.reason = break_text(obstacles[obstacle].reason);
-        sample_log_add(large->log, thread, sample->time_ns, &sample->stack, 1);
+        sample_log_add(large->log, thread, sample->time_ns, &sample->stack, sample->metric,
+                       sample->weight);
+        free((void *)sample->stack.frames);
     }
-    drop_held(thread->large_stack);
+    thread->large_stack->held.count = 0;
 }
 
 void large_stacks_flush(struct large_stacks *large, struct thread *thread)
@@ -113,7 +141,8 @@ static enum obstacle start_stopper(struct large_stacks *large, struct thread *th
         return OBSTACLE_BLOCKED_NOW;
     if (has_leak_sanitizer(thread->process))
         return OBSTACLE_LEAK_SANITIZER;
-    thread->large_stack->stopper = stopper_start(thread->tid, large->period_ns, large->on_stop);
+    thread->large_stack->stopper =
+        stopper_start(thread->tid, large->counters, large->period_ns, large->on_stop);
     return thread->large_stack->stopper ? OBSTACLE_NONE : OBSTACLE_REFUSED;
 }
 
@@ -127,6 +156,13 @@ static void dismiss_if_failed(struct large_stacks *large, struct thread *thread)
     dismiss(large, thread);
 }
 
+/* Cuts much closer than a period are one burst, as of the faults with which a stack grows. */
+static bool are_related(const struct large_stacks *large, uint64_t apart_ns)
+{
+    return apart_ns > large->period_ns / 2 &&
+           apart_ns < PERIODS_BETWEEN_RELATED_CUTS * large->period_ns;
+}
+
 static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t time_ns)
 {
     struct large_stack *state = thread->large_stack;
@@ -136,21 +172,23 @@ static void note_cut(struct large_stacks *large, struct thread *thread, uint64_t
             set_obstacle(state, OBSTACLE_OPTION);
     } else if (state->stopper) {
         dismiss_if_failed(large, thread);
-    } else if (time_ns >= state->retry_ns &&
-               time_ns - state->last_cut_ns < PERIODS_BETWEEN_RELATED_CUTS * large->period_ns) {
+    } else if (time_ns >= state->retry_ns && are_related(large, time_ns - state->last_cut_ns)) {
         set_obstacle(state, start_stopper(large, thread));
     }
     state->last_cut_ns = time_ns;
 }
 
-static void hold(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
+static void hold(struct large_stacks *large, struct thread *thread, const struct event *event,
                  struct sampled_stack stack)
 {
+    const struct capture *capture = &event->capture;
     struct large_stack *state = thread->large_stack;
     size_t size = stack.count * sizeof *stack.frames;
     stack.frames = memcpy(xmalloc(size), stack.frames, size);
-    vector_push(&state->held, (struct held_sample){time_ns, stack});
-    if (state->held.count > MISSED_STOPS_BEFORE_FLUSH * (stopper_periods(state->stopper) + 1))
+    vector_push(&state->held,
+                (struct held_sample){event->time_ns, capture->weight, capture->metric, stack});
+    if (count_held(state, capture->metric) >
+        MISSED_STOPS_BEFORE_FLUSH * (stopper_periods(state->stopper) + 1))
         log_held(large, thread,
                  proc_blocks_signal(thread->tid, STOPPER_SIGNAL) ? OBSTACLE_BLOCKED_NOW
                                                                  : OBSTACLE_NONE);
@@ -171,12 +209,13 @@ static void take_kernel_sample(struct large_stacks *large, struct thread *thread
                                const struct event *event, struct sampled_stack stack)
 {
     if (thread->large_stack && is_overhead(thread->large_stack, &event->capture)) {
-        large->overhead_ns += large->period_ns;
+        large->overhead_ns +=
+            event->capture.metric == large->log->periods_metric ? large->period_ns : 0;
         return;
     }
     if (stack.is_cut)
         stack.reason = break_text(BREAK_IN_KERNEL);
-    sample_log_add(large->log, thread, event->time_ns, &stack, 1);
+    log_capture(large, thread, event, &stack);
 }
 
 void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
@@ -186,15 +225,21 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
         take_kernel_sample(large, thread, event, stack);
         return;
     }
+    if (!stopper_serves(&large->counters->all[event->capture.metric])) {
+        if (stack.is_cut)
+            stack.reason = break_text(BREAK_EVENT_WITHOUT_STOPS);
+        log_capture(large, thread, event, &stack);
+        return;
+    }
     if (stack.is_cut) {
         note_cut(large, thread, event->time_ns);
         stack.reason = break_text(obstacles[thread->large_stack->obstacle].reason);
     }
     const struct stopper *stopper = thread->large_stack ? thread->large_stack->stopper : NULL;
     if (stopper && stopper_covers(stopper, event->time_ns))
-        hold(large, thread, event->time_ns, stack);
+        hold(large, thread, event, stack);
     else
-        sample_log_add(large->log, thread, event->time_ns, &stack, 1);
+        log_capture(large, thread, event, &stack);
 }
 
 void large_stacks_begin_stop(struct thread *thread, const struct registers *registers)
@@ -203,16 +248,17 @@ void large_stacks_begin_stop(struct thread *thread, const struct registers *regi
         thread->large_stack->at_last_stop = *registers;
 }
 
-bool large_stacks_awaits_stop(const struct thread *thread)
+bool large_stacks_awaits_stop(const struct thread *thread, uint16_t metric)
 {
-    return thread->large_stack && thread->large_stack->held.count;
+    return thread->large_stack && count_held(thread->large_stack, metric);
 }
 
-void large_stacks_take_stop(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
-                            const struct sampled_stack *stack)
+void large_stacks_take_stop(struct large_stacks *large, struct thread *thread,
+                            const struct event *stop, const struct sampled_stack *stack)
 {
-    sample_log_add(large->log, thread, time_ns, stack, thread->large_stack->held.count);
-    drop_held(thread->large_stack);
+    uint16_t metric = stop->capture.metric;
+    sample_log_add(large->log, thread, stop->time_ns, stack, metric,
+                   drop_held(thread->large_stack, metric));
     large->stop_count++;
 }
 

@@ -3,6 +3,7 @@
  * Such a thread gets a stopper, which samples it less often. Its ordinary samples go on, but are
  * held back, and each stop takes the place of those since the one before, with their weight. So
  * deep and shallow stacks keep their true shares, and if stops fail to come no time goes missing.
+ * Each metric has stops of its own.
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 
 struct large_stacks {
     struct sample_log *log;
+    const struct counters *counters;
     uint64_t period_ns;
     bool may_stop;
     struct event_handler on_stop;
@@ -28,10 +30,10 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
 void large_stacks_begin_stop(struct thread *thread, const struct registers *registers);
 
 /* Whether a stop of this thread has samples to stand for. */
-bool large_stacks_awaits_stop(const struct thread *thread);
+bool large_stacks_awaits_stop(const struct thread *thread, uint16_t metric);
 
-void large_stacks_take_stop(struct large_stacks *large, struct thread *thread, uint64_t time_ns,
-                            const struct sampled_stack *stack);
+void large_stacks_take_stop(struct large_stacks *large, struct thread *thread,
+                            const struct event *stop, const struct sampled_stack *stack);
 
 /* For a stop that came too late to be a sample. */
 void large_stacks_miss_stop(struct large_stacks *large, struct thread *thread);

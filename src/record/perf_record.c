@@ -4,31 +4,43 @@
 
 #include "arch/host.h"
 
-/* A sample is: header, pid and tid, time, kernel call chain, registers, stack.
- * Every other record ends with the time. */
-enum { WORD = sizeof(uint64_t), SAMPLE_TIME_AT = 2 * WORD, SAMPLE_CHAIN_AT = 3 * WORD };
+/* A sample is: header, ID, pid and tid, time, period, kernel call chain, registers, stack.
+ * Every other record ends with: pid and tid, time, ID. */
+enum {
+    WORD = sizeof(uint64_t),
+    SAMPLE_TIME_AT = 3 * WORD,
+    SAMPLE_CHAIN_AT = 5 * WORD,
+    TRAILER_SIZE = 3 * WORD,
+    TIME_FROM_END = 2 * WORD,
+};
 
 /* Nothing in a report of lost records says what they were, so its copy is marked. */
 enum { MISC_OF_NOTICES = UINT16_MAX };
 
-static void follow_from_exec(struct perf_event_attr *attr)
+static struct perf_event_attr stamped(struct perf_event_attr attr)
 {
-    attr->inherit = true;
-    attr->enable_on_exec = true;
-    attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    attr->sample_id_all = true;
-    attr->use_clockid = true;
-    attr->clockid = CLOCK_MONOTONIC;
-    attr->watermark = true;
+    attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attr.sample_id_all = true;
+    attr.use_clockid = true;
+    attr.clockid = CLOCK_MONOTONIC;
+    return attr;
 }
 
-struct perf_event_attr perf_capture_event(uint64_t period_ns, bool with_kernel, size_t copy_size)
+struct perf_event_attr perf_quiet_event(void)
 {
-    struct perf_event_attr attr = perf_cpu_clock(period_ns);
-    follow_from_exec(&attr);
-    attr.exclude_kernel = !with_kernel;
-    attr.exclude_callchain_kernel = !with_kernel;
+    struct perf_event_attr attr = stamped(perf_cpu_clock(0));
+    attr.config = PERF_COUNT_SW_DUMMY;
+    return attr;
+}
+
+struct perf_event_attr perf_capture_event(struct perf_event_attr attr, size_t copy_size)
+{
+    attr = stamped(attr);
+    attr.exclude_callchain_kernel = attr.exclude_kernel;
     attr.exclude_callchain_user = true;
+    /* Asked for its period, a software event with a fixed one would be sampled every time. The
+     * address only fills that place, so that all samples have one layout. */
+    attr.sample_type |= attr.freq ? PERF_SAMPLE_PERIOD : PERF_SAMPLE_ADDR;
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = host_perf_register_mask;
     attr.sample_stack_user = copy_size;
@@ -37,9 +49,7 @@ struct perf_event_attr perf_capture_event(uint64_t period_ns, bool with_kernel, 
 
 struct perf_event_attr perf_notice_event(void)
 {
-    struct perf_event_attr attr = perf_cpu_clock(0);
-    follow_from_exec(&attr);
-    attr.config = PERF_COUNT_SW_DUMMY;
+    struct perf_event_attr attr = perf_quiet_event();
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
     return attr;
 }
@@ -53,8 +63,8 @@ static size_t registers_size(uint64_t abi)
 uint64_t perf_record_time(const struct perf_ring *ring)
 {
     struct perf_event_header header = perf_ring_header(ring);
-    return perf_ring_word(ring,
-                          header.type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT : header.size - WORD);
+    return perf_ring_word(ring, header.type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT
+                                                                  : header.size - TIME_FROM_END);
 }
 
 /* The size of a sample up to the last word of stack that the kernel filled in. */
@@ -92,9 +102,7 @@ static void read_kernel_chain(struct cursor *body, struct capture *capture)
 static void read_capture(struct cursor *body, uint16_t misc, struct event *event)
 {
     struct capture *capture = &event->capture;
-    event->pid = cursor_u32(body);
-    event->tid = cursor_u32(body);
-    event->time_ns = cursor_u64(body);
+    capture->weight = cursor_u64(body);
     capture->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     read_kernel_chain(body, capture);
     uint64_t abi = cursor_u64(body);
@@ -138,14 +146,27 @@ static void read_name(struct cursor *body, struct event *event)
     event->name = cursor_string(body);
 }
 
-bool perf_record_read(struct cursor *queue, struct event *event)
+/* Reads what all records have, and leaves the rest in the body. */
+static uint64_t read_stamp(struct cursor *body, bool is_sample, struct event *event)
+{
+    struct cursor trailer = cursor_over(body->end - TRAILER_SIZE, TRAILER_SIZE, HOST_IS_BIG_ENDIAN);
+    struct cursor *stamp = is_sample ? body : &trailer;
+    uint64_t id = is_sample ? cursor_u64(stamp) : 0;
+    *event = (struct event){0};
+    event->pid = cursor_u32(stamp);
+    event->tid = cursor_u32(stamp);
+    event->time_ns = cursor_u64(stamp);
+    return is_sample ? id : cursor_u64(stamp);
+}
+
+bool perf_record_read(struct cursor *queue, struct event *event, uint64_t *id)
 {
     uint32_t type = cursor_u32(queue);
     uint16_t misc = cursor_u16(queue), size = cursor_u16(queue);
     struct cursor body = cursor_split(queue, size - sizeof(struct perf_event_header));
-    if (cursor_left(&body) < WORD)
+    if (cursor_left(&body) < TRAILER_SIZE)
         return false;
-    *event = (struct event){.time_ns = *(const uint64_t *)(body.end - WORD)};
+    *id = read_stamp(&body, type == PERF_RECORD_SAMPLE, event);
     switch (type) {
     case PERF_RECORD_SAMPLE:
         event->kind = EVENT_CAPTURE;

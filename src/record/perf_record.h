@@ -8,8 +8,11 @@
 /* The kernel's limit: a record's size has 16 bits. */
 enum { PERF_LARGEST_STACK_COPY = 65528 };
 
-/* An event that follows a process and its descendants from their next exec, and yields captures. */
-struct perf_event_attr perf_capture_event(uint64_t period_ns, bool with_kernel, size_t copy_size);
+/* A disabled event that yields nothing, but can share a ring with those below. */
+struct perf_event_attr perf_quiet_event(void);
+
+/* The same event, made to yield captures. */
+struct perf_event_attr perf_capture_event(struct perf_event_attr attr, size_t copy_size);
 
 /* Its companion, which yields only notices. */
 struct perf_event_attr perf_notice_event(void);
@@ -20,5 +23,6 @@ uint64_t perf_record_time(const struct perf_ring *ring);
 /* Appends that record, less the part of a stack copy that the kernel left unfilled. */
 void perf_record_copy(const struct perf_ring *ring, struct buffer *queue);
 
-/* Steps over one copied record. False if it is of no interest. */
-bool perf_record_read(struct cursor *queue, struct event *event);
+/* Steps over one copied record, and gives the ID of the event that wrote it. False if it is of no
+ * interest. A capture has no metric yet, and a weight only if its period varies. */
+bool perf_record_read(struct cursor *queue, struct event *event, uint64_t *id);

@@ -10,6 +10,7 @@ struct perf_ring {
     const uint8_t *data;
     size_t size;
     uint64_t head, tail; /* the records that are being read lie between these */
+    int cpu;
     bool is_for_notices;
 };
 

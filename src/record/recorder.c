@@ -35,7 +35,8 @@ static void take_capture(struct recorder *recorder, struct event *event)
     if (recorder->source.cuts_stacks)
         large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
     else
-        sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.weight);
+        sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.metric,
+                       event->capture.weight);
 }
 
 static void take_event(void *context, struct event *event)
@@ -80,9 +81,9 @@ static void take_stop(struct recorder *recorder, struct event *event)
     thread = tasks_find(&recorder->tasks, event->tid);
     if (thread && event->capture.kind == CAPTURE_NO_REGISTERS) {
         large_stacks_miss_stop(&recorder->large_stacks, thread);
-    } else if (thread && large_stacks_awaits_stop(thread)) {
+    } else if (thread && large_stacks_awaits_stop(thread, event->capture.metric)) {
         struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
-        large_stacks_take_stop(&recorder->large_stacks, thread, event->time_ns, &stack);
+        large_stacks_take_stop(&recorder->large_stacks, thread, event, &stack);
     }
 }
 
@@ -121,6 +122,7 @@ static bool take_download(void *context, const char *path, uint64_t done, uint64
 struct recorder *recorder_create(const struct source *source, struct profile_writer *writer,
                                  const struct recorder_options *options)
 {
+    const struct counters *counters = options->counters ?: &counters_default;
     struct recorder *recorder = xmalloc(sizeof *recorder);
     *recorder = (struct recorder){
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -130,12 +132,16 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
         .options = *options,
         .listener = {take_download, take_note, recorder},
         .tasks = {.images = &recorder->images, .on_thread_end = end_thread, .context = recorder},
-        .log = {.images = &recorder->images, .start_ns = clock_now_ns()},
+        .log = {.images = &recorder->images,
+                .start_ns = clock_now_ns(),
+                .periods_metric = counters_find(counters, COUNTER_SAMPLES)},
         .large_stacks = {&recorder->log,
+                         counters,
                          options->period_ns,
                          options->may_stop,
                          {offer_stop, recorder}},
     };
+    recorder->options.counters = counters;
     images_init(&recorder->images, writer, &recorder->listener);
     unwinder_init(&recorder->unwinder, &recorder->tasks);
     return recorder;
@@ -159,6 +165,14 @@ void recorder_catch_up(struct recorder *recorder)
     pthread_mutex_unlock(&recorder->lock);
 }
 
+static void write_countings(struct recorder *recorder, const struct source_counts *counts)
+{
+    const struct counters *counters = recorder->options.counters;
+    for (size_t i = 0; i < counters->count; i++)
+        if (counters->all[i].kind != COUNTER_SAMPLES)
+            profile_write_counting(recorder->writer, i, &counts->counters[i]);
+}
+
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
 static void take_stock(struct recorder *recorder)
 {
@@ -169,13 +183,13 @@ static void take_stock(struct recorder *recorder)
     totals->cpu_ns = counts.cpu_ns - MIN(recorder->large_stacks.overhead_ns, counts.cpu_ns);
     totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
     totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
+    write_countings(recorder, &counts);
     totals->stops = recorder->large_stacks.stop_count;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
 {
-    return (struct recorder_progress){recorder->log.weight, recorder->log.whole_weight,
-                                      thread_count, recorder->totals};
+    return (struct recorder_progress){recorder->log.tally, thread_count, recorder->totals};
 }
 
 static void tidy_up(struct recorder *recorder)

@@ -4,6 +4,7 @@
 
 #include "binary/namer.h"
 #include "profile/writer.h"
+#include "record/sample_log.h"
 #include "record/source.h"
 
 struct recorder;
@@ -14,11 +15,13 @@ struct recorder_options {
     /* As in a namer_listener, for downloads of debug files. */
     bool (*on_download)(void *context, const char *path, uint64_t done, uint64_t total);
     void *context;
+    /* What the source's captures count, by metric; NULL for `samples` alone. */
+    const struct counters *counters;
 };
 
 struct recorder_progress {
-    uint64_t weight, whole_weight; /* of the samples so far */
-    size_t thread_count;           /* living */
+    struct sample_tally samples; /* so far */
+    size_t thread_count;         /* living */
     struct profile_totals totals;
 };
 

@@ -24,8 +24,18 @@ static uint32_t leaf_node(struct sample_log *log, const struct sampled_stack *st
     return node;
 }
 
+static void add_to_tally(struct sample_log *log, const struct profile_sample *sample)
+{
+    struct sample_tally *tally = &log->tally;
+    bool is_periods = sample->metric == log->periods_metric;
+    tally->count += is_periods ? sample->weight : 1;
+    tally->periods += is_periods ? sample->weight : 0;
+    tally->weight += sample->metric == 0 ? sample->weight : 0;
+    tally->whole_weight += sample->metric == 0 && !sample->ending ? sample->weight : 0;
+}
+
 void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time_ns,
-                    const struct sampled_stack *stack, uint64_t weight)
+                    const struct sampled_stack *stack, uint16_t metric, uint64_t weight)
 {
     struct profile_writer *writer = log->images->writer;
     const struct process *process = thread->process;
@@ -38,11 +48,11 @@ void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time
         .weight = weight,
         .node = leaf_node(log, stack),
         .thread = thread->profile_thread,
+        .metric = metric,
         .ending = stack->reason ? profile_write_ending(writer, stack->reason) : PROFILE_WHOLE,
     };
     profile_write_sample(writer, &sample);
-    log->weight += weight;
-    log->whole_weight += stack->reason ? 0 : weight;
+    add_to_tally(log, &sample);
 }
 
 void sample_log_deinit(struct sample_log *log)

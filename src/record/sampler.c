@@ -17,7 +17,7 @@ struct sampler {
     struct buffer delivering;
 
     pthread_mutex_t lock; /* for what follows */
-    struct perf_rings rings;
+    struct perf_feeds feeds;
     struct buffer queue;
     uint64_t dropped;
 };
@@ -25,7 +25,7 @@ struct sampler {
 /* Returns whether anything is queued. The caller holds the lock. */
 static bool drain(struct sampler *sampler)
 {
-    sampler->dropped += perf_rings_drain(&sampler->rings, &sampler->queue, QUEUE_LIMIT);
+    sampler->dropped += perf_rings_drain(&sampler->feeds.rings, &sampler->queue, QUEUE_LIMIT);
     return sampler->queue.size;
 }
 
@@ -42,15 +42,12 @@ static void *keep_draining(void *context)
     struct sampler *sampler = context;
     AUTO_VECTOR(struct pollfd) watched = {0};
     vector_push(&watched, (struct pollfd){sampler->quit_fd, POLLIN});
-    VECTOR_EACH(ring, &sampler->rings.all)
+    VECTOR_EACH(ring, &sampler->feeds.rings.all)
         vector_push(&watched, (struct pollfd){ring->fd, POLLIN});
 
     for (uint64_t start_ns = clock_now_ns(); !watched.items[0].revents;) {
         struct timespec wait = longest_wait(clock_now_ns() - start_ns);
         ppoll(watched.items, watched.count, &wait, NULL);
-        VECTOR_EACH(entry, &watched)
-            if (entry->revents & POLLHUP)
-                entry->fd = -1;
         pthread_mutex_lock(&sampler->lock);
         bool is_ready = drain(sampler);
         pthread_mutex_unlock(&sampler->lock);
@@ -60,19 +57,18 @@ static void *keep_draining(void *context)
     return NULL;
 }
 
-static struct error *start(struct sampler *sampler, pid_t pid, uint64_t period_ns,
-                           enum perf_start when)
+static struct error *start(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
 {
     if (sampler->ready_fd < 0 || sampler->quit_fd < 0)
         return error_from_errno("eventfd failed");
-    TRY(perf_rings_init(&sampler->rings, pid, period_ns, when));
+    TRY(perf_feeds_init(&sampler->feeds, plan));
+    TRY(perf_feeds_add(&sampler->feeds, pid));
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
     sampler->is_draining = !errno;
     return errno ? error_from_errno("cannot start a thread") : NULL;
 }
 
-struct error *sampler_open(pid_t pid, uint64_t period_ns, enum perf_start when,
-                           struct sampler **opened)
+struct error *sampler_open(pid_t pid, const struct perf_plan *plan, struct sampler **opened)
 {
     struct sampler *sampler = xmalloc(sizeof *sampler);
     *sampler = (struct sampler){
@@ -80,7 +76,7 @@ struct error *sampler_open(pid_t pid, uint64_t period_ns, enum perf_start when,
         .quit_fd = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    struct error *error = start(sampler, pid, period_ns, when);
+    struct error *error = start(sampler, pid, plan);
     if (error)
         sampler_close(sampler);
     else
@@ -98,15 +94,15 @@ void sampler_close(struct sampler *sampler)
     }
     close_indirect(&sampler->ready_fd);
     close_indirect(&sampler->quit_fd);
-    perf_rings_deinit(&sampler->rings);
+    perf_feeds_deinit(&sampler->feeds);
     buffer_deinit(&sampler->queue);
     buffer_deinit(&sampler->delivering);
     free(sampler);
 }
 
-const struct perf_rings *sampler_rings(const struct sampler *sampler)
+const struct perf_feeds *sampler_feeds(const struct sampler *sampler)
 {
-    return &sampler->rings;
+    return &sampler->feeds;
 }
 
 int sampler_fd(const struct sampler *sampler)
@@ -128,8 +124,9 @@ void sampler_deliver(struct sampler *sampler, const struct event_handler *handle
     if (event.lost_count)
         handler->handle(handler->context, &event);
     struct cursor records = cursor_over(batch.bytes, batch.size, HOST_IS_BIG_ENDIAN);
-    while (cursor_left(&records))
-        if (perf_record_read(&records, &event))
+    for (uint64_t id; cursor_left(&records);)
+        if (perf_record_read(&records, &event, &id) &&
+            perf_feeds_label(&sampler->feeds, id, &event))
             handler->handle(handler->context, &event);
     batch.size = 0;
     sampler->delivering = batch;
@@ -142,13 +139,12 @@ static void deliver(void *sampler, const struct event_handler *handler)
 
 static struct source_counts count(void *sampler)
 {
-    struct perf_counts counts = perf_rings_count(sampler_rings(sampler));
-    return (struct source_counts){counts.cpu_ns, counts.lost_captures, counts.lost_notices};
+    return perf_feeds_count(sampler_feeds(sampler));
 }
 
 static void stop(void *sampler)
 {
-    perf_rings_disable(sampler_rings(sampler));
+    perf_feeds_enable(sampler_feeds(sampler), false);
 }
 
 static void close_source(void *sampler)
@@ -160,7 +156,7 @@ struct source sampler_source(struct sampler *sampler)
 {
     return (struct source){
         .name = "perf",
-        .sees_kernel = sampler->rings.sees_kernel,
+        .sees_kernel = sampler->feeds.sees_kernel,
         .cuts_stacks = true,
         .fd = sampler->ready_fd,
         .deliver = deliver,

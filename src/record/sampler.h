@@ -4,19 +4,18 @@
  * overflow while the recorder reads a large binary. */
 #pragma once
 
-#include "record/perf_rings.h"
-#include "record/source.h"
+#include "record/perf_feeds.h"
 
 struct sampler;
 
-/* Notices start at the process's next exec, and captures as `when` says. */
-MUST_CHECK struct error *sampler_open(pid_t pid, uint64_t period_ns, enum perf_start when,
+/* Notices start at the process's next exec, and captures as the plan says. */
+MUST_CHECK struct error *sampler_open(pid_t pid, const struct perf_plan *plan,
                                       struct sampler **opened);
 
 /* Accepts NULL. */
 void sampler_close(struct sampler *sampler);
 
-const struct perf_rings *sampler_rings(const struct sampler *sampler);
+const struct perf_feeds *sampler_feeds(const struct sampler *sampler);
 
 /* Readable when there are events to deliver. */
 int sampler_fd(const struct sampler *sampler);

@@ -38,7 +38,11 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     struct profile_origin origin = session->result->origin;
     origin.command = command;
     TRY(profile_writer_open(session->options->profile_path, &origin, &session->writer));
-    profile_write_metric(session->writer, &(struct profile_metric){"samples", "count"});
+    const struct counters *counters = session->options->counters;
+    for (size_t i = 0; i < counters->count; i++)
+        profile_write_metric(
+            session->writer,
+            &(struct profile_metric){counters->all[i].name, counter_unit(&counters->all[i])});
     return profile_writer_flush(session->writer);
 }
 
@@ -51,13 +55,17 @@ static void before_suspend(void *context)
 
 static struct error *start_with_perf(struct session *session, uint64_t period_ns)
 {
+    const struct counters *counters = session->options->counters;
     struct sampler *sampler;
     TRY(error_wrap(perf_check_access(), "cannot sample"));
     TRY(error_wrap(perf_check_frequency(session->options->hertz), "cannot sample"));
+    for (size_t i = 0; i < counters->count; i++)
+        TRY(counter_check(&counters->all[i]));
     TRY(supervisor_start(&session->supervisor, session->options->argv));
-    TRY(error_wrap(
-        sampler_open(session->supervisor.launch.pid, period_ns, PERF_START_AT_EXEC, &sampler),
-        "cannot sample"));
+    TRY(error_wrap(sampler_open(session->supervisor.launch.pid,
+                                &(struct perf_plan){counters, period_ns, PERF_START_AT_EXEC},
+                                &sampler),
+                   "cannot sample"));
     session->source = sampler_source(sampler);
     return NULL;
 }
@@ -87,10 +95,24 @@ static struct error *fall_back(struct session *session, uint64_t period_ns, stru
     return NULL;
 }
 
+/* What the options ask for that only the kernel's sampler can do, or NULL. */
+static const char *need_for_perf(const struct session_options *options)
+{
+    const struct counters *counters = options->counters;
+    if (counters->count > 1 || strcmp(counters->all[0].name, "samples") != 0)
+        return "-e needs the kernel's counters, and the signal sampler has only a CPU timer";
+    return NULL;
+}
+
 static struct error *start(struct session *session, uint64_t period_ns)
 {
     enum session_sampler sampler = session->options->sampler;
+    const char *need = need_for_perf(session->options);
+    if (need && sampler == SESSION_SIGNAL)
+        return error_new("%s; leave out '--sampler signal'", need);
     struct error *reason = sampler == SESSION_AUTO ? perf_check_access() : NULL;
+    if (reason && need)
+        return error_wrap(reason, "%s", need);
     if (reason)
         return fall_back(session, period_ns, reason);
     return (sampler == SESSION_SIGNAL ? start_with_signals : start_with_perf)(session, period_ns);
@@ -100,7 +122,8 @@ static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
     struct recorder_options recording = {SECOND / options->hertz, options->may_stop,
-                                         supervisor_on_download, &session->supervisor};
+                                         supervisor_on_download, &session->supervisor,
+                                         options->counters};
     TRY(start(session, recording.period_ns));
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(&session->source, session->writer, &recording);

@@ -17,6 +17,7 @@ struct session_options {
     const char *profile_path;
     unsigned hertz;
     enum session_sampler sampler;
+    const struct counters *counters;
     bool may_stop;
     struct session_observer observer;
 };

@@ -1,6 +1,8 @@
 /* A source of events, as the recorder sees it: the kernel's sampler, the agent's, or a file. */
 #pragma once
 
+#include "profile/profile.h"
+#include "record/counter.h"
 #include "record/event.h"
 
 /* What a source knows beside its events. Losses are all so far, whether or not events told of them.
@@ -8,6 +10,7 @@
 struct source_counts {
     uint64_t cpu_ns; /* of all followed threads, living and dead, in user mode and in the kernel */
     uint64_t lost_captures, lost_notices;
+    struct profile_counting counters[COUNTERS_MAX]; /* by metric, if it has counters */
 };
 
 /* Each function takes the context, and is for one thread at a time. */

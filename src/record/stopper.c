@@ -28,13 +28,22 @@ enum {
  * A longer wait is one for a busy CPU, which the program would have had to share anyway. */
 static const uint64_t usual_wake_ns = 30 * MICROSECOND, longest_wake_ns = 400 * MICROSECOND;
 
+/* The event that causes the stops of one metric. */
+struct trigger {
+    int fd;
+    uint16_t metric;
+    bool is_clock;
+    struct perf_ring times; /* of its signals; without `control` if no memory was left */
+};
+
 struct stopper {
     pid_t tid;
+    const struct counters *counters;
     uint64_t period_ns;
     struct event_handler handler;
     pthread_t tracer;
-    int event_fd;
-    struct perf_ring times; /* of the event's signals; without `control` if no memory was left */
+    struct trigger triggers[COUNTERS_MAX];
+    size_t trigger_count;
     uint64_t usual_stop_ns;
     uint64_t recent_delays; /* a bit for each of the last stops that was put off */
     _Atomic enum stopper_state state;
@@ -43,6 +52,15 @@ struct stopper {
     atomic_bool is_dismissed;
     uint8_t window[WINDOW_SIZE];
 };
+
+/* A hardware counter cannot be a trigger: its interrupt may come late, in a system call, which the
+ * signal would then cut short. So the clock stands in for cycles. And whoever gives a period wants
+ * just those samples. */
+bool stopper_serves(const struct counter *counter)
+{
+    return counter->kind != COUNTER_HARDWARE && counter->kind != COUNTER_SCHEDULER &&
+           !counter->period && !counter->skips_user;
+}
 
 static bool move_window(struct memory *memory, uint64_t address, size_t size)
 {
@@ -53,9 +71,8 @@ static bool move_window(struct memory *memory, uint64_t address, size_t size)
 }
 
 /* How long it took from the event's signal to the tracer's waking. */
-static uint64_t time_to_wake(struct stopper *stopper, uint64_t woken_ns)
+static uint64_t time_to_wake(struct perf_ring *ring, uint64_t woken_ns)
 {
-    struct perf_ring *ring = &stopper->times;
     uint64_t wake_ns = usual_wake_ns;
     if (!ring->control)
         return wake_ns;
@@ -67,18 +84,22 @@ static uint64_t time_to_wake(struct stopper *stopper, uint64_t woken_ns)
 }
 
 /* The interval varies, so that stops keep in step neither with the program nor with its samples. */
-static void schedule_stops(struct stopper *stopper, uint64_t last_stop_ns)
+static void schedule_stops(struct stopper *stopper, const struct trigger *trigger,
+                           uint64_t last_stop_ns)
 {
     /* One slow stop, as when a binary had to be read, says little about the next. */
     last_stop_ns = MIN(last_stop_ns, 2 * stopper->usual_stop_ns);
     stopper->usual_stop_ns = (7 * stopper->usual_stop_ns + last_stop_ns) / 8;
-    uint64_t interval_ns = MAX(stopper->usual_stop_ns * RUN_TIME_PER_STOP_TIME, stopper->period_ns);
+    uint64_t interval_ns =
+        MAX(stopper->usual_stop_ns * RUN_TIME_PER_STOP_TIME * stopper->trigger_count,
+            stopper->period_ns);
     stopper->periods = MIN(howmany(interval_ns, stopper->period_ns), MOST_PERIODS_PER_STOP);
     interval_ns += (hash_number(clock_now_ns()) >> 32) % (interval_ns / 2) - interval_ns / 4;
-    ioctl(stopper->event_fd, PERF_EVENT_IOC_PERIOD, &interval_ns);
+    uint64_t period_or_hertz = trigger->is_clock ? interval_ns : MAX(SECOND / interval_ns, 1);
+    ioctl(trigger->fd, PERF_EVENT_IOC_PERIOD, &period_or_hertz);
 }
 
-static void take_sample(struct stopper *stopper)
+static void take_sample(struct stopper *stopper, struct trigger *trigger)
 {
     struct event event = {EVENT_CAPTURE, clock_now_ns(), .tid = stopper->tid};
     /* The signal is sent in user mode. If it arrives in a system call, it has waited for that. */
@@ -89,20 +110,26 @@ static void take_sample(struct stopper *stopper)
     if (__builtin_popcountll(stopper->recent_delays) > MOST_RECENT_DELAYS)
         stopper->state = STOPPER_HINDERED;
     event.capture.kind = is_delayed ? CAPTURE_NO_REGISTERS : CAPTURE_NATIVE;
+    event.capture.metric = trigger->metric;
     event.capture.stack =
         (struct memory){.bytes = stopper->window, .move = move_window, .context = stopper};
     stopper->handler.handle(stopper->handler.context, &event);
     /* The thread will take as long to wake as the tracer did. */
-    uint64_t handover_ns = 2 * time_to_wake(stopper, event.time_ns);
-    schedule_stops(stopper, clock_now_ns() - event.time_ns + handover_ns);
+    uint64_t handover_ns = 2 * time_to_wake(&trigger->times, event.time_ns);
+    schedule_stops(stopper, trigger, clock_now_ns() - event.time_ns + handover_ns);
 }
 
-static bool is_our_signal(const struct stopper *stopper, int signal_number)
+/* NULL if the signal is the program's own. */
+static struct trigger *trigger_of_signal(struct stopper *stopper, int signal_number)
 {
     siginfo_t info;
-    return signal_number == STOPPER_SIGNAL &&
-           ptrace(PTRACE_GETSIGINFO, stopper->tid, NULL, &info) == 0 && info.si_code == POLL_IN &&
-           info.si_fd == stopper->event_fd;
+    if (signal_number != STOPPER_SIGNAL ||
+        ptrace(PTRACE_GETSIGINFO, stopper->tid, NULL, &info) != 0 || info.si_code != POLL_IN)
+        return NULL;
+    for (size_t i = 0; i < stopper->trigger_count; i++)
+        if (info.si_fd == stopper->triggers[i].fd)
+            return &stopper->triggers[i];
+    return NULL;
 }
 
 static void resume(struct stopper *stopper, int status)
@@ -113,8 +140,9 @@ static void resume(struct stopper *stopper, int status)
         ptrace(signal_number == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, stopper->tid, NULL, NULL);
         return;
     }
-    if (is_our_signal(stopper, signal_number)) {
-        take_sample(stopper);
+    struct trigger *trigger = trigger_of_signal(stopper, signal_number);
+    if (trigger) {
+        take_sample(stopper, trigger);
         signal_number = 0;
     }
     /* Only because it is traced does a thread wake for a signal that it ignores. */
@@ -134,20 +162,40 @@ static bool serve_stop(struct stopper *stopper, int flags)
     return info.si_code == CLD_TRAPPED;
 }
 
-static bool begin_tracing(struct stopper *stopper)
+static bool add_trigger(struct stopper *stopper, uint16_t metric)
 {
-    struct perf_event_attr attr = perf_cpu_clock(stopper->period_ns);
+    const struct counter *counter = &stopper->counters->all[metric];
+    bool is_clock = counter->kind != COUNTER_SOFTWARE;
+    struct perf_event_attr attr = is_clock ? perf_cpu_clock(stopper->period_ns)
+                                           : counter_attr(counter, stopper->period_ns, false);
     attr.sample_type = PERF_SAMPLE_TIME;
     attr.use_clockid = true;
     attr.clockid = CLOCK_MONOTONIC;
-    int fd = stopper->event_fd = perf_event_open(&attr, stopper->tid, -1);
+    int fd = perf_event_open(&attr, stopper->tid, -1);
+    struct trigger *trigger = &stopper->triggers[stopper->trigger_count++];
+    *trigger = (struct trigger){fd, metric, is_clock};
     if (fd >= 0)
-        perf_ring_init(&stopper->times, fcntl(fd, F_DUPFD_CLOEXEC, 0), getpagesize());
+        perf_ring_init(&trigger->times, fcntl(fd, F_DUPFD_CLOEXEC, 0), getpagesize());
     return fd >= 0 &&
            fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, stopper->tid}) == 0 &&
-           fcntl(fd, F_SETSIG, STOPPER_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0 &&
-           ptrace(PTRACE_SEIZE, stopper->tid, NULL, NULL) == 0 &&
-           ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+           fcntl(fd, F_SETSIG, STOPPER_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0;
+}
+
+static bool command_triggers(const struct stopper *stopper, unsigned long command)
+{
+    bool has_worked = true;
+    for (size_t i = 0; i < stopper->trigger_count; i++)
+        has_worked &= ioctl(stopper->triggers[i].fd, command, 0) == 0;
+    return has_worked;
+}
+
+static bool begin_tracing(struct stopper *stopper)
+{
+    for (size_t metric = 0; metric < stopper->counters->count; metric++)
+        if (stopper_serves(&stopper->counters->all[metric]) && !add_trigger(stopper, metric))
+            return false;
+    return ptrace(PTRACE_SEIZE, stopper->tid, NULL, NULL) == 0 &&
+           command_triggers(stopper, PERF_EVENT_IOC_ENABLE);
 }
 
 static void serve_stops(struct stopper *stopper)
@@ -158,7 +206,7 @@ static void serve_stops(struct stopper *stopper)
         if (!serve_stop(stopper, 0))
             stopper->state = STOPPER_ORPHANED;
     /* One last signal may be on its way. */
-    ioctl(stopper->event_fd, PERF_EVENT_IOC_DISABLE, 0);
+    command_triggers(stopper, PERF_EVENT_IOC_DISABLE);
     if (stopper->state != STOPPER_ORPHANED)
         serve_stop(stopper, WNOHANG);
 }
@@ -174,9 +222,11 @@ static void *trace(void *context)
         serve_stops(stopper);
     else
         stopper->state = errno == ESRCH ? STOPPER_ORPHANED : STOPPER_REFUSED;
-    if (stopper->times.control)
-        perf_ring_deinit(&stopper->times);
-    close_indirect(&stopper->event_fd);
+    for (size_t i = 0; i < stopper->trigger_count; i++) {
+        if (stopper->triggers[i].times.control)
+            perf_ring_deinit(&stopper->triggers[i].times);
+        close_indirect(&stopper->triggers[i].fd);
+    }
     return NULL;
 }
 
@@ -185,11 +235,13 @@ static void do_nothing(int signal_number)
     (void)signal_number;
 }
 
-struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handler handler)
+struct stopper *stopper_start(pid_t tid, const struct counters *counters, uint64_t period_ns,
+                              struct event_handler handler)
 {
     sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing}, NULL);
     struct stopper *stopper = xcalloc(1, sizeof *stopper);
     stopper->tid = tid;
+    stopper->counters = counters;
     stopper->period_ns = period_ns;
     stopper->handler = handler;
     stopper->usual_stop_ns = 4 * usual_wake_ns;

@@ -10,6 +10,7 @@
 
 #include <signal.h>
 
+#include "record/counter.h"
 #include "record/event.h"
 
 enum { STOPPER_SIGNAL = SIGURG };
@@ -24,10 +25,15 @@ enum stopper_state {
     STOPPER_ORPHANED, /* the thread has ended */
 };
 
+/* Whether stops can stand for the counter's samples. */
+bool stopper_serves(const struct counter *counter);
+
 /* The handler gets captures whose stack is the live memory, on the stopper's thread, while the
  * traced thread waits. A stop that the thread put off, by blocking the signal, has no registers.
- * Returns NULL if no thread can be started. */
-struct stopper *stopper_start(pid_t tid, uint64_t period_ns, struct event_handler handler);
+ * Each has the metric of the counter that caused it. The counters must outlive the stopper. Returns
+ * NULL if no thread can be started. */
+struct stopper *stopper_start(pid_t tid, const struct counters *counters, uint64_t period_ns,
+                              struct event_handler handler);
 
 enum stopper_state stopper_state(const struct stopper *stopper);
 

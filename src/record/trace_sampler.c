@@ -17,9 +17,10 @@ static void ignore_end(void *context, struct thread *thread)
 struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tree *tree, pid_t pid)
 {
     TRY(perf_check_access());
-    TRY(sampler_open(pid, TRACE_SAMPLE_PERIOD_NS, PERF_START_ON_REQUEST, &sampler->sampler));
+    struct perf_plan plan = {&counters_default, TRACE_SAMPLE_PERIOD_NS, PERF_START_ON_REQUEST};
+    TRY(sampler_open(pid, &plan, &sampler->sampler));
     sampler->tree = tree;
-    sampler->sees_kernel = sampler_rings(sampler->sampler)->sees_kernel;
+    sampler->sees_kernel = sampler_feeds(sampler->sampler)->sees_kernel;
     sampler->tasks = (struct tasks){tree->objects->images, .on_thread_end = ignore_end};
     sampler->paths = (struct trace_paths){tree->objects, tree->node_capacity};
     unwinder_init(&sampler->unwinder, &sampler->tasks);
@@ -49,7 +50,7 @@ void trace_sampler_start(struct trace_sampler *sampler)
 {
     if (!sampler->sampler || sampler->has_started)
         return;
-    perf_rings_enable(sampler_rings(sampler->sampler));
+    perf_feeds_enable(sampler_feeds(sampler->sampler), true);
     sampler->has_started = true;
 }
 
@@ -121,7 +122,7 @@ void trace_sampler_catch_up(struct trace_sampler *sampler)
 void trace_sampler_stop(struct trace_sampler *sampler)
 {
     if (sampler->sampler)
-        perf_rings_disable(sampler_rings(sampler->sampler));
+        perf_feeds_enable(sampler_feeds(sampler->sampler), false);
     trace_sampler_catch_up(sampler);
     close_sampler(sampler);
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
 NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
+COUNTING = 20
 TIMINGS = ["none", "clock", "sampled", "mixed"]
 BINARY_KINDS = ["elf", "jit", "kernel", "unknown"]
 STEPS = ["table", "frame-pointer", "inferred", "corrected"]
@@ -110,6 +111,11 @@ class Profile:
     def totals(self, cpu_ms=0, kernel_ms=0, lost_samples=0, lost_notices=0, throttles=0):
         times = [ms * MILLISECOND for ms in (cpu_ms, cpu_ms, kernel_ms)]
         self.record(TOTALS, *times, lost_samples, lost_notices, throttles, 0)
+        return self
+
+    def counting(self, metric, count, wanted_ms, counted_ms):
+        times = wanted_ms * MILLISECOND, counted_ms * MILLISECOND
+        self.record(COUNTING, self.metrics.index(metric), count, *times)
         return self
 
     def note(self, text):
