@@ -133,14 +133,14 @@ void timer_prepare(void)
     SYSTEM_CALL(clock_getres, (long)CLOCK_USER_TICKS, &tick);
     tick_ns = tick.tv_nsec;
     make_action();
-    struct kernel_action measuring = our_action;
+    struct kernel_action measuring = our_action, kept;
     measuring.handler = measure_frame;
     measuring.flags &= ~SA_ONSTACK;
-    set_action(TIMER_SIGNAL, &measuring, &measuring);
+    set_action(TIMER_SIGNAL, &measuring, &kept);
     unblock();
     frame_size = (uintptr_t)__builtin_frame_address(0);
     SYSTEM_CALL(tgkill, (long)getpid(), (long)gettid(), (long)TIMER_SIGNAL);
-    set_action(TIMER_SIGNAL, &measuring, NULL);
+    set_action(TIMER_SIGNAL, &kept, NULL);
     timer_claim_signal();
 }
 
