@@ -8,6 +8,7 @@ project(
 )
 
 cc = meson.get_compiler('c')
+host = host_machine.cpu_family()
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-Wformat=2',
@@ -27,7 +28,7 @@ libelf = dependency('libelf')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 liblzma = dependency('liblzma')
 libzstd = dependency('libzstd')
-libzydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+libzydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: host == 'x86_64')
 
 source_root = include_directories('src')
 
@@ -59,5 +60,7 @@ subdir('examples')
 
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('tests') and not meson.is_cross_build()
   subdir('bench')
 endif

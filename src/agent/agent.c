@@ -17,7 +17,7 @@ enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
 
 /* A fork zeroes this page: the threads that held side stacks are not in the child. */
 static struct {
-    _Alignas(AGENT_PAGE_SIZE) int pid;
+    _Alignas(HOST_LARGEST_PAGE) int pid;
     _Atomic uint32_t first_thread;
     bool is_unforked;
     _Atomic bool is_stack_taken[SIDE_STACKS];
@@ -74,6 +74,14 @@ void agent_discount(uint64_t start_ticks)
         thread->last_ticks += hook_ticks() - MAX(start_ticks, thread->last_ticks);
 }
 
+/* The kernel reads the new mask before it rejects the request. */
+bool agent_is_readable(uintptr_t address)
+{
+    uintptr_t word = address - address % sizeof word;
+    return address >= AGENT_PAGE_SIZE &&
+           hook_system_call(SYS_rt_sigprocmask, -1, word, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
 void *agent_reserve(size_t size)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -98,6 +106,16 @@ static struct channel *open_channel(void)
     return NULL;
 }
 
+/* An emulator may accept MADV_WIPEONFORK, and do nothing. */
+static void wipe_after_fork(void)
+{
+    if (process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
+        return;
+    process.pid = process.first_thread = process.is_unforked = 0;
+    for (size_t i = 0; i < SIDE_STACKS; i++)
+        process.is_stack_taken[i] = false;
+}
+
 static void start_process(void)
 {
     static _Atomic bool has_started;
@@ -106,8 +124,10 @@ static void start_process(void)
     process.is_unforked = true;
     bool notices_forks = madvise(&process, sizeof process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? open_channel() : NULL;
-    if (channel)
+    if (channel) {
         agent = (struct agent){channel, channel->mode, channel->node_capacity, &process.pid};
+        pthread_atfork(NULL, NULL, wipe_after_fork);
+    }
     has_exit_key = agent.mode != CHANNEL_COUNTS && pthread_key_create(&exit_key, end_thread) == 0;
 }
 

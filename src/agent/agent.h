@@ -10,7 +10,7 @@
 
 #define HOT static inline __attribute__((always_inline))
 
-enum { AGENT_PAGE_SIZE = 4096 };
+enum { AGENT_PAGE_SIZE = 4096 }; /* or a multiple */
 enum { AGENT_UNKNOWN = -1, AGENT_MUTED = -2 };
 
 struct agent {
@@ -47,6 +47,9 @@ void agent_notice_objects(void);
 
 /* Leaves the time since `start_ticks` out of this thread's. */
 void agent_discount(uint64_t start_ticks);
+
+/* Asks the kernel, so it is slow. */
+bool agent_is_readable(uintptr_t address);
 
 /* Zeroed memory that costs nothing until it is touched, or NULL. Runs aside. */
 void *agent_reserve(size_t size);

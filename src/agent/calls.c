@@ -50,11 +50,11 @@ HOT uint32_t count(struct context_key key, uint32_t traits)
 }
 
 /* The function has a frame of its own. */
-HOT void enter_frame(uintptr_t function, const struct site *hook, struct hook_frame frame,
+HOT void enter_frame(uintptr_t function, const struct site *hook, struct frame frame,
                      struct mark *mark, uint32_t traits)
 {
     struct site spare;
-    uintptr_t return_address = frames_load(frame.slot);
+    uintptr_t return_address = frame.return_address;
     const struct site *site = sites_get(return_address - 1, &spare);
     struct caller caller = frames_caller(site, frame);
     struct context_key key = {function, return_address - 1, caller.node, hook->object,
@@ -71,35 +71,43 @@ HOT void enter_frame(uintptr_t function, const struct site *hook, struct hook_fr
     mark->return_address = return_address;
 }
 
-void agent_enter_patched(uintptr_t function, struct hook_frame frame)
+HOT struct mark *mark_of(struct frame frame)
+{
+    return frames_mark(frames_top(frame.caller.sp));
+}
+
+void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
 {
     struct site spare;
+    struct frame frame = {return_address, caller};
     if (agent_is_counting())
-        enter_frame(function, sites_get(function, &spare), frame, frames_mark(frame.slot),
+        enter_frame(function, sites_get(function, &spare), frame, mark_of(frame),
                     CHANNEL_NODE_PATCHED);
 }
 
 /* Returns whether the patched entry of the function has just counted this very call. */
-HOT bool is_counted(const struct mark *mark, uintptr_t function, uintptr_t slot)
+HOT bool is_counted(const struct mark *mark, const struct site *hook, uintptr_t return_address)
 {
-    if (!mark || !mark->node || mark->return_address != frames_load(slot))
+    if (!mark || !mark->node || mark->return_address != return_address)
         return false;
     const struct channel_node *node = contexts_node(mark->node);
-    return node->traits & CHANNEL_NODE_PATCHED && node->function == function;
+    return node->traits & CHANNEL_NODE_PATCHED &&
+           (node->function == site_function(hook) || sites_is_within(hook, node->function));
 }
 
-HOT void enter_profiled(const struct site *hook, struct hook_frame frame)
+HOT void enter_profiled(const struct site *hook, struct frame frame)
 {
-    struct mark *mark = frames_mark(frame.slot);
-    if (!is_counted(mark, site_function(hook), frame.slot))
+    struct mark *mark = mark_of(frame);
+    if (!is_counted(mark, hook, frame.return_address))
         enter_frame(site_function(hook), hook, frame, mark, 0);
 }
 
-void agent_enter_before_prologue(uintptr_t hook_return, struct hook_frame frame)
+void agent_enter_before_prologue(uintptr_t hook_return, uintptr_t return_address,
+                                 struct hook_registers caller)
 {
     struct site spare;
     if (agent_is_counting())
-        enter_profiled(sites_get(hook_return - 1, &spare), frame);
+        enter_profiled(sites_get(hook_return - 1, &spare), (struct frame){return_address, caller});
 }
 
 void agent_enter_after_prologue(uintptr_t hook_return, struct hook_registers registers)
@@ -108,21 +116,20 @@ void agent_enter_after_prologue(uintptr_t hook_return, struct hook_registers reg
         return;
     struct site spare;
     const struct site *hook = sites_get(hook_return - 1, &spare);
-    struct hook_frame frame;
-    /* This kind of hook comes with a frame pointer. */
+    struct frame frame;
     if (!frames_locate(hook, registers, &frame))
-        frame = (struct hook_frame){registers.fp + sizeof registers.fp, frames_load(registers.fp)};
+        frame = frames_find_by_pointer(registers);
     enter_profiled(hook, frame);
 }
 
 /* The compiler says what the return address is, so a missing or wrong rule can be made up for. */
-HOT struct hook_frame locate(const struct site *hook, struct hook_registers registers,
-                             uintptr_t return_address)
+HOT struct frame locate(const struct site *hook, struct hook_registers registers,
+                        uintptr_t return_address)
 {
-    struct hook_frame frame;
-    if (LIKELY(frames_locate(hook, registers, &frame) && frames_load(frame.slot) == return_address))
+    struct frame frame;
+    if (LIKELY(frames_locate(hook, registers, &frame) && frame.return_address == return_address))
         return frame;
-    return (struct hook_frame){frames_find_slot(registers.sp, return_address), registers.fp};
+    return frames_find_by_return(registers, return_address);
 }
 
 /* The inlined calls inside `outer` were left unnoticed, and have been taken for callers since. */
@@ -179,8 +186,8 @@ void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_re
         return;
     struct site spare;
     const struct site *hook = sites_get(hook_return - 1, &spare);
-    struct hook_frame frame = locate(hook, registers, return_address);
-    struct mark *mark = frames_mark(frame.slot);
+    struct frame frame = locate(hook, registers, return_address);
+    struct mark *mark = mark_of(frame);
     if (mark && mark->node && mark->return_address == return_address &&
         enter_marked(function, hook, mark))
         return;
@@ -194,11 +201,11 @@ void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_re
         return;
     struct site spare;
     /* The hook may itself have been reached by a tail call. */
-    uintptr_t slot =
+    uintptr_t cfa =
         hook_return == return_address
-            ? registers.sp - sizeof slot
-            : locate(sites_get(hook_return - 1, &spare), registers, return_address).slot;
-    struct mark *mark = frames_peek(slot);
+            ? registers.sp
+            : locate(sites_get(hook_return - 1, &spare), registers, return_address).caller.sp;
+    struct mark *mark = frames_peek(frames_top(cfa));
     if (!LIKELY(mark && mark->node))
         return;
     uint32_t number = mark->node;

@@ -1,12 +1,13 @@
 #include "agent/frames.h"
 
-#include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+
+#include "arch/arch.h"
 
 enum {
     LARGEST_FRAME = 1 << 30,
     LONGEST_SEARCH = 1 << 20,
+    LARGEST_SEARCHED_FRAME = 4096,
     MOST_SIGNAL_FRAMES = 64,
     WAS_READABLE = 1, /* as the hook of a mark without a node */
 };
@@ -37,19 +38,13 @@ struct mark *frames_grow(uintptr_t slot)
     return frames_peek(slot);
 }
 
-/* The kernel reads the new mask before it rejects the request. */
-static bool is_readable_now(uintptr_t address)
-{
-    return hook_system_call(SYS_rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) == -EINVAL;
-}
-
 /* Unwind information can be wrong, and that must not crash the program. */
 HOT bool is_stack(uintptr_t address)
 {
     struct mark *mark = frames_peek(address);
     if (LIKELY(mark && (mark->node || mark->hook)))
         return true;
-    if (address < AGENT_PAGE_SIZE || !is_readable_now(address))
+    if (!agent_is_readable(address))
         return false;
     mark = frames_mark(address);
     if (mark)
@@ -57,82 +52,122 @@ HOT bool is_stack(uintptr_t address)
     return true;
 }
 
-HOT uint32_t node_at(uintptr_t slot)
+/* The context of a frame that is at the site, if it is marked. */
+HOT uint32_t own_node(const struct site *site, const struct frame *frame)
 {
-    const struct mark *mark = frames_peek(slot);
-    return mark && mark->node && mark->return_address == frames_load(slot) ? mark->node : 0;
-}
-
-/* The same, for a frame that is known to be at the site. */
-HOT uint32_t own_node_at(uintptr_t slot, const struct site *site)
-{
-    uint32_t node = node_at(slot);
-    return node && (frames_is_plainly_own(frames_peek(slot), site) ||
-                    sites_is_within(site, contexts_node(node)->function))
-               ? node
+    const struct mark *mark = frames_peek(frames_top(frame->caller.sp));
+    return mark && mark->node && mark->return_address == frame->return_address &&
+                   (frames_is_plainly_own(mark, site) ||
+                    sites_is_within(site, contexts_node(mark->node)->function))
+               ? mark->node
                : 0;
 }
 
 static bool may_search(uintptr_t slot, uintptr_t sp)
 {
     return slot - sp < LONGEST_SEARCH &&
-           ((slot != sp && slot % AGENT_PAGE_SIZE) || is_readable_now(slot));
+           ((slot != sp && slot % AGENT_PAGE_SIZE) || agent_is_readable(slot));
 }
 
-uintptr_t frames_find_slot(uintptr_t sp, uintptr_t return_address)
+static uintptr_t find_slot(uintptr_t sp, uintptr_t return_address)
 {
     sp -= sp % sizeof sp;
     for (uintptr_t slot = sp; may_search(slot, sp); slot += sizeof slot)
-        if (frames_load(slot) == return_address)
+        if (frames_load_code(slot) == return_address)
             return slot;
     return sp;
 }
 
-/* Without a rule, the best there is: the nearest mark that still holds. */
-static struct caller search(uintptr_t sp)
+struct frame frames_find_by_return(struct hook_registers registers, uintptr_t return_address)
+{
+    registers.sp = find_slot(registers.sp, return_address) + sizeof registers.sp;
+    return (struct frame){return_address, registers, !HOST_CALL_PUSHES};
+}
+
+struct frame frames_find_by_pointer(struct hook_registers registers)
+{
+    uintptr_t fp = registers.fp, slot = fp + sizeof fp;
+    if (fp - registers.sp >= LARGEST_FRAME || !is_stack(fp) || !is_stack(slot))
+        return (struct frame){0, {registers.sp + sizeof fp, fp}, true};
+    return (struct frame){
+        frames_load_code(slot), {slot + sizeof fp, frames_load(fp)}, !HOST_CALL_PUSHES};
+}
+
+/* A return address that came in a register may be anywhere in the frame, or in the save area that
+ * its caller lends. All from `sp` to `top` is readable. */
+static bool is_still_there(uintptr_t return_address, uintptr_t top, uintptr_t sp)
+{
+    uintptr_t low = HOST_CALL_PUSHES ? top : top - MIN(top - sp, LARGEST_SEARCHED_FRAME);
+    for (uintptr_t slot = low; slot <= top + hook_arch->cfa_above_sp; slot += sizeof slot) {
+        if (slot > top && !may_search(slot, top))
+            break;
+        if (frames_load_code(slot) == return_address)
+            return true;
+    }
+    return false;
+}
+
+struct caller frames_search(uintptr_t sp)
 {
     sp -= sp % sizeof sp;
-    for (uintptr_t slot = sp; may_search(slot, sp); slot += sizeof slot) {
-        uint32_t node = node_at(slot);
-        if (node)
-            return (struct caller){node, CHANNEL_NODE_SEARCHED};
+    for (uintptr_t top = sp; may_search(top, sp); top += sizeof top) {
+        const struct mark *mark = frames_peek(top);
+        if (mark && mark->node && is_still_there(mark->return_address, top, sp))
+            return (struct caller){mark->node, CHANNEL_NODE_SEARCHED};
     }
     return (struct caller){0};
 }
 
-/* Moves the registers to the caller. Returns the slot of its address, or 0. */
-HOT uintptr_t step(const struct site *site, struct hook_registers *registers)
+/* Where an unwinding is. */
+struct position {
+    struct frame frame;     /* the last one passed */
+    uintptr_t signal_place; /* if that was a signal's, SITE_BASE_SIGNAL; or else 0 */
+};
+
+HOT uintptr_t slot_of(const struct position *position, enum site_base base, int offset,
+                      uintptr_t cfa)
+{
+    return offset + (base == SITE_BASE_SIGNAL ? position->signal_place
+                                              : frames_base(base, position->frame.caller, cfa));
+}
+
+/* Passes the frame that is at the site. */
+HOT bool step(const struct site *site, struct position *position)
 {
     enum site_kind kind = site->kind;
-    uintptr_t cfa = frames_cfa_sum(site, *registers);
-    if (kind == SITE_NO_RULE || (kind != SITE_PLAIN && !is_stack(cfa)))
-        return 0;
-    if (kind != SITE_PLAIN)
+    struct hook_registers registers = position->frame.caller;
+    uintptr_t cfa = frames_cfa_sum(site, registers);
+    bool is_loaded = kind == SITE_LOADED || kind == SITE_SIGNAL;
+    if (kind == SITE_NO_RULE || (kind == SITE_LEAF && !position->signal_place) ||
+        (is_loaded && !is_stack(cfa)))
+        return false;
+    if (is_loaded)
         cfa = frames_load(cfa);
-    if (kind != SITE_SIGNAL && cfa - registers->sp - 1 >= LARGEST_FRAME)
-        return 0;
-    uintptr_t slot = (kind == SITE_SIGNAL ? registers->sp : cfa) + site->return_offset;
-    uintptr_t saved_fp = frames_saved_fp(site, *registers, cfa);
+    if (kind != SITE_SIGNAL && cfa - registers.sp - (kind != SITE_LEAF) >= LARGEST_FRAME)
+        return false;
+    uintptr_t slot = slot_of(position, site->return_base, site->return_offset, cfa);
+    uintptr_t saved_fp = slot_of(position, site->fp_base, site->fp_offset, cfa);
     if (!is_stack(slot) || (site->fp_base && !is_stack(saved_fp)))
-        return 0;
-    *registers =
-        (struct hook_registers){cfa, site->fp_base ? frames_load(saved_fp) : registers->fp};
-    return slot;
+        return false;
+    uintptr_t fp = site->fp_base ? frames_load(saved_fp) : registers.fp;
+    *position =
+        (struct position){{frames_load_code(slot), {cfa, fp}}, kind == SITE_SIGNAL ? slot : 0};
+    return true;
 }
 
 struct caller frames_unwind(const struct site *site, struct hook_registers registers)
 {
     struct site spare;
+    struct position position = {{.caller = registers}};
     for (unsigned signals = 0; site->kind != SITE_ROOT && signals < MOST_SIGNAL_FRAMES;) {
-        uintptr_t slot = step(site, &registers);
-        if (!slot)
-            return search(registers.sp);
-        uint32_t node = own_node_at(slot, site);
-        if (node || !frames_load(slot))
+        if (!step(site, &position))
+            return frames_search(position.frame.caller.sp);
+        bool was_interrupted = position.signal_place;
+        uint32_t node = was_interrupted ? 0 : own_node(site, &position.frame);
+        if (node || !position.frame.return_address)
             return (struct caller){node};
-        bool was_interrupted = site->kind == SITE_SIGNAL;
         signals += was_interrupted;
-        site = sites_get(frames_load(slot) - !was_interrupted, &spare);
+        site = sites_get(position.frame.return_address - !was_interrupted, &spare);
     }
     return (struct caller){0};
 }

@@ -10,19 +10,16 @@ agent_sources = files(
   'sites.c',
   'timeline.c',
   '../arch/row.c',
-  '../arch/x86_64/hook_stubs.S',
-  '../arch/x86_64/host_jumps.c',
-  '../arch/x86_64/plt.c',
-  '../arch/x86_64/relocation.c',
-  '../arch/x86_64/x86_64.c',
+  '../arch' / host / 'hook_stubs.S',
+  '../arch' / host / 'host_jumps.c',
   '../cfi/entry.c',
   '../cfi/program.c',
   '../cfi/table.c',
-)
+) + arch_sources[host]
 
 # Hooks run where vector registers hold arguments, and must not turn loops into calls to libc.
 agent_settings = {
-  'c_args': ['-ftls-model=initial-exec', '-mgeneral-regs-only', '-fno-builtin', '-fno-plt'],
+  'c_args': ['-ftls-model=initial-exec', general_registers_only, '-fno-builtin', '-fno-plt'],
   'gnu_symbol_visibility': 'hidden',
   'include_directories': source_root,
   'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],

@@ -33,6 +33,14 @@ const struct object_extent *objects_find(uintptr_t address)
     return object ? &object->extent : NULL;
 }
 
+static uintptr_t segment_end(const struct dl_phdr_info *info, uintptr_t address)
+{
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at != info->dlpi_phdr + info->dlpi_phnum; at++)
+        if (at->p_type == PT_LOAD && address - info->dlpi_addr - at->p_vaddr < at->p_memsz)
+            return info->dlpi_addr + at->p_vaddr + at->p_memsz;
+    return 0;
+}
+
 /* Returns an address in its code, or 0. */
 static uintptr_t measure(const struct dl_phdr_info *info, struct object_extent *extent)
 {
@@ -50,6 +58,7 @@ static uintptr_t measure(const struct dl_phdr_info *info, struct object_extent *
         if (segment->p_flags & PF_X)
             code_address = start;
     }
+    extent->tables_end = segment_end(info, extent->eh_frame_header);
     return code_address;
 }
 

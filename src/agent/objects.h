@@ -18,6 +18,7 @@ struct object_extent {
     _Atomic uint32_t number; /* in the channel; 0 once it is unloaded */
     uintptr_t start, end;
     uintptr_t eh_frame_header; /* or 0 */
+    uintptr_t tables_end;      /* of the segment that has it; unreadable pages may follow */
 };
 
 /* All of these run aside. */

@@ -126,13 +126,11 @@ static void fill_trampolines(const struct patching *patching)
     uint8_t *trampolines = patching->trampolines;
     memcpy(trampolines, patching->parts.trampolines, patching->plan->trampoline_size);
     *(void (**)(void))trampolines = hook_patched_entry;
-    for (size_t i = 0; i < patching->plan->fixup_count; i++) {
-        uint32_t distance;
-        uint8_t *field = trampolines + patching->parts.fixups[i];
-        memcpy(&distance, field, sizeof distance);
-        distance += patching->object->load_bias - (uintptr_t)trampolines;
-        memcpy(field, &distance, sizeof distance);
-    }
+    for (size_t i = 0; i < patching->plan->fixup_count; i++)
+        host_add_distance(trampolines + patching->parts.fixups[i],
+                          patching->object->load_bias - (uintptr_t)trampolines);
+    __builtin___clear_cache((char *)trampolines,
+                            (char *)trampolines + patching->plan->trampoline_size);
 }
 
 /* The code stays executable throughout, because it may be libc's. */
@@ -193,7 +191,8 @@ static void make_edit(struct patching *patching, struct patch_edit *edit)
     else if (edit->kind == PATCH_SHORT)
         for (unsigned i = 0; i < edit->room; i++)
             ((volatile uint8_t *)at)[i] = edit->short_jump[i];
-    else if (!holds_code(patching->object, edit->address, edit->room + sizeof(int32_t)) ||
+    else if (!HOST_FAR_JUMP_SIZE ||
+             !holds_code(patching->object, edit->address, edit->room + sizeof(int32_t)) ||
              !overlap(patching, at, edit->room, trampoline))
         edit->has_failed = true;
 }

@@ -7,26 +7,34 @@
 
 enum { SITE_BITS = 18 };
 
+/* Here the CFA is always the caller's stack pointer. */
 enum site_kind {
     SITE_UNREAD,
-    SITE_PLAIN,  /* the return address is just under the CFA, which is a register plus an offset */
+    SITE_PLAIN,  /* the CFA is a register plus an offset, and the return address is in the frame */
     SITE_LOADED, /* the same, but the CFA is loaded from there: the stack was realigned */
+    SITE_LEAF,   /* as the first, but the return address or frame pointer is in another register */
     SITE_SIGNAL, /* all three are saved at offsets from the stack pointer */
     SITE_ROOT,
     SITE_NO_RULE,
 };
 
-enum site_base { SITE_BASE_NONE, SITE_BASE_SP, SITE_BASE_FP, SITE_BASE_CFA };
+enum site_base {
+    SITE_BASE_NONE,
+    SITE_BASE_SP,
+    SITE_BASE_FP,
+    SITE_BASE_CFA,
+    SITE_BASE_SIGNAL, /* where the signal that interrupted the frame has saved its address */
+};
 
 struct site {
     _Atomic uintptr_t address;
     int32_t function_offset; /* from the address to where the FDE starts, or else 0 */
-    int32_t part_offset;     /* from an entry to the function's split-off part; or else the same */
+    int32_t part_offset;     /* from an entry to the function's other FDE; or else the same */
     uint32_t object;
     int32_t cfa_offset;
-    int16_t fp_offset, return_offset; /* of where they are saved */
-    _Atomic uint8_t kind;             /* enum site_kind */
-    uint8_t cfa_base, fp_base;        /* enum site_base */
+    int16_t fp_offset, return_offset;       /* of where they are saved */
+    _Atomic uint8_t kind;                   /* enum site_kind */
+    uint8_t cfa_base, fp_base, return_base; /* enum site_base */
 };
 
 extern HIDDEN struct site sites[1 << SITE_BITS];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "arch/row.h"
 
@@ -40,6 +41,13 @@ struct relocation {
     size_t room; /* the bytes from the field to the end of its section */
 };
 
+/* The code that a signal handler returns to. A size of 0 ends a list of them. */
+struct signal_stub {
+    const struct row *row;
+    uint8_t size;
+    uint8_t code[ARCH_CODE_CONTEXT - 1];
+};
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -54,17 +62,16 @@ struct arch {
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
     uint64_t code_address_mask; /* strips what is not address from a signed return address */
 
-    const struct row *entry_row; /* at a function's first instruction */
-
-    /* The rest is NULL for a machine whose tables backstay reads, but not its code. */
+    const struct row *entry_row;         /* at a function's first instruction */
     const struct row *frame_pointer_row; /* in the body of one that keeps a frame pointer */
-    const struct row *signal_row;        /* in the stub that a signal handler returns to */
+    const struct signal_stub *signal_stubs;
+
+    /* Whether the address is in one of the linker's stubs, where the entry row holds. There are
+     * `before` and `after` bytes of code around it. NULL if the linker writes CFI for them. */
+    bool (*is_in_linker_stub)(const uint8_t *at, size_t before, size_t after);
 
     /* Whether the code could end with a call instruction. */
     bool (*ends_with_call)(const uint8_t *code, size_t size);
-
-    /* The size of the stub that a signal handler returns to, if the code starts with it; or 0. */
-    size_t (*signal_return_size)(const uint8_t *code, size_t size);
 
     /* Fills in the field; what depends on a thread or on the final link gets a harmless value.
      * Returns what assembly adds to the symbol for this type, such as "@GOTPCREL", ":lo12:" or "";
@@ -77,6 +84,16 @@ struct arch {
 static inline bool arch_knows_code(const struct arch *arch)
 {
     return arch && arch->ends_with_call;
+}
+
+/* The stub that the code starts with, or NULL. */
+static inline const struct signal_stub *arch_signal_stub(const struct arch *arch,
+                                                         const uint8_t *code, size_t size)
+{
+    for (const struct signal_stub *stub = arch->signal_stubs; stub->size; stub++)
+        if (size >= stub->size && *code == *stub->code && memcmp(code, stub->code, stub->size) == 0)
+            return stub;
+    return NULL;
 }
 
 /* NULL for a machine that backstay does not know. */

@@ -5,7 +5,13 @@
 #include "arch/x86_64/decoder.h"
 #include "base/macros.h"
 
-static const struct decoder *const decoders[] = {&decoder_x86_64, &decoder_aarch64, &decoder_s390x};
+static const struct decoder *const decoders[] = {
+#ifdef HAS_ZYDIS
+    &decoder_x86_64,
+#endif
+    &decoder_aarch64,
+    &decoder_s390x,
+};
 
 const struct decoder *decoder_for(const struct arch *arch)
 {

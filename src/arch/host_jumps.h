@@ -2,17 +2,18 @@
  * be what they are patching. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum {
-    /* A little under the true reach: shifted by a byte, as an overlap does, it is still positive.
-     */
-    HOST_JUMP_REACH = 0x7f7f0000,
-    HOST_FAR_JUMP_SIZE = 14,
-};
+#include "arch/host_traits.h"
 
 void host_write_jump(uint8_t *at, uintptr_t target);
+
+/* Adds a number of bytes, which is a number of pages, to the distance in a trampoline's fixup. */
+void host_add_distance(uint8_t *field, intptr_t distance);
+
+/* Whether some of the bytes from `start` to `end` read as a far conditional branch to the target.
+ */
+bool host_branches_to(uintptr_t start, uintptr_t end, uintptr_t target);
+
+/* The rest exists only where HOST_FAR_JUMP_SIZE is not 0. */
 
 /* Reaches any address. */
 void host_write_far_jump(uint8_t *at, uintptr_t target);
@@ -21,7 +22,3 @@ void host_write_far_jump(uint8_t *at, uintptr_t target);
  * These two say where it would go, and write it. */
 uintptr_t host_overlap_target(const uint8_t *at, unsigned size);
 void host_write_overlap(uint8_t *at, unsigned size);
-
-/* Whether some of the bytes from `start` to `end` read as a far conditional branch to the target.
- */
-bool host_branches_to(uintptr_t start, uintptr_t end, uintptr_t target);

@@ -10,7 +10,7 @@
  * address of the hook. */
 struct trampolines {
     struct buffer code;
-    VECTOR(uint32_t) fixups; /* the offsets of its 32-bit distances to the file */
+    VECTOR(uint32_t) fixups; /* the offsets of its distances to the file: see host_add_distance */
 };
 
 /* A place in the file, or an offset in the trampolines. */
@@ -35,7 +35,8 @@ enum mobility {
 
 struct rewriter {
     const struct arch *arch;
-    uint8_t jump_size, short_jump_size;
+    uint8_t jump_size;
+    uint8_t short_jump_size;       /* 0 if there is none; then all else about it is left out */
     uint8_t short_reach;           /* either way from the short jump's start */
     uint8_t jump_byte, short_byte; /* what each jump starts with */
 

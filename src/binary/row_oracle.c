@@ -15,28 +15,30 @@ void row_oracle_deinit(struct row_oracle *oracle)
     map_deinit(&oracle->distrusted);
 }
 
-/* Puts the question to the code around the address, in the segment that holds `inside`. */
-static bool ask_code(const struct elf_file *file, uint64_t link_address, uint64_t inside,
-                     bool (*question)(struct nearby_code code))
+/* The code around the address, in the segment that holds `inside`. */
+static struct nearby_code code_near(const struct elf_file *file, uint64_t link_address,
+                                    uint64_t inside, uint8_t bytes[2 * ARCH_CODE_CONTEXT])
 {
     const GElf_Phdr *segment = elf_file_segment_at(file, inside);
     if (!segment || !(segment->p_flags & PF_X))
-        return false;
-    uint8_t bytes[2 * ARCH_CODE_CONTEXT];
+        return (struct nearby_code){file->arch, bytes};
     size_t before = MIN(link_address - segment->p_vaddr, ARCH_CODE_CONTEXT);
     size_t size = elf_file_peek(file, link_address - before, bytes, before + ARCH_CODE_CONTEXT);
-    return size >= before &&
-           question((struct nearby_code){file->arch, bytes + before, before, size - before});
+    return size < before ? (struct nearby_code){file->arch, bytes}
+                         : (struct nearby_code){file->arch, bytes + before, before, size - before};
 }
 
 static bool follows_call(const struct elf_file *file, uint64_t link_address)
 {
-    return ask_code(file, link_address, link_address - 1, nearby_code_follows_call);
+    uint8_t bytes[2 * ARCH_CODE_CONTEXT];
+    return nearby_code_follows_call(code_near(file, link_address, link_address - 1, bytes));
 }
 
-static bool is_in_signal_stub(const struct elf_file *file, uint64_t link_address)
+/* NULL unless the address is in the stub that a signal handler returns to. */
+static const struct row *signal_row_at(const struct elf_file *file, uint64_t link_address)
 {
-    return ask_code(file, link_address, link_address, nearby_code_is_signal_stub);
+    uint8_t bytes[2 * ARCH_CODE_CONTEXT];
+    return nearby_code_signal_row(code_near(file, link_address, link_address, bytes));
 }
 
 static enum walk_end give_row(struct row_answer *answer, const struct row *row,
@@ -61,11 +63,12 @@ static enum walk_end answer_for_planted(struct row_oracle *oracle, uint64_t link
     const struct elf_file *file = oracle->sources->file;
     struct fde fde;
     answer->is_planted = true;
+    const struct row *signal_row = signal_row_at(file, link_address);
+    if (signal_row)
+        return give_row(answer, signal_row, ROW_FROM_TABLE);
     if (row_sources_find_fde(oracle->sources, link_address - 1, &fde) == CFI_OK &&
         fde.cie.is_signal_frame && cfi_fde_row(&fde, link_address - 1, &answer->row) == CFI_OK)
         return WALK_ONWARD;
-    if (is_in_signal_stub(file, link_address))
-        return give_row(answer, file->arch->signal_row, ROW_FROM_TABLE);
     if (roots_cover(&oracle->roots, link_address) || roots_plant(&oracle->roots, link_address))
         return WALK_ROOT;
     return WALK_BAD_RETURN;
@@ -87,8 +90,6 @@ static enum walk_end answer_without_fde(struct row_oracle *oracle, uint64_t link
                                         struct row_answer *answer)
 {
     const struct elf_file *file = oracle->sources->file;
-    if (is_in_signal_stub(file, link_address))
-        return give_row(answer, file->arch->signal_row, ROW_FROM_TABLE);
     uint64_t start;
     if (packed_table_function_start(row_sources_packed(oracle->sources), link_address, &start) &&
         find_packed(oracle, link_address, answer))
@@ -136,13 +137,19 @@ static enum walk_end answer_from_fde(struct row_oracle *oracle, const struct fde
     return row_lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
 }
 
-static enum walk_end answer_for_code(struct row_oracle *oracle, uint64_t link_address,
+static enum walk_end answer_for_code(struct row_oracle *oracle, struct code_address address,
                                      struct row_answer *answer)
 {
+    uint64_t link_address = code_address_inside(address);
     if (roots_cover(&oracle->roots, link_address))
         return WALK_ROOT;
     struct fde fde;
     enum cfi_status status = row_sources_find_fde(oracle->sources, link_address, &fde);
+    bool may_be_stub =
+        !address.is_return && (status != CFI_OK || fde.end - fde.start <= ARCH_CODE_CONTEXT);
+    const struct row *row = may_be_stub ? signal_row_at(oracle->sources->file, link_address) : NULL;
+    if (row)
+        return give_row(answer, row, ROW_FROM_TABLE);
     if (status == CFI_NONE)
         return answer_without_fde(oracle, link_address, answer);
     return status == CFI_OK ? answer_from_fde(oracle, &fde, link_address, answer) : WALK_BAD_RULE;
@@ -154,7 +161,7 @@ void row_oracle_answer(struct row_oracle *oracle, struct code_address address,
     if (address.is_return && !follows_call(oracle->sources->file, address.link_address))
         answer->verdict = answer_for_planted(oracle, address.link_address, answer);
     else
-        answer->verdict = answer_for_code(oracle, code_address_inside(address), answer);
+        answer->verdict = answer_for_code(oracle, address, answer);
 }
 
 /* Returns whether the key is new. */

@@ -37,8 +37,7 @@ static bool may_lack_caller(const struct code *code, uint64_t address)
 {
     struct cursor bytes = code_cursor(code, address);
     return address == code->entry_point ||
-           (code->arch->signal_return_size &&
-            code->arch->signal_return_size(bytes.at, cursor_left(&bytes)));
+           arch_signal_stub(code->arch, bytes.at, cursor_left(&bytes));
 }
 
 static struct attempt weigh(const struct code *code, const struct region *owner,

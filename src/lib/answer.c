@@ -37,9 +37,9 @@ static enum walk_end find_row(const struct loaded_object *object, uint64_t link_
     return verdict_on_row(object, fde.start, &answer->row);
 }
 
-static enum walk_end give_signal_row(struct row_answer *answer)
+static enum walk_end give_row(struct row_answer *answer, const struct row *row)
 {
-    row_copy(&answer->row, host_arch->signal_row);
+    row_copy(&answer->row, row);
     return WALK_ONWARD;
 }
 
@@ -63,12 +63,15 @@ static enum walk_end judge(const struct loaded_object *object, struct code_addre
     answer->is_planted = address.is_return && !nearby_code_follows_call(code);
     if (address.is_return && address.link_address == object->planted_root)
         return WALK_ROOT;
+    const struct row *stub_row = !address.is_return   ? nearby_code_stub_row(code)
+                                 : answer->is_planted ? nearby_code_signal_row(code)
+                                                      : NULL;
+    if (stub_row && stub_row->is_signal_frame)
+        return give_row(answer, stub_row);
     enum walk_end verdict = find_row(object, inside, scratch, answer);
     if (answer->is_planted && !(verdict == WALK_ONWARD && answer->row.is_signal_frame))
-        return nearby_code_is_signal_stub(code) ? give_signal_row(answer) : WALK_BAD_RETURN;
-    if (verdict == WALK_NO_RULE && nearby_code_is_signal_stub(code))
-        return give_signal_row(answer);
-    return verdict;
+        return WALK_BAD_RETURN;
+    return verdict == WALK_NO_RULE && stub_row ? give_row(answer, stub_row) : verdict;
 }
 
 void loaded_object_answer(const struct loaded_object *object, struct code_address address,

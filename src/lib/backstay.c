@@ -10,14 +10,18 @@
 #include "arch/live.h"
 #include "lib/own_memory.h"
 #include "lib/visitors.h"
+#include "unwind/nearby_code.h"
 
-enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536, CALL_ALIGNMENT = 16 };
+enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536, CALL_ALIGNMENT = _Alignof(max_align_t) };
+
+enum { STUB_IMAGE = INT32_MAX }; /* visitors never get this far */
 
 /* Zeroed memory is a free one, and takes no room until it is used. */
 struct workspace {
     atomic_bool is_taken;
     const struct residents *residents;
     struct visitors visitors;
+    struct code_region stub;
     struct cfi_program scratch;
     struct rule_cache cache;
 };
@@ -98,10 +102,32 @@ static struct workspace *take_workspace(struct backstay *backstay)
     return NULL;
 }
 
+/* An emulator, or an old kernel, puts the stub that ends a signal handler in memory of no file. */
+static const struct row *loose_stub_row(uint64_t address)
+{
+    return own_memory_is_readable(address)
+               ? nearby_code_signal_row(nearby_code_in_page(host_arch, address))
+               : NULL;
+}
+
+/* For a caller, the address is one byte before where it goes on. */
 static const struct code_region *find_visitor(void *context, uint64_t address)
 {
     struct workspace *workspace = context;
-    return visitors_find(&workspace->visitors, address);
+    const struct code_region *region = visitors_find(&workspace->visitors, address);
+    if (region || !loose_stub_row(address + 1))
+        return region;
+    workspace->stub = (struct code_region){address, address + 1, .image = STUB_IMAGE};
+    return &workspace->stub;
+}
+
+static void answer_for_stub(struct code_address address, struct row_answer *answer)
+{
+    const struct row *row = loose_stub_row(address.link_address);
+    answer->verdict = row ? WALK_ONWARD : WALK_NO_CODE;
+    answer->is_planted = address.is_return;
+    if (row)
+        row_copy(&answer->row, row);
 }
 
 /* A walk looks up a frame's region just before it asks for its row. */
@@ -109,6 +135,8 @@ static void find_row(void *context, uint32_t image, struct code_address address,
                      struct row_answer *answer)
 {
     struct workspace *workspace = context;
+    if (image == STUB_IMAGE)
+        return answer_for_stub(address, answer);
     const struct loaded_object *object = image <= MAX_RESIDENTS
                                              ? &workspace->residents->objects[image - 1]
                                              : visitors_latest(&workspace->visitors);

@@ -1,7 +1,7 @@
 # The library runs inside other programs. So it compiles the sources that it shares once more: with
 # hidden names, without sanitizers, and without lazy binding, which takes kilobytes of stack.
 library_root = include_directories('../../include')
-host_folder = '../arch' / host_machine.cpu_family()
+host_folder = '../arch' / host
 plain = ['b_sanitize=none', 'b_lto=false']
 
 library_parts = static_library(
@@ -21,9 +21,7 @@ library_parts = static_library(
   host_folder / 'entry.S',
   host_folder / 'host.c',
   host_folder / 'live.c',
-  host_folder / 'plt.c',
-  host_folder / 'relocation.c',
-  host_folder / host_machine.cpu_family() + '.c',
+  arch_sources[host],
   unwind_sources,
   c_args: ['-fno-plt', '-ffunction-sections', '-fdata-sections', '-fasynchronous-unwind-tables'],
   gnu_symbol_visibility: 'hidden',
@@ -36,7 +34,7 @@ shared_backstay = shared_library(
   'backstay',
   link_whole: library_parts,
   link_args: [
-    '-Wl,--gc-sections',
+    '-Wl,--gc-sections,-z,now',
     '-Wl,--version-script=' + meson.current_source_dir() / 'backstay.map',
   ],
   link_depends: 'backstay.map',

@@ -39,7 +39,7 @@ static bool is_never_called(const struct code *code, uint64_t address)
             return true;
     struct cursor bytes = code_cursor(code, address);
     return address == code->entry_point ||
-           code->arch->signal_return_size(bytes.at, cursor_left(&bytes));
+           arch_signal_stub(code->arch, bytes.at, cursor_left(&bytes));
 }
 
 static bool leaps_between(const struct survey *survey, struct range from, struct range to)

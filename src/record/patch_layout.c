@@ -72,7 +72,7 @@ static bool claim(struct layout *layout, uint64_t start, struct entry *entry)
 {
     const struct rewriter *rewriter = layout->rewriter;
     const unsigned rooms[] = {rewriter->jump_size, rewriter->short_jump_size, 1};
-    for (size_t i = 0; i < COUNT_OF(rooms); i++) {
+    for (size_t i = 0; i < COUNT_OF(rooms) && rooms[i]; i++) {
         uint64_t end = measure(layout, start, rooms[i], false);
         if (!end)
             continue;
@@ -174,7 +174,8 @@ void layout_init(struct layout *layout, struct survey *survey, struct entries *e
     *layout = (struct layout){survey, rewriter_for(survey->code->arch)};
     VECTOR_EACH(entry, &entries->list)
         if (!entry->omission && !claim(layout, entry->start, entry))
-            entry->omission = OMISSION_IMMOVABLE;
+            entry->omission =
+                measure(layout, entry->start, 1, false) ? OMISSION_NO_ROOM : OMISSION_IMMOVABLE;
     for (size_t i = 0, count = layout->detours.count; i < count; i++)
         claim_loops(layout, entries, i);
     /* Backward, because a detour may depend on the first byte of the next. */

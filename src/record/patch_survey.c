@@ -116,12 +116,13 @@ static void read_region(struct surveyor *surveyor, const struct region *region)
 /* Nothing says how long a table is: it is read for as long as it leads to instructions. A case that
  * cannot happen may point just past the function. From `limit` on the bytes probably belong to
  * something else, and only get the benefit of the doubt. */
-static void read_table(struct survey *survey, const struct table *table, uint64_t limit)
+static void read_table(struct survey *survey, const struct table *table, size_t entry_size,
+                       uint64_t limit)
 {
     struct cursor entries = code_cursor(survey->code, table->address);
     unsigned most = table->base == table->address ? MAX_CASES : MAX_LABEL_CASES;
-    for (uint64_t at = table->address; most--; at += sizeof(int32_t)) {
-        uint64_t target = table->base + cursor_signed(&entries, sizeof(int32_t));
+    for (uint64_t at = table->address; most--; at += entry_size) {
+        uint64_t target = table->base + cursor_signed(&entries, entry_size);
         if (target == table->user.end)
             continue;
         if (entries.failed || target == table->address || !survey_has(survey, target, MARK_START))
@@ -138,7 +139,8 @@ static void read_tables(struct surveyor *surveyor)
     const struct table *tables = surveyor->tables.items;
     uint64_t limit = UINT64_MAX;
     for (size_t i = surveyor->tables.count; i--;) {
-        read_table(surveyor->survey, &tables[i], limit);
+        read_table(surveyor->survey, &tables[i], sizeof(int32_t), limit);
+        read_table(surveyor->survey, &tables[i], sizeof(int64_t), limit);
         if (i && tables[i - 1].address != tables[i].address)
             limit = tables[i].address;
     }

@@ -81,6 +81,7 @@ void patch_write_plan(const struct layout *layout, struct buffer *plan)
     AUTO_FREE uint32_t *resumes = xcalloc(layout->detours.count + 1, sizeof *resumes);
     struct plan_writer writer = {layout, .starts = starts, .resumes = resumes};
     struct trampolines *out = &writer.trampolines;
+    out->code.big_endian = code->arch->big_endian;
     buffer_integer(&out->code, 0, ARCH_WORD_SIZE);
     for (size_t i = 0; i < layout->detours.count; i++)
         if (layout->detours.items[i].kind != DETOUR_PENDING)

@@ -34,6 +34,11 @@ bool proc_blocks_signal(pid_t tid, int signal_number)
     return is_in_signal_set(tid, "SigBlk:", signal_number);
 }
 
+bool proc_catches_signal(pid_t tid, int signal_number)
+{
+    return is_in_signal_set(tid, "SigCgt:", signal_number);
+}
+
 bool proc_has_pending_signal(pid_t pid, int signal_number)
 {
     return is_in_signal_set(pid, "ShdPnd:", signal_number);

@@ -8,6 +8,7 @@ bool proc_kernel_setting(const char *name, long *value);
 
 /* Whether the thread has the signal blocked at this moment. */
 bool proc_blocks_signal(pid_t tid, int signal_number);
+bool proc_catches_signal(pid_t tid, int signal_number);
 
 /* Whether a signal for the whole process waits to be delivered. */
 bool proc_has_pending_signal(pid_t pid, int signal_number);

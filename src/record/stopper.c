@@ -21,7 +21,8 @@ enum {
     WINDOW_SIZE = 64 << 10,
     RUN_TIME_PER_STOP_TIME = 24,
     MOST_PERIODS_PER_STOP = 1000,
-    MOST_RECENT_DELAYS = 2, /* in 64 stops */
+    SYSTEM_CALL_STOP = SIGTRAP | 0x80, /* no signal, so harmless if backstay dies in it */
+    MOST_RECENT_DELAYS = 2,            /* in 64 stops */
 };
 
 /* Waking a thread takes microseconds on bare metal, and hundreds of them on an idle virtual CPU.
@@ -45,6 +46,7 @@ struct stopper {
     struct trigger triggers[COUNTERS_MAX];
     size_t trigger_count;
     uint64_t usual_stop_ns;
+    struct system_call call;
     uint64_t recent_delays; /* a bit for each of the last stops that was put off */
     _Atomic enum stopper_state state;
     _Atomic uint64_t working_since_ns;
@@ -132,22 +134,41 @@ static struct trigger *trigger_of_signal(struct stopper *stopper, int signal_num
     return NULL;
 }
 
-static void resume(struct stopper *stopper, int status)
+static void note_system_call(struct stopper *stopper)
 {
-    long signal_number = status & 0xff;
-    if (status >> 8 == PTRACE_EVENT_STOP) {
-        /* Job control: the thread stays stopped until its process is continued. */
-        ptrace(signal_number == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, stopper->tid, NULL, NULL);
-        return;
-    }
+    struct __ptrace_syscall_info info;
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, stopper->tid, sizeof info, &info) > 0 &&
+        info.op == PTRACE_SYSCALL_INFO_ENTRY)
+        stopper->call = (struct system_call){info.instruction_pointer, info.entry.args[0]};
+}
+
+/* Returns the signal that the thread is to get. */
+static long take_signal(struct stopper *stopper, int signal_number)
+{
     struct trigger *trigger = trigger_of_signal(stopper, signal_number);
     if (trigger) {
         take_sample(stopper, trigger);
         signal_number = 0;
     }
     /* Only because it is traced does a thread wake for a signal that it ignores. */
-    host_restart_interrupted_call(stopper->tid);
-    ptrace(PTRACE_CONT, stopper->tid, NULL, (void *)signal_number);
+    bool has_handler =
+        host_must_watch_calls && signal_number && proc_catches_signal(stopper->tid, signal_number);
+    host_restart_interrupted_call(stopper->tid, &stopper->call, has_handler);
+    return signal_number;
+}
+
+static void resume(struct stopper *stopper, int status)
+{
+    int go_on = host_must_watch_calls ? PTRACE_SYSCALL : PTRACE_CONT, signal_number = status & 0xff;
+    if (status >> 8 == PTRACE_EVENT_STOP) {
+        /* Job control: the thread stays stopped until its process is continued. */
+        ptrace(signal_number == SIGTRAP ? go_on : PTRACE_LISTEN, stopper->tid, NULL, NULL);
+    } else if (signal_number == SYSTEM_CALL_STOP) {
+        note_system_call(stopper);
+        ptrace(go_on, stopper->tid, NULL, NULL);
+    } else {
+        ptrace(go_on, stopper->tid, NULL, take_signal(stopper, signal_number));
+    }
 }
 
 /* Returns false when the thread has ended. Nothing is reaped: an exit status stays for the parent,
@@ -194,7 +215,7 @@ static bool begin_tracing(struct stopper *stopper)
     for (size_t metric = 0; metric < stopper->counters->count; metric++)
         if (stopper_serves(&stopper->counters->all[metric]) && !add_trigger(stopper, metric))
             return false;
-    return ptrace(PTRACE_SEIZE, stopper->tid, NULL, NULL) == 0 &&
+    return ptrace(PTRACE_SEIZE, stopper->tid, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0 &&
            command_triggers(stopper, PERF_EVENT_IOC_ENABLE);
 }
 

@@ -12,14 +12,23 @@ static bool is_slot(const struct rule *rule)
            is_small(rule->offset);
 }
 
+/* Where the caller lends a save area, the stack pointer is saved there among the other registers,
+ * with the value that the CFA implies. */
+static bool is_sp_by_cfa(const struct arch *arch, const struct row *row)
+{
+    struct rule sp = row_rule(row, arch->sp);
+    return sp.kind == RULE_SAME ||
+           (is_slot(&sp) && sp.offset >= -arch->cfa_above_sp && sp.offset < 0);
+}
+
 static bool condense(const struct arch *arch, const struct row *row, struct quick_rule *quick)
 {
     const struct rule *cfa = &row->cfa;
     struct rule return_rule = row_rule(row, row->return_column), fp = row_rule(row, arch->fp);
     if (cfa->kind != RULE_SUM || (cfa->base != arch->sp && cfa->base != arch->fp) ||
-        !is_small(cfa->offset) || row->is_signal_frame || row->is_return_signed ||
-        row_may_enter_handler(row) || !is_slot(&return_rule) ||
-        !(fp.kind == RULE_SAME || is_slot(&fp)) || row_rule(row, arch->sp).kind != RULE_SAME)
+        !is_small(cfa->offset) || row->is_signal_frame || row_may_enter_handler(row) ||
+        !is_slot(&return_rule) || !(fp.kind == RULE_SAME || is_slot(&fp)) ||
+        !is_sp_by_cfa(arch, row))
         return false;
     quick->is_from_fp = cfa->base == arch->fp;
     quick->restores_fp = fp.kind != RULE_SAME;

@@ -103,5 +103,8 @@ enum walk_end step_apply(const struct step *step, const struct row *row, struct 
         if (end != WALK_ONWARD && row->rules[i].column == arch->sp)
             return end;
     }
+    /* The call has overwritten what the caller had in a link register. */
+    if (row->return_column < ARCH_WALKED_REGISTERS)
+        caller->known &= ~(1U << row->return_column);
     return WALK_ONWARD;
 }

@@ -95,6 +95,7 @@ struct stride {
     struct rule_cache *cache;
     const uint8_t *window;
     uint64_t window_start, last_word;
+    uint64_t address_mask;
     bool has_assumed_row;
 };
 
@@ -124,7 +125,7 @@ static ALWAYS_INLINE bool take_quick_step(struct stride *stride, const struct co
         stride->fp = word_at(stride->window + fp_at) - stride->window_start;
     }
     put_frame(output, stride->depth++, stride->pc, query, is_return, rule->origin);
-    stride->pc = word_at(stride->window + return_at);
+    stride->pc = word_at(stride->window + return_at) & stride->address_mask;
     stride->sp = sp;
     stride->rule = rule;
     if (output.form == AS_FRAMES && !LIKELY(rule->origin != ROW_FROM_FRAME_POINTER))
@@ -184,6 +185,7 @@ static ALWAYS_INLINE void take_quick_steps(struct walk *walk, struct output outp
         .window = memory->bytes,
         .window_start = memory->start,
         .last_word = memory->size - ARCH_WORD_SIZE,
+        .address_mask = walk->walker->arch->code_address_mask,
     };
     stride_on(&stride, walk->walker, here->is_return, output);
     if (stride.depth == here->depth)

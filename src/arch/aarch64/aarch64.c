@@ -1,6 +1,7 @@
 #include "arch/aarch64/aarch64.h"
 
 #include <elf.h>
+#include <endian.h>
 
 #include "base/macros.h"
 
@@ -19,6 +20,65 @@ static const struct row entry_row = {
     .return_column = X30,
 };
 
+#define SAVED(number, from, at)                                                                    \
+    {                                                                                              \
+        .kind = RULE_LOAD, .column = (number), .base = (from), .offset = (at)                      \
+    }
+
+/* x29 points at the pair. The CFA is right if the pair is at the top of the frame, as in generated
+ * code; compilers may put it lower. */
+static const struct row frame_pointer_row = {
+    .cfa = {.kind = RULE_SUM, .base = X29, .offset = 16},
+    .return_column = X30,
+    .is_return_signed = true,
+    .rule_count = 2,
+    .rules = {SAVED(X29, BASE_CFA, -16), SAVED(X30, BASE_CFA, -8)},
+};
+
+/* The stack pointer points at a siginfo_t and a ucontext_t, which has x0 to x30, sp and pc. */
+#define IN_CONTEXT(n) SAVED(n, SP, 128 + 184 + 8 * (n))
+#define FOUR_IN_CONTEXT(n)                                                                         \
+    IN_CONTEXT(n), IN_CONTEXT((n) + 1), IN_CONTEXT((n) + 2), IN_CONTEXT((n) + 3)
+
+static const struct row signal_row = {
+    .cfa = IN_CONTEXT(SP),
+    .return_column = PC,
+    .is_signal_frame = true,
+    .rule_count = PC + 1,
+    .rules = {FOUR_IN_CONTEXT(0), FOUR_IN_CONTEXT(4), FOUR_IN_CONTEXT(8), FOUR_IN_CONTEXT(12),
+              FOUR_IN_CONTEXT(16), FOUR_IN_CONTEXT(20), FOUR_IN_CONTEXT(24), FOUR_IN_CONTEXT(28),
+              IN_CONTEXT(PC)},
+};
+
+/* mov x8, #SYS_rt_sigreturn; svc #0 */
+static const struct signal_stub signal_stubs[] = {
+    {&signal_row, 8, {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}},
+    {0},
+};
+
+static bool has_word(const uint8_t *at, uint32_t mask, uint32_t wanted)
+{
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    return (le32toh(word) & mask) == wanted;
+}
+
+/* [bti c;] adrp x16, SLOT; ldr x17, [x16, SLOT]; add x16, x16, SLOT; [autia1716;] br x17. The stub
+ * that calls the loader is the same, after a push. */
+static bool is_in_linker_stub(const uint8_t *at, size_t before, size_t after)
+{
+    const uint8_t *first = at - before, *end = at + after;
+    const uint8_t *start = after >= 4 && has_word(at, UINT32_MAX, 0xd503245f) ? at + 4 : at;
+    for (; start >= first; start -= 4) {
+        if (start + 8 <= end && has_word(start, 0x9f00001f, 0x90000010) &&
+            has_word(start + 4, 0xffc003ff, 0xf9400211))
+            return start - 4 < first || !has_word(start - 4, UINT32_MAX, 0xa9bf7bf0);
+        if (start < at && has_word(start, UINT32_MAX, 0xd61f0220))
+            break;
+    }
+    return false;
+}
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
@@ -34,4 +94,7 @@ const struct arch arch_aarch64 = {
     .ends_with_call = aarch64_ends_with_call,
     .relocate = aarch64_relocate,
     .read_plt_stub = aarch64_read_plt_stub,
+    .frame_pointer_row = &frame_pointer_row,
+    .signal_stubs = signal_stubs,
+    .is_in_linker_stub = is_in_linker_stub,
 };

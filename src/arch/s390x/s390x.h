@@ -9,3 +9,15 @@ bool s390x_ends_with_call(const uint8_t *code, size_t size);
 struct plt_stub s390x_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);
 
 const char *s390x_relocate(const struct relocation *relocation);
+
+/* Takes r0 to r15, and f0 to f15 in their natural order, which is not DWARF's. */
+static inline void s390x_take_registers(uint64_t pc, const void *general, const void *floating,
+                                        struct registers *registers)
+{
+    static const uint8_t order[] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
+    uint64_t *value = mempcpy(registers->value, general, sizeof order * sizeof *value);
+    for (size_t i = 0; i < sizeof order; i++)
+        memcpy(value + i, (const uint64_t *)floating + order[i], sizeof *value);
+    registers->pc = pc;
+    registers->known = UINT32_MAX;
+}

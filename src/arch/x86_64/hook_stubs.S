@@ -77,22 +77,25 @@ end mcount
 function __fentry__
     save_registers 8
     mov 8(%rbp), %rdi
-    lea 16(%rbp), %rsi
-    mov (%rbp), %rdx
+    mov 16(%rbp), %rsi
+    lea 24(%rbp), %rdx
+    mov (%rbp), %rcx
     call agent_enter_before_prologue
     restore_registers 8
     ret
 end __fentry__
 
-/* The trampoline has no unwind information, so this frame poses as the function's own. */
+/* The trampoline has stepped over the red zone and pushed the function's address, which this takes
+ * off again. It has no unwind information, so this frame poses as the function's own. */
 #define PATCHED_CFA (16 + RED_ZONE + 8)
     .hidden hook_patched_entry
 function hook_patched_entry
     .cfi_def_cfa_offset PATCHED_CFA
     save_registers PATCHED_CFA
     mov 16(%rbp), %rdi
-    lea PATCHED_CFA(%rbp), %rsi
-    mov (%rbp), %rdx
+    mov PATCHED_CFA(%rbp), %rsi
+    lea PATCHED_CFA + 8(%rbp), %rdx
+    mov (%rbp), %rcx
     call agent_enter_patched
     restore_registers PATCHED_CFA
     ret $8

@@ -51,8 +51,11 @@ bool host_read_registers(pid_t tid, struct registers *registers, bool *in_system
     return true;
 }
 
-void host_restart_interrupted_call(pid_t tid)
+const bool host_must_watch_calls = false;
+
+void host_restart_interrupted_call(pid_t tid, struct system_call *call, bool has_handler)
 {
+    (void)call, (void)has_handler;
     struct user_regs_struct user;
     if (ptrace(PTRACE_GETREGS, tid, NULL, &user) != 0 || !is_in_system_call(&user) ||
         (int64_t)user.rax != -EINTR)

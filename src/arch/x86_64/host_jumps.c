@@ -18,6 +18,13 @@ void host_write_jump(uint8_t *at, uintptr_t target)
     write_number(at, (target - (uintptr_t)at - JUMP_SIZE) << 8 | JUMP, JUMP_SIZE);
 }
 
+void host_add_distance(uint8_t *field, intptr_t distance)
+{
+    uint32_t old;
+    __builtin_memcpy(&old, field, sizeof old);
+    write_number(field, old + distance, sizeof old);
+}
+
 void host_write_far_jump(uint8_t *at, uintptr_t target)
 {
     write_number(at, JUMP_BY_NEXT_WORD, HOST_FAR_JUMP_SIZE - sizeof target);

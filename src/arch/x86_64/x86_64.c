@@ -1,7 +1,6 @@
 #include "arch/x86_64/x86_64.h"
 
 #include <elf.h>
-#include <string.h>
 
 #include "base/macros.h"
 
@@ -46,6 +45,13 @@ static const struct row signal_row = {
               IN_CONTEXT(RIP, 16)},
 };
 
+/* mov $SYS_rt_sigreturn, %rax (or %eax); syscall */
+static const struct signal_stub signal_stubs[] = {
+    {&signal_row, 9, {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05}},
+    {&signal_row, 7, {0xb8, 15, 0, 0, 0, 0x0f, 0x05}},
+    {0},
+};
+
 /* The size of a ModRM byte together with the SIB byte and displacement that it calls for. */
 static size_t operand_size(const uint8_t *operand, size_t available)
 {
@@ -73,16 +79,6 @@ static bool ends_with_call(const uint8_t *code, size_t size)
     return false;
 }
 
-static size_t signal_return_size(const uint8_t *code, size_t size)
-{
-    /* mov $SYS_rt_sigreturn, %rax (or %eax); syscall */
-    static const uint8_t wide[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
-    static const uint8_t narrow[] = {0xb8, 15, 0, 0, 0, 0x0f, 0x05};
-    if (size >= sizeof wide && memcmp(code, wide, sizeof wide) == 0)
-        return sizeof wide;
-    return size >= sizeof narrow && memcmp(code, narrow, sizeof narrow) == 0 ? sizeof narrow : 0;
-}
-
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .elf_machine = EM_X86_64,
@@ -97,9 +93,8 @@ const struct arch arch_x86_64 = {
     .code_address_mask = UINT64_MAX,
     .entry_row = &entry_row,
     .frame_pointer_row = &frame_pointer_row,
-    .signal_row = &signal_row,
+    .signal_stubs = signal_stubs,
     .ends_with_call = ends_with_call,
-    .signal_return_size = signal_return_size,
     .relocate = x86_64_relocate,
     .read_plt_stub = x86_64_read_plt_stub,
 };

@@ -1,0 +1,37 @@
+/* See arch/host_traits.h. */
+#pragma once
+
+enum {
+    HOST_CALL_PUSHES = false,
+    HOST_LARGEST_PAGE = 64 << 10,
+    HOST_JUMP_REACH = (128 << 20) - HOST_LARGEST_PAGE,
+    HOST_FAR_JUMP_SIZE = 0,
+};
+
+/* xpaclri, which does nothing on a processor without pointer authentication. */
+static inline uintptr_t host_plain_address(uintptr_t address)
+{
+    register uintptr_t link __asm__("x30") = address;
+    __asm__("hint #7" : "+r"(link));
+    return link;
+}
+
+static inline uint64_t hook_ticks(void)
+{
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+static inline void hook_increment(uint64_t *counter) // NOLINT(readability-non-const-parameter)
+{
+    __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+static inline bool hook_replace_pair(void *pair, const uint64_t expected[2],
+                                     const uint64_t fresh[2])
+{
+    return __sync_bool_compare_and_swap((__uint128_t *)pair,
+                                        (__uint128_t)expected[1] << 64 | expected[0],
+                                        (__uint128_t)fresh[1] << 64 | fresh[0]);
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "arch/rewriter.h"
+
+extern const struct rewriter rewriter_s390x;
