@@ -44,6 +44,7 @@ subdir('src/repair')
 subdir('src/profile')
 subdir('src/agent')
 subdir('src/record')
+subdir('src/import')
 subdir('src/analysis')
 subdir('src/export')
 subdir('src/cli')
@@ -52,7 +53,7 @@ backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, profile, record, repair],
+  dependencies: [binary, export, importer, profile, record, repair],
   install: true,
 )
 

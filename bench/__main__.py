@@ -12,6 +12,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "cost": recording.cost,
     "slowdown": recording.slowdown,
     "memory": recording.memory,
+    "import": recording.importing,
     "size": tables.size,
     "lookup": tables.lookup,
     "trace-cost": tracing.cost,

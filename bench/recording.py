@@ -85,6 +85,22 @@ def cost() -> Iterator[Figure]:
         yield Figure(f"{name}: file / perf.data", sizes[0] / sizes[1], detail, at_most=0.01)
 
 
+def importing() -> Iterator[Figure]:
+    """From one perf.data to stacks as text."""
+
+    def our_seconds() -> float:
+        runs = run(BACKSTAY, "import", "perf.data"), run(BACKSTAY, "export", "--format", "folded")
+        return sum(each.cpu_seconds for each in runs)
+
+    run(*PERF_RECORD, *COMPILE)
+    pairs = [
+        (our_seconds(), run("perf", "script", "--no-inline").cpu_seconds) for _ in range(ROUNDS)
+    ]
+    ours, theirs = (median(each) for each in zip(*pairs))
+    detail = f"{ours:.3f} s and {theirs:.3f} s of CPU"
+    yield Figure("g++: import + export / perf script", ours / theirs, detail, at_most=0.2)
+
+
 def slowdown() -> Iterator[Figure]:
     for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
         ratios = (descend(RECORD, depth)[0] / descend([], depth)[0] for _ in range(2 * ROUNDS + 1))

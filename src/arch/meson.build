@@ -17,6 +17,7 @@ arch = declare_dependency(
   link_with: static_library(
     'arch',
     'arch.c',
+    'perf_registers.c',
     'row.c',
     host / 'host.c',
     arch_sources['aarch64'],

@@ -18,7 +18,8 @@ struct namer {
     struct dwarf_index *dwarf;
     struct plt plt;
 
-    bool is_kernel, has_read_kernel;
+    const char *kernel_list; /* NULL for other code */
+    bool has_read_kernel;
     VECTOR(uint64_t) expected; /* of the kernel's addresses */
 
     const char *symbol; /* the last one that was demangled */
@@ -67,8 +68,13 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
 
 struct namer *namer_open_kernel(void)
 {
+    return namer_open_kernel_list("/proc/kallsyms");
+}
+
+struct namer *namer_open_kernel_list(const char *path)
+{
     struct namer *namer = xcalloc(1, sizeof *namer);
-    namer->is_kernel = true;
+    namer->kernel_list = path;
     return namer;
 }
 
@@ -105,7 +111,7 @@ static const char *stub_target(struct namer *namer, uint64_t link_address)
 
 void namer_expect(struct namer *namer, uint64_t link_address)
 {
-    if (namer->is_kernel && !namer->has_read_kernel)
+    if (namer->kernel_list && !namer->has_read_kernel)
         vector_push(&namer->expected, link_address);
     if (namer->dwarf && !stub_target(namer, link_address))
         dwarf_index_expect(namer->dwarf, link_address);
@@ -131,7 +137,7 @@ static void read_kernel_symbols(struct namer *namer, uint64_t address)
     namer->has_read_kernel = true;
     namer->symbol = NULL;
     symbol_table_deinit(&namer->symbols);
-    kernel_symbols_read(&namer->symbols, "/proc/kallsyms", namer->expected.items,
+    kernel_symbols_read(&namer->symbols, namer->kernel_list, namer->expected.items,
                         namer->expected.count);
 }
 
@@ -175,7 +181,7 @@ const struct elf_file *namer_debug_file(const struct namer *namer)
 
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
 {
-    if (namer->is_kernel)
+    if (namer->kernel_list)
         read_kernel_symbols(namer, link_address);
     const char *function = namer_function(namer, link_address);
     size_t count = 0;

@@ -32,6 +32,9 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
 /* The running kernel, if it shows its addresses to this user. */
 struct namer *namer_open_kernel(void);
 
+/* A kernel, by a file like /proc/kallsyms. The path must outlive the namer. */
+struct namer *namer_open_kernel_list(const char *path);
+
 /* Generated code, by the perf-PID.map at the path. */
 struct namer *namer_open_jit(const char *map_path, const struct namer_listener *listener);
 

@@ -38,6 +38,7 @@ error_t command_parse_in_and_out(int key, const char *argument, struct argp_stat
 
 int command_record(int argc, char **argv);
 int command_trace(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_annotate(int argc, char **argv);
 int command_cfi(int argc, char **argv);

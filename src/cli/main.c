@@ -9,6 +9,7 @@ const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 static const struct command commands[] = {
     {"record", "Run a program and sample its stacks", command_record},
     {"trace", "Run a program and count every call", command_trace},
+    {"import", "Make a profile of a perf.data or of folded stacks", command_import},
     {"report", "Show where the time went", command_report},
     {"annotate", "Show what each line and instruction of a function cost", command_annotate},
     {"diff", "Show what changed between profiles by more than noise", command_diff},

@@ -12,6 +12,7 @@ cli_sources = files(
   'diff.c',
   'doctor.c',
   'export.c',
+  'import.c',
   'input.c',
   'main.c',
   'merge.c',

@@ -10,7 +10,7 @@ static const struct export_format formats[] = {
     {"firefox", export_firefox, PROFILE_WITH_TIMELINE},
     {"folded", export_folded},
     {"html", export_html},
-    {"pprof", export_pprof},
+    {"pprof", export_pprof, .is_binary = true},
     {"speedscope", export_speedscope, PROFILE_WITH_TIMELINE},
     {"svg", export_svg},
 };
@@ -39,6 +39,8 @@ struct error *export_write(const struct export_format *format, const struct expo
             format->name);
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, path, 0666));
+    if (format->is_binary && isatty(fileno(output.stream)))
+        return error_new("the %s format is not text; give -o OUT", format->name);
     format->write(output.stream, source);
     return output_commit(&output);
 }

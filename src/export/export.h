@@ -14,7 +14,8 @@ struct export_format {
     /* A failed write shows in the stream's error flag. */
     void (*write)(FILE *stream, const struct export_source *source);
     enum profile_parts parts; /* that it shows */
-    bool needs_timeline;      /* to show anything of a trace */
+    bool is_binary;
+    bool needs_timeline; /* to show anything of a trace */
 };
 
 /* Ignores case. The error lists the formats. */

@@ -39,9 +39,10 @@ static void describe_recording(FILE *text, const struct overview *overview)
         fprintf(text, " counted by %s", profile->tracing.hooks);
     if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
         fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
+    if (profile->totals.duration_ns && profile->totals.cpu_ns)
+        fprintf(text, ", %s of CPU", figure_duration(profile->totals.cpu_ns).text);
     if (profile->totals.duration_ns)
-        fprintf(text, ", %s of CPU in %s", figure_duration(profile->totals.cpu_ns).text,
-                figure_duration(profile->totals.duration_ns).text);
+        fprintf(text, " in %s", figure_duration(profile->totals.duration_ns).text);
     describe_tasks(text, profile);
     if (profile->merging.runs > 1)
         fprintf(text, ", merged from %s runs", figure_count(profile->merging.runs).text);
@@ -75,7 +76,10 @@ static void describe_wholeness(FILE *text, const struct overview *overview)
     struct figure share = figure_percent(trust->whole_weight, trust->weight);
     if (!trust->weight)
         return;
-    if (!profile->is_traced)
+    if (strcmp(profile->origin.sampler, PROFILE_SAMPLER_FOLDED) == 0)
+        fprintf(text, "Imported stacks, taken as they are: %s are not marked as broken",
+                share.text);
+    else if (!profile->is_traced)
         fprintf(text, "%s of the stacks are whole", share.text);
     else if (!profile->is_finished || *profile->damage)
         fputs("Some calls may be missing", text);

@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/overview.h"
+#include "export/pprof.pb-c.h"
 #include "export/stack_table.h"
 #include "export/units.h"
-#include "pprof.pb-c.h"
 
 enum { COMPRESSION_LEVEL = 3 };
 

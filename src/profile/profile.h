@@ -14,6 +14,10 @@
 #define PROFILE_NO_FRAME UINT32_MAX
 #define PROFILE_WHOLE    0 /* the ending of a stack that reached its root */
 
+/* The sampler of a profile that was made of folded stacks, which do not say whether they are whole.
+ */
+#define PROFILE_SAMPLER_FOLDED "folded"
+
 /* What was recorded, and how. */
 struct profile_origin {
     const char *command; /* as it would be typed */

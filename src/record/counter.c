@@ -73,12 +73,25 @@ static bool find_raw(const char *name, struct counter *counter)
     return true;
 }
 
-static enum counter_kind kind_of(const struct counter *counter)
+static const struct common_counter *common_for(uint32_t type, uint64_t config)
 {
     for (const struct common_counter *known = common; known < common + COUNT_OF(common); known++)
-        if (known->type == counter->type && known->config == counter->config &&
-            known->kind != COUNTER_SAMPLES)
-            return known->kind;
+        if (known->type == type && known->config == config && known->kind != COUNTER_SAMPLES)
+            return known;
+    return NULL;
+}
+
+const char *counter_common_name(uint32_t type, uint64_t config)
+{
+    const struct common_counter *known = common_for(type, config);
+    return known ? known->name : NULL;
+}
+
+static enum counter_kind kind_of(const struct counter *counter)
+{
+    const struct common_counter *known = common_for(counter->type, counter->config);
+    if (known)
+        return known->kind;
     if (counter->type == PERF_TYPE_TRACEPOINT)
         return COUNTER_SCHEDULER;
     return counter->type == PERF_TYPE_SOFTWARE ? COUNTER_SOFTWARE : COUNTER_HARDWARE;

@@ -45,6 +45,9 @@ MUST_CHECK struct error *counters_add(struct counters *counters, const char *tex
 /* The number of the first of that kind, or -1. */
 int counters_find(const struct counters *counters, enum counter_kind kind);
 
+/* The usual name for that event of a perf_event_attr, or NULL if it is not a common one. */
+const char *counter_common_name(uint32_t type, uint64_t config);
+
 /* Offers every name that counters_add knows. The names last for good. */
 void counter_each_name(void (*offer)(void *context, const char *name), void *context);
 

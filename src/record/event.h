@@ -33,6 +33,9 @@ struct mapping {
     uint64_t inode;       /* 0 if there is no file */
     const char *path;     /* or a label, such as "[vdso]" */
     const uint8_t *bytes; /* all of it, if it is a stub that no file holds; or NULL */
+    /* Only for an archive, to which a file may be known by its build ID and have no inode. */
+    const char *build_id; /* in hexadecimal, or "" */
+    uint64_t generation;  /* of the inode, or 0 */
 };
 
 enum event_kind {

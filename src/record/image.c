@@ -24,6 +24,7 @@ void image_destroy(struct image *image)
     binary_destroy(image->binary);
     map_deinit(&image->frame_numbers);
     vector_deinit(&image->frames);
+    error_free(image->absence);
     free(image->path);
     free(image);
 }
@@ -35,7 +36,8 @@ void image_find_row(struct image *image, struct code_address address, struct row
     } else if (image->kind == PROFILE_BINARY_JIT) {
         answer->verdict = WALK_ONWARD;
         answer->origin = ROW_FROM_FRAME_POINTER;
-        row_copy(&answer->row, host_arch->frame_pointer_row);
+        row_copy(&answer->row,
+                 (image->archive ? image->archive->arch : host_arch)->frame_pointer_row);
     } else {
         answer->verdict = WALK_NO_RULE;
     }
@@ -44,7 +46,7 @@ void image_find_row(struct image *image, struct code_address address, struct row
 static uint32_t write_binary(const struct image *image, struct profile_writer *writer)
 {
     char boot_id[64] = "";
-    if (image->kind == PROFILE_BINARY_KERNEL) {
+    if (image->kind == PROFILE_BINARY_KERNEL && !image->archive) {
         AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
         if (!file || fscanf(file, "%63s", boot_id) != 1)
             boot_id[0] = '\0';
@@ -54,7 +56,8 @@ static uint32_t write_binary(const struct image *image, struct profile_writer *w
         const struct elf_file *file = binary_file(image->binary);
         binary.build_id = file->build_id;
         binary.modified_unix_ns = digest_modified_unix_ns(&file->status);
-        binary.code_digest = !*file->build_id && elf_file_is_unchanged(file) ? digest_code(file) : 0;
+        binary.code_digest =
+            !*file->build_id && elf_file_is_unchanged(file) ? digest_code(file) : 0;
     }
     return profile_write_binary(writer, &binary);
 }
@@ -106,14 +109,17 @@ static void write_source(const struct image *image, struct profile_writer *write
     uint64_t modified_unix_ns;
     struct error *error = digest_read_source(path, &contents, &modified_unix_ns);
     if (!error && modified_unix_ns <= digest_modified_unix_ns(&binary_file(image->binary)->status))
-        profile_write_source(
-            writer, &(struct profile_source){image->profile_binary, path, digest_source(&contents)});
+        profile_write_source(writer, &(struct profile_source){image->profile_binary, path,
+                                                              digest_source(&contents)});
     error_free(error);
 }
 
 static struct namer *open_namer(const struct image *image, const struct namer_listener *listener,
                                 time_t started)
 {
+    if (image->kind == PROFILE_BINARY_KERNEL && image->archive)
+        return image->archive->kernel_list ? namer_open_kernel_list(image->archive->kernel_list)
+                                           : NULL;
     if (image->kind == PROFILE_BINARY_KERNEL)
         return namer_open_kernel();
     /* A map from before the recording is that of an earlier process with the same ID. */
@@ -128,6 +134,8 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
 {
     if (!image->frames.count)
         return;
+    if (image->absence)
+        namer_note(listener, "%s; its code has no names", image->absence->message);
     vector_sort(&image->frames, compare_frames);
     struct namer *namer = open_namer(image, listener, started);
     if (image->binary || namer)

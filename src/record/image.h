@@ -4,13 +4,16 @@
 
 #include "binary/binary.h"
 #include "profile/writer.h"
+#include "record/archive.h"
 #include "unwind/walk.h"
 
 struct image {
     enum profile_binary_kind kind;
     char *path;
-    struct binary *binary; /* of an ELF image */
-    size_t user_count;     /* the regions and processes that refer to it */
+    struct binary *binary;         /* of an ELF image */
+    size_t user_count;             /* the regions and processes that refer to it */
+    const struct archive *archive; /* NULL in a live recording */
+    struct error *absence;         /* why the archive lacks its file, or NULL */
 
     uint32_t profile_binary; /* valid once it has a frame */
     struct map frame_numbers;

@@ -1,7 +1,9 @@
 #include "record/images.h"
 
+#include <inttypes.h>
 #include <time.h>
 
+#include "arch/host.h"
 #include "base/hash.h"
 #include "record/mapped_file.h"
 
@@ -9,6 +11,8 @@ enum { MOST_UNUSED_IMAGES = 64 };
 
 static uint32_t add(struct images *images, struct image *image)
 {
+    if (image)
+        image->archive = images->archive;
     vector_push(&images->all, image);
     return images->all.count - 1;
 }
@@ -22,7 +26,14 @@ static uint32_t add_file(struct images *images, struct elf_file *file)
 void images_init(struct images *images, struct profile_writer *writer,
                  const struct namer_listener *listener)
 {
-    *images = (struct images){.writer = writer, .listener = listener, .started = time(NULL)};
+    images_init_archived(images, writer, listener, NULL);
+}
+
+void images_init_archived(struct images *images, struct profile_writer *writer,
+                          const struct namer_listener *listener, const struct archive *archive)
+{
+    *images = (struct images){writer, listener, archive ? archive->arch : host_arch, archive,
+                              archive ? archive->started : time(NULL)};
     add(images, NULL);
     add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup("[unknown]"), NULL));
     add(images, image_create(PROFILE_BINARY_KERNEL, xstrdup("[kernel]"), NULL));
@@ -138,6 +149,31 @@ static uint32_t image_of_stub(struct images *images, const struct mapping *mappi
     return number ? number : IMAGE_UNKNOWN;
 }
 
+static uint32_t image_in_archive(struct images *images, const struct mapping *mapping)
+{
+    bool has_file = mapping->path[0] == '/' && mapping->path[1] != '/';
+    if (!has_file && strcmp(mapping->path, "[vdso]") != 0)
+        return IMAGE_NONE;
+    if (!has_file && mapping->start <= UINT32_MAX) /* a 32-bit process has another */
+        return IMAGE_UNKNOWN;
+    AUTO_FREE char *identity = xformat("%s %" PRIu64 " %" PRIu64 " %s", mapping->build_id,
+                                       mapping->inode, mapping->generation, mapping->path);
+    uint32_t number = find(images, hash_text(identity));
+    if (number)
+        return number;
+    struct elf_file *file = NULL;
+    struct error *absence = images->archive->open(images->archive->context, mapping, &file);
+    if (file)
+        return remember(images, hash_text(identity), add_file(images, file));
+    if (is_shared_memory(mapping->path)) {
+        error_free(absence);
+        return IMAGE_NONE;
+    }
+    struct image *image = image_create(PROFILE_BINARY_UNKNOWN, mapped_file_path(mapping), NULL);
+    image->absence = absence;
+    return remember(images, hash_text(identity), add(images, image));
+}
+
 /* Segments may share a page of the file, so the executable one is the one to go by. */
 static uint64_t link_address_of(const struct elf_file *file, const struct mapping *mapping)
 {
@@ -157,7 +193,9 @@ struct code_region images_map(struct images *images, const struct event *notice)
     if (mapping->bytes)
         return (struct code_region){mapping->start, mapping->end, mapping->start,
                                     image_of_stub(images, mapping)};
-    if (strcmp(mapping->path, "[vdso]") == 0)
+    if (images->archive)
+        region.image = image_in_archive(images, mapping);
+    else if (strcmp(mapping->path, "[vdso]") == 0)
         region.image = image_of_vdso(images, mapping);
     else if (mapping->inode)
         region.image = image_of_file(images, notice);

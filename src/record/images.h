@@ -14,6 +14,8 @@ enum {
 struct images {
     struct profile_writer *writer;
     const struct namer_listener *listener;
+    const struct arch *arch;
+    const struct archive *archive; /* NULL in a live recording */
     time_t started;
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
@@ -23,6 +25,11 @@ struct images {
 /* The writer and the listener must outlive the images. */
 void images_init(struct images *images, struct profile_writer *writer,
                  const struct namer_listener *listener);
+
+/* The same, for code that an archive finds. That must outlive them too. */
+void images_init_archived(struct images *images, struct profile_writer *writer,
+                          const struct namer_listener *listener, const struct archive *archive);
+
 void images_deinit(struct images *images);
 
 static inline struct image *images_get(const struct images *images, uint32_t number)

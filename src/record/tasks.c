@@ -205,7 +205,8 @@ static void survey_mapping(void *context, const struct mapping *mapping, bool is
 bool tasks_survey(struct tasks *tasks, const struct thread *thread)
 {
     struct process *process = thread->process;
-    if (process->exec_stage != EXEC_DONE || clock_now_ns() < process->next_survey_ns)
+    if (tasks->images->archive || process->exec_stage != EXEC_DONE ||
+        clock_now_ns() < process->next_survey_ns)
         return false;
     proc_each_mapping(thread->tid, survey_mapping, &(struct survey){tasks, thread});
     process->next_survey_ns = clock_now_ns() + survey_interval_ns;

@@ -48,5 +48,5 @@ struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event);
 void tasks_take_notice(struct tasks *tasks, const struct event *notice);
 
 /* Asks /proc for code that no notice told of: notices can be lost, and mremap gives none. Returns
- * false, and does nothing, if it asked only a moment ago. */
+ * false, and does nothing, if it asked only a moment ago, or if the process is of an archive. */
 bool tasks_survey(struct tasks *tasks, const struct thread *thread);

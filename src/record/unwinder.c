@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "arch/host.h"
 #include "record/breaks.h"
 
 enum {
@@ -46,7 +45,7 @@ static void walk_once(struct unwinder *unwinder, const struct process *process,
                       struct capture *capture, struct attempt *attempt)
 {
     struct walker walker = {
-        .arch = host_arch,
+        .arch = unwinder->tasks->images->arch,
         .cache = unwinder->cache,
         .source = images_row_source(unwinder->tasks->images),
         .regions = process->space.regions.items,
@@ -144,7 +143,7 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     return attempt.stack.count;
 }
 
-static struct walk_frame lone_frame(const struct process *process, uint64_t pc)
+struct walk_frame unwinder_lone_frame(const struct process *process, uint64_t pc)
 {
     const struct code_region *region = address_space_find(&process->space, pc);
     return region ? (struct walk_frame){pc - region->load_bias, region->image}
@@ -166,7 +165,7 @@ struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread
         result.reason = break_text(BREAK_BETWEEN_PROGRAMS);
     } else if (capture->kind == CAPTURE_32_BIT) {
         result.reason = break_text(BREAK_32_BIT);
-        frames[result.count++] = lone_frame(thread->process, capture->registers.pc);
+        frames[result.count++] = unwinder_lone_frame(thread->process, capture->registers.pc);
     } else {
         result.count += add_user_frames(unwinder, thread, capture, &result);
     }

@@ -22,6 +22,9 @@ struct unwinder {
 void unwinder_init(struct unwinder *unwinder, struct tasks *tasks);
 void unwinder_deinit(struct unwinder *unwinder);
 
+/* The frame for a running address, with no walk. */
+struct walk_frame unwinder_lone_frame(const struct process *process, uint64_t pc);
+
 /* The result's frames last until the next call. */
 struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread *thread,
                                   struct capture *capture);

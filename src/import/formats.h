@@ -1,0 +1,19 @@
+/* The readers behind import_run, and what they share. */
+#pragma once
+
+#include "import/import.h"
+#include "import/intake.h"
+#include "profile/writer.h"
+
+struct import {
+    const struct import_options *options;
+    struct import_result *result;
+    struct intake intake;
+    struct profile_writer *writer; /* the reader opens it; import_run publishes it */
+};
+
+/* Adds a note to the profile, and passes it on as a warning. */
+PRINTF_LIKE(2) void import_warn(struct import *import, const char *format, ...);
+
+MUST_CHECK struct error *import_folded(struct import *import);
+MUST_CHECK struct error *import_perf_data(struct import *import);

@@ -1,0 +1,31 @@
+/* A file or a pipe, read from front to back through a buffer. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct intake {
+    const char *name; /* for messages */
+    int fd;
+    bool is_file;    /* and so can be read anywhere */
+    uint64_t offset; /* of the next byte */
+    struct buffer ahead;
+    size_t used; /* of those bytes */
+};
+
+/* "-" is standard input. Initializes the intake, also on failure. */
+MUST_CHECK struct error *intake_open(struct intake *intake, const char *path);
+
+void intake_deinit(struct intake *intake);
+
+/* Gives the next `size` bytes, or as many as there are, until the next call. They stay unread. */
+MUST_CHECK struct error *intake_peek(struct intake *intake, size_t size, struct cursor *bytes);
+
+/* May pass the end. */
+MUST_CHECK struct error *intake_skip(struct intake *intake, uint64_t size);
+
+/* Replaces the buffer's contents with a part of a file. False if the file ends before it does. */
+bool intake_read_at(const struct intake *intake, uint64_t offset, size_t size, struct buffer *part);

@@ -1,0 +1,20 @@
+importer = declare_dependency(
+  dependencies: record,
+  link_with: static_library(
+    'import',
+    'call_chain.c',
+    'folded.c',
+    'import.c',
+    'intake.c',
+    'perf_archive.c',
+    'perf_data.c',
+    'perf_entry.c',
+    'perf_header.c',
+    'perf_kernel.c',
+    'perf_metrics.c',
+    'perf_order.c',
+    'perf_stream.c',
+    'replay.c',
+    dependencies: [record, libzstd],
+  ),
+)

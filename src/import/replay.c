@@ -1,0 +1,160 @@
+#include "import/replay.h"
+
+#include <inttypes.h>
+
+#include "record/breaks.h"
+
+enum { MOST_THREADS = 1 << 16, MOST_REGIONS = 1 << 16, MOST_INHERITED_REGIONS = 1 << 25 };
+
+static void take_note(void *context, const char *text)
+{
+    struct replay *replay = context;
+    size_t known = replay->notes.strings.count;
+    if (string_pool_number(&replay->notes, text) == known)
+        import_warn(replay->import, "%s", text);
+}
+
+static void end_thread(void *context, struct thread *thread)
+{
+    (void)context;
+    (void)thread;
+}
+
+void replay_init(struct replay *replay, struct import *import, struct perf_archive *archive,
+                 const struct perf_metrics *metrics)
+{
+    *replay = (struct replay){
+        import,
+        archive,
+        metrics,
+        .listener = {.note = take_note, .context = replay},
+        .tasks = {.images = &replay->images, .on_thread_end = end_thread},
+        .chains = {&replay->images},
+        .log = {.images = &replay->images, .periods_metric = -1},
+    };
+    images_init_archived(&replay->images, import->writer, &replay->listener, &archive->archive);
+    unwinder_init(&replay->unwinder, &replay->tasks);
+}
+
+void replay_deinit(struct replay *replay)
+{
+    tasks_deinit(&replay->tasks);
+    unwinder_deinit(&replay->unwinder);
+    call_chains_deinit(&replay->chains);
+    sample_log_deinit(&replay->log);
+    images_deinit(&replay->images);
+    string_pool_deinit(&replay->notes);
+}
+
+static struct sampled_stack stack_of(struct replay *replay, const struct thread *thread,
+                                     struct perf_entry *entry)
+{
+    struct capture *capture = &entry->event.capture;
+    bool is_kernel_thread = capture->in_kernel && capture->kind == CAPTURE_NO_REGISTERS &&
+                            !entry->user_depth && !thread->process->space.regions.count;
+    struct sampled_stack stack;
+    if (entry->stack == PERF_STACK_COPY) {
+        stack = unwinder_run(&replay->unwinder, thread, capture);
+        replay->import->result->has_walked = true;
+    } else {
+        stack = call_chains_take(&replay->chains, thread->process, capture, entry->user_addresses,
+                                 entry->user_depth);
+        replay->has_chains |= entry->stack == PERF_STACK_CHAIN;
+    }
+    if (stack.reason && entry->stack == PERF_STACK_NONE)
+        stack.reason = break_text(BREAK_NO_STACK);
+    else if (is_kernel_thread)
+        stack.reason = break_text(BREAK_KERNEL_THREAD);
+    else if (stack.is_cut)
+        stack.reason = break_text(BREAK_SHORT_COPY);
+    return stack;
+}
+
+static void take_sample(struct replay *replay, struct perf_entry *entry)
+{
+    struct event *event = &entry->event;
+    uint64_t *kernel_addresses = (uint64_t *)event->capture.kernel_addresses;
+    for (size_t i = 0; i < event->capture.kernel_depth; i++)
+        kernel_addresses[i] = perf_kernel_address(&replay->archive->kernel, kernel_addresses[i]);
+    replay->has_kernel_frames |= event->capture.kernel_depth > 0;
+    struct thread *thread = tasks_thread_of(&replay->tasks, event);
+    struct sampled_stack stack = stack_of(replay, thread, entry);
+    replay->import->result->samples++;
+    replay->import->result->whole_samples += !stack.reason;
+    for (size_t i = 0; i < entry->period_count; i++) {
+        const struct perf_period *each = &entry->periods[i];
+        uint16_t metric = replay->metrics->by_attribute.items[each->attribute];
+        if (each->attribute == replay->metrics->clock) {
+            sample_log_add(&replay->log, thread, event->time_ns, &stack, replay->metrics->samples,
+                           1);
+            replay->totals.cpu_ns += each->period;
+        }
+        if (metric != PERF_NO_METRIC && each->period)
+            sample_log_add(&replay->log, thread, event->time_ns, &stack, metric, each->period);
+    }
+}
+
+static struct error *take_notice(struct replay *replay, const struct event *notice)
+{
+    tasks_take_notice(&replay->tasks, notice);
+    if (images_are_crowded(&replay->images))
+        images_close_unused(&replay->images);
+    const struct thread *thread = tasks_find(&replay->tasks, notice->tid);
+    size_t regions = thread ? thread->process->space.regions.count : 0;
+    bool is_new_process = notice->kind == EVENT_FORK && notice->pid == notice->tid;
+    if (regions > MOST_REGIONS ||
+        (is_new_process && regions * replay->tasks.threads.count > MOST_INHERITED_REGIONS))
+        return error_new("it has more mappings at once than a machine could");
+    return NULL;
+}
+
+struct error *replay_take(struct replay *replay, struct perf_entry *entry)
+{
+    const struct event *event = &entry->event;
+    replay->log.start_ns = replay->log.start_ns ?: event->time_ns;
+    bool is_late = event->time_ns < replay->now_ns;
+    replay->now_ns = MAX(replay->now_ns, event->time_ns);
+    if (event->kind == EVENT_CAPTURE) {
+        take_sample(replay, entry);
+    } else if (event->kind == EVENT_LOST_CAPTURES) {
+        replay->totals.lost_samples += event->lost_count;
+    } else if (event->kind == EVENT_THROTTLE) {
+        replay->totals.throttles++;
+    } else if (entry->is_of_kernel) {
+        perf_archive_map_kernel(replay->archive, &event->mapping);
+    } else {
+        replay->late_notices += is_late;
+        TRY(take_notice(replay, event));
+    }
+    if (replay->tasks.threads.count > MOST_THREADS)
+        return error_new("it has more than %d threads at once", MOST_THREADS);
+    return NULL;
+}
+
+void replay_finish(struct replay *replay)
+{
+    struct import *import = replay->import;
+    tasks_deinit(&replay->tasks);
+    images_close_all(&replay->images);
+    if (replay->has_kernel_frames && !replay->archive->kernel.list)
+        import_warn(import, "kernel frames have no names: this user cannot read the symbols of the "
+                            "kernel that was recorded");
+    if (replay->late_notices)
+        import_warn(import,
+                    "mappings, forks or execs that came too late to be put in order: %" PRIu64,
+                    replay->late_notices);
+    if (replay->totals.lost_samples)
+        profile_write_note(import->writer,
+                           "perf's count of lost samples includes any lost mappings, "
+                           "forks and execs");
+    if (replay->has_chains)
+        profile_write_note(import->writer,
+                           "perf's call chains were taken as they are; where code "
+                           "keeps no frame pointer, they skip callers or go astray");
+    if (replay->archive->has_inode_match)
+        profile_write_note(import->writer, "binaries for which perf noted no build ID were "
+                                           "recognized by their inodes and times");
+    replay->totals.duration_ns = replay->now_ns - replay->log.start_ns;
+    profile_write_totals(import->writer, &replay->totals);
+    import->result->lost_samples = replay->totals.lost_samples;
+}

@@ -1,0 +1,40 @@
+/* Takes the entries of a perf.data, in the order of time, through the recorder's tasks, unwinder
+ * and log. Unlike a live recorder it stops no thread and reads no clock. */
+#pragma once
+
+#include "import/call_chain.h"
+#include "import/formats.h"
+#include "import/perf_archive.h"
+#include "import/perf_entry.h"
+#include "import/perf_metrics.h"
+#include "record/sample_log.h"
+
+struct replay {
+    struct import *import;
+    struct perf_archive *archive;
+    const struct perf_metrics *metrics;
+    struct namer_listener listener;
+    struct string_pool notes;
+    struct images images;
+    struct tasks tasks;
+    struct unwinder unwinder;
+    struct call_chains chains;
+    struct sample_log log;
+
+    struct profile_totals totals;
+    uint64_t now_ns;
+    uint64_t late_notices; /* that came after something newer */
+    bool has_chains, has_kernel_frames;
+};
+
+/* The arguments must outlive the replay, which must not move. */
+void replay_init(struct replay *replay, struct import *import, struct perf_archive *archive,
+                 const struct perf_metrics *metrics);
+
+void replay_deinit(struct replay *replay);
+
+/* Fails if the file has more tasks or mappings than a machine could. */
+MUST_CHECK struct error *replay_take(struct replay *replay, struct perf_entry *entry);
+
+/* Writes the names, the totals, and notes on what is in doubt. */
+void replay_finish(struct replay *replay);
