@@ -12,6 +12,7 @@ ROUNDS = 5
 HERTZ = 999
 USUAL_DEPTH = 200  # about 20 KB of stack
 RECORD = [BACKSTAY, "record", "--"]
+SIGNAL_RECORD = [BACKSTAY, "record", "--sampler", "signal", "--"]
 PERF_RECORD = ["perf", "record", "-e", "cpu-clock", "-F", str(HERTZ), "--call-graph", "dwarf", "--"]
 SQLITE = ["sqlite3", "-init", "/dev/null", ":memory:", f".read '{HERE}/query.sql'"]
 COMPILE = ["g++", "-std=c++17", "-O2", "-c", str(HERE / "compile_me.cc"), "-o", "/dev/null"]
@@ -102,10 +103,12 @@ def importing() -> Iterator[Figure]:
 
 
 def slowdown() -> Iterator[Figure]:
-    for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
-        ratios = (descend(RECORD, depth)[0] / descend([], depth)[0] for _ in range(2 * ROUNDS + 1))
-        percent = 100 * (median(ratios) - 1)
-        yield Figure(f"program slowed, {depth} frames deep, in %", percent, "", at_most=limit)
+    for label, recorder in ("", RECORD), (" by the signal sampler", SIGNAL_RECORD):
+        for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
+            rounds = range(2 * ROUNDS + 1)
+            ratios = (descend(recorder, depth)[0] / descend([], depth)[0] for _ in rounds)
+            name = f"program slowed{label}, {depth} frames deep, in %"
+            yield Figure(name, 100 * (median(ratios) - 1), "", at_most=limit)
 
 
 def peak_megabytes(command: list[str]) -> float:

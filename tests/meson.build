@@ -31,6 +31,7 @@ unit_tests = {
   'cfi/reader': [cfi],
   'profile/file': [profile],
   'record/address_space': [record],
+  'record/mail_reader': [record],
   'cfi/writer': [binary],
 }
 

@@ -162,12 +162,17 @@ static void add_unseen(struct caveats *caveats, const struct profile *profile,
             "'backstay doctor' says how to allow that.");
     /* Without the recorder's last totals, the cause could be anything. */
     const char *cause = ", most likely because threads or processes ended before their next one";
+    const char *remedy = "Record at a higher rate, with -F.";
+    if (trust_is_tick_bound(profile)) {
+        cause = ": the signal sampler misses the start and end of each thread and program";
+        remedy = "The kernel's sampler sees more; 'backstay doctor' says how to allow it.";
+    }
     if (unseen->other_ns)
         add(caveats, "unseen-time", unseen->other_ns > tolerated_ns,
             say(caveats, "%s of the CPU time (%s) is in no sample%s.",
                 figure_percent(unseen->other_ns, cpu_ns).text,
                 figure_duration(unseen->other_ns).text, profile->is_finished ? cause : ""),
-            profile->is_finished ? "Record at a higher rate, with -F." : "");
+            profile->is_finished ? remedy : "");
 }
 
 static void add_step(struct caveats *caveats, const struct profile *profile,
@@ -234,7 +239,9 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
     if (trust->taken < ENOUGH_SAMPLES && !has_every_event)
         add(caveats, "few-samples", true,
             trust->weight ? "With so few samples, every share is rough." : none,
-            "Give the program more work, or record at a higher rate, with -F.");
+            trust_is_tick_bound(profile)
+                ? "Give the program more work."
+                : "Give the program more work, or record at a higher rate, with -F.");
     VECTOR_EACH(ending, &trust->reasons.all)
         add_breaks(caveats, profile, trust, ending);
     add_losses(caveats, &profile->totals, trust);

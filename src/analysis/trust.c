@@ -120,7 +120,7 @@ static void count_periods(struct trust *trust, const struct profile *profile)
     const struct profile_metric *metrics = profile->metrics.items;
     uint64_t period_ns = profile->origin.period_ns;
     trust->taken = trust->samples;
-    if (counts_periods(&metrics[trust->metric]))
+    if (counts_periods(&metrics[trust->metric]) && !trust_is_tick_bound(profile))
         trust->taken = trust->weight;
     else if (profile_metric_is_time(&metrics[trust->metric]) && period_ns)
         trust->taken = trust->weight / period_ns;
@@ -159,6 +159,11 @@ void trust_deinit(struct trust *trust)
     vector_deinit(&trust->breaks.all);
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
         vector_deinit(&trust->step_binaries[step].all);
+}
+
+bool trust_is_tick_bound(const struct profile *profile)
+{
+    return strcmp(profile->origin.sampler, "signal") == 0;
 }
 
 const char *trust_step_name(enum profile_step step)

@@ -53,5 +53,8 @@ static inline void trust_init(struct trust *trust, const struct profile *profile
 /* Accepts a zeroed struct. */
 void trust_deinit(struct trust *trust);
 
+/* Whether the kernel's tick, and not -F, set the rate: a sample then stands for several periods. */
+bool trust_is_tick_bound(const struct profile *profile);
+
 /* As JSON spells it. */
 const char *trust_step_name(enum profile_step step);

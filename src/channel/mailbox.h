@@ -95,12 +95,7 @@ struct mailbox {
     _Alignas(MAILBOX_BLOCK_SIZE / 4) struct mailbox_block blocks[MAILBOX_BLOCKS];
 };
 
-/* Frees the chain that starts at a block. */
 static inline void mailbox_free(struct mailbox *mailbox, uint32_t block)
 {
-    for (size_t count = 0; block && block < MAILBOX_BLOCKS && count < MAILBOX_BLOCKS; count++) {
-        uint32_t next = mailbox->blocks[block].next;
-        mailbox->taken[block / 64] &= ~(UINT64_C(1) << block % 64);
-        block = next;
-    }
+    mailbox->taken[block / 64] &= ~(UINT64_C(1) << block % 64);
 }

@@ -140,7 +140,9 @@ static void show_totals(const struct session_result *result, const struct counte
     const struct sample_tally *samples = &result->progress.samples;
     const struct profile_totals *totals = &result->progress.totals;
     if (!samples->count && !totals->lost_samples) {
-        if (counter_is_clock(&counters->all[0]))
+        if (counter_is_clock(&counters->all[0]) && totals->cpu_ns > 100 * result->origin.period_ns)
+            message("no samples: all %.2f s of CPU time went unseen", seconds(totals->cpu_ns));
+        else if (counter_is_clock(&counters->all[0]))
             message("no samples: the program used only %.1f ms of CPU time",
                     seconds(totals->cpu_ns) * 1e3);
         else

@@ -2,30 +2,35 @@
 
 #include "base/clock.h"
 
-static bool is_block(uint32_t number)
+/* Whether the number is of a block that this collection has not met before. */
+static bool visit(struct mail_reader *reader, uint32_t number)
 {
-    return number && number < MAILBOX_BLOCKS;
+    if (!number || number >= MAILBOX_BLOCKS || reader->is_seen[number])
+        return false;
+    return reader->is_seen[number] = true;
 }
 
 void mail_reader_collect(struct mail_reader *reader)
 {
     struct mailbox *mailbox = reader->mailbox;
     mailbox->emptied_ns = clock_now_ns();
-    for (uint32_t first = atomic_exchange(&mailbox->latest, 0);
-         is_block(first) && reader->waiting.count < MAILBOX_BLOCKS;
+    memset(reader->is_seen, 0, sizeof reader->is_seen);
+    for (uint32_t first = atomic_exchange(&mailbox->latest, 0); visit(reader, first);
          first = mailbox->blocks[first].before)
         vector_push(&reader->waiting, first);
 }
 
-static void copy_chain(struct mail_reader *reader, uint32_t number)
+static void take_chain(struct mail_reader *reader, uint32_t number)
 {
     reader->copy.size = 0;
-    for (size_t count = 0; is_block(number) && count < MAILBOX_BLOCKS; count++) {
+    do {
         const volatile struct mailbox_block *block = &reader->mailbox->blocks[number];
         size_t size = block->size;
         buffer_bytes(&reader->copy, (const void *)block->bytes, MIN(size, sizeof block->bytes));
-        number = block->next;
-    }
+        uint32_t next = block->next;
+        mailbox_free(reader->mailbox, number);
+        number = next;
+    } while (visit(reader, number));
     buffer_integer(&reader->copy, 0, 1);
 }
 
@@ -48,8 +53,7 @@ bool mail_reader_next(struct mail_reader *reader, struct letter *letter)
 {
     while (reader->waiting.count) {
         uint32_t first = reader->waiting.items[--reader->waiting.count];
-        copy_chain(reader, first);
-        mailbox_free(reader->mailbox, first);
+        take_chain(reader, first);
         struct mail *mail = (struct mail *)reader->copy.bytes;
         size_t size = reader->copy.size - 1;
         if (size >= sizeof *mail && makes_sense(mail, size - sizeof *mail)) {

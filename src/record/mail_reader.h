@@ -10,6 +10,7 @@ struct mail_reader {
     struct mailbox *mailbox;
     VECTOR(uint32_t) waiting; /* first blocks, the latest first */
     struct buffer copy;
+    bool is_seen[MAILBOX_BLOCKS]; /* links may form a loop */
 };
 
 /* One message, in the reader's own memory. */

@@ -1,5 +1,6 @@
 #include "record/program_file.h"
 
+#include <limits.h>
 #include <sys/xattr.h>
 
 #include "arch/host.h"
@@ -36,14 +37,30 @@ bool program_file_changes_identity(const struct elf_file *file)
            (status->st_mode & S_ISGID && status->st_gid != getgid());
 }
 
+static bool is_glibc_loader(const struct elf_file *file)
+{
+    return program_file_has_string(file, ".dynstr", "_rtld_global");
+}
+
+static bool has_other_loader(const struct elf_file *file, const GElf_Phdr *interpreter)
+{
+    char path[PATH_MAX] = "";
+    AUTO_ELF_FILE struct elf_file *loader = NULL;
+    elf_file_peek(file, interpreter->p_vaddr, path, MIN(interpreter->p_filesz, sizeof path - 1));
+    error_free(elf_file_open(path, &loader));
+    return loader && !is_glibc_loader(loader);
+}
+
 const char *program_file_obstacle(const struct elf_file *file)
 {
     if (program_file_changes_identity(file))
         return "it is setuid or setgid";
     if (getuid() && getxattr(file->path, "security.capability", NULL, 0) > 0)
         return "it has file capabilities";
-    bool is_loader = program_file_has_string(file, ".dynstr", "_rtld_global");
-    if (file->arch == host_arch && !elf_file_find_segment(file, PT_INTERP) && !is_loader)
-        return "it is statically linked";
-    return NULL;
+    if (file->arch != host_arch || is_glibc_loader(file))
+        return NULL;
+    const GElf_Phdr *interpreter = elf_file_find_segment(file, PT_INTERP);
+    return !interpreter                          ? "it is statically linked"
+           : has_other_loader(file, interpreter) ? "its dynamic loader is not glibc's"
+                                                 : NULL;
 }

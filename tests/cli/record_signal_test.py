@@ -116,10 +116,11 @@ def test_libraries_that_take_turns_at_one_address(built, flags):
     for name, frame in ("amber", 64), ("birch", 2000):
         definitions = [f"-DNAME={name}", f"-DFRAME={frame}"]
         build("plugin.c", "-shared", "-fPIC", *definitions, *flags, output=f"{name}.so")
-    stacks = sampled(built("loader"), "keep", "400" if flags else "60", *["amber", "birch"] * 2)
-    assert stacks.share(MAIN + "amber;burn") > (0.1 if flags else 0.3)
-    assert stacks.share(MAIN + "birch;burn") > (0.1 if flags else 0.3)
-    assert flags or stacks.share(r"^\[broken.*burn") == 0
+    turns = ["400", "amber", "birch"] if flags else ["40", *["amber", "birch"] * 4]
+    stacks = sampled(built("loader"), "keep", *turns)
+    assert stacks.share(MAIN + "amber;burn") > 0.25
+    assert stacks.share(MAIN + "birch;burn") > 0.25
+    assert stacks.share(r"^\[broken.*burn") == 0
 
 
 def test_generated_code(built):
@@ -155,6 +156,19 @@ def test_a_static_program_is_refused_and_a_static_child_is_named(built):
     assert trust["unseen_other_ns"] + trust["unseen_kernel_ns"] > 250e6
 
 
+def test_a_program_with_another_loader_is_refused():
+    loader = build("lives.c", "-static", output="loader")
+    program = build("lives.c", f"-Wl,--dynamic-linker={loader}")
+    assert "not glibc's" in backstay("record", *SIGNAL, program, status=125).stderr
+
+
+def test_a_script_whose_interpreter_keeps_the_agent_out():
+    Path("script").write_text(f"#!{build('lives.c', '-static')}\n")
+    Path("script").chmod(0o755)
+    words = backstay("record", *SIGNAL, "./script").stderr
+    assert "agent never started" in words and "went unseen" in words
+
+
 def test_a_setuid_program_is_refused():
     if os.geteuid() == 0:
         program = shutil.copy("/bin/true", "./prog")
@@ -180,11 +194,11 @@ def test_the_program_outlives_a_killed_recorder(built):
 
 
 def test_what_a_stopped_recorder_has_no_room_for_is_counted_as_lost(built):
-    with recording(built("own_signals"), "huge", flags=SIGNAL) as (recorder, pid):
+    with recording(built("own_signals"), "huge", flags=SIGNAL) as (recorder, _):
         recorder.send_signal(signal.SIGSTOP)
-        run_for(pid, 4)
+        Path("begin").touch()
+        assert recorder.stdout.readline() == "done\n"
         recorder.send_signal(signal.SIGCONT)
-        Path("enough").touch()
         assert recorder.wait() == 0
     assert report()["trust"]["lost_samples"] > 0
-    assert folded().share(MAIN + "huge;burn") > 0.5
+    assert folded().share(MAIN + "huge;") > 0.5

@@ -40,6 +40,16 @@ static void await_success(pid_t child)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void burn_in_child(long milliseconds)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        burn(milliseconds);
+        _exit(0);
+    }
+    await_success(child);
+}
+
 static void handlers(void)
 {
     for (int number = 1; number < NSIG; number++)
@@ -196,8 +206,12 @@ static void huge(void)
     frame[0] = 0;
     printf("%d\n", getpid());
     fflush(stdout);
-    for (int round = 0; access("enough", F_OK) != 0 && round < 600; round++)
-        burn(100 + frame[0]);
+    while (access("begin", F_OK) != 0)
+        usleep(10000);
+    for (int round = 0; round < 60; round++)
+        burn_in_child(15 + frame[0]);
+    puts("done");
+    fflush(stdout);
 }
 
 static void coroutine(void)
@@ -218,14 +232,8 @@ static void large_fork(void)
     for (size_t at = 0; at < size; at += 4096)
         (void)*(volatile char *)(memory + at);
     *memory = 1;
-    for (int round = 0; round < 10; round++) {
-        pid_t child = fork();
-        if (child == 0) {
-            burn(25);
-            _exit(0);
-        }
-        await_success(child);
-    }
+    for (int round = 0; round < 10; round++)
+        burn_in_child(25);
 }
 
 static void *burn_until_cancelled(void *unused)

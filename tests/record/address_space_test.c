@@ -19,7 +19,12 @@ TEST(regions_agree_with_a_table_of_pages)
         region.end = region.start + 1 + random_below(&seed, MIN(PAGES - region.start, 9));
         region.load_bias = random_below(&seed, 2);
         region.image = numbers[random_below(&seed, IMAGES)];
-        address_space_add(&space, region);
+        if (round % 5 == 4) {
+            region = (struct code_region){region.start, region.end};
+            address_space_remove(&space, region.start, region.end);
+        } else {
+            address_space_add(&space, region);
+        }
         address_space_inherit(&child, &space);
         for (uint64_t page = 0; page < PAGES; page++) {
             if (page >= region.start && page < region.end)

@@ -93,7 +93,10 @@ void post_send(struct draft *draft)
 
 void post_discard(struct draft *draft)
 {
-    mailbox_free(process.mailbox, draft->first);
+    for (uint32_t block = draft->first, next; block; block = next) {
+        next = process.mailbox->blocks[block].next;
+        mailbox_free(process.mailbox, block);
+    }
 }
 
 void post_notice(const struct mail *notice, const char *text)

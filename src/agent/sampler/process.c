@@ -1,7 +1,7 @@
 /* How the sampling agent comes into a process: by exec or by fork. */
 #include "agent/sampler/process.h"
 
-#include <string.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "agent/connection.h"
@@ -22,6 +22,21 @@ static _Thread_local pid_t stand_in;
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern void *__libc_stack_end;
 
+/* There its IDs would mean other processes to the recorder. */
+static void leave_in_namespace(void)
+{
+    post_notice(&(struct mail){MAIL_NOTE}, "processes in another PID namespace were not sampled");
+    process.mailbox = NULL;
+}
+
+/* The mailbox was found through /proc, so that is the recorder's. */
+static bool is_known_by_own_id(void)
+{
+    char text[sizeof "2147483647"] = "";
+    return readlink("/proc/self", text, sizeof text - 1) < 0 ||
+           strtol(text, NULL, 10) == process.pid;
+}
+
 static void before_fork(void)
 {
     KEEP_ERRNO;
@@ -41,6 +56,10 @@ static void after_fork_in_child(void)
     if (!process_is_recorded())
         return;
     process.pid = getpid();
+    if (getppid() == 0 && process.pid == 1) {
+        leave_in_namespace();
+        return;
+    }
     threads_enter(MAIL_FORK, stand_in);
     post_notice(&(struct mail){MAIL_EXIT, stand_in, stand_in}, NULL);
 }
@@ -61,6 +80,8 @@ static void start(void)
     real_find();
     process.pid = getpid();
     process.mailbox = open_mailbox();
+    if (process_is_recorded() && !is_known_by_own_id())
+        leave_in_namespace();
     if (!process_is_recorded())
         return;
     struct rlimit limit = {0};
