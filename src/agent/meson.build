@@ -69,6 +69,7 @@ shared_library(
   c_args: [
     ['-ftls-model=initial-exec', '-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables'],
     '-U_FILE_OFFSET_BITS', # which would rename mmap
+    cc.get_supported_arguments('-mstackrealign'), # qemu 7 misaligns a signal handler's stack
   ],
   gnu_symbol_visibility: 'hidden',
   include_directories: source_root,
