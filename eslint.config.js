@@ -25,6 +25,9 @@ export default [
       ],
     },
   },
-  // Tests run in Node.js, and hand functions to the browser.
-  { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  // Tests and benchmarks run in Node.js, and hand functions to the browser.
+  {
+    files: ["bench/**", "tests/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
 ];

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import inference, recording, tables, tracing
+from bench import inference, recording, tables, tracing, viewing
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -18,6 +18,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "trace-cost": tracing.cost,
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
+    "report": viewing.report,
+    "page": viewing.page,
     "inference": inference.speed,
     "inference-share": inference.share,
 }

@@ -1,4 +1,4 @@
-"""Makes the C source that holds web/page.html, with its style sheet and modules inside it.
+"""Makes the C source that holds web/page.html, with its style sheets and modules inside it.
 
 usage: embed_page.py PAGE OUTPUT DEPFILE
 
@@ -41,19 +41,20 @@ def allowance(text: str) -> str:
 def assemble(path: Path) -> tuple[str, list[Path]]:
     """Returns the page, and the files that went into it."""
     page = path.read_text(encoding="utf-8")
-    [style_name], [script_name] = STYLE.findall(page), SCRIPT.findall(page)
-    style = path.with_name(style_name).read_text(encoding="utf-8")
+    sheets = {name: path.with_name(name) for name in STYLE.findall(page)}
+    styles = {name: sheet.read_text(encoding="utf-8") for name, sheet in sheets.items()}
+    [script_name] = SCRIPT.findall(page)
     linked: dict[Path, str] = {}
     link(path.with_name(script_name), linked)
     script = "const modules = {};\n" + "".join(linked.values())
     policy = (
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
-        f"style-src {allowance(style)}; script-src {allowance(script)}"
+        f"style-src {' '.join(map(allowance, styles.values()))}; script-src {allowance(script)}"
     )
     page = page.replace(POLICY_MARK, policy)
-    page = STYLE.sub(lambda _: f"<style>{style}</style>", page)
+    page = STYLE.sub(lambda found: f"<style>{styles[found[1]]}</style>", page)
     page = SCRIPT.sub(lambda _: f'<script type="module">{script}</script>', page)
-    return page, [path.with_name(style_name), *linked]
+    return page, [*sheets.values(), *linked]
 
 
 def c_array(name: str, text: str) -> str:

@@ -1,7 +1,8 @@
 // The boxes of a flame graph. They are made when they are first looked at, because all of an
 // inverted tree can be as large as the square of the profile.
 
-/** @import { Label, Profile } from "./profile.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Slice } from "./slice.js" */
 import { ROOT } from "./profile.js";
 
 /**
@@ -9,7 +10,8 @@ import { ROOT } from "./profile.js";
  * @property {Label} label
  * @property {number} total
  * @property {boolean} isInlined
- * @property {number} [node] in the profile, if it stands for just one
+ * @property {number} [own] unless the box stands for a caller
+ * @property {number} [number] in the tree, if it stands for just one
  * @property {() => Call[]} expand gives what comes below it; is called at most once
  */
 
@@ -42,6 +44,29 @@ export class Box {
     }));
   }
 
+  /** The labels that lead here from the root, as the page's address has them. */
+  get path() {
+    const steps = [];
+    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) {
+      steps.push(box.call.label.number.toString(36));
+    }
+    return steps.reverse().join(".");
+  }
+
+  /**
+   * The box at the end of a path, or the last on the way that there is.
+   * @param {string} path
+   */
+  follow(path) {
+    let box = /** @type {Box} */ (this);
+    for (const step of path.split(".")) {
+      const next = box.children.find(({ call }) => call.label.number === parseInt(step, 36));
+      if (!next) break;
+      box = next;
+    }
+    return box;
+  }
+
   /**
    * Calls `visit` for this box and those below it, but not below one for which it returns false.
    * @param {(box: Box) => boolean} visit
@@ -55,67 +80,118 @@ export class Box {
   }
 }
 
-/**
- * @param {Profile} profile
- * @param {number} node
- * @returns {Call}
- */
-function calleeCall(profile, node) {
-  const expand = () => {
-    const callees = [];
-    for (let child = node + 1; child < profile.end[node]; child = profile.end[child]) {
-      callees.push(calleeCall(profile, child));
-    }
-    return callees;
-  };
-  const total = profile.total[node];
-  return { label: profile.label(node), total, isInlined: profile.isInlined(node), node, expand };
+/** @typedef {(a: Call, b: Call) => number} Order */
+
+/** @type {Order} broken stacks stand together, after the whole ones */
+function byName({ label: a }, { label: b }) {
+  const compare = (/** @type {string} */ x, /** @type {string} */ y) => +(x > y) - +(x < y);
+  const broken = +(a.kind === "broken") - +(b.kind === "broken");
+  return broken || compare(a.name, b.name) || compare(a.binary, b.binary);
+}
+
+/** @type {Order} */
+function heaviestFirst(a, b) {
+  return b.total - a.total || byName(a, b);
 }
 
 /**
- * Callers above their callees, in the order of their names.
- * @param {Profile} profile
+ * Merges calls that have one label, and all that lies below them.
+ * @param {Slice} slice
+ * @param {number[]} calls
+ * @param {{totals: Float64Array, order: Order, stop?: Label}} shape nothing is shown from `stop` on
+ * @returns {Call}
  */
-export function topDownBoxes(profile) {
-  return new Box(calleeCall(profile, ROOT));
+function mergeCallees(slice, calls, shape) {
+  const { tree } = slice;
+  const expand = () => {
+    /** @type {Map<Label, number[]>} */
+    const groups = new Map();
+    for (const call of calls) {
+      for (let child = tree.firstChild[call]; child !== ROOT; child = tree.nextSibling[child]) {
+        const label = tree.label(child);
+        if (shape.totals[child] === 0 || label === shape.stop) continue;
+        if (!groups.get(label)?.push(child)) groups.set(label, [child]);
+      }
+    }
+    const callees = Array.from(groups.values(), (group) => mergeCallees(slice, group, shape));
+    return callees.sort(shape.order);
+  };
+  return {
+    label: tree.label(calls[0]),
+    total: calls.reduce((sum, call) => sum + shape.totals[call], 0),
+    own: calls.reduce((sum, call) => sum + slice.own[call], 0),
+    isInlined: calls.every((call) => tree.isInlined(call)),
+    number: calls.length === 1 ? calls[0] : undefined,
+    expand,
+  };
 }
 
 /**
  * Groups stacks by the function that they have reached on their way to the root.
- * @param {Profile} profile
- * @param {number[]} stacks pairs in a row: the node reached, and the stack's weight
+ * @param {Slice} slice
+ * @param {number[]} stacks pairs in a row: the call reached, and the stack's weight
  * @returns {Call[]}
  */
-function callerCalls(profile, stacks) {
+function mergeCallers(slice, stacks) {
+  const { tree } = slice;
   /** @type {Map<Label, {total: number, isInlined: boolean, onward: number[]}>} */
   const groups = new Map();
   for (let i = 0; i < stacks.length; i += 2) {
-    const node = stacks[i];
-    const label = profile.label(node);
+    const call = stacks[i];
+    const label = tree.label(call);
     let group = groups.get(label);
     if (!group) groups.set(label, (group = { total: 0, isInlined: true, onward: [] }));
     group.total += stacks[i + 1];
-    group.isInlined &&= profile.isInlined(node);
-    if (profile.parent[node] !== ROOT) group.onward.push(profile.parent[node], stacks[i + 1]);
+    group.isInlined &&= tree.isInlined(call);
+    if (tree.parent[call] !== ROOT) group.onward.push(tree.parent[call], stacks[i + 1]);
   }
   stacks.length = 0; // or each level of a deep stack would keep its own copy
   return Array.from(groups, ([label, { total, isInlined, onward }]) => ({
     label,
     total,
     isInlined,
-    expand: () => callerCalls(profile, onward),
-  })).sort((a, b) => b.total - a.total);
+    expand: () => mergeCallers(slice, onward),
+  })).sort(heaviestFirst);
+}
+
+/**
+ * Callers above their callees, in the order of their names.
+ * @param {Slice} slice
+ */
+export function topDownBoxes(slice) {
+  return new Box(mergeCallees(slice, [ROOT], { totals: slice.total, order: byName }));
 }
 
 /**
  * The functions that were running, above their callers; the heaviest first.
- * @param {Profile} profile
+ * @param {Slice} slice
  */
-export function invertedBoxes(profile) {
+export function invertedBoxes(slice) {
   /** @type {number[]} */
   const stacks = [];
-  for (let node = ROOT + 1; node < profile.size; node++) {
-    if (profile.own(node) > 0) stacks.push(node, profile.own(node));
+  for (let call = ROOT + 1; call < slice.tree.size; call++) {
+    if (slice.own[call] > 0) stacks.push(call, slice.own[call]);
   }
-  return new Box({ ...calleeCall(profile, ROOT), expand: () => callerCalls(profile, stacks) });
+  return new Box({ ...topDownBoxes(slice).call, expand: () => mergeCallers(slice, stacks) });
+}
+
+/**
+ * Cuts each stack that has the function at its innermost call, so that it counts once on each side.
+ * @param {Slice} slice
+ * @param {Label} label of a function in the slice
+ */
+export function boxesAround(slice, label) {
+  const { labelNumber, parent, size } = slice.tree;
+  const totals = slice.own.slice();
+  const calls = [];
+  for (let call = size - 1; call > ROOT; call--) {
+    if (labelNumber[call] !== label.number) totals[parent[call]] += totals[call];
+    else if (totals[call] > 0) calls.push(call);
+  }
+  const callees = mergeCallees(slice, calls, { totals, order: heaviestFirst, stop: label });
+  // A caller made the calls to the function, but not the calls below it.
+  const weights = slice.countsCalls ? slice.own : totals;
+  const stacks = calls.flatMap((call) => (weights[call] > 0 ? [call, weights[call]] : []));
+  const [callers = { ...callees, total: 0, expand: () => [] }] = mergeCallers(slice, stacks);
+  return { callers: new Box(callers), callees: new Box(callees) };
 }

@@ -2,10 +2,11 @@
 
 /** @import { Box } from "./boxes.js" */
 /** @import { Palette } from "./palette.js" */
-/** @import { Scene } from "./painter.js" */
+/** @import { Picture } from "./painter.js" */
 /** @import { Label } from "./profile.js" */
 import { element } from "./dom.js";
-import { MIN_BOX_WIDTH, Painter, ROW_HEIGHT } from "./painter.js";
+import { Painter, ROW_HEIGHT } from "./painter.js";
+import { onThemeChange } from "./theme.js";
 
 const ZOOM_MS = 160;
 const GUTTER = 16; // in pixels, as in page.css
@@ -13,7 +14,8 @@ const GUTTER = 16; // in pixels, as in page.css
 /**
  * @typedef {object} Listener
  * @property {(box: Box | undefined, x: number, y: number) => void} onMark in window coordinates
- * @property {() => void} onZoom
+ * @property {(box: Box) => void} onZoom asks for it: the graph zooms only when it is told to
+ * @property {(box: Box) => void} onOpen after a double click
  */
 
 /**
@@ -43,8 +45,8 @@ export class FlameGraph {
   );
   #painter;
   #listener;
-  /** @type {Scene} */
-  #scene;
+  /** @type {Picture} */
+  #picture;
   #zoom = { start: 0, end: 0, time: -Infinity }; // where and when the latest one began
   #isPaintDue = false;
   /** @type {Box | undefined} under the pointer, or chosen by the keyboard */
@@ -59,8 +61,8 @@ export class FlameGraph {
   constructor(root, palette, listener) {
     this.#painter = new Painter(this.#canvas, palette);
     this.#listener = listener;
-    this.#scene = { root, focus: root, start: root.start, end: root.end, top: 0 };
-    palette.onChange(() => this.#repaint());
+    this.#picture = { root, focus: root, start: root.start, end: root.end, top: 0 };
+    onThemeChange(() => this.#repaint());
     new ResizeObserver(() => this.#layOut()).observe(this.element);
     addEventListener("resize", () => this.#repaint()); // also when the pixel density changes
     this.element.addEventListener("scroll", () => this.#scroll());
@@ -69,44 +71,45 @@ export class FlameGraph {
     this.#canvas.addEventListener("pointerleave", () => this.#mark(undefined));
     this.#canvas.addEventListener("click", (event) => {
       const box = this.#boxAt(event);
-      if (box) this.zoomTo(box);
+      if (box) (event.detail > 1 ? listener.onOpen : listener.onZoom)(box);
     });
   }
 
-  get isZoomed() {
-    return this.#scene.focus !== this.#scene.root;
+  /** The box under the pointer, or chosen by the keyboard. */
+  get marked() {
+    return this.#marked;
   }
 
-  /** @param {Box} root */
-  show(root) {
-    Object.assign(this.#scene, { root, start: root.start, end: root.end });
-    this.zoomOut();
+  /**
+   * @param {Box} root
+   * @param {Box} focus the box to zoom into
+   * @param {Set<Label> | undefined} matches
+   */
+  show(root, focus, matches) {
+    const { start, end, ...before } = this.#picture;
+    Object.assign(this.#picture, { root, focus, matches });
+    if (focus !== before.focus) {
+      const isStill = root !== before.root || matchMedia("(prefers-reduced-motion)").matches;
+      this.#zoom = { start, end, time: isStill ? -Infinity : performance.now() };
+      if (root !== before.root || focus === root) this.unmark();
+      this.#layOut();
+      const y = focus.depth * ROW_HEIGHT - this.element.scrollTop;
+      if (y < 0 || y > this.#painter.height) this.#scrollTo(focus);
+    }
+    this.#repaint();
   }
 
   /** @param {Box} focus */
   zoomTo(focus) {
-    const { start, end } = this.#scene;
-    const isStill = matchMedia("(prefers-reduced-motion: reduce)").matches;
-    this.#zoom = { start, end, time: isStill ? -Infinity : performance.now() };
-    this.#scene.focus = focus;
-    this.#layOut();
-    this.#listener.onZoom();
+    this.show(this.#picture.root, focus, this.#picture.matches);
   }
 
-  zoomOut() {
+  unmark() {
     this.#mark(undefined);
-    this.zoomTo(this.#scene.root);
-    this.element.scrollTop = 0;
-  }
-
-  /** @param {Set<Label> | undefined} matches */
-  highlight(matches) {
-    this.#scene.matches = matches;
-    this.#repaint();
   }
 
   zoomToWidestMatch() {
-    const { root, matches } = this.#scene;
+    const { root, matches } = this.#picture;
     /** @type {Box | undefined} */
     let widest;
     root.walk((box) => {
@@ -115,26 +118,30 @@ export class FlameGraph {
       return widest !== box;
     });
     if (!widest) return;
-    this.zoomTo(widest);
-    this.element.scrollTop = widest.depth * ROW_HEIGHT - this.#painter.height / 3;
+    this.#listener.onZoom(widest);
     this.element.focus();
     this.#choose(widest);
   }
 
+  /** @param {Box} box */
+  #scrollTo(box) {
+    this.element.scrollTop = box.depth * ROW_HEIGHT - this.#painter.height / 3;
+  }
+
   /** Makes the sheet as tall as the boxes that are wide enough to see. */
   #layOut() {
-    const { focus } = this.#scene;
+    const { focus } = this.#picture;
     const scrollbar = this.element.offsetWidth - this.element.clientWidth;
     this.#painter.width = Math.max(
       this.element.offsetWidth - GUTTER - Math.max(scrollbar, GUTTER),
       1,
     );
     this.#painter.height = this.element.clientHeight;
-    const minWeight = (focus.call.total * MIN_BOX_WIDTH) / this.#painter.width;
     let depth = 0;
     focus.walk((box) => {
+      if (!this.#painter.shows(box, focus)) return false;
       depth = Math.max(depth, box.depth);
-      return box.call.total >= minWeight;
+      return true;
     });
     this.#sheet.style.height = `${(depth + 2) * ROW_HEIGHT}px`;
     this.#repaint();
@@ -145,12 +152,13 @@ export class FlameGraph {
     this.#isPaintDue = true;
     requestAnimationFrame(() => {
       this.#isPaintDue = false;
-      const scene = this.#scene;
+      if (!this.element.isConnected) return;
+      const picture = this.#picture;
       const left = Math.max(1 - (performance.now() - this.#zoom.time) / ZOOM_MS, 0) ** 3;
-      scene.start = scene.focus.start + (this.#zoom.start - scene.focus.start) * left;
-      scene.end = scene.focus.end + (this.#zoom.end - scene.focus.end) * left;
-      scene.top = this.element.scrollTop;
-      this.#painter.paint(scene);
+      picture.start = picture.focus.start + (this.#zoom.start - picture.focus.start) * left;
+      picture.end = picture.focus.end + (this.#zoom.end - picture.focus.end) * left;
+      picture.top = this.element.scrollTop;
+      this.#painter.paint(picture);
       if (left > 0) this.#repaint();
       this.#placeOutline();
       if (this.#marked && this.#isMarkedByKey) this.#announce(this.#marked);
@@ -164,15 +172,14 @@ export class FlameGraph {
 
   /** @param {MouseEvent} event */
   #boxAt({ clientX, clientY }) {
-    const { root, start, end, top } = this.#scene;
+    const { root, start, end, top } = this.#picture;
     const canvas = this.#canvas.getBoundingClientRect();
-    const weightPerPixel = (end - start) / canvas.width;
-    const weight = start + (clientX - canvas.left) * weightPerPixel;
+    const weight =
+      start + ((Math.floor(clientX - canvas.left) + 0.5) * (end - start)) / canvas.width;
     const depth = Math.floor((clientY - canvas.top + top) / ROW_HEIGHT);
     /** @type {Box | undefined} */
     let box = root;
     while (box && box.depth < depth) {
-      if (box.call.total < MIN_BOX_WIDTH * weightPerPixel) return undefined;
       box = box.children.find((child) => weight < child.end);
     }
     return box;
@@ -196,7 +203,7 @@ export class FlameGraph {
   #placeOutline() {
     this.#outline.hidden = !this.#marked;
     if (!this.#marked) return;
-    const { x, y, width } = this.#painter.place(this.#marked, { ...this.#scene, top: 0 });
+    const { x, y, width } = this.#painter.place(this.#marked, { ...this.#picture, top: 0 });
     const size = { width: `${Math.max(width - 1, 0)}px`, height: `${ROW_HEIGHT - 1}px` };
     Object.assign(this.#outline.style, { left: `${x}px`, top: `${y}px`, ...size });
   }
@@ -204,9 +211,9 @@ export class FlameGraph {
   /** @param {KeyboardEvent} event */
   #press(event) {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const [marked, focus] = [this.#marked, this.#scene.focus];
-    if (event.key === "Enter" && marked) this.zoomTo(marked);
-    else if (event.key in MOVES)
+    const [marked, focus] = [this.#marked, this.#picture.focus];
+    if (event.key === "Enter" && marked) this.#listener.onZoom(marked);
+    else if (!event.shiftKey && event.key in MOVES)
       this.#choose(marked ? (MOVES[event.key](marked) ?? marked) : focus);
     else return;
     event.preventDefault();
@@ -217,10 +224,10 @@ export class FlameGraph {
    * @param {Box} box
    */
   #choose(box) {
-    const { focus } = this.#scene;
+    const { focus } = this.#picture;
     const isInView = box.start < focus.end && box.end > focus.start;
     const isUnderAPixel = box.call.total * this.#painter.width < focus.call.total;
-    if (!isInView || isUnderAPixel) this.zoomTo(box);
+    if (!isInView || isUnderAPixel) this.#listener.onZoom(box);
     const y = box.depth * ROW_HEIGHT;
     const lowest = y + 2 * ROW_HEIGHT - this.#painter.height;
     this.element.scrollTop = Math.max(Math.min(this.element.scrollTop, y), lowest);
@@ -232,7 +239,7 @@ export class FlameGraph {
   /** @param {Box} box */
   #announce(box) {
     const canvas = this.#canvas.getBoundingClientRect();
-    const { x, y } = this.#painter.place(box, this.#scene);
+    const { x, y } = this.#painter.place(box, this.#picture);
     const isInView = y > -ROW_HEIGHT && y < canvas.height;
     this.#listener.onMark(isInView ? box : undefined, canvas.left + x, canvas.top + y + 12);
   }

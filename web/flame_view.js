@@ -1,97 +1,64 @@
-// The flame graph with its toolbar, legend and shortcuts.
+// A flame graph that fills the view, from the top down or inverted.
 
 /** @import { Box } from "./boxes.js" */
-/** @import { Profile } from "./profile.js" */
-import { invertedBoxes, topDownBoxes } from "./boxes.js";
+/** @import { App } from "./main.js" */
+/** @import { Slice } from "./slice.js" */
 import { element } from "./dom.js";
 import { FlameGraph } from "./flame_graph.js";
-import { legend } from "./legend.js";
-import { Palette } from "./palette.js";
-import { Search } from "./search.js";
-import { Tooltip } from "./tooltip.js";
-
-const HINT = "Click or Enter: zoom · Esc: reset · /: search · i: invert · arrows: move";
-
-const DIRECTIONS = [
-  { name: "Top down", title: "Callers above their callees", boxes: topDownBoxes },
-  { name: "Inverted", title: "Running functions above their callers", boxes: invertedBoxes },
-];
+import { Memo } from "./scene.js";
 
 export class FlameView {
-  #profile;
+  #app;
+  #makeBoxes;
   #graph;
-  #search;
-  #direction = 0;
-  /** @type {Box[]} by direction, once it has been shown */
-  #roots;
-  #reset = element("button", { disabled: "" }, "Reset zoom");
-  #choices = DIRECTIONS.map(({ name, title }, i) =>
-    element("button", { title, "aria-pressed": String(i === 0) }, name),
-  );
+  #boxes = new Memo();
 
-  /** @param {Profile} profile */
-  constructor(profile) {
-    const palette = new Palette(profile);
-    const tooltip = new Tooltip(profile);
-    this.#profile = profile;
-    this.#roots = [DIRECTIONS[0].boxes(profile)];
-    this.#graph = new FlameGraph(this.#roots[0], palette, {
-      onMark: (box, x, y) => tooltip.show(box, x, y),
-      onZoom: () => (this.#reset.disabled = !this.#graph.isZoomed),
+  /**
+   * @param {App} app
+   * @param {(slice: Slice) => Box} makeBoxes
+   */
+  constructor(app, makeBoxes) {
+    const { scene, store, palette, tooltip } = app;
+    this.#app = app;
+    this.#makeBoxes = makeBoxes;
+    this.#graph = new FlameGraph(this.#root, palette, {
+      onMark: (box, x, y) => tooltip.show(scene.slice, box, x, y),
+      onZoom: (box) => store.go({ zoom: box.path, ...scene.choice(box.call.label) }),
+      onOpen: (box) => app.open("source", box.call.label),
     });
-    this.#search = new Search(profile, (matches) => this.#graph.highlight(matches));
-    this.#choices.forEach((button, i) => button.addEventListener("click", () => this.#turn(i)));
-    this.#reset.addEventListener("click", () => {
-      this.#graph.zoomOut();
-      this.focus();
-    });
+    this.element = element("section", { class: "view" }, this.#graph.element);
+  }
 
-    const choice = element("div", { class: "choice", role: "group" }, ...this.#choices);
-    const { outcome, field } = this.#search;
-    const hint = element("div", { class: "hint faint one-line" }, HINT);
-    this.element = element(
-      "section",
-      { class: "view" },
-      element("div", { class: "toolbar" }, choice, this.#reset, outcome, field),
-      this.#graph.element,
-      element("footer", {}, legend(profile, palette), hint),
-      tooltip.element,
-    );
+  get #root() {
+    const { slice } = this.#app.scene;
+    return this.#boxes.get([slice], () => this.#makeBoxes(slice));
+  }
+
+  get hint() {
+    const { slice, state } = this.#app.scene;
+    if (state.zoom) return "Esc or the top box: zoom out · c: callers · s: source";
+    if (slice.countsCalls) return "A box is as wide as its calls and all below them";
+    return "Click: zoom · Double click: source · ?: all keys";
+  }
+
+  get pointed() {
+    return this.#graph.marked?.call.label;
+  }
+
+  show() {
+    const { state, matches } = this.#app.scene;
+    this.#graph.show(this.#root, this.#root.follow(state.zoom), matches);
   }
 
   focus() {
     this.#graph.element.focus();
   }
 
-  /**
-   * @param {KeyboardEvent} event
-   * @returns {boolean} whether the key meant something
-   */
-  press({ key, target }) {
-    const { field } = this.#search;
-    if (key === "Escape") {
-      if (target === field || !this.#graph.isZoomed) this.#search.clear();
-      if (target !== field) this.#graph.zoomOut();
-      this.focus();
-    } else if (target === field) {
-      if (key !== "Enter") return false;
-      this.#graph.zoomToWidestMatch();
-    } else if (key === "/") {
-      field.focus();
-      field.select();
-    } else if (key.toLowerCase() === "i") {
-      this.#turn(1 - this.#direction);
-    } else {
-      return false;
-    }
-    return true;
+  leave() {
+    this.#graph.unmark();
   }
 
-  /** @param {number} direction */
-  #turn(direction) {
-    this.#direction = direction;
-    this.#choices.forEach((button, i) => button.setAttribute("aria-pressed", `${i === direction}`));
-    this.#graph.show((this.#roots[direction] ??= DIRECTIONS[direction].boxes(this.#profile)));
-    this.focus();
+  goToMatch() {
+    this.#graph.zoomToWidestMatch();
   }
 }

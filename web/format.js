@@ -2,20 +2,61 @@
 
 /** @param {number} value */
 export function count(value) {
-  return value.toLocaleString("en-US");
+  return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/**
+ * @param {number} number
+ * @param {number} step from one unit to the next
+ * @param {string[]} units
+ */
+function scaled(number, step, units) {
+  let value = number;
+  let unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= step;
+  const decimals = Number(value < 9.995) + Number(value < 99.95);
+  return `${value.toFixed(unit === 0 && Number.isInteger(value) ? 0 : decimals)} ${units[unit]}`;
 }
 
 /**
  * To three digits, such as "410 µs".
  * @param {number} ns
  */
-function duration(ns) {
-  const units = ["ns", "µs", "ms", "s"];
-  let value = ns;
-  let unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
-  const decimals = unit === 0 ? 0 : Number(value < 9.995) + Number(value < 99.95);
-  return `${value.toFixed(decimals)} ${units[unit]}`;
+export function duration(ns) {
+  return scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+}
+
+/**
+ * A moment of the run, with enough digits to tell it from one that is `step` away.
+ * @param {number} us
+ * @param {number} step
+ */
+export function moment(us, step) {
+  const decimals = Math.min(Math.max(Math.ceil(6 - Math.log10(step) - 1e-9), 0), 6);
+  return `${(us / 1e6).toFixed(decimals)} s`;
+}
+
+/**
+ * To three digits, such as "1.50 MiB".
+ * @param {number} bytes
+ */
+function size(bytes) {
+  return scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+}
+
+/** @type {Map<string, (weight: number) => string>} */
+const MEASURES = new Map([
+  ["nanoseconds", duration],
+  ["bytes", size],
+]);
+
+/**
+ * For a column, whose heading says what is counted.
+ * @param {number} weight
+ * @param {string} unit
+ */
+export function figure(weight, unit) {
+  return (MEASURES.get(unit) ?? count)(weight);
 }
 
 /**
@@ -23,7 +64,7 @@ function duration(ns) {
  * @param {string} unit
  */
 export function amount(weight, unit) {
-  if (unit === "nanoseconds") return duration(weight);
+  if (MEASURES.has(unit)) return figure(weight, unit);
   return `${count(weight)} ${weight === 1 ? unit.replace(/s$/, "") : unit}`;
 }
 

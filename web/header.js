@@ -1,54 +1,37 @@
-// What was recorded, and how far it can be trusted.
+// What was recorded, and in a few words how far it can be trusted.
 
-/** @import { Caveat, Overview } from "./profile.js" */
-import { element } from "./dom.js";
-
-/** @param {Caveat} caveat */
-function caveatItem({ text, is_warning, places, remedy }) {
-  return element(
-    "li",
-    {},
-    element("div", is_warning ? { class: "warning" } : {}, text),
-    ...places.map((place) => element("div", { class: "code" }, place)),
-    element("div", { class: "faint" }, remedy),
-  );
-}
+/** @import { App } from "./main.js" */
+import { button, element } from "./dom.js";
+import { amount } from "./format.js";
 
 /**
- * One line, which shows the first warning and opens to the whole list.
- * @param {Overview} overview
+ * @param {App} app
+ * @param {HTMLElement[]} tools
  */
-function trustDetails({ words, tracing, trust: { caveats } }) {
-  const warning = caveats.find(({ is_warning }) => is_warning);
+export function header({ scene, store }, tools) {
+  const files = Object.keys(scene.profile.code.files).length;
+  const { recording, words, tracing, trust } = scene.overview;
+  const warning = trust.caveats.find(({ is_warning }) => is_warning);
+  const link = (/** @type {string} */ text, /** @type {string} */ kind) =>
+    button(text, () => store.go({ view: "trust" }), { class: `link ${kind}` });
   const verdict = words.wholeness || (tracing ? "No calls" : "No stacks");
-  const summary = element(
-    "summary",
-    {},
-    element("span", { class: warning ? "verdict warning" : "verdict" }, verdict),
-  );
-  if (warning) summary.append(element("span", { class: "gist one-line" }, warning.text));
-  if (caveats.length === 0) return element("div", { class: "trust" }, ...summary.children);
-  const notes = caveats.length === 1 ? "1 note" : `${caveats.length} notes`;
-  summary.append(element("span", { class: "opener" }, notes));
-  const list = element("ul", { class: "caveats" }, ...caveats.map(caveatItem));
-  return element("details", { class: "trust" }, summary, list);
-}
-
-/** @param {Overview} overview */
-export function header(overview) {
-  const { recording, words } = overview;
+  const embeds = `Embeds source text from ${amount(files, "files")}`;
+  const summary = [words.recording, words.filtering].filter(Boolean).join(". ");
   return [
     element(
       "div",
       { class: "title" },
       element("h1", { class: "code one-line", title: recording.command }, recording.command),
+      ...(files ? [link(embeds, "embeds")] : []),
+      ...tools,
       element("span", { class: "brand" }, "backstay"),
     ),
     element(
       "div",
-      { class: "faint" },
-      [words.recording, words.filtering, words.width].filter(Boolean).join(". "),
+      { class: "subtitle" },
+      element("span", { class: "faint one-line", title: summary }, summary),
+      link(verdict, warning ? "verdict warning" : "verdict"),
+      ...(warning ? [link(warning.text, "gist one-line")] : []),
     ),
-    trustDetails(overview),
   ];
 }

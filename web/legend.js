@@ -1,48 +1,42 @@
-// What the colours of a flame graph mean.
+// What the colours mean, and how much of the slice each binary has to itself.
 
 /** @import { Look, Palette } from "./palette.js" */
-/** @import { Label, Profile } from "./profile.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Slice } from "./slice.js" */
 import { element } from "./dom.js";
-import { percent } from "./format.js";
-import { ROOT } from "./profile.js";
 
 /**
- * @param {Profile} profile
+ * @param {Palette} palette
+ * @param {Label} label
+ * @param {Look} look
+ */
+export function swatch(palette, label, look = {}) {
+  const made = element("span", { class: "swatch" });
+  made.style.background = palette.fill(label, look);
+  return made;
+}
+
+/**
+ * @param {Slice} slice
  * @param {Palette} palette
  */
-export function legend(profile, palette) {
-  /**
-   * @param {Label} label
-   * @param {Look} look
-   * @param {(Node | string)[]} words
-   */
-  const entry = (label, look, ...words) => {
-    const swatch = element("span", { class: "swatch" });
-    const tint = () => (swatch.style.background = palette.fill(label, look));
-    tint();
-    palette.onChange(tint);
-    return element("span", { class: "one-line" }, swatch, ...words);
-  };
-  const entries = palette.legend.map(({ name, label, weight }) => {
-    const share = percent(weight, profile.total[ROOT]);
-    const own = element(
-      "span",
-      { class: "faint", title: "Its own share" },
-      weight ? ` ${share}` : "",
-    );
-    return entry(label, {}, name, own);
+export function legend(slice, palette) {
+  const { profile, tree } = slice;
+  const weights = new Float64Array(palette.groups.length);
+  for (let call = 0; call < tree.size; call++) {
+    weights[palette.groupOf[tree.labelNumber[call]]] += slice.own[call];
+  }
+  const entries = palette.groups.flatMap(({ name, label }, i) => {
+    if (!name || (i === palette.groups.length - 1 && !weights[i])) return [];
+    const share = element("span", { class: "faint", title: "Its own share" });
+    share.append(` ${slice.share(weights[i])}`);
+    return [[swatch(palette, label), name, share]];
   });
-  if (palette.other) entries.push(entry(palette.other, {}, "others"));
-  if (palette.hasInlined) {
-    entries.push(
-      entry(
-        palette.legend[0]?.label ?? profile.label(ROOT),
-        { isInlined: true },
-        element("i", {}, "inlined"),
-      ),
-    );
+  if (profile.frames.some((lines) => lines.length > 1)) {
+    const pale = swatch(palette, palette.groups[0].label, { isInlined: true });
+    entries.push([pale, element("i", {}, "inlined")]);
   }
   const broken = profile.labels.find(({ kind }) => kind === "broken");
-  if (broken) entries.push(entry(broken, {}, "broken stacks"));
-  return element("div", { class: "legend" }, ...entries);
+  if (broken) entries.push([swatch(palette, broken), "broken stacks"]);
+  return entries.map((entry) => element("span", { class: "one-line" }, ...entry));
 }

@@ -3,10 +3,10 @@
 /** @import { Box } from "./boxes.js" */
 /** @import { Palette } from "./palette.js" */
 /** @import { Label } from "./profile.js" */
+import { clearCanvas } from "./dom.js";
 
 // In CSS pixels.
 export const ROW_HEIGHT = 20;
-export const MIN_BOX_WIDTH = 0.2;
 const TEXT_INSET = 4;
 const HATCH_SPACING = 7;
 const FONT_SIZE = 11.5;
@@ -14,7 +14,7 @@ const FONT_SIZE = 11.5;
 const BOX_INK = "#211a14"; // boxes are light in both colour schemes
 
 /**
- * @typedef {object} Scene
+ * @typedef {object} Picture
  * @property {Box} root
  * @property {Box} focus the box that is zoomed into
  * @property {Set<Label>} [matches] of a search
@@ -41,38 +41,44 @@ export class Painter {
     this.#palette = palette;
   }
 
-  /** @param {Scene} scene */
-  paint(scene) {
+  /** @param {Picture} picture */
+  paint(picture) {
     this.#prepare();
-    const scale = this.width / (scene.end - scene.start);
-    const lastRow = (scene.top + this.height) / ROW_HEIGHT;
-    scene.root.walk((box) => {
-      if (box.end <= scene.start || box.start >= scene.end) return false;
-      const isWide = box.call.total * scale >= MIN_BOX_WIDTH;
-      if ((box.depth + 1) * ROW_HEIGHT > scene.top) this.#paintBox(box, scene);
-      return isWide && box.depth + 1 < lastRow;
+    const lastRow = (picture.top + this.height) / ROW_HEIGHT;
+    picture.root.walk((box) => {
+      if (!this.shows(box, picture)) return false;
+      if ((box.depth + 1) * ROW_HEIGHT > picture.top) this.#paintBox(box, picture);
+      return box.depth + 1 < lastRow;
     });
+  }
+
+  /**
+   * Each column of pixels shows the stack at its middle. So however many thin boxes there are, they
+   * fill their true share of a row, and a picture costs no more than its size.
+   * @param {Box} box
+   * @param {{start: number, end: number}} span of the weights in view
+   */
+  shows(box, { start, end }) {
+    const scale = this.width / (end - start);
+    const left = Math.max(Math.round((box.start - start) * scale), 0);
+    return left < Math.min(Math.round((box.end - start) * scale), this.width);
   }
 
   /**
    * Where the part of the box that is in view lies on the canvas.
    * @param {Box} box
-   * @param {Scene} scene
+   * @param {Picture} picture
    */
   place(box, { start, end, top }) {
     const scale = this.width / (end - start);
-    const x = Math.max((box.start - start) * scale, 0);
-    const width = Math.min((box.end - start) * scale, this.width) - x;
+    const x = Math.max(Math.round((box.start - start) * scale), 0);
+    const width = Math.min(Math.round((box.end - start) * scale), this.width) - x;
     return { x, y: box.depth * ROW_HEIGHT - top, width };
   }
 
   /** Clears the canvas, and follows any change of size, pixel density or colour scheme. */
   #prepare() {
-    const { style } = this.#canvas;
-    [style.width, style.height] = [`${this.width}px`, `${this.height}px`];
-    this.#canvas.width = Math.round(this.width * devicePixelRatio);
-    this.#canvas.height = Math.round(this.height * devicePixelRatio);
-    this.#context.scale(devicePixelRatio, devicePixelRatio);
+    clearCanvas(this.#canvas, this.width, this.height);
     this.#context.textBaseline = "middle";
     const page = getComputedStyle(this.#canvas);
     const font = `${FONT_SIZE}px ${page.getPropertyValue("--code")}`;
@@ -87,16 +93,13 @@ export class Painter {
 
   /**
    * @param {Box} box
-   * @param {Scene} scene
+   * @param {Picture} picture
    */
-  #paintBox(box, scene) {
+  #paintBox(box, picture) {
     const { label, isInlined } = box.call;
-    const isFaded = scene.matches ? !scene.matches.has(label) : box.depth < scene.focus.depth;
-    const { x, y, width } = this.place(box, scene);
-    const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
-    // A box that has room for a gap gets sharp edges; narrower ones blend.
-    const left = width >= 3 ? snap(x) : x;
-    const drawn = width >= 3 ? snap(x + width) - left - 1 : width;
+    const isFaded = picture.matches ? !picture.matches.has(label) : box.depth < picture.focus.depth;
+    const { x: left, y, width } = this.place(box, picture);
+    const drawn = width >= 3 ? width - 1 : width; // with a gap, if there is room
     const context = this.#context;
     context.fillStyle = this.#palette.fill(label, { isInlined, isBroken: box.isBroken, isFaded });
     if (drawn < 8) {

@@ -1,9 +1,11 @@
 // The colours of a flame graph. A hue stands for a binary; a function's name varies it a little, so
 // that neighbours can be told apart.
 
-/** @import { Label, Profile } from "./profile.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Slice } from "./slice.js" */
 import { baseName } from "./format.js";
-import { ROOT } from "./profile.js";
+import { isFunction } from "./profile.js";
+import { isDark, onThemeChange } from "./theme.js";
 
 const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most time of their own
 const MIN_AREA = 0.05; // of the root's box: a binary that covers less gets no hue of its own
@@ -11,8 +13,6 @@ const OTHER_HUE = 75;
 const YELLOW_HUE = 98;
 const KERNEL_HUE = 250;
 const BROKEN_HUE = 5;
-
-const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 
 /**
  * @typedef {object} Look
@@ -31,53 +31,61 @@ function variation(name) {
   return name ? hash / 2 ** 31 : 0;
 }
 
+/**
+ * A nameless label for each binary; those with the most weight of their own first.
+ * @param {Slice} slice
+ */
+function rankBinaries({ profile, tree, own, total }) {
+  const weights = new Float64Array(profile.labels.length);
+  const areas = new Float64Array(profile.labels.length);
+  for (let call = 0; call < tree.size; call++) {
+    weights[tree.labelNumber[call]] += own[call];
+    areas[tree.labelNumber[call]] += total[call];
+  }
+  /** @type {Map<string, {label: Label, weight: number, area: number}>} */
+  const binaries = new Map();
+  for (const label of profile.labels.filter(isFunction)) {
+    const binary = binaries.get(label.binary) ?? {
+      label: { ...label, name: "" },
+      weight: 0,
+      area: 0,
+    };
+    binary.weight += weights[label.number];
+    binary.area += areas[label.number];
+    binaries.set(label.binary, binary);
+  }
+  return [...binaries.values()].sort((a, b) => b.weight - a.weight);
+}
+
 export class Palette {
   /** @type {Map<string, number>} */
   #hues = new Map();
   /** @type {Map<Label, string[]>} by look: a repaint asks for tens of thousands */
   #fills = new Map();
 
-  /** @param {Profile} profile */
-  constructor(profile) {
-    this.onChange(() => this.#fills.clear());
-    /** @type {Map<string, {label: Label, weight: number, area: number}>} */
-    const binaries = new Map();
-    this.hasInlined = false;
-    for (let node = 0; node < profile.size; node++) {
-      const label = profile.label(node);
-      this.hasInlined ||= profile.isInlined(node);
-      if (!label.binary) continue;
-      const binary = binaries.get(label.binary) ?? {
-        label: { ...label, name: "" },
-        weight: 0,
-        area: 0,
-      };
-      binary.weight += profile.own(node);
-      binary.area += profile.total[node];
-      binaries.set(label.binary, binary);
-    }
-    const ranked = [...binaries.values()]
-      .filter(
-        ({ label, area }) => label.kind === "kernel" || area >= MIN_AREA * profile.total[ROOT],
-      )
-      .sort((a, b) => b.weight - a.weight);
+  /** @param {Slice} whole the hues stay the same whatever is chosen later */
+  constructor(whole) {
+    onThemeChange(() => this.#fills.clear());
+    const ranked = rankBinaries(whole);
     const programs = ranked.filter(({ label }) => label.kind === "function");
-    programs.forEach(({ label }, rank) => {
-      if (rank < BINARY_HUES.length) this.#hues.set(label.binary, BINARY_HUES[rank]);
+    programs.slice(0, BINARY_HUES.length).forEach(({ label, area }, rank) => {
+      if (area >= MIN_AREA * whole.weight) this.#hues.set(label.binary, BINARY_HUES[rank]);
     });
-    /** One of the binaries that share the neutral colour, if any do. */
-    this.other = [...binaries.values()].find(
-      ({ label }) => label.kind === "function" && !this.#hues.has(label.binary),
-    )?.label;
-    /** The binaries that have a hue of their own. */
-    this.legend = ranked
-      .filter(({ label }) => label.kind === "kernel" || this.#hues.has(label.binary))
-      .map(({ label, weight }) => ({ name: baseName(label.binary), label, weight }));
-  }
-
-  /** @param {() => void} listener */
-  onChange(listener) {
-    darkScheme.addEventListener("change", listener);
+    const hasHue = (/** @type {Label} */ label) =>
+      label.kind === "kernel" || this.#hues.has(label.binary);
+    const samples = ranked.map(({ label }) => label);
+    const other = { name: "", kind: /** @type {const} */ ("function"), binary: "\0", number: 0 };
+    /** One for each colour, with a label that has it. The last is for all other binaries. */
+    this.groups = [
+      ...samples.filter(hasHue).map((label) => ({ name: baseName(label.binary), label })),
+      { name: "others", label: other },
+    ];
+    const numbers = new Map(this.groups.map(({ label }, i) => [label.binary, i]));
+    /** By the label's number. */
+    this.groupOf = Uint8Array.from(
+      whole.profile.labels,
+      ({ binary }) => numbers.get(binary) ?? this.groups.length - 1,
+    );
   }
 
   /**
@@ -98,11 +106,10 @@ export class Palette {
   #mix(label, { isInlined, isBroken, isFaded }) {
     const shift = variation(label.name);
     const [hue, chroma] = this.#tint(label, Boolean(isBroken));
-    const isDark = darkScheme.matches;
-    if (isFaded) return `oklch(${isDark ? 0.31 : 0.94} ${chroma / 7} ${hue})`;
+    if (isFaded) return `oklch(${isDark() ? 0.31 : 0.94} ${chroma / 7} ${hue})`;
     // Yellows turn muddy unless they are lighter than the rest.
     const lift = 0.05 * Math.max(1 - Math.abs(hue - YELLOW_HUE) / 40, 0);
-    const lightness = (isDark ? 0.73 : 0.82) + lift + 0.025 * shift + (isInlined ? 0.08 : 0);
+    const lightness = (isDark() ? 0.73 : 0.82) + lift + 0.025 * shift + (isInlined ? 0.08 : 0);
     return `oklch(${lightness} ${chroma * (isInlined ? 0.5 : 1)} ${hue + 8 * shift})`;
   }
 

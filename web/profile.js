@@ -1,101 +1,161 @@
-// The profile that src/export/html.c puts in the page. Every view reads only this.
+// The profile that src/export/html.c puts in the page, in the shape of src/profile/profile.h.
+// What there can be millions of is kept in columns.
+
+/** @import { Code } from "./listing.js" */
+import { Numbers } from "./numbers.js";
 
 /**
  * @typedef {"function" | "kernel" | "broken" | "task"} LabelKind
- * @typedef {{name: string, kind: LabelKind, binary: string}} Label
+ * @typedef {{name: string, kind: LabelKind, binary: string, number: number}} Label
+ * @typedef {{label: Label, file: string, number: number}} Line
+ * @typedef {{pid: number, tid: number, process: string, name: string}} Thread
  * @typedef {{text: string, is_warning: boolean, remedy: string, places: string[]}} Caveat
+ * @typedef {{reason: string, function: string, binary: string, weight: number}} Break
+ *
+ * @typedef {object} Recording
+ * @property {string} command
+ * @property {string} machine
+ * @property {string} sampler
+ * @property {number} start_unix_ns
+ * @property {number} period_ns
+ * @property {number} duration_ns
+ * @property {number} cpu_ns
+ * @property {boolean} sees_kernel
+ * @property {number | null} exit_status
+ *
+ * @typedef {object} Trust
+ * @property {number} weight
+ * @property {number} whole_weight
+ * @property {number} lost_samples
+ * @property {number} unseen_kernel_ns
+ * @property {number} unseen_other_ns
+ * @property {Break[]} breaks
+ * @property {Caveat[]} caveats
  *
  * @typedef {object} Overview The same as in `backstay report --json`, and `words`.
- * @property {{command: string}} recording
- * @property {{metric: string, unit: string}} selection
- * @property {object | null} tracing
- * @property {{caveats: Caveat[]}} trust
- * @property {{recording: string, wholeness: string, filtering: string, width: string}} words
+ * @property {Recording} recording
+ * @property {{hooks: string} | null} tracing
+ * @property {Trust} trust
+ * @property {{recording: string, wholeness: string, filtering: string}} words
  *
  * @typedef {object} PageData
- * @property {Overview} overview
+ * @property {string} numbers
+ * @property {{name: string, unit: string, cpu_ns: number, tick_us: number, overview: Overview}[]} metrics
+ * @property {number} first_metric the one that the page opens with
+ * @property {([number, number, string, string] | null)[]} threads
  * @property {[string, LabelKind, number][]} labels
- * @property {number[]} lines
  * @property {string[]} paths
- * @property {number[]} nodes
+ * @property {Code} code
  */
 
+/** The first node, which stands for all stacks. It is no node's child, so it also means "none". */
 export const ROOT = 0;
-const NUMBERS_PER_NODE = 4;
 
-/**
- * The tree of calls, in columns. Nodes are numbered in depth-first order, so those below a node
- * are the ones from it up to its `end`. The tree can be very deep: never walk it by recursion.
- */
+/** @param {Label} label */
+export function isFunction({ kind }) {
+  return kind === "function" || kind === "kernel";
+}
+
+/** One thing that was measured, and its samples. Times are in microseconds. */
+export class Metric {
+  /**
+   * @param {PageData["metrics"][0]} description
+   * @param {Numbers} numbers
+   */
+  constructor({ name, unit, cpu_ns, tick_us, overview }, numbers) {
+    this.overview = overview;
+    this.name = name;
+    this.unit = unit === "count" ? name : unit;
+    /** The CPU time for which a weight of one stands, or 0. */
+    this.period = cpu_ns / 1000;
+    /** To which its times are rounded down. */
+    this.tick = tick_us;
+    this.size = numbers.next();
+    this.time = new Float64Array(this.size);
+    this.node = new Uint32Array(this.size);
+    this.thread = new Uint32Array(this.size);
+    this.weight = new Float64Array(this.size);
+    /** 0 if its samples have no times. */
+    this.lastTime = 0;
+    for (let i = 0, time = 0; i < this.size; i++) {
+      this.time[i] = time += numbers.nextStep();
+      this.node[i] = numbers.next();
+      this.thread[i] = numbers.next();
+      this.weight[i] = numbers.next();
+      if (time > this.lastTime) this.lastTime = time;
+    }
+  }
+}
+
+/** Frames and their callers. A parent comes before its children. */
+class Nodes {
+  /**
+   * @param {Numbers} numbers
+   * @param {boolean} hasSites
+   */
+  constructor(numbers, hasSites) {
+    this.size = numbers.next();
+    this.parent = new Uint32Array(this.size);
+    this.frame = new Uint32Array(this.size);
+    /** In a trace, the frame of the call instruction, or 0. */
+    this.site = new Uint32Array(hasSites ? this.size : 0);
+    for (let node = ROOT; node < this.size; node++) {
+      this.parent[node] = node - numbers.next();
+      this.frame[node] = numbers.next();
+      if (hasSites) this.site[node] = numbers.next();
+    }
+  }
+}
+
 export class Profile {
-  #data;
-
   /** @param {PageData} data */
   constructor(data) {
-    this.#data = data;
-    this.overview = data.overview;
+    const numbers = new Numbers(data.numbers);
+    const { recording, tracing } = data.metrics[0].overview;
+    this.recording = recording;
+    this.code = data.code;
+    this.isTraced = tracing !== null;
     /** @type {Label[]} */
-    this.labels = data.labels.map(([name, kind, path]) => ({
-      name,
-      kind,
-      binary: data.paths[path],
-    }));
-    this.size = data.nodes.length / NUMBERS_PER_NODE;
-    this.parent = new Uint32Array(this.size);
-    this.end = new Uint32Array(this.size);
-    this.total = new Float64Array(this.size);
-    for (let node = ROOT + 1; node < this.size; node++) {
-      let parent = node - 1;
-      for (let up = data.nodes[node * NUMBERS_PER_NODE]; up > 0; up--) parent = this.parent[parent];
-      this.parent[node] = parent;
-    }
-    for (let node = this.size - 1; node >= ROOT; node--) {
-      const parent = this.parent[node];
-      this.total[node] += this.own(node);
-      this.end[node] ||= node + 1;
-      this.end[parent] ||= this.end[node];
-      if (node !== ROOT) this.total[parent] += this.total[node];
-    }
-  }
-
-  /** @param {number} node */
-  label(node) {
-    return this.labels[this.#data.nodes[node * NUMBERS_PER_NODE + 1] >> 1];
-  }
-
-  /** @param {number} node */
-  isInlined(node) {
-    return (this.#data.nodes[node * NUMBERS_PER_NODE + 1] & 1) === 1;
+    this.labels = data.labels.map(([name, kind, path], number) => {
+      return { name, kind, binary: data.paths[path], number };
+    });
+    /** @type {Line[][]} the lines of each, outermost first; all but the first are inlined */
+    this.frames = Array.from({ length: numbers.next() }, () =>
+      Array.from({ length: numbers.next() }, () => ({
+        label: this.labels[numbers.next()],
+        file: data.paths[numbers.next()],
+        number: numbers.next(),
+      })),
+    );
+    this.nodes = new Nodes(numbers, this.isTraced);
+    this.metrics = data.metrics.map((description) => new Metric(description, numbers));
+    this.firstMetric = this.metrics[data.first_metric];
+    /** @type {(Thread | null)[]} a renamed thread appears again */
+    this.threads = data.threads.map(
+      (thread) => thread && { pid: thread[0], tid: thread[1], process: thread[2], name: thread[3] },
+    );
+    /** In microseconds; every sample comes before it. */
+    this.duration = Math.max(
+      Math.ceil(recording.duration_ns / 1000),
+      ...this.metrics.map(({ lastTime, tick }) => lastTime + tick),
+    );
   }
 
   /**
-   * The source position of the node's heaviest address, or "".
-   * @param {number} node
+   * The one of that name, or else the one that the page was exported for.
+   * @param {string} wanted
    */
-  position(node) {
-    const line = this.#data.nodes[node * NUMBERS_PER_NODE + 2] - 1;
-    if (line < 0) return "";
-    const file = this.#data.paths[this.#data.lines[2 * line]];
-    const number = this.#data.lines[2 * line + 1];
-    return file && number ? `${file}:${number}` : file;
-  }
-
-  /** @param {number} node */
-  own(node) {
-    return this.#data.nodes[node * NUMBERS_PER_NODE + 3];
+  metric(wanted) {
+    return this.metrics.find(({ name }) => name === wanted) ?? this.firstMetric;
   }
 
   /**
-   * The weight of the stacks that have any of the labels. Each counts once.
-   * @param {Set<Label>} labels
+   * @param {string} name
+   * @param {string} binary its path, or "" for any
    */
-  weightUnder(labels) {
-    let weight = 0;
-    for (let node = ROOT + 1; node < this.size;) {
-      const matches = labels.has(this.label(node));
-      if (matches) weight += this.total[node];
-      node = matches ? this.end[node] : node + 1;
-    }
-    return weight;
+  findFunction(name, binary) {
+    return this.labels.find(
+      (label) => label.name === name && isFunction(label) && (!binary || label.binary === binary),
+    );
   }
 }

@@ -1,8 +1,10 @@
 // A search field for function names, with the share of the stacks that it matches.
 
-/** @import { Label, Profile } from "./profile.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Scene } from "./scene.js" */
+/** @import { Store } from "./state.js" */
 import { element } from "./dom.js";
-import { count, percent } from "./format.js";
+import { count } from "./format.js";
 import { ROOT } from "./profile.js";
 
 /**
@@ -18,57 +20,59 @@ function matcher(query) {
   return (name) => pattern.test(name);
 }
 
+/**
+ * Undefined if the query is blank or not valid.
+ * @param {Label[]} labels
+ * @param {string} query
+ */
+export function findMatches(labels, query) {
+  if (!query.trim()) return undefined;
+  try {
+    const test = matcher(query.trim());
+    return new Set(labels.filter(({ name, number }) => number !== ROOT && test(name)));
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** @param {Scene} scene */
+function outcome({ matches, slice, state }) {
+  if (!matches) return state.search.trim() ? "Not a valid regular expression" : "";
+  const { total } = slice.byLabel;
+  const { length } = [...matches].filter(({ number }) => total[number] > 0);
+  if (length === 0) return "No match";
+  const share = slice.share(slice.weightOf(slice.tree.under(matches)));
+  return `${count(length)} ${length === 1 ? "match" : "matches"}, in ${share}`;
+}
+
 export class Search {
   field = element("input", {
     type: "search",
-    placeholder: "Search for text or /regex/",
+    placeholder: "Search: text or /regex/",
     "aria-label": "Search",
     spellcheck: "false",
   });
   outcome = element("span", { class: "matched one-line", role: "status" });
-  #profile;
-  #onChange;
 
-  /**
-   * @param {Profile} profile
-   * @param {(matches: Set<Label> | undefined) => void} onChange undefined means no search
-   */
-  constructor(profile, onChange) {
-    this.#profile = profile;
-    this.#onChange = onChange;
-    this.field.addEventListener("input", () => this.#run());
+  /** @param {Store} store */
+  constructor(store) {
+    this.field.addEventListener("input", () => {
+      // Starting or ending a search is a step; each further letter is not.
+      const search = this.field.value;
+      if (search && store.state.search) store.amend({ search });
+      else store.go({ search });
+    });
   }
 
-  clear() {
-    this.field.value = "";
-    this.#run();
+  focus() {
+    this.field.focus();
+    this.field.select();
   }
 
-  #run() {
-    const query = this.field.value.trim();
-    let matches;
-    try {
-      matches = query ? this.#find(matcher(query)) : undefined;
-      this.outcome.textContent = matches ? this.#describe(matches) : "";
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      this.outcome.textContent = "Not a valid regular expression";
-    }
-    this.#onChange(matches);
-  }
-
-  /** @param {(name: string) => boolean} test */
-  #find(test) {
-    const root = this.#profile.label(ROOT);
-    return new Set(this.#profile.labels.filter((label) => label !== root && test(label.name)));
-  }
-
-  /** @param {Set<Label>} matches */
-  #describe(matches) {
-    if (matches.size === 0) return "No match";
-    const { total, overview } = this.#profile;
-    const share = percent(this.#profile.weightUnder(matches), total[ROOT]);
-    const names = `${count(matches.size)} ${matches.size === 1 ? "match" : "matches"}`;
-    return `${names}, in ${share} of the ${overview.selection.metric}`;
+  /** @param {Scene} scene */
+  show(scene) {
+    if (this.field.value !== scene.state.search) this.field.value = scene.state.search;
+    this.outcome.textContent = outcome(scene);
   }
 }

@@ -1,10 +1,9 @@
 // The facts about one box, beside the pointer.
 
 /** @import { Box } from "./boxes.js" */
-/** @import { Profile } from "./profile.js" */
-import { element } from "./dom.js";
-import { amount, percent } from "./format.js";
-import { ROOT } from "./profile.js";
+/** @import { Slice } from "./slice.js" */
+import { element, facts } from "./dom.js";
+import { isFunction } from "./profile.js";
 
 const OFFSET = 14; // from the pointer, in pixels
 const MAX_NAME_LENGTH = 600;
@@ -19,6 +18,28 @@ function remarks({ call, isBroken }) {
   ].filter(Boolean);
 }
 
+/**
+ * @param {Slice} slice
+ * @param {Box} box
+ */
+function describe(slice, box) {
+  const { label, total, own, number } = box.call;
+  const isCode = own !== undefined && isFunction(label);
+  const line = isCode && number !== undefined ? slice.lineOf(number) : undefined;
+  const isLong = label.name.length > MAX_NAME_LENGTH;
+  const name = isLong ? `${label.name.slice(0, MAX_NAME_LENGTH)}…` : label.name;
+  return [
+    element("strong", { class: "code" }, name),
+    element("div", { class: box.isBroken ? "warning" : "faint" }, remarks(box).join(" · ")),
+    facts({
+      [slice.countsCalls && isCode ? "With callees" : "Total"]: slice.describe(total),
+      [slice.countsCalls ? "Called" : "Own"]: isCode ? slice.describe(own) : "",
+      Binary: label.binary,
+      Source: line?.file && line.number ? `${line.file}:${line.number}` : (line?.file ?? ""),
+    }),
+  ];
+}
+
 export class Tooltip {
   element = element("div", {
     class: "tooltip",
@@ -26,58 +47,23 @@ export class Tooltip {
     "aria-live": "polite",
     hidden: "",
   });
-  #profile;
   /** @type {Box | undefined} */
   #box;
 
-  /** @param {Profile} profile */
-  constructor(profile) {
-    this.#profile = profile;
-  }
-
   /**
+   * @param {Slice} slice
    * @param {Box | undefined} box
    * @param {number} x
    * @param {number} y
    */
-  show(box, x, y) {
+  show(slice, box, x, y) {
     this.element.hidden = !box;
     if (!box) return;
-    if (box !== this.#box) this.element.replaceChildren(...this.#describe(box));
+    if (box !== this.#box) this.element.replaceChildren(...describe(slice, box));
     this.#box = box;
     const { offsetWidth: width, offsetHeight: height } = this.element;
     const left = Math.max(Math.min(x + OFFSET, innerWidth - width - OFFSET), 0);
     const top = y + OFFSET + height > innerHeight ? y - OFFSET - height : y + OFFSET;
     this.element.style.translate = `${Math.round(left)}px ${Math.round(Math.max(top, 0))}px`;
-  }
-
-  /** @param {number} weight */
-  #amount(weight) {
-    const { total, overview } = this.#profile;
-    return `${percent(weight, total[ROOT])} · ${amount(weight, overview.selection.unit)}`;
-  }
-
-  /** @param {Box} box */
-  #describe(box) {
-    const { label, total, node } = box.call;
-    const isCode = node !== undefined && label.binary !== "";
-    const countsCalls = this.#profile.overview.selection.metric === "calls";
-    const facts = Object.entries({
-      [countsCalls && isCode ? "With callees" : "Total"]: this.#amount(total),
-      [countsCalls ? "Called" : "Own"]: isCode ? this.#amount(this.#profile.own(node)) : "",
-      Binary: label.binary,
-      Source: isCode ? this.#profile.position(node) : "",
-    }).filter(([, value]) => value);
-    const isLong = label.name.length > MAX_NAME_LENGTH;
-    const name = isLong ? `${label.name.slice(0, MAX_NAME_LENGTH)}…` : label.name;
-    return [
-      element("strong", { class: "code" }, name),
-      element("div", { class: box.isBroken ? "warning" : "faint" }, remarks(box).join(" · ")),
-      element(
-        "dl",
-        {},
-        ...facts.flatMap(([term, value]) => [element("dt", {}, term), element("dd", {}, value)]),
-      ),
-    ];
   }
 }

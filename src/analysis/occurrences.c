@@ -48,6 +48,7 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
         bool is_calls = profile->is_traced && sample->metric == PROFILE_METRIC_CALLS;
         node->own += sample->metric == selection->metric ? sample->weight : 0;
         node->calls += is_calls ? sample->weight : 0;
+        node->is_selected |= selection->metric == OCCURRENCES_EVERY_METRIC && sample->weight;
     }
     for (size_t i = profile->nodes.count; i--;) {
         struct node_sums *node = &index->nodes[i];

@@ -29,6 +29,9 @@ struct occurrences {
     uint32_t *last_use;  /* by frame */
 };
 
+/* As a selection's metric: finds the occurrences that any metric has. Their costs mean nothing. */
+#define OCCURRENCES_EVERY_METRIC UINT16_MAX
+
 /* The profile must outlive the index. */
 void occurrences_init(struct occurrences *index, const struct selection *selection);
 

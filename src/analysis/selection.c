@@ -111,9 +111,18 @@ struct error *selection_init(struct selection *selection, const struct profile *
             TRY(match(selection, kind, *pattern));
     if (selection->matches[FILTER_FUNCTION])
         selection->keeps_node = nodes_under(profile, selection->matches[FILTER_FUNCTION]);
-    VECTOR_EACH(sample, &profile->samples)
-        selection->metric_weight += sample->metric == selection->metric ? sample->weight : 0;
+    *selection = selection_with_metric(selection, selection->metric);
     return NULL;
+}
+
+struct selection selection_with_metric(const struct selection *selection, uint16_t metric)
+{
+    struct selection view = *selection;
+    view.metric = metric;
+    view.metric_weight = 0;
+    VECTOR_EACH(sample, &selection->profile->samples)
+        view.metric_weight += sample->metric == metric ? sample->weight : 0;
+    return view;
 }
 
 void selection_deinit(struct selection *selection)

@@ -40,6 +40,9 @@ MUST_CHECK struct error *selection_init(struct selection *selection, const struc
 /* Accepts a zeroed selection. */
 void selection_deinit(struct selection *selection);
 
+/* The same filters on another metric. It borrows from the selection: do not deinitialize it. */
+struct selection selection_with_metric(const struct selection *selection, uint16_t metric);
+
 /* Whether the filters pass a stack, whatever the metric. */
 static inline bool selection_admits(const struct selection *selection, uint32_t thread,
                                     uint32_t node)

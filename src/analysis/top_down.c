@@ -5,6 +5,7 @@
 /* A stack hangs from a base: the root, or the node for its thread or for the reason that it broke.
  * One node of the profile can occur under many bases, so samples are taken a base at a time. */
 struct visit {
+    uint64_t own;
     uint64_t weight; /* of the node and those below it */
     uint32_t base;   /* for which the other members hold; one more than its number */
     uint32_t place;  /* the tree's node for the frame's innermost line */
@@ -21,6 +22,9 @@ struct builder {
     struct visit *visits;      /* by node of the profile */
     VECTOR(uint32_t) visited;  /* under this base, parents first */
     VECTOR(uint64_t) heaviest; /* by node of the tree: the weight of its `line` */
+    /* Each is by node of the profile, or NULL. */
+    uint32_t *entries;    /* gets the tree's node for the frame's first line: see note_entry */
+    const uint32_t *ends; /* the node at which its stack is to be cut off */
 };
 
 static uint32_t base_of(struct builder *builder, const struct profile_sample *sample)
@@ -85,12 +89,20 @@ static void visit_stack(struct builder *builder, uint32_t base, uint32_t leaf)
     }
 }
 
+/* A node that occurs under several bases gets the root, which is as heavy as any. */
+static void note_entry(struct builder *builder, uint32_t node, uint32_t place)
+{
+    if (builder->entries)
+        builder->entries[node] = builder->entries[node] == NONE ? place : TREE_ROOT;
+}
+
 static void place_visited(struct builder *builder, uint32_t base)
 {
     const struct profile_node *nodes = builder->profile->nodes.items;
     struct visit *visits = builder->visits;
     for (size_t i = builder->visited.count; i--;) {
         uint32_t node = builder->visited.items[i];
+        visits[node].weight += visits[node].own;
         if (nodes[node].parent != PROFILE_NO_NODE)
             visits[nodes[node].parent].weight += visits[node].weight;
     }
@@ -98,10 +110,14 @@ static void place_visited(struct builder *builder, uint32_t base)
         const struct profile_frame *frame = &builder->profile->frames.items[nodes[*node].frame];
         uint32_t parent = nodes[*node].parent;
         uint32_t place = parent == PROFILE_NO_NODE ? base : visits[parent].place;
-        for (uint32_t i = 0; i < frame->line_count; i++)
+        for (uint32_t i = 0; i < frame->line_count; i++) {
             place = add_line(builder, place, frame->first_line + i, i ? TREE_INLINED : TREE_CALLED,
                              visits[*node].weight);
+            if (i == 0)
+                note_entry(builder, *node, place);
+        }
         visits[*node].place = place;
+        builder->tree->nodes.items[place].own += visits[*node].own;
         if (builder->options->sites)
             tally_add_site(tree_claim_tally(builder->tree, place),
                            sites_add(builder->options->sites, builder->profile, *node));
@@ -114,11 +130,15 @@ static uint64_t weight_of(const struct builder *builder, const struct profile_sa
     return sample->metric == builder->selection->metric ? sample->weight : 0;
 }
 
-static void add_to_leaf(struct builder *builder, uint32_t number)
+static uint32_t end_of(const struct builder *builder, const struct profile_sample *sample)
+{
+    return builder->ends ? builder->ends[sample->node] : sample->node;
+}
+
+static void note_leaf(struct builder *builder, uint32_t number)
 {
     const struct profile_sample *sample = &builder->profile->samples.items[number];
-    uint32_t leaf = builder->visits[sample->node].place;
-    builder->tree->nodes.items[leaf].own += weight_of(builder, sample);
+    uint32_t leaf = builder->visits[end_of(builder, sample)].place;
     if (builder->options->leaves)
         builder->options->leaves[number] = leaf;
     if (builder->options->sites) {
@@ -134,12 +154,14 @@ static void add_samples(struct builder *builder, uint32_t base, uint32_t first,
 {
     const struct profile_sample *samples = builder->profile->samples.items;
     for (uint32_t i = first; i != NONE; i = next[i]) {
-        visit_stack(builder, base, samples[i].node);
-        builder->visits[samples[i].node].weight += weight_of(builder, &samples[i]);
+        uint32_t end = end_of(builder, &samples[i]);
+        visit_stack(builder, base, end);
+        builder->visits[end].own += weight_of(builder, &samples[i]);
     }
     place_visited(builder, base);
-    for (uint32_t i = first; i != NONE; i = next[i])
-        add_to_leaf(builder, i);
+    if (builder->options->leaves || builder->options->sites)
+        for (uint32_t i = first; i != NONE; i = next[i])
+            note_leaf(builder, i);
 }
 
 static void add_selection(struct builder *builder)
@@ -177,26 +199,65 @@ static void sum_totals(struct tree *tree)
     }
 }
 
-void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
-                    const struct top_down_options *options)
+/* The builder needs only its tree, labels, selection and options, and perhaps entries or ends. */
+static void build(struct builder builder)
 {
-    const struct profile *profile = selection->profile;
-    tree_init(tree, labels, labels_add(labels, (struct label){LABEL_TASK, "all", ""}));
-    struct builder builder = {
-        .profile = profile,
-        .selection = selection,
-        .options = options,
-        .tree = tree,
-        .labels = labels,
-        .function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
-        .visits = xcalloc(profile->nodes.count + 1, sizeof(struct visit)),
-    };
+    const struct profile *profile = builder.profile = builder.selection->profile;
+    uint32_t all = labels_add(builder.labels, (struct label){LABEL_TASK, "all", ""});
+    tree_init(builder.tree, builder.labels, all);
+    builder.function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t));
+    builder.visits = xcalloc(profile->nodes.count + 1, sizeof(struct visit));
     add_selection(&builder);
     free(builder.function_labels);
     free(builder.visits);
     map_deinit(&builder.bases);
     vector_deinit(&builder.visited);
     vector_deinit(&builder.heaviest);
-    sum_totals(tree);
-    tree_sort(tree, options->order);
+    sum_totals(builder.tree);
+    tree_sort(builder.tree, builder.options->order);
+}
+
+void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
+                    const struct top_down_options *options)
+{
+    build((struct builder){
+        .selection = selection, .options = options, .tree = tree, .labels = labels});
+}
+
+/* Cuts each stack at its first frame that is light for all threads together, and so for each. */
+static uint32_t *find_ends(const struct profile *profile, const struct tree *merged,
+                           const uint32_t *entries, uint64_t min_weight)
+{
+    uint32_t *ends = xcalloc(profile->nodes.count + 1, sizeof *ends);
+    AUTO_FREE bool *is_light = xcalloc(profile->nodes.count + 1, sizeof *is_light);
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        uint32_t parent = profile->nodes.items[node].parent;
+        bool is_cut = parent != PROFILE_NO_NODE && is_light[parent];
+        ends[node] = is_cut ? ends[parent] : node;
+        is_light[node] = is_cut || entries[node] == NONE ||
+                         merged->nodes.items[entries[node]].total < min_weight;
+    }
+    return ends;
+}
+
+void top_down_build_split(struct tree *merged, struct tree *split, struct labels *labels,
+                          const struct selection *selection, struct top_down_options options,
+                          uint64_t min_weight)
+{
+    size_t count = selection->profile->nodes.count + 1;
+    AUTO_FREE uint32_t *entries = xreallocarray(NULL, count, sizeof *entries);
+    memset(entries, 0xff, count * sizeof *entries);
+    options.shows_tasks = false;
+    build((struct builder){.selection = selection,
+                           .options = &options,
+                           .tree = merged,
+                           .labels = labels,
+                           .entries = entries});
+    AUTO_FREE uint32_t *ends = find_ends(selection->profile, merged, entries, min_weight);
+    options.shows_tasks = true;
+    build((struct builder){.selection = selection,
+                           .options = &options,
+                           .tree = split,
+                           .labels = labels,
+                           .ends = ends});
 }

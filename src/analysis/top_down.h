@@ -16,3 +16,10 @@ struct top_down_options {
  * with a node that gives the reason. Takes time in proportion to the samples and the nodes. */
 void top_down_build(struct tree *tree, struct labels *labels, const struct selection *selection,
                     const struct top_down_options *options);
+
+/* Initializes a tree without tasks, and one with them. All of the second could be as large as the
+ * first for each thread, so its nodes that are lighter than `min_weight` have only their totals:
+ * what lies below them may be missing. */
+void top_down_build_split(struct tree *merged, struct tree *split, struct labels *labels,
+                          const struct selection *selection, struct top_down_options options,
+                          uint64_t min_weight);

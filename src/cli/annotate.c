@@ -10,12 +10,11 @@
 #include "cli/input.h"
 #include "cli/message.h"
 
-enum { KEY_JSON = 0x200, KEY_ONLY, KEY_ALL, KEY_BINARY, KEY_MAP, KEY_IGNORE_TIMES };
+enum { KEY_JSON = 0x200, KEY_ONLY, KEY_ALL, KEY_BINARY };
 
 struct options {
     struct input input;
     const char *function, *binary;
-    struct originals_options originals;
     struct annotate_options shown;
     bool is_json;
 };
@@ -26,7 +25,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     struct options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->input;
+        state->child_inputs[0] = state->child_inputs[1] = &options->input;
         return 0;
     case KEY_JSON:
         options->is_json = true;
@@ -41,14 +40,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_BINARY:
         options->binary = argument;
-        return 0;
-    case KEY_MAP:
-        if (!strchr(argument, '='))
-            message_usage_error(state, "--map takes FROM=TO, not '%s'", argument);
-        vector_push(&options->originals.maps, argument);
-        return 0;
-    case KEY_IGNORE_TIMES:
-        options->originals.ignores_times = true;
         return 0;
     case ARGP_KEY_ARG:
         if (options->function)
@@ -145,7 +136,7 @@ static struct error *run(struct options *options)
     TRY(input_open(input, PROFILE_WITHOUT_TIMELINE));
     struct annotate_report report = {options->shown};
     overview_init(&report.overview, &input->selection);
-    struct annotator *annotator = annotator_open(&input->selection, &options->originals, true);
+    struct annotator *annotator = annotator_open(&input->selection, &input->originals, true);
     struct error *error =
         annotate_all(options, annotator, &report) ?: write_report(options, &report);
     VECTOR_EACH(annotation, &report.annotations)
@@ -163,10 +154,6 @@ int command_annotate(int argc, char **argv)
         {"all", KEY_ALL, NULL, 0, "Do not fold the parts of a long function that have no cost"},
         {"binary", KEY_BINARY, "NAME", 0, "Only the FUNCTION of this binary"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
-        {.doc = "Finding source files and binaries:", .group = 20},
-        {"map", KEY_MAP, "FROM=TO", 0, "Look under TO for what was under FROM (can be repeated)"},
-        {"ignore-times", KEY_IGNORE_TIMES, NULL, 0,
-         "Take a file whose only fault is a late modification time"},
         {0},
     };
     static const struct argp argp = {
@@ -175,12 +162,11 @@ int command_annotate(int argc, char **argv)
         "wildcards, and FILE defaults to " DEFAULT_PROFILE ".\vExamples:\n"
         "  backstay annotate parse_line\n"
         "  backstay annotate --only source --map /build=$HOME/src 'Parser::*'",
-        input_parsers};
+        input_parsers_with_originals};
     struct options options = {.shown = {true, true}};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     options.input.path = options.input.path ?: DEFAULT_PROFILE;
     int status = message_outcome(run(&options));
     input_deinit(&options.input);
-    vector_deinit(&options.originals.maps);
     return status;
 }

@@ -7,10 +7,13 @@
 #include "cli/input.h"
 #include "cli/message.h"
 
+enum { KEY_NO_SOURCE = 0x200 };
+
 struct options {
     struct input input;
     const char *format;
     const char *output_path;
+    bool omits_source;
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -18,13 +21,16 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     struct options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->input;
+        state->child_inputs[0] = state->child_inputs[1] = &options->input;
         return 0;
     case 'f':
         options->format = argument;
         return 0;
     case 'o':
         options->output_path = argument;
+        return 0;
+    case KEY_NO_SOURCE:
+        options->omits_source = true;
         return 0;
     case ARGP_KEY_END:
         if (!options->format && options->output_path) {
@@ -69,8 +75,12 @@ static struct error *run(struct options *options)
         return error_new("cannot write %s: it is the profile itself", options->output_path);
     TRY(input_open(input, format->parts));
     warn_of_gaps(input, format);
-    struct export_source source = {&input->selection, input->shows_tasks};
-    return export_write(format, &source, options->output_path);
+    size_t files = 0;
+    struct export_source source = {&input->selection, input->shows_tasks, options->omits_source,
+                                   input->originals, &files};
+    TRY(export_write(format, &source, options->output_path));
+    message_embedded_source(files);
+    return NULL;
 }
 
 int command_export(int argc, char **argv)
@@ -80,6 +90,7 @@ int command_export(int argc, char **argv)
          "folded, svg, html, pprof, speedscope, firefox, callgrind or chrome (default: the "
          "extension of OUT)"},
         {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
+        {"no-source", KEY_NO_SOURCE, NULL, 0, "Leave source text out of an html page"},
         {0},
     };
     static const struct argp argp = {
@@ -87,7 +98,7 @@ int command_export(int argc, char **argv)
         "Write a profile as a flame graph, or for another tool. FILE defaults to " DEFAULT_PROFILE
         ".\vExamples:\n  backstay export -o flame.html\n"
         "  backstay export --format folded --thread 'worker*'",
-        input_parsers};
+        input_parsers_with_originals};
     struct options options = {0};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     int status = message_outcome(run(&options));

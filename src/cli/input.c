@@ -4,7 +4,13 @@
 #include "cli/command.h"
 #include "cli/message.h"
 
-enum { KEY_METRIC = 0x100, KEY_TASKS, KEY_FILTER /* and one for each further kind */ };
+enum {
+    KEY_METRIC = 0x100,
+    KEY_TASKS,
+    KEY_MAP,
+    KEY_IGNORE_TIMES,
+    KEY_FILTER /* and one for each further kind */
+};
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
@@ -33,6 +39,23 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     }
 }
 
+static error_t parse_originals(int key, char *argument, struct argp_state *state)
+{
+    struct input *input = state->input;
+    switch (key) {
+    case KEY_MAP:
+        if (!strchr(argument, '='))
+            message_usage_error(state, "--map takes FROM=TO, not '%s'", argument);
+        vector_push(&input->originals.maps, argument);
+        return 0;
+    case KEY_IGNORE_TIMES:
+        input->originals.ignores_times = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
 static const struct argp_option flags[] = {
     {"metric", KEY_METRIC, "METRIC", 0,
      "What to count, such as calls or time (default: the profile's first)"},
@@ -43,9 +66,22 @@ static const struct argp_option flags[] = {
     {0},
 };
 
-const struct argp_child input_parsers[] = {
-    {&(const struct argp){flags, parse}, 0,
-     "What to show (a filter can be repeated, and a NAME can have wildcards):", 10},
+static const struct argp_option originals_flags[] = {
+    {"map", KEY_MAP, "FROM=TO", 0, "Look under TO for what was under FROM (can be repeated)"},
+    {"ignore-times", KEY_IGNORE_TIMES, NULL, 0,
+     "Take a file whose only fault is a late modification time"},
+    {0},
+};
+
+static const struct argp filters = {flags, parse}, originals = {originals_flags, parse_originals};
+static const char heading[] =
+    "What to show (a filter can be repeated, and a NAME can have wildcards):";
+
+const struct argp_child input_parsers[] = {{&filters, 0, heading, 10}, {0}};
+
+const struct argp_child input_parsers_with_originals[] = {
+    {&filters, 0, heading, 10},
+    {&originals, 0, "Finding source files and binaries:", 20},
     {0},
 };
 
@@ -66,4 +102,5 @@ void input_deinit(struct input *input)
     selection_deinit(&input->selection);
     profile_deinit(&input->profile);
     filter_deinit(&input->filter);
+    vector_deinit(&input->originals.maps);
 }

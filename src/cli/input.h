@@ -3,18 +3,23 @@
 
 #include <argp.h>
 
+#include "analysis/originals.h"
 #include "analysis/selection.h"
 
 struct input {
     const char *path; /* NULL until it is given */
     struct filter filter;
     bool shows_tasks;
+    struct originals_options originals;
     struct profile profile; /* these two after input_open */
     struct selection selection;
 };
 
 /* For a command's argp. On ARGP_KEY_INIT, point the first child input at a zeroed struct input. */
 extern const struct argp_child input_parsers[];
+
+/* The same, and where to find source files and binaries. Point the second child input there too. */
+extern const struct argp_child input_parsers_with_originals[];
 
 /* Reads the profile and applies the filter. */
 MUST_CHECK struct error *input_open(struct input *input, enum profile_parts parts);

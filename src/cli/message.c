@@ -68,3 +68,10 @@ void message_status_clear(void)
         fputs("\r" ERASE_TO_LINE_END, stderr);
     status_is_shown = false;
 }
+
+void message_embedded_source(size_t files)
+{
+    if (files)
+        message("the page holds source text from %zu file%s; --no-source leaves it out", files,
+                files == 1 ? "" : "s");
+}

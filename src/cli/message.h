@@ -15,6 +15,9 @@ int message_outcome(struct error *error);
 _Noreturn PRINTF_LIKE(2) void message_usage_error(const struct argp_state *state,
                                                   const char *format, ...);
 
+/* Says that a page holds the text of source files, unless it holds none. */
+void message_embedded_source(size_t files);
+
 /* On a terminal, shows a line that the next one replaces; any message takes it away. */
 PRINTF_LIKE(1) void message_status(const char *format, ...);
 void message_status_clear(void);

@@ -14,12 +14,13 @@
 #include "record/session.h"
 
 enum { DEFAULT_HERTZ = 999, MOST_HERTZ = 100000 };
-enum { OPTION_HTML = 256, OPTION_NO_STOP, OPTION_SAMPLER };
+enum { OPTION_HTML = 256, OPTION_NO_SOURCE, OPTION_NO_STOP, OPTION_SAMPLER };
 
 struct options {
     struct session_options session;
     struct counters counters;
     const char *page_path;
+    bool omits_source;
 };
 
 static unsigned parse_hertz(const char *argument, const struct argp_state *state)
@@ -88,6 +89,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_HTML:
         options->page_path = runner_parse_path(argument, state);
+        return 0;
+    case OPTION_NO_SOURCE:
+        options->omits_source = true;
         return 0;
     case OPTION_NO_STOP:
         options->session.may_stop = false;
@@ -163,6 +167,15 @@ static struct error *check_writable(const char *path)
     return output_open(&output, path, 0);
 }
 
+static struct error *write_page(const struct options *options)
+{
+    size_t files = 0;
+    struct export_source source = {.omits_source = options->omits_source, .source_files = &files};
+    TRY(export_file(options->session.profile_path, "html", source, options->page_path));
+    message_embedded_source(files);
+    return NULL;
+}
+
 static struct error *record(const struct options *options, int *status)
 {
     if (options->page_path)
@@ -172,7 +185,7 @@ static struct error *record(const struct options *options, int *status)
     if (!error) {
         show_totals(&result, options->session.counters);
         if (options->page_path)
-            TRY(export_file(options->session.profile_path, "html", options->page_path));
+            TRY(write_page(options));
         runner_show_next_step(options->session.profile_path, options->page_path);
     }
     if (result.status >= 0)
@@ -189,7 +202,8 @@ int command_record(int argc, char **argv)
         {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
         {"event", 'e', "EVENT,...", 0,
          "Sample these instead of CPU time, such as page-faults or cycles,instructions"},
-        {"html", OPTION_HTML, "PAGE", 0, "Also write a flame graph"},
+        {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
+        {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
         {"no-stop", OPTION_NO_STOP, 0, 0,
          "Never trace or stop a thread; stacks over 64 KB then stay broken"},
         {"sampler", OPTION_SAMPLER, "NAME", 0,

@@ -45,7 +45,8 @@ struct error *export_write(const struct export_format *format, const struct expo
     return output_commit(&output);
 }
 
-struct error *export_file(const char *profile_path, const char *format_name, const char *path)
+struct error *export_file(const char *profile_path, const char *format_name,
+                          struct export_source source, const char *path)
 {
     static const struct filter everything;
     const struct export_format *format;
@@ -54,5 +55,6 @@ struct error *export_file(const char *profile_path, const char *format_name, con
     TRY(profile_load(&profile, profile_path, format->parts));
     AUTO(selection_deinit) struct selection selection = {0};
     TRY(selection_init(&selection, &profile, &everything));
-    return export_write(format, &(struct export_source){&selection}, path);
+    source.selection = &selection;
+    return export_write(format, &source, path);
 }

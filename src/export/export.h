@@ -1,12 +1,17 @@
 /* Writes a profile in a format that people or other tools read. */
 #pragma once
 
+#include "analysis/originals.h"
 #include "analysis/selection.h"
 
 /* What to export. */
 struct export_source {
     const struct selection *selection;
     bool shows_tasks; /* each stack starts with its process and its thread */
+    /* For the page, which holds source text and assembly. */
+    bool omits_source;
+    struct originals_options originals;
+    size_t *source_files; /* or NULL; gets the number of files whose text is in it */
 };
 
 struct export_format {
@@ -25,6 +30,6 @@ MUST_CHECK struct error *export_find_format(const char *name, const struct expor
 MUST_CHECK struct error *export_write(const struct export_format *format,
                                       const struct export_source *source, const char *path);
 
-/* Reads a profile file, and exports all of its default metric. */
+/* Reads a profile file, and exports all of it. The source needs no selection. */
 MUST_CHECK struct error *export_file(const char *profile_path, const char *format_name,
-                                     const char *path);
+                                     struct export_source source, const char *path);

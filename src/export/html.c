@@ -1,9 +1,8 @@
 /* One offline page: the viewer from web/, around the profile as JSON. web/profile.js reads it. */
-#include <inttypes.h>
-
-#include "analysis/top_down.h"
 #include "export/formats.h"
 #include "export/json.h"
+#include "export/page_code.h"
+#include "export/units.h"
 
 /* Made from web/ by tools/embed_page.py. */
 extern const char page_before_data[], page_after_data[];
@@ -22,9 +21,8 @@ static int write_json_piece(const char *piece, size_t size, void *stream)
 
 static void write_member(FILE *stream, const char *key, json_t *value)
 {
-    fprintf(stream, "\"%s\":", key);
-    json_dump_callback(value, write_json_piece, stream, JSON_COMPACT);
-    fputs(",\n", stream);
+    fprintf(stream, ",\n\"%s\":", key);
+    json_dump_callback(value, write_json_piece, stream, JSON_COMPACT | JSON_ENCODE_ANY);
     json_decref(value);
 }
 
@@ -34,10 +32,10 @@ static json_t *overview_json(const struct selection *selection)
     overview_init(&overview, selection);
     json_t *object = json_object();
     json_put_overview(object, &overview);
+    json_object_del(object, "threads");
     json_t *words = json_put_object(object, "words");
     json_put(words, "recording", json_string(overview.recording));
     json_put(words, "wholeness", json_string(overview.wholeness));
-    json_put(words, "width", json_string(overview.width));
     json_put(words, "filtering", json_string(overview.filtering));
     return object;
 }
@@ -52,13 +50,34 @@ static json_t *labels_json(const struct labels *labels, struct string_pool *path
     return array;
 }
 
-/* Each line of the profile as two numbers in a row: its path in the pool, and its line number. */
-static json_t *lines_json(const struct profile *profile, struct string_pool *paths)
+/* Each is [pid, tid, process name, name], or null if the filters leave it no samples. */
+static json_t *threads_json(const struct page_stacks *stacks)
+{
+    const struct profile *profile = stacks->profile;
+    AUTO_FREE bool *is_shown = xcalloc(profile->threads.count + 1, sizeof *is_shown);
+    VECTOR_EACH(metric, &stacks->metrics)
+        VECTOR_EACH(sample, &metric->samples)
+            is_shown[sample->thread] = true;
+    json_t *array = json_array();
+    VECTOR_EACH(thread, &profile->threads)
+        json_push(array, is_shown[thread - profile->threads.items]
+                             ? json_pack("[IIoo]", (json_int_t)thread->pid, (json_int_t)thread->tid,
+                                         json_text(thread->process_name), json_text(thread->name))
+                             : json_null());
+    return array;
+}
+
+static json_t *metrics_json(const struct page_stacks *stacks, const struct selection *selection)
 {
     json_t *array = json_array();
-    VECTOR_EACH(line, &profile->lines) {
-        json_push(array, json_integer(string_pool_number(paths, line->file)));
-        json_push(array, json_integer(line->number));
+    for (size_t i = 0; i < stacks->metrics.count; i++) {
+        json_t *item = json_push_object(array);
+        json_put(item, "name", json_text(stacks->profile->metrics.items[i].name));
+        json_put(item, "unit", json_text(stacks->profile->metrics.items[i].unit));
+        json_put_count(item, "cpu_ns", unit_cpu_ns(stacks->profile, i));
+        json_put_count(item, "tick_us", stacks->metrics.items[i].tick_us);
+        struct selection view = selection_with_metric(selection, i);
+        json_put(item, "overview", overview_json(&view));
     }
     return array;
 }
@@ -71,36 +90,101 @@ static json_t *paths_json(const struct string_pool *paths)
     return array;
 }
 
-/* Four numbers for each node, in depth-first order: how many levels it lies above the place of a
- * child of the one before; twice its label, and one more if inlined; its line, from 1; its own
- * weight. There can be millions, so they do not go through Jansson's objects. */
-static void write_nodes(FILE *stream, const struct tree *tree)
+/* Millions of numbers go in strings, which are smaller and quicker to read than arrays. The digits
+ * are in base 31, lowest first: '=' to '[', but ']' to '{' for the last. None needs an escape. */
+static void write_number(FILE *stream, uint64_t number)
 {
-    fputs("\"nodes\":[0,0,0,0", stream);
-    uint32_t previous_depth = 0;
-    TREE_EACH(number, tree) {
-        const struct tree_node *node = &tree->nodes.items[number];
-        fprintf(stream, ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64,
-                previous_depth + 1 - node->depth, node->label * 2 + tree_is_inlined(node),
-                node->line == TREE_NO_LINE ? 0 : node->line + 1, node->own);
-        previous_depth = node->depth;
+    enum { BASE = 31 };
+    for (; number >= BASE; number /= BASE)
+        fputc_unlocked('=' + (int)(number % BASE), stream);
+    fputc_unlocked(']' + (int)number, stream);
+}
+
+/* Twice the size of the step from the previous value, and one more if it goes down. */
+static void write_step(FILE *stream, uint64_t *previous, uint64_t value)
+{
+    write_number(stream,
+                 value >= *previous ? 2 * (value - *previous) : 2 * (*previous - value) + 1);
+    *previous = value;
+}
+
+static void write_line(FILE *stream, uint32_t label, uint32_t path, uint32_t number)
+{
+    write_number(stream, label);
+    write_number(stream, path);
+    write_number(stream, number);
+}
+
+/* Their count; then for each, its count of lines and those lines. */
+static void write_frames(FILE *stream, const struct page_stacks *stacks, struct string_pool *paths)
+{
+    const struct profile *profile = stacks->profile;
+    write_number(stream, stacks->frames.count);
+    VECTOR_EACH(shown, &stacks->frames) {
+        if (shown->frame == PROFILE_NO_FRAME) {
+            write_number(stream, 1);
+            write_line(stream, shown->marker, string_pool_number(paths, ""), 0);
+            continue;
+        }
+        const struct profile_frame *frame = &profile->frames.items[shown->frame];
+        write_number(stream, frame->line_count);
+        for (uint32_t i = 0; i < frame->line_count; i++) {
+            const struct profile_line *line = &profile->lines.items[frame->first_line + i];
+            write_line(stream, stacks->function_labels[line->function],
+                       string_pool_number(paths, line->file), line->number);
+        }
     }
-    fputc(']', stream);
+}
+
+/* Their count; then for each, the distance to its parent, its frame, and in a trace its site. */
+static void write_nodes(FILE *stream, const struct page_stacks *stacks)
+{
+    write_number(stream, stacks->nodes.count);
+    VECTOR_EACH(node, &stacks->nodes) {
+        write_number(stream, node - stacks->nodes.items - node->parent);
+        write_number(stream, node->frame);
+        if (stacks->profile->is_traced)
+            write_number(stream, node->site);
+    }
+}
+
+/* Their count; then for each, a step in time, its node, its thread and its weight. */
+static void write_samples(FILE *stream, const struct page_metric *metric)
+{
+    uint64_t time_us = 0;
+    write_number(stream, metric->samples.count);
+    VECTOR_EACH(sample, &metric->samples) {
+        write_step(stream, &time_us, sample->time_us);
+        write_number(stream, sample->node);
+        write_number(stream, sample->thread);
+        write_number(stream, sample->weight);
+    }
+}
+
+/* The frames, the nodes, and the samples of each metric. */
+static void write_numbers(FILE *stream, const struct page_stacks *stacks, struct string_pool *paths)
+{
+    fputs("\"numbers\":\"", stream);
+    write_frames(stream, stacks, paths);
+    write_nodes(stream, stacks);
+    VECTOR_EACH(metric, &stacks->metrics)
+        write_samples(stream, metric);
+    fputc('"', stream);
 }
 
 void export_html(FILE *stream, const struct export_source *source)
 {
-    AUTO(labels_deinit) struct labels labels = {0};
-    AUTO(tree_deinit) struct tree tree;
-    top_down_build(&tree, &labels, source->selection,
-                   &(struct top_down_options){.shows_tasks = source->shows_tasks});
+    AUTO(page_stacks_deinit) struct page_stacks stacks;
+    page_stacks_init(&stacks, source);
     AUTO(string_pool_deinit) struct string_pool paths = {0};
 
     fprintf(stream, "%s{", page_before_data);
-    write_member(stream, "overview", overview_json(source->selection));
-    write_member(stream, "labels", labels_json(&labels, &paths));
-    write_member(stream, "lines", lines_json(source->selection->profile, &paths));
+    write_numbers(stream, &stacks, &paths);
+    write_member(stream, "metrics", metrics_json(&stacks, source->selection));
+    write_member(stream, "first_metric", json_integer(source->selection->metric));
+    write_member(stream, "code", page_code_json(&stacks, source));
+    write_member(stream, "threads", threads_json(&stacks));
+    write_member(stream, "labels", labels_json(&stacks.labels, &paths));
     write_member(stream, "paths", paths_json(&paths));
-    write_nodes(stream, &tree);
     fprintf(stream, "}%s", page_after_data);
 }

@@ -46,6 +46,8 @@ export = declare_dependency(
     'html.c',
     'json.c',
     'overview.c',
+    'page_code.c',
+    'page_stacks.c',
     'pprof.c',
     'prose.c',
     'report.c',

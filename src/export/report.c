@@ -101,13 +101,18 @@ struct error *report_init(struct report *report, const struct export_source *sou
         .order = TREE_HEAVIEST_FIRST,
         .sites = is_traced ? &report->sites : NULL,
     };
-    top_down_build(&report->top_down, &report->labels, selection, &shape);
+    bool is_split = source->shows_tasks && options->view != REPORT_CALLERS;
+    if (is_split)
+        top_down_build_split(&report->merged, &report->top_down, &report->labels, selection, shape,
+                             options->view == REPORT_TOP_DOWN ? report->min_weight : UINT64_MAX);
+    else
+        top_down_build(&report->top_down, &report->labels, selection, &shape);
     if (options->view == REPORT_CALLERS)
         TRY(find_callers(report, selection));
     if (options->view == REPORT_SITES)
         TRY(find_sites(report, selection));
     ipc_init(&report->ipc, selection, &report->labels);
-    flat_build(&report->flat, &report->top_down, options->order);
+    flat_build(&report->flat, is_split ? &report->merged : &report->top_down, options->order);
     return NULL;
 }
 
@@ -119,6 +124,7 @@ void report_deinit(struct report *report)
     ipc_deinit(&report->ipc);
     flat_deinit(&report->flat);
     tree_deinit(&report->callers);
+    tree_deinit(&report->merged);
     tree_deinit(&report->top_down);
     labels_deinit(&report->labels);
     overview_deinit(&report->overview);

@@ -37,6 +37,7 @@ struct report {
     struct overview overview;
     struct labels labels;
     struct tree top_down;
+    struct tree merged;  /* the same without tasks, if that has them and is cut down */
     struct tree callers; /* only for that view */
     struct flat flat;
     struct ipc ipc;

@@ -1,7 +1,6 @@
 // Opens an exported page in Chromium, and uses it as a person does: with the pointer, the keyboard
 // and the eyes.
 
-import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
@@ -18,27 +17,72 @@ export class Viewer {
   /** Errors, policy violations, dialogs and requests: a sound page has none. */
   #faults = [];
 
-  static async open(browser, path, options = {}) {
+  #url = "";
+
+  /** One tab serves for many pages, since each new one costs a process. */
+  static async create(browser, options = {}) {
     const viewer = new Viewer();
-    const url = pathToFileURL(path).href;
     const viewport = { width: 1280, height: 720 };
     const page = await browser.newPage({ viewport, reducedMotion: "reduce", ...options });
-    page.on("pageerror", (error) => viewer.#faults.push(error.message));
-    page.on("console", (message) => viewer.#faults.push(message.text()));
-    page.on("dialog", (dialog) => viewer.#faults.push(dialog.message()));
-    page.on("request", (request) => request.url() === url || viewer.#faults.push(request.url()));
+    const note = (fault) => viewer.#faults.push(fault);
+    page.on("pageerror", (error) => note(error.stack));
+    page.on("console", (message) => note(message.text()));
+    page.on("dialog", (dialog) => note(dialog.message()));
+    page.on("request", (request) => request.url() === viewer.#url || note(request.url()));
     viewer.page = page;
-    await page.goto(url);
-    await viewer.settle();
     return viewer;
   }
 
-  async close() {
-    await this.page.close();
-    assert.deepEqual(this.#faults, []);
+  /** Such as "plain#view=trust". A page that is open already is not loaded again. */
+  async open(address) {
+    const [name, state = ""] = address.split("#");
+    this.#url = pathToFileURL(`${name}.html`).href;
+    await this.page.mouse.move(0, 0);
+    await this.page.goto(`${this.#url}#${state}`);
+    await this.settle();
   }
 
-  /** Waits until what has happened so far is painted: a resize or a scroll takes two frames. */
+  takeFaults() {
+    return this.#faults.splice(0);
+  }
+
+  /** Waits until the address has this value. */
+  async addressHas(key, expected) {
+    const has = ([name, value]) => new URLSearchParams(location.hash.slice(1)).get(name) === value;
+    await this.page.waitForFunction(has, [key, expected], { polling: 50 });
+  }
+
+  /** The rows of a list that are in view, each as one line. */
+  async rows(name, which = "") {
+    const rows = this.page.locator(`[role=grid][aria-label="${name}"] .rows .row${which}`);
+    return (await rows.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
+  }
+
+  async currentRow(name) {
+    return (await this.rows(name, "[aria-selected=true]")).join();
+  }
+
+  async clickOn(selector, options) {
+    await this.page.click(selector, options);
+    await this.settle();
+  }
+
+  async choose(menu, value) {
+    await this.page.getByRole("combobox", { name: menu }).selectOption(value);
+    await this.settle();
+  }
+
+  /** Drags along the timeline, between two shares of its width. */
+  async drag(from, to) {
+    const { x, y, width } = await this.page.locator(".summary canvas").boundingBox();
+    await this.page.mouse.move(x + width * from, y + 5);
+    await this.page.mouse.down();
+    await this.page.mouse.move(x + width * to, y + 5, { steps: 2 });
+    await this.page.mouse.up();
+    await this.settle();
+  }
+
+  /** Waits until what has happened so far is painted. */
   async settle() {
     await this.page.evaluate(async () => {
       for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame);
@@ -56,7 +100,7 @@ export class Viewer {
 
   /** Points at a row of the canvas, a share of the way across, and returns the tooltip. */
   async hover(row, share) {
-    const { x, y, width } = await this.page.locator("canvas").boundingBox();
+    const { x, y, width } = await this.page.locator("main canvas").boundingBox();
     await this.page.mouse.move(x + width * share, y + (row + 0.5) * ROW_HEIGHT);
     return this.tooltip();
   }
@@ -87,14 +131,18 @@ export class Viewer {
 
   /** Red, green, blue and alpha, above the row's text. */
   colorAt(row, share) {
+    return this.pixel("main canvas", row * ROW_HEIGHT + 3, share);
+  }
+
+  pixel(selector, top, share) {
     return this.page.evaluate(
-      ([y, across]) => {
-        const canvas = document.querySelector("canvas");
+      ([which, y, across]) => {
+        const canvas = document.querySelector(which);
         const copy = new OffscreenCanvas(1, 1).getContext("2d");
         copy.drawImage(canvas, -Math.round(canvas.width * across), -y * devicePixelRatio);
         return [...copy.getImageData(0, 0, 1, 1).data];
       },
-      [row * ROW_HEIGHT + 3, share],
+      [selector, top, share],
     );
   }
 }

@@ -1,27 +1,36 @@
 // page_test.py runs this, in the folder where it has exported the pages.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
 import { Viewer, launch } from "./browser.js";
 
 let browser;
+let tab;
 
-/** A test of one page. */
-function on(name, behaviour, use, options) {
+/** A test of one page, from one state. */
+function on(address, behaviour, use) {
   it(behaviour, async () => {
-    const viewer = await Viewer.open(browser, `${name}.html`, options);
-    await use(viewer);
-    await viewer.close();
+    await tab.open(address);
+    await use(tab);
+    assert.deepEqual(tab.takeFaults(), []);
   });
+}
+
+function readJson(name) {
+  return JSON.parse(readFileSync(`${name}.json`, "utf8"));
 }
 
 function reading() {
   on("plain", "opens with how far it can be trusted", async (viewer) => {
     assert.equal(await viewer.page.title(), "./prog --fast – backstay");
     assert.match(await viewer.text("header"), /1,000 samples.* 80\.0% of the stacks are whole/);
-    assert.doesNotMatch(await viewer.text("header"), /sha_block/);
-    await viewer.page.click("summary");
-    assert.match(await viewer.text("header"), /20\.0% in sha_block \(prog\) Build that code/);
+    await viewer.clickOn(".verdict");
+    const panel = await viewer.text("main");
+    assert.match(panel, /20\.0% in sha_block \(prog\) .*20\.0% sha_block prog no unwind/);
+    assert.match(panel, /No assembly\. No source text\./);
+    await viewer.clickOn("td button");
+    assert.match(await viewer.text(".subject"), /^sha_block prog Own 0% .* Total 20\.0%/);
   });
 
   on("plain", "tells the weight, binary and source of a box", async (viewer) => {
@@ -44,36 +53,6 @@ function reading() {
     assert.ok(kernel[2] > kernel[0], "the kernel is blue");
     assert.ok(broken[2] > called[2] + 20 && broken[0] > broken[1], "broken is pink");
   });
-
-  on("calls", "tells a function's calls from those below it", async (viewer) => {
-    assert.match(await viewer.text("header"), /100 calls.* Every traced call is counted/);
-    assert.match(
-      await viewer.hover(1, 0.5),
-      /With callees 100% · 100 calls Called 1\.0% · 1 call /,
-    );
-  });
-
-  on("time", "gives time in a fitting unit", async (viewer) => {
-    assert.match(await viewer.hover(1, 0.5), /Total 100% · 2\.00 µs Own 25\.0% · 500 ns/);
-  });
-
-  on("hostile", "keeps markup as text", async (viewer) => {
-    const markup = process.env.MARKUP;
-    assert.equal(await viewer.text("h1"), markup);
-    assert.equal(await viewer.nameAt(2, 0.5), markup);
-    assert.equal(await viewer.page.locator("img").count(), 0);
-  });
-
-  on("empty", "says that there is nothing to show", async (viewer) => {
-    assert.equal(await viewer.text("main"), "There are no samples to show.");
-  });
-
-  it("is forbidden to run other scripts or to use the network", async () => {
-    const { page } = await Viewer.open(browser, "plain.html");
-    await assert.rejects(page.addScriptTag({ content: "0" }), /Content Security Policy/);
-    await assert.rejects(page.evaluate(() => fetch("data:,")));
-    await page.close();
-  });
 }
 
 function exploring() {
@@ -81,24 +60,22 @@ function exploring() {
     await viewer.click(2, 0.7);
     assert.equal(await viewer.nameAt(2, 0.05), "print");
     assert.equal(await viewer.nameAt(1, 0.95), "main");
-    await viewer.page.getByText("Reset zoom").click();
-    await viewer.settle();
+    await viewer.click(0, 0.5);
     assert.equal(await viewer.nameAt(2, 0.05), "parse");
   });
 
   on("plain", "searches, counting each stack once", async (viewer) => {
     const [parse, malloc] = [await viewer.colorAt(2, 0.3), await viewer.colorAt(3, 0.3)];
-    assert.equal(await viewer.search("MALLOC "), "1 match, in 40.0% of the samples");
+    assert.equal(await viewer.search("MALLOC "), "1 match, in 40.0%");
     assert.notDeepEqual(await viewer.colorAt(2, 0.3), parse);
     assert.deepEqual(await viewer.colorAt(3, 0.3), malloc);
-    assert.equal(await viewer.search("/^ma/"), "2 matches, in 80.0% of the samples");
+    assert.equal(await viewer.search("/^ma/"), "2 matches, in 80.0%");
     assert.equal(await viewer.search("("), "No match");
     assert.equal(await viewer.search("/(/"), "Not a valid regular expression");
   });
 
   on("plain", "inverts", async (viewer) => {
-    await viewer.page.getByText("Inverted").click();
-    await viewer.settle();
+    await viewer.clickOn("text=Inverted");
     assert.match(await viewer.hover(1, 0.1), /^malloc Total 40\.0%/);
     assert.match(await viewer.hover(2, 0.1), /^parse Total 40\.0%/);
     assert.match(await viewer.hover(1, 0.95), /^parse Total 10\.0%/);
@@ -118,37 +95,258 @@ function exploring() {
     assert.equal(await viewer.nameAt(1, 0.1), "malloc");
   });
 
+  on("plain", "lists its keys", async (viewer) => {
+    await viewer.press("?");
+    assert.match(await viewer.text("dialog"), /Next metric/);
+    await viewer.press("3", "Escape");
+    assert.equal(await viewer.page.isVisible("dialog"), false);
+    assert.equal(await viewer.text("[role=tab][aria-selected=true]"), "Flame graph");
+  });
+
+  on("plain", "goes back and forward, and survives a reload", async (viewer) => {
+    await viewer.click(2, 0.7);
+    await viewer.press("3", "d");
+    await viewer.addressHas("theme", "dark");
+    await viewer.page.goBack();
+    await viewer.page.reload();
+    await viewer.settle();
+    assert.equal(await viewer.nameAt(2, 0.05), "print");
+    await viewer.page.goForward();
+    await viewer.settle();
+    assert.match(await viewer.currentRow("Functions"), /print/);
+    assert.equal(await viewer.page.getAttribute("html", "data-theme"), "dark");
+  });
+
+  const nonsense = "view=x&metric=x&range=9-1&window=x&zoom=zz..&sort=x&function=x&theme=x";
+  on(`plain#${nonsense}`, "ignores an address that makes no sense", async (viewer) => {
+    assert.equal(await viewer.nameAt(2, 0.7), "print");
+    await viewer.press("3");
+    assert.match((await viewer.rows("Functions"))[0], /malloc/);
+  });
+}
+
+function tabulating() {
+  on("plain#view=functions", "sorts and filters the functions", async (viewer) => {
+    const first = async () => (await viewer.rows("Functions"))[0];
+    assert.equal(await first(), "400 40.0% 400 40.0% malloc libc.so.6");
+    await viewer.clickOn("text=Total samples");
+    assert.equal(await first(), "800 80.0% main prog");
+    await viewer.press("ArrowRight");
+    assert.match(await first(), /main/);
+    await viewer.clickOn("role=columnheader[name=/^Function/]");
+    assert.match(await first(), /sys_write/);
+    await viewer.search("pa");
+    assert.deepEqual(await viewer.rows("Functions"), [
+      "100 10.0% 500 50.0% parse prog",
+      "300 30.0% pad inlined prog",
+    ]);
+    await viewer.press("Enter", "Enter");
+    assert.match(await viewer.text(".subject"), /^parse /);
+  });
+
+  on("plain#view=callers&function=parse", "walks along callers and callees", async (viewer) => {
+    assert.deepEqual(await viewer.rows("Callers"), ["500 50.0% main prog"]);
+    assert.deepEqual(await viewer.rows("Callees"), ["400 40.0% malloc libc.so.6"]);
+    await viewer.press("ArrowRight", "ArrowDown", "Enter");
+    assert.deepEqual(await viewer.rows("Callers"), ["400 40.0% parse prog"]);
+    await viewer.clickOn("[aria-label=Callers] .row", { clickCount: 2 });
+    assert.match(await viewer.text(".subject"), /^parse /);
+  });
+
+  on("plain", "gives the costs of lines whose text it lacks", async (viewer) => {
+    await viewer.hover(2, 0.25);
+    await viewer.press("s");
+    assert.deepEqual(await viewer.rows("Source"), ["5.0% 5.0% 7", "5.0% 45.0% 42"]);
+    assert.match(await viewer.text(".source"), /^No source: .*parse\.c/);
+    assert.match(await viewer.text(".assembly"), /^No assembly: /);
+  });
+
+  on("tangled#view=functions&range=0-0.2005", "adds up recursive stacks", async (viewer) => {
+    const sums = readJson("tangled");
+    const column = async (list, index) => {
+      const rows = (await viewer.rows(list)).map((row) => row.replace(" inlined", "").split(" "));
+      return Object.fromEntries(rows.map((cells) => [cells.at(-2), Number(cells[index])]));
+    };
+    assert.deepEqual(await column("Functions", 0), sums.own);
+    assert.deepEqual(await column("Functions", 2), sums.total);
+    await viewer.open("tangled#view=callers&range=0-0.2005&function=a");
+    assert.deepEqual(await column("Callers", 0), sums.callers);
+    assert.deepEqual(await column("Callees", 0), sums.callees);
+  });
+
+  on("source#view=source&function=main", "shows source beside assembly", async (viewer) => {
+    assert.match(await viewer.text("header"), /Embeds source text from 1 file/);
+    const line = await viewer.currentRow("Source");
+    assert.match(line, / 12 spin\(sink \+ 100000000\);$/);
+    assert.ok(Math.abs(parseFloat(line.replace(">", "")) - 100 * readJson("source").spin) < 0.11);
+    assert.match(await viewer.currentRow("Assembly"), / 12 [0-9a-f]+ .* spin$/);
+    await viewer.press("ArrowRight", "Enter");
+    assert.match(await viewer.text(".subject"), /^spin /);
+    assert.match(await viewer.text(".source"), /sink \* 3 \+ 1; \/\* <\/script><img src=x/);
+    assert.equal(await viewer.page.locator("img").count(), 0);
+    await viewer.clickOn(".assembly .row:has(.jump:text('0x')) >> nth=-1", { clickCount: 2 });
+    assert.match(await viewer.currentRow("Assembly"), /▸/);
+  });
+}
+
+function selecting() {
+  on("server", "selects a range, which every view follows", async (viewer) => {
+    await viewer.drag(0.3, 0.15);
+    assert.match(await viewer.text(".selected"), /^Selected: 4[45]\d samples/);
+    assert.equal(await viewer.nameAt(1, 0.99), "start");
+    assert.match((await viewer.rows("Threads"))[0], /^server 10 0%/);
+    await viewer.drag(0.15, 0.1);
+    await viewer.press("3");
+    const rows = await viewer.rows("Functions");
+    assert.deepEqual(
+      rows.map((row) => row.split(" ").at(-2)),
+      ["read", "write", "load", "start", "main"],
+    );
+    await viewer.clickOn("text=Zoom in");
+    await viewer.drag(0, 0.1);
+    assert.match((await viewer.rows("Functions"))[0], /^(59|60|61) 100% .* load/);
+    await viewer.open("server#view=source&function=compile&range=0-1");
+    assert.equal(await viewer.text("main"), "compile is in none of the selected stacks.");
+  });
+
+  on("server#view=functions", "selects a range and a thread by the keyboard", async (viewer) => {
+    await viewer.press("3", "t", "ArrowRight");
+    assert.match(await viewer.text(".selected"), /^Selected: 375 samples/);
+    await viewer.press("ArrowRight", "ArrowRight", "-", "ArrowDown");
+    assert.match(await viewer.text("main"), /^Nothing was recorded in this selection/);
+    await viewer.press("ArrowDown");
+    assert.match((await viewer.rows("Functions"))[0], /^12\d 100% .* read/);
+    await viewer.press("Escape", "Escape");
+    assert.equal(await viewer.text(".selected"), "");
+  });
+
+  on("server#view=functions", "chooses processes, threads and metrics", async (viewer) => {
+    const first = async () => (await viewer.rows("Functions"))[0];
+    assert.equal(await viewer.text(".summary"), "All 2,003 threads");
+    assert.ok((await viewer.rows("Threads")).length < 10);
+    await viewer.choose("process", "cc");
+    assert.match(await first(), /^2,000 100% .* compile/);
+    await viewer.choose("process", "10");
+    await viewer.choose("thread", "worker");
+    assert.match(await first(), /^400 66\.7% .* read/);
+    await viewer.clickOn(".caption:has-text('12')");
+    assert.match(await first(), /^200 100% .* write/);
+    await viewer.clickOn(".caption:has-text('server')", { modifiers: ["Control"] });
+    assert.match(await first(), /^400 66\.7% .* load/);
+    await viewer.choose("metric", "alloc-bytes");
+    assert.match(await first(), /^3\.00 MiB 100% .* grow/);
+  });
+
+  on("server#process=10", "draws when a thread ran, and when a match did", async (viewer) => {
+    const track = (share) => viewer.pixel(".timeline .row canvas", 10, share);
+    assert.deepEqual([(await track(0.1))[3], (await track(0.2))[3]], [255, 0]);
+    await viewer.search("load");
+    const [match, other] = await Promise.all(
+      [0.1, 0.2].map((at) => viewer.pixel(".summary canvas", 20, at)),
+    );
+    assert.ok(match[0] - match[2] > 100 && other[0] - other[2] < 30 && other[3] === 255);
+  });
+}
+
+function otherProfiles() {
+  on("traced", "shows a trace's calls and time, and its threads", async (viewer) => {
+    assert.match(await viewer.text("header"), /200 calls.* Every traced call is counted/);
+    assert.match(
+      await viewer.hover(1, 0.2),
+      /With callees 50\.0% · 100 calls Called 0\.5% · 1 call /,
+    );
+    assert.equal((await viewer.rows("Threads"))[1], "worker 11 50.0% 100 calls");
+    await viewer.press("s");
+    assert.deepEqual(await viewer.rows("Source"), ["99 49.5% 5"]);
+    await viewer.press("4");
+    assert.deepEqual(await viewer.rows("Callees"), ["99 49.5% parse prog"]);
+    await viewer.press("3", "m");
+    const parse = "1.50 µs 37.5% 1.50 µs 37.5% 99 49.5% 15.2 ns parse prog";
+    assert.equal((await viewer.rows("Functions"))[1], parse);
+  });
+
+  on("time", "opens with the metric and the threads that were asked for", async (viewer) => {
+    assert.equal(await viewer.nameAt(2, 0.7), "[thread 11: worker]");
+    assert.match(await viewer.hover(3, 0.2), /Total 50\.0% · 2\.00 µs Own 12\.5% · 500 ns/);
+  });
+
+  on("timeless#range=1-2", "needs no times, threads or binaries", async (viewer) => {
+    assert.equal(await viewer.page.locator(".timeline:visible, select:visible").count(), 0);
+    assert.match(await viewer.hover(2, 0.5), /^parse Total 100% · 7 samples Own 100% · 7 samples$/);
+    await viewer.press("3");
+    assert.deepEqual(await viewer.rows("Functions"), ["7 100% 7 100% parse", "7 100% main"]);
+    await viewer.press("5");
+    assert.match(await viewer.text("main"), /No source: /);
+  });
+
+  on("hostile", "keeps markup as text", async (viewer) => {
+    const markup = process.env.MARKUP;
+    assert.equal(await viewer.text("h1"), markup);
+    assert.equal(await viewer.nameAt(2, 0.5), markup);
+    assert.ok((await viewer.rows("Threads"))[0].startsWith(markup));
+    await viewer.click(2, 0.5);
+    for (const key of ["3", "4", "5", "6"]) {
+      await viewer.press(key);
+      assert.ok((await viewer.text("main")).includes(markup));
+      assert.equal(await viewer.page.locator("img").count(), 0);
+    }
+  });
+
+  on("empty", "says that there is nothing to show", async (viewer) => {
+    assert.equal(await viewer.text("main"), "There are no samples to show.");
+    await viewer.press("5", "6");
+    assert.match(await viewer.text("main"), /There are no samples/);
+  });
+
   on("deep", "reaches the end of the deepest stack", async (viewer) => {
     await viewer.search("leaf");
     await viewer.press("Enter");
     assert.match(await viewer.tooltip(), /^leaf Total 100%/);
-    assert.equal((await viewer.colorAt(1, 0.5))[3], 255);
+    const [upper, lower] = [await viewer.colorAt(1, 0.5), await viewer.colorAt(1.1, 0.5)];
+    assert.equal(Math.max(upper[3], lower[3]), 255, "one of them may lie between two rows");
     await viewer.press("i");
     assert.equal(await viewer.nameAt(1, 0.5), "leaf");
+    await viewer.page.goBack();
+    await viewer.settle();
+    assert.ok(await viewer.page.$eval(".scroller", ({ scrollTop }) => scrollTop > 1e6));
   });
 }
 
 function fitting() {
-  const screen = { colorScheme: "light", deviceScaleFactor: 2 };
-  const follows = async (viewer) => {
+  it("follows the window's size, density and colour scheme", async () => {
+    const viewer = await Viewer.create(browser, { colorScheme: "light", deviceScaleFactor: 2 });
+    await viewer.open("plain");
     const light = await viewer.colorAt(1, 0.5);
-    await viewer.page.setViewportSize({ width: 500, height: 400 });
+    await viewer.page.setViewportSize({ width: 500, height: 500 });
     await viewer.page.emulateMedia({ colorScheme: "dark" });
     await viewer.settle();
-    const canvas = viewer.page.locator("canvas");
+    const canvas = viewer.page.locator("main canvas");
     const { width } = await canvas.boundingBox();
     assert.ok(width > 400 && width < 500);
     assert.equal(Number(await canvas.getAttribute("width")), 2 * width);
     assert.equal(await viewer.nameAt(2, 0.7), "print");
     assert.ok((await viewer.colorAt(1, 0.5))[0] < light[0]);
-  };
-  on("plain", "follows the window's size, density and colour scheme", follows, screen);
+    assert.deepEqual(viewer.takeFaults(), []);
+  });
+
+  on("plain", "is forbidden to run other scripts or to use the network", async (viewer) => {
+    await assert.rejects(viewer.page.addScriptTag({ content: "0" }), /Content Security Policy/);
+    await assert.rejects(viewer.page.evaluate(() => fetch("data:,")));
+    await viewer.settle();
+    assert.match(viewer.takeFaults().join(), /Content Security Policy/);
+  });
 }
 
 describe("the page", () => {
-  before(async () => (browser = await launch()));
+  before(async () => {
+    browser = await launch();
+    tab = await Viewer.create(browser);
+  });
   after(() => browser.close());
   reading();
   exploring();
+  tabulating();
+  selecting();
+  otherProfiles();
   fitting();
 });

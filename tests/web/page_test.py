@@ -1,13 +1,18 @@
 """Exports pages with known contents, and has page_test.js use them in Chromium."""
 
+import json
 import os
+import random
 import shutil
+from collections import Counter
 from pathlib import Path
 
-from support import backstay, run
-from support.profiles import Profile, Trace
+import pytest
+from support import BUILD, PROGRAMS, backstay, build, folded, run
+from support.profiles import METRIC, SAMPLE, THREAD, Profile, Signed, Trace
 
 MARKUP = "</script><!--<img src=//example.invalid onerror=alert(1)>&amp;"
+SOURCE_TEXT = "sink = sink * 3 + 1;"
 
 
 def plain():
@@ -21,10 +26,50 @@ def plain():
     return profile.add(["sha_block", "round"], 200, broken="no unwind information")
 
 
+def server():
+    """One sample each millisecond: 400 of loading, 600 on two workers, and then 2,000 processes."""
+    profile = Profile(metrics=("samples",))
+    profile.metrics += ("alloc-bytes",)
+    profile.record(METRIC, "alloc-bytes", "bytes")
+    for _ in range(400):
+        profile.add("main load", thread=(10, 10, "server", "server"))
+    for i in range(600):
+        tid, job = (12, "write") if i % 3 == 2 else (11, "read")
+        profile.add(["start", job], thread=(10, tid, "server", "worker"))
+    for pid in range(1000, 3000):
+        profile.add("main compile", thread=(pid, pid, "cc", "cc"))
+    return profile.add("main grow", 3 * 2**20, metric="alloc-bytes")
+
+
+def tangled():
+    """Random stacks with recursion and inlining, and what the first half of them adds up to."""
+    draw = random.Random(1)
+    profile = Profile()
+    shapes = [draw.choices("abcdef", k=draw.randint(1, 3)) for _ in range(20)]
+    frames = [(profile.frame(*names), names) for names in shapes]
+    own, total, callers, callees = Counter(), Counter(), Counter(), Counter()
+    for i in range(400):
+        stack, weight = draw.choices(frames, k=draw.randint(1, 6)), draw.randint(1, 4)
+        profile.add([frame for frame, _ in stack], weight)
+        names = [name for _, names in stack for name in names]
+        if i >= 200:
+            continue
+        own[names[-1]] += weight
+        total.update(dict.fromkeys(names, weight))
+        if "a" in names:
+            innermost = len(names) - 1 - names[::-1].index("a")
+            callers.update(dict.fromkeys(names[:innermost][-1:], weight))
+            callees.update(dict.fromkeys(names[innermost + 1 :][:1], weight))
+    sums = {"own": own, "total": total, "callers": callers, "callees": callees}
+    Path("tangled.json").write_text(json.dumps(sums))
+    return profile
+
+
 def hostile():
-    profile = Profile(command=MARKUP).note(MARKUP)
+    profile = Profile(command=MARKUP, metrics=("samples", MARKUP)).note(MARKUP)
     frame = profile.frame(MARKUP, binary=MARKUP.replace("/", "|"), file=MARKUP, line=1)
-    return profile.add([frame, "\udcff\u2028"], broken=MARKUP)
+    profile.add([frame, "\udcff\u2028"], broken=MARKUP, thread=(1, 1, MARKUP, MARKUP))
+    return profile.add([frame], broken=MARKUP, thread=(2, 2, MARKUP, MARKUP))
 
 
 def deep():
@@ -32,17 +77,70 @@ def deep():
 
 
 def traced():
-    return Trace().count("main", 1, 500).count("main parse", 99, 1500)
+    trace = Trace()
+    site = trace.frame("main", file="main.c", line=5)
+    trace.count("main", 1, 500).count(["main", ("parse", site)], 99, 1500)
+    return trace.count("work", 100, 2000, thread=(10, 11, "prog", "worker"))
+
+
+def timeless():
+    """As an import of folded stacks is: no times, threads or binaries."""
+    profile = Profile()
+    for name in "main", "parse":
+        profile.frames_by_name[name] = profile.frame(name, binary="", kind="unknown")
+    profile.node(profile.node(None, "main"), "parse")
+    profile.record(SAMPLE, Signed(0), 0, profile.number(THREAD, 0, 0, "", ""), 0, 0, 7)
+    return profile
+
+
+def record_source(*flags):
+    shutil.copy(PROGRAMS / "page_source.c", "spin.c")
+    program = build("spin.c", "-g", "-O1")
+    return backstay("record", "--html", "source.html", *flags, "--", program).stderr
+
+
+def export_pages():
+    for make in plain, server, tangled, hostile, deep, traced, timeless:
+        backstay("export", "-o", f"{make.__name__}.html", make().save())
+    backstay("export", "-o", "empty.html", Profile().save())
+    backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
+    record_source()
+    stacks = folded()
+    Path("source.json").write_text(json.dumps({"spin": stacks.share(";spin")}))
+
+
+def is_sanitized():
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return any(each["name"] == "b_sanitize" and each["value"] != "none" for each in options)
 
 
 def test_the_page_works_in_chromium():
+    export_pages()
+    if is_sanitized():
+        pytest.skip("the pages were made; the plain build's pass uses them in the browser")
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
-    for name, make in {"plain": plain, "hostile": hostile, "deep": deep, "empty": Profile}.items():
-        backstay("export", "-o", f"{name}.html", make().save())
-    for metric in "calls", "time":
-        backstay("export", "-o", f"{metric}.html", "--metric", metric, traced().save())
     environment = {**os.environ, "CHROMIUM": chromium, "MARKUP": MARKUP}
     script = Path(__file__).with_suffix(".js")
-    result = run("node", script, status=None, env=environment, timeout=600)
+    result = run("node", script, status=None, env=environment, timeout=900)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_source_text_is_announced_and_can_be_left_out():
+    notice = "the page holds source text from 1 file; --no-source leaves it out"
+    assert "source text" not in record_source("--no-source")
+    assert SOURCE_TEXT not in Path("source.html").read_text()
+    assert notice in record_source()
+    assert SOURCE_TEXT in Path("source.html").read_text()
+    page = backstay("export", "-f", "html")
+    assert notice in page.stderr and SOURCE_TEXT in page.stdout
+    page = backstay("export", "-f", "html", "--no-source")
+    assert not page.stderr and SOURCE_TEXT not in page.stdout
+
+    Path("moved").mkdir()
+    moved = Path("spin.c").rename("moved/spin.c")
+    mapped = "export", "-f", "html", "--map", f"{Path.cwd()}={moved.parent.resolve()}"
+    assert SOURCE_TEXT in backstay(*mapped).stdout
+    moved.write_text("\n" + moved.read_text())
+    os.utime(moved, (2**32, 2**32))
+    assert SOURCE_TEXT not in backstay(*mapped).stdout

@@ -1,0 +1,9 @@
+/* The source and assembly that the page holds, for the functions that matter most. Costs are not
+ * part of it: the page works them out for whatever is selected. web/listing.js reads it. */
+#pragma once
+
+#include "export/json.h"
+#include "export/page_stacks.h"
+
+/* The caller owns the result. */
+json_t *page_code_json(struct page_stacks *stacks, const struct export_source *source);

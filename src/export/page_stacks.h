@@ -1,0 +1,46 @@
+/* The stacks and samples that the page shows, numbered afresh so that it holds nothing else. */
+#pragma once
+
+#include "analysis/labels.h"
+#include "export/export.h"
+
+#define PAGE_NONE 0 /* the root among the nodes, and its frame among the frames */
+
+/* Past this many samples of one metric, those of a stack that are close in time are merged. */
+enum { PAGE_MAX_SAMPLES = 2000000 };
+
+/* A frame of the profile, or a marker: a process, a thread or the reason that a stack broke. */
+struct page_frame {
+    uint32_t frame;  /* or PROFILE_NO_FRAME */
+    uint32_t marker; /* its label, if it is one */
+};
+
+/* A parent comes before its children. */
+struct page_node {
+    uint32_t parent, frame, site;
+};
+
+struct page_sample {
+    uint64_t time_us, weight;
+    uint32_t node, thread;
+};
+
+struct page_metric {
+    VECTOR(struct page_sample) samples;
+    uint64_t tick_us; /* to which their times are rounded down */
+};
+
+struct page_stacks {
+    const struct profile *profile;
+    struct labels labels;
+    VECTOR(struct page_frame) frames;
+    VECTOR(struct page_node) nodes;
+    VECTOR(struct page_metric) metrics; /* all of the profile's */
+    uint32_t *frame_numbers;            /* by frame of the profile; PAGE_NONE if it is not shown */
+    uint32_t *function_labels;          /* likewise by function */
+};
+
+/* Takes the samples of every metric that pass the source's filters. */
+void page_stacks_init(struct page_stacks *stacks, const struct export_source *source);
+
+void page_stacks_deinit(struct page_stacks *stacks);

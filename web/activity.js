@@ -1,0 +1,99 @@
+// Draws how much some samples weigh over time, stacked by colour.
+
+/** @import { Metric } from "./profile.js" */
+/** @import { Span } from "./slice.js" */
+import { clearCanvas } from "./dom.js";
+
+const BAR_WIDTH = 2; // in pixels
+
+/**
+ * @typedef {object} Chart How all tracks are drawn.
+ * @property {Metric} metric
+ * @property {Span} window
+ * @property {number} width in pixels
+ * @property {Uint8Array} layerOf by node of the profile
+ * @property {string[]} colors by layer, from the bottom up
+ */
+
+/**
+ * By thread: the numbers of its samples.
+ * @param {Metric} metric
+ * @param {number} threadCount
+ */
+export function samplesByThread(metric, threadCount) {
+  const counts = new Uint32Array(threadCount);
+  for (let i = 0; i < metric.size; i++) counts[metric.thread[i]]++;
+  const lists = Array.from(counts, (size) => new Uint32Array(size));
+  for (let i = metric.size - 1; i >= 0; i--)
+    lists[metric.thread[i]][--counts[metric.thread[i]]] = i;
+  return lists;
+}
+
+/**
+ * The weight of each layer of each bar. A sample of CPU time is spread over the time before it.
+ * @param {Chart} chart
+ * @param {Uint32Array[]} lists of samples
+ */
+function weighBars({ metric, window: [start, end], width, layerOf, colors }, lists) {
+  const count = Math.ceil(width / BAR_WIDTH);
+  const scale = width / BAR_WIDTH / (end - start);
+  const { time, weight, node, tick, period } = metric;
+  const bars = new Float64Array(count * colors.length);
+  for (const list of lists) {
+    for (let at = 0; at < list.length; at++) {
+      const i = list[at];
+      const right = (time[i] + tick - start) * scale;
+      const left = right - Math.max(weight[i] * period, tick) * scale;
+      const density = weight[i] / (right - left);
+      for (let bar = Math.max(Math.floor(left), 0); bar < right && bar < count; bar++) {
+        const overlap = Math.min(bar + 1, right) - Math.max(bar, left);
+        bars[bar * colors.length + layerOf[node[i]]] += overlap * density;
+      }
+    }
+  }
+  return bars;
+}
+
+/**
+ * The weight of the tallest bar.
+ * @param {Float64Array} bars
+ * @param {number} layers
+ */
+function peak(bars, layers) {
+  let most = 0;
+  for (let first = 0; first < bars.length; first += layers) {
+    let sum = 0;
+    for (let layer = 0; layer < layers; layer++) sum += bars[first + layer];
+    most = Math.max(most, sum);
+  }
+  return most;
+}
+
+/**
+ * Where weights are CPU time, a thread's track is full when it is busy all the time. Otherwise, and for
+ * several threads, the tallest bar fills it.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} height
+ * @param {Chart} chart
+ * @param {Uint32Array[]} lists of samples
+ * @param {boolean} isOneThread
+ */
+export function drawActivity(canvas, height, chart, lists, isOneThread) {
+  const { colors, metric, width, window } = chart;
+  const context = clearCanvas(canvas, width, height);
+  const bars = weighBars(chart, lists);
+  const busy = metric.period && ((window[1] - window[0]) * BAR_WIDTH) / width / metric.period;
+  const full = busy && isOneThread ? busy : peak(bars, colors.length);
+  const tops = new Float64Array(bars.length / colors.length);
+  colors.forEach((color, layer) => {
+    context.fillStyle = color;
+    tops.forEach((top, bar) => {
+      const size = (bars[bar * colors.length + layer] / full) * height;
+      if (!(size > 0)) return;
+      tops[bar] += size;
+      // However little there is, it shows.
+      const drawn = top ? size : Math.max(size, 2);
+      context.fillRect(bar * BAR_WIDTH, height - top - drawn, BAR_WIDTH, drawn);
+    });
+  });
+}

@@ -1,0 +1,52 @@
+// What the views of functions have in common.
+
+/** @import { App } from "./main.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Slice } from "./slice.js" */
+import { element, meter } from "./dom.js";
+import { baseName } from "./format.js";
+import { swatch } from "./legend.js";
+
+/**
+ * @param {Slice} slice
+ * @param {number} weight
+ * @param {number} most the weight that fills the bar
+ */
+export function shareCell(slice, weight, most = slice.weight) {
+  return weight ? meter(slice.share(weight), weight / most) : "";
+}
+
+/**
+ * @param {App} app
+ * @param {Label} label
+ * @param {boolean} isInlined
+ */
+export function nameCell({ palette }, label, isInlined) {
+  const name = element("span", { class: "code", title: label.name });
+  name.append(swatch(palette, label, { isInlined }), label.name);
+  if (isInlined) name.append(element("i", { class: "faint" }, " inlined"));
+  return name;
+}
+
+/** @param {Label} label */
+export function binaryCell({ binary }) {
+  return element("span", { class: "faint", title: binary }, baseName(binary));
+}
+
+/**
+ * The chosen function, and its costs.
+ * @param {App} app
+ */
+export function subjectLine(app) {
+  const { slice, subject } = app.scene;
+  const [own, total] = [slice.byLabel.own, slice.byLabel.total].map((all) => all[subject.number]);
+  const cost = (/** @type {string} */ term, /** @type {number} */ weight) =>
+    element("span", {}, element("span", { class: "faint" }, `${term} `), slice.describe(weight));
+  const isInlined = total > 0 && !slice.byLabel.isCalled[subject.number];
+  return [
+    element("h2", { class: "one-line" }, nameCell(app, subject, isInlined)),
+    binaryCell(subject),
+    cost(slice.countsCalls ? "Called" : "Own", own),
+    cost(slice.countsCalls ? "With callees" : "Total", total),
+  ];
+}

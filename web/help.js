@@ -1,0 +1,49 @@
+// The overlay that lists the keys.
+
+import { button, element } from "./dom.js";
+
+/** Keys are set apart by spaces. */
+const SECTIONS = {
+  Everywhere: {
+    "1 – 6": "Change the view",
+    "/": "Search; Enter goes to the best match",
+    "c s": "Callers, or source, of the function pointed at",
+    i: "Invert the flame graph",
+    m: "Next metric",
+    t: "Go to the timeline, and back",
+    d: "Dark or light",
+    Esc: "Undo the zoom, the search, the range, the threads",
+    "Alt+←": "Back",
+  },
+  Timeline: {
+    "← →": "Select a range, and move it",
+    "+ -": "Widen or narrow the range",
+    z: "Zoom into the range, and out",
+    "↑ ↓": "Choose a thread; Ctrl+click adds one",
+  },
+  "Flame graphs": { "↑ ↓ ← →": "Move between boxes", Enter: "Zoom into the box" },
+  "Tables and source": {
+    "↑ ↓": "Move between rows",
+    "← →": "Change the side, or the column that sorts",
+    Enter: "Open the function, or follow the jump",
+    "n p": "Next or previous line, by cost",
+  },
+};
+
+export function helpDialog() {
+  const sections = Object.entries(SECTIONS).map(([title, actions]) => {
+    const pairs = Object.entries(actions).flatMap(([keys, action]) => {
+      const caps = keys.split(" ").map((key) => (key === "–" ? key : element("kbd", {}, key)));
+      return [element("dt", {}, ...caps), element("dd", {}, action)];
+    });
+    return element("section", {}, element("h3", {}, title), element("dl", {}, ...pairs));
+  });
+  const dialog = element("dialog", { "aria-label": "Keys" });
+  const close = button("Close", () => dialog.close());
+  dialog.append(
+    element("div", { class: "title" }, element("h2", {}, "Keys"), close),
+    element("div", { class: "keys" }, ...sections),
+  );
+  dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+  return dialog;
+}

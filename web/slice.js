@@ -1,0 +1,126 @@
+// The samples that the user has chosen, as weights on the tree of calls. Every view shows a slice.
+
+/** @import { CallTree } from "./call_tree.js" */
+/** @import { Label, Line, Metric, Profile } from "./profile.js" */
+import { amount, percent } from "./format.js";
+import { ROOT, isFunction } from "./profile.js";
+
+/**
+ * @typedef {[start: number, end: number]} Span in microseconds, without its end
+ * @typedef {{metric: Metric, threads: boolean[], range?: Span}} Filter
+ */
+
+/**
+ * Each weight with those below it.
+ * @param {Float64Array} own
+ * @param {Uint32Array} parent
+ */
+function sumUp(own, parent) {
+  const total = own.slice();
+  for (let i = total.length - 1; i > ROOT; i--) total[parent[i]] += total[i];
+  return total;
+}
+
+export class Slice {
+  /** @type {Float64Array | undefined} */
+  #nodeTotal;
+  /** @type {{own: Float64Array, total: Float64Array, isCalled: Uint8Array} | undefined} */
+  #byLabel;
+
+  /**
+   * @param {Profile} profile
+   * @param {CallTree} tree
+   * @param {Filter} filter
+   */
+  constructor(profile, tree, filter) {
+    const { metric, threads, range = [0, Infinity] } = filter;
+    const [start, end] = range;
+    this.profile = profile;
+    this.tree = tree;
+    this.filter = filter;
+    this.metric = metric;
+    this.countsCalls = profile.isTraced && metric.name === "calls";
+    /** By node of the profile. */
+    this.nodeOwn = new Float64Array(profile.nodes.size);
+    /** By thread: its weight in the range, whether or not it is chosen. */
+    this.threadWeights = new Float64Array(threads.length);
+    for (let i = 0; i < metric.size; i++) {
+      if (metric.time[i] < start || metric.time[i] >= end) continue;
+      this.threadWeights[metric.thread[i]] += metric.weight[i];
+      if (threads[metric.thread[i]]) this.nodeOwn[metric.node[i]] += metric.weight[i];
+    }
+    /** By call. */
+    this.own = new Float64Array(tree.size);
+    for (let node = ROOT; node < profile.nodes.size; node++) {
+      this.own[tree.callOf[node]] += this.nodeOwn[node];
+    }
+    this.total = sumUp(this.own, tree.parent);
+    this.weight = this.total[ROOT];
+  }
+
+  get nodeTotal() {
+    return (this.#nodeTotal ??= sumUp(this.nodeOwn, this.profile.nodes.parent));
+  }
+
+  /** By the label's number. A stack counts once in a total, however often the label is in it. */
+  get byLabel() {
+    if (this.#byLabel) return this.#byLabel;
+    const { length } = this.profile.labels;
+    const [own, total] = [new Float64Array(length), new Float64Array(length)];
+    const isCalled = new Uint8Array(length);
+    const { labelNumber, outermost, size } = this.tree;
+    for (let call = ROOT + 1; call < size; call++) {
+      if (this.total[call] === 0) continue;
+      own[labelNumber[call]] += this.own[call];
+      if (outermost[call]) total[labelNumber[call]] += this.total[call];
+      if (!this.tree.isInlined(call)) isCalled[labelNumber[call]] = 1;
+    }
+    return (this.#byLabel = { own, total, isCalled });
+  }
+
+  /** Those that are in any of its stacks. */
+  get functions() {
+    const { total } = this.byLabel;
+    return this.profile.labels.filter((label) => isFunction(label) && total[label.number] > 0);
+  }
+
+  /** @param {Uint8Array} calls 1 for those whose own weight counts */
+  weightOf(calls) {
+    let weight = 0;
+    for (let call = ROOT; call < calls.length; call++) weight += calls[call] * this.own[call];
+    return weight;
+  }
+
+  /**
+   * The line of a call's heaviest address.
+   * @param {number} call
+   */
+  lineOf(call) {
+    const { nodes, frames } = this.profile;
+    const { callOf, parent } = this.tree;
+    const totals = this.nodeTotal;
+    /** @type {Line | undefined} */
+    let heaviest;
+    for (let node = ROOT + 1, most = 0; node < nodes.size; node++) {
+      if (totals[node] <= most || callOf[node] < call) continue;
+      const lines = frames[nodes.frame[node]];
+      for (let i = lines.length - 1, at = callOf[node]; i >= 0; i--, at = parent[at]) {
+        if (at === call) [heaviest, most] = [lines[i], totals[node]];
+      }
+    }
+    return heaviest;
+  }
+
+  /** @param {number} weight */
+  share(weight) {
+    return percent(weight, this.weight);
+  }
+
+  /**
+   * Such as "12.5% · 250 samples".
+   * @param {number} weight
+   */
+  describe(weight) {
+    return `${this.share(weight)} · ${amount(weight, this.metric.unit)}`;
+  }
+}

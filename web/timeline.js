@@ -1,0 +1,205 @@
+// A track for each thread, below one for all that are chosen. Samples without times give each
+// thread a bar for its share instead.
+
+/** @import { Chart } from "./activity.js" */
+/** @import { App } from "./main.js" */
+/** @import { Label } from "./profile.js" */
+/** @import { Task } from "./tasks.js" */
+import { drawActivity, samplesByThread } from "./activity.js";
+import { element, meter } from "./dom.js";
+import { amount, count, percent } from "./format.js";
+import { List } from "./list.js";
+import { RangePicker } from "./range_picker.js";
+import { Memo } from "./scene.js";
+import { parseSpan } from "./state.js";
+import { PROCESSES, THREADS, rankTasks, taskTest } from "./tasks.js";
+import { isDark } from "./theme.js";
+
+// In pixels, as in timeline.css.
+const SUMMARY_HEIGHT = 30;
+const TRACK_HEIGHT = 19;
+
+/** @param {Task} task */
+function trackName({ thread: { process, name } }, showsProcess = false) {
+  return showsProcess && process !== name ? `${process} › ${name}` : name;
+}
+
+export class Timeline {
+  element = element("section", { class: "timeline", tabindex: "-1", "aria-label": "Timeline" });
+  #app;
+  #picker;
+  #caption = element("div", { class: "caption one-line" });
+  #summary = element("canvas");
+  /** @type {List<Task>} */
+  #tracks = new List({
+    name: "Threads",
+    render: (task) => this.#renderTrack(task),
+    onChoose: (task, event) => this.#choose(task, event),
+  });
+  /** @type {Iterable<Label> | undefined} */
+  #stressed;
+  #hasProcesses = false;
+  #rangeWeight = 0; // of all the tracks
+  #memos = {
+    lists: new Memo(),
+    tasks: new Memo(),
+    layers: new Memo(),
+    chart: new Memo(),
+    summary: new Memo(),
+    rows: new Memo(),
+  };
+  /** @type {WeakMap<Task, {chart: Chart, canvas: HTMLCanvasElement}>} */
+  #drawn = new WeakMap();
+
+  /** @param {App} app */
+  constructor(app) {
+    this.#app = app;
+    this.#picker = new RangePicker(app.store, this.element);
+    const { controls, ruler, veil } = this.#picker;
+    this.element.append(
+      element("div", { class: "track timed" }, controls, ruler),
+      element("div", { class: "track timed summary" }, this.#caption, this.#summary),
+      this.#tracks.element,
+      veil,
+    );
+    new ResizeObserver(() => this.show(this.#stressed)).observe(ruler);
+  }
+
+  focus() {
+    (this.#tracks.element.hidden ? this.element : this.#tracks.element).focus();
+  }
+
+  /** @param {Iterable<Label> | undefined} stressed functions whose samples stand out */
+  show(stressed) {
+    const { whole, slice, state, profile } = this.#app.scene;
+    this.#stressed = stressed;
+    const tasks = this.#memos.tasks.get([whole, state.process], () => {
+      const test = taskTest(PROCESSES, state.process);
+      const ranked = rankTasks(THREADS, profile.threads, whole.threadWeights, test);
+      this.#hasProcesses = ranked.some(({ thread }) => thread.pid !== ranked[0].thread.pid);
+      return ranked;
+    });
+    const hasTimes = whole.metric.lastTime > 0;
+    this.element.classList.toggle("timeless", !hasTimes);
+    this.element.hidden = !hasTimes && tasks.length < 2;
+    this.#tracks.element.hidden = tasks.length < 2;
+    if (hasTimes) this.#showSummary(tasks);
+    this.#memos.rows.get([tasks, slice, hasTimes && this.#chart], () => {
+      this.#rangeWeight = tasks.reduce((sum, task) => sum + this.#weightOf(task), 0);
+      if (tasks === this.#tracks.items) this.#tracks.redraw();
+      else this.#tracks.show(tasks);
+    });
+  }
+
+  /** @param {Task[]} tasks */
+  #showSummary(tasks) {
+    const { slice, state } = this.#app.scene;
+    const { threads, range } = slice.filter;
+    const chart = this.#chart;
+    this.#picker.show(chart.window, range);
+    this.#memos.summary.get([chart, tasks, state.thread], () => {
+      const chosen = tasks.filter(({ members }) => members.some((member) => threads[member]));
+      const many = `${state.thread ? `${count(chosen.length)} of` : "All"} ${count(tasks.length)}`;
+      this.#caption.textContent = tasks.length === 1 ? trackName(tasks[0]) : `${many} threads`;
+      const lists = this.#samples.filter((_, thread) => threads[thread]);
+      drawActivity(this.#summary, SUMMARY_HEIGHT, chart, lists, chosen.length === 1);
+    });
+  }
+
+  get #samples() {
+    const { whole, profile } = this.#app.scene;
+    return this.#memos.lists.get([whole], () =>
+      samplesByThread(whole.metric, profile.threads.length),
+    );
+  }
+
+  /** A sample has the colour of its innermost function, unless some are stressed. */
+  #colorLayers() {
+    const { scene, palette } = this.#app;
+    const { callOf, labelNumber } = scene.tree;
+    const under = this.#stressed && scene.tree.under(this.#stressed);
+    const layerOf = new Uint8Array(callOf.length);
+    for (let node = 0; node < callOf.length; node++) {
+      layerOf[node] = under ? 1 - under[callOf[node]] : palette.groupOf[labelNumber[callOf[node]]];
+    }
+    const style = getComputedStyle(this.element);
+    const colors = under
+      ? ["--stress", "--quiet"].map((name) => style.getPropertyValue(name))
+      : palette.groups.map(({ label }) => palette.fill(label, {}));
+    return { layerOf, colors };
+  }
+
+  /** @returns {Chart} */
+  get #chart() {
+    const { whole, state, profile } = this.#app.scene;
+    const { metric } = whole;
+    const width = this.#picker.ruler.clientWidth;
+    const layers = this.#memos.layers.get([this.#stressed, isDark()], () => this.#colorLayers());
+    return this.#memos.chart.get([metric, state.window, width, layers], () => ({
+      metric,
+      window: parseSpan(state.window) ?? [0, profile.duration],
+      width,
+      ...layers,
+    }));
+  }
+
+  /** @param {Task} task */
+  #weightOf({ members }) {
+    const { threadWeights } = this.#app.scene.slice;
+    return members.reduce((sum, member) => sum + threadWeights[member], 0);
+  }
+
+  /** @param {Task} task */
+  #activity(task) {
+    const chart = this.#chart;
+    const known = this.#drawn.get(task);
+    if (known?.chart === chart) return known.canvas;
+    const canvas = element("canvas");
+    const lists = task.members.map((member) => this.#samples[member]);
+    drawActivity(canvas, TRACK_HEIGHT, chart, lists, true);
+    this.#drawn.set(task, { chart, canvas });
+    return canvas;
+  }
+
+  /** @param {Task} task */
+  #renderTrack(task) {
+    const { slice, state } = this.#app.scene;
+    const weight = this.#weightOf(task);
+    const isChosen = task.members.some((member) => slice.filter.threads[member]);
+    const { pid, process, name } = task.thread;
+    const caption = element(
+      "div",
+      { class: "caption", title: `Thread ${task.id} (${name}) of process ${pid} (${process})` },
+      element("span", { class: "one-line" }, trackName(task, this.#hasProcesses)),
+      element("span", { class: "faint id" }, `${task.id}`),
+      element("span", {}, percent(weight, this.#rangeWeight)),
+    );
+    const kind = state.thread && (isChosen ? "chosen" : "left-out");
+    const graph = slice.metric.lastTime
+      ? this.#activity(task)
+      : meter(amount(weight, slice.metric.unit), weight / this.#tracks.items[0].weight);
+    return element("div", { class: `row track ${kind}` }, caption, graph);
+  }
+
+  /**
+   * A click chooses a thread alone, or all again; with a modifier it adds or removes the thread.
+   * @param {Task} task
+   * @param {MouseEvent} [event]
+   */
+  #choose({ id }, event) {
+    const { store, scene } = this.#app;
+    const before = store.state.thread;
+    if (event && (event.ctrlKey || event.metaKey || event.shiftKey)) {
+      const chosen = this.#tracks.items.filter(
+        ({ members }) => before && members.some((member) => scene.slice.filter.threads[member]),
+      );
+      const ids = new Set(chosen.map((task) => task.id));
+      if (!ids.delete(id)) ids.add(id);
+      store.go({ thread: [...ids].join(",") });
+    } else if (event || !before) {
+      store.go({ thread: before === `${id}` ? "" : `${id}` });
+    } else {
+      store.amend({ thread: `${id}` });
+    }
+  }
+}

@@ -1,0 +1,48 @@
+// The table of views.
+
+/** @import { App } from "./main.js" */
+/** @import { Label } from "./profile.js" */
+import { invertedBoxes, topDownBoxes } from "./boxes.js";
+import { CallersView } from "./callers_view.js";
+import { FlameView } from "./flame_view.js";
+import { FunctionsView } from "./functions_view.js";
+import { SourceView } from "./source_view.js";
+import { TrustView } from "./trust_view.js";
+
+/**
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {string} hint for the footer
+ * @property {() => void} show follows the scene; is called after every change of state
+ * @property {() => void} focus
+ * @property {() => void} [leave]
+ * @property {() => void} [goToMatch] of the search; otherwise the heaviest becomes the subject
+ * @property {Label} [pointed] the function under the pointer or the cursor
+ * @property {Record<string, () => void>} [keys]
+ *
+ * @typedef {object} ViewKind
+ * @property {string} key in the state
+ * @property {string} title
+ * @property {"slice" | "subject" | "profile"} shows a view is not made for an empty one
+ * @property {(app: App) => View} make
+ */
+
+/** @type {ViewKind[]} */
+export const VIEWS = [
+  {
+    key: "",
+    title: "Flame graph",
+    shows: "slice",
+    make: (app) => new FlameView(app, topDownBoxes),
+  },
+  {
+    key: "inverted",
+    title: "Inverted",
+    shows: "slice",
+    make: (app) => new FlameView(app, invertedBoxes),
+  },
+  { key: "functions", title: "Functions", shows: "slice", make: (app) => new FunctionsView(app) },
+  { key: "callers", title: "Callers", shows: "subject", make: (app) => new CallersView(app) },
+  { key: "source", title: "Source", shows: "subject", make: (app) => new SourceView(app) },
+  { key: "trust", title: "Trust", shows: "profile", make: (app) => new TrustView(app) },
+];
