@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import inference, recording, tables, tracing, viewing
+from bench import changes, inference, recording, tables, tracing, viewing
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -13,6 +13,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "slowdown": recording.slowdown,
     "memory": recording.memory,
     "import": recording.importing,
+    "diff": changes.noise,
     "size": tables.size,
     "lookup": tables.lookup,
     "trace-cost": tracing.cost,

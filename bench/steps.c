@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 1000, STEPS = 200000, TABLE_SIZE = 1 << 12 };
+enum { ROUNDS = 1500, STEPS = 200000, TABLE_SIZE = 1 << 12 };
 
 static volatile uint64_t table[TABLE_SIZE];
 

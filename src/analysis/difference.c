@@ -69,6 +69,7 @@ static void graft(struct difference *difference, struct likeness *likeness,
     while (costs->own.count < common->nodes.count)
         vector_push(&costs->own, (struct amount){0});
     struct amount_clock clock = amount_clock_of(selection);
+    difference->noise.knows_exposures &= clock.is_known;
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (!selection_keeps(selection, &profile->samples.items[i]))
             continue;
@@ -215,6 +216,7 @@ struct error *difference_init(struct difference *difference, const struct differ
                           strcmp(metric_of(first)->unit, "nanoseconds") == 0;
     difference->is_exact = first->profile->is_traced && first->metric == PROFILE_METRIC_CALLS;
     difference->noise.expected_drift = follows_speed(metric_of(first)) ? drift : 0;
+    difference->noise.knows_exposures = true;
     tree_init(&difference->tree, &difference->labels,
               labels_add(&difference->labels, (struct label){LABEL_TASK, "all", ""}));
 

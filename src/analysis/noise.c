@@ -157,9 +157,10 @@ static struct pool pool_witnesses(const struct noise *noise, struct witnesses *w
     }
 }
 
-/* Whether the witnesses scatter no more than the unsteadiness allows. Between the sides, the
- * furthest does not count, since it may be a real change; among a side's runs there are none. */
-static bool explains_scatter(const struct noise *noise, const struct witnesses *witnesses)
+/* By how many standard deviations the witnesses scatter more than the unsteadiness allows. Between
+ * the sides, the furthest does not count, since it may be a real change; among a side's runs there
+ * are none. */
+static double excess_scatter(const struct noise *noise, const struct witnesses *witnesses)
 {
     double between = 0, furthest = 0, within = 0, count = 0;
     VECTOR_EACH(witness, &witnesses->all) {
@@ -171,7 +172,8 @@ static bool explains_scatter(const struct noise *noise, const struct witnesses *
         within += seen_variance(witness->contrast) * weight_of(noise, witness);
         count++;
     }
-    return freedom(noise) > 1 ? within <= count : between - furthest <= fdim(count, 1);
+    double excess = freedom(noise) > 1 ? within - count : between - furthest - fdim(count, 1);
+    return excess / sqrt(2 * fmax(count, 1));
 }
 
 static void measure_unsteadiness(struct noise *noise, struct witnesses heaviest)
@@ -181,10 +183,14 @@ static void measure_unsteadiness(struct noise *noise, struct witnesses heaviest)
     double caution = 1 + (CAUTION - 1) / sqrt(1 + freedom(noise));
     heaviest.all.count = MIN(heaviest.all.count, MAX_SCATTERED);
     noise->unsteadiness = least / caution;
-    while (noise->unsteadiness < most && !explains_scatter(noise, &heaviest))
+    /* An assumed exposure would blunt every test, so it takes clear evidence to count for more. */
+    bool is_calm = !noise->knows_exposures && excess_scatter(noise, &heaviest) < 1;
+    while (!is_calm && noise->unsteadiness < most && excess_scatter(noise, &heaviest) > 0)
         noise->unsteadiness *= 1.1;
     /* A machine that drifts between runs does so within them too. */
-    noise->unsteadiness = fmin(caution * fmax(noise->unsteadiness, fabs(noise->log_drift)), most);
+    if (!is_calm)
+        noise->unsteadiness = fmax(noise->unsteadiness, fabs(noise->log_drift));
+    noise->unsteadiness = fmin(caution * noise->unsteadiness, most);
 }
 
 /* Takes the drift from the witnesses, unless it is more than a machine drifts. */

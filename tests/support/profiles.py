@@ -36,7 +36,7 @@ def chunk(plain):
 
 
 class Profile:
-    def __init__(self, command="prog", sees_kernel=True, metrics=("samples",)):
+    def __init__(self, command="prog", sees_kernel=True, metrics=("samples",), period_ms=1):
         self.chunks = [bytearray()]
         self.numbers = {ENDING: {("",): 0}}
         self.last = {NODES: 0, LINES: 0}
@@ -44,9 +44,8 @@ class Profile:
         self.frames = 0
         self.frames_by_name = {}
         self.metrics = metrics
-        self.record(
-            ORIGIN, command, "x86_64", "perf", 1700000000 * 10**9, MILLISECOND, sees_kernel
-        )
+        start_ns, period_ns = 1700000000 * 10**9, period_ms * MILLISECOND
+        self.record(ORIGIN, command, "x86_64", "perf", start_ns, period_ns, sees_kernel)
         for metric in metrics:
             self.record(METRIC, metric, "nanoseconds" if metric == "time" else "count")
 

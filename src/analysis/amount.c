@@ -1,0 +1,98 @@
+#include "analysis/amount.h"
+
+#include <math.h>
+
+#include "analysis/likeness.h"
+#include "base/clock.h"
+
+enum { ENOUGH_SAMPLES = 100 };
+#define UNKNOWN_EXPOSURE 0.25
+#define STRETCH_VARIANCE 3.0 /* in samples: far above that of two ends, to be safe */
+#define LEAST_REGULARITY 0.1
+
+struct amount_clock amount_clock_of(const struct selection *selection)
+{
+    struct amount_clock clock = {selection, .start_ns = UINT64_MAX};
+    size_t count = 0;
+    VECTOR_EACH(sample, &selection->profile->samples) {
+        if (!selection_keeps(selection, sample))
+            continue;
+        clock.start_ns = MIN(clock.start_ns, sample->time_ns);
+        clock.end_ns = MAX(clock.end_ns, sample->time_ns);
+        count++;
+    }
+    clock.is_known = count >= ENOUGH_SAMPLES && clock.start_ns < clock.end_ns;
+    return clock;
+}
+
+struct amount amount_of(const struct amount_clock *clock, const struct profile_sample *sample)
+{
+    const struct selection *selection = clock->selection;
+    const struct profile *profile = selection->profile;
+    double weight = (double)sample->weight, quantum = weight;
+    if (profile->is_traced) /* a clock is no surer than the interrupts and switches that it spans */
+        quantum = sample->metric == PROFILE_METRIC_CALLS
+                      ? 0
+                      : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
+    else if (strcmp(profile->metrics.items[sample->metric].name, "samples") == 0 &&
+             !profile->totals.stops)
+        quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
+                  (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
+    double scale =
+        likeness_counts_periods(profile, selection->metric) ? (double)profile->origin.period_ns : 1;
+    scale /= profile->merging.runs;
+    struct amount amount = {weight * scale, weight * quantum * scale * scale};
+    if (clock->is_known) {
+        uint64_t period_ns = (clock->end_ns - clock->start_ns) / AMOUNT_PERIODS + 1;
+        amount.periods[(sample->time_ns - clock->start_ns) / period_ns] = (float)amount.cost;
+    }
+    return amount;
+}
+
+void amount_add(struct amount *sum, const struct amount *part)
+{
+    sum->cost += part->cost;
+    sum->variance += part->variance;
+    for (size_t i = 0; i < AMOUNT_PERIODS; i++)
+        sum->periods[i] += part->periods[i];
+}
+
+double amount_exposure(const struct amount *part, const struct amount *whole)
+{
+    if (part->cost == 0 || part->cost >= whole->cost)
+        return 0;
+    double squares = 0, timed = 0;
+    for (size_t i = 0; i < AMOUNT_PERIODS; i++) {
+        double excess = part->periods[i] / part->cost - whole->periods[i] / whole->cost;
+        squares += excess * excess;
+        timed += whole->periods[i];
+    }
+    /* Sampling alone makes the parts differ by this much. */
+    return timed > 0 ? fdim(squares, part->variance / part->cost / part->cost) : UNKNOWN_EXPOSURE;
+}
+
+double *amount_regularities(const struct amount_clock *clock, const uint32_t *functions,
+                            size_t count)
+{
+    const struct selection *selection = clock->selection;
+    const struct profile *profile = selection->profile;
+    double *stretches = xcalloc(count, sizeof *stretches), all = 0;
+    AUTO_FREE double *samples = xcalloc(count, sizeof *samples);
+    AUTO_FREE uint32_t *latest = xcalloc(profile->threads.count + 1, sizeof *latest);
+    bool is_periodic = clock->is_known && likeness_counts_periods(profile, selection->metric);
+    for (size_t i = 0; is_periodic && i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        if (!selection_keeps(selection, sample))
+            continue;
+        stretches[functions[i]] += latest[sample->thread] != functions[i] + 1;
+        latest[sample->thread] = functions[i] + 1;
+        samples[functions[i]]++;
+        all++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        double by_chance = samples[i] * (all - samples[i]) / fmax(all, 1);
+        double factor = by_chance > 0 ? STRETCH_VARIANCE * stretches[i] / by_chance : 1;
+        stretches[i] = fmin(fmax(factor, LEAST_REGULARITY), 1);
+    }
+    return stretches;
+}
