@@ -194,6 +194,26 @@ static uint64_t mapping_id(struct writer *writer, uint32_t number)
     return mapping.id;
 }
 
+/* pprof takes the first mapping for the program. That is the one with the most places, if there are
+ * several. */
+static void put_program(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    AUTO_FREE size_t *counts = xcalloc(profile->binaries.count + 1, sizeof *counts);
+    VECTOR_EACH(place, &writer->stacks.places)
+        if (place->frame != PROFILE_NO_FRAME)
+            counts[profile->frames.items[place->frame].binary]++;
+    size_t best = profile->binaries.count;
+    for (size_t i = 0; i < profile->binaries.count; i++) {
+        const struct profile_binary *binary = &profile->binaries.items[i];
+        bool is_program = binary->kind == PROFILE_BINARY_ELF && binary->path[0] != '[' &&
+                          !strstr(text_base_name(binary->path), ".so");
+        best = is_program && counts[i] > counts[best] ? i : best;
+    }
+    if (counts[best])
+        mapping_id(writer, best);
+}
+
 static Pprof__Line line_of(struct writer *writer, const struct stack_place *place)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT, *item = &function;
@@ -251,6 +271,7 @@ void export_pprof(FILE *stream, const struct export_source *source)
     put_types(&writer);
     put_overview(&writer);
     put_samples(&writer);
+    put_program(&writer);
     VECTOR_EACH(place, &writer.stacks.places)
         if (place->inline_depth == 0)
             put_location(&writer, place);

@@ -1,5 +1,5 @@
-/* speedscope's own format. Its profiles are lists of events here, which unlike lists of stacks do
- * not repeat what neighbours share. */
+/* speedscope's own format. A profile in it is a list of stacks, or a list of events that open and
+ * close frames. */
 #include <inttypes.h>
 
 #include "export/formats.h"
@@ -8,10 +8,18 @@
 #include "export/tracks.h"
 #include "export/units.h"
 
+/* A stack, or STACK_NONE for a gap. */
+struct span {
+    uint32_t entry;
+    uint64_t width;
+};
+
 struct writer {
     FILE *stream;
     const struct profile *profile;
     struct stack_table stacks;
+    VECTOR(struct span) spans; /* of the profile being written; the last is a gap */
+    VECTOR(uint32_t) listed;
     size_t profile_count;
     const char *separator; /* before the next event */
     uint64_t now;          /* in the unit of the profile being written */
@@ -30,12 +38,16 @@ static void start_profile(struct writer *writer, const struct profile_thread *th
         [UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
     AUTO_FREE char *name = xformat("%s %" PRIu32 " in %s %" PRIu32 ": %s", thread->name,
                                    thread->tid, thread->process_name, thread->pid, subject);
-    fprintf(writer->stream,
-            "%s\n{\"type\":\"evented\",\"name\":", writer->profile_count++ ? "," : "");
+    fprintf(writer->stream, "%s\n{\"name\":", writer->profile_count++ ? "," : "");
     write_text(writer->stream, name);
-    fprintf(writer->stream, ",\"unit\":\"%s\",\"startValue\":0,\"events\":[", units[unit]);
-    writer->separator = "\n";
+    fprintf(writer->stream, ",\"unit\":\"%s\",\"startValue\":0,", units[unit]);
     writer->now = 0;
+}
+
+static void start_events(struct writer *writer)
+{
+    fputs("\"type\":\"evented\",\"events\":[", writer->stream);
+    writer->separator = "\n";
 }
 
 static void end_profile(const struct writer *writer)
@@ -55,54 +67,109 @@ static uint32_t depth_of(const struct writer *writer, uint32_t entry)
     return entry == STACK_NONE ? 0 : writer->stacks.entries.items[entry].depth;
 }
 
-/* Closes the frames that only the one stack has, and opens those that only the other has. */
-static void change_stack(struct writer *writer, uint32_t from, uint32_t to)
+/* The innermost entry that two stacks share. */
+static uint32_t common_part(const struct writer *writer, uint32_t a, uint32_t b)
 {
-    const struct stack_entry *entries = writer->stacks.entries.items;
-    AUTO_VECTOR(uint32_t) opened = {0};
-    while (from != to) {
-        if (depth_of(writer, from) >= depth_of(writer, to)) {
-            write_event(writer, 'C', entries[from].place);
-            from = entries[from].caller;
-        } else {
-            vector_push(&opened, entries[to].place);
-            to = entries[to].caller;
-        }
+    while (a != b) {
+        uint32_t *deeper = depth_of(writer, a) >= depth_of(writer, b) ? &a : &b;
+        *deeper = writer->stacks.entries.items[*deeper].caller;
     }
-    while (opened.count)
-        write_event(writer, 'O', opened.items[--opened.count]);
+    return a;
+}
+
+/* Lists the places of a stack from its leaf, up to the part that is left out. */
+static void list_places(struct writer *writer, uint32_t entry, uint32_t left_out)
+{
+    writer->listed.count = 0;
+    for (; entry != left_out; entry = writer->stacks.entries.items[entry].caller)
+        vector_push(&writer->listed, writer->stacks.entries.items[entry].place);
+}
+
+static void write_as_events(struct writer *writer)
+{
+    start_events(writer);
+    uint32_t open = STACK_NONE;
+    VECTOR_EACH(span, &writer->spans) {
+        uint32_t kept = common_part(writer, open, span->entry);
+        list_places(writer, open, kept);
+        VECTOR_EACH(place, &writer->listed)
+            write_event(writer, 'C', *place);
+        list_places(writer, span->entry, kept);
+        for (size_t i = writer->listed.count; i--;)
+            write_event(writer, 'O', writer->listed.items[i]);
+        open = span->entry;
+        writer->now += span->width;
+    }
+}
+
+static void write_as_stacks(struct writer *writer)
+{
+    fputs("\"type\":\"sampled\",\"samples\":[", writer->stream);
+    VECTOR_EACH(span, &writer->spans) {
+        fputs(span == writer->spans.items ? "\n[" : ",\n[", writer->stream);
+        list_places(writer, span->entry, STACK_NONE);
+        for (size_t i = writer->listed.count; i--;)
+            fprintf(writer->stream, "%" PRIu32 "%s", writer->listed.items[i], i ? "," : "");
+        fputc(']', writer->stream);
+    }
+    fputs("],\n\"weights\":[", writer->stream);
+    VECTOR_EACH(span, &writer->spans) {
+        fprintf(writer->stream, "%s%" PRIu64, span == writer->spans.items ? "" : ",", span->width);
+        writer->now += span->width;
+    }
+}
+
+/* Events are wordy, but do not repeat what neighbouring stacks share: they pay for deep ones. */
+static bool are_events_shorter(const struct writer *writer)
+{
+    enum { EVENTS_SIZE = 80, LISTED_SIZE = 5 }; /* of one frame, roughly */
+    uint64_t listed = 0, opened = 0;
+    uint32_t open = STACK_NONE;
+    VECTOR_EACH(span, &writer->spans) {
+        listed += depth_of(writer, span->entry);
+        opened += depth_of(writer, span->entry) -
+                  depth_of(writer, common_part(writer, open, span->entry));
+        open = span->entry;
+    }
+    return opened * EVENTS_SIZE < listed * LISTED_SIZE;
+}
+
+static void add_span(struct writer *writer, uint32_t entry, uint64_t width)
+{
+    if (!writer->spans.count || vector_last(&writer->spans)->entry != entry)
+        vector_push(&writer->spans, (struct span){entry});
+    vector_last(&writer->spans)->width += width;
 }
 
 /* Each sample is as wide as its weight, so that the totals hold. Where that is time, a sample that
  * comes later than a mere delay explains has a gap before it. */
 static void write_samples(struct writer *writer, const struct track *track)
 {
-    uint64_t cpu_ns = unit_cpu_ns(writer->profile, track->metric);
+    uint64_t cpu_ns = unit_cpu_ns(writer->profile, track->metric), end = 0;
     enum unit unit = cpu_ns ? UNIT_NANOSECONDS : unit_of_metric(writer->profile, track->metric);
-    start_profile(writer, track->thread, writer->profile->metrics.items[track->metric].name, unit);
-    uint32_t open = STACK_NONE;
+    writer->spans.count = 0;
     VECTOR_EACH(sample, &track->samples) {
         uint64_t width = (*sample)->weight * MAX(cpu_ns, 1);
-        if (unit == UNIT_NANOSECONDS && (*sample)->time_ns > writer->now + width) {
-            change_stack(writer, open, STACK_NONE);
-            open = STACK_NONE;
-            writer->now = (*sample)->time_ns;
+        if (unit == UNIT_NANOSECONDS && (*sample)->time_ns > end + width) {
+            add_span(writer, STACK_NONE, (*sample)->time_ns - end);
+            end = (*sample)->time_ns;
         }
-        uint32_t entry = stack_table_add(&writer->stacks, *sample);
-        change_stack(writer, open, entry);
-        open = entry;
-        writer->now += width;
+        add_span(writer, stack_table_add(&writer->stacks, *sample), width);
+        end += width;
     }
-    change_stack(writer, open, STACK_NONE);
+    add_span(writer, STACK_NONE, 0);
+    start_profile(writer, track->thread, writer->profile->metrics.items[track->metric].name, unit);
+    (are_events_shorter(writer) ? write_as_events : write_as_stacks)(writer);
     end_profile(writer);
 }
 
+struct open_call {
+    uint32_t place;
+    uint64_t end_ns;
+};
+
 struct open_calls {
-    VECTOR(struct open_call {
-        uint32_t place;
-        uint64_t end_ns;
-    })
-    all;
+    VECTOR(struct open_call) all;
 };
 
 static void close_calls(struct writer *writer, struct open_calls *open, uint64_t until_ns)
@@ -118,6 +185,7 @@ static void close_calls(struct writer *writer, struct open_calls *open, uint64_t
 static void write_calls(struct writer *writer, const struct track *track)
 {
     start_profile(writer, track->thread, "timeline", UNIT_NANOSECONDS);
+    start_events(writer);
     struct open_calls open = {0};
     VECTOR_EACH(call, &track->calls) {
         uint32_t frame = writer->profile->nodes.items[(*call)->node].frame;
@@ -167,4 +235,6 @@ void export_speedscope(FILE *stream, const struct export_source *source)
     write_frames(&writer);
     fputs("}}\n", stream);
     stack_table_deinit(&writer.stacks);
+    vector_deinit(&writer.spans);
+    vector_deinit(&writer.listed);
 }

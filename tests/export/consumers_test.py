@@ -22,6 +22,7 @@ BROKEN = "[broken: bad return address]"
 MAIN_STACKS = {"main;load;read": 2, "main;load;read;sys_read": 3, "main": 4, "main;f;f": 5}
 WORKER_STACKS = {f"{BROKEN};f": 7, f"work;{ODD_SHOWN}": 8}
 FAULTS = {"main;f": 100}
+DEEP_FAULTS = {"deep;" * 100 + f"f{number}": 1 for number in range(40)}
 CALLS = {"main": 1, "main;f": 2, "main;f;g": 1}
 TIMES = {"main": 500, "main;f": 1500, "main;f;g": 3000}
 
@@ -34,6 +35,8 @@ def sampled():
     odd = profile.frame(ODD, binary=ODD, file=ODD, line=1)
     profile.add([reading]).add([reading, kernel], 3).add([elsewhere], 4).add([reading])
     profile.add([elsewhere, "f", "f"], 5).add([elsewhere, "f"], 100, metric="page-faults")
+    for number in range(40):
+        profile.add(["deep"] * 100 + [f"f{number}"], thread=(10, 12, "prog", "deep"), metric="page-faults")
     profile.add("f", 7, broken="bad return address", thread=(10, 11, "prog", ODD))
     return profile.add(["work", odd], 8, thread=WORKER).save("sampled.data")
 
@@ -74,7 +77,7 @@ def test_pprof_has_every_metric_and_thread():
     path = export("pprof", sampled())
     assert pprof_stacks(path, "-unit=ns") == scaled(MAIN_STACKS | WORKER_STACKS, MILLISECOND)
     assert pprof_stacks(path, "-sample_index=samples", "-tagignore=thread=^prog") == WORKER_STACKS
-    assert pprof_stacks(path, "-sample_index=page-faults") == FAULTS
+    assert pprof_stacks(path, "-sample_index=page-faults") == FAULTS | DEEP_FAULTS
     assert pprof_stacks(export("pprof", traced())) == CALLS
     assert pprof_stacks(export("pprof", traced(), "--metric", "time"), "-unit=ns") == TIMES
 
@@ -118,7 +121,9 @@ def test_speedscope_opens_its_own_format_and_chromes():
         "prog 10 in prog 10: samples": scaled(MAIN_STACKS, MILLISECOND),
         "worker 11 in prog 10: samples": scaled(WORKER_STACKS, MILLISECOND),
         "prog 10 in prog 10: page-faults": FAULTS,
+        "deep 12 in prog 10: page-faults": DEEP_FAULTS,
     }
+    assert {each["type"] for each in json.loads(Path(paths[0]).read_text())["profiles"]} == {"sampled", "evented"}
     assert {"name": "main", "file": "src/main.c", "line": 9} in frames
     assert own_trace == {
         "prog 10 in prog 10: calls": CALLS,
@@ -132,12 +137,9 @@ def test_speedscope_opens_its_own_format_and_chromes():
 def test_a_pause_is_a_gap_in_speedscope():
     profile = Profile().add("a").add("a").add("b", thread=WORKER).add("b", thread=WORKER)
     document = json.loads(Path(export("speedscope", profile.add("a").save())).read_text())
-    assert [event["at"] // MILLISECOND for event in document["profiles"][0]["events"]] == [
-        0,
-        2,
-        5,
-        6,
-    ]
+    track = document["profiles"][0]
+    assert track["samples"][:3] == [[0], [], [0]]
+    assert track["weights"][:3] == [2 * MILLISECOND, 3 * MILLISECOND, MILLISECOND]
 
 
 @contextlib.contextmanager
