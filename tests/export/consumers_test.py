@@ -36,7 +36,9 @@ def sampled():
     profile.add([reading]).add([reading, kernel], 3).add([elsewhere], 4).add([reading])
     profile.add([elsewhere, "f", "f"], 5).add([elsewhere, "f"], 100, metric="page-faults")
     for number in range(40):
-        profile.add(["deep"] * 100 + [f"f{number}"], thread=(10, 12, "prog", "deep"), metric="page-faults")
+        profile.add(
+            ["deep"] * 100 + [f"f{number}"], thread=(10, 12, "prog", "deep"), metric="page-faults"
+        )
     profile.add("f", 7, broken="bad return address", thread=(10, 11, "prog", ODD))
     return profile.add(["work", odd], 8, thread=WORKER).save("sampled.data")
 
@@ -123,7 +125,10 @@ def test_speedscope_opens_its_own_format_and_chromes():
         "prog 10 in prog 10: page-faults": FAULTS,
         "deep 12 in prog 10: page-faults": DEEP_FAULTS,
     }
-    assert {each["type"] for each in json.loads(Path(paths[0]).read_text())["profiles"]} == {"sampled", "evented"}
+    assert {each["type"] for each in json.loads(Path(paths[0]).read_text())["profiles"]} == {
+        "sampled",
+        "evented",
+    }
     assert {"name": "main", "file": "src/main.c", "line": 9} in frames
     assert own_trace == {
         "prog 10 in prog 10: calls": CALLS,
@@ -186,6 +191,19 @@ def test_the_firefox_profiler_has_every_metric_and_thread():
             ("worker", WORKER_STACKS),
             ("prog (page-faults)", FAULTS),
         ]
+
+
+def test_firefox_frames_have_their_lines_and_inline_depths():
+    shared = json.loads(Path(export("firefox", sampled())).read_text())["shared"]
+    names = [shared["stringArray"][name] for name in shared["funcTable"]["name"]]
+    columns = [shared["frameTable"][key] for key in ("func", "line", "inlineDepth", "address")]
+    frames = [(names[function], *rest) for function, *rest in zip(*columns)]
+    assert frames[:4] == [
+        ("main", 12, 0, 0x1234),
+        ("load", 12, 1, 0x1234),
+        ("read", 12, 2, 0x1234),
+        ("sys_read", None, 0, -1),
+    ]
 
 
 def test_the_firefox_profiler_has_a_traces_time_and_calls():
