@@ -9,8 +9,8 @@ enum {
 
 struct collector {
     const struct annotating *work;
-    struct map source_numbers; /* by the address of a path */
-    struct map line_numbers;   /* by source and line: its position */
+    struct map source_numbers;      /* by the address of a path */
+    struct map line_numbers;        /* by source and line: its position */
     VECTOR(const char *) raw_paths; /* by source */
 };
 

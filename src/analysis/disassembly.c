@@ -75,8 +75,8 @@ const struct piece *disassembly_piece(struct disassembly *disassembly, uint64_t 
         struct piece *piece = xmalloc(sizeof *piece);
         *piece = (struct piece){start, end, disassembly_name_address(disassembly, start),
                                 xmalloc(end - start)};
-        piece->end =
-            start + elf_file_peek(binary_file(disassembly->binary), start, piece->bytes, end - start);
+        piece->end = start + elf_file_peek(binary_file(disassembly->binary), start, piece->bytes,
+                                           end - start);
         decode(disassembly, piece);
         vector_push(&disassembly->pieces, piece);
     }

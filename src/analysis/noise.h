@@ -39,7 +39,7 @@ struct family {
 struct noise {
     size_t runs[SIDES];
     double expected_drift; /* between two runs: the standard deviation of the log of their ratio */
-    bool knows_exposures; /* otherwise all costs have one that is assumed */
+    bool knows_exposures;  /* otherwise all costs have one that is assumed */
     /* The rest is found here. Logarithms of ratios are natural ones. */
     double log_drift, drift_variance;
     double drift_limit;  /* the log of the largest ratio that drift is taken to explain */

@@ -25,8 +25,8 @@ struct source_evidence {
 };
 
 struct source_file {
-    char *path;      /* where it was found */
-    bool is_proven;  /* by its contents, and not just by its time */
+    char *path;     /* where it was found */
+    bool is_proven; /* by its contents, and not just by its time */
     struct buffer contents;
     VECTOR(uint32_t) line_starts;
 };

@@ -53,7 +53,8 @@ struct error *digest_read_source(const char *path, struct buffer *contents,
                          DIGEST_MAX_SOURCE_MIB);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     if (file)
-        contents->size = fread(buffer_extend(contents, status.st_size + 1), 1, status.st_size, file);
+        contents->size =
+            fread(buffer_extend(contents, status.st_size + 1), 1, status.st_size, file);
     if (!file || ferror(file) || fstat(fileno(file), &status) != 0)
         return error_from_errno("cannot read %s", path);
     *modified_unix_ns = digest_modified_unix_ns(&status);

@@ -157,7 +157,9 @@ def test_functions_are_matched_across_builds():
 
 def test_real_rebuild_differs_only_where_the_program_does():
     for name, flags in ("old", ["-DROUNDS=7"]), ("new", ["-DROUNDS=9", "-O0"]):
-        program = build("annotated.c", "-g", "-finstrument-functions", *flags, output=f"{name}-prog")
+        program = build(
+            "annotated.c", "-g", "-finstrument-functions", *flags, output=f"{name}-prog"
+        )
         backstay("trace", "-o", name, "--", program)
     assert changes(diff("old", "new")) == {"mix": "more"}
 

@@ -181,7 +181,9 @@ def test_a_forbidden_perf_event_open_is_explained():
     denied = [build("deny.c"), "perf_event_open", BACKSTAY]
     assert "seccomp" in run(*denied, "record", "--sampler=perf", "touch", "ran", status=125).stderr
     assert not Path("ran").exists()
-    assert re.search("limited +sampling.*\n +remedy: .*\nok +fallback", run(*denied, "doctor").stdout)
+    assert re.search(
+        "limited +sampling.*\n +remedy: .*\nok +fallback", run(*denied, "doctor").stdout
+    )
 
 
 def test_doctor_agrees_with_a_recording():
