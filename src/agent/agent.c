@@ -111,7 +111,9 @@ static void wipe_after_fork(void)
 {
     if (process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
         return;
-    process.pid = process.first_thread = process.is_unforked = 0;
+    process.pid = 0;
+    process.first_thread = 0;
+    process.is_unforked = false;
     for (size_t i = 0; i < SIDE_STACKS; i++)
         process.is_stack_taken[i] = false;
 }

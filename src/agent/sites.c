@@ -137,7 +137,7 @@ static enum site_kind read_without_fde(struct site *site, const struct cfi_table
     const struct row *stub = nearby_code_stub_row(code_near(site->address));
     size_t next = cfi_table_after(table, site->address);
     uintptr_t distance = next < table->count ? cfi_table_start(table, next) - site->address : 0;
-    site->part_offset = !HOST_CALL_PUSHES && distance <= MOST_ENTRY_ROOM ? distance : 0;
+    site->part_offset = distance <= MOST_ENTRY_ROOM && !HOST_CALL_PUSHES ? distance : 0;
     return stub ? take_row(site, stub) : SITE_NO_RULE;
 }
 

@@ -55,13 +55,13 @@ static void graft(struct difference *difference, struct likeness *likeness,
     AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
     top_down_build(&tree, &labels, selection, &(struct top_down_options){.leaves = leaves});
 
-    AUTO_VECTOR(uint32_t) common_labels = {0};
-    VECTOR_EACH(label, &labels.all)
-        vector_push(&common_labels, likeness_label(likeness, &difference->labels, label));
+    AUTO_FREE uint32_t *common_labels = xcalloc(labels.all.count + 1, sizeof *common_labels);
+    for (size_t i = 0; i < labels.all.count; i++)
+        common_labels[i] = likeness_label(likeness, &difference->labels, &labels.all.items[i]);
     struct tree *common = &difference->tree;
     AUTO_FREE uint32_t *places = xcalloc(tree.nodes.count, sizeof *places);
     for (size_t i = 1; i < tree.nodes.count; i++) {
-        uint32_t label = common_labels.items[tree.nodes.items[i].label];
+        uint32_t label = common_labels[tree.nodes.items[i].label];
         uint32_t parent = places[tree.nodes.items[i].parent];
         places[i] =
             common->nodes.items[parent].label == label ? parent : tree_child(common, parent, label);

@@ -79,6 +79,7 @@ void likeness_learn(struct likeness *likeness, const struct profile *profile)
 {
     AUTO_VECTOR(uint32_t) families = {0}; /* by binary */
     likeness->profile_count++;
+    vector_reserve(&families, profile->binaries.count);
     VECTOR_EACH(binary, &profile->binaries) {
         vector_push(&families, family_of(likeness, binary->path));
         struct binary_family *family = &likeness->families.items[*vector_last(&families)];

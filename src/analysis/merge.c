@@ -258,7 +258,7 @@ static void write_metrics(struct merger *merger, const struct named_profile *inp
     for (size_t i = 0; i < count && sum.has_timeline; i++)
         if (!inputs[i].profile->tracing.has_timeline)
             write_note(merger, xformat("%s had no timeline", inputs[i].path));
-    sum.hook_cost_ps /= count;
+    sum.hook_cost_ps /= MAX(count, 1);
     profile_write_tracing(merger->writer, &sum);
 }
 

@@ -16,7 +16,7 @@
 /* Runs a statement with `item` pointing at each item in turn. */
 #define VECTOR_EACH(item, vector)                                                                  \
     for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
-         item && item != (vector)->items + (vector)->count; item++)
+         (vector)->count && item != (vector)->items + (vector)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Makes room for `extra` more items. */

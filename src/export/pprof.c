@@ -153,6 +153,7 @@ static void put_samples(struct writer *writer)
 {
     const struct profile_sample *samples = writer->profile->samples.items;
     AUTO_VECTOR(struct group) groups = {0};
+    vector_reserve(&groups, 1);
     AUTO(map_deinit) struct map numbers = {0};
     AUTO_FREE uint32_t *earlier = xcalloc(writer->profile->samples.count + 1, sizeof *earlier);
     for (uint32_t i = 0; i < writer->profile->samples.count; i++) {

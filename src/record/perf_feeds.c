@@ -30,7 +30,7 @@ static uint64_t capture_interval_ns(const struct perf_plan *plan)
     for (size_t i = 0; i < plan->counters->count; i++)
         if (plan->counters->all[i].period)
             return 0;
-    return plan->period_ns / plan->counters->count;
+    return plan->period_ns / MAX(plan->counters->count, 1);
 }
 
 struct error *perf_feeds_init(struct perf_feeds *feeds, const struct perf_plan *plan)

@@ -52,7 +52,7 @@ static NOINLINE void under_large_frame(void)
     volatile char room[200000];
     memset((char *)room, 1, sizeof room);
     work();
-    burn_sink = room[1];
+    burn_sink = (unsigned char)room[1];
 }
 
 int main(int argc, char **argv)

@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     }
     if (strcmp(way, "posix_spawn") == 0)
         posix_spawn(&child, argv[0], NULL, NULL, copy, NULL);
-    if (strcmp(way, "vfork") == 0 && vfork() == 0)
+    if (strcmp(way, "vfork") == 0 && vfork() == 0) // NOLINT(*.vfork): it is what is tested
         _exit(execv(argv[0], copy));
     if (strcmp(way, "exec") == 0)
         execv(argv[0], copy);

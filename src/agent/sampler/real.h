@@ -13,18 +13,16 @@
 
 #include "agent/visibility.h"
 
+// clang-format off
 #define REAL_FUNCTIONS(X)                                                                          \
-    X(dlclose)                                                                                     \
-    X(mmap)                                                                                        \
-    X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create) X(sigaction) X(sigaltstack) X(syscall) \
-        X(thrd_create)
+    X(dlclose) X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create) X(sigaction)        \
+    X(sigaltstack) X(syscall) X(thrd_create)
 
 /* The C library may start a thread of its own in these. They take four words at most. */
 #define REAL_THREAD_STARTERS(X)                                                                    \
-    X(aio_fsync)                                                                                   \
-    X(aio_fsync64)                                                                                 \
-    X(aio_read) X(aio_read64) X(aio_write) X(aio_write64) X(getaddrinfo_a) X(lio_listio)           \
-        X(lio_listio64) X(mq_notify) X(timer_create)
+    X(aio_fsync) X(aio_fsync64) X(aio_read) X(aio_read64) X(aio_write) X(aio_write64)              \
+    X(getaddrinfo_a) X(lio_listio) X(lio_listio64) X(mq_notify) X(timer_create)
+// clang-format on
 
 #define REAL_DECLARE(name)         __typeof__(name) *(name);
 #define REAL_DECLARE_STARTER(name) int (*(name))(long, long, long, long);
