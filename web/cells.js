@@ -12,7 +12,7 @@ import { swatch } from "./legend.js";
  * @param {number} weight
  * @param {number} most the weight that fills the bar
  */
-export function shareCell(slice, weight, most = slice.weight) {
+export function shareCell(slice, weight, most) {
   return weight ? meter(slice.share(weight), weight / most) : "";
 }
 

@@ -82,7 +82,8 @@ export class List {
    */
   reveal(index) {
     const y = index * LINE_HEIGHT - this.element.scrollTop;
-    if (index >= 0 && (y < 0 || y > this.#room)) this.element.scrollTop += y - this.#room / 2;
+    if (index >= 0 && (y < 0 || y > this.#room))
+      this.element.scrollTop = (index - Math.floor(this.#room / LINE_HEIGHT / 2)) * LINE_HEIGHT;
     this.mark(index);
   }
 

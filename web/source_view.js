@@ -3,9 +3,9 @@
 
 /** @import { Row } from "./listing_rows.js" */
 /** @import { App } from "./main.js" */
-import { shareCell, subjectLine } from "./cells.js";
+import { subjectLine } from "./cells.js";
 import { element, meter } from "./dom.js";
-import { count } from "./format.js";
+import { count, percent } from "./format.js";
 import { List, row } from "./list.js";
 import { costsOf, listingOf } from "./listing.js";
 import { assemblyRows, sourceRows } from "./listing_rows.js";
@@ -94,24 +94,23 @@ class Pane {
 
   /** @param {Row} item */
   #render(item) {
-    const { slice } = this.#app.scene;
+    const { slice, subject } = this.#app.scene;
     const { own = 0, total = 0 } = item.cost ?? {};
-    const calls = own ? meter(count(own), own / this.#most) : "";
-    const costs = [
-      slice.countsCalls ? calls : shareCell(slice, own, this.#most),
-      shareCell(slice, total, this.#most),
-    ];
+    const whole = slice.byLabel.total[subject.number];
+    const cell = (/** @type {number} */ weight, text = percent(weight, whole)) =>
+      weight ? meter(text, weight / this.#most) : "";
+    const costs = [slice.countsCalls ? cell(own, count(own)) : cell(own), cell(total)];
     const made = row(
       [...costs, ...item.cells()],
       `${item.kind} ${this.#isRelated(item) ? "related" : ""}`,
     );
-    if (total) made.title = `Total ${slice.describe(total)}`;
+    if (total) made.title = `In all: ${slice.describe(total)}`;
     return made;
   }
 }
 
 export class SourceView {
-  hint = "n, p: next or previous by cost · Enter: follow a jump";
+  hint = "Shares are of this function · n, p: by cost";
   #app;
   #subject = element("div", { class: "subject" });
   #source;

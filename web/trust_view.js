@@ -1,7 +1,7 @@
 // How far the profile can be trusted, what was recorded, and what the page holds.
 
 /** @import { App } from "./main.js" */
-/** @import { Break, Caveat, Overview, Profile } from "./profile.js" */
+/** @import { Break, Caveat, Metric, Overview, Profile } from "./profile.js" */
 import { button, element, facts } from "./dom.js";
 import { baseName, count, duration, percent } from "./format.js";
 import { describeCode } from "./listing.js";
@@ -17,18 +17,18 @@ function tile(value, meaning) {
   return element("div", { class: "tile" }, element("strong", {}, value), meaning);
 }
 
-/** @param {Overview} overview */
-function tiles({ trust, tracing, recording }) {
+/** @param {Metric} metric */
+function tiles({ overview: { trust, tracing, recording }, period }) {
   const whole = percent(trust.whole_weight, trust.weight);
   if (!trust.weight) return [];
   if (tracing)
     return [tile(count(trust.weight), "calls"), tile(whole, "counted in their contexts")];
   const unseen = percent(trust.unseen_kernel_ns + trust.unseen_other_ns, recording.cpu_ns);
-  const measured = [
-    tile(count(trust.lost_samples), "samples lost"),
-    tile(unseen, "of the CPU time is unseen"),
+  return [
+    tile(whole, "of the stacks are whole"),
+    ...(recording.duration_ns ? [tile(count(trust.lost_samples), "samples lost")] : []),
+    ...(period && recording.cpu_ns ? [tile(unseen, "of the CPU time is unseen")] : []),
   ];
-  return [tile(whole, "of the stacks are whole"), ...(recording.cpu_ns ? measured : [])];
 }
 
 /** @param {Caveat} caveat */
@@ -106,7 +106,7 @@ function contents(profile) {
 }
 
 export class TrustView {
-  hint = "This describes the whole profile, whatever is selected";
+  hint = "Of the whole profile, whatever is selected";
 
   element = element("section", { class: "trust", tabindex: "0" });
   #app;
@@ -132,7 +132,7 @@ export class TrustView {
     const verdict = element(
       "div",
       {},
-      element("div", { class: "tiles" }, ...tiles(overview)),
+      element("div", { class: "tiles" }, ...tiles(app.scene.whole.metric)),
       element("h3", {}, "Caveats"),
       caveats.length
         ? element("ul", { class: "caveats" }, ...caveats.map(caveatItem))

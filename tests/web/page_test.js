@@ -156,7 +156,7 @@ function tabulating() {
   on("plain", "gives the costs of lines whose text it lacks", async (viewer) => {
     await viewer.hover(2, 0.25);
     await viewer.press("s");
-    assert.deepEqual(await viewer.rows("Source"), ["5.0% 5.0% 7", "5.0% 45.0% 42"]);
+    assert.deepEqual(await viewer.rows("Source"), ["10.0% 10.0% 7", "10.0% 90.0% 42"]);
     assert.match(await viewer.text(".source"), /^No source: .*parse\.c/);
     assert.match(await viewer.text(".assembly"), /^No assembly: /);
   });
@@ -257,7 +257,7 @@ function otherProfiles() {
     );
     assert.equal((await viewer.rows("Threads"))[1], "worker 11 50.0% 100 calls");
     await viewer.press("s");
-    assert.deepEqual(await viewer.rows("Source"), ["99 49.5% 5"]);
+    assert.deepEqual(await viewer.rows("Source"), ["99 99.0% 5"]);
     await viewer.press("4");
     assert.deepEqual(await viewer.rows("Callees"), ["99 49.5% parse prog"]);
     await viewer.press("3", "m");

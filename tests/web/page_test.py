@@ -106,7 +106,7 @@ def export_pages():
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
     record_source()
     stacks = folded()
-    Path("source.json").write_text(json.dumps({"spin": stacks.share(";spin")}))
+    Path("source.json").write_text(json.dumps({"spin": stacks.share(";main;spin") / stacks.share(";main")}))
 
 
 def is_sanitized():
