@@ -30,6 +30,18 @@ export function samplesByThread(metric, threadCount) {
 }
 
 /**
+ * The numbers of the samples of some threads, in the order in which they are quickest to read.
+ * @param {Metric} metric
+ * @param {boolean[]} threads
+ */
+export function samplesOf(metric, threads) {
+  const list = new Uint32Array(metric.size);
+  let count = 0;
+  for (let i = 0; i < metric.size; i++) if (threads[metric.thread[i]]) list[count++] = i;
+  return list.subarray(0, count);
+}
+
+/**
  * The weight of each layer of each bar. A sample of CPU time is spread over the time before it.
  * @param {Chart} chart
  * @param {Uint32Array[]} lists of samples

@@ -5,7 +5,7 @@
 /** @import { App } from "./main.js" */
 /** @import { Label } from "./profile.js" */
 /** @import { Task } from "./tasks.js" */
-import { drawActivity, samplesByThread } from "./activity.js";
+import { drawActivity, samplesByThread, samplesOf } from "./activity.js";
 import { element, meter } from "./dom.js";
 import { amount, count, percent } from "./format.js";
 import { List } from "./list.js";
@@ -101,7 +101,7 @@ export class Timeline {
       const chosen = tasks.filter(({ members }) => members.some((member) => threads[member]));
       const many = `${state.thread ? `${count(chosen.length)} of` : "All"} ${count(tasks.length)}`;
       this.#caption.textContent = tasks.length === 1 ? trackName(tasks[0]) : `${many} threads`;
-      const lists = this.#samples.filter((_, thread) => threads[thread]);
+      const lists = [samplesOf(slice.metric, threads)];
       drawActivity(this.#summary, SUMMARY_HEIGHT, chart, lists, chosen.length === 1);
     });
   }

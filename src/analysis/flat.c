@@ -18,16 +18,18 @@ void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order 
 {
     *flat = (struct flat){0};
     AUTO_FREE uint32_t *outer = tree_outer_calls(top_down);
-    AUTO(map_deinit) struct map row_numbers = {0};
-    TREE_EACH(number, top_down) {
+    /* By label: one more than the number of its row. */
+    AUTO_FREE uint32_t *row_numbers = xcalloc(top_down->labels->all.count, sizeof *row_numbers);
+    for (uint32_t number = TREE_ROOT + 1; number < top_down->nodes.count; number++) {
         const struct tree_node *node = &top_down->nodes.items[number];
         const struct label *label = tree_label(top_down, number);
         if (!label_is_function(label))
             continue;
-        uint32_t row_number = map_intern(&row_numbers, node->label, flat->rows.count);
-        if (row_number == flat->rows.count)
+        if (!row_numbers[node->label]) {
             vector_push(&flat->rows, (struct flat_row){.label = label, .is_inlined = true});
-        struct flat_row *row = &flat->rows.items[row_number];
+            row_numbers[node->label] = flat->rows.count;
+        }
+        struct flat_row *row = &flat->rows.items[row_numbers[node->label] - 1];
         const struct tally *tally = tree_tally(top_down, number);
         bool is_outermost = outer[number] == TREE_ROOT;
         row->own += node->own;
