@@ -1,6 +1,6 @@
 /* Writes a large profile of a made-up server: large_profile PATH
  *
- * It has a million samples in 100,000 distinct stacks, about 35 frames deep, on 16 threads. */
+ * It has a million samples in 100,000 distinct stacks, about 38 frames deep, on 16 threads. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -63,7 +63,9 @@ static void write_samples(struct profile_writer *writer, const struct stack *sta
     for (uint32_t i = 0; i < THREADS; i++)
         profile_write_thread(writer, &(struct profile_thread){100, 100 + i, "server", "worker"});
     for (uint32_t i = 0; i < SAMPLES; i++) {
-        const struct stack *stack = &stacks[i % 10 ? skewed_below(STACKS) : i / 10];
+        /* As in a recording, stacks are numbered in the order in which they are first seen. */
+        uint32_t newest = i / (SAMPLES / STACKS);
+        const struct stack *stack = &stacks[i % (SAMPLES / STACKS) ? skewed_below(newest) : newest];
         profile_write_sample(writer, &(struct profile_sample){
                                          .time_ns = (uint64_t)i * MILLISECOND / (THREADS / 2),
                                          .weight = 1,

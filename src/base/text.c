@@ -41,10 +41,14 @@ char *text_printable(const char *text)
 {
     struct buffer out = {0};
     while (*text) {
-        size_t size = printable_size(text);
-        const char *stand_in = strchr("\t\n\v\f\r", *text) ? " " : "\uFFFD";
-        buffer_bytes(&out, size ? text : stand_in, size ? size : strlen(stand_in));
-        text += MAX(size, 1);
+        const char *run = text;
+        for (size_t size; (size = printable_size(text));)
+            text += size;
+        buffer_bytes(&out, run, text - run);
+        if (*text) {
+            const char *stand_in = strchr("\t\n\v\f\r", *text++) ? " " : "\uFFFD";
+            buffer_bytes(&out, stand_in, strlen(stand_in));
+        }
     }
     buffer_string(&out, "");
     return (char *)out.bytes;

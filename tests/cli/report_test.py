@@ -279,3 +279,21 @@ def test_a_full_disk_is_an_error(small, flags):
         result = subprocess.run([BACKSTAY, "report", *flags], stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 2
     assert b"No space left on device" in result.stderr
+
+
+def test_a_cut_off_only_hides_rows_of_a_tree_by_thread():
+    draw = random.Random(1)
+    profile = Profile()
+    frames = [profile.frame(*draw.choices("abc", k=draw.randint(1, 2))) for _ in range(6)]
+    for _ in range(1000):
+        stack, broken = draw.choices(frames, k=draw.randint(1, 5)), draw.choice(["", "", "why"])
+        profile.add(stack, broken=broken, thread=(1, draw.randint(1, 3), "prog", "worker"))
+    profile.save()
+
+    def rows(*flags):
+        view = "report", "--json", "--by-thread", "--view", "top-down", *flags
+        return [{**row, "parent": None} for row in json.loads(backstay(*view).stdout)["tree"]]
+
+    heavy = rows("--min", "1")
+    assert len(heavy) > 50
+    assert heavy == [row for row in rows("--min", "0") if row["total"] >= 10]

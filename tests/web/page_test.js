@@ -279,6 +279,11 @@ function otherProfiles() {
     assert.match(await viewer.text("main"), /No source: /);
   });
 
+  on("lengthy#view=trust&range=10-110", "rounds the times of a long run", async (viewer) => {
+    assert.match(await viewer.text("main"), /times of samples are rounded down to 10\.0 ms/);
+    assert.equal(await viewer.text(".selected"), "Selected: 1,000,000 samples, 47.6% of all");
+  });
+
   on("hostile", "keeps markup as text", async (viewer) => {
     const markup = process.env.MARKUP;
     assert.equal(await viewer.text("h1"), markup);

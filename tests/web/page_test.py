@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, PROGRAMS, backstay, build, folded, run
-from support.profiles import METRIC, SAMPLE, THREAD, Profile, Signed, Trace
+from support.profiles import MAIN_THREAD, METRIC, SAMPLE, THREAD, Profile, Signed, Trace
 
 MARKUP = "</script><!--<img src=//example.invalid onerror=alert(1)>&amp;"
 SOURCE_TEXT = "sink = sink * 3 + 1;"
@@ -93,6 +93,17 @@ def timeless():
     return profile
 
 
+def lengthy():
+    """More samples than a page holds one by one: 2,100,000 of one stack, 100 µs apart."""
+    profile = Profile()
+    profile.node(None, "main")
+    thread = profile.number(THREAD, *MAIN_THREAD)
+    profile.flush()
+    profile.record(SAMPLE, Signed(100), 0, thread, 0, 0, 1)
+    profile.chunks[-1:] = [profile.chunks[-1] * 100_000] * 21 + [bytearray()]
+    return profile
+
+
 def record_source(*flags):
     shutil.copy(PROGRAMS / "page_source.c", "spin.c")
     program = build("spin.c", "-g", "-O1")
@@ -100,13 +111,15 @@ def record_source(*flags):
 
 
 def export_pages():
-    for make in plain, server, tangled, hostile, deep, traced, timeless:
+    for make in plain, server, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "-o", f"{make.__name__}.html", make().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
     record_source()
     stacks = folded()
-    Path("source.json").write_text(json.dumps({"spin": stacks.share(";main;spin") / stacks.share(";main")}))
+    Path("source.json").write_text(
+        json.dumps({"spin": stacks.share(";main;spin") / stacks.share(";main")})
+    )
 
 
 def is_sanitized():
