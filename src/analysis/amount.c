@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/likeness.h"
+#include "analysis/trust.h"
 #include "base/clock.h"
 
 enum { ENOUGH_SAMPLES = 100 };
@@ -35,7 +36,7 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
                       ? 0
                       : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
     else if (strcmp(profile->metrics.items[sample->metric].name, "samples") == 0 &&
-             !profile->totals.stops)
+             !profile->totals.stops && !trust_is_tick_bound(profile))
         quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
                   (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
     double scale =

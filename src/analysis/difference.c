@@ -213,7 +213,7 @@ struct error *difference_init(struct difference *difference, const struct differ
     }
     const struct selection *first = runs->selection;
     difference->is_time = likeness_counts_periods(first->profile, first->metric) ||
-                          strcmp(metric_of(first)->unit, "nanoseconds") == 0;
+                          profile_metric_is_time(metric_of(first));
     difference->is_exact = first->profile->is_traced && first->metric == PROFILE_METRIC_CALLS;
     difference->noise.expected_drift = follows_speed(metric_of(first)) ? drift : 0;
     difference->noise.knows_exposures = true;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/originals.h"
 #include "base/text.h"
-#include "binary/binary.h"
 
 /* Where the names of one binary come from. Both are NULL if this machine does not have it. */
 struct source {
@@ -16,17 +16,6 @@ struct nameless_frame {
     uint32_t binary, number;
 };
 
-static struct binary *open_same_binary(const struct profile_binary *recorded)
-{
-    struct elf_file *file = NULL;
-    error_free(strcmp(recorded->path, "[vdso]") == 0 ? binary_open_vdso(&file)
-                                                     : elf_file_open(recorded->path, &file));
-    if (file && strcmp(file->build_id, recorded->build_id) == 0)
-        return binary_create(file, NULL);
-    elf_file_close(file);
-    return NULL;
-}
-
 static bool is_this_boot(const char *boot_id)
 {
     char current[64];
@@ -34,15 +23,18 @@ static bool is_this_boot(const char *boot_id)
     return file && fscanf(file, "%63s", current) == 1 && strcmp(current, boot_id) == 0;
 }
 
-static struct source source_open(const struct profile_binary *recorded)
+static struct source source_open(const struct profile *profile, uint32_t binary)
 {
-    if (recorded->kind == PROFILE_BINARY_ELF && *recorded->build_id)
-        return (struct source){.binary = open_same_binary(recorded)};
+    const struct profile_binary *recorded = &profile->binaries.items[binary];
+    struct source source = {0};
+    if (recorded->kind == PROFILE_BINARY_ELF && (*recorded->build_id || recorded->code_digest))
+        error_free(
+            originals_open_binary(profile, binary, &(struct originals_options){0}, &source.binary));
     if (recorded->kind == PROFILE_BINARY_KERNEL && is_this_boot(recorded->build_id))
         return (struct source){.namer = namer_open_kernel()};
     if (recorded->kind == PROFILE_BINARY_JIT)
         return (struct source){.namer = namer_open_jit(recorded->path, NULL)};
-    return (struct source){0};
+    return source;
 }
 
 /* Returns false if the frame has to go by its address. */
@@ -75,7 +67,7 @@ static void add_note(struct profile *profile, const char *note)
 static bool name_frames(struct profile *profile, const struct nameless_frame *frames, size_t count)
 {
     const struct profile_binary *recorded = &profile->binaries.items[frames->binary];
-    struct source source = source_open(recorded);
+    struct source source = source_open(profile, frames->binary);
     struct namer *namer = source.binary ? binary_namer(source.binary) : source.namer;
     for (size_t i = 0; namer && i < count; i++)
         namer_expect(namer, frames[i].link_address);

@@ -12,6 +12,8 @@ struct merger {
     struct profile_origin origin;
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
+    VECTOR(struct profile_metric)
+        metrics; /* of a sampled result, with the sums of their counters */
     struct string_pool strings;
     /* What has been written, so that runs share it. */
     struct map binaries, threads, frames, calls, contexts, notes;
@@ -166,6 +168,16 @@ static uint64_t in_new_periods(const struct merger *merger, const struct profile
     return ns / merger->origin.period_ns;
 }
 
+/* The reader scales up the weights of a counter that had to take turns, and will do so again. */
+static uint64_t as_counted(const struct profile_metric *metric, uint64_t weight)
+{
+    const struct profile_counting *counting = &metric->counting;
+    if (!profile_metric_is_multiplexed(metric) || !counting->counted_ns)
+        return weight;
+    return ((unsigned __int128)weight * counting->counted_ns + counting->wanted_ns / 2) /
+           counting->wanted_ns;
+}
+
 /* Returns when the run's last sample or call ended. */
 static uint64_t write_costs(struct merger *merger, const struct profile *profile,
                             const struct renumbering *new)
@@ -182,6 +194,8 @@ static uint64_t write_costs(struct merger *merger, const struct profile *profile
             .metric = new->metrics.items[old->metric],
             .ending = new->endings.items[old->ending],
         };
+        if (!profile->is_traced)
+            sample.weight = as_counted(&merger->metrics.items[sample.metric], sample.weight);
         bool is_calls = sample.metric == PROFILE_METRIC_CALLS;
         if (profile->is_traced)
             profile_write_count(merger->writer, sample.node, sample.thread,
@@ -239,11 +253,29 @@ static void write_run(struct merger *merger, struct named_profile input)
     vector_deinit(&new.metrics);
 }
 
+static void write_sampled_metric(struct merger *merger, const struct profile_metric *metric,
+                                 const struct named_profile *inputs, size_t count)
+{
+    struct profile_metric sum = {metric->name, metric->unit};
+    for (size_t i = 0; i < count; i++) {
+        const struct profile *profile = inputs[i].profile;
+        uint16_t number = find_metric(profile, metric->name);
+        sum.counting.count += profile_metric_total(profile, number);
+        sum.counting.wanted_ns += profile->metrics.items[number].counting.wanted_ns;
+        sum.counting.counted_ns += profile->metrics.items[number].counting.counted_ns;
+    }
+    sum.counting.count = as_counted(&sum, sum.counting.count);
+    vector_push(&merger->metrics, sum);
+    uint16_t number = profile_write_metric(merger->writer, &sum);
+    if (sum.counting.wanted_ns)
+        profile_write_counting(merger->writer, number, &sum.counting);
+}
+
 static void write_metrics(struct merger *merger, const struct named_profile *inputs, size_t count)
 {
     if (!merger->first->is_traced) {
         VECTOR_EACH(metric, &merger->first->metrics)
-            profile_write_metric(merger->writer, metric);
+            write_sampled_metric(merger, metric, inputs, count);
         return;
     }
     struct profile_tracing sum = {merger->first->tracing.hooks, merger->first->tracing.timing};
@@ -285,6 +317,7 @@ static void write_end(struct merger *merger, const struct named_profile *inputs,
 static void merger_deinit(struct merger *merger)
 {
     profile_writer_close(merger->writer);
+    vector_deinit(&merger->metrics);
     string_pool_deinit(&merger->strings);
     struct map *maps[] = {&merger->binaries, &merger->threads,  &merger->frames,
                           &merger->calls,    &merger->contexts, &merger->notes};

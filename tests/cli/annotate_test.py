@@ -3,6 +3,7 @@ known contents."""
 
 import json
 import os
+import random
 import re
 import shutil
 import time
@@ -217,6 +218,19 @@ def test_md5_sum_proves_or_refutes_a_source():
     assert faults() == ("", "")
     edit_in_the_past("src/a.c")
     assert "MD5" in faults("--ignore-times")[0]
+
+
+def test_corrupt_line_tables_are_survived():
+    program = compile_copy("-gdwarf-5", "-Wno-unknown-attributes", compiler="clang")
+    sample_everywhere(program, disassemble(program, "work"))
+    sections = run("readelf", "-SW", program).stdout
+    start = int(re.search(r"\.debug_line +PROGBITS +\w+ (\w+)", sections)[1], 16)
+    sound, chance = program.read_bytes(), random.Random(1)
+    for _ in range(25):
+        damaged = bytearray(sound)
+        damaged[start + chance.randrange(70)] = chance.choice([0, 0xFF, chance.randrange(256)])
+        program.write_bytes(damaged)
+        assert annotate("work")[0]["instructions"]
 
 
 def test_source_is_shown_as_harmless_text():

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from support import backstay, build, folded
-from support.profiles import Profile, Trace
+from support.profiles import COUNTING, Profile, Trace
 
 
 def report(path):
@@ -78,3 +78,16 @@ def test_output_may_be_an_input_and_survives_failure():
     backstay("merge", "a", "a", "-o", "a")
     assert folded("a") == {"f": 2} and Path("a.old").read_bytes() == before
     assert len(list(Path().iterdir())) == 4
+
+
+def test_counters_that_took_turns_are_scaled_once():
+    for path, counted_ns in ("a", 1000), ("b", 500):
+        profile = Profile(metrics=("cycles",)).add("f", 3000, metric="cycles")
+        profile.record(COUNTING, 0, 3000, 1000, counted_ns)
+        profile.save(path)
+    backstay("merge", "a", "b", "-o", "sum")
+    assert folded("sum") == added(folded("a"), folded("b")) == {"f": 9000}
+    kinds = [
+        {caveat["kind"] for caveat in report(path)["trust"]["caveats"]} for path in ("b", "sum")
+    ]
+    assert kinds[0] == kinds[1] != set()
