@@ -93,7 +93,7 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
             owner->kind == REGION_NEAR_DATA || owner->kind == REGION_DATA ? 0 : flow->blocks.count,
         .unrestored = outcome.unrestored,
         .returns = outcome.returns,
-        .loses_sp = outcome.loses_sp,
+        .builds_frame = outcome.builds_frame,
         .loss = outcome.has_two_depths ? UNDECIDED_TWO_DEPTHS : UNDECIDED_FRAME_LOST,
     };
     bool stands = weigh(code_of(analyst), owner, &outcome).standing != STANDING_REFUTED;
@@ -301,6 +301,15 @@ static enum undecided take_function(struct analyst *analyst, const struct region
     return UNDECIDED_UNREACHED;
 }
 
+static void enter_stub(struct analyst *analyst, uint32_t index)
+{
+    struct flow *flow = &analyst->flow;
+    if (index != NONE && flow->graph.nodes.items[index].block == NONE &&
+        !orphan_is_padding(&flow->graph.nodes.items[index]) &&
+        flow_run(flow, index, &analyst->convention.entry).refutation)
+        flow_undo(flow);
+}
+
 /* The same for stubs. Each run of them is entered with an empty frame, but for the one that calls
  * the loader: that comes first, and the others jump to it. */
 static enum undecided take_stubs(struct analyst *analyst, const struct region *region)
@@ -310,21 +319,51 @@ static enum undecided take_stubs(struct analyst *analyst, const struct region *r
         const struct node *node = &flow->graph.nodes.items[index];
         bool starts_run = !index || node[-1].instruction.is_filler ||
                           !instruction_continues(&node[-1].instruction);
-        if (starts_run && node->block == NONE && !orphan_is_padding(node) &&
-            flow_run(flow, index, &analyst->convention.entry).refutation)
-            flow_undo(flow);
+        if (starts_run && !(index && node[-1].instruction.is_odd))
+            enter_stub(analyst, index);
+    }
+    /* Reading straight through loses step where stubs have numbers between them. */
+    const struct code *code = code_of(analyst);
+    for (uint64_t at = region->range.start; at < region->range.end;) {
+        struct cursor bytes = code_cursor(code, at);
+        struct plt_stub stub = code->arch->read_plt_stub(bytes.at, cursor_left(&bytes), at);
+        if (stub.kind != PLT_OTHER)
+            enter_stub(analyst, graph_enter(&flow->graph, flow->graph.parts.items, at));
+        at += stub.size;
     }
     harvest_add(&analyst->harvest, flow,
                 &(struct yield){region->range.start, .loss = UNDECIDED_FRAME_LOST});
     return UNDECIDED_UNREACHED;
 }
 
-static bool is_start_file(const struct code *code, struct range range)
+/* One may start with what the sweep takes for padding. */
+static bool is_start_file(struct regions *regions, struct range range)
 {
-    VECTOR_EACH(start, &code->start_files)
-        if (*start == range.start)
+    struct region before;
+    VECTOR_EACH(start, &regions->code->start_files)
+        if (*start == range.start ||
+            (range.start - *start == regions->code->decoder->instruction_alignment &&
+             regions_find(regions, *start, &before) && before.kind == REGION_PADDING))
             return true;
     return false;
+}
+
+/* To avoid a processor's erratum, a linker moves one instruction away, and jumps there and back.
+ * The graph holds just the region. */
+static bool is_detour(const struct code *code, const struct graph *graph)
+{
+    const struct region *region = &graph->parts.items[0].region;
+    const struct instruction *back = &vector_last(&graph->nodes)->instruction;
+    if (region->kind == REGION_FDE || graph->nodes.count != 2 || !instruction_jumps_directly(back))
+        return false;
+    uint64_t origin = back->target - back->size;
+    const struct code_bytes *text = code_text_at(code, origin);
+    struct instruction there = {0};
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    if (text)
+        code_decode(code, text, origin, &there, effects);
+    return instruction_jumps_directly(&there) && !instruction_continues(&there) &&
+           there.target == region->range.start;
 }
 
 static void give_up(struct function *function, enum undecided reason)
@@ -342,7 +381,7 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
         .end = region->range.end,
         .entry = region->range.start,
         .is_toolchain =
-            region->kind == REGION_STUBS || is_start_file(code_of(analyst), region->range),
+            region->kind == REGION_STUBS || is_start_file(flow->graph.regions, region->range),
         .return_column = analyst->convention.return_column,
     };
     if (region->kind == REGION_DATA && !region->is_declared)
@@ -351,6 +390,7 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
     flow->graph.allowance = allowance_for(region);
     if (!graph_add(&flow->graph, region))
         return give_up(function, UNDECIDED_TOO_LARGE);
+    function->is_toolchain |= is_detour(code_of(analyst), &flow->graph);
     harvest_start(harvest, function, &flow->graph);
 
     harvest_finish(harvest, region->kind == REGION_STUBS ? take_stubs(analyst, region)

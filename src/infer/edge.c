@@ -174,6 +174,23 @@ static bool arrive(struct flow *flow, const struct state *state, const struct ed
     return true;
 }
 
+bool edge_leaves_function(const struct flow *flow, const struct state *state, uint32_t to)
+{
+    enum { LONGEST_PROLOGUE = 16 };
+    const struct graph *graph = &flow->graph;
+    unsigned link = flow->convention->return_column;
+    if (!flow->convention->link || value_equal(state->registers[link], value_entry(link)) ||
+        !region_is_guessed(&graph->parts.items[graph->nodes.items[to].part].region))
+        return false;
+    enum link_use use = LINK_UNTOUCHED;
+    for (unsigned i = 0; i < LONGEST_PROLOGUE && to != NONE && use == LINK_UNTOUCHED; i++) {
+        const struct node *node = &graph->nodes.items[to];
+        use = dead_ends_link_use(link, &node->instruction, graph_effects(graph, node));
+        to = node->next;
+    }
+    return use == LINK_AS_RETURN_ADDRESS;
+}
+
 void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,
                  uint32_t to)
 {
@@ -183,6 +200,6 @@ void edge_follow(struct flow *flow, const struct state *state, struct doubt doub
 bool edge_try(struct flow *flow, const struct state *state, uint32_t from, uint32_t to)
 {
     flow->steps++;
-    return !edge_is_banned(flow, from, to) &&
+    return !edge_is_banned(flow, from, to) && !edge_leaves_function(flow, state, to) &&
            arrive(flow, state, &(struct edge){from, to, edge_doubt(flow, from, to), false});
 }

@@ -37,6 +37,10 @@ static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t
     return (struct doubt){from, to, ++flow->age};
 }
 
+/* Whether the node, in code without known bounds, expects a return address that the state lacks. It
+ * then starts another function. */
+bool edge_leaves_function(const struct flow *flow, const struct state *state, uint32_t to);
+
 /* Follows an edge that control takes for sure. */
 void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,
                  uint32_t to);

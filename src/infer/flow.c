@@ -129,24 +129,29 @@ static bool uses_foreign_frame(const struct flow *flow, const struct node *node,
     return false;
 }
 
+/* Zeros are also how some architectures trap. */
+static bool suggests_data(const struct flow *flow, const struct node *node)
+{
+    return node->instruction.is_odd &&
+           (node->instruction.control != CONTROL_TRAP ||
+            region_is_guessed(&flow->graph.parts.items[node->part].region));
+}
+
 /* Runs a node, and follows all edges but that to the next node. Returns whether there is that one.
  */
 static bool visit(struct flow *flow, struct walker *walker, uint32_t index)
 {
     const struct node *node = &flow->graph.nodes.items[index];
     flow->outcome.is_suspect |= uses_foreign_frame(flow, node, &walker->state);
-    flow->outcome.is_odd |= node->instruction.is_odd;
-    if (execute(flow, index, &walker->state)) {
-        flow->outcome.loses_sp |= !value_gives_cfa(walker->state.registers[flow->convention->sp]);
-        if (!flow->outcome.builds_frame)
-            flow->outcome.builds_frame = frame_has_pointer(&walker->state, flow->convention);
-    }
+    flow->outcome.is_odd |= suggests_data(flow, node);
+    if (execute(flow, index, &walker->state) && !flow->outcome.builds_frame)
+        flow->outcome.builds_frame = frame_has_pointer(&walker->state, flow->convention);
     if (!node->instruction.is_filler)
         walker->call = NONE;
     if (LIKELY(node->instruction.control == CONTROL_NEXT))
         return true;
 
-    bool continues = instruction_continues(&node->instruction);
+    bool continues = instruction_continues(&node->instruction) && !node->is_dead_end;
     if (node->instruction.control == CONTROL_CALL) {
         transfer_to_callee(flow, walker, index);
         walker->call = index;

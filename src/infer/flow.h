@@ -39,7 +39,6 @@ struct outcome {
     bool has_two_depths; /* somewhere, which loses the frame from there on */
     bool returns_astray; /* with a stack pointer that does not give the CFA */
     bool drops_call;     /* it takes a call for one that does not return */
-    bool loses_sp;       /* it moves the stack pointer by an amount that is not known */
     uint64_t unrestored; /* preserved registers that some return leaves changed */
 };
 

@@ -20,6 +20,7 @@ struct node {
     uint32_t landing; /* for a call, an index into `landings`, or NONE */
     uint8_t part;
     bool is_join;     /* control may get here other than from the node before */
+    bool is_dead_end; /* it is a call that does not return */
     bool is_template; /* another instruction runs it */
 
     /* The rest belongs to the flow. */

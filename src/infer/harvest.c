@@ -50,7 +50,7 @@ struct pass {
     struct harvest *harvest;
     struct flow *flow;
     const struct yield *yield;
-    bool has_fde;
+    bool has_fde, relies_on_fp;
     bool needs_cfi;       /* proven code moves the stack or calls */
     uint32_t state_is_at; /* the node that `state` comes before, or NONE */
     bool is_stale;        /* the state may no longer give `row` */
@@ -99,21 +99,34 @@ static bool row_at(const struct pass *pass, const struct node *node, struct row 
     return frame_row(&during, convention, row);
 }
 
-/* A rule that needs no frame pointer also serves where only the stack pointer is known. */
-static void follow_sp_if_usual(const struct pass *pass, struct row *row)
+/* Whether a function does more with its frame pointer than keep the chain of records. */
+static bool relies_on_fp(const struct flow *flow, const struct yield *yield)
+{
+    const struct convention *convention = flow->convention;
+    if (convention->frame_style != FRAME_RECORD_ONLY || !yield->builds_frame)
+        return yield->builds_frame;
+    VECTOR_EACH(effect, &flow->graph.effects)
+        if (effect->base == convention->fp)
+            return true;
+    return false;
+}
+
+/* Where both pointers give the CFA, takes the one that a compiler would. */
+static void choose_base(const struct pass *pass, struct row *row)
 {
     const struct convention *convention = pass->flow->convention;
-    struct value sp = pass->state.registers[convention->sp];
-    if (convention->frame_style == FRAME_RECORD_ONLY && !pass->yield->loses_sp &&
-        value_gives_cfa(sp))
-        row->cfa = rule_sum(convention->sp, -value_number(sp));
+    unsigned base = pass->relies_on_fp ? convention->fp : convention->sp;
+    struct value value = pass->state.registers[base];
+    if (convention->frame_style != FRAME_RECORD && value_gives_cfa(value) &&
+        value_gives_cfa(pass->state.registers[convention->sp]))
+        row->cfa = rule_sum(base, -value_number(value));
 }
 
 static void refresh_row(struct pass *pass, const struct node *node)
 {
     struct row row;
     pass->has_row = row_at(pass, node, &row);
-    follow_sp_if_usual(pass, &row);
+    choose_base(pass, &row);
     pass->harvest->function->has_b_key |= pass->state.signature == SIGNATURE_B;
     if (!pass->has_row || (pass->row.start != pass->row.end && row_same_rules(&row, &pass->row)))
         return;
@@ -204,6 +217,7 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
     pass.flow = flow;
     pass.yield = yield;
     pass.needs_cfi = false;
+    pass.relies_on_fp = relies_on_fp(flow, yield);
     pass.state_is_at = NONE;
     pass.row.start = pass.row.end = function->start;
     pass.has_fde =

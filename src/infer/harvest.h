@@ -18,7 +18,7 @@ struct yield {
     uint64_t entry;
     uint32_t proven_blocks; /* those of its first round */
     uint64_t unrestored;
-    bool returns, loses_sp;
+    bool returns, builds_frame;
     enum undecided loss; /* why a state that it reached may give no row */
 };
 

@@ -71,7 +71,8 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
         built += !frame_is_empty(&frames->states[i], convention);
     bool is_own = part == flow->graph.parts.items; /* the others may have other frames */
     for (size_t i = 0; i < frames->count; i++) {
-        if (frame_is_empty(&frames->states[i], convention))
+        if (frame_is_empty(&frames->states[i], convention) ||
+            edge_leaves_function(flow, &frames->states[i], orphan))
             continue;
         enum adoption adoption = try_frame(flow, orphan, &frames->states[i], is_own && built == 1);
         if (adoption != ADOPTION_FAILED)

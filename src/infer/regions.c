@@ -89,6 +89,7 @@ static void find_in_gap(struct regions *regions, uint64_t address, struct region
         region->kind = piece->is_data        ? REGION_DATA
                        : piece->is_near_data ? REGION_NEAR_DATA
                                              : REGION_SWEPT;
+    region->gap = pieces - regions->gaps.items;
     region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
 }
 
@@ -113,8 +114,10 @@ bool regions_find(struct regions *regions, uint64_t address, struct region *regi
 
 void regions_deinit(struct regions *regions)
 {
-    VECTOR_EACH(gap, &regions->gaps)
+    VECTOR_EACH(gap, &regions->gaps) {
         vector_deinit(&gap->list);
+        map_deinit(&gap->dead_ends);
+    }
     vector_deinit(&regions->gaps);
     map_deinit(&regions->gap_indices);
 }

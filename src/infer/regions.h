@@ -18,6 +18,7 @@ struct region {
     struct range range;
     enum region_kind kind;
     bool is_declared; /* an FDE, a symbol or a call says that something starts here */
+    uint32_t gap;     /* for one that was swept, an index into `gaps` */
 };
 
 static inline bool region_is_guessed(const struct region *region)
@@ -35,5 +36,12 @@ struct regions {
 
 /* False outside the text. */
 bool regions_find(struct regions *regions, uint64_t address, struct region *region);
+
+/* Those that the sweep found around a guessed region. */
+static inline const struct map *regions_dead_ends(const struct regions *regions,
+                                                  const struct region *region)
+{
+    return &regions->gaps.items[region->gap].dead_ends;
+}
 
 void regions_deinit(struct regions *regions);

@@ -20,9 +20,11 @@ struct sweep {
     const struct code *code;
     const struct code_bytes *text;
     struct range gap;
+    const struct map *dead_ends;
     VECTOR(struct piece) runs;
     VECTOR(struct branch) branches;
     VECTOR(struct call) calls;
+    struct map templates; /* the instructions that others run */
 };
 
 static void sweep_deinit(struct sweep *sweep)
@@ -30,6 +32,7 @@ static void sweep_deinit(struct sweep *sweep)
     vector_deinit(&sweep->runs);
     vector_deinit(&sweep->branches);
     vector_deinit(&sweep->calls);
+    map_deinit(&sweep->templates);
 }
 
 static bool is_aligned(const struct sweep *sweep, uint64_t address)
@@ -68,6 +71,15 @@ static void note_target(struct sweep *sweep, uint64_t address,
                                                       instruction->condition != CONDITION_ALWAYS});
 }
 
+/* Compilers put what an instruction runs after the end of its function. */
+static void note_template(struct sweep *sweep, uint64_t address, const struct effect *effect)
+{
+    if (effect->kind != EFFECT_ADDRESS || !range_holds(sweep->gap, effect->offset))
+        return;
+    map_set(&sweep->templates, effect->offset, 0);
+    vector_push(&sweep->branches, (struct branch){address, effect->offset, true});
+}
+
 /* A call that is followed by padding up to where a function could start may not return. */
 static bool may_end_function(const struct sweep *sweep, uint64_t after_call)
 {
@@ -75,20 +87,33 @@ static bool may_end_function(const struct sweep *sweep, uint64_t after_call)
     return next != after_call && is_aligned(sweep, next);
 }
 
+static bool ends_run(const struct sweep *sweep, uint64_t address,
+                     const struct instruction *instruction)
+{
+    if (instruction->control == CONTROL_CALL)
+        return dead_ends_include(sweep->dead_ends, address, instruction) ||
+               may_end_function(sweep, address + instruction->size);
+    return !instruction_continues(instruction) ||
+           (sweep->templates.count && map_get(&sweep->templates, address) != MAP_ABSENT);
+}
+
 static struct piece read_run(struct sweep *sweep, uint64_t start)
 {
     struct piece run = {start, start};
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    bool is_last;
     do {
         code_decode(sweep->code, sweep->text, run.end, &instruction, effects);
         if (instruction.control != CONTROL_NEXT)
             note_target(sweep, run.end, &instruction);
+        else if (instruction.runs_another)
+            note_template(sweep, run.end, effects);
         run.dispatches |= instruction.control == CONTROL_JUMP && instruction.is_indirect;
         run.is_data = instruction.control == CONTROL_INVALID || instruction.is_odd;
+        is_last = run.is_data || ends_run(sweep, run.end, &instruction);
         run.end += run.is_data ? 1 : instruction.size;
-    } while (run.end < sweep->gap.end && !run.is_data && instruction_continues(&instruction) &&
-             !(instruction.control == CONTROL_CALL && may_end_function(sweep, run.end)));
+    } while (run.end < sweep->gap.end && !is_last);
     while (run.is_data && !is_aligned(sweep, run.end))
         run.end++;
     run.end = MIN(run.end, sweep->gap.end);
@@ -109,6 +134,13 @@ static void read_runs(struct sweep *sweep)
     }
 }
 
+/* A function may start with an instruction that only keeps a place. */
+static bool starts_with_filler(const struct sweep *sweep, uint64_t target)
+{
+    return skip_padding(sweep, target) == vector_last(&sweep->runs)->start &&
+           target % sweep->code->decoder->function_alignment == 0;
+}
+
 static void cut_at_calls(struct sweep *sweep)
 {
     __typeof__(sweep->runs) whole = sweep->runs;
@@ -120,6 +152,8 @@ static void cut_at_calls(struct sweep *sweep)
         for (; next < sweep->calls.count && sweep->calls.items[next].target < run->end; next++) {
             uint64_t target = sweep->calls.items[next].target;
             struct piece *last = vector_last(&sweep->runs);
+            if (target < last->start && starts_with_filler(sweep, target))
+                last->start = target;
             last->is_called |= target == last->start;
             if (target > last->start) {
                 last->end = target;
@@ -215,7 +249,9 @@ static void join_runs(const struct sweep *sweep, struct pieces *pieces)
 
 void sweep_gap(const struct code *code, struct range gap, struct pieces *pieces)
 {
-    AUTO(sweep_deinit) struct sweep sweep = {code, code_text_at(code, gap.start), gap};
+    AUTO(sweep_deinit)
+    struct sweep sweep = {code, code_text_at(code, gap.start), gap, &pieces->dead_ends};
+    dead_ends_find(code, gap, &pieces->dead_ends);
     read_runs(&sweep);
     cut_at_calls(&sweep);
     mark_near_data(&sweep);

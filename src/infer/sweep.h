@@ -2,7 +2,7 @@
  * a name or leaves code undecided; it makes no wrong row, because each start must prove itself. */
 #pragma once
 
-#include "infer/code.h"
+#include "infer/dead_ends.h"
 
 struct piece {
     uint64_t start, end; /* without the padding that follows */
@@ -14,6 +14,7 @@ struct piece {
 
 struct pieces {
     VECTOR(struct piece) list; /* by address */
+    struct map dead_ends;
 };
 
 /* Appends the pieces of a gap, which lies within one part of the text. */

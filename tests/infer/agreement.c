@@ -1,8 +1,9 @@
-/* agreement FILE
+/* agreement [--without-cfi] FILE
  *
  * Counts the instructions under the file's FDEs, padding apart, by how the inferred CFA compares
  * with the file's own. Prints each address at which they "differ", and then the counts. The rules
- * are compared as they are written, so that the comparison in src/infer has no say. */
+ * are compared as they are written, so that the comparison in src/infer has no say.
+ * With the flag, inference does not even learn from the FDEs where functions start. */
 #include <inttypes.h>
 
 #include "cfi/program.h"
@@ -11,7 +12,7 @@
 #include "unwind/expression.h"
 
 struct tally {
-    const struct code *code;
+    const struct code *code; /* with the CFI */
     size_t agreed, undecided;
     size_t other_base; /* both may be right */
 };
@@ -46,16 +47,20 @@ static void count(struct tally *tally, const struct function *function, const st
 static void visit(void *context, struct function *function, __attribute__((unused)) double progress)
 {
     struct tally *tally = context;
-    struct fde fde;
-    if (!code_fde_at(tally->code, function->start, &fde))
-        return;
     const struct code_bytes *text = code_text_at(tally->code, function->start);
+    struct fde fde = {0};
     struct cfi_program program;
-    cfi_program_init(&program, &fde);
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     for (uint64_t at = function->start; at < function->end; at += instruction.size) {
         code_decode(tally->code, text, at, &instruction, effects);
+        if (at >= fde.end) {
+            if (!code_fde_at(tally->code, at, &fde)) {
+                fde.end = 0;
+                continue;
+            }
+            cfi_program_init(&program, &fde);
+        }
         while (program.row.end <= at && cfi_program_next(&program) == CFI_OK)
             continue;
         if (!instruction.is_filler)
@@ -65,9 +70,10 @@ static void visit(void *context, struct function *function, __attribute__((unuse
 
 int main(int argc, char **argv)
 {
-    AUTO(subject_deinit) struct subject subject;
-    subject_init(&subject, argv[argc - 1], WITH_CFI);
-    struct tally tally = {&subject.code};
+    AUTO(subject_deinit) struct subject truth, subject;
+    subject_init(&truth, argv[argc - 1], WITH_CFI);
+    subject_init(&subject, argv[argc - 1], argc > 2 ? WITHOUT_CFI : WITH_CFI);
+    struct tally tally = {&truth.code};
     struct census *census = census_new(&subject.code, 0);
     census_run(census, visit, &tally);
     census_free(census);

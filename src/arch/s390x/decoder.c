@@ -121,7 +121,10 @@ static unsigned bytes_overwritten(const struct s390x_fields *f)
 {
     if (f->form.action == S390X_STORE_VECTORS)
         return ((vector(f, f->r3, 1) - vector(f, f->r1, 0)) % S390X_REGISTERS + 1) * f->form.size;
-    return f->form.action == S390X_OVERWRITE_STRING ? f->bytes[1] + 1 : f->form.size;
+    if (f->form.action != S390X_OVERWRITE_STRING)
+        return f->form.size;
+    /* The two longest are steps of a loop, which does not run at all for a small buffer. */
+    return f->bytes[1] + 1 < UINT8_MAX ? f->bytes[1] + 1 : 1;
 }
 
 static void access_memory(const struct emitter *out, const struct s390x_fields *f)
@@ -275,6 +278,10 @@ static void translate(const struct emitter *out, const struct s390x_fields *f)
     case S390X_COUNT_AND_BRANCH:
         emit_clobber(out, f->r1);
         return emit_branch(out, CONTROL_JUMP, CONDITION_OTHER, s390x_distance(f));
+    case S390X_TRAP: /* also what small numbers among the instructions look like */
+        out->instruction->control = CONTROL_TRAP;
+        out->instruction->is_odd = true;
+        return;
     case S390X_COMPARE_AND_BRANCH:
         return compare_and_branch(out, f);
     default:
@@ -282,14 +289,6 @@ static void translate(const struct emitter *out, const struct s390x_fields *f)
         return emit(out, s390x_is_relative(f) ? EFFECT_ADDRESS : EFFECT_SET, REGISTER_SCRATCH,
                     s390x_address(f, out->address));
     }
-}
-
-/* No opcode is zero, but most numbers among the instructions, such as those in the linker's stubs,
- * are aligned words that start so. */
-static size_t invalid_size(const uint8_t *bytes, size_t size, uint64_t address)
-{
-    bool is_number = !bytes[0] && address % sizeof(uint32_t) == 0;
-    return MIN(size, is_number ? sizeof(uint32_t) : HALFWORD - address % HALFWORD);
 }
 
 static void decode(const uint8_t *bytes, size_t size, uint64_t address,
@@ -300,7 +299,7 @@ static void decode(const uint8_t *bytes, size_t size, uint64_t address,
     if (instruction->size <= size && address % HALFWORD == 0)
         fields = s390x_cut_fields(bytes);
     if (fields.form.action == S390X_UNKNOWN)
-        *instruction = (struct instruction){.size = invalid_size(bytes, size, address),
+        *instruction = (struct instruction){.size = MIN(size, HALFWORD - address % HALFWORD),
                                             .control = CONTROL_INVALID};
     else
         translate(&(struct emitter){address, instruction, effects}, &fields);

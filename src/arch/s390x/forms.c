@@ -16,6 +16,7 @@
 
 // clang-format off
 static const struct s390x_form one_byte[256] = {
+    [0x00] = DOES(TRAP),
     [0x04] = DOES(NOTHING), [0x05] = DOES(BRANCH_AND_SAVE), [0x07] = DOES(BRANCH),
     [0x0a] = WITH(FIXED, 1 << 2), [0x0d] = DOES(BRANCH_AND_SAVE), [0x0e ... 0x0f] = DOES(PAIRS),
     [0x10 ... 0x14] = DOES(R1), [0x15] = DOES(NOTHING), [0x16 ... 0x18] = DOES(R1),

@@ -75,6 +75,7 @@ enum s390x_action {
     S390X_COUNT_AND_BRANCH,
     S390X_COMPARE_AND_BRANCH,
     S390X_EXECUTE,
+    S390X_TRAP,
 };
 
 /* How an instruction gives an address. */

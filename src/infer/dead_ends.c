@@ -1,0 +1,48 @@
+#include "infer/dead_ends.h"
+
+static uint64_t key_of(uint64_t address, const struct instruction *call)
+{
+    return 2 * (call->is_indirect ? address : call->target) + call->is_indirect;
+}
+
+enum link_use dead_ends_link_use(unsigned link, const struct instruction *instruction,
+                                 const struct effect *effect)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++, effect++) {
+        bool is_copied = effect->kind == EFFECT_SET && effect->base == link && !effect->offset;
+        if (is_copied ||
+            (effect->reg == link && (effect->kind == EFFECT_STORE || effect->kind == EFFECT_SIGN)))
+            return LINK_AS_RETURN_ADDRESS;
+        if (effect->reg == link)
+            return LINK_GONE;
+    }
+    bool goes_on = instruction_continues(instruction) && !instruction->is_odd;
+    return goes_on && !(instruction->clobbered >> link & 1) ? LINK_UNTOUCHED : LINK_GONE;
+}
+
+void dead_ends_find(const struct code *code, struct range range, struct map *dead_ends)
+{
+    unsigned link = code->arch->entry_row->return_column;
+    const struct code_bytes *text = code_text_at(code, range.start);
+    if (link >= code->decoder->register_count)
+        return;
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    uint64_t call = 0; /* the key of the one whose address is in the link register */
+    for (uint64_t at = range.start; at < range.end; at += instruction.size) {
+        code_decode(code, text, at, &instruction, effects);
+        enum link_use use = call ? dead_ends_link_use(link, &instruction, effects) : LINK_UNTOUCHED;
+        if (use == LINK_AS_RETURN_ADDRESS)
+            map_set(dead_ends, call, 0);
+        if (instruction.control == CONTROL_CALL && instruction.clobbered >> link & 1)
+            call = key_of(at, &instruction);
+        else if (use != LINK_UNTOUCHED)
+            call = 0;
+    }
+}
+
+bool dead_ends_include(const struct map *dead_ends, uint64_t address,
+                       const struct instruction *call)
+{
+    return dead_ends->count && map_get(dead_ends, key_of(address, call)) != MAP_ABSENT;
+}

@@ -1,0 +1,20 @@
+/* Finds calls that do not return, where a call leaves its return address in a register. No code
+ * wants the address of the call that it has just made, so code after one that saves that register,
+ * or returns through it, is entered from elsewhere. That tells of all calls to the same function.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "infer/code.h"
+
+enum link_use { LINK_UNTOUCHED, LINK_AS_RETURN_ADDRESS, LINK_GONE };
+
+/* What an instruction does with the value in the link register. */
+enum link_use dead_ends_link_use(unsigned link, const struct instruction *instruction,
+                                 const struct effect *effect);
+
+/* Reads straight through a range of one part of the text, and adds to the set. */
+void dead_ends_find(const struct code *code, struct range range, struct map *dead_ends);
+
+bool dead_ends_include(const struct map *dead_ends, uint64_t address,
+                       const struct instruction *call);
