@@ -226,6 +226,7 @@ static void add_totals(struct merger *merger, const struct profile *profile)
     sum->lost_notices += part->lost_notices;
     sum->throttles += part->throttles;
     sum->stops += part->stops;
+    sum->paused_ns += part->paused_ns;
 }
 
 static void write_run(struct merger *merger, struct named_profile input)

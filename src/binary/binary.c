@@ -74,6 +74,15 @@ bool binary_audit(struct binary *binary, uint64_t link_address)
     return arch_knows_code(binary->file->arch) && row_oracle_audit(&binary->oracle, link_address);
 }
 
+bool binary_frame_depth(struct binary *binary, uint64_t link_address, int32_t *depth)
+{
+    struct inference *inference =
+        arch_knows_code(binary->file->arch) ? row_sources_inference(&binary->sources) : NULL;
+    const struct function *function =
+        inference ? inference_function(inference, link_address) : NULL;
+    return function && function_find_depth(function, link_address, depth);
+}
+
 static void note_unusable_tables(const struct binary *binary)
 {
     const struct row_sources *sources = &binary->sources;

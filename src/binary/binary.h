@@ -26,6 +26,10 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
  * answers about its function change, and cached ones must go. */
 bool binary_audit(struct binary *binary, uint64_t link_address);
 
+/* How far the CFA is above the stack pointer at an address whose row goes by another register.
+ * False if the code does not show that, as after alloca. */
+bool binary_frame_depth(struct binary *binary, uint64_t link_address, int32_t *depth);
+
 /* Opened at the first call, and owned by the binary. */
 struct namer *binary_namer(struct binary *binary);
 

@@ -7,7 +7,9 @@
 const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
-    {"record", "Run a program and sample its stacks", command_record},
+    {"record", "Sample the stacks of a program, or of a running process", command_record},
+    {"pause", "Pause a recording, from a script", command_pause},
+    {"resume", "Resume it", command_resume},
     {"trace", "Run a program and count every call", command_trace},
     {"import", "Make a profile of a perf.data or of folded stacks", command_import},
     {"report", "Show where the time went", command_report},

@@ -71,6 +71,7 @@ static void put_recording(json_t *recording, const struct profile *profile)
     json_put_count(recording, "start_unix_ns", profile->origin.start_unix_ns);
     json_put_count(recording, "period_ns", profile->origin.period_ns);
     json_put_count(recording, "duration_ns", profile->totals.duration_ns);
+    json_put_count(recording, "paused_ns", profile->totals.paused_ns);
     json_put_count(recording, "cpu_ns", profile->totals.cpu_ns);
     json_put(recording, "sees_kernel", json_boolean(profile->origin.sees_kernel));
     json_put(recording, "exit_status",

@@ -43,6 +43,8 @@ static void describe_recording(FILE *text, const struct overview *overview)
         fprintf(text, ", %s of CPU", figure_duration(profile->totals.cpu_ns).text);
     if (profile->totals.duration_ns)
         fprintf(text, " in %s", figure_duration(profile->totals.duration_ns).text);
+    if (profile->totals.paused_ns)
+        fprintf(text, " (%s of that paused)", figure_duration(profile->totals.paused_ns).text);
     describe_tasks(text, profile);
     if (profile->merging.runs > 1)
         fprintf(text, ", merged from %s runs", figure_count(profile->merging.runs).text);

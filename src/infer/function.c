@@ -45,6 +45,26 @@ bool function_find_row(const struct function *function, uint64_t link_address, s
     return true;
 }
 
+bool function_find_depth(const struct function *function, uint64_t link_address, int32_t *depth)
+{
+    VECTOR_EACH(known, &function->depths) {
+        if (range_holds(known->range, link_address)) {
+            *depth = known->depth;
+            return function_find_row(function, link_address, &(struct row){0});
+        }
+    }
+    return false;
+}
+
+void function_add_depth(struct function *function, struct range range, int32_t depth)
+{
+    struct function_depth *last = function->depths.count ? vector_last(&function->depths) : NULL;
+    if (last && last->range.end == range.start && last->depth == depth)
+        last->range.end = range.end;
+    else
+        vector_push(&function->depths, (struct function_depth){range, depth});
+}
+
 void function_add_row(struct function *function, const struct row *row)
 {
     vector_push(&function->rows, (struct function_row){row->start, row->end, function->rules.count,
@@ -80,6 +100,7 @@ void function_deinit(struct function *function)
 {
     vector_deinit(&function->rows);
     vector_deinit(&function->rules);
+    vector_deinit(&function->depths);
     vector_deinit(&function->findings);
     vector_deinit(&function->disproved);
 }

@@ -54,6 +54,12 @@ struct function_row {
     bool is_return_signed;
 };
 
+/* How far the CFA is above the stack pointer, where the row goes by another register. */
+struct function_depth {
+    struct range range;
+    int32_t depth;
+};
+
 struct function {
     uint64_t start, end;
     uint64_t entry;    /* where its frame begins: `start`, or that of the owner of a part */
@@ -64,7 +70,8 @@ struct function {
     VECTOR(struct function_row) rows;
     VECTOR(struct rule) rules;
     uint8_t return_column;
-    bool has_b_key; /* it signs its return address with the second key */
+    VECTOR(struct function_depth) depths; /* in no order */
+    bool has_b_key;                       /* it signs its return address with the second key */
 
     enum undecided undecided;   /* DECIDED if every instruction has a row, and the verdict stands */
     uint64_t undecided_address; /* the first that it applies to */
@@ -80,8 +87,11 @@ void function_row(const struct function *function, size_t index, struct row *row
 /* The row that covers an address, if there is one. */
 bool function_find_row(const struct function *function, uint64_t link_address, struct row *row);
 
-/* These three build a function. Rows and findings may come in any order. */
+bool function_find_depth(const struct function *function, uint64_t link_address, int32_t *depth);
+
+/* These four build a function. Rows and findings may come in any order. */
 void function_add_row(struct function *function, const struct row *row);
+void function_add_depth(struct function *function, struct range range, int32_t depth);
 void function_add_finding(struct function *function, const struct finding *finding);
 void function_leave_undecided(struct function *function, enum undecided reason, uint64_t address);
 

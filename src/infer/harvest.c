@@ -151,6 +151,10 @@ static void extend_row(struct pass *pass, struct range instruction)
         row->start = instruction.start;
     }
     row->end = instruction.end;
+    unsigned sp = pass->flow->convention->sp;
+    if (row->cfa.base != sp && value_gives_cfa(pass->state.registers[sp]))
+        function_add_depth(pass->harvest->function, instruction,
+                           -value_number(pass->state.registers[sp]));
 }
 
 static enum proof proof_at(const struct pass *pass, const struct node *node)

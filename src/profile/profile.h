@@ -38,6 +38,7 @@ struct profile_totals {
         lost_notices;   /* of mappings, forks and execs: later stacks may be broken or misnamed */
     uint64_t throttles; /* times that the kernel paused sampling because the rate was too high */
     uint64_t stops;     /* times that a thread was stopped to read a large stack */
+    uint64_t paused_ns; /* of the duration; nothing else here includes that time */
 };
 
 /* What a profile is the sum of. */

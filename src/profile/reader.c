@@ -182,6 +182,7 @@ static void read_totals(struct reader *reader, struct cursor *fields)
     totals->lost_notices = cursor_uleb(fields);
     totals->throttles = cursor_uleb(fields);
     totals->stops = cursor_uleb(fields);
+    totals->paused_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
 }
 
 static void read_merging(struct reader *reader, struct cursor *fields)

@@ -19,6 +19,9 @@ enum stack_break {
     BREAK_CANNOT_TRACE,
     BREAK_PAST_THE_COPY,
     BREAK_EVENT_WITHOUT_STOPS,
+    BREAK_SLEEPER_UNREADABLE,
+    BREAK_SLEEPER_REGISTER,
+    BREAK_WAIT_NOT_SEEN,
     BREAK_KINDS
 };
 
@@ -41,6 +44,9 @@ static inline const char *break_text(enum stack_break kind)
         [BREAK_CANNOT_TRACE] = "large stack, thread cannot be traced",
         [BREAK_PAST_THE_COPY] = "large stack, past the copy",
         [BREAK_EVENT_WITHOUT_STOPS] = "large stack, no stops for this event",
+        [BREAK_SLEEPER_UNREADABLE] = "asleep, thread cannot be read",
+        [BREAK_SLEEPER_REGISTER] = "asleep, register not known",
+        [BREAK_WAIT_NOT_SEEN] = "wait ended before it was seen",
     };
     return texts[kind];
 }

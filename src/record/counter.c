@@ -141,6 +141,11 @@ static struct error *take_period(char *name, uint64_t *period)
     return NULL;
 }
 
+static struct error *too_many(void)
+{
+    return error_new("at most %d events can be recorded at once", COUNTERS_MAX);
+}
+
 struct error *counters_add(struct counters *counters, const char *text)
 {
     AUTO_FREE char *name = tidied(text);
@@ -158,8 +163,19 @@ struct error *counters_add(struct counters *counters, const char *text)
         if (strcmp(old->name, name) == 0)
             return old->period == period ? NULL : error_new("%s is given two periods", name);
     if (counters->count == COUNTERS_MAX)
-        return error_new("at most %d events can be recorded at once", COUNTERS_MAX);
+        return too_many();
     counters->all[counters->count++] = counter;
+    return NULL;
+}
+
+struct error *counters_add_wall(struct counters *counters)
+{
+    if (counters_find(counters, COUNTER_SAMPLES) < 0)
+        TRY(counters_add(counters, "samples"));
+    if (counters->count == COUNTERS_MAX)
+        return too_many();
+    memmove(counters->all + 1, counters->all, counters->count++ * sizeof *counters->all);
+    counters->all[0] = (struct counter){"wall", SOFTWARE(COUNTER_WALL, DUMMY)};
     return NULL;
 }
 

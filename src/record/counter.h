@@ -14,6 +14,7 @@ enum { COUNTERS_MAX = 16, COUNTER_NAME_SIZE = 256 };
 enum counter_kind {
     COUNTER_SAMPLES, /* CPU time, in periods */
     COUNTER_CLOCK,   /* CPU time, in nanoseconds */
+    COUNTER_WALL,    /* all time, which the recorder works out from `samples` and from switches */
     COUNTER_SOFTWARE,
     COUNTER_SCHEDULER, /* a software event that happens only in the kernel */
     COUNTER_CYCLES,    /* a hardware event that keeps pace with CPU time */
@@ -42,6 +43,9 @@ extern const struct counters counters_default;
  * there already. The error's code is ENOENT if the name is unknown. */
 MUST_CHECK struct error *counters_add(struct counters *counters, const char *text);
 
+/* Puts `wall` first, and adds the `samples` that it needs. */
+MUST_CHECK struct error *counters_add_wall(struct counters *counters);
+
 /* The number of the first of that kind, or -1. */
 int counters_find(const struct counters *counters, enum counter_kind kind);
 
@@ -63,7 +67,8 @@ static inline bool counter_is_hardware(const struct counter *counter)
 
 static inline const char *counter_unit(const struct counter *counter)
 {
-    return counter->kind == COUNTER_CLOCK ? "nanoseconds" : "count";
+    return counter->kind == COUNTER_CLOCK || counter->kind == COUNTER_WALL ? "nanoseconds"
+                                                                           : "count";
 }
 
 /* A disabled event that samples the counter about once in `period_ns`, unless it has a period. */

@@ -46,6 +46,7 @@ enum event_kind {
     EVENT_EXEC,
     EVENT_RENAME,
     EVENT_EXIT,
+    EVENT_SWITCH,           /* onto a CPU, or off it */
     EVENT_PROCESS_END,      /* all its threads have ended, with or without a notice */
     EVENT_NOTE,             /* for the profile; `name` is its text */
     EVENT_LOST_CAPTURES,    /* by the kernel */
@@ -53,6 +54,8 @@ enum event_kind {
     EVENT_LOST_NOTICES,
     EVENT_THROTTLE,
 };
+
+enum switch_direction { SWITCH_IN, SWITCH_TO_WAIT /* for a CPU */, SWITCH_TO_SLEEP };
 
 struct event {
     enum event_kind kind;
@@ -62,6 +65,7 @@ struct event {
         struct capture capture;
         struct mapping mapping;
         pid_t parent_tid;
+        enum switch_direction direction;
         const char *name;
         uint64_t lost_count;
     };

@@ -25,6 +25,8 @@ void image_destroy(struct image *image)
     map_deinit(&image->frame_numbers);
     vector_deinit(&image->frames);
     error_free(image->absence);
+    if (image->inner_pid)
+        close(image->inner_folder);
     free(image->path);
     free(image);
 }
@@ -122,11 +124,14 @@ static struct namer *open_namer(const struct image *image, const struct namer_li
                                            : NULL;
     if (image->kind == PROFILE_BINARY_KERNEL)
         return namer_open_kernel();
+    AUTO_FREE char *path = image->inner_pid ? xformat("/proc/self/fd/%d/perf-%d.map",
+                                                      image->inner_folder, image->inner_pid)
+                                            : xstrdup(image->path);
     /* A map from before the recording is that of an earlier process with the same ID. */
     struct stat status;
-    bool has_map = image->kind == PROFILE_BINARY_JIT && stat(image->path, &status) == 0 &&
-                   status.st_mtime >= started;
-    return has_map ? namer_open_jit(image->path, listener) : NULL;
+    bool has_map =
+        image->kind == PROFILE_BINARY_JIT && stat(path, &status) == 0 && status.st_mtime >= started;
+    return has_map ? namer_open_jit(path, listener) : NULL;
 }
 
 void image_name_frames(struct image *image, struct profile_writer *writer,

@@ -15,6 +15,11 @@ struct image {
     const struct archive *archive; /* NULL in a live recording */
     struct error *absence;         /* why the archive lacks its file, or NULL */
 
+    /* For the generated code of a process in other namespaces, where the path does not lead: its
+     * own /tmp, held open, and its ID as it knows it. Otherwise the ID is 0. */
+    int inner_folder;
+    pid_t inner_pid;
+
     uint32_t profile_binary; /* valid once it has a frame */
     struct map frame_numbers;
     VECTOR(struct image_frame) frames;

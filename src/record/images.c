@@ -1,11 +1,13 @@
 #include "record/images.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <time.h>
 
 #include "arch/host.h"
 #include "base/hash.h"
 #include "record/mapped_file.h"
+#include "record/proc.h"
 
 enum { MOST_UNUSED_IMAGES = 64 };
 
@@ -49,9 +51,26 @@ void images_deinit(struct images *images)
     map_deinit(&images->by_identity);
 }
 
+/* The map is read at the end, by when the process may be gone. */
+static void find_inner_map(struct image *image, pid_t pid)
+{
+    AUTO_FREE char *folder = xformat("/proc/%d/root/tmp", pid);
+    struct stat ours, theirs;
+    long inner_pid;
+    if (!proc_status_number(pid, "NSpid:", &inner_pid) || stat(folder, &theirs) != 0 ||
+        (inner_pid == pid && stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
+         ours.st_ino == theirs.st_ino))
+        return;
+    image->inner_folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    image->inner_pid = image->inner_folder < 0 ? 0 : inner_pid;
+}
+
 uint32_t images_add_jit(struct images *images, pid_t pid)
 {
-    return add(images, image_create(PROFILE_BINARY_JIT, xformat("/tmp/perf-%d.map", pid), NULL));
+    struct image *image = image_create(PROFILE_BINARY_JIT, xformat("/tmp/perf-%d.map", pid), NULL);
+    if (!images->archive)
+        find_inner_map(image, pid);
+    return add(images, image);
 }
 
 /* IMAGE_NONE unless an image with that identity is open. */

@@ -42,9 +42,10 @@ static int open_if_same(char *path, const struct mapping *mapping, uint64_t time
 
 int mapped_file_open(pid_t tid, const struct mapping *mapping, uint64_t time_ns)
 {
-    int fd = open_if_same(xstrdup(mapping->path), mapping, time_ns);
+    /* Its own root comes first: in another mount namespace, equal inode numbers prove little. */
+    int fd = open_if_same(xformat("/proc/%d/root%s", tid, mapping->path), mapping, time_ns);
     if (fd < 0)
-        fd = open_if_same(xformat("/proc/%d/root%s", tid, mapping->path), mapping, time_ns);
+        fd = open_if_same(xstrdup(mapping->path), mapping, time_ns);
     if (fd < 0)
         fd = open_if_same(xformat("/proc/%d/exe", tid), mapping, time_ns);
     if (fd < 0) /* only a privileged user may follow these links */

@@ -1,11 +1,19 @@
 record_dependencies = [binary, profile, unwind]
 
+system_calls = custom_target(
+  output: 'system_calls.h',
+  command: [find_program('python3'), files('../../tools/list_system_calls.py'), cc.cmd_array()],
+  capture: true,
+)
+
 record = declare_dependency(
   dependencies: record_dependencies,
   link_with: static_library(
     'record',
     'address_space.c',
+    'attached.c',
     'checkup.c',
+    'control.c',
     'counter.c',
     'counter_library.c',
     'image.c',
@@ -20,6 +28,7 @@ record = declare_dependency(
     'patch_survey.c',
     'patch_writer.c',
     'patcher.c',
+    'perf_attach.c',
     'perf_event.c',
     'perf_feeds.c',
     'perf_record.c',
@@ -34,6 +43,7 @@ record = declare_dependency(
     'sampler.c',
     'session.c',
     'signal_sampler.c',
+    'sleeper.c',
     'stopper.c',
     'supervisor.c',
     'tasks.c',
@@ -47,6 +57,8 @@ record = declare_dependency(
     'trace_timeline.c',
     'trace_tree.c',
     'unwinder.c',
+    'wall.c',
+    system_calls,
     c_args: '-DBACKSTAY_AGENT_FROM_BIN="../@0@"'.format(agent_dir),
     dependencies: record_dependencies,
   ),

@@ -15,6 +15,7 @@ struct perf_feed {
     int fd;
     enum feed_role role;
     uint16_t metric; /* of captures */
+    int cpu;
 };
 
 /* The first counter that counts CPU time, or -1. */
@@ -45,6 +46,7 @@ void perf_feeds_deinit(struct perf_feeds *feeds)
         close(feed->fd);
     vector_deinit(&feeds->all);
     map_deinit(&feeds->numbers);
+    map_deinit(&feeds->first_heard);
     perf_rings_deinit(&feeds->rings);
 }
 
@@ -52,7 +54,7 @@ void perf_feeds_deinit(struct perf_feeds *feeds)
 static struct error *add_feed(struct perf_feeds *feeds, struct perf_feed feed,
                               struct perf_event_attr attr, pid_t tid, const struct perf_ring *ring)
 {
-    int cpu = ring ? ring->cpu : -1;
+    int cpu = feed.cpu = ring ? ring->cpu : -1;
     attr.inherit = true;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     feed.fd = perf_event_open(&attr, tid, cpu);
@@ -65,8 +67,7 @@ static struct error *add_feed(struct perf_feeds *feeds, struct perf_feed feed,
         return errno == ENOENT ? NULL : error_from_errno("perf_event_open failed");
     vector_push(&feeds->all, feed);
     uint64_t id;
-    if (ioctl(feed.fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-        (ring && ioctl(feed.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0))
+    if (ioctl(feed.fd, PERF_EVENT_IOC_ID, &id) != 0 || (ring && !perf_ring_connect(ring, feed.fd)))
         return error_from_errno("cannot connect an event to its buffer");
     map_set(&feeds->numbers, id, feeds->all.count - 1);
     return NULL;
@@ -76,9 +77,10 @@ static struct error *add_captures(struct perf_feeds *feeds, pid_t tid, const str
 {
     const struct perf_plan *plan = &feeds->plan;
     for (size_t metric = 0; metric < plan->counters->count; metric++) {
-        struct perf_event_attr attr = perf_capture_event(
-            counter_attr(&plan->counters->all[metric], plan->period_ns, feeds->sees_kernel),
-            feeds->rings.copy_size);
+        const struct counter *counter = &plan->counters->all[metric];
+        struct perf_event_attr attr = counter_attr(counter, plan->period_ns, feeds->sees_kernel);
+        attr = counter->kind == COUNTER_WALL ? perf_switch_event()
+                                             : perf_capture_event(attr, feeds->rings.copy_size);
         attr.enable_on_exec = plan->start == PERF_START_AT_EXEC;
         TRY(add_feed(feeds, (struct perf_feed){.role = FEED_CAPTURES, .metric = metric}, attr, tid,
                      ring));
@@ -89,7 +91,7 @@ static struct error *add_captures(struct perf_feeds *feeds, pid_t tid, const str
 static struct error *add_notices(struct perf_feeds *feeds, pid_t tid, const struct perf_ring *ring)
 {
     struct perf_event_attr attr = perf_notice_event();
-    attr.enable_on_exec = true;
+    attr.enable_on_exec = attr.disabled = !feeds->plan.is_running;
     return add_feed(feeds, (struct perf_feed){.role = FEED_NOTICES}, attr, tid, ring);
 }
 
@@ -121,17 +123,42 @@ static uint64_t weight_of(const struct perf_plan *plan, uint16_t metric, uint64_
     return counter->period ?: reported;
 }
 
+static uint64_t hearing_key(pid_t tid, int cpu, uint16_t metric)
+{
+    return map_pair(tid, cpu * COUNTERS_MAX + metric);
+}
+
+static void forget_hearings(struct perf_feeds *feeds, pid_t tid)
+{
+    VECTOR_EACH(ring, &feeds->rings.all)
+        for (size_t metric = 0; metric < feeds->plan.counters->count; metric++)
+            map_remove(&feeds->first_heard, hearing_key(tid, ring->cpu, metric));
+}
+
+static bool label_capture(struct perf_feeds *feeds, uint32_t number, struct event *event)
+{
+    const struct perf_feed *feed = &feeds->all.items[number];
+    struct capture *capture = &event->capture;
+    capture->metric = feed->metric;
+    capture->weight = weight_of(&feeds->plan, feed->metric, capture->weight);
+    uint64_t key = hearing_key(event->tid, feed->cpu, feed->metric);
+    if (!feeds->may_repeat || map_intern(&feeds->first_heard, key, number) == number)
+        return true;
+    bool is_clock = counter_is_clock(&feeds->plan.counters->all[feed->metric]);
+    feeds->repeated[feed->metric] += is_clock ? feeds->plan.period_ns : capture->weight;
+    return false;
+}
+
+/* A notice does no harm if it comes twice. */
 bool perf_feeds_label(struct perf_feeds *feeds, uint64_t id, struct event *event)
 {
-    if (event->kind != EVENT_CAPTURE)
+    if (feeds->may_repeat && (event->kind == EVENT_FORK || event->kind == EVENT_EXIT))
+        forget_hearings(feeds, event->tid);
+    if (event->kind != EVENT_CAPTURE && event->kind != EVENT_SWITCH)
         return true;
     uint32_t number = map_get(&feeds->numbers, id);
-    if (number == MAP_ABSENT)
-        return false;
-    struct capture *capture = &event->capture;
-    capture->metric = feeds->all.items[number].metric;
-    capture->weight = weight_of(&feeds->plan, capture->metric, capture->weight);
-    return true;
+    return number != MAP_ABSENT &&
+           (event->kind == EVENT_SWITCH || label_capture(feeds, number, event));
 }
 
 /* A ring reports a loss only before its next record. A reading includes the rest. */
@@ -155,6 +182,8 @@ struct source_counts perf_feeds_count(const struct perf_feeds *feeds)
             counts.counters[feed->metric].counted_ns += reading.running_ns;
         }
     }
+    for (size_t i = 0; i < counters->count; i++)
+        counts.counters[i].count -= MIN(feeds->repeated[i], counts.counters[i].count);
     if (find_clock(counters) >= 0)
         counts.cpu_ns = counts.counters[find_clock(counters)].count;
     /* The kernel's own "time enabled" is of no use: a feed is for one CPU, and that is for all. */

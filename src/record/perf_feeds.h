@@ -14,6 +14,7 @@ struct perf_plan {
     const struct counters *counters;
     uint64_t period_ns;
     enum perf_start start;
+    bool is_running; /* the process is past its exec, so notices start at once */
 };
 
 struct perf_feeds {
@@ -22,13 +23,19 @@ struct perf_feeds {
     bool sees_kernel;
     VECTOR(struct perf_feed) all;
     struct map numbers; /* in `all`, by the kernel's ID */
+
+    /* Whether a thread may have both inherited feeds and its own. Then only the first to be heard
+     * from counts, for each metric on each CPU. */
+    bool may_repeat;
+    struct map first_heard;
+    uint64_t repeated[COUNTERS_MAX]; /* what the counters read for the others */
 };
 
 /* Follows nothing yet. The plan's counters must outlive the feeds. */
 MUST_CHECK struct error *perf_feeds_init(struct perf_feeds *feeds, const struct perf_plan *plan);
 void perf_feeds_deinit(struct perf_feeds *feeds);
 
-/* Notices start at the thread's next exec. */
+/* The error's code is ESRCH if the thread has ended. */
 MUST_CHECK struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid);
 
 /* Starts or stops the captures. Notices go on. */

@@ -54,6 +54,13 @@ struct perf_event_attr perf_notice_event(void)
     return attr;
 }
 
+struct perf_event_attr perf_switch_event(void)
+{
+    struct perf_event_attr attr = perf_quiet_event();
+    attr.context_switch = true;
+    return attr;
+}
+
 static size_t registers_size(uint64_t abi)
 {
     return abi == PERF_SAMPLE_REGS_ABI_NONE ? 0
@@ -146,6 +153,13 @@ static void read_name(struct cursor *body, struct event *event)
     event->name = cursor_string(body);
 }
 
+static enum switch_direction direction_of(uint16_t misc)
+{
+    if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
+        return SWITCH_IN;
+    return misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_TO_WAIT : SWITCH_TO_SLEEP;
+}
+
 /* Reads what all records have, and leaves the rest in the body. */
 static uint64_t read_stamp(struct cursor *body, bool is_sample, struct event *event)
 {
@@ -189,6 +203,10 @@ bool perf_record_read(struct cursor *queue, struct event *event, uint64_t *id)
         event->kind = misc == MISC_OF_NOTICES ? EVENT_LOST_NOTICES : EVENT_LOST_CAPTURES;
         cursor_u64(&body); /* the event's ID */
         event->lost_count = cursor_u64(&body);
+        break;
+    case PERF_RECORD_SWITCH:
+        event->kind = EVENT_SWITCH;
+        event->direction = direction_of(misc);
         break;
     case PERF_RECORD_THROTTLE:
         event->kind = EVENT_THROTTLE;

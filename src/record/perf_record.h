@@ -17,6 +17,9 @@ struct perf_event_attr perf_capture_event(struct perf_event_attr attr, size_t co
 /* Its companion, which yields only notices. */
 struct perf_event_attr perf_notice_event(void);
 
+/* One that tells when its threads go onto a CPU and off it. */
+struct perf_event_attr perf_switch_event(void);
+
 /* The time of the record at the tail of a ring. */
 uint64_t perf_record_time(const struct perf_ring *ring);
 

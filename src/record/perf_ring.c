@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,6 +24,11 @@ void perf_ring_deinit(struct perf_ring *ring)
 {
     munmap(ring->control, getpagesize() + ring->size);
     close(ring->fd);
+}
+
+bool perf_ring_connect(const struct perf_ring *ring, int fd)
+{
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 
 void perf_ring_begin(struct perf_ring *ring)

@@ -18,6 +18,9 @@ struct perf_ring {
 bool perf_ring_init(struct perf_ring *ring, int fd, size_t size);
 void perf_ring_deinit(struct perf_ring *ring);
 
+/* Has another event of the same CPU write to it. On failure errno says why. */
+bool perf_ring_connect(const struct perf_ring *ring, int fd);
+
 /* Takes in what the kernel has written so far. */
 void perf_ring_begin(struct perf_ring *ring);
 

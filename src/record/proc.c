@@ -1,10 +1,14 @@
 #include "record/proc.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/uio.h>
 
-#include "base/memory.h"
+#include "base/clock.h"
+#include "base/vector.h"
 
 static FILE *open_for_thread(pid_t tid, const char *name)
 {
@@ -19,14 +23,75 @@ bool proc_kernel_setting(const char *name, long *value)
     return file && fscanf(file, "%ld", value) == 1;
 }
 
-static bool is_in_signal_set(pid_t tid, const char *label, int signal_number)
+bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room)
+{
+    AUTO_FREE char *path =
+        tid ? xformat("/proc/%d/task/%d/%s", pid, tid, name) : xformat("/proc/%d/%s", pid, name);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, room - 1);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)
+{
+    char text[1024];
+    proc_read_text(pid, tid, "stat", text, sizeof text);
+    /* The name may hold brackets itself. */
+    const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+    uint64_t user, kernel, start, tick_ns = SECOND / sysconf(_SC_CLK_TCK);
+    if (!name || !rest ||
+        sscanf(rest,
+               ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+               " %*s %*s %*s %*s %*s %*s %" SCNu64,
+               &task->state, &user, &kernel, &start) != 4)
+        return false;
+    snprintf(task->name, sizeof task->name, "%.*s", (int)(rest - name - 1), name + 1);
+    task->user_ns = user * tick_ns;
+    task->kernel_ns = kernel * tick_ns;
+    task->age_ns = clock_read_ns(CLOCK_BOOTTIME) - start * tick_ns;
+    return true;
+}
+
+pid_t *proc_list_threads(pid_t pid)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/task", pid);
+    VECTOR(pid_t) tids = {0};
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (*entry->d_name != '.')
+            vector_push(&tids, strtol(entry->d_name, NULL, 10));
+    if (folder)
+        closedir(folder);
+    vector_push(&tids, 0);
+    return tids.items;
+}
+
+static bool read_status(pid_t tid, const char *label, int base, uint64_t *value)
 {
     AUTO_FCLOSE FILE *file = open_for_thread(tid, "status");
     AUTO_FREE char *line = NULL;
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;)
-        if (strncmp(line, label, strlen(label)) == 0)
-            return strtoull(line + strlen(label), NULL, 16) >> (signal_number - 1) & 1;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        if (strncmp(line, label, strlen(label)) == 0) {
+            *value = strtoull(strrchr(line, '\t') ?: "", NULL, base);
+            return true;
+        }
+    }
     return false;
+}
+
+bool proc_status_number(pid_t tid, const char *label, long *value)
+{
+    uint64_t number = 0;
+    bool is_found = read_status(tid, label, 10, &number);
+    *value = number;
+    return is_found;
+}
+
+static bool is_in_signal_set(pid_t tid, const char *label, int signal_number)
+{
+    uint64_t set;
+    return read_status(tid, label, 16, &set) && set >> (signal_number - 1) & 1;
 }
 
 bool proc_blocks_signal(pid_t tid, int signal_number)
@@ -68,4 +133,26 @@ size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
     struct iovec local = {out, size}, remote = {(void *)address, size};
     ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
     return MAX(got, 0);
+}
+
+bool proc_forbids_tracing(pid_t tid)
+{
+    errno = 0;
+    return !proc_read_memory(tid, 0, &(char){0}, 1) && errno == EPERM;
+}
+
+static bool move_window(struct memory *memory, uint64_t address, size_t size)
+{
+    struct proc_window *window = memory->context;
+    memory->start = address;
+    memory->size = proc_read_memory(window->tid, address, window->bytes, sizeof window->bytes);
+    window->read_ns = clock_now_ns();
+    return memory->size >= size;
+}
+
+struct memory proc_window_init(struct proc_window *window, pid_t tid)
+{
+    window->tid = tid;
+    window->read_ns = clock_now_ns();
+    return (struct memory){.bytes = window->bytes, .move = move_window, .context = window};
 }

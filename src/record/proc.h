@@ -6,6 +6,33 @@
 /* The number in /proc/sys/kernel/NAME. */
 bool proc_kernel_setting(const char *name, long *value);
 
+/* Reads the start of /proc/PID/task/TID/NAME, or with a `tid` of 0 that of /proc/PID/NAME. */
+bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room);
+
+struct proc_task {
+    char name[16];
+    char state;                  /* as ps shows it */
+    uint64_t user_ns, kernel_ns; /* to the kernel's tick */
+    uint64_t age_ns;
+};
+
+/* With a `tid` of 0, the times are those of the whole process. */
+bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task);
+
+static inline bool proc_task_has_ended(const struct proc_task *task)
+{
+    return task->state == 'Z' || task->state == 'X';
+}
+
+/* The list ends with a 0, and the caller frees it. */
+pid_t *proc_list_threads(pid_t pid);
+
+/* The last number on the line of /proc/TID/status with that label. */
+bool proc_status_number(pid_t tid, const char *label, long *value);
+
+/* Whether its memory may not be read, as where Yama allows tracing only descendants. */
+bool proc_forbids_tracing(pid_t tid);
+
 /* Whether the thread has the signal blocked at this moment. */
 bool proc_blocks_signal(pid_t tid, int signal_number);
 bool proc_catches_signal(pid_t tid, int signal_number);
@@ -19,3 +46,13 @@ void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, 
 
 /* Reads another process's memory, as far as it is there. Returns how many bytes that is. */
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
+
+/* A thread's live memory, for a walk. */
+struct proc_window {
+    pid_t tid;
+    uint64_t read_ns; /* when it was last read */
+    uint8_t bytes[64 << 10];
+};
+
+/* The result is empty until it moves, and lasts as long as the window. */
+struct memory proc_window_init(struct proc_window *window, pid_t tid);

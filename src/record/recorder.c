@@ -3,8 +3,10 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "record/attached.h"
 #include "record/breaks.h"
 #include "record/large_stacks.h"
+#include "record/wall.h"
 
 /* A stop is given up if the recorder stays busy with something else for this long. */
 static const uint64_t longest_stop_ns = 20 * MILLISECOND;
@@ -20,7 +22,10 @@ struct recorder {
     struct unwinder unwinder;
     struct sample_log log;
     struct large_stacks large_stacks;
+    struct wall wall; /* without a log if that is not asked for */
     struct profile_totals totals;
+    bool is_paused;
+    uint64_t counted_cpu_ns, paused_cpu_ns;        /* by the source, at the last stocktaking */
     uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
     struct string_pool notes;
     bool takes_stops; /* false while stoppers are waited for, which is done without the lock */
@@ -44,7 +49,8 @@ static void take_event(void *context, struct event *event)
     struct recorder *recorder = context;
     switch (event->kind) {
     case EVENT_CAPTURE:
-        take_capture(recorder, event);
+        if (!recorder->is_paused)
+            take_capture(recorder, event);
         break;
     case EVENT_LOST_CAPTURES:
         recorder->lost_in_rings += event->lost_count;
@@ -64,6 +70,8 @@ static void take_event(void *context, struct event *event)
     default:
         tasks_take_notice(&recorder->tasks, event);
     }
+    if (recorder->wall.log)
+        wall_take_event(&recorder->wall, event);
 }
 
 static void take_events(struct recorder *recorder)
@@ -79,6 +87,8 @@ static void take_stop(struct recorder *recorder, struct event *event)
         large_stacks_begin_stop(thread, &event->capture.registers);
     take_events(recorder);
     thread = tasks_find(&recorder->tasks, event->tid);
+    if (thread)
+        wall_excuse(thread);
     if (thread && event->capture.kind == CAPTURE_NO_REGISTERS) {
         large_stacks_miss_stop(&recorder->large_stacks, thread);
     } else if (thread && large_stacks_awaits_stop(thread, event->capture.metric)) {
@@ -103,6 +113,7 @@ static void end_thread(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
     large_stacks_forget(&recorder->large_stacks, thread);
+    wall_forget(&recorder->wall, thread);
 }
 
 static void take_note(void *context, const char *text)
@@ -144,6 +155,9 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     recorder->options.counters = counters;
     images_init(&recorder->images, writer, &recorder->listener);
     unwinder_init(&recorder->unwinder, &recorder->tasks);
+    int wall = counters_find(counters, COUNTER_WALL);
+    if (wall >= 0)
+        wall_init(&recorder->wall, &recorder->log, &recorder->unwinder, wall, options->period_ns);
     return recorder;
 }
 
@@ -151,6 +165,7 @@ void recorder_destroy(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    wall_deinit(&recorder->wall);
     unwinder_deinit(&recorder->unwinder);
     sample_log_deinit(&recorder->log);
     images_deinit(&recorder->images);
@@ -158,18 +173,27 @@ void recorder_destroy(struct recorder *recorder)
     free(recorder);
 }
 
-void recorder_catch_up(struct recorder *recorder)
+void recorder_adopt(struct recorder *recorder, pid_t pid)
+{
+    take_events(recorder);
+    attached_adopt(pid, &recorder->tasks);
+    recorder->log.start_ns = clock_now_ns();
+}
+
+uint64_t recorder_catch_up(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
     take_events(recorder);
+    uint64_t next_ns = recorder->wall.log ? wall_look(&recorder->wall) : UINT64_MAX;
     pthread_mutex_unlock(&recorder->lock);
+    return next_ns;
 }
 
 static void write_countings(struct recorder *recorder, const struct source_counts *counts)
 {
     const struct counters *counters = recorder->options.counters;
     for (size_t i = 0; i < counters->count; i++)
-        if (counters->all[i].kind != COUNTER_SAMPLES)
+        if (counters->all[i].kind != COUNTER_SAMPLES && counters->all[i].kind != COUNTER_WALL)
             profile_write_counting(recorder->writer, i, &counts->counters[i]);
 }
 
@@ -178,9 +202,18 @@ static void take_stock(struct recorder *recorder)
 {
     struct profile_totals *totals = &recorder->totals;
     struct source_counts counts = recorder->source.count(recorder->source.context);
-    totals->duration_ns = clock_now_ns() - recorder->log.start_ns;
+    uint64_t now_ns = clock_now_ns(), duration_ns = now_ns - recorder->log.start_ns;
+    if (recorder->is_paused) {
+        totals->paused_ns += duration_ns - totals->duration_ns;
+        recorder->paused_cpu_ns += counts.cpu_ns - MIN(recorder->counted_cpu_ns, counts.cpu_ns);
+    }
+    totals->duration_ns = duration_ns;
+    recorder->counted_cpu_ns = counts.cpu_ns;
     take_events(recorder);
-    totals->cpu_ns = counts.cpu_ns - MIN(recorder->large_stacks.overhead_ns, counts.cpu_ns);
+    if (recorder->wall.log)
+        wall_catch_up(&recorder->wall, now_ns);
+    uint64_t uncounted_ns = recorder->large_stacks.overhead_ns + recorder->paused_cpu_ns;
+    totals->cpu_ns = counts.cpu_ns - MIN(uncounted_ns, counts.cpu_ns);
     totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
     totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
     write_countings(recorder, &counts);
@@ -189,7 +222,8 @@ static void take_stock(struct recorder *recorder)
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
 {
-    return (struct recorder_progress){recorder->log.tally, thread_count, recorder->totals};
+    return (struct recorder_progress){recorder->log.tally, thread_count, recorder->totals,
+                                      recorder->is_paused};
 }
 
 static void tidy_up(struct recorder *recorder)
@@ -230,11 +264,37 @@ void recorder_let_go(struct recorder *recorder)
     recorder->takes_stops = true;
 }
 
+/* Closes a stretch of the recording, paused or not. */
+static void take_last_stock(struct recorder *recorder)
+{
+    take_stock(recorder);
+    if (recorder->wall.log)
+        wall_stop(&recorder->wall, recorder->log.start_ns + recorder->totals.duration_ns);
+}
+
+void recorder_set_paused(struct recorder *recorder, bool is_paused)
+{
+    const struct source *source = &recorder->source;
+    if (is_paused)
+        recorder_let_go(recorder);
+    pthread_mutex_lock(&recorder->lock);
+    if (!is_paused)
+        take_last_stock(recorder);
+    if (source->set_paused)
+        source->set_paused(source->context, is_paused);
+    if (is_paused)
+        take_last_stock(recorder);
+    else if (recorder->wall.log)
+        wall_start(&recorder->wall, clock_now_ns());
+    recorder->is_paused = is_paused;
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
 {
     pthread_mutex_lock(&recorder->lock);
     recorder->source.stop(recorder->source.context);
-    take_stock(recorder);
+    take_last_stock(recorder);
     recorder->takes_stops = false;
     size_t thread_count = recorder->tasks.threads.count;
     tasks_deinit(&recorder->tasks);

@@ -23,6 +23,7 @@ struct recorder_progress {
     struct sample_tally samples; /* so far */
     size_t thread_count;         /* living */
     struct profile_totals totals;
+    bool is_paused;
 };
 
 /* The source and the writer must outlive the recorder. */
@@ -32,8 +33,17 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
 /* Accepts NULL. */
 void recorder_destroy(struct recorder *recorder);
 
-/* Takes the events that the source has. */
-void recorder_catch_up(struct recorder *recorder);
+/* For a process that is already running: learns of its threads and its code. The recording starts
+ * when this returns. */
+void recorder_adopt(struct recorder *recorder, pid_t pid);
+
+/* Nothing that happens in a pause counts. Resuming also starts a source that waits for a request.
+ */
+void recorder_set_paused(struct recorder *recorder, bool is_paused);
+
+/* Takes the events that the source has. Returns the time by which it wants to be called again, even
+ * if there are no more. */
+uint64_t recorder_catch_up(struct recorder *recorder);
 
 /* To be called a few times a second: saves the profile so far, and frees what is no longer needed.
  */

@@ -28,14 +28,24 @@ static void add_to_tally(struct sample_log *log, const struct profile_sample *sa
 {
     struct sample_tally *tally = &log->tally;
     bool is_periods = sample->metric == log->periods_metric;
-    tally->count += is_periods ? sample->weight : 1;
     tally->periods += is_periods ? sample->weight : 0;
-    tally->weight += sample->metric == 0 ? sample->weight : 0;
-    tally->whole_weight += sample->metric == 0 && !sample->ending ? sample->weight : 0;
+    if (sample->metric != 0)
+        return;
+    tally->count += is_periods ? sample->weight : 1;
+    tally->weight += sample->weight;
+    tally->whole_weight += sample->ending ? 0 : sample->weight;
 }
 
-void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time_ns,
-                    const struct sampled_stack *stack, uint16_t metric, uint64_t weight)
+struct profile_sample sample_log_place(struct sample_log *log, const struct sampled_stack *stack)
+{
+    struct profile_writer *writer = log->images->writer;
+    return (struct profile_sample){
+        .node = stack->count ? leaf_node(log, stack) : PROFILE_NO_NODE,
+        .ending = stack->reason ? profile_write_ending(writer, stack->reason) : PROFILE_WHOLE,
+    };
+}
+
+void sample_log_put(struct sample_log *log, struct thread *thread, struct profile_sample sample)
 {
     struct profile_writer *writer = log->images->writer;
     const struct process *process = thread->process;
@@ -43,16 +53,23 @@ void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time
         thread->profile_thread =
             profile_write_thread(writer, &(struct profile_thread){process->pid, thread->tid,
                                                                   process->name, thread->name});
-    struct profile_sample sample = {
-        .time_ns = time_ns - MIN(time_ns, log->start_ns),
-        .weight = weight,
-        .node = leaf_node(log, stack),
-        .thread = thread->profile_thread,
-        .metric = metric,
-        .ending = stack->reason ? profile_write_ending(writer, stack->reason) : PROFILE_WHOLE,
-    };
-    profile_write_sample(writer, &sample);
+    struct profile_sample written = sample;
+    written.time_ns -= MIN(sample.time_ns, log->start_ns);
+    written.thread = thread->profile_thread;
+    profile_write_sample(writer, &written);
     add_to_tally(log, &sample);
+    if (log->on_periods && sample.metric == log->periods_metric)
+        log->on_periods(log->context, thread, sample);
+}
+
+void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time_ns,
+                    const struct sampled_stack *stack, uint16_t metric, uint64_t weight)
+{
+    struct profile_sample sample = sample_log_place(log, stack);
+    sample.time_ns = time_ns;
+    sample.metric = metric;
+    sample.weight = weight;
+    sample_log_put(log, thread, sample);
 }
 
 void sample_log_deinit(struct sample_log *log)

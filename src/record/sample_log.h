@@ -4,8 +4,8 @@
 #include "record/unwinder.h"
 
 struct sample_tally {
-    uint64_t count;                /* of all metrics; a sample of several periods counts for each */
-    uint64_t weight, whole_weight; /* of the first metric */
+    uint64_t count;                /* of the first metric; one of several periods counts for each */
+    uint64_t weight, whole_weight; /* likewise */
     uint64_t periods;              /* the weight of `samples` */
 };
 
@@ -14,11 +14,19 @@ struct sample_log {
     uint64_t start_ns;
     struct sample_tally tally;
     int periods_metric; /* the number of `samples`, or -1 */
+    /* If set, hears of each sample of that metric, as it was put. */
+    void (*on_periods)(void *context, struct thread *thread, struct profile_sample sample);
+    void *context;
     /* The last stack from its root. The next mostly shares much of it, which then costs little. */
     VECTOR(struct logged_frame) path;
 };
 
 void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time_ns,
                     const struct sampled_stack *stack, uint16_t metric, uint64_t weight);
+
+/* The same in two steps. The first gives a sample its node and its ending; a stack may have no
+ * frames. The second takes one whose time is by clock_now_ns, and sets its thread. */
+struct profile_sample sample_log_place(struct sample_log *log, const struct sampled_stack *stack);
+void sample_log_put(struct sample_log *log, struct thread *thread, struct profile_sample sample);
 
 void sample_log_deinit(struct sample_log *log);

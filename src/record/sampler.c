@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "record/perf_attach.h"
 #include "record/perf_record.h"
 
 enum { QUEUE_LIMIT = 24 << 20 };
@@ -62,7 +63,8 @@ static struct error *start(struct sampler *sampler, pid_t pid, const struct perf
     if (sampler->ready_fd < 0 || sampler->quit_fd < 0)
         return error_from_errno("eventfd failed");
     TRY(perf_feeds_init(&sampler->feeds, plan));
-    TRY(perf_feeds_add(&sampler->feeds, pid));
+    TRY(plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
+                         : perf_feeds_add(&sampler->feeds, pid));
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
     sampler->is_draining = !errno;
     return errno ? error_from_errno("cannot start a thread") : NULL;
@@ -142,9 +144,14 @@ static struct source_counts count(void *sampler)
     return perf_feeds_count(sampler_feeds(sampler));
 }
 
+static void set_paused(void *sampler, bool is_paused)
+{
+    perf_feeds_enable(sampler_feeds(sampler), !is_paused);
+}
+
 static void stop(void *sampler)
 {
-    perf_feeds_enable(sampler_feeds(sampler), false);
+    set_paused(sampler, true);
 }
 
 static void close_source(void *sampler)
@@ -161,6 +168,7 @@ struct source sampler_source(struct sampler *sampler)
         .fd = sampler->ready_fd,
         .deliver = deliver,
         .count = count,
+        .set_paused = set_paused,
         .stop = stop,
         .close = close_source,
         .context = sampler,

@@ -8,7 +8,7 @@
 
 struct sampler;
 
-/* Notices start at the process's next exec, and captures as the plan says. */
+/* Notices start at the process's next exec, or at once if it is running. */
 MUST_CHECK struct error *sampler_open(pid_t pid, const struct perf_plan *plan,
                                       struct sampler **opened);
 

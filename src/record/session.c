@@ -2,6 +2,8 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
+#include "record/attached.h"
+#include "record/control.h"
 #include "record/perf_event.h"
 #include "record/sampler.h"
 #include "record/signal_sampler.h"
@@ -15,6 +17,9 @@ struct session {
     struct source source;
     struct profile_writer *writer;
     struct recorder *recorder;
+    uint64_t resume_ns; /* when the first pause ends; UINT64_MAX once it has */
+    uint64_t end_ns;
+    bool may_lack_time; /* as the source's count of it */
 };
 
 static void session_deinit(struct session *session)
@@ -22,6 +27,7 @@ static void session_deinit(struct session *session)
     recorder_destroy(session->recorder);
     profile_writer_close(session->writer);
     source_close(&session->source);
+    close_indirect(&session->supervisor.request_fd);
     supervisor_deinit(&session->supervisor);
 }
 
@@ -34,11 +40,13 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
         .period_ns = period_ns,
         .sees_kernel = session->source.sees_kernel,
     };
-    AUTO_FREE char *command = supervisor_command_line(session->options->argv);
+    const struct session_options *options = session->options;
+    AUTO_FREE char *command = options->argv ? supervisor_command_line(options->argv)
+                                            : attached_command_line(options->pid);
     struct profile_origin origin = session->result->origin;
     origin.command = command;
-    TRY(profile_writer_open(session->options->profile_path, &origin, &session->writer));
-    const struct counters *counters = session->options->counters;
+    TRY(profile_writer_open(options->profile_path, &origin, &session->writer));
+    const struct counters *counters = options->counters;
     for (size_t i = 0; i < counters->count; i++)
         profile_write_metric(
             session->writer,
@@ -53,19 +61,41 @@ static void before_suspend(void *context)
         recorder_let_go(session->recorder);
 }
 
+static struct error *attach(struct session *session, const struct perf_plan *plan,
+                            struct sampler **sampler)
+{
+    pid_t pid = session->options->pid;
+    TRY(attached_check(pid));
+    struct error *error =
+        supervisor_attach(&session->supervisor, pid) ?: sampler_open(pid, plan, sampler);
+    if (error)
+        return attached_explain(pid, error);
+    attached_warn(pid, session->options->observer.run.warning);
+    return NULL;
+}
+
+static struct error *launch(struct session *session, const struct perf_plan *plan,
+                            struct sampler **sampler)
+{
+    TRY(supervisor_start(&session->supervisor, session->options->argv));
+    return error_wrap(sampler_open(session->supervisor.launch.pid, plan, sampler), "cannot sample");
+}
+
 static struct error *start_with_perf(struct session *session, uint64_t period_ns)
 {
-    const struct counters *counters = session->options->counters;
-    struct sampler *sampler;
+    const struct session_options *options = session->options;
+    struct perf_plan plan = {
+        .counters = options->counters,
+        .period_ns = period_ns,
+        .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
+        .is_running = !options->argv,
+    };
     TRY(error_wrap(perf_check_access(), "cannot sample"));
-    TRY(error_wrap(perf_check_frequency(session->options->hertz), "cannot sample"));
-    for (size_t i = 0; i < counters->count; i++)
-        TRY(counter_check(&counters->all[i]));
-    TRY(supervisor_start(&session->supervisor, session->options->argv));
-    TRY(error_wrap(sampler_open(session->supervisor.launch.pid,
-                                &(struct perf_plan){counters, period_ns, PERF_START_AT_EXEC},
-                                &sampler),
-                   "cannot sample"));
+    TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
+    for (size_t i = 0; i < plan.counters->count; i++)
+        TRY(counter_check(&plan.counters->all[i]));
+    struct sampler *sampler = NULL;
+    TRY((options->argv ? launch : attach)(session, &plan, &sampler));
     session->source = sampler_source(sampler);
     return NULL;
 }
@@ -99,6 +129,10 @@ static struct error *fall_back(struct session *session, uint64_t period_ns, stru
 static const char *need_for_perf(const struct session_options *options)
 {
     const struct counters *counters = options->counters;
+    if (!options->argv)
+        return "-p needs the kernel's sampler: the signal sampler is loaded as a program starts";
+    if (counters_find(counters, COUNTER_WALL) >= 0)
+        return "--wall needs the kernel's sampler: the signal sampler sees only running threads";
     if (counters->count > 1 || strcmp(counters->all[0].name, "samples") != 0)
         return "-e needs the kernel's counters, and the signal sampler has only a CPU timer";
     return NULL;
@@ -125,6 +159,9 @@ static struct error *prepare(struct session *session)
                                          supervisor_on_download, &session->supervisor,
                                          options->counters};
     TRY(start(session, recording.period_ns));
+    session->supervisor.request_fd = control_listen(options->profile_path);
+    if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
+        return error_from_errno("nothing could resume the recording to %s", options->profile_path);
     TRY(open_profile(session, recording.period_ns));
     session->recorder = recorder_create(&session->source, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;
@@ -132,42 +169,111 @@ static struct error *prepare(struct session *session)
     return NULL;
 }
 
+/* The duration counts from the first time that the recording runs. */
+static void set_paused(struct session *session, bool is_paused)
+{
+    recorder_set_paused(session->recorder, is_paused);
+    if (is_paused)
+        return;
+    session->resume_ns = UINT64_MAX;
+    session->end_ns = MIN(session->end_ns, clock_now_ns() + session->options->duration_ns);
+}
+
+static void carry_out(void *session, enum control_request request)
+{
+    set_paused(session, request == CONTROL_PAUSE);
+}
+
+static struct error *begin(struct session *session)
+{
+    const struct session_options *options = session->options;
+    if (!options->argv)
+        recorder_adopt(session->recorder, options->pid);
+    if (options->delay_ns || !options->argv)
+        recorder_set_paused(session->recorder, options->delay_ns);
+    if (options->argv)
+        TRY(supervisor_release(&session->supervisor, &session->result->status));
+    session->resume_ns = options->delay_ns ? clock_now_ns() + options->delay_ns : UINT64_MAX;
+    session->end_ns = options->delay_ns ? UINT64_MAX : clock_now_ns() + options->duration_ns;
+    return NULL;
+}
+
 static struct error *record(struct session *session)
 {
+    struct supervisor *supervisor = &session->supervisor;
     TRY(profile_writer_publish(session->writer));
-    uint64_t next_tick_ns = clock_now_ns() + tick_ns;
-    while (supervisor_wait(&session->supervisor, next_tick_ns, session->source.fd)) {
-        if (clock_now_ns() < next_tick_ns) {
-            recorder_catch_up(session->recorder);
-            continue;
+    uint64_t next_tick_ns = clock_now_ns() + tick_ns, wake_ns = 0;
+    while (supervisor_wait(supervisor, wake_ns, session->source.fd) &&
+           clock_now_ns() < session->end_ns) {
+        if (supervisor->has_request)
+            control_serve(supervisor->request_fd, carry_out, session);
+        if (clock_now_ns() >= session->resume_ns)
+            set_paused(session, false);
+        if (clock_now_ns() >= next_tick_ns) {
+            TRY(recorder_tick(session->recorder, &session->result->progress));
+            session->options->observer.progress(&session->result->progress);
+            next_tick_ns = clock_now_ns() + tick_ns;
         }
-        TRY(recorder_tick(session->recorder, &session->result->progress));
-        session->options->observer.progress(&session->result->progress);
-        next_tick_ns = clock_now_ns() + tick_ns;
+        wake_ns = recorder_catch_up(session->recorder);
+        wake_ns = MIN(MIN(wake_ns, next_tick_ns), MIN(session->resume_ns, session->end_ns));
     }
     return NULL;
 }
 
-/* The samples are made safe first, since naming may take long. */
-static struct error *finish(struct session *session, bool may_lack_time)
+static void stop(struct session *session)
 {
-    struct session_result *result = session->result;
-    struct launch_outcome outcome = supervisor_conclude(&session->supervisor, session->writer);
-    if (session->supervisor.has_program_ended && result->progress.thread_count)
+    close_indirect(&session->supervisor.request_fd);
+    session->supervisor.request_fd = -1;
+    recorder_stop(session->recorder, &session->result->progress);
+    session->may_lack_time = session->source.misses_threads;
+    source_close(&session->source);
+}
+
+/* The outcome's times include the pauses, so only their ratio is of use then. */
+static void add_outcome(struct session *session, const struct launch_outcome *outcome)
+{
+    struct profile_totals *totals = &session->result->progress.totals;
+    totals->kernel_ns = outcome->kernel_ns;
+    if (totals->paused_ns)
+        totals->kernel_ns = (double)outcome->kernel_ns / MAX(outcome->cpu_ns, 1) * totals->cpu_ns;
+    else if (session->may_lack_time)
+        totals->cpu_ns = MAX(totals->cpu_ns, outcome->cpu_ns);
+}
+
+/* The samples are made safe first, since naming may take long. */
+static struct error *finish_profile(struct session *session, const struct launch_outcome *outcome)
+{
+    struct recorder_progress *progress = &session->result->progress;
+    if (session->supervisor.has_program_ended && progress->thread_count)
         profile_write_note(session->writer, "processes that outlived the program were not followed "
                                             "past its end");
-    result->progress.totals.kernel_ns = outcome.kernel_ns;
-    if (may_lack_time)
-        result->progress.totals.cpu_ns = MAX(result->progress.totals.cpu_ns, outcome.cpu_ns);
-    profile_write_totals(session->writer, &result->progress.totals);
+    add_outcome(session, outcome);
+    profile_write_totals(session->writer, &progress->totals);
     TRY(profile_writer_flush(session->writer));
 
     interrupts_take(&session->supervisor.interrupts);
     session->options->observer.run.naming();
     recorder_name_frames(session->recorder);
-    profile_write_end(session->writer, outcome.status);
-    TRY(profile_writer_flush(session->writer));
-    result->status = supervisor_status(&session->supervisor, &outcome);
+    profile_write_end(session->writer, outcome->status);
+    return profile_writer_flush(session->writer);
+}
+
+static struct error *finish(struct session *session)
+{
+    struct supervisor *supervisor = &session->supervisor;
+    bool runs_on = !supervisor->has_program_ended && !supervisor->interrupts.is_insistent;
+    struct launch_outcome outcome = supervisor->is_attached || runs_on
+                                        ? supervisor_leave(supervisor)
+                                        : supervisor_conclude(supervisor, session->writer);
+    struct error *error = finish_profile(session, &outcome);
+    if (error)
+        return runs_on ? supervisor_outlast(supervisor, error) : error;
+    if (runs_on && !supervisor->is_attached) {
+        supervisor->observer->warning("the profile is finished; waiting for the program to end");
+        supervisor_wait_to_end(supervisor);
+        outcome = supervisor->has_program_ended ? launch_wait(&supervisor->launch) : outcome;
+    }
+    session->result->status = supervisor->is_attached ? 0 : supervisor_status(supervisor, &outcome);
     return NULL;
 }
 
@@ -177,10 +283,8 @@ struct error *session_run(const struct session_options *options, struct session_
     AUTO(session_deinit)
     struct session session = {options, result, supervisor_idle(&options->observer.run)};
     TRY(prepare(&session));
-    TRY(supervisor_release(&session.supervisor, &result->status));
+    TRY(begin(&session));
     struct error *error = record(&session);
-    recorder_stop(session.recorder, &result->progress);
-    bool may_lack_time = session.source.misses_threads;
-    source_close(&session.source);
-    return error ? supervisor_outlast(&session.supervisor, error) : finish(&session, may_lack_time);
+    stop(&session);
+    return error ? supervisor_outlast(&session.supervisor, error) : finish(&session);
 }

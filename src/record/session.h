@@ -1,4 +1,4 @@
-/* One recording of a program, from its start to the finished file. */
+/* One recording of a program or of a running process, up to the finished file. */
 #pragma once
 
 #include "record/recorder.h"
@@ -10,21 +10,26 @@ struct session_observer {
     struct run_observer run;
 };
 
+#define SESSION_FOREVER (UINT64_MAX / 2)
+
 enum session_sampler { SESSION_AUTO, SESSION_PERF, SESSION_SIGNAL };
 
 struct session_options {
-    char *const *argv;
+    char *const *argv; /* or NULL, */
+    pid_t pid;         /* to attach to this */
     const char *profile_path;
     unsigned hertz;
     enum session_sampler sampler;
     const struct counters *counters;
     bool may_stop;
+    uint64_t delay_ns;    /* of a first pause, which a request may end sooner; or SESSION_FOREVER */
+    uint64_t duration_ns; /* from the end of that pause; or SESSION_FOREVER */
     struct session_observer observer;
 };
 
 struct session_result {
     /* The program's, as a shell gives it, or that for the signal that ended the recording before
-     * it. -1 if backstay itself failed. */
+     * it; 0 after attaching. -1 if backstay itself failed. */
     int status;
     struct profile_origin origin; /* without its command */
     struct recorder_progress progress;

@@ -24,6 +24,8 @@ struct source {
     /* Delivers every event up to this moment. */
     void (*deliver)(void *context, const struct event_handler *handler);
     struct source_counts (*count)(void *context);
+    /* May be NULL: the recorder drops the captures of a pause anyway. */
+    void (*set_paused)(void *context, bool is_paused);
     /* Takes no more captures. Those already taken can still be delivered. */
     void (*stop)(void *context);
     void (*close)(void *context);

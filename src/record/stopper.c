@@ -18,7 +18,6 @@
 #define WAKE_SIGNAL SIGRTMIN
 
 enum {
-    WINDOW_SIZE = 64 << 10,
     RUN_TIME_PER_STOP_TIME = 24,
     MOST_PERIODS_PER_STOP = 1000,
     SYSTEM_CALL_STOP = SIGTRAP | 0x80, /* no signal, so harmless if backstay dies in it */
@@ -52,7 +51,7 @@ struct stopper {
     _Atomic uint64_t working_since_ns;
     atomic_uint periods;
     atomic_bool is_dismissed;
-    uint8_t window[WINDOW_SIZE];
+    struct proc_window window;
 };
 
 /* A hardware counter cannot be a trigger: its interrupt may come late, in a system call, which the
@@ -61,15 +60,7 @@ struct stopper {
 bool stopper_serves(const struct counter *counter)
 {
     return counter->kind != COUNTER_HARDWARE && counter->kind != COUNTER_SCHEDULER &&
-           !counter->period && !counter->skips_user;
-}
-
-static bool move_window(struct memory *memory, uint64_t address, size_t size)
-{
-    struct stopper *stopper = memory->context;
-    memory->start = address;
-    memory->size = proc_read_memory(stopper->tid, address, stopper->window, WINDOW_SIZE);
-    return memory->size >= size;
+           counter->kind != COUNTER_WALL && !counter->period && !counter->skips_user;
 }
 
 /* How long it took from the event's signal to the tracer's waking. */
@@ -113,8 +104,7 @@ static void take_sample(struct stopper *stopper, struct trigger *trigger)
         stopper->state = STOPPER_HINDERED;
     event.capture.kind = is_delayed ? CAPTURE_NO_REGISTERS : CAPTURE_NATIVE;
     event.capture.metric = trigger->metric;
-    event.capture.stack =
-        (struct memory){.bytes = stopper->window, .move = move_window, .context = stopper};
+    event.capture.stack = proc_window_init(&stopper->window, stopper->tid);
     stopper->handler.handle(stopper->handler.context, &event);
     /* The thread will take as long to wake as the tracer did. */
     uint64_t handover_ns = 2 * time_to_wake(&trigger->times, event.time_ns);

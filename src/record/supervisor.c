@@ -1,6 +1,7 @@
 #include "record/supervisor.h"
 
 #include <poll.h>
+#include <sys/pidfd.h>
 #include <sys/resource.h>
 
 #include "base/buffer.h"
@@ -9,7 +10,7 @@
 
 struct supervisor supervisor_idle(const struct run_observer *observer)
 {
-    return (struct supervisor){observer, {.exit_fd = -1, .channel = -1}, {.fd = -1}};
+    return (struct supervisor){observer, {.exit_fd = -1, .channel = -1}, {.fd = -1}, -1};
 }
 
 void supervisor_deinit(struct supervisor *supervisor)
@@ -18,10 +19,8 @@ void supervisor_deinit(struct supervisor *supervisor)
     launch_deinit(&supervisor->launch);
 }
 
-struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
+static struct error *take_charge(struct supervisor *supervisor)
 {
-    TRY(launch_init(&supervisor->launch, argv));
-    /* The program has been forked, so none of this reaches it. */
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
@@ -30,6 +29,26 @@ struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
     return interrupts_init(&supervisor->interrupts);
+}
+
+struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
+{
+    TRY(launch_init(&supervisor->launch, argv));
+    /* The program has been forked, so none of this reaches it. */
+    return take_charge(supervisor);
+}
+
+struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
+{
+    supervisor->is_attached = true;
+    supervisor->launch.pid = pid;
+    supervisor->launch.exit_fd = pidfd_open(pid, 0);
+    if (supervisor->launch.exit_fd < 0)
+        return error_from_errno("pidfd_open failed");
+    proc_read_task(pid, 0, &supervisor->at_attachment);
+    /* A script's background job starts with it ignored, and is ended with it all the same. */
+    signal(SIGINT, SIG_DFL);
+    return take_charge(supervisor);
 }
 
 struct error *supervisor_release(struct supervisor *supervisor, int *status)
@@ -43,8 +62,10 @@ struct error *supervisor_release(struct supervisor *supervisor, int *status)
 bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd)
 {
     struct interrupts *interrupts = &supervisor->interrupts;
-    struct pollfd watched[] = {
-        {supervisor->launch.exit_fd, POLLIN}, {interrupts->fd, POLLIN}, {fd, POLLIN}};
+    struct pollfd watched[] = {{supervisor->launch.exit_fd, POLLIN},
+                               {interrupts->fd, POLLIN},
+                               {fd, POLLIN},
+                               {supervisor->request_fd, POLLIN}};
     uint64_t now_ns = clock_now_ns();
     struct timespec wait =
         clock_timespec(MAX(MIN(until_ns, interrupts->pass_on_ns), now_ns) - now_ns);
@@ -52,18 +73,28 @@ bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd)
     if (watched[1].revents)
         interrupts_take(interrupts);
     supervisor->has_program_ended = watched[0].revents;
+    supervisor->has_request = watched[3].revents;
+    if (supervisor->is_attached)
+        return !supervisor->has_program_ended && sigisemptyset(&interrupts->taken);
     if (!supervisor->has_program_ended)
         interrupts_pass_on(interrupts, supervisor->launch.pid);
     return !supervisor->has_program_ended && !interrupts->is_insistent;
 }
 
+void supervisor_wait_to_end(struct supervisor *supervisor)
+{
+    while (supervisor_wait(supervisor, clock_now_ns() + SECOND, -1))
+        continue;
+}
+
 struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error)
 {
+    if (supervisor->is_attached)
+        return error;
     AUTO_FREE char *warning =
         xformat("%s; the recording has ended, and the program runs on", error->message);
     supervisor->observer->warning(warning);
-    while (supervisor_wait(supervisor, clock_now_ns() + SECOND, -1))
-        continue;
+    supervisor_wait_to_end(supervisor);
     return error;
 }
 
@@ -74,6 +105,16 @@ struct launch_outcome supervisor_conclude(struct supervisor *supervisor,
         return launch_wait(&supervisor->launch);
     profile_write_note(writer, "the recording was interrupted; the program ran on");
     return (struct launch_outcome){.status = -1};
+}
+
+struct launch_outcome supervisor_leave(const struct supervisor *supervisor)
+{
+    const struct proc_task *then = &supervisor->at_attachment;
+    struct proc_task now;
+    if (!proc_read_task(supervisor->launch.pid, 0, &now))
+        now = *then;
+    uint64_t kernel_ns = now.kernel_ns - then->kernel_ns;
+    return (struct launch_outcome){-1, kernel_ns, kernel_ns + now.user_ns - then->user_ns};
 }
 
 int supervisor_status(const struct supervisor *supervisor, const struct launch_outcome *outcome)

@@ -5,6 +5,7 @@
 #include "profile/writer.h"
 #include "record/interrupts.h"
 #include "record/launch.h"
+#include "record/proc.h"
 
 /* How a run reaches its user. */
 struct run_observer {
@@ -17,7 +18,10 @@ struct supervisor {
     const struct run_observer *observer;
     struct launch launch;
     struct interrupts interrupts;
-    bool has_program_ended, skips_downloads;
+    int request_fd; /* also ends a wait, unless it is -1 */
+    bool has_request, has_program_ended, skips_downloads;
+    bool is_attached;
+    struct proc_task at_attachment;
 };
 
 /* One that has started nothing yet. The observer must outlive it. */
@@ -28,6 +32,9 @@ void supervisor_deinit(struct supervisor *supervisor);
  * signals and limits stay changed. */
 MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *const *argv);
 
+/* Instead, watches a process that is already running. That gets no signals: they end the run. */
+MUST_CHECK struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid);
+
 /* Lets the program run. If it cannot, gives the status that a shell would. */
 MUST_CHECK struct error *supervisor_release(struct supervisor *supervisor, int *status);
 
@@ -35,12 +42,18 @@ MUST_CHECK struct error *supervisor_release(struct supervisor *supervisor, int *
  * run goes on. */
 bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd);
 
+/* Serves interrupts until the run is over. */
+void supervisor_wait_to_end(struct supervisor *supervisor);
+
 /* Tells the user that recording has failed, waits for the program, and returns the error. */
 struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error);
 
 /* For when the run is over. If the program is not, its status is -1, and the profile says so. */
 struct launch_outcome supervisor_conclude(struct supervisor *supervisor,
                                           struct profile_writer *writer);
+
+/* The same, where it is no surprise that the program runs on, or it is not backstay's child. */
+struct launch_outcome supervisor_leave(const struct supervisor *supervisor);
 
 /* What backstay should exit with. */
 int supervisor_status(const struct supervisor *supervisor, const struct launch_outcome *outcome);

@@ -24,6 +24,7 @@ struct thread {
     struct process *process;
     uint32_t profile_thread;         /* MAP_ABSENT until its first sample under this name */
     struct large_stack *large_stack; /* NULL until one of its stacks outgrows the copy */
+    struct wall_thread *wall;        /* NULL unless all its time is accounted for */
 };
 
 struct tasks {

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/host.h"
 #include "record/breaks.h"
 
 enum {
@@ -72,6 +73,31 @@ static bool correct_a_row(struct unwinder *unwinder, const struct stack *stack)
     return false;
 }
 
+/* A capture of a sleeper has only the stack pointer. If no frame so far has saved the register that
+ * the last one's row needs, it still has that frame's value, which follows from the frame's size.
+ */
+static bool deduce_register(const struct unwinder *unwinder, struct capture *capture,
+                            const struct attempt *attempt)
+{
+    const struct stack *stack = &attempt->stack;
+    if (attempt->end != WALK_NO_REGISTER || !stack->count)
+        return false;
+    const struct walk_frame *last = &stack->frames[stack->count - 1];
+    struct binary *binary = image_of(unwinder, last)->binary;
+    struct row_answer answer = {0};
+    if (binary)
+        binary_find_row(binary, (struct code_address){last->link_address}, &answer);
+    const struct rule *cfa = &answer.row.cfa;
+    int32_t depth;
+    if (!binary || answer.verdict != WALK_ONWARD || cfa->kind != RULE_SUM ||
+        cfa->base >= ARCH_WALKED_REGISTERS || capture->registers.known >> cfa->base & 1 ||
+        !binary_frame_depth(binary, last->link_address, &depth))
+        return false;
+    capture->registers.value[cfa->base] = stack->last_sp + depth - cfa->offset;
+    capture->registers.known |= 1U << cfa->base;
+    return true;
+}
+
 /* Whether something was learned that may take another walk further. */
 static bool learn_from_failure(struct unwinder *unwinder, const struct thread *thread,
                                const struct attempt *attempt)
@@ -136,10 +162,17 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     struct attempt attempt = {
         .stack = {unwinder->frames + result->count, .capacity = UNWINDER_MAX_FRAMES}};
     walk_once(unwinder, thread->process, capture, &attempt);
-    for (int i = 0; i < MAX_CORRECTIONS && learn_from_failure(unwinder, thread, &attempt); i++)
+    bool is_partial = capture->registers.known == 1U << host_arch->sp;
+    for (int i = 0;
+         i < MAX_CORRECTIONS && ((is_partial && deduce_register(unwinder, capture, &attempt)) ||
+                                 learn_from_failure(unwinder, thread, &attempt));
+         i++)
         walk_once(unwinder, thread->process, capture, &attempt);
+    bool lacks_register = is_partial && attempt.end == WALK_NO_REGISTER;
     drop_doubtful_frames(unwinder, &attempt);
     explain(unwinder, &attempt, result);
+    if (lacks_register)
+        result->reason = break_text(BREAK_SLEEPER_REGISTER);
     return attempt.stack.count;
 }
 

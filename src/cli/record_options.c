@@ -1,0 +1,201 @@
+#include "cli/record_options.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "analysis/near_names.h"
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/runner.h"
+
+enum { DEFAULT_HERTZ = 999, MOST_HERTZ = 100000 };
+enum {
+    OPTION_HTML = 256,
+    OPTION_NO_SOURCE,
+    OPTION_NO_STOP,
+    OPTION_SAMPLER,
+    OPTION_WALL,
+    OPTION_DELAY,
+    OPTION_PAUSED,
+    OPTION_DURATION
+};
+
+static unsigned parse_hertz(const char *argument, const struct argp_state *state)
+{
+    char *end;
+    long hertz = strtol(argument, &end, 10);
+    if (*end || hertz < 1 || hertz > MOST_HERTZ)
+        message_usage_error(state, "-F takes a whole number from 1 to %d, not '%s'", MOST_HERTZ,
+                            argument);
+    return hertz;
+}
+
+static enum session_sampler parse_sampler(const char *argument, const struct argp_state *state)
+{
+    static const char *const names[] = {
+        [SESSION_AUTO] = "auto", [SESSION_PERF] = "perf", [SESSION_SIGNAL] = "signal"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(argument, names[i]) == 0)
+            return i;
+    message_usage_error(state, "there is no sampler '%s'; use auto, perf or signal", argument);
+}
+
+static void offer_name(void *near, const char *name)
+{
+    near_names_offer(near, name);
+}
+
+static void parse_event(struct counters *counters, const char *name, const struct argp_state *state)
+{
+    struct error *error = counters_add(counters, name);
+    if (!error)
+        return;
+    struct near_names near = {.wanted = name};
+    if (error->code == ENOENT)
+        counter_each_name(offer_name, &near);
+    message_usage_error(state, "%s%s%s", error->message, near.count ? "; nearest: " : "",
+                        near_names_text(&near));
+}
+
+static void parse_events(struct counters *counters, const char *list,
+                         const struct argp_state *state)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        name += strspn(name, " \t\r\n");
+        if (*name)
+            parse_event(counters, name, state);
+    }
+    if (!counters->count)
+        message_usage_error(state, "-e takes the names of events; 'backstay doctor' lists some");
+}
+
+static pid_t parse_pid(const char *argument, const struct argp_state *state)
+{
+    char *end;
+    long pid = strtol(argument, &end, 10);
+    if (end[strspn(end, " \t\r\n")] || pid < 1 || pid > INT32_MAX)
+        message_usage_error(state, "-p takes the ID of one process, not '%s'", argument);
+    return pid;
+}
+
+static uint64_t parse_seconds(const char *flag, const char *argument,
+                              const struct argp_state *state)
+{
+    const double most = 1e9;
+    char *end;
+    double seconds = strtod(argument, &end);
+    const char *rest = end + strspn(end, " ");
+    if (end == argument || rest[*rest == 's'] || !(seconds >= 0 && seconds <= most))
+        message_usage_error(state, "%s takes seconds, such as 2.5, not '%s'", flag, argument);
+    return seconds * SECOND;
+}
+
+static void conclude(struct record_options *options, const struct argp_state *state)
+{
+    const struct session_options *session = &options->session;
+    if (!session->argv && !session->pid)
+        message_usage_error(state, "give a command to run, or a process with -p");
+    if (session->argv && session->pid)
+        message_usage_error(state, "give a command or -p, not both; --duration limits the time");
+    if (!session->duration_ns)
+        message_usage_error(state, "--duration must be more than 0");
+    if (options->page_path && strcmp(options->page_path, session->profile_path) == 0)
+        message_usage_error(state, "the page and the profile need different files");
+    if (!options->counters.count)
+        options->counters = counters_default;
+    struct error *error = options->counts_wall ? counters_add_wall(&options->counters) : NULL;
+    if (error)
+        message_usage_error(state, "%s", error->message);
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct record_options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->session.profile_path = runner_parse_path(argument, state);
+        return 0;
+    case 'F':
+        options->session.hertz = parse_hertz(argument, state);
+        return 0;
+    case 'e':
+        parse_events(&options->counters, argument, state);
+        return 0;
+    case 'p':
+        if (options->session.pid)
+            message_usage_error(state, "give -p only once");
+        options->session.pid = parse_pid(argument, state);
+        return 0;
+    case OPTION_WALL:
+        options->counts_wall = true;
+        return 0;
+    case OPTION_DELAY:
+        options->session.delay_ns = parse_seconds("--delay", argument, state);
+        return 0;
+    case OPTION_PAUSED:
+        options->session.delay_ns = SESSION_FOREVER;
+        return 0;
+    case OPTION_DURATION:
+        options->session.duration_ns = parse_seconds("--duration", argument, state);
+        return 0;
+    case OPTION_HTML:
+        options->page_path = runner_parse_path(argument, state);
+        return 0;
+    case OPTION_NO_SOURCE:
+        options->omits_source = true;
+        return 0;
+    case OPTION_NO_STOP:
+        options->session.may_stop = false;
+        return 0;
+    case OPTION_SAMPLER:
+        options->session.sampler = parse_sampler(argument, state);
+        return 0;
+    case ARGP_KEY_ARGS:
+        options->session.argv = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_END:
+        conclude(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+void record_options_parse(struct record_options *options, int argc, char **argv)
+{
+    static const struct argp_option flags[] = {
+        {"output", 'o', "FILE", 0,
+         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "FILE.old"},
+        {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
+        {"event", 'e', "EVENT,...", 0,
+         "Sample these instead of CPU time, such as page-faults or cycles,instructions"},
+        {"wall", OPTION_WALL, 0, 0, "Count all time, that of sleeping threads too"},
+        {"pid", 'p', "PID", 0, "Record a running process, until it ends or you type Ctrl-C"},
+        {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
+        {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
+        {"no-stop", OPTION_NO_STOP, 0, 0,
+         "Never trace or stop a thread; stacks over 64 KB then stay broken"},
+        {"sampler", OPTION_SAMPLER, "NAME", 0,
+         "perf (perf_event_open), signal (a preloaded agent), or auto: perf where it is allowed"},
+        {.doc = "One phase only:"},
+        {"delay", OPTION_DELAY, "SECONDS", 0, "Start recording after this long"},
+        {"paused", OPTION_PAUSED, 0, 0, "Start recording at 'backstay resume'"},
+        {"duration", OPTION_DURATION, "SECONDS", 0, "Finish the profile after recording this long"},
+        {0},
+    };
+    static const struct argp argp = {
+        flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID",
+        "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
+        "Exits with the program's status, or with -p 0; 125 if backstay itself fails."};
+    *options = (struct record_options){
+        .session = {.profile_path = DEFAULT_PROFILE,
+                    .hertz = DEFAULT_HERTZ,
+                    .counters = &options->counters,
+                    .may_stop = true,
+                    .duration_ns = SESSION_FOREVER},
+    };
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+}

@@ -1,0 +1,73 @@
+#include "record/sleeper.h"
+
+#include <sys/syscall.h>
+
+#include "arch/host.h"
+#include "record/breaks.h"
+#include "record/proc.h"
+
+enum { NO_CALL = -1 };
+
+enum look { LOOK_ASLEEP, LOOK_RUNNING, LOOK_FORBIDDEN };
+
+/* The file has the call's number, its six arguments if there is a call, and the two registers. */
+static enum look look_at(const struct thread *thread, long *call, struct registers *registers)
+{
+    char text[256];
+    if (!proc_read_text(thread->process->pid, thread->tid, "syscall", text, sizeof text))
+        return LOOK_FORBIDDEN;
+    char *at;
+    *call = strtol(text, &at, 10);
+    if (at == text)
+        return LOOK_RUNNING;
+    *registers = (struct registers){.known = 1U << host_arch->sp};
+    while (*at == ' ') {
+        registers->value[host_arch->sp] = registers->pc;
+        registers->pc = strtoull(at + 1, &at, 16);
+    }
+    return LOOK_ASLEEP;
+}
+
+static const char *call_name(long call)
+{
+    static const char *const names[] = {
+#include "system_calls.h"
+    };
+    return call >= 0 && (size_t)call < COUNT_OF(names) ? names[call] : NULL;
+}
+
+static void name_state(struct sleeper *sleeper, char letter, long call)
+{
+    const char *state = letter == 'D' ? "blocked" : "sleeping";
+    if (letter == 'T' || letter == 't')
+        snprintf(sleeper->state, sizeof sleeper->state, "[stopped]");
+    else if (call_name(call))
+        snprintf(sleeper->state, sizeof sleeper->state, "[%s in %s]", state, call_name(call));
+    else if (call >= 0)
+        snprintf(sleeper->state, sizeof sleeper->state, "[%s in system call %ld]", state, call);
+    else
+        snprintf(sleeper->state, sizeof sleeper->state, "[%s]", state);
+}
+
+bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread)
+{
+    long call = NO_CALL;
+    struct capture capture = {CAPTURE_NATIVE};
+    struct proc_task task;
+    enum look look = look_at(thread, &call, &capture.registers);
+    if (look == LOOK_RUNNING || !proc_read_task(thread->process->pid, thread->tid, &task) ||
+        task.state == 'R' || proc_task_has_ended(&task))
+        return false;
+    name_state(sleeper, task.state, call);
+
+    /* The first window is read at once, since the walk may have to load tables. */
+    struct proc_window window;
+    capture.stack = proc_window_init(&window, thread->tid);
+    uint64_t sp = capture.registers.value[host_arch->sp];
+    if (look == LOOK_ASLEEP && capture.stack.move(&capture.stack, sp, 1))
+        sleeper->stack = unwinder_run(unwinder, thread, &capture);
+    else
+        sleeper->stack = (struct sampled_stack){.reason = break_text(BREAK_SLEEPER_UNREADABLE)};
+    sleeper->read_ns = window.read_ns;
+    return true;
+}

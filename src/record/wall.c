@@ -1,0 +1,281 @@
+#include "record/wall.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "record/breaks.h"
+#include "record/sleeper.h"
+
+enum {
+    /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
+    MOST_PERIODS_IN_A_SHORT_SLEEP = 16,
+    LENGTH_CLASSES = 36, /* powers of two of nanoseconds, up to that at 1 Hz */
+};
+
+/* Several times what a look takes, so that many busy threads do not keep a CPU busy with looks. */
+static const uint64_t rest_per_look_ns = 100 * MICROSECOND;
+
+enum activity { RUNNING, RUNNABLE, ASLEEP, UNKNOWN };
+
+/* Where time is logged. */
+struct spot {
+    uint32_t node;
+    uint16_t ending;
+    bool is_known;
+};
+
+/* Time that waits for a stack. */
+struct debt {
+    uint64_t ns;
+    struct spot last; /* the stack that last paid it off */
+};
+
+struct wall_thread {
+    enum activity activity;
+    uint64_t since_ns, logged_ns;
+    struct spot asleep_at;
+    uint64_t read_ns; /* as in a sleeper */
+    struct debt runnable;
+    /* A look finds a short sleep with a chance that grows with its length. So those that are found
+     * are a fair sample of the time of their class. */
+    struct debt missed[LENGTH_CLASSES];
+};
+
+static const char runnable_state[] = "[waiting for a CPU]";
+
+static uint32_t state_frame(struct wall *wall, const char *state)
+{
+    struct profile_writer *writer = wall->log->images->writer;
+    if (!wall->state_frames.count)
+        wall->state_binary = profile_write_binary(
+            writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[state]", ""});
+    uint32_t number = string_pool_number(&wall->states, state);
+    if (number == wall->state_frames.count) {
+        uint32_t frame =
+            profile_write_frame(writer, &(struct profile_frame){number, wall->state_binary});
+        profile_write_lines(writer, frame, &(struct profile_line_text){state, ""}, 1, 0);
+        vector_push(&wall->state_frames, frame);
+    }
+    return wall->state_frames.items[number];
+}
+
+/* The stack of a sample, with the state as its innermost frame. */
+static struct spot spot_under(struct wall *wall, struct profile_sample stack, const char *state)
+{
+    uint32_t frame = state_frame(wall, state);
+    return (struct spot){profile_write_node(wall->log->images->writer, stack.node, frame),
+                         stack.ending, true};
+}
+
+static struct spot unseen_spot(struct wall *wall, const char *state)
+{
+    struct sampled_stack nothing = {.reason = break_text(BREAK_WAIT_NOT_SEEN)};
+    return spot_under(wall, sample_log_place(wall->log, &nothing), state);
+}
+
+static void log_time(struct wall *wall, struct thread *thread, struct spot spot, uint64_t end_ns,
+                     uint64_t ns)
+{
+    struct profile_sample sample = {end_ns, ns, spot.node, 0, wall->metric, spot.ending};
+    if (ns)
+        sample_log_put(wall->log, thread, sample);
+}
+
+static void pay_off(struct wall *wall, struct thread *thread, struct debt *debt, const char *state,
+                    uint64_t now_ns)
+{
+    if (!debt->ns)
+        return;
+    log_time(wall, thread, debt->last.is_known ? debt->last : unseen_spot(wall, state), now_ns,
+             debt->ns);
+    debt->ns = 0;
+}
+
+static struct wall_thread *state_of(struct thread *thread)
+{
+    if (!thread->wall)
+        thread->wall = xcalloc(1, sizeof *thread->wall);
+    return thread->wall;
+}
+
+/* A thread is put off its CPU wherever it runs, so its next sample is a fair one of that too. */
+static void take_running_time(void *context, struct thread *thread, struct profile_sample sample)
+{
+    struct wall *wall = context;
+    struct spot spot = {sample.node, sample.ending};
+    struct debt *runnable = &state_of(thread)->runnable;
+    log_time(wall, thread, spot, sample.time_ns, sample.weight * wall->period_ns);
+    if (runnable->ns)
+        runnable->last = spot_under(wall, sample, runnable_state);
+    pay_off(wall, thread, runnable, runnable_state, sample.time_ns);
+}
+
+void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
+               uint16_t metric, uint64_t period_ns)
+{
+    *wall = (struct wall){log, unwinder, metric, period_ns};
+    log->on_periods = take_running_time;
+    log->context = wall;
+}
+
+void wall_deinit(struct wall *wall)
+{
+    string_pool_deinit(&wall->states);
+    vector_deinit(&wall->state_frames);
+}
+
+static void begin(struct wall_thread *state, enum activity activity, uint64_t time_ns)
+{
+    state->activity = activity;
+    state->since_ns = state->logged_ns = time_ns;
+    state->asleep_at.is_known = false;
+}
+
+static void end_sleep(struct wall *wall, struct thread *thread, uint64_t end_ns)
+{
+    struct wall_thread *state = thread->wall;
+    uint64_t length_ns = end_ns - state->since_ns, ns = end_ns - state->logged_ns;
+    bool was_seen = state->asleep_at.is_known && state->read_ns < end_ns;
+    if (length_ns > MOST_PERIODS_IN_A_SHORT_SLEEP * wall->period_ns) {
+        log_time(wall, thread, was_seen ? state->asleep_at : unseen_spot(wall, "[sleeping]"),
+                 end_ns, ns);
+        return;
+    }
+    struct debt *missed = &state->missed[63 - __builtin_clzll(length_ns | 1)];
+    missed->ns += ns;
+    if (was_seen) {
+        missed->last = state->asleep_at;
+        pay_off(wall, thread, missed, NULL, end_ns);
+    }
+}
+
+/* The thread was off its CPU up to this time. */
+static void end_wait(struct wall *wall, struct thread *thread, uint64_t end_ns)
+{
+    struct wall_thread *state = thread->wall;
+    if (end_ns <= state->logged_ns)
+        return;
+    if (state->activity == RUNNABLE)
+        state->runnable.ns += end_ns - state->logged_ns;
+    else if (state->activity == ASLEEP)
+        end_sleep(wall, thread, end_ns);
+}
+
+static void pay_off_all(struct wall *wall, struct thread *thread, uint64_t now_ns)
+{
+    pay_off(wall, thread, &thread->wall->runnable, runnable_state, now_ns);
+    for (size_t i = 0; i < LENGTH_CLASSES; i++)
+        pay_off(wall, thread, &thread->wall->missed[i], "[sleeping]", now_ns);
+}
+
+void wall_start(struct wall *wall, uint64_t now_ns)
+{
+    wall->next_look_ns = wall->heard_ns = now_ns;
+    VECTOR_EACH(thread, &wall->unwinder->tasks->threads)
+        begin(state_of(*thread), UNKNOWN, now_ns);
+}
+
+void wall_stop(struct wall *wall, uint64_t until_ns)
+{
+    wall->next_look_ns = UINT64_MAX;
+    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+        struct wall_thread *state = state_of(*thread);
+        end_wait(wall, *thread, until_ns);
+        pay_off_all(wall, *thread, until_ns);
+        begin(state, RUNNING, until_ns);
+    }
+}
+
+static void take_switch(struct wall *wall, struct thread *thread, const struct event *event)
+{
+    static const enum activity activities[] = {
+        [SWITCH_IN] = RUNNING, [SWITCH_TO_WAIT] = RUNNABLE, [SWITCH_TO_SLEEP] = ASLEEP};
+    struct wall_thread *state = thread->wall;
+    wall->heard_ns = event->time_ns;
+    if (event->direction == SWITCH_IN && state->activity == UNKNOWN)
+        state->activity = ASLEEP;
+    if (event->direction == SWITCH_IN)
+        end_wait(wall, thread, event->time_ns);
+    begin(state, activities[event->direction], event->time_ns);
+}
+
+void wall_take_event(struct wall *wall, const struct event *event)
+{
+    if (wall->next_look_ns == UINT64_MAX)
+        return;
+    /* Switches may be among what was lost. */
+    if (event->kind == EVENT_LOST_CAPTURES) {
+        wall_stop(wall, wall->heard_ns);
+        wall_start(wall, event->time_ns);
+        return;
+    }
+    struct thread *thread = tasks_find(wall->unwinder->tasks, event->tid);
+    if (!thread || event->time_ns < state_of(thread)->since_ns)
+        return;
+    if (event->kind == EVENT_SWITCH)
+        take_switch(wall, thread, event);
+    else if (event->kind == EVENT_FORK)
+        begin(thread->wall, RUNNABLE, event->time_ns);
+    else if (event->kind == EVENT_EXEC ||
+             (event->kind == EVENT_CAPTURE && !event->capture.in_kernel))
+        begin(thread->wall, RUNNING, event->time_ns);
+}
+
+static void look_at(struct wall *wall, struct thread *thread)
+{
+    struct wall_thread *state = thread->wall;
+    struct sleeper sleeper;
+    if (sleeper_read(&sleeper, wall->unwinder, thread)) {
+        state->activity = ASLEEP;
+        state->asleep_at =
+            spot_under(wall, sample_log_place(wall->log, &sleeper.stack), sleeper.state);
+        state->read_ns = sleeper.read_ns;
+    } else if (state->activity == UNKNOWN) {
+        state->activity = RUNNABLE; /* if it is on a CPU, its next event will say so */
+    }
+}
+
+/* The interval varies, so that looks do not keep in step with the program. */
+uint64_t wall_look(struct wall *wall)
+{
+    if (clock_now_ns() < wall->next_look_ns)
+        return wall->next_look_ns;
+    size_t look_count = 0;
+    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+        const struct wall_thread *state = (*thread)->wall;
+        if (state && !state->asleep_at.is_known &&
+            (state->activity == ASLEEP || state->activity == UNKNOWN)) {
+            look_at(wall, *thread);
+            look_count++;
+        }
+    }
+    uint64_t now_ns = clock_now_ns();
+    uint64_t rest_ns = wall->period_ns / 2 + (hash_number(now_ns) >> 32) % wall->period_ns;
+    wall->next_look_ns = now_ns + MAX(rest_ns, look_count * rest_per_look_ns);
+    return wall->next_look_ns;
+}
+
+void wall_catch_up(struct wall *wall, uint64_t until_ns)
+{
+    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+        struct wall_thread *state = (*thread)->wall;
+        if (state && state->asleep_at.is_known && state->read_ns < until_ns) {
+            log_time(wall, *thread, state->asleep_at, until_ns, until_ns - state->logged_ns);
+            state->logged_ns = until_ns;
+        }
+    }
+}
+
+void wall_excuse(struct thread *thread)
+{
+    if (thread->wall)
+        begin(thread->wall, RUNNING, thread->wall->since_ns);
+}
+
+void wall_forget(struct wall *wall, struct thread *thread)
+{
+    if (!thread->wall)
+        return;
+    pay_off_all(wall, thread, thread->wall->logged_ns);
+    free(thread->wall);
+    thread->wall = NULL;
+}

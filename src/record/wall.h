@@ -1,0 +1,49 @@
+/* Accounts for all the time of every thread, on a CPU or off it.
+ *
+ * Running time is that of the samples of CPU time. The kernel's notices of switches time each
+ * stretch off a CPU exactly, but give no stack. So a sleeper is looked at about once in a period,
+ * and the look counts if the thread turns out to have slept through it. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "record/sample_log.h"
+
+struct wall {
+    struct sample_log *log;
+    struct unwinder *unwinder;
+    uint16_t metric;
+    uint64_t period_ns;
+
+    uint64_t next_look_ns; /* UINT64_MAX while time does not count */
+    uint64_t heard_ns;     /* the time of the latest switch */
+    uint32_t state_binary;
+    struct string_pool states;
+    VECTOR(uint32_t) state_frames; /* by the state's number */
+};
+
+/* Has the log tell it of running time. Threads count from their birth or their exec. */
+void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
+               uint16_t metric, uint64_t period_ns);
+
+/* Accepts a zeroed struct. */
+void wall_deinit(struct wall *wall);
+
+/* Time counts from now on. What each thread is doing has yet to be found out. */
+void wall_start(struct wall *wall, uint64_t now_ns);
+
+/* Logs all time up to then, which the events must have reached, and stops counting. */
+void wall_stop(struct wall *wall, uint64_t until_ns);
+
+/* To be given every event, after the tasks have had it. */
+void wall_take_event(struct wall *wall, const struct event *event);
+
+/* If it is time, looks at the sleepers whose stacks are not known. Returns the next time. */
+uint64_t wall_look(struct wall *wall);
+
+/* Logs the sleeps that are still going on up to then, which the events must have reached. */
+void wall_catch_up(struct wall *wall, uint64_t until_ns);
+
+/* Says that the thread is off its CPU by backstay's doing, which does not count. */
+void wall_excuse(struct thread *thread);
+
+void wall_forget(struct wall *wall, struct thread *thread);
