@@ -68,15 +68,20 @@ static struct diagnosis check_sampling(void)
     return good(xformat("perf_event_open works, at up to %ld Hz", most));
 }
 
-static struct diagnosis check_buffers(void)
+static bool may_open_events(void)
 {
     struct error *error = perf_check_access();
-    if (error) {
-        error_free(error);
+    bool may = !error;
+    error_free(error);
+    return may;
+}
+
+static struct diagnosis check_buffers(void)
+{
+    if (!may_open_events())
         return limited("cannot be tried", "allow perf_event_open first");
-    }
     struct perf_rings rings;
-    error = perf_rings_init(&rings, MILLISECOND);
+    struct error *error = perf_rings_init(&rings, MILLISECOND);
     if (error)
         return blocked(error);
     struct diagnosis diagnosis =
@@ -124,9 +129,10 @@ static struct diagnosis check_large_stacks(void)
 static struct diagnosis check_kernel_time(void)
 {
     if (perf_may_sample_kernel())
-        return good(xstrdup("is sampled"));
+        return good(xstrdup("is sampled, except by the signal sampler"));
     return limited("is not sampled, and is reported as unseen",
-                   "run 'sudo sysctl kernel.perf_event_paranoid=1'");
+                   may_open_events() ? "run 'sudo sysctl kernel.perf_event_paranoid=1'"
+                                     : "allow perf_event_open first");
 }
 
 static struct diagnosis check_kernel_names(void)

@@ -108,7 +108,12 @@ static struct error *find(const char *name, struct counter *counter)
         counter->skips_kernel = skips_kernel;
         return NULL;
     }
-    TRY(counter_library_find(name, counter));
+    struct error *error = counter_library_find(name, counter);
+    if (error && (find_common(stem, counter) || find_raw(stem, counter))) {
+        error_free(error);
+        return error_new("cannot read the event '%s'; its suffix can be ':u' or ':k'", name);
+    }
+    TRY(error);
     counter->kind = kind_of(counter);
     return NULL;
 }
@@ -134,8 +139,8 @@ static struct error *take_period(char *name, uint64_t *period)
     if (strncmp(slash, term, strlen(term)) == 0 && isdigit((unsigned char)slash[strlen(term)]))
         *period = strtoull(slash + strlen(term), &end, 10);
     if (!*period || *period > INT64_MAX || end[*end == '/'])
-        return error_new("cannot read the event '%s'; a period is written as in "
-                         "'page-faults/period=100/', and is at least 1",
+        return error_new("cannot read the event '%s'; the only term is a period of at least 1, as "
+                         "in 'page-faults:u/period=100/', and a raw event is written as 'r1a8'",
                          name);
     *slash = '\0';
     return NULL;
@@ -192,12 +197,12 @@ struct name_taker {
     void *context;
 };
 
-/* The library has the common names too, in capitals. */
+/* The library has the common names too, in capitals and as the kernel's header spells them. */
 static void offer_if_uncommon(void *context, const char *name)
 {
     const struct name_taker *taker = context;
     AUTO_FREE char *tidy = tidied(name);
-    if (!find_common(tidy, &(struct counter){0}))
+    if (!find_common(tidy, &(struct counter){0}) && !strstr(name, "PERF_COUNT_"))
         taker->offer(taker->context, name);
 }
 

@@ -79,7 +79,9 @@ def test_libpfm_is_loaded_only_for_its_names(name, loads):
     "events, words",
     [
         ("page-falts", "nearest: 'page-faults'"),
-        ("samples,PERF_COUNT_SW_PAGE_FALTS", "nearest: 'PERF_COUNT_SW_PAGE_FAULTS'"),
+        ("page_faults", "nearest: 'page-faults'"),
+        ("samples,cgroup-swiches", "nearest: 'CGROUP-SWITCHES'"),
+        ("cycles:pp", "':u' or ':k'"),
         (" , ", "names of events"),
         ("faults/period=0/", "at least 1"),
         ("faults/period=9x/", "at least 1"),
@@ -89,7 +91,7 @@ def test_libpfm_is_loaded_only_for_its_names(name, loads):
         ("x" * 300, "at most 255"),
         (",".join(f"r{n}" for n in range(17)), "at most 16"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_events_are_refused(events, words):
     assert words in refusal("-e", events)
