@@ -21,6 +21,7 @@ unit_tests = {
   'arch/x86_64_decoder': [binary],
   'base/containers': [base],
   'binary/demangle': [binary],
+  'binary/jit_dump': [binary],
   'binary/symbols': [binary],
   'export/columns': [export],
   'infer/bad_code': [binary],

@@ -4,6 +4,7 @@
 
 #include "analysis/originals.h"
 #include "base/text.h"
+#include "binary/jit_dump.h"
 
 /* Where the names of one binary come from. Both are NULL if this machine does not have it. */
 struct source {
@@ -32,7 +33,7 @@ static struct source source_open(const struct profile *profile, uint32_t binary)
             originals_open_binary(profile, binary, &(struct originals_options){0}, &source.binary));
     if (recorded->kind == PROFILE_BINARY_KERNEL && is_this_boot(recorded->build_id))
         return (struct source){.namer = namer_open_kernel()};
-    if (recorded->kind == PROFILE_BINARY_JIT)
+    if (recorded->kind == PROFILE_BINARY_JIT && !jit_dump_has_its_name(recorded->path))
         return (struct source){.namer = namer_open_jit(recorded->path, NULL)};
     return source;
 }

@@ -23,6 +23,7 @@ binary = declare_dependency(
     'member.c',
     'object.c',
     'go_functions.c',
+    'jit_dump.c',
     'jit_map.c',
     'kernel_symbols.c',
     'machine_code.c',

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <time.h>
 
 #include "arch/host.h"
 #include "base/text.h"
@@ -11,7 +12,7 @@ enum { MOST_EVENTS = 4096, MOST_IDS = 1 << 22, LARGEST_SECTION = 64 << 20 };
 enum { PIPE_HEADER_SIZE = 16, FILE_HEADER_SIZE = 104, SECTION_SIZE = 16, FEATURE_WORDS = 4 };
 enum { RECORD_ATTRIBUTE = 64, RECORD_BUILD_ID = 67, RECORD_FEATURE = 80 };
 enum { MISC_HAS_BUILD_ID_SIZE = 1 << 15 };
-enum { FLAG_EXCLUDE_KERNEL = 5, FLAG_FREQ = 10, FLAG_SAMPLE_ID_ALL = 18 };
+enum { FLAG_EXCLUDE_KERNEL = 5, FLAG_FREQ = 10, FLAG_SAMPLE_ID_ALL = 18, FLAG_USE_CLOCKID = 25 };
 
 enum feature {
     FEATURE_BUILD_IDS = 2,
@@ -81,6 +82,8 @@ static struct error *add_attribute(struct perf_header *header, struct cursor byt
                                          .freq = flag_at(bytes, FLAG_FREQ),
                                          .exclude_kernel = flag_at(bytes, FLAG_EXCLUDE_KERNEL),
                                          .sample_id_all = flag_at(bytes, FLAG_SAMPLE_ID_ALL),
+                                         .is_monotonic = flag_at(bytes, FLAG_USE_CLOCKID) &&
+                                                         FIELD(bytes, clockid) == CLOCK_MONOTONIC,
                                      });
     return NULL;
 }

@@ -24,6 +24,7 @@ struct perf_attribute {
     uint32_t type;
     uint64_t config, sample_period, sample_type, read_format, branch_sample_type, sample_regs_user;
     bool freq, exclude_kernel, sample_id_all;
+    bool is_monotonic; /* its times are by CLOCK_MONOTONIC */
 };
 
 /* Its texts are "" if they are unknown, as all are if perf was killed. */

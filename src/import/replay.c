@@ -33,6 +33,8 @@ void replay_init(struct replay *replay, struct import *import, struct perf_archi
         .log = {.images = &replay->images, .periods_metric = -1},
     };
     images_init_archived(&replay->images, import->writer, &replay->listener, &archive->archive);
+    if (archive->header->attributes.count && archive->header->attributes.items[0].is_monotonic)
+        replay->images.start_ns = &replay->log.start_ns;
     unwinder_init(&replay->unwinder, &replay->tasks);
 }
 

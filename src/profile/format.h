@@ -35,5 +35,6 @@ enum record_type {
     RECORD_SOURCE,
     RECORD_MERGING,
     RECORD_COUNTING,
+    RECORD_SUCCESSION,
     RECORD_TYPES
 };

@@ -4,6 +4,7 @@ profile = declare_dependency(
     'profile',
     'profile.c',
     'reader.c',
+    'successions.c',
     'writer.c',
     dependencies: [base, libzstd],
   ),

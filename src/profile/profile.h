@@ -71,7 +71,7 @@ enum { PROFILE_METRIC_CALLS, PROFILE_METRIC_TIME };
 
 enum profile_binary_kind {
     PROFILE_BINARY_ELF,
-    PROFILE_BINARY_JIT,     /* the anonymous code of one process; the path is its perf-PID.map */
+    PROFILE_BINARY_JIT,     /* the anonymous code of one process; the path is its jitdump or map */
     PROFILE_BINARY_KERNEL,  /* the build ID is the boot ID */
     PROFILE_BINARY_UNKNOWN, /* code whose file could not be read; addresses are file offsets */
     PROFILE_BINARY_KINDS

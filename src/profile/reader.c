@@ -7,12 +7,13 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "profile/format.h"
-#include "profile/profile.h"
+#include "profile/successions.h"
 
 struct reader {
     struct profile *profile;
     enum profile_parts parts;
     VECTOR(const char *) strings; /* by their numbers in the file */
+    struct successions successions;
     uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_time_us, last_start_ns;
 };
 
@@ -166,6 +167,15 @@ static void read_lines(struct reader *reader, struct cursor *fields)
         profile->frames.items[frame].offset = cursor_uleb(fields);
 }
 
+static void read_succession(struct reader *reader, struct cursor *fields)
+{
+    struct succession succession;
+    succession.frame = get_index(fields, reader->profile->frames.count);
+    succession.time_ns = cursor_uleb(fields);
+    succession.successor = get_index(fields, reader->profile->frames.count);
+    KEEP(fields, &reader->successions.all, succession);
+}
+
 static void read_note(struct reader *reader, struct cursor *fields)
 {
     const char *note = get_text(reader, fields);
@@ -266,16 +276,27 @@ static void read_call(struct reader *reader, struct cursor *fields)
 }
 
 static void (*const record_readers[RECORD_TYPES])(struct reader *, struct cursor *) = {
-    [RECORD_ORIGIN] = read_origin,   [RECORD_METRIC] = read_metric,
-    [RECORD_BINARY] = read_binary,   [RECORD_FRAME] = read_frame,
-    [RECORD_NODES] = read_nodes,     [RECORD_THREAD] = read_thread,
-    [RECORD_ENDING] = read_ending,   [RECORD_SAMPLE] = read_sample,
-    [RECORD_STRING] = read_string,   [RECORD_LINES] = read_lines,
-    [RECORD_NOTE] = read_note,       [RECORD_TOTALS] = read_totals,
-    [RECORD_END] = read_end,         [RECORD_TRACING] = read_tracing,
-    [RECORD_CONTEXT] = read_context, [RECORD_COUNT] = read_count,
-    [RECORD_CALL] = read_call,       [RECORD_SOURCE] = read_source,
-    [RECORD_MERGING] = read_merging, [RECORD_COUNTING] = read_counting,
+    [RECORD_ORIGIN] = read_origin,
+    [RECORD_METRIC] = read_metric,
+    [RECORD_BINARY] = read_binary,
+    [RECORD_FRAME] = read_frame,
+    [RECORD_NODES] = read_nodes,
+    [RECORD_THREAD] = read_thread,
+    [RECORD_ENDING] = read_ending,
+    [RECORD_SAMPLE] = read_sample,
+    [RECORD_STRING] = read_string,
+    [RECORD_LINES] = read_lines,
+    [RECORD_NOTE] = read_note,
+    [RECORD_TOTALS] = read_totals,
+    [RECORD_END] = read_end,
+    [RECORD_TRACING] = read_tracing,
+    [RECORD_CONTEXT] = read_context,
+    [RECORD_COUNT] = read_count,
+    [RECORD_CALL] = read_call,
+    [RECORD_SOURCE] = read_source,
+    [RECORD_MERGING] = read_merging,
+    [RECORD_COUNTING] = read_counting,
+    [RECORD_SUCCESSION] = read_succession,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */
@@ -321,6 +342,9 @@ static void read_chunks(struct profile *profile, const struct buffer *contents, 
             profile->damage = string_pool_keep(&profile->strings, damage);
         }
     }
+    if (!successions_apply(&reader.successions, profile))
+        profile->damage = "its generated code changes too often to be told apart";
+    vector_deinit(&reader.successions.all);
     vector_deinit(&reader.strings);
 }
 

@@ -332,6 +332,15 @@ void profile_write_lines(struct profile_writer *writer, uint32_t frame,
     end_record(writer, RECORD_LINES);
 }
 
+void profile_write_succession(struct profile_writer *writer, uint32_t frame, uint64_t time_ns,
+                              uint32_t successor)
+{
+    put_number(writer, frame);
+    put_number(writer, time_ns);
+    put_number(writer, successor);
+    end_record(writer, RECORD_SUCCESSION);
+}
+
 void profile_write_note(struct profile_writer *writer, const char *note)
 {
     put_text(writer, note);

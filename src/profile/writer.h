@@ -62,6 +62,10 @@ void profile_write_call(struct profile_writer *writer, const struct profile_call
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,
                          const struct profile_line_text *lines, size_t count, uint32_t offset);
 
+/* In samples from that time on, another frame stands in the place of this one. */
+void profile_write_succession(struct profile_writer *writer, uint32_t frame, uint64_t time_ns,
+                              uint32_t successor);
+
 void profile_write_note(struct profile_writer *writer, const char *note);
 
 /* Replaces the earlier totals. */

@@ -5,17 +5,19 @@
 #include "arch/host.h"
 #include "base/text.h"
 #include "binary/digest.h"
+#include "binary/jit_dump.h"
 #include "profile/format.h"
 
 struct image_frame {
     uint64_t link_address;
     uint32_t number;
+    enum profile_step step;
 };
 
 struct image *image_create(enum profile_binary_kind kind, char *path, struct binary *binary)
 {
     struct image *image = xmalloc(sizeof *image);
-    *image = (struct image){.kind = kind, .path = path, .binary = binary};
+    *image = (struct image){.kind = kind, .path = path, .binary = binary, .dump_fd = -1};
     return image;
 }
 
@@ -27,6 +29,8 @@ void image_destroy(struct image *image)
     error_free(image->absence);
     if (image->inner_pid)
         close(image->inner_folder);
+    close_indirect(&image->dump_fd);
+    free(image->dump_path);
     free(image->path);
     free(image);
 }
@@ -53,7 +57,7 @@ static uint32_t write_binary(const struct image *image, struct profile_writer *w
         if (!file || fscanf(file, "%63s", boot_id) != 1)
             boot_id[0] = '\0';
     }
-    struct profile_binary binary = {image->kind, image->path, boot_id};
+    struct profile_binary binary = {image->kind, image->dump_path ?: image->path, boot_id};
     if (image->binary) {
         const struct elf_file *file = binary_file(image->binary);
         binary.build_id = file->build_id;
@@ -84,7 +88,8 @@ uint32_t image_frame(struct image *image, struct profile_writer *writer,
         writer,
         &(struct profile_frame){frame->link_address, image->profile_binary, steps[frame->origin]});
     map_set(&image->frame_numbers, key, number);
-    vector_push(&image->frames, (struct image_frame){frame->link_address, number});
+    vector_push(&image->frames,
+                (struct image_frame){frame->link_address, number, steps[frame->origin]});
     return number;
 }
 
@@ -134,15 +139,71 @@ static struct namer *open_namer(const struct image *image, const struct namer_li
     return has_map ? namer_open_jit(path, listener) : NULL;
 }
 
+static struct error *trace_dump(const struct image *image, uint64_t start_ns, struct jit_dump *dump,
+                                struct jit_history *history)
+{
+    if (image->dump_fd < 0)
+        return error_new("it is gone, or cannot be read");
+    TRY(jit_dump_read(dump, image->dump_fd));
+    AUTO_VECTOR(uint64_t) addresses = {0};
+    VECTOR_EACH(frame, &image->frames)
+        vector_push(&addresses, frame->link_address);
+    return jit_dump_trace(dump, addresses.items, addresses.count, start_ns, history);
+}
+
+static void write_tenant(const struct image *image, struct profile_writer *writer,
+                         const struct jit_tenant *tenant)
+{
+    const struct image_frame *frame = &image->frames.items[tenant->address_index];
+    uint32_t number = frame->number;
+    if (tenant->since_ns) {
+        number = profile_write_frame(
+            writer,
+            &(struct profile_frame){frame->link_address, image->profile_binary, frame->step});
+        profile_write_succession(writer, frame->number, tenant->since_ns, number);
+    }
+    write_places(writer, number, &(struct place){tenant->name ?: "[jit]", ""}, 1, 0);
+}
+
+/* Runtimes buffer their dumps, so a sample cannot be told at once which function it is in. Leaves
+ * the image with the frames that the dump does not know. */
+static void name_from_dump(struct image *image, struct profile_writer *writer,
+                           const struct namer_listener *listener, uint64_t start_ns)
+{
+    AUTO(jit_dump_deinit) struct jit_dump dump = {0};
+    AUTO_FREE struct jit_history history = {0};
+    struct error *error = trace_dump(image, start_ns, &dump, &history);
+    if (error)
+        namer_note(listener, "not using %s: %s", image->dump_path, error->message);
+    error_free(error);
+    AUTO_FREE bool *is_named = xcalloc(image->frames.count, sizeof *is_named);
+    VECTOR_EACH(tenant, &history.tenants) {
+        write_tenant(image, writer, tenant);
+        is_named[tenant->address_index] = true;
+        if (!tenant->name)
+            namer_note(listener,
+                       "%s and the samples have no clock in common; code at reused "
+                       "addresses has no names",
+                       image->dump_path);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < image->frames.count; i++)
+        if (!is_named[i])
+            image->frames.items[kept++] = image->frames.items[i];
+    image->frames.count = kept;
+}
+
 void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener, time_t started)
+                       const struct namer_listener *listener, struct image_era era)
 {
     if (!image->frames.count)
         return;
     if (image->absence)
         namer_note(listener, "%s; its code has no names", image->absence->message);
     vector_sort(&image->frames, compare_frames);
-    struct namer *namer = open_namer(image, listener, started);
+    if (image->dump_path)
+        name_from_dump(image, writer, listener, era.start_ns);
+    struct namer *namer = open_namer(image, listener, era.started);
     if (image->binary || namer)
         VECTOR_EACH(frame, &image->frames)
             namer_expect(namer ?: binary_namer(image->binary), frame->link_address);

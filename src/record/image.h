@@ -14,6 +14,8 @@ struct image {
     size_t user_count;             /* the regions and processes that refer to it */
     const struct archive *archive; /* NULL in a live recording */
     struct error *absence;         /* why the archive lacks its file, or NULL */
+    char *dump_path;               /* of generated code, if its runtime has announced a jitdump */
+    int dump_fd;                   /* or -1 */
 
     /* For the generated code of a process in other namespaces, where the path does not lead: its
      * own /tmp, held open, and its ID as it knows it. Otherwise the ID is 0. */
@@ -32,9 +34,15 @@ struct image *image_create(enum profile_binary_kind kind, char *path, struct bin
 uint32_t image_frame(struct image *image, struct profile_writer *writer,
                      const struct walk_frame *frame);
 
-/* Writes the names of the image's frames. `started` is when the recording did. */
+/* When a recording started. */
+struct image_era {
+    time_t started;
+    uint64_t start_ns; /* by CLOCK_MONOTONIC; 0 if its samples have no such times */
+};
+
+/* Writes the names of the image's frames. */
 void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener, time_t started);
+                       const struct namer_listener *listener, struct image_era era);
 
 void image_destroy(struct image *image);
 

@@ -6,6 +6,7 @@
 
 #include "arch/host.h"
 #include "base/hash.h"
+#include "binary/jit_dump.h"
 #include "record/mapped_file.h"
 #include "record/proc.h"
 
@@ -71,6 +72,22 @@ uint32_t images_add_jit(struct images *images, pid_t pid)
     if (!images->archive)
         find_inner_map(image, pid);
     return add(images, image);
+}
+
+bool images_is_dump(const struct mapping *mapping)
+{
+    AUTO_FREE char *path = mapped_file_path(mapping);
+    return jit_dump_has_its_name(path);
+}
+
+void images_give_dump(struct images *images, uint32_t number, const struct event *notice)
+{
+    struct image *image = images_get(images, number);
+    if (image->dump_fd >= 0)
+        return;
+    free(image->dump_path);
+    image->dump_path = mapped_file_path(&notice->mapping);
+    image->dump_fd = mapped_file_open_log(images->archive ? 0 : notice->tid, &notice->mapping);
 }
 
 /* IMAGE_NONE unless an image with that identity is open. */
@@ -250,8 +267,9 @@ bool images_are_crowded(const struct images *images)
 
 static void name_and_close(struct images *images, uint32_t number)
 {
-    image_name_frames(images_get(images, number), images->writer, images->listener,
-                      images->started);
+    image_name_frames(
+        images_get(images, number), images->writer, images->listener,
+        (struct image_era){images->started, images->start_ns ? *images->start_ns : 0});
     image_destroy(images_get(images, number));
     images->all.items[number] = NULL;
 }

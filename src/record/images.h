@@ -17,6 +17,8 @@ struct images {
     const struct arch *arch;
     const struct archive *archive; /* NULL in a live recording */
     time_t started;
+    /* If set: when the samples' times start, by CLOCK_MONOTONIC. */
+    const uint64_t *start_ns;
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
     VECTOR(uint32_t) unused; /* open but without users, the longest so first */
@@ -42,6 +44,12 @@ struct code_region images_map(struct images *images, const struct event *notice)
 
 /* A new image for the generated code of a process. */
 uint32_t images_add_jit(struct images *images, pid_t pid);
+
+/* Whether the mapping holds no code, but announces a jitdump. */
+bool images_is_dump(const struct mapping *mapping);
+
+/* Has that dump name an image of generated code. */
+void images_give_dump(struct images *images, uint32_t number, const struct event *notice);
 
 void images_hold(struct images *images, uint32_t number);
 void images_release(struct images *images, uint32_t number);

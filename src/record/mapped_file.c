@@ -27,14 +27,15 @@ static bool is_written_since(const struct stat *status, uint64_t time_ns)
     return age_ns < clock_now_ns() - time_ns;
 }
 
-/* Looks before it opens: opening a device can have effects. Takes the path. */
+/* Looks before it opens: opening a device can have effects. Takes the path. With a time of 0, the
+ * file may have been written since. */
 static int open_if_same(char *path, const struct mapping *mapping, uint64_t time_ns)
 {
     struct stat status;
     /* An overlay file system keeps its own bits in the top of an inode number. */
     bool is_same = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                    (uint32_t)status.st_ino == (uint32_t)mapping->inode &&
-                   !is_written_since(&status, time_ns);
+                   !(time_ns && is_written_since(&status, time_ns));
     int fd = is_same ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     free(path);
     return fd;
@@ -53,6 +54,12 @@ int mapped_file_open(pid_t tid, const struct mapping *mapping, uint64_t time_ns)
             xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start, mapping->end),
             mapping, time_ns);
     return fd;
+}
+
+int mapped_file_open_log(pid_t tid, const struct mapping *mapping)
+{
+    return tid ? mapped_file_open(tid, mapping, 0)
+               : open_if_same(xstrdup(mapping->path), mapping, 0);
 }
 
 struct salvage {

@@ -154,6 +154,7 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     };
     recorder->options.counters = counters;
     images_init(&recorder->images, writer, &recorder->listener);
+    recorder->images.start_ns = &recorder->log.start_ns;
     unwinder_init(&recorder->unwinder, &recorder->tasks);
     int wall = counters_find(counters, COUNTER_WALL);
     if (wall >= 0)

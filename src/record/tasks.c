@@ -129,17 +129,26 @@ static void follow_exec(struct process *process, struct binary *binary)
     process->exec_stage = has_loader ? EXEC_EXPECTS_LOADER : EXEC_DONE;
 }
 
+static uint32_t jit_image_of(struct tasks *tasks, struct process *process)
+{
+    if (!process->jit_image) {
+        process->jit_image = images_add_jit(tasks->images, process->pid);
+        images_hold(tasks->images, process->jit_image);
+    }
+    return process->jit_image;
+}
+
 static void take_mapping(struct tasks *tasks, struct process *process, const struct event *notice)
 {
-    struct code_region region = images_map(tasks->images, notice);
-    if (region.image != IMAGE_NONE) {
-        follow_exec(process, images_get(tasks->images, region.image)->binary);
-    } else if (process->jit_image) {
-        region.image = process->jit_image;
-    } else {
-        region.image = process->jit_image = images_add_jit(tasks->images, process->pid);
-        images_hold(tasks->images, region.image);
+    if (images_is_dump(&notice->mapping)) {
+        images_give_dump(tasks->images, jit_image_of(tasks, process), notice);
+        return;
     }
+    struct code_region region = images_map(tasks->images, notice);
+    if (region.image != IMAGE_NONE)
+        follow_exec(process, images_get(tasks->images, region.image)->binary);
+    else
+        region.image = jit_image_of(tasks, process);
     address_space_add(&process->space, region);
 }
 
