@@ -44,6 +44,8 @@ static const struct remedy {
      "A sleeper shows only its stack pointer; avoid alloca and arrays of variable length there."},
     {"wait ended before it was seen",
      "Record at a higher rate, with -F, or leave a CPU free for backstay."},
+    {"kernel may not be sampled",
+     "Record with sudo, or after 'sudo sysctl kernel.perf_event_paranoid=1'."},
     {"binary not readable", "Record as a user who can read the binary."},
     {"large stack, past the copy",
      "Give the program more work: more of a coroutine's stack is copied once that proves needed."},

@@ -22,6 +22,7 @@ enum stack_break {
     BREAK_SLEEPER_UNREADABLE,
     BREAK_SLEEPER_REGISTER,
     BREAK_WAIT_NOT_SEEN,
+    BREAK_RUN_NOT_SAMPLED,
     BREAK_KINDS
 };
 
@@ -47,6 +48,7 @@ static inline const char *break_text(enum stack_break kind)
         [BREAK_SLEEPER_UNREADABLE] = "asleep, thread cannot be read",
         [BREAK_SLEEPER_REGISTER] = "asleep, register not known",
         [BREAK_WAIT_NOT_SEEN] = "wait ended before it was seen",
+        [BREAK_RUN_NOT_SAMPLED] = "kernel may not be sampled",
     };
     return texts[kind];
 }

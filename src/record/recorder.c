@@ -24,6 +24,7 @@ struct recorder {
     struct large_stacks large_stacks;
     struct wall wall; /* without a log if that is not asked for */
     struct profile_totals totals;
+    uint64_t event_ns; /* the time of the latest event */
     bool is_paused;
     uint64_t counted_cpu_ns, paused_cpu_ns;        /* by the source, at the last stocktaking */
     uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
@@ -47,6 +48,7 @@ static void take_capture(struct recorder *recorder, struct event *event)
 static void take_event(void *context, struct event *event)
 {
     struct recorder *recorder = context;
+    recorder->event_ns = event->time_ns;
     switch (event->kind) {
     case EVENT_CAPTURE:
         if (!recorder->is_paused)
@@ -113,7 +115,7 @@ static void end_thread(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
     large_stacks_forget(&recorder->large_stacks, thread);
-    wall_forget(&recorder->wall, thread);
+    wall_forget(&recorder->wall, thread, recorder->event_ns);
 }
 
 static void take_note(void *context, const char *text)
@@ -158,7 +160,8 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     unwinder_init(&recorder->unwinder, &recorder->tasks);
     int wall = counters_find(counters, COUNTER_WALL);
     if (wall >= 0)
-        wall_init(&recorder->wall, &recorder->log, &recorder->unwinder, wall, options->period_ns);
+        wall_init(&recorder->wall, &recorder->log, &recorder->unwinder, wall, options->period_ns,
+                  source->sees_kernel);
     return recorder;
 }
 

@@ -14,7 +14,13 @@ enum {
 /* Several times what a look takes, so that many busy threads do not keep a CPU busy with looks. */
 static const uint64_t rest_per_look_ns = 100 * MICROSECOND;
 
-enum activity { RUNNING, RUNNABLE, ASLEEP, UNKNOWN };
+enum activity {
+    UNCOUNTED, /* until its next event */
+    RUNNING,
+    RUNNABLE,
+    ASLEEP,
+    UNKNOWN, /* it has had no event since time began to count */
+};
 
 /* Where time is logged. */
 struct spot {
@@ -33,7 +39,8 @@ struct wall_thread {
     enum activity activity;
     uint64_t since_ns, logged_ns;
     struct spot asleep_at;
-    uint64_t read_ns; /* as in a sleeper */
+    uint64_t read_ns;     /* as in a sleeper */
+    int64_t unsampled_ns; /* its time on a CPU, less that of its samples */
     struct debt runnable;
     /* A look finds a short sleep with a chance that grows with its length. So those that are found
      * are a fair sample of the time of their class. */
@@ -66,10 +73,15 @@ static struct spot spot_under(struct wall *wall, struct profile_sample stack, co
                          stack.ending, true};
 }
 
+static struct spot stackless_spot(struct wall *wall, enum stack_break reason, const char *state)
+{
+    struct sampled_stack nothing = {.reason = break_text(reason)};
+    return spot_under(wall, sample_log_place(wall->log, &nothing), state);
+}
+
 static struct spot unseen_spot(struct wall *wall, const char *state)
 {
-    struct sampled_stack nothing = {.reason = break_text(BREAK_WAIT_NOT_SEEN)};
-    return spot_under(wall, sample_log_place(wall->log, &nothing), state);
+    return stackless_spot(wall, BREAK_WAIT_NOT_SEEN, state);
 }
 
 static void log_time(struct wall *wall, struct thread *thread, struct spot spot, uint64_t end_ns,
@@ -104,15 +116,16 @@ static void take_running_time(void *context, struct thread *thread, struct profi
     struct spot spot = {sample.node, sample.ending};
     struct debt *runnable = &state_of(thread)->runnable;
     log_time(wall, thread, spot, sample.time_ns, sample.weight * wall->period_ns);
+    thread->wall->unsampled_ns -= sample.weight * wall->period_ns;
     if (runnable->ns)
         runnable->last = spot_under(wall, sample, runnable_state);
     pay_off(wall, thread, runnable, runnable_state, sample.time_ns);
 }
 
 void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
-               uint16_t metric, uint64_t period_ns)
+               uint16_t metric, uint64_t period_ns, bool sees_kernel)
 {
-    *wall = (struct wall){log, unwinder, metric, period_ns};
+    *wall = (struct wall){log, unwinder, metric, period_ns, sees_kernel};
     log->on_periods = take_running_time;
     log->context = wall;
 }
@@ -160,8 +173,32 @@ static void end_wait(struct wall *wall, struct thread *thread, uint64_t end_ns)
         end_sleep(wall, thread, end_ns);
 }
 
+/* The thread was on a CPU up to this time. */
+static void count_run(struct wall_thread *state, uint64_t end_ns)
+{
+    if (state->activity == UNCOUNTED || end_ns <= state->logged_ns)
+        return;
+    state->unsampled_ns += end_ns - state->logged_ns;
+    state->logged_ns = end_ns;
+}
+
+/* Left out, time in the kernel would make the waits look larger than they are. One period stays
+ * open, since its sample may be yet to come. */
+static void log_unsampled(struct wall *wall, struct thread *thread, uint64_t now_ns)
+{
+    struct wall_thread *state = thread->wall;
+    if (state->activity == RUNNING)
+        count_run(state, now_ns);
+    int64_t ns = state->unsampled_ns - (int64_t)wall->period_ns;
+    if (wall->sees_kernel || ns <= 0)
+        return;
+    log_time(wall, thread, stackless_spot(wall, BREAK_RUN_NOT_SAMPLED, "[running]"), now_ns, ns);
+    state->unsampled_ns -= ns;
+}
+
 static void pay_off_all(struct wall *wall, struct thread *thread, uint64_t now_ns)
 {
+    log_unsampled(wall, thread, now_ns);
     pay_off(wall, thread, &thread->wall->runnable, runnable_state, now_ns);
     for (size_t i = 0; i < LENGTH_CLASSES; i++)
         pay_off(wall, thread, &thread->wall->missed[i], "[sleeping]", now_ns);
@@ -181,7 +218,7 @@ void wall_stop(struct wall *wall, uint64_t until_ns)
         struct wall_thread *state = state_of(*thread);
         end_wait(wall, *thread, until_ns);
         pay_off_all(wall, *thread, until_ns);
-        begin(state, RUNNING, until_ns);
+        begin(state, UNCOUNTED, until_ns);
     }
 }
 
@@ -195,7 +232,15 @@ static void take_switch(struct wall *wall, struct thread *thread, const struct e
         state->activity = ASLEEP;
     if (event->direction == SWITCH_IN)
         end_wait(wall, thread, event->time_ns);
+    else
+        count_run(state, event->time_ns);
     begin(state, activities[event->direction], event->time_ns);
+}
+
+static void take_sign_of_running(struct wall_thread *state, uint64_t time_ns)
+{
+    count_run(state, time_ns);
+    begin(state, RUNNING, time_ns);
 }
 
 void wall_take_event(struct wall *wall, const struct event *event)
@@ -217,7 +262,7 @@ void wall_take_event(struct wall *wall, const struct event *event)
         begin(thread->wall, RUNNABLE, event->time_ns);
     else if (event->kind == EVENT_EXEC ||
              (event->kind == EVENT_CAPTURE && !event->capture.in_kernel))
-        begin(thread->wall, RUNNING, event->time_ns);
+        take_sign_of_running(thread->wall, event->time_ns);
 }
 
 static void look_at(struct wall *wall, struct thread *thread)
@@ -258,7 +303,10 @@ void wall_catch_up(struct wall *wall, uint64_t until_ns)
 {
     VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
         struct wall_thread *state = (*thread)->wall;
-        if (state && state->asleep_at.is_known && state->read_ns < until_ns) {
+        if (!state)
+            continue;
+        log_unsampled(wall, *thread, until_ns);
+        if (state->asleep_at.is_known && state->read_ns < until_ns) {
             log_time(wall, *thread, state->asleep_at, until_ns, until_ns - state->logged_ns);
             state->logged_ns = until_ns;
         }
@@ -268,14 +316,14 @@ void wall_catch_up(struct wall *wall, uint64_t until_ns)
 void wall_excuse(struct thread *thread)
 {
     if (thread->wall)
-        begin(thread->wall, RUNNING, thread->wall->since_ns);
+        begin(thread->wall, UNCOUNTED, thread->wall->since_ns);
 }
 
-void wall_forget(struct wall *wall, struct thread *thread)
+void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns)
 {
     if (!thread->wall)
         return;
-    pay_off_all(wall, thread, thread->wall->logged_ns);
+    pay_off_all(wall, thread, MAX(end_ns, thread->wall->logged_ns));
     free(thread->wall);
     thread->wall = NULL;
 }

@@ -13,6 +13,7 @@ struct wall {
     struct unwinder *unwinder;
     uint16_t metric;
     uint64_t period_ns;
+    bool sees_kernel; /* if not, running time that no sample stands for is logged without a stack */
 
     uint64_t next_look_ns; /* UINT64_MAX while time does not count */
     uint64_t heard_ns;     /* the time of the latest switch */
@@ -23,7 +24,7 @@ struct wall {
 
 /* Has the log tell it of running time. Threads count from their birth or their exec. */
 void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
-               uint16_t metric, uint64_t period_ns);
+               uint16_t metric, uint64_t period_ns, bool sees_kernel);
 
 /* Accepts a zeroed struct. */
 void wall_deinit(struct wall *wall);
@@ -40,10 +41,12 @@ void wall_take_event(struct wall *wall, const struct event *event);
 /* If it is time, looks at the sleepers whose stacks are not known. Returns the next time. */
 uint64_t wall_look(struct wall *wall);
 
-/* Logs the sleeps that are still going on up to then, which the events must have reached. */
+/* Logs the sleeps and runs that are still going on up to then, which the events must have reached.
+ */
 void wall_catch_up(struct wall *wall, uint64_t until_ns);
 
 /* Says that the thread is off its CPU by backstay's doing, which does not count. */
 void wall_excuse(struct thread *thread);
 
-void wall_forget(struct wall *wall, struct thread *thread);
+/* Logs what is left of a thread that has ended. */
+void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns);

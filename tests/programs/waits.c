@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,13 +138,28 @@ static NOINLINE void halt(void)
     waitpid(child, NULL, 0);
 }
 
+static NOINLINE void draw_lots(void)
+{
+    static char lots[1 << 20];
+    for (long end = burn_clock_us() + 300000; burn_clock_us() < end;)
+        if (getrandom(lots, sizeof lots, 0) != sizeof lots)
+            err(1, "getrandom was cut short");
+}
+
+static void kernel(void)
+{
+    TIMED(nap);
+    TIMED(draw_lots);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
     } modes[] = {{"mixed", mixed},     {"brief", brief}, {"deep", deep},
-                 {"crowded", crowded}, {"halt", halt},   {"alloca", sized_at_run_time}};
+                 {"crowded", crowded}, {"halt", halt},   {"alloca", sized_at_run_time},
+                 {"kernel", kernel}};
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (argc > 1 && strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();
