@@ -4,19 +4,23 @@ import os
 import pty
 import re
 import resource
-import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 from support import BACKSTAY, backstay, build, folded, record, run
-from support.running import cpu_seconds, eventually, recording, report, status_of
-
-NOBODY = 65534
+from support.running import (
+    NOBODY,
+    cpu_seconds,
+    eventually,
+    ordinary_user,
+    recording,
+    report,
+    status_of,
+)
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -SEGV $$", 139)])
@@ -194,20 +198,14 @@ def test_doctor_agrees_with_a_recording():
 
 
 @pytest.fixture
-def as_ordinary_user(monkeypatch):
+def as_ordinary_user():
     """Records with no privilege and no lockable memory of one's own, in a folder open to all."""
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        pytest.skip("kernel.perf_event_paranoid forbids sampling to ordinary users")
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
     def recorded(*command):
         run("prlimit", "--memlock=0", "./backstay", "record", *command, **user)
         return folded()
 
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        monkeypatch.chdir(folder)
-        shutil.copy(BACKSTAY, "backstay")
+    with ordinary_user() as user:
         yield recorded
 
 

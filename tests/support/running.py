@@ -3,12 +3,18 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from support import BACKSTAY, backstay
+import pytest
+
+from support import BACKSTAY, backstay, build
+
+NOBODY = 65534
 
 
 def report(*arguments):
@@ -49,3 +55,41 @@ def recording(*command, flags=()):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(recorder.pid, signal.SIGKILL)
             raise
+
+
+@contextlib.contextmanager
+def ordinary_user():
+    """Moves to a folder open to all, with ./backstay. Gives options that drop all privilege."""
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("kernel.perf_event_paranoid forbids sampling to ordinary users")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.chmod(folder, 0o777)
+        shutil.copy(BACKSTAY, "backstay")
+        yield {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+class Server(subprocess.Popen):
+    """programs/server.c, ready for orders. It must end well, and so never had a wait cut short."""
+
+    def __init__(self, *mode, prefix=(), **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        super().__init__([*prefix, build("server.c"), *mode], **pipes, **options)
+        assert self.stdout.readline() == "ready\n"
+
+    def tell(self, order):
+        print(order, file=self.stdin, flush=True)
+
+    def answer(self):
+        lines = []
+        while (line := self.stdout.readline()) != "done\n":
+            assert line, "the server has ended"
+            lines.append(line)
+        return lines
+
+    def ask(self, order):
+        self.tell(order)
+        return self.answer()
+
+    def __exit__(self, failure, *details):
+        super().__exit__(failure, *details)
+        assert failure or self.returncode == 0
