@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import changes, inference, recording, tables, tracing, viewing
+from bench import attaching, changes, inference, recording, tables, tracing, viewing
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -12,6 +12,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "cost": recording.cost,
     "slowdown": recording.slowdown,
     "memory": recording.memory,
+    "attach": attaching.server,
     "import": recording.importing,
     "diff": changes.noise,
     "size": tables.size,
