@@ -47,13 +47,14 @@ subdir('src/record')
 subdir('src/import')
 subdir('src/analysis')
 subdir('src/export')
+subdir('src/push')
 subdir('src/cli')
 
 backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, importer, profile, record, repair],
+  dependencies: [binary, export, importer, profile, push, record, repair],
   install: true,
 )
 

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from bench import attaching, changes, inference, recording, tables, tracing, viewing
+from bench import attaching, changes, inference, pushing, recording, tables, tracing, viewing
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -26,17 +26,21 @@ BENCHMARKS: dict[str, Benchmark] = {
     "inference-share": inference.share,
 }
 
+# These run only when they are named.
+LONG_BENCHMARKS: dict[str, Benchmark] = {"push": pushing.outage}
+
 
 def main(names: list[str]) -> int:
-    if unknown := set(names) - set(BENCHMARKS):
-        print(f"no benchmark {', '.join(unknown)}; try {', '.join(BENCHMARKS)}", file=sys.stderr)
+    known = BENCHMARKS | LONG_BENCHMARKS
+    if unknown := set(names) - set(known):
+        print(f"no benchmark {', '.join(unknown)}; try {', '.join(known)}", file=sys.stderr)
         return 2
     os.environ.pop("DEBUGINFOD_URLS", None)
     missed = False
     for name in names or BENCHMARKS:
         with tempfile.TemporaryDirectory(prefix="backstay-bench-") as folder:
             os.chdir(folder)
-            for figure in BENCHMARKS[name]():
+            for figure in known[name]():
                 print(figure, flush=True)
                 missed |= not figure.is_met
     return int(missed)

@@ -39,6 +39,7 @@ error_t command_parse_in_and_out(int key, const char *argument, struct argp_stat
 int command_record(int argc, char **argv);
 int command_pause(int argc, char **argv);
 int command_resume(int argc, char **argv);
+int command_push(int argc, char **argv);
 int command_trace(int argc, char **argv);
 int command_import(int argc, char **argv);
 int command_doctor(int argc, char **argv);

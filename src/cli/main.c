@@ -10,6 +10,7 @@ static const struct command commands[] = {
     {"record", "Sample the stacks of a program, or of a running process", command_record},
     {"pause", "Pause a recording, from a script", command_pause},
     {"resume", "Resume it", command_resume},
+    {"push", "Sample continuously, and send profiles to a Pyroscope server", command_push},
     {"trace", "Run a program and count every call", command_trace},
     {"import", "Make a profile of a perf.data or of folded stacks", command_import},
     {"report", "Show where the time went", command_report},

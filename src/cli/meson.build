@@ -18,6 +18,8 @@ cli_sources = files(
   'merge.c',
   'message.c',
   'pause.c',
+  'push.c',
+  'push_options.c',
   'record.c',
   'record_options.c',
   'report.c',

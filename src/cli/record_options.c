@@ -1,15 +1,13 @@
 #include "cli/record_options.h"
 
 #include <errno.h>
-#include <strings.h>
 
 #include "analysis/near_names.h"
-#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
 
-enum { DEFAULT_HERTZ = 999, MOST_HERTZ = 100000 };
+enum { DEFAULT_HERTZ = 999 };
 enum {
     OPTION_HTML = 256,
     OPTION_NO_SOURCE,
@@ -20,26 +18,6 @@ enum {
     OPTION_PAUSED,
     OPTION_DURATION
 };
-
-static unsigned parse_hertz(const char *argument, const struct argp_state *state)
-{
-    char *end;
-    long hertz = strtol(argument, &end, 10);
-    if (*end || hertz < 1 || hertz > MOST_HERTZ)
-        message_usage_error(state, "-F takes a whole number from 1 to %d, not '%s'", MOST_HERTZ,
-                            argument);
-    return hertz;
-}
-
-static enum session_sampler parse_sampler(const char *argument, const struct argp_state *state)
-{
-    static const char *const names[] = {
-        [SESSION_AUTO] = "auto", [SESSION_PERF] = "perf", [SESSION_SIGNAL] = "signal"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(argument, names[i]) == 0)
-            return i;
-    message_usage_error(state, "there is no sampler '%s'; use auto, perf or signal", argument);
-}
 
 static void offer_name(void *near, const char *name)
 {
@@ -71,36 +49,10 @@ static void parse_events(struct counters *counters, const char *list,
         message_usage_error(state, "-e takes the names of events; 'backstay doctor' lists some");
 }
 
-static pid_t parse_pid(const char *argument, const struct argp_state *state)
-{
-    char *end;
-    long pid = strtol(argument, &end, 10);
-    if (end[strspn(end, " \t\r\n")] || pid < 1 || pid > INT32_MAX)
-        message_usage_error(state, "-p takes the ID of one process, not '%s'", argument);
-    return pid;
-}
-
-static uint64_t parse_seconds(const char *flag, const char *argument,
-                              const struct argp_state *state)
-{
-    const double most = 1e9;
-    char *end;
-    double seconds = strtod(argument, &end);
-    const char *rest = end + strspn(end, " ");
-    if (end == argument || rest[*rest == 's'] || !(seconds >= 0 && seconds <= most))
-        message_usage_error(state, "%s takes seconds, such as 2.5, not '%s'", flag, argument);
-    return seconds * SECOND;
-}
-
 static void conclude(struct record_options *options, const struct argp_state *state)
 {
     const struct session_options *session = &options->session;
-    if (!session->argv && !session->pid)
-        message_usage_error(state, "give a command to run, or a process with -p");
-    if (session->argv && session->pid)
-        message_usage_error(state, "give a command or -p, not both; --duration limits the time");
-    if (!session->duration_ns)
-        message_usage_error(state, "--duration must be more than 0");
+    runner_check_target(session, state);
     if (options->page_path && strcmp(options->page_path, session->profile_path) == 0)
         message_usage_error(state, "the page and the profile need different files");
     if (!options->counters.count)
@@ -118,7 +70,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->session.profile_path = runner_parse_path(argument, state);
         return 0;
     case 'F':
-        options->session.hertz = parse_hertz(argument, state);
+        options->session.hertz = runner_parse_hertz(argument, state);
         return 0;
     case 'e':
         parse_events(&options->counters, argument, state);
@@ -126,19 +78,19 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case 'p':
         if (options->session.pid)
             message_usage_error(state, "give -p only once");
-        options->session.pid = parse_pid(argument, state);
+        options->session.pid = runner_parse_pid(argument, state);
         return 0;
     case OPTION_WALL:
         options->counts_wall = true;
         return 0;
     case OPTION_DELAY:
-        options->session.delay_ns = parse_seconds("--delay", argument, state);
+        options->session.delay_ns = runner_parse_seconds("--delay", argument, state);
         return 0;
     case OPTION_PAUSED:
         options->session.delay_ns = SESSION_FOREVER;
         return 0;
     case OPTION_DURATION:
-        options->session.duration_ns = parse_seconds("--duration", argument, state);
+        options->session.duration_ns = runner_parse_seconds("--duration", argument, state);
         return 0;
     case OPTION_HTML:
         options->page_path = runner_parse_path(argument, state);
@@ -150,7 +102,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->session.may_stop = false;
         return 0;
     case OPTION_SAMPLER:
-        options->session.sampler = parse_sampler(argument, state);
+        options->session.sampler = runner_parse_sampler(argument, state);
         return 0;
     case ARGP_KEY_ARGS:
         options->session.argv = state->argv + state->next;

@@ -1,8 +1,13 @@
 #include "cli/runner.h"
 
+#include <strings.h>
+
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+
+enum { MOST_HERTZ = 100000 };
 
 static void show_naming(void)
 {
@@ -28,6 +33,57 @@ const char *runner_parse_path(const char *argument, const struct argp_state *sta
     if (!*argument || strcmp(argument, "-") == 0)
         message_usage_error(state, "give a file name: standard output belongs to the program");
     return argument;
+}
+
+unsigned runner_parse_hertz(const char *argument, const struct argp_state *state)
+{
+    char *end;
+    long hertz = strtol(argument, &end, 10);
+    if (*end || hertz < 1 || hertz > MOST_HERTZ)
+        message_usage_error(state, "-F takes a whole number from 1 to %d, not '%s'", MOST_HERTZ,
+                            argument);
+    return hertz;
+}
+
+enum session_sampler runner_parse_sampler(const char *argument, const struct argp_state *state)
+{
+    static const char *const names[] = {
+        [SESSION_AUTO] = "auto", [SESSION_PERF] = "perf", [SESSION_SIGNAL] = "signal"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(argument, names[i]) == 0)
+            return i;
+    message_usage_error(state, "there is no sampler '%s'; use auto, perf or signal", argument);
+}
+
+pid_t runner_parse_pid(const char *argument, const struct argp_state *state)
+{
+    char *end;
+    long pid = strtol(argument, &end, 10);
+    if (end[strspn(end, " \t\r\n")] || pid < 1 || pid > INT32_MAX)
+        message_usage_error(state, "-p takes the ID of one process, not '%s'", argument);
+    return pid;
+}
+
+uint64_t runner_parse_seconds(const char *flag, const char *argument,
+                              const struct argp_state *state)
+{
+    const double most = 1e9;
+    char *end;
+    double seconds = strtod(argument, &end);
+    const char *rest = end + strspn(end, " ");
+    if (end == argument || rest[*rest == 's'] || !(seconds >= 0 && seconds <= most))
+        message_usage_error(state, "%s takes seconds, such as 2.5, not '%s'", flag, argument);
+    return seconds * SECOND;
+}
+
+void runner_check_target(const struct session_options *session, const struct argp_state *state)
+{
+    if (!session->argv && !session->pid)
+        message_usage_error(state, "give a command to run, or a process with -p");
+    if (session->argv && session->pid)
+        message_usage_error(state, "give a command or -p, not both; --duration limits the time");
+    if (!session->duration_ns)
+        message_usage_error(state, "--duration must be more than 0");
 }
 
 void runner_show_next_step(const char *profile_path, const char *page_path)

@@ -3,12 +3,22 @@
 
 #include <argp.h>
 
-#include "record/supervisor.h"
+#include "record/session.h"
 
 extern const struct run_observer runner_observer;
 
 /* The argument of an option that names an output. */
 const char *runner_parse_path(const char *argument, const struct argp_state *state);
+
+/* The arguments of -F, --sampler and -p, and a time in nanoseconds. */
+unsigned runner_parse_hertz(const char *argument, const struct argp_state *state);
+enum session_sampler runner_parse_sampler(const char *argument, const struct argp_state *state);
+pid_t runner_parse_pid(const char *argument, const struct argp_state *state);
+uint64_t runner_parse_seconds(const char *flag, const char *argument,
+                              const struct argp_state *state);
+
+/* Requires either a command or a process, and some time. */
+void runner_check_target(const struct session_options *session, const struct argp_state *state);
 
 /* Says what was written, and how to look at it. The page may be NULL. */
 void runner_show_next_step(const char *profile_path, const char *page_path);

@@ -1,15 +1,16 @@
 jansson = dependency('jansson')
 protobuf_c = dependency('libprotobuf-c')
+protoc_command = [
+  find_program('protoc-c', native: true),
+  '--proto_path=@CURRENT_SOURCE_DIR@',
+  '--c_out=@OUTDIR@',
+  '@INPUT@',
+]
 
 pprof_messages = custom_target(
   input: 'pprof.proto',
   output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
-  command: [
-    find_program('protoc-c', native: true),
-    '--proto_path=@CURRENT_SOURCE_DIR@',
-    '--c_out=@OUTDIR@',
-    '@INPUT@',
-  ],
+  command: protoc_command,
 )
 
 page = custom_target(

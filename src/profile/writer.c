@@ -1,6 +1,7 @@
 #include "profile/writer.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
@@ -97,23 +98,45 @@ static void write_start(struct profile_writer *writer, const struct profile_orig
     end_record(writer, RECORD_ORIGIN);
 }
 
-struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
-                                  struct profile_writer **opened)
+static struct profile_writer *create(struct output output, const struct profile_origin *origin)
 {
     struct profile_writer *writer = xcalloc(1, sizeof *writer);
-    struct error *error = output_open(&writer->output, path, 0666);
-    if (error) {
-        profile_writer_close(writer);
-        return error;
-    }
+    writer->output = output;
     writer->compressor = memory_check(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, true);
     writer->unplaced_frame = PROFILE_NO_FRAME;
     string_pool_number(&writer->endings, "");
     write_start(writer, origin);
-    *opened = writer;
+    return writer;
+}
+
+struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
+                                  struct profile_writer **opened)
+{
+    struct output output = {0};
+    struct error *error = output_open(&output, path, 0666);
+    if (error)
+        output_deinit(&output);
+    else
+        *opened = create(output, origin);
+    return error;
+}
+
+struct error *profile_writer_open_in_memory(const struct profile_origin *origin,
+                                            struct profile_writer **opened)
+{
+    int fd = memfd_create("profile", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot make a profile in memory");
+    *opened = create(
+        (struct output){memory_check(fdopen(fd, "w")), xformat("/proc/self/fd/%d", fd)}, origin);
     return NULL;
+}
+
+const char *profile_writer_path(const struct profile_writer *writer)
+{
+    return writer->output.path;
 }
 
 struct error *profile_writer_publish(struct profile_writer *writer)

@@ -19,6 +19,12 @@ struct profile_line_text {
 MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
                                              struct profile_writer **opened);
 
+/* Starts a file that is only in memory. It can be read at its path until the writer is closed. */
+MUST_CHECK struct error *profile_writer_open_in_memory(const struct profile_origin *origin,
+                                                       struct profile_writer **opened);
+
+const char *profile_writer_path(const struct profile_writer *writer);
+
 /* Gives the file its name, and keeps one that had it as PATH.old. Writing goes on. */
 MUST_CHECK struct error *profile_writer_publish(struct profile_writer *writer);
 

@@ -226,4 +226,6 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
     VECTOR_EACH(path, &sources.strings)
         write_source(image, writer, *path);
     namer_close(namer);
+    map_deinit(&image->frame_numbers);
+    vector_deinit(&image->frames);
 }

@@ -40,7 +40,7 @@ struct image_era {
     uint64_t start_ns; /* by CLOCK_MONOTONIC; 0 if its samples have no such times */
 };
 
-/* Writes the names of the image's frames. */
+/* Writes the names of the image's frames, and forgets them. */
 void image_name_frames(struct image *image, struct profile_writer *writer,
                        const struct namer_listener *listener, struct image_era era);
 

@@ -265,11 +265,16 @@ bool images_are_crowded(const struct images *images)
     return images->unused.count > MOST_UNUSED_IMAGES;
 }
 
-static void name_and_close(struct images *images, uint32_t number)
+static void name(struct images *images, uint32_t number)
 {
     image_name_frames(
         images_get(images, number), images->writer, images->listener,
         (struct image_era){images->started, images->start_ns ? *images->start_ns : 0});
+}
+
+static void name_and_close(struct images *images, uint32_t number)
+{
+    name(images, number);
     image_destroy(images_get(images, number));
     images->all.items[number] = NULL;
 }
@@ -283,6 +288,14 @@ void images_close_unused(struct images *images)
     for (size_t i = 0; i < kept; i++)
         images->unused.items[i] = images->unused.items[closed + i];
     images->unused.count = kept;
+}
+
+void images_turn_over(struct images *images, struct profile_writer *next)
+{
+    for (size_t number = 0; number < images->all.count; number++)
+        if (images_get(images, number))
+            name(images, number);
+    images->writer = next;
 }
 
 void images_close_all(struct images *images)

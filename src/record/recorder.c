@@ -257,6 +257,23 @@ struct error *recorder_tick(struct recorder *recorder, struct recorder_progress 
     return error;
 }
 
+void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
+                        struct recorder_progress *progress)
+{
+    pthread_mutex_lock(&recorder->lock);
+    take_stock(recorder);
+    VECTOR_EACH(thread, &recorder->tasks.threads) {
+        large_stacks_flush(&recorder->large_stacks, *thread);
+        (*thread)->profile_thread = MAP_ABSENT;
+    }
+    images_turn_over(&recorder->images, next);
+    recorder->writer = next;
+    recorder->log.path.count = 0;
+    string_pool_deinit(&recorder->notes);
+    *progress = progress_of(recorder, recorder->tasks.threads.count);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void recorder_let_go(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);

@@ -50,6 +50,11 @@ uint64_t recorder_catch_up(struct recorder *recorder);
 MUST_CHECK struct error *recorder_tick(struct recorder *recorder,
                                        struct recorder_progress *progress);
 
+/* Names the frames of the profile so far, and goes on with another. Its progress and its times
+ * still count from the start. Only for a recording of nothing but samples. */
+void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
+                        struct recorder_progress *progress);
+
 /* Stops tracing all threads, for now. A traced one could not run while backstay is suspended. */
 void recorder_let_go(struct recorder *recorder);
 

@@ -19,7 +19,9 @@ struct session {
     struct recorder *recorder;
     uint64_t resume_ns; /* when the first pause ends; UINT64_MAX once it has */
     uint64_t end_ns;
-    bool may_lack_time; /* as the source's count of it */
+    uint64_t turn_ns;              /* when the interval ends, or UINT64_MAX */
+    struct profile_totals earlier; /* of the intervals before it */
+    bool may_lack_time;            /* as the source's count of it */
 };
 
 static void session_deinit(struct session *session)
@@ -45,7 +47,9 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
                                             : attached_command_line(options->pid);
     struct profile_origin origin = session->result->origin;
     origin.command = command;
-    TRY(profile_writer_open(options->profile_path, &origin, &session->writer));
+    TRY(options->intervals.length_ns
+            ? profile_writer_open_in_memory(&origin, &session->writer)
+            : profile_writer_open(options->profile_path, &origin, &session->writer));
     const struct counters *counters = options->counters;
     for (size_t i = 0; i < counters->count; i++)
         profile_write_metric(
@@ -159,7 +163,10 @@ static struct error *prepare(struct session *session)
                                          supervisor_on_download, &session->supervisor,
                                          options->counters};
     TRY(start(session, recording.period_ns));
-    session->supervisor.request_fd = control_listen(options->profile_path);
+    if (options->intervals.length_ns) /* a download would hold up the samples */
+        unsetenv("DEBUGINFOD_URLS");
+    else
+        session->supervisor.request_fd = control_listen(options->profile_path);
     if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
         return error_from_errno("nothing could resume the recording to %s", options->profile_path);
     TRY(open_profile(session, recording.period_ns));
@@ -195,7 +202,49 @@ static struct error *begin(struct session *session)
         TRY(supervisor_release(&session->supervisor, &session->result->status));
     session->resume_ns = options->delay_ns ? clock_now_ns() + options->delay_ns : UINT64_MAX;
     session->end_ns = options->delay_ns ? UINT64_MAX : clock_now_ns() + options->duration_ns;
+    uint64_t interval_ns = options->intervals.length_ns;
+    session->turn_ns = interval_ns ? clock_now_ns() + interval_ns : UINT64_MAX;
     return NULL;
+}
+
+static struct profile_totals totals_since(const struct profile_totals *then,
+                                          const struct profile_totals *now)
+{
+    return (struct profile_totals){
+        .duration_ns = now->duration_ns - then->duration_ns,
+        .cpu_ns = now->cpu_ns - MIN(then->cpu_ns, now->cpu_ns),
+        .lost_samples = now->lost_samples - then->lost_samples,
+        .lost_notices = now->lost_notices - then->lost_notices,
+        .throttles = now->throttles - then->throttles,
+        .stops = now->stops - then->stops,
+    };
+}
+
+/* For a profile whose frames have their names. */
+static struct error *hand_over(struct session *session, struct profile_writer *writer)
+{
+    const struct session_intervals *intervals = &session->options->intervals;
+    struct profile_totals totals =
+        totals_since(&session->earlier, &session->result->progress.totals);
+    session->earlier = session->result->progress.totals;
+    profile_write_totals(writer, &totals);
+    profile_write_end(writer, 0);
+    TRY(profile_writer_flush(writer));
+    return intervals->take(intervals->context, profile_writer_path(writer));
+}
+
+static struct error *turn_over(struct session *session)
+{
+    struct profile_writer *full = session->writer;
+    struct error *error = open_profile(session, session->result->origin.period_ns);
+    if (session->writer == full)
+        return error;
+    recorder_turn_over(session->recorder, session->writer, &session->result->progress);
+    error = error ?: hand_over(session, full);
+    profile_writer_close(full);
+    while (session->turn_ns <= clock_now_ns())
+        session->turn_ns += session->options->intervals.length_ns;
+    return error;
 }
 
 static struct error *record(struct session *session)
@@ -214,7 +263,10 @@ static struct error *record(struct session *session)
             session->options->observer.progress(&session->result->progress);
             next_tick_ns = clock_now_ns() + tick_ns;
         }
+        if (clock_now_ns() >= session->turn_ns)
+            TRY(turn_over(session));
         wake_ns = recorder_catch_up(session->recorder);
+        wake_ns = MIN(wake_ns, session->turn_ns);
         wake_ns = MIN(MIN(wake_ns, next_tick_ns), MIN(session->resume_ns, session->end_ns));
     }
     return NULL;
@@ -254,6 +306,8 @@ static struct error *finish_profile(struct session *session, const struct launch
     interrupts_take(&session->supervisor.interrupts);
     session->options->observer.run.naming();
     recorder_name_frames(session->recorder);
+    if (session->options->intervals.length_ns)
+        return hand_over(session, session->writer);
     profile_write_end(session->writer, outcome->status);
     return profile_writer_flush(session->writer);
 }

@@ -14,6 +14,14 @@ struct session_observer {
 
 enum session_sampler { SESSION_AUTO, SESSION_PERF, SESSION_SIGNAL };
 
+/* Cuts a recording of samples into profiles, which are only in memory. */
+struct session_intervals {
+    uint64_t length_ns; /* or 0, for one profile in a file */
+    /* The path is good until it returns. Meanwhile, samples queue up. */
+    struct error *(*take)(void *context, const char *profile_path);
+    void *context;
+};
+
 struct session_options {
     char *const *argv; /* or NULL, */
     pid_t pid;         /* to attach to this */
@@ -24,6 +32,7 @@ struct session_options {
     bool may_stop;
     uint64_t delay_ns;    /* of a first pause, which a request may end sooner; or SESSION_FOREVER */
     uint64_t duration_ns; /* from the end of that pause; or SESSION_FOREVER */
+    struct session_intervals intervals;
     struct session_observer observer;
 };
 

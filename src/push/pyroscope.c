@@ -1,0 +1,194 @@
+#include "push/pyroscope.h"
+
+#include <ctype.h>
+
+#include "analysis/load.h"
+#include "base/text.h"
+#include "export/formats.h"
+#include "push/pyroscope.pb-c.h"
+
+/* A server's default limits. It takes 30 labels, and adds some of its own. */
+enum { MOST_LABELS = 24, LONGEST_NAME = 1024, LONGEST_VALUE = 2048 };
+enum { UUID_TEXT_SIZE = 37 };
+
+static bool is_made_of(const char *text, const char *punctuation)
+{
+    const char *at = text;
+    while (*at && (isalnum((uint8_t)*at) || strchr(punctuation, *at)))
+        at++;
+    return at > text && !*at;
+}
+
+static struct error *check_label(const char *name, const char *value)
+{
+    AUTO_FREE char *printable = text_printable(value);
+    if (!is_made_of(name, "_") || isdigit((uint8_t)*name) || strlen(name) > LONGEST_NAME)
+        return error_new("'%s' cannot name a label: use letters, digits and _, and no digit first",
+                         name);
+    if (strncmp(name, "__", 2) == 0 || strcmp(name, "process") == 0)
+        return error_new("the label %s is reserved", name);
+    if (!*value || strlen(value) > LONGEST_VALUE || strcmp(printable, value) != 0)
+        return error_new("the label %s needs a value of 1 to %d bytes of printable UTF-8", name,
+                         LONGEST_VALUE);
+    return NULL;
+}
+
+struct error *pyroscope_set_label(struct pyroscope *server, const char *name, const char *value)
+{
+    TRY(check_label(name, value));
+    VECTOR_EACH(label, &server->labels) {
+        if (strcmp(label->name, name) == 0) {
+            free(label->value);
+            label->value = xstrdup(value);
+            return NULL;
+        }
+    }
+    if (server->labels.count == MOST_LABELS)
+        return error_new("there can be at most %d labels", MOST_LABELS);
+    vector_push(&server->labels, (struct pyroscope_label){xstrdup(name), xstrdup(value)});
+    return NULL;
+}
+
+static struct error *set_user(struct credentials *credentials, const char *user)
+{
+    if (credentials->user)
+        return error_new("the URL has a user already");
+    if (strchr(user, ':'))
+        return error_new("a user name cannot have a colon; give the password as the token");
+    if (!credentials->token)
+        return error_new("a user needs a token; set " CREDENTIALS_VARIABLE " or give --token-file");
+    credentials->user = xstrdup(user);
+    return NULL;
+}
+
+struct error *pyroscope_open(struct pyroscope *server, const struct pyroscope_options *options)
+{
+    struct credentials *credentials = &server->credentials;
+    if (options->tenant && !is_made_of(options->tenant, "!-_.*'()"))
+        return error_new("a tenant's name has only letters, digits and !-_.*'()");
+    TRY(http_open(options->url, "/push.v1.PusherService/Push", credentials, &server->http));
+    TRY(credentials_find_token(credentials, options->token_path));
+    if (options->user)
+        TRY(set_user(credentials, options->user));
+    if (options->authorities_path)
+        TRY(http_trust(server->http, options->authorities_path));
+    http_add_header(server->http, "User-Agent", "backstay");
+    http_add_header(server->http, "Content-Type", "application/proto");
+    http_add_header(server->http, "Connect-Protocol-Version", "1");
+    if (options->tenant)
+        http_add_header(server->http, "X-Scope-OrgID", options->tenant);
+    AUTO_FREE char *authorization = credentials_authorization(credentials);
+    if (authorization)
+        http_add_header(server->http, "Authorization", authorization);
+    return NULL;
+}
+
+void pyroscope_deinit(struct pyroscope *server)
+{
+    VECTOR_EACH(label, &server->labels) {
+        free(label->name);
+        free(label->value);
+    }
+    vector_deinit(&server->labels);
+    credentials_deinit(&server->credentials);
+    http_close(server->http);
+}
+
+/* The server makes a series of each set of labels on samples, and has room for only so many. So of
+ * a thread, only the name of its process is kept. A command line may have secrets. */
+static void generalize(struct profile *profile)
+{
+    AUTO(map_deinit) struct map first_by_process = {0};
+    VECTOR_EACH(thread, &profile->threads)
+        *thread = (struct profile_thread){.process_name = thread->process_name, .name = ""};
+    VECTOR_EACH(sample, &profile->samples) {
+        const char *pooled_name = profile->threads.items[sample->thread].process_name;
+        sample->thread = map_intern(&first_by_process, (uintptr_t)pooled_name, sample->thread);
+    }
+    profile->origin.command = "";
+}
+
+/* The caller frees the bytes. */
+static struct error *make_pprof(const char *profile_path, ProtobufCBinaryData *pprof)
+{
+    static const struct filter everything;
+    AUTO(profile_deinit) struct profile profile = {0};
+    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    generalize(&profile);
+    AUTO(selection_deinit) struct selection selection = {0};
+    TRY(selection_init(&selection, &profile, &everything));
+    char *bytes = NULL;
+    FILE *stream = memory_check(open_memstream(&bytes, &pprof->len));
+    export_pprof(stream, &(struct export_source){&selection});
+    fclose(stream);
+    pprof->data = memory_check(bytes);
+    return NULL;
+}
+
+static void make_uuid(char text[UUID_TEXT_SIZE])
+{
+    uint16_t words[8];
+    arc4random_buf(words, sizeof words);
+    snprintf(text, UUID_TEXT_SIZE, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1],
+             words[2], words[3] & 0xfff, (words[4] & 0x3fff) | 0x8000, words[5], words[6],
+             words[7]);
+}
+
+struct error *pyroscope_pack(const struct pyroscope *server, const char *profile_path,
+                             struct buffer *request)
+{
+    static const struct pyroscope_label kind = {"__name__", "process_cpu"};
+    char uuid[UUID_TEXT_SIZE];
+    Pyroscope__Upload upload = PYROSCOPE__UPLOAD__INIT;
+    TRY(make_pprof(profile_path, &upload.pprof));
+    make_uuid(upload.uuid = uuid);
+
+    Pyroscope__Label labels[MOST_LABELS + 1], *listed[MOST_LABELS + 1];
+    Pyroscope__Series series = PYROSCOPE__SERIES__INIT;
+    series.n_labels = server->labels.count + 1;
+    series.labels = listed;
+    series.n_uploads = 1;
+    series.uploads = (Pyroscope__Upload *[]){&upload};
+    for (size_t i = 0; i < series.n_labels; i++) {
+        const struct pyroscope_label *label = i ? &server->labels.items[i - 1] : &kind;
+        pyroscope__label__init(listed[i] = &labels[i]);
+        labels[i].name = label->name;
+        labels[i].value = label->value;
+    }
+    Pyroscope__Request message = PYROSCOPE__REQUEST__INIT;
+    message.n_series = 1;
+    message.series = (Pyroscope__Series *[]){&series};
+    pyroscope__request__pack(&message,
+                             buffer_extend(request, pyroscope__request__get_packed_size(&message)));
+    free(upload.pprof.data);
+    return NULL;
+}
+
+static const char *explanation(const struct pyroscope *server, const struct http_reply *reply)
+{
+    if (reply->status == 401 || reply->status == 403)
+        return "check the token, --user and --tenant";
+    if (reply->status / 100 == 3 || reply->status == 404 || (reply->is_page && reply->status < 300))
+        return "check that the URL is the server's own, with no /ingest or other endpoint";
+    return reply->is_page || credentials_show_in(&server->credentials, reply->text) ? ""
+                                                                                    : reply->text;
+}
+
+void pyroscope_send(void *context, const struct buffer *request, uint64_t timeout_ns,
+                    struct receipt *receipt)
+{
+    struct pyroscope *server = context;
+    struct http_reply reply;
+    http_post(server->http, request, timeout_ns, &reply);
+    long status = reply.status;
+    bool may_pass = !status || status == 408 || status == 429 || status >= 500;
+    receipt->outcome = status / 100 == 2 && !reply.is_page ? OUTCOME_DELIVERED
+                       : may_pass                          ? OUTCOME_TRY_LATER
+                                                           : OUTCOME_REFUSED;
+    receipt->retry_after_ns = reply.retry_after_ns;
+    const char *origin = http_origin(server->http), *why = explanation(server, &reply);
+    receipt->reason = status ? xformat("%s answered %ld%s%s%.*s", origin, status,
+                                       reply.is_page ? " with a web page" : "", *why ? ": " : "",
+                                       (int)strcspn(why, "\r\n"), why)
+                             : xformat("no answer from %s: %s", origin, reply.text);
+}

@@ -1,0 +1,186 @@
+#include "push/sender.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+static const uint64_t first_backoff_ns = 250 * MILLISECOND, longest_backoff_ns = 30 * SECOND;
+/* One request that always makes the server fail must not hold up the others for ever. */
+static const uint64_t longest_wait_ns = 3600 * SECOND;
+static const uint64_t reminder_interval_ns = 300 * SECOND;
+
+struct parcel {
+    TAILQ_ENTRY(parcel) neighbours;
+    uint64_t added_ns;
+    size_t size;
+    uint8_t bytes[];
+};
+
+struct sender {
+    struct sender_options options;
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t changed;
+    TAILQ_HEAD(, parcel) spool; /* the oldest first; without the one that is on its way */
+    size_t spool_size, spool_count;
+    uint64_t counts[FATES];
+    uint64_t backoff_ns, retry_ns;
+    uint64_t not_before_ns; /* as the server has asked */
+    uint64_t end_ns;        /* UINT64_MAX until no more will come */
+
+    enum outcome told; /* the last outcome that the user heard of */
+    uint64_t told_ns;
+};
+
+struct sender *sender_create(const struct sender_options *options)
+{
+    struct sender *sender = xmalloc(sizeof *sender);
+    *sender = (struct sender){*options, .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER, .end_ns = UINT64_MAX};
+    TAILQ_INIT(&sender->spool);
+    return sender;
+}
+
+static struct parcel *take_oldest(struct sender *sender)
+{
+    struct parcel *parcel = TAILQ_FIRST(&sender->spool);
+    TAILQ_REMOVE(&sender->spool, parcel, neighbours);
+    sender->spool_size -= parcel->size;
+    sender->spool_count--;
+    return parcel;
+}
+
+static void settle(struct sender *sender, struct parcel *parcel, enum fate fate)
+{
+    sender->counts[fate]++;
+    free(parcel);
+}
+
+/* The newest request is kept even if it is larger than the whole spool. */
+static void put_in_spool(struct sender *sender, struct parcel *parcel, bool is_oldest)
+{
+    if (is_oldest)
+        TAILQ_INSERT_HEAD(&sender->spool, parcel, neighbours);
+    else
+        TAILQ_INSERT_TAIL(&sender->spool, parcel, neighbours);
+    sender->spool_size += parcel->size;
+    sender->spool_count++;
+    while (sender->spool_size > sender->options.spool_size && sender->spool_count > 1)
+        settle(sender, take_oldest(sender), FATE_CROWDED_OUT);
+}
+
+/* The delay varies, so that many machines do not all come back at once. */
+static void back_off(struct sender *sender, uint64_t asked_ns)
+{
+    uint64_t now_ns = clock_now_ns();
+    sender->backoff_ns = MIN(MAX(2 * sender->backoff_ns, first_backoff_ns), longest_backoff_ns);
+    sender->retry_ns = now_ns + sender->backoff_ns / 1000 * (500 + arc4random_uniform(500));
+    sender->not_before_ns = now_ns + asked_ns;
+}
+
+static void take_receipt(struct sender *sender, struct parcel *parcel,
+                         const struct receipt *receipt)
+{
+    if (receipt->outcome != OUTCOME_TRY_LATER) {
+        sender->backoff_ns = 0;
+        settle(sender, parcel, receipt->outcome == OUTCOME_REFUSED ? FATE_REFUSED : FATE_DELIVERED);
+        return;
+    }
+    back_off(sender, receipt->retry_after_ns);
+    put_in_spool(sender, parcel, true);
+    while (sender->spool_count &&
+           clock_now_ns() - TAILQ_FIRST(&sender->spool)->added_ns > longest_wait_ns)
+        settle(sender, take_oldest(sender), FATE_EXPIRED);
+}
+
+/* What the user should hear, or NULL: each change, and now and then that trouble goes on. */
+static char *news(struct sender *sender, const struct receipt *receipt)
+{
+    bool is_well = receipt->outcome == OUTCOME_DELIVERED;
+    if (receipt->outcome == sender->told &&
+        (is_well || clock_now_ns() - sender->told_ns < reminder_interval_ns))
+        return NULL;
+    sender->told = receipt->outcome;
+    sender->told_ns = clock_now_ns();
+    const uint64_t *counts = sender->counts;
+    return xformat("%s (profiles: %zu waiting, %" PRIu64 " dropped)",
+                   is_well ? "the server takes profiles again" : receipt->reason,
+                   sender->spool_count,
+                   counts[FATE_REFUSED] + counts[FATE_CROWDED_OUT] + counts[FATE_EXPIRED]);
+}
+
+/* Lets go of the lock for whatever may block. */
+static void attempt(struct sender *sender, uint64_t timeout_ns)
+{
+    struct parcel *parcel = take_oldest(sender);
+    struct receipt receipt = {0};
+    pthread_mutex_unlock(&sender->lock);
+    sender->options.courier(sender->options.context, &(struct buffer){parcel->bytes, parcel->size},
+                            timeout_ns, &receipt);
+    pthread_mutex_lock(&sender->lock);
+    take_receipt(sender, parcel, &receipt);
+    AUTO_FREE char *text = news(sender, &receipt);
+    free(receipt.reason);
+    pthread_mutex_unlock(&sender->lock);
+    if (text)
+        sender->options.warning(text);
+    pthread_mutex_lock(&sender->lock);
+}
+
+static void *send_all(void *context)
+{
+    struct sender *sender = context;
+    pthread_mutex_lock(&sender->lock);
+    while (sender->spool_count || sender->end_ns == UINT64_MAX) {
+        uint64_t now_ns = clock_now_ns();
+        uint64_t due_ns = MAX(now_ns, MAX(sender->retry_ns, sender->not_before_ns));
+        struct timespec due = clock_timespec(due_ns);
+        if (due_ns >= sender->end_ns)
+            break;
+        if (!sender->spool_count)
+            pthread_cond_wait(&sender->changed, &sender->lock);
+        else if (due_ns > now_ns)
+            pthread_cond_clockwait(&sender->changed, &sender->lock, CLOCK_MONOTONIC, &due);
+        else
+            attempt(sender, MIN(sender->options.timeout_ns, sender->end_ns - now_ns));
+    }
+    pthread_mutex_unlock(&sender->lock);
+    return NULL;
+}
+
+void sender_add(struct sender *sender, struct buffer request)
+{
+    struct parcel *parcel = xmalloc(sizeof *parcel + request.size);
+    *parcel = (struct parcel){.added_ns = clock_now_ns(), .size = request.size};
+    memcpy(parcel->bytes, request.bytes, request.size);
+    buffer_deinit(&request);
+    pthread_mutex_lock(&sender->lock);
+    put_in_spool(sender, parcel, false);
+    pthread_cond_signal(&sender->changed);
+    pthread_mutex_unlock(&sender->lock);
+    if (!sender->has_thread)
+        sender->has_thread = pthread_create(&sender->thread, NULL, send_all, sender) == 0;
+}
+
+void sender_finish(struct sender *sender, uint64_t counts[FATES])
+{
+    pthread_mutex_lock(&sender->lock);
+    sender->end_ns = clock_now_ns() + sender->options.timeout_ns;
+    sender->backoff_ns = sender->retry_ns = 0;
+    pthread_cond_signal(&sender->changed);
+    pthread_mutex_unlock(&sender->lock);
+    if (sender->has_thread)
+        pthread_join(sender->thread, NULL);
+    else
+        send_all(sender);
+    while (sender->spool_count)
+        settle(sender, take_oldest(sender), FATE_LEFT_OVER);
+    memcpy(counts, sender->counts, sizeof sender->counts);
+    free(sender);
+}

@@ -1,0 +1,255 @@
+"""push, against a strict mock of Pyroscope on loopback."""
+
+import base64
+import contextlib
+import os
+import re
+import signal
+import socket
+import ssl
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support import BACKSTAY, backstay, build, run
+from support.pyroscope import Pyroscope
+from support.running import eventually
+
+TOKEN = "glc_S3cr3t/t0ken+Zq=="
+FAST = ["--interval", "0.1", "-F", "999", "--timeout", "60"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("BACKSTAY_PUSH_TOKEN", raising=False)
+    with contextlib.closing(Pyroscope()) as mock:
+        mock.start()
+        yield mock
+
+
+@pytest.fixture(scope="module")
+def phases(tmp_path_factory):
+    return build("phases.c", output=tmp_path_factory.mktemp("push") / "phases")
+
+
+def push(server, *flags, command=("true",), **options):
+    return backstay("push", "--url", server.url, *flags, "--", *command, **options)
+
+
+@contextlib.contextmanager
+def started(*command):
+    """Its errors go to a file. Its input is closed at the end, which ends `phases`."""
+    with open("errors", "a") as errors:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+        with subprocess.Popen([str(word) for word in command], bufsize=0, **pipes) as process:
+            yield process
+            process.stdin.close()
+            process.wait(100)
+    assert not re.search("Sanitizer|runtime error:", said())
+
+
+def pushing(server, phases, *flags):
+    return started(BACKSTAY, "push", "--url", server.url, *FAST, *flags, "--", phases)
+
+
+def said():
+    return Path("errors").read_text()
+
+
+def cpu_ms(profiles, function):
+    whole = rf"^_start;.*;main;{function};burn"
+    return sum(n for p in profiles for s, n in p.cpu_ns.items() if re.search(whole, s)) / 1e6
+
+
+def assert_each_came_once(server):
+    count = len(server.profiles)
+    assert f"delivered {count} of {count} profiles to {server.url}; 0 samples lost" in said()
+    assert len({profile.uuid for profile, _ in server.attempts}) == count
+    assert len({profile.uuid for profile in server.profiles}) == count
+    starts = [profile.start_ns for profile in server.profiles]
+    assert starts == sorted(set(starts))
+
+
+@pytest.mark.parametrize("sampler", ["perf", "signal"])
+def test_the_intervals_add_up_to_the_run(server, phases, sampler):
+    with pushing(server, phases, "--sampler", sampler) as pusher:
+        pusher.stdin.write(b"el")
+    assert pusher.returncode == 7 and os.listdir() == ["errors"]
+    assert_each_came_once(server)
+    assert cpu_ms(server.profiles, "early") == pytest.approx(300, rel=0.25)
+    assert cpu_ms(server.profiles, "late") == pytest.approx(200, rel=0.25)
+    busy = [profile for profile in server.profiles if cpu_ms([profile], "(early|late)")]
+    assert not cpu_ms(busy[:1], "late") and not cpu_ms(busy[-1:], "early")
+    assert busy[0].sample_labels == {("process", "phases")}
+    assert busy[0].labels["service_name"] == "phases"
+    assert busy[0].labels["hostname"] == socket.gethostname()
+
+
+def test_a_running_process_is_left_running(server, phases):
+    with started(phases) as program:
+        pid = int(program.stdout.readline())
+        with started(BACKSTAY, "push", "--url", server.url, *FAST, "-p", pid) as pusher:
+            eventually(lambda: server.profiles)
+            program.stdin.write(b"e")
+            eventually(lambda: cpu_ms(server.profiles, "early") > 200)
+            pusher.send_signal(signal.SIGTERM)
+        assert pusher.returncode == 0 and program.poll() is None
+    assert_each_came_once(server)
+    assert server.profiles[0].labels["service_name"] == "phases"
+
+
+def test_profiles_wait_while_the_server_is_down(server, phases):
+    server.stop()
+    with pushing(server, phases) as pusher:
+        pusher.stdin.write(b"e")
+        eventually(lambda: f"no answer from {server.url}" in said())
+        server.start()
+        eventually(lambda: "takes profiles again" in said())
+    assert_each_came_once(server)
+    assert cpu_ms(server.profiles, "early") == pytest.approx(300, rel=0.25)
+
+
+def test_retries_back_off_and_heed_the_server(server):
+    answers = [(429, {"Retry-After": "1"}, "slow down"), (503, {}, ""), None, server.OK]
+    times = []
+    server.answer = lambda _: times.append(time.monotonic()) or answers.pop(0)
+    errors = push(server, "--timeout", "60").stderr
+    assert "answered 429: slow down" in errors and "delivered 1 of 1 profile " in errors
+    assert len({profile.uuid for profile, _ in server.attempts}) == 1
+    assert all(b - a >= least for a, b, least in zip(times, times[1:], [1, 0.25, 0.5]))
+
+
+def test_sampling_goes_on_while_the_server_hangs(server, phases):
+    released = threading.Event()
+    server.answer = lambda _: released.wait(100) and server.OK
+    with pushing(server, phases) as pusher:
+        pid = int(pusher.stdout.readline())
+        eventually(lambda: server.attempts)
+        pusher.stdin.write(b"el")
+        pusher.stdin.close()
+        eventually(lambda: not Path(f"/proc/{pid}").exists())
+        released.set()
+    assert_each_came_once(server)
+    assert sum(bool(cpu_ms([profile], "(early|late)")) for profile in server.profiles) > 1
+    assert cpu_ms(server.profiles, "(early|late)") == pytest.approx(500, rel=0.25)
+
+
+def test_a_full_spool_drops_the_oldest_and_counts_them(server, phases):
+    server.answer = lambda _: (500, {}, "")
+    with pushing(server, phases, "--spool", "0.001"):
+        eventually(lambda: len({profile.uuid for profile, _ in server.attempts}) > 2)
+        server.answer = lambda _: server.OK
+    dropped = int(re.search(r"dropped (\d+) of the profiles: the spool was full", said())[1])
+    count = len(server.profiles)
+    assert f"delivered {count} of {count + dropped} profiles" in said()
+    assert server.attempts[0][0] not in server.profiles
+
+
+def test_the_end_does_not_wait_for_ever(server):
+    released = threading.Event()
+    server.answer = lambda _: released.wait(200) and None
+    errors = push(server, "--timeout", "0.2", command=["sh", "-c", "exit 3"], status=3).stderr
+    released.set()
+    assert "dropped 1 of the profiles: they were still waiting at the end" in errors
+
+
+@pytest.mark.parametrize(
+    "answer, words",
+    [
+        ((400, {}, "too many series"), "answered 400: too many series"),
+        ((401, {}, ""), "answered 401: check the token"),
+        ((307, {"Location": "/elsewhere"}, ""), "answered 307: check that the URL"),
+        ((200, {"Content-Type": "text/html"}, "<p>"), "answered 200 with a web page"),
+    ],
+)
+def test_a_refusal_is_explained_and_not_retried(server, answer, words):
+    server.answer = lambda _: answer
+    errors = push(server).stderr
+    assert words in errors and "dropped 1 of the profiles: the server refused" in errors
+    assert len(server.attempts) == 1
+
+
+def test_labels_stay_text(server):
+    value = 'a,b=c}{&d="%41" #?\\ ü€'
+    server.prefix = "/under/here"
+    flags = ["--name", value, "--label", f" zone = {value}\r\n", "--label", "hostname=h"]
+    backstay("push", "--url", server.url.upper() + "/under/here/", "--tenant=t-1", *flags, "true")
+    [(profile, headers)] = server.attempts
+    expected = {"__name__": "process_cpu", "service_name": value, "zone": value, "hostname": "h"}
+    assert profile.labels == expected
+    assert headers["X-Scope-OrgID"] == "t-1" and "Authorization" not in headers
+
+
+def basic(user, password):
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+@pytest.mark.parametrize("way", ["variable", "file", "user", "url"])
+def test_a_token_reaches_the_server_and_nothing_else(server, monkeypatch, way):
+    Path("token").write_bytes(b"\xef\xbb\xbf" + TOKEN.encode() + b" \t\r\n\r\n")
+    if way != "url":
+        monkeypatch.setenv("BACKSTAY_PUSH_TOKEN", TOKEN + ("overruled" if way == "file" else "\n"))
+    flags, expected = {
+        "variable": ([], f"Bearer {TOKEN}"),
+        "file": (["--token-file", "token"], f"Bearer {TOKEN}"),
+        "user": (["--user", "12"], basic(12, TOKEN)),
+        "url": ([f"--url=http://me:{TOKEN.replace('/', '%2F')}@{server.host}"], basic("me", TOKEN)),
+    }[way]
+    server.answer = lambda headers: (400, {}, "you sent " + headers["Authorization"][:-2])
+    result = push(server, *flags, command=["sh", "-c", "env; cd /proc/$PPID; cat environ cmdline"])
+    [(profile, headers)] = server.attempts
+    assert headers.get_all("Authorization") == [expected]
+    assert "PATH=" in result.stdout and "answered 400" in result.stderr
+    everything = result.stdout + result.stderr + str(profile)
+    assert "S3cr3t" not in everything and expected[8:20] not in everything
+    assert "PPID" not in str(profile)
+
+
+@pytest.mark.parametrize(
+    "flags, words",
+    [
+        ("--url=me:S3cr3t@{}", "must start with http://"),
+        ("--url=http://me:1/S3cr3t@{}", "percent-encode"),
+        ("--url=http://{}/?key=S3cr3t", "cannot have a query"),
+        ("--url=http://me:S3cr3t@{}:x", "cannot use the URL"),
+        ("--token=S3cr3t", "any user can read a command line"),
+        ("--token-file=S3cr3t", "cannot read the token file: No such file"),
+        ("--token-file=lines", "one line of printable ASCII"),
+        ("--token-file=/dev/null", "it is empty"),
+        ("--token-file=/dev/zero", "longer than 16 KB"),
+        ("--user=me", "a user needs a token"),
+        ("--tenant=a\r\nX-Other: b", "a tenant's name has only"),
+        ("--label=a-b=c", "cannot name a label"),
+        ("--label=a=\udcff", "printable UTF-8"),
+        ("--label=__name__=x", "reserved"),
+        ("--label=a", "takes NAME=VALUE"),
+        ("--interval=0", "from 0.1 to 600"),
+        ("--spool=-1", "takes megabytes"),
+        ("--ca-file=none", "cannot read none"),
+    ],
+)
+def test_bad_options_are_refused_before_the_program_runs(server, flags, words):
+    Path("lines").write_text("S3cr3t\r\nX-Other: b\n")
+    result = push(server, flags.format(server.host), command=["echo", "ran"], status=125)
+    assert words in result.stderr and "S3cr3t" not in result.stderr
+    assert not result.stdout and not server.attempts
+
+
+def test_a_certificate_must_be_trusted(server):
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key"]
+    subject = ["-subj", "/CN=mock", "-addext", "subjectAltName=IP:127.0.0.1"]
+    run("openssl", "req", "-x509", *key, *subject, "-out", "cert")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert", "key")
+    server.stop()
+    server.start(tls)
+    server.url = f"https://{server.host}"
+    assert "delivered 0 of 1" in push(server, "--timeout", "0.5").stderr and not server.attempts
+    assert "delivered 1 of 1" in push(server, "--ca-file", "cert").stderr
+
+
+def test_other_commands_do_not_load_libcurl():
+    assert "curl" not in run("ldd", BACKSTAY).stdout
