@@ -23,7 +23,7 @@ def seconds(*arguments: str) -> float:
 
 def report() -> Iterator[Figure]:
     make_profile()
-    for flags in [], ["--by-thread"], ["--by-thread", "--view=top-down"]:
+    for flags in (), ("--by-thread",), ("--by-thread", "--view=top-down"):
         name = " ".join(["report", *flags])
         yield Figure(name, seconds("report", *flags), "seconds for a million samples", at_most=1)
 
