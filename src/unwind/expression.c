@@ -69,8 +69,10 @@ static void jump(struct machine *machine, int64_t distance)
 static uint64_t combine(struct machine *machine, uint8_t code, uint64_t a, uint64_t b)
 {
     int64_t signed_a = (int64_t)a, signed_b = (int64_t)b;
-    if ((code == DW_OP_div || code == DW_OP_mod) && b == 0)
-        return require(machine, false, WALK_BAD_RULE);
+    if ((code == DW_OP_div || code == DW_OP_mod) && b == 0) {
+        require(machine, false, WALK_BAD_RULE);
+        return 0;
+    }
     // clang-format off
     switch (code) {
     case DW_OP_plus:  return a + b;

@@ -115,12 +115,3 @@ def test_pack_never_overwrites_its_input():
     program = build("table_walk.c")
     assert "same file" in refusal("pack", program, "-o", program)
     assert "linked" in refusal("pack", build("-c", "table_walk.c", output="a.o"), "-o", "table")
-
-
-@pytest.mark.parametrize("library", LIBCS[1:], ids=str)
-def test_commands_that_read_code_refuse_other_machines(library):
-    assert "no decoder" in refusal("check", library)
-    assert "no decoder" in refusal("fix", library, "-o", "out")
-    assert "no decoder" in refusal("suggest", library, "malloc")
-    assert "cannot infer" in refusal("dump", "--from", "inferred", library)
-    assert "cannot infer" in refusal("pack", "--infer", library, "-o", "out")

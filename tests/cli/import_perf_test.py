@@ -127,7 +127,7 @@ def test_a_changed_binary_is_never_used(flags, in_place):
     assert re.search(
         f"warning: {program} (has changed|is not known)", backstay("import", "perf.data").stderr
     )
-    assert folded().share("hash_|impostor|main") == 0
+    assert folded().share(r"hash_|impostor|\bmain") == 0
     assert folded().share(r"^\[broken: binary not readable\];prog$") > 0.5
 
 
