@@ -41,7 +41,7 @@ static const struct remedy {
     {"asleep, thread cannot be read",
      "Record with sudo, or have backstay start the program: reading it takes the right to trace."},
     {"asleep, register not known",
-     "A sleeper shows only its stack pointer; avoid alloca and arrays of variable length there."},
+     "A sleeper shows only its stack pointer; record with sudo, from before it falls asleep."},
     {"wait ended before it was seen",
      "Record at a higher rate, with -F, or leave a CPU free for backstay."},
     {"kernel may not be sampled",

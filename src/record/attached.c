@@ -83,7 +83,8 @@ void attached_warn(pid_t pid, void (*warn)(const char *text))
     }
     pid_t child = first_child(pid);
     AUTO_FREE char *text = xformat(
-        "the children that process %d already has, such as %d, are not recorded", pid, child);
+        "the children that process %d already has, such as %d, are not recorded; attach to each",
+        pid, child);
     if (child)
         warn(text);
 }

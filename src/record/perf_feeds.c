@@ -73,14 +73,20 @@ static struct error *add_feed(struct perf_feeds *feeds, struct perf_feed feed,
     return NULL;
 }
 
+static struct perf_event_attr event_for(const struct perf_feeds *feeds,
+                                        const struct counter *counter)
+{
+    if (counter->kind == COUNTER_WALL)
+        return feeds->sees_kernel ? perf_switch_event_with_registers() : perf_switch_event();
+    return perf_capture_event(counter_attr(counter, feeds->plan.period_ns, feeds->sees_kernel),
+                              feeds->rings.copy_size);
+}
+
 static struct error *add_captures(struct perf_feeds *feeds, pid_t tid, const struct perf_ring *ring)
 {
     const struct perf_plan *plan = &feeds->plan;
     for (size_t metric = 0; metric < plan->counters->count; metric++) {
-        const struct counter *counter = &plan->counters->all[metric];
-        struct perf_event_attr attr = counter_attr(counter, plan->period_ns, feeds->sees_kernel);
-        attr = counter->kind == COUNTER_WALL ? perf_switch_event()
-                                             : perf_capture_event(attr, feeds->rings.copy_size);
+        struct perf_event_attr attr = event_for(feeds, &plan->counters->all[metric]);
         attr.enable_on_exec = plan->start == PERF_START_AT_EXEC;
         TRY(add_feed(feeds, (struct perf_feed){.role = FEED_CAPTURES, .metric = metric}, attr, tid,
                      ring));

@@ -61,6 +61,17 @@ struct perf_event_attr perf_switch_event(void)
     return attr;
 }
 
+struct perf_event_attr perf_switch_event_with_registers(void)
+{
+    struct perf_event_attr attr = perf_switch_event();
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_period = 1;
+    attr.exclude_kernel = false;
+    attr = perf_capture_event(attr, 0);
+    attr.exclude_callchain_kernel = true;
+    return attr;
+}
+
 static size_t registers_size(uint64_t abi)
 {
     return abi == PERF_SAMPLE_REGS_ABI_NONE ? 0

@@ -20,6 +20,10 @@ struct perf_event_attr perf_notice_event(void);
 /* One that tells when its threads go onto a CPU and off it. */
 struct perf_event_attr perf_switch_event(void);
 
+/* The same, with a capture that has no stack before each switch off a CPU. It takes the right to
+ * sample the kernel. */
+struct perf_event_attr perf_switch_event_with_registers(void);
+
 /* The time of the record at the tail of a ring. */
 uint64_t perf_record_time(const struct perf_ring *ring);
 

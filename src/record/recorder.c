@@ -51,7 +51,7 @@ static void take_event(void *context, struct event *event)
     recorder->event_ns = event->time_ns;
     switch (event->kind) {
     case EVENT_CAPTURE:
-        if (!recorder->is_paused)
+        if (!recorder->is_paused && !wall_owns(&recorder->wall, &event->capture))
             take_capture(recorder, event);
         break;
     case EVENT_LOST_CAPTURES:

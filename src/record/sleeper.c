@@ -49,7 +49,8 @@ static void name_state(struct sleeper *sleeper, char letter, long call)
         snprintf(sleeper->state, sizeof sleeper->state, "[%s]", state);
 }
 
-bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread)
+bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread,
+                  const struct registers *parting)
 {
     long call = NO_CALL;
     struct capture capture = {CAPTURE_NATIVE};
@@ -60,10 +61,14 @@ bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const stru
         return false;
     name_state(sleeper, task.state, call);
 
+    uint64_t sp = capture.registers.value[host_arch->sp];
+    if (parting->known && parting->pc == capture.registers.pc &&
+        parting->value[host_arch->sp] == sp)
+        capture.registers = *parting;
+
     /* The first window is read at once, since the walk may have to load tables. */
     struct proc_window window;
     capture.stack = proc_window_init(&window, thread->tid);
-    uint64_t sp = capture.registers.value[host_arch->sp];
     if (look == LOOK_ASLEEP && capture.stack.move(&capture.stack, sp, 1))
         sleeper->stack = unwinder_run(unwinder, thread, &capture);
     else

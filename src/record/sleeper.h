@@ -10,5 +10,7 @@ struct sleeper {
     uint64_t read_ns; /* all of this is true if the thread did not run before that time */
 };
 
-/* False if the thread is not asleep. The frames last as those of unwinder_run do. */
-bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread);
+/* False if the thread is not asleep. The registers with which it last left a CPU fill in the
+ * others, if any are known. The frames last as those of unwinder_run do. */
+bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread,
+                  const struct registers *parting);

@@ -1,5 +1,6 @@
 #include "record/wall.h"
 
+#include "arch/host.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "record/breaks.h"
@@ -8,7 +9,7 @@
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
     MOST_PERIODS_IN_A_SHORT_SLEEP = 16,
-    LENGTH_CLASSES = 36, /* powers of two of nanoseconds, up to that at 1 Hz */
+    MOST_CLASSES = 1024, /* of a thread's short sleeps, before they are settled and start anew */
 };
 
 /* Several times what a look takes, so that many busy threads do not keep a CPU busy with looks. */
@@ -44,7 +45,9 @@ struct wall_thread {
     struct debt runnable;
     /* A look finds a short sleep with a chance that grows with its length. So those that are found
      * are a fair sample of the time of their class. */
-    struct debt missed[LENGTH_CLASSES];
+    VECTOR(struct debt) missed;
+    struct map classes;       /* positions in `missed` */
+    struct registers parting; /* with which it left its CPU, if the kernel may tell */
 };
 
 static const char runnable_state[] = "[waiting for a CPU]";
@@ -143,6 +146,32 @@ static void begin(struct wall_thread *state, enum activity activity, uint64_t ti
     state->asleep_at.is_known = false;
 }
 
+static void settle_missed(struct wall *wall, struct thread *thread, uint64_t now_ns)
+{
+    VECTOR_EACH(debt, &thread->wall->missed)
+        pay_off(wall, thread, debt, "[sleeping]", now_ns);
+}
+
+/* The sleeps of a class have about one length and, as far as is known, one place. */
+static struct debt *class_of(struct wall_thread *state, uint64_t length_ns)
+{
+    const struct registers *parting = &state->parting;
+    uint32_t place =
+        parting->known ? hash_number(hash_number(parting->pc) + parting->value[host_arch->sp]) >> 32
+                       : 0;
+    uint32_t position = map_intern(&state->classes, map_pair(place, __builtin_clzll(length_ns | 1)),
+                                   state->missed.count);
+    if (position == state->missed.count)
+        vector_push(&state->missed, (struct debt){0});
+    return &state->missed.items[position];
+}
+
+static void forget_classes(struct wall_thread *state)
+{
+    vector_deinit(&state->missed);
+    map_deinit(&state->classes);
+}
+
 static void end_sleep(struct wall *wall, struct thread *thread, uint64_t end_ns)
 {
     struct wall_thread *state = thread->wall;
@@ -153,7 +182,11 @@ static void end_sleep(struct wall *wall, struct thread *thread, uint64_t end_ns)
                  end_ns, ns);
         return;
     }
-    struct debt *missed = &state->missed[63 - __builtin_clzll(length_ns | 1)];
+    if (state->missed.count == MOST_CLASSES) {
+        settle_missed(wall, thread, end_ns);
+        forget_classes(state);
+    }
+    struct debt *missed = class_of(state, length_ns);
     missed->ns += ns;
     if (was_seen) {
         missed->last = state->asleep_at;
@@ -200,15 +233,16 @@ static void pay_off_all(struct wall *wall, struct thread *thread, uint64_t now_n
 {
     log_unsampled(wall, thread, now_ns);
     pay_off(wall, thread, &thread->wall->runnable, runnable_state, now_ns);
-    for (size_t i = 0; i < LENGTH_CLASSES; i++)
-        pay_off(wall, thread, &thread->wall->missed[i], "[sleeping]", now_ns);
+    settle_missed(wall, thread, now_ns);
 }
 
 void wall_start(struct wall *wall, uint64_t now_ns)
 {
     wall->next_look_ns = wall->heard_ns = now_ns;
-    VECTOR_EACH(thread, &wall->unwinder->tasks->threads)
+    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
         begin(state_of(*thread), UNKNOWN, now_ns);
+        (*thread)->wall->parting.known = 0;
+    }
 }
 
 void wall_stop(struct wall *wall, uint64_t until_ns)
@@ -230,10 +264,12 @@ static void take_switch(struct wall *wall, struct thread *thread, const struct e
     wall->heard_ns = event->time_ns;
     if (event->direction == SWITCH_IN && state->activity == UNKNOWN)
         state->activity = ASLEEP;
-    if (event->direction == SWITCH_IN)
+    if (event->direction == SWITCH_IN) {
         end_wait(wall, thread, event->time_ns);
-    else
+        state->parting.known = 0;
+    } else {
         count_run(state, event->time_ns);
+    }
     begin(state, activities[event->direction], event->time_ns);
 }
 
@@ -258,6 +294,8 @@ void wall_take_event(struct wall *wall, const struct event *event)
         return;
     if (event->kind == EVENT_SWITCH)
         take_switch(wall, thread, event);
+    else if (event->kind == EVENT_CAPTURE && wall_owns(wall, &event->capture))
+        thread->wall->parting = event->capture.registers;
     else if (event->kind == EVENT_FORK)
         begin(thread->wall, RUNNABLE, event->time_ns);
     else if (event->kind == EVENT_EXEC ||
@@ -269,7 +307,7 @@ static void look_at(struct wall *wall, struct thread *thread)
 {
     struct wall_thread *state = thread->wall;
     struct sleeper sleeper;
-    if (sleeper_read(&sleeper, wall->unwinder, thread)) {
+    if (sleeper_read(&sleeper, wall->unwinder, thread, &state->parting)) {
         state->activity = ASLEEP;
         state->asleep_at =
             spot_under(wall, sample_log_place(wall->log, &sleeper.stack), sleeper.state);
@@ -324,6 +362,7 @@ void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns)
     if (!thread->wall)
         return;
     pay_off_all(wall, thread, MAX(end_ns, thread->wall->logged_ns));
+    forget_classes(thread->wall);
     free(thread->wall);
     thread->wall = NULL;
 }

@@ -35,6 +35,12 @@ void wall_start(struct wall *wall, uint64_t now_ns);
 /* Logs all time up to then, which the events must have reached, and stops counting. */
 void wall_stop(struct wall *wall, uint64_t until_ns);
 
+/* Whether the capture only tells the registers with which a thread leaves its CPU. */
+static inline bool wall_owns(const struct wall *wall, const struct capture *capture)
+{
+    return wall->log && capture->metric == wall->metric;
+}
+
 /* To be given every event, after the tasks have had it. */
 void wall_take_event(struct wall *wall, const struct event *event);
 

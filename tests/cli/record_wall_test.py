@@ -55,10 +55,10 @@ def test_a_sleepers_stack_has_no_limit():
 def test_sleeps_shorter_than_a_period_add_up():
     wall, truth = timed("brief")
     assert ns_in(wall, ";brief;(blink|doze);") == pytest.approx(truth.total(), rel=0.05)
-    # Only time spent really asleep can be told apart, and a busy machine adds other time.
-    unplaceable_ns = truth.total() - 2000 * (150e3 + 600e3)
+    # Without their registers, waits are told apart by length, which a busy machine blurs.
+    blurred_ns = 0 if report()["recording"]["sees_kernel"] else truth.total() - 2000 * 750e3
     error_ns = abs(ns_in(wall, ";brief;doze;") - truth["doze"])
-    assert error_ns < 0.05 * truth.total() + unplaceable_ns
+    assert error_ns < 0.05 * truth.total() + blurred_ns
 
 
 def test_waiting_for_a_cpu_is_told_from_running():
@@ -73,9 +73,13 @@ def test_a_stopped_process_shows_as_that():
     assert ns_in(wall, r"^_start;.*;halt;.*\[stopped\]$") > 0.29e9
 
 
-def test_a_frame_of_unknown_size_is_not_guessed():
-    wall, _ = timed("alloca")
-    assert ns_in(wall, r"^\[broken: asleep, register not known\];sized_at_run_time;poll;") > 0.29e9
+@pytest.mark.parametrize("drops_privilege", [False, True])
+def test_a_frame_of_unknown_size_takes_registers_and_is_not_guessed(drops_privilege):
+    with ordinary_user() as user:
+        wall, _ = timed("alloca", program="./backstay", **(user if drops_privilege else {}))
+        sees_kernel = report()["recording"]["sees_kernel"]
+    root = "_start;.*;main" if sees_kernel else r"\[broken: asleep, register not known\]"
+    assert ns_in(wall, f"^{root};sized_at_run_time;poll;") > 0.29e9
 
 
 def test_the_signal_sampler_cannot_see_sleepers():
