@@ -121,7 +121,8 @@ uint32_t likeness_label(struct likeness *likeness, struct labels *labels, const 
     uint32_t label = map_get(&likeness->labels, key);
     if (label != MAP_ABSENT)
         return label;
-    struct label common = {own->kind, likeness->strings.strings.items[name], own->binary};
+    const char *binary = has_moved && !is_everywhere ? "" : own->binary;
+    struct label common = {own->kind, likeness->strings.strings.items[name], binary};
     return map_intern(&likeness->labels, key, labels_add(labels, common));
 }
 

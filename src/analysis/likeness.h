@@ -30,7 +30,8 @@ struct likeness {
 /* Shows it a profile. All must be shown before a label is asked for. */
 void likeness_learn(struct likeness *likeness, const struct profile *profile);
 
-/* The common label for one of any profile's. It has the binary of the first that asks. */
+/* The common label for one of any profile's. It has the binary of the first that asks, or none if
+ * it stands for the nameless code of several. */
 uint32_t likeness_label(struct likeness *likeness, struct labels *labels, const struct label *own);
 
 void likeness_deinit(struct likeness *likeness);

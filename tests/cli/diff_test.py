@@ -155,6 +155,20 @@ def test_functions_are_matched_across_builds():
     ]
 
 
+def test_nameless_code_is_followed_only_within_one_build():
+    def run(path, program):
+        profile = Profile()
+        for binary in "libx.so", program:
+            profile.add([profile.frame(f"{binary}+0x10", binary=binary, build_id="01")], 100)
+        return profile.save(path)
+
+    rows = diff(run("old", "one"), run("new", "other"))["functions"]
+    assert {row["name"]: row["binary"] for row in rows} == {
+        "libx.so+0x10": "libx.so",
+        "[code without names]": "",
+    }
+
+
 def test_real_rebuild_differs_only_where_the_program_does():
     for name, flags in ("old", ["-DROUNDS=7"]), ("new", ["-DROUNDS=9", "-O0"]):
         program = build(
