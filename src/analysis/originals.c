@@ -36,9 +36,10 @@ static struct error *search(const char *path, const struct originals_options *op
         error_free(replaces ? best : error);
         best = replaces ? error : best;
         if (!best)
-            break;
+            return NULL;
     }
-    return best;
+    return best->code == ENOENT ? error_advise(best, "if it is elsewhere, use --map FROM=TO")
+                                : best;
 }
 
 struct binary_search {

@@ -47,6 +47,13 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
     return error;
 }
 
+struct error *error_advise(struct error *cause, const char *remedy)
+{
+    AUTO_FREE char *bare = cause->message;
+    cause->message = xformat("%s; %s", bare, remedy);
+    return cause;
+}
+
 void error_free(struct error *error)
 {
     if (error)

@@ -19,6 +19,9 @@ MUST_CHECK PRINTF_LIKE(1) struct error *error_from_errno(const char *format, ...
 /* "CONTEXT: the cause's message". Takes the cause, and passes NULL through. */
 MUST_CHECK PRINTF_LIKE(2) struct error *error_wrap(struct error *cause, const char *format, ...);
 
+/* "The cause's message; REMEDY". Takes the cause. */
+MUST_CHECK struct error *error_advise(struct error *cause, const char *remedy);
+
 /* Accepts NULL. */
 void error_free(struct error *error);
 

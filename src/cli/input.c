@@ -88,12 +88,8 @@ const struct argp_child input_parsers_with_originals[] = {
 struct error *input_open(struct input *input, enum profile_parts parts)
 {
     struct error *error = profile_load(&input->profile, input->path, parts);
-    if (error && error->code == ENOENT && strcmp(input->path, DEFAULT_PROFILE) == 0) {
-        struct error *advice =
-            error_new("%s; make one with 'backstay record -- COMMAND'", error->message);
-        error_free(error);
-        return advice;
-    }
+    if (error && error->code == ENOENT && strcmp(input->path, DEFAULT_PROFILE) == 0)
+        return error_advise(error, "make one with 'backstay record -- COMMAND'");
     return error ?: selection_init(&input->selection, &input->profile, &input->filter);
 }
 

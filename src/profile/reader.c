@@ -380,7 +380,8 @@ static struct error *check_header(const struct buffer *contents)
     if (!contents->size)
         return error_new("the file is empty");
     if (memcmp(header.at, FORMAT_MAGIC, MIN(contents->size, FORMAT_MAGIC_SIZE)) != 0)
-        return error_new("not a backstay profile");
+        return error_new(
+            "not a backstay profile; for a perf.data or folded stacks, use 'backstay import'");
     cursor_take(&header, FORMAT_MAGIC_SIZE);
     uint32_t version = cursor_u32(&header);
     if (header.failed)

@@ -20,7 +20,7 @@ each_command = pytest.mark.parametrize("command", [["report"], ["export", "--for
         (lambda path: None, "No such file or directory; make one with 'backstay record"),
         (Path.mkdir, "Is a directory"),
         (Path.touch, "the file is empty"),
-        (lambda path: path.write_text("main;f 1\n"), "not a backstay profile"),
+        (lambda path: path.write_text("main;f 1\n"), "use 'backstay import'"),
         (lambda path: os.truncate(Profile().save(), 10), "truncated"),
         (lambda path: Profile().save(version=99), "use a newer backstay"),
     ],
