@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
 
 static bool continues_character(char byte)
@@ -31,7 +32,41 @@ size_t columns_size(const char *text, size_t columns)
     return size;
 }
 
-char *columns_shorten(const char *text, size_t columns)
+/* The next angle bracket that is no part of an operator's name or of an arrow, or the end. */
+static const char *next_bracket(const char *at)
+{
+    for (; *at && !strchr("<>", *at); at++) {
+        if (strncmp(at, "operator", strlen("operator")) == 0)
+            at += strlen("operator") + strspn(at + strlen("operator"), "<>=-") - 1;
+        else if (strncmp(at, "->", strlen("->")) == 0)
+            at++;
+    }
+    return at;
+}
+
+/* Cuts each outermost list of template arguments to `kept` columns and an ellipsis, and counts
+ * them. A name that starts with a bracket is Rust's, and that one is no list. */
+static char *cut_arguments(const char *text, size_t kept, size_t *list_count)
+{
+    struct buffer cut = {0};
+    const char *copied = text, *list = NULL;
+    size_t depth = 0;
+    *list_count = 0;
+    for (const char *at = text + (*text == '<'); *(at = next_bracket(at)); at++) {
+        if (*at == '<' && depth++ == 0)
+            list = at + 1;
+        if (*at != '>' || !depth || --depth || columns_in(list, at - list) <= kept + 1)
+            continue;
+        buffer_bytes(&cut, copied, list + columns_size(list, kept) - copied);
+        buffer_bytes(&cut, "…", strlen("…"));
+        copied = at;
+        ++*list_count;
+    }
+    buffer_string(&cut, copied);
+    return (char *)cut.bytes;
+}
+
+static char *cut_middle(const char *text, size_t columns)
 {
     size_t length = columns_of(text);
     if (length <= columns)
@@ -39,6 +74,17 @@ char *columns_shorten(const char *text, size_t columns)
     size_t head = columns / 2, tail = columns ? columns - head - 1 : 0;
     return xformat("%.*s…%s", (int)columns_size(text, head), text,
                    text + columns_size(text, length - tail));
+}
+
+char *columns_shorten(const char *text, size_t columns)
+{
+    if (columns_of(text) <= columns)
+        return xstrdup(text);
+    size_t list_count;
+    AUTO_FREE char *bare = cut_arguments(text, 0, &list_count);
+    if (!list_count || columns_of(bare) >= columns)
+        return cut_middle(bare, columns);
+    return cut_arguments(text, (columns - columns_of(bare)) / list_count, &list_count);
 }
 
 void columns_wrap(FILE *stream, const char *text, size_t indent, size_t width)

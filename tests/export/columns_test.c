@@ -6,8 +6,25 @@
 
 TEST(shortening_keeps_both_ends)
 {
-    AUTO_FREE char *name = columns_shorten("std::vector<int>::push_back", 19);
+    AUTO_FREE char *name = columns_shorten("std::vector_of_int::push_back", 19);
     assert_string_equal(name, "std::vect…push_back");
+}
+
+TEST(shortening_takes_template_arguments_first)
+{
+    static const struct {
+        const char *name, *shortened;
+    } cases[] = {
+        {"std::map<std::pair<int, int>, int>::find", "std::map<std::pai…>::find"},
+        {"operator<< <char, std::char_traits<char> >", "operator<< <char, std::…>"},
+        {"a<auto (*)() -> long>::b<unsigned>::operator->", "a<a…>::b<u…>::operator->"},
+        {"<Vec<Option<u128>> as Drop>::drop", "<Vec<Opti…> as Drop>::drop"},
+        {"never_closed<a_very_long_argument", "never_closed…ong_argument"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *name = columns_shorten(cases[i].name, columns_of(cases[i].shortened));
+        assert_string_equal(name, cases[i].shortened);
+    }
 }
 
 TEST(shortening_never_splits_a_character)
@@ -34,6 +51,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortening_keeps_both_ends),
+        cmocka_unit_test(shortening_takes_template_arguments_first),
         cmocka_unit_test(shortening_never_splits_a_character),
         cmocka_unit_test(wrapping_indents_and_keeps_long_words_whole),
     };
