@@ -68,6 +68,21 @@ export class Box {
   }
 
   /**
+   * The heaviest box from this one down that has one of the labels.
+   * @param {Set<Label> | undefined} labels
+   */
+  widest(labels) {
+    /** @type {Box | undefined} */
+    let widest;
+    this.walk((box) => {
+      if (widest && box.call.total <= widest.call.total) return false;
+      if (labels?.has(box.call.label)) widest = box;
+      return widest !== box;
+    });
+    return widest;
+  }
+
+  /**
    * Calls `visit` for this box and those below it, but not below one for which it returns false.
    * @param {(box: Box) => boolean} visit
    */

@@ -4,8 +4,9 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { element, meter } from "./dom.js";
-import { baseName } from "./format.js";
+import { baseName, figure } from "./format.js";
 import { swatch } from "./legend.js";
+import { splitAtArguments } from "./names.js";
 
 /**
  * @param {Slice} slice
@@ -17,13 +18,27 @@ export function shareCell(slice, weight, most) {
 }
 
 /**
+ * A share on a bar, and beside it the amount.
+ * @param {Slice} slice
+ * @param {number} weight
+ * @param {number} most the weight that fills the bar
+ */
+export function costCell(slice, weight, most) {
+  const size = element("span", { class: "faint" }, weight ? figure(weight, slice.metric.unit) : "");
+  return element("span", { class: "cost" }, size, shareCell(slice, weight, most));
+}
+
+/**
  * @param {App} app
  * @param {Label} label
  * @param {boolean} isInlined
  */
 export function nameCell({ palette }, label, isInlined) {
-  const name = element("span", { class: "code", title: label.name });
-  name.append(swatch(palette, label, { isInlined }), label.name);
+  const parts = splitAtArguments(label.name).map((part, i) =>
+    element("span", { class: i % 2 ? "arguments faint" : "" }, part),
+  );
+  const name = element("span", { class: "code name", title: label.name });
+  name.append(swatch(palette, label, { isInlined }), ...parts);
   if (isInlined) name.append(element("i", { class: "faint" }, " inlined"));
   return name;
 }

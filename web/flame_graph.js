@@ -109,14 +109,7 @@ export class FlameGraph {
   }
 
   zoomToWidestMatch() {
-    const { root, matches } = this.#picture;
-    /** @type {Box | undefined} */
-    let widest;
-    root.walk((box) => {
-      if (widest && box.call.total <= widest.call.total) return false;
-      if (matches?.has(box.call.label)) widest = box;
-      return widest !== box;
-    });
+    const widest = this.#picture.root.widest(this.#picture.matches);
     if (!widest) return;
     this.#listener.onZoom(widest);
     this.element.focus();

@@ -2,9 +2,9 @@
 
 /** @import { App } from "./main.js" */
 /** @import { Label } from "./profile.js" */
-import { binaryCell, nameCell, shareCell } from "./cells.js";
+import { binaryCell, costCell, nameCell } from "./cells.js";
 import { button, element } from "./dom.js";
-import { baseName, duration, figure } from "./format.js";
+import { baseName, duration } from "./format.js";
 import { List, row } from "./list.js";
 import { Memo } from "./scene.js";
 import { Slice } from "./slice.js";
@@ -20,7 +20,6 @@ import { isDark } from "./theme.js";
  */
 
 /**
- * A share on a bar, and beside it the amount.
  * @param {Slice} slice
  * @param {"own" | "total"} key
  * @param {string} title
@@ -29,11 +28,7 @@ import { isDark } from "./theme.js";
 function costColumn(slice, key, title) {
   const weights = slice.byLabel[key];
   const most = weights.reduce((a, b) => Math.max(a, b));
-  const cell = (/** @type {Label} */ { number }) => {
-    const size = weights[number] ? figure(weights[number], slice.metric.unit) : "";
-    const share = shareCell(slice, weights[number], most);
-    return element("span", { class: "cost" }, element("span", { class: "faint" }, size), share);
-  };
+  const cell = (/** @type {Label} */ { number }) => costCell(slice, weights[number], most);
   return { key, title, width: "190px", value: ({ number }) => weights[number], cell };
 }
 

@@ -11,7 +11,8 @@ import { amount } from "./format.js";
 export function header({ scene, store }, tools) {
   const files = Object.keys(scene.profile.code.files).length;
   const { recording, words, tracing, trust } = scene.overview;
-  const warning = trust.caveats.find(({ is_warning }) => is_warning);
+  const warnings = trust.caveats.filter(({ is_warning }) => is_warning);
+  const isBroken = !trust.weight || warnings.some(({ kind }) => kind === "broken");
   const link = (/** @type {string} */ text, /** @type {string} */ kind) =>
     button(text, () => store.go({ view: "trust" }), { class: `link ${kind}` });
   const verdict = words.wholeness || (tracing ? "No calls" : "No stacks");
@@ -30,8 +31,8 @@ export function header({ scene, store }, tools) {
       "div",
       { class: "subtitle" },
       element("span", { class: "faint one-line", title: summary }, summary),
-      link(verdict, warning ? "verdict warning" : "verdict"),
-      ...(warning ? [link(warning.text, "gist one-line")] : []),
+      link(verdict, isBroken ? "verdict warning" : "verdict"),
+      ...warnings.slice(0, 1).map(({ text }) => link(text, "gist one-line warning")),
     ),
   ];
 }

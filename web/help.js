@@ -5,7 +5,7 @@ import { button, element } from "./dom.js";
 /** Keys are set apart by spaces. */
 const SECTIONS = {
   Everywhere: {
-    "1 – 6": "Change the view",
+    "1 – 7": "Change the view",
     "/": "Search; Enter goes to the best match",
     "c s": "Callers, or source, of the function pointed at",
     i: "Invert the flame graph",
@@ -22,6 +22,7 @@ const SECTIONS = {
     "↑ ↓": "Choose a thread; Ctrl+click adds one",
   },
   "Flame graphs": { "↑ ↓ ← →": "Move between boxes", Enter: "Zoom into the box" },
+  "Call tree": { "← →": "Close or open the row", "*": "Open all that is heavy below it" },
   "Tables and source": {
     "↑ ↓": "Move between rows",
     "← →": "Change the side, or the column that sorts",

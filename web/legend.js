@@ -17,6 +17,14 @@ export function swatch(palette, label, look = {}) {
 }
 
 /**
+ * Without a library's version, or what else follows the first dot of its name.
+ * @param {string} binary
+ */
+function shorter(binary) {
+  return binary.replace(/\..*(?<=\.so)(\.[\d.]+)?$/, ".so");
+}
+
+/**
  * @param {Slice} slice
  * @param {Palette} palette
  */
@@ -30,7 +38,7 @@ export function legend(slice, palette) {
     if (!name || (i === palette.groups.length - 1 && !weights[i])) return [];
     const share = element("span", { class: "faint", title: "Its own share" });
     share.append(` ${slice.share(weights[i])}`);
-    return [[swatch(palette, label), name, share]];
+    return [[swatch(palette, label), element("span", { title: name }, shorter(name)), share]];
   });
   if (profile.frames.some((lines) => lines.length > 1)) {
     const pale = swatch(palette, palette.groups[0].label, { isInlined: true });

@@ -4,6 +4,7 @@
 /** @import { Palette } from "./palette.js" */
 /** @import { Label } from "./profile.js" */
 import { clearCanvas } from "./dom.js";
+import { abridge } from "./names.js";
 
 // In CSS pixels.
 export const ROW_HEIGHT = 20;
@@ -137,7 +138,6 @@ export class Painter {
   }
 
   /**
-   * Both ends of a qualified name matter, so one that is too long loses its middle.
    * @param {Box} box
    * @param {number} x
    * @param {number} y
@@ -146,12 +146,7 @@ export class Painter {
   #write({ call }, x, y, width) {
     const room = Math.floor(width / this.#style.characterWidth);
     if (room < 4) return;
-    let text = call.label.name;
-    if (text.length > room) {
-      const tail = room < 7 ? 0 : Math.floor((room - 1) * 0.6);
-      text = `${text.slice(0, room - 1 - tail)}…${text.slice(text.length - tail)}`;
-    }
     this.#context.font = `${call.isInlined ? "italic " : ""}${this.#style.font}`;
-    this.#context.fillText(text, x, y, width);
+    this.#context.fillText(abridge(call.label.name, room), x, y, width);
   }
 }

@@ -9,7 +9,8 @@ import { Numbers } from "./numbers.js";
  * @typedef {{name: string, kind: LabelKind, binary: string, number: number}} Label
  * @typedef {{label: Label, file: string, number: number}} Line
  * @typedef {{pid: number, tid: number, process: string, name: string}} Thread
- * @typedef {{text: string, is_warning: boolean, remedy: string, places: string[]}} Caveat
+ * @typedef {{kind: string, text: string, is_warning: boolean, remedy: string, places: string[]}}
+ *   Caveat
  * @typedef {{reason: string, function: string, binary: string, weight: number}} Break
  *
  * @typedef {object} Recording

@@ -75,16 +75,21 @@ export class Scene {
     return this.#matches.get([search], () => findMatches(this.profile.labels, search));
   }
 
-  /** The function that was chosen, or else the one with the most weight of its own. */
+  /**
+   * The function that was chosen, or else the one with the most weight of its own. The kernel's
+   * come last, since they have no code to show.
+   */
   get subject() {
     const { slice, state } = this;
     return this.#subject.get([slice, state.function, state.binary], () => {
       const chosen = this.profile.findFunction(state.function, state.binary);
       if (chosen) return chosen;
       const { own } = slice.byLabel;
-      return slice.functions.reduce(
+      const users = slice.functions.filter(({ kind, number }) => kind !== "kernel" && own[number]);
+      const candidates = users.length ? users : slice.functions;
+      return candidates.reduce(
         (best, label) => (own[label.number] > own[best.number] ? label : best),
-        slice.functions[0],
+        candidates[0],
       );
     });
   }

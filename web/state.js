@@ -13,7 +13,7 @@ const BLANK = {
   search: "",
   function: "",
   binary: "", // of the function, if there are several of that name
-  zoom: "", // the path of a box
+  zoom: "", // the path of a box, or of a row of the call tree
   sort: "", // a column; a leading "-" turns its usual order round
   theme: "",
 };

@@ -7,6 +7,7 @@ import { CallersView } from "./callers_view.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
 import { SourceView } from "./source_view.js";
+import { TreeView } from "./tree_view.js";
 import { TrustView } from "./trust_view.js";
 
 /**
@@ -41,6 +42,7 @@ export const VIEWS = [
     shows: "slice",
     make: (app) => new FlameView(app, invertedBoxes),
   },
+  { key: "tree", title: "Call tree", shows: "slice", make: (app) => new TreeView(app) },
   { key: "functions", title: "Functions", shows: "slice", make: (app) => new FunctionsView(app) },
   { key: "callers", title: "Callers", shows: "subject", make: (app) => new CallersView(app) },
   { key: "source", title: "Source", shows: "subject", make: (app) => new SourceView(app) },

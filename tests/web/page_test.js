@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
+import { abridge } from "../../web/names.js";
 import { Viewer, launch } from "./browser.js";
 
 let browser;
@@ -98,14 +99,14 @@ function exploring() {
   on("plain", "lists its keys", async (viewer) => {
     await viewer.press("?");
     assert.match(await viewer.text("dialog"), /Next metric/);
-    await viewer.press("3", "Escape");
+    await viewer.press("4", "Escape");
     assert.equal(await viewer.page.isVisible("dialog"), false);
     assert.equal(await viewer.text("[role=tab][aria-selected=true]"), "Flame graph");
   });
 
   on("plain", "goes back and forward, and survives a reload", async (viewer) => {
     await viewer.click(2, 0.7);
-    await viewer.press("3", "d");
+    await viewer.press("4", "d");
     await viewer.addressHas("theme", "dark");
     await viewer.page.goBack();
     await viewer.page.reload();
@@ -120,12 +121,26 @@ function exploring() {
   const nonsense = "view=x&metric=x&range=9-1&window=x&zoom=zz..&sort=x&function=x&theme=x";
   on(`plain#${nonsense}`, "ignores an address that makes no sense", async (viewer) => {
     assert.equal(await viewer.nameAt(2, 0.7), "print");
-    await viewer.press("3");
+    await viewer.press("4");
     assert.match((await viewer.rows("Functions"))[0], /malloc/);
   });
 }
 
 function tabulating() {
+  on("plain#view=tree", "opens and closes the call tree", async (viewer) => {
+    const names = async () => (await viewer.rows("Call tree")).map((row) => /[a-z_]+/.exec(row)[0]);
+    const hot = ["main", "parse", "malloc", "print", "pad", "sys_write", "broken", "sha_block"];
+    assert.deepEqual(await names(), [...hot, "round"]);
+    await viewer.press("ArrowRight", "ArrowRight");
+    assert.equal(await viewer.currentRow("Call tree"), "500 50.0% 100 10.0% parse prog");
+    await viewer.press("ArrowLeft", "ArrowLeft", "ArrowLeft");
+    await viewer.clickOn(".row:has-text('broken') .handle");
+    assert.deepEqual(await names(), ["main", "broken"]);
+    await viewer.search("malloc");
+    await viewer.press("Enter");
+    assert.equal(await viewer.currentRow("Call tree"), "400 40.0% 400 40.0% malloc libc.so.6");
+  });
+
   on("plain#view=functions", "sorts and filters the functions", async (viewer) => {
     const first = async () => (await viewer.rows("Functions"))[0];
     assert.equal(await first(), "400 40.0% 400 40.0% malloc libc.so.6");
@@ -196,7 +211,7 @@ function selecting() {
     assert.equal(await viewer.nameAt(1, 0.99), "start");
     assert.match((await viewer.rows("Threads"))[0], /^server 10 0%/);
     await viewer.drag(0.15, 0.1);
-    await viewer.press("3");
+    await viewer.press("4");
     const rows = await viewer.rows("Functions");
     assert.deepEqual(
       rows.map((row) => row.split(" ").at(-2)),
@@ -210,7 +225,7 @@ function selecting() {
   });
 
   on("server#view=functions", "selects a range and a thread by the keyboard", async (viewer) => {
-    await viewer.press("3", "t", "ArrowRight");
+    await viewer.press("4", "t", "ArrowRight");
     assert.match(await viewer.text(".selected"), /^Selected: 375 samples/);
     await viewer.press("ArrowRight", "ArrowRight", "-", "ArrowDown");
     assert.match(await viewer.text("main"), /^Nothing was recorded in this selection/);
@@ -258,9 +273,9 @@ function otherProfiles() {
     assert.equal((await viewer.rows("Threads"))[1], "worker 11 50.0% 100 calls");
     await viewer.press("s");
     assert.deepEqual(await viewer.rows("Source"), ["99 99.0% 5"]);
-    await viewer.press("4");
+    await viewer.press("5");
     assert.deepEqual(await viewer.rows("Callees"), ["99 49.5% parse prog"]);
-    await viewer.press("3", "m");
+    await viewer.press("4", "m");
     const parse = "1.50 µs 37.5% 1.50 µs 37.5% 99 49.5% 15.2 ns parse prog";
     assert.equal((await viewer.rows("Functions"))[1], parse);
   });
@@ -273,9 +288,9 @@ function otherProfiles() {
   on("timeless#range=1-2", "needs no times, threads or binaries", async (viewer) => {
     assert.equal(await viewer.page.locator(".timeline:visible, select:visible").count(), 0);
     assert.match(await viewer.hover(2, 0.5), /^parse Total 100% · 7 samples Own 100% · 7 samples$/);
-    await viewer.press("3");
+    await viewer.press("4");
     assert.deepEqual(await viewer.rows("Functions"), ["7 100% 7 100% parse", "7 100% main"]);
-    await viewer.press("5");
+    await viewer.press("6");
     assert.match(await viewer.text("main"), /No source: /);
   });
 
@@ -290,7 +305,7 @@ function otherProfiles() {
     assert.equal(await viewer.nameAt(2, 0.5), markup);
     assert.ok((await viewer.rows("Threads"))[0].startsWith(markup));
     await viewer.click(2, 0.5);
-    for (const key of ["3", "4", "5", "6"]) {
+    for (const key of ["3", "4", "5", "6", "7"]) {
       await viewer.press(key);
       assert.ok((await viewer.text("main")).includes(markup));
       assert.equal(await viewer.page.locator("img").count(), 0);
@@ -299,7 +314,7 @@ function otherProfiles() {
 
   on("empty", "says that there is nothing to show", async (viewer) => {
     assert.equal(await viewer.text("main"), "There are no samples to show.");
-    await viewer.press("5", "6");
+    await viewer.press("6", "7");
     assert.match(await viewer.text("main"), /There are no samples/);
   });
 
@@ -318,6 +333,19 @@ function otherProfiles() {
 }
 
 function fitting() {
+  it("shortens a name by what says least", () => {
+    for (const [name, abridged] of [
+      ["std::map<std::pair<int, int>, int>::find", "std::map<std::pai…>::find"],
+      ["std::map<std::pair<int, int>, int>::find", "…map<…>::find"],
+      ["operator<< <char, std::char_traits<char> >", "operator<< <char, std::…>"],
+      ["<Vec<Option<u128>> as Drop>::drop", "<Vec<Opti…> as Drop>::drop"],
+      ["libx264.so.164+0x59390", "libx…+0x59390"],
+      ["libx264.so.164+0x59390", "0x59390"],
+      ["ns::instantiate_pending_templates", "insta…lates"],
+    ])
+      assert.equal(abridge(name, abridged.length), abridged);
+  });
+
   it("follows the window's size, density and colour scheme", async () => {
     const viewer = await Viewer.create(browser, { colorScheme: "light", deviceScaleFactor: 2 });
     await viewer.open("plain");
