@@ -8,6 +8,7 @@
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/tracks.h"
+#include "export/units.h"
 
 /* There can be many millions of events, so only their strings go through Jansson, once each. */
 struct writer {
@@ -122,6 +123,14 @@ static void change_stack(struct writer *writer, const struct tree *tree, uint32_
         write_edge(writer, 'B', thread, ns, begun.items[--begun.count]);
 }
 
+/* A sample whose weight is no time is drawn as long as a period. */
+static uint64_t length_ns(const struct profile *profile, const struct profile_sample *sample)
+{
+    if (unit_of_metric(profile, sample->metric) == UNIT_NANOSECONDS)
+        return sample->weight;
+    return sample->weight * unit_cpu_ns(profile, sample->metric) ?: profile->origin.period_ns;
+}
+
 static void write_samples(struct writer *writer, const struct selection *selection)
 {
     const struct profile *profile = writer->profile;
@@ -137,7 +146,7 @@ static void write_samples(struct writer *writer, const struct selection *selecti
         if (leaves[i] != TREE_ROOT)
             vector_push(&moments,
                         (struct moment){map_pair(thread->pid, thread->tid), sample->time_ns,
-                                        sample->time_ns + sample->weight * period_ns,
+                                        sample->time_ns + length_ns(profile, sample),
                                         sample->thread, leaves[i]});
     }
     vector_sort(&moments, compare_moments);

@@ -9,6 +9,7 @@
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
     MOST_PERIODS_IN_A_SHORT_SLEEP = 16,
+    SPANS_IN_A_TIMELINE = 100, /* long sleeps are cut up, so that a range of time gets its part */
     MOST_CLASSES = 1024, /* of a thread's short sleeps, before they are settled and start anew */
 };
 
@@ -39,6 +40,7 @@ struct debt {
 struct wall_thread {
     enum activity activity;
     uint64_t since_ns, logged_ns;
+    uint64_t spans_end_ns; /* of its samples in the profile */
     struct spot asleep_at;
     uint64_t read_ns;     /* as in a sleeper */
     int64_t unsampled_ns; /* its time on a CPU, less that of its samples */
@@ -87,12 +89,20 @@ static struct spot unseen_spot(struct wall *wall, const char *state)
     return stackless_spot(wall, BREAK_WAIT_NOT_SEEN, state);
 }
 
+/* A thread's samples are spans that do not overlap, so time that is paid late moves the next ones.
+ */
 static void log_time(struct wall *wall, struct thread *thread, struct spot spot, uint64_t end_ns,
                      uint64_t ns)
 {
-    struct profile_sample sample = {end_ns, ns, spot.node, 0, wall->metric, spot.ending};
-    if (ns)
-        sample_log_put(wall->log, thread, sample);
+    uint64_t *at_ns = &thread->wall->spans_end_ns,
+             age_ns = end_ns - MIN(wall->log->start_ns, end_ns);
+    uint64_t longest_ns =
+        MAX(MOST_PERIODS_IN_A_SHORT_SLEEP * wall->period_ns, age_ns / SPANS_IN_A_TIMELINE);
+    *at_ns = MAX(*at_ns, end_ns - ns);
+    for (uint64_t span_ns; (span_ns = MIN(ns, longest_ns)); ns -= span_ns, *at_ns += span_ns)
+        sample_log_put(
+            wall->log, thread,
+            (struct profile_sample){*at_ns, span_ns, spot.node, 0, wall->metric, spot.ending});
 }
 
 static void pay_off(struct wall *wall, struct thread *thread, struct debt *debt, const char *state,

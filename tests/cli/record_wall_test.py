@@ -1,5 +1,6 @@
 """record --wall, against the program's own clock. The program fails if a wait is cut short."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -31,7 +32,7 @@ def assert_mixed(wall, truth):
     assert ns_in(wall, ";mixed;compute;|" + UNSAMPLED) == pytest.approx(truth["compute"], rel=0.05)
 
 
-@pytest.mark.parametrize("flags", [[], ["-O0"], ["-fno-omit-frame-pointer", "-static"]], ids=str)
+@pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-fno-omit-frame-pointer", "-static"]], ids=str)
 def test_sleeping_and_running_are_timed_without_root(flags):
     with ordinary_user() as user:
         wall, truth = timed("mixed", *flags, program="./backstay", **user)
@@ -44,6 +45,16 @@ def test_time_in_the_kernel_counts_even_where_it_may_not_be_sampled():
         wall, truth = timed("kernel", program="./backstay", **user)
     assert wall.total == pytest.approx(truth.total(), rel=0.05)
     assert ns_in(wall, UNSAMPLED + r"|_\[k\]$") > 0.25e9
+
+
+def test_a_timeline_shows_each_wait_where_it_was():
+    _, truth = timed("mixed")
+    edges = {}
+    for event in json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]:
+        edges.setdefault(event["name"], []).append(event.get("ts", 0) * 1000)
+    for name in "nap", "watch", "compute":
+        assert edges[name][-1] - edges[name][0] == pytest.approx(truth[name], rel=0.05)
+    assert edges["nap"][-1] <= edges["compute"][0]
 
 
 def test_a_sleepers_stack_has_no_limit():
