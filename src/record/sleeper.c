@@ -1,5 +1,6 @@
 #include "record/sleeper.h"
 
+#include <elf.h>
 #include <sys/syscall.h>
 
 #include "arch/host.h"
@@ -26,6 +27,14 @@ static enum look look_at(const struct thread *thread, long *call, struct registe
         registers->pc = strtoull(at + 1, &at, 16);
     }
     return LOOK_ASLEEP;
+}
+
+static bool is_32_bit(const struct thread *thread, uint64_t sp)
+{
+    char header[EI_NIDENT];
+    return sp <= UINT32_MAX &&
+           proc_read_text(thread->process->pid, thread->tid, "exe", header, sizeof header) &&
+           header[EI_CLASS] == ELFCLASS32;
 }
 
 static const char *call_name(long call)
@@ -59,9 +68,12 @@ bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const stru
     if (look == LOOK_RUNNING || !proc_read_task(thread->process->pid, thread->tid, &task) ||
         task.state == 'R' || proc_task_has_ended(&task))
         return false;
-    name_state(sleeper, task.state, call);
-
     uint64_t sp = capture.registers.value[host_arch->sp];
+    if (look == LOOK_ASLEEP && is_32_bit(thread, sp)) {
+        capture.kind = CAPTURE_32_BIT;
+        call = NO_CALL; /* its numbers mean other calls */
+    }
+    name_state(sleeper, task.state, call);
     if (parting->known && parting->pc == capture.registers.pc &&
         parting->value[host_arch->sp] == sp)
         capture.registers = *parting;

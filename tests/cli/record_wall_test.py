@@ -1,11 +1,13 @@
 """record --wall, against the program's own clock. The program fails if a wait is cut short."""
 
 import json
+import platform
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, backstay, build, folded, record, run
 from support.running import ordinary_user, report
 
 UNSAMPLED = r"^\[broken: kernel may not be sampled\];\[running\]$"
@@ -91,6 +93,14 @@ def test_a_frame_of_unknown_size_takes_registers_and_is_not_guessed(drops_privil
         sees_kernel = report()["recording"]["sees_kernel"]
     root = "_start;.*;main" if sees_kernel else r"\[broken: asleep, register not known\]"
     assert ns_in(wall, f"^{root};sized_at_run_time;poll;") > 0.29e9
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for i386")
+def test_a_32_bit_programs_call_is_not_misnamed():
+    poll = "mov $168, %eax; xor %ebx, %ebx; xor %ecx, %ecx; mov $300, %edx; int $0x80"
+    Path("old.S").write_text(f".globl _start; _start: {poll}; mov $1, %eax; int $0x80\n")
+    wall = record(build("old.S", "-m32", "-nostdlib", "-static"), flags=["--wall"])
+    assert ns_in(wall, r"^\[broken: 32-bit code\];[^;]*;\[sleeping\]$") > 0.29e9
 
 
 def test_the_signal_sampler_cannot_see_sleepers():
