@@ -9,12 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/connection.h"
+#include "agent/environment.h"
 #include "agent/visibility.h"
+#include "base/macros.h"
 
-#define PRELOAD "LD_PRELOAD="
-
-enum { ADDED_VARIABLES = 3, LONGEST_RELAY = 8 << 10 };
+enum { LONGEST_RELAY = 8 << 10 };
 
 #define WRAPPED(X)                                                                                 \
     X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
@@ -38,62 +37,6 @@ __attribute__((constructor)) static void prepare(void)
         exec_aside(find_libc, NULL);
 }
 
-struct environment {
-    char *const *variables;
-    size_t room; /* the bytes that a copy with the agent takes; 0 if none is needed */
-    size_t count;
-    const char *preloaded, *sanitizer_options;
-    char **copy;
-};
-
-static const char *value_of(const char *variable, const char *prefix)
-{
-    return strncmp(variable, prefix, strlen(prefix)) == 0 ? variable + strlen(prefix) : NULL;
-}
-
-static void examine(void *context)
-{
-    struct environment *given = context;
-    const char *ours = connection_variable();
-    bool has_channel = false;
-    for (; given->variables && given->variables[given->count]; given->count++) {
-        const char *variable = given->variables[given->count];
-        has_channel |= strncmp(variable, ours, strcspn(ours, "=") + 1) == 0;
-        given->preloaded = value_of(variable, PRELOAD) ?: given->preloaded;
-        given->sanitizer_options = value_of(variable, "ASAN_OPTIONS=") ?: given->sanitizer_options;
-    }
-    const char *preloaded = given->preloaded ?: "", *options = given->sanitizer_options ?: "";
-    if (has_channel && strstr(preloaded, own_path) && strstr(options, CHANNEL_ASAN_OPTION))
-        return;
-    given->room = (given->count + ADDED_VARIABLES + 1) * sizeof(char *) + sizeof PRELOAD ":" +
-                  strlen(own_path) + strlen(preloaded) +
-                  sizeof "ASAN_OPTIONS=:" CHANNEL_ASAN_OPTION + strlen(options);
-}
-
-static char *join(char *text, const char *prefix, const char *ours, const char *theirs)
-{
-    text = stpcpy(text, prefix);
-    if (theirs && *theirs)
-        text = stpcpy(stpcpy(text, theirs), ":");
-    return stpcpy(text, ours) + 1;
-}
-
-/* Of two channels, the first is the one that is found: that of a tracer inside this one. */
-static void copy_with_agent(void *context)
-{
-    struct environment *given = context;
-    char **next = given->copy, *text = (char *)(given->copy + given->count + ADDED_VARIABLES + 1);
-    for (size_t i = 0; i < given->count; i++)
-        if (!value_of(given->variables[i], PRELOAD) &&
-            !value_of(given->variables[i], "ASAN_OPTIONS="))
-            *next++ = given->variables[i];
-    *next++ = (char *)connection_variable();
-    text = join(*next++ = text, PRELOAD, own_path, given->preloaded);
-    join(*next++ = text, "ASAN_OPTIONS=", CHANNEL_ASAN_OPTION, given->sanitizer_options);
-    *next = NULL;
-    given->variables = given->copy;
-}
-
 bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])
 {
     char folder[EXEC_PATH_SIZE] = "";
@@ -115,19 +58,28 @@ static void announce(const char *name)
         exec_aside(announce_aside, (void *)name);
 }
 
-/* Replaces `envp` for the rest of the calling function. */
-#define ADD_AGENT(envp)                                                                            \
-    do {                                                                                           \
-        struct environment given = {envp};                                                         \
-        prepare();                                                                                 \
-        if (exec_is_followed())                                                                    \
-            exec_aside(examine, &given);                                                           \
-        if (given.room) {                                                                          \
-            given.copy = alloca(given.room);                                                       \
-            exec_aside(copy_with_agent, &given);                                                   \
-        }                                                                                          \
-        (envp) = given.variables;                                                                  \
-    } while (0)
+static void examine(void *given)
+{
+    environment_examine(given, own_path);
+}
+
+static void forget(const struct environment *given)
+{
+    if (given->room > ENVIRONMENT_MOST_ON_STACK)
+        exec_aside(environment_release, NULL);
+}
+
+/* Replaces `envp` for the rest of the calling function, which is to start `name`. */
+#define ADAPT(envp, name, is_searched)                                                             \
+    AUTO(forget) struct environment given = {envp, name, is_searched};                             \
+    prepare();                                                                                     \
+    if (exec_is_followed())                                                                        \
+        exec_aside(examine, &given);                                                               \
+    if (given.room) {                                                                              \
+        given.copy = given.room <= ENVIRONMENT_MOST_ON_STACK ? alloca(given.room) : NULL;          \
+        exec_aside(environment_rewrite, &given);                                                   \
+    }                                                                                              \
+    (envp) = given.variables
 
 /* system and popen give their shell `environ`, which other threads may be reading. If that lacks
  * the agent, the shell is told to make way for another that has it. */
@@ -156,7 +108,7 @@ static void write_relay(void *context)
         end++;
     relay->size = 0;
     put(relay, "export '", false);
-    for (char *const *variable = end - ADDED_VARIABLES; variable != end; variable++) {
+    for (char *const *variable = end - ENVIRONMENT_ADDED; variable != end; variable++) {
         put(relay, *variable, true);
         put(relay, variable[1] ? "' '" : "'; exec /bin/sh -c '", false);
     }
@@ -168,8 +120,8 @@ static void write_relay(void *context)
 #define ADD_RELAY(command)                                                                         \
     do {                                                                                           \
         struct relay relay = {command, environ};                                                   \
-        ADD_AGENT(relay.variables);                                                                \
-        if (!(command) || relay.variables == environ)                                              \
+        ADAPT(relay.variables, NULL, false);                                                       \
+        if (!(command) || relay.variables == environ || !given.is_welcome)                         \
             break;                                                                                 \
         exec_aside(write_relay, &relay);                                                           \
         if (relay.size > LONGEST_RELAY)                                                            \
@@ -181,28 +133,28 @@ static void write_relay(void *context)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, path, false);
     announce(path);
     return real_execve(path, argv, envp);
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, file, true);
     announce(file);
     return real_execvpe(file, argv, envp);
 }
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, NULL, false);
     return real_fexecve(fd, argv, envp);
 }
 
 EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
                       int flags)
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, NULL, false);
     return real_execveat(folder, path, argv, envp, flags);
 }
 
@@ -222,7 +174,7 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
                          const posix_spawnattr_t *attributes, char *const argv[],
                          char *const envp[])
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, path, false);
     announce(path);
     return real_posix_spawn(pid, path, actions, attributes, argv, envp);
 }
@@ -231,7 +183,7 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
                           const posix_spawnattr_t *attributes, char *const argv[],
                           char *const envp[])
 {
-    ADD_AGENT(envp);
+    ADAPT(envp, file, true);
     announce(file);
     return real_posix_spawnp(pid, file, actions, attributes, argv, envp);
 }

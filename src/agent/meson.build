@@ -29,7 +29,9 @@ agent_core = static_library('agent-core', agent_sources, pic: true, kwargs: agen
 agent_dir = get_option('libdir') / 'backstay'
 agent = shared_library(
   'backstay-agent',
+  'environment.c',
   'exec.c',
+  'loadable.c',
   'wrappers.c',
   link_whole: agent_core,
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
@@ -55,7 +57,9 @@ static_library('backstay-agent', agent_object, install: true, install_dir: agent
 shared_library(
   'backstay-sampler',
   'connection.c',
+  'environment.c',
   'exec.c',
+  'loadable.c',
   'sampler/capture.c',
   'sampler/code.c',
   'sampler/confinement.c',

@@ -91,6 +91,9 @@ def test_programs_started_with_an_empty_environment(built, way):
         ("libc_threads", MAIN + "libc_threads;burn|" + THREAD + "burn_"),
         ("raw_reset", MAIN + "raw_reset;burn"),
         ("sandbox", MAIN + "sandbox;burn"),
+        ("sandboxed_child", MAIN + "sandboxed_child;burn"),
+        ("large_environment", MAIN + "large_environment;burn"),
+        ("no_descriptors", MAIN + "no_descriptors;(burn_in_child;)?burn"),
     ],
     ids=lambda value: value if value.isidentifier() else "",
 )
@@ -136,7 +139,7 @@ def test_go_with_the_c_library(tmp_path_factory):
     assert sampled("./prog").share(r"^runtime\.goexit[^;]*;.*main\.work") > 0.85
 
 
-@pytest.mark.parametrize("flags", ["-fsanitize=address", "-pg"])
+@pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=thread", "-pg"])
 def test_programs_with_instruments_of_their_own(flags):
     assert sampled(build("lives.c", flags), "mixed").share(r"^[^[].*;burn") > 0.6
     assert Path("gmon.out").exists() == (flags == "-pg")
@@ -160,6 +163,16 @@ def test_a_program_with_another_loader_is_refused():
     loader = build("lives.c", "-static", output="loader")
     program = build("lives.c", f"-Wl,--dynamic-linker={loader}")
     assert "not glibc's" in backstay("record", *SIGNAL, program, status=125).stderr
+
+
+@pytest.mark.parametrize("command", ["./prog", "PATH=/none:$PWD /usr/bin/env prog", "./script"])
+def test_a_descendant_with_another_loader_starts_without_the_agent(command):
+    Path("prog.c").write_text('int main(void) { return puts(getenv("LD_PRELOAD")) < 0; }')
+    run("musl-gcc", "-include", "stdio.h", "-include", "stdlib.h", "prog.c", "-o", "prog")
+    Path("script").write_text("#! ./prog argument\n")
+    Path("script").chmod(0o755)
+    command = f"export LD_PRELOAD=libm.so.6:$LD_PRELOAD; {command}"
+    assert backstay("record", *SIGNAL, "sh", "-c", command).stdout == "libm.so.6\n"
 
 
 def test_a_script_whose_interpreter_keeps_the_agent_out():

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -276,20 +277,62 @@ static void raw_reset(void)
     burn(250);
 }
 
-static void sandbox(void)
+static void confine(unsigned call, unsigned its_fate, unsigned others_fate)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, its_fate),
+        BPF_STMT(BPF_RET | BPF_K, others_fate),
     };
-    burn(250);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) == 0);
+}
+
+static void sandbox(void)
+{
+    burn(250);
+    confine(SYS_exit_group, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
     for (unsigned i = 0; i < 50000000; i++)
         burn_sink++;
     _exit(0);
+}
+
+static void sandboxed_child(void)
+{
+    burn(250);
+    confine(SYS_timer_create, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    CHECK(system("/bin/true; exit") == 0);
+}
+
+static void *spawn_shell(void *variables)
+{
+    pid_t child;
+    char *words[] = {"sh", "-c", "test $A = b", NULL};
+    CHECK(posix_spawnp(&child, "sh", NULL, NULL, words, variables) == 0);
+    await_success(child);
+    return NULL;
+}
+
+/* A list of these variables would not fit on the thread's stack. */
+static void large_environment(void)
+{
+    static char *variables[20000];
+    for (size_t i = 0; i < 19999; i++)
+        variables[i] = "A=b";
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+    CHECK(pthread_create(&thread, &attributes, spawn_shell, variables) == 0);
+    pthread_join(thread, NULL);
+    burn(250);
+}
+
+static void no_descriptors(void)
+{
+    closefrom(0);
+    burn_in_child(250);
 }
 
 int main(int argc, char **argv)
@@ -302,10 +345,15 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(handlers),         SCENE(masks),       SCENE(blocking),     SCENE(interrupted),
-        SCENE(alternate_stacks), SCENE(tight_stack), SCENE(small_stack),  SCENE(deep),
-        SCENE(coroutine),        SCENE(large_fork),  SCENE(libc_threads), SCENE(raw_reset),
+        SCENE(handlers),         SCENE(masks),
+        SCENE(blocking),         SCENE(interrupted),
+        SCENE(alternate_stacks), SCENE(tight_stack),
+        SCENE(small_stack),      SCENE(deep),
+        SCENE(coroutine),        SCENE(large_fork),
+        SCENE(libc_threads),     SCENE(raw_reset),
         SCENE(sandbox),          SCENE(huge),
+        SCENE(sandboxed_child),  SCENE(large_environment),
+        SCENE(no_descriptors),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)

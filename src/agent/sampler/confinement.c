@@ -1,12 +1,42 @@
-/* The two things that a program can do, beneath the C library, that would make sampling fatal to
- * it: reset the agent's signal, and forbid itself the agent's system calls. */
+#include "agent/sampler/confinement.h"
+
+#include <fcntl.h>
 #include <linux/seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/timer.h"
 
 enum { ARGUMENT_COUNT = 6 };
+
+/* Before Linux 5.9 the kernel tells only whether there is any. 0 if it cannot be asked. */
+static long count_filters(const char *status_path)
+{
+    static char text[16 << 10];
+    long fd = SYSTEM_CALL(openat, (long)AT_FDCWD, status_path, (long)(O_RDONLY | O_CLOEXEC));
+    if (fd < 0)
+        return 0;
+    long size = SYSTEM_CALL(read, fd, text, sizeof text - 1);
+    SYSTEM_CALL(close, fd);
+    text[MAX(size, 0)] = '\0';
+    const char *line = strstr(text, "\nSeccomp_filters:") ?: strstr(text, "\nSeccomp:");
+    return line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
+}
+
+/* The variable starts with the recorder's folder in /proc. */
+bool confinement_is_inherited(void)
+{
+    const char *link = getenv(MAILBOX_VARIABLE), *end = link ? strstr(link, "/fd/") : NULL;
+    long count = end ? count_filters("/proc/self/status") : 0;
+    if (!count)
+        return false;
+    char path[sizeof "/proc/2147483647/status"];
+    snprintf(path, sizeof path, "%.*s/status", (int)(end - link), link);
+    return count > count_filters(path);
+}
 
 static long call(long number, const long *words)
 {
@@ -32,8 +62,8 @@ static long replace_handler(long number, const long *words)
 /* The note is begun before and sent after, which takes no system call. */
 static long install_filter(long number, const long *words)
 {
-    static const char note[] = "a process confined itself with seccomp, and was not sampled from "
-                               "then until its next exec";
+    static const char note[] = "a process confined itself with seccomp; from then on, neither it "
+                               "nor what it started was sampled";
     struct draft draft;
     size_t room;
     bool has_draft = post_begin(&draft, MAIL_NOTE);

@@ -7,6 +7,7 @@
 #include "agent/connection.h"
 #include "agent/exec.h"
 #include "agent/sampler/code.h"
+#include "agent/sampler/confinement.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
@@ -78,6 +79,8 @@ static void start(void)
 {
     KEEP_ERRNO;
     real_find();
+    if (confinement_is_inherited())
+        return;
     process.pid = getpid();
     process.mailbox = open_mailbox();
     if (process_is_recorded() && !is_known_by_own_id())
@@ -128,8 +131,7 @@ void exec_aside(void (*function)(void *), void *argument)
 
 bool exec_is_followed(void)
 {
-    process_join();
-    return process.mailbox && !process.mailbox->is_closed;
+    return process_join();
 }
 
 void exec_announce(const char *name)

@@ -1,0 +1,33 @@
+/* The environment of a program that is about to be started: with the agent if the program can load
+ * it, and otherwise without. Safe after a vfork. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    ENVIRONMENT_ADDED = 3,              /* the variables that the agent puts at the end */
+    ENVIRONMENT_MOST_ON_STACK = 2 << 10 /* a thread's stack may be small */
+};
+
+struct environment {
+    char *const *variables;
+    const char *program; /* or NULL */
+    bool is_searched;    /* for in PATH */
+
+    bool is_welcome; /* the agent is */
+    size_t room;     /* the bytes that a copy takes; 0 if none is needed */
+    size_t count;
+    const char *library, *preloaded, *sanitizer_options;
+
+    char **copy; /* the room, if the caller has it on its stack; or NULL */
+};
+
+/* Takes the first three members, and fills in the rest but for `copy`. */
+void environment_examine(struct environment *given, const char *library);
+
+/* Takes a struct environment, and points its `variables` at a corrected copy, memory permitting. */
+void environment_rewrite(void *context);
+
+/* Frees the calling thread's last copy that was not on its stack. */
+void environment_release(void *unused);

@@ -1,0 +1,9 @@
+/* Whether a program that is about to be started could load the agent. If it could not, its loader
+ * would print a warning, as glibc's does, or refuse to start it, as musl's does. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `name` is looked up in PATH if `is_searched`, and may be NULL. Returns true when in doubt. Makes
+ * only the system calls that a loader makes too, and is safe after a vfork. */
+bool loadable_by(const char *library, const char *name, bool is_searched);
