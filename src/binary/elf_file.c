@@ -163,6 +163,22 @@ const GElf_Phdr *elf_file_find_segment(const struct elf_file *file, uint32_t typ
     return NULL;
 }
 
+uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t wanted)
+{
+    const GElf_Phdr *segment = elf_file_find_segment(file, PT_DYNAMIC);
+    struct elf_bytes dynamic;
+    if (!segment || !elf_file_loaded(file, segment->p_vaddr, segment->p_filesz, &dynamic))
+        return 0;
+    struct cursor cursor = elf_file_cursor(file, &dynamic);
+    size_t word = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
+    for (uint64_t tag; (tag = cursor_unsigned(&cursor, word)) != DT_NULL;) {
+        uint64_t value = cursor_unsigned(&cursor, word);
+        if (tag == wanted)
+            return value;
+    }
+    return 0;
+}
+
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t link_address)
 {
     VECTOR_EACH(segment, &file->segments)

@@ -73,6 +73,9 @@ static inline struct cursor elf_file_cursor(const struct elf_file *file,
 /* The first segment of a PT_* type, or NULL. */
 const GElf_Phdr *elf_file_find_segment(const struct elf_file *file, uint32_t type);
 
+/* The value of the first dynamic entry with a DT_* tag, or 0. */
+uint64_t elf_file_dynamic_value(const struct elf_file *file, uint64_t wanted);
+
 /* The loaded segment whose bytes in the file include the address, or NULL. */
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t link_address);
 

@@ -41,41 +41,23 @@ static void read_sections(struct elf_symbols *symbols, uint32_t type)
     }
 }
 
-/* The value of a DT_* tag, or 0. */
-static uint64_t dynamic_value(const struct elf_file *file, const struct elf_bytes *dynamic,
-                              uint64_t wanted)
-{
-    struct cursor cursor = cursor_at(file, dynamic, 0);
-    size_t word = is_wide(file) ? 8 : 4;
-    for (uint64_t tag; (tag = cursor_unsigned(&cursor, word)) != DT_NULL;) {
-        uint64_t value = cursor_unsigned(&cursor, word);
-        if (tag == wanted)
-            return value;
-    }
-    return 0;
-}
-
 /* Nothing states the size of the dynamic symbols, but the next of the loader's tables ends them. */
 static void read_segments(struct elf_symbols *symbols)
 {
     static const uint64_t neighbours[] = {DT_STRTAB, DT_VERSYM, DT_HASH, DT_GNU_HASH};
     const struct elf_file *file = symbols->file;
-    const GElf_Phdr *segment = elf_file_find_segment(file, PT_DYNAMIC);
-    struct elf_bytes dynamic;
-    if (!segment || !elf_file_loaded(file, segment->p_vaddr, segment->p_filesz, &dynamic))
-        return;
-    uint64_t start = dynamic_value(file, &dynamic, DT_SYMTAB), end = UINT64_MAX;
+    uint64_t start = elf_file_dynamic_value(file, DT_SYMTAB), end = UINT64_MAX;
     for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
-        uint64_t address = dynamic_value(file, &dynamic, neighbours[i]);
+        uint64_t address = elf_file_dynamic_value(file, neighbours[i]);
         if (address > start)
             end = MIN(end, address);
     }
     if (!start || end == UINT64_MAX ||
         !elf_file_loaded(file, start, end - start, &symbols->entries))
         return;
-    elf_file_loaded(file, dynamic_value(file, &dynamic, DT_STRTAB),
-                    dynamic_value(file, &dynamic, DT_STRSZ), &symbols->names);
-    uint64_t versions = dynamic_value(file, &dynamic, DT_VERSYM);
+    elf_file_loaded(file, elf_file_dynamic_value(file, DT_STRTAB),
+                    elf_file_dynamic_value(file, DT_STRSZ), &symbols->names);
+    uint64_t versions = elf_file_dynamic_value(file, DT_VERSYM);
     if (versions)
         elf_file_loaded(file, versions, (end - start) / entry_size(file) * sizeof(GElf_Versym),
                         &symbols->versions);

@@ -31,6 +31,10 @@ static void describe_recording(FILE *text, const struct overview *overview)
     uint64_t count = profile->is_traced ? overview->trust.weight : overview->trust.taken;
     uint64_t period_ns = profile->origin.period_ns;
     bool is_plain = strcmp(overview->metric, "samples") == 0;
+    if (!profile->is_traced && is_plain && trust_is_tick_bound(profile)) {
+        fprintf(text, "%s stack%s worth ", figure_count(count).text, plural(count, "s"));
+        count = overview->trust.weight;
+    }
     fprintf(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
             plural(count, "s"));
     if (!profile->is_traced && !is_plain)

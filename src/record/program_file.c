@@ -60,7 +60,8 @@ const char *program_file_obstacle(const struct elf_file *file)
     if (file->arch != host_arch || is_glibc_loader(file))
         return NULL;
     const GElf_Phdr *interpreter = elf_file_find_segment(file, PT_INTERP);
-    return !interpreter                          ? "it is statically linked"
-           : has_other_loader(file, interpreter) ? "its dynamic loader is not glibc's"
-                                                 : NULL;
+    /* One that uses a loader only to be relocated sets up its threads without the C library. */
+    if (!interpreter || !elf_file_dynamic_value(file, DT_NEEDED))
+        return "it is statically linked";
+    return has_other_loader(file, interpreter) ? "its dynamic loader is not glibc's" : NULL;
 }

@@ -195,9 +195,9 @@ static void sum_up(struct signal_sampler *sampler)
     if (!sampler->periods)
         return;
     AUTO_FREE char *text = xformat(
-        "the signal sampler took %" PRIu64 " stacks, at %.0f Hz; each counts as the samples that "
+        "the signal sampler took %" PRIu64 " stack%s, at %.0f Hz; each counts as the samples that "
         "its CPU time is worth",
-        sampler->captures,
+        sampler->captures, sampler->captures == 1 ? "" : "s",
         (double)sampler->captures * SECOND / ((double)sampler->periods * sampler->period_ns));
     emit(sampler, &(struct event){EVENT_NOTE, .name = text});
     string_pool_keep(&sampler->notes, text);

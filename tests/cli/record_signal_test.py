@@ -47,7 +47,9 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     stacks, rate = map(int, re.search(r"took (\d+) stacks, at (\d+) Hz", words).groups())
     assert stacks / rate == pytest.approx(folded().total / hertz, rel=0.05)
     assert rate <= 1100
-    assert f"at {rate} Hz" in backstay("report").stdout
+    text = backstay("report").stdout
+    assert f"at {rate} Hz" in text
+    assert f"{stacks} stacks worth {folded().total:,} samples at {hertz:,} Hz" in text
 
 
 def test_time_in_short_threads_is_reported_as_unseen(built):
@@ -157,6 +159,12 @@ def test_a_static_program_is_refused_and_a_static_child_is_named(built):
     assert named in " ".join(backstay("report").stdout.split())
     trust = report()["trust"]
     assert trust["unseen_other_ns"] + trust["unseen_kernel_ns"] > 250e6
+
+
+def test_a_program_with_a_loader_but_no_library_is_refused():
+    Path("bare.c").write_text("void _start(void) { __builtin_trap(); }")
+    run("gcc", "-nostdlib", "-pie", "-fPIE", "bare.c", "-o", "bare")
+    assert "statically linked" in backstay("record", *SIGNAL, "./bare", status=125).stderr
 
 
 def test_a_program_with_another_loader_is_refused():
