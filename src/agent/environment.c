@@ -35,8 +35,9 @@ void environment_examine(struct environment *given, const char *library)
     bool has_library = strstr(given->preloaded, library);
     bool has_all =
         has_library && has_channel && strstr(given->sanitizer_options, CHANNEL_ASAN_OPTION);
-    given->is_welcome = loadable_by(library, given->program, given->is_searched);
-    if (given->is_welcome ? has_all : !has_library)
+    given->is_welcome =
+        given->course != EXEC_LEAVE && loadable_by(library, given->program, given->is_searched);
+    if (given->is_welcome ? has_all || given->course == EXEC_LET_BE : !has_library)
         return;
     given->room = (given->count + ENVIRONMENT_ADDED + 1) * sizeof(char *) + sizeof PRELOAD ":" +
                   strlen(library) + strlen(given->preloaded) +

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/exec.h"
+
 enum {
     ENVIRONMENT_ADDED = 3,              /* the variables that the agent puts at the end */
     ENVIRONMENT_MOST_ON_STACK = 2 << 10 /* a thread's stack may be small */
@@ -13,9 +15,10 @@ enum {
 struct environment {
     char *const *variables;
     const char *program; /* or NULL */
-    bool is_searched;    /* for in PATH */
+    bool is_searched;    /* the program is looked up in PATH */
+    enum exec_course course;
 
-    bool is_welcome; /* the agent is */
+    bool is_welcome; /* whether the new program may have the agent */
     size_t room;     /* the bytes that a copy takes; 0 if none is needed */
     size_t count;
     const char *library, *preloaded, *sanitizer_options;
@@ -23,7 +26,7 @@ struct environment {
     char **copy; /* the room, if the caller has it on its stack; or NULL */
 };
 
-/* Takes the first three members, and fills in the rest but for `copy`. */
+/* Takes the first four members, and fills in the rest but for `copy`. */
 void environment_examine(struct environment *given, const char *library);
 
 /* Takes a struct environment, and points its `variables` at a corrected copy, memory permitting. */

@@ -71,10 +71,9 @@ static void forget(const struct environment *given)
 
 /* Replaces `envp` for the rest of the calling function, which is to start `name`. */
 #define ADAPT(envp, name, is_searched)                                                             \
-    AUTO(forget) struct environment given = {envp, name, is_searched};                             \
     prepare();                                                                                     \
-    if (exec_is_followed())                                                                        \
-        exec_aside(examine, &given);                                                               \
+    AUTO(forget) struct environment given = {envp, name, is_searched, exec_choose_course()};       \
+    exec_aside(examine, &given);                                                                   \
     if (given.room) {                                                                              \
         given.copy = given.room <= ENVIRONMENT_MOST_ON_STACK ? alloca(given.room) : NULL;          \
         exec_aside(environment_rewrite, &given);                                                   \

@@ -10,8 +10,15 @@ enum { EXEC_PATH_SIZE = 1 << 10 };
 /* Runs a function that uses libc, unnoticed by the program and by the agent. */
 void exec_aside(void (*function)(void *), void *argument);
 
-/* Called before each attempt. Returns whether the new program is to have the agent. */
-bool exec_is_followed(void);
+/* What becomes of the agent, in a new program that could load it. */
+enum exec_course {
+    EXEC_FOLLOW,
+    EXEC_LET_BE, /* it stays if it is there */
+    EXEC_LEAVE,  /* and no system call is made to look at the program */
+};
+
+/* Called before each attempt. */
+enum exec_course exec_choose_course(void);
 
 /* Runs aside, with the path or command, so that the recorder can look whether the agent got in. */
 void exec_announce(const char *name);

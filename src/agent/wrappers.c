@@ -36,10 +36,10 @@ void exec_aside(void (*function)(void *), void *argument)
     agent_run_aside(function, argument);
 }
 
-bool exec_is_followed(void)
+enum exec_course exec_choose_course(void)
 {
     calls_settle_time();
-    return agent.channel && !agent.channel->is_closed;
+    return agent.channel && !agent.channel->is_closed ? EXEC_FOLLOW : EXEC_LET_BE;
 }
 
 void exec_announce(const char *name)

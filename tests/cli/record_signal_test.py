@@ -173,7 +173,10 @@ def test_a_program_with_another_loader_is_refused():
     assert "not glibc's" in backstay("record", *SIGNAL, program, status=125).stderr
 
 
-@pytest.mark.parametrize("command", ["./prog", "PATH=/none:$PWD /usr/bin/env prog", "./script"])
+@pytest.mark.parametrize(
+    "command",
+    ["./prog", "PATH=/none:$PWD /usr/bin/env prog", "./script", "BACKSTAY_MAILBOX=gone env ./prog"],
+)
 def test_a_descendant_with_another_loader_starts_without_the_agent(command):
     Path("prog.c").write_text('int main(void) { return puts(getenv("LD_PRELOAD")) < 0; }')
     run("musl-gcc", "-include", "stdio.h", "-include", "stdlib.h", "prog.c", "-o", "prog")

@@ -79,7 +79,8 @@ static void start(void)
 {
     KEEP_ERRNO;
     real_find();
-    if (confinement_is_inherited())
+    process.is_confined = confinement_is_inherited();
+    if (process.is_confined)
         return;
     process.pid = getpid();
     process.mailbox = open_mailbox();
@@ -129,9 +130,9 @@ void exec_aside(void (*function)(void *), void *argument)
     function(argument);
 }
 
-bool exec_is_followed(void)
+enum exec_course exec_choose_course(void)
 {
-    return process_join();
+    return process_join() ? EXEC_FOLLOW : process.is_confined ? EXEC_LEAVE : EXEC_LET_BE;
 }
 
 void exec_announce(const char *name)
