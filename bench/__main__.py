@@ -4,7 +4,17 @@ import os
 import sys
 import tempfile
 
-from bench import attaching, changes, inference, pushing, recording, tables, tracing, viewing
+from bench import (
+    attaching,
+    changes,
+    inference,
+    pushing,
+    recording,
+    tables,
+    tracing,
+    viewing,
+    watching,
+)
 from bench.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
@@ -20,6 +30,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     "trace-cost": tracing.cost,
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
+    "heap": watching.heap,
+    "io": watching.io,
     "report": viewing.report,
     "page": viewing.page,
     "inference": inference.speed,

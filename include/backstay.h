@@ -38,10 +38,14 @@ enum backstay_end {
  * line tables. By default it is the return address, as with backtrace(3). */
 #define BACKSTAY_INSIDE_CALLS 1U
 
+/* A zero return address ends the walk with BACKSTAY_END_BAD_RETURN. By default it is a root, as
+ * some runtimes mean it; but it is also what wrong unwind information is likely to find. */
+#define BACKSTAY_DOUBT_ZERO 2U
+
 /* Zero it and set `size`. Later versions add fields at the end, and zero is always the default. */
 struct backstay_options {
     size_t size;        /* sizeof(struct backstay_options) */
-    unsigned flags;     /* BACKSTAY_INSIDE_CALLS, or 0 */
+    unsigned flags;     /* any of those above, or 0 */
     unsigned max_walks; /* at one moment, in all threads; 256 by default, at most 65,536 */
 };
 

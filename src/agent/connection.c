@@ -48,6 +48,13 @@ void *connection_open(const char *name, size_t *size)
     return memory;
 }
 
+/* A process that has changed its user may no longer look. */
+bool connection_is_alive(void)
+{
+    errno = 0;
+    return is_link_ours() || errno == EACCES;
+}
+
 const char *connection_variable(void)
 {
     return variable;
@@ -62,8 +69,7 @@ bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t 
         if (syscall(SYS_futex, word, FUTEX_WAIT, value, &period) == 0 || errno == EAGAIN)
             continue;
         waited_ns += check_period_ns;
-        /* A process that has changed its user may no longer look. */
-        if (waited_ns >= patience_ns || (!is_link_ours() && errno != EACCES))
+        if (waited_ns >= patience_ns || !connection_is_alive())
             channel->is_closed = true;
     }
     return *word != value;

@@ -10,6 +10,9 @@
  * is gone. */
 void *connection_open(const char *name, size_t *size);
 
+/* Whether the recorder still has that memory. Changes errno. */
+bool connection_is_alive(void);
+
 /* "NAME=VALUE", as this process was given it. */
 const char *connection_variable(void);
 

@@ -20,6 +20,11 @@ static const char *value_of(const char *variable, const char *prefix)
     return strncmp(variable, prefix, strlen(prefix)) == 0 ? variable + strlen(prefix) : NULL;
 }
 
+__attribute__((weak)) bool exec_agent_goes_first(void)
+{
+    return false;
+}
+
 void environment_examine(struct environment *given, const char *library)
 {
     const char *ours = connection_variable();
@@ -32,32 +37,33 @@ void environment_examine(struct environment *given, const char *library)
         given->preloaded = value_of(variable, PRELOAD) ?: given->preloaded;
         given->sanitizer_options = value_of(variable, SANITIZER) ?: given->sanitizer_options;
     }
-    bool has_library = strstr(given->preloaded, library);
+    const char *place = strstr(given->preloaded, library);
+    bool is_in_place = place && (place == given->preloaded || !exec_agent_goes_first());
     bool has_all =
-        has_library && has_channel && strstr(given->sanitizer_options, CHANNEL_ASAN_OPTION);
+        is_in_place && has_channel && strstr(given->sanitizer_options, CHANNEL_ASAN_OPTION);
     given->is_welcome =
         given->course != EXEC_LEAVE && loadable_by(library, given->program, given->is_searched);
-    if (given->is_welcome ? has_all || given->course == EXEC_LET_BE : !has_library)
+    if (given->is_welcome ? has_all || given->course == EXEC_LET_BE : !place)
         return;
     given->room = (given->count + ENVIRONMENT_ADDED + 1) * sizeof(char *) + sizeof PRELOAD ":" +
                   strlen(library) + strlen(given->preloaded) +
                   sizeof SANITIZER ":" CHANNEL_ASAN_OPTION + strlen(given->sanitizer_options);
 }
 
-static char *join(char *text, const char *prefix, const char *ours, const char *theirs)
+static char *join(char *text, const char *prefix, const char *first, const char *second)
 {
-    text = stpcpy(text, prefix);
-    if (*theirs)
-        text = stpcpy(stpcpy(text, theirs), ":");
-    return stpcpy(text, ours) + 1;
+    text = stpcpy(stpcpy(text, prefix), first);
+    return stpcpy(stpcpy(text, *first && *second ? ":" : ""), second) + 1;
 }
 
 /* Of two channels, the first is the one that is found: that of a tracer inside this one. */
 static void add_agent(const struct environment *given, char **next, char *text)
 {
     *next++ = (char *)connection_variable();
-    text = join(*next++ = text, PRELOAD, given->library, given->preloaded);
-    join(*next++ = text, SANITIZER, CHANNEL_ASAN_OPTION, given->sanitizer_options);
+    *next++ = text;
+    text = exec_agent_goes_first() ? join(text, PRELOAD, given->library, given->preloaded)
+                                   : join(text, PRELOAD, given->preloaded, given->library);
+    join(*next++ = text, SANITIZER, given->sanitizer_options, CHANNEL_ASAN_OPTION);
     *next = NULL;
 }
 

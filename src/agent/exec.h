@@ -23,5 +23,8 @@ enum exec_course exec_choose_course(void);
 /* Runs aside, with the path or command, so that the recorder can look whether the agent got in. */
 void exec_announce(const char *name);
 
+/* Whether it is preloaded before the program's own libraries. An agent need not define this. */
+bool exec_agent_goes_first(void);
+
 /* Makes the name mean the same in any folder. Returns false if there is no such program. */
 bool exec_locate(const char *name, char path[EXEC_PATH_SIZE]);

@@ -54,8 +54,7 @@ agent_object = custom_target(
 static_library('backstay-agent', agent_object, install: true, install_dir: agent_dir)
 
 # The signal sampler is a library of its own: a sampled program keeps its own hooks and gprof's.
-shared_library(
-  'backstay-sampler',
+sampler_sources = files(
   'connection.c',
   'environment.c',
   'exec.c',
@@ -70,16 +69,49 @@ shared_library(
   'sampler/side_stack.c',
   'sampler/threads.c',
   'sampler/timer.c',
-  c_args: [
+)
+sampler_settings = {
+  'c_args': [
     ['-ftls-model=initial-exec', '-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables'],
     '-U_FILE_OFFSET_BITS', # which would rename mmap
     cc.get_supported_arguments('-mstackrealign'), # qemu 7 misaligns a signal handler's stack
   ],
-  gnu_symbol_visibility: 'hidden',
-  include_directories: source_root,
-  link_with: library_parts,
-  link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections'],
-  override_options: agent_settings['override_options'],
-  install: true,
-  install_dir: agent_dir,
+  'gnu_symbol_visibility': 'hidden',
+  'include_directories': [library_root, source_root],
+  'link_with': library_parts,
+  'override_options': agent_settings['override_options'],
+  'install': true,
+  'install_dir': agent_dir,
+}
+sampler_link_args = ['-Wl,-z,now', '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections']
+shared_library(
+  'backstay-sampler',
+  sampler_sources,
+  link_args: sampler_link_args,
+  kwargs: sampler_settings,
+)
+
+# The same, and also in front of the allocator, the locks and I/O.
+has_two_conditions = cc.links(
+  '__asm__(".symver newer, pthread_cond_wait@GLIBC_2.3.2"); int newer(void);'
+  + 'int main(void) { return newer(); }',
+  name: 'two versions of pthread_cond_wait',
+)
+conditions_map = '-Wl,--version-script=' + meson.current_source_dir() / 'watch/conditions.map'
+shared_library(
+  'backstay-watcher',
+  sampler_sources,
+  'watch/blocks.c',
+  'watch/book.c',
+  'watch/files.c',
+  'watch/heading.c',
+  'watch/heap.c',
+  'watch/io.c',
+  'watch/locks.c',
+  'watch/new.c',
+  'watch/streams.c',
+  'watch/watch.c',
+  link_args: [sampler_link_args, '-Wl,--exclude-libs,ALL', has_two_conditions ? conditions_map : []],
+  link_depends: 'watch/conditions.map',
+  kwargs: sampler_settings,
 )

@@ -25,6 +25,7 @@ static const struct remedy {
      "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
     {"too many frames", "Look for runaway recursion in the frames that are shown."},
     {"in exec or exit", "This is harmless: the kernel was starting or ending a program."},
+    {"too many stacks", "Record a shorter run, or sample the heap less often: see --heap."},
     {"32-bit code", "Profile a 64-bit build."},
     {"call chain not known to be whole",
      "Use 'perf record --call-graph dwarf', or 'backstay record'."},
@@ -259,6 +260,16 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
         add_multiplexing(caveats, each);
 }
 
+/* What the CPU sampler lost or missed does not concern these. */
+static void add_watching(struct caveats *caveats, const struct profile *profile,
+                         const struct trust *trust)
+{
+    VECTOR_EACH(ending, &trust->reasons.all)
+        add_breaks(caveats, profile, trust, ending);
+    add_losses(caveats, &(struct profile_totals){.lost_notices = profile->totals.lost_notices},
+               trust);
+}
+
 static void add_timing(struct caveats *caveats, const struct profile *profile,
                        const struct trust *trust)
 {
@@ -317,7 +328,10 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
 {
     *caveats = (struct caveats){0};
     add_file(caveats, profile);
-    (profile->is_traced ? add_tracing : add_sampling)(caveats, profile, trust);
+    if (profile_metric_is_watched(&profile->metrics.items[trust->metric]))
+        add_watching(caveats, profile, trust);
+    else
+        (profile->is_traced ? add_tracing : add_sampling)(caveats, profile, trust);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -23,20 +24,37 @@ struct figure figure_count(uint64_t count)
     return figure_of("%s,%03" PRIu64, figure_count(count / 1000).text, count % 1000);
 }
 
-struct figure figure_mean_duration(uint64_t ns, uint64_t count)
+/* The units end with NULL. */
+static struct figure scaled(uint64_t sum, uint64_t count, double step, const char *const *units)
 {
-    static const char *const units[] = {"ns", "µs", "ms", "s"};
-    double value = (double)ns / (double)count;
+    double value = (double)sum / (double)count;
     size_t unit = 0;
-    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-        value /= 1000;
+    for (; value >= 999.5 && units[unit + 1]; unit++)
+        value /= step;
     int decimals = unit == 0 && count == 1 ? 0 : (value < 9.995) + (value < 99.95);
     return figure_of("%.*f %s", decimals, value, units[unit]);
+}
+
+struct figure figure_mean_duration(uint64_t ns, uint64_t count)
+{
+    return scaled(ns, count, 1000, (const char *[]){"ns", "µs", "ms", "s", NULL});
 }
 
 struct figure figure_duration(uint64_t ns)
 {
     return figure_mean_duration(ns, 1);
+}
+
+struct figure figure_size(uint64_t bytes)
+{
+    return scaled(bytes, 1, 1024, (const char *[]){"B", "KiB", "MiB", "GiB", "TiB", NULL});
+}
+
+struct figure figure_in_unit(uint64_t amount, const char *unit)
+{
+    return strcmp(unit, "nanoseconds") == 0 ? figure_duration(amount)
+           : strcmp(unit, "bytes") == 0     ? figure_size(amount)
+                                            : figure_count(amount);
 }
 
 struct figure figure_percent(uint64_t part, uint64_t whole)

@@ -16,6 +16,12 @@ struct figure figure_duration(uint64_t ns);
 /* The same for each of `count` things, which must not be 0. */
 struct figure figure_mean_duration(uint64_t ns, uint64_t count);
 
+/* To three digits, such as "1.50 MiB". */
+struct figure figure_size(uint64_t bytes);
+
+/* A duration, a size or a count, as a metric's unit says. */
+struct figure figure_in_unit(uint64_t amount, const char *unit);
+
 /* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
  * "<0.1%". */
 struct figure figure_percent(uint64_t part, uint64_t whole);

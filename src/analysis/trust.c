@@ -120,6 +120,8 @@ static void count_periods(struct trust *trust, const struct profile *profile)
     const struct profile_metric *metrics = profile->metrics.items;
     uint64_t period_ns = profile->origin.period_ns;
     trust->taken = trust->samples;
+    if (profile_metric_is_watched(&metrics[trust->metric]))
+        return;
     if (counts_periods(&metrics[trust->metric]) && !trust_is_tick_bound(profile))
         trust->taken = trust->weight;
     else if (profile_metric_is_time(&metrics[trust->metric]) && period_ns)

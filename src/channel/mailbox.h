@@ -35,6 +35,7 @@ enum mail_kind {
     MAIL_EXIT,
     MAIL_PROGRAM, /* is about to be started; its path or command follows */
     MAIL_NOTE,    /* for the profile; its text follows */
+    MAIL_ENTRY,   /* of the ledger; its heading follows */
     MAIL_KINDS
 };
 
@@ -45,12 +46,15 @@ struct mail_range {
 
 struct mail_capture {
     uint64_t weight;
-    uint32_t metric;                          /* MAIL_METRIC_SAMPLES, whose weight is in periods */
+    uint32_t metric;                          /* says what the weight is */
     struct mail_range ranges[MAILBOX_RANGES]; /* the first is at the stack pointer */
     struct registers registers;
 };
 
-enum { MAIL_METRIC_SAMPLES };
+enum {
+    MAIL_METRIC_SAMPLES, /* periods */
+    MAIL_METRIC_ENTRY,   /* the number of the ledger's entry whose stack this is */
+};
 
 struct mail_mapping {
     uint64_t start, end, file_offset, inode;

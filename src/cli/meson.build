@@ -25,4 +25,5 @@ cli_sources = files(
   'report.c',
   'runner.c',
   'trace.c',
+  'watch_options.c',
 )

@@ -8,6 +8,7 @@
 #include "cli/message.h"
 #include "cli/record_options.h"
 #include "cli/runner.h"
+#include "cli/watch_options.h"
 #include "export/export.h"
 
 static double seconds(uint64_t ns)
@@ -95,6 +96,7 @@ static struct error *record(const struct record_options *options, int *status)
     struct error *error = session_run(&options->session, &result);
     if (!error) {
         show_totals(&result, options->session.counters);
+        watch_options_show_totals(&options->session.watching, &result.progress.watched);
         if (options->page_path)
             TRY(write_page(options));
         runner_show_next_step(options->session.profile_path, options->page_path);

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
+#include "cli/watch_options.h"
 
 enum { DEFAULT_HERTZ = 999 };
 enum {
@@ -53,6 +54,11 @@ static void conclude(struct record_options *options, const struct argp_state *st
 {
     const struct session_options *session = &options->session;
     runner_check_target(session, state);
+    if (session->pid && session->watching.count)
+        message_usage_error(
+            state,
+            "%s needs an agent, which is loaded as a program starts; give a command instead of -p",
+            watch_plan_option(&session->watching));
     if (options->page_path && strcmp(options->page_path, session->profile_path) == 0)
         message_usage_error(state, "the page and the profile need different files");
     if (!options->counters.count)
@@ -104,6 +110,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_SAMPLER:
         options->session.sampler = runner_parse_sampler(argument, state);
         return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->session.watching;
+        return 0;
     case ARGP_KEY_ARGS:
         options->session.argv = state->argv + state->next;
         return 0;
@@ -138,10 +147,12 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         {"duration", OPTION_DURATION, "SECONDS", 0, "Finish the profile after recording this long"},
         {0},
     };
+    static const struct argp_child children[] = {{&watch_options_argp, 0, NULL, 2}, {0}};
     static const struct argp argp = {
         flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID",
         "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
-        "Exits with the program's status, or with -p 0; 125 if backstay itself fails."};
+        "Exits with the program's status, or with -p 0; 125 if backstay itself fails.",
+        children};
     *options = (struct record_options){
         .session = {.profile_path = DEFAULT_PROFILE,
                     .hertz = DEFAULT_HERTZ,

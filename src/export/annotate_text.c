@@ -24,7 +24,7 @@ struct sheet {
 
 static struct figure amount(const struct sheet *sheet, uint64_t weight)
 {
-    return sheet->report->overview.is_time ? figure_duration(weight) : figure_count(weight);
+    return figure_in_unit(weight, sheet->report->overview.unit);
 }
 
 static struct figure share(const struct sheet *sheet, uint64_t weight)

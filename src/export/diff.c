@@ -98,7 +98,8 @@ char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const
 struct figure diff_cost(const struct diff *diff, double cost)
 {
     uint64_t rounded = fmin(round(cost), (double)INT64_MAX);
-    return diff->difference->is_time && rounded ? figure_duration(rounded) : figure_count(rounded);
+    const char *unit = diff->difference->is_time ? "nanoseconds" : diff->overviews->unit;
+    return rounded ? figure_in_unit(rounded, unit) : figure_count(0);
 }
 
 struct figure diff_ratio(double ratio)

@@ -25,7 +25,13 @@ static void describe_tasks(FILE *text, const struct profile *profile)
         fprintf(text, " in %s processes", figure_count(processes.count).text);
 }
 
-static void describe_recording(FILE *text, const struct overview *overview)
+static void describe_amount(FILE *text, const struct profile_metric *metric, uint64_t amount)
+{
+    fprintf(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
+            strcmp(metric->unit, "count") == 0 ? "" : "of ", metric->name);
+}
+
+static void describe_samples(FILE *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
     uint64_t count = profile->is_traced ? overview->trust.weight : overview->trust.taken;
@@ -43,6 +49,16 @@ static void describe_recording(FILE *text, const struct overview *overview)
         fprintf(text, " counted by %s", profile->tracing.hooks);
     if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
         fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
+}
+
+static void describe_recording(FILE *text, const struct overview *overview)
+{
+    const struct profile *profile = overview->selection->profile;
+    const struct profile_metric *metric = &profile->metrics.items[overview->selection->metric];
+    if (profile_metric_is_watched(metric))
+        describe_amount(text, metric, overview->trust.weight);
+    else
+        describe_samples(text, overview);
     if (profile->totals.duration_ns && profile->totals.cpu_ns)
         fprintf(text, ", %s of CPU", figure_duration(profile->totals.cpu_ns).text);
     if (profile->totals.duration_ns)
@@ -62,11 +78,8 @@ static void describe_totals(FILE *text, const struct overview *overview)
     if (profile->is_traced || (count == 1 && strcmp(overview->metric, "samples") == 0))
         return;
     for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-        const struct profile_metric *metric = &profile->metrics.items[i];
-        bool is_time = profile_metric_is_time(metric);
-        fprintf(text, "%s%s %s%s", i ? ", " : "In all: ",
-                (is_time ? figure_duration : figure_count)(profile_metric_total(profile, i)).text,
-                is_time ? "of " : "", metric->name);
+        fputs(i ? ", " : "In all: ", text);
+        describe_amount(text, &profile->metrics.items[i], profile_metric_total(profile, i));
     }
     if (count > 1)
         fputs(" (see --metric)", text);

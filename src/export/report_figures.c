@@ -88,8 +88,10 @@ void report_figures(struct table_row *row, const struct report *report, enum rep
             row->figures[i] = (struct figure){""};
         else if (column <= SHARE)
             row->figures[i] = figure_percent(value, report->overview.weight);
-        else if (column == CALLS || (column == WEIGHT && !report->overview.is_time))
+        else if (column == CALLS)
             row->figures[i] = figure_count(value);
+        else if (column == WEIGHT)
+            row->figures[i] = figure_in_unit(value, report->overview.unit);
         else
             row->figures[i] =
                 figure_mean_duration(value, column == TIME_PER_CALL ? tally->calls : 1);

@@ -38,8 +38,8 @@ static uint32_t color_of(const void *context, uint32_t node)
 
 static char *describe_weight(const struct overview *overview, const struct tree_node *node)
 {
-    if (overview->is_time)
-        return xstrdup(figure_duration(node->total).text);
+    if (overview->is_time || strcmp(overview->unit, "bytes") == 0)
+        return xstrdup(figure_in_unit(node->total, overview->unit).text);
     if (!overview->selection->profile->is_traced || !node->own)
         return xformat("%s %s", figure_count(node->total).text, overview->unit);
     return xformat("%s call%s, %s with its callees", figure_count(node->own).text,

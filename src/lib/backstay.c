@@ -50,7 +50,8 @@ static bool read_options(const struct backstay_options *given, struct backstay_o
     }
     if (!options->max_walks)
         options->max_walks = DEFAULT_MAX_WALKS;
-    return !(options->flags & ~BACKSTAY_INSIDE_CALLS) && options->max_walks <= LARGEST_MAX_WALKS;
+    return !(options->flags & ~(BACKSTAY_INSIDE_CALLS | BACKSTAY_DOUBT_ZERO)) &&
+           options->max_walks <= LARGEST_MAX_WALKS;
 }
 
 static size_t size_for(const struct backstay_options *options)
@@ -176,6 +177,8 @@ static enum backstay_end walk_from(struct backstay *backstay, const struct regis
     stack->is_inside_calls = backstay->options.flags & BACKSTAY_INSIDE_CALLS;
     enum walk_end end = walk_addresses(&walker, registers, &memory, stack);
     atomic_store_explicit(&workspace->is_taken, false, memory_order_release);
+    if (end == WALK_ROOT && stack->ends_at_zero && backstay->options.flags & BACKSTAY_DOUBT_ZERO)
+        return BACKSTAY_END_BAD_RETURN;
     return public_ends[end];
 }
 

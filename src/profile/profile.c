@@ -30,6 +30,18 @@ void profile_deinit(struct profile *profile)
     map_deinit(&profile->function_numbers);
 }
 
+bool profile_metric_is_watched(const struct profile_metric *metric)
+{
+    static const char *const names[] = {
+        "alloc-bytes", "allocs",     "peak-bytes", "leaked-bytes", "leaks",
+        "lock-wait",   "lock-calls", "io-wait",    "io-bytes",     "io-calls",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(metric->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)
 {
     uint64_t weight = 0;

@@ -231,6 +231,10 @@ static inline bool profile_metric_is_multiplexed(const struct profile_metric *me
     return counting->counted_ns < counting->wanted_ns - counting->wanted_ns / 100;
 }
 
+/* Whether its samples are sums over calls that an agent counted, as for --heap, --locks and --io.
+ * Their number then says nothing of their precision. */
+bool profile_metric_is_watched(const struct profile_metric *metric);
+
 /* What its counter read, or else the weight of all its samples. */
 uint64_t profile_metric_total(const struct profile *profile, uint16_t metric);
 

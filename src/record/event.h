@@ -53,6 +53,8 @@ enum event_kind {
     EVENT_DROPPED_CAPTURES, /* by the sampler */
     EVENT_LOST_NOTICES,
     EVENT_THROTTLE,
+    EVENT_ENTRY,         /* of the ledger */
+    EVENT_ENTRY_CAPTURE, /* the stack of the entry whose number is its weight */
 };
 
 enum switch_direction { SWITCH_IN, SWITCH_TO_WAIT /* for a CPU */, SWITCH_TO_SLEEP };
@@ -68,6 +70,10 @@ struct event {
         enum switch_direction direction;
         const char *name;
         uint64_t lost_count;
+        struct {
+            const uint8_t *bytes; /* a ledger_heading and what follows it, and then a zero */
+            size_t size;
+        } entry;
     };
 };
 

@@ -29,14 +29,16 @@ struct error *preload_find(const char *library, char **path)
                      home, library);
 }
 
-static void append_to_variable(const char *name, const char *item)
+static void add_to_variable(const char *name, const char *item, enum preload_place place)
 {
     const char *old = getenv(name) ?: "";
-    AUTO_FREE char *value = xformat("%s%s%s", old, *old ? ":" : "", item);
+    AUTO_FREE char *value = xformat("%s%s%s", place == PRELOAD_FIRST ? item : old, *old ? ":" : "",
+                                    place == PRELOAD_FIRST ? old : item);
     setenv(name, value, true);
 }
 
-static struct error *preload_library(struct preload *preload, const char *library)
+static struct error *preload_library(struct preload *preload, const char *library,
+                                     enum preload_place place)
 {
     AUTO_FREE char *path = NULL;
     TRY(preload_find(library, &path));
@@ -46,8 +48,8 @@ static struct error *preload_library(struct preload *preload, const char *librar
         free(path);
         path = xformat("/proc/%d/fd/%d", getpid(), preload->library_fd);
     }
-    append_to_variable("LD_PRELOAD", path);
-    append_to_variable("ASAN_OPTIONS", CHANNEL_ASAN_OPTION);
+    add_to_variable("LD_PRELOAD", path, place);
+    add_to_variable("ASAN_OPTIONS", CHANNEL_ASAN_OPTION, PRELOAD_LAST);
     return NULL;
 }
 
@@ -68,15 +70,15 @@ static struct error *map_memory(struct preload *preload, const char *name, size_
     return NULL;
 }
 
-struct error *preload_init(struct preload *preload, const char *library, const char *variable,
-                           size_t size)
+struct error *preload_init(struct preload *preload, const char *library, enum preload_place place,
+                           const char *variable, size_t size)
 {
     *preload = PRELOAD_NONE;
     AUTO_FREE char *name = xformat("backstay-%" PRIx64, clock_now_ns());
     TRY(map_memory(preload, name, size));
     AUTO_FREE char *value = xformat("/proc/%d/fd/%d /memfd:%s", getpid(), preload->memory_fd, name);
     setenv(variable, value, true);
-    return preload_library(preload, library);
+    return preload_library(preload, library, place);
 }
 
 void preload_deinit(struct preload *preload)

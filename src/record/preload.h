@@ -12,6 +12,9 @@ struct preload {
     int memory_fd, library_fd;
 };
 
+/* Among the libraries that the user preloads. */
+enum preload_place { PRELOAD_LAST, PRELOAD_FIRST };
+
 #define PRELOAD_NONE ((struct preload){.memory_fd = -1, .library_fd = -1})
 
 /* The path of the agent with that file name. The caller frees it. */
@@ -20,7 +23,7 @@ MUST_CHECK struct error *preload_find(const char *library, char **path);
 /* Makes `size` zeroed bytes, which cost nothing until they are touched, and changes this process's
  * environment so that programs load the library and find the memory in `variable`. */
 MUST_CHECK struct error *preload_init(struct preload *preload, const char *library,
-                                      const char *variable, size_t size);
+                                      enum preload_place place, const char *variable, size_t size);
 
 /* Accepts PRELOAD_NONE. */
 void preload_deinit(struct preload *preload);

@@ -23,6 +23,7 @@ struct recorder {
     struct sample_log log;
     struct large_stacks large_stacks;
     struct wall wall; /* without a log if that is not asked for */
+    struct watcher watcher;
     struct profile_totals totals;
     uint64_t event_ns; /* the time of the latest event */
     bool is_paused;
@@ -74,6 +75,7 @@ static void take_event(void *context, struct event *event)
     }
     if (recorder->wall.log)
         wall_take_event(&recorder->wall, event);
+    watcher_overhear(&recorder->watcher, event);
 }
 
 static void take_events(struct recorder *recorder)
@@ -158,6 +160,7 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     images_init(&recorder->images, writer, &recorder->listener);
     recorder->images.start_ns = &recorder->log.start_ns;
     unwinder_init(&recorder->unwinder, &recorder->tasks);
+    watcher_init(&recorder->watcher, &options->watching, &recorder->log, &recorder->unwinder);
     int wall = counters_find(counters, COUNTER_WALL);
     if (wall >= 0)
         wall_init(&recorder->wall, &recorder->log, &recorder->unwinder, wall, options->period_ns,
@@ -189,8 +192,9 @@ uint64_t recorder_catch_up(struct recorder *recorder)
     pthread_mutex_lock(&recorder->lock);
     take_events(recorder);
     uint64_t next_ns = recorder->wall.log ? wall_look(&recorder->wall) : UINT64_MAX;
+    uint64_t next_mail_ns = watcher_catch_up(&recorder->watcher);
     pthread_mutex_unlock(&recorder->lock);
-    return next_ns;
+    return MIN(next_ns, next_mail_ns);
 }
 
 static void write_countings(struct recorder *recorder, const struct source_counts *counts)
@@ -198,7 +202,8 @@ static void write_countings(struct recorder *recorder, const struct source_count
     const struct counters *counters = recorder->options.counters;
     for (size_t i = 0; i < counters->count; i++)
         if (counters->all[i].kind != COUNTER_SAMPLES && counters->all[i].kind != COUNTER_WALL)
-            profile_write_counting(recorder->writer, i, &counts->counters[i]);
+            profile_write_counting(recorder->writer, recorder->log.first_metric + i,
+                                   &counts->counters[i]);
 }
 
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
@@ -227,7 +232,7 @@ static void take_stock(struct recorder *recorder)
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
 {
     return (struct recorder_progress){recorder->log.tally, thread_count, recorder->totals,
-                                      recorder->is_paused};
+                                      recorder->is_paused, recorder->watcher.books.totals};
 }
 
 static void tidy_up(struct recorder *recorder)
@@ -308,6 +313,7 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused)
     else if (recorder->wall.log)
         wall_start(&recorder->wall, clock_now_ns());
     recorder->is_paused = is_paused;
+    watcher_set_paused(&recorder->watcher, is_paused);
     pthread_mutex_unlock(&recorder->lock);
 }
 
@@ -316,6 +322,7 @@ void recorder_stop(struct recorder *recorder, struct recorder_progress *progress
     pthread_mutex_lock(&recorder->lock);
     recorder->source.stop(recorder->source.context);
     take_last_stock(recorder);
+    watcher_finish(&recorder->watcher);
     recorder->takes_stops = false;
     size_t thread_count = recorder->tasks.threads.count;
     tasks_deinit(&recorder->tasks);

@@ -6,6 +6,7 @@
 #include "profile/writer.h"
 #include "record/sample_log.h"
 #include "record/source.h"
+#include "record/watcher.h"
 
 struct recorder;
 
@@ -17,6 +18,7 @@ struct recorder_options {
     void *context;
     /* What the source's captures count, by metric; NULL for `samples` alone. */
     const struct counters *counters;
+    struct watcher_options watching;
 };
 
 struct recorder_progress {
@@ -24,6 +26,7 @@ struct recorder_progress {
     size_t thread_count;         /* living */
     struct profile_totals totals;
     bool is_paused;
+    struct watch_totals watched;
 };
 
 /* The source and the writer must outlive the recorder. */

@@ -45,7 +45,7 @@ struct profile_sample sample_log_place(struct sample_log *log, const struct samp
     };
 }
 
-void sample_log_put(struct sample_log *log, struct thread *thread, struct profile_sample sample)
+uint32_t sample_log_thread(struct sample_log *log, struct thread *thread)
 {
     struct profile_writer *writer = log->images->writer;
     const struct process *process = thread->process;
@@ -53,10 +53,16 @@ void sample_log_put(struct sample_log *log, struct thread *thread, struct profil
         thread->profile_thread =
             profile_write_thread(writer, &(struct profile_thread){process->pid, thread->tid,
                                                                   process->name, thread->name});
+    return thread->profile_thread;
+}
+
+void sample_log_put(struct sample_log *log, struct thread *thread, struct profile_sample sample)
+{
     struct profile_sample written = sample;
     written.time_ns -= MIN(sample.time_ns, log->start_ns);
-    written.thread = thread->profile_thread;
-    profile_write_sample(writer, &written);
+    written.thread = sample_log_thread(log, thread);
+    written.metric += log->first_metric;
+    profile_write_sample(log->images->writer, &written);
     add_to_tally(log, &sample);
     if (log->on_periods && sample.metric == log->periods_metric)
         log->on_periods(log->context, thread, sample);

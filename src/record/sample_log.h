@@ -13,7 +13,8 @@ struct sample_log {
     struct images *images;
     uint64_t start_ns;
     struct sample_tally tally;
-    int periods_metric; /* the number of `samples`, or -1 */
+    int periods_metric;    /* the number of `samples`, or -1 */
+    uint16_t first_metric; /* the profile's number for what is metric 0 here */
     /* If set, hears of each sample of that metric, as it was put. */
     void (*on_periods)(void *context, struct thread *thread, struct profile_sample sample);
     void *context;
@@ -28,5 +29,8 @@ void sample_log_add(struct sample_log *log, struct thread *thread, uint64_t time
  * frames. The second takes one whose time is by clock_now_ns, and sets its thread. */
 struct profile_sample sample_log_place(struct sample_log *log, const struct sampled_stack *stack);
 void sample_log_put(struct sample_log *log, struct thread *thread, struct profile_sample sample);
+
+/* The profile's number for it. */
+uint32_t sample_log_thread(struct sample_log *log, struct thread *thread);
 
 void sample_log_deinit(struct sample_log *log);

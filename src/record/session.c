@@ -15,6 +15,7 @@ struct session {
     struct session_result *result;
     struct supervisor supervisor;
     struct source source;
+    struct source agent; /* if one watches, and the source is not that */
     struct profile_writer *writer;
     struct recorder *recorder;
     uint64_t resume_ns; /* when the first pause ends; UINT64_MAX once it has */
@@ -29,6 +30,7 @@ static void session_deinit(struct session *session)
     recorder_destroy(session->recorder);
     profile_writer_close(session->writer);
     source_close(&session->source);
+    source_close(&session->agent);
     close_indirect(&session->supervisor.request_fd);
     supervisor_deinit(&session->supervisor);
 }
@@ -50,6 +52,9 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     TRY(options->intervals.length_ns
             ? profile_writer_open_in_memory(&origin, &session->writer)
             : profile_writer_open(options->profile_path, &origin, &session->writer));
+    struct watch_metrics watched = watch_plan_metrics(&options->watching);
+    for (size_t i = 0; i < watched.count; i++)
+        profile_write_metric(session->writer, &watched.all[i]->metric);
     const struct counters *counters = options->counters;
     for (size_t i = 0; i < counters->count; i++)
         profile_write_metric(
@@ -81,7 +86,11 @@ static struct error *attach(struct session *session, const struct perf_plan *pla
 static struct error *launch(struct session *session, const struct perf_plan *plan,
                             struct sampler **sampler)
 {
-    TRY(supervisor_start(&session->supervisor, session->options->argv));
+    const struct session_options *options = session->options;
+    if (options->watching.count)
+        TRY(signal_sampler_open(options->argv[0], 0, &options->watching,
+                                options->observer.run.warning, &session->agent));
+    TRY(supervisor_start(&session->supervisor, options->argv));
     return error_wrap(sampler_open(session->supervisor.launch.pid, plan, sampler), "cannot sample");
 }
 
@@ -107,8 +116,8 @@ static struct error *start_with_perf(struct session *session, uint64_t period_ns
 static struct error *start_with_signals(struct session *session, uint64_t period_ns)
 {
     const struct session_options *options = session->options;
-    TRY(signal_sampler_open(options->argv[0], period_ns, options->observer.run.warning,
-                            &session->source));
+    TRY(signal_sampler_open(options->argv[0], period_ns, &options->watching,
+                            options->observer.run.warning, &session->source));
     return supervisor_start(&session->supervisor, options->argv);
 }
 
@@ -156,6 +165,14 @@ static struct error *start(struct session *session, uint64_t period_ns)
     return (sampler == SESSION_SIGNAL ? start_with_signals : start_with_perf)(session, period_ns);
 }
 
+static struct watcher_options watcher_options_of(const struct session *session)
+{
+    const struct watch_plan *plan = &session->options->watching;
+    const struct source *agent = session->agent.context ? &session->agent : NULL;
+    return (struct watcher_options){
+        plan, plan->count ? signal_sampler_ledger(agent ?: &session->source) : NULL, agent};
+}
+
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -170,6 +187,7 @@ static struct error *prepare(struct session *session)
     if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
         return error_from_errno("nothing could resume the recording to %s", options->profile_path);
     TRY(open_profile(session, recording.period_ns));
+    recording.watching = watcher_options_of(session);
     session->recorder = recorder_create(&session->source, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;
     session->supervisor.interrupts.context = session;
@@ -279,6 +297,7 @@ static void stop(struct session *session)
     recorder_stop(session->recorder, &session->result->progress);
     session->may_lack_time = session->source.misses_threads;
     source_close(&session->source);
+    source_close(&session->agent);
 }
 
 /* The outcome's times include the pauses, so only their ratio is of use then. */

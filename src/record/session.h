@@ -29,6 +29,7 @@ struct session_options {
     unsigned hertz;
     enum session_sampler sampler;
     const struct counters *counters;
+    struct watch_plan watching; /* nothing, if it attaches */
     bool may_stop;
     uint64_t delay_ns;    /* of a first pause, which a request may end sooner; or SESSION_FOREVER */
     uint64_t duration_ns; /* from the end of that pause; or SESSION_FOREVER */

@@ -11,12 +11,11 @@
 #include "record/program_file.h"
 #include "record/roll_call.h"
 
-#define LIBRARY "libbackstay-sampler.so"
+#define LIBRARY          "libbackstay-sampler.so"
+#define WATCHING_LIBRARY "libbackstay-watcher.so"
 
 enum { FIRST_UNBOUNDED_COPY = 64 << 10, MOST_NOTES = 32 };
 
-/* Often enough to open a binary before a build has removed it. */
-static const uint64_t collection_interval_ns = 10 * MILLISECOND;
 static const uint64_t roll_call_interval_ns = 250 * MILLISECOND;
 
 struct signal_sampler {
@@ -25,7 +24,8 @@ struct signal_sampler {
     struct roll_call roll_call;
     uint64_t period_ns, next_roll_call_ns;
     int timer_fd;
-    bool has_heard, is_stopped;
+    const struct watch_plan *plan;
+    bool has_heard, is_stopped, was_given_up;
     uint64_t captures, periods;
     struct string_pool programs, notes;
     void (*warn)(const char *text);
@@ -47,8 +47,12 @@ static void note(struct signal_sampler *sampler, const char *text)
     size_t known = sampler->notes.strings.count;
     if (known == MOST_NOTES)
         text = "more than is listed went unsampled";
-    if (known <= MOST_NOTES && string_pool_number(&sampler->notes, text) == known)
-        emit(sampler, &(struct event){EVENT_NOTE, .name = text});
+    /* Without a period, another sampler takes the samples, and only the plan is concerned. */
+    AUTO_FREE char *full = sampler->period_ns
+                               ? xstrdup(text)
+                               : xformat("for %s, %s", watch_plan_option(sampler->plan), text);
+    if (known <= MOST_NOTES && string_pool_number(&sampler->notes, full) == known)
+        emit(sampler, &(struct event){EVENT_NOTE, .name = full});
 }
 
 static bool move_to_range(struct memory *memory, uint64_t address, size_t size)
@@ -76,16 +80,29 @@ static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, 
                                       MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
 }
 
+static void take_name(struct signal_sampler *sampler, const struct mail *mail)
+{
+    struct event event = event_for(mail, EVENT_RENAME);
+    event.name = mail->name;
+    if (*event.name)
+        emit(sampler, &event);
+}
+
+static void take_entry(struct signal_sampler *sampler, const struct letter *letter)
+{
+    take_name(sampler, letter->mail);
+    struct event event = event_for(letter->mail, EVENT_ENTRY);
+    event.entry.bytes = letter->body;
+    event.entry.size = letter->body_size;
+    emit(sampler, &event);
+}
+
 static void take_capture(struct signal_sampler *sampler, const struct letter *letter)
 {
     const struct mail_capture *capture = &letter->mail->capture;
-    struct event event = event_for(letter->mail, EVENT_RENAME);
-    event.name = letter->mail->name;
-    if (*event.name)
-        emit(sampler, &event);
-    if (capture->metric != MAIL_METRIC_SAMPLES)
-        return;
-    event.kind = EVENT_CAPTURE;
+    bool is_sample = capture->metric == MAIL_METRIC_SAMPLES;
+    take_name(sampler, letter->mail);
+    struct event event = event_for(letter->mail, is_sample ? EVENT_CAPTURE : EVENT_ENTRY_CAPTURE);
     event.capture = (struct capture){
         .kind = CAPTURE_NATIVE,
         .registers = capture->registers,
@@ -96,8 +113,8 @@ static void take_capture(struct signal_sampler *sampler, const struct letter *le
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
         event.capture.is_limited |= capture->ranges[i].is_limited != 0;
     emit(sampler, &event);
-    sampler->captures++;
-    sampler->periods += capture->weight;
+    sampler->captures += is_sample;
+    sampler->periods += is_sample ? capture->weight : 0;
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
         adapt_copy(sampler->reader.mailbox, &capture->ranges[i], event.capture.stack.missed);
 }
@@ -177,7 +194,7 @@ static void take_mail(struct signal_sampler *sampler)
         [MAIL_UNMAPPING] = take_mapping, [MAIL_EXEC] = take_exec,
         [MAIL_FORK] = take_fork,         [MAIL_EXIT] = take_exit,
         [MAIL_PROGRAM] = take_program,   [MAIL_NOTE] = take_note,
-        [MAIL_STUB] = take_stub,
+        [MAIL_STUB] = take_stub,         [MAIL_ENTRY] = take_entry,
     };
     mail_reader_collect(&sampler->reader);
     for (struct letter letter; mail_reader_next(&sampler->reader, &letter);) {
@@ -187,10 +204,25 @@ static void take_mail(struct signal_sampler *sampler)
     }
 }
 
+static void sum_up_watching(struct signal_sampler *sampler)
+{
+    const struct ledger *ledger = sampler->preload.memory;
+    AUTO_FREE char *text =
+        xformat("%" PRIu64 " calls were not counted, for want of memory or because a signal "
+                "handler allocated during an allocation",
+                ledger->uncounted);
+    if (ledger->uncounted)
+        note(sampler, text);
+    if (sampler->was_given_up)
+        note(sampler, "the program stopped waiting for the recorder; the rest was not counted");
+}
+
 static void sum_up(struct signal_sampler *sampler)
 {
+    if (sampler->plan->count)
+        sum_up_watching(sampler);
     if (!sampler->has_heard)
-        note(sampler, "the signal sampler's agent never started; it needs a dynamically linked "
+        note(sampler, "the preloaded agent never started; it needs a dynamically linked "
                       "64-bit program with glibc, and /proc");
     if (!sampler->periods)
         return;
@@ -231,6 +263,7 @@ static struct source_counts count(void *context)
 static void stop(void *context)
 {
     struct signal_sampler *sampler = context;
+    sampler->was_given_up |= sampler->reader.mailbox->is_closed && !sampler->is_stopped;
     sampler->reader.mailbox->is_closed = sampler->is_stopped = true;
 }
 
@@ -264,12 +297,27 @@ struct error *signal_sampler_check(unsigned *most_hertz)
     return NULL;
 }
 
+static struct error *preload_watcher(struct preload *preload, const struct watch_plan *plan)
+{
+    TRY(preload_init(preload, WATCHING_LIBRARY, PRELOAD_FIRST, MAILBOX_VARIABLE,
+                     sizeof(struct ledger)));
+    struct ledger *ledger = preload->memory;
+    ledger->topics = watch_plan_topics(plan);
+    ledger->heap_interval = plan->heap_interval;
+    ledger->taken[0] = 1;
+    return NULL;
+}
+
 static struct error *start(struct signal_sampler *sampler)
 {
-    struct timespec interval = clock_timespec(collection_interval_ns);
+    struct timespec interval = clock_timespec(SIGNAL_SAMPLER_COLLECTION_NS);
     if (timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){interval, interval}, NULL) != 0)
         return error_from_errno("cannot make a timer");
-    TRY(preload_init(&sampler->preload, LIBRARY, MAILBOX_VARIABLE, sizeof(struct mailbox)));
+    if (sampler->plan->count)
+        TRY(preload_watcher(&sampler->preload, sampler->plan));
+    else
+        TRY(preload_init(&sampler->preload, LIBRARY, PRELOAD_LAST, MAILBOX_VARIABLE,
+                         sizeof(struct mailbox)));
     struct mailbox *mailbox = sampler->reader.mailbox = sampler->preload.memory;
     mailbox->version = MAILBOX_VERSION;
     mailbox->period_ns = sampler->period_ns;
@@ -280,16 +328,22 @@ static struct error *start(struct signal_sampler *sampler)
 }
 
 struct error *signal_sampler_open(const char *command, uint64_t period_ns,
-                                  void (*warn)(const char *text), struct source *source)
+                                  const struct watch_plan *plan, void (*warn)(const char *text),
+                                  struct source *source)
 {
     const char *obstacle = obstacle_in(command);
+    if (obstacle && plan->count)
+        return error_new("%s preloads an agent, which cannot enter %s: %s", watch_plan_option(plan),
+                         command, obstacle);
     if (obstacle)
         return error_new("the signal sampler cannot enter %s: %s", command, obstacle);
-    TRY(signal_sampler_check(&(unsigned){0}));
+    if (period_ns)
+        TRY(signal_sampler_check(&(unsigned){0}));
     struct signal_sampler *sampler = xmalloc(sizeof *sampler);
     *sampler = (struct signal_sampler){
         .preload = PRELOAD_NONE,
         .period_ns = period_ns,
+        .plan = plan,
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
         .warn = warn,
     };
@@ -307,4 +361,9 @@ struct error *signal_sampler_open(const char *command, uint64_t period_ns,
     if (error)
         source_close(source);
     return error;
+}
+
+struct ledger *signal_sampler_ledger(const struct source *source)
+{
+    return ((const struct signal_sampler *)source->context)->preload.memory;
 }

@@ -20,7 +20,7 @@ struct error *trace_channel_init(struct trace_channel *channel, enum channel_mod
     AUTO_FREE char *library = NULL;
     TRY(preload_find(AGENT_NAME ".so", &library));
     channel->archive_path = xformat("%s/" AGENT_NAME ".a", dirname(library));
-    TRY(preload_init(&channel->preload, AGENT_NAME ".so", CHANNEL_VARIABLE,
+    TRY(preload_init(&channel->preload, AGENT_NAME ".so", PRELOAD_LAST, CHANNEL_VARIABLE,
                      channel_size(node_capacity)));
     channel->shared = channel->preload.memory;
     channel->shared->version = CHANNEL_VERSION;

@@ -358,5 +358,6 @@ enum walk_end walk_addresses(const struct walker *walker, const struct registers
                                                    stack->capacity,
                                                    stack->is_inside_calls});
     stack->count = walk.count;
+    stack->ends_at_zero = walk.here.pc == 0;
     return end;
 }

@@ -42,6 +42,7 @@ struct address_stack {
     size_t count, capacity;
     bool starts_at_return; /* the first registers are those of a frame that is in a call */
     bool is_inside_calls;  /* a caller gets an address in its call, not the return address */
+    bool ends_at_zero;     /* as in a struct stack */
 };
 
 /* Fills the stack with the frames that are certain, however the walk ends. The registers must

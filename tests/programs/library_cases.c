@@ -58,7 +58,7 @@ static void options(void)
     newer.later = 1;
     CHECK(!backstay_new(&newer.known) && errno == EINVAL);
     CHECK(!backstay_new(&(struct backstay_options){0}));
-    CHECK(!backstay_new(&(struct backstay_options){sizeof newer.known, .flags = 2}));
+    CHECK(!backstay_new(&(struct backstay_options){sizeof newer.known, .flags = 4}));
     CHECK(!backstay_new(&(struct backstay_options){sizeof newer.known, .max_walks = 65537}));
 }
 

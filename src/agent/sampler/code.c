@@ -111,6 +111,7 @@ static void tell_gone_until(struct comparison *comparison, const struct object *
         if (old->start < old->end)
             post_notice(&(struct mail){MAIL_UNMAPPING, .mapping = {old->start, old->end}}, NULL);
         comparison->passed++;
+        process.unload_count++;
     }
 }
 

@@ -41,9 +41,10 @@ static uint32_t claim_block(uint32_t from, uint32_t limit)
 static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
 {
     bool is_unattended = now_ns > process.mailbox->emptied_ns + patience_ns;
-    return kind != MAIL_CAPTURE ? MAILBOX_BLOCKS
-           : is_unattended      ? BLOCKS_WHILE_UNATTENDED
-                                : BLOCKS_FOR_CAPTURES;
+    bool is_notice = kind != MAIL_CAPTURE && kind != MAIL_ENTRY;
+    return is_notice       ? MAILBOX_BLOCKS
+           : is_unattended ? BLOCKS_WHILE_UNATTENDED
+                           : BLOCKS_FOR_CAPTURES;
 }
 
 bool post_begin(struct draft *draft, enum mail_kind kind)

@@ -65,29 +65,17 @@ static void after_fork_in_child(void)
     post_notice(&(struct mail){MAIL_EXIT, stand_in, stand_in}, NULL);
 }
 
-static struct mailbox *open_mailbox(void)
+static struct mailbox *open_mailbox(size_t *size)
 {
-    size_t size;
-    struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, &size);
-    if (!mailbox || (size == sizeof *mailbox && mailbox->version == MAILBOX_VERSION))
+    struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, size);
+    if (!mailbox || (*size >= sizeof *mailbox && mailbox->version == MAILBOX_VERSION))
         return mailbox;
-    munmap(mailbox, size);
+    munmap(mailbox, *size);
     return NULL;
 }
 
-static void start(void)
+static void enter_program(void)
 {
-    KEEP_ERRNO;
-    real_find();
-    process.is_confined = confinement_is_inherited();
-    if (process.is_confined)
-        return;
-    process.pid = getpid();
-    process.mailbox = open_mailbox();
-    if (process_is_recorded() && !is_known_by_own_id())
-        leave_in_namespace();
-    if (!process_is_recorded())
-        return;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_STACK, &limit);
     threads_bound_stack((uintptr_t)__libc_stack_end,
@@ -96,6 +84,24 @@ static void start(void)
     timer_prepare();
     threads_prepare();
     threads_enter(MAIL_EXEC, 0);
+}
+
+static void start(void)
+{
+    KEEP_ERRNO;
+    real_find();
+    process.is_confined = confinement_is_inherited();
+    size_t shared_size = 0;
+    if (!process.is_confined) {
+        process.pid = getpid();
+        process.mailbox = open_mailbox(&shared_size);
+    }
+    if (process_is_recorded() && !is_known_by_own_id())
+        leave_in_namespace();
+    if (process_is_recorded())
+        enter_program();
+    if (process_extend)
+        process_extend(process_is_recorded() ? shared_size : 0);
 }
 
 /* Until libc has its environment, the loader is still at work. */

@@ -9,9 +9,10 @@
 #include "channel/mailbox.h"
 
 struct process {
-    struct mailbox *mailbox;  /* NULL if nobody is recording */
-    pid_t pid;                /* not this process's, after a fork that the agent did not see */
-    _Atomic bool is_confined; /* by a seccomp filter, for which any system call may be fatal */
+    struct mailbox *mailbox;       /* NULL if nobody is recording */
+    pid_t pid;                     /* not this process's, after a fork that the agent did not see */
+    _Atomic bool is_confined;      /* by a seccomp filter, for which any system call may be fatal */
+    _Atomic uint32_t unload_count; /* of libraries */
 };
 
 /* A thread's CPU time by three clocks: the exact one, and two that count the kernel's ticks. */
@@ -40,6 +41,10 @@ extern HIDDEN _Thread_local struct thread this_thread;
 
 /* Starts the agent, the first time that it can. Returns whether the recorder is listening. */
 bool process_join(void);
+
+/* An agent that does more than sample defines this. It runs last at the start, with the size of the
+ * memory that begins with the mailbox; or 0 if nobody is recording. */
+HIDDEN __attribute__((weak)) void process_extend(size_t shared_size);
 
 static inline bool process_is_recorded(void)
 {

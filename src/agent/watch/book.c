@@ -1,0 +1,190 @@
+#include "agent/watch/book.h"
+
+#include <backstay.h>
+
+#include "agent/watch/heading.h"
+
+enum {
+    BUCKET_BITS = 19,
+    MAX_WALKS = 256,
+    PAGES_FOR_STACKS = LEDGER_PAGES / 32 * 31, /* the rest is for overflows */
+};
+
+/* Zeroed, it is closed and empty. So it is in the child of a fork that ran no handlers, which must
+ * not add to its parent's entries. */
+static struct book {
+    bool is_open;
+    _Atomic bool is_full;
+    _Atomic uint32_t cover, fresh;
+    _Atomic uint32_t buckets[1 << BUCKET_BITS];
+    struct walk_room {
+        _Atomic bool is_taken;
+        struct heading_stack stack;
+    } rooms[MAX_WALKS];
+} * book;
+
+static struct backstay *walker;
+static _Thread_local unsigned favourite_room;
+
+static void after_fork_in_child(void)
+{
+    KEEP_ERRNO;
+    if (!process_is_recorded())
+        return;
+    watch_wipe(book, sizeof *book);
+    book->is_open = true;
+}
+
+bool book_start(void)
+{
+    /* A zero return address is also what a wrong rule finds, which only the recorder can tell. */
+    walker = backstay_new(&(struct backstay_options){
+        sizeof(struct backstay_options), BACKSTAY_INSIDE_CALLS | BACKSTAY_DOUBT_ZERO, MAX_WALKS});
+    book = walker ? watch_reserve(sizeof *book) : NULL;
+    if (book)
+        book->is_open = pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+    return book && book->is_open;
+}
+
+/* Returns 0 if all are taken. */
+static uint32_t claim_page(void)
+{
+    _Atomic uint64_t *words = watch.ledger->taken;
+    for (uint32_t word = 0; word < (book->is_full ? LEDGER_PAGES : PAGES_FOR_STACKS) / 64; word++) {
+        for (uint64_t taken = words[word]; ~taken;) {
+            uint64_t bit = ~taken & (taken + 1);
+            if (atomic_compare_exchange_weak(&words[word], &taken, taken | bit))
+                return word * 64 + __builtin_ctzll(bit);
+        }
+    }
+    return 0;
+}
+
+/* A zeroed one, or 0. */
+static uint32_t claim_entry(void)
+{
+    for (;;) {
+        uint32_t fresh = book->fresh, page = fresh % LEDGER_PAGE_ENTRIES ? 0 : claim_page();
+        uint32_t number = page ? page * LEDGER_PAGE_ENTRIES : fresh;
+        if (!page && fresh % LEDGER_PAGE_ENTRIES == 0)
+            return 0;
+        if (atomic_compare_exchange_strong(&book->fresh, &fresh, number + 1)) {
+            watch.ledger->entries[number] = (struct ledger_entry){0};
+            return number;
+        }
+        if (page)
+            ledger_free_page(watch.ledger, page);
+    }
+}
+
+struct ledger_entry *book_cover(void)
+{
+    return &watch.ledger->entries[book->cover];
+}
+
+static _Atomic uint32_t *bucket_of(uint64_t key)
+{
+    return &book->buckets[key >> (64 - BUCKET_BITS)];
+}
+
+static struct ledger_entry *find(uint64_t key)
+{
+    struct ledger_entry *entries = watch.ledger->entries;
+    for (uint32_t at = *bucket_of(key); at; at = entries[at].next % LEDGER_ENTRIES)
+        if (entries[at].key == key)
+            return &entries[at];
+    return NULL;
+}
+
+static void remember(uint32_t number, uint64_t key)
+{
+    struct ledger_entry *entry = &watch.ledger->entries[number];
+    entry->key = key;
+    entry->next = *bucket_of(key);
+    while (!atomic_compare_exchange_weak(bucket_of(key), &entry->next, number))
+        continue;
+}
+
+static uint64_t mix(uint64_t key, uint64_t word)
+{
+    unsigned __int128 product = (unsigned __int128)(key ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Once a library is unloaded, the same addresses may be another's. */
+static uint64_t key_of(const struct subject *subject, const struct heading_stack *stack)
+{
+    uint64_t key = mix(subject->topic + 1, (uint64_t)process.unload_count << 32);
+    key = mix(mix(mix(key, this_thread.tid), (uintptr_t)subject->call), subject->file_key);
+    /* Two chains, which the processor works on at once. */
+    uint64_t other = stack->depth % 2 ? mix(0, (uintptr_t)stack->addresses[0]) : 0;
+    for (size_t i = stack->depth % 2; i < stack->depth; i += 2) {
+        key = mix(key, (uintptr_t)stack->addresses[i]);
+        other = mix(other, (uintptr_t)stack->addresses[i + 1]);
+    }
+    return mix(mix(key, 0), other);
+}
+
+/* With a key of 0 it is used once. Without a stack it is an overflow. */
+static struct ledger_entry *open_entry(const struct subject *subject, struct heading_stack *stack,
+                                       uint64_t key)
+{
+    KEEP_ERRNO;
+    if (!book->cover)
+        atomic_compare_exchange_strong(&book->cover, &(uint32_t){0}, claim_entry());
+    uint32_t number = book->cover ? claim_entry() : 0;
+    if (!number)
+        book->is_full = true;
+    if (!number || !heading_send(number, book->cover, subject, stack))
+        return NULL;
+    if (key)
+        remember(number, key);
+    return &watch.ledger->entries[number];
+}
+
+static struct ledger_entry *overflow_entry(enum ledger_topic topic)
+{
+    uint64_t key = mix(0, topic + 1);
+    struct ledger_entry *entry = find(key) ?: open_entry(&(struct subject){topic}, NULL, key);
+    if (!entry)
+        watch.ledger->uncounted++;
+    return entry;
+}
+
+/* NULL if all are taken. */
+static struct walk_room *take_room(void)
+{
+    for (unsigned tried = 0; tried < MAX_WALKS; tried++) {
+        unsigned at = (favourite_room + tried) % MAX_WALKS;
+        if (!atomic_exchange_explicit(&book->rooms[at].is_taken, true, memory_order_acquire))
+            return &book->rooms[favourite_room = at];
+    }
+    return NULL;
+}
+
+/* The rooms may all be held by threads that wait for the recorder, or for a processor. */
+static struct walk_room *await_room(void)
+{
+    struct walk_room *room;
+    for (uint64_t since_ns = 0; !LIKELY(room = take_room()) && heading_wait(&since_ns);)
+        continue;
+    return room;
+}
+
+struct ledger_entry *book_entry(const struct subject *subject)
+{
+    struct walk_room *room = book->is_open ? await_room() : NULL;
+    if (!room)
+        return NULL;
+    struct heading_stack *stack = &room->stack;
+    enum backstay_end end;
+    stack->depth = backstay_walk(walker, stack->addresses, LEDGER_MAX_DEPTH, &end);
+    if (end != BACKSTAY_END_ROOT)
+        stack->depth = 0;
+    uint64_t key = stack->depth ? key_of(subject, stack) : 0;
+    struct ledger_entry *entry = key ? find(key) : NULL;
+    if (!entry && !book->is_full)
+        entry = open_entry(subject, stack, key);
+    atomic_store_explicit(&room->is_taken, false, memory_order_release);
+    return entry ?: overflow_entry(subject->topic);
+}

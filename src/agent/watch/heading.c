@@ -1,0 +1,88 @@
+#include "agent/watch/heading.h"
+
+#include <string.h>
+
+#include "agent/connection.h"
+#include "agent/sampler/capture.h"
+#include "agent/sampler/post.h"
+#include "agent/watch/files.h"
+
+static const uint64_t nap_ns = MILLISECOND;
+static const uint64_t trust_ns = SECOND; /* after a chroot, a living recorder cannot be seen */
+static const uint64_t patience_ns = 120 * SECOND;
+
+bool heading_wait(uint64_t *since_ns)
+{
+    KEEP_ERRNO;
+    struct mailbox *mailbox = process.mailbox;
+    if (!process_is_recorded())
+        return false;
+    uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+    *since_ns = *since_ns ?: now_ns;
+    if (now_ns > *since_ns + patience_ns ||
+        (now_ns > mailbox->emptied_ns + trust_ns && !connection_is_alive()))
+        mailbox->is_closed = true;
+    struct timespec nap = clock_timespec(nap_ns);
+    SYSTEM_CALL(clock_nanosleep, (long)CLOCK_MONOTONIC, 0L, &nap, NULL);
+    return process_is_recorded();
+}
+
+static bool append(struct draft *draft, const void *bytes, size_t size)
+{
+    for (size_t at = 0, room; at < size; at += room) {
+        uint8_t *to = post_room(draft, &room);
+        if (!to)
+            return false;
+        room = MIN(room, size - at);
+        post_copy(to, (const char *)bytes + at, room);
+        post_advance(draft, room);
+    }
+    return true;
+}
+
+static bool post_heading(const struct ledger_heading *heading, const struct heading_stack *stack)
+{
+    struct draft draft;
+    if (!post_begin(&draft, MAIL_ENTRY))
+        return false;
+    if (!append(&draft, heading, sizeof *heading) ||
+        (stack && (!append(&draft, stack->addresses, heading->depth * sizeof(void *)) ||
+                   !append(&draft, stack->file, heading->file_size)))) {
+        post_discard(&draft);
+        return false;
+    }
+    if (this_thread.tid)
+        SYSTEM_CALL(prctl, (long)PR_GET_NAME, draft.mail->name);
+    post_send(&draft);
+    return true;
+}
+
+static __attribute__((noinline)) bool post_capture(uint32_t entry, ucontext_t *context)
+{
+    getcontext(context);
+    SYSTEM_CALL(sigaltstack, NULL, &context->uc_stack);
+    bool is_sent = capture_send(context, MAIL_METRIC_ENTRY, entry);
+    __asm__ volatile("" ::: "memory"); /* no jump may end this frame before it is copied */
+    return is_sent;
+}
+
+bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
+                  struct heading_stack *stack)
+{
+    struct ledger_heading heading = {entry, cover, subject->topic, .is_overflow = !stack,
+                                     .caller = (uintptr_t)subject->caller};
+    if (subject->call)
+        post_copy(heading.call, subject->call, strnlen(subject->call, sizeof heading.call - 1));
+    if (stack) {
+        heading.depth = stack->depth;
+        heading.file_size = subject->file_key ? files_name(subject->fd, stack->file) : 0;
+    }
+    uint64_t since_ns = 0;
+    while (!post_heading(&heading, stack))
+        if (!heading_wait(&since_ns))
+            return false;
+    while (stack && !stack->depth && !post_capture(entry, &stack->context))
+        if (!heading_wait(&since_ns))
+            return false;
+    return true;
+}

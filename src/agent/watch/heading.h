@@ -1,0 +1,24 @@
+/* Tells the recorder what a new entry counts. Safe in a signal handler, and no cancellation point.
+ */
+#pragma once
+
+#include <ucontext.h>
+
+#include "agent/watch/book.h"
+
+/* The calling thread's stack, and what else would be too large to keep on it. */
+struct heading_stack {
+    size_t depth; /* 0 if the agent could not walk it */
+    void *addresses[LEDGER_MAX_DEPTH];
+    ucontext_t context;
+    char file[LEDGER_FILE_SIZE];
+};
+
+/* An overflow has no stack. Waits for room, and returns false if the recorder has gone. May change
+ * errno. */
+bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
+                  struct heading_stack *stack);
+
+/* Sleeps for a moment. If the recorder has gone, or this has lasted too long, it ends the recording
+ * and returns false. `since_ns` starts as 0. */
+bool heading_wait(uint64_t *since_ns);

@@ -1,0 +1,53 @@
+/* Counts allocations, for the wrappers of the malloc family and of C++ new.
+ *
+ * Blocks of the interval's size or more are all counted. The bytes of the smaller ones are cut into
+ * stretches of that size, and one byte is picked at random in each: its block stands for the whole
+ * stretch. That has no bias, whatever the pattern of sizes, and less noise than a Poisson process.
+ */
+#pragma once
+
+#include "agent/watch/blocks.h"
+
+struct heap_thread {
+    int64_t until_pick;  /* bytes, with the picked one */
+    uint32_t after_pick; /* the rest of its stretch */
+    uint64_t random;     /* 0 until the first pick is made */
+    const void *latest;  /* block that was seen */
+    const void *caller;  /* of the operator new that is running; or NULL */
+};
+
+extern HIDDEN _Thread_local struct heap_thread heap_thread;
+extern HIDDEN uint32_t heap_interval;
+
+/* Returns false if there is no memory. */
+bool heap_start(bool is_wanted);
+
+/* Whether a function belongs to the library that has malloc. */
+bool heap_is_allocator(const void *function);
+
+void heap_count(const void *address, size_t size);
+
+/* Goes before each call to the allocator. */
+static ALWAYS_INLINE void heap_expect(void)
+{
+    heap_thread.latest = NULL;
+}
+
+/* Goes after it. One function of an allocator may call another, whose wrapper has then seen the
+ * block. */
+static ALWAYS_INLINE void *heap_see(void *block, size_t size)
+{
+    if (!block || block == heap_thread.latest)
+        return block;
+    heap_thread.latest = block;
+    if (!LIKELY(size < heap_interval && (heap_thread.until_pick -= (int64_t)(size ?: 1)) > 0))
+        heap_count(block, size);
+    return block;
+}
+
+/* Goes before a block is freed, since another thread may then get its address. */
+static ALWAYS_INLINE struct block heap_forget(const void *block)
+{
+    return watch_has(LEDGER_HEAP) && blocks_may_have(block) ? blocks_remove(block)
+                                                            : (struct block){0};
+}

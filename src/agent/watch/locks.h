@@ -1,0 +1,10 @@
+/* Times the waits for locks, conditions and semaphores. What can be had at once is not counted. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+bool locks_start(bool is_wanted);
+
+/* For the agent's own. */
+void locks_take_unwatched(pthread_mutex_t *mutex);

@@ -1,0 +1,71 @@
+/* The memory in which watched programs count their allocations, waits and transfers.
+ *
+ * An entry holds the sums of one thread's stack. The agent describes it once, through the mailbox,
+ * and from then on only adds to it. So nothing is lost while the recorder is slow, or when the
+ * program crashes. The entries of one process are its book. It takes them a page at a time, and the
+ * recorder frees the pages when the process has ended. */
+#pragma once
+
+#include "channel/mailbox.h"
+
+enum {
+    LEDGER_PAGE_ENTRIES = 256,
+    LEDGER_PAGES = 32 << 10,
+    LEDGER_ENTRIES = LEDGER_PAGES * LEDGER_PAGE_ENTRIES,
+    LEDGER_MAX_DEPTH = 64 << 10,
+    LEDGER_CALL_SIZE = 32,
+    LEDGER_FILE_SIZE = 4096,
+};
+
+enum ledger_topic { LEDGER_HEAP, LEDGER_LOCKS, LEDGER_IO, LEDGER_TOPICS };
+
+/* A book's cover is an entry too, which has only `peak_number`. Entry 0 stands for none. */
+struct ledger_entry {
+    uint64_t key;  /* the agent's own */
+    uint32_t next; /* likewise */
+    _Atomic uint64_t count, bytes;
+    union {
+        _Atomic uint64_t wait_ns;
+        uint64_t live_bytes;
+    };
+    uint64_t live_count;
+    /* The cover's number goes up at each new peak of the heap. An entry with that number has saved
+     * what it had then, and any other has not changed since. */
+    uint64_t peak_number, peak_bytes;
+};
+
+/* The body of a MAIL_ENTRY. The stack follows as addresses inside calls, the leaf first; or, if the
+ * agent could not walk it, comes next as a capture of MAIL_METRIC_ENTRY. */
+struct ledger_heading {
+    uint32_t entry, cover;
+    uint32_t topic;
+    uint32_t file_size; /* of the name that follows the addresses */
+    uint32_t depth;
+    uint32_t is_overflow;        /* it has no stack, and takes all that find no room */
+    uint64_t caller;             /* the return address of the program's own call; or 0 */
+    char call[LEDGER_CALL_SIZE]; /* the function to show under that; or empty */
+};
+
+struct ledger {
+    struct mailbox mailbox;
+
+    /* Written by the recorder. */
+    uint32_t topics;        /* a bit for each */
+    uint32_t heap_interval; /* bytes allocated for each sample; 1 for all */
+    _Atomic uint8_t is_paused;
+
+    _Alignas(64) _Atomic uint64_t uncounted;   /* calls for which there was no memory */
+    _Atomic uint64_t taken[LEDGER_PAGES / 64]; /* a bit for each page */
+    _Alignas(64) struct ledger_entry entries[LEDGER_ENTRIES];
+};
+
+static inline void ledger_free_page(struct ledger *ledger, uint32_t page)
+{
+    ledger->taken[page / 64] &= ~(UINT64_C(1) << page % 64);
+}
+
+static inline uint64_t ledger_peak_bytes(const struct ledger_entry *entry,
+                                         const struct ledger_entry *cover)
+{
+    return entry->peak_number == cover->peak_number ? entry->peak_bytes : entry->live_bytes;
+}
