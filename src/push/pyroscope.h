@@ -37,5 +37,5 @@ MUST_CHECK struct error *pyroscope_pack(const struct pyroscope *server, const ch
                                         struct buffer *request);
 
 /* As a sender's courier, with the server as its context. */
-void pyroscope_send(void *server, const struct buffer *request, uint64_t timeout_ns,
+void pyroscope_send(void *context, const struct buffer *request, uint64_t timeout_ns,
                     struct receipt *receipt);

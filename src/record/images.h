@@ -60,7 +60,7 @@ bool images_are_crowded(const struct images *images);
 /* Names and closes the older unused images. No stack may still refer to them. */
 void images_close_unused(struct images *images);
 
-/* Names them all, and goes on with another profile. No stack may still wait to be written. */
+/* Names them all, and goes on with another profile. */
 void images_turn_over(struct images *images, struct profile_writer *next);
 
 /* Names and closes them all. */

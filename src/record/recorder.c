@@ -267,10 +267,8 @@ void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
 {
     pthread_mutex_lock(&recorder->lock);
     take_stock(recorder);
-    VECTOR_EACH(thread, &recorder->tasks.threads) {
-        large_stacks_flush(&recorder->large_stacks, *thread);
+    VECTOR_EACH(thread, &recorder->tasks.threads)
         (*thread)->profile_thread = MAP_ABSENT;
-    }
     images_turn_over(&recorder->images, next);
     recorder->writer = next;
     recorder->log.path.count = 0;
