@@ -253,3 +253,11 @@ def test_a_certificate_must_be_trusted(server):
 
 def test_other_commands_do_not_load_libcurl():
     assert "curl" not in run("ldd", BACKSTAY).stdout
+
+
+def test_no_debug_file_is_fetched_but_the_program_may(server, monkeypatch):
+    monkeypatch.setenv("DEBUGINFOD_URLS", server.url)
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", "cache")
+    script = "echo $DEBUGINFOD_URLS; head -c 20000000 /dev/zero | cksum >&2"
+    assert push(server, "-F", "5000", command=["sh", "-c", script]).stdout == server.url + "\n"
+    assert server.profiles[0].cpu_ns and not Path("cache").exists()
