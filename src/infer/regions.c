@@ -30,8 +30,11 @@ static bool find_in_table(const struct cfi_table *table, uint64_t address, struc
     if (after < table->count)
         narrow(&region->range, address, cfi_table_start(table, after));
     struct fde fde;
-    for (size_t position = after; position-- && cfi_table_start(table, position) &&
-                                  cfi_table_fde(table, position, &fde) == CFI_OK;) {
+    for (size_t position = after; position-- && cfi_table_start(table, position);) {
+        /* An entry that cannot be read has ended the range before it, and so must start this. */
+        narrow(&region->range, address, cfi_table_start(table, position));
+        if (cfi_table_fde(table, position, &fde) != CFI_OK)
+            return false;
         narrow(&region->range, address, fde.start);
         if (code_fde_is_void(&fde))
             continue;

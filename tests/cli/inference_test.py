@@ -94,6 +94,15 @@ def test_the_cfa_agrees_with_the_compilers(file):
     assert len(findings) == len(faulty) == (2 if file == "libc.so.6" else 0)
 
 
+def test_an_index_without_its_entries_hides_no_code():
+    program = build("every_frame.c", "-s")
+    run("objcopy", "-R", ".eh_frame", program, "bare")
+    whole, bare = (
+        backstay("cfi", "dump", "--from", "inferred", file) for file in (program, "bare")
+    )
+    assert bare.stdout.count("\n") > 0.9 * whole.stdout.count("\n") > 50
+
+
 def test_a_part_is_not_followed_from_a_sibling():
     flags = ["-O2", "-shared", "-fPIC", "-nostartfiles", "-fbasic-block-sections=all"]
     report = check(build("growing_frame.c", *flags, compiler="clang"), status=0)
