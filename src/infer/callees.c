@@ -14,7 +14,7 @@ enum {
 /* What the first path that was found to a place has done. */
 struct path {
     struct stack_height height;
-    bool has_called;
+    bool has_called, has_sum_in_link;
 };
 
 struct scan {
@@ -85,6 +85,18 @@ static void note_control(struct scan *scan, const struct instruction *instructio
         assume_abi(scan);
 }
 
+/* Once it is saved, the link register may hold the case of a switch. */
+static void tell_dispatch_from_return(struct scan *scan, struct instruction *instruction,
+                                      const struct effect *effects)
+{
+    if (instruction->control == CONTROL_RETURN && scan->path.has_sum_in_link)
+        instruction->control = CONTROL_JUMP;
+    for (unsigned i = 0; i < instruction->effect_count; i++)
+        if (bit(effects[i].reg) & scan->callees->convention->link)
+            scan->path.has_sum_in_link =
+                effects[i].kind == EFFECT_SET && effects[i].index != REGISTER_NONE;
+}
+
 static void read_run(struct scan *scan, struct range *run, struct region *region)
 {
     const struct code *code = scan->callees->regions->code;
@@ -99,6 +111,8 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
             return assume_abi(scan);
         scan->budget--;
         code_decode(code, text, run->end, &instruction, effects);
+        if (scan->callees->convention->link)
+            tell_dispatch_from_return(scan, &instruction, effects);
         scan->moves_sp |= stack_height_advance(&scan->path.height, scan->callees->convention,
                                                run->end, &instruction, effects);
         run->end += instruction.size;

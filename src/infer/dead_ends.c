@@ -9,12 +9,12 @@ enum link_use dead_ends_link_use(unsigned link, const struct instruction *instru
                                  const struct effect *effect)
 {
     for (unsigned i = 0; i < instruction->effect_count; i++, effect++) {
-        bool is_copied = effect->kind == EFFECT_SET && effect->base == link && !effect->offset;
-        if (is_copied ||
-            (effect->reg == link && (effect->kind == EFFECT_STORE || effect->kind == EFFECT_SIGN)))
-            return LINK_AS_RETURN_ADDRESS;
+        if (effect->kind == EFFECT_SET && effect->base == link && !effect->offset)
+            return LINK_USED;
         if (effect->reg == link)
-            return LINK_GONE;
+            return effect->kind == EFFECT_STORE  ? LINK_SAVED
+                   : effect->kind == EFFECT_SIGN ? LINK_USED
+                                                 : LINK_GONE;
     }
     bool goes_on = instruction_continues(instruction) && !instruction->is_odd;
     return goes_on && !(instruction->clobbered >> link & 1) ? LINK_UNTOUCHED : LINK_GONE;
@@ -32,7 +32,7 @@ void dead_ends_find(const struct code *code, struct range range, struct map *dea
     for (uint64_t at = range.start; at < range.end; at += instruction.size) {
         code_decode(code, text, at, &instruction, effects);
         enum link_use use = call ? dead_ends_link_use(link, &instruction, effects) : LINK_UNTOUCHED;
-        if (use == LINK_AS_RETURN_ADDRESS)
+        if (use == LINK_USED || use == LINK_SAVED)
             map_set(dead_ends, call, 0);
         if (instruction.control == CONTROL_CALL && instruction.clobbered >> link & 1)
             call = key_of(at, &instruction);

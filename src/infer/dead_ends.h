@@ -7,9 +7,10 @@
 #include "base/map.h"
 #include "infer/code.h"
 
-enum link_use { LINK_UNTOUCHED, LINK_AS_RETURN_ADDRESS, LINK_GONE };
+enum link_use { LINK_UNTOUCHED, LINK_GONE, LINK_USED, LINK_SAVED };
 
-/* What an instruction does with the value in the link register. */
+/* What an instruction does with the value in the link register. To copy or sign it, or to return,
+ * is a use. */
 enum link_use dead_ends_link_use(unsigned link, const struct instruction *instruction,
                                  const struct effect *effect);
 

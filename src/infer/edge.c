@@ -179,7 +179,7 @@ bool edge_leaves_function(const struct flow *flow, const struct state *state, ui
     enum { LONGEST_PROLOGUE = 16 };
     const struct graph *graph = &flow->graph;
     unsigned link = flow->convention->return_column;
-    if (!flow->convention->link || value_equal(state->registers[link], value_entry(link)) ||
+    if (!flow->convention->link ||
         !region_is_guessed(&graph->parts.items[graph->nodes.items[to].part].region))
         return false;
     enum link_use use = LINK_UNTOUCHED;
@@ -188,7 +188,10 @@ bool edge_leaves_function(const struct flow *flow, const struct state *state, ui
         use = dead_ends_link_use(link, &node->instruction, graph_effects(graph, node));
         to = node->next;
     }
-    return use == LINK_AS_RETURN_ADDRESS;
+    if (!value_equal(state->registers[link], value_entry(link)))
+        return use == LINK_USED || use == LINK_SAVED;
+    return use == LINK_SAVED && !frame_is_empty(state, flow->convention) &&
+           frame_register_rule(state, flow->convention, link).kind == RULE_LOAD;
 }
 
 void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,

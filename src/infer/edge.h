@@ -37,8 +37,8 @@ static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t
     return (struct doubt){from, to, ++flow->age};
 }
 
-/* Whether the node, in code without known bounds, expects a return address that the state lacks. It
- * then starts another function. */
+/* Whether the node, in code without known bounds, expects a return address that the state lacks, or
+ * saves one that it has saved. It then starts another function. */
 bool edge_leaves_function(const struct flow *flow, const struct state *state, uint32_t to);
 
 /* Follows an edge that control takes for sure. */

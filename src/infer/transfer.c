@@ -200,7 +200,7 @@ static bool calls_subroutine(struct flow *flow, uint32_t node)
     if (call->is_indirect)
         return true;
     bool is_in_text = regions_find(flow->graph.regions, call->target, &callee);
-    flow->outcome.is_odd |= !is_in_text;
+    flow->outcome.is_odd |= !is_in_text && call->target; /* an absent weak function is at zero */
     return is_in_text && callee.kind > REGION_FDE;
 }
 
@@ -209,9 +209,13 @@ void transfer_to_callee(struct flow *flow, const struct walker *walker, uint32_t
     const struct code *code = flow->graph.regions->code;
     struct value sp = walker->state.registers[flow->convention->sp];
     uint64_t link = flow->convention->link;
+    /* Code that makes room for the link register is a function, whatever it calls. */
+    bool has_frame =
+        link &&
+        value_number(sp) < value_number(flow->convention->entry.registers[flow->convention->sp]);
     if (link && !(frame_recoverable(&walker->state, flow->convention) & link)) {
         flow->outcome.is_suspect = true; /* it has not saved its return address */
-    } else if (!calls_subroutine(flow, node) && value_gives_cfa(sp)) {
+    } else if ((!calls_subroutine(flow, node) || has_frame) && value_gives_cfa(sp)) {
         bool is_aligned =
             (value_number(sp) + code->arch->cfa_above_sp) % code->decoder->stack_alignment == 0;
         flow->outcome.calls_aligned |= is_aligned;
