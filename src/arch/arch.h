@@ -56,7 +56,7 @@ struct arch {
     const char *const *register_names; /* by number, with gaps */
     size_t register_name_count;
     const char *register_prefix; /* what the assembler wants before a name */
-    uint64_t misnumbered;        /* a bit for each whose name it takes for another in a directive */
+    uint64_t misnumbered; /* a bit for each that a directive cannot name; the last for the rest */
     uint8_t sp, fp, pc;
     uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */

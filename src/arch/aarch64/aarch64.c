@@ -85,6 +85,7 @@ const struct arch arch_aarch64 = {
     .register_names = register_names,
     .register_name_count = COUNT_OF(register_names),
     .register_prefix = "",
+    .misnumbered = UINT64_C(1) << 63,
     .sp = SP,
     .fp = X29,
     .pc = PC,

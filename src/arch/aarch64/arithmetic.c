@@ -151,6 +151,20 @@ static bool move_double(const struct emitter *out, uint32_t word)
     return true;
 }
 
+/* pacia, autia, xpaci and their kin. Compilers use them in place of the hints where they may. */
+static bool sign_register(const struct emitter *out, uint32_t word)
+{
+    enum { B_KEY = 1, FOR_DATA = 2, CHECKS = 4, STRIPS = 16 };
+    unsigned operation = a64_bits(word, 10, 5);
+    if (a64_or_zero(word, A64_RD) != A64_LINK || operation & FOR_DATA || operation > STRIPS)
+        return writes_general(out, word);
+    a64_sign_link(out, operation == STRIPS  ? SIGNATURE_STRIPPED
+                       : operation & CHECKS ? SIGNATURE_NONE
+                       : operation & B_KEY  ? SIGNATURE_B
+                                            : SIGNATURE_A);
+    return true;
+}
+
 static bool convert(const struct emitter *out, uint32_t word)
 {
     enum { FROM_SIGNED = 2, FROM_UNSIGNED, FROM_BITS = 7 };
@@ -180,6 +194,7 @@ const struct a64_group a64_immediate_groups[] = {
 
 const struct a64_group a64_register_groups[] = {
     {0x7fe0ffe0, 0x2a0003e0, move},
+    {0xffff8000, 0xdac10000, sign_register},
     {0x1f200000, 0x0b000000, add_shifted},
     {0x1fe00000, 0x0b200000, add_extended},
     {0x1f000000, 0x0a000000, writes_general},       /* logic */
@@ -187,7 +202,7 @@ const struct a64_group a64_register_groups[] = {
     {0x3fe00800, 0x1a800000, writes_general},       /* selections */
     {0x7f000000, 0x1b000000, writes_general},       /* products */
     {0xffe0fc00, 0x9ac01000, writes_general_or_sp}, /* irg */
-    {0x1fe00000, 0x1ac00000, writes_general},       /* quotients, shifts, counts, signatures */
+    {0x1fe00000, 0x1ac00000, writes_general},       /* quotients, shifts, counts */
     {0x1fe0fc00, 0x1a000000, writes_general},       /* sums with a carry */
     {0xffe07c10, 0xba000400, writes_nothing},       /* rmif */
     {0xffffbc1f, 0x3a00080d, writes_nothing},       /* setf */

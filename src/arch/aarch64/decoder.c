@@ -37,11 +37,6 @@ static bool branch_on_register(const struct emitter *out, uint32_t word)
     return true;
 }
 
-static void sign(const struct emitter *out, enum signature signature)
-{
-    emit(out, EFFECT_SIGN, A64_LINK, sum_of(REGISTER_NONE, signature));
-}
-
 /* br, blr and ret, and the forms that authenticate their target. */
 static bool branch_to_register(const struct emitter *out, uint32_t word)
 {
@@ -49,7 +44,7 @@ static bool branch_to_register(const struct emitter *out, uint32_t word)
     enum control control = controls[a64_bits(word, 21, 2)];
     uint8_t target = a64_or_zero(word, A64_RN);
     if (control == CONTROL_RETURN && a64_bits(word, 11, 1)) {
-        sign(out, SIGNATURE_NONE);
+        a64_sign_link(out, SIGNATURE_NONE);
         target = A64_LINK;
     }
     emit_indirect_branch(out, control, CONDITION_ALWAYS, sum_of(target, 0));
@@ -66,9 +61,11 @@ static bool hint(const struct emitter *out, uint32_t word)
     unsigned number = a64_bits(word, 5, 7);
     out->instruction->is_filler = number == NOP;
     if (number == XPACLRI)
-        sign(out, SIGNATURE_STRIPPED);
+        a64_sign_link(out, SIGNATURE_STRIPPED);
     else if (number >= PACIAZ && number <= AUTIBSP)
-        sign(out, number >= AUTIAZ ? SIGNATURE_NONE : number >= PACIBZ ? SIGNATURE_B : SIGNATURE_A);
+        a64_sign_link(out, number >= AUTIAZ   ? SIGNATURE_NONE
+                           : number >= PACIBZ ? SIGNATURE_B
+                                              : SIGNATURE_A);
     else if (number >= PACIA1716 && number <= AUTIB1716)
         emit_clobber(out, X17);
     else if (number == CHKFEAT)

@@ -29,6 +29,11 @@ static inline uint8_t a64_vector(unsigned number)
     return saved < A64_SAVED_VECTORS ? ARCH_WALKED_REGISTERS + saved : REGISTER_NONE;
 }
 
+static inline void a64_sign_link(const struct emitter *out, enum signature signature)
+{
+    emit(out, EFFECT_SIGN, A64_LINK, sum_of(REGISTER_NONE, signature));
+}
+
 /* The encodings that match `pattern` in the bits of `mask`. The first that fits a word counts. */
 struct a64_group {
     uint32_t mask, pattern;

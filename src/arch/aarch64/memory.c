@@ -14,13 +14,23 @@ static bool moves_vectors(uint32_t word)
     return a64_bits(word, 26, 1);
 }
 
+/* Processors differ in what a register holds that one instruction writes twice. */
+static void forget_if_written(const struct emitter *out, uint8_t reg)
+{
+    for (unsigned i = 0; i < out->instruction->effect_count; i++)
+        if (out->effects[i].kind == EFFECT_LOAD && out->effects[i].reg == reg)
+            emit_clobber(out, reg);
+}
+
 static void transfer(const struct emitter *out, struct item item, unsigned number, struct sum place)
 {
     uint8_t reg = item.is_vector ? a64_vector(number) : a64_or_zero(number, 0);
     bool is_wide = item.size > WORD && reg != REGISTER_NONE; /* its low half is what is tracked */
     unsigned size = is_wide ? WORD : item.size;
-    if (item.is_load && reg != REGISTER_NONE)
+    if (item.is_load && reg != REGISTER_NONE) {
+        forget_if_written(out, reg);
         emit_sized(out, EFFECT_LOAD, reg, place, size)->is_signed = item.is_signed;
+    }
     if (!item.is_load)
         emit_sized(out, EFFECT_STORE, reg, place, size);
     if (!item.is_load && is_wide)
@@ -37,8 +47,11 @@ static struct sum indexed(uint32_t word, unsigned indexing, int64_t offset)
 
 static bool write_back(const struct emitter *out, uint32_t word, unsigned indexing, int64_t offset)
 {
-    if (indexing == AFTER || indexing == BEFORE)
-        emit(out, EFFECT_SET, a64_or_sp(word, A64_RN), sum_of(a64_or_sp(word, A64_RN), offset));
+    uint8_t base = a64_or_sp(word, A64_RN);
+    if (indexing == AFTER || indexing == BEFORE) {
+        forget_if_written(out, base);
+        emit(out, EFFECT_SET, base, sum_of(base, offset));
+    }
     return true;
 }
 

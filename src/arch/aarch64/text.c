@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "arch/aarch64/decoder.h"
 #include "arch/aarch64/encoding.h"
 #include "arch/capstone.h"
@@ -9,10 +11,11 @@ static const struct {
     uint32_t word;
     const char *text;
 } protections[] = {
-    {0xd503233f, "paciasp"}, {0xd503237f, "pacibsp"}, {0xd50323bf, "autiasp"},
-    {0xd50323ff, "autibsp"}, {0xd65f0bff, "retaa"},   {0xd65f0fff, "retab"},
-    {0xd50320ff, "xpaclri"}, {0xd503241f, "bti"},     {0xd503245f, "bti c"},
-    {0xd503249f, "bti j"},   {0xd50324df, "bti jc"},
+    {0xd503233f, "paciasp"},       {0xd503237f, "pacibsp"}, {0xd50323bf, "autiasp"},
+    {0xd50323ff, "autibsp"},       {0xd65f0bff, "retaa"},   {0xd65f0fff, "retab"},
+    {0xd50320ff, "xpaclri"},       {0xd503241f, "bti"},     {0xd503245f, "bti c"},
+    {0xd503249f, "bti j"},         {0xd50324df, "bti jc"},  {0xdac103fe, "pacia x30, sp"},
+    {0xdac107fe, "pacib x30, sp"},
 };
 
 /* The number that the instruction ends with, if a symbol can stand there. */
@@ -60,6 +63,10 @@ char *aarch64_text(const uint8_t *bytes, size_t size, uint64_t address,
     struct operand operand;
     char *name =
         find_operand(word, address, &operand) ? namer->name(namer->context, &operand) : NULL;
+    if (name) /* every branch may go through a stub, and none says so */
+        *strchrnul(name, '@') = '\0';
+    if (!name && a64_is_adrp(word)) /* the assembler takes no # here */
+        name = xformat("0x%" PRIx64, operand.value);
     return name && strchr(text, '[') ? name_offset(text, name)
                                      : capstone_name_last_operand(text, name);
 }
