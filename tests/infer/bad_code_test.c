@@ -67,18 +67,21 @@ TEST(random_bytes_are_undecided_and_raise_no_finding)
     AUTO(buffer_deinit) struct buffer bytes = {0};
     while (bytes.size < 1 << 18)
         buffer_integer(&bytes, random_next(&seed), 8);
-    AUTO(code_deinit) struct code code = code_over(&bytes);
-    struct totals totals = survey(&code, 1);
-    assert_int_equal(totals.verdicts[VERDICT_FAULTY], 0);
-    assert_true(totals.verdicts[VERDICT_UNDECIDED] > 0);
+    static const uint16_t machines[] = {EM_X86_64, EM_AARCH64, EM_S390};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        AUTO(code_deinit) struct code code = code_over(&bytes);
+        code.arch = arch_for_machine(machines[i]);
+        code.decoder = decoder_for(code.arch);
+        struct totals totals = survey(&code, 1);
+        assert_int_equal(totals.verdicts[VERDICT_FAULTY], 0);
+        assert_true(totals.verdicts[VERDICT_UNDECIDED] > 0);
+    }
 }
 
-TEST(damaged_code_gives_sound_results_on_any_number_of_threads)
+static void survey_damaged(const char *path)
 {
     AUTO(subject_deinit) struct subject subject;
-    subject_init(&subject, "/proc/self/exe", WITH_CFI);
-    if (subject.code.arch->elf_machine != EM_X86_64)
-        skip();
+    subject_init(&subject, path, WITH_CFI);
     struct code_bytes *text = subject.code.text.items;
     VECTOR_EACH(part, &subject.code.text)
         text = part->end - part->start > text->end - text->start ? part : text;
@@ -94,6 +97,13 @@ TEST(damaged_code_gives_sound_results_on_any_number_of_threads)
         assert_memory_equal(alone.verdicts, together.verdicts, sizeof alone.verdicts);
         assert_int_equal(alone.digest, together.digest);
     }
+}
+
+TEST(damaged_code_gives_sound_results_on_any_number_of_threads)
+{
+    survey_damaged("/proc/self/exe");
+    survey_damaged("/usr/aarch64-linux-gnu/lib/libresolv.so.2");
+    survey_damaged("/usr/s390x-linux-gnu/lib/libresolv.so.2");
 }
 
 /* Makes the bytes one function, and infers the row at its last but one. */
