@@ -1,5 +1,6 @@
 """backstay report, for people and as JSON."""
 
+import functools
 import contextlib
 import json
 import os
@@ -153,8 +154,9 @@ def test_deep_recursion_stays_short_and_shows_its_leaf():
 
 def test_a_tree_of_callers_has_a_limit():
     profile = Profile()
+    trunk = functools.reduce(profile.node, ["even", "odd"] * 22000, None)
     for leaf in range(100):
-        profile.add(["even", "odd"] * 22000 + [f"leaf{leaf}"])
+        profile.add(f"leaf{leaf}", node=trunk)
     profile.save()
     result = backstay("report", "--view", "callers", "--min", "0", "--depth", "0", status=2)
     assert "more than 4,194,304 nodes; raise --min or lower --depth" in result.stderr

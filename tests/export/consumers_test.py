@@ -14,6 +14,7 @@ import pytest
 from support import ROOT, backstay, run
 from support.profiles import MILLISECOND, Profile, Trace
 from support.running import eventually
+from support.viewers import leave_viewers_to_plain_build
 
 WORKER = (10, 11, "prog", "worker")
 ODD, ODD_SHOWN = 'a"\\<b>\udcff\n!', 'a"\\<b>\ufffd !'
@@ -96,6 +97,7 @@ def test_pprof_has_lines_inlines_and_caveats():
 
 def speedscope(*paths):
     """For each file, its profiles by name, as stacks."""
+    leave_viewers_to_plain_build()
     environment = {**os.environ, "CHROMIUM": shutil.which("chromium")}
     run("node", ROOT / "tests/export/speedscope.js", *paths, env=environment, timeout=600)
     for path in paths:
@@ -150,6 +152,7 @@ def test_a_pause_is_a_gap_in_speedscope():
 @contextlib.contextmanager
 def firefox_profiler(path):
     """Gives a function that puts a question to the Profiler's command-line front end."""
+    leave_viewers_to_plain_build()
     program = ROOT / "node_modules/.bin/profiler-cli"
     # The path of its socket must be short.
     with tempfile.TemporaryDirectory() as folder:

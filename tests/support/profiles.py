@@ -97,9 +97,9 @@ class Profile:
             self.nodes[parent, frame] = len(self.nodes)
         return self.nodes[parent, frame]
 
-    def add(self, stack, weight=1, broken="", thread=MAIN_THREAD, metric="samples"):
-        """Adds a sample. Its stack is a list of frames and names, or names joined by spaces."""
-        node = None
+    def add(self, stack, weight=1, broken="", thread=MAIN_THREAD, metric="samples", node=None):
+        """Adds a sample. Its stack is a list of frames and names, or names joined by spaces; it
+        starts at the root, or under a node."""
         for frame in stack.split() if isinstance(stack, str) else stack:
             node = self.node(node, frame)
         fields = self.number(THREAD, *thread), self.number(ENDING, broken)
