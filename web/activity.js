@@ -42,20 +42,31 @@ export function samplesOf(metric, threads) {
 }
 
 /**
- * The weight of each layer of each bar. A sample of CPU time is spread over the time before it.
+ * The microseconds for which a weight of one keeps a thread occupied, or 0.
+ * @param {Metric} metric
+ */
+function periodOf({ hasSpans, period }) {
+  return hasSpans ? 1e-3 : period;
+}
+
+/**
+ * The weight of each layer of each bar. A sample of CPU time is spread over the time before it,
+ * and a span over the time after.
  * @param {Chart} chart
  * @param {Uint32Array[]} lists of samples
  */
 function weighBars({ metric, window: [start, end], width, layerOf, colors }, lists) {
   const count = Math.ceil(width / BAR_WIDTH);
   const scale = width / BAR_WIDTH / (end - start);
-  const { time, weight, node, tick, period } = metric;
+  const { time, weight, node, tick, hasSpans } = metric;
+  const period = periodOf(metric);
   const bars = new Float64Array(count * colors.length);
   for (const list of lists) {
     for (let at = 0; at < list.length; at++) {
       const i = list[at];
-      const right = (time[i] + tick - start) * scale;
-      const left = right - Math.max(weight[i] * period, tick) * scale;
+      const length = Math.max(weight[i] * period, tick);
+      const right = (time[i] + (hasSpans ? length : tick) - start) * scale;
+      const left = right - length * scale;
       const density = weight[i] / (right - left);
       for (let bar = Math.max(Math.floor(left), 0); bar < right && bar < count; bar++) {
         const overlap = Math.min(bar + 1, right) - Math.max(bar, left);
@@ -82,8 +93,8 @@ function peak(bars, layers) {
 }
 
 /**
- * Where weights are CPU time, a thread's track is full when it is busy all the time. Otherwise, and for
- * several threads, the tallest bar fills it.
+ * Where weights are CPU or wall time, a thread's track is full when they cover all the time.
+ * Otherwise, and for several threads, the tallest bar fills it.
  * @param {HTMLCanvasElement} canvas
  * @param {number} height
  * @param {Chart} chart
@@ -94,7 +105,8 @@ export function drawActivity(canvas, height, chart, lists, isOneThread) {
   const { colors, metric, width, window } = chart;
   const context = clearCanvas(canvas, width, height);
   const bars = weighBars(chart, lists);
-  const busy = metric.period && ((window[1] - window[0]) * BAR_WIDTH) / width / metric.period;
+  const period = periodOf(metric);
+  const busy = period && ((window[1] - window[0]) * BAR_WIDTH) / width / period;
   const full = busy && isOneThread ? busy : peak(bars, colors.length);
   const tops = new Float64Array(bars.length / colors.length);
   colors.forEach((color, layer) => {

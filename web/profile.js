@@ -57,6 +57,14 @@ export function isFunction({ kind }) {
   return kind === "function" || kind === "kernel";
 }
 
+/**
+ * Whether it stands for what a thread was doing outside its own code, such as sleeping.
+ * @param {Label} label
+ */
+export function isState({ binary }) {
+  return binary === "[state]";
+}
+
 /** One thing that was measured, and its samples. Times are in microseconds. */
 export class Metric {
   /**
@@ -69,6 +77,8 @@ export class Metric {
     this.unit = unit === "count" ? name : unit;
     /** The CPU time for which a weight of one stands, or 0. */
     this.period = cpu_ns / 1000;
+    /** Whether each sample is a span that starts at its time, and lasts its weight in ns. */
+    this.hasSpans = name === "wall";
     /** To which its times are rounded down. */
     this.tick = tick_us;
     this.size = numbers.next();
@@ -85,6 +95,19 @@ export class Metric {
       this.weight[i] = numbers.next();
       if (time > this.lastTime) this.lastTime = time;
     }
+  }
+
+  /**
+   * How much of a sample's weight lies in a range.
+   * @param {number} sample
+   * @param {number} start
+   * @param {number} end
+   */
+  weightIn(sample, start, end) {
+    const time = this.time[sample];
+    const weight = this.weight[sample];
+    if (!this.hasSpans) return time >= start && time < end ? weight : 0;
+    return Math.max(Math.min(weight, (end - time) * 1000) - Math.max((start - time) * 1000, 0), 0);
   }
 }
 

@@ -3,6 +3,7 @@
 /** @import { Label, Metric, Profile } from "./profile.js" */
 /** @import { State } from "./state.js" */
 import { CallTree } from "./call_tree.js";
+import { isState } from "./profile.js";
 import { findMatches } from "./search.js";
 import { Slice } from "./slice.js";
 import { parseSpan } from "./state.js";
@@ -76,8 +77,8 @@ export class Scene {
   }
 
   /**
-   * The function that was chosen, or else the one with the most weight of its own. The kernel's
-   * come last, since they have no code to show.
+   * The function that was chosen, or else the one with the most weight of its own. Those of the
+   * kernel, and states, come last: they have no code to show.
    */
   get subject() {
     const { slice, state } = this;
@@ -85,7 +86,9 @@ export class Scene {
       const chosen = this.profile.findFunction(state.function, state.binary);
       if (chosen) return chosen;
       const { own } = slice.byLabel;
-      const users = slice.functions.filter(({ kind, number }) => kind !== "kernel" && own[number]);
+      const users = slice.functions.filter(
+        (label) => label.kind !== "kernel" && !isState(label) && own[label.number],
+      );
       const candidates = users.length ? users : slice.functions;
       return candidates.reduce(
         (best, label) => (own[label.number] > own[best.number] ? label : best),

@@ -45,9 +45,10 @@ export class Slice {
     /** By thread: its weight in the range, whether or not it is chosen. */
     this.threadWeights = new Float64Array(threads.length);
     for (let i = 0; i < metric.size; i++) {
-      if (metric.time[i] < start || metric.time[i] >= end) continue;
-      this.threadWeights[metric.thread[i]] += metric.weight[i];
-      if (threads[metric.thread[i]]) this.nodeOwn[metric.node[i]] += metric.weight[i];
+      const weight = metric.weightIn(i, start, end);
+      if (weight === 0) continue;
+      this.threadWeights[metric.thread[i]] += weight;
+      if (threads[metric.thread[i]]) this.nodeOwn[metric.node[i]] += weight;
     }
     /** By call. */
     this.own = new Float64Array(tree.size);

@@ -240,7 +240,7 @@ static void write_summary(const struct sheet *sheet)
     prose_format(&sheet->prose, "", "",
                  "Own %s (%s of the %s), total %s (%s). Shares below are of this total.",
                  amount(sheet, cost->own).text, figure_percent(cost->own, overview->weight).text,
-                 overview->metric, amount(sheet, cost->total).text,
+                 overview->noun, amount(sheet, cost->total).text,
                  figure_percent(cost->total, overview->weight).text);
     write_hottest(sheet);
     if (sheet->is_traced)

@@ -141,7 +141,7 @@ char *diff_describe_whole(const struct diff *diff)
     bool is_cpu = difference->is_time && !diff->overviews->is_time;
     return xformat(
         "%s %s: %s → %s (%s)%s.", *diff->overviews->filtering ? "The selected" : "All the",
-        is_cpu ? "CPU time" : diff->overviews->metric,
+        is_cpu ? "CPU time" : diff->overviews->noun,
         diff_cost(diff, whole->sides[SIDE_OLD].mean).text,
         diff_cost(diff, whole->sides[SIDE_NEW].mean).text, diff_ratio(whole->ratio).text, verdict);
 }

@@ -44,7 +44,7 @@ static void describe_samples(FILE *text, const struct overview *overview)
     fprintf(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
             plural(count, "s"));
     if (!profile->is_traced && !is_plain)
-        fprintf(text, " of %s", overview->metric);
+        fprintf(text, " of %s", overview->noun);
     if (*profile->tracing.hooks)
         fprintf(text, " counted by %s", profile->tracing.hooks);
     if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
@@ -117,7 +117,7 @@ static void describe_filtering(FILE *text, const struct overview *overview)
             if (is_first)
                 fprintf(text, "Showing %s of the %s:",
                         figure_percent(overview->weight, selection->metric_weight).text,
-                        overview->metric);
+                        overview->noun);
             if (pattern == selection->filter->patterns[kind].items)
                 fprintf(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
             else
@@ -150,6 +150,7 @@ void overview_init(struct overview *overview, const struct selection *selection)
         .is_time = profile_metric_is_time(metric),
         .width = "",
     };
+    overview->noun = strcmp(metric->name, "wall") == 0 ? "wall time" : overview->metric;
     if (profile->is_traced)
         overview->width = overview->is_time ? "A box is as wide as its time, with its callees"
                                             : "A box is as wide as its calls and all below them";

@@ -13,6 +13,7 @@ struct overview {
     char *command;
     char *unit;        /* of a weight, such as "samples" */
     char *metric;      /* its name */
+    const char *noun;  /* for it in a sentence, such as "wall time" */
     bool is_time;      /* the unit is nanoseconds */
     const char *width; /* what that of a box in a flame graph means, if that needs saying */
     char *recording;   /* such as "2,931 samples at 999 Hz, 2.95 s of CPU in 3.01 s, 4 threads" */

@@ -126,7 +126,7 @@ function exploring() {
   });
 }
 
-function tabulating() {
+function unfolding() {
   on("plain#view=tree", "opens and closes the call tree", async (viewer) => {
     const names = async () => (await viewer.rows("Call tree")).map((row) => /[a-z_]+/.exec(row)[0]);
     const hot = ["main", "parse", "malloc", "print", "pad", "sys_write", "broken", "sha_block"];
@@ -140,7 +140,9 @@ function tabulating() {
     await viewer.press("Enter");
     assert.equal(await viewer.currentRow("Call tree"), "400 40.0% 400 40.0% malloc libc.so.6");
   });
+}
 
+function tabulating() {
   on("plain#view=functions", "sorts and filters the functions", async (viewer) => {
     const first = async () => (await viewer.rows("Functions"))[0];
     assert.equal(await first(), "400 40.0% 400 40.0% malloc libc.so.6");
@@ -263,6 +265,17 @@ function selecting() {
   });
 }
 
+function waiting() {
+  on("waiting#range=0.5-0.7", "spreads wall time over its span, and cuts it", async (viewer) => {
+    assert.match(await viewer.hover(2, 0.25), /^\[sleeping\] Total 50\.0% · 100 ms/);
+    const [asleep, running] = await Promise.all(
+      [0.3, 0.8].map((at) => viewer.pixel(".summary canvas", 3, at)),
+    );
+    assert.ok(asleep[3] === 255 && Math.abs(asleep[0] - asleep[2]) < 20, "sleep is grey");
+    assert.ok(running[0] - running[2] > 50);
+  });
+}
+
 function otherProfiles() {
   on("traced", "shows a trace's calls and time, and its threads", async (viewer) => {
     assert.match(await viewer.text("header"), /200 calls.* Every traced call is counted/);
@@ -378,8 +391,10 @@ describe("the page", () => {
   after(() => browser.close());
   reading();
   exploring();
+  unfolding();
   tabulating();
   selecting();
+  waiting();
   otherProfiles();
   fitting();
 });

@@ -7,9 +7,18 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-import pytest
-from support import BUILD, PROGRAMS, backstay, build, folded, run
-from support.profiles import MAIN_THREAD, METRIC, SAMPLE, THREAD, Profile, Signed, Trace
+from support import PROGRAMS, backstay, build, folded, run
+from support.profiles import (
+    MAIN_THREAD,
+    METRIC,
+    MILLISECOND,
+    SAMPLE,
+    THREAD,
+    Profile,
+    Signed,
+    Trace,
+)
+from support.viewers import leave_viewers_to_plain_build
 
 MARKUP = "</script><!--<img src=//example.invalid onerror=alert(1)>&amp;"
 SOURCE_TEXT = "sink = sink * 3 + 1;"
@@ -39,6 +48,18 @@ def server():
     for pid in range(1000, 3000):
         profile.add("main compile", thread=(pid, pid, "cc", "cc"))
     return profile.add("main grow", 3 * 2**20, metric="alloc-bytes")
+
+
+def waiting():
+    """One thread that sleeps from 0 to 600 ms, and then runs for 400 ms."""
+    profile = Profile(metrics=()).totals(cpu_ms=1000)
+    profile.record(METRIC, "wall", "nanoseconds")
+    asleep = profile.frame("[sleeping]", binary="[state]", kind="unknown")
+    profile.node(profile.node(None, "main"), asleep)
+    thread = profile.number(THREAD, *MAIN_THREAD)
+    profile.record(SAMPLE, Signed(0), 0, thread, 0, 0, 600 * MILLISECOND)
+    profile.record(SAMPLE, Signed(600_000), 1, thread, 0, 0, 400 * MILLISECOND)
+    return profile
 
 
 def tangled():
@@ -111,7 +132,7 @@ def record_source(*flags):
 
 
 def export_pages():
-    for make in plain, server, tangled, hostile, deep, traced, timeless, lengthy:
+    for make in plain, server, waiting, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "-o", f"{make.__name__}.html", make().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
@@ -122,15 +143,9 @@ def export_pages():
     )
 
 
-def is_sanitized():
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    return any(each["name"] == "b_sanitize" and each["value"] != "none" for each in options)
-
-
 def test_the_page_works_in_chromium():
     export_pages()
-    if is_sanitized():
-        pytest.skip("the pages were made; the plain build's pass uses them in the browser")
+    leave_viewers_to_plain_build()
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
     environment = {**os.environ, "CHROMIUM": chromium, "MARKUP": MARKUP}
