@@ -1,7 +1,6 @@
 #include "arch/aarch64/aarch64.h"
 
 #include <elf.h>
-#include <endian.h>
 
 #include "base/macros.h"
 
@@ -56,29 +55,6 @@ static const struct signal_stub signal_stubs[] = {
     {0},
 };
 
-static bool has_word(const uint8_t *at, uint32_t mask, uint32_t wanted)
-{
-    uint32_t word;
-    memcpy(&word, at, sizeof word);
-    return (le32toh(word) & mask) == wanted;
-}
-
-/* [bti c;] adrp x16, SLOT; ldr x17, [x16, SLOT]; add x16, x16, SLOT; [autia1716;] br x17. The stub
- * that calls the loader is the same, after a push. */
-static bool is_in_linker_stub(const uint8_t *at, size_t before, size_t after)
-{
-    const uint8_t *first = at - before, *end = at + after;
-    const uint8_t *start = after >= 4 && has_word(at, UINT32_MAX, 0xd503245f) ? at + 4 : at;
-    for (; start >= first; start -= 4) {
-        if (start + 8 <= end && has_word(start, 0x9f00001f, 0x90000010) &&
-            has_word(start + 4, 0xffc003ff, 0xf9400211))
-            return start - 4 < first || !has_word(start - 4, UINT32_MAX, 0xa9bf7bf0);
-        if (start < at && has_word(start, UINT32_MAX, 0xd61f0220))
-            break;
-    }
-    return false;
-}
-
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .elf_machine = EM_AARCH64,
@@ -97,5 +73,5 @@ const struct arch arch_aarch64 = {
     .read_plt_stub = aarch64_read_plt_stub,
     .frame_pointer_row = &frame_pointer_row,
     .signal_stubs = signal_stubs,
-    .is_in_linker_stub = is_in_linker_stub,
+    .is_in_linker_stub = aarch64_is_in_linker_stub,
 };

@@ -8,4 +8,6 @@ bool aarch64_ends_with_call(const uint8_t *code, size_t size);
 
 struct plt_stub aarch64_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);
 
+bool aarch64_is_in_linker_stub(const uint8_t *at, size_t before, size_t after);
+
 const char *aarch64_relocate(const struct relocation *relocation);

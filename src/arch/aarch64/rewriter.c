@@ -2,25 +2,14 @@
 #include "arch/aarch64/rewriter.h"
 
 #include "arch/aarch64/aarch64.h"
-#include "base/cursor.h"
+#include "arch/aarch64/encoding.h"
 #include "base/macros.h"
 
-enum { SIZE = 4, PAGE_BITS = 12, LINK = 30, ZERO = 31, SCRATCH = 16 };
-
-static uint32_t word_of(const struct original *original)
-{
-    struct cursor bytes = cursor_over(original->bytes, original->size, false);
-    return cursor_u32(&bytes);
-}
-
-static int64_t signed_field(uint32_t word, unsigned shift, unsigned width)
-{
-    return (int64_t)((uint64_t)word << (64 - shift - width)) >> (64 - width);
-}
+enum { PAGE_BITS = 12, LINK = 30, ZERO = 31, SCRATCH = 16 };
 
 static void emit(struct trampolines *out, uint32_t word)
 {
-    buffer_integer(&out->code, word, SIZE);
+    buffer_integer(&out->code, word, A64_SIZE);
 }
 
 static void emit_relative(struct trampolines *out, uint32_t word, struct destination destination)
@@ -32,7 +21,7 @@ static void emit_relative(struct trampolines *out, uint32_t word, struct destina
 
 static void add_jump(struct trampolines *out, struct destination destination)
 {
-    uint64_t words = (destination.address - out->code.size) / SIZE;
+    uint64_t words = (destination.address - out->code.size) / A64_SIZE;
     emit_relative(out, 0x14000000 | (words & 0x3ffffff), destination); /* b */
 }
 
@@ -74,8 +63,8 @@ static void move_jump(struct trampolines *out, struct move move)
 /* The callee returns to the file, where unwinders and exception tables expect its caller. */
 static void move_call(struct trampolines *out, struct move move)
 {
-    add_address(out, LINK, move.address + SIZE);
-    add_jump(out, (struct destination){move.address + SIZE * signed_field(move.word, 0, 26)});
+    add_address(out, LINK, move.address + A64_SIZE);
+    add_jump(out, (struct destination){move.address + A64_SIZE * a64_signed_bits(move.word, 0, 26)});
 }
 
 /* The branch now skips one jump to reach another. */
@@ -89,11 +78,11 @@ static void move_branch(struct trampolines *out, struct move move)
 
 static void move_address(struct trampolines *out, struct move move)
 {
-    uint64_t distance = signed_field(move.word, 5, 19) * 4 + (move.word >> 29 & 3);
-    if (move.word >> 31)
-        add_page(out, move.word % 32, (struct destination){move.address + (distance << PAGE_BITS)});
+    uint64_t address = a64_adr_value(move.word, move.address);
+    if (a64_is_adrp(move.word))
+        add_page(out, move.word % 32, (struct destination){address});
     else if (move.word % 32 != ZERO)
-        add_address(out, move.word % 32, move.address + distance);
+        add_address(out, move.word % 32, address);
 }
 
 static void move_literal_load(struct trampolines *out, struct move move)
@@ -102,7 +91,7 @@ static void move_literal_load(struct trampolines *out, struct move move)
     unsigned reg = move.word % 32, kind = move.word >> 30;
     if (reg == ZERO || kind == COUNT_OF(loads)) /* a prefetch */
         return;
-    add_address(out, reg, move.address + SIZE * signed_field(move.word, 5, 19));
+    add_address(out, reg, move.address + A64_SIZE * a64_signed_bits(move.word, 5, 19));
     emit(out, loads[kind] | reg << 5 | reg);
 }
 
@@ -139,19 +128,19 @@ static const struct form *form_of(uint32_t word)
 
 static enum mobility mobility(const struct original *original)
 {
-    return original->size == SIZE ? form_of(word_of(original))->mobility : MOBILITY_NONE;
+    return form_of(a64_word(original->bytes, original->size))->mobility;
 }
 
 static void add_moved(struct trampolines *out, const struct original *original,
                       struct destination taken)
 {
-    uint32_t word = word_of(original);
+    uint32_t word = a64_word(original->bytes, original->size);
     form_of(word)->move(out, (struct move){word, original->address, taken});
 }
 
 const struct rewriter rewriter_aarch64 = {
     .arch = &arch_aarch64,
-    .jump_size = SIZE,
+    .jump_size = A64_SIZE,
     .mobility = mobility,
     .add_hook = add_hook,
     .add_moved = add_moved,

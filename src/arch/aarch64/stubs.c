@@ -1,6 +1,7 @@
 /* The few instructions that must be recognized without a decoder. */
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/encoding.h"
+#include "base/macros.h"
 
 bool aarch64_ends_with_call(const uint8_t *code, size_t size)
 {
@@ -39,4 +40,16 @@ struct plt_stub aarch64_read_plt_stub(const uint8_t *bytes, size_t size, uint64_
     while (skip(&code, all, nop))
         continue;
     return (struct plt_stub){calls_loader ? PLT_OTHER : PLT_BY_SLOT, code.at - bytes, slot};
+}
+
+bool aarch64_is_in_linker_stub(const uint8_t *at, size_t before, size_t after)
+{
+    /* The earliest start is tried first, so that the stub that calls the loader shows its stp. */
+    for (size_t back = before - before % A64_SIZE + A64_SIZE; back;) {
+        back -= A64_SIZE;
+        struct plt_stub stub = aarch64_read_plt_stub(at - back, back + after, 0);
+        if (stub.size > MAX(back, A64_SIZE))
+            return stub.kind == PLT_BY_SLOT;
+    }
+    return false;
 }
