@@ -69,8 +69,8 @@ static struct error *open_binary(struct annotator *annotator, uint32_t number)
     TRY(originals_open_binary(profile, number, annotator->options, &binary));
     annotator->binaries[number].disassembly = (struct disassembly){binary, &annotator->strings};
     if (!decoder_for(binary_file(binary)->arch))
-        return error_new("this backstay cannot decode the machine code of %s",
-                         binary_file(binary)->path);
+        return error_new("cannot decode the machine code of %s: %s", binary_file(binary)->path,
+                         decoder_absence(binary_file(binary)->arch));
     VECTOR_EACH(frame, &profile->frames)
         if (annotator->occurrences.first_binary[frame->binary] == number)
             namer_expect(binary_namer(binary), frame->link_address);

@@ -20,3 +20,9 @@ const struct decoder *decoder_for(const struct arch *arch)
             return decoders[i];
     return NULL;
 }
+
+const char *decoder_absence(const struct arch *arch)
+{
+    return arch ? "this backstay was built without Zydis, so it has no decoder for x86-64"
+                : "backstay has no decoder for its machine";
+}

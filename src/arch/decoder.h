@@ -52,3 +52,6 @@ struct decoder {
 
 /* NULL if this build has none for the architecture. */
 const struct decoder *decoder_for(const struct arch *arch);
+
+/* Why it has none. The architecture may be NULL. */
+const char *decoder_absence(const struct arch *arch);

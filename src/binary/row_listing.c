@@ -223,11 +223,10 @@ static struct error *list_inferred(struct row_sources *sources, const uint64_t *
                                    const struct row_visitor *visitor)
 {
     const struct code *code = row_sources_code(sources);
+    const struct arch *arch = sources->file->arch;
     if (!code)
-        return error_new(decoder_for(sources->file->arch)
-                             ? "its %s code cannot be read"
-                             : "backstay cannot infer rows from %s code",
-                         sources->file->arch->name);
+        return decoder_for(arch) ? error_new("its %s code cannot be read", arch->name)
+                                 : error_new("cannot infer rows: %s", decoder_absence(arch));
     struct listing listing = {link_address, visitor};
     AUTO(function_deinit) struct function function = {.undecided = UNDECIDED_NO_CODE};
     struct census *census = census_new(code, 0);

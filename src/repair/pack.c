@@ -113,9 +113,8 @@ static struct error *pack_with_inferred(struct pack *pack, struct row_sources *s
     const struct arch *arch = sources->file->arch;
     const struct code *code = row_sources_code(sources);
     if (!code)
-        return error_new(decoder_for(arch) ? "its %s code cannot be read"
-                                           : "backstay cannot infer rows from %s code",
-                         arch->name);
+        return decoder_for(arch) ? error_new("its %s code cannot be read", arch->name)
+                                 : error_new("cannot infer rows: %s", decoder_absence(arch));
     AUTO(pack_deinit) struct pack own = {0};
     AUTO(packer_deinit) struct packer packer = {pack, .writer.arch = arch, .estimate.arch = arch};
     if (row_sources_eh_frame(sources)->count || row_sources_debug_frame(sources)->count ||
