@@ -32,7 +32,8 @@ static void leave(void *round)
         return;
     timer_stop();
     side_stack_leave();
-    if (process_is_recorded() && this_thread.tid)
+    /* The first thread stands for its process, whose other threads may not have reported yet. */
+    if (process_is_recorded() && this_thread.tid && this_thread.tid != process.pid)
         post_notice(&(struct mail){MAIL_EXIT}, NULL);
     this_thread.tid = 0;
 }
