@@ -37,10 +37,25 @@ static bool is_on_own_stack(uint64_t address)
     return address >= this_thread.stack_floor && address < this_thread.stack_top;
 }
 
+/* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
+ * only if no gap parts it from the top, which is found out once for each page. */
+static bool reaches_top(uint64_t sp)
+{
+    struct thread *thread = &this_thread;
+    while (is_on_own_stack(sp) && sp < thread->stack_proven) {
+        uint64_t page = (thread->stack_proven - 1) & -(uint64_t)SMALLEST_PAGE;
+        if (own_memory_is_readable(page))
+            thread->stack_proven = page;
+        else
+            return false;
+    }
+    return is_on_own_stack(sp);
+}
+
 static uint64_t lowest_on_own_stack(const uint64_t *words, size_t count, uint64_t lowest)
 {
     for (size_t i = 0; i < count; i++)
-        if (words[i] < lowest && is_on_own_stack(words[i]))
+        if (words[i] < lowest && reaches_top(words[i]))
             lowest = words[i];
     return lowest;
 }
@@ -88,21 +103,6 @@ static bool append_other_stack(struct draft *draft, struct mail_range *range, ui
     if (own_memory_is_readable(lowest - BELOW_A_SAVED_POINTER))
         lowest -= BELOW_A_SAVED_POINTER;
     return append_own_stack(draft, range + 1, lowest);
-}
-
-/* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
- * only if no gap parts it from the top, which is found out once for each page. */
-static bool reaches_top(uint64_t sp)
-{
-    struct thread *thread = &this_thread;
-    while (is_on_own_stack(sp) && sp < thread->stack_proven) {
-        uint64_t page = (thread->stack_proven - 1) & -(uint64_t)SMALLEST_PAGE;
-        if (own_memory_is_readable(page))
-            thread->stack_proven = page;
-        else
-            return false;
-    }
-    return is_on_own_stack(sp);
 }
 
 static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
