@@ -77,4 +77,5 @@ const struct arch arch_s390x = {
     .read_plt_stub = s390x_read_plt_stub,
     .frame_pointer_row = &frame_pointer_row,
     .signal_stubs = signal_stubs,
+    .is_in_linker_stub = s390x_is_in_linker_stub,
 };

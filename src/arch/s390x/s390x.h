@@ -8,6 +8,8 @@ bool s390x_ends_with_call(const uint8_t *code, size_t size);
 
 struct plt_stub s390x_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);
 
+bool s390x_is_in_linker_stub(const uint8_t *at, size_t before, size_t after);
+
 const char *s390x_relocate(const struct relocation *relocation);
 
 /* Takes r0 to r15, and f0 to f15 in their natural order, which is not DWARF's. */

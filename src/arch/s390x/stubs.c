@@ -24,3 +24,16 @@ struct plt_stub s390x_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t 
     return (struct plt_stub){PLT_BY_SLOT, cursor_u16(&code) == BASR_R1 ? LONG_STUB : SHORT_STUB,
                              slot};
 }
+
+/* Only the three instructions that every call runs. */
+bool s390x_is_in_linker_stub(const uint8_t *at, size_t before, size_t after)
+{
+    for (size_t back = 0; back <= 12 && back <= before; back += 6) {
+        const uint8_t *start = at - back;
+        size_t size = back + after;
+        if (size >= 14 && start[12] == 0x07 && start[13] == 0xf1 && /* br %r1 */
+            s390x_read_plt_stub(start, size, 0).kind == PLT_BY_SLOT)
+            return true;
+    }
+    return false;
+}
