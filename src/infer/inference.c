@@ -139,6 +139,17 @@ bool inference_disproves(struct inference *inference, uint64_t link_address)
     return false;
 }
 
+/* What an instruction loads from a slot of the global offset table, or 0. */
+static uint64_t loaded_address(const struct code *code, const struct pages *pages,
+                               const struct instruction *instruction, const struct effect *load)
+{
+    if (!instruction->effect_count || load->kind != EFFECT_LOAD || load->index != REGISTER_NONE ||
+        load->base >= TRACKED_REGISTERS || !(pages->holders >> load->base & 1))
+        return 0;
+    struct cursor slot = code_cursor(code, pages->of[load->base] + load->offset);
+    return cursor_unsigned(&slot, ARCH_WORD_SIZE);
+}
+
 size_t inference_taken_addresses(struct inference *inference, uint64_t link_address,
                                  uint64_t *taken, size_t capacity)
 {
@@ -153,7 +164,8 @@ size_t inference_taken_addresses(struct inference *inference, uint64_t link_addr
     size_t count = 0;
     for (uint64_t at = region.range.start; at < region.range.end; at += instruction.size) {
         code_decode(code, text, at, &instruction, effects);
-        uint64_t address = code_taken_address(code, &pages, &instruction, effects);
+        uint64_t loaded = loaded_address(code, &pages, &instruction, effects);
+        uint64_t address = code_taken_address(code, &pages, &instruction, effects) ?: loaded;
         if (address && count < capacity && code_text_at(code, address))
             taken[count++] = address;
     }
