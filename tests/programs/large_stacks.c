@@ -53,6 +53,17 @@ static void alternate(void)
     }
 }
 
+/* The first signal that the thread gets while it is traced is an ignored one, in a long wait. */
+static void wait_at_once(void)
+{
+    int epoll = epoll_create1(0);
+    if (fork() == 0)
+        _exit(usleep(800000));
+    descend(DEPTH, short_burn);
+    descend(DEPTH, short_burn);
+    exit(epoll_wait(epoll, &(struct epoll_event){0}, 1, 1000) != 0);
+}
+
 static NOINLINE void huge_frame(void)
 {
     volatile char untouched[4 << 20];
@@ -152,6 +163,8 @@ int main(int argc, char **argv)
     const char *scene = argc > 1 ? argv[1] : "";
     if (strcmp(scene, "alternate") == 0)
         alternate();
+    else if (strcmp(scene, "wait") == 0)
+        wait_at_once();
     else if (strcmp(scene, "huge") == 0)
         huge_frame();
     else if (strcmp(scene, "signal-stack") == 0)

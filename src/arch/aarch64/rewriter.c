@@ -64,7 +64,8 @@ static void move_jump(struct trampolines *out, struct move move)
 static void move_call(struct trampolines *out, struct move move)
 {
     add_address(out, LINK, move.address + A64_SIZE);
-    add_jump(out, (struct destination){move.address + A64_SIZE * a64_signed_bits(move.word, 0, 26)});
+    add_jump(out,
+             (struct destination){move.address + A64_SIZE * a64_signed_bits(move.word, 0, 26)});
 }
 
 /* The branch now skips one jump to reach another. */
