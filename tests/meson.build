@@ -8,6 +8,7 @@ stepper = declare_dependency(
   link_with: static_library(
     'stepper',
     'support/stepper.c',
+    build_by_default: false,
     include_directories: test_root,
     dependencies: arch,
   ),
@@ -36,7 +37,13 @@ unit_tests = {
   'cfi/writer': [binary],
 }
 
+# An emulator would spend minutes on these, which take whole libraries apart or decode x86-64.
+native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code']
+
 foreach name, needs : unit_tests
+  if meson.is_cross_build() and name in native_only
+    continue
+  endif
   program = executable(
     name.underscorify() + '_test',
     name + '_test.c',
@@ -45,6 +52,10 @@ foreach name, needs : unit_tests
   )
   test(name, program, timeout: 300)
 endforeach
+
+if meson.is_cross_build()
+  subdir_done()
+endif
 
 # Prints names for cli/names_test.py, which compares them with those of other tools.
 executable('locate', 'binary/locate.c', dependencies: binary)

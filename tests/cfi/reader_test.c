@@ -3,8 +3,8 @@
 #include "support/unit.h"
 
 #include <dwarf.h>
+#include <elf.h>
 
-#include "arch/host.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "cfi/program.h"
@@ -12,15 +12,17 @@
 #include "cfi/table.h"
 
 #define BYTES(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
-#define AT_ENTRY   DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1
+#define ON_ENTRY   DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1
 #define NEXT       (DW_CFA_advance_loc | 1)
 
 enum { SECTION_ADDRESS = 0x2000, TEXT_BASE = 0x800, DATA_BASE = 0x3000 };
 
 static struct cfi_section section_of(const struct buffer *bytes, enum cfi_format format)
 {
-    return (struct cfi_section){format,          host_arch, bytes->bytes, bytes->size,
-                                SECTION_ADDRESS, TEXT_BASE, DATA_BASE};
+    return (struct cfi_section){format,          arch_for_machine(EM_X86_64),
+                                bytes->bytes,    bytes->size,
+                                SECTION_ADDRESS, TEXT_BASE,
+                                DATA_BASE};
 }
 
 /* A CIE of 24 bytes, then an FDE whose first address lies 32 bytes in. */
@@ -29,7 +31,7 @@ static struct buffer eh_frame(uint8_t encoding, const uint8_t *range, size_t ran
 {
     struct buffer out = {0};
     buffer_bytes(&out, BYTES(20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, encoding,
-                             AT_ENTRY, 0, 0));
+                             ON_ENTRY, 0, 0));
     buffer_integer(&out, 4 + range_size + 1 + size, 4);
     buffer_integer(&out, out.size, 4);
     buffer_bytes(&out, range, range_size);
@@ -51,7 +53,7 @@ static char *rows_of(struct buffer bytes, enum cfi_format format)
     if (status == CFI_OK)
         cfi_program_init(&program, &fde);
     while (status == CFI_OK && (status = cfi_program_next(&program)) == CFI_OK)
-        row_print(out, host_arch, &program.row, ROW_FROM_TABLE);
+        row_print(out, arch_for_machine(EM_X86_64), &program.row, ROW_FROM_TABLE);
     fputs(status == CFI_NONE ? "" : cfi_status_text(status), out);
     fclose(out);
     buffer_deinit(&bytes);
@@ -143,7 +145,7 @@ TEST(debug_frame_of_version_4_in_64_bits)
 {
 #define WIDE 0xff, 0xff, 0xff, 0xff
     struct buffer bytes = {0};
-    buffer_bytes(&bytes, BYTES(WIDE, WORD(20), WIDE, WIDE, 4, 0, 8, 0, 4, 0x78, 16, AT_ENTRY));
+    buffer_bytes(&bytes, BYTES(WIDE, WORD(20), WIDE, WIDE, 4, 0, 8, 0, 4, 0x78, 16, ON_ENTRY));
     buffer_bytes(&bytes, BYTES(WIDE, WORD(27), WORD(0), WORD(0x40), WORD(9), NEXT,
                                DW_CFA_def_cfa_offset, 16));
     AUTO_FREE char *text = rows_of(bytes, CFI_DEBUG_FRAME);

@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include <dwarf.h>
+#include <elf.h>
 
-#include "arch/host.h"
 #include "unwind/expression.h"
 
 #define CODE(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
@@ -11,12 +11,12 @@ enum { STACK = 0x7000, BIAS = 0x500, PC = 0x123 };
 
 static enum walk_end run(const uint8_t *code, size_t size, uint64_t *value)
 {
-    static const uint64_t words[] = {0x1122334455667788, 42};
-    struct memory memory = {STACK, sizeof words, (const uint8_t *)words};
+    static const uint8_t words[16] = {0x88, 0x77, 0x66, 0x55, 0x44, 0x33, 0x22, 0x11, 42};
+    struct memory memory = {STACK, sizeof words, words};
     struct registers registers = {PC, .known = 1 << 7, .value[7] = STACK};
     struct rule rule = {RULE_EXPRESSION, .expression = code, .expression_size = size};
-    return expression_evaluate(&(struct step){host_arch, &registers, &memory, BIAS}, &rule, NULL,
-                               value);
+    return expression_evaluate(
+        &(struct step){arch_for_machine(EM_X86_64), &registers, &memory, BIAS}, &rule, NULL, value);
 }
 
 static void gives(int64_t expected, const uint8_t *code, size_t size)
