@@ -7,7 +7,9 @@ import pytest
 
 from support import ROOT, run
 
-LAYERS = "| `src/record/` | Job | `profile` |\n| `src/profile/` | Job | |\n| `src/arch/` | Job | |\n"
+LAYERS = (
+    "| `src/record/` | Job | `profile` |\n| `src/profile/` | Job | |\n| `src/arch/` | Job | |\n"
+)
 
 
 def check(name, text, status):
