@@ -9,7 +9,11 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { PAGE = 4096 };
+#ifndef ROUNDS
+#define ROUNDS 100000
+#endif
+
+enum { PAGE = 4096, REGISTER_WORDS = 34 /* at most, at the start of an mcontext_t */ };
 
 static struct backstay *backstay;
 static void *addresses[ROOM];
@@ -129,10 +133,11 @@ static void walk_garbage(int signal_number, siginfo_t *info, void *real_context)
     uint64_t *stack = (uint64_t *)(pages + PAGE);
     CHECK(mprotect(stack, PAGE, PROT_READ | PROT_WRITE) == 0);
     unsigned ends_seen = 0;
-    for (int round = 0; round < 100000; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         ucontext_t context;
-        for (int i = 0; i < NGREG; i++) {
-            context.uc_mcontext.gregs[i] = (greg_t)random_word(stack, real_count);
+        uint64_t *registers = (uint64_t *)&context.uc_mcontext;
+        for (size_t i = 0; i < REGISTER_WORDS && i < sizeof(mcontext_t) / sizeof *registers; i++) {
+            registers[i] = random_word(stack, real_count);
             stack[random() % (PAGE / sizeof *stack)] = random_word(stack, real_count);
         }
         void *found[ROOM];

@@ -8,6 +8,10 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifndef COROUTINE_STACK
+#define COROUTINE_STACK 2048
+#endif
+
 #define TRACED extern "C" __attribute__((noinline))
 
 static volatile unsigned sink;
@@ -85,7 +89,7 @@ TRACED void generator()
 
 TRACED void coroutines()
 {
-    static char stack[2048];
+    static char stack[COROUTINE_STACK];
     getcontext(&away);
     away.uc_stack = {stack, 0, sizeof stack};
     makecontext(&away, generator, 0);

@@ -3,6 +3,12 @@
 #include <stdio.h>
 #include <sys/time.h>
 
+#ifndef SLOWNESS
+#define SLOWNESS 1
+#endif
+
+enum { PERIOD_US = 100 * SLOWNESS, LEAST_STEPS = 200000 / SLOWNESS };
+
 static volatile unsigned long steps, ticks;
 
 __attribute__((noinline)) static void step(volatile unsigned long *counter)
@@ -19,8 +25,8 @@ static void on_tick(int number)
 int main(void)
 {
     signal(SIGALRM, on_tick);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
-    while (ticks < 300 || steps < 200000)
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, PERIOD_US}, {0, PERIOD_US}}, NULL);
+    while (ticks < 300 || steps < LEAST_STEPS)
         step(&steps);
     signal(SIGALRM, SIG_IGN);
     printf("%lu %lu\n", steps, ticks);

@@ -1,0 +1,135 @@
+"""The ports on Debian's own kernels, under qemu-system. One boot runs all of a port's scenes."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from cli.trace_test import ALL_FLOWS, CALLBACKS, FLOWS
+from support import ROOT, folded, run
+from support.ports import NAMES, PROTECTION, Port
+from support.running import report
+
+pytestmark = pytest.mark.timeout(1200)
+
+MAIN = r"^_start;[^[]*;main;"
+DEEP = MAIN + "(descend;){5000}"
+BUSY = {
+    MAIN + "qsort.*;compare;": 0.01,
+    MAIN + ".*;with_context;over_greedy_leaf;greedy_leaf": 0.005,
+    MAIN + ".*;plain;over_greedy_leaf;greedy_leaf": 0.005,
+    "^_start;": 0.95,
+}
+LIVES = {MAIN + "come_and_go;in_child;burn": 0.03, "in_thread;burn": 0.03, "after_exec;burn": 0.03}
+
+
+@dataclass
+class Scene:
+    """Without a level of perf_event_paranoid, it runs as an ordinary user under Debian's own."""
+
+    arguments: str
+    shares: dict = field(default_factory=dict)  # the least for each pattern
+    paranoid: int | None = 2
+    user: str = "user"
+    status: int = 0
+
+
+SAMPLED = {
+    "frames": Scene("./busy_frames 1000", BUSY),
+    "inferred": Scene("./bare_frames 1000", BUSY),
+    "vdso": Scene("./clock_polling", {MAIN + ".*clock_gettime": 0.5, "^_start;": 0.9}),
+    "lives": Scene("./lives mixed", LIVES),
+    "deep": Scene("./large_stacks", {DEEP + "long_burn;burn": 0.5}),
+    "huge": Scene("./large_stacks huge", {MAIN + "huge_frame;long_burn;burn": 0.5}),
+    "signal-stack": Scene("./large_stacks signal-stack", {MAIN + ".*;on_side_stack;long": 0.5}),
+    "coroutine": Scene("./large_stacks coroutine", {"^[^[;]+;long_burn;burn": 0.7}),
+    "waits": Scene("./large_stacks alternate", {DEEP + "short_burn": 0.05}),
+    "own-signals": Scene("./large_stacks own-signals", {DEEP + "own_signals": 0.5}, status=42),
+}
+SCENES = {
+    **{
+        f"signal-{name}": Scene(
+            f"record {scene.arguments}", scene.shares, None, status=scene.status
+        )
+        for name, scene in SAMPLED.items()
+    },
+    **{
+        f"kernel-{name}": Scene(f"record {scene.arguments}", scene.shares, status=scene.status)
+        for name, scene in SAMPLED.items()
+    },
+    "kernel-first-wait": Scene("record ./large_stacks wait"),
+    "kernel-static": Scene("record ./static_frames 1000", BUSY | {"^_start;": 0.9}),
+    "kernel-root": Scene(
+        "record ./busy_frames 1000", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
+    ),
+}
+OTHERS = {
+    "cycles": Scene("record -e cycles ./busy_frames 1000", status=None),
+    "guarded": Scene("trace --patch-library libguarded.so ./guarded"),
+    "trace": Scene(f"trace --patch ./flow {' '.join(FLOWS)}"),
+}
+
+
+def build_programs(port, folder):
+    protection = PROTECTION[port.name]
+    bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    for name in "busy_frames", "clock_polling", "large_stacks", "lives":
+        port.build(f"{name}.c", protection, output=folder / name)
+    port.build("busy_frames.c", *bare, output=folder / "bare_frames")
+    port.build("busy_frames.c", "-static", output=folder / "static_frames")
+    port.build_guarded("trace_stale.c", output=folder / "guarded")
+    port.build_flow(protection, output=folder / "flow")
+
+
+def job_lines(scenes):
+    setting = "/proc/sys/kernel/perf_event_paranoid"
+    yield f"default=$(cat {setting})"
+    for name, scene in scenes.items():
+        verb, rest = scene.arguments.split(maxsplit=1)
+        command = f"timeout 120 /bin/backstay {verb} -o out/{name}.data {rest}"
+        yield f"echo {scene.paranoid or '$default'} >{setting}"
+        yield f"su {scene.user} -c '{command}' >out/{name}.log 2>&1; echo $? >out/{name}.status"
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def results(request, tmp_path_factory):
+    """The folder with each scene's profile, messages and exit status."""
+    folder = tmp_path_factory.mktemp(request.param)
+    build_programs(Port(request.param), folder)
+    (folder / "job").write_text("\n".join(job_lines(SCENES | OTHERS)) + "\n")
+    run(ROOT / "tools/guest", request.param, folder, timeout=1100)
+    return folder / "out"
+
+
+def outcome(results, name, status=0):
+    """The scene's profile and its messages."""
+    messages = (results / f"{name}.log").read_text()
+    assert int((results / f"{name}.status").read_text()) == status, messages
+    return results / f"{name}.data", messages
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_stacks(results, name):
+    scene = SCENES[name]
+    profile, messages = outcome(results, name, scene.status)
+    assert ("perf_event_paranoid is 3" in messages) == (scene.paranoid is None)
+    assert (report(profile)["recording"]["sampler"] == "signal") == (scene.paranoid is None)
+    stacks = folded(profile)
+    for pattern, least in scene.shares.items():
+        assert stacks.share(pattern) > least, pattern
+    assert stacks.share(rf"^(?!\[broken|{MAIN}.*;over_greedy_leaf).*;greedy_leaf") == 0
+
+
+def test_the_cycle_counter(results):
+    if report(results / "kernel-frames.data")["recording"]["machine"] == "s390x":
+        assert "this machine has none" in outcome(results, "cycles", status=2)[1]
+        return
+    profile, _ = outcome(results, "cycles")
+    assert report(profile)["recording"]["metrics"] == ["cycles"]
+    stacks = folded(profile)
+    assert all(stacks.share(pattern) > least for pattern, least in BUSY.items())
+
+
+def test_patched_code_is_counted(results):
+    stacks = folded(outcome(results, "trace")[0])
+    assert all(stacks.get(stack) == count for stack, count in (ALL_FLOWS | CALLBACKS).items())
+    assert folded(outcome(results, "guarded")[0])["main;second;leaf"] == 1
