@@ -40,7 +40,7 @@ static bool is_32_bit(const struct thread *thread, uint64_t sp)
 static const char *call_name(long call)
 {
     static const char *const names[] = {
-#include "system_calls.h"
+#include "record/system_calls.h"
     };
     return call >= 0 && (size_t)call < COUNT_OF(names) ? names[call] : NULL;
 }

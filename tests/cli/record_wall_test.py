@@ -34,7 +34,9 @@ def assert_mixed(wall, truth):
     assert ns_in(wall, ";mixed;compute;|" + UNSAMPLED) == pytest.approx(truth["compute"], rel=0.05)
 
 
-@pytest.mark.parametrize("flags", [["-O2"], ["-O0"], ["-fno-omit-frame-pointer", "-static"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["-O2"], ["-O0"], ["-fno-omit-frame-pointer", "-static"]], ids=str
+)
 def test_sleeping_and_running_are_timed_without_root(flags):
     with ordinary_user() as user:
         wall, truth = timed("mixed", *flags, program="./backstay", **user)
