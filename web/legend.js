@@ -34,6 +34,7 @@ export function legend(slice, palette) {
   for (let call = 0; call < tree.size; call++) {
     weights[palette.groupOf[tree.labelNumber[call]]] += slice.own[call];
   }
+  /** @type {(Node | string)[][]} */
   const entries = palette.groups.flatMap(({ name, label }, i) => {
     if (!name || (i === palette.groups.length - 1 && !weights[i])) return [];
     const share = element("span", { class: "faint", title: "Its own share" });
