@@ -110,7 +110,8 @@ def test_a_duration_ends_the_recording_and_sleepers_are_seen_without_root():
     assert wall.share(r"^_start;.*;main;serve;.*\[sleeping in read\]$") > 0.3
 
 
-def test_without_the_right_to_trace_it_samples_and_says_what_is_missing():
+def test_without_the_right_to_trace_it_samples_and_says_what_is_missing(monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # that would need ptrace itself
     deny = build("deny.c", output="deny")
     prefix = deny, "ptrace", deny, "process_vm_readv", BACKSTAY
     with Server() as server, attached(server.pid, "--wall", prefix=prefix) as recorder:
