@@ -37,6 +37,11 @@ struct error *export_write(const struct export_format *format, const struct expo
             "the %s format needs a timeline, and this trace has none; make one with "
             "'backstay trace --timeline' on a program built with -finstrument-functions",
             format->name);
+    const struct profile_metric *metric = &profile->metrics.items[source->selection->metric];
+    if (format->needs_timeline && profile_metric_is_watched(metric))
+        return error_new("the %s format needs the time of each call, and %s has only sums; choose "
+                         "another --metric, such as samples",
+                         format->name, metric->name);
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, path, 0666));
     if (format->is_binary && isatty(fileno(output.stream)))

@@ -56,6 +56,11 @@ def test_a_trace_without_a_timeline_is_told_how_to_get_one(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_sums_are_not_drawn_as_calls():
+    Profile(metrics=("allocs",)).add("main", 50, metric="allocs").save()
+    assert "allocs has only sums" in backstay("export", "--format", "chrome", status=2).stderr
+
+
 def test_consecutive_samples_are_joined_and_a_pause_parts_them():
     profile = Profile().add("main a").add("main a").add("main b", 2)
     profile.add("work", thread=WORKER).add("main b").add("work", thread=WORKER).save()
