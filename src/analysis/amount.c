@@ -26,17 +26,33 @@ struct amount_clock amount_clock_of(const struct selection *selection)
     return clock;
 }
 
+/* A watched sample is a sum over many calls. What is in doubt is one pick of the heap's sampler, or
+ * one call; but a sum of time may be all one wait. */
+static double watched_quantum(const struct profile_metric *metric, double weight)
+{
+    enum { PICK_BYTES = 4096, SMALL_BLOCK_BYTES = 16 };
+    if (profile_metric_is_time(metric))
+        return weight;
+    if (strcmp(metric->unit, "bytes") == 0)
+        return fmin(weight, PICK_BYTES);
+    bool counts_blocks = strcmp(metric->name, "allocs") == 0 || strcmp(metric->name, "leaks") == 0;
+    return counts_blocks ? fmin(weight, (double)PICK_BYTES / SMALL_BLOCK_BYTES) : 1;
+}
+
 struct amount amount_of(const struct amount_clock *clock, const struct profile_sample *sample)
 {
     const struct selection *selection = clock->selection;
     const struct profile *profile = selection->profile;
+    const struct profile_metric *metric = &profile->metrics.items[sample->metric];
     double weight = (double)sample->weight, quantum = weight;
     if (profile->is_traced) /* a clock is no surer than the interrupts and switches that it spans */
         quantum = sample->metric == PROFILE_METRIC_CALLS
                       ? 0
                       : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
-    else if (strcmp(profile->metrics.items[sample->metric].name, "samples") == 0 &&
-             !profile->totals.stops && !trust_is_tick_bound(profile))
+    else if (profile_metric_is_watched(metric))
+        quantum = watched_quantum(metric, weight);
+    else if (strcmp(metric->name, "samples") == 0 && !profile->totals.stops &&
+             !trust_is_tick_bound(profile))
         quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
                   (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
     double scale =

@@ -42,7 +42,8 @@ static bool follows_speed(const struct profile_metric *metric)
     for (size_t i = 0; i < COUNT_OF(counts_of_work); i++)
         if (strcmp(metric->name, counts_of_work[i]) == 0)
             return false;
-    return strcmp(metric->unit, "bytes") != 0;
+    return profile_metric_is_time(metric) ||
+           (strcmp(metric->unit, "bytes") != 0 && !profile_metric_is_watched(metric));
 }
 
 /* Adds the stacks of a run to the common tree. */

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support import backstay, build
-from support.profiles import Profile, Trace
+from support.profiles import METRIC, Profile, Trace
 
 SHARES = {"scan": 30, "parse": 25, "emit": 15, **{f"small{n}": 0.5 for n in range(60)}}
 
@@ -130,6 +130,24 @@ def test_stacks_tell_callers_apart_and_are_drawn():
         hues.append((title.text.split()[0], (red > blue + 20) - (blue > red + 20)))
     assert hues[2:] == [("a", 1), ("<f>", 1), ("b", -1), ("<f>", -1), ("gone", -1)]
     assert "one of the profiles" in backstay("diff", "--svg", old, old, new, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "metric, unit, old, near, far",
+    [
+        ("alloc-bytes", "bytes", 10**7, 10**7 + 8192, 12 * 10**6),
+        ("io-calls", "count", 500, 510, 800),
+    ],
+)
+def test_one_sum_over_many_calls_is_not_one_sample(metric, unit, old, near, far):
+    def run(weight):
+        profile = Profile(metrics=())
+        profile.metrics = (metric,)
+        profile.record(METRIC, metric, unit)
+        return profile.add("main grow", weight, metric=metric).save(f"{weight}.data")
+
+    assert changes(diff(run(old), run(near))) == {}
+    assert changes(diff(run(old), run(far))) == {"grow": "more"}
 
 
 def test_functions_are_matched_across_builds():
