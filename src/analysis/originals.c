@@ -38,8 +38,8 @@ static struct error *search(const char *path, const struct originals_options *op
         if (!best)
             return NULL;
     }
-    return best->code == ENOENT ? error_advise(best, "if it is elsewhere, use --map FROM=TO")
-                                : best;
+    bool is_missing = best && best->code == ENOENT;
+    return is_missing ? error_advise(best, "if it is elsewhere, use --map FROM=TO") : best;
 }
 
 struct binary_search {
