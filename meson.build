@@ -59,6 +59,7 @@ backstay = executable(
 )
 
 subdir('examples')
+subdir('shell')
 
 if get_option('tests')
   subdir('tests')
