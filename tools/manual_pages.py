@@ -55,4 +55,4 @@ def write_pages(program: str, words: list[str], summary: str, folder: Path) -> N
 if __name__ == "__main__":
     destination = Path(os.environ.get("MESON_INSTALL_DESTDIR_PREFIX", ""), sys.argv[2])
     destination.mkdir(parents=True, exist_ok=True)
-    write_pages(sys.argv[1], [], "", destination)
+    write_pages(os.path.abspath(sys.argv[1]), [], "", destination)

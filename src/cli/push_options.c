@@ -7,7 +7,7 @@
 #include "cli/message.h"
 #include "cli/runner.h"
 
-enum { DEFAULT_HERTZ = 99, DEFAULT_SECONDS = 15, MEGABYTE = 1 << 20, DEFAULT_MEGABYTES = 32 };
+enum { DEFAULT_HERTZ = 999, DEFAULT_SECONDS = 15, MEGABYTE = 1 << 20, DEFAULT_MEGABYTES = 32 };
 enum {
     OPTION_URL = 256,
     OPTION_NAME,
@@ -205,7 +205,7 @@ static const struct argp_option flags[] = {
      "Wait this long for an answer, and for the spool to empty at the end (default: 15)"},
     {.doc = "The recording:"},
     {"interval", OPTION_INTERVAL, "SECONDS", 0, "The length of each profile (default: 15)"},
-    {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 99)"},
+    {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
     {"pid", 'p', "PID", 0, "Record a running process, until it ends or you type Ctrl-C"},
     {"duration", OPTION_DURATION, "SECONDS", 0, "Stop recording after this long"},
     {"no-stop", OPTION_NO_STOP, 0, 0,

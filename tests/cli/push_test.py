@@ -18,7 +18,7 @@ from support.pyroscope import Pyroscope
 from support.running import eventually
 
 TOKEN = "glc_S3cr3t/t0ken+Zq=="
-FAST = ["--interval", "0.1", "-F", "999", "--timeout", "60"]
+FAST = ["--interval", "0.1", "--timeout", "60"]
 
 
 @pytest.fixture
