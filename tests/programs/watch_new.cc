@@ -1,4 +1,5 @@
 // Uses every form of new and delete, and one that fails. Also builds as a library.
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): `used` hides each block from the compiler
 #include <cstdio>
 #include <new>
 
@@ -50,3 +51,4 @@ int main()
 {
     run();
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
