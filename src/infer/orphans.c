@@ -64,12 +64,12 @@ static enum adoption try_frame(struct flow *flow, uint32_t orphan, const struct 
 static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
 {
     const struct convention *convention = flow->convention;
-    const struct part *part = &flow->graph.parts.items[flow->graph.nodes.items[orphan].part];
+    unsigned part = flow->graph.nodes.items[orphan].part; /* a try may move the list */
     update_frames(flow, frames);
     size_t built = 0;
     for (size_t i = 0; i < frames->count; i++)
         built += !frame_is_empty(&frames->states[i], convention);
-    bool is_own = part == flow->graph.parts.items; /* the others may have other frames */
+    bool is_own = part == 0; /* the others may have other frames */
     for (size_t i = 0; i < frames->count; i++) {
         if (frame_is_empty(&frames->states[i], convention) ||
             edge_leaves_function(flow, &frames->states[i], orphan))
@@ -78,7 +78,8 @@ static bool adopt(struct flow *flow, struct frames *frames, uint32_t orphan)
         if (adoption != ADOPTION_FAILED)
             return adoption == ADOPTION_CONFIRMED;
     }
-    if (is_own || !comparison_denies_entry(flow->graph.regions->code, part->region.range.start))
+    uint64_t start = flow->graph.parts.items[part].region.range.start;
+    if (is_own || !comparison_denies_entry(flow->graph.regions->code, start))
         try_frame(flow, orphan, &convention->entry, is_own && frames->count && !built);
     return false;
 }
