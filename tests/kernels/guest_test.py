@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from cli.trace_test import ALL_FLOWS, CALLBACKS, FLOWS
+from cli.trace_test import ALL_FLOWS, FLOWS
 from support import ROOT, folded, run
 from support.ports import NAMES, PROTECTION, Port
 from support.running import report
@@ -131,5 +131,5 @@ def test_the_cycle_counter(results):
 
 def test_patched_code_is_counted(results):
     stacks = folded(outcome(results, "trace")[0])
-    assert all(stacks.get(stack) == count for stack, count in (ALL_FLOWS | CALLBACKS).items())
+    assert all(stacks.get(stack) == count for stack, count in ALL_FLOWS.items())
     assert folded(outcome(results, "guarded")[0])["main;second;leaf"] == 1

@@ -29,12 +29,13 @@ static void on_tick(int signal_number, siginfo_t *info, void *context)
 
     /* The first two are this handler and the signal's stub. */
     CHECK(own_count == count + 2 && own_end == end);
-#ifndef __ARM_FEATURE_PAC_DEFAULT /* with which libgcc 12 crashes at some instructions */
-    void *truth[ROOM];
-    size_t true_count = backtrace(truth, ROOM);
-    CHECK(own_count == true_count || true_count == 3); /* it stops in a stub of the linker's */
-    CHECK(memcmp(own + 1, truth + 1, (true_count - 1) * sizeof *own) == 0);
-#endif
+    /* libgcc 12 may crash on a signal that interrupts the stub of another. */
+    if (labs((char *)interrupted[0] - (char *)own[1]) > 16) {
+        void *truth[ROOM];
+        size_t true_count = backtrace(truth, ROOM);
+        CHECK(own_count == true_count || true_count == 3); /* it stops in a stub of the linker's */
+        CHECK(memcmp(own + 1, truth + 1, (true_count - 1) * sizeof *own) == 0);
+    }
     CHECK(memcmp(interrupted, own + 2, count * sizeof *own) == 0);
     CHECK(end == BACKSTAY_END_ROOT || end == BACKSTAY_END_NO_RULE);
     samples++;
