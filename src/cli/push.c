@@ -13,10 +13,7 @@ struct push {
 static struct error *take_interval(void *context, const char *profile_path)
 {
     struct push *push = context;
-    struct buffer request = {0};
-    TRY(pyroscope_pack(push->server, profile_path, &request));
-    sender_add(push->sender, request);
-    return NULL;
+    return pyroscope_submit(push->server, profile_path, push->sender);
 }
 
 static void ignore_progress(const struct recorder_progress *progress)

@@ -3,12 +3,16 @@
 #include <ctype.h>
 
 #include "analysis/load.h"
+#include "base/clock.h"
+#include "base/cursor.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "push/pyroscope.pb-c.h"
 
 /* A server's default limits. It takes 30 labels, and adds some of its own. */
 enum { MOST_LABELS = 24, LONGEST_NAME = 1024, LONGEST_VALUE = 2048 };
+/* Likewise. Past the size, before compression, it answers 429 however long one waits. */
+enum { MOST_STACKS = 16000, LARGEST_PPROF = 2000000 };
 enum { UUID_TEXT_SIZE = 37 };
 
 static bool is_made_of(const char *text, const char *punctuation)
@@ -108,21 +112,42 @@ static void generalize(struct profile *profile)
     profile->origin.command = "";
 }
 
-/* The caller frees the bytes. */
-static struct error *make_pprof(const char *profile_path, ProtobufCBinaryData *pprof)
+static int compare_stacks(const void *left, const void *right)
 {
-    static const struct filter everything;
-    AUTO(profile_deinit) struct profile profile = {0};
-    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
-    generalize(&profile);
-    AUTO(selection_deinit) struct selection selection = {0};
-    TRY(selection_init(&selection, &profile, &everything));
+    const struct profile_sample *a = left, *b = right;
+    return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->ending, b->ending);
+}
+
+/* Leaves one sample for each stack of each thread, with like stacks near each other. */
+static void add_up(struct profile *profile)
+{
+    vector_sort(&profile->samples, compare_stacks);
+    size_t kept = 0;
+    VECTOR_EACH(sample, &profile->samples) {
+        if (kept && compare_stacks(&profile->samples.items[kept - 1], sample) == 0)
+            profile->samples.items[kept - 1].weight += sample->weight;
+        else
+            profile->samples.items[kept++] = *sample;
+    }
+    profile->samples.count = kept;
+}
+
+/* The caller frees the bytes. */
+static ProtobufCBinaryData make_pprof(const struct selection *selection)
+{
     char *bytes = NULL;
-    FILE *stream = memory_check(open_memstream(&bytes, &pprof->len));
-    export_pprof(stream, &(struct export_source){&selection});
+    size_t size = 0;
+    FILE *stream = memory_check(open_memstream(&bytes, &size));
+    export_pprof(stream, &(struct export_source){selection});
     fclose(stream);
-    pprof->data = memory_check(bytes);
-    return NULL;
+    return (ProtobufCBinaryData){size, memory_check(bytes)};
+}
+
+/* gzip ends with it. */
+static uint32_t plain_size(ProtobufCBinaryData gzipped)
+{
+    struct cursor end = cursor_over(gzipped.data + gzipped.len - 4, 4, false);
+    return cursor_u32(&end);
 }
 
 static void make_uuid(char text[UUID_TEXT_SIZE])
@@ -134,13 +159,12 @@ static void make_uuid(char text[UUID_TEXT_SIZE])
              words[7]);
 }
 
-struct error *pyroscope_pack(const struct pyroscope *server, const char *profile_path,
-                             struct buffer *request)
+static struct buffer make_request(const struct pyroscope *server, ProtobufCBinaryData pprof)
 {
     static const struct pyroscope_label kind = {"__name__", "process_cpu"};
     char uuid[UUID_TEXT_SIZE];
     Pyroscope__Upload upload = PYROSCOPE__UPLOAD__INIT;
-    TRY(make_pprof(profile_path, &upload.pprof));
+    upload.pprof = pprof;
     make_uuid(upload.uuid = uuid);
 
     Pyroscope__Label labels[MOST_LABELS + 1], *listed[MOST_LABELS + 1];
@@ -158,9 +182,46 @@ struct error *pyroscope_pack(const struct pyroscope *server, const char *profile
     Pyroscope__Request message = PYROSCOPE__REQUEST__INIT;
     message.n_series = 1;
     message.series = (Pyroscope__Series *[]){&series};
-    pyroscope__request__pack(&message,
-                             buffer_extend(request, pyroscope__request__get_packed_size(&message)));
-    free(upload.pprof.data);
+    struct buffer request = {0};
+    pyroscope__request__pack(
+        &message, buffer_extend(&request, pyroscope__request__get_packed_size(&message)));
+    return request;
+}
+
+/* Sends as many stacks at a time as the server takes. The parts start at different times, or it
+ * would take them for copies of one. */
+static void submit_parts(const struct pyroscope *server, struct selection selection,
+                         struct sender *sender)
+{
+    struct profile part = *selection.profile;
+    selection.profile = &part;
+    size_t left = part.samples.count, most = MOST_STACKS;
+    do {
+        part.samples.count = MIN(left, most);
+        ProtobufCBinaryData pprof = make_pprof(&selection);
+        if (plain_size(pprof) > LARGEST_PPROF && part.samples.count > 1) {
+            most = howmany(part.samples.count, 2);
+        } else {
+            sender_add(sender, make_request(server, pprof));
+            left -= part.samples.count;
+            part.samples.items = left ? part.samples.items + part.samples.count : NULL;
+            part.origin.start_unix_ns += MILLISECOND;
+        }
+        free(pprof.data);
+    } while (left);
+}
+
+struct error *pyroscope_submit(const struct pyroscope *server, const char *profile_path,
+                               struct sender *sender)
+{
+    static const struct filter everything;
+    AUTO(profile_deinit) struct profile profile = {0};
+    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    generalize(&profile);
+    add_up(&profile);
+    AUTO(selection_deinit) struct selection selection = {0};
+    TRY(selection_init(&selection, &profile, &everything));
+    submit_parts(server, selection, sender);
     return NULL;
 }
 

@@ -32,9 +32,9 @@ MUST_CHECK struct error *pyroscope_open(struct pyroscope *server,
 
 void pyroscope_deinit(struct pyroscope *server);
 
-/* Makes the request for a profile file of CPU time. */
-MUST_CHECK struct error *pyroscope_pack(const struct pyroscope *server, const char *profile_path,
-                                        struct buffer *request);
+/* Gives the sender the request for a profile file of CPU time, or several for a large one. */
+MUST_CHECK struct error *pyroscope_submit(const struct pyroscope *server, const char *profile_path,
+                                          struct sender *sender);
 
 /* As a sender's courier, with the server as its context. */
 void pyroscope_send(void *context, const struct buffer *request, uint64_t timeout_ns,

@@ -88,6 +88,14 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
     assert busy[0].labels["hostname"] == socket.gethostname()
 
 
+def test_a_profile_too_large_for_the_server_comes_in_parts(server):
+    command = build("wander.c"), "2500", "1200"
+    push(server, "--interval", "600", "--timeout", "200", command=command)
+    starts_ms = {profile.start_ns // 10**6 for profile in server.profiles}
+    assert len(starts_ms) == len(server.profiles) > 1
+    assert sum(p.cpu_ns.total() for p in server.profiles) == pytest.approx(1.2e9, rel=0.25)
+
+
 def test_a_running_process_is_left_running(server, phases):
     with started(phases) as program:
         pid = int(program.stdout.readline())

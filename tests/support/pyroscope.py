@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 METHOD = "/push.v1.PusherService/Push"
+BURST_SIZE, MOST_SAMPLES = 2 << 20, 16000  # the default limits
 
 
 def varints(data):
@@ -60,7 +61,9 @@ def read_labels(pairs):
 def read_request(body):
     [series] = map(fields, fields(body)[1])
     [upload] = map(fields, series[2])
-    pprof = fields(gzip.decompress(only(upload, 1)))
+    plain = gzip.decompress(only(upload, 1))
+    pprof = fields(plain)
+    assert len(plain) <= BURST_SIZE and len(pprof[2]) <= MOST_SAMPLES
     texts = [text.decode() for text in pprof[6]]
     types = [(texts[only(t, 1)], texts[only(t, 2)]) for t in map(fields, pprof[1] + pprof[11])]
     assert texts[0] == "" and only(pprof, 9) and only(pprof, 10) and only(pprof, 12)
