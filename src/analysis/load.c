@@ -34,7 +34,7 @@ static struct source source_open(const struct profile *profile, uint32_t binary)
     if (recorded->kind == PROFILE_BINARY_KERNEL && is_this_boot(recorded->build_id))
         return (struct source){.namer = namer_open_kernel()};
     if (recorded->kind == PROFILE_BINARY_JIT && !jit_dump_has_its_name(recorded->path))
-        return (struct source){.namer = namer_open_jit(recorded->path, NULL)};
+        return (struct source){.namer = namer_open_jit(recorded->path, 0, NULL)};
     return source;
 }
 

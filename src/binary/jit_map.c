@@ -70,26 +70,26 @@ static void resolve_overlaps(struct symbol_table *table)
                                                          SYMBOL_VERBATIM});
 }
 
-static struct error *require_trusted(int fd)
+static struct error *require_trusted(int fd, uid_t owner)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return error_new("it is not a regular file");
-    if (status.st_uid != geteuid() && status.st_uid != 0)
+    if (status.st_uid != geteuid() && status.st_uid != 0 && status.st_uid != owner)
         return error_new("it belongs to another user");
     if (status.st_size > LARGEST_MAP)
         return error_new("it is larger than %d GB", LARGEST_MAP / GIGABYTE);
     return NULL;
 }
 
-struct error *jit_map_read(struct symbol_table *table, const char *path)
+struct error *jit_map_read(struct symbol_table *table, const char *path, uid_t owner)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
     if (fd < 0)
         return error_from_errno("not using %s", path);
     AUTO_FCLOSE FILE *stream = memory_check(fdopen(fd, "r"));
-    TRY(error_wrap(require_trusted(fd), "not using %s", path));
+    TRY(error_wrap(require_trusted(fd, owner), "not using %s", path));
     AUTO_FREE char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stream) > 0;)
         push_line(table, line + strspn(line, byte_order_mark));

@@ -78,10 +78,11 @@ struct namer *namer_open_kernel_list(const char *path)
     return namer;
 }
 
-struct namer *namer_open_jit(const char *map_path, const struct namer_listener *listener)
+struct namer *namer_open_jit(const char *map_path, uid_t owner,
+                             const struct namer_listener *listener)
 {
     struct namer *namer = xcalloc(1, sizeof *namer);
-    struct error *error = jit_map_read(&namer->symbols, map_path);
+    struct error *error = jit_map_read(&namer->symbols, map_path, owner);
     if (error && error->code != ENOENT)
         namer_note(listener, "%s", error->message);
     error_free(error);

@@ -35,8 +35,9 @@ struct namer *namer_open_kernel(void);
 /* A kernel, by a file like /proc/kallsyms. The path must outlive the namer. */
 struct namer *namer_open_kernel_list(const char *path);
 
-/* Generated code, by the perf-PID.map at the path. */
-struct namer *namer_open_jit(const char *map_path, const struct namer_listener *listener);
+/* Generated code, by the perf-PID.map at the path. `owner` is the runtime's user, or 0. */
+struct namer *namer_open_jit(const char *map_path, uid_t owner,
+                             const struct namer_listener *listener);
 
 /* Accepts NULL. */
 void namer_close(struct namer *namer);

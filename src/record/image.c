@@ -136,7 +136,7 @@ static struct namer *open_namer(const struct image *image, const struct namer_li
     struct stat status;
     bool has_map =
         image->kind == PROFILE_BINARY_JIT && stat(path, &status) == 0 && status.st_mtime >= started;
-    return has_map ? namer_open_jit(path, listener) : NULL;
+    return has_map ? namer_open_jit(path, image->owner, listener) : NULL;
 }
 
 static struct error *trace_dump(const struct image *image, uint64_t start_ns, struct jit_dump *dump,

@@ -16,6 +16,7 @@ struct image {
     struct error *absence;         /* why the archive lacks its file, or NULL */
     char *dump_path;               /* of generated code, if its runtime has announced a jitdump */
     int dump_fd;                   /* or -1 */
+    uid_t owner;                   /* of the process with generated code; 0 if not known */
 
     /* For the generated code of a process in other namespaces, where the path does not lead: its
      * own /tmp, held open, and its ID as it knows it. Otherwise the ID is 0. */

@@ -69,8 +69,11 @@ static void find_inner_map(struct image *image, pid_t pid)
 uint32_t images_add_jit(struct images *images, pid_t pid)
 {
     struct image *image = image_create(PROFILE_BINARY_JIT, xformat("/tmp/perf-%d.map", pid), NULL);
-    if (!images->archive)
+    long owner;
+    if (!images->archive && proc_status_number(pid, "Uid:", &owner)) {
+        image->owner = owner;
         find_inner_map(image, pid);
+    }
     return add(images, image);
 }
 

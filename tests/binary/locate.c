@@ -42,7 +42,7 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     if (strcmp(argv[1], "elf") != 0) {
-        print_places(strcmp(argv[1], "jit") == 0 ? namer_open_jit(argv[2], &listener)
+        print_places(strcmp(argv[1], "jit") == 0 ? namer_open_jit(argv[2], 0, &listener)
                                                  : namer_open_kernel());
         return 0;
     }
