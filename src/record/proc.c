@@ -16,6 +16,12 @@ static FILE *open_for_thread(pid_t tid, const char *name)
     return fopen(path, "re");
 }
 
+bool proc_is_ours(void)
+{
+    char text[16] = "";
+    return readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
+}
+
 bool proc_kernel_setting(const char *name, long *value)
 {
     AUTO_FREE char *path = xformat("/proc/sys/kernel/%s", name);

@@ -3,6 +3,9 @@
 
 #include "record/event.h"
 
+/* Whether it is mounted, and numbers processes as this process does. */
+bool proc_is_ours(void);
+
 /* The number in /proc/sys/kernel/NAME. */
 bool proc_kernel_setting(const char *name, long *value);
 

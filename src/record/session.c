@@ -5,6 +5,7 @@
 #include "record/attached.h"
 #include "record/control.h"
 #include "record/perf_event.h"
+#include "record/proc.h"
 #include "record/sampler.h"
 #include "record/signal_sampler.h"
 
@@ -103,6 +104,10 @@ static struct error *start_with_perf(struct session *session, uint64_t period_ns
         .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
         .is_running = !options->argv,
     };
+    if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
+        return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "
+                         "--mount-proc' does",
+                         plan.is_running ? "-p" : "--wall");
     TRY(error_wrap(perf_check_access(), "cannot sample"));
     TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
     for (size_t i = 0; i < plan.counters->count; i++)

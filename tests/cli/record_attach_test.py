@@ -60,10 +60,15 @@ def test_threads_that_start_during_the_attachment_count_once():
     assert 8 * count - report()["trust"]["lost_samples"] <= touched <= 8 * count
 
 
-def test_other_namespaces_have_their_own_binaries_and_perf_maps():
+def unshared():
     unshare = "unshare --user --map-root-user --mount --pid --fork --kill-child".split()
     if run(*unshare, "true", status=None).returncode:
         pytest.skip("user namespaces are forbidden")
+    return unshare
+
+
+def test_other_namespaces_have_their_own_binaries_and_perf_maps():
+    unshare = unshared()
     hide = 'exec 3<"$0"; mount -t tmpfs none /tmp && cat <&3 >/tmp/inner && chmod +x /tmp/inner'
     with Server("generated", prefix=[*unshare, "sh", "-c", hide + ' && exec /tmp/inner "$1"']) as s:
         inner = int(Path(f"/proc/{s.pid}/task/{s.pid}/children").read_text())
@@ -77,6 +82,15 @@ def test_other_namespaces_have_their_own_binaries_and_perf_maps():
     for pattern, milliseconds in (OLD, 300), (NEW, 200), (CHILD, 100):
         assert stacks.share(pattern) * stacks.total == pytest.approx(milliseconds, rel=0.1)
     assert stacks.share("made_at_run_time$") > 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start processes as two users")
+def test_root_reads_the_perf_map_of_another_users_process():
+    with ordinary_user() as user:
+        with Server("generated", **user) as server, attached(server.pid):
+            server.ask("generated")
+        os.unlink(f"/tmp/perf-{server.pid}.map")
+        assert folded().share("made_at_run_time$") > 0
 
 
 def test_a_replaced_program_keeps_its_names():
@@ -143,6 +157,13 @@ def test_another_users_process_is_refused():
     with ordinary_user() as user, Server(user=NOBODY - 1) as server:
         said = refusal("-p", server.pid, program="./backstay", **user)
     assert "is another user's" in said and "sudo" in said
+
+
+@pytest.mark.parametrize("flags", ["-p $!", "--wall true"])
+def test_the_proc_of_another_pid_namespace_is_not_believed(flags):
+    script = f'sleep 100 & "$0" record {flags}'
+    said = run(*unshared(), "sh", "-c", script, BACKSTAY, status=125).stderr
+    assert "needs the /proc of this PID namespace" in said
 
 
 def test_what_cannot_work_with_a_running_process_is_refused():
