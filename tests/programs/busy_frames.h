@@ -34,7 +34,7 @@ static void with_context(int signal_number, siginfo_t *info, void *context)
 
 static void prepare_signals(void)
 {
-    signal(SIGUSR1, plain);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = plain}, NULL);
     sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = with_context, .sa_flags = SA_SIGINFO},
               NULL);
 }
