@@ -175,6 +175,9 @@ static void add_unseen(struct caveats *caveats, const struct profile *profile,
     if (trust_is_tick_bound(profile)) {
         cause = ": the signal sampler misses the start and end of each thread and program";
         remedy = "The kernel's sampler sees more; 'backstay doctor' says how to allow it.";
+    } else if (!profile->origin.sees_kernel && !profile->totals.kernel_ns) {
+        cause = ": it was spent in the kernel, which was not sampled, or by short-lived threads";
+        remedy = "'backstay doctor' says how to allow sampling the kernel.";
     }
     if (unseen->other_ns)
         add(caveats, "unseen-time", unseen->other_ns > tolerated_ns,

@@ -62,9 +62,10 @@ static void show_totals(const struct session_result *result, const struct counte
         return;
     }
     AUTO_FREE char *unseen = unseen_text(result, counters);
-    AUTO_FREE char *amount = counters->all[0].kind == COUNTER_WALL
-                                 ? xformat("%.2f s of threads' time", seconds(samples->weight))
-                                 : xformat("%" PRIu64 " samples", samples->count);
+    AUTO_FREE char *amount =
+        counters->all[0].kind == COUNTER_WALL
+            ? xformat("%.2f s of threads' time", seconds(samples->weight))
+            : xformat("%" PRIu64 " sample%s", samples->count, samples->count == 1 ? "" : "s");
     AUTO_FREE char *paused = xformat(" and %.2f s of pause", seconds(totals->paused_ns));
     message("%s in %.2f s%s: %s whole stacks, %" PRIu64 " lost%s", amount,
             seconds(totals->duration_ns - totals->paused_ns), totals->paused_ns ? paused : "",

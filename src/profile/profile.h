@@ -32,7 +32,7 @@ struct profile_origin {
 struct profile_totals {
     uint64_t duration_ns;
     uint64_t cpu_ns;       /* the CPU time really used, sampled or not */
-    uint64_t kernel_ns;    /* the kernel's share of it; 0 while the program runs */
+    uint64_t kernel_ns;    /* the kernel's share of it; 0 if that is not known */
     uint64_t lost_samples; /* taken, but overwritten or dropped before they were read */
     uint64_t
         lost_notices;   /* of mappings, forks and execs: later stacks may be broken or misnamed */

@@ -305,14 +305,16 @@ static void stop(struct session *session)
     source_close(&session->agent);
 }
 
-/* The outcome's times include the pauses, so only their ratio is of use then. */
+/* The outcome's times are of no use if they include pauses, or lack the children of a program that
+ * has not been waited for. */
 static void add_outcome(struct session *session, const struct launch_outcome *outcome)
 {
     struct profile_totals *totals = &session->result->progress.totals;
-    totals->kernel_ns = outcome->kernel_ns;
     if (totals->paused_ns)
-        totals->kernel_ns = (double)outcome->kernel_ns / MAX(outcome->cpu_ns, 1) * totals->cpu_ns;
-    else if (session->may_lack_time)
+        return;
+    bool lacks_children = outcome->status < 0 && outcome->cpu_ns < totals->cpu_ns / 4 * 3;
+    totals->kernel_ns = lacks_children ? 0 : outcome->kernel_ns;
+    if (session->may_lack_time)
         totals->cpu_ns = MAX(totals->cpu_ns, outcome->cpu_ns);
 }
 

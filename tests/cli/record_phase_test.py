@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, folded, run
+from support import BACKSTAY, backstay, build, folded, run
 from support.running import NOBODY, Server, eventually, ordinary_user, report
 
 WORK, LARGE = ";(old_worker|new_worker|child_work);", "under_large_frame"
@@ -23,8 +23,9 @@ def test_only_what_runs_between_resume_and_pause_counts(sampler):
         server.ask("large")
     stacks, recording = folded(), report()["recording"]
     assert stacks.share(LARGE) == 0
-    assert stacks.share(WORK) * stacks.total == pytest.approx(600, rel=0.05)
-    assert recording["cpu_ns"] == pytest.approx(600e6, rel=0.05)
+    slack = 0.05 if sampler == "perf" else 0.25  # under load, timers miss the ends of threads
+    assert stacks.share(WORK) * stacks.total == pytest.approx(600, rel=slack)
+    assert recording["cpu_ns"] == pytest.approx(600e6, rel=slack)
     assert 1.2e9 < recording["paused_ns"] < recording["duration_ns"] - 0.3e9
 
 
@@ -50,6 +51,18 @@ def test_a_delay_skips_the_start_and_a_duration_the_rest():
     recorded_ns = recording["duration_ns"] - recording["paused_ns"]
     assert recording["paused_ns"] >= 0.3e9 and recorded_ns >= 0.2e9
     assert folded().total < 3.05 * recorded_ns
+
+
+def test_the_kernels_share_is_not_taken_from_the_pause():
+    script = "./prog 1 300; ./backstay resume; dd if=/dev/zero of=/dev/null bs=1M count=9000"
+    with ordinary_user() as user:
+        build("wander.c")
+        run("./backstay", "record", "--paused", "--", "sh", "-c", script, **user)
+        said, result = backstay("report").stdout, report()
+    if result["recording"]["sees_kernel"]:
+        pytest.skip("ordinary users may sample the kernel here")
+    assert result["trust"]["unseen_kernel_ns"] == 0
+    assert "in the kernel, which was not sampled, or" in " ".join(said.split())
 
 
 def test_the_programs_status_outlasts_the_duration():
