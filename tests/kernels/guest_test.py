@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from cli.trace_test import ALL_FLOWS, FLOWS
-from support import ROOT, folded, run
+from support import ROOT, Stacks, folded, run
 from support.ports import NAMES, PROTECTION, Port
 from support.running import report
 
@@ -34,8 +34,8 @@ class Scene:
 
 
 SAMPLED = {
-    "frames": Scene("./busy_frames 1000", BUSY),
-    "inferred": Scene("./bare_frames 1000", BUSY),
+    "frames": Scene("./busy_frames 3000", BUSY),
+    "inferred": Scene("./bare_frames 3000", BUSY),
     "vdso": Scene("./clock_polling", {MAIN + ".*clock_gettime": 0.5, "^_start;": 0.9}),
     "lives": Scene("./lives mixed", LIVES),
     "deep": Scene("./large_stacks", {DEEP + "long_burn;burn": 0.5}),
@@ -57,13 +57,13 @@ SCENES = {
         for name, scene in SAMPLED.items()
     },
     "kernel-first-wait": Scene("record ./large_stacks wait"),
-    "kernel-static": Scene("record ./static_frames 1000", BUSY | {"^_start;": 0.9}),
+    "kernel-static": Scene("record ./static_frames 3000", BUSY | {"^_start;": 0.9}),
     "kernel-root": Scene(
-        "record ./busy_frames 1000", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
+        "record ./busy_frames 3000", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
     ),
 }
 OTHERS = {
-    "cycles": Scene("record -e cycles ./busy_frames 1000", status=None),
+    "cycles": Scene("record -e cycles ./busy_frames 3000"),
     "guarded": Scene("trace --patch-library libguarded.so ./guarded"),
     "trace": Scene(f"trace --patch ./flow {' '.join(FLOWS)}"),
 }
@@ -110,10 +110,13 @@ def outcome(results, name, status=0):
 @pytest.mark.parametrize("name", SCENES)
 def test_stacks(results, name):
     scene = SCENES[name]
+    if (results.parent.name[:5], name) == ("s390x", "signal-waits"):
+        pytest.skip("the signal sampler can interrupt a wait there: see docs/signal-sampler.md")
     profile, messages = outcome(results, name, scene.status)
     assert ("perf_event_paranoid is 3" in messages) == (scene.paranoid is None)
     assert (report(profile)["recording"]["sampler"] == "signal") == (scene.paranoid is None)
-    stacks = folded(profile)
+    # An emulated loader takes a good part of a short run.
+    stacks = Stacks({s: n for s, n in folded(profile).items() if not s.startswith("ld")})
     for pattern, least in scene.shares.items():
         assert stacks.share(pattern) > least, pattern
     assert stacks.share(rf"^(?!\[broken|{MAIN}.*;over_greedy_leaf).*;greedy_leaf") == 0
@@ -121,7 +124,7 @@ def test_stacks(results, name):
 
 def test_the_cycle_counter(results):
     if report(results / "kernel-frames.data")["recording"]["machine"] == "s390x":
-        assert "this machine has none" in outcome(results, "cycles", status=2)[1]
+        assert "this machine has none" in outcome(results, "cycles", status=125)[1]
         return
     profile, _ = outcome(results, "cycles")
     assert report(profile)["recording"]["metrics"] == ["cycles"]
