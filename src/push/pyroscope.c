@@ -1,10 +1,10 @@
 #include "push/pyroscope.h"
 
 #include <ctype.h>
+#include <endian.h>
 
 #include "analysis/load.h"
 #include "base/clock.h"
-#include "base/cursor.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "push/pyroscope.pb-c.h"
@@ -146,8 +146,9 @@ static ProtobufCBinaryData make_pprof(const struct selection *selection)
 /* gzip ends with it. */
 static uint32_t plain_size(ProtobufCBinaryData gzipped)
 {
-    struct cursor end = cursor_over(gzipped.data + gzipped.len - 4, 4, false);
-    return cursor_u32(&end);
+    uint32_t size;
+    memcpy(&size, gzipped.data + gzipped.len - sizeof size, sizeof size);
+    return le32toh(size);
 }
 
 static void make_uuid(char text[UUID_TEXT_SIZE])
