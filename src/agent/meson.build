@@ -101,6 +101,7 @@ conditions_map = '-Wl,--version-script=' + meson.current_source_dir() / 'watch/c
 shared_library(
   'backstay-watcher',
   sampler_sources,
+  'watch/aside.c',
   'watch/blocks.c',
   'watch/book.c',
   'watch/files.c',
@@ -111,6 +112,7 @@ shared_library(
   'watch/new.c',
   'watch/streams.c',
   'watch/watch.c',
+  '../arch' / host / 'side_call.S',
   link_args: [sampler_link_args, '-Wl,--exclude-libs,ALL', has_two_conditions ? conditions_map : []],
   link_depends: 'watch/conditions.map',
   kwargs: sampler_settings,

@@ -7,7 +7,7 @@
 #include "record/breaks.h"
 #include "record/signal_sampler.h"
 
-enum { MOST_FRAMES_OF_NEW = 16 };
+enum { MOST_FRAMES_OF_NEW = 20 };
 
 /* An entry that lacks only its stack. */
 struct opening {

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from support import BACKSTAY, backstay, build, folded, run
+from support.watching import ALL, build_small_stacks, check_small_stacks
 
-ALL = ["--heap=exact", "--locks", "--io"]
 SAMPLERS = ["perf", "signal"]
 ALLOCATORS = ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
 HOLD_NS = 20e6
@@ -90,6 +90,13 @@ def test_threads_forks_execs_and_crashes(built, sampler):
     assert under("exchange", "leaked-bytes") == {"": 24}
     leaks = under("main", "leaked-bytes")
     assert (leaks["lives"], leaks["lives;in_child;leak"], leaks["leak"]) == (5000, 7000, 900)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_small_stacks_of_threads_handlers_and_coroutines(sampler):
+    program = build_small_stacks(build)
+    watched = backstay("record", *ALL, "--sampler", sampler, program)
+    check_small_stacks(run(program).stdout, watched.stdout, most_bytes=768)
 
 
 def test_sampling_has_no_bias(built):

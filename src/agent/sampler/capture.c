@@ -5,6 +5,7 @@
 #include "agent/sampler/nesting.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
+#include "agent/sampler/threads.h"
 #include "arch/host.h"
 #include "arch/live.h"
 #include "lib/own_memory.h"
@@ -32,30 +33,10 @@ static size_t read_through_kernel(void *to, uint64_t from, size_t size)
     return got >= 0 ? (size_t)got : errno == EFAULT ? 0 : read_after_probing(to, from, size);
 }
 
-static bool is_on_own_stack(uint64_t address)
-{
-    return address >= this_thread.stack_floor && address < this_thread.stack_top;
-}
-
-/* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
- * only if no gap parts it from the top, which is found out once for each page. */
-static bool reaches_top(uint64_t sp)
-{
-    struct thread *thread = &this_thread;
-    while (is_on_own_stack(sp) && sp < thread->stack_proven) {
-        uint64_t page = (thread->stack_proven - 1) & -(uint64_t)SMALLEST_PAGE;
-        if (own_memory_is_readable(page))
-            thread->stack_proven = page;
-        else
-            return false;
-    }
-    return is_on_own_stack(sp);
-}
-
 static uint64_t lowest_on_own_stack(const uint64_t *words, size_t count, uint64_t lowest)
 {
     for (size_t i = 0; i < count; i++)
-        if (words[i] < lowest && reaches_top(words[i]))
+        if (words[i] < lowest && threads_reaches_top(words[i]))
             lowest = words[i];
     return lowest;
 }
@@ -107,7 +88,7 @@ static bool append_other_stack(struct draft *draft, struct mail_range *range, ui
 
 static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
-    return (reaches_top(sp) ? append_own_stack : append_other_stack)(draft, range, sp);
+    return (threads_reaches_top(sp) ? append_own_stack : append_other_stack)(draft, range, sp);
 }
 
 static bool append_stacks(struct draft *draft, const ucontext_t *context)

@@ -25,6 +25,7 @@ struct thread {
     char name[MAILBOX_NAME_SIZE];
     uint64_t stack_floor, stack_top; /* its own stack is between these, and reaches the top */
     uint64_t stack_proven;           /* it is known to reach down to here */
+    bool has_inner_stack;            /* an array on it has served as another stack */
 
     void *side_stack; /* for the agent's handler; or NULL */
 

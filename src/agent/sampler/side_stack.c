@@ -1,6 +1,7 @@
 #include "agent/sampler/side_stack.h"
 
 #include "agent/sampler/process.h"
+#include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 
 enum {
@@ -91,6 +92,7 @@ static void adapt_to_new_stack(void)
     stack_t current = current_stack();
     size_t for_agent = timer_signal_frame_size() + AGENTS_FRAMES_SIZE;
     bool is_usable = !(current.ss_flags & SS_DISABLE) && current.ss_size >= for_agent;
+    threads_notice_stack(&current);
     pretended = is_usable ? (stack_t){0} : current;
     if (!is_usable)
         use_side_stack();

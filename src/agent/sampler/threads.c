@@ -7,6 +7,7 @@
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
 #include "agent/sampler/timer.h"
+#include "lib/own_memory.h"
 
 enum { OUTERMOST_FRAMES_SIZE = 2048 };
 
@@ -48,6 +49,32 @@ void threads_bound_stack(uint64_t outer_frame, uint64_t size)
     this_thread.stack_floor = outer_frame - MIN(size, outer_frame);
     this_thread.stack_proven = outer_frame;
     this_thread.stack_top = (outer_frame + OUTERMOST_FRAMES_SIZE) & -(uint64_t)ARCH_WORD_SIZE;
+}
+
+static bool is_on_own_stack(uint64_t address)
+{
+    return address >= this_thread.stack_floor && address < this_thread.stack_top;
+}
+
+/* The floor is only a bound, and other memory may lie just above it. So a stack is the thread's own
+ * only if no gap parts it from the top, which is found out once for each page. */
+bool threads_reaches_top(uint64_t sp)
+{
+    struct thread *thread = &this_thread;
+    while (is_on_own_stack(sp) && sp < thread->stack_proven) {
+        uint64_t page = (thread->stack_proven - 1) & -(uint64_t)SMALLEST_PAGE;
+        if (own_memory_is_readable(page))
+            thread->stack_proven = page;
+        else
+            return false;
+    }
+    return is_on_own_stack(sp);
+}
+
+void threads_notice_stack(const stack_t *stack)
+{
+    if (is_on_own_stack((uintptr_t)stack->ss_sp))
+        this_thread.has_inner_stack = true;
 }
 
 void threads_enter(enum mail_kind kind, pid_t parent_tid)

@@ -1,6 +1,8 @@
 /* Follows the threads of a process from their start to their end. */
 #pragma once
 
+#include <signal.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "channel/mailbox.h"
@@ -13,3 +15,9 @@ void threads_bound_stack(uint64_t outer_frame, uint64_t size);
 
 /* Tells the recorder of the calling thread, by MAIL_EXEC or MAIL_FORK, and starts to sample it. */
 void threads_enter(enum mail_kind kind, pid_t parent_tid);
+
+/* Whether an address is on the calling thread's own stack. Safe in a signal handler. */
+bool threads_reaches_top(uint64_t sp);
+
+/* Says that the thread may come to run on this stack. */
+void threads_notice_stack(const stack_t *stack);

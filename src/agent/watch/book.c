@@ -2,6 +2,7 @@
 
 #include <backstay.h>
 
+#include "agent/watch/files.h"
 #include "agent/watch/heading.h"
 
 enum {
@@ -115,7 +116,8 @@ static uint64_t mix(uint64_t key, uint64_t word)
 static uint64_t key_of(const struct subject *subject, const struct heading_stack *stack)
 {
     uint64_t key = mix(subject->topic + 1, (uint64_t)process.unload_count << 32);
-    key = mix(mix(mix(key, this_thread.tid), (uintptr_t)subject->call), subject->file_key);
+    key = mix(mix(key, this_thread.tid), (uintptr_t)subject->call);
+    key = mix(key, subject->has_file ? files_key(subject->fd) : 0);
     /* Two chains, which the processor works on at once. */
     uint64_t other = stack->depth % 2 ? mix(0, (uintptr_t)stack->addresses[0]) : 0;
     for (size_t i = stack->depth % 2; i < stack->depth; i += 2) {
@@ -171,20 +173,34 @@ static struct walk_room *await_room(void)
     return room;
 }
 
+struct lookup {
+    const struct subject *subject;
+    struct heading_stack *stack;
+    struct ledger_entry *entry;
+};
+
+static void look_up(void *context)
+{
+    struct lookup *lookup = context;
+    struct heading_stack *stack = lookup->stack;
+    enum backstay_end end;
+    stack->depth = backstay_walk(walker, stack->addresses, LEDGER_MAX_DEPTH, &end);
+    if (end != BACKSTAY_END_ROOT)
+        stack->depth = 0;
+    uint64_t key = stack->depth ? key_of(lookup->subject, stack) : 0;
+    struct ledger_entry *entry = key ? find(key) : NULL;
+    if (!entry && !book->is_full)
+        entry = open_entry(lookup->subject, stack, key);
+    lookup->entry = entry ?: overflow_entry(lookup->subject->topic);
+}
+
 struct ledger_entry *book_entry(const struct subject *subject)
 {
     struct walk_room *room = book->is_open ? await_room() : NULL;
     if (!room)
         return NULL;
-    struct heading_stack *stack = &room->stack;
-    enum backstay_end end;
-    stack->depth = backstay_walk(walker, stack->addresses, LEDGER_MAX_DEPTH, &end);
-    if (end != BACKSTAY_END_ROOT)
-        stack->depth = 0;
-    uint64_t key = stack->depth ? key_of(subject, stack) : 0;
-    struct ledger_entry *entry = key ? find(key) : NULL;
-    if (!entry && !book->is_full)
-        entry = open_entry(subject, stack, key);
+    struct lookup lookup = {subject, &room->stack};
+    aside_run(&room->stack.aside, look_up, &lookup);
     atomic_store_explicit(&room->is_taken, false, memory_order_release);
-    return entry ?: overflow_entry(subject->topic);
+    return lookup.entry;
 }

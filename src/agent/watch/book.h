@@ -1,5 +1,5 @@
 /* Finds the ledger's entry for the calling thread's stack. Takes no locks and keeps errno, so it is
- * safe in a signal handler, also one that interrupts it or never returns. */
+ * safe in a signal handler, also one that interrupts it or never returns. Needs little stack. */
 #pragma once
 
 #include "agent/watch/watch.h"
@@ -9,7 +9,7 @@ struct subject {
     enum ledger_topic topic;
     const char *call;   /* a constant; or NULL */
     const void *caller; /* as in a ledger_heading */
-    uint64_t file_key;  /* from files_key; or 0 */
+    bool has_file;
     int fd;
 };
 

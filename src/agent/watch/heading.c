@@ -57,9 +57,11 @@ static bool post_heading(const struct ledger_heading *heading, const struct head
     return true;
 }
 
-static __attribute__((noinline)) bool post_capture(uint32_t entry, ucontext_t *context)
+static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside *aside)
 {
-    getcontext(context);
+    ucontext_t *context = &aside->origin;
+    if (!aside->is_in_use)
+        getcontext(context);
     SYSTEM_CALL(sigaltstack, NULL, &context->uc_stack);
     bool is_sent = capture_send(context, MAIL_METRIC_ENTRY, entry);
     __asm__ volatile("" ::: "memory"); /* no jump may end this frame before it is copied */
@@ -75,13 +77,13 @@ bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
         post_copy(heading.call, subject->call, strnlen(subject->call, sizeof heading.call - 1));
     if (stack) {
         heading.depth = stack->depth;
-        heading.file_size = subject->file_key ? files_name(subject->fd, stack->file) : 0;
+        heading.file_size = subject->has_file ? files_name(subject->fd, stack->file) : 0;
     }
     uint64_t since_ns = 0;
     while (!post_heading(&heading, stack))
         if (!heading_wait(&since_ns))
             return false;
-    while (stack && !stack->depth && !post_capture(entry, &stack->context))
+    while (stack && !stack->depth && !post_capture(entry, &stack->aside))
         if (!heading_wait(&since_ns))
             return false;
     return true;

@@ -2,15 +2,14 @@
  */
 #pragma once
 
-#include <ucontext.h>
-
+#include "agent/watch/aside.h"
 #include "agent/watch/book.h"
 
 /* The calling thread's stack, and what else would be too large to keep on it. */
 struct heading_stack {
     size_t depth; /* 0 if the agent could not walk it */
     void *addresses[LEDGER_MAX_DEPTH];
-    ucontext_t context;
+    struct aside aside;
     char file[LEDGER_FILE_SIZE];
 };
 

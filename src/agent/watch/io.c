@@ -65,8 +65,8 @@ struct transfer io_begin(const char *call, int fd)
 {
     if (!watch_is_counting(LEDGER_IO))
         return (struct transfer){0};
-    struct ledger_entry *entry = book_entry(
-        &(struct subject){LEDGER_IO, call, .file_key = fd < 0 ? 0 : files_key(fd), .fd = fd});
+    struct ledger_entry *entry =
+        book_entry(&(struct subject){LEDGER_IO, call, .has_file = fd >= 0, .fd = fd});
     return (struct transfer){entry, clock_now_ns()};
 }
 

@@ -2,6 +2,7 @@
 
 #include "agent/exec.h"
 #include "agent/sampler/post.h"
+#include "agent/watch/aside.h"
 #include "agent/watch/book.h"
 #include "agent/watch/heap.h"
 #include "agent/watch/io.h"
@@ -52,6 +53,7 @@ void process_extend(size_t shared_size)
         watch.ledger = (struct ledger *)process.mailbox;
         wanted = watch.ledger->topics;
     }
+    aside_start();
     bool is_ready = wanted && book_start();
     for (enum ledger_topic topic = 0; topic < LEDGER_TOPICS; topic++)
         is_ready &= starters[topic](is_ready && wanted >> topic & 1);

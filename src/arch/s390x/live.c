@@ -11,7 +11,8 @@ _Static_assert(offsetof(struct registers, known) == 8 && offsetof(struct registe
 void live_registers_from_context(const ucontext_t *context, struct registers *registers)
 {
     const mcontext_t *saved = &context->uc_mcontext;
-    s390x_take_registers(saved->psw.addr, saved->gregs, saved->fpregs.fprs, registers);
+    uint64_t pc = saved->psw.mask ? saved->psw.addr : saved->gregs[R14]; /* getcontext has none */
+    s390x_take_registers(pc, saved->gregs, saved->fpregs.fprs, registers);
 }
 
 uint64_t live_return_of_new_context(const ucontext_t *context)

@@ -1,0 +1,61 @@
+/* No handler may run on a side stack. It could need more than there is; a garbage collector's would
+ * scan from there to the thread's own; and the kernel would take an alternate stack that the thread
+ * has left for free, and overwrite it. But blocking signals costs as much as counting a call, so a
+ * thread with plenty of its own stack stays there. */
+#include "agent/watch/aside.h"
+
+#include "agent/sampler/threads.h"
+#include "arch/side_call.h"
+
+enum { PLENTY = 32 << 10 };
+
+static __typeof__(setcontext) *next_setcontext;
+static __typeof__(swapcontext) *next_swapcontext;
+
+void aside_start(void)
+{
+    WATCH_FIND(setcontext);
+    WATCH_FIND(swapcontext);
+}
+
+static bool has_plenty(uint64_t sp)
+{
+    return sp < this_thread.stack_top && !this_thread.has_inner_stack &&
+           (LIKELY(sp - PLENTY >= this_thread.stack_proven) || threads_reaches_top(sp - PLENTY));
+}
+
+static __attribute__((noinline)) void step_aside(struct aside *aside, void (*function)(void *),
+                                                 void *argument)
+{
+    static const uint64_t all = UINT64_MAX;
+    uint64_t blocked;
+    SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &all, &blocked, sizeof all);
+    getcontext(&aside->origin);
+    aside->is_in_use = true;
+    side_call(function, argument, aside->stack + sizeof aside->stack);
+    aside->is_in_use = false;
+    SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &blocked, NULL, sizeof all);
+}
+
+void aside_run(struct aside *aside, void (*function)(void *), void *argument)
+{
+    if (has_plenty((uintptr_t)__builtin_frame_address(0)))
+        function(argument);
+    else
+        step_aside(aside, function, argument);
+}
+
+/* Both end with a jump, so the context that is saved is the program's. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+EXPORTED int setcontext(const ucontext_t *context)
+{
+    threads_notice_stack(&context->uc_stack);
+    return WATCH_NEXT(setcontext)(context);
+}
+
+EXPORTED int swapcontext(ucontext_t *old, const ucontext_t *context)
+{
+    threads_notice_stack(&context->uc_stack);
+    return WATCH_NEXT(swapcontext)(old, context);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
