@@ -138,6 +138,17 @@ def test_without_the_right_to_trace_it_samples_and_says_what_is_missing(monkeypa
     assert folded().share(r"^\[broken: asleep, thread cannot be read\];\[sleeping") > 0.3
 
 
+def test_the_kernels_share_is_not_that_of_the_parent_alone():
+    own = "i=0; while [ $((i += 1)) -lt 9000 ]; do : </dev/null; done"
+    script = f"read _; {own}; dd if=/dev/zero of=/dev/null bs=1M count=20000; echo; read _"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with ordinary_user() as user, subprocess.Popen(["sh", "-c", script], **pipes, **user) as shell:
+        with attached(shell.pid, prefix=["./backstay"], **user):
+            shell.stdin.write(b"\n")
+            shell.stdout.readline()
+        assert report()["trust"]["unseen_kernel_ns"] == 0
+
+
 def refusal(*flags, program=BACKSTAY, **options):
     result = run(program, "record", *flags, status=125, **options)
     assert not Path("backstay.data").exists()
