@@ -78,6 +78,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
         sample(&this_thread, context);
     else if (!process.is_confined)
         timer_stop();
+    /* The kernel ignores this. It keeps nesting.c from taking the remains for a live context. */
+    ((ucontext_t *)context)->uc_link = context;
 }
 
 static void set_action(int number, const struct kernel_action *action, struct kernel_action *old)
