@@ -113,7 +113,12 @@ shared_library(
   'watch/streams.c',
   'watch/watch.c',
   '../arch' / host / 'side_call.S',
-  link_args: [sampler_link_args, '-Wl,--exclude-libs,ALL', has_two_conditions ? conditions_map : []],
+  link_args: [
+    sampler_link_args,
+    '-Wl,--exclude-libs,ALL',
+    '-Wl,-z,separate-code', # watch/new.c writes to the symbols
+    has_two_conditions ? conditions_map : [],
+  ],
   link_depends: 'watch/conditions.map',
   kwargs: sampler_settings,
 )

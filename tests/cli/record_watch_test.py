@@ -79,8 +79,20 @@ def test_a_cxx_library_that_a_c_program_loads():
     script = f"import ctypes; ctypes.CDLL('{library}').run()"
     output = backstay("record", "--heap=exact", sys.executable, "-Sc", script).stdout
     assert output == "refused twice\n"
-    assert under("every_form", "alloc-bytes") == {"": 32768 - 64}
-    assert under("leak", "leaked-bytes") == {"": 333}
+    assert sum(under("every_form", "allocs").values()) == 9
+    assert under("leak", "leaked-bytes") == {"operator new": 333}
+
+
+def test_a_library_that_a_c_program_loads_keeps_its_own_new():
+    with open("pool.cc", "w") as source:
+        source.write(
+            """static char pool[8];
+            void *operator new(unsigned long) { return pool; }
+            extern "C" int is_from_pool() { return operator new(1) == pool; }"""
+        )
+    library = build("pool.cc", "-O0", "-shared", "-fPIC", compiler="g++", output="pool.so")
+    script = f"import ctypes; print(ctypes.CDLL('{library}').is_from_pool())"
+    assert backstay("record", "--heap", sys.executable, "-Sc", script).stdout == "1\n"
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)

@@ -28,7 +28,7 @@ typedef void *operation(uintptr_t, uintptr_t, uintptr_t);
 struct form {
     const char *name;
     unsigned traits;
-    operation *next; /* NULL in a C program, even if it loads a C++ library */
+    operation *next; /* NULL in a C program */
     bool is_allocators;
     _Atomic bool is_found;
 };
@@ -47,32 +47,27 @@ static inline operation *next_of(struct form *form)
     return form->next;
 }
 
-/* That of a runtime which only some library has loaded, for itself. */
-static operation *find_private(const char *name)
+/* Hides a wrapper from the loader, so that a library that comes later finds the operator that it
+ * would have found without the agent. The symbols are in pages without code. */
+static void withdraw(const void *wrapper)
 {
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-        void *handle = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
-        void *found = handle ? dlsym(handle, name) : NULL;
-        if (handle)
-            REAL(dlclose)(handle);
-        if (found && !watch_is_same_object(found, find_private))
-            return found;
-    }
-    return NULL;
+    ElfW(Sym) *symbol = NULL;
+    if (!dladdr1(wrapper, &(Dl_info){0}, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+        return;
+    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
+    if (REAL(mprotect)(page, 1, PROT_READ | PROT_WRITE) != 0)
+        return;
+    symbol->st_value = 0;
+    REAL(mprotect)(page, 1, PROT_READ);
 }
 
-/* Does as every runtime does, and leaves it to the real one to call handlers and to throw. */
-static void *allocate_in_c(const struct form *form, size_t size, uintptr_t second, uintptr_t third)
+/* For a weak reference that was bound before the wrapper could be withdrawn. */
+static void *allocate_in_c(const struct form *form, size_t size, uintptr_t alignment)
 {
-    void *block = NULL;
-    if (!(form->traits & ALIGNS))
-        block = malloc(size);
-    else if (posix_memalign(&block, MAX(second, sizeof block), size) != 0)
-        block = NULL;
-    operation *private = block ? NULL : find_private(form->name);
-    if (!block && !private && !(form->traits & RETURNS_NULL))
+    void *block = form->traits & ALIGNS ? aligned_alloc(alignment, size) : malloc(size);
+    if (!block && !(form->traits & RETURNS_NULL))
         abort();
-    return private ? private(size, second, third) : block;
+    return block;
 }
 
 /* An exception leaves `caller` behind, which is harmless: the recorder looks for it only near the
@@ -83,14 +78,14 @@ static ALWAYS_INLINE void *allocate(struct form *form, size_t size, uintptr_t se
     static _Thread_local const void *outer_frame;
     operation *next = next_of(form);
     if (!watch_has(LEDGER_HEAP))
-        return next ? next(size, second, third) : allocate_in_c(form, size, second, third);
+        return next ? next(size, second, third) : allocate_in_c(form, size, second);
     const void *frame = __builtin_frame_address(0);
     enum { NESTING_SIZE = 256 }; /* one form calls another from a small frame, or by a jump */
     if (!heap_thread.caller || (uintptr_t)outer_frame - (uintptr_t)frame - 1 > NESTING_SIZE)
         heap_thread.caller = caller;
     outer_frame = frame;
     heap_expect();
-    void *block = next ? next(size, second, third) : allocate_in_c(form, size, second, third);
+    void *block = next ? next(size, second, third) : allocate_in_c(form, size, second);
     if (form->is_allocators)
         heap_see(block, size);
     heap_thread.caller = NULL;
@@ -127,7 +122,9 @@ static ALWAYS_INLINE void release(struct form *form, void *block, uintptr_t seco
 NEWS(DEFINE_NEW)
 DELETES(DEFINE_DELETE)
 
-#define FIND(name, ...) next_of(&form##name);
+#define FIND(name, ...)                                                                            \
+    if (!next_of(&form##name))                                                                     \
+        withdraw(wrap##name);
 
 void new_start(void)
 {
