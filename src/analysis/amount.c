@@ -30,13 +30,13 @@ struct amount_clock amount_clock_of(const struct selection *selection)
  * one call; but a sum of time may be all one wait. */
 static double watched_quantum(const struct profile_metric *metric, double weight)
 {
-    enum { PICK_BYTES = 4096, SMALL_BLOCK_BYTES = 16 };
+    enum { CALL_BYTES = 4096, SMALL_BLOCK_BYTES = 16 };
     if (profile_metric_is_time(metric))
         return weight;
+    double pick_bytes = fmax(metric->heap_interval, SMALL_BLOCK_BYTES);
     if (strcmp(metric->unit, "bytes") == 0)
-        return fmin(weight, PICK_BYTES);
-    bool counts_blocks = strcmp(metric->name, "allocs") == 0 || strcmp(metric->name, "leaks") == 0;
-    return counts_blocks ? fmin(weight, (double)PICK_BYTES / SMALL_BLOCK_BYTES) : 1;
+        return fmin(weight, metric->heap_interval ? pick_bytes : CALL_BYTES);
+    return fmin(weight, pick_bytes / SMALL_BLOCK_BYTES);
 }
 
 struct amount amount_of(const struct amount_clock *clock, const struct profile_sample *sample)
@@ -57,7 +57,7 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
                   (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
     double scale =
         likeness_counts_periods(profile, selection->metric) ? (double)profile->origin.period_ns : 1;
-    scale /= profile->merging.runs;
+    scale /= profile_metric_is_peak(metric) ? 1 : profile->merging.runs;
     struct amount amount = {weight * scale, weight * quantum * scale * scale};
     if (clock->is_known) {
         uint64_t period_ns = (clock->end_ns - clock->start_ns) / AMOUNT_PERIODS + 1;

@@ -264,6 +264,34 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
 }
 
 /* What the CPU sampler lost or missed does not concern these. */
+static bool has_several_processes(const struct profile *profile, uint16_t metric)
+{
+    uint32_t first_pid = 0;
+    VECTOR_EACH(sample, &profile->samples) {
+        uint32_t pid = profile->threads.items[sample->thread].pid;
+        if (sample->metric == metric && pid != (first_pid = first_pid ?: pid))
+            return true;
+    }
+    return false;
+}
+
+static void add_heap(struct caveats *caveats, const struct profile *profile, uint16_t number)
+{
+    const struct profile_metric *metric = &profile->metrics.items[number];
+    if (metric->heap_interval > 1)
+        add(caveats, "sampled-heap", false,
+            say(caveats, "Blocks of less than %s bytes were sampled: their figures are estimates.",
+                figure_count(metric->heap_interval).text),
+            "Record with --heap=exact to count them all.");
+    if (!profile_metric_is_peak(metric))
+        return;
+    if (profile->merging.runs > 1)
+        add(caveats, "peak", false, "This is the peak of the run that had the highest.", "");
+    if (has_several_processes(profile, number))
+        add(caveats, "peak", false, "Each process has its own peak, perhaps at another time.",
+            "Choose one with --process.");
+}
+
 static void add_watching(struct caveats *caveats, const struct profile *profile,
                          const struct trust *trust)
 {
@@ -271,6 +299,7 @@ static void add_watching(struct caveats *caveats, const struct profile *profile,
         add_breaks(caveats, profile, trust, ending);
     add_losses(caveats, &(struct profile_totals){.lost_notices = profile->totals.lost_notices},
                trust);
+    add_heap(caveats, profile, trust->metric);
 }
 
 static void add_timing(struct caveats *caveats, const struct profile *profile,

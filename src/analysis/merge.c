@@ -13,7 +13,8 @@ struct merger {
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
     VECTOR(struct profile_metric)
-        metrics; /* of a sampled result, with the sums of their counters */
+    metrics;                       /* of a sampled result, with the sums of their counters */
+    const struct profile *highest; /* the run whose peak of the heap is kept */
     struct string_pool strings;
     /* What has been written, so that runs share it. */
     struct map binaries, threads, frames, calls, contexts, notes;
@@ -184,6 +185,9 @@ static uint64_t write_costs(struct merger *merger, const struct profile *profile
 {
     uint64_t carried_ns = merger->origin.period_ns / 2, end_ns = 0;
     VECTOR_EACH(old, &profile->samples) {
+        if (profile != merger->highest &&
+            profile_metric_is_peak(&profile->metrics.items[old->metric]))
+            continue;
         struct profile_sample sample = {
             .time_ns = merger->offset_ns + old->time_ns,
             .weight = likeness_counts_periods(profile, old->metric)
@@ -261,6 +265,7 @@ static void write_sampled_metric(struct merger *merger, const struct profile_met
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
         uint16_t number = find_metric(profile, metric->name);
+        sum.heap_interval = MAX(sum.heap_interval, profile->metrics.items[number].heap_interval);
         sum.counting.count += profile_metric_total(profile, number);
         sum.counting.wanted_ns += profile->metrics.items[number].counting.wanted_ns;
         sum.counting.counted_ns += profile->metrics.items[number].counting.counted_ns;
@@ -270,6 +275,22 @@ static void write_sampled_metric(struct merger *merger, const struct profile_met
     uint16_t number = profile_write_metric(merger->writer, &sum);
     if (sum.counting.wanted_ns)
         profile_write_counting(merger->writer, number, &sum.counting);
+}
+
+static const struct profile *find_highest(const struct named_profile *inputs, size_t count)
+{
+    const struct profile *highest = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct profile *profile = inputs[i].profile;
+        for (size_t metric = 0; metric < profile->metrics.count; metric++) {
+            bool is_peak = profile_metric_is_peak(&profile->metrics.items[metric]);
+            uint64_t peak = is_peak ? profile_metric_total(profile, metric) : 0;
+            highest = peak > most ? profile : highest;
+            most = MAX(most, peak);
+        }
+    }
+    return highest;
 }
 
 static void write_metrics(struct merger *merger, const struct named_profile *inputs, size_t count)
@@ -343,6 +364,7 @@ struct error *merge_write(const struct named_profile *inputs, size_t count, cons
     }
     TRY(profile_writer_open(path, origin, &merger.writer));
     write_metrics(&merger, inputs, count);
+    merger.highest = find_highest(inputs, count);
     for (size_t i = 0; i < count; i++)
         write_run(&merger, inputs[i]);
     write_end(&merger, inputs, count);

@@ -150,6 +150,7 @@ struct profile_metric {
     const char *name; /* as --metric takes it */
     const char *unit;
     struct profile_counting counting;
+    uint32_t heap_interval; /* bytes for each sampled block; 1 if all count; 0 for other metrics */
 };
 
 /* In a trace, a sample is a count of calls or a sum of own time, and its time is 0. */
@@ -234,6 +235,12 @@ static inline bool profile_metric_is_multiplexed(const struct profile_metric *me
 /* Whether its samples are sums over calls that an agent counted, as for --heap, --locks and --io.
  * Their number then says nothing of their precision. */
 bool profile_metric_is_watched(const struct profile_metric *metric);
+
+/* Unlike all others, it does not add up over runs. */
+static inline bool profile_metric_is_peak(const struct profile_metric *metric)
+{
+    return strcmp(metric->name, "peak-bytes") == 0;
+}
 
 /* What its counter read, or else the weight of all its samples. */
 uint64_t profile_metric_total(const struct profile *profile, uint16_t metric);

@@ -58,6 +58,7 @@ static void read_metric(struct reader *reader, struct cursor *fields)
     struct profile_metric metric = {0};
     metric.name = get_text(reader, fields);
     metric.unit = get_text(reader, fields);
+    metric.heap_interval = cursor_left(fields) ? get_index(fields, UINT32_MAX) : 0;
     below(fields, reader->profile->metrics.count, UINT16_MAX);
     KEEP(fields, &reader->profile->metrics, metric);
 }

@@ -168,6 +168,8 @@ uint16_t profile_write_metric(struct profile_writer *writer, const struct profil
 {
     put_text(writer, metric->name);
     put_text(writer, metric->unit);
+    if (metric->heap_interval)
+        put_number(writer, metric->heap_interval);
     end_record(writer, RECORD_METRIC);
     return writer->metric_count++;
 }

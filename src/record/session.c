@@ -54,8 +54,12 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
             ? profile_writer_open_in_memory(&origin, &session->writer)
             : profile_writer_open(options->profile_path, &origin, &session->writer));
     struct watch_metrics watched = watch_plan_metrics(&options->watching);
-    for (size_t i = 0; i < watched.count; i++)
-        profile_write_metric(session->writer, &watched.all[i]->metric);
+    for (size_t i = 0; i < watched.count; i++) {
+        struct profile_metric metric = watched.all[i]->metric;
+        if (watched.all[i]->topic == LEDGER_HEAP)
+            metric.heap_interval = options->watching.heap_interval;
+        profile_write_metric(session->writer, &metric);
+    }
     const struct counters *counters = options->counters;
     for (size_t i = 0; i < counters->count; i++)
         profile_write_metric(

@@ -1,7 +1,5 @@
 #include "record/watcher.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/hash.h"
 #include "record/breaks.h"
@@ -33,11 +31,6 @@ void watcher_init(struct watcher *watcher, const struct watcher_options *options
         .unwinder = unwinder,
     };
     log->first_metric = watcher->books.metrics.count;
-    AUTO_FREE char *note = xformat("blocks of less than %" PRIu32 " bytes were sampled, so their "
-                                   "figures are estimates; --heap=exact counts them all",
-                                   options->plan->heap_interval);
-    if (options->plan->heap_interval > 1)
-        profile_write_note(log->images->writer, note);
 }
 
 /* A frame that is no place in any code. */

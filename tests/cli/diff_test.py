@@ -133,17 +133,19 @@ def test_stacks_tell_callers_apart_and_are_drawn():
 
 
 @pytest.mark.parametrize(
-    "metric, unit, old, near, far",
+    "metric, unit, heap_interval, old, near, far",
     [
-        ("alloc-bytes", "bytes", 10**7, 10**7 + 8192, 12 * 10**6),
-        ("io-calls", "count", 500, 510, 800),
+        ("alloc-bytes", "bytes", 4096, 10**7, 10**7 + 8192, 12 * 10**6),
+        ("alloc-bytes", "bytes", 2**20, 10**7, 12 * 10**6, 10**8),
+        ("leaks", "count", 1, 500, 510, 800),
+        ("io-calls", "count", 0, 500, 510, 800),
     ],
 )
-def test_one_sum_over_many_calls_is_not_one_sample(metric, unit, old, near, far):
+def test_one_sum_over_many_calls_is_not_one_sample(metric, unit, heap_interval, old, near, far):
     def run(weight):
         profile = Profile(metrics=())
         profile.metrics = (metric,)
-        profile.record(METRIC, metric, unit)
+        profile.record(METRIC, metric, unit, heap_interval)
         return profile.add("main grow", weight, metric=metric).save(f"{weight}.data")
 
     assert changes(diff(run(old), run(near))) == {}

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from support import backstay, build, folded
-from support.profiles import COUNTING, Profile, Trace
+from support.profiles import COUNTING, METRIC, Profile, Trace
 
 
 def report(path):
@@ -91,3 +91,19 @@ def test_counters_that_took_turns_are_scaled_once():
         {caveat["kind"] for caveat in report(path)["trust"]["caveats"]} for path in ("b", "sum")
     ]
     assert kinds[0] == kinds[1] != set()
+
+
+def test_only_the_highest_peak_is_kept():
+    for path, stack, size, heap_interval in ("a", "f", 700, 8192), ("b", "g", 900, 1):
+        profile = Profile(metrics=())
+        profile.metrics = "peak-bytes", "alloc-bytes"
+        for metric in profile.metrics:
+            profile.record(METRIC, metric, "bytes", heap_interval)
+            profile.add(stack, size, metric=metric)
+        profile.save(path)
+    backstay("merge", "a", "b", "b", "-o", "sum")
+    assert folded("sum") == {"g": 900}
+    assert folded("--metric", "alloc-bytes", "sum") == {"f": 700, "g": 1800}
+    text = backstay("report", "sum").stdout
+    assert "that had the highest" in text and "8,192 bytes were sampled" in text
+    assert "300" not in backstay("diff", "sum", "b").stdout, "it is no mean of three runs"

@@ -119,7 +119,7 @@ def test_sampling_has_no_bias(built):
     assert under("in_step", "leaked-bytes") == close({"small": sizes["small"]})
     assert folded("--metric", "peak-bytes").total == close(sizes["small"])
     assert re.search(r"heap \(sampled\): 1.53 GiB in ", words)
-    assert "estimates" in backstay("report").stdout
+    assert "less than 4,096 bytes were sampled" in backstay("report").stdout
 
 
 def test_more_stacks_than_the_mailbox_holds(built):
@@ -202,6 +202,8 @@ def test_connections_are_named_by_their_lower_port():
 def test_all_share_one_profile_with_the_samples(built):
     backstay("record", "--io", "--heap", "--locks", "--wall", built("heap.c"), "in-step")
     assert folded() == folded("--metric", "io-wait")
+    for metric in "io-wait", "lock-wait", "samples":
+        assert "were sampled" not in backstay("report", "--metric", metric).stdout
     assert folded("--metric", "samples").share(";main;in_step") > 0.5
     assert folded("--metric", "wall").share(";main;in_step") > 0.1
     assert re.search(r"GiB .* large", backstay("report", "--metric", "alloc-bytes").stdout)
