@@ -6,6 +6,9 @@ import { clearCanvas } from "./dom.js";
 
 const BAR_WIDTH = 2; // in pixels
 
+// How long the recorder lets sums grow, in microseconds: see src/record/books.c.
+const SUMMING = { least: 1e5, most: 5e6, shareOfElapsed: 1 / 20 };
+
 /**
  * @typedef {object} Chart How all tracks are drawn.
  * @property {Metric} metric
@@ -45,13 +48,38 @@ export function samplesOf(metric, threads) {
  * The microseconds for which a weight of one keeps a thread occupied, or 0.
  * @param {Metric} metric
  */
-function periodOf({ hasSpans, period }) {
-  return hasSpans ? 1e-3 : period;
+function periodOf({ hasSpans, hasSums, unit, period }) {
+  return hasSpans || (hasSums && unit === "nanoseconds") ? 1e-3 : period;
+}
+
+/** @type {WeakMap<Metric, Float32Array>} */
+const knownIntervals = new WeakMap();
+
+/**
+ * By sample: the time that it is a sum over. That reaches back to the thread's previous sums,
+ * unless the thread was idle in between.
+ * @param {Metric} metric
+ */
+function intervalsOf(metric) {
+  const known = knownIntervals.get(metric);
+  if (known) return known;
+  const intervals = new Float32Array(metric.size);
+  const latest = new Map();
+  metric.time.forEach((time, i) => {
+    const before = latest.get(metric.thread[i]);
+    const gap = time - (before === undefined ? 0 : metric.time[before]);
+    const usual = Math.min(Math.max(time * SUMMING.shareOfElapsed, SUMMING.least), SUMMING.most);
+    if (gap > 0) intervals[i] = gap < 2 * usual ? gap : usual;
+    else intervals[i] = intervals[before] ?? 0;
+    latest.set(metric.thread[i], i);
+  });
+  knownIntervals.set(metric, intervals);
+  return intervals;
 }
 
 /**
- * The weight of each layer of each bar. A sample of CPU time is spread over the time before it,
- * and a span over the time after.
+ * The weight of each layer of each bar. A sample of CPU time, or a sum, is spread over the time
+ * before it, and a span over the time after.
  * @param {Chart} chart
  * @param {Uint32Array[]} lists of samples
  */
@@ -60,11 +88,12 @@ function weighBars({ metric, window: [start, end], width, layerOf, colors }, lis
   const scale = width / BAR_WIDTH / (end - start);
   const { time, weight, node, tick, hasSpans } = metric;
   const period = periodOf(metric);
+  const intervals = metric.hasSums ? intervalsOf(metric) : null;
   const bars = new Float64Array(count * colors.length);
   for (const list of lists) {
     for (let at = 0; at < list.length; at++) {
       const i = list[at];
-      const length = Math.max(weight[i] * period, tick);
+      const length = Math.max(weight[i] * period, tick, intervals?.[i] ?? 0);
       const right = (time[i] + (hasSpans ? length : tick) - start) * scale;
       const left = right - length * scale;
       const density = weight[i] / (right - left);
@@ -93,7 +122,7 @@ function peak(bars, layers) {
 }
 
 /**
- * Where weights are CPU or wall time, a thread's track is full when they cover all the time.
+ * Where weights are time, a thread's track is full when they cover all the time.
  * Otherwise, and for several threads, the tallest bar fills it.
  * @param {HTMLCanvasElement} canvas
  * @param {number} height

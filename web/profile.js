@@ -79,6 +79,8 @@ export class Metric {
     this.period = cpu_ns / 1000;
     /** Whether each sample is a span that starts at its time, and lasts its weight in ns. */
     this.hasSpans = name === "wall";
+    /** Whether each sample is a sum over the calls that returned since the recorder last looked. */
+    this.hasSums = /^(alloc|lock-|io-)/.test(name);
     /** To which its times are rounded down. */
     this.tick = tick_us;
     this.size = numbers.next();

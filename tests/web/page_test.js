@@ -274,6 +274,12 @@ function waiting() {
     assert.ok(asleep[3] === 255 && Math.abs(asleep[0] - asleep[2]) < 20, "sleep is grey");
     assert.ok(running[0] - running[2] > 50);
   });
+
+  on("summed", "spreads a sum over the time in which it grew", async (viewer) => {
+    const bars = [0.05, 0.35, 0.6, 0.95].map((at) => viewer.pixel(".summary canvas", 10, at));
+    const opacities = (await Promise.all(bars)).map((pixel) => pixel[3]);
+    assert.deepEqual(opacities, [255, 255, 0, 255]);
+  });
 }
 
 function otherProfiles() {

@@ -62,6 +62,17 @@ def waiting():
     return profile
 
 
+def summed():
+    """Sums at each 100 ms, but for a rest from 400 to 900 ms."""
+    profile = Profile(metrics=()).totals(cpu_ms=1000)
+    profile.record(METRIC, "io-bytes", "bytes")
+    profile.node(None, "main")
+    thread = profile.number(THREAD, *MAIN_THREAD)
+    for step_ms in 100, 100, 100, 100, 600:
+        profile.record(SAMPLE, Signed(step_ms * 1000), 0, thread, 0, 0, 5000)
+    return profile
+
+
 def tangled():
     """Random stacks with recursion and inlining, and what the first half of them adds up to."""
     draw = random.Random(1)
@@ -132,7 +143,7 @@ def record_source(*flags):
 
 
 def export_pages():
-    for make in plain, server, waiting, tangled, hostile, deep, traced, timeless, lengthy:
+    for make in plain, server, waiting, summed, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "-o", f"{make.__name__}.html", make().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
