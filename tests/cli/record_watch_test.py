@@ -111,6 +111,11 @@ def test_small_stacks_of_threads_handlers_and_coroutines(sampler):
     check_small_stacks(run(program).stdout, watched.stdout, most_bytes=768)
 
 
+def test_handlers_that_jump_out_of_the_agent():
+    backstay("record", "--io", build_small_stacks(build), "jumps")
+    assert under("abandon_calls", "io-bytes") == {"work;write;[/dev/null]": 5}
+
+
 def test_sampling_has_no_bias(built):
     words = backstay("record", "--heap", built("heap.c"), "in-step").stderr
     sizes = {"small": 96 * 400000, "medium": 928 * 400000, "large": 3072 * 400000}

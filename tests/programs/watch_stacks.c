@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,10 +18,11 @@
 
 #define STEP static __attribute__((noinline, noclone))
 
-enum { PAINTED = 6 << 10, GAP = 256, SMALL = 28 << 10, PAINT = 0x5a, TICKS = 20 };
+enum { PAINTED = 6 << 10, GAP = 256, SMALL = 28 << 10, PAINT = 0x5a, TICKS = 20, JUMPS = 3000 };
 
 static int sink;
 static sem_t never;
+static sigjmp_buf restart;
 static void *volatile block;
 static volatile int depth, ticks;
 static char *volatile outer_frame;
@@ -123,11 +125,33 @@ STEP void be_interrupted(int number)
     outer_frame = NULL;
 }
 
-int main(void)
+static void jump(int number)
+{
+    siglongjmp(restart, number);
+}
+
+/* Most of these jumps leave the agent in the middle of its work. */
+STEP int abandon_calls(void)
+{
+    signal(SIGALRM, jump);
+    if (sigsetjmp(restart, 1))
+        ticks++;
+    else
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    while (ticks < JUMPS)
+        assert(write(sink, "", 0) == 0);
+    signal(SIGALRM, SIG_IGN);
+    work();
+    return 0;
+}
+
+int main(int count, char **words)
 {
     static char stack[SMALL];
     sink = open("/dev/null", O_WRONLY);
     sem_init(&never, 0, 0);
+    if (count > 1 && strcmp(words[1], "jumps") == 0)
+        return abandon_calls();
     report(in_thread, NULL, PTHREAD_STACK_MIN);
     for (int is_inner = 0; is_inner <= 1; is_inner++) {
         report(start_handler, is_inner ? NULL : stack, 1 << 20);

@@ -18,31 +18,26 @@ void aside_start(void)
     WATCH_FIND(swapcontext);
 }
 
-static bool has_plenty(uint64_t sp)
+bool aside_is_needed(void)
 {
-    return sp < this_thread.stack_top && !this_thread.has_inner_stack &&
-           (LIKELY(sp - PLENTY >= this_thread.stack_proven) || threads_reaches_top(sp - PLENTY));
+    uint64_t sp = (uintptr_t)__builtin_frame_address(0);
+    return sp >= this_thread.stack_top || this_thread.has_inner_stack ||
+           !(LIKELY(sp - PLENTY >= this_thread.stack_proven) || threads_reaches_top(sp - PLENTY));
 }
 
-static __attribute__((noinline)) void step_aside(struct aside *aside, void (*function)(void *),
-                                                 void *argument)
+uint64_t aside_set_mask(uint64_t mask)
 {
-    static const uint64_t all = UINT64_MAX;
-    uint64_t blocked;
-    SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &all, &blocked, sizeof all);
-    getcontext(&aside->origin);
-    aside->is_in_use = true;
-    side_call(function, argument, aside->stack + sizeof aside->stack);
-    aside->is_in_use = false;
-    SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &blocked, NULL, sizeof all);
+    uint64_t old;
+    SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
 }
 
 void aside_run(struct aside *aside, void (*function)(void *), void *argument)
 {
-    if (has_plenty((uintptr_t)__builtin_frame_address(0)))
-        function(argument);
-    else
-        step_aside(aside, function, argument);
+    getcontext(&aside->origin);
+    aside->is_in_use = true;
+    side_call(function, argument, aside->stack + sizeof aside->stack);
+    aside->is_in_use = false;
 }
 
 /* Both end with a jump, so the context that is saved is the program's. */

@@ -14,8 +14,13 @@ struct aside {
     ucontext_t origin; /* while it is in use: a frame on the stack that the thread has left */
 };
 
-/* Calls the function in place if that is known to be safe, and otherwise on the side stack, with
- * all signals blocked. Keeps errno if the function does. */
+/* Unless the caller's stack is known to have plenty of room. */
+bool aside_is_needed(void);
+
+/* Sets the blocked signals, those of the C library too, and returns what they were. */
+uint64_t aside_set_mask(uint64_t mask);
+
+/* Calls the function on the side stack. All signals must be blocked. */
 void aside_run(struct aside *aside, void (*function)(void *), void *argument);
 
 void aside_start(void);

@@ -8,6 +8,7 @@
 enum {
     BUCKET_BITS = 19,
     MAX_WALKS = 256,
+    INTERRUPTIBLE_WALKS = MAX_WALKS / 2, /* a handler that jumps away keeps its room for good */
     PAGES_FOR_STACKS = LEDGER_PAGES / 32 * 31, /* the rest is for overflows */
 };
 
@@ -153,12 +154,13 @@ static struct ledger_entry *overflow_entry(enum ledger_topic topic)
     return entry;
 }
 
-/* NULL if all are taken. */
-static struct walk_room *take_room(void)
+/* One of the first `count`, or NULL if all are taken. */
+static ALWAYS_INLINE struct walk_room *take_room(unsigned count)
 {
-    for (unsigned tried = 0; tried < MAX_WALKS; tried++) {
-        unsigned at = (favourite_room + tried) % MAX_WALKS;
-        if (!atomic_exchange_explicit(&book->rooms[at].is_taken, true, memory_order_acquire))
+    for (unsigned tried = 0; tried < count; tried++) {
+        unsigned at = (favourite_room + tried) % count;
+        _Atomic bool *is_taken = &book->rooms[at].is_taken;
+        if (!*is_taken && !atomic_exchange_explicit(is_taken, true, memory_order_acquire))
             return &book->rooms[favourite_room = at];
     }
     return NULL;
@@ -168,7 +170,7 @@ static struct walk_room *take_room(void)
 static struct walk_room *await_room(void)
 {
     struct walk_room *room;
-    for (uint64_t since_ns = 0; !LIKELY(room = take_room()) && heading_wait(&since_ns);)
+    for (uint64_t since_ns = 0; !LIKELY(room = take_room(MAX_WALKS)) && heading_wait(&since_ns);)
         continue;
     return room;
 }
@@ -179,7 +181,8 @@ struct lookup {
     struct ledger_entry *entry;
 };
 
-static void look_up(void *context)
+/* Not inlined, or its variables would be on a small stack too. */
+static __attribute__((noinline)) void look_up(void *context)
 {
     struct lookup *lookup = context;
     struct heading_stack *stack = lookup->stack;
@@ -194,13 +197,28 @@ static void look_up(void *context)
     lookup->entry = entry ?: overflow_entry(lookup->subject->topic);
 }
 
-struct ledger_entry *book_entry(const struct subject *subject)
+static ALWAYS_INLINE struct ledger_entry *use_room(struct walk_room *room,
+                                                   const struct subject *subject, bool is_aside)
 {
-    struct walk_room *room = book->is_open ? await_room() : NULL;
-    if (!room)
-        return NULL;
     struct lookup lookup = {subject, &room->stack};
-    aside_run(&room->stack.aside, look_up, &lookup);
+    if (is_aside)
+        aside_run(&room->stack.aside, look_up, &lookup);
+    else
+        look_up(&lookup);
     atomic_store_explicit(&room->is_taken, false, memory_order_release);
     return lookup.entry;
+}
+
+struct ledger_entry *book_entry(const struct subject *subject)
+{
+    if (!book->is_open)
+        return NULL;
+    struct walk_room *room = aside_is_needed() ? NULL : take_room(INTERRUPTIBLE_WALKS);
+    if (LIKELY(room))
+        return use_room(room, subject, false);
+    uint64_t mask = aside_set_mask(UINT64_MAX);
+    room = await_room();
+    struct ledger_entry *entry = room ? use_room(room, subject, true) : NULL;
+    aside_set_mask(mask);
+    return entry;
 }

@@ -9,10 +9,11 @@
     X(pthread_mutex_timedlock)                                                                     \
     X(pthread_mutex_clocklock)                                                                     \
     X(pthread_rwlock_rdlock)                                                                       \
-    X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock)           \
-        X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_cond_wait)           \
-            X(pthread_cond_timedwait) X(pthread_cond_clockwait) X(sem_wait) X(sem_timedwait)       \
-                X(sem_clockwait) X(mtx_lock) X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)
+    X(pthread_rwlock_timedrdlock)                                                                  \
+    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock)           \
+        X(pthread_rwlock_clockwrlock) X(pthread_cond_wait) X(pthread_cond_timedwait)               \
+            X(pthread_cond_clockwait) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(mtx_lock)    \
+                X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)
 #define DECLARE(name) static __typeof__(name) *next_##name;
 #define FIND(name)    WATCH_FIND(name);
 WRAPPED(DECLARE)
