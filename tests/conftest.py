@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -16,3 +17,4 @@ def scratch_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder of its own, with no debuginfod server."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    monkeypatch.setenv("GOCACHE", str(Path(__file__).parents[1] / "build/go-cache"))

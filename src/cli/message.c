@@ -36,15 +36,29 @@ int message_outcome(struct error *error)
     return STATUS_ERROR;
 }
 
+static _Noreturn void exit_for_usage(const struct argp_state *state, char *text)
+{
+    message("%s (see '%s --help')", text, state->name);
+    free(text);
+    exit(argp_err_exit_status);
+}
+
 void message_usage_error(const struct argp_state *state, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *text = xvformat(format, arguments);
     va_end(arguments);
-    message("%s (see '%s --help')", text, state->name);
-    free(text);
-    exit(argp_err_exit_status);
+    exit_for_usage(state, text);
+}
+
+void message_check_usage(const struct argp_state *state, struct error *error)
+{
+    if (!error)
+        return;
+    char *text = xstrdup(error->message);
+    error_free(error);
+    exit_for_usage(state, text);
 }
 
 void message_status(const char *format, ...)

@@ -15,6 +15,9 @@ int message_outcome(struct error *error);
 _Noreturn PRINTF_LIKE(2) void message_usage_error(const struct argp_state *state,
                                                   const char *format, ...);
 
+/* The same for an error, if there is one, which it takes. */
+void message_check_usage(const struct argp_state *state, struct error *error);
+
 /* Says that a page holds the text of source files, unless it holds none. */
 void message_embedded_source(size_t files);
 

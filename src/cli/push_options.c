@@ -44,14 +44,6 @@ static char *take_url(char *argument)
     return url;
 }
 
-static void set_label(struct pyroscope *server, const char *name, const char *value,
-                      const struct argp_state *state)
-{
-    struct error *error = pyroscope_set_label(server, name, value);
-    if (error)
-        message_usage_error(state, "%s", error->message);
-}
-
 static void parse_label(struct pyroscope *server, const char *argument,
                         const struct argp_state *state)
 {
@@ -60,7 +52,7 @@ static void parse_label(struct pyroscope *server, const char *argument,
         message_usage_error(state, "--label takes NAME=VALUE, not '%s'", argument);
     AUTO_FREE char *name = trimmed(argument, sign - argument);
     AUTO_FREE char *value = trimmed(sign + 1, strlen(sign + 1));
-    set_label(server, name, value, state);
+    message_check_usage(state, pyroscope_set_label(server, name, value));
 }
 
 static uint64_t parse_period(const char *flag, const char *argument, const struct argp_state *state)
@@ -97,7 +89,7 @@ static void offer_label(struct pyroscope *server, const char *name, const char *
         if (strcmp(label->name, name) == 0)
             return;
     AUTO_FREE char *printable = text_printable(*value ? value : "unknown");
-    set_label(server, name, printable, state);
+    message_check_usage(state, pyroscope_set_label(server, name, printable));
 }
 
 static void conclude(struct push_options *options, const struct argp_state *state)
@@ -121,7 +113,7 @@ static error_t parse_server(int key, char *argument, struct argp_state *state)
         options->access.url = take_url(argument);
         return 0;
     case OPTION_NAME:
-        set_label(&options->server, "service_name", argument, state);
+        message_check_usage(state, pyroscope_set_label(&options->server, "service_name", argument));
         return 0;
     case OPTION_LABEL:
         parse_label(&options->server, argument, state);

@@ -33,8 +33,11 @@ static void parse_event(struct counters *counters, const char *name, const struc
     struct near_names near = {.wanted = name};
     if (error->code == ENOENT)
         counter_each_name(offer_name, &near);
-    message_usage_error(state, "%s%s%s", error->message, near.count ? "; nearest: " : "",
-                        near_names_text(&near));
+    AUTO_FREE char *names = near_names_text(&near);
+    struct error *advice =
+        error_new("%s%s%s", error->message, near.count ? "; nearest: " : "", names);
+    error_free(error);
+    message_check_usage(state, advice);
 }
 
 static void parse_events(struct counters *counters, const char *list,
@@ -63,9 +66,8 @@ static void conclude(struct record_options *options, const struct argp_state *st
         message_usage_error(state, "the page and the profile need different files");
     if (!options->counters.count)
         options->counters = counters_default;
-    struct error *error = options->counts_wall ? counters_add_wall(&options->counters) : NULL;
-    if (error)
-        message_usage_error(state, "%s", error->message);
+    if (options->counts_wall)
+        message_check_usage(state, counters_add_wall(&options->counters));
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)

@@ -52,9 +52,9 @@ def test_stripped_compiled_code_without_cfi_has_no_wrong_row(compiler, level):
 @pytest.mark.parametrize(
     "source, library, flags",
     [
-        ("step_crypto.c", "crypto", ["--without-cfi"]),
+        pytest.param("step_crypto.c", "crypto", ["--without-cfi"], marks=pytest.mark.plain),
         ("step_gmp.c", "gmp", []),
-        ("step_x264.c", "x264", []),
+        pytest.param("step_x264.c", "x264", [], marks=pytest.mark.plain),
     ],
 )
 def test_real_assembly_has_no_wrong_row(source, library, flags):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import BUILD, backstay, run
 
+pytestmark = pytest.mark.plain
+
 SHELLS = {
     "bash": ". /usr/share/bash-completion/bash_completion; . {}/bash-completion/completions/*",
     "zsh": "fpath+=({}/zsh/vendor-completions); autoload compinit; compinit -uD; bindkey -e",

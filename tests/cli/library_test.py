@@ -9,6 +9,8 @@ import pytest
 
 from support import BUILD, ROOT, backstay, build, run
 
+pytestmark = pytest.mark.plain  # the library is never built with sanitizers
+
 FOLDER = BUILD / "src/lib"
 INCLUDE = f"-I{ROOT / 'include'}"
 SHARED = [INCLUDE, f"-L{FOLDER}", "-lbackstay", f"-Wl,-rpath,{FOLDER}"]

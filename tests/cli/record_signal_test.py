@@ -134,9 +134,8 @@ def test_generated_code(built):
     assert folded().share(MAIN + "made up;work;burn") > 0.9
 
 
-def test_go_with_the_c_library(tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "go-cache"
-    environment = {**os.environ, "GOCACHE": str(cache), "CGO_ENABLED": "1", "GO111MODULE": "off"}
+def test_go_with_the_c_library():
+    environment = {**os.environ, "CGO_ENABLED": "1", "GO111MODULE": "off"}
     run("go", "build", "-o", "prog", PROGRAMS / "through_c.go", env=environment)
     assert sampled("./prog").share(r"^runtime\.goexit[^;]*;.*main\.work") > 0.85
 

@@ -104,9 +104,8 @@ def test_generated_code(kind, expected):
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])
-def test_goroutines(flags, tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "go-cache"
-    environment = {**os.environ, "GOCACHE": str(cache), "CGO_ENABLED": "0", "GO111MODULE": "off"}
+def test_goroutines(flags):
+    environment = {**os.environ, "CGO_ENABLED": "0", "GO111MODULE": "off"}
     run(
         "go",
         "build",

@@ -34,5 +34,6 @@ def test_other_ways_to_build(flags):
     assert_true_at_every_step(build("every_frame.c", *flags.split()))
 
 
+@pytest.mark.plain
 def test_the_dynamic_loader():
     assert_true_at_every_step("--from-loader", build("every_frame.c"))

@@ -101,7 +101,7 @@ static void survey_damaged(const char *path)
 
 TEST(damaged_code_gives_sound_results_on_any_number_of_threads)
 {
-    survey_damaged("/proc/self/exe");
+    survey_damaged("/usr/lib/x86_64-linux-gnu/libz.so.1");
     survey_damaged("/usr/aarch64-linux-gnu/lib/libresolv.so.2");
     survey_damaged("/usr/s390x-linux-gnu/lib/libresolv.so.2");
 }

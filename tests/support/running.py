@@ -14,7 +14,8 @@ import pytest
 
 from support import BACKSTAY, backstay, build
 
-NOBODY = 65534
+# The kernel rations lockable memory by user, so tests that run side by side each have their own.
+NOBODY = 65000 - 2 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 
 
 def report(*arguments):
