@@ -129,8 +129,7 @@ struct error *machine_code_load(struct elf_file *file, const struct symbol_table
         .owner = file,
     };
     if (!code->decoder)
-        return error_new("cannot read the code of %s: %s", file->path,
-                         decoder_absence(file->arch));
+        return error_new("cannot read the code of %s: %s", file->path, decoder_absence(file->arch));
     if (!elf_file_map(file))
         return error_new("cannot map %s: it has changed, or its file system forbids it",
                          file->path);
