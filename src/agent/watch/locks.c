@@ -4,16 +4,14 @@
 
 #include "agent/watch/book.h"
 
+// clang-format off
 #define WRAPPED(X)                                                                                 \
-    X(pthread_mutex_lock)                                                                          \
-    X(pthread_mutex_timedlock)                                                                     \
-    X(pthread_mutex_clocklock)                                                                     \
-    X(pthread_rwlock_rdlock)                                                                       \
-    X(pthread_rwlock_timedrdlock)                                                                  \
-    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock)           \
-        X(pthread_rwlock_clockwrlock) X(pthread_cond_wait) X(pthread_cond_timedwait)               \
-            X(pthread_cond_clockwait) X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(mtx_lock)    \
-                X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)
+    X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_mutex_clocklock)                    \
+    X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock)           \
+    X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock)           \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) X(sem_wait)           \
+    X(sem_timedwait) X(sem_clockwait) X(mtx_lock) X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)
+// clang-format on
 #define DECLARE(name) static __typeof__(name) *next_##name;
 #define FIND(name)    WATCH_FIND(name);
 WRAPPED(DECLARE)
