@@ -136,7 +136,8 @@ static void walk_garbage(int signal_number, siginfo_t *info, void *real_context)
     for (int round = 0; round < ROUNDS; round++) {
         ucontext_t context;
         uint64_t *registers = (uint64_t *)&context.uc_mcontext;
-        for (size_t i = 0; i < REGISTER_WORDS && i < sizeof(mcontext_t) / sizeof *registers; i++) {
+        size_t words = sizeof(mcontext_t) / sizeof *registers;
+        for (size_t i = 0; i < words && i < REGISTER_WORDS; i++) {
             registers[i] = random_word(stack, real_count);
             stack[random() % (PAGE / sizeof *stack)] = random_word(stack, real_count);
         }

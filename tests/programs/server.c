@@ -117,7 +117,7 @@ static NOINLINE void under_large_frame(void)
     volatile char room[200000];
     memset((char *)room, 1, sizeof room);
     burn(600);
-    burn_sink = room[1];
+    burn_sink = (unsigned char)room[1];
 }
 
 /* It refers to nothing, so a copy of it runs anywhere. */

@@ -94,7 +94,7 @@ static NOINLINE void descend(int depth, void (*innermost)(void))
         descend(depth - 1, innermost);
     else
         innermost();
-    burn_sink = room[0];
+    burn_sink = (unsigned char)room[0];
 }
 
 static void deep(void)
