@@ -3,6 +3,7 @@
 import pytest
 
 from support.ports import PROTECTION, Port, each
+from support.watching import ALL, build_small_stacks, check_small_stacks
 
 MAIN = r"^_start;[^[]*;main;"
 
@@ -51,3 +52,9 @@ def test_pages_of_64_kb():
     port = Port("aarch64")
     stacks = port.profile("record", "-p", "65536", port.build("lives.c"), "orphans")
     assert stacks.share(r"^[^[]*;in_thread;burn") > 0.8
+
+
+def test_heap_locks_and_io_on_small_stacks(port):
+    program = build_small_stacks(port.build)
+    watched = port.backstay("record", *ALL, "--", *port.emulator, program)
+    check_small_stacks(port.run(program).stdout, watched.stdout, most_bytes=1536)

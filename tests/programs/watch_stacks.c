@@ -72,7 +72,7 @@ STEP void in_coroutine(void)
 
 static void run_handler(void (*handler)(int), char *stack, int mask_byte)
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK | SA_SIGINFO};
     memset(&action.sa_mask, mask_byte, sizeof action.sa_mask);
     assert(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SMALL}, NULL) == 0);
     sigaction(SIGUSR1, &action, NULL);
