@@ -73,6 +73,7 @@ sampler_sources = files(
 sampler_settings = {
   'c_args': [
     ['-ftls-model=initial-exec', '-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables'],
+    '-fno-omit-frame-pointer', # by which a sanitizer finds the caller of malloc
     '-U_FILE_OFFSET_BITS', # which would rename mmap
     cc.get_supported_arguments('-mstackrealign'), # qemu 7 misaligns a signal handler's stack
   ],

@@ -224,6 +224,15 @@ def test_a_program_with_a_sanitizer(sanitizer):
     assert sum(under("save", "io-bytes").values()) == 1230
 
 
+def test_a_leak_checker_finds_what_it_would_alone():
+    library = build("watch_leak.c", "-shared", "-fPIC", output="leak.so")
+    program = build("watch_leak.c", "-fsanitize=leak", "-fno-omit-frame-pointer")
+    command = [BACKSTAY, "record", "--heap=exact", "setarch", "-R", program, library]
+    assert run(*command).stdout == "fine\n"
+    leaking = subprocess.run([*command, "leak"], capture_output=True, text=True, timeout=120)
+    assert re.search(r"(?s) in leak .*: 777 byte\(s\) leaked in 1 alloc", leaking.stderr)
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [

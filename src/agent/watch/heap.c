@@ -17,6 +17,9 @@ WRAPPED(DECLARE)
 _Thread_local struct heap_thread heap_thread;
 uint32_t heap_interval;
 
+/* Code whose calls are passed on with a jump, and not counted. Empty in most programs. */
+static uintptr_t exempt_start, exempt_size;
+
 /* All at once: dlsym frees the message of an earlier failure, so free cannot be found later. */
 static void find_allocator(void)
 {
@@ -40,6 +43,17 @@ static bool has_own_malloc(void)
            symbol->st_shndx != SHN_UNDEF;
 }
 
+/* A sanitizer forgives the leaks of the loader, which it knows by the return address. */
+static void exempt_loader(void)
+{
+    struct dl_find_object loader;
+    if (!dlsym(RTLD_NEXT, "__lsan_do_leak_check") ||
+        _dl_find_object((void *)_r_debug.r_ldbase, &loader) != 0)
+        return;
+    exempt_start = (uintptr_t)loader.dlfo_map_start;
+    exempt_size = (uintptr_t)loader.dlfo_map_end - exempt_start;
+}
+
 /* Or parent and child would pick alike. */
 static void after_fork_in_child(void)
 {
@@ -55,6 +69,7 @@ bool heap_start(bool is_wanted)
     if (has_own_malloc())
         watch_note("a program has its own malloc, whose blocks are not seen; link the allocator as "
                    "a shared library");
+    exempt_loader();
     heap_interval = MAX(watch.ledger->heap_interval, 1);
     return blocks_start() && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
@@ -112,9 +127,12 @@ void heap_count(const void *address, size_t size)
     blocks_add(&block);
 }
 
+#define IS_WATCHED()                                                                               \
+    (watch_has(LEDGER_HEAP) && (uintptr_t)__builtin_return_address(0) - exempt_start >= exempt_size)
+
 #define ALLOCATE(name, size, ...)                                                                  \
-    (watch_has(LEDGER_HEAP) ? (heap_expect(), heap_see(next_##name(__VA_ARGS__), size))            \
-                            : NEXT(name)(__VA_ARGS__))
+    (IS_WATCHED() ? (heap_expect(), heap_see(next_##name(__VA_ARGS__), size))                      \
+                  : NEXT(name)(__VA_ARGS__))
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED void *malloc(size_t size)
@@ -159,6 +177,8 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 /* The C library's reallocarray calls this. */
 EXPORTED void *realloc(void *old, size_t size)
 {
+    if (!IS_WATCHED())
+        return NEXT(realloc)(old, size);
     struct block forgotten = heap_forget(old);
     void *block = ALLOCATE(realloc, size, old, size);
     if (!block && size && forgotten.address)

@@ -12,7 +12,7 @@ struct heap_thread {
     int64_t until_pick;  /* bytes, with the picked one */
     uint32_t after_pick; /* the rest of its stretch */
     uint64_t random;     /* 0 until the first pick is made */
-    const void *latest;  /* block that was seen */
+    uintptr_t latest;    /* block that was seen; inverted, or a leak checker would find it here */
     const void *caller;  /* of the operator new that is running; or NULL */
 };
 
@@ -30,16 +30,16 @@ void heap_count(const void *address, size_t size);
 /* Goes before each call to the allocator. */
 static ALWAYS_INLINE void heap_expect(void)
 {
-    heap_thread.latest = NULL;
+    heap_thread.latest = 0;
 }
 
 /* Goes after it. One function of an allocator may call another, whose wrapper has then seen the
  * block. */
 static ALWAYS_INLINE void *heap_see(void *block, size_t size)
 {
-    if (!block || block == heap_thread.latest)
+    if (!block || ~(uintptr_t)block == heap_thread.latest)
         return block;
-    heap_thread.latest = block;
+    heap_thread.latest = ~(uintptr_t)block;
     if (!LIKELY(size < heap_interval && (heap_thread.until_pick -= (int64_t)(size ?: 1)) > 0))
         heap_count(block, size);
     return block;
