@@ -245,6 +245,11 @@ def test_bad_options(arguments, message):
     assert message in backstay("record", *arguments, status=125).stderr
 
 
+def test_a_limit_on_address_space_is_pointed_out():
+    words = backstay("record", "--io", "prlimit", f"--as={4 << 30}", "true").stderr
+    assert "took 1 GB of a process's 'ulimit -v'" in words
+
+
 def test_what_cannot_be_seen_is_said():
     words = backstay("record", "--io", build("watch_io.c", "-static"), status=125).stderr
     assert re.search("--io preloads an agent, which cannot enter .*static", words)

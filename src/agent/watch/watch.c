@@ -1,5 +1,7 @@
 #include "agent/watch/watch.h"
 
+#include <sys/resource.h>
+
 #include "agent/exec.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/aside.h"
@@ -44,6 +46,12 @@ bool exec_agent_goes_first(void)
     return true;
 }
 
+static bool has_limited_space(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 void process_extend(size_t shared_size)
 {
     static bool (*const starters[LEDGER_TOPICS])(bool is_wanted) = {
@@ -62,4 +70,6 @@ void process_extend(size_t shared_size)
         watch.topics = wanted;
     else if (wanted)
         watch_note("a process was not watched, for want of address space; raise 'ulimit -v'");
+    if (is_ready && has_limited_space())
+        watch_note("the agent took 1 GB of a process's 'ulimit -v'; if memory ran out, raise that");
 }
