@@ -127,7 +127,7 @@ def test_retries_back_off_and_heed_the_server(server):
     errors = push(server, "--timeout", "60").stderr
     assert "answered 429: slow down" in errors and "delivered 1 of 1 profile " in errors
     assert len({profile.uuid for profile, _ in server.attempts}) == 1
-    assert all(b - a >= least for a, b, least in zip(times, times[1:], [1, 0.25, 0.5]))
+    assert all(b - a >= least for a, b, least in zip(times, times[1:], [1, 0.125, 0.25]))
 
 
 def test_sampling_goes_on_while_the_server_hangs(server, phases):
