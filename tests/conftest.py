@@ -13,8 +13,9 @@ for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
 
 
 @pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
+def scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Every test runs in an empty folder of its own, with no debuginfod server."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("GOCACHE", str(Path(__file__).parents[1] / "build/go-cache"))

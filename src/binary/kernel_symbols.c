@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "binary/running_kernel.h"
 
 enum { SMALLEST_PAGE = 4096 };
 
@@ -102,19 +103,33 @@ static void cut_at_module_ends(const struct reader *reader)
     }
 }
 
-void kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
-                         size_t wanted_count)
+/* Returns whether it had all that is wanted before the end. */
+static bool read_list(struct symbol_table *table, FILE *stream, const uint64_t *wanted,
+                      size_t wanted_count)
 {
     struct reader reader = {.table = table, .wanted = wanted, .wants_all = !wanted_count};
     reader.wanted_end = wanted_count ? wanted + wanted_count : wanted;
-    AUTO_FCLOSE FILE *stream = fopen(path, "re");
     AUTO_FREE char *line = NULL;
-    for (size_t capacity = 0; stream && getline(&line, &capacity, stream) > 0;)
-        if (!read_line(&reader, line))
-            break;
+    bool wants_more = true;
+    for (size_t capacity = 0; wants_more && stream && getline(&line, &capacity, stream) > 0;)
+        wants_more = read_line(&reader, line);
     push_pending(&reader);
     symbol_table_settle(table);
     cut_at_module_ends(&reader);
     map_deinit(&reader.module_by_page);
     buffer_deinit(&reader.pending);
+    return !wants_more;
+}
+
+void kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
+                         size_t wanted_count)
+{
+    if (wanted_count && strcmp(path, RUNNING_KERNEL_LIST) == 0) {
+        AUTO_FCLOSE FILE *copy = running_kernel_open_copy();
+        if (read_list(table, copy, wanted, wanted_count))
+            return;
+        symbol_table_deinit(table);
+    }
+    AUTO_FCLOSE FILE *stream = fopen(path, "re");
+    read_list(table, stream, wanted, wanted_count);
 }

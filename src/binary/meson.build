@@ -33,6 +33,7 @@ binary = declare_dependency(
     'row_listing.c',
     'row_oracle.c',
     'row_sources.c',
+    'running_kernel.c',
     'sframe_table.c',
     'source_sums.c',
     'symbols.c',

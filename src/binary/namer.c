@@ -10,6 +10,7 @@
 #include "binary/jit_map.h"
 #include "binary/kernel_symbols.h"
 #include "binary/plt.h"
+#include "binary/running_kernel.h"
 
 struct namer {
     struct symbol_table symbols;
@@ -68,7 +69,7 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
 
 struct namer *namer_open_kernel(void)
 {
-    return namer_open_kernel_list("/proc/kallsyms");
+    return namer_open_kernel_list(RUNNING_KERNEL_LIST);
 }
 
 struct namer *namer_open_kernel_list(const char *path)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "binary/binary.h"
+#include "binary/running_kernel.h"
 #include "record/mapped_file.h"
 
 static const char kernel_name[] = "[kernel.kallsyms]";
@@ -145,7 +146,7 @@ void perf_archive_map_kernel(struct perf_archive *archive, const struct mapping 
     perf_kernel_running_id(running_id);
     bool is_local = is_recent(archive) && (!*header->release || names_this_machine(header));
     if (*id ? is_same_id(id, running_id) : is_local)
-        perf_kernel_try(&archive->kernel, xstrdup("/proc/kallsyms"), mapping, is_local);
+        perf_kernel_try(&archive->kernel, xstrdup(RUNNING_KERNEL_LIST), mapping, is_local);
     /* Without a build ID, another address means another kernel. */
     if (!*id && archive->kernel.shift) {
         free(archive->kernel.list);

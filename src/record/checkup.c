@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "binary/debug_file.h"
+#include "binary/running_kernel.h"
 #include "record/counter.h"
 #include "record/perf_record.h"
 #include "record/perf_rings.h"
@@ -137,7 +138,7 @@ static struct diagnosis check_kernel_time(void)
 
 static struct diagnosis check_kernel_names(void)
 {
-    AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+    AUTO_FCLOSE FILE *file = fopen(RUNNING_KERNEL_LIST, "re");
     unsigned long long address = 0;
     char type = 0;
     while (file && type != 'T' && fscanf(file, "%llx %c%*[^\n]", &address, &type) == 2)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "binary/digest.h"
 #include "binary/jit_dump.h"
+#include "binary/running_kernel.h"
 #include "profile/format.h"
 
 struct image_frame {
@@ -51,12 +52,8 @@ void image_find_row(struct image *image, struct code_address address, struct row
 
 static uint32_t write_binary(const struct image *image, struct profile_writer *writer)
 {
-    char boot_id[64] = "";
-    if (image->kind == PROFILE_BINARY_KERNEL && !image->archive) {
-        AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-        if (!file || fscanf(file, "%63s", boot_id) != 1)
-            boot_id[0] = '\0';
-    }
+    bool is_running_kernel = image->kind == PROFILE_BINARY_KERNEL && !image->archive;
+    AUTO_FREE char *boot_id = is_running_kernel ? running_kernel_boot_id() : xstrdup("");
     struct profile_binary binary = {image->kind, image->dump_path ?: image->path, boot_id};
     if (image->binary) {
         const struct elf_file *file = binary_file(image->binary);

@@ -143,6 +143,21 @@ def test_kernel_functions_are_named_if_their_addresses_are_shown():
     assert names("", [address + 1], "kernel") == ["vfs_read" if address else ""]
 
 
+def test_the_copy_of_the_kernels_names_is_private_and_holds_for_one_boot(monkeypatch):
+    def share_in(function):
+        return record("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000").share(function)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", os.getcwd())
+    if not share_in(r"_\[k\]") or "00000000 T vfs_read\n" in Path("/proc/kallsyms").read_text():
+        pytest.skip("this user may not sample the kernel, or see its addresses")
+    copy = Path("backstay/kernel-symbols")
+    assert copy.stat().st_mode & 0o077 == 0
+    copy.write_text(copy.read_text().replace(" ksys_read\n", " from_the_copy\n"))
+    assert share_in("from_the_copy") > 0.3
+    copy.write_text("0" + copy.read_text())
+    assert share_in("ksys_read") > 0.3
+
+
 def test_a_jit_map_is_read_however_it_was_saved():
     Path("map").write_bytes(
         b"\xef\xbb\xbf1000 10 first\r\n\r\n  0x1A00\t0X1f  Lazy:*f a.js:1 \r\n"
