@@ -72,6 +72,7 @@ def growth() -> Iterator[Figure]:
         (megabytes(command), Path("backstay.data").stat().st_size)
         for command in [FEW_CONTEXTS, TEN_TIMES]
     )
-    for name, unit, before, after in zip(["memory", "file size"], ["MB", "bytes"], short, long):
+    kinds = ("memory", "MB", 1.1), ("file size", "bytes", 1.2)  # larger counts take a byte more
+    for (name, unit, limit), before, after in zip(kinds, short, long):
         detail = f"{before:.0f} and {after:.0f} {unit}"
-        yield Figure(f"ten times the calls: {name}", after / before, detail, 1.1)
+        yield Figure(f"ten times the calls: {name}", after / before, detail, limit)

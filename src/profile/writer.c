@@ -212,10 +212,15 @@ uint32_t profile_write_frame(struct profile_writer *writer, const struct profile
     return writer->frame_count++;
 }
 
+void profile_writer_forget_nodes(struct profile_writer *writer)
+{
+    map_deinit(&writer->nodes);
+}
+
 uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint32_t frame)
 {
     if (writer->nodes.count >= REMEMBERED_NODES)
-        map_deinit(&writer->nodes);
+        profile_writer_forget_nodes(writer);
     uint32_t node = map_intern(&writer->nodes, map_pair(parent, frame), writer->node_count);
     if (node != writer->node_count)
         return node;

@@ -42,6 +42,9 @@ uint32_t profile_write_frame(struct profile_writer *writer, const struct profile
 /* The node for a frame under a parent (or PROFILE_NO_NODE); an earlier one if it is remembered. */
 uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint32_t frame);
 
+/* Frees that memory. The nodes' numbers stay valid. */
+void profile_writer_forget_nodes(struct profile_writer *writer);
+
 /* Equal reasons give the same ending. */
 uint16_t profile_write_ending(struct profile_writer *writer, const char *reason);
 

@@ -197,6 +197,7 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
         return;
     if (image->absence)
         namer_note(listener, "%s; its code has no names", image->absence->message);
+    map_deinit(&image->frame_numbers);
     vector_sort(&image->frames, compare_frames);
     if (image->dump_path)
         name_from_dump(image, writer, listener, era.start_ns);
@@ -223,6 +224,5 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
     VECTOR_EACH(path, &sources.strings)
         write_source(image, writer, *path);
     namer_close(namer);
-    map_deinit(&image->frame_numbers);
     vector_deinit(&image->frames);
 }

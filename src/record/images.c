@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <time.h>
 
 #include "arch/host.h"
@@ -301,11 +302,29 @@ void images_turn_over(struct images *images, struct profile_writer *next)
     images->writer = next;
 }
 
+static int compare_by_most_frames(const void *one, const void *other, void *images)
+{
+    const struct image *a = images_get(images, *(const uint32_t *)one);
+    const struct image *b = images_get(images, *(const uint32_t *)other);
+    return COMPARE(b->frames.count, a->frames.count);
+}
+
+/* Debug information takes the most memory of all. What has grown with the length of the recording
+ * is given up first, so that the two do not add up. */
 void images_close_all(struct images *images)
 {
-    for (size_t number = 0; number < images->all.count; number++)
+    AUTO_VECTOR(uint32_t) open = {0};
+    vector_reserve(&open, images->all.count);
+    for (uint32_t number = 0; number < images->all.count; number++)
         if (images_get(images, number))
-            name_and_close(images, number);
+            vector_push(&open, number);
+    qsort_r(open.items, open.count, sizeof *open.items, compare_by_most_frames, images);
+    profile_writer_forget_nodes(images->writer);
+    VECTOR_EACH(number, &open) {
+        name_and_close(images, *number);
+        if (number == open.items)
+            malloc_trim(0); /* the later ones are too small to be worth it */
+    }
     images->unused.count = 0;
 }
 
