@@ -14,7 +14,8 @@ int command_cfi(int argc, char **argv)
 {
     static const struct command_group group = {
         .summary = "Work with call frame information, which says how to find a function's caller.",
-        .epilogue = "Each command has its own --help.",
+        .epilogue =
+            "Example:\n  backstay cfi check libcodec.so\n\nEach command has its own --help.",
         .commands = commands,
         .count = COUNT_OF(commands),
     };

@@ -141,7 +141,10 @@ int command_cfi_check(int argc, char **argv)
         flags, parse, "FILE...",
         "Compare the unwind information of executables, libraries, object files and archives with "
         "their code.\vExits with 0 if nothing is found, 1 for findings, and 2 for an error. "
-        "'backstay cfi suggest' prints the directives that a function should have."};
+        "'backstay cfi suggest' prints the directives that a function should have.\n\n"
+        "Examples:\n"
+        "  backstay cfi check libcodec.so\n"
+        "  backstay cfi check --known cfi-known.txt libcodec.a"};
     struct options options = {0};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     AUTO(session_deinit) struct session session = {.options = &options};

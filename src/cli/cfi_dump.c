@@ -149,8 +149,11 @@ int command_cfi_dump(int argc, char **argv)
         {"at", 'a', "ADDRESS", 0, "Only the row for this link-time address, in hexadecimal"},
         {0},
     };
-    static const struct argp argp = {flags, parse, "FILE",
-                                     "Print the rows of a binary or a packed table."};
+    static const struct argp argp = {
+        flags, parse, "FILE",
+        "Print the rows of a binary or a packed table.\v"
+        "Example:\n"
+        "  backstay cfi dump --at 0x2b6c4 --from inferred libgmp.so.10"};
     struct options options = {.listing = row_listings};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(dump(&options));

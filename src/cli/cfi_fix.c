@@ -118,7 +118,9 @@ int command_cfi_fix(int argc, char **argv)
         flags, parse, "FILE -o OUT",
         "Write a copy of an executable or a shared library that other tools can unwind.\v"
         "The copy runs as before, and has a complete .eh_frame and .eh_frame_hdr. "
-        "FILE is never changed."};
+        "FILE is never changed.\n\n"
+        "Example:\n"
+        "  backstay cfi fix libgmp.so.10 -o fixed/libgmp.so.10"};
     struct options options = {0};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     AUTO(session_deinit) struct session session = {.options = &options};

@@ -85,7 +85,10 @@ int command_cfi_pack(int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "FILE -o OUT",
         "Write a binary's unwind information as one small table that leaves nothing out.\v"
-        "'cfi dump' reads both forms. 'record' and libbackstay use an embedded table."};
+        "'cfi dump' reads both forms. 'record' and libbackstay use an embedded table.\n\n"
+        "Examples:\n"
+        "  backstay cfi pack libgmp.so.10 -o gmp.table\n"
+        "  backstay cfi pack --infer --embed my-program -o my-program.packed"};
     struct options options = {0};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(run(&options));

@@ -104,7 +104,9 @@ int command_cfi_size(int argc, char **argv)
         NULL, parse, "FILE...",
         "Compare the sizes in bytes of .eh_frame with its header, SFrame and the packed table.\v"
         "Ratios are to the first. '~' marks what SFrame version 3 would take, for a file that has "
-        "none; 'lost' counts the rows that it could not hold."};
+        "none; 'lost' counts the rows that it could not hold.\n\n"
+        "Example:\n"
+        "  backstay cfi size /usr/bin/gzip /usr/bin/tar"};
     int first;
     argp_parse(&argp, argc, argv, 0, &first, NULL);
     AUTO(output_deinit) struct output output;

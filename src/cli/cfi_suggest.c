@@ -32,7 +32,9 @@ int command_cfi_suggest(int argc, char **argv)
         NULL, parse, "FILE FUNCTION",
         "Print a function's instructions with the .cfi_* directives that belong between them.\v"
         "FUNCTION is a name, any address in it as 0xADDRESS, or FILE+0xSTART as stacks and "
-        "findings name stripped code."};
+        "findings name stripped code.\n\n"
+        "Example:\n"
+        "  backstay cfi suggest libgmp.so.10 __gmpn_addmul_1"};
     struct options options = {0};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(suggest(&options));

@@ -7,7 +7,9 @@ int command_doctor(int argc, char **argv)
 {
     static const struct argp argp = {
         .doc = "Show what this machine lets you record, and the remedy for what it does not.\v"
-               "Exits with 1 if recording cannot work at all."};
+               "Exits with 1 if recording cannot work at all.\n\n"
+               "Example:\n"
+               "  backstay doctor && backstay record -- ./my-program"};
     static const char *const marks[] = {
         [HEALTH_GOOD] = "ok", [HEALTH_LIMITED] = "limited", [HEALTH_BLOCKED] = "BLOCKED"};
     argp_parse(&argp, argc, argv, 0, NULL, NULL);

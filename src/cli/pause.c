@@ -21,12 +21,18 @@ int command_pause(int argc, char **argv)
 {
     return ask(argc, argv, CONTROL_PAUSE,
                "Pause the recording that is writing FILE, by default " DEFAULT_PROFILE
-               ". Returns once sampling has stopped.");
+               ". Returns once sampling has stopped.\v"
+               "Example:\n"
+               "  backstay record -o run.data -- ./server &\n"
+               "  ./load; backstay pause run.data");
 }
 
 int command_resume(int argc, char **argv)
 {
     return ask(argc, argv, CONTROL_RESUME,
                "Resume the recording that is writing FILE, by default " DEFAULT_PROFILE
-               ". Returns once sampling has started.");
+               ". Returns once sampling has started.\v"
+               "Example:\n"
+               "  backstay record --paused -o run.data -- ./server &\n"
+               "  ./warm-up; backstay resume run.data");
 }

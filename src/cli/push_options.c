@@ -212,7 +212,10 @@ void push_options_parse(struct push_options *options, int argc, char **argv)
         flags, parse, "--url URL -- COMMAND [ARGUMENT...]\n--url URL -p PID",
         "Sample a program for as long as it runs, and send its profiles to a Pyroscope server.\v"
         "Exits with the program's status, or with -p 0 if any profile was delivered; 125 if "
-        "backstay itself fails."};
+        "backstay itself fails.\n\n"
+        "Examples:\n"
+        "  backstay push --url http://localhost:4040 --name shop -- ./server\n"
+        "  backstay push --url http://localhost:4040 -F 99 -p 4242"};
     *options = (struct push_options){
         .session = {.hertz = DEFAULT_HERTZ,
                     .counters = &counters_default,

@@ -153,7 +153,11 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID",
         "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
-        "Exits with the program's status, or with -p 0; 125 if backstay itself fails.",
+        "Exits with the program's status, or with -p 0; 125 if backstay itself fails.\n\n"
+        "Examples:\n"
+        "  backstay record --html page.html -- ./my-program\n"
+        "  backstay record --wall --duration 10 -p 4242\n"
+        "  backstay record --heap --locks --io -- ./my-program",
         children};
     *options = (struct record_options){
         .session = {.profile_path = DEFAULT_PROFILE,

@@ -143,9 +143,12 @@ int command_trace(int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "-- COMMAND [ARGUMENT...]",
         "Run a program, and count every call in all its threads and children. It takes the hooks "
-        "of "
-        "-finstrument-functions, -pg, -mfentry and -fpatchable-function-entry.\v"
-        "Exits with the program's status; 125 if backstay itself fails."};
+        "of -finstrument-functions, -pg, -mfentry and -fpatchable-function-entry, or with --patch "
+        "needs none.\v"
+        "Exits with the program's status; 125 if backstay itself fails.\n\n"
+        "Examples:\n"
+        "  backstay trace -- ./built-with-hooks\n"
+        "  backstay trace --patch --counts -- gzip -k notes.txt"};
     struct trace_options options = {
         .profile_path = DEFAULT_PROFILE,
         .mode = CHANNEL_TIMES,

@@ -31,6 +31,12 @@ def test_a_manual_page_has_every_option(share, words):
     assert "--help" in options and not [name for name in options if name not in result.stdout]
 
 
+def test_every_manual_page_has_an_example(share):
+    pages = {page.name: page.read_text() for page in (share / "man/man1").iterdir()}
+    assert "backstay-cfi-dump.1" in pages
+    assert [name for name, text in pages.items() if ".SH EXAMPLES" not in text] == []
+
+
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_shell_completes_commands_options_and_files(share, shell):
     Path("first.data").touch()
