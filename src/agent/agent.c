@@ -98,7 +98,7 @@ static void end_thread(void *unused)
 static struct channel *open_channel(void)
 {
     size_t size;
-    struct channel *channel = connection_open(CHANNEL_VARIABLE, &size);
+    struct channel *channel = connection_open(CHANNEL_VARIABLE, SIZE_MAX, &size);
     if (!channel ||
         (channel->version == CHANNEL_VERSION && channel_size(channel->node_capacity) == size))
         return channel;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 enum { TEXT_SIZE = 64 };
 
@@ -28,7 +29,7 @@ static bool is_link_ours(void)
            strncmp(found, target, strlen(target)) == 0;
 }
 
-void *connection_open(const char *name, size_t *size)
+void *connection_open(const char *name, size_t most, size_t *size)
 {
     const char *value = getenv(name);
     if (!value || sscanf(value, "%63s %63s", link_path, target) != 2 || !is_link_ours())
@@ -39,7 +40,7 @@ void *connection_open(const char *name, size_t *size)
         return NULL;
     struct stat status = {0};
     fstat(fd, &status);
-    *size = status.st_size;
+    *size = MIN((size_t)status.st_size, most);
     void *memory = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (memory == MAP_FAILED)

@@ -7,8 +7,8 @@
 #include "channel/channel.h"
 
 /* Maps the memory that a variable of the environment names. NULL if there is none, or its recorder
- * is gone. */
-void *connection_open(const char *name, size_t *size);
+ * is gone. Maps no more than `most` bytes, and gives their number. */
+void *connection_open(const char *name, size_t most, size_t *size);
 
 /* Whether the recorder still has that memory. Changes errno. */
 bool connection_is_alive(void);

@@ -67,6 +67,7 @@ sampler_sources = files(
   'sampler/process.c',
   'sampler/real.c',
   'sampler/side_stack.c',
+  'sampler/space.c',
   'sampler/threads.c',
   'sampler/timer.c',
 )

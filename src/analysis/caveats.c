@@ -1,6 +1,7 @@
 #include "analysis/caveats.h"
 
 #include "analysis/figures.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 enum { ENOUGH_SAMPLES = 100 };
@@ -240,6 +241,19 @@ static void add_unsampled(struct caveats *caveats, const struct profile *profile
         add(caveats, "user-mode", false, "Events in the kernel were not sampled.", "");
 }
 
+static void add_real_rate(struct caveats *caveats, const struct profile *profile,
+                          const struct trust *trust)
+{
+    double sampled_ns = (double)trust->weight * profile->origin.period_ns;
+    if (trust_is_tick_bound(profile) && sampled_ns)
+        add(caveats, "note", false,
+            say(caveats,
+                "Note: the signal sampler took its stacks at %.0f Hz; each counts as the samples "
+                "that its CPU time is worth",
+                (double)trust->taken * SECOND / sampled_ns),
+            "");
+}
+
 static void add_sampling(struct caveats *caveats, const struct profile *profile,
                          const struct trust *trust)
 {
@@ -261,6 +275,7 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
     add_unsampled(caveats, profile, trust);
     VECTOR_EACH(each, &profile->metrics)
         add_multiplexing(caveats, each);
+    add_real_rate(caveats, profile, trust);
 }
 
 /* What the CPU sampler lost or missed does not concern these. */

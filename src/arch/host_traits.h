@@ -2,6 +2,8 @@
  * traits.h defines:
  *
  * HOST_CALL_PUSHES        a call puts the return address on the stack, not in a register
+ * HOST_HAS_EXACT_USER_TIME
+ *                         every kernel measures time in user mode, instead of counting ticks
  * HOST_LARGEST_PAGE       the largest page size that a kernel may have
  * HOST_JUMP_REACH         how far a patch's jump goes either way
  * HOST_FAR_JUMP_SIZE      0 if jumps cannot overlap the next instruction: see host_jumps.h

@@ -14,7 +14,7 @@
 #define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
 
 enum {
-    MAILBOX_VERSION = 1,
+    MAILBOX_VERSION = 2,
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
@@ -85,7 +85,8 @@ struct mailbox_block {
 struct mailbox {
     /* Written by the recorder. */
     uint32_t version;
-    uint64_t period_ns; /* 0 if no timers are wanted */
+    uint64_t period_ns;   /* 0 if no timers are wanted */
+    uint64_t least_space; /* the agent stays out of a process with a lower RLIMIT_AS */
     _Atomic uint8_t is_closed;
     _Atomic uint64_t emptied_ns;     /* when it last took the messages */
     _Atomic uint64_t unbounded_copy; /* how much to copy of a stack whose end is unknown */
@@ -94,6 +95,8 @@ struct mailbox {
     _Atomic uint32_t stand_in_count;
     _Atomic uint64_t cpu_ns; /* of the threads that have timers */
     _Atomic uint64_t lost_periods, lost_notices;
+    _Atomic uint32_t cramped_count;       /* programs that had less than the least space */
+    char cramped_name[MAILBOX_NAME_SIZE]; /* of the first */
 
     _Alignas(64) _Atomic uint64_t taken[MAILBOX_BLOCKS / 64]; /* a bit for each block */
     _Alignas(MAILBOX_BLOCK_SIZE / 4) struct mailbox_block blocks[MAILBOX_BLOCKS];

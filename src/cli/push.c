@@ -1,19 +1,35 @@
 #include <inttypes.h>
 
+#include "analysis/load.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/push_options.h"
 #include "cli/runner.h"
+
+enum { MOST_NOTES = 100 };
 
 struct push {
     struct pyroscope *server;
     struct sender *sender;
 };
 
+/* A server has no place for notes, and each interval may repeat them. */
+static void show_once(const char *note)
+{
+    static struct string_pool shown;
+    size_t known = shown.strings.count;
+    if (known <= MOST_NOTES && string_pool_number(&shown, note) == known)
+        message("%s", known < MOST_NOTES ? note : "further notes are not shown");
+}
+
 static struct error *take_interval(void *context, const char *profile_path)
 {
     struct push *push = context;
-    return pyroscope_submit(push->server, profile_path, push->sender);
+    AUTO(profile_deinit) struct profile profile = {0};
+    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    VECTOR_EACH(note, &profile.notes)
+        show_once(*note);
+    return pyroscope_submit(push->server, &profile, push->sender);
 }
 
 static void ignore_progress(const struct recorder_progress *progress)
@@ -50,8 +66,9 @@ static struct error *push(struct push_options *options, int *status)
     options->session.intervals.take = take_interval;
     options->session.intervals.context = &context;
     options->session.observer = (struct session_observer){ignore_progress, runner_observer};
+    options->session.observer.run.warning = show_once;
 
-    struct session_result result;
+    AUTO(session_result_deinit) struct session_result result;
     struct error *error = session_run(&options->session, &result);
     uint64_t counts[FATES];
     sender_finish(context.sender, counts);

@@ -93,9 +93,12 @@ static struct error *record(const struct record_options *options, int *status)
 {
     if (options->page_path)
         TRY(check_writable(options->page_path));
-    struct session_result result;
+    AUTO(session_result_deinit) struct session_result result;
     struct error *error = session_run(&options->session, &result);
-    if (!error) {
+    if (!error && result.absence) {
+        message("nothing was recorded, and %s is empty: %s", options->session.profile_path,
+                result.absence);
+    } else if (!error) {
         show_totals(&result, options->session.counters);
         watch_options_show_totals(&options->session.watching, &result.progress.watched);
         if (options->page_path)

@@ -57,6 +57,8 @@ static void describe_recording(FILE *text, const struct overview *overview)
     const struct profile_metric *metric = &profile->metrics.items[overview->selection->metric];
     if (profile_metric_is_watched(metric))
         describe_amount(text, metric, overview->trust.weight);
+    else if (strcmp(metric->name, "wall") == 0) /* sleeps are timed, so no count of samples fits */
+        fprintf(text, "%s of threads' wall time", figure_duration(overview->trust.weight).text);
     else
         describe_samples(text, overview);
     if (profile->totals.duration_ns && profile->totals.cpu_ns)

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <endian.h>
 
-#include "analysis/load.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/formats.h"
@@ -212,16 +211,14 @@ static void submit_parts(const struct pyroscope *server, struct selection select
     } while (left);
 }
 
-struct error *pyroscope_submit(const struct pyroscope *server, const char *profile_path,
+struct error *pyroscope_submit(const struct pyroscope *server, struct profile *profile,
                                struct sender *sender)
 {
     static const struct filter everything;
-    AUTO(profile_deinit) struct profile profile = {0};
-    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
-    generalize(&profile);
-    add_up(&profile);
+    generalize(profile);
+    add_up(profile);
     AUTO(selection_deinit) struct selection selection = {0};
-    TRY(selection_init(&selection, &profile, &everything));
+    TRY(selection_init(&selection, profile, &everything));
     submit_parts(server, selection, sender);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "profile/profile.h"
 #include "push/http.h"
 #include "push/sender.h"
 
@@ -32,8 +33,9 @@ MUST_CHECK struct error *pyroscope_open(struct pyroscope *server,
 
 void pyroscope_deinit(struct pyroscope *server);
 
-/* Gives the sender the request for a profile file of CPU time, or several for a large one. */
-MUST_CHECK struct error *pyroscope_submit(const struct pyroscope *server, const char *profile_path,
+/* Gives the sender the request for a loaded profile of CPU time, or several for a large one.
+ * Changes the profile. */
+MUST_CHECK struct error *pyroscope_submit(const struct pyroscope *server, struct profile *profile,
                                           struct sender *sender);
 
 /* As a sender's courier, with the server as its context. */

@@ -17,6 +17,7 @@ record = declare_dependency(
     'control.c',
     'counter.c',
     'counter_library.c',
+    'cpu_timers.c',
     'image.c',
     'images.c',
     'interrupts.c',

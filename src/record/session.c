@@ -93,8 +93,8 @@ static struct error *launch(struct session *session, const struct perf_plan *pla
 {
     const struct session_options *options = session->options;
     if (options->watching.count)
-        TRY(signal_sampler_open(options->argv[0], 0, &options->watching,
-                                options->observer.run.warning, &session->agent));
+        TRY(signal_sampler_open(options->argv, 0, &options->watching, options->observer.run.warning,
+                                &session->agent));
     TRY(supervisor_start(&session->supervisor, options->argv));
     return error_wrap(sampler_open(session->supervisor.launch.pid, plan, sampler), "cannot sample");
 }
@@ -125,7 +125,7 @@ static struct error *start_with_perf(struct session *session, uint64_t period_ns
 static struct error *start_with_signals(struct session *session, uint64_t period_ns)
 {
     const struct session_options *options = session->options;
-    TRY(signal_sampler_open(options->argv[0], period_ns, &options->watching,
+    TRY(signal_sampler_open(options->argv, period_ns, &options->watching,
                             options->observer.run.warning, &session->source));
     return supervisor_start(&session->supervisor, options->argv);
 }
@@ -305,6 +305,8 @@ static void stop(struct session *session)
     session->supervisor.request_fd = -1;
     recorder_stop(session->recorder, &session->result->progress);
     session->may_lack_time = session->source.misses_threads;
+    if (session->source.explain_absence)
+        session->result->absence = session->source.explain_absence(session->source.context);
     source_close(&session->source);
     source_close(&session->agent);
 }

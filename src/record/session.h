@@ -43,7 +43,13 @@ struct session_result {
     int status;
     struct profile_origin origin; /* without its command */
     struct recorder_progress progress;
+    char *absence; /* why the sampler never got into the program; or NULL */
 };
+
+static inline void session_result_deinit(struct session_result *result)
+{
+    free(result->absence);
+}
 
 /* Whatever goes wrong once the program runs, it is still waited for. The calling process's signals
  * and limits stay changed. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/string_pool.h"
+#include "record/cpu_timers.h"
 #include "record/mail_reader.h"
 #include "record/preload.h"
 #include "record/program_file.h"
@@ -16,6 +17,9 @@
 
 enum { FIRST_UNBOUNDED_COPY = 64 << 10, MOST_NOTES = 32 };
 
+/* The lowest 'ulimit -v' of which an agent takes no more than an eighth. */
+enum { LEAST_GB_TO_SAMPLE = 1, LEAST_GB_TO_WATCH = 8 };
+
 static const uint64_t roll_call_interval_ns = 250 * MILLISECOND;
 
 struct signal_sampler {
@@ -24,6 +28,7 @@ struct signal_sampler {
     struct roll_call roll_call;
     uint64_t period_ns, next_roll_call_ns;
     int timer_fd;
+    char *const *argv;
     const struct watch_plan *plan;
     bool has_heard, is_stopped, was_given_up;
     uint64_t captures, periods;
@@ -217,13 +222,53 @@ static void sum_up_watching(struct signal_sampler *sampler)
         note(sampler, "the program stopped waiting for the recorder; the rest was not counted");
 }
 
+static unsigned least_gigabytes(const struct signal_sampler *sampler)
+{
+    return sampler->plan->count ? LEAST_GB_TO_WATCH : LEAST_GB_TO_SAMPLE;
+}
+
+/* NULL if every program had room for the agent. */
+static char *describe_cramped(const struct signal_sampler *sampler)
+{
+    const struct mailbox *mailbox = sampler->reader.mailbox;
+    uint32_t count = mailbox->cramped_count;
+    if (!count)
+        return NULL;
+    AUTO_FREE char *others = xformat(" and %" PRIu32 " more", count - 1);
+    return xformat("the agent stayed out of %.*s%s, since it would take too much of a 'ulimit -v' "
+                   "under %u GB",
+                   MAILBOX_NAME_SIZE, mailbox->cramped_name, count > 1 ? others : "",
+                   least_gigabytes(sampler));
+}
+
+/* The command may be an emulator, with the program among its arguments. */
+static char *explain_absence(void *context)
+{
+    const struct signal_sampler *sampler = context;
+    if (sampler->has_heard)
+        return NULL;
+    if (sampler->reader.mailbox->cramped_count)
+        return describe_cramped(sampler);
+    for (char *const *word = sampler->argv; *word; word++) {
+        const char *obstacle = obstacle_in(*word);
+        if (obstacle)
+            return xformat("the preloaded agent never started, and cannot enter %s: %s", *word,
+                           obstacle);
+    }
+    return xstrdup("the preloaded agent never started; it needs a dynamically linked 64-bit "
+                   "program with glibc, and /proc");
+}
+
 static void sum_up(struct signal_sampler *sampler)
 {
     if (sampler->plan->count)
         sum_up_watching(sampler);
-    if (!sampler->has_heard)
-        note(sampler, "the preloaded agent never started; it needs a dynamically linked "
-                      "64-bit program with glibc, and /proc");
+    AUTO_FREE char *gap = explain_absence(sampler) ?: describe_cramped(sampler);
+    /* Of a recording with no samples at all, the closing message tells the user. */
+    if (!sampler->has_heard && sampler->period_ns)
+        emit(sampler, &(struct event){EVENT_NOTE, .name = gap});
+    else if (gap)
+        note(sampler, gap);
     if (!sampler->periods)
         return;
     AUTO_FREE char *text = xformat(
@@ -231,7 +276,6 @@ static void sum_up(struct signal_sampler *sampler)
         "its CPU time is worth",
         sampler->captures, sampler->captures == 1 ? "" : "s",
         (double)sampler->captures * SECOND / ((double)sampler->periods * sampler->period_ns));
-    emit(sampler, &(struct event){EVENT_NOTE, .name = text});
     string_pool_keep(&sampler->notes, text);
 }
 
@@ -321,17 +365,18 @@ static struct error *start(struct signal_sampler *sampler)
     struct mailbox *mailbox = sampler->reader.mailbox = sampler->preload.memory;
     mailbox->version = MAILBOX_VERSION;
     mailbox->period_ns = sampler->period_ns;
+    mailbox->least_space = (uint64_t)least_gigabytes(sampler) << 30;
     mailbox->unbounded_copy = FIRST_UNBOUNDED_COPY;
     mailbox->emptied_ns = clock_now_ns();
     mailbox->taken[0] = 1;
     return NULL;
 }
 
-struct error *signal_sampler_open(const char *command, uint64_t period_ns,
+struct error *signal_sampler_open(char *const *argv, uint64_t period_ns,
                                   const struct watch_plan *plan, void (*warn)(const char *text),
                                   struct source *source)
 {
-    const char *obstacle = obstacle_in(command);
+    const char *command = argv[0], *obstacle = obstacle_in(command);
     if (obstacle && plan->count)
         return error_new("%s preloads an agent, which cannot enter %s: %s", watch_plan_option(plan),
                          command, obstacle);
@@ -339,10 +384,13 @@ struct error *signal_sampler_open(const char *command, uint64_t period_ns,
         return error_new("the signal sampler cannot enter %s: %s", command, obstacle);
     if (period_ns)
         TRY(signal_sampler_check(&(unsigned){0}));
+    if (period_ns && cpu_timers_may_interrupt_calls())
+        warn("on this kernel, the signal sampler can make a wait such as poll fail with EINTR");
     struct signal_sampler *sampler = xmalloc(sizeof *sampler);
     *sampler = (struct signal_sampler){
         .preload = PRELOAD_NONE,
         .period_ns = period_ns,
+        .argv = argv,
         .plan = plan,
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
         .warn = warn,
@@ -354,6 +402,7 @@ struct error *signal_sampler_open(const char *command, uint64_t period_ns,
         .deliver = deliver,
         .count = count,
         .stop = stop,
+        .explain_absence = explain_absence,
         .close = close_sampler,
         .context = sampler,
     };

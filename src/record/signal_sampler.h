@@ -16,9 +16,9 @@ MUST_CHECK struct error *signal_sampler_check(unsigned *most_hertz);
 
 /* For the command that this process starts next, whose environment it changes. Fails if the agent
  * could not enter that. When the source is closed, `warn` gets what it has to tell the user.
- * The agent also watches what the plan says, which must outlive the source; with a period of 0, it
- * does only that. */
-MUST_CHECK struct error *signal_sampler_open(const char *command, uint64_t period_ns,
+ * The agent also watches what the plan says; with a period of 0, it does only that. The command
+ * and the plan must outlive the source. */
+MUST_CHECK struct error *signal_sampler_open(char *const *argv, uint64_t period_ns,
                                              const struct watch_plan *plan,
                                              void (*warn)(const char *text), struct source *source);
 

@@ -28,6 +28,8 @@ struct source {
     void (*set_paused)(void *context, bool is_paused);
     /* Takes no more captures. Those already taken can still be delivered. */
     void (*stop)(void *context);
+    /* May be NULL. Why it never got into the program, which the caller frees; or NULL if it did. */
+    char *(*explain_absence)(void *context);
     void (*close)(void *context);
     void *context;
 };

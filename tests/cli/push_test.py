@@ -73,6 +73,11 @@ def assert_each_came_once(server):
     assert starts == sorted(set(starts))
 
 
+def test_a_note_is_shown_once(server):
+    words = push(server, *FAST, command=(build("reused_code.c"), "junk")).stderr
+    assert len(re.findall(r"not using \S+/jit-\d+\.dump: it is not a jitdump", words)) == 1
+
+
 @pytest.mark.parametrize("sampler", ["perf", "signal"])
 def test_the_intervals_add_up_to_the_run(server, phases, sampler):
     with pushing(server, phases, "--sampler", sampler) as pusher:

@@ -52,6 +52,12 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     assert f"{stacks} stacks worth {folded().total:,} samples at {hertz:,} Hz" in text
 
 
+def test_one_slow_capture_does_not_blank_what_follows(built):
+    stacks = sampled("prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast")
+    assert stacks.share(MAIN + "long_burn") * stacks.total > 450
+    assert int(re.search(r"(\d+) stacks worth", backstay("report").stdout)[1]) > 30
+
+
 def test_time_in_short_threads_is_reported_as_unseen(built):
     sampled(built("lives"), "brief")
     trust = report()["trust"]
@@ -189,7 +195,15 @@ def test_a_script_whose_interpreter_keeps_the_agent_out():
     Path("script").write_text(f"#!{build('lives.c', '-static')}\n")
     Path("script").chmod(0o755)
     words = backstay("record", *SIGNAL, "./script").stderr
-    assert "agent never started" in words and "went unseen" in words
+    assert re.fullmatch(r"backstay: nothing was recorded.*agent never started.*\n", words)
+    assert "agent never started" in backstay("report").stdout
+
+
+@pytest.mark.plain
+def test_the_agent_leaves_a_small_address_space_to_the_program(built):
+    words = run("prlimit", f"--as={1000 << 20}", BACKSTAY, "record", *SIGNAL, "true").stderr
+    assert re.search("nothing was recorded.* stayed out of true, .*'ulimit -v' under 1 GB", words)
+    assert sampled("prlimit", f"--as={1 << 30}", built("lives")).share(MAIN + "burn") > 0.9
 
 
 def test_a_setuid_program_is_refused():

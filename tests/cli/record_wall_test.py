@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -42,6 +43,9 @@ def test_sleeping_and_running_are_timed_without_root(flags):
         wall, truth = timed("mixed", *flags, program="./backstay", **user)
         assert_mixed(wall, truth)
         assert folded() == wall and report()["recording"]["metrics"] == ["wall", "samples"]
+        assert re.match(
+            r"[\d.]+ m?s of threads' wall time, ", backstay("report").stdout.split("\n")[1]
+        )
 
 
 def test_time_in_the_kernel_counts_even_where_it_may_not_be_sampled():

@@ -245,9 +245,37 @@ def test_bad_options(arguments, message):
     assert message in backstay("record", *arguments, status=125).stderr
 
 
-def test_a_limit_on_address_space_is_pointed_out():
-    words = backstay("record", "--io", "prlimit", f"--as={4 << 30}", "true").stderr
-    assert "took 1 GB of a process's 'ulimit -v'" in words
+@pytest.mark.parametrize("megabytes", [100, 1200])
+def test_a_small_address_space_is_left_to_the_program(megabytes):
+    program = f"import mmap; print(len(mmap.mmap(-1, {megabytes - 60} << 20)) >> 20)"
+    script = f"ulimit -v {megabytes << 10}; /usr/bin/python3 -c '{program}'"
+    result = backstay("record", "--heap", "sh", "-c", script)
+    assert result.stdout == f"{megabytes - 60}\n"
+    assert re.search("stayed out of python3, .*'ulimit -v' under 8 GB", result.stderr)
+
+
+@pytest.mark.parametrize("sampler", ["perf", "signal"])
+def test_a_program_that_lowers_its_own_limit_gets_the_space_back(sampler):
+    program = """if True:
+        import os, resource
+        earlier = [bytes(1000) for _ in range(10000)]
+        resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
+        del earlier
+        if os.fork():
+            os.wait()
+        print(len(bytes(130 << 20)) >> 20)"""
+    result = backstay("record", "--sampler", sampler, *ALL, "/usr/bin/python3", "-c", program)
+    assert result.stdout == "130\n130\n" and "so the agent left it" in result.stderr
+
+
+def test_a_large_address_space_is_entered():
+    assert "ulimit" not in backstay("record", "--io", "prlimit", f"--as={8 << 30}", "true").stderr
+
+
+def test_the_rate_of_samples_is_told_only_with_them():
+    backstay("record", "--sampler", "signal", "--heap", build("lives.c"))
+    assert "signal sampler took" in backstay("report", "--metric", "samples").stdout
+    assert "signal sampler took" not in backstay("report").stdout
 
 
 def test_what_cannot_be_seen_is_said():

@@ -115,11 +115,18 @@ def test_stacks(results, name):
     profile, messages = outcome(results, name, scene.status)
     assert ("perf_event_paranoid is 3" in messages) == (scene.paranoid is None)
     assert (report(profile)["recording"]["sampler"] == "signal") == (scene.paranoid is None)
+    if scene.paranoid is None and scene.arguments.startswith("record ./large_stacks"):
+        assert folded(profile).total > 100, "most of the run is in no sample"
     # An emulated loader takes a good part of a short run.
     stacks = Stacks({s: n for s, n in folded(profile).items() if not s.startswith("ld")})
     for pattern, least in scene.shares.items():
         assert stacks.share(pattern) > least, pattern
     assert stacks.share(rf"^(?!\[broken|{MAIN}.*;over_greedy_leaf).*;greedy_leaf") == 0
+
+
+def test_a_kernel_on_which_waits_can_fail_is_warned_of(results):
+    profile, messages = outcome(results, "signal-frames")
+    assert ("EINTR" in messages) == (report(profile)["recording"]["machine"] == "s390x")
 
 
 def test_the_cycle_counter(results):

@@ -47,6 +47,12 @@ def test_threads_and_forks(port):
     assert stacks.share(r"^[^[]*;in_thread;burn") > 0.1
 
 
+def test_a_static_program_is_named_as_the_reason_for_no_samples(port):
+    program = port.build("busy_frames.c", "-static")
+    last = port.backstay("record", "--", *port.emulator, program, 1).stderr.splitlines()[-1]
+    assert "nothing was recorded" in last and f"{program}: it is statically linked" in last
+
+
 def test_pages_of_64_kb():
     """In a second thread: with such pages, qemu 7 takes the first one's TLS for unmapped."""
     port = Port("aarch64")

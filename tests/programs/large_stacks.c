@@ -72,6 +72,15 @@ static NOINLINE void huge_frame(void)
     burn_sink += untouched[0];
 }
 
+/* Needs a raised limit. */
+static NOINLINE void briefly_vast(void)
+{
+    volatile char untouched[80 << 20];
+    untouched[0] = 0;
+    burn(12);
+    burn_sink += untouched[0];
+}
+
 static void on_side_stack(int signal_number)
 {
     (void)signal_number;
@@ -167,6 +176,8 @@ int main(int argc, char **argv)
         wait_at_once();
     else if (strcmp(scene, "huge") == 0)
         huge_frame();
+    else if (strcmp(scene, "briefly-vast") == 0)
+        briefly_vast(), long_burn();
     else if (strcmp(scene, "signal-stack") == 0)
         use_signal_stack();
     else if (strcmp(scene, "coroutine") == 0)

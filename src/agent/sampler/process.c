@@ -9,6 +9,7 @@
 #include "agent/sampler/code.h"
 #include "agent/sampler/confinement.h"
 #include "agent/sampler/post.h"
+#include "agent/sampler/space.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 
@@ -18,6 +19,7 @@ enum { LEAST_STACK_GAP = 128 << 20, LARGEST_MAIN_STACK = 1 << 30 };
 struct process process;
 _Thread_local struct thread this_thread;
 
+static size_t shared_size;
 static _Thread_local pid_t stand_in;
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -65,13 +67,30 @@ static void after_fork_in_child(void)
     post_notice(&(struct mail){MAIL_EXIT, stand_in, stand_in}, NULL);
 }
 
-static struct mailbox *open_mailbox(size_t *size)
+static struct mailbox *open_mailbox(size_t most, size_t *size)
 {
-    struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, size);
-    if (!mailbox || (*size >= sizeof *mailbox && mailbox->version == MAILBOX_VERSION))
+    struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, most, size);
+    if (!mailbox || (*size >= MIN(sizeof *mailbox, most) && mailbox->version == MAILBOX_VERSION))
         return mailbox;
     munmap(mailbox, *size);
     return NULL;
+}
+
+/* Whether the agent would take too much of the process's address space. If so, the recorder is told
+ * through the mailbox's head, since the rest may not fit. */
+static bool is_cramped(void)
+{
+    if (!space_is_limited())
+        return false;
+    size_t size;
+    struct mailbox *head = open_mailbox(offsetof(struct mailbox, blocks), &size);
+    if (!head)
+        return true;
+    bool lacks_space = space_is_short(head);
+    if (lacks_space && head->cramped_count++ == 0)
+        SYSTEM_CALL(prctl, (long)PR_GET_NAME, head->cramped_name);
+    munmap(head, size);
+    return lacks_space;
 }
 
 static void enter_program(void)
@@ -91,10 +110,9 @@ static void start(void)
     KEEP_ERRNO;
     real_find();
     process.is_confined = confinement_is_inherited();
-    size_t shared_size = 0;
-    if (!process.is_confined) {
+    if (!process.is_confined && !is_cramped()) {
         process.pid = getpid();
-        process.mailbox = open_mailbox(&shared_size);
+        process.mailbox = open_mailbox(SIZE_MAX, &shared_size);
     }
     if (process_is_recorded() && !is_known_by_own_id())
         leave_in_namespace();
@@ -102,6 +120,15 @@ static void start(void)
         enter_program();
     if (process_extend)
         process_extend(process_is_recorded() ? shared_size : 0);
+}
+
+void process_leave(void)
+{
+    struct mailbox *mailbox = process.mailbox;
+    process.mailbox = NULL;
+    if (process_retract)
+        process_retract();
+    munmap(mailbox, shared_size);
 }
 
 /* Until libc has its environment, the loader is still at work. */

@@ -34,7 +34,8 @@ struct thread {
     struct thread_times accounted;
     uint64_t signalled_ns; /* its user ticks at the last signal */
     uint64_t rest_until_ns;
-    int64_t owed_ns; /* what rounding to whole periods has left over */
+    uint64_t paid_at_ns; /* when it will have run long enough for all its captures */
+    int64_t owed_ns;     /* what rounding to whole periods has left over */
 };
 
 extern HIDDEN struct process process;
@@ -46,6 +47,11 @@ bool process_join(void);
 /* An agent that does more than sample defines this. It runs last at the start, with the size of the
  * memory that begins with the mailbox; or 0 if nobody is recording. */
 HIDDEN __attribute__((weak)) void process_extend(size_t shared_size);
+
+/* Ends the recording of this process, and unmaps the agent's memory. It must have one thread, with
+ * no timer. An agent that defines process_retract unmaps there what it has added. */
+void process_leave(void);
+HIDDEN __attribute__((weak)) void process_retract(void);
 
 static inline bool process_is_recorded(void)
 {

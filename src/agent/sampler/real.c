@@ -8,5 +8,6 @@ void real_find(void)
 {
     REAL_FUNCTIONS(FIND)
     REAL_THREAD_STARTERS(FIND)
+    REAL_LIMIT_SETTERS(FIND)
     real.is_found = true;
 }

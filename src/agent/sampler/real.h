@@ -22,14 +22,18 @@
 #define REAL_THREAD_STARTERS(X)                                                                    \
     X(aio_fsync) X(aio_fsync64) X(aio_read) X(aio_read64) X(aio_write) X(aio_write64)              \
     X(getaddrinfo_a) X(lio_listio) X(lio_listio64) X(mq_notify) X(timer_create)
+
+/* These too take four words at most. */
+#define REAL_LIMIT_SETTERS(X) X(prlimit) X(prlimit64) X(setrlimit) X(setrlimit64)
 // clang-format on
 
-#define REAL_DECLARE(name)         __typeof__(name) *(name);
-#define REAL_DECLARE_STARTER(name) int (*(name))(long, long, long, long);
+#define REAL_DECLARE(name)          __typeof__(name) *(name);
+#define REAL_DECLARE_BY_WORDS(name) int (*(name))(long, long, long, long);
 
 extern HIDDEN struct real {
     REAL_FUNCTIONS(REAL_DECLARE)
-    REAL_THREAD_STARTERS(REAL_DECLARE_STARTER)
+    REAL_THREAD_STARTERS(REAL_DECLARE_BY_WORDS)
+    REAL_LIMIT_SETTERS(REAL_DECLARE_BY_WORDS)
     _Atomic bool is_found;
 } real;
 

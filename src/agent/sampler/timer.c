@@ -8,7 +8,7 @@
 enum { CLOCK_EXACT = -2, CLOCK_USER_TICKS = MAILBOX_TIMER_CLOCK, CLOCK_TICKS = -4 };
 
 enum {
-    RUN_PER_COPY = 30, /* a thread runs this many times as long as its last capture took */
+    RUN_PER_COPY = 30, /* a thread runs this many times as long as its captures take */
     MOST_TICKS_LATE = 2,
 };
 
@@ -36,6 +36,17 @@ static uint64_t account(struct thread *thread, const struct thread_times *now)
     return user_ns >= ticked_ns ? exact_ns : (unsigned __int128)exact_ns * user_ns / ticked_ns;
 }
 
+/* One slow capture, as after a page fault, says little of the next, so the thread gets credit for
+ * it. It rests only while it is in debt for earlier ones, and never longer than for this one. Nor
+ * for longer than it has run so far, since a rest that the thread's end cuts short is in no sample.
+ */
+static void plan_rest(struct thread *thread, uint64_t start_ns, uint64_t cost_ns)
+{
+    uint64_t price_ns = cost_ns * RUN_PER_COPY;
+    thread->rest_until_ns = MIN(start_ns + MIN(price_ns, start_ns), thread->paid_at_ns);
+    thread->paid_at_ns = MAX(thread->paid_at_ns, start_ns) + price_ns;
+}
+
 static void sample(struct thread *thread, const ucontext_t *context)
 {
     struct mailbox *mailbox = process.mailbox;
@@ -44,11 +55,12 @@ static void sample(struct thread *thread, const ucontext_t *context)
     /* A signal that was blocked comes far from where the time went, which then stays unseen. */
     bool is_late =
         now.user_ticked_ns - thread->signalled_ns > period_ns + MOST_TICKS_LATE * tick_ns;
+    uint64_t rested_ns = thread->signalled_ns - thread->accounted.user_ticked_ns;
     thread->signalled_ns = now.user_ticked_ns;
     if (now.exact_ns < thread->rest_until_ns && !is_late)
         return;
     uint64_t user_ns = account(thread, &now);
-    thread->owed_ns += is_late ? 0 : (int64_t)user_ns;
+    thread->owed_ns += (int64_t)(is_late ? MIN(rested_ns, user_ns) : user_ns);
     int64_t weight = (thread->owed_ns + period_ns / 2) / period_ns;
     if (is_late || weight <= 0)
         return;
@@ -59,7 +71,7 @@ static void sample(struct thread *thread, const ucontext_t *context)
     uint64_t cost_ns = process_read_clock(CLOCK_EXACT) - now.exact_ns;
     thread->accounted.exact_ns += cost_ns;
     mailbox->cpu_ns += cost_ns;
-    thread->rest_until_ns = now.exact_ns + cost_ns * RUN_PER_COPY;
+    plan_rest(thread, now.exact_ns, cost_ns);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -173,7 +185,7 @@ void timer_start(void)
     }
     thread->accounted = read_times();
     thread->signalled_ns = thread->accounted.user_ticked_ns;
-    thread->rest_until_ns = thread->owed_ns = 0;
+    thread->rest_until_ns = thread->paid_at_ns = thread->owed_ns = 0;
     thread->has_timer = true;
     unblock();
     SYSTEM_CALL(timer_settime, (long)thread->timer, 0L, &(struct itimerspec){period, period}, NULL);

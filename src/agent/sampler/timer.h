@@ -5,7 +5,8 @@
  * blocked nor waited for, and all signals that the program can name remain its own.
  *
  * The timer counts the kernel's ticks in user mode, and so never expires in a system call: no call
- * is interrupted or restarted, and no signal of the program's loses its effect on one. */
+ * is interrupted or restarted, and no signal of the program's loses its effect on one. For the
+ * kernels that do not count so, see record/cpu_timers.h. */
 #pragma once
 
 #include <stddef.h>

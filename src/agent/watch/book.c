@@ -48,6 +48,15 @@ bool book_start(void)
     return book && book->is_open;
 }
 
+void book_stop(void)
+{
+    struct book *closed = book;
+    book = NULL;
+    if (closed)
+        munmap(closed, sizeof *closed);
+    backstay_free(walker);
+}
+
 /* Returns 0 if all are taken. */
 static uint32_t claim_page(void)
 {
@@ -211,7 +220,7 @@ static ALWAYS_INLINE struct ledger_entry *use_room(struct walk_room *room,
 
 struct ledger_entry *book_entry(const struct subject *subject)
 {
-    if (!book->is_open)
+    if (!book || !book->is_open)
         return NULL;
     struct walk_room *room = aside_is_needed() ? NULL : take_room(INTERRUPTIBLE_WALKS);
     if (LIKELY(room))

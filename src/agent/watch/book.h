@@ -16,6 +16,9 @@ struct subject {
 /* Returns false if there is no memory. */
 bool book_start(void);
 
+/* Gives that memory back. Only for a process with one thread. */
+void book_stop(void);
+
 /* NULL if the call cannot be counted. The first call with a stack waits while the mailbox is full
  * and the recorder lives. */
 struct ledger_entry *book_entry(const struct subject *subject);

@@ -1,7 +1,5 @@
 #include "agent/watch/watch.h"
 
-#include <sys/resource.h>
-
 #include "agent/exec.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/aside.h"
@@ -46,12 +44,6 @@ bool exec_agent_goes_first(void)
     return true;
 }
 
-static bool has_limited_space(void)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
 void process_extend(size_t shared_size)
 {
     static bool (*const starters[LEDGER_TOPICS])(bool is_wanted) = {
@@ -70,6 +62,9 @@ void process_extend(size_t shared_size)
         watch.topics = wanted;
     else if (wanted)
         watch_note("a process was not watched, for want of address space; raise 'ulimit -v'");
-    if (is_ready && has_limited_space())
-        watch_note("the agent took 1 GB of a process's 'ulimit -v'; if memory ran out, raise that");
+}
+
+void process_retract(void)
+{
+    book_stop();
 }

@@ -3,6 +3,7 @@
 
 enum {
     HOST_CALL_PUSHES = false,
+    HOST_HAS_EXACT_USER_TIME = false,
     HOST_LARGEST_PAGE = 64 << 10,
     HOST_JUMP_REACH = (128 << 20) - HOST_LARGEST_PAGE,
     HOST_FAR_JUMP_SIZE = 0,

@@ -3,6 +3,7 @@
 
 enum {
     HOST_CALL_PUSHES = false,
+    HOST_HAS_EXACT_USER_TIME = true,
     HOST_LARGEST_PAGE = 4096,
     HOST_JUMP_REACH = 0x7fff0000, /* half of the true one, and still plenty */
     HOST_FAR_JUMP_SIZE = 0,

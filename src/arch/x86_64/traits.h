@@ -3,6 +3,7 @@
 
 enum {
     HOST_CALL_PUSHES = true,
+    HOST_HAS_EXACT_USER_TIME = false,
     HOST_LARGEST_PAGE = 4096,
     /* A little under the true reach: shifted by a byte, as an overlap does, it stays positive. */
     HOST_JUMP_REACH = 0x7f7f0000,
