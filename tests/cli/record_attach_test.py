@@ -56,7 +56,7 @@ def test_threads_that_start_during_the_attachment_count_once():
         with attached(server.pid, "-e", "page-faults/period=1/"):
             count = int(server.ask("wake")[0])
     faults = folded()
-    touched = round(faults.share(";hatchling;touch_pages") * faults.total)
+    touched = round(faults.share(";hatchling;touch_pages$") * faults.total)
     assert 8 * count - report()["trust"]["lost_samples"] <= touched <= 8 * count
 
 
