@@ -130,6 +130,7 @@ def whole_share_in_perf(program, environment):
     return sum(" main\n" in stack for stack in stacks) / len(stacks)
 
 
+@pytest.mark.plain
 def test_perf_gets_whole_stacks_from_a_fixed_gmp():
     program = build("cfi_multiply.c", "-lgmp")
     environment = fixed_system_library("libgmp.so.10")
@@ -139,6 +140,7 @@ def test_perf_gets_whole_stacks_from_a_fixed_gmp():
     assert whole_share_in_perf(program, environment) > 0.98
 
 
+@pytest.mark.plain
 def test_gdb_gets_whole_stacks_from_a_fixed_gmp():
     program = build("cfi_multiply.c", "-lgmp")
     steps = [

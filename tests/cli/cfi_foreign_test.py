@@ -25,6 +25,7 @@ def agreement(file, *flags):
     return counts["agreed"] / total, differing / total
 
 
+@pytest.mark.plain
 @on_each_machine
 @pytest.mark.parametrize(
     "library, flags, least",
@@ -80,6 +81,7 @@ def frames(machine, program):
             yield address, registers, *stack[-1]
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize(
     "machine, compiler, level", [("aarch64", "clang", "-Os"), ("s390x", "gcc", "-O2")]
 )
@@ -187,6 +189,7 @@ def test_libgcc_unwinds_a_fixed_copy_also_after_stripping(machine, layout):
         assert emulate(machine, "fixed").stdout == "2\n"
 
 
+@pytest.mark.plain
 @on_each_machine
 def test_exceptions_pass_through_fixed_libraries(machine):
     Path("lib").mkdir()

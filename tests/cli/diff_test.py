@@ -38,6 +38,7 @@ def sampled(path, chance, samples=20000, slower=1.0, drift=0.1, period_ms=1):
     return save(path, {stack: n for stack, n in counts.items() if n > 0}, period_ms=period_ms)
 
 
+@pytest.mark.plain
 def test_unchanged_runs_seldom_differ_and_a_slower_function_is_found():
     chance = random.Random(1)
     alarms = found = 0

@@ -75,7 +75,13 @@ def faulty_functions(file):
 
 
 @pytest.mark.parametrize(
-    "file", ["libc.so.6", "libsqlite3.so.0", "libstdc++.so.6", "/usr/bin/python3"]
+    "file",
+    [
+        "libc.so.6",
+        pytest.param("libsqlite3.so.0", marks=pytest.mark.plain),
+        "libstdc++.so.6",
+        pytest.param("/usr/bin/python3", marks=pytest.mark.plain),
+    ],
 )
 def test_the_cfa_agrees_with_the_compilers(file):
     rows = [

@@ -93,6 +93,7 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
     assert busy[0].labels["hostname"] == socket.gethostname()
 
 
+@pytest.mark.plain
 def test_a_profile_too_large_for_the_server_comes_in_parts(server):
     command = build("wander.c"), "2500", "1200"
     push(server, "--interval", "600", "--timeout", "200", command=command)

@@ -84,6 +84,7 @@ def test_programs_started_with_an_empty_environment(built, way):
     assert sampled(built("starters"), way).share(MAIN + "in_copy;burn") > 0.8
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize(
     "scene, expected",
     [
@@ -146,6 +147,7 @@ def test_go_with_the_c_library():
     assert sampled("./prog").share(r"^runtime\.goexit[^;]*;.*main\.work") > 0.85
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=thread", "-pg"])
 def test_programs_with_instruments_of_their_own(flags):
     assert sampled(build("lives.c", flags), "mixed").share(r"^[^[].*;burn") > 0.6

@@ -19,6 +19,7 @@ def test_compiled_code(compiler, level):
     )
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize(
     "flags",
     [

@@ -89,6 +89,7 @@ def test_a_program_built_with_address_sanitizer_is_traced():
     assert trace(build_flow(INSTRUMENT, "-fsanitize=address"), "jumps") == JUMPS
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("hook", [INSTRUMENT, "-pg", "-pg -mfentry"])
 @pytest.mark.parametrize("width, feature", [(16, "sse2"), (32, "avx"), (64, "avx512f")])
 def test_registers_and_errno_survive(hook, width, feature):
