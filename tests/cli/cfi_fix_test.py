@@ -42,6 +42,7 @@ def fixed_system_library(name):
     return {**os.environ, "LD_LIBRARY_PATH": str(Path("lib").resolve())}
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_libgcc_unwinds_the_copy_also_after_stripping(layout):
     program = backtracer(*LAYOUTS[layout])

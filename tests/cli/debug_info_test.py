@@ -82,6 +82,7 @@ def test_rust_functions_have_paths_and_no_hashes(flags):
     assert f"names::shapes::measure;{area}" in found
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 @pytest.mark.parametrize("version", [4, 5])
 def test_a_discarded_function_lends_nothing_to_the_code_at_its_addresses(linker, version):

@@ -44,6 +44,7 @@ def test_a_coroutine_is_whole_at_its_own_root(program):
     assert record(program, "coroutine").share(r"^[^[;]+;long_burn;burn") > 0.9
 
 
+@pytest.mark.plain
 def test_deep_and_shallow_keep_their_shares_and_waits_are_not_interrupted(program):
     stacks = record(program, "alternate")
     deep, shallow = stacks.share(DEEP + "short_burn"), stacks.share(MAIN + ".*shallow;burn")

@@ -1,7 +1,9 @@
 """Runs backstay as a user does, on programs that the tests compile."""
 
+import hashlib
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,10 +34,27 @@ def backstay(*arguments, **options):
     return run(BACKSTAY, *arguments, **options)
 
 
+def make_once(output, *command):
+    """Runs the command, or copies what it made earlier in this run of ./dev test. That is safe
+    where the folder starts empty, so that no input is the test's own, and gains only the output."""
+    shelf = os.environ.get("BACKSTAY_TEST_SHELF")
+    if not shelf or os.listdir():
+        run(*command)
+        return
+    kept = Path(shelf, hashlib.sha256(repr(command).encode()).hexdigest())
+    if kept.exists():
+        shutil.copy(kept, output)
+        return
+    run(*command)
+    if os.listdir() == [output]:
+        os.replace(shutil.copy(output, f"{kept}.{os.getpid()}"), kept)
+
+
 def build(*arguments, output="prog", compiler="gcc"):
     """Compiles in the current folder. Sources are looked up in tests/programs first."""
     words = [PROGRAMS / word if (PROGRAMS / word).is_file() else word for word in arguments]
-    run(compiler, "-D_GNU_SOURCE", "-O2", "-fno-optimize-sibling-calls", "-o", output, *words)
+    command = [compiler, "-D_GNU_SOURCE", "-O2", "-fno-optimize-sibling-calls", "-o", output]
+    make_once(output, *command, *words)
     return Path(output).resolve()
 
 
