@@ -89,6 +89,8 @@ static enum site_kind take_row(struct site *site, const struct row *row)
         return back.base == SITE_BASE_SP ? SITE_SIGNAL : SITE_NO_RULE;
     if (HOST_CALL_PUSHES && (back.base != SITE_BASE_CFA || back.offset != -ARCH_WORD_SIZE))
         return SITE_NO_RULE;
+    if (back.base == SITE_BASE_CFA && back.offset >= hook_arch->cfa_above_sp)
+        return SITE_NO_RULE; /* the slot would be in the caller's frame, so the CFA is wrong */
     if (back.base == SITE_BASE_SIGNAL || fp.base == SITE_BASE_SIGNAL)
         return is_sum ? SITE_LEAF : SITE_NO_RULE;
     return is_sum ? SITE_PLAIN : SITE_LOADED;
