@@ -110,6 +110,18 @@ bool proc_catches_signal(pid_t tid, int signal_number)
     return is_in_signal_set(tid, "SigCgt:", signal_number);
 }
 
+void proc_read_waiting_call(pid_t tid, uint64_t *return_address, uint64_t *first_argument)
+{
+    char text[256];
+    uint64_t first, pc;
+    proc_read_text(tid, 0, "syscall", text, sizeof text);
+    /* The call's number, six arguments, the stack pointer and the program counter. */
+    if (sscanf(text, "%*d %" SCNx64 " %*x %*x %*x %*x %*x %*x %" SCNx64, &first, &pc) == 2) {
+        *return_address = pc;
+        *first_argument = first;
+    }
+}
+
 bool proc_has_pending_signal(pid_t pid, int signal_number)
 {
     return is_in_signal_set(pid, "ShdPnd:", signal_number);

@@ -40,6 +40,9 @@ bool proc_forbids_tracing(pid_t tid);
 bool proc_blocks_signal(pid_t tid, int signal_number);
 bool proc_catches_signal(pid_t tid, int signal_number);
 
+/* Changes nothing unless the thread is blocked in a system call at this moment. */
+void proc_read_waiting_call(pid_t tid, uint64_t *return_address, uint64_t *first_argument);
+
 /* Whether a signal for the whole process waits to be delivered. */
 bool proc_has_pending_signal(pid_t pid, int signal_number);
 

@@ -209,10 +209,26 @@ static bool begin_tracing(struct stopper *stopper)
            command_triggers(stopper, PERF_EVENT_IOC_ENABLE);
 }
 
+/* Calls can be watched only from the first stop on, and to force a stop would cut one short. So
+ * until then the tracer keeps looking at what the thread is waiting in. */
+static void await_first_stop(struct stopper *stopper)
+{
+    siginfo_t info = {0};
+    int flags = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL;
+    while (!stopper->is_dismissed && waitid(P_PID, stopper->tid, &info, flags) == 0 &&
+           !info.si_pid) {
+        proc_read_waiting_call(stopper->tid, &stopper->call.return_address,
+                               &stopper->call.first_argument);
+        usleep(MILLISECOND / MICROSECOND);
+    }
+}
+
 static void serve_stops(struct stopper *stopper)
 {
     stopper->working_since_ns = clock_now_ns();
     stopper->state = STOPPER_WORKING;
+    if (host_must_watch_calls)
+        await_first_stop(stopper);
     while (stopper->state == STOPPER_WORKING && !stopper->is_dismissed)
         if (!serve_stop(stopper, 0))
             stopper->state = STOPPER_ORPHANED;

@@ -11,6 +11,10 @@ from support.running import report
 
 pytestmark = pytest.mark.timeout(1200)
 
+# The clock of the s390x guest also counts the time that qemu takes to translate new code. That makes
+# the first stacks dear and the next ones few, so its programs run longer.
+SLOWNESS = {"aarch64": 1, "s390x": 5}
+
 MAIN = r"^_start;[^[]*;main;"
 DEEP = MAIN + "(descend;){5000}"
 BUSY = {
@@ -34,8 +38,8 @@ class Scene:
 
 
 SAMPLED = {
-    "frames": Scene("./busy_frames 3000", BUSY),
-    "inferred": Scene("./bare_frames 3000", BUSY),
+    "frames": Scene("./busy_frames $milliseconds", BUSY),
+    "inferred": Scene("./bare_frames $milliseconds", BUSY),
     "vdso": Scene("./clock_polling", {MAIN + ".*clock_gettime": 0.5, "^_start;": 0.9}),
     "lives": Scene("./lives mixed", LIVES),
     "deep": Scene("./large_stacks", {DEEP + "long_burn;burn": 0.5}),
@@ -57,13 +61,13 @@ SCENES = {
         for name, scene in SAMPLED.items()
     },
     "kernel-first-wait": Scene("record ./large_stacks wait"),
-    "kernel-static": Scene("record ./static_frames 3000", BUSY | {"^_start;": 0.9}),
+    "kernel-static": Scene("record ./static_frames $milliseconds", BUSY | {"^_start;": 0.9}),
     "kernel-root": Scene(
-        "record ./busy_frames 3000", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
+        "record ./busy_frames $milliseconds", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
     ),
 }
 OTHERS = {
-    "cycles": Scene("record -e cycles ./busy_frames 3000"),
+    "cycles": Scene("record -e cycles ./busy_frames $milliseconds"),
     "guarded": Scene("trace --patch-library libguarded.so ./guarded"),
     "trace": Scene(f"trace --patch ./flow {' '.join(FLOWS)}"),
 }
@@ -73,15 +77,18 @@ def build_programs(port, folder):
     protection = PROTECTION[port.name]
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
     for name in "busy_frames", "clock_polling", "large_stacks", "lives":
-        port.build(f"{name}.c", protection, output=folder / name)
+        port.build(
+            f"{name}.c", protection, f"-DSLOWNESS={SLOWNESS[port.name]}", output=folder / name
+        )
     port.build("busy_frames.c", *bare, output=folder / "bare_frames")
     port.build("busy_frames.c", "-static", output=folder / "static_frames")
     port.build_guarded("trace_stale.c", output=folder / "guarded")
     port.build_flow(protection, output=folder / "flow")
 
 
-def job_lines(scenes):
+def job_lines(scenes, slowness):
     setting = "/proc/sys/kernel/perf_event_paranoid"
+    yield f"export milliseconds={3000 * slowness}"
     yield f"default=$(cat {setting})"
     for name, scene in scenes.items():
         verb, rest = scene.arguments.split(maxsplit=1)
@@ -95,7 +102,8 @@ def results(request, tmp_path_factory):
     """The folder with each scene's profile, messages and exit status."""
     folder = tmp_path_factory.mktemp(request.param)
     build_programs(Port(request.param), folder)
-    (folder / "job").write_text("\n".join(job_lines(SCENES | OTHERS)) + "\n")
+    lines = job_lines(SCENES | OTHERS, SLOWNESS[request.param])
+    (folder / "job").write_text("\n".join(lines) + "\n")
     run(ROOT / "tools/guest", request.param, folder, timeout=1100)
     return folder / "out"
 

@@ -10,6 +10,10 @@
 
 #include "burn.h"
 
+#ifndef SLOWNESS
+#define SLOWNESS 1
+#endif
+
 enum { DEPTH = 5000, SIDE_STACK_SIZE = 1 << 16 };
 
 static volatile int signal_count;
@@ -26,7 +30,7 @@ static NOINLINE void descend(int depth, void (*work)(void))
 
 static NOINLINE void long_burn(void)
 {
-    burn(600);
+    burn(600 * SLOWNESS);
 }
 
 static void short_burn(void)

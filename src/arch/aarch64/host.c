@@ -3,8 +3,6 @@
 #include <asm/perf_regs.h>
 #include <elf.h>
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -12,7 +10,7 @@
 
 #include "arch/aarch64/aarch64.h"
 
-enum { SVC_SIZE = 4, CALL_NUMBER = 8, NO_CALL = -1 };
+enum { SVC_SIZE = 4, CALL_NUMBER = 8 };
 
 static const uint32_t svc = 0xd4000001;
 
@@ -58,39 +56,11 @@ bool host_read_registers(pid_t tid, struct registers *registers, bool *in_system
 /* The result has overwritten the first argument. */
 const bool host_must_watch_calls = true;
 
-static bool set_call_number(pid_t tid, int number)
-{
-    struct iovec contents = {&number, sizeof number};
-    return ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &contents) == 0;
-}
-
-/* For a call that began before the first stop, and so unwatched. The kernel still has its first
- * argument, and shows that while it believes the thread to be in a call. */
-static void recall(pid_t tid, const struct user_regs_struct *user, struct system_call *call)
-{
-    char path[32], text[64], *argument;
-    if ((int64_t)user->regs[0] != -EINTR ||
-        (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, user->pc - SVC_SIZE, NULL) != svc)
-        return;
-    snprintf(path, sizeof path, "/proc/%d/syscall", tid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    int number = user->regs[CALL_NUMBER];
-    if (set_call_number(tid, number) && fgets(text, sizeof text, file) &&
-        strtol(text, &argument, 10) == number && argument != text)
-        *call = (struct system_call){user->pc, strtoull(argument, NULL, 16)};
-    set_call_number(tid, NO_CALL);
-    fclose(file);
-}
-
 void host_restart_interrupted_call(pid_t tid, struct system_call *call, bool has_handler)
 {
     struct user_regs_struct user;
     if (call->is_rewound != has_handler || !transfer(PTRACE_GETREGSET, tid, &user))
         return;
-    if (!call->return_address)
-        recall(tid, &user, call);
     if (has_handler && user.pc == call->return_address - SVC_SIZE) {
         user.pc += SVC_SIZE; /* a second signal has come, which does interrupt the call */
         user.regs[0] = -EINTR;
