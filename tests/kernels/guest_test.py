@@ -11,8 +11,8 @@ from support.running import report
 
 pytestmark = pytest.mark.timeout(1200)
 
-# The clock of the s390x guest also counts the time that qemu takes to translate new code. That makes
-# the first stacks dear and the next ones few, so its programs run longer.
+# The clock of the s390x guest also counts the time that qemu takes to translate new code. That
+# makes the first stacks dear and the next ones few, so its programs run longer.
 SLOWNESS = {"aarch64": 1, "s390x": 5}
 
 MAIN = r"^_start;[^[]*;main;"
