@@ -59,6 +59,25 @@ bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)
     return true;
 }
 
+/* The file has the call's number, its six arguments if there is a call, and the two registers. */
+enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait)
+{
+    char text[256], *at;
+    *wait = (struct proc_wait){PROC_NO_CALL};
+    if (!proc_read_text(pid, tid, "syscall", text, sizeof text))
+        return PROC_FORBIDDEN;
+    long call = strtol(text, &at, 10);
+    if (at == text)
+        return PROC_RUNNING;
+    wait->call = call;
+    wait->first_argument = strtoull(at, NULL, 16);
+    while (*at == ' ') {
+        wait->sp = wait->pc;
+        wait->pc = strtoull(at + 1, &at, 16);
+    }
+    return PROC_ASLEEP;
+}
+
 pid_t *proc_list_threads(pid_t pid)
 {
     AUTO_FREE char *path = xformat("/proc/%d/task", pid);
@@ -108,18 +127,6 @@ bool proc_blocks_signal(pid_t tid, int signal_number)
 bool proc_catches_signal(pid_t tid, int signal_number)
 {
     return is_in_signal_set(tid, "SigCgt:", signal_number);
-}
-
-void proc_read_waiting_call(pid_t tid, uint64_t *return_address, uint64_t *first_argument)
-{
-    char text[256];
-    uint64_t first, pc;
-    proc_read_text(tid, 0, "syscall", text, sizeof text);
-    /* The call's number, six arguments, the stack pointer and the program counter. */
-    if (sscanf(text, "%*d %" SCNx64 " %*x %*x %*x %*x %*x %*x %" SCNx64, &first, &pc) == 2) {
-        *return_address = pc;
-        *first_argument = first;
-    }
 }
 
 bool proc_has_pending_signal(pid_t pid, int signal_number)

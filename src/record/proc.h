@@ -27,6 +27,20 @@ static inline bool proc_task_has_ended(const struct proc_task *task)
     return task->state == 'Z' || task->state == 'X';
 }
 
+enum { PROC_NO_CALL = -1 };
+
+/* Where a thread sleeps. */
+struct proc_wait {
+    long call;
+    uint64_t first_argument; /* only if there is a call */
+    uint64_t sp, pc;
+};
+
+enum proc_look { PROC_ASLEEP, PROC_RUNNING, PROC_FORBIDDEN };
+
+/* Unless the thread is asleep, it has no call and its registers are 0. */
+enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait);
+
 /* The list ends with a 0, and the caller frees it. */
 pid_t *proc_list_threads(pid_t pid);
 
@@ -39,9 +53,6 @@ bool proc_forbids_tracing(pid_t tid);
 /* Whether the thread has the signal blocked at this moment. */
 bool proc_blocks_signal(pid_t tid, int signal_number);
 bool proc_catches_signal(pid_t tid, int signal_number);
-
-/* Changes nothing unless the thread is blocked in a system call at this moment. */
-void proc_read_waiting_call(pid_t tid, uint64_t *return_address, uint64_t *first_argument);
 
 /* Whether a signal for the whole process waits to be delivered. */
 bool proc_has_pending_signal(pid_t pid, int signal_number);

@@ -7,28 +7,6 @@
 #include "record/breaks.h"
 #include "record/proc.h"
 
-enum { NO_CALL = -1 };
-
-enum look { LOOK_ASLEEP, LOOK_RUNNING, LOOK_FORBIDDEN };
-
-/* The file has the call's number, its six arguments if there is a call, and the two registers. */
-static enum look look_at(const struct thread *thread, long *call, struct registers *registers)
-{
-    char text[256];
-    if (!proc_read_text(thread->process->pid, thread->tid, "syscall", text, sizeof text))
-        return LOOK_FORBIDDEN;
-    char *at;
-    *call = strtol(text, &at, 10);
-    if (at == text)
-        return LOOK_RUNNING;
-    *registers = (struct registers){.known = 1U << host_arch->sp};
-    while (*at == ' ') {
-        registers->value[host_arch->sp] = registers->pc;
-        registers->pc = strtoull(at + 1, &at, 16);
-    }
-    return LOOK_ASLEEP;
-}
-
 static bool is_32_bit(const struct thread *thread, uint64_t sp)
 {
     char header[EI_NIDENT];
@@ -61,27 +39,27 @@ static void name_state(struct sleeper *sleeper, char letter, long call)
 bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const struct thread *thread,
                   const struct registers *parting)
 {
-    long call = NO_CALL;
+    struct proc_wait wait;
     struct capture capture = {CAPTURE_NATIVE};
     struct proc_task task;
-    enum look look = look_at(thread, &call, &capture.registers);
-    if (look == LOOK_RUNNING || !proc_read_task(thread->process->pid, thread->tid, &task) ||
+    enum proc_look look = proc_read_wait(thread->process->pid, thread->tid, &wait);
+    if (look == PROC_RUNNING || !proc_read_task(thread->process->pid, thread->tid, &task) ||
         task.state == 'R' || proc_task_has_ended(&task))
         return false;
-    uint64_t sp = capture.registers.value[host_arch->sp];
-    if (look == LOOK_ASLEEP && is_32_bit(thread, sp)) {
+    if (look == PROC_ASLEEP && is_32_bit(thread, wait.sp)) {
         capture.kind = CAPTURE_32_BIT;
-        call = NO_CALL; /* its numbers mean other calls */
+        wait.call = PROC_NO_CALL; /* its numbers mean other calls */
     }
-    name_state(sleeper, task.state, call);
-    if (parting->known && parting->pc == capture.registers.pc &&
-        parting->value[host_arch->sp] == sp)
+    name_state(sleeper, task.state, wait.call);
+    capture.registers = (struct registers){.pc = wait.pc, .known = 1U << host_arch->sp};
+    capture.registers.value[host_arch->sp] = wait.sp;
+    if (parting->known && parting->pc == wait.pc && parting->value[host_arch->sp] == wait.sp)
         capture.registers = *parting;
 
     /* The first window is read at once, since the walk may have to load tables. */
     struct proc_window window;
     capture.stack = proc_window_init(&window, thread->tid);
-    if (look == LOOK_ASLEEP && capture.stack.move(&capture.stack, sp, 1))
+    if (look == PROC_ASLEEP && capture.stack.move(&capture.stack, wait.sp, 1))
         sleeper->stack = unwinder_run(unwinder, thread, &capture);
     else
         sleeper->stack = (struct sampled_stack){.reason = break_text(BREAK_SLEEPER_UNREADABLE)};

@@ -217,8 +217,9 @@ static void await_first_stop(struct stopper *stopper)
     int flags = WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL;
     while (!stopper->is_dismissed && waitid(P_PID, stopper->tid, &info, flags) == 0 &&
            !info.si_pid) {
-        proc_read_waiting_call(stopper->tid, &stopper->call.return_address,
-                               &stopper->call.first_argument);
+        struct proc_wait wait;
+        if (proc_read_wait(stopper->tid, 0, &wait) == PROC_ASLEEP && wait.call != PROC_NO_CALL)
+            stopper->call = (struct system_call){wait.pc, wait.first_argument};
         usleep(MILLISECOND / MICROSECOND);
     }
 }
