@@ -1,7 +1,7 @@
 project(
   'backstay',
   'c',
-  version: '0.1.0-dev',
+  version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],

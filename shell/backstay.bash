@@ -5,8 +5,20 @@ _backstay_subcommands() {
     "$@" --help 2>/dev/null | sed -n '/^ Commands:/,/^ Options:/s/^  \([a-z]\+\) .*/\1/p'
 }
 
+# The values that an option of a command takes, where there are only a few.
+_backstay_values() {
+    case "$1 $2" in
+    "export --format" | "export -f") echo folded svg html pprof speedscope firefox callgrind chrome ;;
+    "report --view") echo flat top-down callers sites ;;
+    "report --sort") echo own total ;;
+    "diff --view") echo functions stacks ;;
+    "annotate --only") echo source code ;;
+    *" --sampler") echo auto perf signal ;;
+    esac
+}
+
 _backstay() {
-    local cur words cword i subcommands
+    local cur prev values words cword i subcommands
     _init_completion -s || return
     local command=("${words[0]}")
     subcommands=$(_backstay_subcommands "${command[@]}")
@@ -19,7 +31,10 @@ _backstay() {
             subcommands=$(_backstay_subcommands "${command[@]}")
         fi
     done
-    if [[ $cur == -* ]]; then
+    values=$(_backstay_values "${command[-1]}" "$prev")
+    if [[ $values ]]; then
+        COMPREPLY=($(compgen -W "$values" -- "$cur"))
+    elif [[ $cur == -* ]]; then
         COMPREPLY=($(compgen -W "$("${command[@]}" --help | _parse_help -)" -- "$cur"))
         [[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace
     elif [[ $subcommands ]]; then

@@ -26,19 +26,23 @@ unit_tests = {
   'binary/symbols': [binary],
   'export/columns': [export],
   'infer/bad_code': [binary],
+  'infer/referrers': [binary],
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
   'cfi/libdw': [binary],
+  'cfi/overlay': [cfi],
   'cfi/packed': [cfi],
   'cfi/reader': [cfi],
+  'cfi/sframe': [cfi],
   'profile/file': [profile],
   'record/address_space': [record],
   'record/mail_reader': [record],
+  'record/perf_record': [record],
   'cfi/writer': [binary],
 }
 
 # An emulator would spend minutes on these, which take whole libraries apart or decode x86-64.
-native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code']
+native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code', 'infer/referrers']
 
 foreach name, needs : unit_tests
   if meson.is_cross_build() and name in native_only
@@ -69,3 +73,5 @@ executable('step_and_infer', 'infer/step_and_infer.c', dependencies: [record, st
 
 # For cli/cfi_pack_test.py, and for checking whole systems by hand.
 executable('lossless', 'cfi/lossless.c', dependencies: repair)
+
+subdir('fuzz')

@@ -24,8 +24,10 @@ function tiles({ overview: { trust, tracing, recording }, period }) {
   if (tracing)
     return [tile(count(trust.weight), "calls"), tile(whole, "counted in their contexts")];
   const unseen = percent(trust.unseen_kernel_ns + trust.unseen_other_ns, recording.cpu_ns);
+  // Folded stacks do not say whether they reached a root.
+  const verdict = recording.sampler === "folded" ? "are not marked as broken" : "are whole";
   return [
-    tile(whole, "of the stacks are whole"),
+    tile(whole, `of the stacks ${verdict}`),
     ...(recording.duration_ns ? [tile(count(trust.lost_samples), "samples lost")] : []),
     ...(period && recording.cpu_ns ? [tile(unseen, "of the CPU time is unseen")] : []),
   ];
@@ -60,10 +62,12 @@ function breakRow(app, { reason, function: name, binary, weight }) {
 
 /** @param {App} app */
 function breaksSection(app) {
-  const { breaks } = app.scene.overview.trust;
+  const { breaks, weight, whole_weight } = app.scene.overview.trust;
   if (breaks.length === 0) return [];
-  const rows = breaks.slice(0, MAX_BREAKS).map((broken) => breakRow(app, broken));
-  const rest = breaks.length > MAX_BREAKS ? `and ${count(breaks.length - MAX_BREAKS)} more` : "";
+  const listed = breaks.slice(0, MAX_BREAKS);
+  const rows = listed.map((broken) => breakRow(app, broken));
+  const unlisted = listed.reduce((left, broken) => left - broken.weight, weight - whole_weight);
+  const rest = breaks.length > MAX_BREAKS ? `and ${percent(unlisted, weight)} elsewhere` : "";
   return [
     element("h3", {}, "Where walks stopped"),
     element("table", {}, ...rows),
@@ -96,7 +100,8 @@ function contents(profile) {
     .filter(({ tick }) => tick > 1)
     .map(
       ({ name, tick }) =>
-        `To keep the page small, the times of ${name} are rounded down to ${duration(tick * 1000)}. The weights are exact.`,
+        `To keep the page small, the times of ${name} are rounded down to ` +
+        `${duration(tick * 1000)}. The weights are exact.`,
     );
   const files = Object.keys(code.files).map((path) => element("li", { class: "code" }, path));
   return [

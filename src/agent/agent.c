@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,22 +14,15 @@
 #include "agent/cost.h"
 #include "agent/objects.h"
 
-enum { SIDE_STACKS = 32, SIDE_STACK_SIZE = 128 << 10 };
+enum { SIDE_STACK_SIZE = 128 << 10 };
 
-/* A fork zeroes this page: the threads that held side stacks are not in the child. */
-static struct {
-    _Alignas(HOST_LARGEST_PAGE) int pid;
-    _Atomic uint32_t first_thread;
-    bool is_unforked;
-    _Atomic bool is_stack_taken[SIDE_STACKS];
-} process;
-
-struct agent agent = {.pid = &process.pid};
-_Thread_local struct agent_thread agent_thread = {AGENT_UNKNOWN};
+struct agent agent;
+struct agent_process agent_process;
+_Thread_local struct agent_thread agent_thread;
 
 static pthread_key_t exit_key;
-static bool has_exit_key;
-static char side_stacks[SIDE_STACKS][SIDE_STACK_SIZE];
+static bool has_exit_key, has_seen_start_up_code;
+static char side_stacks[AGENT_SIDE_STACKS][SIDE_STACK_SIZE];
 
 struct errand {
     void (*function)(void *);
@@ -43,11 +37,14 @@ static void run_errand(void *context)
     errno = saved_errno;
 }
 
+/* Their holders may be waiting for the recorder, which then needs the processor. */
 static size_t take_side_stack(void)
 {
-    for (;; hook_system_call(SYS_sched_yield, 0, 0, 0, 0))
-        for (size_t i = 0; i < SIDE_STACKS; i++)
-            if (!atomic_exchange(&process.is_stack_taken[i], true))
+    static const struct timespec nap = {.tv_nsec = 1000000};
+    for (;; hook_system_call(SYS_nanosleep, (long)&nap, 0, 0, 0))
+        for (size_t i = 0; i < AGENT_SIDE_STACKS; i++)
+            if (!agent_process.is_stack_taken[i] &&
+                !atomic_exchange(&agent_process.is_stack_taken[i], true))
                 return i;
 }
 
@@ -56,13 +53,13 @@ void agent_run_aside(void (*function)(void *), void *argument)
     uint64_t all = UINT64_MAX, blocked;
     uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
     hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&blocked, sizeof all);
-    int pid = agent_thread.pid;
-    agent_thread.pid = AGENT_MUTED;
+    int ticket = agent_thread.ticket;
+    agent_thread.ticket = AGENT_MUTED;
     size_t stack = take_side_stack();
     hook_call_preserving(run_errand, &(struct errand){function, argument},
                          side_stacks[stack] + SIDE_STACK_SIZE);
-    process.is_stack_taken[stack] = false;
-    agent_thread.pid = pid;
+    agent_process.is_stack_taken[stack] = false;
+    agent_thread.ticket = ticket;
     hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof all);
     agent_discount(start_ticks);
 }
@@ -70,7 +67,7 @@ void agent_run_aside(void (*function)(void *), void *argument)
 void agent_discount(uint64_t start_ticks)
 {
     struct channel_thread *thread = agent_thread.shared;
-    if (start_ticks && agent_thread.pid == *agent.pid)
+    if (start_ticks && agent_has_joined())
         thread->last_ticks += hook_ticks() - MAX(start_ticks, thread->last_ticks);
 }
 
@@ -95,27 +92,42 @@ static void end_thread(void *unused)
     calls_settle_time();
 }
 
+/* The head comes first, since the rest may not fit. */
 static struct channel *open_channel(void)
 {
-    size_t size;
-    struct channel *channel = connection_open(CHANNEL_VARIABLE, SIZE_MAX, &size);
-    if (!channel ||
-        (channel->version == CHANNEL_VERSION && channel_size(channel->node_capacity) == size))
-        return channel;
-    munmap(channel, size);
-    return NULL;
+    size_t head_size, size = 0;
+    struct channel *head =
+        connection_open(CHANNEL_VARIABLE, offsetof(struct channel, events), &head_size);
+    if (!head)
+        return NULL;
+    uint32_t capacity = head->node_capacity;
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    struct channel *channel = NULL;
+    if (head->version == CHANNEL_VERSION) {
+        if (limit.rlim_cur >= channel_least_space(capacity))
+            channel = connection_open(CHANNEL_VARIABLE, SIZE_MAX, &size);
+        head->cramped_count += !channel;
+    }
+    munmap(head, head_size);
+    if (channel && size != channel_size(capacity)) {
+        munmap(channel, size);
+        return NULL;
+    }
+    agent.node_capacity = capacity;
+    return channel;
 }
 
 /* An emulator may accept MADV_WIPEONFORK, and do nothing. */
 static void wipe_after_fork(void)
 {
-    if (process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
+    if (agent_process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
         return;
-    process.pid = 0;
-    process.first_thread = 0;
-    process.is_unforked = false;
-    for (size_t i = 0; i < SIDE_STACKS; i++)
-        process.is_stack_taken[i] = false;
+    agent_process.pid = 0;
+    agent_process.first_thread = 0;
+    agent_process.is_unforked = false;
+    for (size_t i = 0; i < AGENT_SIDE_STACKS; i++)
+        agent_process.is_stack_taken[i] = false;
 }
 
 static void start_process(void)
@@ -123,11 +135,13 @@ static void start_process(void)
     static _Atomic bool has_started;
     if (atomic_exchange(&has_started, true))
         return;
-    process.is_unforked = true;
-    bool notices_forks = madvise(&process, sizeof process, MADV_WIPEONFORK) == 0;
+    agent_process.is_unforked = true;
+    bool notices_forks = madvise(&agent_process, sizeof agent_process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? open_channel() : NULL;
     if (channel) {
-        agent = (struct agent){channel, channel->mode, channel->node_capacity, &process.pid};
+        agent.mode = channel->mode;
+        atomic_thread_fence(memory_order_release);
+        agent.channel = channel;
         pthread_atfork(NULL, NULL, wipe_after_fork);
     }
     has_exit_key = agent.mode != CHANNEL_COUNTS && pthread_key_create(&exit_key, end_thread) == 0;
@@ -147,55 +161,63 @@ static void describe_thread(struct channel_thread *thread)
     for (size_t i = 0; i < CHANNEL_NAME_SIZE - 1 && program[i]; i++)
         thread->process_name[i] = program[i];
     prctl(PR_GET_NAME, thread->name);
-    thread->pid = *agent.pid;
-    thread->first_thread = process.first_thread;
-    thread->tid = gettid();
+    thread->pid = agent_process.pid;
+    thread->first_thread = agent_process.first_thread;
     thread->last_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+    thread->tid = gettid();
 }
 
 static void start_thread(void *context)
 {
-    int *pid = context;
+    int *ticket = context;
     if (!agent.channel)
         update_objects(NULL);
     if (!agent.channel)
         return;
-    if (!*agent.pid)
-        *agent.pid = getpid();
+    if (!agent_process.pid)
+        agent_process.pid = getpid();
     struct channel *channel = agent.channel;
     if (channel->thread_count >= CHANNEL_THREADS - 1)
         return;
     uint32_t number = ++channel->thread_count;
     if (number >= CHANNEL_THREADS)
         return;
-    atomic_compare_exchange_strong(&process.first_thread, &(uint32_t){0}, number);
+    atomic_compare_exchange_strong(&agent_process.first_thread, &(uint32_t){0}, number);
     describe_thread(&channel->threads[number]);
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     agent_thread.number = number;
     agent_thread.shared = &channel->threads[number];
-    *pid = *agent.pid;
+    *ticket = agent_process.pid;
 }
 
-/* Until libc has its environment, the loader is still at work: it calls resolvers of symbols, which
- * may have hooks, before the thread has its variables. */
+/* Resolvers of symbols may have hooks. The loader calls them before libc has its environment, and
+ * even before this library is relocated. A static program calls them with an environment, but
+ * before it has a name or thread-local storage. */
+static bool is_loading_over(void)
+{
+    static const volatile void *const volatile own_address = &own_address;
+    if (own_address != &own_address)
+        return false;
+    return agent.channel || (environ && (has_seen_start_up_code || *program_invocation_name));
+}
+
 bool agent_join(void)
 {
-    if (!environ && !agent.channel)
+    if (!is_loading_over() || agent_thread.ticket == AGENT_MUTED)
         return false;
-    if (agent_thread.pid == AGENT_MUTED)
-        return false;
-    int pid = AGENT_MUTED;
-    agent_run_aside(start_thread, &pid);
-    agent_thread.pid = pid;
-    if (pid == AGENT_MUTED && agent.channel)
+    int ticket = AGENT_MUTED;
+    agent_run_aside(start_thread, &ticket);
+    agent_thread.ticket = ticket;
+    if (ticket == AGENT_MUTED && agent.channel)
         agent.channel->lost_threads++;
-    return pid != AGENT_MUTED;
+    return ticket != AGENT_MUTED;
 }
 
 void agent_notice_objects(void)
 {
-    if (environ || agent.channel)
+    has_seen_start_up_code = true;
+    if (is_loading_over())
         agent_run_aside(update_objects, NULL);
 }
 
@@ -236,6 +258,6 @@ __attribute__((destructor(101))) static void end(void)
 {
     calls_settle_time();
     /* After a fork, the loader's lock may be held by a thread that is gone. */
-    if (process.is_unforked)
+    if (agent_process.is_unforked)
         agent_notice_objects();
 }

@@ -4,26 +4,40 @@
 #include "agent/frames.h"
 #include "agent/timeline.h"
 
-HOT void charge(uint32_t number, uint64_t now)
+/* The ticks since this thread's last hook. A signal handler may have been here since the clock was
+ * read. */
+HOT uint64_t take_ticks(uint64_t now)
 {
     struct channel_thread *thread = agent_thread.shared;
     uint64_t last = thread->last_ticks;
-    /* A signal handler may have been here since the clock was read. */
     if (!LIKELY(now > last))
-        return;
+        return 0;
     thread->last_ticks = now;
-    if (number && !LIKELY(contexts_node(number)->thread == agent_thread.number))
+    return now - last;
+}
+
+HOT void charge(uint32_t number, uint64_t now)
+{
+    uint64_t ticks = take_ticks(now);
+    if (ticks && number && !LIKELY(contexts_is_own(number)))
         number = contexts_adopt(number);
-    if (number)
-        contexts_node(number)->own_ticks += now - last;
+    if (ticks && number)
+        contexts_node(number)->own_ticks += ticks;
 }
 
 void calls_settle_time(void)
 {
-    if (agent.mode == CHANNEL_COUNTS || agent_thread.pid != *agent.pid)
+    if (agent.mode == CHANNEL_COUNTS || !agent_has_joined())
         return;
-    charge(agent_thread.shared->running_node, hook_ticks());
+    charge(contexts_running(), hook_ticks());
     agent_thread.shared->is_settled = true;
+}
+
+HOT void run_in(uint32_t number)
+{
+    struct channel_thread *thread = agent_thread.shared;
+    thread->running_node = number;
+    thread->is_settled = false;
 }
 
 /* Time passes from one context to another. */
@@ -33,10 +47,35 @@ HOT void clock_in(uint32_t from, uint32_t to, bool is_return)
         return;
     uint64_t now = hook_ticks();
     charge(from, now);
-    agent_thread.shared->running_node = to;
-    agent_thread.shared->is_settled = false;
+    run_in(to);
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
         timeline_add(is_return ? from : to, now, is_return);
+}
+
+/* Whether clock_in would call nothing. */
+HOT bool is_clock_quick(uint32_t from)
+{
+    return agent.mode == CHANNEL_COUNTS ||
+           LIKELY(agent.mode != CHANNEL_TIMELINE && contexts_is_own(from));
+}
+
+/* Only for that case. */
+HOT void clock_in_quickly(uint32_t from, uint32_t to)
+{
+    if (agent.mode == CHANNEL_COUNTS)
+        return;
+    uint64_t *own_ticks = &contexts_node(from)->own_ticks, ticks = take_ticks(hook_ticks());
+    *own_ticks += ticks;
+    run_in(to);
+}
+
+/* The return address comes last, since it makes the mark hold. */
+HOT void set_mark(struct mark *mark, uintptr_t return_address, uint32_t node, uint32_t hook)
+{
+    mark->node = node;
+    mark->hook = hook;
+    atomic_signal_fence(memory_order_release);
+    mark->return_address = return_address;
 }
 
 HOT uint32_t count(struct context_key key, uint32_t traits)
@@ -63,12 +102,8 @@ HOT void enter_frame(uintptr_t function, const struct site *hook, struct frame f
     bool has_exit = traits & CHANNEL_NODE_HAS_EXIT;
     if (has_exit)
         clock_in(caller.node, node, false);
-    if (!LIKELY(mark))
-        return;
-    mark->node = node;
-    mark->hook = has_exit ? (uint32_t)hook->address : 0;
-    atomic_signal_fence(memory_order_release);
-    mark->return_address = return_address;
+    if (LIKELY(mark))
+        set_mark(mark, return_address, node, has_exit ? hook->address : 0);
 }
 
 HOT struct mark *mark_of(struct frame frame)
@@ -135,26 +170,24 @@ HOT struct frame locate(const struct site *hook, struct hook_registers registers
 /* The inlined calls inside `outer` were left unnoticed, and have been taken for callers since. */
 static void abandon(uint32_t innermost, uint32_t outer)
 {
-    for (struct channel_node *node = contexts_node(innermost);
-         node != contexts_node(outer) && node->traits & CHANNEL_NODE_INLINED;
-         node = contexts_node(node->parent))
-        node->traits |= CHANNEL_NODE_ABANDONED;
+    for (uint32_t node = innermost; node != outer && contexts_is_inlined(node);
+         node = contexts_parent(node))
+        contexts_node(node)->traits |= CHANNEL_NODE_ABANDONED;
 }
 
 static void enter_inlined(uintptr_t function, const struct site *hook, struct mark *mark)
 {
     uint32_t parent = mark->node;
     /* If this hook's last call is still open, a jump or an exception has left it. */
-    for (const struct channel_node *open = contexts_node(parent);
-         open->traits & CHANNEL_NODE_INLINED; open = contexts_node(open->parent))
-        if (open->site == hook->address)
-            parent = open->parent;
+    for (uint32_t open = parent; contexts_is_inlined(open); open = contexts_parent(open))
+        if (contexts_node(open)->site == hook->address)
+            parent = contexts_parent(open);
     if (!LIKELY(parent == mark->node))
         abandon(mark->node, parent);
     struct context_key key = {function, hook->address, parent, hook->object, hook->object};
     uint32_t node = count(key, CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_INLINED);
     clock_in(parent, node, false);
-    if (contexts_node(node)->traits & CHANNEL_NODE_INLINED)
+    if (contexts_is_inlined(node))
         mark->node = node;
 }
 
@@ -163,13 +196,14 @@ static void enter_inlined(uintptr_t function, const struct site *hook, struct ma
  * false for that. */
 static bool enter_marked(uintptr_t function, const struct site *hook, struct mark *mark)
 {
-    struct channel_node *owner = contexts_node(mark->node);
-    while (owner->traits & CHANNEL_NODE_INLINED)
-        owner = contexts_node(owner->parent);
+    uint32_t number = mark->node;
+    while (contexts_is_inlined(number))
+        number = contexts_parent(number);
+    struct channel_node *owner = contexts_node(number);
     if (!mark->hook && owner->function == function) {
         mark->hook = hook->address;
         owner->traits |= CHANNEL_NODE_HAS_EXIT;
-        clock_in(owner->parent, mark->node, false);
+        clock_in(contexts_parent(number), mark->node, false);
         return true;
     }
     if (mark->hook == (uint32_t)hook->address || owner->hook_object != hook->object ||
@@ -179,42 +213,141 @@ static bool enter_marked(uintptr_t function, const struct site *hook, struct mar
     return true;
 }
 
-void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
-                 struct hook_registers registers)
+HOT void enter_located(uintptr_t function, const struct site *hook, struct frame frame,
+                       struct mark *mark)
+{
+    if (!(mark && mark->node && mark->return_address == frame.return_address &&
+          enter_marked(function, hook, mark)))
+        enter_frame(function, hook, frame, mark, CHANNEL_NODE_HAS_EXIT);
+}
+
+static OUT_OF_LINE void enter_anywhere(uintptr_t function, uintptr_t return_address,
+                                       uintptr_t hook_return, struct hook_registers registers)
 {
     if (!agent_is_counting())
         return;
     struct site spare;
     const struct site *hook = sites_get(hook_return - 1, &spare);
     struct frame frame = locate(hook, registers, return_address);
-    struct mark *mark = mark_of(frame);
-    if (mark && mark->node && mark->return_address == return_address &&
-        enter_marked(function, hook, mark))
-        return;
-    enter_frame(function, hook, frame, mark, CHANNEL_NODE_HAS_EXIT);
+    enter_located(function, hook, frame, mark_of(frame));
+    frames_focus(frames_top(frame.caller.sp));
 }
 
-void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+static OUT_OF_LINE void enter_at_plain_site(uintptr_t function, uintptr_t return_address,
+                                            const struct site *hook,
+                                            struct hook_registers registers, struct mark *mark)
+{
+    uintptr_t cfa = frames_cfa_sum(hook, registers);
+    struct frame frame = {return_address, {cfa, frames_caller_fp(hook, registers, cfa)}};
+    enter_located(function, hook, frame, mark);
+}
+
+/* The CFA of the frame that called a hook; or 0, unless the hook's site is plain and its rule leads
+ * to the return address. */
+HOT uintptr_t plain_cfa(const struct site *hook, struct hook_registers registers,
+                        uintptr_t return_address)
+{
+    if (!LIKELY(hook))
+        return 0;
+    uintptr_t cfa = frames_cfa_sum(hook, registers);
+    return LIKELY(frames_return_address(hook, registers, cfa) == return_address) ? cfa : 0;
+}
+
+/* Nearly every call is one that was made before, by a traced function, from a plain site. This does
+ * for it what enter_frame would, but calls nothing, and so has fewer registers to save. For any
+ * other it changes nothing, and returns false. */
+HOT bool enter_again(uintptr_t function, uintptr_t return_address, const struct site *hook,
+                     struct hook_registers registers, uintptr_t cfa, struct mark *mark)
+{
+    const struct site *site = sites_get_plain(return_address - 1);
+    if (!LIKELY(site))
+        return false;
+    bool needs_fp = site->cfa_base == SITE_BASE_FP || !HOST_CALL_PUSHES;
+    struct hook_registers caller = {cfa, needs_fp ? frames_caller_fp(hook, registers, cfa) : 0};
+    uintptr_t outer_cfa = frames_cfa_sum(site, caller);
+    uint32_t parent = frames_plain_context(site, caller, outer_cfa,
+                                           frames_peek_in(frames_recent, frames_top(outer_cfa)));
+    if (!LIKELY(parent))
+        return false;
+    uint32_t node = contexts_find(
+        (struct context_key){function, return_address - 1, parent, hook->object, site->object});
+    if (!LIKELY(node && is_clock_quick(parent)))
+        return false;
+    hook_increment(&contexts_node(node)->calls);
+    clock_in_quickly(parent, node);
+    set_mark(mark, return_address, node, hook->address);
+    return true;
+}
+
+void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
                  struct hook_registers registers)
+{
+    const struct site *hook = LIKELY(agent_has_joined()) ? sites_get_plain(hook_return - 1) : NULL;
+    uintptr_t cfa = plain_cfa(hook, registers, return_address);
+    struct mark *mark = LIKELY(cfa) ? frames_peek_in(frames_recent, frames_top(cfa)) : NULL;
+    if (!LIKELY(mark))
+        enter_anywhere(function, return_address, hook_return, registers);
+    else if (!LIKELY(!mark->node &&
+                     enter_again(function, return_address, hook, registers, cfa, mark)))
+        enter_at_plain_site(function, return_address, hook, registers, mark);
+}
+
+static OUT_OF_LINE void leave_marked(uintptr_t function, struct mark *mark)
+{
+    uint32_t number = mark->node;
+    for (; number && contexts_node(number)->function != function; number = contexts_parent(number))
+        if (!contexts_is_inlined(number))
+            return;
+    if (!number)
+        return;
+    if (!LIKELY(number == mark->node))
+        abandon(mark->node, number);
+    uint32_t parent = contexts_parent(number);
+    mark->node = contexts_is_inlined(number) ? parent : 0;
+    clock_in(number, parent, true);
+}
+
+/* The hook may itself have been reached by a tail call, and so have no site. */
+static OUT_OF_LINE void leave_anywhere(uintptr_t function, uintptr_t return_address,
+                                       uintptr_t hook_return, struct hook_registers registers)
 {
     if (!agent_is_counting())
         return;
     struct site spare;
-    /* The hook may itself have been reached by a tail call. */
     uintptr_t cfa =
         hook_return == return_address
             ? registers.sp
             : locate(sites_get(hook_return - 1, &spare), registers, return_address).caller.sp;
     struct mark *mark = frames_peek(frames_top(cfa));
-    if (!LIKELY(mark && mark->node))
-        return;
+    if (mark)
+        leave_marked(function, mark);
+    frames_focus(frames_top(cfa));
+}
+
+/* Is to leave_marked what enter_again is to enter_frame. */
+HOT bool leave_innermost(uintptr_t function, struct mark *mark)
+{
     uint32_t number = mark->node;
-    const struct channel_node *node = contexts_node(number);
-    for (; node->function != function; node = contexts_node(number = node->parent))
-        if (!(node->traits & CHANNEL_NODE_INLINED))
-            return;
-    if (!LIKELY(number == mark->node))
-        abandon(mark->node, number);
-    mark->node = node->traits & CHANNEL_NODE_INLINED ? node->parent : 0;
-    clock_in(number, node->parent, true);
+    if (!LIKELY(number && contexts_node(number)->function == function && is_clock_quick(number)))
+        return false;
+    uint32_t parent = contexts_parent(number);
+    mark->node = contexts_is_inlined(number) ? parent : 0;
+    clock_in_quickly(number, parent);
+    return true;
+}
+
+void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+                 struct hook_registers registers)
+{
+    struct mark *mark = NULL;
+    if (LIKELY(agent_has_joined())) {
+        uintptr_t cfa = hook_return == return_address ? registers.sp
+                                                      : plain_cfa(sites_get_plain(hook_return - 1),
+                                                                  registers, return_address);
+        mark = frames_peek_in(frames_recent, frames_top(cfa));
+    }
+    if (!LIKELY(mark))
+        leave_anywhere(function, return_address, hook_return, registers);
+    else if (!LIKELY(leave_innermost(function, mark)))
+        leave_marked(function, mark);
 }

@@ -61,17 +61,30 @@ const char *connection_variable(void)
     return variable;
 }
 
+/* The round that was under way may have missed this request, but the next has seen it. */
+static bool is_overlooked(const struct channel *channel, uint32_t first_round)
+{
+    return channel->rounds - first_round >= 2;
+}
+
 bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t value)
 {
+    static _Atomic bool has_given_up; /* the program could clear the channel's flag */
     struct timespec period = clock_timespec(check_period_ns);
-    for (uint64_t waited_ns = 0; *word == value && !channel->is_closed;) {
+    uint32_t first_round = channel->rounds;
+    for (uint64_t waited_ns = 0; *word == value && !channel->is_closed && !has_given_up;) {
         channel->doorbell++;
         syscall(SYS_futex, &channel->doorbell, FUTEX_WAKE, 1);
         if (syscall(SYS_futex, word, FUTEX_WAIT, value, &period) == 0 || errno == EAGAIN)
             continue;
         waited_ns += check_period_ns;
-        if (waited_ns >= patience_ns || !connection_is_alive())
+        if (is_overlooked(channel, first_round) && *word == value) {
+            channel->is_damaged = true;
+            has_given_up = true;
+        } else if (waited_ns >= patience_ns || !connection_is_alive()) {
             channel->is_closed = true;
+            has_given_up = true;
+        }
     }
     return *word != value;
 }

@@ -17,5 +17,5 @@ bool connection_is_alive(void);
 const char *connection_variable(void);
 
 /* Wakes the recorder, and waits until `*word` is no longer `value`. Returns false if the recorder
- * has gone or stays silent; from then on nobody waits for it. */
+ * has gone, stays silent or cannot see the request; from then on this process does not wait. */
 bool connection_await(struct channel *channel, _Atomic uint32_t *word, uint32_t value);

@@ -13,6 +13,16 @@ static uint32_t claim(uint32_t capacity)
     return 0;
 }
 
+/* If a later node has overtaken this one, it is left out, and the next call makes a twin. */
+static void link_in(uint32_t number, _Atomic uint32_t *bucket)
+{
+    for (uint32_t first = *bucket; first < number;) {
+        contexts_node(number)->next = first;
+        if (atomic_compare_exchange_weak(bucket, &first, number))
+            return;
+    }
+}
+
 /* A signal handler may add the same key meanwhile. Readers merge such twins. */
 static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
 {
@@ -30,10 +40,7 @@ static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
     node->function_object = sites_get(key.function, &spare)->object;
     node->traits = traits;
     atomic_store_explicit(&node->thread, agent_thread.number, memory_order_release);
-    _Atomic uint32_t *bucket = contexts_bucket(key);
-    node->next = *bucket;
-    while (!atomic_compare_exchange_weak(bucket, &node->next, number))
-        continue;
+    link_in(number, contexts_bucket(key));
     agent_discount(start_ticks);
     return number;
 }
@@ -51,7 +58,7 @@ uint32_t contexts_add(struct context_key key, uint32_t traits)
 uint32_t contexts_adopt(uint32_t number)
 {
     const struct channel_node *node = contexts_node(number);
-    struct context_key key = {node->function, node->site, node->parent, node->hook_object,
-                              node->site_object};
+    struct context_key key = {node->function, node->site, contexts_parent(number),
+                              node->hook_object, node->site_object};
     return contexts_find(key) ?: contexts_add(key, node->traits);
 }

@@ -19,11 +19,44 @@ HOT struct channel_node *contexts_node(uint32_t number)
     return &agent.channel->nodes[number];
 }
 
-/* Nodes that were made together are used together, so the parent is not scrambled. */
+/* The program may have written over a node. But a link that leads to a lower number stays within
+ * the table, and no chain of them is endless. */
+HOT uint32_t contexts_follow(uint32_t number, const volatile uint32_t *link)
+{
+    uint32_t target = *link;
+    return LIKELY(target < number) ? target : 0;
+}
+
+HOT uint32_t contexts_parent(uint32_t number)
+{
+    return contexts_follow(number, &contexts_node(number)->parent);
+}
+
+/* Accepts 0. */
+HOT bool contexts_is_inlined(uint32_t number)
+{
+    return number && contexts_node(number)->traits & CHANNEL_NODE_INLINED;
+}
+
+HOT bool contexts_is_own(uint32_t number)
+{
+    return contexts_node(number)->thread == agent_thread.number;
+}
+
+/* The context in which this thread's time is running, or 0. */
+HOT uint32_t contexts_running(void)
+{
+    return contexts_follow(agent.node_capacity, &agent_thread.shared->running_node);
+}
+
+/* Calls that are made together have sites, and parents, that are near each other. So only the
+ * function is scrambled, over a few pages, and a hot loop's buckets stay in the processor's TLB. */
 HOT _Atomic uint32_t *contexts_bucket(struct context_key key)
 {
-    uint64_t hash = hash_number(key.function * 31 + key.site + agent_thread.number);
-    return &contexts_buckets[((hash >> 32) + key.parent) % COUNT_OF(contexts_buckets)];
+    enum { SPREAD_BITS = 12, BUCKETS_PER_PARENT = 4 };
+    uint32_t spread = hash_number(key.function + agent_thread.number) >> (64 - SPREAD_BITS);
+    uint32_t index = key.site / sizeof index + spread + key.parent * BUCKETS_PER_PARENT;
+    return &contexts_buckets[index % COUNT_OF(contexts_buckets)];
 }
 
 /* 0 if this thread has none yet. */
@@ -36,7 +69,7 @@ HOT uint32_t contexts_find(struct context_key key)
                    node->function == key.function && node->thread == agent_thread.number &&
                    node->hook_object == key.hook_object && node->site_object == key.site_object))
             break;
-        number = node->next;
+        number = contexts_follow(number, &node->next);
     }
     return number;
 }

@@ -14,7 +14,7 @@ static uint32_t callee_node;
 static __attribute__((noinline)) void callee(void)
 {
     __cyg_profile_func_enter(callee, __builtin_return_address(0));
-    callee_node = agent_thread.shared->running_node;
+    callee_node = contexts_running();
     __cyg_profile_func_exit(callee, __builtin_return_address(0));
 }
 
@@ -33,7 +33,7 @@ static struct channel_cost quickest_round(void)
     for (int round = 0; round < ROUNDS; round++) {
         caller();
         struct channel_node *inner = contexts_node(callee_node);
-        struct channel_node *outer = contexts_node(inner->parent);
+        struct channel_node *outer = contexts_node(contexts_parent(callee_node));
         if (inner->own_ticks + outer->own_ticks < best.callee_ticks + best.caller_ticks)
             best = (struct channel_cost){inner->own_ticks, outer->own_ticks};
         inner->own_ticks = outer->own_ticks = 0;
@@ -44,7 +44,7 @@ static struct channel_cost quickest_round(void)
 void cost_measure(void)
 {
     struct agent_thread real = agent_thread;
-    agent_thread.pid = AGENT_UNKNOWN;
+    agent_thread.ticket = AGENT_UNKNOWN;
     if (agent_is_counting()) {
         agent_thread.shared->is_hidden = true;
         agent.channel->cost = quickest_round();

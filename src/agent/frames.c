@@ -14,28 +14,40 @@ enum {
 
 void *_Atomic frames_root[1 << MARK_ROOT_BITS];
 
-static void *ensure(void *_Atomic *table, size_t size)
+/* It stands for the lowest addresses, where no stack is. */
+static struct mark_block no_block;
+
+_Thread_local struct mark_block *frames_recent = &no_block;
+
+/* Takes the memory, which may be NULL. */
+static void offer(void *_Atomic *place, void *fresh, size_t size)
 {
-    void *found = *table, *fresh = found ? NULL : agent_reserve(size);
-    if (fresh && !atomic_compare_exchange_strong(table, &found, fresh))
+    if (fresh && !atomic_compare_exchange_strong(place, &(void *){NULL}, fresh))
         munmap(fresh, size);
-    return *table;
 }
 
 static void grow(void *context)
 {
-    uintptr_t block = *(uintptr_t *)context / sizeof block >> MARK_BITS;
-    void *_Atomic *directory =
-        ensure(&frames_root[(block >> MARK_DIRECTORY_BITS) % COUNT_OF(frames_root)],
-               sizeof *directory << MARK_DIRECTORY_BITS);
-    if (directory)
-        ensure(&directory[block % (1 << MARK_DIRECTORY_BITS)], sizeof(struct mark) << MARK_BITS);
+    uintptr_t number = *(uintptr_t *)context / sizeof number >> MARK_BITS;
+    void *_Atomic *root = &frames_root[(number >> MARK_DIRECTORY_BITS) % COUNT_OF(frames_root)];
+    size_t directory_size = sizeof *root << MARK_DIRECTORY_BITS;
+    if (!*root)
+        offer(root, agent_reserve(directory_size), directory_size);
+    void *_Atomic *directory = *root;
+    struct mark_block *block = directory ? agent_reserve(sizeof *block) : NULL;
+    if (!block)
+        return;
+    block->start = (number << MARK_BITS) * sizeof number;
+    offer(&directory[number % (1 << MARK_DIRECTORY_BITS)], block, sizeof *block);
 }
 
 struct mark *frames_grow(uintptr_t slot)
 {
     agent_run_aside(grow, &slot);
-    return frames_peek(slot);
+    struct mark *mark = frames_peek(slot);
+    if (!mark)
+        agent.channel->has_lacked_memory = true;
+    return mark;
 }
 
 /* Unwind information can be wrong, and that must not crash the program. */

@@ -14,13 +14,19 @@
 struct mark {
     uintptr_t return_address;
     uint32_t node; /* the innermost context in the frame, or 0 */
-    uint32_t
-        hook; /* the low half of the address of the entry hook's call; 0 without an exit hook */
+    uint32_t hook; /* the low half of the entry hook's site; 0 without an exit hook */
 };
 
 enum { MARK_BITS = 14, MARK_DIRECTORY_BITS = 16, MARK_ROOT_BITS = 15 };
 
+/* The marks of one stretch of the address space. */
+struct mark_block {
+    _Alignas(16) uintptr_t start;
+    _Alignas(16) struct mark marks[1 << MARK_BITS];
+};
+
 extern HIDDEN void *_Atomic frames_root[1 << MARK_ROOT_BITS];
+extern HIDDEN _Thread_local struct mark_block *frames_recent; /* never NULL */
 
 /* A function that has been entered. */
 struct frame {
@@ -37,15 +43,31 @@ HOT uintptr_t frames_top(uintptr_t cfa)
 
 struct mark *frames_grow(uintptr_t slot);
 
+HOT struct mark_block *frames_block(uintptr_t slot)
+{
+    uintptr_t block = slot / sizeof slot >> MARK_BITS;
+    void *_Atomic *directory = frames_root[(block >> MARK_DIRECTORY_BITS) % (1 << MARK_ROOT_BITS)];
+    return directory ? directory[block % (1 << MARK_DIRECTORY_BITS)] : NULL;
+}
+
 /* NULL if nothing near it was ever marked. */
 HOT struct mark *frames_peek(uintptr_t slot)
 {
-    uintptr_t word = slot / sizeof slot;
-    void *_Atomic *directory =
-        frames_root[(word >> (MARK_BITS + MARK_DIRECTORY_BITS)) % (1 << MARK_ROOT_BITS)];
-    struct mark *marks =
-        directory ? directory[(word >> MARK_BITS) % (1 << MARK_DIRECTORY_BITS)] : NULL;
-    return marks ? &marks[word % (1 << MARK_BITS)] : NULL;
+    struct mark_block *block = frames_block(slot);
+    return block ? &block->marks[slot / sizeof slot % (1 << MARK_BITS)] : NULL;
+}
+
+/* Quicker, but NULL unless the slot is in the block. */
+HOT struct mark *frames_peek_in(struct mark_block *block, uintptr_t slot)
+{
+    uintptr_t index = (slot - block->start) / sizeof slot;
+    return LIKELY(index < COUNT_OF(block->marks)) ? &block->marks[index] : NULL;
+}
+
+/* Makes the slot's block this thread's recent one, if there is such a block. */
+HOT void frames_focus(uintptr_t slot)
+{
+    frames_recent = frames_block(slot) ?: frames_recent;
 }
 
 /* NULL only if memory has run out. */
@@ -85,20 +107,27 @@ HOT uintptr_t frames_return_address(const struct site *site, struct hook_registe
                                                    site->return_offset);
 }
 
+/* The frame pointer of the caller of a frame at a plain or loaded site. */
+HOT uintptr_t frames_caller_fp(const struct site *site, struct hook_registers registers,
+                               uintptr_t cfa)
+{
+    return site->fp_base ? frames_load(frames_base(site->fp_base, registers, cfa) + site->fp_offset)
+                         : registers.fp;
+}
+
 /* The frame of the function that called a hook from the site. False if the site has no rule. */
 HOT bool frames_locate(const struct site *site, struct hook_registers registers,
                        struct frame *frame)
 {
-    uintptr_t cfa = frames_cfa_sum(site, registers), fp = registers.fp;
+    uintptr_t cfa = frames_cfa_sum(site, registers);
     enum site_kind kind = site->kind;
     if (!LIKELY(kind == SITE_PLAIN)) {
         if (kind != SITE_LOADED)
             return false;
         cfa = frames_load(cfa);
     }
-    if (site->fp_base)
-        fp = frames_load(frames_base(site->fp_base, registers, cfa) + site->fp_offset);
-    *frame = (struct frame){frames_return_address(site, registers, cfa), {cfa, fp}};
+    *frame = (struct frame){frames_return_address(site, registers, cfa),
+                            {cfa, frames_caller_fp(site, registers, cfa)}};
     return true;
 }
 
@@ -120,7 +149,19 @@ struct caller frames_search(uintptr_t sp);
 /* Whether the mark belongs to the frame that is at the site; false if that takes a closer look. */
 HOT bool frames_is_plainly_own(const struct mark *mark, const struct site *site)
 {
-    return mark->hook || contexts_node(mark->node)->function == site_function(site);
+    return LIKELY(mark->hook) || contexts_node(mark->node)->function == site_function(site);
+}
+
+/* The context of the frame that is at a plain site, or 0 if that takes a closer look. The mark is
+ * that of its CFA, or NULL. */
+HOT uint32_t frames_plain_context(const struct site *site, struct hook_registers registers,
+                                  uintptr_t cfa, const struct mark *mark)
+{
+    return LIKELY(cfa > registers.sp && mark && mark->node &&
+                  mark->return_address == frames_return_address(site, registers, cfa) &&
+                  frames_is_plainly_own(mark, site))
+               ? mark->node
+               : 0;
 }
 
 /* The context from which the frame was called; `site` is that of its return address. */
@@ -129,10 +170,9 @@ HOT struct caller frames_caller(const struct site *site, struct frame frame)
     if (!HOST_CALL_PUSHES && !LIKELY(!frame.is_vague))
         return frames_search(frame.caller.sp);
     uintptr_t cfa = frames_cfa_sum(site, frame.caller);
-    const struct mark *mark = frames_peek(frames_top(cfa));
-    if (LIKELY(site->kind == SITE_PLAIN && cfa > frame.caller.sp && mark && mark->node &&
-               mark->return_address == frames_return_address(site, frame.caller, cfa) &&
-               frames_is_plainly_own(mark, site)))
-        return (struct caller){mark->node};
-    return frames_unwind(site, frame.caller);
+    uint32_t node =
+        LIKELY(site->kind == SITE_PLAIN)
+            ? frames_plain_context(site, frame.caller, cfa, frames_peek(frames_top(cfa)))
+            : 0;
+    return LIKELY(node) ? (struct caller){node} : frames_unwind(site, frame.caller);
 }

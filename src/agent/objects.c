@@ -116,7 +116,7 @@ static int announce_if_new(struct dl_phdr_info *info, size_t size, void *is_open
     struct channel_object *shared = &agent.channel->objects[number];
     shared->code_address = code_address;
     shared->load_bias = info->dlpi_addr;
-    shared->pid = gettid();
+    shared->tid = gettid();
     shared->is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
     shared->is_agent = extent.start <= own_address && own_address < extent.end;
     shared->is_opened = *(bool *)is_opened;
@@ -132,10 +132,14 @@ static void act_on_answer(struct object *object)
     struct channel_object *shared = &agent.channel->objects[object->extent.number];
     if (!connection_await(agent.channel, &shared->is_answered, false))
         return;
-    object->loaded.answer = agent.channel->answers + shared->answer_offset;
-    object->loaded.answer_size = shared->answer_size;
-    if (object->loaded.answer_size)
+    uint64_t offset = shared->answer_offset, size = shared->answer_size;
+    if (offset % sizeof(uint64_t) || offset + size > CHANNEL_ANSWER_BYTES) {
+        agent.channel->is_damaged = true;
+    } else if (size) {
+        object->loaded.answer = agent.channel->answers + offset;
+        object->loaded.answer_size = size;
         object->patching = patch_apply(&object->loaded);
+    }
 }
 
 /* As a callback of the loader's, this holds its lock, which is recursive. */

@@ -9,7 +9,7 @@ struct loaded_object {
     uintptr_t load_bias;
     const ElfW(Phdr) * segments;
     size_t segment_count;
-    const void *answer; /* in the channel, aligned to 8 */
+    void *answer; /* in the channel, aligned to 8 */
     size_t answer_size;
 };
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "agent/agent.h"
 #include "arch/hooks.h"
 #include "arch/host_jumps.h"
 #include "channel/patch_plan.h"
@@ -21,10 +22,11 @@ enum {
 
 struct patching {
     const struct loaded_object *object;
-    struct patch_plan *plan;
+    struct patch_plan *plan; /* a copy, which lasts while it is applied */
     struct patch_parts parts;
     size_t page_size;
     uint8_t *trampolines;
+    size_t trampoline_size;
     size_t pad_count;
     uint8_t *pads[MAX_PADS]; /* pages on which overlapping jumps land */
 };
@@ -89,7 +91,7 @@ static uint8_t *map_at(uintptr_t address, size_t size)
 /* The highest free place between two addresses. */
 static uint8_t *map_between(const struct patching *patching, uintptr_t low, uintptr_t high)
 {
-    size_t size = patching->plan->trampoline_size;
+    size_t size = patching->trampoline_size;
     uint8_t *mapped = NULL;
     for (uintptr_t at = (high - size) & ~(patching->page_size - 1);
          !mapped && low <= at && at < high; at -= SEARCH_STEP)
@@ -124,13 +126,12 @@ static uint8_t *map_within_reach(const struct patching *patching)
 static void fill_trampolines(const struct patching *patching)
 {
     uint8_t *trampolines = patching->trampolines;
-    memcpy(trampolines, patching->parts.trampolines, patching->plan->trampoline_size);
+    memcpy(trampolines, patching->parts.trampolines, patching->trampoline_size);
     *(void (**)(void))trampolines = hook_patched_entry;
     for (size_t i = 0; i < patching->plan->fixup_count; i++)
         host_add_distance(trampolines + patching->parts.fixups[i],
                           patching->object->load_bias - (uintptr_t)trampolines);
-    __builtin___clear_cache((char *)trampolines,
-                            (char *)trampolines + patching->plan->trampoline_size);
+    __builtin___clear_cache((char *)trampolines, (char *)trampolines + patching->trampoline_size);
 }
 
 /* The code stays executable throughout, because it may be libc's. */
@@ -182,8 +183,9 @@ static bool overlap(struct patching *patching, uint8_t *at, unsigned room, uintp
     return false;
 }
 
-static void make_edit(struct patching *patching, struct patch_edit *edit)
+static void make_edit(struct patching *patching, size_t index)
 {
+    const struct patch_edit *edit = &patching->parts.edits[index];
     uint8_t *at = loaded(patching, edit->address);
     uintptr_t trampoline = (uintptr_t)patching->trampolines + edit->trampoline;
     if (edit->kind == PATCH_JUMP)
@@ -194,12 +196,12 @@ static void make_edit(struct patching *patching, struct patch_edit *edit)
     else if (!HOST_FAR_JUMP_SIZE ||
              !holds_code(patching->object, edit->address, edit->room + sizeof(int32_t)) ||
              !overlap(patching, at, edit->room, trampoline))
-        edit->has_failed = true;
+        patching->parts.failed_edits[index] = true;
 }
 
 static enum patch_failure apply(struct patching *patching)
 {
-    size_t size = patching->plan->trampoline_size;
+    size_t size = patching->trampoline_size;
     if (!is_as_planned(patching))
         return PATCH_CHANGED;
     if (!(patching->trampolines = map_within_reach(patching)))
@@ -208,25 +210,38 @@ static enum patch_failure apply(struct patching *patching)
     bool is_writable =
         mprotect(patching->trampolines, size, RUNNABLE) == 0 && set_writable(patching, true);
     for (size_t i = 0; is_writable && i < patching->plan->edit_count; i++)
-        make_edit(patching, &patching->parts.edits[i]);
+        make_edit(patching, i);
     for (size_t i = 0; i < patching->pad_count; i++)
         mprotect(patching->pads[i], patching->page_size, RUNNABLE);
     set_writable(patching, false);
     return is_writable ? PATCH_APPLIED : PATCH_UNWRITABLE;
 }
 
+static enum patch_failure apply_copy(struct patching *patching, const struct loaded_object *object,
+                                     struct patch_plan *copy)
+{
+    memcpy(copy, object->answer, object->answer_size);
+    if (!patch_plan_is_intact(copy, object->answer_size)) {
+        agent.channel->is_damaged = true;
+        return PATCH_CHANGED;
+    }
+    *patching = (struct patching){object, copy, patch_plan_parts(copy), getauxval(AT_PAGESZ),
+                                  .trampoline_size = copy->trampoline_size};
+    patching->parts.failed_edits =
+        (_Atomic uint8_t *)object->answer + object->answer_size - copy->edit_count;
+    return apply(patching);
+}
+
 struct patching *patch_apply(const struct loaded_object *object)
 {
-    struct patch_plan *plan = (struct patch_plan *)object->answer;
     struct patching *patching = map_memory(NULL, sizeof *patching);
-    if (!patching) {
-        plan->failure = PATCH_NO_SPACE;
-        return NULL;
-    }
-    *patching = (struct patching){object, plan, patch_plan_parts(plan), getauxval(AT_PAGESZ)};
-    enum patch_failure failure = apply(patching);
+    struct patch_plan *copy = map_memory(NULL, object->answer_size);
+    enum patch_failure failure =
+        patching && copy ? apply_copy(patching, object, copy) : PATCH_NO_MEMORY;
     if (failure)
-        plan->failure = failure;
+        ((struct patch_plan *)object->answer)->failure = failure;
+    if (copy)
+        munmap(copy, object->answer_size);
     return patching;
 }
 
@@ -237,6 +252,6 @@ void patch_release(struct patching *patching)
     for (size_t i = 0; i < patching->pad_count; i++)
         munmap(patching->pads[i], patching->page_size);
     if (patching->trampolines)
-        munmap(patching->trampolines, patching->plan->trampoline_size);
+        munmap(patching->trampolines, patching->trampoline_size);
     munmap(patching, sizeof *patching);
 }

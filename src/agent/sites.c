@@ -2,6 +2,7 @@
 
 #include "agent/objects.h"
 #include "arch/host_jumps.h"
+#include "base/hash.h"
 #include "cfi/program.h"
 #include "cfi/table.h"
 #include "unwind/nearby_code.h"
@@ -174,11 +175,12 @@ static void read_site(void *context)
     site->kind = kind;
 }
 
+/* A home that is taken tends to be in a crowd, so the search goes on far from it. */
 static struct site *claim(uintptr_t address)
 {
-    size_t first = hash_number(address) >> (64 - SITE_BITS);
+    size_t home = sites_home(address) - sites, refuge = hash_number(address) >> (64 - SITE_BITS);
     for (size_t probe = 0; probe < MOST_PROBES; probe++) {
-        size_t index = (first + probe) % COUNT_OF(sites);
+        size_t index = probe ? (refuge + probe) % COUNT_OF(sites) : home;
         uintptr_t found = sites[index].address;
         if (!found && atomic_compare_exchange_strong(&sites[index].address, &found, address))
             return &sites[used[used_count++] = index];

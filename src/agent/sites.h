@@ -3,9 +3,8 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "base/hash.h"
 
-enum { SITE_BITS = 18 };
+enum { SITE_BITS = 18, SITE_GRAIN = 4 }; /* few calls are shorter than that */
 
 /* Here the CFA is always the caller's stack pointer. */
 enum site_kind {
@@ -46,11 +45,25 @@ HOT uintptr_t site_function(const struct site *site)
 
 const struct site *sites_learn(uintptr_t address, struct site *spare);
 
+/* Where the site is, unless another took the place first or it is new. Neighbours in the code are
+ * neighbours here: scattered over megabytes, each would cost a miss in the processor's TLB. */
+HOT const struct site *sites_home(uintptr_t address)
+{
+    return &sites[address / SITE_GRAIN % COUNT_OF(sites)];
+}
+
 /* The spare is used if the table is full. */
 HOT const struct site *sites_get(uintptr_t address, struct site *spare)
 {
-    const struct site *site = &sites[hash_number(address) >> (64 - SITE_BITS)];
+    const struct site *site = sites_home(address);
     return LIKELY(site->address == address && site->kind) ? site : sites_learn(address, spare);
+}
+
+/* Calls nothing. NULL unless the site is at home and plain. */
+HOT const struct site *sites_get_plain(uintptr_t address)
+{
+    const struct site *site = sites_home(address);
+    return LIKELY(site->address == address && site->kind == SITE_PLAIN) ? site : NULL;
 }
 
 /* Whether the site lies in the function, or in a part that the compiler split off from it. */

@@ -12,10 +12,9 @@ static bool has_room(uint64_t position)
 static void await_room(void *context)
 {
     struct channel *channel = agent.channel;
-    for (uint32_t round = channel->event_round;
-         !has_room(*(uint64_t *)context) &&
-         connection_await(channel, &channel->event_round, round);)
-        round = channel->event_round;
+    for (uint32_t round = channel->drains;
+         !has_room(*(uint64_t *)context) && connection_await(channel, &channel->drains, round);)
+        round = channel->drains;
 }
 
 /* False if another event has taken the place. */
@@ -33,7 +32,7 @@ HOT bool fill(uint64_t position, struct channel_event event)
 void timeline_add(uint32_t node, uint64_t ticks, bool is_return)
 {
     struct channel *channel = agent.channel;
-    if (node && contexts_node(node)->thread != agent_thread.number)
+    if (node && !contexts_is_own(node))
         node = contexts_adopt(node);
     if (!node || channel->is_closed || agent_thread.shared->is_hidden)
         return;

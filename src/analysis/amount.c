@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/likeness.h"
 #include "analysis/trust.h"
+#include "analysis/units.h"
 #include "base/clock.h"
 
 enum { ENOUGH_SAMPLES = 100 };
@@ -55,8 +55,7 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
              !trust_is_tick_bound(profile))
         quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
                   (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
-    double scale =
-        likeness_counts_periods(profile, selection->metric) ? (double)profile->origin.period_ns : 1;
+    double scale = (double)MAX(unit_cpu_ns(profile, selection->metric), 1);
     scale /= profile_metric_is_peak(metric) ? 1 : profile->merging.runs;
     struct amount amount = {weight * scale, weight * quantum * scale * scale};
     if (clock->is_known) {
@@ -95,8 +94,8 @@ double *amount_regularities(const struct amount_clock *clock, const uint32_t *fu
     const struct profile *profile = selection->profile;
     double *stretches = xcalloc(count, sizeof *stretches), all = 0;
     AUTO_FREE double *samples = xcalloc(count, sizeof *samples);
-    AUTO_FREE uint32_t *latest = xcalloc(profile->threads.count + 1, sizeof *latest);
-    bool is_periodic = clock->is_known && likeness_counts_periods(profile, selection->metric);
+    AUTO_FREE uint32_t *latest = xcalloc(profile->threads.count, sizeof *latest);
+    bool is_periodic = clock->is_known && unit_is_period(profile, selection->metric);
     for (size_t i = 0; is_periodic && i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
         if (!selection_keeps(selection, sample))

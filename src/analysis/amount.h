@@ -25,7 +25,7 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
 
 void amount_add(struct amount *sum, const struct amount *part);
 
-/* As in a struct estimate. */
+/* How unevenly a cost is spread over the run: the exposure of a struct estimate. */
 double amount_exposure(const struct amount *part, const struct amount *whole);
 
 /* The samples of a function that runs for many periods on end do not fall at random: only the ends

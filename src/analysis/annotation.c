@@ -11,9 +11,15 @@ struct annotator *annotator_open(const struct selection *selection,
         .profile = profile,
         .options = options,
         .reads_sources = reads_sources,
-        .binaries = xcalloc(profile->binaries.count + 1, sizeof(struct local_binary)),
+        .binaries = xcalloc(profile->binaries.count, sizeof(struct local_binary)),
+        .frame_places = xcalloc(profile->frames.count, sizeof(struct place *)),
     };
     occurrences_init(&annotator->occurrences, selection);
+    VECTOR_EACH(source, &profile->sources) {
+        uint32_t binary = annotator->occurrences.first_binary[source->binary];
+        map_set(&annotator->recorded_sources, annotator_source_key(annotator, binary, source->path),
+                source - profile->sources.items);
+    }
     return annotator;
 }
 
@@ -30,6 +36,8 @@ void annotator_close(struct annotator *annotator)
         source_file_deinit(&source->file);
     vector_deinit(&annotator->sources);
     map_deinit(&annotator->source_numbers);
+    map_deinit(&annotator->recorded_sources);
+    free(annotator->frame_places);
     occurrences_deinit(&annotator->occurrences);
     string_pool_deinit(&annotator->strings);
     arena_deinit(&annotator->places);
@@ -112,6 +120,21 @@ void annotator_annotate(struct annotator *annotator, uint32_t function,
     annotate_code(&work);
     annotate_sources(&work);
     vector_deinit(&work.list.all);
+}
+
+uint64_t annotation_written_size(const struct annotation *annotation)
+{
+    enum { ROW_SIZE = 128 };
+    uint64_t size = 0;
+    VECTOR_EACH(source, &annotation->sources)
+        size += ROW_SIZE * source->lines.count;
+    VECTOR_EACH(instruction, &annotation->instructions) {
+        for (uint32_t i = 0; i < instruction->place_count; i++) {
+            const struct place *place = &instruction->places[i];
+            size += ROW_SIZE + strlen(place->function) + strlen(place->file);
+        }
+    }
+    return size;
 }
 
 void annotation_deinit(struct annotation *annotation)

@@ -20,7 +20,8 @@ struct annotated_source {
     const char *path;     /* as the compiler gave it; "" for the cost that has no file */
     const char *found_at; /* or "", and then `fault` says why there is no text */
     const char *fault;
-    bool is_proven; /* to be unchanged, by its contents; otherwise only its time says so */
+    uint64_t weight; /* the sum of its lines' totals */
+    bool is_proven;  /* to be unchanged, by its contents; otherwise only its time says so */
     /* By number. With text, they include a few lines around and between those that have code. */
     VECTOR(struct annotated_line) lines;
 };
@@ -32,6 +33,7 @@ struct annotated_instruction {
     const struct place *places; /* outermost first; all but the first are inlined */
     uint32_t place_count;
     uint32_t depth;          /* which of the places is in the annotated function */
+    uint32_t source;         /* which of the annotation's has the line of that place, or 0 */
     uint64_t target;         /* of a direct jump or call, or 0 */
     const char *target_name; /* "" for a jump within the piece */
     uint8_t size;            /* 0 if the code is not shown */
@@ -68,6 +70,9 @@ uint32_t annotator_first(const struct annotator *annotator, uint32_t function);
  * or has changed is left out, and a fault says so. */
 void annotator_annotate(struct annotator *annotator, uint32_t function,
                         struct annotation *annotation);
+
+/* Roughly how many bytes it takes to write all of it out. */
+uint64_t annotation_written_size(const struct annotation *annotation);
 
 /* Accepts a zeroed annotation. */
 void annotation_deinit(struct annotation *annotation);

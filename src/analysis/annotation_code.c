@@ -53,20 +53,29 @@ static void list_instruction(struct lister *lister, const struct piece *piece,
         });
 }
 
-/* Without code, the profile still knows the address and its places. */
-static void list_frame(struct lister *lister, const struct profile_frame *frame)
+static const struct place *places_of(struct annotator *annotator, const struct profile_frame *frame)
 {
-    struct annotator *annotator = lister->work->annotator;
-    struct annotation *annotation = lister->work->annotation;
-    if (!is_first_time(&lister->listed, frame->link_address))
-        return;
+    const struct profile *profile = annotator->profile;
+    struct place **known = &annotator->frame_places[frame - profile->frames.items];
+    if (*known)
+        return *known;
     struct place *places = arena_allocate(&annotator->places, frame->line_count * sizeof *places);
     for (uint32_t i = 0; i < frame->line_count; i++) {
-        const struct profile_line *line = &annotator->profile->lines.items[frame->first_line + i];
-        const char *function = annotator->profile->functions.items[line->function].name;
+        const struct profile_line *line = &profile->lines.items[frame->first_line + i];
+        const char *function = profile->functions.items[line->function].name;
         places[i] = (struct place){annotator_keep(annotator, function),
                                    annotator_keep(annotator, line->file), line->number};
     }
+    return *known = places;
+}
+
+/* Without code, the profile still knows the address and its places. */
+static void list_frame(struct lister *lister, const struct profile_frame *frame)
+{
+    struct annotation *annotation = lister->work->annotation;
+    if (!is_first_time(&lister->listed, frame->link_address))
+        return;
+    const struct place *places = places_of(lister->work->annotator, frame);
     vector_push(&annotation->instructions,
                 (struct annotated_instruction){
                     .link_address = frame->link_address,
@@ -121,8 +130,7 @@ static uint64_t list_around(struct lister *lister, const struct occurrence *occu
         list_frame(lister, frame);
         return frame->link_address;
     }
-    /* With other debug files than the recorder had, this machine may call the function otherwise.
-     */
+    /* This machine's debug files may give the function another name than the recorder's did. */
     if (is_first_time(&lister->seen_pieces, piece->start) && !list_piece(lister, piece, false) &&
         occurrence->line == frame->first_line)
         list_piece(lister, piece, true);

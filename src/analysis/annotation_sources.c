@@ -65,7 +65,7 @@ static void collect_lines(struct collector *collector)
 
 static struct source_evidence evidence_for(const struct annotating *work, const char *path)
 {
-    const struct annotator *annotator = work->annotator;
+    struct annotator *annotator = work->annotator;
     const struct profile *profile = annotator->profile;
     struct local_binary *local = &annotator->binaries[work->binary];
     struct binary *binary = local->disassembly.binary;
@@ -74,10 +74,10 @@ static struct source_evidence evidence_for(const struct annotating *work, const 
     local->has_read_sums = true;
 
     struct source_evidence evidence = {&local->sums};
-    VECTOR_EACH(source, &profile->sources)
-        if (annotator->occurrences.first_binary[source->binary] == work->binary &&
-            strcmp(source->path, path) == 0)
-            evidence.digest = source->digest;
+    uint32_t recorded =
+        map_get(&annotator->recorded_sources, annotator_source_key(annotator, work->binary, path));
+    if (recorded != MAP_ABSENT)
+        evidence.digest = profile->sources.items[recorded].digest;
     evidence.built_unix_ns = profile->binaries.items[work->binary].modified_unix_ns;
     if (!evidence.built_unix_ns)
         evidence.built_unix_ns =
@@ -89,7 +89,7 @@ static struct source_evidence evidence_for(const struct annotating *work, const 
 static const struct local_source *open_source(const struct annotating *work, const char *path)
 {
     struct annotator *annotator = work->annotator;
-    uint64_t key = map_pair(work->binary, string_pool_number(&annotator->strings, path));
+    uint64_t key = annotator_source_key(annotator, work->binary, path);
     uint32_t number = map_intern(&annotator->source_numbers, key, annotator->sources.count);
     if (number == annotator->sources.count) {
         struct source_evidence evidence = evidence_for(work, path);
@@ -156,18 +156,26 @@ static void finish_source(const struct annotating *work, struct annotated_source
     add_text(work->annotator, source, &local->file);
 }
 
-static uint64_t weight_of(const struct annotated_source *source)
-{
-    uint64_t weight = 0;
-    VECTOR_EACH(line, &source->lines)
-        weight += line->cost.total;
-    return weight;
-}
-
 static int compare_sources(const void *left, const void *right)
 {
     const struct annotated_source *a = left, *b = right;
-    return COMPARE(weight_of(b), weight_of(a)) ?: strcmp(a->path, b->path);
+    return COMPARE(b->weight, a->weight) ?: strcmp(a->path, b->path);
+}
+
+/* Puts the heaviest first, and tells each instruction where its own has gone. */
+static void order_sources(struct annotation *annotation)
+{
+    VECTOR_EACH(source, &annotation->sources)
+        VECTOR_EACH(line, &source->lines)
+            source->weight += line->cost.total;
+    vector_sort(&annotation->sources, compare_sources);
+    AUTO(map_deinit) struct map numbers = {0};
+    VECTOR_EACH(source, &annotation->sources)
+        map_set(&numbers, (uintptr_t)source->path, source - annotation->sources.items);
+    VECTOR_EACH(instruction, &annotation->instructions)
+        if (instruction->depth < instruction->place_count)
+            instruction->source =
+                map_intern(&numbers, (uintptr_t)instruction->places[instruction->depth].file, 0);
 }
 
 void annotate_sources(const struct annotating *work)
@@ -177,7 +185,7 @@ void annotate_sources(const struct annotating *work)
     collect_lines(&collector);
     for (size_t i = 0; i < collector.raw_paths.count; i++)
         finish_source(work, &annotation->sources.items[i], collector.raw_paths.items[i]);
-    vector_sort(&annotation->sources, compare_sources);
+    order_sources(annotation);
     map_deinit(&collector.source_numbers);
     map_deinit(&collector.line_numbers);
     vector_deinit(&collector.raw_paths);

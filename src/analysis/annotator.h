@@ -24,9 +24,11 @@ struct annotator {
     struct occurrences occurrences;
     struct local_binary *binaries;
     VECTOR(struct local_source) sources;
-    struct map source_numbers; /* by binary and path */
+    struct map source_numbers;   /* by binary and path */
+    struct map recorded_sources; /* likewise: the numbers of the profile's sources */
     struct string_pool strings;
     struct arena places;
+    struct place **frame_places; /* by frame of the profile; NULL until they are needed */
 };
 
 /* One function, on its way to an annotation. */
@@ -36,6 +38,12 @@ struct annotating {
     struct occurrence_list list;
     struct annotation *annotation;
 };
+
+static inline uint64_t annotator_source_key(struct annotator *annotator, uint32_t binary,
+                                            const char *path)
+{
+    return map_pair(binary, string_pool_number(&annotator->strings, path));
+}
 
 /* A printable copy. */
 const char *annotator_keep(struct annotator *annotator, const char *text);
@@ -48,8 +56,7 @@ void annotate_code(const struct annotating *work);
 /* After the code, from which it learns of the lines that have no cost. */
 void annotate_sources(const struct annotating *work);
 
-/* Whether an occurrence says where in the function its cost arose, as an entry in a trace does not.
- */
+/* Whether an occurrence says where in the function its cost arose. In a trace, only a site does. */
 static inline bool annotating_is_placed(const struct annotating *work,
                                         const struct occurrence *occurrence)
 {

@@ -7,6 +7,12 @@ struct branch {
     uint32_t root;
 };
 
+/* What stands above a sample's frames, from [root] on. */
+struct markers {
+    size_t count;
+    uint32_t functions[1 + LABELS_MAX_MARKERS];
+};
+
 struct builder {
     struct call_graph *graph;
     const struct profile *profile;
@@ -15,6 +21,8 @@ struct builder {
     struct branch *branches;
     uint32_t *line_functions; /* one more than the function, or 0 before it is needed */
     VECTOR(uint32_t) open;    /* by function: how often it is in the stack being walked */
+    VECTOR(struct markers) markers;
+    struct map marker_numbers; /* by thread and ending */
     struct string_pool files;
     struct map functions, spots, places, arcs;
 };
@@ -89,41 +97,44 @@ static struct graph_arc *add_entry(struct builder *builder, uint32_t caller, uin
 }
 
 /* Links [root] to the sample's outermost frame, through its markers. */
-static void add_markers(struct builder *builder, const uint32_t *markers, size_t count,
+static void add_markers(struct builder *builder, const struct markers *markers,
                         const struct profile_sample *sample)
 {
-    for (size_t i = 1; i < count; i++)
-        add_arc(builder, markers[i - 1], markers[i], 0, SITE_NONE, sample->weight);
+    const uint32_t *functions = markers->functions;
+    for (size_t i = 1; i < markers->count; i++)
+        add_arc(builder, functions[i - 1], functions[i], 0, SITE_NONE, sample->weight);
     uint32_t root = builder->branches[sample->node].root;
-    struct graph_arc *arc = add_entry(builder, markers[count - 1], 0, root, sample->weight);
+    struct graph_arc *arc =
+        add_entry(builder, functions[markers->count - 1], 0, root, sample->weight);
     arc->calls += counts_calls(builder) && root == sample->node ? sample->weight : 0;
 }
 
-static size_t find_markers(struct builder *builder, const struct profile_sample *sample,
-                           uint32_t markers[1 + LABELS_MAX_MARKERS])
+static const struct markers *markers_of(struct builder *builder,
+                                        const struct profile_sample *sample)
 {
+    uint32_t number = number_pair(&builder->marker_numbers,
+                                  builder->shows_tasks ? sample->thread : 0, sample->ending);
+    if (number < builder->markers.count)
+        return &builder->markers.items[number];
     struct labels *labels = &builder->graph->labels;
-    markers[0] = labels_add(labels, (struct label){LABEL_TASK, "[root]", ""});
-    size_t count =
-        1 + labels_add_markers(labels, builder->profile, sample, builder->shows_tasks, markers + 1);
-    for (size_t i = 0; i < count; i++)
-        markers[i] = add_function(builder, (struct graph_function){markers[i], 0, ""});
-    return count;
+    uint32_t names[1 + LABELS_MAX_MARKERS];
+    names[0] = labels_add(labels, (struct label){LABEL_TASK, "[root]", ""});
+    struct markers markers = {
+        1 + labels_add_markers(labels, builder->profile, sample, builder->shows_tasks, names + 1)};
+    for (size_t i = 0; i < markers.count; i++)
+        markers.functions[i] = add_function(builder, (struct graph_function){names[i], 0, ""});
+    vector_push(&builder->markers, markers);
+    return vector_last(&builder->markers);
 }
 
 static void add_samples(struct builder *builder)
 {
-    const struct profile_sample *previous = NULL;
-    uint32_t markers[1 + LABELS_MAX_MARKERS];
-    size_t count = 0, metric = call_graph_swap(builder->graph, builder->column);
+    size_t metric = call_graph_swap(builder->graph, builder->column);
     VECTOR_EACH(sample, &builder->profile->samples) {
         if (sample->metric != metric || !sample->weight ||
             !selection_admits(builder->graph->selection, sample->thread, sample->node))
             continue;
-        if (!previous || previous->thread != sample->thread || previous->ending != sample->ending)
-            count = find_markers(builder, sample, markers);
-        previous = sample;
-        add_markers(builder, markers, count, sample);
+        add_markers(builder, markers_of(builder, sample), sample);
         builder->branches[sample->node].own += sample->weight;
     }
 }
@@ -215,14 +226,16 @@ void call_graph_build(struct call_graph *graph, const struct selection *selectio
         .graph = graph,
         .profile = profile,
         .shows_tasks = shows_tasks,
-        .branches = xcalloc(profile->nodes.count + 1, sizeof(struct branch)),
-        .line_functions = xcalloc(profile->lines.count + 1, sizeof(uint32_t)),
+        .branches = xcalloc(profile->nodes.count, sizeof(struct branch)),
+        .line_functions = xcalloc(profile->lines.count, sizeof(uint32_t)),
     };
     for (; builder.column < graph->column_count; builder.column++)
         add_column(&builder);
     free(builder.branches);
     free(builder.line_functions);
     vector_deinit(&builder.open);
+    vector_deinit(&builder.markers);
+    map_deinit(&builder.marker_numbers);
     string_pool_deinit(&builder.files);
     map_deinit(&builder.functions);
     map_deinit(&builder.spots);

@@ -2,6 +2,9 @@
 
 #include "analysis/figures.h"
 
+/* Under deep recursion the tree stays small, but the work grows as the square of the depth. */
+enum { BASE_STEPS = 1 << 24, STEPS_PER_CLIMBER = 128 };
+
 /* Some weight on its way from a function to the root. All climb together, a level at a time. */
 struct climber {
     uint64_t weight, total_ns;
@@ -73,7 +76,13 @@ struct error *callers_build(struct tree *callers, const struct tree *top_down,
     callers->nodes.items[TREE_ROOT].total = root->total;
     AUTO_FREE struct climbers climbers = {0};
     find_starts(&climbers, top_down, options);
+    uint64_t steps = 0, most_steps = BASE_STEPS + (uint64_t)STEPS_PER_CLIMBER * climbers.all.count;
     for (uint32_t depth = 0; depth < options->max_depth && climbers.all.count; depth++) {
+        steps += climbers.all.count;
+        if (steps > most_steps)
+            return error_new("the tree of callers passes through more than the limit of %s frames; "
+                             "raise --min or lower --depth",
+                             figure_count(most_steps).text);
         if (callers->nodes.count > CALLERS_MAX_NODES)
             return error_new("the tree of callers has more than %s nodes; raise --min or lower "
                              "--depth",

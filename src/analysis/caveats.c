@@ -5,66 +5,7 @@
 #include "base/text.h"
 
 enum { ENOUGH_SAMPLES = 100 };
-
-/* By the reason, as the recorder words it. */
-static const struct remedy {
-    const char *reason, *text;
-} break_remedies[] = {
-    {"no unwind information",
-     "Build that code with -fasynchronous-unwind-tables or install its debug file; for assembly, "
-     "see 'backstay cfi suggest'."},
-    {"invalid unwind information", "Run 'backstay cfi check' on the binary."},
-    {"register not recoverable", "Run 'backstay cfi check' on the binary and on those it calls."},
-    {"bad return address",
-     "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer."},
-    {"stack pointer went backward",
-     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
-    {"no frame pointer in generated code",
-     "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer."},
-    {"unknown code", "If notices of mappings were lost, record at a lower rate, with -F."},
-    {"stack not readable",
-     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
-    {"too many frames", "Look for runaway recursion in the frames that are shown."},
-    {"in exec or exit", "This is harmless: the kernel was starting or ending a program."},
-    {"too many stacks", "Record a shorter run, or sample the heap less often: see --heap."},
-    {"32-bit code", "Profile a 64-bit build."},
-    {"call chain not known to be whole",
-     "Use 'perf record --call-graph dwarf', or 'backstay record'."},
-    {"no stack recorded", "Use 'perf record --call-graph dwarf', or 'backstay record'."},
-    {"kernel thread", "This is harmless: it has no frames but the kernel's."},
-    {"large stack, past perf's copy",
-     "Use 'perf record --call-graph dwarf,65528', or 'backstay record', which has no limit."},
-    {"large stack, between stops",
-     "Give the program more work: a thread is stopped only once its stack stays large."},
-    {"large stack, in the kernel",
-     "A thread cannot be stopped in the kernel; a smaller stack at its system calls would fit."},
-    {"large stack, no stops for this event",
-     "Stops serve clocks, cycles and faults, unless those are given a period."},
-    {"asleep, thread cannot be read",
-     "Record with sudo, or have backstay start the program: reading it takes the right to trace."},
-    {"asleep, register not known",
-     "A sleeper shows only its stack pointer; record with sudo, from before it falls asleep."},
-    {"wait ended before it was seen",
-     "Record at a higher rate, with -F, or leave a CPU free for backstay."},
-    {"kernel may not be sampled",
-     "Record with sudo, or after 'sudo sysctl kernel.perf_event_paranoid=1'."},
-    {"binary not readable", "Record as a user who can read the binary."},
-    {"large stack, past the copy",
-     "Give the program more work: more of a coroutine's stack is copied once that proves needed."},
-    {"large stack, --no-stop", "Record without --no-stop."},
-    {"large stack, thread blocks SIGURG", "Leave SIGURG unblocked in that thread."},
-    {"large stack, program has LeakSanitizer", "Profile a build without that sanitizer."},
-    {"large stack, thread cannot be traced",
-     "Detach any debugger; 'backstay doctor' says whether tracing is allowed."},
-};
-
-const char *caveats_remedy(const char *reason)
-{
-    for (size_t i = 0; i < COUNT_OF(break_remedies); i++)
-        if (strcmp(reason, break_remedies[i].reason) == 0)
-            return break_remedies[i].text;
-    return "";
-}
+enum { MOST_REASONS = 64 }; /* for broken stacks; far more than the recorder has */
 
 PRINTF_LIKE(2) static const char *say(struct caveats *caveats, const char *format, ...)
 {
@@ -105,7 +46,7 @@ static void add_file(struct caveats *caveats, const struct profile *profile)
             "The file is cut short: its recorder was killed, or is still running.", "");
 }
 
-static void add_breaks(struct caveats *caveats, const struct profile *profile,
+static void add_reason(struct caveats *caveats, const struct profile *profile,
                        const struct trust *trust, const struct trust_share *ending)
 {
     const char *reason = profile->endings.items[ending->subject];
@@ -131,6 +72,19 @@ static void add_breaks(struct caveats *caveats, const struct profile *profile,
                     function->name, binary_name(profile, function->binary));
         rest -= share->weight;
     }
+}
+
+static void add_breaks(struct caveats *caveats, const struct profile *profile,
+                       const struct trust *trust)
+{
+    size_t count = trust->reasons.all.count;
+    for (size_t i = 0; i < MIN(count, MOST_REASONS); i++)
+        add_reason(caveats, profile, trust, &trust->reasons.all.items[i]);
+    if (count > MOST_REASONS)
+        add(caveats, "broken", false,
+            say(caveats, "Rarer reasons for broken stacks, which are not listed: %s.",
+                figure_count(count - MOST_REASONS).text),
+            "");
 }
 
 static void add_losses(struct caveats *caveats, const struct profile_totals *totals,
@@ -268,8 +222,7 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
             trust_is_tick_bound(profile)
                 ? "Give the program more work."
                 : "Give the program more work, or record at a higher rate, with -F.");
-    VECTOR_EACH(ending, &trust->reasons.all)
-        add_breaks(caveats, profile, trust, ending);
+    add_breaks(caveats, profile, trust);
     add_losses(caveats, &profile->totals, trust);
     add_unseen(caveats, profile, &trust->unseen);
     add_unsampled(caveats, profile, trust);
@@ -278,7 +231,6 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
     add_real_rate(caveats, profile, trust);
 }
 
-/* What the CPU sampler lost or missed does not concern these. */
 static bool has_several_processes(const struct profile *profile, uint16_t metric)
 {
     uint32_t first_pid = 0;
@@ -307,11 +259,11 @@ static void add_heap(struct caveats *caveats, const struct profile *profile, uin
             "Choose one with --process.");
 }
 
+/* For the heap, locks and I/O, which the samples that were lost or missed do not concern. */
 static void add_watching(struct caveats *caveats, const struct profile *profile,
                          const struct trust *trust)
 {
-    VECTOR_EACH(ending, &trust->reasons.all)
-        add_breaks(caveats, profile, trust, ending);
+    add_breaks(caveats, profile, trust);
     add_losses(caveats, &(struct profile_totals){.lost_notices = profile->totals.lost_notices},
                trust);
     add_heap(caveats, profile, trust->metric);

@@ -5,6 +5,7 @@
 #include "analysis/amount.h"
 #include "analysis/likeness.h"
 #include "analysis/top_down.h"
+#include "analysis/units.h"
 
 /* One run's own costs, by node of the common tree. */
 struct run_costs {
@@ -16,8 +17,8 @@ struct run_costs {
 /* One cost over the runs of a side so far. */
 struct series {
     double cost, variance, exposure; /* sums; each exposure weighs as much as its cost */
-    double mean_share,
-        share_squares; /* Welford's sums, of the cost as a share of the run's scale */
+    /* Welford's sums, of the cost as a share of the run's scale. */
+    double mean_share, share_squares;
 };
 
 struct builder {
@@ -53,10 +54,10 @@ static void graft(struct difference *difference, struct likeness *likeness,
     const struct profile *profile = selection->profile;
     AUTO(labels_deinit) struct labels labels = {0};
     AUTO(tree_deinit) struct tree tree;
-    AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
+    AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count, sizeof *leaves);
     top_down_build(&tree, &labels, selection, &(struct top_down_options){.leaves = leaves});
 
-    AUTO_FREE uint32_t *common_labels = xcalloc(labels.all.count + 1, sizeof *common_labels);
+    AUTO_FREE uint32_t *common_labels = xcalloc(labels.all.count, sizeof *common_labels);
     for (size_t i = 0; i < labels.all.count; i++)
         common_labels[i] = likeness_label(likeness, &difference->labels, &labels.all.items[i]);
     struct tree *common = &difference->tree;
@@ -213,8 +214,8 @@ struct error *difference_init(struct difference *difference, const struct differ
         likeness_learn(&likeness, runs[i].selection->profile);
     }
     const struct selection *first = runs->selection;
-    difference->is_time = likeness_counts_periods(first->profile, first->metric) ||
-                          profile_metric_is_time(metric_of(first));
+    difference->is_time =
+        unit_is_period(first->profile, first->metric) || profile_metric_is_time(metric_of(first));
     difference->is_exact = first->profile->is_traced && first->metric == PROFILE_METRIC_CALLS;
     difference->noise.expected_drift = follows_speed(metric_of(first)) ? drift : 0;
     difference->noise.knows_exposures = true;

@@ -32,8 +32,7 @@ struct disassembly {
     struct arena places;
 };
 
-/* The piece that holds an address. NULL if nothing tells its extent, or if that is over the limit.
- */
+/* The piece that holds an address. NULL if its extent is unknown or over the limit. */
 const struct piece *disassembly_piece(struct disassembly *disassembly, uint64_t link_address);
 
 /* As the GNU assembler takes it. */

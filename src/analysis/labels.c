@@ -23,7 +23,8 @@ uint32_t labels_add(struct labels *labels, struct label label)
     uint32_t number = map_intern(&labels->numbers, map_pair(binary, name), labels->all.count);
     const char **strings = labels->strings.strings.items;
     if (number == labels->all.count)
-        vector_push(&labels->all, (struct label){label.kind, strings[name], strings[binary]});
+        vector_push(&labels->all, (struct label){label.kind, strings[name], strings[binary],
+                                                 strlen(strings[name]), strlen(path)});
     return number;
 }
 

@@ -15,7 +15,8 @@ enum label_kind {
 struct label {
     enum label_kind kind;
     const char *name;
-    const char *binary; /* its path, or "" */
+    const char *binary;              /* its path, or "" */
+    uint32_t name_size, binary_size; /* in bytes; labels_add sets them */
 };
 
 struct labels {
@@ -43,6 +44,11 @@ size_t labels_add_markers(struct labels *labels, const struct profile *profile,
 static inline bool label_is_function(const struct label *label)
 {
     return label->kind == LABEL_FUNCTION || label->kind == LABEL_KERNEL;
+}
+
+static inline size_t label_size(const struct label *label)
+{
+    return label->name_size + label->binary_size;
 }
 
 /* Orders two labels by name, then binary. */

@@ -2,13 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analysis/units.h"
 #include "base/text.h"
 #include "binary/demangle.h"
-
-bool likeness_counts_periods(const struct profile *profile, uint16_t metric)
-{
-    return profile->origin.period_ns && strcmp(profile->metrics.items[metric].name, "samples") == 0;
-}
 
 struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct named_profile b,
                              uint16_t metric_b)
@@ -34,7 +30,7 @@ struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct n
         first->tracing.timing != second->tracing.timing)
         return error_new("%s has %s, and %s has %s", a.path, timings[first->tracing.timing], b.path,
                          timings[second->tracing.timing]);
-    if (likeness_counts_periods(first, metric_a) != likeness_counts_periods(second, metric_b))
+    if (unit_is_period(first, metric_a) != unit_is_period(second, metric_b))
         return error_new("%s does not say how much time a sample stands for",
                          first->origin.period_ns ? b.path : a.path);
     if (!first->is_traced && first->origin.sees_kernel != second->origin.sees_kernel)

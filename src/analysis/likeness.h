@@ -14,9 +14,6 @@ struct named_profile {
 MUST_CHECK struct error *likeness_check(struct named_profile a, uint16_t metric_a,
                                         struct named_profile b, uint16_t metric_b);
 
-/* Whether a weight of the metric counts periods of CPU time. */
-bool likeness_counts_periods(const struct profile *profile, uint16_t metric);
-
 /* Gives one label to a function in all builds. A zeroed table is empty. */
 struct likeness {
     struct string_pool strings;

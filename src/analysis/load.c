@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/bounds.h"
 #include "analysis/originals.h"
 #include "base/text.h"
 #include "binary/jit_dump.h"
@@ -102,6 +103,7 @@ static void name_entries_alone(struct profile *profile)
 struct error *profile_load(struct profile *profile, const char *path, enum profile_parts parts)
 {
     TRY(profile_read(profile, path, parts));
+    TRY(error_wrap(bounds_check_profile(profile), "cannot read %s", path));
     AUTO_VECTOR(struct nameless_frame) nameless = {0};
     VECTOR_EACH(frame, &profile->frames)
         if (!frame->line_count)

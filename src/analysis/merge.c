@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/merge_check.h"
+#include "analysis/units.h"
 #include "base/hash.h"
 #include "profile/format.h"
 #include "profile/writer.h"
@@ -12,8 +14,8 @@ struct merger {
     struct profile_origin origin;
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
-    VECTOR(struct profile_metric)
-    metrics;                       /* of a sampled result, with the sums of their counters */
+    /* Of a sampled result, with the sums of their counters. */
+    VECTOR(struct profile_metric) metrics;
     const struct profile *highest; /* the run whose peak of the heap is kept */
     struct string_pool strings;
     /* What has been written, so that runs share it. */
@@ -24,30 +26,6 @@ struct merger {
 struct renumbering {
     VECTOR(uint32_t) binaries, threads, frames, nodes, endings, metrics;
 };
-
-/* The number of the metric with this name, or the count of metrics. */
-static uint16_t find_metric(const struct profile *profile, const char *name)
-{
-    uint16_t metric = 0;
-    while (metric < profile->metrics.count &&
-           strcmp(profile->metrics.items[metric].name, name) != 0)
-        metric++;
-    return metric;
-}
-
-/* A metric that only some runs have would be a total of nothing in particular. */
-static struct error *check_metrics(struct named_profile a, struct named_profile b)
-{
-    TRY(a.profile->is_traced != b.profile->is_traced ? likeness_check(a, 0, b, 0) : NULL);
-    for (size_t metric = 0; metric < a.profile->metrics.count; metric++) {
-        const char *name = a.profile->metrics.items[metric].name;
-        uint16_t other = find_metric(b.profile, name);
-        if (other == b.profile->metrics.count)
-            return error_new("%s measures %s, and %s does not", a.path, name, b.path);
-        TRY(likeness_check(a, metric, b, other));
-    }
-    return NULL;
-}
 
 /* Adds a text to a list of the distinct ones. */
 static void join(struct merger *merger, const char **list, const char *text)
@@ -137,7 +115,7 @@ static void write_items(struct merger *merger, const struct profile *profile,
                         struct renumbering *new)
 {
     VECTOR_EACH(metric, &profile->metrics)
-        vector_push(&new->metrics, find_metric(merger->first, metric->name));
+        vector_push(&new->metrics, merge_find_metric(merger->first, metric->name));
     VECTOR_EACH(reason, &profile->endings)
         vector_push(&new->endings, profile_write_ending(merger->writer, *reason));
     VECTOR_EACH(thread, &profile->threads)
@@ -179,18 +157,17 @@ static uint64_t as_counted(const struct profile_metric *metric, uint64_t weight)
            counting->wanted_ns;
 }
 
-/* Returns when the run's last sample or call ended. */
-static uint64_t write_costs(struct merger *merger, const struct profile *profile,
-                            const struct renumbering *new)
+static void write_costs(struct merger *merger, const struct profile *profile,
+                        const struct renumbering *new)
 {
-    uint64_t carried_ns = merger->origin.period_ns / 2, end_ns = 0;
+    uint64_t carried_ns = merger->origin.period_ns / 2;
     VECTOR_EACH(old, &profile->samples) {
         if (profile != merger->highest &&
             profile_metric_is_peak(&profile->metrics.items[old->metric]))
             continue;
         struct profile_sample sample = {
             .time_ns = merger->offset_ns + old->time_ns,
-            .weight = likeness_counts_periods(profile, old->metric)
+            .weight = unit_is_period(profile, old->metric)
                           ? in_new_periods(merger, profile, old->weight, &carried_ns)
                           : old->weight,
             .node = new->nodes.items[old->node],
@@ -206,16 +183,13 @@ static uint64_t write_costs(struct merger *merger, const struct profile *profile
                                 is_calls ? sample.weight : 0, is_calls ? 0 : sample.weight);
         else
             profile_write_sample(merger->writer, &sample);
-        end_ns = MAX(end_ns, old->time_ns);
     }
     VECTOR_EACH(call, &profile->timeline) {
         profile_write_call(merger->writer,
                            &(struct profile_call){merger->offset_ns + call->start_ns,
                                                   call->duration_ns, new->nodes.items[call->node],
                                                   new->threads.items[call->thread]});
-        end_ns = MAX(end_ns, call->start_ns + call->duration_ns);
     }
-    return end_ns;
 }
 
 static void add_totals(struct merger *merger, const struct profile *profile)
@@ -238,8 +212,8 @@ static void write_run(struct merger *merger, struct named_profile input)
     const struct profile *profile = input.profile;
     struct renumbering new = {0};
     write_items(merger, profile, &new);
-    uint64_t end_ns = write_costs(merger, profile, &new);
-    merger->offset_ns += MAX(end_ns, profile->totals.duration_ns);
+    write_costs(merger, profile, &new);
+    merger->offset_ns += merge_run_length_ns(profile);
     add_totals(merger, profile);
     VECTOR_EACH(note, &profile->notes)
         write_note(merger, xstrdup(*note));
@@ -264,7 +238,7 @@ static void write_sampled_metric(struct merger *merger, const struct profile_met
     struct profile_metric sum = {metric->name, metric->unit};
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
-        uint16_t number = find_metric(profile, metric->name);
+        uint16_t number = merge_find_metric(profile, metric->name);
         sum.heap_interval = MAX(sum.heap_interval, profile->metrics.items[number].heap_interval);
         sum.counting.count += profile_metric_total(profile, number);
         sum.counting.wanted_ns += profile->metrics.items[number].counting.wanted_ns;
@@ -347,22 +321,27 @@ static void merger_deinit(struct merger *merger)
         map_deinit(maps[i]);
 }
 
-struct error *merge_write(const struct named_profile *inputs, size_t count, const char *path)
+/* The earliest start, the shortest period, and every command, machine and sampler. */
+static void join_origins(struct merger *merger, const struct named_profile *inputs, size_t count)
 {
-    AUTO(merger_deinit)
-    struct merger merger = {.first = inputs->profile, .origin = inputs->profile->origin};
-    struct profile_origin *origin = &merger.origin;
+    struct profile_origin *origin = &merger->origin;
+    *origin = inputs->profile->origin;
     for (size_t i = 1; i < count; i++) {
         const struct profile_origin *other = &inputs[i].profile->origin;
-        TRY(error_wrap(check_metrics(*inputs, inputs[i]) ?: check_metrics(inputs[i], *inputs),
-                       "cannot merge"));
-        join(&merger, &origin->command, other->command);
-        join(&merger, &origin->machine, other->machine);
-        join(&merger, &origin->sampler, other->sampler);
+        join(merger, &origin->command, other->command);
+        join(merger, &origin->machine, other->machine);
+        join(merger, &origin->sampler, other->sampler);
         origin->start_unix_ns = MIN(origin->start_unix_ns, other->start_unix_ns);
         origin->period_ns = MIN(origin->period_ns, other->period_ns);
     }
-    TRY(profile_writer_open(path, origin, &merger.writer));
+}
+
+struct error *merge_write(const struct named_profile *inputs, size_t count, const char *path)
+{
+    TRY(error_wrap(merge_check(inputs, count), "cannot merge"));
+    AUTO(merger_deinit) struct merger merger = {.first = inputs->profile};
+    join_origins(&merger, inputs, count);
+    TRY(profile_writer_open(path, &merger.origin, &merger.writer));
     write_metrics(&merger, inputs, count);
     merger.highest = find_highest(inputs, count);
     for (size_t i = 0; i < count; i++)

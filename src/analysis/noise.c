@@ -16,7 +16,7 @@
 #define PRIOR_FREEDOM  2.0  /* the expected drift counts as much as this many more runs */
 #define LEAST_NOISE    0.01 /* of any cost that is not exact */
 
-/* In multiples of the expected drift. */
+/* In multiples of the expected drift. docs/diff.md has a row for each of these sources of noise. */
 #define MIN_UNSTEADINESS 0.25
 #define MAX_UNSTEADINESS 2.5
 #define KERNEL_NOISE     3.0  /* interrupts and page faults depend on all else that runs */
@@ -27,7 +27,8 @@
 
 enum { MAX_WITNESSES = 200, MAX_SCATTERED = 20 };
 
-/* A cost as evidence of drift. */
+/* A cost that is heavy enough to show how the machine's speed differed between the sides: if the
+ * function itself did not change, the ratio of its costs is that drift. */
 struct witness {
     double log_ratio, variance; /* the variance is that of sampling */
     struct contrast *contrast;  /* NULL for the light costs, which count as one */
@@ -58,6 +59,7 @@ static bool is_exact(const struct contrast *contrast)
     return contrast->sides[SIDE_OLD].quantum == 0 && contrast->sides[SIDE_NEW].quantum == 0;
 }
 
+/* The degrees of freedom that the runs give to an estimate of their variance. */
 static double freedom(const struct noise *noise)
 {
     return (double)(noise->runs[SIDE_OLD] + noise->runs[SIDE_NEW] - 2);
@@ -69,7 +71,7 @@ static double averaging(const struct noise *noise)
     return (1 / (double)noise->runs[SIDE_OLD] + 1 / (double)noise->runs[SIDE_NEW]) / 2;
 }
 
-/* Of the log of the ratio, as the runs show it. */
+/* The variance of the log of the ratio, as the differences among the runs show it. */
 static double seen_variance(const struct contrast *contrast)
 {
     double variance = 0;
@@ -81,12 +83,13 @@ static double seen_variance(const struct contrast *contrast)
 
 static bool witness_of(struct contrast *contrast, struct witness *witness)
 {
-    const struct estimate *old = &contrast->sides[SIDE_OLD], *new = &contrast->sides[SIDE_NEW];
-    if (old->mean == 0 || new->mean == 0 ||
-        old->mean + new->mean < ENOUGH_SAMPLES *(old->quantum + new->quantum) / 2)
+    const struct estimate *before = &contrast->sides[SIDE_OLD], *after = &contrast->sides[SIDE_NEW];
+    if (before->mean == 0 || after->mean == 0 ||
+        before->mean + after->mean < ENOUGH_SAMPLES * (before->quantum + after->quantum) / 2)
         return false;
-    *witness = (struct witness){log(new->mean / old->mean),
-                                old->quantum / old->mean + new->quantum / new->mean, contrast};
+    *witness =
+        (struct witness){log(after->mean / before->mean),
+                         before->quantum / before->mean + after->quantum / after->mean, contrast};
     return true;
 }
 
@@ -97,7 +100,7 @@ static int compare_witnesses(const void *left, const void *right)
 }
 
 /* The heaviest costs of a family. */
-static void call_witnesses(struct witnesses *witnesses, const struct family *family)
+static void find_witnesses(struct witnesses *witnesses, const struct family *family)
 {
     struct witness witness;
     for (size_t i = 0; i < family->count; i++)
@@ -222,12 +225,12 @@ static void add_light_costs(struct witnesses *witnesses, const struct contrast *
 }
 
 /* The square of the standard score of two Poisson counts, by the ratio of likelihoods. */
-static double count_score(struct estimate old, struct estimate new)
+static double count_score(struct estimate before, struct estimate after)
 {
-    double counts[] = {old.mean / old.quantum, new.mean / new.quantum};
-    double common = (counts[0] + counts[1]) / (1 / old.quantum + 1 / new.quantum);
-    double score = (counts[0] > 0 ? counts[0] * log(old.mean / common) : 0) +
-                   (counts[1] > 0 ? counts[1] * log(new.mean / common) : 0);
+    double counts[] = {before.mean / before.quantum, after.mean / after.quantum};
+    double common = (counts[0] + counts[1]) / (1 / before.quantum + 1 / after.quantum);
+    double score = (counts[0] > 0 ? counts[0] * log(before.mean / common) : 0) +
+                   (counts[1] > 0 ? counts[1] * log(after.mean / common) : 0);
     return 2 * fmax(score, 0);
 }
 
@@ -235,13 +238,14 @@ static double count_score(struct estimate old, struct estimate new)
 static double score_of(const struct noise *noise, const struct contrast *contrast, double log_drift,
                        double drift_variance)
 {
-    struct estimate old = contrast->sides[SIDE_OLD], new = contrast->sides[SIDE_NEW];
+    struct estimate before = contrast->sides[SIDE_OLD], after = contrast->sides[SIDE_NEW];
     double drift = exp(log_drift);
-    old = (struct estimate){old.mean * drift, old.quantum * drift, old.spread * square(drift)};
-    if (old.mean == new.mean)
+    before = (struct estimate){before.mean * drift, before.quantum * drift,
+                               before.spread * square(drift)};
+    if (before.mean == after.mean)
         return 0;
-    double seen = square(new.mean - old.mean) /
-                  (old.spread + new.spread + drift_variance *old.mean *new.mean);
+    double seen = square(after.mean - before.mean) /
+                  (before.spread + after.spread + drift_variance * before.mean * after.mean);
     if (is_exact(contrast)) {
         /* Only the runs tell the noise, so this is Student's t: Wallace's formula normalizes it. */
         double n = freedom(noise);
@@ -249,8 +253,9 @@ static double score_of(const struct noise *noise, const struct contrast *contras
     }
     /* Each source of noise adds its variance, over the square of the change. */
     double machine = machine_variance(noise, contrast) + drift_variance;
-    double doubt = 1 / count_score(old, new) + machine / square(log(new.mean / old.mean)) +
-                   square(noise->jolt / (new.mean - old.mean));
+    double doubt = 1 / count_score(before, after) +
+                   machine / square(log(after.mean / before.mean)) +
+                   square(noise->jolt / (after.mean - before.mean));
     return fmin(seen, 1 / doubt);
 }
 
@@ -258,9 +263,9 @@ static double score_of(const struct noise *noise, const struct contrast *contras
 static void judge(const struct noise *noise, struct contrast *contrast, double log_drift,
                   double drift_variance, double allowance)
 {
-    double old = contrast->sides[SIDE_OLD].mean, new = contrast->sides[SIDE_NEW].mean;
+    double before = contrast->sides[SIDE_OLD].mean, after = contrast->sides[SIDE_NEW].mean;
     double p = erfc(sqrt(score_of(noise, contrast, log_drift, drift_variance) / 2));
-    contrast->ratio = old == 0 && new == 0 ? 1 : new / old / exp(log_drift);
+    contrast->ratio = before == 0 && after == 0 ? 1 : after / before / exp(log_drift);
     contrast->p = p == 0 ? 0 : fmin(p * FALSE_ANY / allowance, 1);
     contrast->change = contrast->p > FALSE_ANY ? CHANGE_NONE
                        : contrast->ratio > 1   ? CHANGE_MORE
@@ -280,7 +285,7 @@ void noise_measure(struct noise *noise, struct contrast *whole, const struct fam
     if (variance == 0)
         return;
     AUTO_FREE struct witnesses witnesses = {0};
-    call_witnesses(&witnesses, functions);
+    find_witnesses(&witnesses, functions);
     add_light_costs(&witnesses, whole);
     noise->unsteadiness = MIN_UNSTEADINESS * noise->expected_drift;
     measure_drift(noise, &witnesses);

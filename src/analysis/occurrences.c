@@ -2,13 +2,14 @@
 
 #include <inttypes.h>
 
+#include "analysis/node_ranges.h"
 #include "base/sort.h"
 
 /* The links below are one more than the number of what they lead to, and 0 ends a chain. A use of
  * a frame is twice the number of a node, plus one if the frame is that node's site. */
 struct node_sums {
     uint64_t own, total, calls;
-    uint32_t rank, size;
+    struct node_range range;
     uint32_t earlier_use[2];
     bool is_selected;
 };
@@ -54,12 +55,10 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
         struct node_sums *node = &index->nodes[i];
         uint32_t parent = profile->nodes.items[i].parent;
         node->total += node->own;
-        node->size++;
         node->is_selected |= node->own || node->calls;
         if (parent == PROFILE_NO_NODE)
             continue;
         index->nodes[parent].total += node->total;
-        index->nodes[parent].size += node->size;
         index->nodes[parent].is_selected |= node->is_selected;
     }
 }
@@ -67,14 +66,11 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
 static void rank_and_link_nodes(struct occurrences *index)
 {
     const struct profile *profile = index->profile;
-    AUTO_FREE uint32_t *next_ranks = xcalloc(profile->nodes.count + 1, sizeof *next_ranks);
+    AUTO_FREE struct node_range *ranges = node_ranges(profile);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
         struct node_sums *sums = &index->nodes[i];
-        uint32_t *next_rank = &next_ranks[MIN(node->parent, profile->nodes.count)];
-        sums->rank = *next_rank;
-        *next_rank += sums->size;
-        next_ranks[i] = sums->rank + 1;
+        sums->range = ranges[i];
         const uint32_t frames[] = {node->frame, node->site};
         for (size_t role = 0; role < COUNT_OF(frames); role++) {
             if (!sums->is_selected || frames[role] == PROFILE_NO_FRAME)
@@ -104,12 +100,12 @@ void occurrences_init(struct occurrences *index, const struct selection *selecti
     const struct profile *profile = selection->profile;
     *index = (struct occurrences){
         .profile = profile,
-        .first_binary = xcalloc(profile->binaries.count + 1, sizeof(uint32_t)),
-        .first_function = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
-        .nodes = xcalloc(profile->nodes.count + 1, sizeof(struct node_sums)),
-        .lines = xcalloc(profile->lines.count + 1, sizeof(struct line_link)),
-        .last_line = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
-        .last_use = xcalloc(profile->frames.count + 1, sizeof(uint32_t)),
+        .first_binary = xcalloc(profile->binaries.count, sizeof(uint32_t)),
+        .first_function = xcalloc(profile->functions.count, sizeof(uint32_t)),
+        .nodes = xcalloc(profile->nodes.count, sizeof(struct node_sums)),
+        .lines = xcalloc(profile->lines.count, sizeof(struct line_link)),
+        .last_line = xcalloc(profile->functions.count, sizeof(uint32_t)),
+        .last_use = xcalloc(profile->frames.count, sizeof(uint32_t)),
     };
     find_firsts(index);
     sum_nodes(index, selection);
@@ -126,7 +122,7 @@ void occurrences_list(const struct occurrences *index, uint32_t function,
         for (uint32_t use = index->last_use[frame]; use--;) {
             const struct node_sums *node = &index->nodes[use / 2];
             vector_push(&list->all,
-                        (struct occurrence){node->rank, node->rank + node->size, node->own,
+                        (struct occurrence){node->range.rank, node->range.end, node->own,
                                             node->total, node->calls, frame, line, use % 2});
             use = node->earlier_use[use % 2];
         }

@@ -37,8 +37,7 @@ MUST_CHECK struct error *originals_open_source(const char *path,
                                                const struct originals_options *options,
                                                struct source_file *file);
 
-/* A line, counted from 1: printable, with tabs expanded and without its end. The caller frees it.
- */
+/* Counted from 1. It is printable, with tabs expanded and without its end. The caller frees it. */
 char *source_file_line(const struct source_file *file, uint32_t number);
 
 void source_file_deinit(struct source_file *file);

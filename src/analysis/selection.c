@@ -63,7 +63,7 @@ static struct error *match(struct selection *selection, enum filter_kind kind, c
 {
     size_t count = candidate_count(selection->profile, kind);
     if (!selection->matches[kind])
-        selection->matches[kind] = xcalloc(count + 1, sizeof(bool));
+        selection->matches[kind] = xcalloc(count, sizeof(bool));
     if (mark(selection, kind, pattern, is_named) || mark(selection, kind, pattern, fits_wildcard))
         return NULL;
     struct near_names near = {.wanted = pattern};
@@ -90,7 +90,7 @@ static struct error *choose_metric(struct selection *selection, const char *name
 /* Which nodes have one of the functions in their stack. */
 static bool *nodes_under(const struct profile *profile, const bool *functions)
 {
-    bool *under = xcalloc(profile->nodes.count + 1, sizeof *under);
+    bool *under = xcalloc(profile->nodes.count, sizeof *under);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
         const struct profile_frame *frame = &profile->frames.items[node->frame];

@@ -6,9 +6,8 @@
  * One node of the profile can occur under many bases, so samples are taken a base at a time. */
 struct visit {
     uint64_t own;
-    uint64_t weight; /* of the node and those below it */
-    uint32_t base;   /* for which the other members hold; one more than its number */
-    uint32_t place;  /* the tree's node for the frame's innermost line */
+    uint32_t base;  /* for which the other members hold; one more than its number */
+    uint32_t place; /* the tree's node for the frame's innermost line */
 };
 
 struct builder {
@@ -21,7 +20,6 @@ struct builder {
     struct map bases;          /* by thread and ending */
     struct visit *visits;      /* by node of the profile */
     VECTOR(uint32_t) visited;  /* under this base, parents first */
-    VECTOR(uint64_t) heaviest; /* by node of the tree: the weight of its `line` */
     /* Each is by node of the profile, or NULL. */
     uint32_t *entries;    /* gets the tree's node for the frame's first line: see note_entry */
     const uint32_t *ends; /* the node at which its stack is to be cut off */
@@ -53,8 +51,7 @@ static uint32_t label_of_line(struct builder *builder, uint32_t line)
 }
 
 /* The node for one line of a frame, under its caller. */
-static uint32_t add_line(struct builder *builder, uint32_t caller, uint32_t line, uint8_t traits,
-                         uint64_t weight)
+static uint32_t add_line(struct builder *builder, uint32_t caller, uint32_t line, uint8_t traits)
 {
     struct tree *tree = builder->tree;
     uint32_t label = label_of_line(builder, line), node = caller;
@@ -63,12 +60,6 @@ static uint32_t add_line(struct builder *builder, uint32_t caller, uint32_t line
     else
         node = tree_child(tree, caller, label);
     tree->nodes.items[node].traits |= traits;
-    while (builder->heaviest.count <= node)
-        vector_push(&builder->heaviest, 0);
-    if (weight > builder->heaviest.items[node]) {
-        builder->heaviest.items[node] = weight;
-        tree->nodes.items[node].line = line;
-    }
     return node;
 }
 
@@ -100,19 +91,12 @@ static void place_visited(struct builder *builder, uint32_t base)
 {
     const struct profile_node *nodes = builder->profile->nodes.items;
     struct visit *visits = builder->visits;
-    for (size_t i = builder->visited.count; i--;) {
-        uint32_t node = builder->visited.items[i];
-        visits[node].weight += visits[node].own;
-        if (nodes[node].parent != PROFILE_NO_NODE)
-            visits[nodes[node].parent].weight += visits[node].weight;
-    }
     VECTOR_EACH(node, &builder->visited) {
         const struct profile_frame *frame = &builder->profile->frames.items[nodes[*node].frame];
         uint32_t parent = nodes[*node].parent;
         uint32_t place = parent == PROFILE_NO_NODE ? base : visits[parent].place;
         for (uint32_t i = 0; i < frame->line_count; i++) {
-            place = add_line(builder, place, frame->first_line + i, i ? TREE_INLINED : TREE_CALLED,
-                             visits[*node].weight);
+            place = add_line(builder, place, frame->first_line + i, i ? TREE_INLINED : TREE_CALLED);
             if (i == 0)
                 note_entry(builder, *node, place);
         }
@@ -168,7 +152,7 @@ static void add_selection(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
     AUTO_VECTOR(uint32_t) first = {0}; /* sample of each base */
-    AUTO_FREE uint32_t *next = xcalloc(profile->samples.count + 1, sizeof *next);
+    AUTO_FREE uint32_t *next = xcalloc(profile->samples.count, sizeof *next);
     for (size_t i = profile->samples.count; i--;) {
         const struct profile_sample *sample = &profile->samples.items[i];
         /* Tallies need every metric. */
@@ -205,14 +189,13 @@ static void build(struct builder builder)
     const struct profile *profile = builder.profile = builder.selection->profile;
     uint32_t all = labels_add(builder.labels, (struct label){LABEL_TASK, "all", ""});
     tree_init(builder.tree, builder.labels, all);
-    builder.function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t));
-    builder.visits = xcalloc(profile->nodes.count + 1, sizeof(struct visit));
+    builder.function_labels = xcalloc(profile->functions.count, sizeof(uint32_t));
+    builder.visits = xcalloc(profile->nodes.count, sizeof(struct visit));
     add_selection(&builder);
     free(builder.function_labels);
     free(builder.visits);
     map_deinit(&builder.bases);
     vector_deinit(&builder.visited);
-    vector_deinit(&builder.heaviest);
     sum_totals(builder.tree);
     tree_sort(builder.tree, builder.options->order);
 }
@@ -228,8 +211,8 @@ void top_down_build(struct tree *tree, struct labels *labels, const struct selec
 static uint32_t *find_ends(const struct profile *profile, const struct tree *merged,
                            const uint32_t *entries, uint64_t min_weight)
 {
-    uint32_t *ends = xcalloc(profile->nodes.count + 1, sizeof *ends);
-    AUTO_FREE bool *is_light = xcalloc(profile->nodes.count + 1, sizeof *is_light);
+    uint32_t *ends = xcalloc(profile->nodes.count, sizeof *ends);
+    AUTO_FREE bool *is_light = xcalloc(profile->nodes.count, sizeof *is_light);
     for (uint32_t node = 0; node < profile->nodes.count; node++) {
         uint32_t parent = profile->nodes.items[node].parent;
         bool is_cut = parent != PROFILE_NO_NODE && is_light[parent];

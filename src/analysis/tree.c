@@ -3,7 +3,7 @@
 void tree_init(struct tree *tree, const struct labels *labels, uint32_t root_label)
 {
     *tree = (struct tree){.labels = labels};
-    vector_push(&tree->nodes, (struct tree_node){.label = root_label, .line = TREE_NO_LINE});
+    vector_push(&tree->nodes, (struct tree_node){.label = root_label});
 }
 
 void tree_deinit(struct tree *tree)
@@ -30,7 +30,6 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
         .parent = parent,
         .next_sibling = *link,
         .depth = tree->nodes.items[parent].depth + 1,
-        .line = TREE_NO_LINE,
     };
     *link = fresh;
     vector_push(&tree->nodes, node);
@@ -96,4 +95,13 @@ uint32_t *tree_outer_calls(const struct tree *tree)
         innermost[nodes[node].label] = previous = node;
     }
     return outer;
+}
+
+uint64_t *tree_stack_sizes(const struct tree *tree, size_t separator_size)
+{
+    uint64_t *sizes = xcalloc(tree->nodes.count, sizeof *sizes);
+    for (uint32_t node = TREE_ROOT + 1; node < tree->nodes.count; node++)
+        sizes[node] = sizes[tree->nodes.items[node].parent] + tree_label(tree, node)->name_size +
+                      separator_size;
+    return sizes;
 }

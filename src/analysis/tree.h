@@ -5,8 +5,7 @@
 #include "analysis/labels.h"
 #include "analysis/tally.h"
 
-#define TREE_ROOT    0 /* is no node's child, so it also means "none" in links and ends a walk */
-#define TREE_NO_LINE UINT32_MAX
+#define TREE_ROOT 0 /* is no node's child, so it also means "none" in links and ends a walk */
 
 /* What a node's function was seen to be; merged calls can be several. */
 enum tree_trait {
@@ -20,7 +19,6 @@ struct tree_node {
     uint32_t label;
     uint32_t parent, first_child, next_sibling; /* a parent comes before its children */
     uint32_t depth;                             /* 0 for the root */
-    uint32_t line; /* the profile's line for the node's heaviest address, or TREE_NO_LINE */
     uint8_t traits;
 };
 
@@ -55,9 +53,12 @@ static inline const struct tally *tree_tally(const struct tree *tree, uint32_t n
 /* Orders the children of every node. No child can be added afterwards. */
 void tree_sort(struct tree *tree, enum tree_order order);
 
-/* For each node, the nearest one above it with the same label, or TREE_ROOT. The caller frees it.
- */
+/* By node: the nearest one above it with the same label, or TREE_ROOT. The caller frees it. */
 uint32_t *tree_outer_calls(const struct tree *tree);
+
+/* For each node, the bytes of the names on its stack, each with a separator. The caller frees it.
+ */
+uint64_t *tree_stack_sizes(const struct tree *tree, size_t separator_size);
 
 /* The first node after this one and all below it, in depth-first order. */
 static inline uint32_t tree_skip(const struct tree *tree, uint32_t node)

@@ -1,5 +1,8 @@
 #include "analysis/trust.h"
 
+#include "analysis/node_ranges.h"
+#include "base/sort.h"
+
 struct unseen_time trust_unseen_time(const struct profile_origin *origin,
                                      const struct profile_totals *totals, uint64_t weight)
 {
@@ -43,7 +46,7 @@ static const struct profile_frame *frame_of(const struct profile *profile, size_
 /* For each node, the function at the outer end of its stack. */
 static uint32_t *outermost_functions(const struct profile *profile)
 {
-    uint32_t *functions = xcalloc(profile->nodes.count + 1, sizeof *functions);
+    uint32_t *functions = xcalloc(profile->nodes.count, sizeof *functions);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         uint32_t parent = profile->nodes.items[i].parent;
         functions[i] = parent == PROFILE_NO_NODE
@@ -75,28 +78,50 @@ static void count_samples(struct trust *trust, const struct profile *profile,
     shares_finish(&trust->breaks);
 }
 
-/* A stack counts at the first of its nodes that takes the step in a given binary. Those nodes are
- * chained, so that a later one can look for its binary in a list with no repeats. */
-static void count_step(struct trust *trust, const struct profile *profile, enum profile_step step,
-                       const uint64_t *total_weights)
+struct stepping_node {
+    uint64_t rank, end; /* as in a node_range */
+    uint64_t weight;    /* with the nodes below it */
+    const struct profile_frame *frame;
+};
+
+struct stepping_nodes {
+    VECTOR(struct stepping_node) all; /* by rank */
+};
+
+/* The nodes in a counted stack whose callers were not found by a table. */
+static struct stepping_nodes find_stepping_nodes(const struct profile *profile,
+                                                 const uint64_t *total_weights)
 {
-    /* By node: the nearest counted node above it. */
-    AUTO_FREE uint32_t *above = xcalloc(profile->nodes.count + 1, sizeof *above);
-    AUTO_FREE bool *is_counted = xcalloc(profile->nodes.count + 1, sizeof *is_counted);
+    struct stepping_nodes nodes = {0};
+    AUTO_FREE struct node_range *ranges = NULL;
     for (size_t i = 0; i < profile->nodes.count; i++) {
-        const struct profile_frame *frame = frame_of(profile, i);
-        uint32_t parent = profile->nodes.items[i].parent;
-        above[i] = parent == PROFILE_NO_NODE || is_counted[parent] ? parent : above[parent];
-        if (frame->step != step || !total_weights[i])
+        if (frame_of(profile, i)->step == PROFILE_STEP_TABLE || !total_weights[i])
             continue;
-        uint32_t same = above[i];
-        while (same != PROFILE_NO_NODE && frame_of(profile, same)->binary != frame->binary)
-            same = above[same];
-        is_counted[i] = same == PROFILE_NO_NODE;
-        if (is_counted[i])
-            shares_add(&trust->step_binaries[step], frame->binary, 0, total_weights[i]);
-        if (above[i] == PROFILE_NO_NODE)
-            trust->step_weights[step] += total_weights[i];
+        ranges = ranges ?: node_ranges(profile);
+        vector_push(&nodes.all, (struct stepping_node){ranges[i].rank, ranges[i].end,
+                                                       total_weights[i], frame_of(profile, i)});
+    }
+    vector_sort_by(&nodes.all, rank);
+    return nodes;
+}
+
+/* A stack counts once for a step, and once for each binary in which it takes it: at the outermost
+ * node that does. */
+static void count_step(struct trust *trust, const struct profile *profile, enum profile_step step,
+                       const struct stepping_nodes *nodes)
+{
+    uint64_t counted_end = 0;
+    AUTO_FREE uint64_t *counted_ends = xcalloc(profile->binaries.count, sizeof *counted_ends);
+    VECTOR_EACH(node, &nodes->all) {
+        uint32_t binary = node->frame->binary;
+        if (node->frame->step != step || node->rank < counted_ends[binary])
+            continue;
+        counted_ends[binary] = node->end;
+        shares_add(&trust->step_binaries[step], binary, 0, node->weight);
+        if (node->rank >= counted_end) {
+            counted_end = node->end;
+            trust->step_weights[step] += node->weight;
+        }
     }
     shares_finish(&trust->step_binaries[step]);
 }
@@ -145,13 +170,14 @@ void trust_init_for(struct trust *trust, const struct profile *profile, uint16_t
         count_trace(trust, profile);
         return;
     }
-    AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count + 1, sizeof *weights);
+    AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count, sizeof *weights);
     count_samples(trust, profile, weights);
     for (size_t i = profile->nodes.count; i--;)
         if (profile->nodes.items[i].parent != PROFILE_NO_NODE)
             weights[profile->nodes.items[i].parent] += weights[i];
+    AUTO_FREE struct stepping_nodes stepping = find_stepping_nodes(profile, weights);
     for (enum profile_step step = PROFILE_STEP_TABLE + 1; step < PROFILE_STEP_KINDS; step++)
-        count_step(trust, profile, step, weights);
+        count_step(trust, profile, step, &stepping);
     count_periods(trust, profile);
 }
 

@@ -56,11 +56,14 @@ struct arch {
     const char *const *register_names; /* by number, with gaps */
     size_t register_name_count;
     const char *register_prefix; /* what the assembler wants before a name */
-    uint64_t misnumbered; /* a bit for each that a directive cannot name; the last for the rest */
+    /* A bit for each register that a directive must give by number. Bit 63 is for all from 63 up.
+     */
+    uint64_t misnumbered;
     uint8_t sp, fp, pc;
     uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
     uint64_t code_address_mask; /* strips what is not address from a signed return address */
+    uint8_t signing_column;     /* the pseudo-register that says whether it is signed; 0 for none */
 
     const struct row *entry_row;         /* at a function's first instruction */
     const struct row *frame_pointer_row; /* in the body of one that keeps a frame pointer */

@@ -24,6 +24,8 @@ enum frame_style {
     FRAME_COPY_OF_SP,  /* where the prologue left the stack pointer */
 };
 
+typedef void branch_visitor(void *context, uint64_t address, uint64_t target, bool is_call);
+
 struct decoder {
     const struct arch *arch;
     uint8_t register_count;     /* effects name only the registers below this, and the scratch */
@@ -34,18 +36,23 @@ struct decoder {
     uint8_t red_zone;              /* bytes under the stack pointer that a signal leaves alone */
     uint8_t frame_style;           /* enum frame_style */
     uint16_t least_frame_constant; /* that compilers put in a register to move the stack pointer */
+    uint8_t near_branch_reach;     /* in bytes, of the jumps that `guess_far_branches` leaves out */
 
     /* Decodes the instruction that starts the `size` bytes, of which there is at least one. Bytes
      * that are none give CONTROL_INVALID, with the size to skip. The effects happen in order. */
     void (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction, struct effect effects[INSTRUCTION_MAX_EFFECTS]);
 
+    /* Tells of every other direct jump and call in the bytes, by an address inside it, and of bytes
+     * that only look like one. NULL where that is not much faster than decoding. */
+    void (*guess_far_branches)(const uint8_t *bytes, size_t size, uint64_t address,
+                               branch_visitor *visit, void *context);
+
     /* The registers that these bytes may change when an instruction that `runs_another` has them
      * run. NULL if there is none such. */
     uint64_t (*clobbered_when_run)(const uint8_t *bytes, size_t size);
 
-    /* The same instruction as the assembler takes it, or NULL if it is none. The caller frees it.
-     */
+    /* The same instruction as the assembler takes it, or NULL. The caller frees it. */
     char *(*print)(const uint8_t *bytes, size_t size, uint64_t address,
                    const struct operand_namer *namer);
 };

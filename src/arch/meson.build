@@ -28,7 +28,13 @@ arch = declare_dependency(
 )
 
 # Debian has no Zydis for s390x.
-zydis_users = files('x86_64/decoder.c', 'x86_64/rewriter.c', 'x86_64/shape.c', 'x86_64/text.c')
+zydis_users = files(
+  'x86_64/branches.c',
+  'x86_64/decoder.c',
+  'x86_64/rewriter.c',
+  'x86_64/shape.c',
+  'x86_64/text.c',
+)
 
 decoders = declare_dependency(
   dependencies: [arch, libzydis],

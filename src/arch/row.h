@@ -66,9 +66,8 @@ static inline bool row_lacks_return_address(const struct row *row)
     return row_rule(row, row->return_column).kind == RULE_UNDEFINED;
 }
 
-/* Compilers save the two registers that carry an exception, the first two, only in a function that
- * can jump to a handler. Before it jumps, it puts the handler's registers in place of its caller's.
- */
+/* An exception is passed in registers 0 and 1, and compilers save those only in a function that can
+ * jump to a handler. Before it jumps, it puts the handler's registers in place of its caller's. */
 static inline bool row_may_enter_handler(const struct row *row)
 {
     return !row->is_signal_frame && row->rule_count > 1 && row->rules[1].column == 1 &&

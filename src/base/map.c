@@ -85,6 +85,18 @@ void map_remove(struct map *map, uint64_t key)
     map->count--;
 }
 
+bool map_next(const struct map *map, size_t *position, uint64_t *key, uint32_t *value)
+{
+    while (*position < slot_count(map)) {
+        struct map_slot slot = map->slots[(*position)++];
+        *key = slot.key;
+        *value = slot.value;
+        if (slot.value != MAP_ABSENT)
+            return true;
+    }
+    return false;
+}
+
 void map_deinit(struct map *map)
 {
     free(map->slots);

@@ -2,6 +2,7 @@
  * A zeroed map is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,6 +27,9 @@ uint32_t map_intern(struct map *map, uint64_t key, uint32_t fresh);
 
 void map_set(struct map *map, uint64_t key, uint32_t value);
 void map_remove(struct map *map, uint64_t key);
+
+/* Gives the entries one by one, in no order; `*position` starts at 0. False after the last. */
+bool map_next(const struct map *map, size_t *position, uint64_t *key, uint32_t *value);
 
 /* Leaves the map empty and usable. */
 void map_deinit(struct map *map);

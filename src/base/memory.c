@@ -4,11 +4,14 @@
 #include <sys/mman.h>
 
 int memory_failure_status = EXIT_FAILURE;
+void (*memory_failure_hook)(void);
 
 void *memory_check(void *allocated)
 {
     if (!allocated) {
         fputs("backstay: out of memory\n", stderr);
+        if (memory_failure_hook)
+            memory_failure_hook();
         _exit(memory_failure_status);
     }
     return allocated;
@@ -32,11 +35,10 @@ void *xreallocarray(void *items, size_t count, size_t size)
 void *xmalloc_dense(size_t size)
 {
     enum { HUGE_PAGE = 2 * 1024 * 1024 };
-    if (size < HUGE_PAGE / 4)
+    if (size < HUGE_PAGE)
         return xmalloc(size);
-    size = roundup(size, HUGE_PAGE);
-    void *block = memory_check(aligned_alloc(HUGE_PAGE, size));
-    madvise(block, size, MADV_HUGEPAGE);
+    void *block = memory_check(aligned_alloc(HUGE_PAGE, roundup(size, HUGE_PAGE)));
+    madvise(block, size - size % HUGE_PAGE, MADV_HUGEPAGE);
     return block;
 }
 

@@ -12,6 +12,9 @@
 /* The exit status for running out of memory; each command has its own for failure. */
 extern int memory_failure_status;
 
+/* If set, runs before that exit, on the thread that ran out. It must not allocate. */
+extern void (*memory_failure_hook)(void);
+
 /* Returns the result of another library's allocation, unless that is NULL. */
 __attribute__((returns_nonnull)) void *memory_check(void *allocated);
 

@@ -4,6 +4,7 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     'arena.c',
+    'budget.c',
     'buffer.c',
     'error.c',
     'map.c',

@@ -32,6 +32,16 @@
         (vector)->items[(vector)->count++] = pushed_;                                              \
     } while (0)
 
+/* Appends the items of another vector of the same type. */
+#define vector_append(vector, other)                                                               \
+    do {                                                                                           \
+        vector_reserve(vector, (other)->count);                                                    \
+        if ((other)->count)                                                                        \
+            memcpy(&(vector)->items[(vector)->count], (other)->items,                              \
+                   (other)->count * sizeof *(other)->items);                                       \
+        (vector)->count += (other)->count;                                                         \
+    } while (0)
+
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 #define vector_sort(vector, compare)                                                               \

@@ -48,8 +48,7 @@ void binary_mark_started(struct binary *binary)
     binary->oracle.is_started = true;
 }
 
-/* Names are looked up at the end, by when a build may have written another program over this one.
- */
+/* Names are looked up at the end, by when a build may have overwritten the program. */
 static void keep_symbols(const struct elf_file *file)
 {
     static const char *const sections[] = {".symtab", ".strtab", ".dynsym", ".dynstr",

@@ -36,8 +36,7 @@ struct namer *binary_namer(struct binary *binary);
 /* Where the function that holds an address starts; the address itself if nothing tells. */
 uint64_t binary_function_start(struct binary *binary, uint64_t link_address);
 
-/* The run of code that holds an address, by a symbol, an FDE or inference. False if nothing tells.
- */
+/* The run of code that holds an address, by a symbol, an FDE or inference. False if none tells. */
 bool binary_function_range(struct binary *binary, uint64_t link_address, uint64_t *start,
                            uint64_t *end);
 

@@ -4,9 +4,14 @@
 #include <libgen.h>
 #include <lzma.h>
 
+#include "base/budget.h"
 #include "base/buffer.h"
 
-enum { CHUNK_SIZE = 64 * 1024, MEGABYTE = 1024 * 1024, EMBEDDED_LIMIT = 256 * MEGABYTE };
+enum { CHUNK_SIZE = 64 << 10 };
+
+/* Of MiniDebugInfo. */
+enum { LARGEST_DICTIONARY = 128 << 20, LARGEST_EMBEDDED = 256 << 20 };
+enum { FREE_EMBEDDED_SIZE = 32 << 20, LARGEST_EMBEDDED_RATIO = 200 };
 
 struct search {
     const struct elf_file *file;
@@ -90,16 +95,9 @@ static void try_debug_folders(struct search *search, const char *own_folder)
     }
 }
 
-static struct cursor section_cursor(const struct elf_file *file, const char *name)
-{
-    struct elf_bytes contents = {0};
-    elf_file_section(file, name, &contents);
-    return elf_file_cursor(file, &contents);
-}
-
 static void read_link(struct search *search)
 {
-    struct cursor cursor = section_cursor(search->file, ".gnu_debuglink");
+    struct cursor cursor = elf_file_section_cursor(search->file, ".gnu_debuglink");
     const char *name = cursor_string(&cursor);
     cursor_take(&cursor, -(strlen(name) + 1) % sizeof search->link_crc);
     search->link_crc = cursor_u32(&cursor);
@@ -121,7 +119,7 @@ struct elf_file *debug_file_open(const struct elf_file *file, const struct namer
 
 bool debug_file_needs_alternate(const struct elf_file *file, struct debug_alternate *alternate)
 {
-    struct cursor cursor = section_cursor(file, ".gnu_debugaltlink");
+    struct cursor cursor = elf_file_section_cursor(file, ".gnu_debugaltlink");
     *alternate = (struct debug_alternate){.path = cursor_string(&cursor)};
     for (size_t at = 0; cursor_left(&cursor) && at + 2 < sizeof alternate->build_id; at += 2)
         snprintf(alternate->build_id + at, 3, "%02x", cursor_u8(&cursor));
@@ -142,18 +140,55 @@ struct elf_file *debug_file_open_alternate(const struct elf_file *file,
     return search.found;
 }
 
+/* Takes the path. */
+static struct error *check_split_at(char *path)
+{
+    AUTO_FREE char *owned = path;
+    struct stat status;
+    if (stat(owned, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_new("%s is not a regular file", owned);
+    AUTO_ELF_FILE struct elf_file *split = NULL;
+    error_free(elf_file_open(owned, &split));
+    return split ? error_wrap(elf_file_check_compression(split), "%s", owned) : NULL;
+}
+
+struct error *debug_file_check_split(const struct elf_file *file, const char *name,
+                                     const char *compiled_in)
+{
+    if (*name == '/')
+        return check_split_at(xstrdup(name));
+    AUTO_FREE char *folder = folder_of(file);
+    TRY(check_split_at(xformat("%s/%s", folder, name)));
+    return check_split_at(
+        xformat("%s/%s/%s", *compiled_in == '/' ? "" : folder, compiled_in, name));
+}
+
+/* Of what has been unpacked so far. */
+static struct error *check_xz_size(const lzma_stream *stream)
+{
+    if (stream->total_out > LARGEST_EMBEDDED)
+        return error_new("it decompresses to more than %d MiB", LARGEST_EMBEDDED >> 20);
+    if (stream->total_out > FREE_EMBEDDED_SIZE + LARGEST_EMBEDDED_RATIO * stream->total_in)
+        return error_new("it decompresses to more than %d MiB plus %d times its size",
+                         FREE_EMBEDDED_SIZE >> 20, LARGEST_EMBEDDED_RATIO);
+    return NULL;
+}
+
 static struct error *unpack_xz(const struct elf_bytes *packed, struct buffer *unpacked)
 {
     AUTO(lzma_end) lzma_stream stream = {.next_in = packed->bytes, .avail_in = packed->size};
-    lzma_ret status = lzma_stream_decoder(&stream, EMBEDDED_LIMIT, 0);
-    while (status == LZMA_OK && unpacked->size < EMBEDDED_LIMIT) {
+    struct budget budget = budget_of_process();
+    lzma_ret status = lzma_stream_decoder(&stream, LARGEST_DICTIONARY, 0);
+    while (status == LZMA_OK && budget_spend(&budget, CHUNK_SIZE)) {
         stream.next_out = buffer_extend(unpacked, CHUNK_SIZE);
         stream.avail_out = CHUNK_SIZE;
         status = lzma_code(&stream, LZMA_FINISH);
         unpacked->size -= stream.avail_out;
+        TRY(check_xz_size(&stream));
     }
-    if (status == LZMA_OK || status == LZMA_MEMLIMIT_ERROR)
-        return error_new("it needs more than %d MB", EMBEDDED_LIMIT / MEGABYTE);
+    TRY(budget_check(&budget));
+    if (status == LZMA_MEMLIMIT_ERROR)
+        return error_new("its dictionary needs more than %d MiB", LARGEST_DICTIONARY >> 20);
     return status == LZMA_STREAM_END ? NULL : error_new("it is corrupt");
 }
 

@@ -22,6 +22,11 @@ struct elf_file *debug_file_open_alternate(const struct elf_file *file,
                                            const struct debug_alternate *alternate,
                                            const struct namer_listener *listener);
 
+/* libdw opens a unit's .dwo file by itself. Fails if it would find a pipe, a device or a
+ * compression bomb where it looks. */
+MUST_CHECK struct error *debug_file_check_split(const struct elf_file *file, const char *name,
+                                                const char *compiled_in);
+
 /* MiniDebugInfo: the symbols that are packed into the file's .gnu_debugdata. */
 struct elf_file *debug_file_open_embedded(const struct elf_file *file,
                                           const struct namer_listener *listener);

@@ -13,13 +13,15 @@ uint64_t digest_code(const struct elf_file *file)
 {
     uint8_t block[64 * 1024];
     uint64_t digest = 0;
+    uint64_t left = file->status.st_size; /* a hostile file's segments may all be the same bytes */
     VECTOR_EACH(segment, &file->segments) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         /* The file's header may be among the code, and says where the sections are. */
         uint64_t done = segment->p_offset ? 0 : file->header.e_ehsize;
         for (size_t size = 1; size && done < segment->p_filesz; done += size) {
-            size = elf_file_peek(file, segment->p_vaddr + done, block, sizeof block);
+            size = elf_file_peek(file, segment->p_vaddr + done, block, MIN(sizeof block, left));
+            left -= size;
             digest = extend(digest, block, size);
         }
     }

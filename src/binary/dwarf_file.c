@@ -1,10 +1,9 @@
 #include "binary/dwarf_file.h"
 
-#include <libdeflate.h>
 #include <sys/mman.h>
-#include <zstd.h>
 
-enum { COMPRESSION_ZSTD = 2, LARGEST_STORED_BLOCK = 64 * 1024, LARGEST_SECTION_GB = 4 };
+#include "base/budget.h"
+#include "binary/compressed_section.h"
 
 bool dwarf_file_is_in(const struct elf_file *file)
 {
@@ -25,48 +24,45 @@ static bool is_needed(const char *name)
     return false;
 }
 
-/* libdeflate writes in order and stops at the first block or match that does not fit, so room for a
- * block more than is wanted gives the start of a stream at the cost of that much. */
-static bool inflate_start(const uint8_t *packed, size_t packed_size, void *out, size_t room,
-                          bool is_whole)
+/* Takes a section's pages of the mapping out of this process. They come back from the file when
+ * touched, so those of the section headers, which we have edited, must stay. */
+static void release_pages(const struct dwarf_file *opened, const GElf_Shdr *header)
 {
-    struct libdeflate_decompressor *state = memory_check(libdeflate_alloc_decompressor());
-    enum libdeflate_result result =
-        libdeflate_zlib_decompress(state, packed, packed_size, out, room, NULL);
-    libdeflate_free_decompressor(state);
-    return result == (is_whole ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE);
+    size_t file_size, page = getpagesize();
+    char *image = elf_rawfile(opened->elf, &file_size);
+    GElf_Ehdr file;
+    size_t count;
+    if (!image || header->sh_offset > file_size ||
+        header->sh_size > file_size - header->sh_offset || !gelf_getehdr(opened->elf, &file) ||
+        elf_getshdrnum(opened->elf, &count) != 0)
+        return;
+    size_t start = roundup(header->sh_offset, page);
+    size_t end = (header->sh_offset + header->sh_size) / page * page;
+    if (start < end && (end <= file.e_shoff || start >= file.e_shoff + count * sizeof(GElf_Shdr)))
+        madvise(image + start, end - start, MADV_DONTNEED);
 }
 
-static struct error *unpack(struct dwarf_file *opened, Elf_Scn *section, uint64_t wanted)
+/* Puts the unpacked bytes where libelf keeps the packed ones. */
+static struct error *unpack(struct dwarf_file *opened, const struct elf_file *file,
+                            Elf_Scn *section, const GElf_Shdr *header, uint64_t wanted)
 {
-    GElf_Chdr header;
-    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
-    if (!raw || !data || !gelf_getchdr(section, &header))
+    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL), unpacked;
+    struct compressed_section compressed;
+    if (!raw || !data)
         return error_new("it is truncated");
-    bool is_zstd = header.ch_type == COMPRESSION_ZSTD;
-    bool is_whole =
-        is_zstd || wanted >= header.ch_size || header.ch_size - wanted <= LARGEST_STORED_BLOCK;
-    size_t room = is_whole ? header.ch_size : wanted + LARGEST_STORED_BLOCK;
-    if (room >> 30 >= LARGEST_SECTION_GB)
-        return error_new("it is larger than %d GB", LARGEST_SECTION_GB);
-    void *out = xmalloc_dense(room);
-    vector_push(&opened->buffers, out);
-    size_t skipped = gelf_fsize(opened->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    const uint8_t *packed = (const uint8_t *)raw->d_buf + skipped;
-    if (is_zstd ? ZSTD_decompress(out, room, packed, raw->d_size - skipped) != room
-                : !inflate_start(packed, raw->d_size - skipped, out, room, is_whole))
-        return error_new("it is corrupt");
-    opened->is_partial |= !is_whole;
-    *raw = *data = (Elf_Data){.d_buf = out,
-                              .d_type = ELF_T_BYTE,
-                              .d_version = EV_CURRENT,
-                              .d_size = is_whole ? room : wanted,
-                              .d_align = 1};
+    if (!compressed_section_parse(&compressed, &file->header, header, raw->d_buf, raw->d_size))
+        return NULL;
+    TRY(compressed_section_unpack(&compressed, wanted, &unpacked));
+    release_pages(opened, header);
+    vector_push(&opened->buffers, unpacked.d_buf);
+    opened->is_partial |= unpacked.d_size < compressed.size;
+    *raw = *data = unpacked;
     return NULL;
 }
 
 /* Edits the section headers of our private mapping. A section without a name is not seen. */
-static struct error *prepare_sections(struct dwarf_file *opened, uint64_t info_size)
+static struct error *prepare_sections(struct dwarf_file *opened, const struct elf_file *file,
+                                      uint64_t info_size)
 {
     size_t names;
     if (elf_getshdrstrndx(opened->elf, &names) != 0)
@@ -78,12 +74,15 @@ static struct error *prepare_sections(struct dwarf_file *opened, uint64_t info_s
         const char *name = elf_strptr(opened->elf, names, header.sh_name) ?: "";
         if (!is_needed(name)) {
             header.sh_name = 0;
-        } else if (header.sh_flags & SHF_COMPRESSED) {
+        } else if (compressed_section_is_marked(&header, name)) {
             uint64_t wanted = strcmp(name, ".debug_info") == 0 ? info_size : UINT64_MAX;
-            TRY(error_wrap(unpack(opened, section, wanted), "cannot unpack %s", name));
+            TRY(error_wrap(unpack(opened, file, section, &header, wanted), "cannot unpack %s",
+                           name));
             header.sh_flags &= ~SHF_COMPRESSED;
         }
         gelf_update_shdr(section, &header);
+        if (strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0)
+            opened->lines = opened->lines ?: section;
     }
     return NULL;
 }
@@ -92,7 +91,8 @@ struct error *dwarf_file_open(struct dwarf_file *opened, const struct elf_file *
                               uint64_t info_size)
 {
     *opened = (struct dwarf_file){.elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL)};
-    struct error *error = prepare_sections(opened, info_size);
+    struct error *error =
+        elf_file_check_compression(file) ?: prepare_sections(opened, file, info_size);
     if (!error) {
         opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
         error = opened->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
@@ -102,17 +102,25 @@ struct error *dwarf_file_open(struct dwarf_file *opened, const struct elf_file *
     return error_wrap(error, "not using the debug information in %s", file->path);
 }
 
-/* Takes a section's pages of the mapping out of this process. They come back when touched. */
-static void release_pages(const struct dwarf_file *opened, const GElf_Shdr *header)
+struct error *dwarf_file_afford_lines(const struct dwarf_file *opened, uint64_t offset)
 {
-    size_t file_size, page = getpagesize();
-    char *image = elf_rawfile(opened->elf, &file_size);
-    if (!image || header->sh_offset > file_size || header->sh_size > file_size - header->sh_offset)
-        return;
-    size_t start = roundup(header->sh_offset, page);
-    size_t end = (header->sh_offset + header->sh_size) / page * page;
-    if (start < end)
-        madvise(image + start, end - start, MADV_DONTNEED);
+    enum { ROW_COST = 144 }; /* in libdw, and each byte of a table can make one */
+    const Elf_Data *data = elf_getdata(opened->lines, NULL);
+    if (!data || !data->d_buf)
+        return NULL;
+    bool big_endian = elf_getident(opened->elf, NULL)[EI_DATA] == ELFDATA2MSB;
+    struct cursor section = cursor_over(data->d_buf, data->d_size, big_endian);
+    cursor_take(&section, offset);
+    struct cursor table = dwarf_file_split_unit(&section, &(size_t){0});
+    return error_wrap(budget_afford(cursor_left(&table) * ROW_COST),
+                      "with a line table of %zu bytes", cursor_left(&table));
+}
+
+struct cursor dwarf_file_split_unit(struct cursor *section, size_t *offset_size)
+{
+    uint64_t length = cursor_u32(section);
+    *offset_size = length == UINT32_MAX ? 8 : 4;
+    return cursor_split(section, length == UINT32_MAX ? cursor_u64(section) : length);
 }
 
 bool dwarf_file_restart(struct dwarf_file *opened)

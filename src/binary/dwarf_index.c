@@ -42,9 +42,8 @@ static uint64_t code_start(const struct elf_file *file)
 static void read_address_ranges(struct cursor *section, struct dwarf_ranges *ranges)
 {
     const uint8_t *start = section->at;
-    uint64_t length = cursor_u32(section);
-    size_t offset_size = length == UINT32_MAX ? 8 : 4;
-    struct cursor set = cursor_split(section, offset_size == 8 ? cursor_u64(section) : length);
+    size_t offset_size;
+    struct cursor set = dwarf_file_split_unit(section, &offset_size);
     uint16_t version = cursor_u16(&set);
     uint64_t unit = cursor_unsigned(&set, offset_size);
     size_t word = cursor_u8(&set), segment_size = cursor_u8(&set);
@@ -64,9 +63,8 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file,
     index->file = file;
     index->listener = listener;
     index->unit_ranges.code_start = code_start(file);
-    struct elf_bytes contents = {0};
-    elf_file_section(file, ".debug_aranges", &contents);
-    for (struct cursor section = elf_file_cursor(file, &contents); cursor_left(&section);)
+    struct cursor section = elf_file_section_cursor(file, ".debug_aranges");
+    while (cursor_left(&section))
         read_address_ranges(&section, &index->unit_ranges);
     dwarf_ranges_sort(&index->unit_ranges);
     return index;
@@ -179,19 +177,40 @@ static void add_unlisted_units(struct dwarf_index *index)
     index->has_all_units = true;
 }
 
-static void note_split_file(struct dwarf_index *index, struct dwarf_unit *unit)
+static void note_missing_split_file(struct dwarf_index *index, const char *name)
 {
-    const char *missing = dwarf_unit_missing_split_file(unit);
-    if (!missing || index->has_noted_split_file)
-        return;
+    if (!index->has_noted_split_file)
+        namer_note(index->listener,
+                   "inlined functions are left out: %s needs %s, which is missing or from another "
+                   "build (.dwp packages are not read)",
+                   index->file->path, name);
     index->has_noted_split_file = true;
-    namer_note(index->listener,
-               "inlined functions are left out: %s needs %s, which is missing or from another "
-               "build (.dwp packages are not read)",
-               index->file->path, missing);
 }
 
-static struct dwarf_unit *find_unit(struct dwarf_index *index, uint64_t link_address)
+/* Leaves the unit alone if there is none at the offset. */
+static struct error *open_unit(struct dwarf_index *index, Dwarf_Off offset,
+                               struct dwarf_unit **unit)
+{
+    Dwarf_Die root;
+    Dwarf_Off next;
+    if (!make_room(index) || !read_root(index, offset, &root, &next))
+        return NULL;
+    struct dwarf_unit_needs needs = dwarf_unit_needs_of(&root);
+    TRY(dwarf_file_afford_lines(&index->dwarf, needs.lines_offset));
+    if (needs.split_name)
+        TRY(debug_file_check_split(index->file, needs.split_name, needs.compiled_in));
+    *unit = dwarf_unit_open(&root, index->unit_ranges.code_start);
+    map_set(&index->unit_by_offset, offset, index->units.count);
+    vector_push(&index->units, *unit);
+    index->unit_bytes += next - offset + dwarf_unit_split_size(*unit);
+    if (needs.split_name && dwarf_unit_lacks_functions(*unit))
+        note_missing_split_file(index, needs.split_name);
+    return NULL;
+}
+
+/* Leaves the unit alone if none covers the address. */
+static struct error *find_unit(struct dwarf_index *index, uint64_t link_address,
+                               struct dwarf_unit **unit)
 {
     const struct dwarf_range *range = dwarf_ranges_find(&index->unit_ranges, link_address);
     if (!range && !index->has_all_units && !index->dwarf.is_partial) {
@@ -199,30 +218,26 @@ static struct dwarf_unit *find_unit(struct dwarf_index *index, uint64_t link_add
         range = dwarf_ranges_find(&index->unit_ranges, link_address);
     }
     if (!range)
-        return NULL;
+        return dwarf_ranges_check(&index->unit_ranges);
     uint32_t number = map_get(&index->unit_by_offset, range->owner);
-    if (number != MAP_ABSENT)
-        return index->units.items[number];
-    Dwarf_Die root;
-    Dwarf_Off next;
-    if (!make_room(index) || !read_root(index, range->owner, &root, &next))
-        return NULL;
-    struct dwarf_unit *unit = dwarf_unit_open(&root, index->unit_ranges.code_start);
-    map_set(&index->unit_by_offset, range->owner, index->units.count);
-    vector_push(&index->units, unit);
-    index->unit_bytes += next - range->owner + dwarf_unit_split_size(unit);
-    note_split_file(index, unit);
-    return unit;
+    if (number == MAP_ABSENT)
+        return open_unit(index, range->owner, unit);
+    *unit = index->units.items[number];
+    return NULL;
 }
 
-/* Returns whether there is nothing more to find. */
+/* Returns whether there is nothing more to find. A file that is past a limit is given up. */
 static bool search(struct dwarf_index *index, uint64_t link_address, const char *function)
 {
-    struct dwarf_unit *unit = find_unit(index, link_address);
-    index->found.places.count = 0;
+    struct dwarf_unit *unit = NULL;
+    struct error *error = find_unit(index, link_address, &unit);
     if (unit)
-        dwarf_unit_locate(unit, &index->names, link_address, function, &index->found);
-    return !index->dwarf.is_partial || (unit && !index->found.lacks_names);
+        error = dwarf_unit_locate(unit, &index->names, link_address, function, &index->found);
+    index->has_failed |= !succeeded(
+        index, error_wrap(error, "not using the debug information in %s", index->file->path));
+    if (!unit || index->has_failed)
+        index->found.places.count = 0;
+    return index->has_failed || !index->dwarf.is_partial || (unit && !index->found.lacks_names);
 }
 
 static bool is_ready(struct dwarf_index *index)

@@ -5,7 +5,12 @@
 #include "base/search.h"
 #include "binary/demangle.h"
 
-enum { MOST_REFERENCES = 16, DEEPEST_SCOPE = 64 };
+enum {
+    MOST_REFERENCES = 16,
+    DEEPEST_SCOPE = 64,
+    LONGEST_PART = 64 << 10,
+    LARGEST_TEXT = 128 << 20
+};
 
 /* An entry does not point at its parent, so that is found from above, by bisecting children. */
 struct dwarf_child {
@@ -117,7 +122,7 @@ static char *compose(struct dwarf_names *names, Dwarf_Die *entry, int scopes_lef
         return NULL;
     if (scopes_left && find_scope(names, &declaration, &scope))
         outer = name_of(names, &scope, scopes_left - 1);
-    return outer ? xformat("%s::%s", outer, own) : xstrdup(own);
+    return xformat("%.*s%s%.*s", LONGEST_PART, outer ?: "", outer ? "::" : "", LONGEST_PART, own);
 }
 
 static const char *name_of(struct dwarf_names *names, Dwarf_Die *entry, int scopes_left)
@@ -125,7 +130,9 @@ static const char *name_of(struct dwarf_names *names, Dwarf_Die *entry, int scop
     uint32_t number = map_intern(&names->name_by_entry, (uintptr_t)entry->addr, names->names.count);
     if (number == names->names.count) {
         vector_push(&names->names, NULL);
-        AUTO_FREE char *name = compose(names, entry, scopes_left);
+        AUTO_FREE char *name =
+            names->text_size > LARGEST_TEXT ? NULL : compose(names, entry, scopes_left);
+        names->text_size += name ? strlen(name) : 0;
         names->names.items[number] = name ? arena_text(&names->text, name, strlen(name)) : NULL;
     }
     return names->names.items[number];
@@ -138,6 +145,13 @@ const char *dwarf_names_get(struct dwarf_names *names, Dwarf_Die *function, bool
     return name_of(names, &origin, is_scoped ? DEEPEST_SCOPE : 0);
 }
 
+struct error *dwarf_names_check(const struct dwarf_names *names)
+{
+    if (names->text_size > LARGEST_TEXT)
+        return error_new("its names take more than %d MiB", LARGEST_TEXT >> 20);
+    return NULL;
+}
+
 void dwarf_names_deinit(struct dwarf_names *names)
 {
     map_deinit(&names->name_by_entry);
@@ -146,4 +160,5 @@ void dwarf_names_deinit(struct dwarf_names *names)
     vector_deinit(&names->families);
     vector_deinit(&names->children);
     arena_deinit(&names->text);
+    names->text_size = 0;
 }

@@ -4,7 +4,7 @@
 
 #include "binary/dwarf_ranges.h"
 
-enum { DEEPEST_ENTRY = 1024 };
+enum { DEEPEST_ENTRY = 4096 };
 
 struct function {
     Dwarf_Die entry;
@@ -17,6 +17,7 @@ struct dwarf_unit {
     Dwarf_Die tree; /* has the functions: the root, or that of a split file; zeroed if missing */
     bool has_scoped_names;
     bool is_searched_fully;
+    bool is_too_deep;
     VECTOR(struct function) functions;
     VECTOR(Dwarf_Die) calls;
     struct dwarf_ranges function_ranges, call_ranges;
@@ -32,10 +33,13 @@ typedef bool visitor(struct dwarf_unit *unit, Dwarf_Die *entry);
 static uint8_t *walk(struct dwarf_unit *unit, Dwarf_Die *parent, visitor *visit, int depth)
 {
     Dwarf_Die entry, next;
-    if (depth > DEEPEST_ENTRY || dwarf_child(parent, &entry) != 0)
+    if (dwarf_child(parent, &entry) != 0)
         return NULL;
-    for (;; entry = next) {
+    unit->is_too_deep |= depth >= DEEPEST_ENTRY;
+    for (; !unit->is_too_deep; entry = next) {
         uint8_t *end = visit(unit, &entry) ? walk(unit, &entry, visit, depth + 1) : NULL;
+        if (unit->is_too_deep)
+            break;
         if (!end) {
             int status = dwarf_siblingof(&entry, &next);
             if (status != 0)
@@ -47,6 +51,7 @@ static uint8_t *walk(struct dwarf_unit *unit, Dwarf_Die *parent, visitor *visit,
             return end + 1;
         }
     }
+    return NULL;
 }
 
 /* Compilers define nearly all functions outside types and other functions, which are most of a
@@ -72,7 +77,8 @@ static bool visit_call(struct dwarf_unit *unit, Dwarf_Die *entry)
 {
     int tag = dwarf_tag(entry);
     if (tag != DW_TAG_inlined_subroutine)
-        return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+        return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+               tag == DW_TAG_catch_block || tag == DW_TAG_with_stmt;
     if (dwarf_ranges_add_entry(&unit->call_ranges, entry, unit->calls.count))
         vector_push(&unit->calls, *entry);
     return true;
@@ -158,11 +164,18 @@ size_t dwarf_unit_split_size(const struct dwarf_unit *unit)
     return size;
 }
 
-const char *dwarf_unit_missing_split_file(struct dwarf_unit *unit)
+struct dwarf_unit_needs dwarf_unit_needs_of(Dwarf_Die *root)
 {
-    if (unit->tree.addr)
-        return NULL;
-    return text_of(&unit->root, DW_AT_dwo_name) ?: text_of(&unit->root, DW_AT_GNU_dwo_name);
+    return (struct dwarf_unit_needs){
+        .lines_offset = number_of(root, DW_AT_stmt_list),
+        .split_name = text_of(root, DW_AT_dwo_name) ?: text_of(root, DW_AT_GNU_dwo_name),
+        .compiled_in = text_of(root, DW_AT_comp_dir) ?: "",
+    };
+}
+
+bool dwarf_unit_lacks_functions(const struct dwarf_unit *unit)
+{
+    return !unit->tree.addr;
 }
 
 /* The path of a source file, from the root if the compiler's folder is known. */
@@ -211,6 +224,17 @@ static bool is_own_part(Dwarf_Die *call, Dwarf_Die *caller)
            dwarf_diename(call) == dwarf_diename(caller);
 }
 
+/* Before DWARF 5, the file 0 means none. Since then it is the unit's own, so none is no attribute.
+ */
+static const char *file_of_call(struct dwarf_unit *unit, Dwarf_Die *call)
+{
+    Dwarf_Half version = 0;
+    dwarf_cu_info(call->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    Dwarf_Word number = number_of(call, DW_AT_call_file);
+    bool is_known = number || (version >= 5 && dwarf_hasattr(call, DW_AT_call_file));
+    return is_known ? path_of(unit, number) : "";
+}
+
 /* A call comes before those within it, so the calls that cover an address come outermost first. */
 static void add_calls(struct dwarf_unit *unit, struct dwarf_names *names, struct function *function,
                       uint64_t link_address, struct place_list *list)
@@ -223,9 +247,12 @@ static void add_calls(struct dwarf_unit *unit, struct dwarf_names *names, struct
         Dwarf_Die *call = &unit->calls.items[range->owner];
         if (call == caller || is_own_part(call, caller))
             continue;
+        unit->is_too_deep |= list->places.count > DEEPEST_ENTRY;
+        if (unit->is_too_deep)
+            return;
         struct place *site = vector_last(&list->places);
         site->line = number_of(call, DW_AT_call_line);
-        site->file = site->line ? path_of(unit, number_of(call, DW_AT_call_file)) : "";
+        site->file = site->line ? file_of_call(unit, call) : "";
         const char *name = dwarf_names_get(names, call, unit->has_scoped_names);
         if (name)
             vector_push(&list->places, (struct place){name, ""});
@@ -234,8 +261,9 @@ static void add_calls(struct dwarf_unit *unit, struct dwarf_names *names, struct
     }
 }
 
-void dwarf_unit_locate(struct dwarf_unit *unit, struct dwarf_names *names, uint64_t link_address,
-                       const char *function, struct place_list *list)
+struct error *dwarf_unit_locate(struct dwarf_unit *unit, struct dwarf_names *names,
+                                uint64_t link_address, const char *function,
+                                struct place_list *list)
 {
     struct function *found = find_function(unit, link_address);
     if (found && !function)
@@ -247,4 +275,7 @@ void dwarf_unit_locate(struct dwarf_unit *unit, struct dwarf_names *names, uint6
         add_calls(unit, names, found, link_address, list);
     if (!list->lacks_names)
         set_line(unit, link_address, vector_last(&list->places));
+    if (unit->is_too_deep)
+        return error_new("its inlined calls or scopes nest more than %d deep", DEEPEST_ENTRY);
+    return dwarf_ranges_check(&unit->function_ranges) ?: dwarf_ranges_check(&unit->call_ranges) ?: dwarf_names_check(names);
 }

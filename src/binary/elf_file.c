@@ -4,10 +4,24 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "binary/compressed_section.h"
+
+enum { LONGEST_BUILD_ID = 256, MOST_SEGMENTS = 2048, MOST_SECTIONS = 1 << 20 };
+
+struct unpacked_section {
+    const Elf_Scn *section;
+    Elf_Data data; /* zeroed if it could not be unpacked */
+};
+
+struct elf_unpacked {
+    VECTOR(struct unpacked_section) sections;
+};
+
 static char *read_build_id(Elf *elf)
 {
     const uint8_t *bytes;
     ssize_t size = dwelf_elf_gnu_build_id(elf, (const void **)&bytes);
+    size = MIN(size, LONGEST_BUILD_ID);
     char *text = xcalloc(2 * MAX(size, 0) + 1, 1);
     for (ssize_t i = 0; i < size; i++)
         snprintf(text + 2 * i, 3, "%02x", bytes[i]);
@@ -27,6 +41,8 @@ static struct error *read_segments(struct elf_file *file)
         return error_new("the file is truncated in its program headers");
     if (elf_getphdrnum(file->elf, &count) != 0)
         return error_new("its program headers are corrupt");
+    if (count > MOST_SEGMENTS)
+        return error_new("it has more than %d segments", MOST_SEGMENTS);
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (!gelf_getphdr(file->elf, i, &segment))
@@ -34,6 +50,32 @@ static struct error *read_segments(struct elf_file *file)
         vector_push(&file->segments, segment);
     }
     return NULL;
+}
+
+static struct error *check_compression(const struct elf_file *file, const GElf_Shdr *header,
+                                       const char *name)
+{
+    if (!compressed_section_is_marked(header, name))
+        return NULL;
+    uint8_t start[COMPRESSED_SECTION_HEADER_ROOM];
+    ssize_t size = pread(file->fd, start, MIN(sizeof start, header->sh_size), header->sh_offset);
+    struct compressed_section section;
+    if (size < 0 || !compressed_section_parse(&section, &file->header, header, start, size))
+        return NULL;
+    return error_wrap(compressed_section_check(&section), "cannot unpack %s", name);
+}
+
+/* libelf would unpack the names of the sections at the first one that is asked for. */
+static struct error *check_sections(const struct elf_file *file)
+{
+    size_t count, names;
+    GElf_Shdr header;
+    if (elf_getshdrnum(file->elf, &count) == 0 && count > MOST_SECTIONS)
+        return error_new("it has more than %d sections", MOST_SECTIONS);
+    if (elf_getshdrstrndx(file->elf, &names) != 0 ||
+        !gelf_getshdr(elf_getscn(file->elf, names), &header))
+        return NULL;
+    return check_compression(file, &header, "the names of its sections");
 }
 
 static struct error *read_headers(struct elf_file *file)
@@ -51,8 +93,10 @@ static struct error *read_headers(struct elf_file *file)
     if (arch && file->header.e_ident[EI_CLASS] == ELFCLASS64 &&
         (file->header.e_ident[EI_DATA] == ELFDATA2MSB) == arch->big_endian)
         file->arch = arch;
+    TRY(read_segments(file));
+    TRY(check_sections(file));
     file->build_id = read_build_id(file->elf);
-    return read_segments(file);
+    return NULL;
 }
 
 struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
@@ -60,6 +104,7 @@ struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
     struct elf_file *file = xcalloc(1, sizeof *file);
     file->path = xstrdup(path);
     file->fd = fd;
+    file->unpacked = xcalloc(1, sizeof *file->unpacked);
     struct error *error = read_headers(file);
     if (error)
         elf_file_close(file);
@@ -70,7 +115,10 @@ struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
 
 struct error *elf_file_open(const char *path, struct elf_file **opened)
 {
-    /* Without O_NONBLOCK, a named pipe would hang here. */
+    /* Opening a device can have effects, and without O_NONBLOCK a named pipe would hang. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_new("cannot read %s: not a regular file", path);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? error_from_errno("cannot read %s", path) : elf_file_adopt(fd, path, opened);
 }
@@ -94,6 +142,10 @@ void elf_file_close(struct elf_file *file)
         munmap(file->mapping, file->status.st_size);
     elf_end(file->elf);
     close(file->fd);
+    VECTOR_EACH(section, &file->unpacked->sections)
+        free(section->data.d_buf);
+    vector_deinit(&file->unpacked->sections);
+    free(file->unpacked);
     vector_deinit(&file->segments);
     free(file->build_id);
     free(file->path);
@@ -117,6 +169,24 @@ struct error *elf_file_require_sound(const struct elf_file *file)
                          file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32);
     if (!is_complete(file))
         return error_new("cannot read %s: the file is truncated", file->path);
+    return error_wrap(elf_file_check_compression(file), "cannot read %s", file->path);
+}
+
+/* "" if it has none. */
+static const char *section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return "";
+    return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+struct error *elf_file_check_compression(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header))
+            TRY(check_compression(file, &header, section_name(file, &header)));
     return NULL;
 }
 
@@ -130,29 +200,54 @@ bool elf_file_is_unchanged(const struct elf_file *file)
 
 Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *found =
-            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-        if (found && strcmp(found, name) == 0)
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && strcmp(section_name(file, header), name) == 0)
             return section;
-    }
     return NULL;
+}
+
+/* Of a section that is marked as compressed. */
+static const Elf_Data *unpacked_data(const struct elf_file *file, Elf_Scn *section,
+                                     const GElf_Shdr *header)
+{
+    VECTOR_EACH(known, &file->unpacked->sections)
+        if (known->section == section)
+            return &known->data;
+    const Elf_Data *raw = elf_rawdata(section, NULL);
+    struct compressed_section compressed;
+    if (!raw ||
+        !compressed_section_parse(&compressed, &file->header, header, raw->d_buf, raw->d_size))
+        return raw;
+    struct unpacked_section unpacked = {section};
+    error_free(compressed_section_unpack(&compressed, UINT64_MAX, &unpacked.data));
+    vector_push(&file->unpacked->sections, unpacked);
+    return &vector_last(&file->unpacked->sections)->data;
 }
 
 bool elf_file_section(const struct elf_file *file, const char *name, struct elf_bytes *contents)
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_file_find_section(file, name, &header);
-    if (!section || ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+    if (!section && strncmp(name, ".debug_", strlen(".debug_")) == 0) {
+        AUTO_FREE char *older_name = xformat(".z%s", name + 1);
+        return elf_file_section(file, older_name, contents);
+    }
+    if (!section)
         return false;
-    Elf_Data *data = elf_getdata(section, NULL);
+    const Elf_Data *data = compressed_section_is_marked(&header, name)
+                               ? unpacked_data(file, section, &header)
+                               : elf_getdata(section, NULL);
     if (!data || !data->d_buf)
         return false;
     *contents = (struct elf_bytes){data->d_buf, data->d_size, header.sh_addr};
     return true;
+}
+
+struct cursor elf_file_section_cursor(const struct elf_file *file, const char *name)
+{
+    struct elf_bytes contents = {0};
+    elf_file_section(file, name, &contents);
+    return elf_file_cursor(file, &contents);
 }
 
 const GElf_Phdr *elf_file_find_segment(const struct elf_file *file, uint32_t type)

@@ -22,6 +22,7 @@ struct elf_file {
     char *build_id;          /* in hexadecimal, or "" */
     VECTOR(GElf_Phdr) segments;
     void *mapping;
+    struct elf_unpacked *unpacked; /* the compressed sections that were asked for */
 };
 
 /* Part of a file. */
@@ -50,9 +51,12 @@ static inline void elf_file_close_indirect(struct elf_file **file)
 
 #define AUTO_ELF_FILE AUTO(elf_file_close_indirect)
 
-/* For the commands that judge a file: fails if its machine is unknown or parts of it are cut off.
- */
+/* For the commands that judge a file: fails if its machine is unknown, parts of it are cut off, or
+ * a section is a compression bomb. */
 MUST_CHECK struct error *elf_file_require_sound(const struct elf_file *file);
+
+/* Fails if a section is a compression bomb. elf_file_section takes such a one for empty. */
+MUST_CHECK struct error *elf_file_check_compression(const struct elf_file *file);
 
 /* Whether nobody has written to the file since it was opened. */
 bool elf_file_is_unchanged(const struct elf_file *file);
@@ -60,8 +64,11 @@ bool elf_file_is_unchanged(const struct elf_file *file);
 /* NULL if there is no such section. */
 Elf_Scn *elf_file_find_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
-/* A section's contents, decompressed. False if it has none. */
+/* A section's contents, decompressed. False if it has none. A .debug_X may be a .zdebug_X. */
 bool elf_file_section(const struct elf_file *file, const char *name, struct elf_bytes *contents);
+
+/* The same, or an empty cursor. */
+struct cursor elf_file_section_cursor(const struct elf_file *file, const char *name);
 
 /* A cursor over part of the file, in the file's byte order. */
 static inline struct cursor elf_file_cursor(const struct elf_file *file,

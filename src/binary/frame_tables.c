@@ -1,5 +1,6 @@
 #include "binary/frame_tables.h"
 
+#include "cfi/effort.h"
 #include "cfi/extent.h"
 
 static uint64_t section_address(const struct elf_file *file, const char *name)
@@ -56,11 +57,13 @@ static void trim_to_sound_fdes(const struct elf_file *file, struct elf_bytes *co
 static bool search_segments(const struct elf_file *file, struct elf_bytes *found)
 {
     struct cfi_section best = {0};
+    uint64_t left = 2 * file->status.st_size; /* sound segments share at most a page */
     VECTOR_EACH(segment, &file->segments) {
         struct elf_bytes contents;
-        if (segment->p_type != PT_LOAD ||
+        if (segment->p_type != PT_LOAD || segment->p_filesz > left ||
             !elf_file_loaded(file, segment->p_vaddr, segment->p_filesz, &contents))
             continue;
+        left -= contents.size;
         struct cfi_section section = describe(file, CFI_EH_FRAME, &contents);
         cfi_search_segment(&section, (struct code_test){is_code, file}, &best);
     }
@@ -97,4 +100,32 @@ void frame_table_load_debug(const struct elf_file *file, struct cfi_table *table
         elf_compress_gnu(renamed, 0, 0);
     if (elf_file_section(file, renamed ? ".zdebug_frame" : ".debug_frame", &contents))
         load(file, CFI_DEBUG_FRAME, &contents, NULL, table);
+}
+
+static bool has_long_void_run(const struct cfi_table *table)
+{
+    enum { LONG_RUN = 16 };
+    struct fde fde;
+    for (size_t position = 0, run = 0; position < table->count; position++) {
+        run = cfi_table_fde(table, position, &fde) == CFI_OK && fde_is_void(&fde) ? run + 1 : 0;
+        if (run == LONG_RUN)
+            return true;
+    }
+    return false;
+}
+
+struct error *frame_tables_admit(const struct elf_file *file, struct cfi_table *const *tables,
+                                 size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct cfi_table *table = tables[i];
+        uint64_t stored_size = MIN(table->section.size, (uint64_t)file->status.st_size);
+        if (!effort_suits_cfi(table, (const struct cfi_table *const *)tables, i, stored_size))
+            return error_new("its unwind information unfolds to over %d times its size, which is "
+                             "more than backstay allows",
+                             EFFORT_PER_CFI_BYTE);
+        if (has_long_void_run(table))
+            memory_check(cfi_table_drop_void_fdes(table) == CFI_OK ? table : NULL);
+    }
+    return NULL;
 }

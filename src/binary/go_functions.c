@@ -51,6 +51,15 @@ static bool find_text_start(const struct elf_file *file, struct go_functions *ta
     return false;
 }
 
+/* The functions lie in order and within the file, which bounds the work of measuring them all. */
+static bool is_in_order(const struct elf_file *file, const struct go_functions *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (code_offset(table, i) > code_offset(table, i + 1))
+            return false;
+    return code_offset(table, table->count) <= (uint64_t)file->status.st_size;
+}
+
 struct go_functions go_functions_read(const struct elf_file *file)
 {
     struct go_functions table = {0}, none = {0};
@@ -72,7 +81,8 @@ struct go_functions go_functions_read(const struct elf_file *file)
     cursor_take(&header, 2 * word); /* the tables of units and files */
     table.values = skipping(whole, cursor_unsigned(&header, word));
     table.functions = skipping(whole, cursor_unsigned(&header, word));
-    if (header.failed || table.count >= cursor_left(&table.functions) / INDEX_ENTRY_SIZE)
+    if (header.failed || table.count >= cursor_left(&table.functions) / INDEX_ENTRY_SIZE ||
+        !is_in_order(file, &table))
         return none;
     return table.text_start || find_text_start(file, &table) ? table : none;
 }
@@ -95,7 +105,7 @@ bool go_functions_get(const struct go_functions *table, size_t index, struct sym
 {
     uint32_t offset = code_offset(table, index), next = code_offset(table, index + 1);
     uint64_t start = table->text_start + offset;
-    uint64_t end = start + (next > offset ? code_size(table, index, next - offset) : 0);
+    uint64_t end = start + code_size(table, index, next - offset);
     const char *name = go_functions_name(table, index);
     if (end <= start || !*name)
         return false;

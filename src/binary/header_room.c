@@ -7,6 +7,7 @@ enum { ALIGNMENT = 8 }; /* the most that anything movable needs */
 /* Sections that move together, because one segment describes them all. */
 struct piece {
     uint64_t start, end; /* file offsets */
+    uint64_t link_address;
     bool is_note;
     bool is_leaving;
     uint64_t new_start;
@@ -54,7 +55,7 @@ static const Elf64_Shdr *section_from(const struct room *room, uint64_t file_off
 static struct piece piece_of(const struct room *room, const Elf64_Shdr *section)
 {
     struct piece piece = {section->sh_offset, section->sh_offset + section->sh_size,
-                          section->sh_type == SHT_NOTE};
+                          section->sh_addr, section->sh_type == SHT_NOTE};
     VECTOR_EACH(segment, &room->headers->segments)
         if (segment->p_type == PT_NOTE && segment->p_offset == piece.start)
             piece.end = MAX(piece.end, segment->p_offset + segment->p_filesz);
@@ -111,36 +112,6 @@ static uint64_t field_at(const struct buffer *file, uint64_t file_offset, size_t
     return cursor_unsigned(&cursor, size);
 }
 
-static void move_dynamic_entries(struct buffer *file, const Elf64_Shdr *table, uint64_t old_address,
-                                 uint64_t distance)
-{
-    static const uint64_t tags[] = {DT_HASH,   DT_GNU_HASH, DT_SYMTAB, DT_STRTAB,
-                                    DT_VERSYM, DT_VERDEF,   DT_VERNEED};
-    for (size_t i = 0; i < table->sh_size / sizeof(Elf64_Dyn); i++) {
-        uint64_t entry = table->sh_offset + i * sizeof(Elf64_Dyn);
-        uint64_t value = entry + offsetof(Elf64_Dyn, d_un);
-        for (size_t j = 0; j < COUNT_OF(tags); j++)
-            if (field_at(file, entry, sizeof(Elf64_Sxword)) == tags[j] &&
-                field_at(file, value, sizeof(Elf64_Addr)) == old_address)
-                buffer_patch(file, value, old_address + distance, sizeof(Elf64_Addr));
-    }
-}
-
-static void move_symbols(struct buffer *file, const Elf64_Shdr *table, size_t section_index,
-                         uint64_t old_address, uint64_t distance)
-{
-    for (size_t i = 0; i < table->sh_size / sizeof(Elf64_Sym); i++) {
-        uint64_t entry = table->sh_offset + i * sizeof(Elf64_Sym);
-        uint64_t value = entry + offsetof(Elf64_Sym, st_value);
-        uint64_t address = field_at(file, value, sizeof(Elf64_Addr));
-        /* Symbols for the file's own header claim to be in the first section. */
-        if (field_at(file, entry + offsetof(Elf64_Sym, st_shndx), sizeof(Elf64_Section)) ==
-                section_index &&
-            address >= old_address)
-            buffer_patch(file, value, address + distance, sizeof(Elf64_Addr));
-    }
-}
-
 /* How far what is at the offset moves, in the file and in memory alike. */
 static uint64_t distance_at(const struct room *room, uint64_t file_offset)
 {
@@ -150,29 +121,68 @@ static uint64_t distance_at(const struct room *room, uint64_t file_offset)
     return 0;
 }
 
+static uint64_t distance_of(const struct room *room, const Elf64_Shdr *section)
+{
+    return section->sh_size ? distance_at(room, section->sh_offset) : 0;
+}
+
+static bool points_at_movable_table(uint64_t tag)
+{
+    return tag == DT_HASH || tag == DT_GNU_HASH || tag == DT_SYMTAB || tag == DT_STRTAB ||
+           tag == DT_VERSYM || tag == DT_VERDEF || tag == DT_VERNEED;
+}
+
+static void move_dynamic_entry(struct room *room, uint64_t file_offset)
+{
+    uint64_t value = file_offset + offsetof(Elf64_Dyn, d_un);
+    uint64_t address = field_at(room->file, value, sizeof(Elf64_Addr));
+    if (!points_at_movable_table(field_at(room->file, file_offset, sizeof(Elf64_Sxword))))
+        return;
+    VECTOR_EACH(piece, &room->pieces)
+        if (piece->link_address == address)
+            buffer_patch(room->file, value, address + (piece->new_start - piece->start),
+                         sizeof(Elf64_Addr));
+}
+
+static void move_symbol(struct room *room, uint64_t file_offset)
+{
+    uint64_t value = file_offset + offsetof(Elf64_Sym, st_value);
+    uint64_t address = field_at(room->file, value, sizeof(Elf64_Addr));
+    size_t index =
+        field_at(room->file, file_offset + offsetof(Elf64_Sym, st_shndx), sizeof(Elf64_Section));
+    if (index == SHN_UNDEF || index >= MIN(room->headers->sections.count, SHN_LORESERVE))
+        return;
+    const Elf64_Shdr *section = &room->headers->sections.items[index];
+    /* Symbols for the file's own header claim to be in the first section. */
+    if (address >= section->sh_addr)
+        buffer_patch(room->file, value, address + distance_of(room, section), sizeof(Elf64_Addr));
+}
+
+/* A file has at most one table of each of these types. */
+static void move_entries(struct room *room, uint32_t type, size_t entry_size,
+                         void (*move)(struct room *room, uint64_t file_offset))
+{
+    VECTOR_EACH(table, &room->headers->sections) {
+        if (table->sh_type != type || !is_within(room->file, table->sh_offset, table->sh_size))
+            continue;
+        for (size_t i = 0; i < table->sh_size / entry_size; i++)
+            move(room, table->sh_offset + i * entry_size);
+        return;
+    }
+}
+
 /* Edits the tables that hold addresses of moving sections, before any bytes move. */
 static void move_references(struct room *room)
 {
-    const Elf64_Shdr *sections = room->headers->sections.items;
-    for (size_t i = 0; i < room->headers->sections.count; i++) {
-        uint64_t distance = sections[i].sh_size ? distance_at(room, sections[i].sh_offset) : 0;
-        if (!distance)
-            continue;
-        VECTOR_EACH(table, &room->headers->sections) {
-            if (!is_within(room->file, table->sh_offset, table->sh_size))
-                continue;
-            if (table->sh_type == SHT_DYNAMIC)
-                move_dynamic_entries(room->file, table, sections[i].sh_addr, distance);
-            if (table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM)
-                move_symbols(room->file, table, i, sections[i].sh_addr, distance);
-        }
-    }
+    move_entries(room, SHT_DYNAMIC, sizeof(Elf64_Dyn), move_dynamic_entry);
+    move_entries(room, SHT_SYMTAB, sizeof(Elf64_Sym), move_symbol);
+    move_entries(room, SHT_DYNSYM, sizeof(Elf64_Sym), move_symbol);
 }
 
 static void move_headers(struct room *room)
 {
     VECTOR_EACH(section, &room->headers->sections) {
-        uint64_t distance = section->sh_size ? distance_at(room, section->sh_offset) : 0;
+        uint64_t distance = distance_of(room, section);
         section->sh_offset += distance;
         section->sh_addr += distance;
     }

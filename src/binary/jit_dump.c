@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/search.h"
@@ -22,6 +23,7 @@ enum {
     LARGEST_DUMP = GIGABYTE,
     MOST_CODES = 1 << 22,
     MOST_TENANTS = 1 << 22,
+    CODE_COST = 128, /* in memory, beside its name */
 };
 
 /* No machine stays up for so long, and the calendar's clock is further ahead than this. */
@@ -31,6 +33,7 @@ struct reader {
     struct jit_dump *dump;
     int fd;
     uint64_t file_size;
+    struct budget budget;
     bool big_endian;
     struct map loads; /* positions in `codes`, by the runtime's index */
     uint8_t *window;  /* most of a dump is machine code, which is of no use here */
@@ -82,7 +85,11 @@ static struct error *read_header(struct reader *reader, uint64_t *size)
 static const char *read_name(struct reader *reader, struct cursor *fields)
 {
     AUTO_FREE char *name = memory_check(strndup((const char *)fields->at, cursor_left(fields)));
-    return string_pool_keep(&reader->dump->names, *name ? name : "[jit]");
+    struct string_pool *names = &reader->dump->names;
+    size_t known = names->strings.count;
+    const char *kept = string_pool_keep(names, *name ? name : "[jit]");
+    budget_spend(&reader->budget, names->strings.count > known ? strlen(kept) : 0);
+    return kept;
 }
 
 static void read_code(struct reader *reader, uint32_t type, uint64_t time_ns, struct cursor *fields)
@@ -100,6 +107,7 @@ static void read_code(struct reader *reader, uint32_t type, uint64_t time_ns, st
         map_set(&reader->loads, index, dump->codes.count);
     dump->has_own_clock |= !time_ns || time_ns > longest_uptime_ns;
     vector_push(&dump->codes, (struct jit_code){time_ns, start, start + size, name});
+    budget_spend(&reader->budget, CODE_COST);
 }
 
 static struct error *read_records(struct reader *reader, uint64_t offset)
@@ -120,6 +128,7 @@ static struct error *read_records(struct reader *reader, uint64_t offset)
             return error_new("its record at byte %" PRIu64 " is too short", offset);
         if (reader->dump->codes.count > MOST_CODES)
             return error_new("it has more than %d functions", MOST_CODES);
+        TRY(budget_check(&reader->budget));
     }
 }
 
@@ -130,7 +139,8 @@ struct error *jit_dump_read(struct jit_dump *dump, int fd)
     if (status.st_size > LARGEST_DUMP)
         return error_new("it is larger than %d GB", LARGEST_DUMP / GIGABYTE);
     AUTO(reader_deinit)
-    struct reader reader = {dump, fd, status.st_size, .window = xmalloc(WINDOW_SIZE)};
+    struct reader reader = {dump, fd, status.st_size, budget_of_process(),
+                            .window = xmalloc(WINDOW_SIZE)};
     uint64_t header_size;
     TRY(read_header(&reader, &header_size));
     TRY(read_records(&reader, header_size));
@@ -173,7 +183,8 @@ struct error *jit_dump_trace(const struct jit_dump *dump, const uint64_t *addres
                 &arrivals,
                 (struct jit_tenant){at, code->time_ns - MIN(code->time_ns, start_ns), code->name});
         if (arrivals.count > MOST_TENANTS)
-            return error_new("its code replaces other code too often");
+            return error_new("more than %d functions came and went at the sampled addresses",
+                             MOST_TENANTS);
     }
     vector_sort_by(&arrivals, address_index);
     VECTOR_EACH(arrival, &arrivals)

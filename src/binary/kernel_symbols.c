@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "binary/kernel_excerpt.h"
 #include "binary/running_kernel.h"
 
 enum { SMALLEST_PAGE = 4096 };
@@ -121,12 +122,22 @@ static bool read_list(struct symbol_table *table, FILE *stream, const uint64_t *
     return !wants_more;
 }
 
+/* Returns the same. */
+static bool read_copy(struct symbol_table *table, const uint64_t *wanted, size_t wanted_count)
+{
+    AUTO_FCLOSE FILE *copy = running_kernel_open_copy();
+    AUTO(buffer_deinit) struct buffer excerpt = {0};
+    if (copy)
+        kernel_excerpt(copy, wanted, wanted_count, &excerpt);
+    AUTO_FCLOSE FILE *stream = excerpt.size ? fmemopen(excerpt.bytes, excerpt.size, "r") : NULL;
+    return read_list(table, stream, wanted, wanted_count);
+}
+
 void kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
                          size_t wanted_count)
 {
     if (wanted_count && strcmp(path, RUNNING_KERNEL_LIST) == 0) {
-        AUTO_FCLOSE FILE *copy = running_kernel_open_copy();
-        if (read_list(table, copy, wanted, wanted_count))
+        if (read_copy(table, wanted, wanted_count))
             return;
         symbol_table_deinit(table);
     }

@@ -9,7 +9,7 @@
 #define THIN_MAGIC      "!<thin>\n"
 #define BSD_NAME_PREFIX "#1/"
 
-enum { LARGEST_MEMBER = 1 << 30 };
+enum { LARGEST_MEMBER = 1 << 30, MOST_MEMBERS = 100000 };
 
 /* libelf reads no thin archives, and no member from two threads at once. */
 struct archive {
@@ -129,15 +129,20 @@ static struct error *add_archive(struct member_list *list, struct archive *archi
 {
     size_t count = list->members.count;
     uint64_t file_offset = SARMAG;
-    bool is_sound = true;
-    while (is_sound && file_offset < archive->size)
+    bool is_sound = true, is_too_long = false;
+    while (is_sound && !is_too_long && file_offset < archive->size) {
         is_sound = read_entry(list, archive, &file_offset);
+        is_too_long = list->members.count - count > MOST_MEMBERS;
+    }
     free(archive->long_names);
     free(archive->included_path);
-    if (is_sound)
+    if (is_sound && !is_too_long)
         return NULL;
     shorten(list, count);
     TRY(error_wrap(archive->included_error, "cannot read %s", archive->path));
+    if (is_too_long)
+        return error_new("cannot read %s: it is over the limit of %d members", archive->path,
+                         MOST_MEMBERS);
     return error_new("cannot read %s: the archive is truncated or corrupt", archive->path);
 }
 

@@ -5,6 +5,8 @@ binary = declare_dependency(
   link_with: static_library(
     'binary',
     'binary.c',
+    'compressed_section.c',
+    'cpu_alarm.c',
     'debug_file.c',
     'debuginfod.c',
     'demangle.c',
@@ -25,6 +27,7 @@ binary = declare_dependency(
     'go_functions.c',
     'jit_dump.c',
     'jit_map.c',
+    'kernel_excerpt.c',
     'kernel_symbols.c',
     'machine_code.c',
     'namer.c',

@@ -23,10 +23,17 @@ struct linked_symbol {
     const char *name;
 };
 
+/* A copy of a table of strings, which lasts as long as the layout. */
+struct names {
+    const char *text;
+    size_t size;
+};
+
 struct linker {
     const struct elf_file *object;
     struct object_layout *layout;
     struct elf_headers headers;
+    struct names section_names;
     struct buffer image;
     VECTOR(struct linked_symbol) symbols; /* by number */
 };
@@ -38,11 +45,18 @@ static void linker_deinit(struct linker *linker)
     vector_deinit(&linker->symbols);
 }
 
-static const char *keep_name(struct linker *linker, size_t table, size_t offset)
+static struct names keep_names(struct linker *linker, size_t section_index)
 {
-    enum { LONGEST_NAME = 4096 };
-    const char *name = elf_strptr(linker->object->elf, table, offset) ?: "";
-    return arena_text(&linker->layout->names, name, strnlen(name, LONGEST_NAME));
+    Elf_Data *data = elf_rawdata(elf_getscn(linker->object->elf, section_index), NULL);
+    if (!data || !data->d_buf)
+        return (struct names){0};
+    return (struct names){arena_text(&linker->layout->names, data->d_buf, data->d_size),
+                          data->d_size};
+}
+
+static const char *name_at(struct names names, size_t offset)
+{
+    return offset < names.size ? names.text + offset : "";
 }
 
 static uint32_t flags_of(const Elf64_Shdr *section)
@@ -79,9 +93,8 @@ static struct error *place_section(struct linker *linker, size_t index)
     memset(buffer_extend(&linker->image, SECTION_GAP), 0, SECTION_GAP);
     if (flags_of(section))
         vector_push(&linker->layout->sections,
-                    (struct object_section){
-                        section->sh_addr, section->sh_addr + section->sh_size,
-                        keep_name(linker, linker->headers.names_index, section->sh_name)});
+                    (struct object_section){section->sh_addr, section->sh_addr + section->sh_size,
+                                            name_at(linker->section_names, section->sh_name)});
     return NULL;
 }
 
@@ -135,6 +148,7 @@ static void place_symbols(struct linker *linker)
     Elf_Data *data = find_data(linker, SHT_SYMTAB, &table);
     if (!data)
         return;
+    struct names names = keep_names(linker, table->sh_link);
     GElf_Sym symbol;
     Elf32_Word large_index;
     for (size_t i = 0; gelf_getsymshndx(data, large_indices, i, &symbol, &large_index); i++) {
@@ -146,8 +160,8 @@ static void place_symbols(struct linker *linker)
         else if (i && symbol.st_shndx != SHN_ABS) /* within reach of short branches */
             symbol.st_value = IMAGE_START - i * ARCH_WORD_SIZE;
         const char *name = home && GELF_ST_TYPE(symbol.st_info) == STT_SECTION
-                               ? keep_name(linker, linker->headers.names_index, home->sh_name)
-                               : keep_name(linker, table->sh_link, symbol.st_name);
+                               ? name_at(linker->section_names, home->sh_name)
+                               : name_at(names, symbol.st_name);
         vector_push(&linker->symbols, (struct linked_symbol){symbol.st_value, name});
         if ((i + 1) * sizeof symbol <= table->sh_size)
             elf_headers_encode(&linker->headers, ELF_T_SYM, &symbol, sizeof symbol,
@@ -205,10 +219,27 @@ static int compare_references(const void *left, const void *right)
     return COMPARE(a->link_address, b->link_address);
 }
 
+/* Each section gets its own copy, so overlapping ones could take any amount of memory. */
+static struct error *require_disjoint_sections(const struct linker *linker)
+{
+    uint64_t left = linker->object->status.st_size;
+    VECTOR_EACH(section, &linker->headers.sections) {
+        if (section->sh_type == SHT_NULL || section->sh_type == SHT_NOBITS)
+            continue;
+        if (section->sh_size > left)
+            return error_new(
+                "its sections are truncated or corrupt: they are larger than the file");
+        left -= section->sh_size;
+    }
+    return NULL;
+}
+
 static struct error *link_image(struct linker *linker)
 {
     struct elf_headers *headers = &linker->headers;
     TRY(elf_headers_read(linker->object->elf, headers));
+    TRY(require_disjoint_sections(linker));
+    linker->section_names = keep_names(linker, headers->names_index);
     headers->segments.count = 0;
     size_t headers_size = sizeof(Elf64_Ehdr) + COUNT_OF(segment_flags) * sizeof(Elf64_Phdr);
     memset(buffer_extend(&linker->image, headers_size), 0, headers_size);
@@ -234,10 +265,6 @@ struct error *object_link(const struct elf_file *object, struct elf_file **linke
                           struct object_layout *layout)
 {
     *layout = (struct object_layout){.is_object = true};
-    if (!arch_knows_code(object->arch))
-        return error_new("cannot read %s: backstay cannot link %s object files; use the linked "
-                         "file instead",
-                         object->path, object->arch->name);
     AUTO(linker_deinit) struct linker linker = {.object = object, .layout = layout};
     TRY(error_wrap(link_image(&linker), "cannot read %s", object->path));
     return elf_file_from_memory(linker.image.bytes, linker.image.size, object->path, linked);

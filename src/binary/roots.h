@@ -1,6 +1,5 @@
 /* The functions at which language runtimes begin a stack, without their unwind information saying
- * so. This is the one place where backstay knows functions by name; docs/recording.md lists them.
- */
+ * so. This is the one place where backstay knows functions by name; docs/recording.md has them. */
 #pragma once
 
 #include "binary/row_sources.h"

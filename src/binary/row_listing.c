@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "binary/frame_tables.h"
+#include "cfi/effort.h"
 #include "cfi/program.h"
 #include "infer/census.h"
 
@@ -73,15 +75,15 @@ static uint64_t start_at(const struct cfi_table *table, size_t position)
     return position < table->count ? cfi_table_start(table, position) : UINT64_MAX;
 }
 
-/* The tables end with NULL, and each fills the gaps of those before it. */
+/* Each table fills the gaps of those before it. */
 // NOLINTNEXTLINE(misc-no-recursion): only as deep as there are tables
-static void list_range(struct listing *listing, const struct cfi_table *const *tables,
+static void list_range(struct listing *listing, struct cfi_table *const *tables, size_t count,
                        struct range range)
 {
-    const struct cfi_table *table = *tables;
     const uint64_t *only = listing->link_address;
-    if (!table || range.start >= range.end || (only && !range_holds(range, *only)))
+    if (!count || range.start >= range.end || (only && !range_holds(range, *only)))
         return;
+    const struct cfi_table *table = *tables;
     size_t position = first_position(table, only ? *only : range.start);
     for (size_t next; start_at(table, position) < (only ? *only + 1 : range.end); position = next) {
         next = skip_empty(table, position + 1);
@@ -93,15 +95,14 @@ static void list_range(struct listing *listing, const struct cfi_table *const *t
         }
         struct range part = {MAX(fde.start, range.start),
                              MIN(MIN(fde.end, range.end), start_at(table, next))};
-        /* Linkers leave the FDEs of discarded functions at address 0. */
-        if (!fde.start || part.start >= part.end)
+        if (fde_is_void(&fde) || part.start >= part.end)
             continue;
-        list_range(listing, tables + 1, (struct range){range.start, part.start});
+        list_range(listing, tables + 1, count - 1, (struct range){range.start, part.start});
         list_fde(listing, &fde, part);
         range.start = part.end;
     }
     range.end = MIN(range.end, start_at(table, position));
-    list_range(listing, tables + 1, range);
+    list_range(listing, tables + 1, count - 1, range);
 }
 
 static struct error *require_rows(const struct listing *listing, const char *name)
@@ -111,13 +112,15 @@ static struct error *require_rows(const struct listing *listing, const char *nam
     return listing->row_count ? NULL : error_new("%s is missing or empty", name);
 }
 
-static struct error *list_tables(const struct cfi_table *const *tables, const char *name,
-                                 struct listing listing)
+static struct error *list_tables(const struct elf_file *file, struct cfi_table *const *tables,
+                                 size_t count, const char *name, struct listing listing)
 {
-    list_range(&listing, tables, (struct range){0, UINT64_MAX});
+    if (!listing.link_address)
+        TRY(frame_tables_admit(file, tables, count));
+    list_range(&listing, tables, count, (struct range){0, UINT64_MAX});
     size_t left_out = 0;
-    for (; *tables; tables++)
-        left_out += (*tables)->corrupt_count;
+    for (size_t i = 0; i < count; i++)
+        left_out += tables[i]->corrupt_count;
     if (listing.corrupt_count)
         return error_new("%s is corrupt: the entry at offset 0x%zx %s (%zu bad in all)", name,
                          listing.first_fault_offset, cfi_status_text(listing.first_fault),
@@ -135,14 +138,26 @@ static struct error *first_error(struct error *cause, struct error *consequence)
     return cause ?: consequence;
 }
 
+enum { UNPACKED_TABLES = 3 };
+
+static void read_unpacked(struct row_sources *sources, struct cfi_table *tables[UNPACKED_TABLES])
+{
+    row_sources_eh_frame(sources);
+    row_sources_debug_frame(sources);
+    row_sources_sframe(sources);
+    tables[0] = &sources->eh_frame;
+    tables[1] = &sources->debug_frame;
+    tables[2] = &sources->sframe.table;
+}
+
 struct error *row_list_unpacked(struct row_sources *sources, const uint64_t *link_address,
                                 const struct row_visitor *visitor)
 {
-    const struct cfi_table *tables[] = {row_sources_eh_frame(sources),
-                                        row_sources_debug_frame(sources),
-                                        row_sources_sframe(sources), NULL};
+    struct cfi_table *tables[UNPACKED_TABLES];
+    read_unpacked(sources, tables);
     struct error *error =
-        list_tables(tables, "the unwind information", (struct listing){link_address, visitor});
+        list_tables(sources->file, tables, UNPACKED_TABLES, "the unwind information",
+                    (struct listing){link_address, visitor});
     /* The other tables lack nothing for an SFrame section that is unreadable, or merely newer. */
     if (sources->sframe_error && !tables[0]->count && !tables[1]->count)
         return first_error(error_new("%s", sources->sframe_error->message), error);
@@ -156,6 +171,10 @@ struct error *row_list_packed(const struct packed_table *table, const uint64_t *
     struct range range = {table->start, table->end};
     if (link_address)
         range = (struct range){MAX(*link_address, range.start), MIN(*link_address + 1, range.end)};
+    else if (!effort_suits_packed(table))
+        return error_new("the packed table unfolds to over %d times its size, which is more than "
+                         "backstay allows",
+                         EFFORT_PER_PACKED_BYTE);
     struct packed_span span;
     for (uint64_t at = range.start; at < range.end; at = span.end) {
         struct row row;
@@ -188,15 +207,19 @@ struct error *row_list_own(struct row_sources *sources, const uint64_t *link_add
 static struct error *list_eh_frame(struct row_sources *sources, const uint64_t *link_address,
                                    const struct row_visitor *visitor)
 {
-    const struct cfi_table *tables[] = {row_sources_eh_frame(sources), NULL};
-    return list_tables(tables, ".eh_frame", (struct listing){link_address, visitor});
+    row_sources_eh_frame(sources);
+    struct cfi_table *table = &sources->eh_frame;
+    return list_tables(sources->file, &table, 1, ".eh_frame",
+                       (struct listing){link_address, visitor});
 }
 
 static struct error *list_debug_frame(struct row_sources *sources, const uint64_t *link_address,
                                       const struct row_visitor *visitor)
 {
-    const struct cfi_table *tables[] = {row_sources_debug_frame(sources), NULL};
-    return list_tables(tables, ".debug_frame", (struct listing){link_address, visitor});
+    row_sources_debug_frame(sources);
+    struct cfi_table *table = &sources->debug_frame;
+    return list_tables(sources->file, &table, 1, ".debug_frame",
+                       (struct listing){link_address, visitor});
 }
 
 static struct error *list_sframe(struct row_sources *sources, const uint64_t *link_address,
@@ -204,9 +227,9 @@ static struct error *list_sframe(struct row_sources *sources, const uint64_t *li
 {
     AUTO(sframe_table_deinit) struct sframe_table sframe;
     struct error *error = sframe_table_load(sources->file, false, &sframe);
-    const struct cfi_table *tables[] = {&sframe.table, NULL};
-    return first_error(error,
-                       list_tables(tables, ".sframe", (struct listing){link_address, visitor}));
+    struct cfi_table *table = &sframe.table;
+    return first_error(error, list_tables(sources->file, &table, 1, ".sframe",
+                                          (struct listing){link_address, visitor}));
 }
 
 static void list_function(void *context, struct function *function, double progress)
@@ -219,14 +242,24 @@ static void list_function(void *context, struct function *function, double progr
     }
 }
 
+struct error *row_list_code(struct row_sources *sources, const struct code **code)
+{
+    const struct arch *arch = sources->file->arch;
+    struct cfi_table *tables[UNPACKED_TABLES];
+    read_unpacked(sources, tables);
+    TRY(frame_tables_admit(sources->file, tables, UNPACKED_TABLES));
+    *code = row_sources_code(sources);
+    if (*code)
+        return NULL;
+    return decoder_for(arch) ? error_new("its %s code cannot be read", arch->name)
+                             : error_new("cannot infer rows: %s", decoder_absence(arch));
+}
+
 static struct error *list_inferred(struct row_sources *sources, const uint64_t *link_address,
                                    const struct row_visitor *visitor)
 {
-    const struct code *code = row_sources_code(sources);
-    const struct arch *arch = sources->file->arch;
-    if (!code)
-        return decoder_for(arch) ? error_new("its %s code cannot be read", arch->name)
-                                 : error_new("cannot infer rows: %s", decoder_absence(arch));
+    const struct code *code;
+    TRY(row_list_code(sources, &code));
     struct listing listing = {link_address, visitor};
     AUTO(function_deinit) struct function function = {.undecided = UNDECIDED_NO_CODE};
     struct census *census = census_new(code, 0);

@@ -23,6 +23,9 @@ MUST_CHECK struct error *row_list_packed(const struct packed_table *table,
                                          const uint64_t *link_address,
                                          const struct row_visitor *visitor);
 
+/* The file's code, for inferring the rows of all of it. */
+MUST_CHECK struct error *row_list_code(struct row_sources *sources, const struct code **code);
+
 struct row_listing {
     const char *name; /* of the source */
     row_lister *list;

@@ -19,4 +19,11 @@ bool sframe_table_bytes(const struct elf_file *file, struct elf_bytes *contents)
  * `is_for_walk`, preserved registers that SFrame is silent about are undefined, not unchanged. */
 MUST_CHECK struct error *sframe_table_load(const struct elf_file *file, bool is_for_walk,
                                            struct sframe_table *table);
+
+/* The same for a section by itself, of which no more than `most_rows` are read. */
+MUST_CHECK struct error *sframe_table_translate(const struct arch *arch,
+                                                const struct elf_bytes *contents,
+                                                uint64_t most_rows, bool is_for_walk,
+                                                struct sframe_table *table);
+
 void sframe_table_deinit(struct sframe_table *table);

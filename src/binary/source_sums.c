@@ -1,10 +1,12 @@
 #include "binary/source_sums.h"
 
 #include <dwarf.h>
+#include <limits.h>
 
 #include "base/hash.h"
+#include "binary/dwarf_file.h"
 
-enum { MD5_SIZE = 16 };
+enum { MD5_SIZE = 16, MOST_ENTRIES = 1 << 20 };
 
 /* In libiberty, whose header for it Debian leaves out. */
 void *md5_buffer(const char *bytes, size_t size, void *sum);
@@ -26,29 +28,52 @@ struct entries {
     VECTOR(struct entry) all;
 };
 
-static const char *string_at(struct cursor section, uint64_t offset)
+/* "" if it is longer than a path can be. */
+static const char *path_at(struct cursor section, uint64_t offset)
 {
     cursor_take(&section, offset);
-    return cursor_string(&section);
+    struct cursor path = cursor_split(&section, MIN(cursor_left(&section), PATH_MAX));
+    return cursor_string(&path);
+}
+
+/* Gives a text as a name, a number as a folder, and sixteen bytes as a sum. */
+static struct entry read_value(struct header *header, uint64_t form)
+{
+    struct cursor *fields = &header->fields, start = *fields;
+    switch (form) {
+    case DW_FORM_string:
+        cursor_string(fields);
+        return (struct entry){path_at(start, 0)};
+    case DW_FORM_strp:
+        return (struct entry){
+            path_at(header->strings, cursor_unsigned(fields, header->offset_size))};
+    case DW_FORM_line_strp:
+        return (struct entry){
+            path_at(header->line_strings, cursor_unsigned(fields, header->offset_size))};
+    case DW_FORM_udata:
+        return (struct entry){"", cursor_uleb(fields)};
+    case DW_FORM_data1:
+        return (struct entry){"", cursor_u8(fields)};
+    case DW_FORM_data2:
+        return (struct entry){"", cursor_u16(fields)};
+    case DW_FORM_data4:
+        return (struct entry){"", cursor_u32(fields)};
+    case DW_FORM_data8:
+        return (struct entry){"", cursor_u64(fields)};
+    case DW_FORM_data16:
+        return (struct entry){"", .md5 = cursor_take(fields, MD5_SIZE)};
+    case DW_FORM_block:
+        cursor_take(fields, cursor_uleb(fields));
+        return (struct entry){""};
+    default:
+        cursor_fail(fields);
+        return (struct entry){""};
+    }
 }
 
 static void read_field(struct header *header, uint64_t content, uint64_t form, struct entry *entry)
 {
-    struct cursor *fields = &header->fields;
-    struct entry value = {""};
-    if (form == DW_FORM_string)
-        value.name = cursor_string(fields);
-    else if (form == DW_FORM_strp || form == DW_FORM_line_strp)
-        value.name = string_at(form == DW_FORM_strp ? header->strings : header->line_strings,
-                               cursor_unsigned(fields, header->offset_size));
-    else if (form == DW_FORM_udata)
-        value.folder = cursor_uleb(fields);
-    else if (form == DW_FORM_data1 || form == DW_FORM_data2)
-        value.folder = cursor_unsigned(fields, form == DW_FORM_data1 ? 1 : 2);
-    else if (form == DW_FORM_data16)
-        value.md5 = cursor_take(fields, MD5_SIZE);
-    else
-        cursor_fail(fields);
+    struct entry value = read_value(header, form);
     entry->name = content == DW_LNCT_path ? value.name : entry->name;
     entry->folder = content == DW_LNCT_directory_index ? value.folder : entry->folder;
     entry->md5 = content == DW_LNCT_MD5 ? value.md5 : entry->md5;
@@ -60,8 +85,10 @@ static void read_entries(struct header *header, struct entries *entries)
     const struct cursor first_format = header->fields;
     for (size_t i = 0; i < 2 * field_count; i++)
         cursor_uleb(&header->fields);
-    for (uint64_t left = cursor_uleb(&header->fields);
-         left && field_count && !header->fields.failed; left--) {
+    uint64_t count = cursor_uleb(&header->fields);
+    if (count > MOST_ENTRIES)
+        cursor_fail(&header->fields);
+    for (; count && field_count && !header->fields.failed; count--) {
         struct cursor formats = first_format;
         struct entry entry = {""};
         for (size_t i = 0; i < field_count; i++) {
@@ -113,22 +140,14 @@ static void read_table(struct source_sums *sums, struct header header, struct cu
     }
 }
 
-static struct cursor section_cursor(const struct elf_file *file, const char *name)
-{
-    struct elf_bytes contents = {0};
-    elf_file_section(file, name, &contents);
-    return elf_file_cursor(file, &contents);
-}
-
 void source_sums_read(struct source_sums *sums, const struct elf_file *file)
 {
-    struct header header = {.strings = section_cursor(file, ".debug_str"),
-                            .line_strings = section_cursor(file, ".debug_line_str")};
-    for (struct cursor tables = section_cursor(file, ".debug_line"); cursor_left(&tables);) {
-        uint64_t length = cursor_u32(&tables);
-        header.offset_size = length == UINT32_MAX ? 8 : 4;
-        length = length == UINT32_MAX ? cursor_u64(&tables) : length;
-        read_table(sums, header, cursor_split(&tables, length));
+    struct header header = {.strings = elf_file_section_cursor(file, ".debug_str"),
+                            .line_strings = elf_file_section_cursor(file, ".debug_line_str")};
+    for (struct cursor tables = elf_file_section_cursor(file, ".debug_line");
+         cursor_left(&tables);) {
+        struct cursor table = dwarf_file_split_unit(&tables, &header.offset_size);
+        read_table(sums, header, table);
     }
 }
 

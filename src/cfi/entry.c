@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/macros.h"
+
 enum { FORMAT_BITS = 0x0f, BASE_BITS = 0x70 };
 
 const char *cfi_status_text(enum cfi_status status)
@@ -10,12 +12,14 @@ const char *cfi_status_text(enum cfi_status status)
         [CFI_OK] = "is sound",
         [CFI_NONE] = "is missing",
         [CFI_TRUNCATED] = "is truncated",
+        [CFI_NO_FDE] = "is no FDE, although the index lists it",
         [CFI_BAD_CIE_POINTER] = "points at no CIE",
         [CFI_BAD_VERSION] = "has an unknown version",
         [CFI_BAD_AUGMENTATION] = "has an unknown augmentation",
         [CFI_BAD_ENCODING] = "has an invalid pointer",
         [CFI_BAD_OPERATION] = "has an invalid operation",
         [CFI_BAD_STATE] = "restores a state that it never remembered",
+        [CFI_LONG_HEAD] = "has more than 256 bytes before its instructions",
         [CFI_TOO_LARGE] = "has more registers or remembered states than backstay allows",
         [CFI_NO_MEMORY] = "does not fit in memory",
     };
@@ -114,6 +118,24 @@ static struct entry read_entry(const struct cfi_section *section, struct cursor 
     return entry;
 }
 
+static struct cursor head_of(const struct entry *entry)
+{
+    struct cursor head = entry->body;
+    head.end = head.at + MIN(cursor_left(&head), CFI_MAX_HEAD_SIZE);
+    return head;
+}
+
+/* The instructions are what follows the head. */
+static enum cfi_status end_head(const struct entry *entry, const struct cursor *head,
+                                struct cursor *instructions)
+{
+    *instructions = entry->body;
+    instructions->at = head->at;
+    if (!head->failed)
+        return CFI_OK;
+    return head->end == entry->body.end ? CFI_TRUNCATED : CFI_LONG_HEAD;
+}
+
 /* Each letter may own some of the data. After an unknown one, the rest cannot be told apart. */
 static enum cfi_status read_augmentation(const struct cfi_section *section, const char *letters,
                                          struct cursor data, struct cie *cie)
@@ -140,7 +162,7 @@ static enum cfi_status read_augmentation(const struct cfi_section *section, cons
             cie->has_tagged_stack = true;
             break;
         default:
-            return strpbrk(letters, "RLS") ? CFI_BAD_AUGMENTATION : CFI_OK;
+            return strpbrk(letters, "RLPSBG") || data.failed ? CFI_BAD_AUGMENTATION : CFI_OK;
         }
     }
     return data.failed ? CFI_BAD_ENCODING : CFI_OK;
@@ -150,32 +172,33 @@ static enum cfi_status read_cie(const struct cfi_section *section, size_t offset
 {
     struct cursor cursor = cfi_cursor(section, offset);
     struct entry entry = read_entry(section, &cursor);
-    struct cursor *body = &entry.body;
-    if (body->failed || !entry.is_cie)
+    struct cursor head = head_of(&entry);
+    if (head.failed || !entry.is_cie)
         return CFI_BAD_CIE_POINTER;
     *cie = (struct cie){
         .offset = offset, .lsda_encoding = DW_EH_PE_omit, .personality_encoding = DW_EH_PE_omit};
-    uint8_t version = cursor_u8(body);
+    uint8_t version = cursor_u8(&head);
     if (version != 1 && version != 3 && version != 4)
         return CFI_BAD_VERSION;
-    const char *letters = cursor_string(body);
+    const char *letters = cursor_string(&head);
     if (strncmp(letters, "eh", 2) == 0) { /* GCC 2 kept a pointer here */
-        cursor_take(body, ARCH_WORD_SIZE);
+        cursor_take(&head, ARCH_WORD_SIZE);
         letters += 2;
     }
-    if (version == 4) {
-        cie->address_encoding = cursor_u8(body) == 4 ? DW_EH_PE_udata4 : DW_EH_PE_absptr;
-        cie->segment_size = cursor_u8(body);
-    }
-    cie->code_alignment = cursor_uleb(body);
-    cie->data_alignment = cursor_sleb(body);
-    uint64_t return_column = version == 1 ? cursor_u8(body) : cursor_uleb(body);
+    uint8_t address_size = version == 4 ? cursor_u8(&head) : ARCH_WORD_SIZE;
+    cie->address_encoding = address_size == 4 ? DW_EH_PE_udata4 : DW_EH_PE_absptr;
+    cie->segment_size = version == 4 ? cursor_u8(&head) : 0;
+    cie->code_alignment = cursor_uleb(&head);
+    cie->data_alignment = cursor_sleb(&head);
+    uint64_t return_column = version == 1 ? cursor_u8(&head) : cursor_uleb(&head);
     cie->return_column = return_column;
     cie->has_augmentation_data = *letters == 'z';
-    struct cursor data = cursor_split(body, cie->has_augmentation_data ? cursor_uleb(body) : 0);
-    cie->instructions = *body;
-    if (body->failed)
-        return CFI_TRUNCATED;
+    struct cursor data = cursor_split(&head, cie->has_augmentation_data ? cursor_uleb(&head) : 0);
+    enum cfi_status status = end_head(&entry, &head, &cie->instructions);
+    if (status != CFI_OK)
+        return status;
+    if (address_size != 4 && address_size != ARCH_WORD_SIZE)
+        return CFI_BAD_ENCODING;
     if (return_column >= REGISTER_LIMIT)
         return CFI_TOO_LARGE;
     if (!cie->has_augmentation_data && letters[strspn(letters, "SBG")])
@@ -192,40 +215,42 @@ static uint64_t read_lsda(const struct fde *fde, struct cursor data)
     return cfi_read_pointer(fde->section, &data, fde->cie.lsda_encoding, fde->start);
 }
 
-static enum cfi_status read_fde(const struct cfi_section *section, struct entry *entry,
-                                struct fde *fde)
+static enum cfi_status read_fde(const struct entry *entry, struct fde *fde)
 {
-    enum cfi_status status = read_cie(section, entry->cie_offset, &fde->cie);
+    enum cfi_status status = read_cie(fde->section, entry->cie_offset, &fde->cie);
     if (status != CFI_OK)
         return status;
-    struct cursor *body = &entry->body;
+    struct cursor head = head_of(entry);
     uint8_t encoding = fde->cie.address_encoding;
-    cursor_take(body, fde->cie.segment_size);
-    fde->start = cfi_read_pointer(section, body, encoding, 0);
-    fde->end = fde->start + read_encoded(body, encoding);
-    if (body->failed || encoding & DW_EH_PE_indirect)
+    cursor_take(&head, fde->cie.segment_size);
+    fde->start = cfi_read_pointer(fde->section, &head, encoding, 0);
+    fde->end = fde->start + read_encoded(&head, encoding);
+    if (head.failed || encoding & DW_EH_PE_indirect)
         return CFI_BAD_ENCODING;
     /* Linkers point the FDEs of discarded code at the last address. */
     if (fde->end < fde->start)
         fde->end = fde->start;
-    fde->lsda =
-        read_lsda(fde, cursor_split(body, fde->cie.has_augmentation_data ? cursor_uleb(body) : 0));
-    fde->instructions = *body;
-    return body->failed ? CFI_TRUNCATED : CFI_OK;
+    fde->lsda = read_lsda(
+        fde, cursor_split(&head, fde->cie.has_augmentation_data ? cursor_uleb(&head) : 0));
+    return end_head(entry, &head, &fde->instructions);
+}
+
+enum cfi_status cfi_read_fde(const struct cfi_section *section, size_t *offset, struct fde *fde)
+{
+    struct cursor cursor = cfi_cursor(section, *offset);
+    struct entry entry = read_entry(section, &cursor);
+    fde->section = section;
+    fde->offset = *offset;
+    *offset = section->size - cursor_left(&cursor);
+    if (entry.body.failed)
+        return CFI_TRUNCATED;
+    return entry.is_empty || entry.is_cie ? CFI_NONE : read_fde(&entry, fde);
 }
 
 enum cfi_status cfi_next_fde(const struct cfi_section *section, size_t *offset, struct fde *fde)
 {
-    struct cursor cursor = cfi_cursor(section, *offset);
-    fde->section = section;
-    while (cursor_left(&cursor)) {
-        fde->offset = *offset;
-        struct entry entry = read_entry(section, &cursor);
-        *offset = section->size - cursor_left(&cursor);
-        if (entry.body.failed)
-            return CFI_TRUNCATED;
-        if (!entry.is_empty && !entry.is_cie)
-            return read_fde(section, &entry, fde);
-    }
-    return CFI_NONE;
+    enum cfi_status status = CFI_NONE;
+    while (status == CFI_NONE && *offset < section->size)
+        status = cfi_read_fde(section, offset, fde);
+    return status;
 }

@@ -5,16 +5,21 @@
 #include "arch/arch.h"
 #include "base/cursor.h"
 
+/* The bytes before an entry's instructions. With a bound, reading an FDE takes constant time. */
+enum { CFI_MAX_HEAD_SIZE = 256 };
+
 enum cfi_status {
     CFI_OK,
     CFI_NONE, /* nothing there, or nothing more */
     CFI_TRUNCATED,
+    CFI_NO_FDE,
     CFI_BAD_CIE_POINTER,
     CFI_BAD_VERSION,
     CFI_BAD_AUGMENTATION,
     CFI_BAD_ENCODING,
     CFI_BAD_OPERATION,
     CFI_BAD_STATE,
+    CFI_LONG_HEAD,
     CFI_TOO_LARGE,
     CFI_NO_MEMORY,
 };
@@ -56,9 +61,18 @@ struct fde {
     struct cursor instructions;
 };
 
+/* Whether it describes no code. Linkers leave the FDEs of discarded functions at address 0. */
+static inline bool fde_is_void(const struct fde *fde)
+{
+    return !fde->start || fde->start == fde->end;
+}
+
 /* Reads the first FDE at or after `*offset`, and moves that past it. After a fault, too, `*offset`
  * has moved on and `fde->offset` says where the fault is. */
 enum cfi_status cfi_next_fde(const struct cfi_section *section, size_t *offset, struct fde *fde);
+
+/* The same for the one entry at `*offset`; CFI_NONE if that is a CIE or a terminator. */
+enum cfi_status cfi_read_fde(const struct cfi_section *section, size_t *offset, struct fde *fde);
 
 /* A cursor from an offset to the end of the section. */
 struct cursor cfi_cursor(const struct cfi_section *section, size_t offset);

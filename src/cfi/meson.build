@@ -3,8 +3,10 @@ cfi = declare_dependency(
   link_with: static_library(
     'cfi',
     'directive.c',
+    'effort.c',
     'entry.c',
     'extent.c',
+    'overlay.c',
     'packed.c',
     'packed_arrays.c',
     'packed_writer.c',

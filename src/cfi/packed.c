@@ -71,6 +71,7 @@ static enum packed_status read_table(struct packed_table *table, const uint8_t *
     }
     size_t summed_size = cursor.at - bytes;
     uint64_t checksum = cursor_u64(&cursor);
+    table->size = cursor.at - bytes;
     if (cursor.failed)
         return PACKED_TRUNCATED;
     if (checksum != packed_checksum(bytes, summed_size))

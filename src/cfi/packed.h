@@ -40,6 +40,7 @@ struct row_marks {
 struct packed_table {
     const struct arch *arch;
     uint64_t start, end; /* link-time addresses, around all the rows */
+    size_t size;         /* in bytes */
     uint8_t unit_bits, page_bits;
     struct packed_array arrays[PACKED_ARRAY_COUNT];
 };

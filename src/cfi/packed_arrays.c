@@ -15,8 +15,6 @@ static uint64_t hash_records(const struct packed_record *records, size_t count)
 uint32_t packed_draft_share(struct packed_draft *draft, const struct packed_record *records,
                             size_t count)
 {
-    if (!count)
-        return 0;
     /* Two sequences with one hash only cost some sharing. */
     uint32_t position = map_get(&draft->positions, hash_records(records, count));
     if (position != MAP_ABSENT && count <= draft->records.count - position &&
@@ -26,10 +24,6 @@ uint32_t packed_draft_share(struct packed_draft *draft, const struct packed_reco
     for (size_t i = 0; i < count; i++)
         vector_push(&draft->records, records[i]);
     map_intern(&draft->positions, hash_records(records, count), position);
-    for (size_t cut = 1; count <= PACKED_MAX_RUN && cut < count; cut++) {
-        map_intern(&draft->positions, hash_records(records, cut), position);
-        map_intern(&draft->positions, hash_records(records + cut, count - cut), position + cut);
-    }
     return position;
 }
 

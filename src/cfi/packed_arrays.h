@@ -15,8 +15,7 @@ struct packed_draft {
     struct map positions; /* of sequences of records, by hash */
 };
 
-/* The position of a sequence of records, which is appended unless it is there already: by itself,
- * or as the start or the end of a longer one. */
+/* The position of a sequence of records, which is appended unless it is there already. */
 uint32_t packed_draft_share(struct packed_draft *draft, const struct packed_record *records,
                             size_t count);
 

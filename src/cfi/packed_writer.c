@@ -96,8 +96,7 @@ static uint64_t units(const struct grid *grid, const struct packed_span *span)
     return (span->end - span->start) >> grid->unit_bits;
 }
 
-/* A run never reaches into the next function: prologues and epilogues repeat, pairs of them less.
- */
+/* A run ends with its function: prologues and epilogues repeat, pairs of them less. */
 static void cut_entries(const struct packed_writer *writer, const struct grid *grid,
                         entry_list *entries)
 {
@@ -113,19 +112,29 @@ static void cut_entries(const struct packed_writer *writer, const struct grid *g
 static uint32_t intern_token(struct packed_writer *writer, const struct grid *grid,
                              const struct entry *entry)
 {
-    struct packed_record lengths[PACKED_MAX_RUN], steps[PACKED_MAX_RUN];
+    uint32_t lengths[PACKED_MAX_RUN], steps[PACKED_MAX_RUN];
     size_t size = entry->run_size;
     for (size_t i = 0; i < size; i++) {
-        lengths[i] = (struct packed_record){{units(grid, &entry->first[i]) - 1}};
-        steps[i] = (struct packed_record){{entry->first[i].state}};
+        lengths[i] = units(grid, &entry->first[i]) - 1;
+        steps[i] = entry->first[i].state;
     }
-    struct packed_record run = {{size,
-                                 packed_draft_share(&writer->drafts[PACKED_LENGTHS], lengths, size),
-                                 packed_draft_share(&writer->drafts[PACKED_STEPS], steps, size)}};
+    struct packed_record run = {{size, overlay_add(&writer->lengths, lengths, size),
+                                 overlay_add(&writer->steps, steps, size)}};
     return intern(
         writer, PACKED_TOKENS,
         (struct packed_record){{intern(writer, PACKED_RUNS, run), entry->first[size].state,
                                 entry->first->starts_function}});
+}
+
+/* Until now, that field of each run has held the number of its sequence. */
+static void place_sequences(struct packed_writer *writer, struct overlay *overlay,
+                            enum packed_array_name name, unsigned field)
+{
+    overlay_finish(overlay);
+    VECTOR_EACH(value, &overlay->array)
+        vector_push(&writer->drafts[name].records, (struct packed_record){{*value}});
+    VECTOR_EACH(run, &writer->drafts[PACKED_RUNS].records)
+        run->fields[field] = overlay_position(overlay, run->fields[field]);
 }
 
 /* A page twice as large costs a bit in each entry, and saves half the index. One size past
@@ -156,11 +165,10 @@ static void draft_entries(struct packed_writer *writer, struct grid *grid)
 {
     AUTO_FREE entry_list entries = {0};
     cut_entries(writer, grid, &entries);
-    /* Long runs go first, so that short ones are found in them. */
-    for (unsigned size = PACKED_MAX_RUN + 1; size--;)
-        VECTOR_EACH(entry, &entries)
-            if (entry->run_size == size)
-                entry->token = intern_token(writer, grid, entry);
+    VECTOR_EACH(entry, &entries)
+        entry->token = intern_token(writer, grid, entry);
+    place_sequences(writer, &writer->lengths, PACKED_LENGTHS, 1);
+    place_sequences(writer, &writer->steps, PACKED_STEPS, 2);
     grid->page_bits =
         choose_page_bits((grid->end - grid->start) >> grid->unit_bits, entries.count + 1);
     VECTOR_EACH(entry, &entries)
@@ -204,5 +212,7 @@ void packed_writer_deinit(struct packed_writer *writer)
 {
     for (unsigned name = 0; name < PACKED_ARRAY_COUNT; name++)
         packed_draft_deinit(&writer->drafts[name]);
+    overlay_deinit(&writer->lengths);
+    overlay_deinit(&writer->steps);
     vector_deinit(&writer->spans);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "cfi/overlay.h"
 #include "cfi/packed.h"
 #include "cfi/packed_arrays.h"
 
@@ -9,6 +10,7 @@
 struct packed_writer {
     const struct arch *arch;
     struct packed_draft drafts[PACKED_ARRAY_COUNT];
+    struct overlay lengths, steps; /* of the runs */
     VECTOR(struct packed_span) spans;
     bool is_out_of_order;
 };

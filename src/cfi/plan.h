@@ -18,7 +18,10 @@ struct cfi_change {
 };
 
 struct cfi_plan {
-    bool has_b_key; /* set by the caller: return addresses are signed with the second key */
+    /* For the caller to set. */
+    bool has_b_key;       /* return addresses are signed with the second key */
+    bool is_signal_frame; /* a replaced FDE keeps its own */
+
     VECTOR(struct cfi_change) changes; /* by address */
 
     const struct row *initial;
@@ -30,8 +33,7 @@ struct cfi_plan {
     } history[CFI_PLAN_HISTORY];
 };
 
-/* `initial` has the rules of the CIE. It, and the expressions of all rows, must outlive the plan.
- */
+/* `initial` has the rules of the CIE. It and all rows' expressions must outlive the plan. */
 void cfi_plan_init(struct cfi_plan *plan, const struct row *initial);
 void cfi_plan_deinit(struct cfi_plan *plan);
 

@@ -6,6 +6,9 @@
 
 enum { HIGH_BITS = 0xc0, LOW_BITS = 0x3f };
 
+/* Operations of aarch64 that dwarf.h lacks. */
+enum { SET_RA_STATE = 0x2b, NEGATE_RA_STATE_WITH_PC = 0x2c };
+
 static void fail(struct cfi_program *program, enum cfi_status status)
 {
     if (program->status == CFI_OK)
@@ -61,10 +64,35 @@ static struct rule read_expression(struct cfi_program *program, bool is_address)
                          .expression_size = cursor_left(&code)};
 }
 
+static bool is_signing_column(const struct cfi_program *program, uint8_t column)
+{
+    return column && column == program->fde->section->arch->signing_column;
+}
+
+/* Any state that is not plainly zero counts as signed: stripping an address does no harm. */
+static bool may_be_signed(const struct rule *state)
+{
+    if (state->kind == RULE_EXPRESSION)
+        return state->expression_size != 1 || *state->expression != DW_OP_lit0;
+    return state->kind != RULE_SAME && state->kind != RULE_UNDEFINED;
+}
+
 static void set_rule(struct cfi_program *program, uint8_t column, struct rule rule)
 {
-    if (!row_set_rule(&program->row, column, rule))
+    if (is_signing_column(program, column)) {
+        program->row.is_return_signed = may_be_signed(&rule);
+        program->has_rare_signing |= rule.kind != RULE_SAME && rule.kind != RULE_UNDEFINED;
+    } else if (!row_set_rule(&program->row, column, rule)) {
         fail(program, CFI_TOO_LARGE);
+    }
+}
+
+static void restore_rule(struct cfi_program *program, uint8_t column)
+{
+    if (is_signing_column(program, column))
+        program->row.is_return_signed = program->initial.is_return_signed;
+    else
+        set_rule(program, column, row_rule(&program->initial, column));
 }
 
 static void remember_state(struct cfi_program *program)
@@ -116,9 +144,6 @@ static bool run_register_operation(struct cfi_program *program, uint8_t operatio
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         rule = rule_sum(BASE_CFA, read_factored(program, operation != DW_CFA_val_offset));
-        break;
-    case DW_CFA_restore_extended:
-        rule = row_rule(&program->initial, column);
         break;
     case DW_CFA_undefined:
         rule = (struct rule){.kind = RULE_UNDEFINED};
@@ -180,6 +205,28 @@ static bool run_cfa_operation(struct cfi_program *program, uint8_t operation)
     return true;
 }
 
+/* Other machines give these codes other meanings. */
+static bool run_signing_operation(struct cfi_program *program, uint8_t operation)
+{
+    bool *is_signed = &program->row.is_return_signed;
+    if (!program->fde->section->arch->signing_column)
+        return false;
+    switch (operation) {
+    case DW_CFA_AARCH64_negate_ra_state:
+    case NEGATE_RA_STATE_WITH_PC:
+        *is_signed = !*is_signed;
+        break;
+    case SET_RA_STATE:
+        *is_signed = cursor_uleb(&program->instructions) != 0;
+        cursor_sleb(&program->instructions); /* where the signing instruction is */
+        break;
+    default:
+        return false;
+    }
+    program->has_rare_signing |= operation != DW_CFA_AARCH64_negate_ra_state;
+    return true;
+}
+
 /* Runs one operation, and returns the address from which the next one applies. */
 static uint64_t run_operation(struct cfi_program *program, uint64_t address)
 {
@@ -199,12 +246,16 @@ static uint64_t run_operation(struct cfi_program *program, uint64_t address)
         return address + cursor_u64(code) * fde->cie.code_alignment;
     case DW_CFA_set_loc:
         program->has_set_location = true;
+        cursor_take(code, fde->cie.segment_size);
         return cfi_read_pointer(fde->section, code, fde->cie.address_encoding, fde->start);
     case DW_CFA_offset:
         set_rule(program, operand, rule_load(BASE_CFA, read_factored(program, false), 0));
         break;
     case DW_CFA_restore:
-        set_rule(program, operand, row_rule(&program->initial, operand));
+        restore_rule(program, operand);
+        break;
+    case DW_CFA_restore_extended:
+        restore_rule(program, read_register(program));
         break;
     case DW_CFA_remember_state:
         remember_state(program);
@@ -212,16 +263,14 @@ static uint64_t run_operation(struct cfi_program *program, uint64_t address)
     case DW_CFA_restore_state:
         restore_state(program);
         break;
-    case DW_CFA_AARCH64_negate_ra_state:
-        program->row.is_return_signed = !program->row.is_return_signed;
-        break;
     case DW_CFA_GNU_args_size:
         program->args_size = cursor_uleb(code);
         break;
     case DW_CFA_nop:
         break;
     default:
-        if (!run_cfa_operation(program, byte) && !run_register_operation(program, byte))
+        if (!run_cfa_operation(program, byte) && !run_signing_operation(program, byte) &&
+            !run_register_operation(program, byte))
             fail(program, CFI_BAD_OPERATION);
     }
     return address;
@@ -249,10 +298,10 @@ void cfi_program_init(struct cfi_program *program, const struct fde *fde)
     row->cfa = (struct rule){.kind = RULE_UNDEFINED};
     row->return_column = fde->cie.return_column;
     row->is_signal_frame = fde->cie.is_signal_frame;
-    row->is_return_signed = false;
+    row->is_return_signed = program->initial.is_return_signed = false;
     row->rule_count = program->initial.rule_count = 0;
     program->args_size = 0;
-    program->has_set_location = false;
+    program->has_set_location = program->has_rare_signing = false;
     program->fde = fde;
     program->status = CFI_OK;
     program->cfa_sum = rule_sum(fde->section->arch->sp, 0);

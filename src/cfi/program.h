@@ -12,6 +12,7 @@ struct cfi_program {
     struct row row;        /* the current one; its expressions point into the section */
     uint64_t args_size;    /* bytes of pushed arguments, which a landing pad must drop */
     bool has_set_location; /* an operation so far holds an address, and so cannot be moved */
+    bool has_rare_signing; /* one has said more about signing than a row keeps */
 
     const struct fde *fde;
     struct cursor instructions;

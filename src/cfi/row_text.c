@@ -28,6 +28,8 @@ static void print_expression(FILE *stream, const struct arch *arch, const struct
         struct operation operation = operation_read(&code);
         if (code.failed)
             fputs("invalid", stream);
+        else if (operation.code == DW_OP_bregx && operation.register_number >= REGISTER_LIMIT)
+            fprintf(stream, "r%" PRIu64 "%+" PRId64, operation.register_number, operation.operand);
         else if (operation.code == DW_OP_bregx)
             print_sum(stream, arch, operation.register_number, operation.operand);
         else if (operation.code == DW_OP_consts)

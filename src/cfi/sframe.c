@@ -8,6 +8,7 @@ enum {
     MAGIC = 0xdee2,
     LAST_VERSION = 3,
     FLAG_RELATIVE_TO_FIELD = 4,
+    KNOWN_FLAGS = 7,
     ABI_AARCH64 = 2,
     ABI_X86_64 = 3,
     ABI_S390X = 4,
@@ -22,10 +23,12 @@ const char *sframe_status_text(enum sframe_status status)
         [SFRAME_END] = "is sound",
         [SFRAME_BAD_MAGIC] = "lacks its magic number",
         [SFRAME_BAD_VERSION] = "has a version other than 1, 2 and 3, which backstay reads",
+        [SFRAME_BAD_FLAGS] = "has a flag that backstay does not know",
         [SFRAME_BAD_MACHINE] = "is for another machine than its file",
         [SFRAME_TRUNCATED] = "is truncated",
         [SFRAME_BAD_FUNCTION] = "is corrupt: a function's entry makes no sense",
         [SFRAME_BAD_ROW] = "is corrupt: a row makes no sense",
+        [SFRAME_TOO_MANY_ROWS] = "stands for more rows than its file has bytes",
     };
     return texts[status];
 }
@@ -43,11 +46,11 @@ static struct cursor part(struct cursor whole, uint64_t offset, uint64_t size)
 }
 
 enum sframe_status sframe_open(struct sframe *sframe, const struct arch *arch, const void *bytes,
-                               size_t size, uint64_t link_address)
+                               size_t size, uint64_t link_address, uint64_t most_rows)
 {
     static const uint16_t machines[] = {
         [ABI_AARCH64] = EM_AARCH64, [ABI_X86_64] = EM_X86_64, [ABI_S390X] = EM_S390};
-    *sframe = (struct sframe){.arch = arch, .link_address = link_address};
+    *sframe = (struct sframe){.arch = arch, .link_address = link_address, .rows_left = most_rows};
     struct cursor cursor = cursor_over(bytes, size, arch->big_endian);
     if (cursor_u16(&cursor) != MAGIC)
         return SFRAME_BAD_MAGIC;
@@ -69,12 +72,14 @@ enum sframe_status sframe_open(struct sframe *sframe, const struct arch *arch, c
     sframe->rows = part(cursor, rows_offset, rows_size);
     if (sframe->functions.failed || sframe->rows.failed)
         return SFRAME_TRUNCATED;
+    if (sframe->flags & ~KNOWN_FLAGS)
+        return SFRAME_BAD_FLAGS;
     return sframe->abi < COUNT_OF(machines) && machines[sframe->abi] == arch->elf_machine
                ? SFRAME_OK
                : SFRAME_BAD_MACHINE;
 }
 
-enum sframe_status sframe_function_at(const struct sframe *sframe, uint32_t index,
+enum sframe_status sframe_function_at(struct sframe *sframe, uint32_t index,
                                       struct sframe_function *function)
 {
     bool is_split = sframe->version >= 3; /* its attributes are in front of its rows */
@@ -116,13 +121,6 @@ struct words {
 static struct rule at_fixed_offset(int64_t offset)
 {
     return offset ? rule_load(BASE_CFA, offset, 0) : (struct rule){.kind = RULE_SAME};
-}
-
-static struct rule cfa_rule(const struct sframe *sframe, uint8_t base, int64_t offset)
-{
-    if (sframe->abi == ABI_S390X)
-        offset = offset * ARCH_WORD_SIZE + sframe->arch->cfa_above_sp;
-    return rule_sum(base, offset);
 }
 
 static uint8_t register_number(struct words *words, uint64_t number)
@@ -174,8 +172,8 @@ static bool read_rules(const struct sframe_function *function, uint8_t info, str
     else
         row->cfa =
             rule_sum(info & 1 ? arch->sp : arch->fp, cursor_signed(&words->bytes, words->size));
-    if (row->cfa.kind == RULE_SUM)
-        row->cfa = cfa_rule(sframe, row->cfa.base, row->cfa.offset);
+    if (sframe->abi == ABI_S390X) /* which keeps its offsets within a byte */
+        row->cfa.offset = row->cfa.offset * ARCH_WORD_SIZE + arch->cfa_above_sp;
     struct rule (*read)(struct words *, int8_t) =
         function->is_flexible ? read_flexible_rule : read_plain_rule;
     row_set_rule(row, row->return_column, read(words, sframe->fixed_return_offset));
@@ -208,8 +206,6 @@ static enum sframe_status read_row(struct sframe_function *function, struct row 
 
 enum sframe_status sframe_next_row(struct sframe_function *function, struct row *row)
 {
-    if (function->row_count > function->block_size && function->block_size)
-        return SFRAME_BAD_FUNCTION;
     for (;;) {
         if (function->rows_read == function->row_count) {
             if (!function->row_count || !function->block_size ||
@@ -219,6 +215,9 @@ enum sframe_status sframe_next_row(struct sframe_function *function, struct row 
             function->rows = function->first_row;
             function->rows_read = 0;
         }
+        if (!function->sframe->rows_left)
+            return SFRAME_TOO_MANY_ROWS;
+        function->sframe->rows_left--;
         enum sframe_status status = read_row(function, row);
         if (status != SFRAME_OK || row->start < row->end)
             return status;

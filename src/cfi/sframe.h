@@ -12,10 +12,12 @@ enum sframe_status {
     SFRAME_END, /* of a function's rows */
     SFRAME_BAD_MAGIC,
     SFRAME_BAD_VERSION,
+    SFRAME_BAD_FLAGS,
     SFRAME_BAD_MACHINE,
     SFRAME_TRUNCATED,
     SFRAME_BAD_FUNCTION,
     SFRAME_BAD_ROW,
+    SFRAME_TOO_MANY_ROWS,
 };
 
 /* Completes "the section ...". */
@@ -27,18 +29,20 @@ struct sframe {
     int8_t fixed_fp_offset, fixed_return_offset; /* 0 if each row has its own */
     uint32_t function_count;
     uint64_t link_address, functions_link_address;
+    uint64_t rows_left; /* that may still be read */
     struct cursor functions, rows;
 };
 
-/* The bytes must outlive it. */
+/* The bytes must outlive it. Rows repeat and functions may share them, so its size does not bound
+ * their number: reading fails after `most_rows`. */
 enum sframe_status sframe_open(struct sframe *sframe, const struct arch *arch, const void *bytes,
-                               size_t size, uint64_t link_address);
+                               size_t size, uint64_t link_address, uint64_t most_rows);
 
 struct sframe_function {
     uint64_t start, end;
     bool is_signal_frame;
 
-    const struct sframe *sframe;
+    struct sframe *sframe;
     bool is_flexible;
     uint8_t address_size;
     uint32_t block_size; /* after which the rows repeat, as in a PLT; or 0 */
@@ -48,7 +52,7 @@ struct sframe_function {
 };
 
 /* The index is below `function_count`. Functions may be in any order. */
-enum sframe_status sframe_function_at(const struct sframe *sframe, uint32_t index,
+enum sframe_status sframe_function_at(struct sframe *sframe, uint32_t index,
                                       struct sframe_function *function);
 
 /* The function's next row, which is never empty. */

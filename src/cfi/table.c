@@ -39,26 +39,49 @@ static int compare_entries(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->offset, b->offset);
 }
 
+/* An index while it grows. */
+struct draft {
+    struct cfi_index_entry *entries;
+    size_t count, capacity;
+};
+
+/* Frees the entries if it fails. */
+static bool draft_add(struct draft *draft, uint64_t start, size_t offset)
+{
+    if (draft->count == draft->capacity) {
+        draft->capacity = draft->capacity * 2 + 256;
+        void *grown = reallocarray(draft->entries, draft->capacity, sizeof *draft->entries);
+        if (!grown) {
+            free(draft->entries);
+            return false;
+        }
+        draft->entries = grown;
+    }
+    draft->entries[draft->count++] = (struct cfi_index_entry){start, offset};
+    return true;
+}
+
+static void adopt_index(struct cfi_table *table, const struct draft *draft)
+{
+    free(table->index);
+    table->index = draft->entries;
+    table->count = draft->count;
+    if (table->count)
+        qsort(table->index, table->count, sizeof *table->index, compare_entries);
+}
+
 static enum cfi_status build_index(struct cfi_table *table)
 {
-    size_t capacity = 0, offset = 0;
+    struct draft draft = {0};
+    size_t offset = 0;
     struct fde fde;
     for (enum cfi_status status;
          (status = cfi_next_fde(&table->section, &offset, &fde)) != CFI_NONE;) {
         table->corrupt_count += status != CFI_OK;
-        if (status != CFI_OK || fde.start == fde.end)
-            continue;
-        if (table->count == capacity) {
-            capacity = capacity * 2 + 256;
-            void *grown = reallocarray(table->index, capacity, sizeof *table->index);
-            if (!grown)
-                return CFI_NO_MEMORY;
-            table->index = grown;
-        }
-        table->index[table->count++] = (struct cfi_index_entry){fde.start, fde.offset};
+        if (status == CFI_OK && fde.start != fde.end && !draft_add(&draft, fde.start, fde.offset))
+            return CFI_NO_MEMORY;
     }
-    if (table->count)
-        qsort(table->index, table->count, sizeof *table->index, compare_entries);
+    adopt_index(table, &draft);
     return CFI_OK;
 }
 
@@ -100,9 +123,22 @@ enum cfi_status cfi_table_fde(const struct cfi_table *table, size_t position, st
 {
     size_t offset = table->index ? table->index[position].offset
                                  : pair_half(table, position, 1) - table->section.link_address;
-    fde->offset = offset;
-    enum cfi_status status = cfi_next_fde(&table->section, &offset, fde);
-    return status == CFI_NONE ? CFI_TRUNCATED : status;
+    enum cfi_status status = cfi_read_fde(&table->section, &offset, fde);
+    return status == CFI_NONE ? CFI_NO_FDE : status;
+}
+
+enum cfi_status cfi_table_drop_void_fdes(struct cfi_table *table)
+{
+    struct draft draft = {0};
+    for (size_t position = 0; position < table->count; position++) {
+        struct fde fde;
+        if (cfi_table_fde(table, position, &fde) == CFI_OK && fde_is_void(&fde))
+            continue;
+        if (!draft_add(&draft, cfi_table_start(table, position), fde.offset))
+            return CFI_NO_MEMORY;
+    }
+    adopt_index(table, &draft);
+    return CFI_OK;
 }
 
 size_t cfi_table_after(const struct cfi_table *table, uint64_t link_address)

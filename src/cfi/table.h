@@ -1,5 +1,5 @@
 /* A CFI section with an index by address: that of .eh_frame_hdr, or one built by reading the
- * section once. Only cfi_table_init allocates; rows are decoded when they are asked for. */
+ * section once. Only building an index allocates; rows are decoded when they are asked for. */
 #pragma once
 
 #include "cfi/entry.h"
@@ -18,7 +18,7 @@ struct cfi_table {
     size_t count;         /* of FDEs */
     size_t corrupt_count; /* of entries that were left out, without a header */
     struct cfi_header header;
-    struct cfi_index_entry *index; /* without a header */
+    struct cfi_index_entry *index; /* our own, in place of the header's */
 };
 
 /* `section` holds the bytes of the .eh_frame_hdr. */
@@ -29,6 +29,9 @@ enum cfi_status cfi_read_header(const struct cfi_section *section, struct cfi_he
 enum cfi_status cfi_table_init(struct cfi_table *table, const struct cfi_section *section,
                                const struct cfi_header *header);
 void cfi_table_deinit(struct cfi_table *table);
+
+/* Takes void FDEs out of the index, where a lookup has to pass them one by one. */
+enum cfi_status cfi_table_drop_void_fdes(struct cfi_table *table);
 
 /* FDEs have positions from 0 to `count`, in the order of their addresses. */
 uint64_t cfi_table_start(const struct cfi_table *table, size_t position);

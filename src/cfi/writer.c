@@ -79,8 +79,9 @@ static void put_cie(struct cfi_writer *writer, const struct cie *cie)
 /* CIEs are told apart by where their instructions are, and by what ours take over from others. */
 static bool is_same_cie(const struct cie *a, const struct cie *b)
 {
-    return a->instructions.at == b->instructions.at && a->personality == b->personality &&
-           a->personality_encoding == b->personality_encoding &&
+    return a->instructions.at == b->instructions.at && a->instructions.end == b->instructions.end &&
+           a->code_alignment == b->code_alignment && a->data_alignment == b->data_alignment &&
+           a->personality == b->personality && a->personality_encoding == b->personality_encoding &&
            a->lsda_encoding == b->lsda_encoding && a->is_signal_frame == b->is_signal_frame &&
            a->return_column == b->return_column && a->has_b_key == b->has_b_key &&
            a->has_tagged_stack == b->has_tagged_stack;
@@ -108,7 +109,8 @@ void cfi_writer_copy(struct cfi_writer *writer, const struct fde *fde)
     vector_push(&writer->fdes, (struct cfi_written_fde){fde->start, writer->link_address + offset});
     buffer_integer(out, out->size - cie_offset, FIELD_SIZE);
     put_pointer(writer, fde->start);
-    put_distance(writer, out, fde->end - fde->start);
+    writer->is_out_of_reach |= fde->end - fde->start > INT32_MAX;
+    buffer_integer(out, fde->end - fde->start, FIELD_SIZE);
     buffer_uleb(out, has_lsda(&fde->cie) * FIELD_SIZE);
     if (fde->lsda)
         put_pointer(writer, fde->lsda);
@@ -160,6 +162,7 @@ void cfi_writer_add(struct cfi_writer *writer, uint64_t start, uint64_t end,
                     const struct cfi_plan *plan)
 {
     struct cie plain = {.return_column = writer->arch->entry_row->return_column,
+                        .is_signal_frame = plan->is_signal_frame,
                         .lsda_encoding = DW_EH_PE_omit,
                         .personality_encoding = DW_EH_PE_omit};
     cfi_writer_replace(writer, &(struct fde){.cie = plain, .start = start, .end = end}, plan);

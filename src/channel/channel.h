@@ -3,7 +3,7 @@
  * It is one sparse file: a header and a few tables that only grow. An item is claimed by raising
  * its table's count, which may therefore pass the capacity; item 0 is never used, and stands for
  * none. Everything is counted in place, so a process that dies loses nothing. The program can write
- * anywhere in here, so the recorder checks whatever it reads. */
+ * anywhere in here, so the recorder checks whatever it reads, and agents whatever they follow. */
 #pragma once
 
 #include <stdatomic.h>
@@ -17,7 +17,7 @@
 #define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
-    CHANNEL_VERSION = 1,
+    CHANNEL_VERSION = 2,
     CHANNEL_OBJECTS = 1 << 20,
     CHANNEL_THREADS = 1 << 18,
     CHANNEL_ANSWER_BYTES = 64 << 20,
@@ -38,19 +38,20 @@ enum channel_mode {
 struct channel_object {
     uint64_t code_address; /* anywhere in its code */
     uint64_t load_bias;
-    uint32_t pid;
+    uint32_t tid; /* of the thread that waits for the answer */
     uint8_t is_program, is_agent;
     uint8_t is_opened;            /* it came after the program had started */
     _Atomic uint8_t is_announced; /* the agent has written the above */
     _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
-    uint32_t answer_offset, answer_size;
+    _Atomic uint32_t answer_offset, answer_size;
 };
 
 /* A thread in one program: after a fork or an exec it is another. */
 struct channel_thread {
     _Alignas(64) uint64_t last_ticks; /* its time is accounted for up to here */
     uint32_t running_node;            /* where the time since then belongs */
-    uint32_t pid, tid;
+    uint32_t pid;
+    _Atomic uint32_t tid;  /* written last */
     uint32_t first_thread; /* of its process, since the last fork or exec */
     uint8_t is_settled;    /* the time since then is not its own: it has ended, or called exec */
     uint8_t is_hidden;     /* its calls are the agent's own, made to measure their cost */
@@ -64,6 +65,7 @@ enum channel_node_trait {
     CHANNEL_NODE_PATCHED = 1 << 3,   /* its hook is a patch */
     CHANNEL_NODE_SEARCHED = 1 << 4,  /* its parent was found without unwind information */
     CHANNEL_NODE_ABANDONED = 1 << 5, /* it is inlined, and was left without its exit hook */
+    CHANNEL_NODE_TRAITS = (1 << 6) - 1,
 };
 
 /* The calls of one function, from one site, in one context, by one thread. The parent comes earlier
@@ -99,24 +101,28 @@ struct channel {
     enum channel_mode mode;
     uint32_t node_capacity;
 
-    _Atomic uint8_t is_closed;       /* nobody answers any more */
-    _Atomic uint32_t doorbell;       /* a futex that agents raise when they wait for the recorder */
+    _Atomic uint8_t is_closed;  /* nobody answers any more */
+    _Atomic uint8_t is_damaged; /* an agent has found that it was written over */
+    _Atomic uint32_t rounds;    /* in which the recorder has answered and taken all that it could */
+    _Atomic uint32_t doorbell;  /* a futex that agents raise when they wait for the recorder */
     _Atomic uint8_t is_cost_claimed; /* an agent has set out to measure it */
     struct channel_cost cost;
 
     _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count, program_count;
-    _Atomic uint64_t lost_calls;   /* for which there was no node at all */
-    _Atomic uint32_t lost_threads; /* that found no room, and were not traced */
+    _Atomic uint64_t lost_calls;       /* for which there was no node at all */
+    _Atomic uint32_t lost_threads;     /* that found no room, and were not traced */
+    _Atomic uint32_t cramped_count;    /* programs that had less than the least space */
+    _Atomic uint8_t has_lacked_memory; /* a frame went without its mark */
 
     _Alignas(64) _Atomic uint64_t events_hint; /* all places before this are filled */
     _Alignas(64) _Atomic uint64_t events_taken;
-    _Atomic uint32_t event_round; /* a futex that the recorder raises when it has taken some */
+    _Atomic uint32_t drains; /* a futex that the recorder raises when it has taken some */
 
     struct channel_event events[CHANNEL_EVENTS]; /* a ring */
     struct channel_object objects[CHANNEL_OBJECTS];
     struct channel_thread threads[CHANNEL_THREADS];
-    char programs[CHANNEL_PROGRAMS]
-                 [CHANNEL_PATH_SIZE]; /* that were started: a path, or a command */
+    /* Those that were started, each as a path or a command. */
+    char programs[CHANNEL_PROGRAMS][CHANNEL_PATH_SIZE];
     uint8_t answers[CHANNEL_ANSWER_BYTES];
     struct channel_node nodes[];
 };
@@ -137,8 +143,19 @@ static inline uint64_t channel_size(uint32_t node_capacity)
     return sizeof(struct channel) + (uint64_t)node_capacity * sizeof(struct channel_node);
 }
 
+/* The agent stays out of a process with a lower RLIMIT_AS, of which it would take too much. */
+static inline uint64_t channel_least_space(uint32_t node_capacity)
+{
+    return 8 * channel_size(node_capacity);
+}
+
 /* An eighth of the nodes is kept for calls that find no room for their context. */
 static inline uint32_t channel_placed_capacity(uint32_t node_capacity)
 {
     return node_capacity - node_capacity / 8;
+}
+
+static inline uint32_t channel_node_capacity(uint32_t placed_capacity)
+{
+    return placed_capacity + placed_capacity / 7;
 }

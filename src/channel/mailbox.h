@@ -14,7 +14,7 @@
 #define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
 
 enum {
-    MAILBOX_VERSION = 2,
+    MAILBOX_VERSION = 3,
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
@@ -89,12 +89,14 @@ struct mailbox {
     uint64_t least_space; /* the agent stays out of a process with a lower RLIMIT_AS */
     _Atomic uint8_t is_closed;
     _Atomic uint64_t emptied_ns;     /* when it last took the messages */
+    _Atomic uint32_t slack_rounds;   /* collections that found it far from full */
     _Atomic uint64_t unbounded_copy; /* how much to copy of a stack whose end is unknown */
 
     _Alignas(64) _Atomic uint32_t latest; /* message, by its first block */
     _Atomic uint32_t stand_in_count;
     _Atomic uint64_t cpu_ns; /* of the threads that have timers */
     _Atomic uint64_t lost_periods, lost_notices;
+    _Atomic uint8_t is_damaged;           /* someone has found that it was written over */
     _Atomic uint32_t cramped_count;       /* programs that had less than the least space */
     char cramped_name[MAILBOX_NAME_SIZE]; /* of the first */
 

@@ -1,10 +1,12 @@
 /* How to patch one file: the recorder's answer to an agent that has loaded it.
  *
- * The header is followed by the spans, the edits, the fixups and the trampolines. Addresses are
- * link-time addresses, so one plan serves every process. Agents write only the failures. */
+ * The header is followed by the parts, in their order below. Addresses are link-time addresses, so
+ * one plan serves every process. Agents write only the failures. The program can write anywhere, so
+ * a plan is copied, and the copy checked, before it is used. */
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,12 +17,14 @@ enum patch_failure {
     PATCH_CHANGED,    /* the code in memory is not the code that was planned for */
     PATCH_NO_SPACE,   /* nothing is free within a jump's reach */
     PATCH_UNWRITABLE, /* the system refuses to let code be written */
+    PATCH_NO_MEMORY,
     PATCH_FAILURES,
 };
 
 struct patch_plan {
-    uint32_t span_count, edit_count, fixup_count, trampoline_size;
     _Atomic uint64_t failure; /* enum patch_failure, in any process */
+    uint64_t checksum;        /* from the next field to the end of the trampolines */
+    uint32_t span_count, edit_count, fixup_count, trampoline_size;
 };
 
 /* Code that the plan relies on. */
@@ -43,14 +47,14 @@ struct patch_edit {
     };
     uint8_t kind; /* enum patch_edit_kind */
     uint8_t room;
-    _Atomic uint8_t has_failed; /* only an overlap can fail alone */
 };
 
 struct patch_parts {
     struct patch_span *spans;
     struct patch_edit *edits;
-    uint32_t *fixups;     /* see arch/rewriter.h */
-    uint8_t *trampolines; /* their first word is for the address of the hook */
+    uint32_t *fixups;              /* see arch/rewriter.h */
+    uint8_t *trampolines;          /* their first word is for the address of the hook */
+    _Atomic uint8_t *failed_edits; /* a flag for each; only an overlap can fail alone */
 };
 
 static inline struct patch_parts patch_plan_parts(struct patch_plan *plan)
@@ -59,6 +63,7 @@ static inline struct patch_parts patch_plan_parts(struct patch_plan *plan)
     parts.edits = (struct patch_edit *)(parts.spans + plan->span_count);
     parts.fixups = (uint32_t *)(parts.edits + plan->edit_count);
     parts.trampolines = (uint8_t *)(parts.fixups + plan->fixup_count);
+    parts.failed_edits = (_Atomic uint8_t *)(parts.trampolines + plan->trampoline_size);
     return parts;
 }
 
@@ -73,4 +78,24 @@ static inline uint64_t patch_checksum(const uint8_t *bytes, size_t size)
     while (size--)
         sum = hash_number(sum ^ bytes[size]);
     return sum;
+}
+
+static inline uint64_t patch_plan_size(const struct patch_plan *plan)
+{
+    return sizeof *plan + plan->span_count * sizeof(struct patch_span) +
+           plan->edit_count * (sizeof(struct patch_edit) + 1) +
+           plan->fixup_count * sizeof(uint32_t) + plan->trampoline_size;
+}
+
+static inline uint64_t patch_plan_checksum(const struct patch_plan *plan)
+{
+    size_t start = offsetof(struct patch_plan, span_count);
+    return patch_checksum((const uint8_t *)plan + start,
+                          patch_plan_size(plan) - plan->edit_count - start);
+}
+
+static inline bool patch_plan_is_intact(const struct patch_plan *copy, size_t size)
+{
+    return size >= sizeof *copy && size == patch_plan_size(copy) &&
+           copy->checksum == patch_plan_checksum(copy);
 }

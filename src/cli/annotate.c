@@ -1,4 +1,5 @@
 #include "export/annotate.h"
+#include "analysis/bounds.h"
 
 #include <fnmatch.h>
 
@@ -49,8 +50,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (!options->function)
             message_usage_error(state, "give the name of a function");
-        if (options->input.shows_tasks)
-            message_usage_error(state, "annotate has no --by-thread; choose one with --thread");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -83,8 +82,9 @@ static bool is_in_binary(const struct profile *profile, uint32_t function, const
 static int compare_annotations(const void *left, const void *right)
 {
     const struct annotation *a = left, *b = right;
-    return COMPARE(b->cost.total, a->cost.total) ?: strcmp(a->name, b->name)
-                                                        ?: strcmp(a->binary, b->binary);
+    if (a->cost.total != b->cost.total)
+        return COMPARE(b->cost.total, a->cost.total);
+    return strcmp(a->name, b->name) ?: strcmp(a->binary, b->binary);
 }
 
 static struct error *annotate_all(const struct options *options, struct annotator *annotator,
@@ -95,6 +95,7 @@ static struct error *annotate_all(const struct options *options, struct annotato
     AUTO(selection_deinit) struct selection found = {0};
     TRY(find_functions(profile, options->function, &filter, &found));
     bool has_any = false;
+    uint64_t size = 0;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         if (!found.matches[FILTER_FUNCTION][i] || annotator_first(annotator, i) != i ||
             !is_in_binary(profile, i, options->binary))
@@ -102,10 +103,12 @@ static struct error *annotate_all(const struct options *options, struct annotato
         has_any = true;
         struct annotation annotation;
         annotator_annotate(annotator, i, &annotation);
+        size += annotation_written_size(&annotation);
         if (annotation.instructions.count)
             vector_push(&report->annotations, annotation);
         else
             annotation_deinit(&annotation);
+        TRY(bounds_check_output(profile, size, "name fewer functions"));
     }
     if (!has_any)
         return error_new("'%s' is in the profile, but in no binary that matches '%s'",
@@ -150,8 +153,9 @@ static struct error *run(struct options *options)
 int command_annotate(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
-        {"only", KEY_ONLY, "PART", 0, "Only the source, or only the code"},
-        {"all", KEY_ALL, NULL, 0, "Do not fold the parts of a long function that have no cost"},
+        {"only", KEY_ONLY, "PART", 0,
+         "List only the lines (source) or only the instructions (code)"},
+        {"all", KEY_ALL, NULL, 0, "List all of a long function, also the parts that have no cost"},
         {"binary", KEY_BINARY, "NAME", 0, "Only the FUNCTION of this binary"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {0},
@@ -164,7 +168,7 @@ int command_annotate(int argc, char **argv)
         "  backstay annotate --only source --map /build=$HOME/src 'Parser::*'",
         input_parsers_with_originals};
     struct options options = {.shown = {true, true}};
-    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    command_parse(&argp, argc, argv, 0, &options);
     options.input.path = options.input.path ?: DEFAULT_PROFILE;
     int status = message_outcome(run(&options));
     input_deinit(&options.input);

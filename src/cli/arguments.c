@@ -10,7 +10,10 @@ unsigned argument_choice(const struct argp_state *state, const char *what, const
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(argument, names[i]) == 0)
             return i;
-    message_usage_error(state, "unknown %s '%s'", what, argument);
+    char known[128] = "";
+    for (size_t i = 0, size = 0; i < count && size < sizeof known; i++)
+        size += snprintf(known + size, sizeof known - size, "%s%s", i ? ", " : "", names[i]);
+    message_usage_error(state, "unknown %s '%s'; the choices are %s", what, argument, known);
 }
 
 uint32_t argument_limit(const struct argp_state *state, const char *flag, const char *argument)

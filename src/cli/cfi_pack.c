@@ -1,7 +1,7 @@
-#include "base/output.h"
 #include "binary/member.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "repair/destination.h"
 #include "repair/pack.h"
 
 struct options {
@@ -20,32 +20,15 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static struct error *check_output(const struct options *options, const struct elf_file *file)
-{
-    const char *path = options->output_path;
-    struct stat output;
-    bool exists = stat(path, &output) == 0, is_standard = strcmp(path, "-") == 0;
-    if (exists && output.st_dev == file->status.st_dev && output.st_ino == file->status.st_ino)
-        return error_new("the output, %s, is the same file; choose another", path);
-    if (options->embeds && (is_standard || (exists && S_ISFIFO(output.st_mode))))
-        return error_new("the output, %s, is a stream; choose a file", path);
-    if (is_standard && isatty(STDOUT_FILENO))
-        return error_new("the output is a terminal; choose a file");
-    return NULL;
-}
-
 static struct error *write_output(const struct options *options, struct elf_file *file)
 {
-    TRY(check_output(options, file));
+    AUTO(output_deinit) struct output output = {0};
+    TRY(options->embeds ? destination_open_copy(&output, options->output_path, file)
+                        : destination_open_table(&output, options->output_path, file));
     AUTO(row_sources_deinit) struct row_sources sources = {file};
     AUTO(pack_deinit) struct pack pack;
     TRY(pack_make(&pack, &sources, options->infers));
-    AUTO(output_deinit) struct output output = {0};
-    TRY(output_open(&output, options->output_path,
-                    options->embeds ? file->status.st_mode & ACCESSPERMS : DEFFILEMODE));
     bool can_be_stripped = true;
-    if (options->embeds && output.temporary)
-        fchmod(fileno(output.stream), file->status.st_mode & ACCESSPERMS);
     if (options->embeds)
         TRY(pack_embed(&pack, file, output.stream, &can_be_stripped));
     else

@@ -29,6 +29,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
+void command_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
+{
+    if (argp_parse(argp, argc, argv, flags, NULL, input) == ENOMEM)
+        memory_check(NULL);
+}
+
 int command_dispatch(const struct command_group *group, int argc, char **argv)
 {
     /* argp lays out the list of commands if they pose as options. */
@@ -43,7 +49,7 @@ int command_dispatch(const struct command_group *group, int argc, char **argv)
     AUTO_FREE char *about = xformat("%s\v%s", group->summary, group->epilogue);
     struct argp argp = {listing, parse, "COMMAND [ARGUMENT...]", about};
     struct choice choice = {.group = group};
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
+    command_parse(&argp, argc, argv, ARGP_IN_ORDER, &choice);
 
     AUTO_FREE char *name = xformat("%s %s", argv[0], choice.command->name);
     argv[choice.position] = name;

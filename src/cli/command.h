@@ -32,6 +32,9 @@ struct command_group {
 /* Runs the command that argv[1] names. */
 int command_dispatch(const struct command_group *group, int argc, char **argv);
 
+/* argp_parse, which exits if the command line is wrong, and here also if memory runs out. */
+void command_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input);
+
 /* The part of an argp parser that takes FILE -o OUT, and requires both. */
 error_t command_parse_in_and_out(int key, const char *argument, struct argp_state *state,
                                  const char **path, const char **output_path);

@@ -25,8 +25,6 @@ static void finish_parsing(const struct argp_state *state, struct options *optio
         options->old_count = 1;
     if (!options->old_count || options->old_count == options->inputs.count)
         message_usage_error(state, "give OLD and NEW, or several runs as OLD... --vs NEW...");
-    if (options->shared.shows_tasks)
-        message_usage_error(state, "diff has no --by-thread; choose one with --thread");
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -90,7 +88,7 @@ static struct error *write_diff(const struct options *options, const struct diff
     if (options->svg_path) {
         AUTO(output_deinit) struct output picture = {0};
         TRY(output_open(&picture, options->svg_path, 0666));
-        diff_write_svg(picture.stream, diff);
+        TRY(diff_write_svg(picture.stream, diff));
         TRY(output_commit(&picture));
         if (picture.stream == stdout)
             return NULL;
@@ -99,9 +97,9 @@ static struct error *write_diff(const struct options *options, const struct diff
     TRY(output_open(&output, NULL, 0));
     struct report_layout layout = argument_default_layout();
     if (options->is_json)
-        diff_write_json(output.stream, diff);
+        TRY(diff_write_json(output.stream, diff));
     else
-        diff_write_text(output.stream, diff, &layout);
+        TRY(diff_write_text(output.stream, diff, &layout));
     return output_commit(&output);
 }
 
@@ -125,23 +123,24 @@ int command_diff(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"vs", KEY_VS, NULL, 0, "Separates several old runs from several new ones"},
-        {"view", KEY_VIEW, "VIEW", 0, "functions (the default) or stacks"},
+        {"view", KEY_VIEW, "VIEW", 0, "Compare functions (the default) or stacks"},
         {"all", KEY_ALL, NULL, 0, "List also what is within the noise"},
         {"limit", 'n', "N", 0, "At most N rows (default: 25; 0 is no limit)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {"svg", KEY_SVG, "OUT", 0, "Write a differential flame graph too"},
         {"drift", KEY_DRIFT, "PERCENT", 0,
          "How far the machine's speed usually differs between two runs (default: 20)"},
-        {.doc = "As a gate:", .group = 20},
+        {.doc = "To fail a build that got slower:", .group = 20},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
-         "Exit with 1 if a cost grew by more than noise, and by more than this"},
+         "Exit with 1 if a cost grew by more than noise, and by more than this much of itself"},
         {"min", KEY_MIN, "PERCENT", 0,
-         "Let pass what is under this share of the whole (default: 1)"},
+         "Do not fail for a cost under this share of the whole (default: 1)"},
         {0},
     };
     static const struct argp argp = {
         flags, parse, "OLD NEW\nOLD... --vs NEW...",
-        "Show what changed between profiles by more than noise.\vExamples:\n"
+        "Show what changed between profiles by more than noise.\vExits with 0, with 1 past the "
+        "--threshold, or with 2 for an error.\n\nExamples:\n"
         "  backstay diff before.data after.data --svg diff.svg\n"
         "  backstay diff --threshold 10 main-*.data --vs branch-*.data",
         input_parsers};
@@ -149,7 +148,7 @@ int command_diff(int argc, char **argv)
         .diff = {.max_rows = 25, .threshold_percent = -1, .min_percent = 1},
         .drift_percent = 20,
     };
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
+    command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     bool fails = false;
     int status = message_outcome(run(&options, &fails));
     VECTOR_EACH(input, &options.inputs)

@@ -7,13 +7,13 @@
 #include "cli/input.h"
 #include "cli/message.h"
 
-enum { KEY_NO_SOURCE = 0x200 };
+enum { KEY_NO_SOURCE = 0x200, KEY_BY_THREAD };
 
 struct options {
     struct input input;
     const char *format;
     const char *output_path;
-    bool omits_source;
+    bool omits_source, shows_tasks;
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -29,6 +29,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case 'o':
         options->output_path = argument;
         return 0;
+    case KEY_BY_THREAD:
+        options->shows_tasks = true;
+        return 0;
     case KEY_NO_SOURCE:
         options->omits_source = true;
         return 0;
@@ -38,7 +41,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
             options->format = dot ? dot + 1 : NULL;
         }
         if (!options->format)
-            message_usage_error(state, "give a --format");
+            message_usage_error(state, "give a --format, or an output such as -o page.html");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -59,7 +62,7 @@ static void warn_of_gaps(const struct input *input, const struct export_format *
         message("warning: the timeline of %s lacks %s of the calls", input->path,
                 figure_count(profile->tracing.dropped_calls).text);
     VECTOR_EACH(sample, &profile->samples)
-        if (selection_keeps(&input->selection, sample))
+        if (sample->weight && selection_keeps(&input->selection, sample))
             return;
     message("warning: %s has no %s%s", input->path,
             profile->is_traced ? profile->metrics.items[input->selection.metric].name : "samples",
@@ -76,7 +79,7 @@ static struct error *run(struct options *options)
     TRY(input_open(input, format->parts));
     warn_of_gaps(input, format);
     size_t files = 0;
-    struct export_source source = {&input->selection, input->shows_tasks, options->omits_source,
+    struct export_source source = {&input->selection, options->shows_tasks, options->omits_source,
                                    input->originals, &files};
     TRY(export_write(format, &source, options->output_path));
     message_embedded_source(files);
@@ -91,6 +94,7 @@ int command_export(int argc, char **argv)
          "extension of OUT)"},
         {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
         {"no-source", KEY_NO_SOURCE, NULL, 0, "Leave source text out of an html page"},
+        INPUT_BY_THREAD_OPTION(KEY_BY_THREAD),
         {0},
     };
     static const struct argp argp = {
@@ -100,7 +104,7 @@ int command_export(int argc, char **argv)
         "  backstay export --format folded --thread 'worker*'",
         input_parsers_with_originals};
     struct options options = {0};
-    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    command_parse(&argp, argc, argv, 0, &options);
     int status = message_outcome(run(&options));
     input_deinit(&options.input);
     return status;

@@ -6,7 +6,6 @@
 
 enum {
     KEY_METRIC = 0x100,
-    KEY_TASKS,
     KEY_MAP,
     KEY_IGNORE_TIMES,
     KEY_FILTER /* and one for each further kind */
@@ -18,9 +17,6 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     switch (key) {
     case KEY_METRIC:
         input->filter.metric = argument;
-        return 0;
-    case KEY_TASKS:
-        input->shows_tasks = true;
         return 0;
     case KEY_FILTER ... KEY_FILTER + FILTER_KINDS - 1:
         vector_push(&input->filter.patterns[key - KEY_FILTER], argument);
@@ -58,18 +54,20 @@ static error_t parse_originals(int key, char *argument, struct argp_state *state
 
 static const struct argp_option flags[] = {
     {"metric", KEY_METRIC, "METRIC", 0,
-     "What to count, such as calls or time (default: the profile's first)"},
+     "What to count: samples, wall or alloc-bytes of a recording, calls or time of a trace, and so "
+     "on (default: the first that the profile has)"},
     {"process", KEY_FILTER + FILTER_PROCESS, "PID|NAME", 0, "Only this process"},
     {"thread", KEY_FILTER + FILTER_THREAD, "TID|NAME", 0, "Only this thread"},
-    {"function", KEY_FILTER + FILTER_FUNCTION, "NAME", 0, "Only stacks with this function"},
-    {"by-thread", KEY_TASKS, NULL, 0, "Start each stack with its process and thread"},
+    {"function", KEY_FILTER + FILTER_FUNCTION, "NAME", 0,
+     "Only stacks that have this function anywhere"},
     {0},
 };
 
 static const struct argp_option originals_flags[] = {
-    {"map", KEY_MAP, "FROM=TO", 0, "Look under TO for what was under FROM (can be repeated)"},
+    {"map", KEY_MAP, "FROM=TO", 0,
+     "Look in the folder TO for the files that were in FROM (can be repeated)"},
     {"ignore-times", KEY_IGNORE_TIMES, NULL, 0,
-     "Take a file whose only fault is a late modification time"},
+     "Show a file even if it is newer than the recording, unless its contents are known to differ"},
     {0},
 };
 

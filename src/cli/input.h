@@ -9,11 +9,16 @@
 struct input {
     const char *path; /* NULL until it is given */
     struct filter filter;
-    bool shows_tasks;
     struct originals_options originals;
     struct profile profile; /* these two after input_open */
     struct selection selection;
 };
+
+/* For the options of a command that can split stacks by thread. */
+#define INPUT_BY_THREAD_OPTION(key)                                                                \
+    {                                                                                              \
+        "by-thread", key, NULL, 0, "Start each stack with its process and thread"                  \
+    }
 
 /* For a command's argp. On ARGP_KEY_INIT, point the first child input at a zeroed struct input. */
 extern const struct argp_child input_parsers[];

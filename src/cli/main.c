@@ -1,15 +1,18 @@
 #include <argp.h>
 #include <fcntl.h>
+#include <signal.h>
 
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/message.h"
+#include "export/json.h"
 
 const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
     {"record", "Sample the stacks of a program, or of a running process", command_record},
     {"pause", "Pause a recording, from a script", command_pause},
-    {"resume", "Resume it", command_resume},
+    {"resume", "Resume a paused recording", command_resume},
     {"push", "Sample continuously, and send profiles to a Pyroscope server", command_push},
     {"trace", "Run a program and count every call", command_trace},
     {"import", "Make a profile of a perf.data or of folded stacks", command_import},
@@ -33,6 +36,30 @@ static void reserve_standard_descriptors(void)
     close_indirect(&fd);
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* A write past `ulimit -f` then fails like one to a full disk. Unlike an ignored signal, a handled
+ * one is back to its default in a program that we start. */
+static void survive_file_size_limit(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGXFSZ, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+}
+
+/* For whatever was printed without a check, such as the answer to --help. */
+static void check_standard_output(int status, void *unused)
+{
+    (void)unused;
+    if (status != STATUS_OK || (fflush(stdout) == 0 && !ferror(stdout)))
+        return;
+    message_outcome(error_from_errno("cannot write standard output"));
+    _exit(argp_err_exit_status);
+}
+
 int main(int argc, char **argv)
 {
     static char name[] = "backstay";
@@ -45,6 +72,9 @@ int main(int argc, char **argv)
     };
     argp_err_exit_status = memory_failure_status = STATUS_ERROR;
     reserve_standard_descriptors();
+    survive_file_size_limit();
+    on_exit(check_standard_output, NULL);
+    json_end_when_out_of_memory();
     argv[0] = name;
     return command_dispatch(&group, argc, argv);
 }

@@ -48,10 +48,12 @@ int command_merge(int argc, char **argv)
         {0},
     };
     static const struct argp argp = {flags, parse, "FILE... -o OUT",
-                                     "Add profiles up into one.\vExample:\n"
+                                     "Add profiles up into one, as if their runs had followed each "
+                                     "other. They must have the same metrics."
+                                     "\vExample:\n"
                                      "  backstay merge run-*.data -o all.data"};
     struct options options = {0};
-    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    command_parse(&argp, argc, argv, 0, &options);
     AUTO_FREE struct profile *profiles = xcalloc(options.inputs.count, sizeof *profiles);
     int status = message_outcome(run(&options, profiles));
     for (size_t i = 0; i < options.inputs.count; i++)

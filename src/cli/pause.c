@@ -1,3 +1,6 @@
+#include <errno.h>
+
+#include "base/memory.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "record/control.h"
@@ -13,7 +16,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static int ask(int argc, char **argv, enum control_request request, const char *summary)
 {
     const char *path = DEFAULT_PROFILE;
-    argp_parse(&(struct argp){NULL, parse, "[FILE]", summary}, argc, argv, 0, NULL, &path);
+    struct argp argp = {NULL, parse, "[FILE]", summary};
+    if (argp_parse(&argp, argc, argv, 0, NULL, &path) == ENOMEM)
+        memory_check(NULL);
     return message_outcome(control_ask(path, request));
 }
 

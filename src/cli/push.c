@@ -27,9 +27,10 @@ static struct error *take_interval(void *context, const char *profile_path)
     struct push *push = context;
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    TRY(pyroscope_submit(push->server, &profile, push->sender));
     VECTOR_EACH(note, &profile.notes)
         show_once(*note);
-    return pyroscope_submit(push->server, &profile, push->sender);
+    return NULL;
 }
 
 static void ignore_progress(const struct recorder_progress *progress)

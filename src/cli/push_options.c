@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
 
@@ -183,12 +184,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option flags[] = {
     {.doc = "The server:"},
-    {"url", OPTION_URL, "URL", 0, "Such as http://localhost:4040"},
+    {"url", OPTION_URL, "URL", 0, "Where it is, such as http://localhost:4040"},
     {"name", OPTION_NAME, "SERVICE", 0, "The label service_name (default: the program's name)"},
-    {"label", OPTION_LABEL, "NAME=VALUE", 0, "One more label; hostname is there by default"},
+    {"label", OPTION_LABEL, "NAME=VALUE", 0, "Add a label to every profile (can be repeated)"},
     {"token", OPTION_TOKEN, "TOKEN", OPTION_HIDDEN},
     {"token-file", OPTION_TOKEN_FILE, "FILE", 0,
-     "Take the token from FILE instead of " CREDENTIALS_VARIABLE},
+     "Read the access token from FILE instead of the environment variable " CREDENTIALS_VARIABLE},
     {"user", OPTION_USER, "USER", 0, "Send the token as this user's password"},
     {"tenant", OPTION_TENANT, "ID", 0, "The tenant, for a server that has several"},
     {"ca-file", OPTION_CA_FILE, "FILE", 0, "Trust these certificates instead of the system's"},
@@ -211,8 +212,8 @@ void push_options_parse(struct push_options *options, int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "--url URL -- COMMAND [ARGUMENT...]\n--url URL -p PID",
         "Sample a program for as long as it runs, and send its profiles to a Pyroscope server.\v"
-        "Exits with the program's status, or with -p 0 if any profile was delivered; 125 if "
-        "backstay itself fails.\n\n"
+        "Exits with the program's status, or with 125 if backstay itself fails. With -p, it exits "
+        "with 0 if any profile was delivered.\n\n"
         "Examples:\n"
         "  backstay push --url http://localhost:4040 --name shop -- ./server\n"
         "  backstay push --url http://localhost:4040 -F 99 -p 4242"};
@@ -225,7 +226,7 @@ void push_options_parse(struct push_options *options, int argc, char **argv)
         .sender = {.spool_size = (size_t)DEFAULT_MEGABYTES * MEGABYTE,
                    .timeout_ns = DEFAULT_SECONDS * SECOND},
     };
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+    command_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
 }
 
 void push_options_deinit(struct push_options *options)

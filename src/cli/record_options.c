@@ -17,7 +17,8 @@ enum {
     OPTION_WALL,
     OPTION_DELAY,
     OPTION_PAUSED,
-    OPTION_DURATION
+    OPTION_DURATION,
+    OPTION_OUTLAST,
 };
 
 static void offer_name(void *near, const char *name)
@@ -112,6 +113,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_SAMPLER:
         options->session.sampler = runner_parse_sampler(argument, state);
         return 0;
+    case OPTION_OUTLAST:
+        runner_outlast(runner_parse_pid(argument, state));
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->session.watching;
         return 0;
@@ -147,6 +150,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         {"delay", OPTION_DELAY, "SECONDS", 0, "Start recording after this long"},
         {"paused", OPTION_PAUSED, 0, 0, "Start recording at 'backstay resume'"},
         {"duration", OPTION_DURATION, "SECONDS", 0, "Finish the profile after recording this long"},
+        {RUNNER_OUTLAST_OPTION, OPTION_OUTLAST, "PID", OPTION_HIDDEN},
         {0},
     };
     static const struct argp_child children[] = {{&watch_options_argp, 0, NULL, 2}, {0}};
@@ -166,5 +170,6 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
                     .may_stop = true,
                     .duration_ns = SESSION_FOREVER},
     };
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options) == ENOMEM)
+        memory_check(NULL);
 }

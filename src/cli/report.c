@@ -6,13 +6,22 @@
 #include "cli/input.h"
 #include "cli/message.h"
 
-enum { KEY_JSON = 0x200, KEY_VIEW, KEY_SORT, KEY_MIN, KEY_DEPTH, KEY_EVERY_FRAME, KEY_WIDTH };
+enum {
+    KEY_JSON = 0x200,
+    KEY_BY_THREAD,
+    KEY_VIEW,
+    KEY_SORT,
+    KEY_MIN,
+    KEY_DEPTH,
+    KEY_EVERY_FRAME,
+    KEY_WIDTH
+};
 
 struct options {
     struct input input;
     struct report_options report; /* its cut-offs are negative or 0 until they are given */
     struct report_layout layout;
-    bool is_json;
+    bool is_json, shows_tasks;
 };
 
 static void fill_in_cut_offs(struct report_options *report)
@@ -40,6 +49,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_JSON:
         options->is_json = true;
+        return 0;
+    case KEY_BY_THREAD:
+        options->shows_tasks = true;
         return 0;
     case KEY_VIEW:
         report->view = argument_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
@@ -77,14 +89,14 @@ static struct error *run(struct options *options)
     struct input *input = &options->input;
     TRY(input_open(input, PROFILE_WITHOUT_TIMELINE));
     AUTO(report_deinit) struct report report;
-    TRY(report_init(&report, &(struct export_source){&input->selection, input->shows_tasks},
+    TRY(report_init(&report, &(struct export_source){&input->selection, options->shows_tasks},
                     &options->report));
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, NULL, 0));
     if (options->is_json)
-        report_write_json(output.stream, &report);
+        TRY(report_write_json(output.stream, &report));
     else
-        report_write_text(output.stream, &report, &options->layout);
+        TRY(report_write_text(output.stream, &report, &options->layout));
     return output_commit(&output);
 }
 
@@ -92,13 +104,17 @@ int command_report(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"view", KEY_VIEW, "VIEW", 0,
-         "flat (the default), top-down, callers, or sites (of a trace)"},
-        {"sort", KEY_SORT, "ORDER", 0, "Order the flat view by own (the default) or total"},
+         "flat: a table of functions (the default); top-down: a tree from the entry point; "
+         "callers: who calls the heaviest functions; sites: each place that calls, in a trace"},
+        {"sort", KEY_SORT, "ORDER", 0,
+         "Order the flat view by own cost (own, the default), or with callees included (total)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
-        {.doc = "Cut-offs (0 is none):", .group = 20},
-        {"limit", 'n', "N", 0, "At most N functions or sites (default: 25; callers 10)"},
-        {"min", KEY_MIN, "PERCENT", 0, "No lighter rows (default: top-down 2, callers 1)"},
-        {"depth", KEY_DEPTH, "N", 0, "At most N levels of a tree (default: callers 8)"},
+        INPUT_BY_THREAD_OPTION(KEY_BY_THREAD),
+        {.doc = "How much to show (0 turns a limit off):", .group = 20},
+        {"limit", 'n', "N", 0, "At most N functions or sites (default: 25, or 10 for callers)"},
+        {"min", KEY_MIN, "PERCENT", 0,
+         "Leave out rows under this share (default: 2 for top-down, 1 for callers)"},
+        {"depth", KEY_DEPTH, "N", 0, "At most N levels of a tree (default: 8 for callers)"},
         {"width", KEY_WIDTH, "N", 0, "Shorten names to fit N columns (default: the terminal's)"},
         {"every-frame", KEY_EVERY_FRAME, NULL, 0, "Do not merge recursion or shorten long chains"},
         {0},
@@ -110,7 +126,7 @@ int command_report(int argc, char **argv)
         "  backstay report --view callers --function malloc",
         input_parsers};
     struct options options = {.report.min_percent = -1, .layout = argument_default_layout()};
-    argp_parse(&argp, argc, argv, 0, NULL, &options);
+    command_parse(&argp, argc, argv, 0, &options);
     int status = message_outcome(run(&options));
     input_deinit(&options.input);
     return status;

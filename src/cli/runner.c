@@ -1,6 +1,7 @@
 #include "cli/runner.h"
 
 #include <strings.h>
+#include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -26,7 +27,37 @@ static void show_warning(const char *text)
     message("%s", text);
 }
 
-const struct run_observer runner_observer = {show_naming, show_download, show_warning};
+/* Whoever started backstay takes its exit for the program's, so it has to wait. An exec gives all
+ * memory back and lets go of traced threads, whatever each thread here was doing. */
+static void start_anew(const struct launch *program)
+{
+    if (program->has_outcome) {
+        fprintf(stderr, "backstay: the program ended with status %d\n", program->outcome.status);
+        return;
+    }
+    char pid[sizeof "2147483647"];
+    snprintf(pid, sizeof pid, "%d", program->pid);
+    unsetenv("LD_PRELOAD");
+    execl("/proc/self/exe", "backstay", "record", "--" RUNNER_OUTLAST_OPTION, pid, (char *)NULL);
+}
+
+const struct run_observer runner_observer = {show_naming, show_download, show_warning, start_anew};
+
+static struct error *outlast(pid_t program)
+{
+    AUTO(supervisor_deinit) struct supervisor supervisor = supervisor_idle(&runner_observer);
+    TRY(supervisor_inherit(&supervisor, program));
+    supervisor_wait(&supervisor, 0, -1);
+    error_free(supervisor_outlast(&supervisor, error_new("out of memory")));
+    return NULL;
+}
+
+void runner_outlast(pid_t program)
+{
+    prctl(PR_SET_NAME, "backstay"); /* not "exe" */
+    message_outcome(outlast(program));
+    exit(STATUS_RUNNER_ERROR);
+}
 
 const char *runner_parse_path(const char *argument, const struct argp_state *state)
 {

@@ -7,6 +7,12 @@
 
 extern const struct run_observer runner_observer;
 
+/* The hidden option of `record` with which backstay starts anew when it has run out of memory. */
+#define RUNNER_OUTLAST_OPTION "outlast"
+
+/* Serves that option: waits for the program, and exits. */
+_Noreturn void runner_outlast(pid_t program);
+
 /* The argument of an option that names an output. */
 const char *runner_parse_path(const char *argument, const struct argp_state *state);
 

@@ -1,4 +1,4 @@
-#include "record/trace.h"
+#include "record/trace/trace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
-#include "record/patcher.h"
+#include "record/patch/patcher.h"
 
 enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };
 enum {
@@ -158,7 +158,7 @@ int command_trace(int argc, char **argv)
     AUTO(patcher_deinit) struct patcher patcher = {&options.filter};
     options.planner = (struct trace_planner){patcher_plan, patcher_review, &patcher};
     argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
+    command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     options.patches = patcher.patches_programs || patcher.libraries.count;
     struct trace_result result;
     struct error *error = trace_run(&options, &result);

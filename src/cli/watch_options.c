@@ -84,4 +84,6 @@ void watch_options_show_totals(const struct watch_plan *plan, const struct watch
         show_locks(totals->of[LEDGER_LOCKS]);
     if (watch_plan_has(plan, LEDGER_IO))
         show_io(totals->of[LEDGER_IO]);
+    if (totals->warning)
+        message("%s", totals->warning);
 }

@@ -86,9 +86,12 @@ void annotate_write_json(FILE *stream, const struct annotate_report *report)
     json_auto_t *document = json_object();
     json_put_count(document, "version", JSON_ANNOTATE_VERSION);
     json_put_overview(document, &report->overview);
-    json_t *functions = json_put_array(document, "functions");
-    VECTOR_EACH(annotation, &report->annotations)
-        put_annotation(json_push_object(functions), annotation, report);
-    json_dumpf(document, stream, JSON_INDENT(2));
-    fputc('\n', stream);
+    struct json_writer writer = json_write_head(stream, document);
+    json_write_list(&writer, "functions");
+    VECTOR_EACH(annotation, &report->annotations) {
+        json_auto_t *item = json_object();
+        put_annotation(item, annotation, report);
+        json_write_item(&writer, item);
+    }
+    json_write_end(&writer);
 }

@@ -78,7 +78,7 @@ static void write_heading(const struct sheet *sheet, const char *text)
 static bool *choose_rows(const struct sheet *sheet, const struct cost *first, size_t count,
                          size_t stride)
 {
-    bool *is_shown = xcalloc(count + 1, sizeof *is_shown);
+    bool *is_shown = xcalloc(count, sizeof *is_shown);
     if (sheet->report->options.shows_all || count <= UNFOLDED_ROWS)
         return memset(is_shown, true, count);
     for (size_t i = 0; i < count; i++) {
@@ -112,19 +112,22 @@ static void write_source(const struct sheet *sheet, const struct annotated_sourc
     }
 }
 
-static const char *text_of_line(const struct annotation *annotation, const struct place *place)
+static int compare_line_number(const void *number, const void *line)
 {
-    VECTOR_EACH(source, &annotation->sources) {
-        for (size_t low = 0, high = source->lines.count;
-             source->path == place->file && low < high;) {
-            const struct annotated_line *line = &source->lines.items[(low + high) / 2];
-            if (line->number == place->line)
-                return line->text ? line->text + strspn(line->text, " ") : "";
-            *(line->number < place->line ? &low : &high) =
-                (low + high) / 2 + (line->number < place->line);
-        }
-    }
-    return "";
+    return COMPARE(*(const uint32_t *)number, ((const struct annotated_line *)line)->number);
+}
+
+/* Of the instruction's line in the annotated function, without its indentation; or "". */
+static const char *text_of_line(const struct annotation *annotation,
+                                const struct annotated_instruction *instruction)
+{
+    const struct place *place = &instruction->places[instruction->depth];
+    const struct annotated_source *source = &annotation->sources.items[instruction->source];
+    if (source->path != place->file || !source->lines.count)
+        return "";
+    const struct annotated_line *line = bsearch(
+        &place->line, source->lines.items, source->lines.count, sizeof *line, compare_line_number);
+    return line && line->text ? line->text + strspn(line->text, " ") : "";
 }
 
 static bool shares_place(const struct annotated_instruction *a,
@@ -152,7 +155,7 @@ static void write_places(const struct sheet *sheet, const struct annotated_instr
         AUTO_FREE char *text =
             level < instruction->depth ? xformat("inlined into %s at %s", place->function, where)
             : level == instruction->depth
-                ? xformat("%s  %s", where, text_of_line(sheet->annotation, place))
+                ? xformat("%s  %s", where, text_of_line(sheet->annotation, instruction))
                 : xformat("%*sinlined %s, %s", 2 * (int)MIN(level - instruction->depth, 8), "",
                           place->function, where);
         if (place->line || instruction->place_count > 1 || (previous && previous->places->line))

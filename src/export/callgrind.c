@@ -7,23 +7,59 @@
 #include "export/formats.h"
 #include "export/overview.h"
 
+/* Names of one kind. Each is spelled out once, and from then on goes by its number. */
+struct names {
+    struct string_pool spelled;
+    struct map numbers; /* by the address of the text, which may be long */
+};
+
 struct writer {
     FILE *stream;
     const struct call_graph *graph;
-    struct string_pool objects, files, functions; /* each name is spelled out once */
+    struct names objects, files;
+    bool *is_spelled; /* by function of the graph */
 };
 
-static void write_name(const struct writer *writer, const char *key, struct string_pool *known,
-                       const char *raw)
+/* Readers skip leading spaces, and take an empty name for a reference to an earlier one. */
+static const char *spelling_of(const char *printable)
 {
-    AUTO_FREE char *printable = text_printable(raw);
-    /* Readers skip leading spaces, and take an empty name for a reference to an earlier one. */
     const char *name = printable + strspn(printable, " ");
-    name = *name ? name : "???";
-    size_t fresh = known->strings.count;
-    uint32_t number = string_pool_number(known, name);
-    fprintf(writer->stream, "%s=(%" PRIu32 ")%s%s\n", key, number + 1, number == fresh ? " " : "",
-            number == fresh ? name : "");
+    return *name ? name : "???";
+}
+
+/* Without a spelling, it refers to an earlier line that had one. */
+static void write_position(FILE *stream, const char *key, uint32_t number, const char *spelling)
+{
+    fprintf(stream, "%s=(%" PRIu32 ")%s%s\n", key, number + 1, spelling ? " " : "", spelling ?: "");
+}
+
+static void write_name(FILE *stream, const char *key, struct names *names, const char *raw)
+{
+    size_t fresh = names->spelled.strings.count;
+    uint32_t number = map_get(&names->numbers, (uintptr_t)raw);
+    if (number == MAP_ABSENT) {
+        AUTO_FREE char *printable = text_printable(raw);
+        number = string_pool_number(&names->spelled, spelling_of(printable));
+        map_set(&names->numbers, (uintptr_t)raw, number);
+    }
+    write_position(stream, key, number,
+                   number == fresh ? names->spelled.strings.items[number] : NULL);
+}
+
+static void names_deinit(struct names *names)
+{
+    string_pool_deinit(&names->spelled);
+    map_deinit(&names->numbers);
+}
+
+/* KCachegrind ties a function's number to the file and the object with which it first came, so
+ * functions that only share a name must not share a number. */
+static void write_function(struct writer *writer, const char *key, uint32_t function)
+{
+    const char *name = call_graph_label(writer->graph, function)->name;
+    write_position(writer->stream, key, function,
+                   writer->is_spelled[function] ? NULL : spelling_of(name));
+    writer->is_spelled[function] = true;
 }
 
 /* The format allows a letter, then letters and digits: alloc-bytes becomes AllocBytes. */
@@ -94,9 +130,9 @@ static void write_caller(struct writer *writer, uint32_t caller)
 {
     const struct label *label = call_graph_label(writer->graph, caller);
     fputc('\n', writer->stream);
-    write_name(writer, "ob", &writer->objects, label->binary);
-    write_name(writer, "fl", &writer->files, writer->graph->functions.items[caller].file);
-    write_name(writer, "fn", &writer->functions, label->name);
+    write_name(writer->stream, "ob", &writer->objects, label->binary);
+    write_name(writer->stream, "fl", &writer->files, writer->graph->functions.items[caller].file);
+    write_function(writer, "fn", caller);
 }
 
 static void write_call(struct writer *writer, const struct graph_arc *arc)
@@ -105,16 +141,16 @@ static void write_call(struct writer *writer, const struct graph_arc *arc)
     const struct graph_function *callee = &graph->functions.items[arc->callee];
     const struct label *label = call_graph_label(graph, arc->callee);
     if (strcmp(label->binary, call_graph_label(graph, arc->caller)->binary) != 0)
-        write_name(writer, "cob", &writer->objects, label->binary);
+        write_name(writer->stream, "cob", &writer->objects, label->binary);
     if (strcmp(callee->file, graph->functions.items[arc->caller].file) != 0)
-        write_name(writer, "cfi", &writer->files, callee->file);
-    write_name(writer, "cfn", &writer->functions, label->name);
+        write_name(writer->stream, "cfi", &writer->files, callee->file);
+    write_function(writer, "cfn", arc->callee);
     /* After a count of 0, readers take the cost for the caller's own. */
     fprintf(writer->stream, "calls=%" PRIu64 " %" PRIu32 "\n", MAX(arc->calls, 1),
             callee->first_line);
 }
 
-void export_callgrind(FILE *stream, const struct export_source *source)
+struct error *export_callgrind(FILE *stream, const struct export_source *source)
 {
     AUTO(call_graph_deinit) struct call_graph graph;
     call_graph_build(&graph, source->selection, source->shows_tasks);
@@ -124,7 +160,8 @@ void export_callgrind(FILE *stream, const struct export_source *source)
              column++)
             totals[column] += arc->costs[column];
 
-    struct writer writer = {stream, &graph};
+    AUTO_FREE bool *is_spelled = xcalloc(graph.functions.count, sizeof *is_spelled);
+    struct writer writer = {stream, &graph, .is_spelled = is_spelled};
     write_header(stream, source->selection);
     write_events(&writer);
     fputs("summary:", stream);
@@ -139,7 +176,7 @@ void export_callgrind(FILE *stream, const struct export_source *source)
     }
     fputs("\ntotals:", stream);
     write_costs(&writer, totals);
-    string_pool_deinit(&writer.objects);
-    string_pool_deinit(&writer.files);
-    string_pool_deinit(&writer.functions);
+    names_deinit(&writer.objects);
+    names_deinit(&writer.files);
+    return NULL;
 }

@@ -2,13 +2,14 @@
  * for which a frame stayed in a thread's samples. */
 #include <inttypes.h>
 
+#include "analysis/bounds.h"
 #include "analysis/top_down.h"
+#include "analysis/units.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/tracks.h"
-#include "export/units.h"
 
 /* There can be many millions of events, so only their strings go through Jansson, once each. */
 struct writer {
@@ -18,6 +19,9 @@ struct writer {
     struct labels labels;
     char **members;   /* by label: its name and category */
     bool *has_events; /* by thread */
+    /* The events are gone through twice: first only to add up their size. */
+    bool is_measuring;
+    uint64_t size;
 };
 
 static char *quoted(const char *text)
@@ -29,7 +33,7 @@ static char *quoted(const char *text)
 /* No label may be added afterwards. */
 static void quote_labels(struct writer *writer)
 {
-    writer->members = xcalloc(writer->labels.all.count + 1, sizeof *writer->members);
+    writer->members = xcalloc(writer->labels.all.count, sizeof *writer->members);
     VECTOR_EACH(label, &writer->labels.all) {
         AUTO_FREE char *name = quoted(label->name);
         AUTO_FREE char *category = quoted(label_is_function(label) ? text_base_name(label->binary)
@@ -60,27 +64,68 @@ static void end_event(struct writer *writer, uint32_t label)
     fputc('}', writer->stream);
 }
 
-static void write_calls(struct writer *writer, const struct selection *selection)
+static bool only_measure(struct writer *writer, uint32_t label)
+{
+    enum { EVENT_SIZE = 64 };
+    if (writer->is_measuring)
+        writer->size += EVENT_SIZE + writer->labels.all.items[label].name_size;
+    return writer->is_measuring;
+}
+
+/* Ends the first pass. */
+static struct error *start_writing(struct writer *writer)
+{
+    TRY(bounds_check_output(writer->profile, writer->size,
+                            BOUNDS_REMEDY_FILTER ", or the format firefox"));
+    writer->is_measuring = false;
+    quote_labels(writer);
+    fputs("{\"traceEvents\":[", writer->stream);
+    return NULL;
+}
+
+static uint32_t called_function(const struct profile *profile, const struct profile_call *call)
+{
+    uint32_t line = profile->frames.items[profile->nodes.items[call->node].frame].first_line;
+    return profile->lines.items[line].function;
+}
+
+/* A span that is drawn longer than its call says how long that really was. */
+static void write_call(struct writer *writer, const struct profile_call *call, uint64_t end_ns,
+                       uint32_t label)
+{
+    if (only_measure(writer, label))
+        return;
+    start_event(writer, 'X', call->thread);
+    write_time(writer, "ts", call->start_ns);
+    write_time(writer, "dur", end_ns - call->start_ns);
+    if (end_ns - call->start_ns != call->duration_ns)
+        fprintf(writer->stream, ",\"args\":{\"duration_ns\":%" PRIu64 "}", call->duration_ns);
+    end_event(writer, label);
+}
+
+static void write_tracks(struct writer *writer, const struct tracks *tracks, const uint32_t *labels)
+{
+    VECTOR_EACH(track, &tracks->all) {
+        AUTO_FREE uint64_t *ends_ns = track_nested_ends(track);
+        for (size_t i = 0; i < track->calls.count; i++) {
+            const struct profile_call *call = track->calls.items[i];
+            write_call(writer, call, ends_ns[i], labels[called_function(writer->profile, call)]);
+        }
+    }
+}
+
+static struct error *write_calls(struct writer *writer, const struct selection *selection)
 {
     const struct profile *profile = writer->profile;
-    AUTO_FREE uint32_t *labels = xcalloc(profile->functions.count + 1, sizeof *labels);
+    AUTO_FREE uint32_t *labels = xcalloc(profile->functions.count, sizeof *labels);
     for (uint32_t function = 0; function < profile->functions.count; function++)
         labels[function] = labels_add_function(&writer->labels, profile, function);
-    quote_labels(writer);
-    AUTO_VECTOR(const struct profile_call *) order = {0};
-    vector_reserve(&order, profile->timeline.count);
-    VECTOR_EACH(call, &profile->timeline)
-        if (selection_admits(selection, call->thread, call->node))
-            vector_push(&order, call);
-    vector_sort(&order, tracks_compare_calls);
-    VECTOR_EACH(item, &order) {
-        const struct profile_call *call = *item;
-        uint32_t line = profile->frames.items[profile->nodes.items[call->node].frame].first_line;
-        start_event(writer, 'X', call->thread);
-        write_time(writer, "ts", call->start_ns);
-        write_time(writer, "dur", call->duration_ns);
-        end_event(writer, labels[profile->lines.items[line].function]);
-    }
+    AUTO(tracks_deinit) struct tracks tracks;
+    tracks_init(&tracks, selection);
+    write_tracks(writer, &tracks, labels);
+    TRY(start_writing(writer));
+    write_tracks(writer, &tracks, labels);
+    return NULL;
 }
 
 /* What a thread was doing from some time on. */
@@ -88,6 +133,10 @@ struct moment {
     uint64_t task; /* its process and thread IDs */
     uint64_t start_ns, end_ns;
     uint32_t thread, node;
+};
+
+struct moments {
+    VECTOR(struct moment) all; /* by thread, then time */
 };
 
 static int compare_moments(const void *left, const void *right)
@@ -99,6 +148,8 @@ static int compare_moments(const void *left, const void *right)
 static void write_edge(struct writer *writer, char phase, uint32_t thread, uint64_t ns,
                        uint32_t label)
 {
+    if (only_measure(writer, label))
+        return;
     start_event(writer, phase, thread);
     write_time(writer, "ts", ns);
     end_event(writer, label);
@@ -131,34 +182,50 @@ static uint64_t length_ns(const struct profile *profile, const struct profile_sa
     return sample->weight * unit_cpu_ns(profile, sample->metric) ?: profile->origin.period_ns;
 }
 
-static void write_samples(struct writer *writer, const struct selection *selection)
+/* `leaves` has the node of each sample that is shown. */
+static struct moments find_moments(const struct profile *profile, const uint32_t *leaves)
 {
-    const struct profile *profile = writer->profile;
-    uint64_t period_ns = profile->origin.period_ns;
-    AUTO_FREE uint32_t *leaves = xcalloc(profile->samples.count + 1, sizeof *leaves);
-    AUTO(tree_deinit) struct tree tree;
-    top_down_build(&tree, &writer->labels, selection, &(struct top_down_options){.leaves = leaves});
-    quote_labels(writer);
-    AUTO_VECTOR(struct moment) moments = {0};
+    struct moments moments = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
         const struct profile_thread *thread = &profile->threads.items[sample->thread];
         if (leaves[i] != TREE_ROOT)
-            vector_push(&moments,
+            vector_push(&moments.all,
                         (struct moment){map_pair(thread->pid, thread->tid), sample->time_ns,
                                         sample->time_ns + length_ns(profile, sample),
                                         sample->thread, leaves[i]});
     }
-    vector_sort(&moments, compare_moments);
+    vector_sort(&moments.all, compare_moments);
+    return moments;
+}
+
+static void write_moments(struct writer *writer, const struct tree *tree,
+                          const struct moments *moments)
+{
+    uint64_t period_ns = writer->profile->origin.period_ns;
     uint32_t open = TREE_ROOT;
-    VECTOR_EACH(moment, &moments) {
-        change_stack(writer, &tree, moment->thread, moment->start_ns, open, moment->node);
+    VECTOR_EACH(moment, &moments->all) {
+        if (writer->size > bounds_largest_output(writer->profile))
+            return;
+        change_stack(writer, tree, moment->thread, moment->start_ns, open, moment->node);
         /* A sample that comes a little late has only been delayed; otherwise the thread waited. */
-        bool goes_on = moment != vector_last(&moments) && moment[1].task == moment->task &&
+        bool goes_on = moment != vector_last(&moments->all) && moment[1].task == moment->task &&
                        moment[1].start_ns <= moment->end_ns + period_ns / 2;
         open = goes_on ? moment->node : TREE_ROOT;
-        change_stack(writer, &tree, moment->thread, moment->end_ns, moment->node, open);
+        change_stack(writer, tree, moment->thread, moment->end_ns, moment->node, open);
     }
+}
+
+static struct error *write_samples(struct writer *writer, const struct selection *selection)
+{
+    AUTO_FREE uint32_t *leaves = xcalloc(writer->profile->samples.count, sizeof *leaves);
+    AUTO(tree_deinit) struct tree tree;
+    top_down_build(&tree, &writer->labels, selection, &(struct top_down_options){.leaves = leaves});
+    AUTO_FREE struct moments moments = find_moments(writer->profile, leaves);
+    write_moments(writer, &tree, &moments);
+    TRY(start_writing(writer));
+    write_moments(writer, &tree, &moments);
+    return NULL;
 }
 
 static void write_name(struct writer *writer, uint32_t thread, const char *kind, const char *name)
@@ -201,21 +268,25 @@ static void write_overview(FILE *stream, const struct selection *selection)
     json_dumpf(data, stream, JSON_COMPACT);
 }
 
-void export_chrome(FILE *stream, const struct export_source *source)
+static void writer_deinit(struct writer *writer)
+{
+    for (size_t i = 0; writer->members && i < writer->labels.all.count; i++)
+        free(writer->members[i]);
+    free(writer->members);
+    labels_deinit(&writer->labels);
+    free(writer->has_events);
+}
+
+struct error *export_chrome(FILE *stream, const struct export_source *source)
 {
     const struct profile *profile = source->selection->profile;
-    struct writer writer = {stream, profile, "\n",
-                            .has_events = xcalloc(profile->threads.count + 1, sizeof(bool))};
-    fputs("{\"traceEvents\":[", stream);
-    (profile->is_traced ? write_calls : write_samples)(&writer, source->selection);
+    AUTO(writer_deinit) struct writer writer = {stream, profile, "\n", .is_measuring = true};
+    writer.has_events = xcalloc(profile->threads.count, sizeof *writer.has_events);
+    TRY((profile->is_traced ? write_calls : write_samples)(&writer, source->selection));
     write_names(&writer);
     fprintf(stream,
             "\n],\"displayTimeUnit\":\"%s\",\"otherData\":", profile->is_traced ? "ns" : "ms");
     write_overview(stream, source->selection);
     fputs("}\n", stream);
-    for (char **members = writer.members; *members; members++)
-        free(*members);
-    free(writer.members);
-    labels_deinit(&writer.labels);
-    free(writer.has_events);
+    return NULL;
 }

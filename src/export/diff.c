@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/bounds.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -38,8 +39,9 @@ static int compare_rows(const void *left, const void *right)
     int rank = rank_of(a->costs), order = COMPARE(rank_of(b->costs), rank);
     if (!order && rank != 1)
         order = COMPARE(shift_of(&b->costs->own), shift_of(&a->costs->own));
-    return order ?: COMPARE(shift_of(&b->costs->total), shift_of(&a->costs->total))
-                        ?: COMPARE(a->subject, b->subject);
+    if (!order)
+        order = COMPARE(shift_of(&b->costs->total), shift_of(&a->costs->total));
+    return order ?: COMPARE(a->subject, b->subject);
 }
 
 void diff_init(struct diff *diff, const struct difference *difference,
@@ -74,6 +76,16 @@ void diff_deinit(struct diff *diff)
     vector_deinit(&diff->rows);
 }
 
+struct error *diff_check_output(const struct diff *diff, uint64_t size, const char *remedy)
+{
+    const struct profile *largest = diff->runs->selection->profile;
+    for (size_t i = 1; i < diff->run_count; i++) {
+        const struct profile *profile = diff->runs[i].selection->profile;
+        largest = profile->samples.count > largest->samples.count ? profile : largest;
+    }
+    return bounds_check_output(largest, size, remedy);
+}
+
 const struct label *diff_label(const struct diff *diff, const struct diff_row *row)
 {
     return diff->options.view == DIFF_STACKS ? tree_label(&diff->difference->tree, row->subject)
@@ -106,10 +118,12 @@ struct figure diff_ratio(double ratio)
 {
     struct figure figure;
     double percent = 100 * (ratio - 1);
-    if (isinf(ratio) || ratio == 0 || ratio == 1)
-        return ratio == 1  ? (struct figure){"0%"}
-               : ratio > 1 ? (struct figure){"new"}
-                           : (struct figure){"gone"};
+    if (ratio == 1)
+        return (struct figure){"0%"};
+    if (ratio == 0)
+        return (struct figure){"gone"};
+    if (isinf(ratio))
+        return (struct figure){"new"};
     if (ratio >= 10)
         snprintf(figure.text, sizeof figure.text, "×%.0f", ratio);
     else

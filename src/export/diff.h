@@ -56,6 +56,12 @@ struct figure diff_ratio(double ratio);
 char *diff_describe_side(const struct diff *diff, enum side side);
 char *diff_describe_whole(const struct diff *diff);
 
-void diff_write_text(FILE *stream, const struct diff *diff, const struct report_layout *layout);
-void diff_write_json(FILE *stream, const struct diff *diff);
-void diff_write_svg(FILE *stream, const struct diff *diff);
+/* As bounds_check_output, by the largest of the runs. */
+MUST_CHECK struct error *diff_check_output(const struct diff *diff, uint64_t size,
+                                           const char *remedy);
+
+/* These fail, and write nothing, if the output would be too large. */
+MUST_CHECK struct error *diff_write_text(FILE *stream, const struct diff *diff,
+                                         const struct report_layout *layout);
+MUST_CHECK struct error *diff_write_json(FILE *stream, const struct diff *diff);
+MUST_CHECK struct error *diff_write_svg(FILE *stream, const struct diff *diff);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/bounds.h"
 #include "export/diff.h"
 #include "export/json.h"
 
@@ -45,8 +46,18 @@ static void put_noise(json_t *item, const struct noise *noise)
     json_put(item, "unsteadiness", json_real(noise->unsteadiness));
 }
 
-void diff_write_json(FILE *stream, const struct diff *diff)
+static uint64_t written_size(const struct diff *diff)
 {
+    enum { ROW_SIZE = 256 };
+    uint64_t size = 0;
+    VECTOR_EACH(row, &diff->rows)
+        size += ROW_SIZE + label_size(diff_label(diff, row));
+    return size;
+}
+
+struct error *diff_write_json(FILE *stream, const struct diff *diff)
+{
+    TRY(diff_check_output(diff, written_size(diff), BOUNDS_REMEDY_FILTER));
     const struct difference *difference = diff->difference;
     json_auto_t *document = json_object();
     json_put_count(document, "version", JSON_DIFF_VERSION);
@@ -66,9 +77,13 @@ void diff_write_json(FILE *stream, const struct diff *diff)
         json_put(run, "path", json_text(diff->runs[i].path));
         json_put_overview(run, &diff->overviews[i]);
     }
-    json_t *rows = json_put_array(document, diff_view_names[diff->options.view]);
-    VECTOR_EACH(row, &diff->rows)
-        put_row(json_push_object(rows), diff, row);
-    json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', stream);
+    struct json_writer writer = json_write_head(stream, document);
+    json_write_list(&writer, diff_view_names[diff->options.view]);
+    VECTOR_EACH(row, &diff->rows) {
+        json_auto_t *item = json_object();
+        put_row(item, diff, row);
+        json_write_item(&writer, item);
+    }
+    json_write_end(&writer);
+    return NULL;
 }

@@ -1,6 +1,7 @@
 /* The differential flame graph. Only what changed by more than noise has a colour. */
 #include <math.h>
 
+#include "analysis/bounds.h"
 #include "base/text.h"
 #include "export/diff.h"
 #include "export/flame.h"
@@ -50,7 +51,7 @@ static char *title_of(const void *context, uint32_t node)
                    *label->binary ? "; " : "", text_base_name(label->binary));
 }
 
-void diff_write_svg(FILE *stream, const struct diff *diff)
+struct error *diff_write_svg(FILE *stream, const struct diff *diff)
 {
     AUTO(flame_deinit) struct flame flame = {&diff->difference->tree, color_of, title_of, diff};
     for (enum side side = 0; side < SIDES; side++) {
@@ -69,5 +70,7 @@ void diff_write_svg(FILE *stream, const struct diff *diff)
     flame_caption(&flame, FLAME_PLAIN,
                   "Red grew and blue shrank, beyond the machine's drift; pale if only with its "
                   "callees. Grey is noise. Each stack is as wide as the greater of old and new.");
+    TRY(diff_check_output(diff, flame_size(&flame), BOUNDS_REMEDY_FILTER));
     flame_write(stream, &flame);
+    return NULL;
 }

@@ -5,6 +5,8 @@
 #include "export/prose.h"
 #include "export/table.h"
 
+#define STACK_SEPARATOR " → "
+
 static void write_runs(const struct prose *prose, const struct diff *diff)
 {
     for (enum side side = 0; side < SIDES; side++) {
@@ -31,7 +33,7 @@ static void write_whole(const struct prose *prose, const struct diff *diff)
     if (noise->log_drift != 0)
         prose_format(prose, "", "",
                      "Functions in general moved by %s. That is taken for drift in the machine's "
-                     "speed (up to %s would be), and changes below are beyond it.",
+                     "speed, as anything up to %s is, and left out of the changes below.",
                      diff_ratio(exp(noise->log_drift)).text,
                      diff_ratio(exp(noise->drift_limit)).text);
 }
@@ -46,7 +48,8 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
     static const char *const styles[] = {[CHANGE_MORE] = STYLE_HOT, [CHANGE_LESS] = STYLE_GOOD};
     const struct label *label = diff_label(diff, row);
     bool by_stack = diff->options.view == DIFF_STACKS;
-    AUTO_FREE char *name = by_stack ? diff_stack_text(diff, row, " → ") : xstrdup(label->name);
+    AUTO_FREE char *name =
+        by_stack ? diff_stack_text(diff, row, STACK_SEPARATOR) : xstrdup(label->name);
     AUTO_FREE char *remark =
         xformat("%s%s", shown->change ? "" : " (noise)", row->fails ? " (past the threshold)" : "");
     table_add(table, (struct table_row){
@@ -61,10 +64,27 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
                      });
 }
 
+static size_t wanted_rows(const struct diff *diff)
+{
+    return diff->options.shows_noise ? diff->rows.count : diff->change_count;
+}
+
+/* Only stacks can take much: each row spells out all its callers. */
+static uint64_t table_size(const struct diff *diff)
+{
+    if (diff->options.view != DIFF_STACKS)
+        return 0;
+    AUTO_FREE uint64_t *sizes = tree_stack_sizes(&diff->difference->tree, strlen(STACK_SEPARATOR));
+    unsigned __int128 size = 0;
+    for (size_t i = 0; i < MIN(wanted_rows(diff), diff->options.max_rows); i++)
+        size += sizes[diff->rows.items[i].subject];
+    return MIN(size, UINT64_MAX);
+}
+
 static void write_rows(const struct prose *prose, const struct diff *diff)
 {
     bool by_stack = diff->options.view == DIFF_STACKS;
-    size_t count = diff->options.shows_noise ? diff->rows.count : diff->change_count;
+    size_t count = wanted_rows(diff);
     if (!count)
         return;
     AUTO(table_deinit) struct table table = {0};
@@ -104,11 +124,14 @@ static void write_verdict(const struct prose *prose, const struct diff *diff)
                      diff->options.threshold_percent);
 }
 
-void diff_write_text(FILE *stream, const struct diff *diff, const struct report_layout *layout)
+struct error *diff_write_text(FILE *stream, const struct diff *diff,
+                              const struct report_layout *layout)
 {
+    TRY(diff_check_output(diff, table_size(diff), "lower --limit, or use --json"));
     struct prose prose = {stream, layout};
     write_runs(&prose, diff);
     write_whole(&prose, diff);
     write_rows(&prose, diff);
     write_verdict(&prose, diff);
+    return NULL;
 }

@@ -46,7 +46,7 @@ struct error *export_write(const struct export_format *format, const struct expo
     TRY(output_open(&output, path, 0666));
     if (format->is_binary && isatty(fileno(output.stream)))
         return error_new("the %s format is not text; give -o OUT", format->name);
-    format->write(output.stream, source);
+    TRY(format->write(output.stream, source));
     return output_commit(&output);
 }
 

@@ -16,8 +16,9 @@ struct export_source {
 
 struct export_format {
     const char *name; /* as --format takes it, and as a file name's extension */
-    /* A failed write shows in the stream's error flag. */
-    void (*write)(FILE *stream, const struct export_source *source);
+    /* Fails, before it writes, if the output would be too large. A failed write shows in the
+     * stream's error flag. */
+    struct error *(*write)(FILE *stream, const struct export_source *source);
     enum profile_parts parts; /* that it shows */
     bool is_binary;
     bool needs_timeline; /* to show anything of a trace */

@@ -2,6 +2,7 @@
  * The Profiler upgrades it as it loads. */
 #include <inttypes.h>
 
+#include "analysis/units.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/firefox_table.h"
@@ -9,7 +10,6 @@
 #include "export/json.h"
 #include "export/stack_table.h"
 #include "export/tracks.h"
-#include "export/units.h"
 
 enum { PROCESSED_VERSION = 60, GECKO_VERSION = 32, PHASE_INTERVAL = 1 };
 
@@ -25,12 +25,16 @@ struct writer {
     const struct profile *profile;
     struct stack_table stacks;
     struct string_pool strings;
+    struct map indices; /* of the strings, by address: a long name may be needed for every call */
     uint64_t end_ns;
 };
 
+/* The text must outlive the writer. */
 static int64_t text_index(struct writer *writer, const char *text)
 {
-    return string_pool_number(&writer->strings, text);
+    if (map_get(&writer->indices, (uintptr_t)text) == MAP_ABSENT)
+        map_set(&writer->indices, (uintptr_t)text, string_pool_number(&writer->strings, text));
+    return map_get(&writer->indices, (uintptr_t)text);
 }
 
 static void write_samples(struct writer *writer, const struct track *track)
@@ -305,7 +309,7 @@ static void put_meta(json_t *meta, const struct writer *writer, const struct sel
                                         category_colors[kind], "subcategories", "Other"));
 }
 
-void export_firefox(FILE *stream, const struct export_source *source)
+struct error *export_firefox(FILE *stream, const struct export_source *source)
 {
     const struct profile *profile = source->selection->profile;
     struct writer writer = {
@@ -329,4 +333,6 @@ void export_firefox(FILE *stream, const struct export_source *source)
     fputs("}\n", stream);
     stack_table_deinit(&writer.stacks);
     string_pool_deinit(&writer.strings);
+    map_deinit(&writer.indices);
+    return NULL;
 }

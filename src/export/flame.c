@@ -110,11 +110,25 @@ static void write_caption(FILE *stream, const struct flame_caption *caption, siz
     fputs("</text>\n", stream);
 }
 
+static double scale_of(const struct tree *tree)
+{
+    return (WIDTH - 2 * MARGIN) / (double)MAX(tree->nodes.items[TREE_ROOT].total, 1);
+}
+
+uint64_t flame_size(const struct flame *flame)
+{
+    enum { BOX_SIZE = 160 };
+    struct picture picture = {NULL, flame, flame->tree, scale_of(flame->tree)};
+    uint64_t size = 0;
+    for (uint32_t node = 0; node < flame->tree->nodes.count; node++)
+        if (box_width(&picture, node) >= MIN_BOX_WIDTH)
+            size += BOX_SIZE + label_size(tree_label(flame->tree, node));
+    return size;
+}
+
 void flame_write(FILE *stream, const struct flame *flame)
 {
-    struct picture picture = {stream, flame, flame->tree};
-    picture.scale =
-        (WIDTH - 2 * MARGIN) / (double)MAX(flame->tree->nodes.items[TREE_ROOT].total, 1);
+    struct picture picture = {stream, flame, flame->tree, scale_of(flame->tree)};
     picture.root_y = MARGIN + (flame->captions.count + 1 + deepest_box(&picture)) * ROW_HEIGHT;
     unsigned height = picture.root_y + ROW_HEIGHT + MARGIN;
     fprintf(stream,

@@ -18,6 +18,9 @@ struct flame {
 /* Adds a line above the graph, unless the text is empty. The text is copied. */
 void flame_caption(struct flame *flame, enum flame_style style, const char *text);
 
+/* Roughly how many bytes flame_write would write. */
+uint64_t flame_size(const struct flame *flame);
+
 void flame_write(FILE *stream, const struct flame *flame);
 
 void flame_deinit(struct flame *flame);

@@ -3,11 +3,11 @@
 
 #include "export/export.h"
 
-void export_callgrind(FILE *stream, const struct export_source *source);
-void export_chrome(FILE *stream, const struct export_source *source);
-void export_firefox(FILE *stream, const struct export_source *source);
-void export_folded(FILE *stream, const struct export_source *source);
-void export_html(FILE *stream, const struct export_source *source);
-void export_pprof(FILE *stream, const struct export_source *source);
-void export_speedscope(FILE *stream, const struct export_source *source);
-void export_svg(FILE *stream, const struct export_source *source);
+struct error *export_callgrind(FILE *stream, const struct export_source *source);
+struct error *export_chrome(FILE *stream, const struct export_source *source);
+struct error *export_firefox(FILE *stream, const struct export_source *source);
+struct error *export_folded(FILE *stream, const struct export_source *source);
+struct error *export_html(FILE *stream, const struct export_source *source);
+struct error *export_pprof(FILE *stream, const struct export_source *source);
+struct error *export_speedscope(FILE *stream, const struct export_source *source);
+struct error *export_svg(FILE *stream, const struct export_source *source);

@@ -1,8 +1,8 @@
 /* One offline page: the viewer from web/, around the profile as JSON. web/profile.js reads it. */
+#include "analysis/units.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/page_code.h"
-#include "export/units.h"
 
 /* Made from web/ by tools/embed_page.py. */
 extern const char page_before_data[], page_after_data[];
@@ -54,7 +54,7 @@ static json_t *labels_json(const struct labels *labels, struct string_pool *path
 static json_t *threads_json(const struct page_stacks *stacks)
 {
     const struct profile *profile = stacks->profile;
-    AUTO_FREE bool *is_shown = xcalloc(profile->threads.count + 1, sizeof *is_shown);
+    AUTO_FREE bool *is_shown = xcalloc(profile->threads.count, sizeof *is_shown);
     VECTOR_EACH(metric, &stacks->metrics)
         VECTOR_EACH(sample, &metric->samples)
             is_shown[sample->thread] = true;
@@ -172,7 +172,7 @@ static void write_numbers(FILE *stream, const struct page_stacks *stacks, struct
     fputc('"', stream);
 }
 
-void export_html(FILE *stream, const struct export_source *source)
+struct error *export_html(FILE *stream, const struct export_source *source)
 {
     AUTO(page_stacks_deinit) struct page_stacks stacks;
     page_stacks_init(&stacks, source);
@@ -187,4 +187,5 @@ void export_html(FILE *stream, const struct export_source *source)
     write_member(stream, "labels", labels_json(&stacks.labels, &paths));
     write_member(stream, "paths", paths_json(&paths));
     fprintf(stream, "}%s", page_after_data);
+    return NULL;
 }

@@ -3,6 +3,11 @@
 #include "analysis/ipc.h"
 #include "base/text.h"
 
+void json_end_when_out_of_memory(void)
+{
+    json_set_alloc_funcs(xmalloc, free);
+}
+
 void json_put(json_t *object, const char *key, json_t *value)
 {
     memory_check(json_object_set_new(object, key, value) == 0 ? object : NULL);
@@ -48,6 +53,42 @@ json_t *json_put_object(json_t *object, const char *key)
     json_t *member = json_object();
     json_put(object, key, member);
     return member;
+}
+
+/* As many as a double always keeps. */
+#define REAL_DIGITS JSON_REAL_PRECISION(15)
+
+struct json_writer json_write_head(FILE *stream, const json_t *head)
+{
+    AUTO_FREE char *text = memory_check(json_dumps(head, JSON_INDENT(2) | REAL_DIGITS));
+    fwrite(text, 1, strlen(text) - strlen("\n}"), stream);
+    return (struct json_writer){stream};
+}
+
+static void end_list(const struct json_writer *writer)
+{
+    if (writer->is_in_list)
+        fputs(writer->has_items ? "\n  ]" : "]", writer->stream);
+}
+
+void json_write_list(struct json_writer *writer, const char *key)
+{
+    end_list(writer);
+    fprintf(writer->stream, ",\n  \"%s\": [", key);
+    *writer = (struct json_writer){writer->stream, .is_in_list = true};
+}
+
+void json_write_item(struct json_writer *writer, const json_t *item)
+{
+    fputs(writer->has_items ? ",\n    " : "\n    ", writer->stream);
+    json_dumpf(item, writer->stream, REAL_DIGITS);
+    writer->has_items = true;
+}
+
+void json_write_end(struct json_writer *writer)
+{
+    end_list(writer);
+    fputs("\n}\n", writer->stream);
 }
 
 static void push_counters(json_t *counters, const struct profile *profile)
@@ -118,7 +159,9 @@ static void put_selection(json_t *object, const struct overview *overview)
 
 static void push_breaks(json_t *breaks, const struct profile *profile, const struct trust *trust)
 {
-    VECTOR_EACH(share, &trust->breaks.all) {
+    enum { MOST_BREAKS = 1000 };
+    for (size_t i = 0; i < MIN(trust->breaks.all.count, MOST_BREAKS); i++) {
+        const struct trust_share *share = &trust->breaks.all.items[i];
         const struct profile_function *function = &profile->functions.items[share->detail];
         json_t *item = json_push_object(breaks);
         json_put(item, "reason", json_text(profile->endings.items[share->subject]));
@@ -178,7 +221,7 @@ static void put_trust(json_t *object, const struct overview *overview)
 static void push_threads(json_t *threads, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    AUTO_FREE uint64_t *weights = xcalloc(profile->threads.count + 1, sizeof *weights);
+    AUTO_FREE uint64_t *weights = xcalloc(profile->threads.count, sizeof *weights);
     VECTOR_EACH(sample, &profile->samples)
         weights[sample->thread] += selection_keeps(selection, sample) ? sample->weight : 0;
     for (size_t i = 0; i < profile->threads.count; i++) {

@@ -27,7 +27,7 @@ page = custom_target(
 )
 
 export = declare_dependency(
-  dependencies: analysis,
+  dependencies: [analysis, jansson],
   link_with: static_library(
     'export',
     'annotate_json.c',
@@ -55,6 +55,7 @@ export = declare_dependency(
     'report_figures.c',
     'report_json.c',
     'report_text.c',
+    'report_tree.c',
     'speedscope.c',
     'stack_table.c',
     'svg.c',

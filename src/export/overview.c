@@ -2,15 +2,25 @@
 
 #include "analysis/figures.h"
 #include "analysis/ipc.h"
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/text.h"
+
+PRINTF_LIKE(2) static void append(struct buffer *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *piece = xvformat(format, arguments);
+    va_end(arguments);
+    buffer_bytes(text, piece, strlen(piece));
+}
 
 static const char *plural(uint64_t count, const char *ending)
 {
     return count == 1 ? "" : ending;
 }
 
-static void describe_tasks(FILE *text, const struct profile *profile)
+static void describe_tasks(struct buffer *text, const struct profile *profile)
 {
     AUTO(map_deinit) struct map threads = {0};
     AUTO(map_deinit) struct map processes = {0};
@@ -19,60 +29,60 @@ static void describe_tasks(FILE *text, const struct profile *profile)
         map_set(&processes, thread->pid, 0);
     }
     if (threads.count)
-        fprintf(text, ", %s thread%s", figure_count(threads.count).text,
-                plural(threads.count, "s"));
+        append(text, ", %s thread%s", figure_count(threads.count).text, plural(threads.count, "s"));
     if (processes.count > 1)
-        fprintf(text, " in %s processes", figure_count(processes.count).text);
+        append(text, " in %s processes", figure_count(processes.count).text);
 }
 
-static void describe_amount(FILE *text, const struct profile_metric *metric, uint64_t amount)
+static void describe_amount(struct buffer *text, const struct profile_metric *metric,
+                            uint64_t amount)
 {
-    fprintf(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
-            strcmp(metric->unit, "count") == 0 ? "" : "of ", metric->name);
+    append(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
+           strcmp(metric->unit, "count") == 0 ? "" : "of ", metric->name);
 }
 
-static void describe_samples(FILE *text, const struct overview *overview)
+static void describe_samples(struct buffer *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
     uint64_t count = profile->is_traced ? overview->trust.weight : overview->trust.taken;
     uint64_t period_ns = profile->origin.period_ns;
     bool is_plain = strcmp(overview->metric, "samples") == 0;
     if (!profile->is_traced && is_plain && trust_is_tick_bound(profile)) {
-        fprintf(text, "%s stack%s worth ", figure_count(count).text, plural(count, "s"));
+        append(text, "%s stack%s worth ", figure_count(count).text, plural(count, "s"));
         count = overview->trust.weight;
     }
-    fprintf(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
-            plural(count, "s"));
+    append(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
+           plural(count, "s"));
     if (!profile->is_traced && !is_plain)
-        fprintf(text, " of %s", overview->noun);
+        append(text, " of %s", overview->noun);
     if (*profile->tracing.hooks)
-        fprintf(text, " counted by %s", profile->tracing.hooks);
+        append(text, " counted by %s", profile->tracing.hooks);
     if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
-        fprintf(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
+        append(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
 }
 
-static void describe_recording(FILE *text, const struct overview *overview)
+static void describe_recording(struct buffer *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
     const struct profile_metric *metric = &profile->metrics.items[overview->selection->metric];
     if (profile_metric_is_watched(metric))
         describe_amount(text, metric, overview->trust.weight);
     else if (strcmp(metric->name, "wall") == 0) /* sleeps are timed, so no count of samples fits */
-        fprintf(text, "%s of threads' wall time", figure_duration(overview->trust.weight).text);
+        append(text, "%s of threads' wall time", figure_duration(overview->trust.weight).text);
     else
         describe_samples(text, overview);
     if (profile->totals.duration_ns && profile->totals.cpu_ns)
-        fprintf(text, ", %s of CPU", figure_duration(profile->totals.cpu_ns).text);
+        append(text, ", %s of CPU", figure_duration(profile->totals.cpu_ns).text);
     if (profile->totals.duration_ns)
-        fprintf(text, " in %s", figure_duration(profile->totals.duration_ns).text);
+        append(text, " in %s", figure_duration(profile->totals.duration_ns).text);
     if (profile->totals.paused_ns)
-        fprintf(text, " (%s of that paused)", figure_duration(profile->totals.paused_ns).text);
+        append(text, " (%s of that paused)", figure_duration(profile->totals.paused_ns).text);
     describe_tasks(text, profile);
     if (profile->merging.runs > 1)
-        fprintf(text, ", merged from %s runs", figure_count(profile->merging.runs).text);
+        append(text, ", merged from %s runs", figure_count(profile->merging.runs).text);
 }
 
-static void describe_totals(FILE *text, const struct overview *overview)
+static void describe_totals(struct buffer *text, const struct overview *overview)
 {
     enum { MOST_LISTED = 32 };
     const struct profile *profile = overview->selection->profile;
@@ -80,17 +90,17 @@ static void describe_totals(FILE *text, const struct overview *overview)
     if (profile->is_traced || (count == 1 && strcmp(overview->metric, "samples") == 0))
         return;
     for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-        fputs(i ? ", " : "In all: ", text);
+        append(text, i ? ", " : "In all: ");
         describe_amount(text, &profile->metrics.items[i], profile_metric_total(profile, i));
     }
     if (count > 1)
-        fputs(" (see --metric)", text);
+        append(text, " (see --metric)");
     double ipc = ipc_overall(profile);
     if (ipc)
-        fprintf(text, "; %.2f instructions per cycle", ipc);
+        append(text, "; %.2f instructions per cycle", ipc);
 }
 
-static void describe_wholeness(FILE *text, const struct overview *overview)
+static void describe_wholeness(struct buffer *text, const struct overview *overview)
 {
     const struct trust *trust = &overview->trust;
     const struct profile *profile = overview->selection->profile;
@@ -98,46 +108,43 @@ static void describe_wholeness(FILE *text, const struct overview *overview)
     if (!trust->weight)
         return;
     if (strcmp(profile->origin.sampler, PROFILE_SAMPLER_FOLDED) == 0)
-        fprintf(text, "Imported stacks, taken as they are: %s are not marked as broken",
-                share.text);
+        append(text, "Imported stacks, taken as they are: %s are not marked as broken", share.text);
     else if (!profile->is_traced)
-        fprintf(text, "%s of the stacks are whole", share.text);
+        append(text, "%s of the stacks are whole", share.text);
     else if (!profile->is_finished || *profile->damage)
-        fputs("Some calls may be missing", text);
+        append(text, "Some calls may be missing");
     else if (trust->whole_weight < trust->weight)
-        fprintf(text, "%s of the calls are counted in their contexts", share.text);
+        append(text, "%s of the calls are counted in their contexts", share.text);
     else
-        fputs("Every traced call is counted in its context", text);
+        append(text, "Every traced call is counted in its context");
 }
 
-static void describe_filtering(FILE *text, const struct overview *overview)
+static void describe_filtering(struct buffer *text, const struct overview *overview)
 {
     const struct selection *selection = overview->selection;
     bool is_first = true;
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
         VECTOR_EACH(pattern, &selection->filter->patterns[kind]) {
             if (is_first)
-                fprintf(text, "Showing %s of the %s:",
-                        figure_percent(overview->weight, selection->metric_weight).text,
-                        overview->noun);
+                append(text, "Showing %s of the %s:",
+                       figure_percent(overview->weight, selection->metric_weight).text,
+                       overview->noun);
             if (pattern == selection->filter->patterns[kind].items)
-                fprintf(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
+                append(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
             else
-                fprintf(text, " or '%s'", *pattern);
+                append(text, " or '%s'", *pattern);
             is_first = false;
         }
     }
 }
 
-static char *text_of(void (*describe)(FILE *, const struct overview *),
+static char *text_of(void (*describe)(struct buffer *, const struct overview *),
                      const struct overview *overview)
 {
-    AUTO_FREE char *raw = NULL;
-    size_t size;
-    FILE *text = memory_check(open_memstream(&raw, &size));
-    describe(text, overview);
-    fclose(text);
-    return text_printable(memory_check(raw));
+    AUTO(buffer_deinit) struct buffer text = {0};
+    describe(&text, overview);
+    buffer_string(&text, "");
+    return text_printable((const char *)text.bytes);
 }
 
 void overview_init(struct overview *overview, const struct selection *selection)
@@ -150,12 +157,13 @@ void overview_init(struct overview *overview, const struct selection *selection)
         .unit = text_printable(strcmp(metric->unit, "count") == 0 ? metric->name : metric->unit),
         .metric = text_printable(metric->name),
         .is_time = profile_metric_is_time(metric),
-        .width = "",
+        .width_note = "",
     };
     overview->noun = strcmp(metric->name, "wall") == 0 ? "wall time" : overview->metric;
     if (profile->is_traced)
-        overview->width = overview->is_time ? "A box is as wide as its time, with its callees"
-                                            : "A box is as wide as its calls and all below them";
+        overview->width_note = overview->is_time
+                                   ? "A box is as wide as its time, with its callees"
+                                   : "A box is as wide as its calls and all below them";
     trust_init_for(&overview->trust, profile, selection->metric);
     caveats_init(&overview->caveats, profile, &overview->trust);
     VECTOR_EACH(sample, &profile->samples)

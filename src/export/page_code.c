@@ -9,7 +9,7 @@
 
 /* Past any of these, no further function is taken. They bound the page's size, and the time that
  * it takes to make. */
-enum { MAX_FUNCTIONS = 200, MAX_DECODED = 60000, MAX_ROWS = 40000 };
+enum { MAX_FUNCTIONS = 200, MAX_DECODED = 60000, MAX_ROWS = 40000, MAX_WRITTEN = 256 << 20 };
 
 /* Of a longer function, only the instructions near a sampled one are kept. */
 enum { LONGEST_WHOLE = 1000, NEARBY = 24 };
@@ -30,6 +30,7 @@ struct packer {
     VECTOR(struct candidate) candidates; /* by label, until they are ranked */
     json_t *listings, *files;
     size_t decoded, rows;
+    uint64_t written; /* as annotation_written_size counts, which is far more than the page holds */
 };
 
 static void weigh_candidates(struct packer *packer, const struct selection *selection)
@@ -108,17 +109,6 @@ static json_t *instruction_json(const struct annotated_instruction *instruction,
     return item;
 }
 
-/* The number of the source that has the instruction's line. */
-static size_t source_of(const struct annotation *annotation,
-                        const struct annotated_instruction *instruction)
-{
-    VECTOR_EACH(source, &annotation->sources)
-        if (instruction->depth < instruction->place_count &&
-            source->path == instruction->places[instruction->depth].file)
-            return source - annotation->sources.items;
-    return 0;
-}
-
 /* The number of the instruction that holds the frame's address, or their count. */
 static size_t instruction_of(const struct packer *packer, const struct annotation *annotation,
                              uint32_t frame)
@@ -138,7 +128,7 @@ static bool *put_frames(const struct packer *packer, json_t *listing,
                         const struct annotation *annotation, const struct candidate *candidate)
 {
     size_t count = annotation->instructions.count;
-    bool *is_kept = xcalloc(count + 1, sizeof *is_kept);
+    bool *is_kept = xcalloc(count, sizeof *is_kept);
     memset(is_kept, count <= LONGEST_WHOLE, count);
     json_t *frames = json_put_array(listing, "frames");
     VECTOR_EACH(frame, &candidate->frames) {
@@ -166,9 +156,8 @@ static void put_instructions(struct packer *packer, json_t *listing,
             is_same_piece && (!previous->size ||
                               previous->link_address + previous->size == instruction->link_address);
         json_t *item = instruction_json(instruction, !follows);
-        size_t source = source_of(annotation, instruction);
-        if (source)
-            json_put_count(item, "source", source);
+        if (instruction->source)
+            json_put_count(item, "source", instruction->source);
         json_push(array, item);
         previous = instruction;
     }
@@ -189,12 +178,13 @@ static void push_listing(struct packer *packer, const struct candidate *candidat
         push_source(packer, sources, source);
     AUTO_FREE bool *is_kept = put_frames(packer, listing, &annotation, candidate);
     put_instructions(packer, listing, &annotation, is_kept);
+    packer->written += annotation_written_size(&annotation);
 }
 
 static bool has_room(const struct packer *packer)
 {
     return json_array_size(packer->listings) < MAX_FUNCTIONS && packer->decoded < MAX_DECODED &&
-           packer->rows < MAX_ROWS;
+           packer->rows < MAX_ROWS && packer->written < MAX_WRITTEN;
 }
 
 json_t *page_code_json(struct page_stacks *stacks, const struct export_source *source)

@@ -127,7 +127,7 @@ static void add_samples(struct page_stacks *stacks, const struct export_source *
     struct builder builder = {
         .stacks = stacks,
         .shows_tasks = source->shows_tasks,
-        .under_root = xcalloc(profile->nodes.count + 1, sizeof(uint32_t)),
+        .under_root = xcalloc(profile->nodes.count, sizeof(uint32_t)),
     };
     VECTOR_EACH(sample, &profile->samples)
         if (sample->weight && selection_admits(source->selection, sample->thread, sample->node))
@@ -146,8 +146,8 @@ void page_stacks_init(struct page_stacks *stacks, const struct export_source *so
     const struct profile *profile = source->selection->profile;
     *stacks = (struct page_stacks){
         .profile = profile,
-        .frame_numbers = xcalloc(profile->frames.count + 1, sizeof(uint32_t)),
-        .function_labels = xcalloc(profile->functions.count + 1, sizeof(uint32_t)),
+        .frame_numbers = xcalloc(profile->frames.count, sizeof(uint32_t)),
+        .function_labels = xcalloc(profile->functions.count, sizeof(uint32_t)),
     };
     uint32_t all = labels_add(&stacks->labels, (struct label){LABEL_TASK, "all", ""});
     vector_push(&stacks->frames, (struct page_frame){PROFILE_NO_FRAME, all});

@@ -1,14 +1,16 @@
 /* pprof's format: a gzipped protocol buffer. Messages that follow each other merge into one, so
  * each item is packed at once, as a profile of its own. */
+#include "export/pprof.h"
+
 #include <libdeflate.h>
 
-#include "base/buffer.h"
+#include "analysis/bounds.h"
+#include "analysis/units.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/overview.h"
 #include "export/pprof.pb-c.h"
 #include "export/stack_table.h"
-#include "export/units.h"
 
 enum { COMPRESSION_LEVEL = 3 };
 
@@ -23,6 +25,12 @@ struct column {
     uint64_t factor;
 };
 
+/* The samples of one thread that have one stack, as a list. */
+struct group {
+    uint32_t entry;
+    uint32_t last_sample;
+};
+
 struct writer {
     const struct selection *selection;
     const struct profile *profile;
@@ -30,7 +38,10 @@ struct writer {
     struct string_pool strings;
     struct stack_table stacks;
     struct map function_ids, mapping_ids;
+    struct map kept_texts; /* their indices, by address */
     VECTOR(struct column) columns;
+    VECTOR(struct group) groups;
+    uint32_t *earlier; /* by sample: the one before it in its group, or UINT32_MAX */
 };
 
 static void put(struct writer *writer, const Pprof__Profile *part)
@@ -49,6 +60,14 @@ static int64_t text_index(struct writer *writer, const char *text)
     return number;
 }
 
+/* The same for a text that outlives the writer, and may be long and needed often. */
+static int64_t kept_text_index(struct writer *writer, const char *text)
+{
+    if (map_get(&writer->kept_texts, (uintptr_t)text) == MAP_ABSENT)
+        map_set(&writer->kept_texts, (uintptr_t)text, text_index(writer, text));
+    return map_get(&writer->kept_texts, (uintptr_t)text);
+}
+
 static Pprof__Type put_type(struct writer *writer, const char *name, const char *unit,
                             struct column column)
 {
@@ -58,6 +77,17 @@ static Pprof__Type put_type(struct writer *writer, const char *name, const char 
     PUT(writer, .n_sample_types = 1, .sample_types = &item);
     vector_push(&writer->columns, column);
     return type;
+}
+
+/* How much of a metric lies between two samples, or 0 if that varies or is not known. */
+static uint64_t period_of(const struct profile *profile, size_t number)
+{
+    const struct profile_metric *metric = &profile->metrics.items[number];
+    if (profile->is_traced)
+        return number == PROFILE_METRIC_CALLS;
+    if (unit_of_metric(profile, number) == UNIT_BYTES)
+        return metric->heap_interval;
+    return unit_cpu_ns(profile, number);
 }
 
 static void put_types(struct writer *writer)
@@ -71,7 +101,7 @@ static void put_types(struct writer *writer)
             type = put_type(writer, "cpu", "nanoseconds", (struct column){i, period_ns});
         if (i == writer->selection->metric)
             PUT(writer, .default_sample_type = type.name, .period_type = &type,
-                .period = period_ns ?: 1);
+                .period = period_of(profile, i));
     }
 }
 
@@ -96,12 +126,6 @@ static void put_overview(struct writer *writer)
     put_comment(writer, overview.filtering);
 }
 
-/* The samples of one thread that have one stack, as a list. */
-struct group {
-    uint32_t entry;
-    uint32_t last_sample;
-};
-
 static void put_sample(struct writer *writer, uint32_t leaf, const struct profile_thread *thread,
                        int64_t *values)
 {
@@ -123,8 +147,8 @@ static void put_sample(struct writer *writer, uint32_t leaf, const struct profil
     Pprof__Sample sample = PPROF__SAMPLE__INIT, *item = &sample;
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         labels[i] = (Pprof__Label)PPROF__LABEL__INIT;
-        labels[i].key = text_index(writer, facts[i].key);
-        labels[i].text = text_index(writer, facts[i].text);
+        labels[i].key = kept_text_index(writer, facts[i].key);
+        labels[i].text = kept_text_index(writer, facts[i].text);
         labels[i].number = facts[i].number;
         if (labels[i].text || labels[i].number)
             listed[sample.n_labels++] = &labels[i];
@@ -137,39 +161,48 @@ static void put_sample(struct writer *writer, uint32_t leaf, const struct profil
     PUT(writer, .n_samples = 1, .samples = &item);
 }
 
-static void add_weight(const struct writer *writer, const struct profile_sample *sample,
-                       int64_t *values)
-{
-    VECTOR_EACH(column, &writer->columns) {
-        int64_t *value = &values[column - writer->columns.items], more;
-        if (column->metric == sample->metric &&
-            (__builtin_mul_overflow(sample->weight, column->factor, &more) ||
-             __builtin_add_overflow(*value, more, value)))
-            *value = INT64_MAX;
-    }
-}
-
-static void put_samples(struct writer *writer)
+static void group_samples(struct writer *writer)
 {
     const struct profile_sample *samples = writer->profile->samples.items;
-    AUTO_VECTOR(struct group) groups = {0};
-    vector_reserve(&groups, 1);
     AUTO(map_deinit) struct map numbers = {0};
-    AUTO_FREE uint32_t *earlier = xcalloc(writer->profile->samples.count + 1, sizeof *earlier);
+    writer->earlier = xcalloc(writer->profile->samples.count, sizeof *writer->earlier);
     for (uint32_t i = 0; i < writer->profile->samples.count; i++) {
         if (!samples[i].weight ||
             !selection_admits(writer->selection, samples[i].thread, samples[i].node))
             continue;
         uint32_t entry = stack_table_add(&writer->stacks, &samples[i]);
-        uint32_t number = map_intern(&numbers, map_pair(entry, samples[i].thread), groups.count);
-        if (number == groups.count)
-            vector_push(&groups, (struct group){entry, UINT32_MAX});
-        earlier[i] = groups.items[number].last_sample;
-        groups.items[number].last_sample = i;
+        uint32_t number =
+            map_intern(&numbers, map_pair(entry, samples[i].thread), writer->groups.count);
+        if (number == writer->groups.count)
+            vector_push(&writer->groups, (struct group){entry, UINT32_MAX});
+        writer->earlier[i] = writer->groups.items[number].last_sample;
+        writer->groups.items[number].last_sample = i;
     }
-    VECTOR_EACH(group, &groups) {
+}
+
+/* What the stacks take in a reader's memory: the format spells out each of them in full. */
+static uint64_t unpacked_size(const struct writer *writer)
+{
+    uint64_t frames = 0;
+    VECTOR_EACH(group, &writer->groups)
+        frames += writer->stacks.entries.items[group->entry].depth;
+    return frames * sizeof(uint64_t);
+}
+
+static void add_weight(const struct writer *writer, const struct profile_sample *sample,
+                       int64_t *values)
+{
+    VECTOR_EACH(column, &writer->columns)
+        if (column->metric == sample->metric)
+            values[column - writer->columns.items] += (int64_t)(sample->weight * column->factor);
+}
+
+static void put_samples(struct writer *writer)
+{
+    const struct profile_sample *samples = writer->profile->samples.items;
+    VECTOR_EACH(group, &writer->groups) {
         AUTO_FREE int64_t *values = xcalloc(writer->columns.count, sizeof *values);
-        for (uint32_t i = group->last_sample; i != UINT32_MAX; i = earlier[i])
+        for (uint32_t i = group->last_sample; i != UINT32_MAX; i = writer->earlier[i])
             add_weight(writer, &samples[i], values);
         put_sample(writer, group->entry,
                    &writer->profile->threads.items[samples[group->last_sample].thread], values);
@@ -204,7 +237,7 @@ static void put_program(struct writer *writer)
     VECTOR_EACH(place, &writer->stacks.places)
         if (place->frame != PROFILE_NO_FRAME)
             counts[profile->frames.items[place->frame].binary]++;
-    size_t best = profile->binaries.count;
+    size_t best = profile->binaries.count; /* none, with a count of 0 */
     for (size_t i = 0; i < profile->binaries.count; i++) {
         const struct profile_binary *binary = &profile->binaries.items[i];
         bool is_program = binary->kind == PROFILE_BINARY_ELF && binary->path[0] != '[' &&
@@ -215,11 +248,13 @@ static void put_program(struct writer *writer)
         mapping_id(writer, best);
 }
 
+/* The system name stays empty. If it equals the name, pprof strips template arguments from both,
+ * and so takes several functions for one. */
 static Pprof__Line line_of(struct writer *writer, const struct stack_place *place)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT, *item = &function;
     uint32_t fresh = writer->function_ids.count + 1;
-    function.file = text_index(writer, place->file);
+    function.file = kept_text_index(writer, place->file);
     function.id = map_intern(&writer->function_ids, map_pair(place->label, function.file), fresh);
     if (function.id == fresh) {
         function.name = text_index(writer, stack_table_label(&writer->stacks, place)->name);
@@ -253,34 +288,64 @@ static void put_location(struct writer *writer, const struct stack_place *outerm
     PUT(writer, .n_locations = 1, .locations = &item);
 }
 
-static void write_gzipped(FILE *stream, const struct buffer *plain)
+static void put_profile(struct writer *writer)
+{
+    text_index(writer, "");
+    put_types(writer);
+    put_overview(writer);
+    put_samples(writer);
+    put_program(writer);
+    VECTOR_EACH(place, &writer->stacks.places)
+        if (place->inline_depth == 0)
+            put_location(writer, place);
+}
+
+static void writer_deinit(struct writer *writer)
+{
+    buffer_deinit(&writer->packed);
+    string_pool_deinit(&writer->strings);
+    stack_table_deinit(&writer->stacks);
+    map_deinit(&writer->function_ids);
+    map_deinit(&writer->mapping_ids);
+    map_deinit(&writer->kept_texts);
+    vector_deinit(&writer->columns);
+    vector_deinit(&writer->groups);
+    free(writer->earlier);
+}
+
+struct buffer pprof_pack(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    AUTO(writer_deinit) struct writer writer = {selection, profile, .stacks = {profile}};
+    group_samples(&writer);
+    put_profile(&writer);
+    struct buffer packed = writer.packed;
+    writer.packed = (struct buffer){0};
+    return packed;
+}
+
+struct buffer pprof_compress(const struct buffer *packed)
 {
     struct libdeflate_compressor *compressor =
         memory_check(libdeflate_alloc_compressor(COMPRESSION_LEVEL));
-    size_t room = libdeflate_gzip_compress_bound(compressor, plain->size);
-    AUTO_FREE void *bytes = xmalloc(room);
-    fwrite(bytes, 1, libdeflate_gzip_compress(compressor, plain->bytes, plain->size, bytes, room),
-           stream);
+    size_t room = libdeflate_gzip_compress_bound(compressor, packed->size);
+    struct buffer gzipped = {0};
+    uint8_t *bytes = buffer_extend(&gzipped, room);
+    gzipped.size = libdeflate_gzip_compress(compressor, packed->bytes, packed->size, bytes, room);
     libdeflate_free_compressor(compressor);
+    return gzipped;
 }
 
-void export_pprof(FILE *stream, const struct export_source *source)
+struct error *export_pprof(FILE *stream, const struct export_source *source)
 {
     const struct profile *profile = source->selection->profile;
+    AUTO(writer_deinit)
     struct writer writer = {source->selection, profile, .stacks = {profile, source->shows_tasks}};
-    text_index(&writer, "");
-    put_types(&writer);
-    put_overview(&writer);
-    put_samples(&writer);
-    put_program(&writer);
-    VECTOR_EACH(place, &writer.stacks.places)
-        if (place->inline_depth == 0)
-            put_location(&writer, place);
-    write_gzipped(stream, &writer.packed);
-    buffer_deinit(&writer.packed);
-    string_pool_deinit(&writer.strings);
-    stack_table_deinit(&writer.stacks);
-    map_deinit(&writer.function_ids);
-    map_deinit(&writer.mapping_ids);
-    vector_deinit(&writer.columns);
+    group_samples(&writer);
+    TRY(bounds_check_output(profile, unpacked_size(&writer),
+                            BOUNDS_REMEDY_FILTER ", or the format html"));
+    put_profile(&writer);
+    AUTO(buffer_deinit) struct buffer gzipped = pprof_compress(&writer.packed);
+    fwrite(gzipped.bytes, 1, gzipped.size, stream);
+    return NULL;
 }

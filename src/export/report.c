@@ -154,6 +154,8 @@ void report_rows_init(struct report_rows *rows, const struct report *report)
     const struct tree *tree =
         options->view == REPORT_CALLERS ? &report->callers : &report->top_down;
     *rows = (struct report_rows){.tree = tree};
+    if (options->view == REPORT_SITES)
+        return;
     uint32_t tops_left = options->view == REPORT_TOP_DOWN ? REPORT_NO_LIMIT : options->max_rows;
     AUTO_VECTOR(uint32_t) path = {0};
     vector_push(&path, REPORT_NO_ROW);
@@ -178,4 +180,19 @@ void report_rows_init(struct report_rows *rows, const struct report *report)
 void report_rows_deinit(struct report_rows *rows)
 {
     vector_deinit(&rows->all);
+}
+
+uint64_t report_row_text_size(const struct report *report, const struct report_rows *rows,
+                              const struct report_row *row)
+{
+    uint64_t size = label_size(tree_label(rows->tree, row->node));
+    for (size_t i = 0; i < TALLY_MAX_SITES; i++)
+        size += strlen(sites_get(&report->sites, tree_tally(rows->tree, row->node)->sites[i]).text);
+    return size;
+}
+
+uint64_t report_site_text_size(const struct report_site *site)
+{
+    return (site->caller ? site->caller->name_size : 0) + label_size(site->callee) +
+           strlen(site->site.text) + strlen(site->site.file);
 }

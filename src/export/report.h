@@ -75,16 +75,25 @@ struct report_rows {
     VECTOR(struct report_row) all;
 };
 
-/* The view's tree; for the flat view, that of its processes and threads. */
+/* The view's tree; for the flat view, that of its processes and threads; for that of sites, none.
+ */
 void report_rows_init(struct report_rows *rows, const struct report *report);
 
 void report_rows_deinit(struct report_rows *rows);
+
+/* The bytes of the names, paths and call sites that a row shows. */
+uint64_t report_row_text_size(const struct report *report, const struct report_rows *rows,
+                              const struct report_row *row);
+uint64_t report_site_text_size(const struct report_site *site);
+
+#define REPORT_REMEDY "raise --min, lower --depth or --limit, or filter the stacks"
 
 struct report_layout {
     unsigned width; /* in columns; 0 never shortens a name */
     bool has_color;
 };
 
-void report_write_text(FILE *stream, const struct report *report,
-                       const struct report_layout *layout);
-void report_write_json(FILE *stream, const struct report *report);
+/* These fail, and write nothing, if the output would be too large. */
+MUST_CHECK struct error *report_write_text(FILE *stream, const struct report *report,
+                                           const struct report_layout *layout);
+MUST_CHECK struct error *report_write_json(FILE *stream, const struct report *report);

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 enum column {
     NO_COLUMN,
     OWN_SHARE,
@@ -96,4 +98,16 @@ void report_figures(struct table_row *row, const struct report *report, enum rep
             row->figures[i] =
                 figure_mean_duration(value, column == TIME_PER_CALL ? tally->calls : 1);
     }
+}
+
+struct table_row report_label_row(const struct label *label, bool is_inlined, bool is_recursive)
+{
+    static const char *const remarks[2][2] = {{"", " (recursive)"},
+                                              {" (inlined)", " (inlined, recursive)"}};
+    return (struct table_row){
+        .name = label->name,
+        .remark = remarks[is_inlined][is_recursive],
+        .binary = text_base_name(label->binary),
+        .style = label->kind == LABEL_BROKEN ? STYLE_WARNING : "",
+    };
 }

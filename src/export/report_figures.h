@@ -1,4 +1,4 @@
-/* The columns of figures in the tables of a report, which differ between samples and traces. */
+/* The rows in the tables of a report. Their figures differ between samples and traces. */
 #pragma once
 
 #include "export/report.h"
@@ -16,3 +16,6 @@ void report_figures_heading(struct table_row *row, const struct report *report,
                             enum report_view view);
 void report_figures(struct table_row *row, const struct report *report, enum report_view view,
                     const struct report_amounts *amounts);
+
+/* A row with no figures yet. */
+struct table_row report_label_row(const struct label *label, bool is_inlined, bool is_recursive);

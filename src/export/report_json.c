@@ -1,4 +1,5 @@
 /* Trees are flat arrays, because JSON readers limit nesting to far less than a stack's depth. */
+#include "analysis/bounds.h"
 #include "export/json.h"
 #include "export/report.h"
 
@@ -27,23 +28,26 @@ static void put_tally(json_t *item, const struct report *report, const struct ta
     }
 }
 
-static void push_functions(json_t *functions, const struct report *report)
+static void write_functions(struct json_writer *writer, const struct report *report)
 {
+    json_write_list(writer, "functions");
     VECTOR_EACH(row, &report->flat.rows) {
-        json_t *item = json_push_object(functions);
+        json_auto_t *item = json_object();
         put_label(item, row->label, row->is_inlined);
         json_put_count(item, "own", row->own);
         json_put_count(item, "total", row->total);
         put_tally(item, report, &row->tally);
         if (report->ipc.is_known)
             json_put_ratio(item, "ipc", report_ipc(report, row));
+        json_write_item(writer, item);
     }
 }
 
-static void push_sites(json_t *sites, const struct report *report)
+static void write_sites(struct json_writer *writer, const struct report *report)
 {
+    json_write_list(writer, "sites");
     VECTOR_EACH(row, &report->called_sites) {
-        json_t *item = json_push_object(sites);
+        json_auto_t *item = json_object();
         put_label(item, row->callee, false);
         json_put(item, "caller", row->caller ? json_string(row->caller->name) : json_null());
         json_put(item, "site", *row->site.text ? json_string(row->site.text) : json_null());
@@ -52,6 +56,7 @@ static void push_sites(json_t *sites, const struct report *report)
         json_put_count(item, "calls", row->tally.calls);
         if (profile_is_timed(profile_of(report)))
             json_put_count(item, "total_ns", row->tally.total_ns);
+        json_write_item(writer, item);
     }
 }
 
@@ -63,37 +68,54 @@ static void put_node_sites(json_t *item, const struct report *report, const stru
     json_put(item, "has_more_sites", json_boolean(tally->has_more_sites));
 }
 
-static void push_tree(json_t *nodes, const struct report *report)
+static void write_tree(struct json_writer *writer, const struct report *report,
+                       const struct report_rows *rows)
 {
-    AUTO(report_rows_deinit) struct report_rows rows;
-    report_rows_init(&rows, report);
-    VECTOR_EACH(row, &rows.all) {
-        const struct tree_node *node = &rows.tree->nodes.items[row->node];
-        json_t *item = json_push_object(nodes);
+    json_write_list(writer, "tree");
+    VECTOR_EACH(row, &rows->all) {
+        const struct tree_node *node = &rows->tree->nodes.items[row->node];
+        json_auto_t *item = json_object();
         json_put(item, "parent",
                  row->parent == REPORT_NO_ROW ? json_null() : json_integer(row->parent));
-        put_label(item, tree_label(rows.tree, row->node), tree_is_inlined(node));
+        put_label(item, tree_label(rows->tree, row->node), tree_is_inlined(node));
         json_put(item, "is_recursive", json_boolean(node->traits & TREE_RECURSIVE));
         if (report->options.view == REPORT_TOP_DOWN)
             json_put_count(item, "own", node->own);
         json_put_count(item, "total", node->total);
-        put_tally(item, report, tree_tally(rows.tree, row->node));
+        put_tally(item, report, tree_tally(rows->tree, row->node));
         if (profile_of(report)->is_traced)
-            put_node_sites(item, report, tree_tally(rows.tree, row->node));
+            put_node_sites(item, report, tree_tally(rows->tree, row->node));
+        json_write_item(writer, item);
     }
 }
 
-void report_write_json(FILE *stream, const struct report *report)
+/* Of the lists that repeat names. */
+static uint64_t written_size(const struct report *report, const struct report_rows *rows)
 {
-    json_auto_t *document = json_object();
-    json_put_count(document, "version", JSON_REPORT_VERSION);
-    json_put_overview(document, &report->overview);
-    json_put(document, "view", json_string(report_view_names[report->options.view]));
-    push_functions(json_put_array(document, "functions"), report);
+    enum { ITEM_SIZE = 128 };
+    uint64_t size = 0;
+    VECTOR_EACH(row, &rows->all)
+        size += ITEM_SIZE + report_row_text_size(report, rows, row);
+    VECTOR_EACH(site, &report->called_sites)
+        size += ITEM_SIZE + report_site_text_size(site);
+    return size;
+}
+
+struct error *report_write_json(FILE *stream, const struct report *report)
+{
+    AUTO(report_rows_deinit) struct report_rows rows;
+    report_rows_init(&rows, report);
+    TRY(bounds_check_output(profile_of(report), written_size(report, &rows), REPORT_REMEDY));
+    json_auto_t *head = json_object();
+    json_put_count(head, "version", JSON_REPORT_VERSION);
+    json_put_overview(head, &report->overview);
+    json_put(head, "view", json_string(report_view_names[report->options.view]));
+    struct json_writer writer = json_write_head(stream, head);
+    write_functions(&writer, report);
     if (report->options.view == REPORT_SITES)
-        push_sites(json_put_array(document, "sites"), report);
+        write_sites(&writer, report);
     else if (report->options.view != REPORT_FLAT)
-        push_tree(json_put_array(document, "tree"), report);
-    json_dumpf(document, stream, JSON_INDENT(2));
-    fputc('\n', stream);
+        write_tree(&writer, report, &rows);
+    json_write_end(&writer);
+    return NULL;
 }

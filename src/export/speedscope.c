@@ -2,11 +2,12 @@
  * close frames. */
 #include <inttypes.h>
 
+#include "analysis/bounds.h"
+#include "analysis/units.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/stack_table.h"
 #include "export/tracks.h"
-#include "export/units.h"
 
 /* A stack, or STACK_NONE for a gap. */
 struct span {
@@ -119,19 +120,29 @@ static void write_as_stacks(struct writer *writer)
     }
 }
 
-/* Events are wordy, but do not repeat what neighbouring stacks share: they pay for deep ones. */
-static bool are_events_shorter(const struct writer *writer)
+/* Roughly what the spans take, in the form that is shorter. Events are wordy, but do not repeat
+ * what neighbouring stacks share: they pay for deep ones. */
+struct form {
+    uint64_t size;
+    bool has_events;
+};
+
+/* Stops counting soon after `most` bytes. */
+static struct form choose_form(const struct writer *writer, uint64_t most)
 {
-    enum { EVENTS_SIZE = 80, LISTED_SIZE = 5 }; /* of one frame, roughly */
-    uint64_t listed = 0, opened = 0;
+    enum { EVENTS_SIZE = 80, LISTED_SIZE = 5 }; /* of one frame */
+    uint64_t listed = 0, events = 0;
+    VECTOR_EACH(span, &writer->spans)
+        listed += (uint64_t)LISTED_SIZE * depth_of(writer, span->entry);
     uint32_t open = STACK_NONE;
-    VECTOR_EACH(span, &writer->spans) {
-        listed += depth_of(writer, span->entry);
-        opened += depth_of(writer, span->entry) -
-                  depth_of(writer, common_part(writer, open, span->entry));
-        open = span->entry;
+    for (size_t i = 0; i < writer->spans.count && events <= MIN(listed, most); i++) {
+        uint32_t entry = writer->spans.items[i].entry;
+        uint64_t opened =
+            depth_of(writer, entry) - depth_of(writer, common_part(writer, open, entry));
+        events += EVENTS_SIZE * opened;
+        open = entry;
     }
-    return opened * EVENTS_SIZE < listed * LISTED_SIZE;
+    return (struct form){MIN(listed, events), events < listed};
 }
 
 static void add_span(struct writer *writer, uint32_t entry, uint64_t width)
@@ -141,12 +152,19 @@ static void add_span(struct writer *writer, uint32_t entry, uint64_t width)
     vector_last(&writer->spans)->width += width;
 }
 
+static enum unit unit_of_track(const struct writer *writer, const struct track *track)
+{
+    return unit_cpu_ns(writer->profile, track->metric)
+               ? UNIT_NANOSECONDS
+               : unit_of_metric(writer->profile, track->metric);
+}
+
 /* Each sample is as wide as its weight, so that the totals hold. Where that is time, a sample that
  * comes later than a mere delay explains has a gap before it. */
-static void write_samples(struct writer *writer, const struct track *track)
+static void lay_out_spans(struct writer *writer, const struct track *track)
 {
     uint64_t cpu_ns = unit_cpu_ns(writer->profile, track->metric), end = 0;
-    enum unit unit = cpu_ns ? UNIT_NANOSECONDS : unit_of_metric(writer->profile, track->metric);
+    enum unit unit = unit_of_track(writer, track);
     writer->spans.count = 0;
     VECTOR_EACH(sample, &track->samples) {
         uint64_t width = (*sample)->weight * MAX(cpu_ns, 1);
@@ -158,8 +176,25 @@ static void write_samples(struct writer *writer, const struct track *track)
         end += width;
     }
     add_span(writer, STACK_NONE, 0);
-    start_profile(writer, track->thread, writer->profile->metrics.items[track->metric].name, unit);
-    (are_events_shorter(writer) ? write_as_events : write_as_stacks)(writer);
+}
+
+/* Stops counting soon after the limit. */
+static uint64_t written_size(struct writer *writer, const struct tracks *tracks)
+{
+    uint64_t size = 0, most = bounds_largest_output(writer->profile);
+    for (size_t i = 0; i < tracks->all.count && size <= most; i++) {
+        lay_out_spans(writer, &tracks->all.items[i]);
+        size += choose_form(writer, most - size).size;
+    }
+    return size;
+}
+
+static void write_samples(struct writer *writer, const struct track *track)
+{
+    lay_out_spans(writer, track);
+    start_profile(writer, track->thread, writer->profile->metrics.items[track->metric].name,
+                  unit_of_track(writer, track));
+    (choose_form(writer, UINT64_MAX).has_events ? write_as_events : write_as_stacks)(writer);
     end_profile(writer);
 }
 
@@ -175,28 +210,27 @@ struct open_calls {
 static void close_calls(struct writer *writer, struct open_calls *open, uint64_t until_ns)
 {
     for (; open->all.count && vector_last(&open->all)->end_ns <= until_ns; open->all.count--) {
-        writer->now = MAX(writer->now, vector_last(&open->all)->end_ns);
+        writer->now = vector_last(&open->all)->end_ns;
         write_event(writer, 'C', vector_last(&open->all)->place);
     }
 }
 
-/* The format knows only nested calls, so one that another outlives, as among coroutines, ends with
- * that one. */
 static void write_calls(struct writer *writer, const struct track *track)
 {
     start_profile(writer, track->thread, "timeline", UNIT_NANOSECONDS);
     start_events(writer);
-    struct open_calls open = {0};
-    VECTOR_EACH(call, &track->calls) {
-        uint32_t frame = writer->profile->nodes.items[(*call)->node].frame;
-        close_calls(writer, &open, (*call)->start_ns);
-        writer->now = (*call)->start_ns;
-        vector_push(&open.all, (struct open_call){stack_table_place(&writer->stacks, frame, 0),
-                                                  writer->now + (*call)->duration_ns});
-        write_event(writer, 'O', vector_last(&open.all)->place);
+    AUTO_FREE uint64_t *ends_ns = track_nested_ends(track);
+    AUTO_FREE struct open_calls open = {0};
+    for (size_t i = 0; i < track->calls.count; i++) {
+        const struct profile_call *call = track->calls.items[i];
+        uint32_t frame = writer->profile->nodes.items[call->node].frame;
+        uint32_t place = stack_table_place(&writer->stacks, frame, 0);
+        close_calls(writer, &open, call->start_ns);
+        writer->now = call->start_ns;
+        write_event(writer, 'O', place);
+        vector_push(&open.all, (struct open_call){place, ends_ns[i]});
     }
     close_calls(writer, &open, UINT64_MAX);
-    vector_deinit(&open.all);
     end_profile(writer);
 }
 
@@ -215,12 +249,22 @@ static void write_frames(const struct writer *writer)
     json_dumpf(frames, writer->stream, JSON_COMPACT);
 }
 
-void export_speedscope(FILE *stream, const struct export_source *source)
+static void writer_deinit(struct writer *writer)
+{
+    stack_table_deinit(&writer->stacks);
+    vector_deinit(&writer->spans);
+    vector_deinit(&writer->listed);
+}
+
+struct error *export_speedscope(FILE *stream, const struct export_source *source)
 {
     const struct profile *profile = source->selection->profile;
+    AUTO(writer_deinit)
     struct writer writer = {stream, profile, {profile, source->shows_tasks, .merges_lines = true}};
     AUTO(tracks_deinit) struct tracks tracks;
     tracks_init(&tracks, source->selection);
+    TRY(bounds_check_output(profile, written_size(&writer, &tracks),
+                            BOUNDS_REMEDY_FILTER ", or the format firefox"));
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
           "\"exporter\":\"backstay\",\"name\":",
           stream);
@@ -234,7 +278,5 @@ void export_speedscope(FILE *stream, const struct export_source *source)
     fputs("],\n\"shared\":{\"frames\":", stream);
     write_frames(&writer);
     fputs("}}\n", stream);
-    stack_table_deinit(&writer.stacks);
-    vector_deinit(&writer.spans);
-    vector_deinit(&writer.listed);
+    return NULL;
 }

@@ -1,4 +1,5 @@
 /* The flame graph of one profile. */
+#include "analysis/bounds.h"
 #include "analysis/figures.h"
 #include "analysis/top_down.h"
 #include "base/hash.h"
@@ -57,7 +58,7 @@ static char *title_of(const void *context, uint32_t number)
                    *label->binary ? ", " : "", text_base_name(label->binary));
 }
 
-void export_svg(FILE *stream, const struct export_source *source)
+struct error *export_svg(FILE *stream, const struct export_source *source)
 {
     AUTO(overview_deinit) struct overview overview;
     overview_init(&overview, source->selection);
@@ -76,6 +77,8 @@ void export_svg(FILE *stream, const struct export_source *source)
         if (caveat->is_warning)
             flame_caption(&flame, FLAME_WARNING, caveat->text);
     flame_caption(&flame, FLAME_PLAIN, overview.filtering);
-    flame_caption(&flame, FLAME_PLAIN, overview.width);
+    flame_caption(&flame, FLAME_PLAIN, overview.width_note);
+    TRY(bounds_check_output(source->selection->profile, flame_size(&flame), BOUNDS_REMEDY_FILTER));
     flame_write(stream, &flame);
+    return NULL;
 }

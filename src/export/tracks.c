@@ -23,7 +23,8 @@ static int compare_samples(const void *left, const void *right)
     return COMPARE((*a)->time_ns, (*b)->time_ns) ?: COMPARE(*a, *b);
 }
 
-int tracks_compare_calls(const void *left, const void *right)
+/* Viewers nest calls that start together in this order. */
+static int compare_calls(const void *left, const void *right)
 {
     const struct profile_call *a = *(const struct profile_call *const *)left;
     const struct profile_call *b = *(const struct profile_call *const *)right;
@@ -75,7 +76,7 @@ void tracks_init(struct tracks *tracks, const struct selection *selection)
                 &metric);
     VECTOR_EACH(track, &tracks->all) {
         vector_sort(&track->samples, compare_samples);
-        vector_sort(&track->calls, tracks_compare_calls);
+        vector_sort(&track->calls, compare_calls);
         if (track->metric == metric && track->weight > tracks->all.items[tracks->heaviest].weight)
             tracks->heaviest = track - tracks->all.items;
     }
@@ -88,4 +89,24 @@ void tracks_deinit(struct tracks *tracks)
         vector_deinit(&track->calls);
     }
     vector_deinit(&tracks->all);
+}
+
+uint64_t *track_nested_ends(const struct track *track)
+{
+    size_t count = track->calls.count;
+    uint64_t *ends_ns = xcalloc(count, sizeof *ends_ns);
+    AUTO_VECTOR(size_t) open = {0}; /* calls, the outermost first */
+    for (size_t i = 0; i <= count; i++) {
+        uint64_t now_ns = i < count ? track->calls.items[i]->start_ns : UINT64_MAX;
+        while (open.count && ends_ns[*vector_last(&open)] <= now_ns) {
+            uint64_t end_ns = ends_ns[open.items[--open.count]];
+            if (open.count)
+                ends_ns[*vector_last(&open)] = MAX(ends_ns[*vector_last(&open)], end_ns);
+        }
+        if (i < count) {
+            ends_ns[i] = now_ns + track->calls.items[i]->duration_ns;
+            vector_push(&open, i);
+        }
+    }
+    return ends_ns;
 }

@@ -21,5 +21,6 @@ struct tracks {
 void tracks_init(struct tracks *tracks, const struct selection *selection);
 void tracks_deinit(struct tracks *tracks);
 
-/* Orders pointers to calls, for qsort. Viewers nest calls that start together in that order. */
-int tracks_compare_calls(const void *left, const void *right);
+/* When each of a track's calls must end for a viewer that knows only nested calls: one that is
+ * outlived by a later one, as among coroutines, lasts as long as that. The caller frees it. */
+uint64_t *track_nested_ends(const struct track *track);

@@ -24,8 +24,7 @@ static enum link link_from(struct call_chains *chains, const struct walk_frame *
                                                   : LINK_DOUBTFUL);
 }
 
-/* A function that leaves the frame pointer alone hides its caller, and the chain still ends well.
- */
+/* Every link counts: a function that leaves the frame pointer alone hides its caller unnoticed. */
 static bool is_whole(struct call_chains *chains, const struct walk_frame *frames, size_t count)
 {
     for (size_t i = count; i--;)

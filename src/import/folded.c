@@ -1,12 +1,13 @@
 /* Folded stacks: on each line, frames from the root joined by ";", white space, and a count. */
 #include <ctype.h>
-#include <iconv.h>
 #include <inttypes.h>
 
 #include "import/formats.h"
+#include "import/lines.h"
 #include "profile/format.h"
 
-enum { LARGEST_FILE = 1 << 30, DEEPEST_STACK = 1 << 20, SNIFFED_SIZE = 4096, SHOWN_SIZE = 40 };
+enum { DEEPEST_STACK = 1 << 20, SHOWN_SIZE = 40 };
+enum { STACK_COST = 256, TEXT_COST = 256 }; /* in memory, here or when the profile is read */
 static const long double heaviest_total = INT64_MAX;
 static const char blanks[] = " \t\f\v";
 
@@ -21,6 +22,7 @@ struct reader {
     struct profile_writer *writer;
     struct string_pool frames, threads; /* numbered as in the profile */
     uint32_t binaries[2];               /* of the program and of the kernel */
+    uint16_t last_ending;
     VECTOR(struct stack) stacks;
     long double total;
     size_t paired_count; /* of the lines that end in two numbers */
@@ -58,6 +60,12 @@ static bool parse_count(const char *word, long double *count)
     return end != word && !*end && !word[strspn(word, "0123456789.eE+-")] && *count >= 0;
 }
 
+/* The writer keeps a copy too. */
+static void pay_for_text(struct reader *reader, const char *text)
+{
+    budget_spend(&reader->import->budget, TEXT_COST + 2 * strlen(text));
+}
+
 static uint32_t frame_named(struct reader *reader, char *name)
 {
     static const char mark[] = "_[k]";
@@ -65,6 +73,7 @@ static uint32_t frame_named(struct reader *reader, char *name)
     uint32_t frame = string_pool_number(&reader->frames, name);
     if (frame != fresh)
         return frame;
+    pay_for_text(reader, name);
     bool is_kernel = length > strlen(mark) && strcmp(name + length - strlen(mark), mark) == 0;
     if (is_kernel)
         name[length - strlen(mark)] = '\0';
@@ -105,7 +114,22 @@ static uint32_t take_thread(struct reader *reader, char **stack)
         xformat("%u;%u;%s;%s", thread.pid, thread.tid, thread.process_name, thread.name);
     size_t fresh = reader->threads.strings.count;
     uint32_t number = string_pool_number(&reader->threads, key);
-    return number == fresh ? profile_write_thread(reader->writer, &thread) : number;
+    if (number != fresh)
+        return number;
+    pay_for_text(reader, key);
+    return profile_write_thread(reader->writer, &thread);
+}
+
+static struct error *mark_broken(struct reader *reader, struct profile_sample *sample,
+                                 const char *reason)
+{
+    sample->ending = profile_write_ending(reader->writer, reason);
+    if (sample->ending == UINT16_MAX)
+        return error_new("stacks are broken for more than %d different reasons", UINT16_MAX - 1);
+    if (sample->ending > reader->last_ending)
+        pay_for_text(reader, reason);
+    reader->last_ending = MAX(reader->last_ending, sample->ending);
+    return NULL;
 }
 
 static struct error *read_stack(struct reader *reader, char *text, struct profile_sample *sample)
@@ -113,7 +137,7 @@ static struct error *read_stack(struct reader *reader, char *text, struct profil
     *sample =
         (struct profile_sample){.node = PROFILE_NO_NODE, .thread = take_thread(reader, &text)};
     const char *reason = take_marker(&text, "[broken: ");
-    for (size_t depth = 0; text;) {
+    for (size_t depth = 0; text && !reader->import->budget.is_overdrawn;) {
         char *name = trimmed(strsep(&text, ";"));
         if (strlen(name) > FORMAT_MAX_TEXT_SIZE)
             return error_new("a name has more than %d bytes", FORMAT_MAX_TEXT_SIZE);
@@ -128,11 +152,7 @@ static struct error *read_stack(struct reader *reader, char *text, struct profil
                                           frame_named(reader, (char[]){"[unknown]"}));
         reason = reason ?: "no frames";
     }
-    if (reason)
-        sample->ending = profile_write_ending(reader->writer, *reason ? reason : "unknown");
-    if (sample->ending == UINT16_MAX)
-        return error_new("stacks are broken for more than %d different reasons", UINT16_MAX - 1);
-    return NULL;
+    return reason ? mark_broken(reader, sample, *reason ? reason : "unknown") : NULL;
 }
 
 static struct error *read_line(struct reader *reader, char *line)
@@ -158,26 +178,19 @@ static struct error *read_line(struct reader *reader, char *line)
     reader->paired_count += word != line && parse_count(word, &(long double){0});
     TRY(read_stack(reader, line, &stack.sample));
     vector_push(&reader->stacks, stack);
+    budget_spend(&reader->import->budget, STACK_COST);
     return NULL;
 }
 
-/* Lines end as on any system. The text must be terminated. */
-static struct error *read_lines(struct reader *reader, char *text, size_t size)
+static struct error *read_lines(struct reader *reader, struct lines *lines)
 {
-    const char *last = text + size;
-    for (size_t number = 1; text < last; number++) {
-        char *line = text, *end = line + strcspn(line, "\r\n");
-        if (!*end && end != last)
-            return error_new("line %zu: it has a zero byte, so this is not text", number);
-        size_t returns = strspn(end, "\r");
-        text = end + (end[returns] == '\n' ? returns + 1 : 1);
-        *end = '\0';
-        /* Also where files that each had one were joined. */
-        line += strncmp(line, "\uFEFF", 3) == 0 ? 3 : 0;
-        TRY(error_wrap(read_line(reader, line), "line %zu", number));
-        /* Each of many lone returns would otherwise look ahead at all the others. */
-        for (; text < last && *text == '\r' && end + returns > text; text++)
-            number++;
+    for (;;) {
+        char *line;
+        TRY(lines_next(lines, &line));
+        if (!line)
+            break;
+        TRY(error_wrap(read_line(reader, line), "line %zu", lines->number));
+        TRY(budget_check(&reader->import->budget));
     }
     if (!reader->stacks.count)
         return error_new("it has no stacks");
@@ -193,8 +206,7 @@ static uint64_t rounded(long double count)
     return whole + (count - whole >= 0.5L);
 }
 
-/* Counts are whole. Where rounding would erase more than 1% of the weight, they are scaled first.
- */
+/* Weights are whole, so counts are scaled up until rounding erases at most 1% of their sum. */
 static long double choose_scale(const struct reader *reader)
 {
     for (long double scale = 1;; scale *= 1000) {
@@ -226,45 +238,10 @@ static void write_samples(struct reader *reader)
         import_warn(reader->import, "counts rounded to whole numbers: %zu", fraction_count);
 }
 
-static struct error *convert_utf16(struct cursor bytes, struct buffer *text)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (converter == (iconv_t)-1)
-        return error_from_errno("cannot convert from UTF-16");
-    size_t left = cursor_left(&bytes), room = left / 2 * 3;
-    char *from = (char *)bytes.at, *to = (char *)buffer_extend(text, room);
-    iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-    text->size -= room;
-    return left ? error_new("its UTF-16 is invalid at byte %zu", cursor_left(&bytes) - left) : NULL;
-}
-
-static struct error *read_text(struct intake *intake, struct buffer *text)
-{
-    struct cursor bytes;
-    TRY(intake_peek(intake, SNIFFED_SIZE, &bytes));
-    uint16_t mark = cursor_u16(&(struct cursor){bytes.at, bytes.end});
-    bool is_utf16 = mark == 0xfeff || mark == 0xfffe;
-    if (!is_utf16 && memchr(bytes.at, 0, cursor_left(&bytes)))
-        return error_new("it is neither a perf.data nor text (UTF-16 needs a byte-order mark)");
-    struct stat status;
-    bool is_too_large = fstat(intake->fd, &status) == 0 && status.st_size > LARGEST_FILE;
-    if (!is_too_large)
-        TRY(intake_peek(intake, LARGEST_FILE + 1, &bytes));
-    if (is_too_large || cursor_left(&bytes) > LARGEST_FILE)
-        return error_new("folded stacks may take at most %d MiB", LARGEST_FILE >> 20);
-    if (is_utf16)
-        return convert_utf16(bytes, text);
-    *text = intake->ahead;
-    intake->ahead = (struct buffer){0};
-    return NULL;
-}
-
 struct error *import_folded(struct import *import)
 {
-    AUTO(buffer_deinit) struct buffer text = {0};
-    TRY(read_text(&import->intake, &text));
-    buffer_string(&text, "");
+    AUTO(lines_deinit) struct lines lines;
+    TRY(lines_open(&lines, &import->intake, &import->budget));
     struct profile_origin origin = {import->intake.name, "", PROFILE_SAMPLER_FOLDED};
     TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
     AUTO(reader_deinit) struct reader reader = {import, import->writer};
@@ -273,7 +250,7 @@ struct error *import_folded(struct import *import)
         reader.writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
     reader.binaries[true] = profile_write_binary(
         reader.writer, &(struct profile_binary){PROFILE_BINARY_KERNEL, "[kernel]", ""});
-    TRY(read_lines(&reader, (char *)text.bytes, text.size - 1));
+    TRY(read_lines(&reader, &lines));
     write_samples(&reader);
     profile_write_end(reader.writer, -1);
     return NULL;

@@ -1,6 +1,7 @@
 /* The readers behind import_run, and what they share. */
 #pragma once
 
+#include "base/budget.h"
 #include "import/import.h"
 #include "import/intake.h"
 #include "profile/writer.h"
@@ -8,6 +9,7 @@
 struct import {
     const struct import_options *options;
     struct import_result *result;
+    struct budget budget; /* for what a reader keeps to the end */
     struct intake intake;
     struct profile_writer *writer; /* the reader opens it; import_run publishes it */
 };

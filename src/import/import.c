@@ -1,7 +1,7 @@
 #include "import/import.h"
 
 #include "import/formats.h"
-#include "import/perf_header.h"
+#include "import/perf/header.h"
 #include "profile/format.h"
 
 #define MAGIC(text) text, sizeof(text) - 1
@@ -51,7 +51,7 @@ static void import_deinit(struct import *import)
 struct error *import_run(const struct import_options *options, struct import_result *result)
 {
     *result = (struct import_result){0};
-    AUTO(import_deinit) struct import import = {options, result};
+    AUTO(import_deinit) struct import import = {options, result, budget_of_process()};
     TRY(intake_open(&import.intake, options->path));
     TRY(error_wrap(read_by_kind(&import), "cannot import %s", import.intake.name));
     TRY(profile_writer_flush(import.writer));

@@ -5,6 +5,7 @@
 #include "record/breaks.h"
 
 enum { MOST_THREADS = 1 << 16, MOST_REGIONS = 1 << 16, MOST_INHERITED_REGIONS = 1 << 25 };
+enum { IMAGE_COST = 1024, PATH_COPIES = 6 }; /* in the image, its error, notes and the writer */
 
 static void take_note(void *context, const char *text)
 {
@@ -31,6 +32,7 @@ void replay_init(struct replay *replay, struct import *import, struct perf_archi
         .tasks = {.images = &replay->images, .on_thread_end = end_thread},
         .chains = {&replay->images},
         .log = {.images = &replay->images, .periods_metric = -1},
+        .period_sums = xcalloc(metrics->by_attribute.count, sizeof(uint64_t)),
     };
     images_init_archived(&replay->images, import->writer, &replay->listener, &archive->archive);
     if (archive->header->attributes.count && archive->header->attributes.items[0].is_monotonic)
@@ -46,6 +48,7 @@ void replay_deinit(struct replay *replay)
     sample_log_deinit(&replay->log);
     images_deinit(&replay->images);
     string_pool_deinit(&replay->notes);
+    free(replay->period_sums);
 }
 
 static struct sampled_stack stack_of(struct replay *replay, const struct thread *thread,
@@ -72,6 +75,17 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
     return stack;
 }
 
+static struct error *add_up_periods(struct replay *replay, const struct perf_entry *entry)
+{
+    for (size_t i = 0; i < entry->period_count; i++) {
+        uint64_t *sum = &replay->period_sums[entry->periods[i].attribute];
+        if (entry->periods[i].period > INT64_MAX - *sum)
+            return error_new("the periods of an event add up to more than %" PRId64, INT64_MAX);
+        *sum += entry->periods[i].period;
+    }
+    return NULL;
+}
+
 static void take_sample(struct replay *replay, struct perf_entry *entry)
 {
     struct event *event = &entry->event;
@@ -96,18 +110,33 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
     }
 }
 
-static struct error *take_notice(struct replay *replay, const struct event *notice)
+/* A new process has a copy of its parent's regions, and so may all the others. */
+static struct error *check_regions(const struct replay *replay, const struct event *notice)
 {
-    tasks_take_notice(&replay->tasks, notice);
-    if (images_are_crowded(&replay->images))
-        images_close_unused(&replay->images);
     const struct thread *thread = tasks_find(&replay->tasks, notice->tid);
     size_t regions = thread ? thread->process->space.regions.count : 0;
     bool is_new_process = notice->kind == EVENT_FORK && notice->pid == notice->tid;
-    if (regions > MOST_REGIONS ||
-        (is_new_process && regions * replay->tasks.threads.count > MOST_INHERITED_REGIONS))
-        return error_new("it has more mappings at once than a machine could");
-    return NULL;
+    size_t inherited = is_new_process ? regions * replay->tasks.threads.count : 0;
+    if (regions > MOST_REGIONS)
+        return error_new("a process has more than %d mappings of code", MOST_REGIONS);
+    if (inherited > MOST_INHERITED_REGIONS)
+        return error_new("its processes inherit more than %d mappings of code",
+                         MOST_INHERITED_REGIONS);
+    struct budget trial = replay->import->budget;
+    budget_spend(&trial, inherited * sizeof(struct code_region));
+    return budget_check(&trial);
+}
+
+static struct error *take_notice(struct replay *replay, const struct event *notice)
+{
+    size_t known_images = replay->images.all.count;
+    tasks_take_notice(&replay->tasks, notice);
+    if (notice->kind == EVENT_MAPPING && replay->images.all.count > known_images)
+        budget_spend(&replay->import->budget,
+                     IMAGE_COST + PATH_COPIES * strlen(notice->mapping.path));
+    if (images_are_crowded(&replay->images))
+        images_close_unused(&replay->images);
+    return check_regions(replay, notice);
 }
 
 struct error *replay_take(struct replay *replay, struct perf_entry *entry)
@@ -117,9 +146,12 @@ struct error *replay_take(struct replay *replay, struct perf_entry *entry)
     bool is_late = event->time_ns < replay->now_ns;
     replay->now_ns = MAX(replay->now_ns, event->time_ns);
     if (event->kind == EVENT_CAPTURE) {
+        TRY(add_up_periods(replay, entry));
         take_sample(replay, entry);
     } else if (event->kind == EVENT_LOST_CAPTURES) {
         replay->totals.lost_samples += event->lost_count;
+    } else if (event->kind == EVENT_DROPPED_CAPTURES) {
+        replay->dropped_samples += event->lost_count;
     } else if (event->kind == EVENT_THROTTLE) {
         replay->totals.throttles++;
     } else if (entry->is_of_kernel) {

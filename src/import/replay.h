@@ -4,9 +4,9 @@
 
 #include "import/call_chain.h"
 #include "import/formats.h"
-#include "import/perf_archive.h"
-#include "import/perf_entry.h"
-#include "import/perf_metrics.h"
+#include "import/perf/archive.h"
+#include "import/perf/entry.h"
+#include "import/perf/metrics.h"
 #include "record/sample_log.h"
 
 struct replay {
@@ -22,6 +22,8 @@ struct replay {
     struct sample_log log;
 
     struct profile_totals totals;
+    uint64_t *period_sums;    /* by attribute */
+    uint64_t dropped_samples; /* by the hardware; the totals have those that the rings lost */
     uint64_t now_ns;
     uint64_t late_notices; /* that came after something newer */
     bool has_chains, has_kernel_frames;
@@ -33,7 +35,7 @@ void replay_init(struct replay *replay, struct import *import, struct perf_archi
 
 void replay_deinit(struct replay *replay);
 
-/* Fails if the file has more tasks or mappings than a machine could. */
+/* Fails past the limits on tasks, mappings and weights. */
 MUST_CHECK struct error *replay_take(struct replay *replay, struct perf_entry *entry);
 
 /* Writes the names, the totals, and notes on what is in doubt. */

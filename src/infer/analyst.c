@@ -2,6 +2,7 @@
 
 #include "infer/compare.h"
 #include "infer/orphans.h"
+#include "infer/toolchain.h"
 
 enum { MAX_OWNERS = 24 }; /* regions that are tried as the owner of one other */
 
@@ -9,6 +10,7 @@ void analyst_init(struct analyst *analyst, struct regions *regions, reference_so
                   void *context)
 {
     *analyst = (struct analyst){.references = references, .context = context};
+    analyst->subject.regions = regions;
     convention_init(&analyst->convention, regions->code->decoder);
     flow_init(&analyst->flow, regions, &analyst->convention);
     harvest_init(&analyst->harvest, regions->code);
@@ -63,7 +65,7 @@ static bool is_referred_to(struct analyst *analyst, const struct region *region,
 {
     uint64_t start = region->range.start;
     const struct reference *first;
-    size_t count = references_into(analyst->references(analyst->context, region),
+    size_t count = references_into(analyst->references(analyst->context, region, kind),
                                    (struct range){start, start + 1}, &first);
     for (size_t i = 0; i < count; i++)
         if (first[i].kind == kind)
@@ -99,7 +101,9 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
     bool stands = weigh(code_of(analyst), owner, &outcome).standing != STANDING_REFUTED;
     if (stands || (!outcome.refutation && flow->dispatches.count)) {
         flow_confirm(flow);
-        outcome.is_confirmed |= orphans_adopt(flow, part_count);
+        /* Orphans give rows, and confirm a frame that dispatches. Neither may be wanted. */
+        if (analyst->harvest.open_bytes || flow->dispatches.count)
+            outcome.is_confirmed |= orphans_adopt(flow, part_count);
     }
     struct attempt attempt = weigh(code_of(analyst), owner, &outcome);
     if (attempt.standing != STANDING_REFUTED && !outcome.returns && starts_in_frame(analyst, owner))
@@ -108,11 +112,24 @@ static struct attempt follow(struct analyst *analyst, const struct region *owner
     return attempt;
 }
 
+/* A large subject may be tried with many owners, and is decoded once for all of them. */
+static bool add_subject(struct analyst *analyst, const struct region *subject)
+{
+    struct graph *decoded = &analyst->subject;
+    if (!graph_part_at(decoded, subject->range.start)) {
+        graph_clear(decoded);
+        decoded->allowance = GRAPH_MAX_BYTES;
+        if (!graph_add(decoded, subject))
+            return false;
+    }
+    return graph_add_copy(&analyst->flow.graph, decoded);
+}
+
 static struct attempt attempt_from(struct analyst *analyst, const struct region *owner,
                                    const struct region *subject)
 {
     flow_clear(&analyst->flow);
-    if (!graph_add(&analyst->flow.graph, owner) || !graph_add(&analyst->flow.graph, subject))
+    if (!graph_add(&analyst->flow.graph, owner) || !add_subject(analyst, subject))
         return (struct attempt){STANDING_REFUTED, UNDECIDED_TOO_LARGE};
     return follow(analyst, owner);
 }
@@ -164,8 +181,8 @@ static void add_owners_of(struct analyst *analyst, struct owners *owners,
                           const struct region *region)
 {
     const struct reference *first;
-    size_t count =
-        references_into(analyst->references(analyst->context, region), region->range, &first);
+    size_t count = references_into(analyst->references(analyst->context, region, REFERENCE_JUMP),
+                                   region->range, &first);
     for (size_t i = 0; i < count && owners->count < COUNT_OF(owners->regions); i++)
         if (first[i].kind == REFERENCE_JUMP)
             add_owner(analyst, owners, first[i].source);
@@ -192,7 +209,8 @@ static void add_rivals_of(struct analyst *analyst, struct owners *owners,
 {
     const struct reference *first;
     struct range range = {region->range.start + takes_tail_calls, region->range.end};
-    size_t count = references_into(analyst->references(analyst->context, region), range, &first);
+    size_t count = references_into(analyst->references(analyst->context, region, REFERENCE_JUMP),
+                                   range, &first);
     for (size_t i = 0; i < count && owners->count < COUNT_OF(owners->regions); i++)
         if (first[i].kind == REFERENCE_JUMP &&
             (region->kind != REGION_FDE || !has_reached(analyst, first[i].source)))
@@ -301,69 +319,13 @@ static enum undecided take_function(struct analyst *analyst, const struct region
     return UNDECIDED_UNREACHED;
 }
 
-static void enter_stub(struct analyst *analyst, uint32_t index)
-{
-    struct flow *flow = &analyst->flow;
-    if (index != NONE && flow->graph.nodes.items[index].block == NONE &&
-        !orphan_is_padding(&flow->graph.nodes.items[index]) &&
-        flow_run(flow, index, &analyst->convention.entry).refutation)
-        flow_undo(flow);
-}
-
-/* The same for stubs. Each run of them is entered with an empty frame, but for the one that calls
- * the loader: that comes first, and the others jump to it. */
+/* The same for stubs. */
 static enum undecided take_stubs(struct analyst *analyst, const struct region *region)
 {
-    struct flow *flow = &analyst->flow;
-    for (uint32_t index = flow->graph.parts.items[0].end_node; index--;) {
-        const struct node *node = &flow->graph.nodes.items[index];
-        bool starts_run = !index || node[-1].instruction.is_filler ||
-                          !instruction_continues(&node[-1].instruction);
-        if (starts_run && !(index && node[-1].instruction.is_odd))
-            enter_stub(analyst, index);
-    }
-    /* Reading straight through loses step where stubs have numbers between them. */
-    const struct code *code = code_of(analyst);
-    for (uint64_t at = region->range.start; at < region->range.end;) {
-        struct cursor bytes = code_cursor(code, at);
-        struct plt_stub stub = code->arch->read_plt_stub(bytes.at, cursor_left(&bytes), at);
-        if (stub.kind != PLT_OTHER)
-            enter_stub(analyst, graph_enter(&flow->graph, flow->graph.parts.items, at));
-        at += stub.size;
-    }
-    harvest_add(&analyst->harvest, flow,
+    toolchain_follow_stubs(&analyst->flow);
+    harvest_add(&analyst->harvest, &analyst->flow,
                 &(struct yield){region->range.start, .loss = UNDECIDED_FRAME_LOST});
     return UNDECIDED_UNREACHED;
-}
-
-/* One may start with what the sweep takes for padding. */
-static bool is_start_file(struct regions *regions, struct range range)
-{
-    struct region before;
-    VECTOR_EACH(start, &regions->code->start_files)
-        if (*start == range.start ||
-            (range.start - *start == regions->code->decoder->instruction_alignment &&
-             regions_find(regions, *start, &before) && before.kind == REGION_PADDING))
-            return true;
-    return false;
-}
-
-/* To avoid a processor's erratum, a linker moves one instruction away, and jumps there and back.
- * The graph holds just the region. */
-static bool is_detour(const struct code *code, const struct graph *graph)
-{
-    const struct region *region = &graph->parts.items[0].region;
-    const struct instruction *back = &vector_last(&graph->nodes)->instruction;
-    if (region->kind == REGION_FDE || graph->nodes.count != 2 || !instruction_jumps_directly(back))
-        return false;
-    uint64_t origin = back->target - back->size;
-    const struct code_bytes *text = code_text_at(code, origin);
-    struct instruction there = {0};
-    struct effect effects[INSTRUCTION_MAX_EFFECTS];
-    if (text)
-        code_decode(code, text, origin, &there, effects);
-    return instruction_jumps_directly(&there) && !instruction_continues(&there) &&
-           there.target == region->range.start;
 }
 
 static void give_up(struct function *function, enum undecided reason)
@@ -380,8 +342,7 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
         .start = region->range.start,
         .end = region->range.end,
         .entry = region->range.start,
-        .is_toolchain =
-            region->kind == REGION_STUBS || is_start_file(flow->graph.regions, region->range),
+        .is_toolchain = toolchain_adds(flow->graph.regions, region),
         .return_column = analyst->convention.return_column,
     };
     if (region->kind == REGION_DATA && !region->is_declared)
@@ -390,7 +351,7 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
     flow->graph.allowance = allowance_for(region);
     if (!graph_add(&flow->graph, region))
         return give_up(function, UNDECIDED_TOO_LARGE);
-    function->is_toolchain |= is_detour(code_of(analyst), &flow->graph);
+    function->is_toolchain |= toolchain_is_detour(&flow->graph);
     harvest_start(harvest, function, &flow->graph);
 
     harvest_finish(harvest, region->kind == REGION_STUBS ? take_stubs(analyst, region)
@@ -400,5 +361,6 @@ void analyst_run(struct analyst *analyst, const struct region *region, struct fu
 void analyst_deinit(struct analyst *analyst)
 {
     flow_deinit(&analyst->flow);
+    graph_deinit(&analyst->subject);
     harvest_deinit(&analyst->harvest);
 }

@@ -108,7 +108,8 @@ struct range census_range(const struct census *census, size_t index)
 }
 
 static const struct references *all_references(void *context,
-                                               __attribute__((unused)) const struct region *region)
+                                               __attribute__((unused)) const struct region *region,
+                                               __attribute__((unused)) enum reference_kind kind)
 {
     return context;
 }

@@ -59,8 +59,7 @@ static inline void code_decode(const struct code *code, const struct code_bytes 
                           instruction, effects);
 }
 
-/* The pages that registers hold, for one who reads straight through code. Zeroed, there are none.
- */
+/* The pages that registers hold, while code is read straight through. Zeroed, there are none. */
 struct pages {
     uint64_t holders; /* a bit for each register */
     uint64_t of[TRACKED_REGISTERS];

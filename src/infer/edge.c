@@ -162,7 +162,8 @@ static bool arrive(struct flow *flow, const struct state *state, const struct ed
     }
     struct block *block = &flow->blocks.items[index];
     struct state merged;
-    if (!state_merge(&merged, &block->state, state, flow->convention, anchor_of_join(to)))
+    if (state_surely_includes(&block->state, state, flow->convention) ||
+        !state_merge(&merged, &block->state, state, flow->convention, anchor_of_join(to)))
         return true;
     enum discord discord = discord_of(flow->convention, &block->state, state, &merged);
     if (edge->is_sure && solve_loop(flow, block, state, &merged))

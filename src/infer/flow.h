@@ -75,8 +75,7 @@ struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *st
 /* Undoes the latest round. */
 void flow_undo(struct flow *flow);
 
-/* The state before a reached node. Takes time in proportion to its distance from its block's head.
- */
+/* The state before a reached node. It is worked out anew from the head of the node's block. */
 void flow_state_at(struct flow *flow, uint32_t node, struct state *state);
 
 /* Turns the state before a node into that before the next. Returns whether the row may differ. */

@@ -133,14 +133,13 @@ static void add_landings(struct graph *graph, const struct part *part)
     landing_sites_read(code, &fde, add_landing, &reader);
 }
 
-bool graph_add(struct graph *graph, const struct region *region)
+/* Returns a part without nodes, or NULL if that would pass a limit. */
+static struct part *add_part(struct graph *graph, const struct region *region)
 {
-    if (graph_part_at(graph, region->range.start))
-        return true;
     uint64_t size = region->range.end - region->range.start;
     if (size > graph->allowance || graph->parts.count == GRAPH_MAX_PARTS ||
         size > GRAPH_MAX_BYTES - graph->node_by_byte.count)
-        return false;
+        return NULL;
     graph->allowance -= size;
     vector_push(&graph->parts,
                 (struct part){*region, graph->node_by_byte.count, graph->nodes.count});
@@ -148,12 +147,51 @@ bool graph_add(struct graph *graph, const struct region *region)
     vector_reserve(&graph->node_by_byte, size);
     memset(&graph->node_by_byte.items[part->first_byte], 0xff, size * sizeof(uint32_t));
     graph->node_by_byte.count += size;
+    return part;
+}
+
+bool graph_add(struct graph *graph, const struct region *region)
+{
+    if (graph_part_at(graph, region->range.start))
+        return true;
+    struct part *part = add_part(graph, region);
+    if (!part)
+        return false;
     bool fits = decode_run(graph, part, region->range.start);
     part->end_node = graph->nodes.count;
     mark_joins(graph, part);
     if (region->kind == REGION_FDE)
         add_landings(graph, part);
     return fits;
+}
+
+static uint32_t shifted(uint32_t index, size_t distance)
+{
+    return index == NONE ? NONE : index + distance;
+}
+
+bool graph_add_copy(struct graph *graph, const struct graph *original)
+{
+    const struct region *region = &original->parts.items[0].region;
+    if (graph_part_at(graph, region->range.start))
+        return true;
+    struct part *part = add_part(graph, region);
+    if (!part || original->nodes.count > GRAPH_MAX_NODES - graph->nodes.count)
+        return false;
+    uint32_t *node_by_offset = &graph->node_by_byte.items[part->first_byte];
+    vector_append(&graph->nodes, &original->nodes);
+    part->end_node = graph->nodes.count;
+    for (uint32_t index = part->first_node; index < part->end_node; index++) {
+        struct node *node = &graph->nodes.items[index];
+        node->part = graph->parts.count - 1;
+        node->next = shifted(node->next, part->first_node);
+        node->landing = shifted(node->landing, graph->landings.count);
+        node->first_effect += graph->effects.count;
+        node_by_offset[node->address - region->range.start] = index;
+    }
+    vector_append(&graph->effects, &original->effects);
+    vector_append(&graph->landings, &original->landings);
+    return true;
 }
 
 uint32_t graph_enter(struct graph *graph, const struct part *part, uint64_t address)

@@ -57,6 +57,9 @@ struct graph {
 /* Decodes a region, unless the graph has it. False if that would pass a limit. */
 bool graph_add(struct graph *graph, const struct region *region);
 
+/* The same without decoding, for the one region of another graph in which no flow has run. */
+bool graph_add_copy(struct graph *graph, const struct graph *original);
+
 /* The part that holds the address, or NULL. */
 const struct part *graph_part_at(const struct graph *graph, uint64_t address);
 

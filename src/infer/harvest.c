@@ -233,9 +233,9 @@ bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield 
 
     bool has_taken = false;
     for (uint64_t address = function->start; address < function->end;) {
-        uint32_t index = graph_node_at(&flow->graph, part, address);
-        if (index == NONE || flow->graph.nodes.items[index].block == NONE ||
-            need_at(harvest, address) == NEED_NOTHING) {
+        bool is_needed = need_at(harvest, address) != NEED_NOTHING;
+        uint32_t index = is_needed ? graph_node_at(&flow->graph, part, address) : NONE;
+        if (index == NONE || flow->graph.nodes.items[index].block == NONE) {
             address++;
             continue;
         }
@@ -268,34 +268,36 @@ static int compare_findings(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->column, b->column);
 }
 
-static void sort_rows(struct function *function)
+/* Where flows interleave, a row yields to the next. No two start together. */
+static void order_rows(struct function *function)
 {
+    struct function_row *rows = function->rows.items;
     for (size_t i = 1; i < function->rows.count; i++) {
-        if (function->rows.items[i].start < function->rows.items[i - 1].start) {
+        if (rows[i].start < rows[i - 1].start) {
             vector_sort(&function->rows, compare_rows);
             break;
         }
     }
+    for (size_t i = 1; i < function->rows.count; i++)
+        rows[i - 1].end = MIN(rows[i - 1].end, rows[i].start);
 }
 
 void harvest_dispute(struct harvest *harvest, struct flow *flow, const struct yield *yield)
 {
     if (!harvest->function->rows.count)
         return;
-    sort_rows(harvest->function);
+    order_rows(harvest->function);
     disputes_add(&harvest->disputes, harvest->function, flow, yield->proven_blocks);
 }
 
-/* Gives padding the row before it. Where flows interleave, a row also yields to the next. */
+/* Gives padding the row before it. */
 static void close_rows(const struct harvest *harvest)
 {
     struct function *function = harvest->function;
-    sort_rows(function);
     VECTOR_EACH(row, &function->rows) {
         uint64_t limit = row == vector_last(&function->rows) ? function->end : row[1].start;
         while (row->end < limit && need_at(harvest, row->end) == NEED_PADDING)
             row->end++;
-        row->end = MIN(row->end, limit);
     }
 }
 
@@ -307,6 +309,7 @@ void harvest_finish(struct harvest *harvest, enum undecided reason)
             memchr(harvest->needs.items, NEED_ROW, function->end - function->start);
         function_leave_undecided(function, reason, function->start + (open - harvest->needs.items));
     }
+    order_rows(function);
     disputes_settle(&harvest->disputes, function);
     if (harvest->may_need_cfi && !function->findings.count && !function->undecided)
         function_leave_undecided(function, UNDECIDED_UNPROVEN, function->start);

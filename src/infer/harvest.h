@@ -27,8 +27,7 @@ void harvest_init(struct harvest *harvest, const struct code *code);
 /* The function has its bounds, and is the first part of the graph. */
 void harvest_start(struct harvest *harvest, struct function *function, const struct graph *graph);
 
-/* Takes what the flow knows of instructions that have no row yet. Returns whether there were any.
- */
+/* Takes what the flow knows of instructions that have no row yet. False if there were none. */
 bool harvest_add(struct harvest *harvest, struct flow *flow, const struct yield *yield);
 
 /* Notes where the rows so far are false in the flow's first round. They will be taken back. */

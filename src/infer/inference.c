@@ -1,59 +1,32 @@
 #include "infer/inference.h"
 
 #include "infer/analyst.h"
+#include "infer/referrers.h"
 
-enum {
-    MAX_KEPT_BYTES = 8 << 20, /* of results; past that, all are dropped */
-    /* References are gathered only near the code that needs them, from whole stretches. */
-    STRETCH_SIZE = 128 << 10,
-};
+enum { MAX_KEPT_BYTES = 8 << 20 }; /* of results; past that, all are dropped */
 
 struct inference {
     const struct code *code;
     struct regions regions;
     struct analyst analyst;
-    struct references references;
-    struct map scanned_stretches;
+    struct referrers referrers;
     VECTOR(struct function) functions;
     struct map function_indices; /* by start */
     size_t kept_bytes;
 };
 
-static void scan_stretch(struct inference *inference, uint64_t start)
+static const struct references *references_near(void *referrers, const struct region *region,
+                                                enum reference_kind kind)
 {
-    VECTOR_EACH(text, &inference->code->text) {
-        struct region region;
-        for (uint64_t at = MAX(start, text->start); at < MIN(start + STRETCH_SIZE, text->end) &&
-                                                    regions_find(&inference->regions, at, &region);
-             at = region.range.end)
-            if (region.range.start >= start)
-                references_add_region(&inference->references, inference->code, &region);
-    }
-}
-
-static const struct references *references_near(void *context, const struct region *region)
-{
-    struct inference *inference = context;
-    struct map *scanned = &inference->scanned_stretches;
-    size_t count = scanned->count;
-    if (!count)
-        references_add_relocations(&inference->references, inference->code);
-    uint64_t middle = region->range.start / STRETCH_SIZE;
-    for (uint64_t stretch = MAX(middle, 1) - 1; stretch <= middle + 1; stretch++) {
-        if (map_get(scanned, stretch) == MAP_ABSENT)
-            scan_stretch(inference, stretch * STRETCH_SIZE);
-        map_set(scanned, stretch, 0);
-    }
-    if (scanned->count != count)
-        references_settle(&inference->references);
-    return &inference->references;
+    return referrers_near(referrers, region, kind);
 }
 
 struct inference *inference_new(const struct code *code)
 {
     struct inference *inference = xcalloc(1, sizeof *inference);
     inference->code = inference->regions.code = code;
-    analyst_init(&inference->analyst, &inference->regions, references_near, inference);
+    inference->referrers.regions = &inference->regions;
+    analyst_init(&inference->analyst, &inference->regions, references_near, &inference->referrers);
     return inference;
 }
 
@@ -73,8 +46,7 @@ void inference_free(struct inference *inference)
     drop_functions(inference);
     analyst_deinit(&inference->analyst);
     regions_deinit(&inference->regions);
-    references_deinit(&inference->references);
-    map_deinit(&inference->scanned_stretches);
+    referrers_deinit(&inference->referrers);
     free(inference);
 }
 

@@ -251,8 +251,7 @@ static void keep_if_held(struct state *merged, struct slot slot, const struct st
         merged->slots[merged->slot_count++] = slot;
 }
 
-/* A slot holds in both if it is at the same place, or as far from a stack pointer that has moved.
- */
+/* A slot holds in both if it is at the same place, or as far from a moved stack pointer. */
 static void merge_slots(struct state *merged, const struct state *old, const struct state *incoming,
                         unsigned sp, uint32_t anchor)
 {
@@ -275,6 +274,18 @@ static bool has_same_slots(const struct state *a, const struct state *b)
 {
     return a->slot_count == b->slot_count &&
            memcmp(a->slots, b->slots, a->slot_count * sizeof *a->slots) == 0;
+}
+
+bool state_surely_includes(const struct state *old, const struct state *incoming,
+                           const struct convention *convention)
+{
+    bool differs = old->signature != incoming->signature;
+    for (unsigned i = 0; i < convention->register_count; i++) {
+        bool is_known = !value_equal(old->registers[i], unknown);
+        bool is_other = !value_equal(old->registers[i], incoming->registers[i]);
+        differs |= is_known && is_other;
+    }
+    return !differs && has_same_slots(old, incoming);
 }
 
 bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,

@@ -64,6 +64,10 @@ bool state_apply(struct state *state, const struct convention *convention,
                  const struct instruction *instruction, const struct effect *effects,
                  uint32_t anchor);
 
+/* A quick test that merging `incoming` into `old` would change nothing. It may miss a case. */
+bool state_surely_includes(const struct state *old, const struct state *incoming,
+                           const struct convention *convention);
+
 /* Makes `merged` what holds in both. If their stack pointers differ, it becomes the `anchor`.
  * Returns whether that is less than `old` knew. */
 bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,

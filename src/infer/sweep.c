@@ -192,7 +192,6 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
     for (size_t i = 0; i < sweep->runs.count; i++)
         called_so_far[i] = (i ? called_so_far[i - 1] : 0) + sweep->runs.items[i].is_called;
     VECTOR_EACH(branch, &sweep->branches) {
-
         size_t first = run_at(sweep, MIN(branch->from, branch->to));
         size_t last = run_at(sweep, MAX(branch->from, branch->to));
         bool may_be_tail_call =

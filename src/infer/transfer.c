@@ -81,8 +81,7 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
     note_overdraft(flow, walker);
     bool is_after_call = walker->call != NONE;
     bool is_in_text = find_code(flow, &target, &region);
-    /* A split-off part that is taken for a function would pass the jump to itself for a tail call.
-     */
+    /* A split-off part that is taken for a function would see a jump to itself as a tail call. */
     bool is_function = is_in_text && (region.kind == REGION_STUBS ||
                                       (region.is_declared && region.range.start == target &&
                                        target != flow->graph.nodes.items[0].address));

@@ -12,6 +12,9 @@ enum {
     FORMAT_MAX_TEXT_SIZE = 64 << 10,
     FORMAT_MAX_LINES = 1024,    /* of one frame */
     FORMAT_MAX_ITEMS = 1 << 28, /* of one kind */
+    /* All chunks decompress to at most the one, plus the other times the size of the file. */
+    FORMAT_FREE_PLAIN_SIZE = 64 << 20,
+    FORMAT_MAX_RATIO = 1024,
 };
 
 enum record_type {

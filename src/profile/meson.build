@@ -2,9 +2,12 @@ profile = declare_dependency(
   dependencies: [base, libzstd],
   link_with: static_library(
     'profile',
+    'chunks.c',
     'profile.c',
     'reader.c',
+    'records.c',
     'successions.c',
+    'unfolding.c',
     'writer.c',
     dependencies: [base, libzstd],
   ),

@@ -50,27 +50,33 @@ uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)
     return MAX(profile->metrics.items[metric].counting.count, weight);
 }
 
-static uint32_t function_number(struct profile *profile, const char *name, uint32_t binary)
+static uint32_t function_number(struct profile *profile, uint32_t name, uint32_t binary)
 {
-    uint32_t string = string_pool_number(&profile->strings, name);
     uint32_t number =
-        map_intern(&profile->function_numbers, map_pair(binary, string), profile->functions.count);
+        map_intern(&profile->function_numbers, map_pair(binary, name), profile->functions.count);
     if (number == profile->functions.count)
         vector_push(&profile->functions,
-                    (struct profile_function){profile->strings.strings.items[string], binary});
+                    (struct profile_function){profile->strings.strings.items[name], binary});
     return number;
 }
 
-void profile_add_line(struct profile *profile, uint32_t frame, const char *function,
-                      const char *file, uint32_t number)
+void profile_add_pooled_line(struct profile *profile, uint32_t frame, uint32_t function_name,
+                             uint32_t file, uint32_t number)
 {
     struct profile_frame *named = &profile->frames.items[frame];
     if (named->line_count++ == 0)
         named->first_line = profile->lines.count;
     struct profile_line line = {
-        .function = function_number(profile, function, named->binary),
+        .function = function_number(profile, function_name, named->binary),
         .number = number,
-        .file = string_pool_keep(&profile->strings, file),
+        .file = profile->strings.strings.items[file],
     };
     vector_push(&profile->lines, line);
+}
+
+void profile_add_line(struct profile *profile, uint32_t frame, const char *function,
+                      const char *file, uint32_t number)
+{
+    profile_add_pooled_line(profile, frame, string_pool_number(&profile->strings, function),
+                            string_pool_number(&profile->strings, file), number);
 }

@@ -14,8 +14,7 @@
 #define PROFILE_NO_FRAME UINT32_MAX
 #define PROFILE_WHOLE    0 /* the ending of a stack that reached its root */
 
-/* The sampler of a profile that was made of folded stacks, which do not say whether they are whole.
- */
+/* The sampler of a profile made of folded stacks, which do not say whether they are whole. */
 #define PROFILE_SAMPLER_FOLDED "folded"
 
 /* What was recorded, and how. */
@@ -34,11 +33,10 @@ struct profile_totals {
     uint64_t cpu_ns;       /* the CPU time really used, sampled or not */
     uint64_t kernel_ns;    /* the kernel's share of it; 0 if that is not known */
     uint64_t lost_samples; /* taken, but overwritten or dropped before they were read */
-    uint64_t
-        lost_notices;   /* of mappings, forks and execs: later stacks may be broken or misnamed */
-    uint64_t throttles; /* times that the kernel paused sampling because the rate was too high */
-    uint64_t stops;     /* times that a thread was stopped to read a large stack */
-    uint64_t paused_ns; /* of the duration; nothing else here includes that time */
+    uint64_t lost_notices; /* of mappings, forks and execs: later stacks may be wrong */
+    uint64_t throttles;    /* times that the kernel paused sampling because the rate was too high */
+    uint64_t stops;        /* times that a thread was stopped to read a large stack */
+    uint64_t paused_ns;    /* of the duration; nothing else here includes that time */
 };
 
 /* What a profile is the sum of. */
@@ -206,7 +204,8 @@ void profile_deinit(struct profile *profile);
 enum profile_parts { PROFILE_WITHOUT_TIMELINE, PROFILE_WITH_TIMELINE };
 
 /* Initializes the profile, also on failure. A file that is cut short or damaged gives what comes
- * before the damage, and says so in `is_finished` and `damage`. */
+ * before the damage, and says so in `is_finished` and `damage`. One that is past a limit, or that
+ * would not fit into memory with a report on it, is an error. No metric's weights overflow. */
 MUST_CHECK struct error *profile_read(struct profile *profile, const char *path,
                                       enum profile_parts parts);
 
@@ -248,3 +247,7 @@ uint64_t profile_metric_total(const struct profile *profile, uint16_t metric);
 /* Gives a frame its next line, going inward. All lines of one frame must be added in a row. */
 void profile_add_line(struct profile *profile, uint32_t frame, const char *function,
                       const char *file, uint32_t number);
+
+/* The same, with texts by their numbers in `strings`. */
+void profile_add_pooled_line(struct profile *profile, uint32_t frame, uint32_t function_name,
+                             uint32_t file, uint32_t number);

@@ -3,69 +3,103 @@
 #include "base/search.h"
 #include "base/sort.h"
 
-enum { MOST_NEW_NODES = 1 << 24 };
+enum { FREE_STEPS = 1 << 22, STEPS_PER_BYTE = 256, NEW_NODE_COST = 72 };
+
+/* What a frame or a node stands for, from one time to another. Both times are included. */
+struct tenure {
+    uint64_t first_ns, last_ns;
+    uint32_t holder;
+};
 
 struct rewriter {
     const struct successions *successions;
     struct profile *profile;
-    bool *is_affected;     /* by node: it or one of its callers has a frame with a successor */
-    VECTOR(uint32_t) path; /* the affected nodes of one stack, from its leaf */
+    struct tenure *tenures; /* by node, the last one that was needed: samples come by time */
+    VECTOR(uint32_t) path;  /* the nodes of one stack that need a new one, from its leaf */
     struct map new_nodes;
+    uint64_t steps;
 };
 
 static void rewriter_deinit(struct rewriter *rewriter)
 {
-    free(rewriter->is_affected);
+    free(rewriter->tenures);
     vector_deinit(&rewriter->path);
     map_deinit(&rewriter->new_nodes);
 }
 
-static uint32_t frame_at(const struct successions *successions, uint32_t number, uint64_t when_ns)
+static struct tenure frame_at(const struct successions *successions, uint32_t number,
+                              uint64_t when_ns)
 {
     const struct succession *all = successions->all.items;
     size_t first = number ? count_at_most(all, successions->all.count, frame, number - 1) : 0;
-    size_t count = count_at_most(all, successions->all.count, frame, number) - first;
-    size_t past = count_at_most(all + first, count, time_ns, when_ns);
-    return past ? all[first + past - 1].successor : number;
+    size_t end = count_at_most(all, successions->all.count, frame, number);
+    size_t next = first + count_at_most(all + first, end - first, time_ns, when_ns);
+    return (struct tenure){
+        .first_ns = next > first ? all[next - 1].time_ns : 0,
+        .last_ns = next < end ? all[next].time_ns - 1 : UINT64_MAX,
+        .holder = next > first ? all[next - 1].successor : number,
+    };
+}
+
+/* The node's tenure at a time, given that of its parent. */
+static struct tenure renew(struct rewriter *rewriter, uint32_t node, struct tenure parent,
+                           uint64_t time_ns)
+{
+    struct profile *profile = rewriter->profile;
+    struct profile_node was = profile->nodes.items[node];
+    struct tenure frame = frame_at(rewriter->successions, was.frame, time_ns);
+    if (parent.holder != was.parent || frame.holder != was.frame)
+        node = map_intern(&rewriter->new_nodes, map_pair(parent.holder, frame.holder),
+                          profile->nodes.count);
+    if (node == profile->nodes.count)
+        vector_push(&profile->nodes,
+                    (struct profile_node){parent.holder, frame.holder, PROFILE_NO_FRAME});
+    return (struct tenure){MAX(parent.first_ns, frame.first_ns), MIN(parent.last_ns, frame.last_ns),
+                           node};
 }
 
 static uint32_t node_at(struct rewriter *rewriter, uint32_t node, uint64_t time_ns)
 {
-    struct profile *profile = rewriter->profile;
-    for (; node != PROFILE_NO_NODE && rewriter->is_affected[node];
-         node = profile->nodes.items[node].parent)
+    struct tenure tenure = {0, UINT64_MAX, PROFILE_NO_NODE};
+    for (; node != PROFILE_NO_NODE; node = rewriter->profile->nodes.items[node].parent) {
+        const struct tenure *known = &rewriter->tenures[node];
+        if (known->first_ns <= time_ns && time_ns <= known->last_ns) {
+            tenure = *known;
+            break;
+        }
         vector_push(&rewriter->path, node);
-    while (rewriter->path.count) {
-        uint32_t old = rewriter->path.items[--rewriter->path.count], parent = node;
-        struct profile_node was = profile->nodes.items[old];
-        uint32_t frame = frame_at(rewriter->successions, was.frame, time_ns);
-        node =
-            parent == was.parent && frame == was.frame
-                ? old
-                : map_intern(&rewriter->new_nodes, map_pair(parent, frame), profile->nodes.count);
-        if (node == profile->nodes.count)
-            vector_push(&profile->nodes, (struct profile_node){parent, frame, PROFILE_NO_FRAME});
     }
-    return node;
+    rewriter->steps += rewriter->path.count;
+    while (rewriter->path.count) {
+        node = rewriter->path.items[--rewriter->path.count];
+        tenure = rewriter->tenures[node] = renew(rewriter, node, tenure, time_ns);
+    }
+    return tenure.holder;
 }
 
-bool successions_apply(struct successions *successions, struct profile *profile)
+struct error *successions_apply(struct successions *successions, struct profile *profile,
+                                uint64_t file_size, struct budget *budget)
 {
     if (!successions->all.count)
-        return true;
+        return NULL;
     vector_sort_by(&successions->all, time_ns);
     vector_sort_by(&successions->all, frame);
+    size_t count = profile->nodes.count;
+    budget_spend(budget, count * (sizeof(struct tenure) + NEW_NODE_COST));
+    TRY(budget_check(budget));
     AUTO(rewriter_deinit)
-    struct rewriter rewriter = {successions, profile,
-                                xcalloc(profile->nodes.count + 1, sizeof(bool))};
-    VECTOR_EACH(node, &profile->nodes)
-        rewriter.is_affected[node - profile->nodes.items] =
-            (node->parent != PROFILE_NO_NODE && rewriter.is_affected[node->parent]) ||
-            frame_at(successions, node->frame, UINT64_MAX) != node->frame;
+    struct rewriter rewriter = {successions, profile, xcalloc(count, sizeof(struct tenure))};
+    for (size_t node = 0; node < count; node++)
+        rewriter.tenures[node].first_ns = 1; /* which is after its end */
     VECTOR_EACH(sample, &profile->samples) {
-        if (rewriter.new_nodes.count > MOST_NEW_NODES)
-            return false;
+        size_t known = profile->nodes.count;
         sample->node = node_at(&rewriter, sample->node, sample->time_ns);
+        if (rewriter.steps > count + FREE_STEPS + STEPS_PER_BYTE * file_size)
+            return error_new("its generated code changes too often: more than %d frames, plus %d "
+                             "for each of its bytes, would have to be replaced",
+                             FREE_STEPS, STEPS_PER_BYTE);
+        if (!budget_spend(budget, (profile->nodes.count - known) * NEW_NODE_COST))
+            break;
     }
-    return true;
+    return budget_check(budget);
 }

@@ -2,6 +2,7 @@
  * after its samples are written. The reader puts them right, and nothing later has to know. */
 #pragma once
 
+#include "base/budget.h"
 #include "profile/profile.h"
 
 /* From that time on, until the frame's next succession, the successor stands in its place. */
@@ -14,5 +15,7 @@ struct successions {
     VECTOR(struct succession) all;
 };
 
-/* Gives each sample the stack of its time. False if that would take too many nodes. */
-bool successions_apply(struct successions *successions, struct profile *profile);
+/* Gives each sample the stack of its time. Fails if that takes too much memory, or more steps than
+ * a file of this size has reason to. */
+MUST_CHECK struct error *successions_apply(struct successions *successions, struct profile *profile,
+                                           uint64_t file_size, struct budget *budget);

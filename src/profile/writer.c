@@ -29,6 +29,7 @@ struct profile_writer {
     uint32_t last_named_frame, last_frame_of_node, last_counted_node;
     uint32_t unplaced_frame; /* or PROFILE_NO_FRAME */
     uint64_t last_time_us, last_start_ns;
+    uint32_t forgotten_strings;
     struct map nodes;
     struct string_pool strings, endings;
 };
@@ -337,7 +338,13 @@ static uint32_t string_number(struct profile_writer *writer, const char *text)
         put_text(writer, text);
         end_record(writer, RECORD_STRING);
     }
-    return number;
+    return writer->forgotten_strings + number;
+}
+
+void profile_writer_forget_strings(struct profile_writer *writer)
+{
+    writer->forgotten_strings += writer->strings.strings.count;
+    string_pool_deinit(&writer->strings);
 }
 
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,

@@ -71,6 +71,9 @@ void profile_write_call(struct profile_writer *writer, const struct profile_call
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,
                          const struct profile_line_text *lines, size_t count, uint32_t offset);
 
+/* Frees the memory of the names that were written. One that recurs is written again. */
+void profile_writer_forget_strings(struct profile_writer *writer);
+
 /* In samples from that time on, another frame stands in the place of this one. */
 void profile_write_succession(struct profile_writer *writer, uint32_t frame, uint64_t time_ns,
                               uint32_t successor);

@@ -12,6 +12,7 @@ push = declare_dependency(
     'push',
     'credentials.c',
     'http.c',
+    'parts.c',
     'pyroscope.c',
     'sender.c',
     pyroscope_messages,

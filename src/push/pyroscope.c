@@ -1,17 +1,14 @@
 #include "push/pyroscope.h"
 
 #include <ctype.h>
-#include <endian.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "export/formats.h"
+#include "export/pprof.h"
+#include "push/parts.h"
 #include "push/pyroscope.pb-c.h"
 
 /* A server's default limits. It takes 30 labels, and adds some of its own. */
-enum { MOST_LABELS = 24, LONGEST_NAME = 1024, LONGEST_VALUE = 2048 };
-/* Likewise. Past the size, before compression, it answers 429 however long one waits. */
-enum { MOST_STACKS = 16000, LARGEST_PPROF = 2000000 };
+enum { MOST_LABELS = 24, LONGEST_NAME = 1024, LONGEST_VALUE = 2048, LONGEST_TENANT = 150 };
 enum { UUID_TEXT_SIZE = 37 };
 
 static bool is_made_of(const char *text, const char *punctuation)
@@ -64,11 +61,21 @@ static struct error *set_user(struct credentials *credentials, const char *user)
     return NULL;
 }
 
+static struct error *check_tenant(const char *name)
+{
+    if (!is_made_of(name, "!-_.*'()"))
+        return error_new("a tenant's name has only letters, digits and !-_.*'()");
+    if (strlen(name) > LONGEST_TENANT || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return error_new("a tenant's name has at most %d bytes, and is neither . nor ..",
+                         LONGEST_TENANT);
+    return NULL;
+}
+
 struct error *pyroscope_open(struct pyroscope *server, const struct pyroscope_options *options)
 {
     struct credentials *credentials = &server->credentials;
-    if (options->tenant && !is_made_of(options->tenant, "!-_.*'()"))
-        return error_new("a tenant's name has only letters, digits and !-_.*'()");
+    if (options->tenant)
+        TRY(check_tenant(options->tenant));
     TRY(http_open(options->url, "/push.v1.PusherService/Push", credentials, &server->http));
     TRY(credentials_find_token(credentials, options->token_path));
     if (options->user)
@@ -97,59 +104,6 @@ void pyroscope_deinit(struct pyroscope *server)
     http_close(server->http);
 }
 
-/* The server makes a series of each set of labels on samples, and has room for only so many. So of
- * a thread, only the name of its process is kept. A command line may have secrets. */
-static void generalize(struct profile *profile)
-{
-    AUTO(map_deinit) struct map first_by_process = {0};
-    VECTOR_EACH(thread, &profile->threads)
-        *thread = (struct profile_thread){.process_name = thread->process_name, .name = ""};
-    VECTOR_EACH(sample, &profile->samples) {
-        const char *pooled_name = profile->threads.items[sample->thread].process_name;
-        sample->thread = map_intern(&first_by_process, (uintptr_t)pooled_name, sample->thread);
-    }
-    profile->origin.command = "";
-}
-
-static int compare_stacks(const void *left, const void *right)
-{
-    const struct profile_sample *a = left, *b = right;
-    return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->ending, b->ending);
-}
-
-/* Leaves one sample for each stack of each thread, with like stacks near each other. */
-static void add_up(struct profile *profile)
-{
-    vector_sort(&profile->samples, compare_stacks);
-    size_t kept = 0;
-    VECTOR_EACH(sample, &profile->samples) {
-        if (kept && compare_stacks(&profile->samples.items[kept - 1], sample) == 0)
-            profile->samples.items[kept - 1].weight += sample->weight;
-        else
-            profile->samples.items[kept++] = *sample;
-    }
-    profile->samples.count = kept;
-}
-
-/* The caller frees the bytes. */
-static ProtobufCBinaryData make_pprof(const struct selection *selection)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *stream = memory_check(open_memstream(&bytes, &size));
-    export_pprof(stream, &(struct export_source){selection});
-    fclose(stream);
-    return (ProtobufCBinaryData){size, memory_check(bytes)};
-}
-
-/* gzip ends with it. */
-static uint32_t plain_size(ProtobufCBinaryData gzipped)
-{
-    uint32_t size;
-    memcpy(&size, gzipped.data + gzipped.len - sizeof size, sizeof size);
-    return le32toh(size);
-}
-
 static void make_uuid(char text[UUID_TEXT_SIZE])
 {
     uint16_t words[8];
@@ -159,12 +113,13 @@ static void make_uuid(char text[UUID_TEXT_SIZE])
              words[7]);
 }
 
-static struct buffer make_request(const struct pyroscope *server, ProtobufCBinaryData pprof)
+static struct buffer make_request(const struct pyroscope *server, const struct buffer *pprof)
 {
+    AUTO(buffer_deinit) struct buffer gzipped = pprof_compress(pprof);
     static const struct pyroscope_label kind = {"__name__", "process_cpu"};
     char uuid[UUID_TEXT_SIZE];
     Pyroscope__Upload upload = PYROSCOPE__UPLOAD__INIT;
-    upload.pprof = pprof;
+    upload.pprof = (ProtobufCBinaryData){gzipped.size, gzipped.bytes};
     make_uuid(upload.uuid = uuid);
 
     Pyroscope__Label labels[MOST_LABELS + 1], *listed[MOST_LABELS + 1];
@@ -188,46 +143,41 @@ static struct buffer make_request(const struct pyroscope *server, ProtobufCBinar
     return request;
 }
 
-/* Sends as many stacks at a time as the server takes. The parts start at different times, or it
- * would take them for copies of one. */
-static void submit_parts(const struct pyroscope *server, struct selection selection,
-                         struct sender *sender)
+struct submission {
+    const struct pyroscope *server;
+    struct sender *sender;
+};
+
+static void submit_part(void *context, const struct buffer *pprof)
 {
-    struct profile part = *selection.profile;
-    selection.profile = &part;
-    size_t left = part.samples.count, most = MOST_STACKS;
-    do {
-        part.samples.count = MIN(left, most);
-        ProtobufCBinaryData pprof = make_pprof(&selection);
-        if (plain_size(pprof) > LARGEST_PPROF && part.samples.count > 1) {
-            most = howmany(part.samples.count, 2);
-        } else {
-            sender_add(sender, make_request(server, pprof));
-            left -= part.samples.count;
-            part.samples.items = left ? part.samples.items + part.samples.count : NULL;
-            part.origin.start_unix_ns += MILLISECOND;
-        }
-        free(pprof.data);
-    } while (left);
+    const struct submission *submission = context;
+    sender_add(submission->sender, make_request(submission->server, pprof));
 }
 
 struct error *pyroscope_submit(const struct pyroscope *server, struct profile *profile,
                                struct sender *sender)
 {
-    static const struct filter everything;
-    generalize(profile);
-    add_up(profile);
-    AUTO(selection_deinit) struct selection selection = {0};
-    TRY(selection_init(&selection, profile, &everything));
-    submit_parts(server, selection, sender);
-    return NULL;
+    return parts_make(profile, submit_part, &(struct submission){server, sender});
+}
+
+/* Connect sends its code "aborted", which is worth another try, as 409, and "unimplemented", which
+ * is not, as 501. */
+static enum outcome outcome_of(const struct http_reply *reply)
+{
+    long status = reply->status;
+    if (status / 100 == 2 && !reply->is_page)
+        return OUTCOME_DELIVERED;
+    bool may_pass = !status || status == 408 || status == 409 || status == 429 ||
+                    (status >= 500 && status != 501);
+    return may_pass ? OUTCOME_TRY_LATER : OUTCOME_REFUSED;
 }
 
 static const char *explanation(const struct pyroscope *server, const struct http_reply *reply)
 {
     if (reply->status == 401 || reply->status == 403)
         return "check the token, --user and --tenant";
-    if (reply->status / 100 == 3 || reply->status == 404 || (reply->is_page && reply->status < 300))
+    if (reply->status / 100 == 3 || reply->status == 404 || reply->status == 501 ||
+        (reply->is_page && reply->status < 300))
         return "check that the URL is the server's own, with no /ingest or other endpoint";
     return reply->is_page || credentials_show_in(&server->credentials, reply->text) ? ""
                                                                                     : reply->text;
@@ -240,10 +190,7 @@ void pyroscope_send(void *context, const struct buffer *request, uint64_t timeou
     struct http_reply reply;
     http_post(server->http, request, timeout_ns, &reply);
     long status = reply.status;
-    bool may_pass = !status || status == 408 || status == 429 || status >= 500;
-    receipt->outcome = status / 100 == 2 && !reply.is_page ? OUTCOME_DELIVERED
-                       : may_pass                          ? OUTCOME_TRY_LATER
-                                                           : OUTCOME_REFUSED;
+    receipt->outcome = outcome_of(&reply);
     receipt->retry_after_ns = reply.retry_after_ns;
     const char *origin = http_origin(server->http), *why = explanation(server, &reply);
     receipt->reason = status ? xformat("%s answered %ld%s%s%.*s", origin, status,

@@ -34,7 +34,7 @@ MUST_CHECK struct error *pyroscope_open(struct pyroscope *server,
 void pyroscope_deinit(struct pyroscope *server);
 
 /* Gives the sender the request for a loaded profile of CPU time, or several for a large one.
- * Changes the profile. */
+ * Changes the profile, and adds to its notes what the server is likely to lose. */
 MUST_CHECK struct error *pyroscope_submit(const struct pyroscope *server, struct profile *profile,
                                           struct sender *sender);
 

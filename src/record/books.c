@@ -39,6 +39,16 @@ static uint64_t take_figure(struct account *account, enum watch_figure figure,
     return growth;
 }
 
+/* A figure that the program has written over must not make the whole profile unreadable. */
+static bool add_to_total(struct books *books, const struct watch_metric *metric, uint64_t weight)
+{
+    uint64_t *total = &books->totals.of[metric->topic][metric->figure];
+    bool is_possible = weight < BOOKS_ABSURD - *total;
+    *total += is_possible ? weight : 0;
+    books->has_absurd_figure |= !is_possible;
+    return is_possible;
+}
+
 static void copy_book(struct books *books, struct book *book, uint64_t time_ns, bool is_last)
 {
     const struct ledger_entry *entries = books->ledger->entries;
@@ -52,8 +62,7 @@ static void copy_book(struct books *books, struct book *book, uint64_t time_ns, 
             if (metric->topic != account->topic || (metric->figure > WATCH_WAIT && !is_last))
                 continue;
             uint64_t weight = take_figure(account, metric->figure, entry, &entries[book->cover]);
-            books->totals.of[metric->topic][metric->figure] += weight;
-            if (weight)
+            if (weight && add_to_total(books, metric, weight))
                 profile_write_sample(
                     books->log->images->writer,
                     &(struct profile_sample){time_ns - MIN(time_ns, books->log->start_ns), weight,

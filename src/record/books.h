@@ -2,7 +2,10 @@
 #pragma once
 
 #include "record/sample_log.h"
-#include "record/watch_plan.h"
+#include "record/watch/plan.h"
+
+/* No run gets near this many calls, bytes or nanoseconds. */
+#define BOOKS_ABSURD (UINT64_C(1) << 60)
 
 /* Where the sums of an entry go. */
 struct account {
@@ -19,6 +22,7 @@ struct books {
     VECTOR(struct book) all;
     struct map positions;       /* in `all`, by process */
     struct watch_totals totals; /* of what has been written */
+    bool has_absurd_figure;     /* which was left out */
     uint64_t next_copy_ns;
 };
 

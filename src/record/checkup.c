@@ -10,8 +10,8 @@
 #include "binary/debug_file.h"
 #include "binary/running_kernel.h"
 #include "record/counter.h"
-#include "record/perf_record.h"
-#include "record/perf_rings.h"
+#include "record/perf/record.h"
+#include "record/perf/rings.h"
 #include "record/proc.h"
 #include "record/signal_sampler.h"
 
@@ -23,6 +23,11 @@ static struct diagnosis good(char *finding)
 static struct diagnosis limited(const char *finding, const char *remedy)
 {
     return (struct diagnosis){HEALTH_LIMITED, xstrdup(finding), xstrdup(remedy)};
+}
+
+static struct diagnosis untried(void)
+{
+    return limited("cannot be tried", "allow perf_event_open first");
 }
 
 /* Takes an error, whose message has its remedy after a semicolon. */
@@ -80,7 +85,7 @@ static bool may_open_events(void)
 static struct diagnosis check_buffers(void)
 {
     if (!may_open_events())
-        return limited("cannot be tried", "allow perf_event_open first");
+        return untried();
     struct perf_rings rings;
     struct error *error = perf_rings_init(&rings, MILLISECOND);
     if (error)
@@ -152,8 +157,7 @@ static struct diagnosis check_kernel_names(void)
 static struct diagnosis check_software_events(void)
 {
     AUTO_FREE char *names = counter_usable_names(false);
-    return *names ? good(xstrdup(names))
-                  : limited("cannot be tried", "allow perf_event_open first");
+    return *names ? good(xstrdup(names)) : untried();
 }
 
 static struct diagnosis check_hardware_events(void)
@@ -163,7 +167,7 @@ static struct diagnosis check_hardware_events(void)
     if (*names)
         return good(xformat("%s, and the processor's own", names));
     if (!*software)
-        return limited("cannot be tried", "allow perf_event_open first");
+        return untried();
     return limited("none: this machine has no counters that can sample",
                    "in a virtual machine, have the host pass its PMU through");
 }

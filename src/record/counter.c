@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/vector.h"
 #include "record/counter_library.h"
-#include "record/perf_event.h"
+#include "record/perf/event.h"
 
 #define SOFTWARE(kind, config) kind, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 #define HARDWARE(kind, config) kind, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config

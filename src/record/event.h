@@ -49,8 +49,8 @@ enum event_kind {
     EVENT_SWITCH,           /* onto a CPU, or off it */
     EVENT_PROCESS_END,      /* all its threads have ended, with or without a notice */
     EVENT_NOTE,             /* for the profile; `name` is its text */
-    EVENT_LOST_CAPTURES,    /* by the kernel */
-    EVENT_DROPPED_CAPTURES, /* by the sampler */
+    EVENT_LOST_CAPTURES,    /* for want of room in the kernel's ring */
+    EVENT_DROPPED_CAPTURES, /* by the sampler or the processor */
     EVENT_LOST_NOTICES,
     EVENT_THROTTLE,
     EVENT_ENTRY,         /* of the ledger */

@@ -1,5 +1,5 @@
 /* A body of code that stacks pass through: a file, a process's generated code, or the kernel.
- * It hands out the profile's frames, and names them when it is closed. */
+ * It hands out the profile's frames, and remembers them until they are named. */
 #pragma once
 
 #include "binary/binary.h"
@@ -25,7 +25,6 @@ struct image {
 
     uint32_t profile_binary; /* valid once it has a frame */
     struct map frame_numbers;
-    VECTOR(struct image_frame) frames;
 };
 
 /* Takes the path and the binary, which may be NULL. */
@@ -35,15 +34,18 @@ struct image *image_create(enum profile_binary_kind kind, char *path, struct bin
 uint32_t image_frame(struct image *image, struct profile_writer *writer,
                      const struct walk_frame *frame);
 
-/* When a recording started. */
-struct image_era {
-    time_t started;
-    uint64_t start_ns; /* by CLOCK_MONOTONIC; 0 if its samples have no such times */
+struct image_frame {
+    uint64_t link_address;
+    uint32_t number;
+    enum profile_step step;
 };
 
-/* Writes the names of the image's frames, and forgets them. */
-void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener, struct image_era era);
+struct image_frames {
+    VECTOR(struct image_frame) list;
+};
+
+/* Moves the frames that it has handed out to an empty list, in the order of their addresses. */
+void image_take_frames(struct image *image, struct image_frames *frames);
 
 void image_destroy(struct image *image);
 

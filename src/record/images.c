@@ -8,6 +8,7 @@
 #include "arch/host.h"
 #include "base/hash.h"
 #include "binary/jit_dump.h"
+#include "record/image_names.h"
 #include "record/mapped_file.h"
 #include "record/proc.h"
 
@@ -302,15 +303,16 @@ void images_turn_over(struct images *images, struct profile_writer *next)
     images->writer = next;
 }
 
-static int compare_by_most_frames(const void *one, const void *other, void *images)
+static int compare_by_frames(const void *one, const void *other, void *images)
 {
     const struct image *a = images_get(images, *(const uint32_t *)one);
     const struct image *b = images_get(images, *(const uint32_t *)other);
-    return COMPARE(b->frames.count, a->frames.count);
+    return COMPARE(a->frame_numbers.count, b->frame_numbers.count);
 }
 
-/* Debug information takes the most memory of all. What has grown with the length of the recording
- * is given up first, so that the two do not add up. */
+/* Debug information takes the most memory of all, and should not come on top of what has grown with
+ * the length of the recording. So the image with the most frames is given up first. The others go
+ * from the least busy to the busiest, which needs the most of its debug information. */
 void images_close_all(struct images *images)
 {
     AUTO_VECTOR(uint32_t) open = {0};
@@ -318,12 +320,14 @@ void images_close_all(struct images *images)
     for (uint32_t number = 0; number < images->all.count; number++)
         if (images_get(images, number))
             vector_push(&open, number);
-    qsort_r(open.items, open.count, sizeof *open.items, compare_by_most_frames, images);
+    qsort_r(open.items, open.count, sizeof *open.items, compare_by_frames, images);
     profile_writer_forget_nodes(images->writer);
+    if (open.count)
+        name_and_close(images, open.items[--open.count]);
     VECTOR_EACH(number, &open) {
+        if (number == open.items || number == vector_last(&open))
+            malloc_trim(0);
         name_and_close(images, *number);
-        if (number == open.items)
-            malloc_trim(0); /* the later ones are too small to be worth it */
     }
     images->unused.count = 0;
 }

@@ -17,8 +17,7 @@ struct large_stacks {
     bool may_stop;
     struct event_handler on_stop;
     uint64_t stop_count;
-    uint64_t
-        overhead_ns; /* CPU time that threads spent on being stopped, as far as it was sampled */
+    uint64_t overhead_ns; /* the sampled CPU time that threads spent on being stopped */
     VECTOR(struct stopper *) dismissed; /* asked to end */
 };
 

@@ -1,7 +1,6 @@
 #include "record/launch.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
@@ -45,6 +44,14 @@ struct error *launch_init(struct launch *launch, char *const *argv)
     return NULL;
 }
 
+struct error *launch_inherit(struct launch *launch, pid_t pid)
+{
+    *launch = (struct launch){.pid = pid, .exit_fd = pidfd_open(pid, 0), .channel = -1};
+    if (launch->exit_fd < 0 || waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT))
+        return error_from_errno("cannot wait for process %d", pid);
+    return NULL;
+}
+
 struct error *launch_release(struct launch *launch)
 {
     AUTO_CLOSE int channel = launch->channel;
@@ -61,17 +68,25 @@ struct error *launch_release(struct launch *launch)
     return error_new("cannot run %s: %s", launch->command, cause);
 }
 
-struct launch_outcome launch_wait(struct launch *launch)
+static struct launch_outcome reap(pid_t pid)
 {
     int status = 0;
     struct rusage usage = {0};
-    TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &usage));
+    TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage));
     return (struct launch_outcome){
         .status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
         .kernel_ns = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * MICROSECOND,
         .cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                   (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND,
     };
+}
+
+struct launch_outcome launch_wait(struct launch *launch)
+{
+    if (!launch->has_outcome)
+        launch->outcome = reap(launch->pid);
+    launch->has_outcome = true;
+    return launch->outcome;
 }
 
 void launch_deinit(struct launch *launch)

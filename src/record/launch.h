@@ -3,17 +3,11 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "base/error.h"
-
-struct launch {
-    const char *command;
-    pid_t pid;
-    int exit_fd; /* readable once the program has ended */
-    int channel; /* to the child, until it has called exec */
-};
 
 struct launch_outcome {
     int status;         /* as a shell gives it */
@@ -21,13 +15,25 @@ struct launch_outcome {
     uint64_t cpu_ns;    /* likewise */
 };
 
+struct launch {
+    const char *command;
+    pid_t pid;
+    int exit_fd; /* readable once the program has ended */
+    int channel; /* to the child, until it has called exec */
+    bool has_outcome;
+    struct launch_outcome outcome;
+};
+
 /* Makes a process that waits. Call it before starting threads or changing signals or limits. */
 MUST_CHECK struct error *launch_init(struct launch *launch, char *const *argv);
+
+/* Instead, takes a child that is already running. */
+MUST_CHECK struct error *launch_inherit(struct launch *launch, pid_t pid);
 
 /* Has the process run the program. If it cannot, the process ends as a shell's would. */
 MUST_CHECK struct error *launch_release(struct launch *launch);
 
-/* Waits for the process to end. */
+/* Waits for the process to end. A second call gives the same. */
 struct launch_outcome launch_wait(struct launch *launch);
 
 /* A process that was never released ends; a running program is left alone. */

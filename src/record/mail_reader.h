@@ -11,6 +11,8 @@ struct mail_reader {
     VECTOR(uint32_t) waiting; /* first blocks, the latest first */
     struct buffer copy;
     bool is_seen[MAILBOX_BLOCKS]; /* links may form a loop */
+    size_t seen_count;
+    bool is_damaged, has_told_of_damage;
 };
 
 /* One message, in the reader's own memory. */
@@ -24,7 +26,7 @@ struct letter {
 void mail_reader_collect(struct mail_reader *reader);
 
 /* The collected messages, in the order of posting. Each lasts until the next call. One that makes
- * no sense is counted as a lost notice. */
+ * no sense is counted as a lost notice. The first damage to the mailbox adds a note. */
 bool mail_reader_next(struct mail_reader *reader, struct letter *letter);
 
 void mail_reader_deinit(struct mail_reader *reader);

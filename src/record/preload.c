@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -45,6 +45,8 @@ static struct error *preload_library(struct preload *preload, const char *librar
     /* LD_PRELOAD has no way to quote these. */
     if (strpbrk(path, " :$")) {
         preload->library_fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (preload->library_fd < 0)
+            return error_from_errno("cannot open the agent, %s", path);
         free(path);
         path = xformat("/proc/%d/fd/%d", getpid(), preload->library_fd);
     }
@@ -53,18 +55,31 @@ static struct error *preload_library(struct preload *preload, const char *librar
     return NULL;
 }
 
+/* Memory that is shared through a descriptor counts as a file, though it takes no disk. */
+static struct error *set_size(int fd, size_t size)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (limit.rlim_max < size)
+        return error_new("'ulimit -f' is lower than that; raise it");
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    struct error *error = ftruncate(fd, size) == 0 ? NULL : error_from_errno("ftruncate failed");
+    setrlimit(RLIMIT_FSIZE, &limit);
+    return error;
+}
+
 /* Sealed, so that the program cannot make this process fault by shrinking it. */
 static struct error *map_memory(struct preload *preload, const char *name, size_t size)
 {
     int fd = preload->memory_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    sighandler_t old_handler = signal(SIGXFSZ, SIG_IGN);
-    bool is_sized = fd >= 0 && ftruncate(fd, size) == 0 &&
-                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
-    signal(SIGXFSZ, old_handler);
-    void *memory =
-        is_sized ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (fd < 0)
+        return error_from_errno("memfd_create failed");
+    TRY(set_size(fd, size));
+    if (fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+        return error_from_errno("sealing failed");
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
-        return error_from_errno("cannot reserve %zu MB to share with the program", size >> 20);
+        return error_from_errno("mmap failed");
     preload->memory = memory;
     preload->size = size;
     return NULL;
@@ -75,7 +90,8 @@ struct error *preload_init(struct preload *preload, const char *library, enum pr
 {
     *preload = PRELOAD_NONE;
     AUTO_FREE char *name = xformat("backstay-%" PRIx64, clock_now_ns());
-    TRY(map_memory(preload, name, size));
+    TRY(error_wrap(map_memory(preload, name, size),
+                   "cannot reserve %zu MB to share with the program", size >> 20));
     AUTO_FREE char *value = xformat("/proc/%d/fd/%d /memfd:%s", getpid(), preload->memory_fd, name);
     setenv(variable, value, true);
     return preload_library(preload, library, place);

@@ -1,5 +1,4 @@
-/* Leads the programs that this process starts to an agent, and to memory that they share with it.
- */
+/* Leads the programs that this process starts to an agent, and to memory shared with it. */
 #pragma once
 
 #include <stddef.h>

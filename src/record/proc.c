@@ -22,21 +22,38 @@ bool proc_is_ours(void)
     return readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
 }
 
+static bool read_text(const char *path, char *text, size_t room)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, room - 1);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+/* A setting must be read in one piece, which a stream that gets no buffer does not do. */
 bool proc_kernel_setting(const char *name, long *value)
 {
     AUTO_FREE char *path = xformat("/proc/sys/kernel/%s", name);
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
-    return file && fscanf(file, "%ld", value) == 1;
+    char text[32];
+    return read_text(path, text, sizeof text) && sscanf(text, "%ld", value) == 1;
+}
+
+int64_t proc_clock_offset_ns(void)
+{
+    char text[128];
+    int64_t seconds, nanoseconds;
+    read_text("/proc/self/timens_offsets", text, sizeof text);
+    /* The monotonic clock comes first, by its name or its number. */
+    if (sscanf(text, "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
+        return 0;
+    return seconds * (int64_t)SECOND + nanoseconds;
 }
 
 bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room)
 {
     AUTO_FREE char *path =
         tid ? xformat("/proc/%d/task/%d/%s", pid, tid, name) : xformat("/proc/%d/%s", pid, name);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, text, room - 1);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
+    return read_text(path, text, room);
 }
 
 bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)

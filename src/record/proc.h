@@ -9,6 +9,9 @@ bool proc_is_ours(void);
 /* The number in /proc/sys/kernel/NAME. */
 bool proc_kernel_setting(const char *name, long *value);
 
+/* How far this process's time namespace has set CLOCK_MONOTONIC ahead of the kernel's. */
+int64_t proc_clock_offset_ns(void);
+
 /* Reads the start of /proc/PID/task/TID/NAME, or with a `tid` of 0 that of /proc/PID/NAME. */
 bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room);
 

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include "base/clock.h"
@@ -134,9 +135,17 @@ static bool take_download(void *context, const char *path, uint64_t done, uint64
     return options->on_download(options->context, path, done, total);
 }
 
+/* Once glibc has freed a large block, it takes such blocks from the heap. There the tables that
+ * grow and start anew in a long recording would leave holes. */
+static void keep_large_blocks_apart(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+}
+
 struct recorder *recorder_create(const struct source *source, struct profile_writer *writer,
                                  const struct recorder_options *options)
 {
+    keep_large_blocks_apart();
     const struct counters *counters = options->counters ?: &counters_default;
     struct recorder *recorder = xmalloc(sizeof *recorder);
     *recorder = (struct recorder){

@@ -6,7 +6,7 @@
 #include "profile/writer.h"
 #include "record/sample_log.h"
 #include "record/source.h"
-#include "record/watcher.h"
+#include "record/watch/watcher.h"
 
 struct recorder;
 

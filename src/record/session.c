@@ -4,34 +4,35 @@
 #include "base/clock.h"
 #include "record/attached.h"
 #include "record/control.h"
-#include "record/perf_event.h"
-#include "record/proc.h"
-#include "record/sampler.h"
-#include "record/signal_sampler.h"
+#include "record/rlimits.h"
+#include "record/sources.h"
 
 static const uint64_t tick_ns = 500 * MILLISECOND;
+
+static const char lack_of_descriptors[] =
+    "the recorder ran short of file descriptors, which can break stacks; raise 'ulimit -Hn'";
 
 struct session {
     const struct session_options *options;
     struct session_result *result;
     struct supervisor supervisor;
-    struct source source;
-    struct source agent; /* if one watches, and the source is not that */
+    struct sources sources;
     struct profile_writer *writer;
     struct recorder *recorder;
     uint64_t resume_ns; /* when the first pause ends; UINT64_MAX once it has */
     uint64_t end_ns;
     uint64_t turn_ns;              /* when the interval ends, or UINT64_MAX */
     struct profile_totals earlier; /* of the intervals before it */
-    bool may_lack_time;            /* as the source's count of it */
+    uint64_t counted_cpu_ns;       /* by the source, in the end */
+    bool may_lack_threads;         /* in that count */
+    bool has_lacked_descriptors;
 };
 
 static void session_deinit(struct session *session)
 {
     recorder_destroy(session->recorder);
     profile_writer_close(session->writer);
-    source_close(&session->source);
-    source_close(&session->agent);
+    sources_close(&session->sources);
     close_indirect(&session->supervisor.request_fd);
     supervisor_deinit(&session->supervisor);
 }
@@ -40,10 +41,10 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
 {
     session->result->origin = (struct profile_origin){
         .machine = host_arch->name,
-        .sampler = session->source.name,
+        .sampler = session->sources.sampler.name,
         .start_unix_ns = clock_read_ns(CLOCK_REALTIME),
         .period_ns = period_ns,
-        .sees_kernel = session->source.sees_kernel,
+        .sees_kernel = session->sources.sampler.sees_kernel,
     };
     const struct session_options *options = session->options;
     AUTO_FREE char *command = options->argv ? supervisor_command_line(options->argv)
@@ -71,115 +72,8 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
 static void before_suspend(void *context)
 {
     struct session *session = context;
-    if (session->source.context)
+    if (session->sources.sampler.context)
         recorder_let_go(session->recorder);
-}
-
-static struct error *attach(struct session *session, const struct perf_plan *plan,
-                            struct sampler **sampler)
-{
-    pid_t pid = session->options->pid;
-    TRY(attached_check(pid));
-    struct error *error =
-        supervisor_attach(&session->supervisor, pid) ?: sampler_open(pid, plan, sampler);
-    if (error)
-        return attached_explain(pid, error);
-    attached_warn(pid, session->options->observer.run.warning);
-    return NULL;
-}
-
-static struct error *launch(struct session *session, const struct perf_plan *plan,
-                            struct sampler **sampler)
-{
-    const struct session_options *options = session->options;
-    if (options->watching.count)
-        TRY(signal_sampler_open(options->argv, 0, &options->watching, options->observer.run.warning,
-                                &session->agent));
-    TRY(supervisor_start(&session->supervisor, options->argv));
-    return error_wrap(sampler_open(session->supervisor.launch.pid, plan, sampler), "cannot sample");
-}
-
-static struct error *start_with_perf(struct session *session, uint64_t period_ns)
-{
-    const struct session_options *options = session->options;
-    struct perf_plan plan = {
-        .counters = options->counters,
-        .period_ns = period_ns,
-        .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
-        .is_running = !options->argv,
-    };
-    if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
-        return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "
-                         "--mount-proc' does",
-                         plan.is_running ? "-p" : "--wall");
-    TRY(error_wrap(perf_check_access(), "cannot sample"));
-    TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
-    for (size_t i = 0; i < plan.counters->count; i++)
-        TRY(counter_check(&plan.counters->all[i]));
-    struct sampler *sampler = NULL;
-    TRY((options->argv ? launch : attach)(session, &plan, &sampler));
-    session->source = sampler_source(sampler);
-    return NULL;
-}
-
-static struct error *start_with_signals(struct session *session, uint64_t period_ns)
-{
-    const struct session_options *options = session->options;
-    TRY(signal_sampler_open(options->argv, period_ns, &options->watching,
-                            options->observer.run.warning, &session->source));
-    return supervisor_start(&session->supervisor, options->argv);
-}
-
-/* Takes the reason why perf events cannot be used, which has its remedy after a semicolon. */
-static struct error *fall_back(struct session *session, uint64_t period_ns, struct error *reason)
-{
-    AUTO_FREE char *cause = xstrdup(reason->message);
-    error_free(reason);
-    struct error *error = start_with_signals(session, period_ns);
-    if (error) {
-        struct error *both = error_new("%s; and %s", error->message, cause);
-        error_free(error);
-        return both;
-    }
-    AUTO_FREE char *warning = xformat("%.*s; using the signal sampler (see 'backstay doctor')",
-                                      (int)strcspn(cause, ";"), cause);
-    session->options->observer.run.warning(warning);
-    return NULL;
-}
-
-/* What the options ask for that only the kernel's sampler can do, or NULL. */
-static const char *need_for_perf(const struct session_options *options)
-{
-    const struct counters *counters = options->counters;
-    if (!options->argv)
-        return "-p needs the kernel's sampler: the signal sampler is loaded as a program starts";
-    if (counters_find(counters, COUNTER_WALL) >= 0)
-        return "--wall needs the kernel's sampler: the signal sampler sees only running threads";
-    if (counters->count > 1 || strcmp(counters->all[0].name, "samples") != 0)
-        return "-e needs the kernel's counters, and the signal sampler has only a CPU timer";
-    return NULL;
-}
-
-static struct error *start(struct session *session, uint64_t period_ns)
-{
-    enum session_sampler sampler = session->options->sampler;
-    const char *need = need_for_perf(session->options);
-    if (need && sampler == SESSION_SIGNAL)
-        return error_new("%s; leave out '--sampler signal'", need);
-    struct error *reason = sampler == SESSION_AUTO ? perf_check_access() : NULL;
-    if (reason && need)
-        return error_wrap(reason, "%s", need);
-    if (reason)
-        return fall_back(session, period_ns, reason);
-    return (sampler == SESSION_SIGNAL ? start_with_signals : start_with_perf)(session, period_ns);
-}
-
-static struct watcher_options watcher_options_of(const struct session *session)
-{
-    const struct watch_plan *plan = &session->options->watching;
-    const struct source *agent = session->agent.context ? &session->agent : NULL;
-    return (struct watcher_options){
-        plan, plan->count ? signal_sampler_ledger(agent ?: &session->source) : NULL, agent};
 }
 
 static struct error *prepare(struct session *session)
@@ -188,7 +82,7 @@ static struct error *prepare(struct session *session)
     struct recorder_options recording = {SECOND / options->hertz, options->may_stop,
                                          supervisor_on_download, &session->supervisor,
                                          options->counters};
-    TRY(start(session, recording.period_ns));
+    TRY(sources_open(&session->sources, options, &session->supervisor));
     if (options->intervals.length_ns) /* a download would hold up the samples */
         unsetenv("DEBUGINFOD_URLS");
     else
@@ -196,8 +90,8 @@ static struct error *prepare(struct session *session)
     if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
         return error_from_errno("nothing could resume the recording to %s", options->profile_path);
     TRY(open_profile(session, recording.period_ns));
-    recording.watching = watcher_options_of(session);
-    session->recorder = recorder_create(&session->source, session->writer, &recording);
+    recording.watching = sources_watching(&session->sources, &options->watching);
+    session->recorder = recorder_create(&session->sources.sampler, session->writer, &recording);
     session->supervisor.interrupts.before_suspend = before_suspend;
     session->supervisor.interrupts.context = session;
     return NULL;
@@ -274,18 +168,28 @@ static struct error *turn_over(struct session *session)
     return error;
 }
 
+/* Much then fails quietly, or as if a file were gone. */
+static void check_descriptors(struct session *session)
+{
+    if (session->has_lacked_descriptors || !rlimits_lack_descriptors())
+        return;
+    session->has_lacked_descriptors = true;
+    session->options->observer.run.warning(lack_of_descriptors);
+}
+
 static struct error *record(struct session *session)
 {
     struct supervisor *supervisor = &session->supervisor;
     TRY(profile_writer_publish(session->writer));
     uint64_t next_tick_ns = clock_now_ns() + tick_ns, wake_ns = 0;
-    while (supervisor_wait(supervisor, wake_ns, session->source.fd) &&
+    while (supervisor_wait(supervisor, wake_ns, session->sources.sampler.fd) &&
            clock_now_ns() < session->end_ns) {
         if (supervisor->has_request)
             control_serve(supervisor->request_fd, carry_out, session);
         if (clock_now_ns() >= session->resume_ns)
             set_paused(session, false);
         if (clock_now_ns() >= next_tick_ns) {
+            check_descriptors(session);
             TRY(recorder_tick(session->recorder, &session->result->progress));
             session->options->observer.progress(&session->result->progress);
             next_tick_ns = clock_now_ns() + tick_ns;
@@ -304,11 +208,14 @@ static void stop(struct session *session)
     close_indirect(&session->supervisor.request_fd);
     session->supervisor.request_fd = -1;
     recorder_stop(session->recorder, &session->result->progress);
-    session->may_lack_time = session->source.misses_threads;
-    if (session->source.explain_absence)
-        session->result->absence = session->source.explain_absence(session->source.context);
-    source_close(&session->source);
-    source_close(&session->agent);
+    check_descriptors(session);
+    session->may_lack_threads = session->sources.sampler.misses_threads;
+    session->counted_cpu_ns =
+        session->sources.sampler.count(session->sources.sampler.context).cpu_ns;
+    if (session->sources.sampler.explain_absence)
+        session->result->absence =
+            session->sources.sampler.explain_absence(session->sources.sampler.context);
+    sources_close(&session->sources);
 }
 
 /* The outcome's times are of no use if they include pauses, or lack the children of a program that
@@ -320,8 +227,9 @@ static void add_outcome(struct session *session, const struct launch_outcome *ou
         return;
     bool lacks_children = outcome->status < 0 && outcome->cpu_ns < totals->cpu_ns / 4 * 3;
     totals->kernel_ns = lacks_children ? 0 : outcome->kernel_ns;
-    if (session->may_lack_time)
-        totals->cpu_ns = MAX(totals->cpu_ns, outcome->cpu_ns);
+    /* No source follows a process through its exit, or into a set-user-ID program. */
+    if (outcome->status >= 0 || session->may_lack_threads)
+        totals->cpu_ns += outcome->cpu_ns - MIN(session->counted_cpu_ns, outcome->cpu_ns);
 }
 
 /* The samples are made safe first, since naming may take long. */
@@ -331,6 +239,8 @@ static struct error *finish_profile(struct session *session, const struct launch
     if (session->supervisor.has_program_ended && progress->thread_count)
         profile_write_note(session->writer, "processes that outlived the program were not followed "
                                             "past its end");
+    if (session->has_lacked_descriptors)
+        profile_write_note(session->writer, lack_of_descriptors);
     add_outcome(session, outcome);
     profile_write_totals(session->writer, &progress->totals);
     TRY(profile_writer_flush(session->writer));
@@ -353,7 +263,7 @@ static struct error *finish(struct session *session)
                                         : supervisor_conclude(supervisor, session->writer);
     struct error *error = finish_profile(session, &outcome);
     if (error)
-        return runs_on ? supervisor_outlast(supervisor, error) : error;
+        return supervisor->interrupts.is_insistent ? error : supervisor_outlast(supervisor, error);
     if (runs_on && !supervisor->is_attached) {
         supervisor->observer->warning("the profile is finished; waiting for the program to end");
         supervisor_wait_to_end(supervisor);
@@ -368,7 +278,7 @@ struct error *session_run(const struct session_options *options, struct session_
     *result = (struct session_result){.status = -1};
     AUTO(session_deinit)
     struct session session = {options, result, supervisor_idle(&options->observer.run)};
-    TRY(prepare(&session));
+    TRY(rlimits_advise(prepare(&session)));
     TRY(begin(&session));
     struct error *error = record(&session);
     stop(&session);

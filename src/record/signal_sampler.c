@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/string_pool.h"
 #include "record/cpu_timers.h"
-#include "record/mail_reader.h"
+#include "record/mail_events.h"
 #include "record/preload.h"
 #include "record/program_file.h"
 #include "record/roll_call.h"
@@ -42,11 +42,6 @@ static void emit(const struct signal_sampler *sampler, struct event *event)
     sampler->handler->handle(sampler->handler->context, event);
 }
 
-static struct event event_for(const struct mail *mail, enum event_kind kind)
-{
-    return (struct event){kind, mail->time_ns, mail->pid, mail->tid};
-}
-
 static void note(struct signal_sampler *sampler, const char *text)
 {
     size_t known = sampler->notes.strings.count;
@@ -60,125 +55,14 @@ static void note(struct signal_sampler *sampler, const char *text)
         emit(sampler, &(struct event){EVENT_NOTE, .name = full});
 }
 
-static bool move_to_range(struct memory *memory, uint64_t address, size_t size)
-{
-    const struct letter *letter = memory->context;
-    struct memory window = *memory;
-    window.bytes = letter->body;
-    for (size_t i = 0; i < MAILBOX_RANGES; i++, window.bytes += window.size) {
-        window.start = letter->mail->capture.ranges[i].start;
-        window.size = letter->mail->capture.ranges[i].size;
-        if (memory_in_window(&window, address, size)) {
-            *memory = window;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A walk that ran off the end of a limited copy asks for more of the next. */
-static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, uint64_t missed)
-{
-    uint64_t needed = missed - range->start;
-    if (range->is_limited && needed >= range->size && needed < MAILBOX_LARGEST_COPY)
-        mailbox->unbounded_copy = MAX(mailbox->unbounded_copy,
-                                      MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
-}
-
-static void take_name(struct signal_sampler *sampler, const struct mail *mail)
-{
-    struct event event = event_for(mail, EVENT_RENAME);
-    event.name = mail->name;
-    if (*event.name)
-        emit(sampler, &event);
-}
-
-static void take_entry(struct signal_sampler *sampler, const struct letter *letter)
-{
-    take_name(sampler, letter->mail);
-    struct event event = event_for(letter->mail, EVENT_ENTRY);
-    event.entry.bytes = letter->body;
-    event.entry.size = letter->body_size;
-    emit(sampler, &event);
-}
-
-static void take_capture(struct signal_sampler *sampler, const struct letter *letter)
-{
-    const struct mail_capture *capture = &letter->mail->capture;
-    bool is_sample = capture->metric == MAIL_METRIC_SAMPLES;
-    take_name(sampler, letter->mail);
-    struct event event = event_for(letter->mail, is_sample ? EVENT_CAPTURE : EVENT_ENTRY_CAPTURE);
-    event.capture = (struct capture){
-        .kind = CAPTURE_NATIVE,
-        .registers = capture->registers,
-        .stack = {capture->ranges[0].start, capture->ranges[0].size, letter->body,
-                  capture->ranges[1].size ? move_to_range : NULL, (void *)letter},
-        .weight = capture->weight,
-    };
-    for (size_t i = 0; i < MAILBOX_RANGES; i++)
-        event.capture.is_limited |= capture->ranges[i].is_limited != 0;
-    emit(sampler, &event);
-    sampler->captures += is_sample;
-    sampler->periods += is_sample ? capture->weight : 0;
-    for (size_t i = 0; i < MAILBOX_RANGES; i++)
-        adapt_copy(sampler->reader.mailbox, &capture->ranges[i], event.capture.stack.missed);
-}
-
-/* The loader knows a library by a link to it, where the kernel would name the file. */
-static void take_mapping(struct signal_sampler *sampler, const struct letter *letter)
-{
-    const struct mail_mapping *mapping = &letter->mail->mapping;
-    const char *path = (const char *)letter->body;
-    AUTO_FREE char *target = mapping->inode ? realpath(path, NULL) : NULL;
-    struct stat status;
-    if (target && stat(target, &status) == 0 && status.st_ino == mapping->inode)
-        path = target;
-    struct event event = event_for(
-        letter->mail, letter->mail->kind == MAIL_MAPPING ? EVENT_MAPPING : EVENT_UNMAPPING);
-    event.mapping =
-        (struct mapping){mapping->start, mapping->end, mapping->file_offset, mapping->inode, path};
-    emit(sampler, &event);
-}
-
-static void take_stub(struct signal_sampler *sampler, const struct letter *letter)
-{
-    const struct mail_mapping *mapping = &letter->mail->mapping;
-    struct event event = event_for(letter->mail, EVENT_MAPPING);
-    event.mapping = (struct mapping){mapping->start, mapping->end, .path = "[sigreturn]",
-                                     .bytes = letter->body};
-    emit(sampler, &event);
-}
-
-static void take_exec(struct signal_sampler *sampler, const struct letter *letter)
-{
-    struct event event = event_for(letter->mail, EVENT_EXEC);
-    event.name = letter->mail->name;
-    sampler->has_heard = true;
-    emit(sampler, &event);
-}
-
-static void take_fork(struct signal_sampler *sampler, const struct letter *letter)
-{
-    struct event event = event_for(letter->mail, EVENT_FORK);
-    event.parent_tid = letter->mail->parent_tid;
-    emit(sampler, &event);
-}
-
-static void take_exit(struct signal_sampler *sampler, const struct letter *letter)
-{
-    struct event event = event_for(letter->mail, EVENT_EXIT);
-    emit(sampler, &event);
-}
-
 static const char *obstacle_in(const char *command)
 {
     AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     return file ? program_file_obstacle(file) : NULL;
 }
 
-static void take_program(struct signal_sampler *sampler, const struct letter *letter)
+static void take_program(struct signal_sampler *sampler, const char *command)
 {
-    const char *command = (const char *)letter->body;
     size_t known = sampler->programs.strings.count;
     const char *obstacle =
         string_pool_number(&sampler->programs, command) == known ? obstacle_in(command) : NULL;
@@ -187,26 +71,29 @@ static void take_program(struct signal_sampler *sampler, const struct letter *le
         note(sampler, text);
 }
 
-static void take_note(struct signal_sampler *sampler, const struct letter *letter)
+static void take_letter(struct signal_sampler *sampler, const struct letter *letter)
 {
-    note(sampler, (const char *)letter->body);
+    const struct mail *mail = letter->mail;
+    if (mail->kind == MAIL_EXEC || mail->kind == MAIL_FORK)
+        roll_call_add(&sampler->roll_call, mail->pid);
+    sampler->has_heard |= mail->kind == MAIL_EXEC;
+    if (mail->kind == MAIL_CAPTURE && mail->capture.metric == MAIL_METRIC_SAMPLES) {
+        sampler->captures++;
+        sampler->periods += mail->capture.weight;
+    }
+    if (mail->kind == MAIL_PROGRAM)
+        take_program(sampler, (const char *)letter->body);
+    else if (mail->kind == MAIL_NOTE)
+        note(sampler, (const char *)letter->body);
+    else
+        mail_events_emit(letter, sampler->reader.mailbox, sampler->handler);
 }
 
 static void take_mail(struct signal_sampler *sampler)
 {
-    static void (*const takers[MAIL_KINDS])(struct signal_sampler *, const struct letter *) = {
-        [MAIL_CAPTURE] = take_capture,   [MAIL_MAPPING] = take_mapping,
-        [MAIL_UNMAPPING] = take_mapping, [MAIL_EXEC] = take_exec,
-        [MAIL_FORK] = take_fork,         [MAIL_EXIT] = take_exit,
-        [MAIL_PROGRAM] = take_program,   [MAIL_NOTE] = take_note,
-        [MAIL_STUB] = take_stub,         [MAIL_ENTRY] = take_entry,
-    };
     mail_reader_collect(&sampler->reader);
-    for (struct letter letter; mail_reader_next(&sampler->reader, &letter);) {
-        if (letter.mail->kind == MAIL_EXEC || letter.mail->kind == MAIL_FORK)
-            roll_call_add(&sampler->roll_call, letter.mail->pid);
-        takers[letter.mail->kind](sampler, &letter);
-    }
+    for (struct letter letter; mail_reader_next(&sampler->reader, &letter);)
+        take_letter(sampler, &letter);
 }
 
 static void sum_up_watching(struct signal_sampler *sampler)

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "record/source.h"
-#include "record/watch_plan.h"
+#include "record/watch/plan.h"
 
 /* How often its source has events: enough to open a binary before a build has removed it. */
 #define SIGNAL_SAMPLER_COLLECTION_NS (10 * MILLISECOND)

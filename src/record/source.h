@@ -18,7 +18,7 @@ struct source {
     const char *name; /* as profiles give their sampler */
     bool sees_kernel;
     bool cuts_stacks;    /* its copies end early, and stopping a thread is the way to the rest */
-    bool misses_threads; /* its count of CPU time may lack some */
+    bool misses_threads; /* its count of CPU time may lack whole threads */
     int fd;              /* readable when there are events to deliver */
 
     /* Delivers every event up to this moment. */

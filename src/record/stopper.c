@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "record/perf_ring.h"
+#include "record/perf/ring.h"
 #include "record/proc.h"
 
 #define WAKE_SIGNAL SIGRTMIN
@@ -71,7 +71,7 @@ static uint64_t time_to_wake(struct perf_ring *ring, uint64_t woken_ns)
         return wake_ns;
     for (perf_ring_begin(ring); ring->tail < ring->head; ring->tail += perf_ring_header(ring).size)
         if (perf_ring_header(ring).type == PERF_RECORD_SAMPLE)
-            wake_ns = woken_ns - perf_ring_word(ring, sizeof(struct perf_event_header));
+            wake_ns = woken_ns - perf_ring_time(ring, sizeof(struct perf_event_header));
     perf_ring_release(ring);
     return MIN(wake_ns, longest_wake_ns);
 }
@@ -186,7 +186,7 @@ static bool add_trigger(struct stopper *stopper, uint16_t metric)
     struct trigger *trigger = &stopper->triggers[stopper->trigger_count++];
     *trigger = (struct trigger){fd, metric, is_clock};
     if (fd >= 0)
-        perf_ring_init(&trigger->times, fcntl(fd, F_DUPFD_CLOEXEC, 0), getpagesize());
+        perf_ring_init(&trigger->times, fd, getpagesize());
     return fd >= 0 &&
            fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, stopper->tid}) == 0 &&
            fcntl(fd, F_SETSIG, STOPPER_SIGNAL) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0;

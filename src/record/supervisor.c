@@ -2,11 +2,13 @@
 
 #include <poll.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/rlimits.h"
+
+static const struct supervisor *releaser; /* of the program, for the hook */
 
 struct supervisor supervisor_idle(const struct run_observer *observer)
 {
@@ -15,16 +17,14 @@ struct supervisor supervisor_idle(const struct run_observer *observer)
 
 void supervisor_deinit(struct supervisor *supervisor)
 {
+    memory_failure_hook = NULL;
     interrupts_deinit(&supervisor->interrupts);
     launch_deinit(&supervisor->launch);
 }
 
 static struct error *take_charge(struct supervisor *supervisor)
 {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+    rlimits_raise_descriptors();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
@@ -51,8 +51,21 @@ struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
     return take_charge(supervisor);
 }
 
+struct error *supervisor_inherit(struct supervisor *supervisor, pid_t pid)
+{
+    TRY(launch_inherit(&supervisor->launch, pid));
+    return take_charge(supervisor);
+}
+
+static void run_out_of_memory(void)
+{
+    releaser->observer->out_of_memory(&releaser->launch);
+}
+
 struct error *supervisor_release(struct supervisor *supervisor, int *status)
 {
+    releaser = supervisor;
+    memory_failure_hook = run_out_of_memory;
     struct error *error = launch_release(&supervisor->launch);
     if (error)
         *status = launch_wait(&supervisor->launch).status;
@@ -87,14 +100,26 @@ void supervisor_wait_to_end(struct supervisor *supervisor)
         continue;
 }
 
+/* backstay's own status will hide it. */
+static void tell_status(struct supervisor *supervisor)
+{
+    AUTO_FREE char *text =
+        xformat("the program ended with status %d", launch_wait(&supervisor->launch).status);
+    supervisor->observer->warning(text);
+}
+
 struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error)
 {
     if (supervisor->is_attached)
         return error;
-    AUTO_FREE char *warning =
-        xformat("%s; the recording has ended, and the program runs on", error->message);
-    supervisor->observer->warning(warning);
-    supervisor_wait_to_end(supervisor);
+    if (!supervisor->has_program_ended) {
+        AUTO_FREE char *warning =
+            xformat("%s; the recording has ended, and the program runs on", error->message);
+        supervisor->observer->warning(warning);
+        supervisor_wait_to_end(supervisor);
+    }
+    if (supervisor->has_program_ended)
+        tell_status(supervisor);
     return error;
 }
 

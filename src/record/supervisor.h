@@ -12,6 +12,8 @@ struct run_observer {
     void (*naming)(void); /* the program has ended */
     void (*download)(const char *path, uint64_t done, uint64_t total);
     void (*warning)(const char *text);
+    /* As a memory_failure_hook, once the program has been released. */
+    void (*out_of_memory)(const struct launch *program);
 };
 
 struct supervisor {
@@ -35,6 +37,9 @@ MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *c
 /* Instead, watches a process that is already running. That gets no signals: they end the run. */
 MUST_CHECK struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid);
 
+/* Instead, goes on looking after the program that this process started before an exec. */
+MUST_CHECK struct error *supervisor_inherit(struct supervisor *supervisor, pid_t pid);
+
 /* Lets the program run. If it cannot, gives the status that a shell would. */
 MUST_CHECK struct error *supervisor_release(struct supervisor *supervisor, int *status);
 
@@ -45,7 +50,8 @@ bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd);
 /* Serves interrupts until the run is over. */
 void supervisor_wait_to_end(struct supervisor *supervisor);
 
-/* Tells the user that recording has failed, waits for the program, and returns the error. */
+/* For when recording has failed: waits for the program, tells the user how that ended, and returns
+ * the error. */
 struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error);
 
 /* For when the run is over. If the program is not, its status is -1, and the profile says so. */

@@ -7,8 +7,7 @@
 struct batch_listener {
     /* Gets each result in the order of the members. It is released afterwards. */
     void (*result)(void *context, struct check_result *result);
-    /* Called ten times a second, with the member that is awaited and the share of it that is done.
-     */
+    /* Called ten times a second, with the awaited member and the share of it that is done. */
     void (*progress)(void *context, size_t index, double share);
     void *context;
 };

@@ -1,4 +1,4 @@
-/* Compares the CFI of one file with its code, and puts what is wrong into words. */
+/* Compares the CFI of one file with its code. */
 #pragma once
 
 #include <stdatomic.h>

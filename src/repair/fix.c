@@ -2,10 +2,10 @@
 
 #include <dwarf.h>
 
-#include "base/output.h"
 #include "base/search.h"
 #include "binary/frame_graft.h"
 #include "cfi/program.h"
+#include "repair/destination.h"
 
 struct fixer {
     const struct subject *subject;
@@ -50,7 +50,7 @@ static void plan_corrected_row(const struct subject *subject, struct cfi_plan *p
     }
 }
 
-/* False, with nothing written, if the FDE's instructions cannot be read to their end. */
+/* False, with nothing written, if rows cannot say all that the FDE's instructions do. */
 static bool rewrite(struct fixer *fixer, const struct fde *fde, const struct function *function)
 {
     AUTO(cfi_plan_deinit) struct cfi_plan plan;
@@ -62,9 +62,10 @@ static bool rewrite(struct fixer *fixer, const struct fde *fde, const struct fun
         cfi_plan_set_args_size(&plan, program.row.start, program.args_size);
         plan_corrected_row(fixer->subject, &plan, &program.row, function);
     }
-    if (program.status == CFI_NONE)
-        cfi_writer_replace(&fixer->graft.writer, fde, &plan);
-    return program.status == CFI_NONE;
+    if (program.status != CFI_NONE || program.has_rare_signing)
+        return false;
+    cfi_writer_replace(&fixer->graft.writer, fde, &plan);
+    return true;
 }
 
 static void keep(struct fixer *fixer, const struct fde *fde)
@@ -156,31 +157,15 @@ static struct error *keep_the_rest(struct fixer *fixer)
     return NULL;
 }
 
-static struct error *require_fixable(const struct subject *subject, const char *path)
-{
-    const struct stat *original = &subject->file->status;
-    struct stat copy;
-    if (subject->layout.is_object)
-        return error_new("it is an object file; fix the linked file, or paste the directives from "
-                         "'backstay cfi suggest' into its source");
-    bool exists = stat(path, &copy) == 0;
-    if (exists && copy.st_dev == original->st_dev && copy.st_ino == original->st_ino)
-        return error_new("the output, %s, is the same file; choose another", path);
-    if (strcmp(path, "-") == 0 || (exists && S_ISFIFO(copy.st_mode)))
-        return error_new("the output, %s, is a stream; choose a file", path);
-    return NULL;
-}
-
 static struct error *fix(struct fixer *fixer, const char *path)
 {
     const struct subject *subject = fixer->subject;
-    mode_t mode = subject->file->status.st_mode & ACCESSPERMS;
-    TRY(require_fixable(subject, path));
-    TRY(frame_graft_init(&fixer->graft, subject->file));
+    if (subject->layout.is_object)
+        return error_new("it is an object file; fix the linked file, or paste the directives from "
+                         "'backstay cfi suggest' into its source");
     AUTO(output_deinit) struct output output = {0};
-    TRY(output_open(&output, path, mode));
-    if (output.temporary)
-        fchmod(fileno(output.stream), mode);
+    TRY(destination_open_copy(&output, path, subject->file));
+    TRY(frame_graft_init(&fixer->graft, subject->file));
 
     struct census *census = census_new(&subject->code, 0);
     census_run(census, visit, fixer);

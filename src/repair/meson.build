@@ -7,6 +7,8 @@ repair = declare_dependency(
     'batch.c',
     'check.c',
     'check_output.c',
+    'destination.c',
+    'finding_text.c',
     'fix.c',
     'known.c',
     'listing.c',

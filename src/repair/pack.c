@@ -111,10 +111,8 @@ static struct error *pack_own(struct pack *pack, struct row_sources *sources, ro
 static struct error *pack_with_inferred(struct pack *pack, struct row_sources *sources)
 {
     const struct arch *arch = sources->file->arch;
-    const struct code *code = row_sources_code(sources);
-    if (!code)
-        return decoder_for(arch) ? error_new("its %s code cannot be read", arch->name)
-                                 : error_new("cannot infer rows: %s", decoder_absence(arch));
+    const struct code *code;
+    TRY(row_list_code(sources, &code));
     AUTO(pack_deinit) struct pack own = {0};
     AUTO(packer_deinit) struct packer packer = {pack, .writer.arch = arch, .estimate.arch = arch};
     if (row_sources_eh_frame(sources)->count || row_sources_debug_frame(sources)->count ||

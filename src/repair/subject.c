@@ -46,6 +46,9 @@ struct error *subject_open(struct subject *subject, const struct member *member)
     symbol_table_add_with_debug(&subject->symbols, file, subject->debug);
     frame_table_load_eh(file, &subject->eh_frame);
     frame_table_load_debug(file, &subject->debug_frame);
+    struct cfi_table *tables[] = {&subject->eh_frame, &subject->debug_frame};
+    TRY(error_wrap(frame_tables_admit(file, tables, COUNT_OF(tables)), "cannot read %s",
+                   file->path));
     return machine_code_load(file, &subject->symbols, &subject->eh_frame, &subject->debug_frame,
                              &subject->code);
 }

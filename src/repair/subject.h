@@ -21,15 +21,13 @@ struct subject {
 MUST_CHECK struct error *subject_open(struct subject *subject, const struct member *member);
 void subject_deinit(struct subject *subject);
 
-/* The name that folded stacks give the function, or NULL if it has no symbol. The caller frees it.
- */
+/* The function's name in folded stacks, or NULL if it has no symbol. The caller frees it. */
 char *subject_symbol_name(struct subject *subject, uint64_t function_start);
 
 /* The same, or else FILE+0xSTART. */
 char *subject_function_name(struct subject *subject, uint64_t function_start);
 
-/* The innermost source line of an address; its `line` is 0 if unknown. Lasts until the next call.
- */
+/* The innermost source line of an address, with `line` 0 if unknown. Lasts until the next call. */
 struct place subject_source(struct subject *subject, uint64_t link_address);
 
 /* Whether every instruction has a row. It may, although the verdict on its CFI is undecided. */

@@ -1,5 +1,4 @@
-/* Prints a function as assembly, with the .cfi_* directives that belong between its instructions.
- */
+/* Prints a function as assembly, with the .cfi_* directives that belong in it. */
 #pragma once
 
 #include <stdio.h>

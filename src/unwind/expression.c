@@ -54,7 +54,7 @@ static uint64_t load(struct machine *machine, uint64_t address, size_t size)
         !require(machine, memory_read(machine->step->memory, address, bytes, size),
                  WALK_UNREADABLE))
         return 0;
-    struct cursor cursor = cursor_over(bytes, size, machine->code.big_endian);
+    struct cursor cursor = cursor_over(bytes, size, HOST_IS_BIG_ENDIAN);
     return cursor_unsigned(&cursor, size);
 }
 

@@ -1,4 +1,5 @@
-/* The memory that a walk may read, seen through one window at a time. */
+/* The memory that a walk may read, seen through one window at a time. It has the byte order of
+ * the host. */
 #pragma once
 
 #include <stdbool.h>

@@ -30,9 +30,8 @@ struct walk_frame {
 struct stack {
     struct walk_frame *frames; /* the leaf first */
     size_t count, capacity;
-    uint64_t last_sp; /* in the outermost frame */
-    bool
-        ends_at_zero; /* at a zero return address: a root, unless the row that led there is wrong */
+    uint64_t last_sp;     /* in the outermost frame */
+    bool ends_at_zero;    /* at a zero return address: a root, unless the last row is wrong */
     bool has_assumed_row; /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
 };
 

@@ -5,6 +5,21 @@
 #include "base/string_pool.h"
 #include "base/text.h"
 
+TEST(a_map_lists_each_entry_once)
+{
+    enum { COUNT = 1000 };
+    AUTO(map_deinit) struct map map = {0};
+    for (uint32_t i = 0; i < COUNT; i++)
+        map_set(&map, (uint64_t)i * i, i);
+    unsigned times_seen[COUNT] = {0};
+    uint64_t key;
+    uint32_t value;
+    for (size_t position = 0; map_next(&map, &position, &key, &value); times_seen[value]++)
+        assert_int_equal(key, (uint64_t)value * value);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_int_equal(times_seen[i], 1);
+}
+
 TEST(map_agrees_with_an_array)
 {
     enum { KEYS = 500 };
@@ -82,6 +97,7 @@ TEST(words_are_quoted_only_if_a_shell_needs_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_map_lists_each_entry_once),
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(pool_numbers_each_string_once),
         cmocka_unit_test(cursor_reads_what_a_buffer_wrote),

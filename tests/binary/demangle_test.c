@@ -51,6 +51,55 @@ TEST(a_name_that_doubles_at_every_step_is_refused)
     assert_demangles((char *)symbol.bytes, (char *)symbol.bytes);
 }
 
+/* A D symbol's reference to what starts `distance` bytes back. */
+static void append_reference(struct buffer *symbol, size_t distance)
+{
+    buffer_bytes(symbol, (char[]){'Q', 'a' + distance}, 2);
+}
+
+static char *d_symbol_that_doubles(int steps)
+{
+    struct buffer symbol = {0};
+    buffer_bytes(&symbol, "_D1fFi", 6);
+    for (size_t last = 5, start; steps--; last = start) {
+        start = symbol.size;
+        buffer_bytes(&symbol, "H", 1);
+        append_reference(&symbol, symbol.size - last);
+        append_reference(&symbol, symbol.size - last);
+    }
+    buffer_string(&symbol, "Zv");
+    return (char *)symbol.bytes;
+}
+
+/* The demangler searches all of the type for a pack before it prints any of it. */
+static char *cxx_expansion_that_doubles(int steps)
+{
+    struct buffer symbol = {0};
+    buffer_bytes(&symbol, "_Z1fIDp1pI", 10);
+    for (int i = 0; i < steps; i++)
+        buffer_bytes(&symbol, "S0_I", 4);
+    buffer_bytes(&symbol, "iiE", 3);
+    for (int i = 0; i < steps; i++)
+        buffer_bytes(&symbol, (char[]){'S', "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i], '_', 'E'}, 4);
+    buffer_string(&symbol, "Evv");
+    return (char *)symbol.bytes;
+}
+
+TEST(a_symbol_that_keeps_a_demangler_silently_busy_stays_mangled)
+{
+    char *tame[] = {d_symbol_that_doubles(3), cxx_expansion_that_doubles(3),
+                    xstrdup("_RNvMINvC1a1bFG1_EuEu1f")};
+    char *wild[] = {d_symbol_that_doubles(40), cxx_expansion_that_doubles(35),
+                    xstrdup("_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f")};
+    for (size_t i = 0; i < COUNT_OF(wild); i++) {
+        assert_demangles(wild[i], wild[i]);
+        AUTO_FREE char *name = demangle(tame[i]);
+        assert_string_not_equal(name, tame[i]);
+        free(wild[i]);
+        free(tame[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -58,6 +107,7 @@ int main(void)
         cmocka_unit_test(parts_copies_and_versions_have_the_name_of_their_function),
         cmocka_unit_test(other_names_stay_as_they_are),
         cmocka_unit_test(a_name_that_doubles_at_every_step_is_refused),
+        cmocka_unit_test(a_symbol_that_keeps_a_demangler_silently_busy_stays_mangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,9 +41,10 @@ static struct buffer eh_frame(uint8_t encoding, const uint8_t *range, size_t ran
 }
 
 /* Takes the bytes. Returns the rows as text, and then any fault. */
-static char *rows_of(struct buffer bytes, enum cfi_format format)
+static char *rows_on(uint16_t machine, struct buffer bytes, enum cfi_format format)
 {
     struct cfi_section section = section_of(&bytes, format);
+    section.arch = arch_for_machine(machine);
     char *text;
     size_t size, offset = 0;
     FILE *out = open_memstream(&text, &size);
@@ -53,11 +54,16 @@ static char *rows_of(struct buffer bytes, enum cfi_format format)
     if (status == CFI_OK)
         cfi_program_init(&program, &fde);
     while (status == CFI_OK && (status = cfi_program_next(&program)) == CFI_OK)
-        row_print(out, arch_for_machine(EM_X86_64), &program.row, ROW_FROM_TABLE);
+        row_print(out, section.arch, &program.row, ROW_FROM_TABLE);
     fputs(status == CFI_NONE ? "" : cfi_status_text(status), out);
     fclose(out);
     buffer_deinit(&bytes);
     return text;
+}
+
+static char *rows_of(struct buffer bytes, enum cfi_format format)
+{
+    return rows_on(EM_X86_64, bytes, format);
 }
 
 static void assert_rows(const uint8_t *operations, size_t size, const char *expected)
@@ -116,9 +122,34 @@ TEST(a_register_after_an_expression_brings_the_offset_back)
 TEST(faults_are_named)
 {
     assert_rows(BYTES(0x3f), "has an invalid operation");
+    assert_rows(BYTES(DW_CFA_AARCH64_negate_ra_state), "has an invalid operation");
     assert_rows(BYTES(DW_CFA_def_cfa, 7), "is truncated");
     assert_rows(BYTES(DW_CFA_undefined, 0x80, 4),
                 "has more registers or remembered states than backstay allows");
+}
+
+/* For each row, whether its return address is signed. */
+static void assert_signing(const uint8_t *operations, size_t size, const char *expected)
+{
+    AUTO_FREE char *text =
+        rows_on(EM_AARCH64, eh_frame(DW_EH_PE_udata2, BYTES(0x10, 0, 0, 1), operations, size),
+                CFI_EH_FRAME);
+    for (char *rest = text, *line; *(line = strsep(&rest, "\n")); expected++)
+        assert_string_equal(strstr(line, "ra="),
+                            *expected == 'y' ? "ra=[cfa-8] return=signed" : "ra=[cfa-8]");
+    assert_string_equal(expected, "");
+}
+
+TEST(every_way_in_which_aarch64_says_that_an_address_is_signed)
+{
+    enum { SET = 0x2b, NEGATE_WITH_PC = 0x2c, NEGATE = 0x2d, RA_SIGN_STATE = 34 };
+    assert_signing(BYTES(NEXT, NEGATE, NEXT, NEGATE), "nyn");
+    assert_signing(BYTES(NEXT, NEGATE_WITH_PC, NEXT, NEGATE_WITH_PC), "nyn");
+    assert_signing(BYTES(SET, 1, 0, NEXT, SET, 2, 0x7f, NEXT, SET, 0, 0), "yyn");
+    assert_signing(BYTES(DW_CFA_val_expression, RA_SIGN_STATE, 1, DW_OP_lit1, NEXT,
+                         DW_CFA_restore | RA_SIGN_STATE, NEXT, DW_CFA_val_expression, RA_SIGN_STATE,
+                         1, DW_OP_lit0),
+                   "ynn");
 }
 
 static void assert_range(uint8_t encoding, const uint8_t *range, size_t size, const char *expected)
@@ -150,6 +181,34 @@ TEST(debug_frame_of_version_4_in_64_bits)
                                DW_CFA_def_cfa_offset, 16));
     AUTO_FREE char *text = rows_of(bytes, CFI_DEBUG_FRAME);
     assert_string_equal(text, "0x40 0x44 cfa=rsp+8 ra=[cfa-8]\n0x44 0x49 cfa=rsp+16 ra=[cfa-8]\n");
+}
+
+static void assert_debug_rows(uint8_t address_size, const char *expected)
+{
+    enum { SEGMENT_SIZE = 1, SEGMENT = 9 };
+    struct buffer bytes = {0};
+    buffer_bytes(&bytes,
+                 BYTES(16, 0, 0, 0, WIDE, 4, 0, address_size, SEGMENT_SIZE, 1, 0x78, 16, ON_ENTRY));
+    buffer_bytes(&bytes, BYTES(21, 0, 0, 0, 0, 0, 0, 0, SEGMENT, 0x40, 0, 0, 0, 9, 0, 0, 0,
+                               DW_CFA_set_loc, SEGMENT, 0x42, 0, 0, 0, DW_CFA_def_cfa_offset, 16));
+    AUTO_FREE char *text = rows_of(bytes, CFI_DEBUG_FRAME);
+    assert_string_equal(text, expected);
+}
+
+TEST(an_address_has_the_segment_and_the_size_that_its_cie_gives)
+{
+    assert_debug_rows(4, "0x40 0x42 cfa=rsp+8 ra=[cfa-8]\n0x42 0x49 cfa=rsp+16 ra=[cfa-8]\n");
+    assert_debug_rows(2, "has an invalid pointer");
+}
+
+TEST(an_unknown_letter_may_not_hide_a_personality_routine)
+{
+    struct buffer bytes = {0};
+    buffer_bytes(&bytes, BYTES(16, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'X', 'P', 0, 1, 0x78, 16, 3,
+                               DW_EH_PE_udata2, 1, 0));
+    buffer_bytes(&bytes, BYTES(21, 0, 0, 0, 24, 0, 0, 0, WORD(0x40), WORD(4), 0));
+    AUTO_FREE char *text = rows_of(bytes, CFI_EH_FRAME);
+    assert_string_equal(text, "has an unknown augmentation");
 }
 
 /* The sanitizers judge the reads; what comes out must at least be a row for the address. */
@@ -189,8 +248,11 @@ int main(void)
         cmocka_unit_test(states_nest_and_include_the_cfa),
         cmocka_unit_test(a_register_after_an_expression_brings_the_offset_back),
         cmocka_unit_test(faults_are_named),
+        cmocka_unit_test(every_way_in_which_aarch64_says_that_an_address_is_signed),
         cmocka_unit_test(every_pointer_encoding),
         cmocka_unit_test(debug_frame_of_version_4_in_64_bits),
+        cmocka_unit_test(an_address_has_the_segment_and_the_size_that_its_cie_gives),
+        cmocka_unit_test(an_unknown_letter_may_not_hide_a_personality_routine),
         cmocka_unit_test(mutated_sections_give_sound_rows_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

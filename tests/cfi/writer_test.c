@@ -249,17 +249,23 @@ TEST(a_replaced_fde_keeps_what_exceptions_need)
     assert_int_equal(program.args_size, 32);
 }
 
-TEST(code_out_of_reach_is_refused)
+static void assert_refused(uint64_t table_address, uint64_t end)
 {
     const struct arch *arch = arch_for_machine(EM_X86_64);
     AUTO(cfi_writer_deinit) struct cfi_writer writer;
     AUTO(cfi_plan_deinit) struct cfi_plan plan;
-    cfi_writer_init(&writer, arch, UINT64_C(1) << 32);
+    cfi_writer_init(&writer, arch, table_address);
     cfi_plan_init(&plan, arch->entry_row);
-    cfi_writer_add(&writer, CODE_ADDRESS, CODE_ADDRESS + 1, &plan);
+    cfi_writer_add(&writer, CODE_ADDRESS, end, &plan);
     struct error *error = cfi_writer_finish(&writer);
     assert_non_null(error);
     error_free(error);
+}
+
+TEST(code_out_of_reach_is_refused)
+{
+    assert_refused(UINT64_C(1) << 32, CODE_ADDRESS + 1);
+    assert_refused(TABLE_ADDRESS, UINT64_MAX); /* its size would pass for a small negative one */
 }
 
 int main(void)

@@ -123,6 +123,7 @@ def test_exceptions_pass_through_a_fixed_standard_library():
 def whole_share_in_perf(program, environment):
     perf = ["perf", "--buildid-dir", Path("cache").resolve()]
     sampling = ["-e", "cpu-clock:u", "-F", "999", "--call-graph", "dwarf,32768", "-operf.data"]
+    sampling.append("--user-callchains")
     recording = run(*perf, "record", *sampling, program, env=environment, status=None)
     if recording.returncode:
         pytest.skip(f"perf cannot record here: {recording.stderr}")

@@ -215,3 +215,36 @@ def test_inferred_rows_are_dumped_and_survive_fixing_and_packing(machine, row):
     rows = backstay("cfi", "dump", "fixed").stdout
     assert row in rows
     assert backstay("cfi", "dump", "table").stdout == rows
+
+
+def assembled(machine, body):
+    """A library with one function."""
+    opening = ".globl f; .type f, @function; f: .cfi_startproc"
+    Path("f.s").write_text(f"{opening}\n{body}\n.cfi_endproc; .size f, . - f\n")
+    return cross_build(machine, "-shared", "-nostdlib", "f.s")
+
+
+@pytest.mark.parametrize(
+    "machine, numbers",
+    [
+        ("x86_64", [*range(17, 56), 58, 59, *range(62, 83)]),
+        ("x86_64", range(118, 126)),
+        ("aarch64", range(46, 96)),
+        ("aarch64", range(96, 128)),
+        ("s390x", [*range(16, 32), *range(48, 66), *range(68, 84)]),
+    ],
+)
+def test_registers_have_the_names_that_readelf_gives_them(machine, numbers):
+    library = assembled(machine, "".join(f".cfi_undefined {n}\n" for n in numbers) + ".long 0")
+    names = re.findall(r"DW_CFA_undefined: r\d+ \((.*)\)", run("readelf", "-wf", library).stdout)
+    assert re.findall(r"(\S+)=undefined", backstay("cfi", "dump", library).stdout) == names
+    assert len(names) == len(numbers)
+
+
+@pytest.mark.parametrize("negation, corrected", [(0x2D, 1), (0x2C, 0)], ids=["plain", "with pc"])
+def test_fix_keeps_an_fde_that_signs_in_a_way_that_rows_cannot_say(negation, corrected):
+    negate = f".cfi_escape {negation}"
+    body = f"paciasp; {negate}; sub sp, sp, 16; add sp, sp, 16; autiasp; {negate}; ret"
+    notes = backstay("cfi", "fix", assembled("aarch64", body), "-o", "fixed").stderr
+    assert f"{corrected} corrected" in notes
+    assert backstay("cfi", "dump", "fixed").stdout.count("return=signed") == 1 + 2 * corrected

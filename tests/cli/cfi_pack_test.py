@@ -44,9 +44,9 @@ def test_packing_loses_nothing_at_any_address():
     )
 
 
-def test_tables_take_under_a_third_of_the_space():
+def test_tables_take_about_a_quarter_of_the_space():
     *files, total = sizes(*(f"/usr/bin/{name}" for name in BINUTILS))
-    assert int(total[5]) == sum(int(line[5]) for line in files) <= 0.30 * int(total[1])
+    assert int(total[5]) == sum(int(line[5]) for line in files) <= 0.25 * int(total[1])
     libraries = LIBCS + [libc.with_name("libstdc++.so.6") for libc in LIBCS]
     assert all(float(line[6]) <= 0.35 for line in sizes(*libraries))
 

@@ -111,3 +111,11 @@ def test_odd_names_stay_text_and_are_spelled_once():
     shown = ["a fn=b", "(7) c", "\ufffd\ufffd[2J", "totals: 9", "???"]
     found = re.findall(r"^ *2 +3 +f.c fl=x:(.*) \[/bin calls=1\]$", annotate(), re.M)
     assert sorted(found) == sorted(shown)
+
+
+def test_functions_that_share_only_a_name_do_not_share_a_number():
+    profile = Profile()
+    for file, binary in ("a.c", "/bin/prog"), ("b.c", "/bin/prog"), ("a.c", "/lib/other.so"):
+        profile.add(["main", profile.frame("init", file=file, binary=binary)])
+    profile.save()
+    assert len(set(re.findall(r"^c?fn=\((\d+)\) init$", export(), re.M))) == 3

@@ -75,3 +75,14 @@ def test_odd_names_stay_text():
     name = '"},\\\udcff\n'
     Trace(timeline=True).call([name], 0, 1, (1, 1, name, name)).save()
     assert {e.get("args", e)["name"] for e in events("XM")} == {'"},\\\ufffd '}
+
+
+def test_calls_that_overlap_are_made_to_nest():
+    trace = Trace(timeline=True).count("a").call("a", 1000, 3000).call("b", 2000, 4000)
+    trace.call("c", 5000, 2000).call("d", 7000, 1000).save()
+    assert [(e["name"], e["ts"], e["dur"], e.get("args")) for e in events("X")] == [
+        ("a", 1, 6, {"duration_ns": 3000}),
+        ("b", 2, 5, {"duration_ns": 4000}),
+        ("c", 5, 2, None),
+        ("d", 7, 1, None),
+    ]

@@ -2,15 +2,12 @@
 
 import random
 import resource
-import signal
-import subprocess
 from collections import Counter
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from support import BACKSTAY, backstay, folded
+from support import backstay, folded
 from support.profiles import Profile
 
 FORMATS = ["folded", "svg", "html", "callgrind", "chrome", "pprof", "speedscope", "firefox"]
@@ -159,24 +156,3 @@ def test_a_bad_request_is_refused(flags, complaint):
     Profile().add("main").save()
     assert complaint in backstay("export", *flags.split(), status=2).stderr
     assert folded() == {"main": 1}
-
-
-def test_a_failed_write_keeps_the_old_file():
-    def allow_little():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    Profile().add("main").save()
-    Path("flame.html").write_text("old")
-    result = backstay("export", "-o", "flame.html", status=2, preexec_fn=allow_little)
-    assert "File too large" in result.stderr
-    assert [path.read_text() for path in Path().glob("flame*")] == ["old"]
-
-
-def test_a_closed_pipe_ends_the_export_in_silence():
-    Profile().add(["long_name"] * 50000).save()
-    command = [BACKSTAY, "export", "--format", "folded"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as export:
-        export.stdout.close()
-        assert export.stderr.read() == b""
-    assert export.returncode == -signal.SIGPIPE

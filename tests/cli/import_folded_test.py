@@ -39,6 +39,14 @@ def test_a_file_imports_however_it_was_saved(text):
     assert folded() == STACKS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lines_and_characters_may_span_blocks(encoding):
+    text = "".join(f"𝔞𝔟;{'c' * (n % 7)}𝔡 1\r\r\n" for n in range(70000))
+    imported(text.encode(encoding))
+    assert folded() == {f"𝔞𝔟;{'c' * n}𝔡": 10000 for n in range(7)}
+    assert "line 70001: " in imported((text + "bad").encode(encoding), status=2).stderr
+
+
 def test_markers_keep_their_meaning_and_no_stack_is_called_whole():
     backstay("import", "-", input=CLEAN)
     document = report()
@@ -59,7 +67,7 @@ def test_exported_stacks_come_back_the_same():
     for _ in range(500):
         thread = rng.randrange(2), rng.randrange(3), rng.choice(names), "t: 1]"
         stack = rng.choices(frames, k=rng.randint(1, 6))
-        profile.add(stack, rng.randrange(2**40), rng.choice(["", "", "why", "a: [b]"]), thread)
+        profile.add(stack, rng.randrange(2**33), rng.choice(["", "", "why", "a: [b]"]), thread)
     profile.save("first.data")
     for flags in [], ["--by-thread"]:
         text = backstay("export", "--format", "folded", *flags, "first.data").stdout

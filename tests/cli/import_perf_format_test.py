@@ -1,6 +1,6 @@
 """Importing perf.data files that are made up: odd, foreign, cut short or hostile."""
 
-import re
+import os
 import signal
 import struct
 import subprocess
@@ -33,14 +33,6 @@ def symbols(path):
     return {line[-1]: int(line[0], 16) for line in lines if len(line) == 3}
 
 
-def map_program(data, path):
-    """Maps its code at its link-time addresses."""
-    text = run("readelf", "-lnW", path).stdout
-    fields = re.search(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R E", text).groups()
-    offset, start, size = (int(field, 16) for field in fields)
-    return data.map(path, start, size, offset, re.search(r"Build ID: (\w+)", text)[1])
-
-
 def test_records_are_put_in_the_order_of_time():
     data = PerfData().map("/gone/a", 0x1000, 0x1000, time=1)
     data.sample([USER_PART, 0x1100], time=30).add(perf.ROUND)
@@ -53,9 +45,38 @@ def test_records_are_put_in_the_order_of_time():
 
 def test_losses_count_once():
     data = with_samples(1)
-    data.notice(perf.LOST, data.words(1, 7)).notice(perf.LOST_SAMPLES, data.words(9))
+    data.notice(perf.LOST, data.words(1, 7)).notice(perf.LOST_SAMPLES, data.words(9), time=0)
     imported(data.as_file())
     assert report()["trust"]["lost_samples"] == 9
+    imported(data.notice(perf.LOST_SAMPLES, data.words(100), time=5).as_file())
+    assert (
+        report()["trust"]["lost_samples"] == 109
+    ), "what the hardware dropped is not in perf's sum"
+
+
+def test_mappings_that_perf_had_no_time_to_list_get_a_warning():
+    assert "timeout" not in imported(with_samples(1).as_file())
+    data = with_samples(1).map("/gone/b", 0x2000, 0x1000, misc=perf.USER | perf.TIMED_OUT)
+    assert "record with a longer --proc-map-timeout" in imported(data.as_file())
+
+
+def test_a_large_section_of_no_interest_is_passed_over():
+    size, unknown_feature = 2**27, 40
+    raw = bytearray(with_samples(3).feature(unknown_feature, b"").as_file())
+    struct.pack_into("<Q", raw, len(raw) - len(PerfData().text("x86_64")) - 8, size)
+    assert "is truncated" in imported(raw)
+    os.truncate("perf.data", len(raw) + size)
+    assert "warning: perf.data" not in backstay("import", "perf.data").stderr
+    assert folded().total == 3
+
+
+def test_threads_that_inherit_a_counter_each_have_their_own_readings():
+    data = PerfData(fields=perf.READ | perf.CALLCHAIN).map("/gone/a", 0x1000, 0x1000)
+    data.flags.append(perf.INHERITED)
+    for tid, reading in (1, 1000), (2, 300), (1, 1100), (2, 320):
+        data.sample([USER_PART, 0x1100], readings=[reading], tid=tid)
+    imported(data.as_file())
+    assert folded("--metric", "cpu-clock").total == 1100 + 320
 
 
 def test_a_group_that_its_leader_reads_gives_each_event_its_difference():
@@ -132,7 +153,7 @@ def test_stacks_of_other_machines_are_walked(machine, form):
     data = PerfData(
         machine, fields=perf.CALLCHAIN | perf.REGS_USER | perf.STACK_USER, registers=mask
     )
-    imported(form(map_program(data, program).sample([], copy=copy(symbols(program)))))
+    imported(form(data.map_program(program).sample([], copy=copy(symbols(program)))))
     assert folded() == {"_start;outer;leaf": 1}
     assert report()["recording"]["machine"] == machine
 
@@ -140,7 +161,7 @@ def test_stacks_of_other_machines_are_walked(machine, form):
 def test_a_chain_is_whole_only_if_the_tables_bear_it_out():
     framing = "push %rbp; mov %rsp, %rbp; .cfi_def_cfa rbp, 16; framed: call leaf"
     program = assemble("x86_64", ".cfi_undefined rip; call outer", framing)
-    at, data = symbols(program), map_program(PerfData(), program)
+    at, data = symbols(program), PerfData().map_program(program)
     data.sample([USER_PART, at["framed"], at["in_start"], 0])
     data.sample([USER_PART, at["leaf"], at["in_start"]]).sample([USER_PART, at["framed"]])
     imported(data.as_file())
@@ -208,7 +229,7 @@ def endless_chain():
         (lambda: patched(216, 2**60), "more than 4194304 IDs"),
         (lambda: patched(224, 0), "the record at byte 224 is corrupt"),
         (endless_chain, "is corrupt: it is too short for its fields"),
-        (lambda: bomb(0x7F), "decompresses to far more"),
+        (lambda: bomb(0x7F), "decompresses to more than 64 MiB plus 8192 times its size"),
         (
             lambda: with_samples(1).add(perf.COMPRESSED, b"garbage!").as_file(),
             "cannot be decompressed",
@@ -216,8 +237,13 @@ def endless_chain():
         (lambda: with_samples(1, machine="riscv64").as_file(), "little-endian riscv64 machine"),
         (lambda: with_samples(1, events=()).as_pipe(), "none of its events takes samples"),
         (lambda: with_samples(0, events=(0, 2)).sample([], event=9).as_file(), "unknown event, 9"),
+        (
+            lambda: with_samples(1).sample([], period=2**63 - 1).as_file(),
+            "periods of an event add up",
+        ),
+        (lambda: with_samples(1).map("/" * 5000, 1, 1).as_file(), "path has more than 4096 bytes"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_bad_file_is_refused_with_the_cause(make, complaint):
     assert complaint in imported(make(), status=2)

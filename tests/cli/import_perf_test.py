@@ -9,10 +9,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, PERF_RECORD, backstay, build, folded, run
 from support.running import eventually, report
 
-RECORD = ["perf", "record", "--no-bpf-event", "-F", "999"]
+RECORD = [*PERF_RECORD, "-F", "999"]
 DWARF = ["--call-graph", "dwarf"]
 HASHING = r"^_start;.*;main;hash_file;hash_blocks(;|$)"
 

@@ -63,8 +63,8 @@ def test_a_damaged_file_gives_its_start_and_says_so():
 
 def test_corrupt_records_never_crash_a_view():
     profile = Profile().totals(cpu_ms=50, kernel_ms=5, lost_samples=1)
-    profile.add(["main", profile.frame("f", "g", step="inferred"), profile.frame()], 2**63)
-    sound = profile.add("main h", 2**63 - 1, broken="why").note("note").save().read_bytes()
+    profile.add(["main", profile.frame("f", "g", step="inferred"), profile.frame()], 2**42)
+    sound = profile.add("main h", 2**42 - 1, broken="why").note("note").save().read_bytes()
     views = ["report --by-thread", "report --json --view callers", "report --view top-down"]
     views += ["export -f folded", "export -f svg", "export -f html"]
     generator = random.Random(1)

@@ -44,6 +44,9 @@ def test_a_shell_completes_commands_options_and_files(share, shell):
         "rec\t": "record",
         "cfi che\t--js\t": "cfi check --json",
         "report fir\t": "report first.data",
+        "export --format spe\t": "export --format speedscope",
+        "report --view=top\t": "report --view=top-down",
+        "export --output=fir\t": "export --output=first.data",
         "record -- sha384s\t": "record -- sha384sum",
     }
     Path(f".{shell}rc").write_text(SHELLS[shell].format(share))

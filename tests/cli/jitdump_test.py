@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support import backstay, build, folded, record, run
+from support import PERF_RECORD, backstay, build, folded, record, run
 from support.running import report
 
 
@@ -28,7 +28,7 @@ def test_a_bad_dump_is_named_and_not_used():
 
 @pytest.mark.parametrize("clock, names", [(["-k", "mono"], "made_{}"), ([], "[jit]")])
 def test_an_import_needs_the_runtimes_clock(clock, names):
-    perf = ["perf", "record", "--no-bpf-event", "--no-buildid-cache", "-e", "cpu-clock:u", "-F500"]
+    perf = [*PERF_RECORD, "--no-buildid-cache", "-e", "cpu-clock:u", "-F500"]
     run(*perf, *clock, "-o", "perf.data", "--call-graph", "dwarf", "--", build("reused_code.c"))
     errors = backstay("import", "perf.data").stderr
     assert callers(folded()) == {(names.format(work), work) for work in "ab"}

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,22 @@ def test_kernel_functions_are_named_if_their_addresses_are_shown():
     table = [line.split()[:3] for line in Path("/proc/kallsyms").read_text().splitlines()]
     address = next(int(at, 16) for at, _, name in table if name == "vfs_read")
     assert names("", [address + 1], "kernel") == ["vfs_read" if address else ""]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scattered_and_crowded_kernel_addresses_get_the_names_before_them(seed):
+    symbols = defaultdict(set)
+    for line in Path("/proc/kallsyms").read_text().splitlines():
+        address, kind, name, *module = line.split()
+        if kind in "tT" and "text" not in name and not module:
+            symbols[int(address, 16)].add(name)
+    if len(symbols) < 1000:
+        pytest.skip("this user may not see the kernel's addresses")
+    chance, starts = random.Random(seed), sorted(symbols)
+    crowd = chance.randrange(len(starts) - 50)
+    chosen = [starts[0], *chance.sample(starts, 200), *starts[crowd : crowd + 50] * 2]
+    for address, name in zip(chosen, names("", chosen, "kernel"), strict=True):
+        assert name in symbols[address]
 
 
 def test_the_copy_of_the_kernels_names_is_private_and_holds_for_one_boot(monkeypatch):

@@ -136,6 +136,23 @@ def test_retries_back_off_and_heed_the_server(server):
     assert all(b - a >= least for a, b, least in zip(times, times[1:], [1, 0.125, 0.25]))
 
 
+def test_an_aborted_request_is_sent_again(server):
+    answers = [(409, {}, '{"code":"aborted"}'), server.OK]
+    server.answer = lambda _: answers.pop(0)
+    assert "delivered 1 of 1 profile " in push(server, "--timeout", "60").stderr
+
+
+def test_stacks_that_a_server_would_cut_are_sent_whole_with_a_warning(server):
+    Path("deep.c").write_text(
+        "#include <time.h>\n"
+        'void down(int n) { if (n) down(n - 1); else while (clock() < 100000); asm(""); }\n'
+        "int main(void) { down(1100); }\n"
+    )
+    errors = push(server, "--timeout", "60", command=[build("deep.c", "-O0")]).stderr
+    assert errors.count("by default a server cuts those short") == 1
+    assert max(stack.count("down") for p in server.profiles for stack in p.cpu_ns) == 1101
+
+
 def test_sampling_goes_on_while_the_server_hangs(server, phases):
     released = threading.Event()
     server.answer = lambda _: released.wait(100) and server.OK
@@ -175,6 +192,7 @@ def test_the_end_does_not_wait_for_ever(server):
     [
         ((400, {}, "too many series"), "answered 400: too many series"),
         ((401, {}, ""), "answered 401: check the token"),
+        ((501, {}, ""), "answered 501: check that the URL"),
         ((307, {"Location": "/elsewhere"}, ""), "answered 307: check that the URL"),
         ((200, {"Content-Type": "text/html"}, "<p>"), "answered 200 with a web page"),
     ],
@@ -236,6 +254,8 @@ def test_a_token_reaches_the_server_and_nothing_else(server, monkeypatch, way):
         ("--token-file=/dev/zero", "longer than 16 KB"),
         ("--user=me", "a user needs a token"),
         ("--tenant=a\r\nX-Other: b", "a tenant's name has only"),
+        ("--tenant=..", "is neither . nor .."),
+        ("--tenant=" + "a" * 151, "at most 150 bytes"),
         ("--label=a-b=c", "cannot name a label"),
         ("--label=a=\udcff", "printable UTF-8"),
         ("--label=__name__=x", "reserved"),

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, record, run
+from support import BACKSTAY, backstay, build, crowds, folded, record, run
 from support.running import (
     NOBODY,
     cpu_seconds,
     eventually,
+    has_own_allowance,
     ordinary_user,
     recording,
     report,
@@ -134,6 +135,23 @@ def test_lost_samples_are_counted():
     assert trust["weight"] + trust["lost_samples"] > 0.6 * result["recording"]["cpu_ns"] / 1e6
 
 
+@pytest.mark.plain
+def test_the_cpu_time_includes_that_of_exits():
+    timed = ["/usr/bin/time", "--quiet", "--format=%U %S", "--output=times"]
+    backstay("record", *timed, build("crowds.c"), "processes", "300", "0", status=crowds.STATUS)
+    seconds = sum(map(float, Path("times").read_text().split()))
+    assert report()["recording"]["cpu_ns"] >= seconds * 1e9
+
+
+@pytest.mark.plain
+def test_a_time_namespace_does_not_upset_the_recording():
+    shifted = ["unshare", "--time", "--monotonic=-5", "--fork"]
+    if run(*shifted, "true", status=None).returncode:
+        pytest.skip("this user may not make a time namespace")
+    run(*shifted, BACKSTAY, "record", "--wall", "sleep", "0.2")
+    assert 0.15e9 < folded().total < report()["recording"]["duration_ns"] * 1.1
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_program_and_recording(send, number):
@@ -202,7 +220,8 @@ def as_ordinary_user():
     """Records with no privilege and no lockable memory of one's own, in a folder open to all."""
 
     def recorded(*command):
-        run("prlimit", "--memlock=0", "./backstay", "record", *command, **user)
+        limit = ["prlimit", "--memlock=0"] if has_own_allowance() else []
+        run(*limit, "./backstay", "record", *command, **user)
         return folded()
 
     with ordinary_user() as user:

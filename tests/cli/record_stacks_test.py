@@ -72,7 +72,9 @@ def test_libraries_that_take_turns_at_one_address():
 def test_a_library_that_is_gone_as_soon_as_it_is_loaded(fate):
     library("amber"), library("impostor", frame=2000, output="other.so")
     stacks = record(build("loader.c"), fate, "300", "amber")
-    assert stacks.share(MAIN + "amber;burn") > 0.9
+    # Only root can open a deleted file. Others read it from memory, which has no local symbols.
+    burn = r"(burn|amber\.so\+0x)" if os.geteuid() else "burn"
+    assert stacks.share(MAIN + "amber;" + burn) > 0.9
     assert stacks.share("impostor") == 0
 
 

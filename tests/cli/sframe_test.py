@@ -95,7 +95,7 @@ def test_record_gets_the_registers_that_sframe_omits_from_the_code():
 
 @pytest.mark.parametrize(
     "offset, byte, cause",
-    [(0, 0, "magic"), (2, 4, "version"), (4, 2, "machine"), (10, 9, "truncated")],
+    [(0, 0, "magic"), (2, 4, "version"), (3, 8, "flag"), (4, 2, "machine"), (10, 9, "truncated")],
 )
 def test_a_bad_header_is_refused_with_the_cause(offset, byte, cause):
     path = library()

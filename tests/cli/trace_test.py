@@ -121,6 +121,25 @@ def test_signals_may_interrupt_hooks(hook, flag):
     assert stacks.total == 2 * int(ticks)
 
 
+@pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
+@pytest.mark.parametrize("place", ["program", "library"])
+def test_hooks_in_a_resolver_may_run_while_the_loader_is_at_work(hook, place):
+    flags = [hook, "-fno-plt", "-Wl,-z,now"]
+    part = ["-shared", "-fPIC"] if place == "library" else ["-c"]
+    chooser = build("trace_resolver.c", "-DCHOOSER", *flags, *part, output="chooser")
+    stacks = trace(build("trace_resolver.c", chooser, *flags))
+    assert stacks == {"main": 1, "main;call": 1, "main;call;chosen": 1}
+
+
+@pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
+def test_hooks_in_a_static_programs_resolver_may_run_before_it_has_thread_storage(hook):
+    chooser = build("trace_resolver.c", "-DCHOOSER", hook, "-c", output="chooser")
+    archive = BUILD / "src/agent/libbackstay-agent.a"
+    program = build("trace_resolver.c", chooser, hook, "-static", archive, "-Wl,--eh-frame-hdr")
+    run(program)
+    assert trace(program) == {"main": 1, "main;call": 1, "main;call;chosen": 1}
+
+
 def test_hooks_that_are_abandoned_do_not_hold_up_the_timeline():
     program = build("trace_abandon.c", INSTRUMENT)
     assert trace(program, flags=["--timeline", "--only=last"]) == {"last": 70000}

@@ -95,6 +95,16 @@ def test_pprof_has_lines_inlines_and_caveats():
     assert "of the stacks are broken: bad return address" in text
 
 
+def test_pprof_is_told_no_period_that_is_not_known():
+    assert "Period: 0\n" in pprof(export("pprof", sampled(), "--metric", "page-faults"), "-raw")
+
+
+def test_pprof_keeps_the_instances_of_a_template_apart():
+    profile = Profile().add("ns::f<int>", 1).add("ns::f<long>", 2).save()
+    stacks = pprof_stacks(export("pprof", profile), "-sample_index=samples")
+    assert stacks == {"ns::f<int>": 1, "ns::f<long>": 2}
+
+
 def speedscope(*paths):
     """For each file, its profiles by name, as stacks."""
     leave_viewers_to_plain_build()

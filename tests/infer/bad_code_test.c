@@ -2,27 +2,18 @@
 #include "base/buffer.h"
 #include "infer/census.h"
 #include "infer/inference.h"
+#include "infer/soundness.h"
 #include "infer/subject.h"
 #include "support/unit.h"
 
 enum { START = 0x10000, NOP = 0x90, RET = 0xc3, PUSH_RBX = 0x53, POP_RBX = 0x5b };
-
-static bool is_always_readable(__attribute__((unused)) void *owner)
-{
-    return true;
-}
-
-static void list_nothing(void *owner, void (*add)(void *, uint64_t), void *list)
-{
-    (void)owner, (void)add, (void)list;
-}
 
 static struct code code_over(const struct buffer *bytes)
 {
     static const struct cfi_table none;
     const struct arch *arch = arch_for_machine(EM_X86_64);
     struct code code = {arch, decoder_for(arch), .tables = {&none, &none},
-                        .is_readable = is_always_readable, .list_pointers = list_nothing};
+                        .is_readable = is_always_readable, .list_pointers = list_no_pointers};
     vector_push(&code.text, (struct code_bytes){START, START + bytes->size, bytes->bytes});
     vector_push(&code.loaded, code.text.items[0]);
     return code;
@@ -37,17 +28,11 @@ struct totals {
 static void check_function(void *context, struct function *function, double progress)
 {
     struct totals *totals = context;
-    assert_true(totals->end <= function->start && function->start < function->end);
+    assert_true(totals->end <= function->start && function_is_sound(function));
     assert_true(progress > 0 && progress <= 1);
-    uint64_t covered = function->start;
-    VECTOR_EACH(row, &function->rows) {
-        assert_true(covered <= row->start && row->start < row->end && row->end <= function->end);
-        covered = row->end;
+    VECTOR_EACH(row, &function->rows)
         totals->digest =
             totals->digest * 31 + row->start + function->rules.items[row->first_rule].offset;
-    }
-    assert_int_equal(function->verdict == VERDICT_FAULTY, function->findings.count > 0);
-    assert_true(function->verdict != VERDICT_UNDECIDED || function->undecided);
     totals->end = function->end;
     totals->verdicts[function->verdict]++;
 }
@@ -176,6 +161,38 @@ TEST(an_address_at_two_depths_has_no_row)
     assert_int_equal(infer_repeated(maybe_push, 3, 1, &row), UNDECIDED_TWO_DEPTHS);
 }
 
+/* Adds a function that may jump to an offset. */
+static void add_jumper(struct buffer *bytes, struct code *code, uint64_t *seed, size_t offset)
+{
+    enum { JUMP_IF_ZERO = 0x74 };
+    size_t start = bytes->size, pushes = random_below(seed, 2);
+    memset(buffer_extend(bytes, pushes), PUSH_RBX, pushes);
+    buffer_bytes(bytes, (uint8_t[]){JUMP_IF_ZERO, offset - (bytes->size + 2)}, 2);
+    memset(buffer_extend(bytes, pushes), POP_RBX, pushes);
+    buffer_integer(bytes, RET, 1);
+    vector_push(&code->symbols, (struct range){START + start, START + bytes->size});
+}
+
+TEST(jumps_into_the_middle_of_padding_give_rows_that_do_not_overlap)
+{
+    static const uint8_t endings[] = {0x00, NOP, RET, PUSH_RBX, POP_RBX, 0xcc, 0xe8};
+    uint64_t seed = 3;
+    for (unsigned round = 0; round < 3000; round++) {
+        AUTO(buffer_deinit) struct buffer bytes = {0};
+        AUTO(code_deinit) struct code jumpers = {0};
+        buffer_bytes(&bytes, (uint8_t[]){0x0f, 0x1f, 0x44}, 3); /* a nop, once two bytes follow */
+        while (bytes.size < 10)
+            buffer_integer(&bytes, endings[random_below(&seed, COUNT_OF(endings))], 1);
+        vector_push(&jumpers.symbols, (struct range){START, START + bytes.size});
+        for (unsigned i = 0; i < 3; i++)
+            add_jumper(&bytes, &jumpers, &seed, random_below(&seed, 10));
+        AUTO(code_deinit) struct code code = code_over(&bytes);
+        VECTOR_EACH(symbol, &jumpers.symbols)
+            vector_push(&code.symbols, *symbol);
+        assert_int_equal(survey(&code, 1).end, START + bytes.size);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +204,7 @@ int main(void)
         cmocka_unit_test(a_path_into_bytes_that_do_not_decode_leaves_the_function_undecided),
         cmocka_unit_test(a_return_at_the_wrong_depth_leaves_the_function_undecided),
         cmocka_unit_test(an_address_at_two_depths_has_no_row),
+        cmocka_unit_test(jumps_into_the_middle_of_padding_give_rows_that_do_not_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

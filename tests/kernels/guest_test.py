@@ -74,14 +74,12 @@ OTHERS = {
 
 
 def build_programs(port, folder):
-    protection = PROTECTION[port.name]
+    protection, slowness = PROTECTION[port.name], f"-DSLOWNESS={SLOWNESS[port.name]}"
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
     for name in "busy_frames", "clock_polling", "large_stacks", "lives":
-        port.build(
-            f"{name}.c", protection, f"-DSLOWNESS={SLOWNESS[port.name]}", output=folder / name
-        )
-    port.build("busy_frames.c", *bare, output=folder / "bare_frames")
-    port.build("busy_frames.c", "-static", output=folder / "static_frames")
+        port.build(f"{name}.c", protection, slowness, output=folder / name)
+    port.build("busy_frames.c", *bare, slowness, output=folder / "bare_frames")
+    port.build("busy_frames.c", "-static", slowness, output=folder / "static_frames")
     port.build_guarded("trace_stale.c", output=folder / "guarded")
     port.build_flow(protection, output=folder / "flow")
 

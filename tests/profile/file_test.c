@@ -21,7 +21,7 @@ static struct made_up make_up(uint64_t number)
     uint64_t seed = number;
     struct made_up made = {.depth = 1 + random_below(&seed, DEEPEST)};
     made.sample.time_ns = (number * 1000 + random_below(&seed, 5000)) * MICROSECOND;
-    made.sample.weight = random_magnitude(&seed);
+    made.sample.weight = random_magnitude(&seed) >> 16; /* their sum must not overflow */
     made.sample.ending = random_below(&seed, 2);
     for (size_t i = 0; i < made.depth; i++)
         made.frames[i] = random_below(&seed, MIN(1 + i * i, FRAMES));
@@ -109,8 +109,8 @@ static struct made_up_context make_up_context(uint32_t number)
     made.node.site = random_below(&seed, 2) - 1;
     made.call.start_ns = random_magnitude(&seed);
     made.call.duration_ns = random_magnitude(&seed);
-    made.calls = random_magnitude(&seed) | 1;
-    made.own_ns = random_magnitude(&seed) | 1;
+    made.calls = random_magnitude(&seed) >> 16 | 1;
+    made.own_ns = random_magnitude(&seed) >> 16 | 1;
     return made;
 }
 

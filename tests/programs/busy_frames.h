@@ -5,11 +5,13 @@
 #include "every_frame.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
 
+#include "slowness.h"
+
 /* A leaf that saves every register, which it may do in other registers. */
 static NOINLINE void greedy_leaf(void)
 {
     __builtin_unwind_init();
-    for (int i = 0; i < 1500; i++)
+    for (int i = 0; i < 1500 * SLOWNESS; i++)
         sink = 3;
 }
 

@@ -9,10 +9,7 @@
 #include <unistd.h>
 
 #include "burn.h"
-
-#ifndef SLOWNESS
-#define SLOWNESS 1
-#endif
+#include "slowness.h"
 
 enum { DEPTH = 5000, SIDE_STACK_SIZE = 1 << 16 };
 

@@ -3,9 +3,7 @@
 #include <stdio.h>
 #include <sys/time.h>
 
-#ifndef SLOWNESS
-#define SLOWNESS 1
-#endif
+#include "slowness.h"
 
 enum { PERIOD_US = 100 * SLOWNESS, LEAST_STEPS = 200000 / SLOWNESS };
 

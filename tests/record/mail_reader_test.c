@@ -11,7 +11,10 @@ static struct mailbox *new_mailbox(void)
     void *memory = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_true(memory != MAP_FAILED);
-    return memory;
+    struct mailbox *mailbox = memory;
+    mailbox->version = MAILBOX_VERSION;
+    mailbox->taken[0] = 1;
+    return mailbox;
 }
 
 static void post_note(struct mailbox *mailbox, uint32_t first, uint32_t second, const char *text)
@@ -37,7 +40,7 @@ TEST(messages_come_in_the_order_of_posting_and_free_their_blocks)
     assert_true(mail_reader_next(&reader, &letter));
     assert_string_equal((const char *)letter.body, "two");
     assert_false(mail_reader_next(&reader, &letter));
-    assert_int_equal(reader.mailbox->taken[0], 1 << 3);
+    assert_int_equal(reader.mailbox->taken[0], 1 | 1 << 3);
     munmap(reader.mailbox, sizeof *reader.mailbox);
 }
 

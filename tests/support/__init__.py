@@ -12,6 +12,9 @@ BUILD = Path(os.environ.get("BACKSTAY_BUILD", ROOT / "build")).resolve()
 BACKSTAY = BUILD / "backstay"
 PROGRAMS = ROOT / "tests/programs"
 
+# Newer kernels refuse an ordinary user the kernel's call chains, even for samples outside it.
+PERF_RECORD = ["perf", "record", "--no-bpf-event", *(["--user-callchains"] if os.geteuid() else [])]
+
 
 def run(*command, status=0, **options):
     """Runs a command, which must exit with the status (any, if None). Returns its result."""

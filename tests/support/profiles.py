@@ -5,7 +5,7 @@ from pathlib import Path
 
 ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
 NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
-COUNTING = 20
+SOURCE, MERGING, COUNTING, SUCCESSION = range(18, 22)
 TIMINGS = ["none", "clock", "sampled", "mixed"]
 BINARY_KINDS = ["elf", "jit", "kernel", "unknown"]
 STEPS = ["table", "frame-pointer", "inferred", "corrected"]

@@ -69,6 +69,11 @@ def ordinary_user():
         yield {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
+def has_own_allowance():
+    """Whether no other test takes from the lockable memory of `ordinary_user`."""
+    return os.geteuid() == 0 or "PYTEST_XDIST_WORKER" not in os.environ
+
+
 class Server(subprocess.Popen):
     """programs/server.c, ready for orders. It must end well, and so never had a wait cut short."""
 

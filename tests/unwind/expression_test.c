@@ -9,14 +9,22 @@
 
 enum { STACK = 0x7000, BIAS = 0x500, PC = 0x123 };
 
-static enum walk_end run(const uint8_t *code, size_t size, uint64_t *value)
+static enum walk_end run_on(uint16_t machine, const uint8_t *code, size_t size, uint64_t *value)
 {
-    static const uint8_t words[16] = {0x88, 0x77, 0x66, 0x55, 0x44, 0x33, 0x22, 0x11, 42};
-    struct memory memory = {STACK, sizeof words, words};
+    static const struct {
+        uint16_t halves[4];
+        uint64_t word;
+    } stack = {{0x7788, 0x5566, 0x3344, 0x1122}, 42};
+    struct memory memory = {STACK, sizeof stack, (const uint8_t *)&stack};
     struct registers registers = {PC, .known = 1 << 7, .value[7] = STACK};
     struct rule rule = {RULE_EXPRESSION, .expression = code, .expression_size = size};
-    return expression_evaluate(
-        &(struct step){arch_for_machine(EM_X86_64), &registers, &memory, BIAS}, &rule, NULL, value);
+    return expression_evaluate(&(struct step){arch_for_machine(machine), &registers, &memory, BIAS},
+                               &rule, NULL, value);
+}
+
+static enum walk_end run(const uint8_t *code, size_t size, uint64_t *value)
+{
+    return run_on(EM_X86_64, code, size, value);
 }
 
 static void gives(int64_t expected, const uint8_t *code, size_t size)
@@ -41,6 +49,14 @@ TEST(constants_registers_and_memory)
     gives(PC - 1, CODE(DW_OP_breg16, 0x7f));
     gives(42, CODE(DW_OP_bregx, 7, 8, DW_OP_deref));
     gives(0x7788, CODE(DW_OP_reg7, DW_OP_deref_size, 2));
+}
+
+TEST(operands_have_the_byte_order_of_the_file_and_memory_that_of_the_host)
+{
+    uint64_t value;
+    assert_int_equal(run_on(EM_S390, CODE(DW_OP_const2u, 0x70, 8, DW_OP_deref), &value),
+                     WALK_ONWARD);
+    assert_int_equal(value, 42);
 }
 
 TEST(arithmetic_is_signed_where_dwarf_says_so)
@@ -117,6 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(constants_registers_and_memory),
+        cmocka_unit_test(operands_have_the_byte_order_of_the_file_and_memory_that_of_the_host),
         cmocka_unit_test(arithmetic_is_signed_where_dwarf_says_so),
         cmocka_unit_test(the_stack_and_branches),
         cmocka_unit_test(faults_say_what_was_missing),

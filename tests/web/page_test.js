@@ -313,11 +313,17 @@ function otherProfiles() {
     assert.match(await viewer.text("main"), /No source: /);
   });
 
+  on("timeless#view=trust", "does not call imported stacks whole", async (viewer) => {
+    assert.match(await viewer.text(".tiles"), /100%.*of the stacks are not marked as broken/);
+  });
+
   on("lengthy#view=trust&range=10-110", "rounds the times of a long run", async (viewer) => {
     assert.match(await viewer.text("main"), /times of samples are rounded down to 10\.0 ms/);
     assert.equal(await viewer.text(".selected"), "Selected: 1,000,000 samples, 47.6% of all");
   });
+}
 
+function extremeProfiles() {
   on("hostile", "keeps markup as text", async (viewer) => {
     const markup = process.env.MARKUP;
     assert.equal(await viewer.text("h1"), markup);
@@ -402,5 +408,6 @@ describe("the page", () => {
   selecting();
   waiting();
   otherProfiles();
+  extremeProfiles();
   fitting();
 });

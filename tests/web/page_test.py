@@ -12,6 +12,7 @@ from support.profiles import (
     MAIN_THREAD,
     METRIC,
     MILLISECOND,
+    ORIGIN,
     SAMPLE,
     THREAD,
     Profile,
@@ -118,6 +119,7 @@ def traced():
 def timeless():
     """As an import of folded stacks is: no times, threads or binaries."""
     profile = Profile()
+    profile.record(ORIGIN, "stacks.folded", "", "folded", 0, 0, 0)
     for name in "main", "parse":
         profile.frames_by_name[name] = profile.frame(name, binary="", kind="unknown")
     profile.node(profile.node(None, "main"), "parse")

@@ -115,13 +115,11 @@ void timer_claim_signal(void)
 /* Only the C library knows how a handler returns, so it is shown one for another signal. */
 static void make_action(void)
 {
+    struct sigaction wanted = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     struct kernel_action kept;
     set_action(SIGURG, NULL, &kept);
-    REAL(sigaction)
-    (SIGURG,
-     &(struct sigaction){.sa_sigaction = on_signal,
-                         .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART},
-     NULL);
+    REAL(sigaction)(SIGURG, &wanted, NULL);
     set_action(SIGURG, &kept, &our_action);
     our_action.handler = on_signal;
     our_action.mask = UINT64_MAX;

@@ -7,6 +7,7 @@
 
 enum {
     BUCKET_BITS = 19,
+    LONGEST_CHAIN = 1024, /* far above a true one; the program may have tied one into a loop */
     MAX_WALKS = 256,
     INTERRUPTIBLE_WALKS = MAX_WALKS / 2, /* a handler that jumps away keeps its room for good */
     PAGES_FOR_STACKS = LEDGER_PAGES / 32 * 31, /* the rest is for overflows */
@@ -101,7 +102,8 @@ static _Atomic uint32_t *bucket_of(uint64_t key)
 static struct ledger_entry *find(uint64_t key)
 {
     struct ledger_entry *entries = watch.ledger->entries;
-    for (uint32_t at = *bucket_of(key); at; at = entries[at].next % LEDGER_ENTRIES)
+    uint32_t at = *bucket_of(key);
+    for (int i = 0; at && i < LONGEST_CHAIN; i++, at = entries[at].next % LEDGER_ENTRIES)
         if (entries[at].key == key)
             return &entries[at];
     return NULL;
@@ -111,9 +113,10 @@ static void remember(uint32_t number, uint64_t key)
 {
     struct ledger_entry *entry = &watch.ledger->entries[number];
     entry->key = key;
-    entry->next = *bucket_of(key);
-    while (!atomic_compare_exchange_weak(bucket_of(key), &entry->next, number))
-        continue;
+    uint32_t first = *bucket_of(key);
+    do
+        entry->next = first;
+    while (!atomic_compare_exchange_weak(bucket_of(key), &first, number));
 }
 
 static uint64_t mix(uint64_t key, uint64_t word)

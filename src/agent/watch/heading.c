@@ -7,6 +7,8 @@
 #include "agent/sampler/post.h"
 #include "agent/watch/files.h"
 
+enum { MOST_SLACK_ROUNDS = 200 }; /* two seconds or more */
+
 static const uint64_t nap_ns = MILLISECOND;
 static const uint64_t trust_ns = SECOND; /* after a chroot, a living recorder cannot be seen */
 static const uint64_t patience_ns = 120 * SECOND;
@@ -25,6 +27,16 @@ bool heading_wait(uint64_t *since_ns)
     struct timespec nap = clock_timespec(nap_ns);
     SYSTEM_CALL(clock_nanosleep, (long)CLOCK_MONOTONIC, 0L, &nap, NULL);
     return process_is_recorded();
+}
+
+/* For a mailbox that has no room. If it stays so although the recorder keeps finding little in it,
+ * its blocks are marked as taken by nobody. */
+static bool await_blocks(uint64_t *since_ns, uint32_t first_round)
+{
+    struct mailbox *mailbox = process.mailbox;
+    if (process_is_recorded() && mailbox->slack_rounds - first_round > MOST_SLACK_ROUNDS)
+        mailbox->is_damaged = mailbox->is_closed = true;
+    return heading_wait(since_ns);
 }
 
 static bool append(struct draft *draft, const void *bytes, size_t size)
@@ -80,11 +92,12 @@ bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
         heading.file_size = subject->has_file ? files_name(subject->fd, stack->file) : 0;
     }
     uint64_t since_ns = 0;
+    uint32_t first_round = process.mailbox->slack_rounds;
     while (!post_heading(&heading, stack))
-        if (!heading_wait(&since_ns))
+        if (!await_blocks(&since_ns, first_round))
             return false;
     while (stack && !stack->depth && !post_capture(entry, &stack->aside))
-        if (!heading_wait(&since_ns))
+        if (!await_blocks(&since_ns, first_round))
             return false;
     return true;
 }

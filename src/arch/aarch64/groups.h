@@ -1,5 +1,4 @@
-/* What the decoder's files share. Each translates some of the architecture's groups of encodings.
- */
+/* What the decoder's files share. Each translates some groups of encodings. */
 #pragma once
 
 #include "arch/aarch64/encoding.h"

@@ -31,8 +31,7 @@ static bool transfer(int request, pid_t tid, struct user_regs_struct *user)
     return ptrace(request, tid, NT_PRSTATUS, &(struct iovec){user, sizeof *user}) == 0;
 }
 
-/* The kernel forgets the call before the stop. So this looks for one that lets blocked signals in.
- */
+/* The kernel forgets the call before the stop, so this looks for one that can unblock signals. */
 static bool is_in_system_call(pid_t tid, const struct user_regs_struct *user)
 {
     uint64_t number = user->regs[CALL_NUMBER];

@@ -7,8 +7,7 @@
 /* R1 to R3 and F1 name operands as the Principles of Operation do. A pair is an even register and
  * the next, or the two floating-point registers of an extended number. */
 enum s390x_action {
-    S390X_UNKNOWN, /* or privileged, or of the hexadecimal and decimal kinds that Linux never uses
-                    */
+    S390X_UNKNOWN, /* or privileged, or of the hexadecimal and decimal kinds */
 
     /* These write registers with values of no interest. */
     S390X_NOTHING,

@@ -6,11 +6,19 @@
 
 enum { R6 = 6, R11 = 11, R13 = 13, R14, R15, F8 = 24, PSWA = 65, SAVE_AREA_SIZE = 160 };
 
+// clang-format off
 static const char *const register_names[] = {
-    "r0",  "r1",  "r2",  "r3",  "r4", "r5",  "r6",  "r7",  "r8",          "r9",   "r10", "r11",
-    "r12", "r13", "r14", "r15", "f0", "f2",  "f4",  "f6",  "f1",          "f3",   "f5",  "f7",
-    "f8",  "f10", "f12", "f14", "f9", "f11", "f13", "f15", [64] = "pswm", "pswa",
+    [0] =   "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7",
+            "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+    [16] =  "f0", "f2", "f4", "f6", "f1", "f3", "f5", "f7",
+            "f8", "f10", "f12", "f14", "f9", "f11", "f13", "f15",
+    [48] =  "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7",
+            "a8", "a9", "a10", "a11", "a12", "a13", "a14", "a15",
+    [64] =  "pswm", "pswa",
+    [68] =  "v16", "v18", "v20", "v22", "v17", "v19", "v21", "v23",
+            "v24", "v26", "v28", "v30", "v25", "v27", "v29", "v31",
 };
+// clang-format on
 
 static const struct row entry_row = {
     .cfa = {.kind = RULE_SUM, .base = R15, .offset = SAVE_AREA_SIZE},

@@ -1,6 +1,7 @@
 /* Turns the fields and the shape of an x86-64 instruction into effects. */
 #include "arch/x86_64/decoder.h"
 
+#include "arch/x86_64/branches.h"
 #include "arch/x86_64/shape.h"
 #include "arch/x86_64/text.h"
 #include "arch/x86_64/x86_64.h"
@@ -360,6 +361,8 @@ const struct decoder decoder_x86_64 = {
     .function_alignment = 16,
     .red_zone = 128,
     .least_frame_constant = 4096,
+    .near_branch_reach = X86_NEAR_BRANCH_REACH,
     .decode = decode,
+    .guess_far_branches = x86_guess_far_branches,
     .print = x86_text,
 };

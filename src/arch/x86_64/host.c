@@ -15,8 +15,7 @@ enum {
 
 const struct arch *const host_arch = &arch_x86_64;
 
-const uint64_t host_perf_register_mask = ((2 << PERF_REG_X86_IP) - 1) | UINT64_C(0xff)
-                                                                            << PERF_REG_X86_R8;
+const uint64_t host_perf_register_mask = ((2 << PERF_REG_X86_IP) - 1) | (0xff << PERF_REG_X86_R8);
 
 void host_registers_from_perf(const uint64_t *values, struct registers *registers)
 {

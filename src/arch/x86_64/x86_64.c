@@ -4,12 +4,23 @@
 
 #include "base/macros.h"
 
+// clang-format off
 static const char *const register_names[] = {
-    "rax",   "rdx",   "rcx",   "rbx",   "rsi",   "rdi",   "rbp",           "rsp",  "r8",
-    "r9",    "r10",   "r11",   "r12",   "r13",   "r14",   "r15",           "rip",  "xmm0",
-    "xmm1",  "xmm2",  "xmm3",  "xmm4",  "xmm5",  "xmm6",  "xmm7",          "xmm8", "xmm9",
-    "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", [49] = "rflags",
+    [0] =   "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+            "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+            "rip",
+    [17] =  "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
+            "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+    [33] =  "st0", "st1", "st2", "st3", "st4", "st5", "st6", "st7",
+    [41] =  "mm0", "mm1", "mm2", "mm3", "mm4", "mm5", "mm6", "mm7",
+    [49] =  "rflags", "es", "cs", "ss", "ds", "fs", "gs",
+    [58] =  "fs.base", "gs.base",
+    [62] =  "tr", "ldtr", "mxcsr", "fcw", "fsw",
+    [67] =  "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23",
+            "xmm24", "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31",
+    [118] = "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7",
 };
+// clang-format on
 
 #define SAVED(name, from, at)                                                                      \
     {                                                                                              \

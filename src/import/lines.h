@@ -1,0 +1,30 @@
+/* The lines of a text, however it was saved: in UTF-8, or in UTF-16 with a byte-order mark, and
+ * with the line ends of any system. Only the line in hand is in memory. */
+#pragma once
+
+#include <iconv.h>
+
+#include "base/budget.h"
+#include "import/intake.h"
+
+struct lines {
+    size_t number; /* of the line in hand, from 1 */
+    struct intake *intake;
+    struct budget *budget;
+    bool is_utf16;
+    iconv_t converter;  /* only then */
+    struct buffer text; /* UTF-8, with a zero past its size */
+    size_t used;        /* of those bytes */
+    char ending;        /* the first byte of the last line's end */
+    bool is_drained;    /* the intake has no more */
+};
+
+/* Fails if the intake does not start as text does. Initializes the lines, also on failure. */
+MUST_CHECK struct error *lines_open(struct lines *lines, struct intake *intake,
+                                    struct budget *budget);
+
+void lines_deinit(struct lines *lines);
+
+/* Gives a line without its end, or NULL after the last. The caller may change it, and it lasts
+ * until the next call. */
+MUST_CHECK struct error *lines_next(struct lines *lines, char **line);

@@ -1,0 +1,181 @@
+#include "import/perf/archive.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "binary/binary.h"
+#include "binary/running_kernel.h"
+#include "record/mapped_file.h"
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+static uint64_t unix_ns(int64_t seconds, uint64_t ns)
+{
+    return seconds * SECOND + ns;
+}
+
+/* Whether the recording ended after this machine last started. */
+static bool is_recent(const struct perf_archive *archive)
+{
+    uint64_t boot_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME);
+    return !archive->ended_unix_ns || archive->ended_unix_ns > boot_ns;
+}
+
+static bool names_this_machine(const struct perf_header *header)
+{
+    struct utsname own;
+    return uname(&own) == 0 && strcmp(own.nodename, header->host) == 0 &&
+           strcmp(own.release, header->release) == 0;
+}
+
+/* For want of a build ID. A file that perf did not finish does not even name its machine. */
+static bool is_from_this_boot(const struct perf_archive *archive)
+{
+    return is_recent(archive) && (*archive->header->release ? names_this_machine(archive->header)
+                                                            : archive->has_inode_match);
+}
+
+/* perf cuts an ID to 20 bytes, and older ones pad it to that. */
+static bool is_same_id(const char *recorded, const char *actual)
+{
+    size_t length = MIN(strlen(actual), PERF_BUILD_ID_TEXT_SIZE - 1);
+    return length && strncmp(recorded, actual, length) == 0 &&
+           !recorded[length + strspn(recorded + length, "0")];
+}
+
+static char *cached_path(const char *id, const char *name)
+{
+    return xformat("%s/.debug/.build-id/%.2s/%s/%s", getenv("HOME") ?: "", id, id + 2, name);
+}
+
+/* Looks before it opens: opening a device can have effects. */
+static struct error *open_regular(const char *path, const char *name, struct elf_file **opened)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_new("%s is no longer a file", name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd < 0 ? error_from_errno("cannot open %s", name) : elf_file_adopt(fd, name, opened);
+}
+
+/* A file system may give a new file the number of a deleted one, but with another generation. An
+ * overlay keeps its own bits in the top of the number. */
+static bool is_same_inode(const struct elf_file *file, const struct mapping *mapping)
+{
+    unsigned generation[2] = {0}; /* the request claims a long, and fills an int */
+    bool is_reused = mapping->generation && ioctl(file->fd, FS_IOC_GETVERSION, generation) == 0 &&
+                     generation[0] != (unsigned)mapping->generation;
+    return (uint32_t)file->status.st_ino == (uint32_t)mapping->inode && !is_reused;
+}
+
+static uint64_t changed_unix_ns(const struct elf_file *file)
+{
+    return unix_ns(file->status.st_ctim.tv_sec, file->status.st_ctim.tv_nsec);
+}
+
+/* perf reads build IDs when the recording ends, so it may have noted that of a successor. */
+static bool is_successor(const struct perf_archive *archive, const struct elf_file *file,
+                         const struct mapping *mapping)
+{
+    return mapping->inode && names_this_machine(archive->header) && !is_same_inode(file, mapping) &&
+           changed_unix_ns(file) > archive->started_unix_ns &&
+           changed_unix_ns(file) < archive->ended_unix_ns;
+}
+
+static struct error *check_file(struct perf_archive *archive, const struct elf_file *file,
+                                const struct mapping *mapping, const char *id)
+{
+    if (file->arch != archive->archive.arch)
+        return error_new("%s is for another machine than the recording", file->path);
+    if (*id && !is_same_id(id, file->build_id))
+        return error_new("%s has changed since the recording", file->path);
+    if (*id)
+        return NULL;
+    if (strcmp(mapping->path, "[vdso]") == 0)
+        return is_from_this_boot(archive) ? NULL : error_new("the vDSO may be another kernel's");
+    if (!is_same_inode(file, mapping) ||
+        (archive->ended_unix_ns && changed_unix_ns(file) > archive->ended_unix_ns))
+        return error_new("%s is not known to be the file that was recorded, as perf noted no build "
+                         "ID for it ('perf record --buildid-mmap' does)",
+                         file->path);
+    archive->has_inode_match = true;
+    return NULL;
+}
+
+static struct error *open_mapped(void *context, const struct mapping *mapping,
+                                 struct elf_file **opened)
+{
+    struct perf_archive *archive = context;
+    AUTO_FREE char *path = mapped_file_path(mapping);
+    const char *id =
+        *mapping->build_id ? mapping->build_id : perf_header_build_id(archive->header, path);
+    bool is_vdso = strcmp(path, "[vdso]") == 0;
+    AUTO_ELF_FILE struct elf_file *file = NULL;
+    struct error *error = is_vdso ? binary_open_vdso(&file) : open_regular(path, path, &file);
+    if (!error && is_same_id(id, file->build_id) && is_successor(archive, file, mapping))
+        return error_new("%s was replaced during the recording", path);
+    error = error ?: check_file(archive, file, mapping, id);
+    if (error && *id) {
+        AUTO_FREE char *cached = cached_path(id, is_vdso ? "vdso" : "elf");
+        elf_file_close(file);
+        file = NULL;
+        struct error *second =
+            open_regular(cached, path, &file) ?: check_file(archive, file, mapping, id);
+        error_free(second ?: error);
+        error = second ? error : NULL;
+    }
+    if (!error) {
+        *opened = file;
+        file = NULL;
+    }
+    return error;
+}
+
+void perf_archive_map_kernel(struct perf_archive *archive, const struct mapping *mapping)
+{
+    if (archive->has_seen_kernel || strncmp(mapping->path, kernel_name, strlen(kernel_name)) != 0)
+        return;
+    archive->has_seen_kernel = true;
+    struct perf_header *header = archive->header;
+    const char *id =
+        *mapping->build_id ? mapping->build_id : perf_header_build_id(header, kernel_name);
+    char running_id[PERF_BUILD_ID_TEXT_SIZE];
+    perf_kernel_running_id(running_id);
+    bool is_local = is_recent(archive) && (!*header->release || names_this_machine(header));
+    if (*id ? is_same_id(id, running_id) : is_local)
+        perf_kernel_try(&archive->kernel, xstrdup(RUNNING_KERNEL_LIST), mapping, is_local);
+    /* Without a build ID, another address means another kernel. */
+    if (!*id && archive->kernel.shift) {
+        free(archive->kernel.list);
+        archive->kernel = (struct perf_kernel){0};
+    }
+    if (*id)
+        perf_kernel_try(&archive->kernel, cached_path(id, "kallsyms"), mapping, false);
+    archive->archive.kernel_list = archive->kernel.list;
+}
+
+void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
+                       const struct arch *arch, const struct intake *intake)
+{
+    *archive = (struct perf_archive){{arch, .open = open_mapped, .context = archive}, header};
+    archive->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    struct statx times;
+    if (intake->is_file &&
+        statx(intake->fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &times) == 0) {
+        uint64_t ended_ns = unix_ns(times.stx_mtime.tv_sec, times.stx_mtime.tv_nsec);
+        uint64_t born_ns = times.stx_mask & STATX_BTIME
+                               ? unix_ns(times.stx_btime.tv_sec, times.stx_btime.tv_nsec)
+                               : ended_ns;
+        archive->ended_unix_ns = MAX(ended_ns, 1);
+        archive->started_unix_ns = MIN(born_ns, ended_ns - MIN(header->duration_ns, ended_ns));
+    }
+    archive->archive.started = archive->started_unix_ns / SECOND;
+}
+
+void perf_archive_deinit(struct perf_archive *archive)
+{
+    free(archive->kernel.list);
+}

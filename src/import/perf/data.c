@@ -1,0 +1,132 @@
+/* perf.data: its stream of records is decoded, put in order, and replayed. */
+#include <inttypes.h>
+
+#include "import/perf/order.h"
+#include "import/perf/stream.h"
+#include "import/replay.h"
+
+struct reader {
+    struct import *import;
+    struct perf_header header;
+    struct perf_stream stream;
+    struct perf_item item; /* the record in hand */
+    struct perf_decoder decoder;
+    struct perf_order order;
+    struct perf_metrics metrics;
+    struct perf_archive archive;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+    perf_archive_deinit(&reader->archive);
+    vector_deinit(&reader->metrics.by_attribute);
+    perf_order_deinit(&reader->order);
+    perf_decoder_deinit(&reader->decoder);
+    perf_stream_deinit(&reader->stream);
+    perf_header_deinit(&reader->header);
+}
+
+static struct error *blame_record(const struct reader *reader, struct error *cause)
+{
+    if (!cause || cause->code)
+        return cause;
+    return error_wrap(cause, "the record at byte %" PRIu64 " is corrupt", reader->stream.offset);
+}
+
+static struct error *advance(struct reader *reader)
+{
+    struct error *error = perf_stream_next(&reader->stream, &reader->item);
+    return reader->stream.is_bomb ? error : blame_record(reader, error);
+}
+
+/* In a pipe, the header goes on up to the first of the kernel's records. */
+static struct error *read_header(struct reader *reader)
+{
+    TRY(perf_header_read(&reader->header, &reader->import->intake));
+    TRY(advance(reader));
+    while (reader->item.type >= PERF_FIRST_OWN_RECORD) {
+        TRY(perf_header_take(&reader->header, &reader->item));
+        TRY(advance(reader));
+    }
+    return perf_header_arch(&reader->header, &reader->decoder.arch);
+}
+
+static struct error *open_profile(struct reader *reader)
+{
+    struct import *import = reader->import;
+    struct profile_origin origin = {
+        .command = *reader->header.command ? reader->header.command : import->intake.name,
+        .machine = reader->decoder.arch->name,
+        .sampler = "perf.data",
+        .start_unix_ns = reader->archive.started_unix_ns,
+    };
+    perf_metrics_describe(&reader->header, &origin);
+    TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
+    return perf_metrics_write(&reader->metrics, &reader->header, import->writer);
+}
+
+static struct error *take_item(struct reader *reader)
+{
+    struct perf_entry *entry = NULL;
+    if (reader->item.type == PERF_ROUND_END)
+        perf_order_end_round(&reader->order);
+    else if (reader->item.type >= PERF_FIRST_OWN_RECORD)
+        TRY(perf_header_take(&reader->header, &reader->item));
+    else
+        TRY(blame_record(reader, perf_entry_decode(&reader->decoder, &reader->item, &entry)));
+    if (entry)
+        perf_order_add(&reader->order, entry);
+    if (reader->header.attributes.count != reader->metrics.by_attribute.count)
+        return error_new("it describes an event after its records have begun");
+    return budget_check(&reader->import->budget);
+}
+
+static struct error *replay_due(struct reader *reader, struct replay *replay)
+{
+    for (;;) {
+        AUTO_FREE struct perf_entry *entry = perf_order_take(&reader->order);
+        if (!entry)
+            return NULL;
+        TRY(replay_take(replay, entry));
+    }
+}
+
+static void finish(struct reader *reader, struct replay *replay)
+{
+    struct import *import = reader->import;
+    replay->totals.lost_samples =
+        MAX(replay->totals.lost_samples, reader->decoder.lost_in_all) + replay->dropped_samples;
+    if (reader->decoder.has_unlisted_mappings)
+        import_warn(import, "perf ran out of time to list the mappings of a process, so some code "
+                            "may be unknown; record with a longer --proc-map-timeout");
+    bool is_cut = reader->stream.is_cut || reader->header.is_unfinished;
+    if (is_cut)
+        import_warn(import,
+                    "%s is truncated, or perf was killed; its first %" PRIu64
+                    " bytes were imported",
+                    import->intake.name, reader->stream.offset);
+    replay_finish(replay);
+    if (!is_cut)
+        profile_write_end(import->writer, -1);
+}
+
+struct error *import_perf_data(struct import *import)
+{
+    AUTO(reader_deinit)
+    struct reader reader = {import, .stream = {&import->intake, &reader.header},
+                            .decoder = {&reader.header, &import->budget}};
+    TRY(read_header(&reader));
+    perf_archive_init(&reader.archive, &reader.header, reader.decoder.arch, &import->intake);
+    TRY(open_profile(&reader));
+    AUTO(replay_deinit) struct replay replay;
+    replay_init(&replay, import, &reader.archive, &reader.metrics);
+    while (reader.item.type != PERF_STREAM_END) {
+        TRY(take_item(&reader));
+        TRY(replay_due(&reader, &replay));
+        TRY(advance(&reader));
+    }
+    perf_order_end(&reader.order);
+    TRY(replay_due(&reader, &replay));
+    finish(&reader, &replay);
+    return NULL;
+}

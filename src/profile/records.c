@@ -1,0 +1,400 @@
+#include "profile/records.h"
+
+#include "base/clock.h"
+#include "profile/format.h"
+
+enum item_kind {
+    METRICS,
+    BINARIES,
+    SOURCES,
+    FRAMES,
+    NODES,
+    THREADS,
+    ENDINGS,
+    SAMPLES,
+    STRINGS,
+    LINES,
+    SUCCESSIONS,
+    NOTES,
+    CALLS,
+};
+
+/* A cost is the bytes that an item takes in the profile and, roughly, in a report or an export. */
+static const struct item_limit {
+    const char *name;
+    uint32_t most, cost;
+} item_limits[] = {
+    [METRICS] = {"metrics", UINT16_MAX, 1024},
+    [BINARIES] = {"binaries", FORMAT_MAX_ITEMS, 512},
+    [SOURCES] = {"sources", FORMAT_MAX_ITEMS, 64},
+    [FRAMES] = {"frames", FORMAT_MAX_ITEMS, 256},
+    [NODES] = {"nodes", FORMAT_MAX_ITEMS, 40},
+    [THREADS] = {"threads", FORMAT_MAX_ITEMS, 1024},
+    [ENDINGS] = {"endings", UINT16_MAX, 512},
+    [SAMPLES] = {"samples", FORMAT_MAX_ITEMS, 80},
+    [STRINGS] = {"strings", FORMAT_MAX_ITEMS, 64},
+    [LINES] = {"lines", FORMAT_MAX_ITEMS, 64},
+    [SUCCESSIONS] = {"successions", FORMAT_MAX_ITEMS, 256},
+    [NOTES] = {"notes", FORMAT_MAX_ITEMS, 512},
+    [CALLS] = {"calls", FORMAT_MAX_ITEMS, 48},
+};
+
+/* A text is copied to be made printable, and again to be quoted. */
+enum { TEXT_COPIES = 4, FUNCTION_COST = 512 };
+
+static void refuse(struct record_reader *reader, struct cursor *fields, struct error *cause)
+{
+    error_free(reader->refusal);
+    reader->refusal = cause;
+    cursor_fail(fields);
+}
+
+static void spend(struct record_reader *reader, struct cursor *fields, uint64_t bytes)
+{
+    if (!budget_spend(reader->budget, bytes))
+        refuse(reader, fields, budget_check(reader->budget));
+}
+
+/* Whether the record is sound so far, and there is room for another item after `count`. */
+static inline bool admits(struct record_reader *reader, struct cursor *fields, size_t count,
+                          enum item_kind kind)
+{
+    const struct item_limit *limit = &item_limits[kind];
+    if (count >= limit->most)
+        refuse(reader, fields, error_new("it has more than %u %s", limit->most, limit->name));
+    spend(reader, fields, limit->cost);
+    return !fields->failed;
+}
+
+#define KEEP(reader, fields, vector, item, kind)                                                   \
+    do {                                                                                           \
+        if (admits(reader, fields, (vector)->count, kind))                                         \
+            vector_push(vector, item);                                                             \
+    } while (0)
+
+/* The text's number in the profile's pool. */
+static uint32_t get_text_number(struct record_reader *reader, struct cursor *fields)
+{
+    const char *text = cursor_string(fields);
+    size_t length = strlen(text);
+    if (length > FORMAT_MAX_TEXT_SIZE)
+        refuse(reader, fields,
+               error_new("it has a text of more than %d bytes", FORMAT_MAX_TEXT_SIZE));
+    spend(reader, fields, TEXT_COPIES * length);
+    return string_pool_number(&reader->profile->strings, text);
+}
+
+static const char *get_text(struct record_reader *reader, struct cursor *fields)
+{
+    uint32_t number = get_text_number(reader, fields);
+    return reader->profile->strings.strings.items[number];
+}
+
+static uint64_t below(struct cursor *fields, uint64_t value, uint64_t limit)
+{
+    if (value >= limit)
+        cursor_fail(fields);
+    return value;
+}
+
+static uint64_t get_index(struct cursor *fields, uint64_t count)
+{
+    return below(fields, cursor_uleb(fields), count);
+}
+
+static void read_origin(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_origin *origin = &reader->profile->origin;
+    origin->command = get_text(reader, fields);
+    origin->machine = get_text(reader, fields);
+    origin->sampler = get_text(reader, fields);
+    origin->start_unix_ns = cursor_uleb(fields);
+    origin->period_ns = cursor_uleb(fields);
+    origin->sees_kernel = cursor_uleb(fields);
+}
+
+static void read_metric(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_metric metric = {0};
+    metric.name = get_text(reader, fields);
+    metric.unit = get_text(reader, fields);
+    metric.heap_interval = cursor_left(fields) ? get_index(fields, UINT32_MAX) : 0;
+    KEEP(reader, fields, &reader->profile->metrics, metric, METRICS);
+}
+
+static void read_binary(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_binary binary;
+    binary.kind = get_index(fields, PROFILE_BINARY_KINDS);
+    binary.path = get_text(reader, fields);
+    binary.build_id = get_text(reader, fields);
+    binary.modified_unix_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
+    binary.code_digest = cursor_left(fields) ? cursor_uleb(fields) : 0;
+    KEEP(reader, fields, &reader->profile->binaries, binary, BINARIES);
+}
+
+static void read_source(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_source source;
+    source.binary = get_index(fields, reader->profile->binaries.count);
+    source.path = get_text(reader, fields);
+    source.digest = cursor_uleb(fields);
+    KEEP(reader, fields, &reader->profile->sources, source, SOURCES);
+}
+
+static void read_frame(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_frame frame = {0};
+    frame.binary = get_index(fields, reader->profile->binaries.count);
+    frame.step = get_index(fields, PROFILE_STEP_KINDS);
+    frame.link_address = cursor_uleb(fields);
+    KEEP(reader, fields, &reader->profile->frames, frame, FRAMES);
+}
+
+static uint32_t get_parent(struct record_reader *reader, struct cursor *fields)
+{
+    size_t count = reader->profile->nodes.count;
+    uint64_t back = get_index(fields, count + 1);
+    return back ? count - back : PROFILE_NO_NODE;
+}
+
+static void read_nodes(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_node node = {.parent = get_parent(reader, fields), .site = PROFILE_NO_FRAME};
+    while (cursor_left(fields)) {
+        reader->last_frame_of_node += cursor_sleb(fields);
+        node.frame = below(fields, reader->last_frame_of_node, profile->frames.count);
+        KEEP(reader, fields, &profile->nodes, node, NODES);
+        node.parent = profile->nodes.count - 1;
+    }
+}
+
+static void read_thread(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_thread thread;
+    thread.pid = cursor_uleb(fields);
+    thread.tid = cursor_uleb(fields);
+    thread.process_name = get_text(reader, fields);
+    thread.name = get_text(reader, fields);
+    KEEP(reader, fields, &reader->profile->threads, thread, THREADS);
+}
+
+static void read_ending(struct record_reader *reader, struct cursor *fields)
+{
+    const char *reason = get_text(reader, fields);
+    KEEP(reader, fields, &reader->profile->endings, reason, ENDINGS);
+}
+
+static void read_sample(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    reader->last_time_us += cursor_sleb(fields);
+    struct profile_sample sample = {.time_ns = reader->last_time_us * MICROSECOND};
+    sample.node = profile->nodes.count - 1 - get_index(fields, profile->nodes.count);
+    sample.thread = get_index(fields, profile->threads.count);
+    sample.ending = get_index(fields, profile->endings.count);
+    sample.metric = get_index(fields, profile->metrics.count);
+    sample.weight = cursor_uleb(fields);
+    KEEP(reader, fields, &profile->samples, sample, SAMPLES);
+}
+
+static void read_string(struct record_reader *reader, struct cursor *fields)
+{
+    uint32_t number = get_text_number(reader, fields);
+    KEEP(reader, fields, &reader->strings, number, STRINGS);
+}
+
+uint64_t records_function_cost(const struct profile *profile, const char *name, uint32_t binary)
+{
+    return FUNCTION_COST +
+           TEXT_COPIES * (strlen(name) + strlen(profile->binaries.items[binary].path));
+}
+
+static void read_line(struct record_reader *reader, struct cursor *fields, uint32_t frame)
+{
+    struct profile *profile = reader->profile;
+    uint64_t name = get_index(fields, reader->strings.count);
+    uint64_t file = get_index(fields, reader->strings.count);
+    uint32_t number = cursor_uleb(fields);
+    if (!admits(reader, fields, profile->lines.count, LINES))
+        return;
+    size_t known = profile->functions.count;
+    profile_add_pooled_line(profile, frame, reader->strings.items[name],
+                            reader->strings.items[file], number);
+    if (profile->functions.count == known)
+        return;
+    const struct profile_function *function = vector_last(&profile->functions);
+    spend(reader, fields, records_function_cost(profile, function->name, function->binary));
+}
+
+static void read_lines(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    reader->last_named_frame += cursor_sleb(fields);
+    uint32_t frame = below(fields, reader->last_named_frame, profile->frames.count);
+    uint64_t count = cursor_uleb(fields);
+    if (!fields->failed && count > FORMAT_MAX_LINES)
+        refuse(reader, fields, error_new("a frame has more than %d lines", FORMAT_MAX_LINES));
+    if (!fields->failed && profile->frames.items[frame].line_count)
+        cursor_fail(fields);
+    for (; count && !fields->failed; count--)
+        read_line(reader, fields, frame);
+    if (!fields->failed && cursor_left(fields))
+        profile->frames.items[frame].offset = cursor_uleb(fields);
+}
+
+static void read_succession(struct record_reader *reader, struct cursor *fields)
+{
+    struct succession succession;
+    succession.frame = get_index(fields, reader->profile->frames.count);
+    succession.time_ns = cursor_uleb(fields);
+    succession.successor = get_index(fields, reader->profile->frames.count);
+    KEEP(reader, fields, &reader->successions.all, succession, SUCCESSIONS);
+}
+
+static void read_note(struct record_reader *reader, struct cursor *fields)
+{
+    const char *note = get_text(reader, fields);
+    KEEP(reader, fields, &reader->profile->notes, note, NOTES);
+}
+
+static void read_totals(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_totals *totals = &reader->profile->totals;
+    totals->duration_ns = cursor_uleb(fields);
+    totals->cpu_ns = cursor_uleb(fields);
+    totals->kernel_ns = cursor_uleb(fields);
+    totals->lost_samples = cursor_uleb(fields);
+    totals->lost_notices = cursor_uleb(fields);
+    totals->throttles = cursor_uleb(fields);
+    totals->stops = cursor_uleb(fields);
+    totals->paused_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
+}
+
+static void read_merging(struct record_reader *reader, struct cursor *fields)
+{
+    uint32_t runs = get_index(fields, FORMAT_MAX_ITEMS);
+    uint64_t longest_period_ns = cursor_uleb(fields);
+    if (!fields->failed)
+        reader->profile->merging = (struct profile_merging){MAX(runs, 1), longest_period_ns};
+}
+
+static void read_counting(struct record_reader *reader, struct cursor *fields)
+{
+    uint64_t metric = get_index(fields, reader->profile->metrics.count);
+    struct profile_counting counting;
+    counting.count = cursor_uleb(fields);
+    counting.wanted_ns = cursor_uleb(fields);
+    counting.counted_ns = cursor_uleb(fields);
+    if (!fields->failed)
+        reader->profile->metrics.items[metric].counting = counting;
+}
+
+static void read_end(struct record_reader *reader, struct cursor *fields)
+{
+    reader->profile->exit_status = cursor_sleb(fields);
+    reader->profile->is_finished = !fields->failed;
+}
+
+static void read_tracing(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_tracing tracing;
+    tracing.hooks = get_text(reader, fields);
+    tracing.timing = get_index(fields, PROFILE_TIMING_KINDS);
+    tracing.hook_cost_ps = cursor_uleb(fields);
+    tracing.unplaced_calls = cursor_uleb(fields);
+    tracing.has_timeline = cursor_uleb(fields);
+    tracing.dropped_calls = cursor_uleb(fields);
+    if (fields->failed)
+        return;
+    reader->profile->tracing = tracing;
+    reader->profile->is_traced = true;
+}
+
+static void read_context(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_node node;
+    node.parent = get_parent(reader, fields);
+    node.frame = get_index(fields, profile->frames.count);
+    uint64_t site = get_index(fields, profile->frames.count + 1);
+    node.site = site ? site - 1 : PROFILE_NO_FRAME;
+    KEEP(reader, fields, &profile->nodes, node, NODES);
+}
+
+static uint32_t get_counted_node(struct record_reader *reader, struct cursor *fields)
+{
+    reader->last_counted_node += cursor_sleb(fields);
+    return below(fields, reader->last_counted_node, reader->profile->nodes.count);
+}
+
+static void read_count(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_sample sample = {.node = get_counted_node(reader, fields)};
+    sample.thread = get_index(fields, profile->threads.count);
+    for (; sample.metric <= PROFILE_METRIC_TIME; sample.metric++) {
+        sample.weight = cursor_uleb(fields);
+        if (!sample.weight)
+            continue;
+        below(fields, sample.metric, profile->metrics.count);
+        KEEP(reader, fields, &profile->samples, sample, SAMPLES);
+    }
+}
+
+static void read_call(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_call call = {.node = get_counted_node(reader, fields)};
+    call.thread = get_index(fields, reader->profile->threads.count);
+    call.start_ns = reader->last_start_ns += cursor_sleb(fields);
+    call.duration_ns = cursor_uleb(fields);
+    if (reader->parts == PROFILE_WITH_TIMELINE)
+        KEEP(reader, fields, &reader->profile->timeline, call, CALLS);
+}
+
+static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct cursor *) = {
+    [RECORD_ORIGIN] = read_origin,
+    [RECORD_METRIC] = read_metric,
+    [RECORD_BINARY] = read_binary,
+    [RECORD_FRAME] = read_frame,
+    [RECORD_NODES] = read_nodes,
+    [RECORD_THREAD] = read_thread,
+    [RECORD_ENDING] = read_ending,
+    [RECORD_SAMPLE] = read_sample,
+    [RECORD_STRING] = read_string,
+    [RECORD_LINES] = read_lines,
+    [RECORD_NOTE] = read_note,
+    [RECORD_TOTALS] = read_totals,
+    [RECORD_END] = read_end,
+    [RECORD_TRACING] = read_tracing,
+    [RECORD_CONTEXT] = read_context,
+    [RECORD_COUNT] = read_count,
+    [RECORD_CALL] = read_call,
+    [RECORD_SOURCE] = read_source,
+    [RECORD_MERGING] = read_merging,
+    [RECORD_COUNTING] = read_counting,
+    [RECORD_SUCCESSION] = read_succession,
+};
+
+/* Unknown records, and unknown fields at the end of known ones, are skipped. */
+struct error *records_read(struct record_reader *reader, struct cursor *chunk)
+{
+    while (cursor_left(chunk)) {
+        uint64_t type = cursor_uleb(chunk);
+        struct cursor fields = cursor_split(chunk, cursor_uleb(chunk));
+        if (!fields.failed && type < RECORD_TYPES && record_readers[type])
+            record_readers[type](reader, &fields);
+        if (fields.failed)
+            cursor_fail(chunk);
+    }
+    struct error *refusal = reader->refusal;
+    reader->refusal = NULL;
+    return refusal;
+}
+
+void record_reader_deinit(struct record_reader *reader)
+{
+    vector_deinit(&reader->successions.all);
+    vector_deinit(&reader->strings);
+}

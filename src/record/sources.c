@@ -1,0 +1,132 @@
+#include "record/sources.h"
+
+#include "base/clock.h"
+#include "record/attached.h"
+#include "record/perf/event.h"
+#include "record/perf/sampler.h"
+#include "record/proc.h"
+#include "record/signal_sampler.h"
+
+struct opening {
+    struct sources *sources;
+    const struct session_options *options;
+    struct supervisor *supervisor;
+    uint64_t period_ns;
+};
+
+static struct error *attach(const struct opening *opening, const struct perf_plan *plan,
+                            struct sampler **sampler)
+{
+    pid_t pid = opening->options->pid;
+    TRY(attached_check(pid));
+    struct error *error =
+        supervisor_attach(opening->supervisor, pid) ?: sampler_open(pid, plan, sampler);
+    if (error)
+        return attached_explain(pid, error);
+    attached_warn(pid, opening->options->observer.run.warning);
+    return NULL;
+}
+
+static struct error *launch(const struct opening *opening, const struct perf_plan *plan,
+                            struct sampler **sampler)
+{
+    const struct session_options *options = opening->options;
+    if (options->watching.count)
+        TRY(signal_sampler_open(options->argv, 0, &options->watching, options->observer.run.warning,
+                                &opening->sources->agent));
+    TRY(supervisor_start(opening->supervisor, options->argv));
+    return error_wrap(sampler_open(opening->supervisor->launch.pid, plan, sampler),
+                      "cannot sample");
+}
+
+static struct error *start_with_perf(const struct opening *opening)
+{
+    const struct session_options *options = opening->options;
+    struct perf_plan plan = {
+        .counters = options->counters,
+        .period_ns = opening->period_ns,
+        .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
+        .is_running = !options->argv,
+    };
+    if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
+        return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "
+                         "--mount-proc' does",
+                         plan.is_running ? "-p" : "--wall");
+    TRY(error_wrap(perf_check_access(), "cannot sample"));
+    TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
+    for (size_t i = 0; i < plan.counters->count; i++)
+        TRY(counter_check(&plan.counters->all[i]));
+    struct sampler *sampler = NULL;
+    TRY((options->argv ? launch : attach)(opening, &plan, &sampler));
+    opening->sources->sampler = sampler_source(sampler);
+    return NULL;
+}
+
+static struct error *start_with_signals(const struct opening *opening)
+{
+    const struct session_options *options = opening->options;
+    TRY(signal_sampler_open(options->argv, opening->period_ns, &options->watching,
+                            options->observer.run.warning, &opening->sources->sampler));
+    return supervisor_start(opening->supervisor, options->argv);
+}
+
+/* Takes the reason why perf events cannot be used, which has its remedy after a semicolon. */
+static struct error *fall_back(const struct opening *opening, struct error *reason)
+{
+    AUTO_FREE char *cause = xstrdup(reason->message);
+    error_free(reason);
+    struct error *error = start_with_signals(opening);
+    if (error) {
+        struct error *both = error_new("%s; and %s", error->message, cause);
+        error_free(error);
+        return both;
+    }
+    AUTO_FREE char *warning = xformat("%.*s; using the signal sampler (see 'backstay doctor')",
+                                      (int)strcspn(cause, ";"), cause);
+    opening->options->observer.run.warning(warning);
+    return NULL;
+}
+
+/* What the options ask for that only the kernel's sampler can do, or NULL. */
+static const char *need_for_perf(const struct session_options *options)
+{
+    const struct counters *counters = options->counters;
+    if (!options->argv)
+        return "-p needs the kernel's sampler: the signal sampler is loaded as a program starts";
+    if (counters_find(counters, COUNTER_WALL) >= 0)
+        return "--wall needs the kernel's sampler: the signal sampler sees only running threads";
+    if (counters->count > 1 || strcmp(counters->all[0].name, "samples") != 0)
+        return "-e needs the kernel's counters, and the signal sampler has only a CPU timer";
+    return NULL;
+}
+
+struct error *sources_open(struct sources *sources, const struct session_options *options,
+                           struct supervisor *supervisor)
+{
+    const struct opening *opening =
+        &(struct opening){sources, options, supervisor, SECOND / options->hertz};
+    enum session_sampler sampler = options->sampler;
+    const char *need = need_for_perf(options);
+    if (need && sampler == SESSION_SIGNAL)
+        return error_new("%s; leave out '--sampler signal'", need);
+    struct error *reason = sampler == SESSION_AUTO ? perf_check_access() : NULL;
+    if (reason && need)
+        return error_wrap(reason, "%s", need);
+    if (reason)
+        return fall_back(opening, reason);
+    return (sampler == SESSION_SIGNAL ? start_with_signals : start_with_perf)(opening);
+}
+
+struct watcher_options sources_watching(const struct sources *sources,
+                                        const struct watch_plan *plan)
+{
+    const struct source *agent = sources->agent.context ? &sources->agent : NULL;
+    return (struct watcher_options){
+        plan, plan->count ? signal_sampler_ledger(agent ?: &sources->sampler) : NULL, agent};
+}
+
+void sources_close(struct sources *sources)
+{
+    source_close(&sources->sampler);
+    source_close(&sources->agent);
+}

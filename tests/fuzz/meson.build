@@ -1,0 +1,33 @@
+# Each target is NAME.c, with what it links. NAME_test.py makes its seeds and runs it.
+fuzz_targets = {
+  'cfi': [cfi],
+  'expression': [cfi],
+  'sframe': [binary],
+  'packed': [cfi],
+  'profile': [export],
+  'perf_data': [importer],
+  'jit_dump': [binary],
+  'folded': [importer],
+  'channel': [
+    record,
+    declare_dependency(
+      link_args: [
+        '-Wl,--wrap=mail_reader_next,--wrap=preload_find,--wrap=preload_init',
+        '-Wl,--wrap=proc_each_mapping,--wrap=trace_advice_obstacle',
+      ],
+    ),
+  ],
+  'inference': [binary],
+}
+
+# Without libFuzzer they are still compiled, which keeps them in step with the code.
+foreach name, needs : fuzz_targets
+  build_target(
+    name,
+    name + '.c',
+    target_type: get_option('fuzz') ? 'executable' : 'static_library',
+    include_directories: test_root,
+    dependencies: needs,
+    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
+  )
+endforeach
