@@ -14,7 +14,7 @@ from statistics import median, quantiles
 
 from bench.measure import BACKSTAY, Figure, run
 
-ROUNDS = 15
+ROUNDS = 31
 REQUESTS = 30000
 # Of the two, only the first has a target for its cost.
 MODES: dict[str, tuple[list[str], float | None]] = {"-p": ([], 4), "-p --wall": (["--wall"], None)}

@@ -103,12 +103,17 @@ def importing() -> Iterator[Figure]:
 
 
 def slowdown() -> Iterator[Figure]:
+    """The speed of a shared machine changes from one second to the next by more than the slowdown.
+    So the figure comes from the share of its time in which the program could work."""
     for label, recorder in ("", RECORD), (" by the signal sampler", SIGNAL_RECORD):
         for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
-            rounds = range(2 * ROUNDS + 1)
-            ratios = (descend(recorder, depth)[0] / descend([], depth)[0] for _ in rounds)
+            pairs = [(descend(recorder, depth), descend([], depth)) for _ in range(2 * ROUNDS + 1)]
+            by_share = median((1 - plain[1]) / (1 - recorded[1]) for recorded, plain in pairs)
+            by_time = median(recorded[0] / plain[0] for recorded, plain in pairs)
             name = f"program slowed{label}, {depth} frames deep, in %"
-            yield Figure(name, 100 * (median(ratios) - 1), "", at_most=limit)
+            yield Figure(
+                name, 100 * (by_share - 1), f"{by_time - 1:.1%} by total time", at_most=limit
+            )
 
 
 def peak_megabytes(command: list[str]) -> float:
@@ -129,6 +134,7 @@ def memory() -> Iterator[Figure]:
     def compile_times(count: int) -> list[str]:
         return ["sh", "-c", f'for i in $(seq {count}); do "$@"; done', "-", *COMPILE]
 
-    short, long = peak_megabytes(compile_times(1)), peak_megabytes(compile_times(10))
+    short = median(peak_megabytes(compile_times(1)) for _ in range(ROUNDS))
+    long = peak_megabytes(compile_times(10))
     yield Figure("g++: the recorder's peak memory, in MB", short, "", at_most=100)
     yield Figure("g++: the same, ten times as long / once", long / short, f"{long:.1f} MB", 1.1)
