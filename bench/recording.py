@@ -135,6 +135,6 @@ def memory() -> Iterator[Figure]:
         return ["sh", "-c", f'for i in $(seq {count}); do "$@"; done', "-", *COMPILE]
 
     short = median(peak_megabytes(compile_times(1)) for _ in range(ROUNDS))
-    long = peak_megabytes(compile_times(10))
+    long = median(peak_megabytes(compile_times(10)) for _ in range(ROUNDS))
     yield Figure("g++: the recorder's peak memory, in MB", short, "", at_most=100)
     yield Figure("g++: the same, ten times as long / once", long / short, f"{long:.1f} MB", 1.1)
