@@ -27,6 +27,8 @@ static const struct remedy {
      "Use 'perf record --call-graph dwarf', or 'backstay record'."},
     {"no stack recorded", "Use 'perf record --call-graph dwarf', or 'backstay record'."},
     {"kernel thread", "This is harmless: it has no frames but the kernel's."},
+    {"stack page not in memory",
+     "Fill the large local arrays, or let 'backstay record' stop the thread in a longer run."},
     {"large stack, past perf's copy",
      "Use 'perf record --call-graph dwarf,65528', or 'backstay record', which has no limit."},
     {"large stack, between stops",

@@ -70,8 +70,8 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
         stack.reason = break_text(BREAK_NO_STACK);
     else if (is_kernel_thread)
         stack.reason = break_text(BREAK_KERNEL_THREAD);
-    else if (stack.is_cut)
-        stack.reason = break_text(BREAK_SHORT_COPY);
+    else
+        sampled_stack_explain_size(&stack, BREAK_SHORT_COPY);
     return stack;
 }
 

@@ -1,5 +1,5 @@
 /* Why a stack is broken, where the recorder knows better than the walk's own ending.
- * analysis/caveats.c has a remedy for each, by its text. */
+ * analysis/remedies.c has a remedy for each, by its text. */
 #pragma once
 
 enum stack_break {
@@ -10,6 +10,7 @@ enum stack_break {
     BREAK_CALL_CHAIN,
     BREAK_NO_STACK,
     BREAK_KERNEL_THREAD,
+    BREAK_ABSENT_PAGE,
     BREAK_SHORT_COPY,
     BREAK_BETWEEN_STOPS,
     BREAK_IN_KERNEL,
@@ -37,6 +38,7 @@ static inline const char *break_text(enum stack_break kind)
         [BREAK_CALL_CHAIN] = "call chain not known to be whole",
         [BREAK_NO_STACK] = "no stack recorded",
         [BREAK_KERNEL_THREAD] = "kernel thread",
+        [BREAK_ABSENT_PAGE] = "stack page not in memory",
         [BREAK_SHORT_COPY] = "large stack, past perf's copy",
         [BREAK_BETWEEN_STOPS] = "large stack, between stops",
         [BREAK_IN_KERNEL] = "large stack, in the kernel",

@@ -19,6 +19,7 @@ struct capture {
     struct registers registers;
     /* A copy from the stack pointer up, which may end early; or, if it can move, live memory. */
     struct memory stack;
+    size_t stack_room; /* what the kernel would have copied if it could; 0 for other captures */
     uint16_t metric;
     uint64_t weight; /* in the metric's unit: for `samples`, the periods for which it stands */
     bool is_limited; /* there was more stack than the sampler chose to copy */

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "arch/host.h"
-#include "record/breaks.h"
 
 enum {
     MAX_KERNEL_FRAMES = 1024,
@@ -156,6 +155,13 @@ static void explain(const struct unwinder *unwinder, const struct attempt *attem
         result->is_cut = attempt->end == WALK_UNREADABLE;
 }
 
+/* Whether the word that the walk missed would have fitted in the kernel's copy. */
+static bool copy_ended_early(const struct capture *capture)
+{
+    struct memory room = {capture->stack.start, capture->stack_room};
+    return memory_in_window(&room, capture->stack.missed, sizeof(uint64_t));
+}
+
 static size_t add_user_frames(struct unwinder *unwinder, const struct thread *thread,
                               struct capture *capture, struct sampled_stack *result)
 {
@@ -171,6 +177,9 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     bool lacks_register = is_partial && attempt.end == WALK_NO_REGISTER;
     drop_doubtful_frames(unwinder, &attempt);
     explain(unwinder, &attempt, result);
+    result->has_hole = result->is_cut && copy_ended_early(capture);
+    if (result->has_hole)
+        result->reason = break_text(BREAK_ABSENT_PAGE);
     if (lacks_register)
         result->reason = break_text(BREAK_SLEEPER_REGISTER);
     return attempt.stack.count;

@@ -2,6 +2,7 @@
  * frames that can be trusted, and says why the rest is missing. */
 #pragma once
 
+#include "record/breaks.h"
 #include "record/tasks.h"
 
 enum { UNWINDER_MAX_FRAMES = 65536 };
@@ -11,7 +12,15 @@ struct sampled_stack {
     size_t count;
     const char *reason; /* why it is broken; NULL if it is whole */
     bool is_cut;        /* more of the thread's memory would have taken the walk further */
+    bool has_hole;      /* it is cut by a page that the kernel could not copy, not by its size */
 };
+
+/* If the stack is too large for its copy, says why the rest was not read. */
+static inline void sampled_stack_explain_size(struct sampled_stack *stack, enum stack_break reason)
+{
+    if (stack->is_cut && !stack->has_hole)
+        stack->reason = break_text(reason);
+}
 
 struct unwinder {
     struct tasks *tasks;

@@ -35,6 +35,18 @@ def test_a_frame_of_megabytes(program):
     assert record(program, "huge").share(MAIN + "huge_frame;long_burn;burn") > 0.85
 
 
+def test_a_small_stack_with_an_absent_page_is_read_by_stops(program):
+    assert record(program, "hollow").share(MAIN + "hollow_frame;long_burn;burn") > 0.85
+
+
+@pytest.mark.parametrize(
+    "scene, reason", [("hollow", "stack page not in memory"), ("huge", "large stack, --no-stop")]
+)
+def test_only_a_stack_past_the_copy_is_called_large(program, scene, reason):
+    stacks = record(program, scene, flags=["--no-stop"])
+    assert stacks.share(rf"^\[broken: {reason}\];{scene}_frame;long_burn") > 0.9
+
+
 def test_an_alternate_signal_stack(program):
     stacks = record(program, "signal-stack")
     assert stacks.share(MAIN + "use_signal_stack;.*;on_side_stack;long_burn;burn") > 0.85

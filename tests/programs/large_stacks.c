@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -71,6 +72,17 @@ static NOINLINE void huge_frame(void)
     untouched[0] = 0;
     long_burn();
     burn_sink += untouched[0];
+}
+
+/* Small enough for the kernel's copy, but with pages that are not in memory. */
+static NOINLINE void hollow_frame(void)
+{
+    char unused[16 << 10];
+    size_t page = getpagesize();
+    if (madvise(unused + -(size_t)unused % page, page, MADV_DONTNEED) != 0)
+        exit(1);
+    long_burn();
+    burn_sink++;
 }
 
 /* Needs a raised limit. */
@@ -177,6 +189,8 @@ int main(int argc, char **argv)
         wait_at_once();
     else if (strcmp(scene, "huge") == 0)
         huge_frame();
+    else if (strcmp(scene, "hollow") == 0)
+        hollow_frame();
     else if (strcmp(scene, "briefly-vast") == 0)
         briefly_vast(), long_burn();
     else if (strcmp(scene, "signal-stack") == 0)

@@ -195,6 +195,7 @@ static void read_stack(struct reading *reading)
         reading->spare[i] = __builtin_bswap64(reading->spare[i]);
     capture->stack = (struct memory){capture->registers.value[reading->decoder->arch->sp],
                                      count * WORD, (const uint8_t *)reading->spare};
+    capture->stack_room = room;
     reading->spare += count;
     reading->entry->stack = PERF_STACK_COPY;
 }

@@ -134,7 +134,7 @@ static void read_capture(struct cursor *body, uint16_t misc, struct event *event
         return;
     capture->kind = abi == PERF_SAMPLE_REGS_ABI_64 ? CAPTURE_NATIVE : CAPTURE_32_BIT;
     host_registers_from_perf(values, &capture->registers);
-    cursor_u64(body); /* the room that there was for the stack */
+    capture->stack_room = cursor_u64(body);
     capture->stack = (struct memory){.start = capture->registers.value[host_arch->sp],
                                      .size = cursor_left(body),
                                      .bytes = body->at};
