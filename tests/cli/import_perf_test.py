@@ -59,6 +59,17 @@ def test_stacks_are_whole_where_perfs_own_are_not():
     assert report()["recording"]["command"] == "./prog hash 300"
 
 
+@pytest.mark.parametrize(
+    "scene, reason",
+    [("hollow", "stack page not in memory"), ("huge", "large stack, past perf's copy")],
+)
+def test_a_copy_that_ends_early_says_why(scene, reason):
+    build("large_stacks.c")
+    perf_record("--call-graph", "dwarf,65528", work=[scene])
+    backstay("import", "perf.data")
+    assert folded().share(rf"^\[broken: {reason}\];{scene}_frame;long_burn") > 0.9
+
+
 def test_each_event_is_a_metric_of_its_periods_also_when_compressed():
     hasher()
     perf_record("-z", *DWARF, work=("pages", 200), events="cpu-clock:u,page-faults:u")
