@@ -9,6 +9,7 @@ from statistics import median
 from bench.measure import BACKSTAY, BUILD, HERE, Figure, run
 
 ROUNDS = 5
+PAIRS = 11  # for a difference that is small beside the noise
 HERTZ = 999
 USUAL_DEPTH = 200  # about 20 KB of stack
 RECORD = [BACKSTAY, "record", "--"]
@@ -63,15 +64,15 @@ def descend(recorder: list[str], depth: int) -> tuple[float, float]:
 
 def interrupt_seconds(recorder: list[str]) -> float:
     """What the kernel takes from the program for one sample."""
-    shares = (descend(recorder, USUAL_DEPTH)[1] - descend([], 0)[1] for _ in range(ROUNDS))
-    return median(shares) / HERTZ
+    return (descend(recorder, USUAL_DEPTH)[1] - descend([], 0)[1]) / HERTZ
 
 
 def cost() -> Iterator[Figure]:
     """A sample costs the tool's own time, and the program's time in the kernel's interrupt. The
     second is smaller than the noise of a real program, so it is taken from a steady one, with a
-    stack as large as the workloads have."""
-    our_interrupt, perf_interrupt = interrupt_seconds(RECORD), interrupt_seconds(PERF_RECORD)
+    stack as large as the workloads have. The tools take turns, to share a host's busy spells."""
+    pairs = [(interrupt_seconds(RECORD), interrupt_seconds(PERF_RECORD)) for _ in range(PAIRS)]
+    our_interrupt, perf_interrupt = (median(each) for each in zip(*pairs))
     for name, command in WORKLOADS.items():
         pairs = [(our_seconds_per_sample(command), perf_seconds_per_sample(command)) for _ in "123"]
         ours, theirs = (median(each) for each in zip(*pairs))
@@ -107,7 +108,7 @@ def slowdown() -> Iterator[Figure]:
     So the figure comes from the share of its time in which the program could work."""
     for label, recorder in ("", RECORD), (" by the signal sampler", SIGNAL_RECORD):
         for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
-            pairs = [(descend(recorder, depth), descend([], depth)) for _ in range(2 * ROUNDS + 1)]
+            pairs = [(descend(recorder, depth), descend([], depth)) for _ in range(PAIRS)]
             by_share = median((1 - plain[1]) / (1 - recorded[1]) for recorded, plain in pairs)
             by_time = median(recorded[0] / plain[0] for recorded, plain in pairs)
             name = f"program slowed{label}, {depth} frames deep, in %"
