@@ -38,6 +38,7 @@ unit_tests = {
   'record/address_space': [record],
   'record/mail_reader': [record],
   'record/perf_record': [record],
+  'record/tasks': [record],
   'cfi/writer': [binary],
 }
 

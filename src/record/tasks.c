@@ -79,6 +79,14 @@ struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event)
     return add_thread(tasks, new_process(tasks, event->pid), event->tid);
 }
 
+static void end_process(struct tasks *tasks, pid_t pid)
+{
+    for (size_t i = tasks->threads.count; i--;)
+        if (tasks->threads.items[i]->process->pid == pid)
+            end_thread(tasks, tasks->threads.items[i]);
+}
+
+/* Whatever still has the newcomer's IDs ended without a notice. */
 static void take_fork(struct tasks *tasks, const struct event *notice)
 {
     end_thread(tasks, tasks_find(tasks, notice->tid));
@@ -87,6 +95,7 @@ static void take_fork(struct tasks *tasks, const struct event *notice)
         return;
     struct process *process = parent->process;
     if (process->pid != notice->pid) {
+        end_process(tasks, notice->pid);
         process = new_process(tasks, notice->pid);
         set_name(process->name, parent->name);
         address_space_inherit(&process->space, &parent->process->space);
@@ -103,19 +112,11 @@ static void take_rename(struct tasks *tasks, const struct event *notice)
         set_name(thread->process->name, notice->name);
 }
 
-static void end_process(struct tasks *tasks, pid_t pid)
-{
-    for (size_t i = tasks->threads.count; i--;)
-        if (tasks->threads.items[i]->process->pid == pid)
-            end_thread(tasks, tasks->threads.items[i]);
-}
-
 /* Whichever thread calls exec takes over the process's ID, with no notice of losing its own. */
 static void take_exec(struct tasks *tasks, const struct event *notice)
 {
     end_process(tasks, notice->pid);
-    add_thread(tasks, new_process(tasks, notice->pid), notice->tid)->process->exec_stage =
-        EXEC_EXPECTS_PROGRAM;
+    tasks_thread_of(tasks, notice)->process->exec_stage = EXEC_EXPECTS_PROGRAM;
     take_rename(tasks, notice);
 }
 
