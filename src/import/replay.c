@@ -71,7 +71,7 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
     else if (is_kernel_thread)
         stack.reason = break_text(BREAK_KERNEL_THREAD);
     else
-        sampled_stack_explain_size(&stack, BREAK_SHORT_COPY);
+        sampled_stack_explain_cut(&stack, BREAK_SHORT_COPY);
     return stack;
 }
 

@@ -93,7 +93,7 @@ static void log_capture(struct large_stacks *large, struct thread *thread,
 static void log_held(struct large_stacks *large, struct thread *thread, enum obstacle obstacle)
 {
     VECTOR_EACH(sample, &thread->large_stack->held) {
-        sampled_stack_explain_size(&sample->stack, obstacles[obstacle].reason);
+        sampled_stack_explain_cut(&sample->stack, obstacles[obstacle].reason);
         sample_log_add(large->log, thread, sample->time_ns, &sample->stack, sample->metric,
                        sample->weight);
         free((void *)sample->stack.frames);
@@ -212,7 +212,7 @@ static void take_kernel_sample(struct large_stacks *large, struct thread *thread
             event->capture.metric == large->log->periods_metric ? large->period_ns : 0;
         return;
     }
-    sampled_stack_explain_size(&stack, BREAK_IN_KERNEL);
+    sampled_stack_explain_cut(&stack, BREAK_IN_KERNEL);
     log_capture(large, thread, event, &stack);
 }
 
@@ -224,13 +224,13 @@ void large_stacks_take_sample(struct large_stacks *large, struct thread *thread,
         return;
     }
     if (!stopper_serves(&large->counters->all[event->capture.metric])) {
-        sampled_stack_explain_size(&stack, BREAK_EVENT_WITHOUT_STOPS);
+        sampled_stack_explain_cut(&stack, BREAK_EVENT_WITHOUT_STOPS);
         log_capture(large, thread, event, &stack);
         return;
     }
     if (stack.is_cut) {
         note_cut(large, thread, event->time_ns);
-        sampled_stack_explain_size(&stack, obstacles[thread->large_stack->obstacle].reason);
+        sampled_stack_explain_cut(&stack, obstacles[thread->large_stack->obstacle].reason);
     }
     const struct stopper *stopper = thread->large_stack ? thread->large_stack->stopper : NULL;
     if (stopper && stopper_covers(stopper, event->time_ns))

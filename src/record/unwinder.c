@@ -177,9 +177,7 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     bool lacks_register = is_partial && attempt.end == WALK_NO_REGISTER;
     drop_doubtful_frames(unwinder, &attempt);
     explain(unwinder, &attempt, result);
-    result->has_hole = result->is_cut && copy_ended_early(capture);
-    if (result->has_hole)
-        result->reason = break_text(BREAK_ABSENT_PAGE);
+    result->would_fit = result->is_cut && copy_ended_early(capture);
     if (lacks_register)
         result->reason = break_text(BREAK_SLEEPER_REGISTER);
     return attempt.stack.count;

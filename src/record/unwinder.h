@@ -12,14 +12,16 @@ struct sampled_stack {
     size_t count;
     const char *reason; /* why it is broken; NULL if it is whole */
     bool is_cut;        /* more of the thread's memory would have taken the walk further */
-    bool has_hole;      /* it is cut by a page that the kernel could not copy, not by its size */
+    bool would_fit;     /* it is cut by a page that the kernel could not copy, not by its size */
 };
 
-/* If the stack is too large for its copy, says why the rest was not read. */
-static inline void sampled_stack_explain_size(struct sampled_stack *stack, enum stack_break reason)
+/* If the stack is cut, says why the rest was not read. What kept a stop away is always named. */
+static inline void sampled_stack_explain_cut(struct sampled_stack *stack, enum stack_break reason)
 {
-    if (stack->is_cut && !stack->has_hole)
-        stack->reason = break_text(reason);
+    bool blames_size =
+        reason == BREAK_SHORT_COPY || reason == BREAK_BETWEEN_STOPS || reason == BREAK_IN_KERNEL;
+    if (stack->is_cut)
+        stack->reason = break_text(stack->would_fit && blames_size ? BREAK_EARLY_END : reason);
 }
 
 struct unwinder {

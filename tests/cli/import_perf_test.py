@@ -61,7 +61,7 @@ def test_stacks_are_whole_where_perfs_own_are_not():
 
 @pytest.mark.parametrize(
     "scene, reason",
-    [("hollow", "stack page not in memory"), ("huge", "large stack, past perf's copy")],
+    [("hollow", "stack copy ended early"), ("huge", "large stack, past perf's copy")],
 )
 def test_a_copy_that_ends_early_says_why(scene, reason):
     build("large_stacks.c")

@@ -36,15 +36,15 @@ def test_a_frame_of_megabytes(program):
 
 
 def test_a_small_stack_with_an_absent_page_is_read_by_stops(program):
-    assert record(program, "hollow").share(MAIN + "hollow_frame;long_burn;burn") > 0.85
+    stacks = record(program, "hollow")
+    assert stacks.share(MAIN + "hollow_frame;long_burn;burn") > 0.85
+    assert stacks.share(r"^\[broken: stack copy ended early\];hollow_frame") > 0
+    assert stacks.share(r"^\[broken: large stack.*hollow_frame") == 0
 
 
-@pytest.mark.parametrize(
-    "scene, reason", [("hollow", "stack page not in memory"), ("huge", "large stack, --no-stop")]
-)
-def test_only_a_stack_past_the_copy_is_called_large(program, scene, reason):
-    stacks = record(program, scene, flags=["--no-stop"])
-    assert stacks.share(rf"^\[broken: {reason}\];{scene}_frame;long_burn") > 0.9
+def test_what_prevents_a_stop_is_named_for_a_small_stack_too(program):
+    stacks = record(program, "hollow", flags=["--no-stop"])
+    assert stacks.share(r"^\[broken: large stack, --no-stop\];hollow_frame;long_burn") > 0.9
 
 
 def test_an_alternate_signal_stack(program):

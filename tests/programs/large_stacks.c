@@ -77,8 +77,8 @@ static NOINLINE void huge_frame(void)
 /* Small enough for the kernel's copy, but with pages that are not in memory. */
 static NOINLINE void hollow_frame(void)
 {
-    char unused[16 << 10];
     size_t page = getpagesize();
+    char unused[2 * page];
     if (madvise(unused + -(size_t)unused % page, page, MADV_DONTNEED) != 0)
         exit(1);
     long_burn();
