@@ -46,7 +46,8 @@ static void end_thread(struct tasks *tasks, struct thread *thread)
 {
     if (!thread)
         return;
-    tasks->on_thread_end(tasks->context, thread);
+    if (tasks->on_thread_end)
+        tasks->on_thread_end(tasks->context, thread);
     uint32_t position = map_get(&tasks->positions, thread->tid);
     struct thread *last = tasks->threads.items[--tasks->threads.count];
     tasks->threads.items[position] = last;

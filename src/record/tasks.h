@@ -32,7 +32,7 @@ struct tasks {
     VECTOR(struct thread *) threads;
     struct map positions; /* in `threads`, by tid */
 
-    /* Called before a thread is forgotten. */
+    /* Called before a thread is forgotten. May be NULL. */
     void (*on_thread_end)(void *context, struct thread *thread);
     void *context;
 };

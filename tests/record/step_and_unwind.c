@@ -51,11 +51,6 @@ static void check_step(const struct stepper *stepper, struct unwinder *unwinder,
                stack.reason ? stack.reason : "whole");
 }
 
-static void ignore_end(void *context, struct thread *thread)
-{
-    (void)context, (void)thread;
-}
-
 struct start {
     struct tasks *tasks;
     pid_t pid;
@@ -77,7 +72,7 @@ int main(int argc, char **argv)
     stepper_init(&stepper, argv + 1 + from_loader,
                  from_loader ? STEP_FROM_LOADER : STEP_FROM_PROGRAM_ENTRY);
     struct images images;
-    struct tasks tasks = {.images = &images, .on_thread_end = ignore_end};
+    struct tasks tasks = {.images = &images};
     struct unwinder unwinder;
     images_init(&images, NULL, NULL);
     unwinder_init(&unwinder, &tasks);

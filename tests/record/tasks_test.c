@@ -4,11 +4,6 @@
 
 enum { IDS = 6 };
 
-static void ignore_end(void *context, struct thread *thread)
-{
-    (void)context, (void)thread;
-}
-
 static size_t count_threads(const struct tasks *tasks, pid_t pid)
 {
     size_t count = 0;
@@ -22,7 +17,7 @@ TEST(each_id_has_one_thread_after_notices_in_any_order)
 {
     static const enum event_kind kinds[] = {EVENT_FORK, EVENT_EXEC, EVENT_RENAME, EVENT_EXIT,
                                             EVENT_PROCESS_END};
-    struct tasks tasks = {.on_thread_end = ignore_end};
+    struct tasks tasks = {0};
     uint64_t seed = 7;
     for (int round = 0; round < 20000; round++) {
         struct event notice = {kinds[random_below(&seed, COUNT_OF(kinds))], .name = "name"};

@@ -8,12 +8,6 @@ struct trace_tally {
     uint64_t samples;
 };
 
-static void ignore_end(void *context, struct thread *thread)
-{
-    (void)context;
-    (void)thread;
-}
-
 struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tree *tree, pid_t pid)
 {
     TRY(perf_check_access());
@@ -21,7 +15,7 @@ struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tre
     TRY(sampler_open(pid, &plan, &sampler->sampler));
     sampler->tree = tree;
     sampler->sees_kernel = sampler_feeds(sampler->sampler)->sees_kernel;
-    sampler->tasks = (struct tasks){tree->objects->images, .on_thread_end = ignore_end};
+    sampler->tasks = (struct tasks){.images = tree->objects->images};
     sampler->paths = (struct trace_paths){tree->objects};
     unwinder_init(&sampler->unwinder, &sampler->tasks);
     return NULL;

@@ -15,11 +15,6 @@ struct opening {
     uint32_t call_frame, file_frame; /* or PROFILE_NO_FRAME */
 };
 
-static void ignore_thread(void *context, struct thread *thread)
-{
-    (void)context, (void)thread;
-}
-
 void watcher_init(struct watcher *watcher, const struct watcher_options *options,
                   struct sample_log *log, struct unwinder *unwinder)
 {
@@ -29,7 +24,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_options *options
         .plan = options->plan,
         .agent = options->agent,
         .books = {options->ledger, log, watch_plan_metrics(options->plan)},
-        .tasks = {.images = log->images, .on_thread_end = ignore_thread},
+        .tasks = {.images = log->images},
         .unwinder = unwinder,
     };
     log->first_metric = watcher->books.metrics.count;
