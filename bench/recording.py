@@ -2,7 +2,8 @@
 
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -62,6 +63,12 @@ def descend(recorder: list[str], depth: int) -> tuple[float, float]:
     return seconds, interrupted / seconds
 
 
+def medians_in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """The median of each measure. They take turns, to share a host's busy spells."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [median(each) for each in zip(*results)]
+
+
 def interrupt_seconds(recorder: list[str]) -> float:
     """What the kernel takes from the program for one sample."""
     return (descend(recorder, USUAL_DEPTH)[1] - descend([], 0)[1]) / HERTZ
@@ -70,12 +77,14 @@ def interrupt_seconds(recorder: list[str]) -> float:
 def cost() -> Iterator[Figure]:
     """A sample costs the tool's own time, and the program's time in the kernel's interrupt. The
     second is smaller than the noise of a real program, so it is taken from a steady one, with a
-    stack as large as the workloads have. The tools take turns, to share a host's busy spells."""
-    pairs = [(interrupt_seconds(RECORD), interrupt_seconds(PERF_RECORD)) for _ in range(PAIRS)]
-    our_interrupt, perf_interrupt = (median(each) for each in zip(*pairs))
+    stack as large as the workloads have."""
+    our_interrupt, perf_interrupt = medians_in_turns(
+        PAIRS, partial(interrupt_seconds, RECORD), partial(interrupt_seconds, PERF_RECORD)
+    )
     for name, command in WORKLOADS.items():
-        pairs = [(our_seconds_per_sample(command), perf_seconds_per_sample(command)) for _ in "123"]
-        ours, theirs = (median(each) for each in zip(*pairs))
+        ours, theirs = medians_in_turns(
+            3, partial(our_seconds_per_sample, command), partial(perf_seconds_per_sample, command)
+        )
         detail = (
             f"{ours * 1e6:.1f} + {our_interrupt * 1e6:.1f} us and "
             f"{theirs * 1e6:.1f} + {perf_interrupt * 1e6:.1f} us (tool + interrupt)"
@@ -95,10 +104,9 @@ def importing() -> Iterator[Figure]:
         return sum(each.cpu_seconds for each in runs)
 
     run(*PERF_RECORD, *COMPILE)
-    pairs = [
-        (our_seconds(), run("perf", "script", "--no-inline").cpu_seconds) for _ in range(ROUNDS)
-    ]
-    ours, theirs = (median(each) for each in zip(*pairs))
+    ours, theirs = medians_in_turns(
+        ROUNDS, our_seconds, lambda: run("perf", "script", "--no-inline").cpu_seconds
+    )
     detail = f"{ours:.3f} s and {theirs:.3f} s of CPU"
     yield Figure("g++: import + export / perf script", ours / theirs, detail, at_most=0.2)
 
