@@ -146,9 +146,12 @@ def test_the_address_space_is_small(sampler, megabytes, chances):
 
 @both_samplers
 def test_the_disk_fills_up(sampler, chances):
-    """With no room at all, that shows while the program runs. Otherwise it may show at its end."""
+    """With no room at all, that shows while the program runs. Otherwise it may show at its end.
+    The shell counts first, to be sure of samples: a profile with none would fit in the room."""
+    count = "i=0; while [ $((i += 1)) -lt 50000 ]; do :; done"
+    script = SCRIPT.replace("read go", f"read go; {count}")
     for room in [0] + [chance.randrange(300) for chance in chances[1:]]:
-        with Recorder(sampler) as recorder:
+        with Recorder(sampler, script) as recorder:
             eventually(lambda: recorder.old.exists() and recorder.path.exists())
             size = recorder.path.stat().st_size + room
             resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (size, size))
