@@ -148,9 +148,12 @@ void http_post(struct http *http, const struct buffer *body, uint64_t timeout_ns
 
     const char *type = NULL;
     curl_off_t seconds = 0;
+    long sent_size = 0;
     FROM_LIBRARY(curl_easy_getinfo)(http->handle, CURLINFO_RESPONSE_CODE, &reply->status);
     FROM_LIBRARY(curl_easy_getinfo)(http->handle, CURLINFO_CONTENT_TYPE, &type);
     FROM_LIBRARY(curl_easy_getinfo)(http->handle, CURLINFO_RETRY_AFTER, &seconds);
+    FROM_LIBRARY(curl_easy_getinfo)(http->handle, CURLINFO_REQUEST_SIZE, &sent_size);
+    reply->was_sent = sent_size > 0;
     reply->is_page = type && strncasecmp(type, "text/html", 9) == 0;
     reply->retry_after_ns = MIN(MAX(seconds, 0), LONGEST_RETRY_AFTER_SECONDS) * SECOND;
     if (reply->status < 200) {

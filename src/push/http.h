@@ -8,6 +8,7 @@ struct http;
 
 struct http_reply {
     long status;             /* 0 if none came */
+    bool was_sent;           /* at least the start of the request */
     bool is_page;            /* it is HTML */
     uint64_t retry_after_ns; /* or 0 */
     char text[512];          /* the start of its body, or why none came */

@@ -191,6 +191,7 @@ void pyroscope_send(void *context, const struct buffer *request, uint64_t timeou
     http_post(server->http, request, timeout_ns, &reply);
     long status = reply.status;
     receipt->outcome = outcome_of(&reply);
+    receipt->was_sent = reply.was_sent;
     receipt->retry_after_ns = reply.retry_after_ns;
     const char *origin = http_origin(server->http), *why = explanation(server, &reply);
     receipt->reason = status ? xformat("%s answered %ld%s%s%.*s", origin, status,

@@ -9,15 +9,23 @@
 #include "base/memory.h"
 
 static const uint64_t first_backoff_ns = 250 * MILLISECOND, longest_backoff_ns = 30 * SECOND;
-/* One request that always makes the server fail must not hold up the others for ever. */
+/* A request that has failed for this long may be at fault itself, and is set aside. */
+static const uint64_t longest_holdup_ns = SECOND;
 static const uint64_t longest_wait_ns = 3600 * SECOND;
 static const uint64_t reminder_interval_ns = 300 * SECOND;
 
 struct parcel {
     TAILQ_ENTRY(parcel) neighbours;
     uint64_t added_ns;
+    uint64_t first_sent_ns, last_sent_ns; /* 0 until it has reached the server */
     size_t size;
     uint8_t bytes[];
+};
+
+/* When the next attempt may be made. */
+struct pace {
+    uint64_t backoff_ns, retry_ns;
+    uint64_t not_before_ns; /* as the server has asked */
 };
 
 struct sender {
@@ -30,8 +38,8 @@ struct sender {
     TAILQ_HEAD(, parcel) spool; /* the oldest first; without the one that is on its way */
     size_t spool_size, spool_count;
     uint64_t counts[FATES];
-    uint64_t backoff_ns, retry_ns;
-    uint64_t not_before_ns; /* as the server has asked */
+    struct pace pace;       /* for all requests */
+    struct pace aside_pace; /* for those set aside, whose failures delay no others */
     uint64_t end_ns;        /* UINT64_MAX until no more will come */
 
     enum outcome told; /* the last outcome that the user heard of */
@@ -47,13 +55,36 @@ struct sender *sender_create(const struct sender_options *options)
     return sender;
 }
 
-static struct parcel *take_oldest(struct sender *sender)
+static struct parcel *take(struct sender *sender, struct parcel *parcel)
 {
-    struct parcel *parcel = TAILQ_FIRST(&sender->spool);
     TAILQ_REMOVE(&sender->spool, parcel, neighbours);
     sender->spool_size -= parcel->size;
     sender->spool_count--;
     return parcel;
+}
+
+static struct parcel *take_oldest(struct sender *sender)
+{
+    return take(sender, TAILQ_FIRST(&sender->spool));
+}
+
+static bool is_aside(const struct parcel *parcel, uint64_t now_ns)
+{
+    return parcel->first_sent_ns && now_ns - parcel->first_sent_ns >= longest_holdup_ns;
+}
+
+/* The oldest that is not set aside. If all are, they take turns. NULL if the spool is empty. */
+static struct parcel *choose(const struct sender *sender, uint64_t now_ns)
+{
+    struct parcel *parcel, *chosen = NULL;
+    TAILQ_FOREACH(parcel, &sender->spool, neighbours)
+    {
+        if (!is_aside(parcel, now_ns))
+            return parcel;
+        if (!chosen || parcel->last_sent_ns < chosen->last_sent_ns)
+            chosen = parcel;
+    }
+    return chosen;
 }
 
 static void settle(struct sender *sender, struct parcel *parcel, enum fate fate)
@@ -63,10 +94,13 @@ static void settle(struct sender *sender, struct parcel *parcel, enum fate fate)
 }
 
 /* The newest request is kept even if it is larger than the whole spool. */
-static void put_in_spool(struct sender *sender, struct parcel *parcel, bool is_oldest)
+static void put_in_spool(struct sender *sender, struct parcel *parcel)
 {
-    if (is_oldest)
-        TAILQ_INSERT_HEAD(&sender->spool, parcel, neighbours);
+    struct parcel *younger = TAILQ_FIRST(&sender->spool);
+    while (younger && younger->added_ns <= parcel->added_ns)
+        younger = TAILQ_NEXT(younger, neighbours);
+    if (younger)
+        TAILQ_INSERT_BEFORE(younger, parcel, neighbours);
     else
         TAILQ_INSERT_TAIL(&sender->spool, parcel, neighbours);
     sender->spool_size += parcel->size;
@@ -76,24 +110,29 @@ static void put_in_spool(struct sender *sender, struct parcel *parcel, bool is_o
 }
 
 /* The delay varies, so that many machines do not all come back at once. */
-static void back_off(struct sender *sender, uint64_t asked_ns)
+static void back_off(struct pace *pace, uint64_t asked_ns)
 {
     uint64_t now_ns = clock_now_ns();
-    sender->backoff_ns = MIN(MAX(2 * sender->backoff_ns, first_backoff_ns), longest_backoff_ns);
-    sender->retry_ns = now_ns + sender->backoff_ns / 1000 * (500 + arc4random_uniform(500));
-    sender->not_before_ns = now_ns + asked_ns;
+    pace->backoff_ns = MIN(MAX(2 * pace->backoff_ns, first_backoff_ns), longest_backoff_ns);
+    pace->retry_ns = now_ns + pace->backoff_ns / 1000 * (500 + arc4random_uniform(500));
+    pace->not_before_ns = now_ns + asked_ns;
 }
 
-static void take_receipt(struct sender *sender, struct parcel *parcel,
+static uint64_t next_attempt_ns(const struct pace *pace)
+{
+    return MAX(pace->retry_ns, pace->not_before_ns);
+}
+
+static void take_receipt(struct sender *sender, struct parcel *parcel, struct pace *pace,
                          const struct receipt *receipt)
 {
     if (receipt->outcome != OUTCOME_TRY_LATER) {
-        sender->backoff_ns = 0;
+        pace->backoff_ns = 0;
         settle(sender, parcel, receipt->outcome == OUTCOME_REFUSED ? FATE_REFUSED : FATE_DELIVERED);
         return;
     }
-    back_off(sender, receipt->retry_after_ns);
-    put_in_spool(sender, parcel, true);
+    back_off(pace, receipt->retry_after_ns);
+    put_in_spool(sender, parcel);
     while (sender->spool_count &&
            clock_now_ns() - TAILQ_FIRST(&sender->spool)->added_ns > longest_wait_ns)
         settle(sender, take_oldest(sender), FATE_EXPIRED);
@@ -116,16 +155,24 @@ static char *news(struct sender *sender, const struct receipt *receipt)
 }
 
 /* Lets go of the lock for whatever may block. */
-static void attempt(struct sender *sender, uint64_t timeout_ns)
+static void attempt(struct sender *sender, struct parcel *parcel, uint64_t now_ns)
 {
-    struct parcel *parcel = take_oldest(sender);
+    uint64_t timeout_ns = MIN(sender->options.timeout_ns, sender->end_ns - now_ns);
+    bool was_aside = is_aside(parcel, now_ns);
     struct receipt receipt = {0};
+    take(sender, parcel);
     pthread_mutex_unlock(&sender->lock);
     sender->options.courier(sender->options.context, &(struct buffer){parcel->bytes, parcel->size},
                             timeout_ns, &receipt);
     pthread_mutex_lock(&sender->lock);
-    take_receipt(sender, parcel, &receipt);
-    AUTO_FREE char *text = news(sender, &receipt);
+    if (receipt.was_sent) {
+        parcel->first_sent_ns = parcel->first_sent_ns ?: now_ns;
+        parcel->last_sent_ns = now_ns;
+    }
+    take_receipt(sender, parcel, was_aside ? &sender->aside_pace : &sender->pace, &receipt);
+    bool is_old_news =
+        was_aside && receipt.outcome == OUTCOME_TRY_LATER && sender->told != OUTCOME_TRY_LATER;
+    AUTO_FREE char *text = is_old_news ? NULL : news(sender, &receipt);
     free(receipt.reason);
     pthread_mutex_unlock(&sender->lock);
     if (text)
@@ -139,16 +186,19 @@ static void *send_all(void *context)
     pthread_mutex_lock(&sender->lock);
     while (sender->spool_count || sender->end_ns == UINT64_MAX) {
         uint64_t now_ns = clock_now_ns();
-        uint64_t due_ns = MAX(now_ns, MAX(sender->retry_ns, sender->not_before_ns));
+        struct parcel *parcel = choose(sender, now_ns);
+        uint64_t due_ns = MAX(now_ns, next_attempt_ns(&sender->pace));
+        if (parcel && is_aside(parcel, now_ns))
+            due_ns = MAX(due_ns, next_attempt_ns(&sender->aside_pace));
         struct timespec due = clock_timespec(due_ns);
         if (due_ns >= sender->end_ns)
             break;
-        if (!sender->spool_count)
+        if (!parcel)
             pthread_cond_wait(&sender->changed, &sender->lock);
         else if (due_ns > now_ns)
             pthread_cond_clockwait(&sender->changed, &sender->lock, CLOCK_MONOTONIC, &due);
         else
-            attempt(sender, MIN(sender->options.timeout_ns, sender->end_ns - now_ns));
+            attempt(sender, parcel, now_ns);
     }
     pthread_mutex_unlock(&sender->lock);
     return NULL;
@@ -161,7 +211,7 @@ void sender_add(struct sender *sender, struct buffer request)
     memcpy(parcel->bytes, request.bytes, request.size);
     buffer_deinit(&request);
     pthread_mutex_lock(&sender->lock);
-    put_in_spool(sender, parcel, false);
+    put_in_spool(sender, parcel);
     pthread_cond_signal(&sender->changed);
     pthread_mutex_unlock(&sender->lock);
     if (!sender->has_thread)
@@ -172,7 +222,8 @@ void sender_finish(struct sender *sender, uint64_t counts[FATES])
 {
     pthread_mutex_lock(&sender->lock);
     sender->end_ns = clock_now_ns() + sender->options.timeout_ns;
-    sender->backoff_ns = sender->retry_ns = 0;
+    sender->pace = (struct pace){.not_before_ns = sender->pace.not_before_ns};
+    sender->aside_pace = (struct pace){.not_before_ns = sender->aside_pace.not_before_ns};
     pthread_cond_signal(&sender->changed);
     pthread_mutex_unlock(&sender->lock);
     if (sender->has_thread)

@@ -1,5 +1,6 @@
-/* Sends requests in order, on a thread of its own, so that whoever makes them never waits for the
- * network. Until they are through, they wait in a spool in memory. */
+/* Sends requests on a thread of its own, so that whoever makes them never waits for the network.
+ * Until they are through, they wait in a spool in memory. They go in order, but one that keeps
+ * failing lets the others pass. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,6 +9,7 @@ enum outcome { OUTCOME_DELIVERED, OUTCOME_TRY_LATER, OUTCOME_REFUSED };
 
 struct receipt {
     enum outcome outcome;
+    bool was_sent;           /* there was a connection, so the request may be why it failed */
     uint64_t retry_after_ns; /* as the server asks, or 0 */
     char *reason;            /* in words; the sender frees it */
 };

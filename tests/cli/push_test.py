@@ -136,6 +136,22 @@ def test_retries_back_off_and_heed_the_server(server):
     assert all(b - a >= least for a, b, least in zip(times, times[1:], [1, 0.125, 0.25]))
 
 
+@pytest.mark.parametrize("refusal", [(429, {}, ""), (429, {"Retry-After": "1"}, ""), None])
+def test_a_profile_that_always_fails_lets_later_ones_pass(server, phases, refusal):
+    def is_first():
+        return server.attempts[-1][0].uuid == server.attempts[0][0].uuid
+
+    server.answer = lambda _: refusal if is_first() else server.OK
+    with pushing(server, phases) as pusher:
+        pusher.stdin.write(b"e")
+        eventually(lambda: cpu_ms(server.profiles, "early") > 100)
+        assert server.attempts[0][0] not in server.profiles
+        server.answer = lambda _: server.OK
+    count = len({profile.uuid for profile, _ in server.attempts})
+    assert len(server.profiles) == count and f"delivered {count} of {count} profiles" in said()
+    assert said().count("takes profiles again") == 1
+
+
 def test_an_aborted_request_is_sent_again(server):
     answers = [(409, {}, '{"code":"aborted"}'), server.OK]
     server.answer = lambda _: answers.pop(0)
