@@ -97,11 +97,27 @@ static void tell_dispatch_from_return(struct scan *scan, struct instruction *ins
                 effects[i].kind == EFFECT_SET && effects[i].index != REGISTER_NONE;
 }
 
+/* Callees lie all over a large gap, and are not worth a sweep each. */
+static bool find_region(struct regions *regions, uint64_t address, struct region *region)
+{
+    return regions_find_unswept(regions->code, address, region) &&
+           (region->kind != REGION_GAP || regions_divide(regions, region) ||
+            regions_find(regions, address, region));
+}
+
+static bool ends_run(const struct code *code, const struct region *region, uint64_t next,
+                     const struct instruction *instruction)
+{
+    return !instruction_continues(instruction) || next >= region->range.end ||
+           (region->kind == REGION_GAP && instruction->control == CONTROL_CALL &&
+            sweep_may_end_function(code, region->range, next));
+}
+
 static void read_run(struct scan *scan, struct range *run, struct region *region)
 {
     const struct code *code = scan->callees->regions->code;
     if (!range_holds(region->range, run->start) &&
-        (!regions_find(scan->callees->regions, run->start, region) || region->kind == REGION_STUBS))
+        (!find_region(scan->callees->regions, run->start, region) || region->kind == REGION_STUBS))
         return assume_abi(scan);
     const struct code_bytes *text = code_text_at(code, run->start);
     struct instruction instruction;
@@ -121,7 +137,7 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
         scan->written |= instruction.clobbered;
         if (instruction.control != CONTROL_NEXT)
             note_control(scan, &instruction, region);
-    } while (instruction_continues(&instruction) && run->end < region->range.end);
+    } while (!ends_run(code, region, run->end, &instruction));
     if (instruction_continues(&instruction) && instruction.control != CONTROL_CALL)
         add_run(scan, run->end);
 }

@@ -41,6 +41,11 @@ void dead_ends_find(const struct code *code, struct range range, struct map *dea
     }
 }
 
+void dead_ends_add(struct map *dead_ends, uint64_t function)
+{
+    map_set(dead_ends, key_of(0, &(struct instruction){.target = function}), 0);
+}
+
 bool dead_ends_include(const struct map *dead_ends, uint64_t address,
                        const struct instruction *call)
 {

@@ -17,5 +17,8 @@ enum link_use dead_ends_link_use(unsigned link, const struct instruction *instru
 /* Reads straight through a range of one part of the text, and adds to the set. */
 void dead_ends_find(const struct code *code, struct range range, struct map *dead_ends);
 
+/* For a function that is known by other means not to return. */
+void dead_ends_add(struct map *dead_ends, uint64_t function);
+
 bool dead_ends_include(const struct map *dead_ends, uint64_t address,
                        const struct instruction *call);

@@ -25,6 +25,7 @@ struct inference *inference_new(const struct code *code)
 {
     struct inference *inference = xcalloc(1, sizeof *inference);
     inference->code = inference->regions.code = code;
+    inference->regions.is_local = true;
     inference->referrers.regions = &inference->regions;
     analyst_init(&inference->analyst, &inference->regions, references_near, &inference->referrers);
     return inference;

@@ -26,6 +26,7 @@ infer = declare_dependency(
     'references.c',
     'referrers.c',
     'regions.c',
+    'seams.c',
     'stack_height.c',
     'state.c',
     'sweep.c',

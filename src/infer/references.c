@@ -64,28 +64,6 @@ void references_settle(struct references *references)
     references->list.count = count;
 }
 
-static bool comes_after(const struct reference *a, const struct reference *b)
-{
-    return a->target != b->target ? a->target > b->target : a->source > b->source;
-}
-
-void references_merge(struct references *references, size_t settled)
-{
-    AUTO(references_deinit) struct references added = {0};
-    struct reference *items = references->list.items;
-    for (size_t i = settled; i < references->list.count; i++)
-        vector_push(&added.list, items[i]);
-    vector_sort_by(&added.list, source);
-    references_settle(&added);
-    size_t left = added.list.count;
-    references->list.count = settled + left;
-    while (left) {
-        struct reference *place = &items[settled + left - 1];
-        bool is_old = settled && comes_after(&items[settled - 1], &added.list.items[left - 1]);
-        *place = is_old ? items[--settled] : added.list.items[--left];
-    }
-}
-
 size_t references_into(const struct references *references, struct range range,
                        const struct reference **first)
 {

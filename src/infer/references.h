@@ -30,10 +30,6 @@ void references_add_relocations(struct references *references, const struct code
 /* Sorts what was appended. */
 void references_settle(struct references *references);
 
-/* The same where the first `settled` are sorted already, and the rest came in any order of their
- * sources. */
-void references_merge(struct references *references, size_t settled);
-
 /* Sets `*first` to the settled references into a range, and returns how many there are. */
 size_t references_into(const struct references *references, struct range range,
                        const struct reference **first);

@@ -3,100 +3,235 @@
 #include "base/sort.h"
 
 /* Near a region are the stretch that it starts in, and one on each side. */
-enum { STRETCH_SIZE = 128 << 10 };
+enum { STRETCH_SIZE = 128 << 10, LONGEST_NEAR_BRANCH = 1 << 20 };
+enum { LARGEST_SEARCHED_TEXT = 32 << 20, MOST_DISTANT_SUSPECTS = 64 };
 
-static bool is_new(struct map *set, uint64_t key)
+struct question {
+    struct referrers *referrers;
+    struct range range;
+    enum reference_kind kind;
+};
+
+/* Returns whether the list is new, and so still to be filled. It may move at the next call. */
+static bool find_list(struct reference_lists *lists, uint64_t key, struct references **list)
 {
-    size_t count = set->count;
-    map_set(set, key, 0);
-    return set->count > count;
+    uint32_t index = map_intern(&lists->indices, key, lists->lists.count);
+    bool is_new = index == lists->lists.count;
+    if (is_new)
+        vector_push(&lists->lists, (struct references){0});
+    *list = &lists->lists.items[index];
+    return is_new;
 }
 
-/* Decodes each region that overlaps the range, once. */
-static void read_range(struct referrers *referrers, struct range range)
+static void lists_deinit(struct reference_lists *lists)
 {
-    const struct code *code = referrers->regions->code;
+    VECTOR_EACH(list, &lists->lists)
+        references_deinit(list);
+    vector_deinit(&lists->lists);
+    map_deinit(&lists->indices);
+}
+
+static void answer_from(const struct question *question, const struct references *references)
+{
+    const struct reference *reference;
+    for (size_t left = references_into(references, question->range, &reference); left--;
+         reference++)
+        if (reference->kind == question->kind)
+            vector_push(&question->referrers->answer.list, *reference);
+}
+
+typedef void region_visitor(void *context, const struct code *code, const struct region *region);
+
+/* Visits the regions that overlap a range. Without `regions`, it sweeps no gap. */
+static void visit_regions(const struct code *code, struct regions *regions, struct range range,
+                          region_visitor *visit, void *context)
+{
     struct region region;
     VECTOR_EACH(text, &code->text)
         for (uint64_t at = MAX(range.start, text->start);
-             at < MIN(range.end, text->end) && regions_find(referrers->regions, at, &region);
+             at < MIN(range.end, text->end) && (regions ? regions_find(regions, at, &region)
+                                                        : regions_find_unswept(code, at, &region));
              at = region.range.end)
-            if (is_new(&referrers->read_regions, region.range.start))
-                references_add_region(&referrers->found, code, &region);
+            visit(context, code, &region);
 }
+
+/* Decodes a region once. */
+static void answer_from_region(void *context, const struct code *code, const struct region *region)
+{
+    const struct question *question = context;
+    struct references *list;
+    if (find_list(&question->referrers->by_region, region->range.start, &list)) {
+        references_add_region(list, code, region);
+        references_settle(list);
+    }
+    answer_from(question, list);
+}
+
+static void answer_from_range(struct question *question, struct range range)
+{
+    struct regions *regions = question->referrers->regions;
+    visit_regions(regions->code, regions, range, answer_from_region, question);
+}
+
+static void add_region(void *list, const struct code *code, const struct region *region)
+{
+    references_add_region(list, code, region);
+}
+
+static void add_fde(void *list, const struct code *code, const struct region *region)
+{
+    if (region->kind == REGION_FDE)
+        references_add_region(list, code, region);
+}
+
+static struct range stretch_range(uint64_t stretch)
+{
+    return (struct range){stretch * STRETCH_SIZE, (stretch + 1) * STRETCH_SIZE};
+}
+
+/* Only code with an FDE tells of pointers, so those need no sweep. */
+static void answer_by_decoding(struct question *question, uint64_t stretch)
+{
+    struct referrers *referrers = question->referrers;
+    bool wants_pointers = question->kind == REFERENCE_POINTER;
+    struct references *list;
+    if (find_list(wants_pointers ? &referrers->pointers : &referrers->decoded, stretch, &list)) {
+        visit_regions(referrers->regions->code, wants_pointers ? NULL : referrers->regions,
+                      stretch_range(stretch), wants_pointers ? add_fde : add_region, list);
+        references_settle(list);
+    }
+    answer_from(question, list);
+}
+
+struct guessing {
+    struct references *list;
+    const struct code *code;
+    bool wants_distant_jumps; /* and nothing else */
+};
 
 static void add_guess(void *context, uint64_t address, uint64_t target, bool is_call)
 {
-    struct referrers *referrers = context;
-    if (code_text_at(referrers->regions->code, target))
-        vector_push(&referrers->guessed.list,
+    const struct guessing *guessing = context;
+    uint64_t distance = MAX(address, target) - MIN(address, target);
+    bool is_wanted = guessing->wants_distant_jumps ? !is_call && distance >= STRETCH_SIZE
+                                                   : distance < LONGEST_NEAR_BRANCH;
+    if (is_wanted && code_text_at(guessing->code, target))
+        vector_push(&guessing->list->list,
                     (struct reference){target, address, is_call ? REFERENCE_CALL : REFERENCE_JUMP});
 }
 
 /* Goes on a little, for a branch that starts in the range and ends after it. */
-static void guess_in_range(struct referrers *referrers, struct range range)
+static void guess_in_range(struct guessing guessing, struct range range)
 {
-    enum { LONGEST_BRANCH = 16 };
-    const struct code *code = referrers->regions->code;
-    VECTOR_EACH(text, &code->text) {
+    enum { LONGEST_INSTRUCTION = 16 };
+    VECTOR_EACH(text, &guessing.code->text) {
         uint64_t start = MAX(range.start, text->start);
-        uint64_t end = MIN(range.end + LONGEST_BRANCH, text->end);
+        uint64_t end = MIN(range.end + LONGEST_INSTRUCTION, text->end);
         if (start < end)
-            code->decoder->guess_far_branches(text->bytes + (start - text->start), end - start,
-                                              start, add_guess, referrers);
+            guessing.code->decoder->guess_far_branches(text->bytes + (start - text->start),
+                                                       end - start, start, add_guess, &guessing);
     }
+    vector_sort_by(&guessing.list->list, target);
 }
 
-static void visit_new_stretches(struct referrers *referrers, uint64_t address, struct map *visited,
-                                void (*visit)(struct referrers *, struct range))
+/* Decodes up to so many of the regions that may branch into the range. */
+static void answer_from_suspects(struct question *question, const struct references *guesses,
+                                 size_t most)
 {
-    uint64_t middle = address / STRETCH_SIZE;
-    for (uint64_t stretch = MAX(middle, 1) - 1; stretch <= middle + 1; stretch++) {
-        uint64_t start = stretch * STRETCH_SIZE;
-        if (is_new(visited, stretch))
-            visit(referrers, (struct range){start, start + STRETCH_SIZE});
-    }
-}
-
-/* Decodes the regions that may branch into a range. */
-static void read_suspects(struct referrers *referrers, struct range range, enum reference_kind kind)
-{
-    size_t known = referrers->guessed.list.count;
-    visit_new_stretches(referrers, range.start, &referrers->guessed_stretches, guess_in_range);
-    if (referrers->guessed.list.count > known)
-        vector_sort_by(&referrers->guessed.list, target);
     const struct reference *guess;
-    for (size_t left = references_into(&referrers->guessed, range, &guess); left--; guess++)
-        if (guess->kind == kind && !range_holds(range, guess->source))
-            read_range(referrers, (struct range){guess->source, guess->source + 1});
-    unsigned reach = referrers->regions->code->decoder->near_branch_reach;
-    read_range(referrers, (struct range){range.start - MIN(range.start, reach), range.start});
-    read_range(referrers, (struct range){range.end, range.end + reach});
+    size_t count = references_into(guesses, question->range, &guess);
+    for (size_t left = MIN(count, most); left--; guess++)
+        if (guess->kind == question->kind && !range_holds(question->range, guess->source))
+            answer_from_range(question, (struct range){guess->source, guess->source + 1});
+}
+
+static void answer_by_guessing(struct question *question, uint64_t stretch)
+{
+    struct referrers *referrers = question->referrers;
+    struct references *list;
+    if (find_list(&referrers->guessed, stretch, &list))
+        guess_in_range((struct guessing){list, referrers->regions->code}, stretch_range(stretch));
+    answer_from_suspects(question, list, SIZE_MAX);
+}
+
+/* If so, what has none is assembly. */
+static bool compiler_gave_fdes(const struct code *code, const struct code_bytes *text)
+{
+    enum { MOST_BYTES_PER_FDE = 4 << 10 };
+    size_t count = MAX(code->tables[0]->count, code->tables[1]->count);
+    return count >= (text->end - text->start) / MOST_BYTES_PER_FDE;
+}
+
+/* Compilers pack the cold parts of all functions together, far from their owners. */
+static bool may_be_cold(struct regions *regions, const struct region *region)
+{
+    struct region before;
+    return region_is_guessed(region) && !region->is_declared &&
+           !sweep_opens_frame(regions->code, region->range) &&
+           (region->range.start % regions->code->decoder->function_alignment ||
+            (regions_find(regions, region->range.start - 1, &before) &&
+             before.kind != REGION_PADDING));
+}
+
+static void answer_from_afar(struct question *question)
+{
+    const struct code *code = question->referrers->regions->code;
+    const struct code_bytes *text = code_text_at(code, question->range.start);
+    struct references *list;
+    if (find_list(&question->referrers->distant, text->start, &list) &&
+        text->end - text->start <= LARGEST_SEARCHED_TEXT && !compiler_gave_fdes(code, text))
+        guess_in_range((struct guessing){list, code, .wants_distant_jumps = true},
+                       (struct range){text->start, text->end});
+    answer_from_suspects(question, list, MOST_DISTANT_SUSPECTS);
+}
+
+static void answer_from_neighbours(struct question *question)
+{
+    struct range range = question->range;
+    unsigned reach = question->referrers->regions->code->decoder->near_branch_reach;
+    answer_from_range(question, (struct range){range.start - MIN(range.start, reach), range.start});
+    answer_from_range(question, (struct range){range.end, range.end + reach});
+}
+
+static void answer_from_relocations(const struct question *question)
+{
+    struct referrers *referrers = question->referrers;
+    if (!referrers->has_relocations) {
+        references_add_relocations(&referrers->relocations, referrers->regions->code);
+        references_settle(&referrers->relocations);
+    }
+    referrers->has_relocations = true;
+    answer_from(question, &referrers->relocations);
 }
 
 const struct references *referrers_near(struct referrers *referrers, const struct region *region,
                                         enum reference_kind kind)
 {
-    const struct code *code = referrers->regions->code;
-    size_t known = referrers->found.list.count;
-    if (kind != REFERENCE_POINTER && code->decoder->guess_far_branches)
-        read_suspects(referrers, region->range, kind);
-    else
-        visit_new_stretches(referrers, region->range.start, &referrers->read_stretches, read_range);
-    if (kind == REFERENCE_POINTER && !referrers->has_relocations) {
-        references_add_relocations(&referrers->found, code);
-        referrers->has_relocations = true;
-    }
-    if (referrers->found.list.count > known)
-        references_merge(&referrers->found, known);
-    return &referrers->found;
+    struct question question = {referrers, region->range, kind};
+    bool guesses =
+        kind != REFERENCE_POINTER && referrers->regions->code->decoder->guess_far_branches;
+    referrers->answer.list.count = 0;
+    uint64_t middle = region->range.start / STRETCH_SIZE;
+    for (uint64_t stretch = MAX(middle, 1) - 1; stretch <= middle + 1; stretch++)
+        (guesses ? answer_by_guessing : answer_by_decoding)(&question, stretch);
+    if (guesses)
+        answer_from_neighbours(&question);
+    if (guesses && kind == REFERENCE_JUMP && may_be_cold(referrers->regions, region))
+        answer_from_afar(&question);
+    if (kind == REFERENCE_POINTER)
+        answer_from_relocations(&question);
+    vector_sort_by(&referrers->answer.list, source);
+    references_settle(&referrers->answer);
+    return &referrers->answer;
 }
 
 void referrers_deinit(struct referrers *referrers)
 {
-    references_deinit(&referrers->found);
-    references_deinit(&referrers->guessed);
-    map_deinit(&referrers->read_regions);
-    map_deinit(&referrers->read_stretches);
-    map_deinit(&referrers->guessed_stretches);
+    lists_deinit(&referrers->by_region);
+    lists_deinit(&referrers->decoded);
+    lists_deinit(&referrers->pointers);
+    lists_deinit(&referrers->guessed);
+    lists_deinit(&referrers->distant);
+    references_deinit(&referrers->relocations);
+    references_deinit(&referrers->answer);
 }

@@ -4,18 +4,27 @@
 
 #include "infer/references.h"
 
+/* Lists that are sorted by target, each under a key. */
+struct reference_lists {
+    struct map indices;
+    VECTOR(struct references) lists;
+};
+
 /* Zeroed but for the regions, it is ready. */
 struct referrers {
     struct regions *regions;
-    struct references found;
-    struct references guessed;                    /* a source is the address of the branch itself */
-    struct map read_regions;                      /* by start */
-    struct map read_stretches, guessed_stretches; /* by number */
+    struct reference_lists by_region;         /* what it refers to, under its start */
+    struct reference_lists decoded, pointers; /* by stretch; the second only of FDEs */
+    struct reference_lists guessed; /* by stretch; a source is the address of the branch itself */
+    struct reference_lists distant; /* the same for long jumps, by part of the text */
+    struct references relocations;
     bool has_relocations;
+    struct references answer;
 };
 
-/* A settled list that has at least the references of one kind into the region from near it. Valid
- * until the next call. */
+/* The references of one kind into the region from near it, and for what may be a cold part the
+ * jumps from afar. They are settled, and do not depend on what was asked before. Valid until the
+ * next call. */
 const struct references *referrers_near(struct referrers *referrers, const struct region *region,
                                         enum reference_kind kind);
 

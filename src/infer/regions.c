@@ -4,6 +4,8 @@
 
 #include "base/search.h"
 
+enum { LARGEST_UNDIVIDED_GAP = 1 << 20 };
+
 /* Bounds that come from a corrupt file may lie on either side. */
 static void narrow(struct range *range, uint64_t address, uint64_t bound)
 {
@@ -63,22 +65,49 @@ static bool find_in_symbols(const struct code *code, uint64_t address, struct re
     return address < symbol.end;
 }
 
-static const struct pieces *pieces_of(struct regions *regions, struct range gap)
+bool regions_find_unswept(const struct code *code, uint64_t address, struct region *region)
 {
-    uint32_t index = map_get(&regions->gap_indices, gap.start);
-    if (index != MAP_ABSENT)
-        return &regions->gaps.items[index];
-    map_set(&regions->gap_indices, gap.start, regions->gaps.count);
-    vector_push(&regions->gaps, (struct pieces){0});
+    const struct code_bytes *text = code_text_at(code, address);
+    if (!text)
+        return false;
+    *region = (struct region){.range = {text->start, text->end}};
+    if (find_in_stubs(code, address, region))
+        return true;
+    for (size_t i = 0; i < CODE_TABLES; i++)
+        if (find_in_table(code->tables[i], address, region))
+            return true;
+    if (code->entry_point)
+        narrow(&region->range, address, code->entry_point);
+    if (!find_in_symbols(code, address, region))
+        region->kind = REGION_GAP;
+    return true;
+}
+
+bool regions_divide(const struct regions *regions, const struct region *region)
+{
+    return regions->is_local && region->kind == REGION_GAP &&
+           region->range.end - region->range.start > LARGEST_UNDIVIDED_GAP;
+}
+
+static const struct pieces *pieces_of(struct regions *regions, struct tract tract)
+{
+    uint32_t index = map_intern(&regions->tract_indices, tract.range.start, regions->tracts.count);
+    if (index < regions->tracts.count)
+        return &regions->tracts.items[index];
+    vector_push(&regions->tracts, (struct pieces){0});
     if (regions->code->is_readable(regions->code->owner))
-        sweep_gap(regions->code, gap, vector_last(&regions->gaps));
-    return vector_last(&regions->gaps);
+        sweep_tract(regions->code, tract, vector_last(&regions->tracts));
+    return vector_last(&regions->tracts);
 }
 
 static void find_in_gap(struct regions *regions, uint64_t address, struct region *region)
 {
     struct range gap = region->range;
-    const struct pieces *pieces = pieces_of(regions, gap);
+    struct tract tract = regions_divide(regions, region)
+                             ? seams_tract(&regions->seams, regions->code, gap, address)
+                             : (struct tract){gap};
+    const struct pieces *pieces = pieces_of(regions, tract);
+    region->range = tract.range;
     size_t after = count_at_most(pieces->list.items, pieces->list.count, start, address);
     if (after < pieces->list.count)
         narrow(&region->range, address, pieces->list.items[after].start);
@@ -92,35 +121,24 @@ static void find_in_gap(struct regions *regions, uint64_t address, struct region
         region->kind = piece->is_data        ? REGION_DATA
                        : piece->is_near_data ? REGION_NEAR_DATA
                                              : REGION_SWEPT;
-    region->gap = pieces - regions->gaps.items;
+    region->tract = pieces - regions->tracts.items;
     region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
 }
 
 bool regions_find(struct regions *regions, uint64_t address, struct region *region)
 {
-    const struct code *code = regions->code;
-    const struct code_bytes *text = code_text_at(code, address);
-    if (!text)
+    if (!regions_find_unswept(regions->code, address, region))
         return false;
-    *region = (struct region){.range = {text->start, text->end}};
-    if (find_in_stubs(code, address, region))
-        return true;
-    for (size_t i = 0; i < CODE_TABLES; i++)
-        if (find_in_table(code->tables[i], address, region))
-            return true;
-    if (code->entry_point)
-        narrow(&region->range, address, code->entry_point);
-    if (!find_in_symbols(code, address, region))
+    if (region->kind == REGION_GAP)
         find_in_gap(regions, address, region);
     return true;
 }
 
 void regions_deinit(struct regions *regions)
 {
-    VECTOR_EACH(gap, &regions->gaps) {
-        vector_deinit(&gap->list);
-        map_deinit(&gap->dead_ends);
-    }
-    vector_deinit(&regions->gaps);
-    map_deinit(&regions->gap_indices);
+    VECTOR_EACH(pieces, &regions->tracts)
+        pieces_deinit(pieces);
+    vector_deinit(&regions->tracts);
+    map_deinit(&regions->tract_indices);
+    seams_deinit(&regions->seams);
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/map.h"
-#include "infer/sweep.h"
+#include "infer/seams.h"
 
 enum region_kind {
     REGION_PADDING,
     REGION_STUBS, /* the linker's, each of which is entered like a function */
     REGION_FDE,
     REGION_SYMBOL, /* as much of one as no FDE covers */
+    REGION_GAP,    /* all that lies between the kinds above; only from regions_find_unswept */
     REGION_SWEPT,
     REGION_NEAR_DATA, /* swept, and touches data, so it may be data that happens to decode */
     REGION_DATA,      /* swept, and does not look like code */
@@ -18,7 +19,7 @@ struct region {
     struct range range;
     enum region_kind kind;
     bool is_declared; /* an FDE, a symbol or a call says that something starts here */
-    uint32_t gap;     /* for one that was swept, an index into `gaps` */
+    uint32_t tract;   /* for one that was swept, an index into `tracts` */
 };
 
 static inline bool region_is_guessed(const struct region *region)
@@ -26,22 +27,31 @@ static inline bool region_is_guessed(const struct region *region)
     return region->kind >= REGION_SWEPT;
 }
 
-/* Zeroed but for the code, it is ready. A look-up sweeps the gap that it falls into, once; threads
- * may share the regions only after every address has been looked up. */
+/* Zeroed but for the code, it is ready. A look-up sweeps the tract that it falls into, once;
+ * threads may share the regions only after every address has been looked up. */
 struct regions {
     const struct code *code;
-    struct map gap_indices; /* by start */
-    VECTOR(struct pieces) gaps;
+    bool is_local; /* a large gap is many tracts, not one: for those who need little of it */
+    struct seams seams;
+    struct map tract_indices; /* by start */
+    VECTOR(struct pieces) tracts;
 };
 
 /* False outside the text. */
 bool regions_find(struct regions *regions, uint64_t address, struct region *region);
 
+/* The same without a sweep. In place of a swept region or padding, it gives the whole gap as
+ * REGION_GAP. */
+bool regions_find_unswept(const struct code *code, uint64_t address, struct region *region);
+
+/* Whether a region is a gap that is swept bit by bit. */
+bool regions_divide(const struct regions *regions, const struct region *region);
+
 /* Those that the sweep found around a guessed region. */
 static inline const struct map *regions_dead_ends(const struct regions *regions,
                                                   const struct region *region)
 {
-    return &regions->gaps.items[region->gap].dead_ends;
+    return &regions->tracts.items[region->tract].dead_ends;
 }
 
 void regions_deinit(struct regions *regions);

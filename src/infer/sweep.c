@@ -1,4 +1,4 @@
-/* The gap is first cut into runs, wherever control cannot fall through. Runs that a branch spans
+/* The tract is first cut into runs, wherever control cannot fall through. Runs that a branch spans
  * are then joined, unless a called function lies between. */
 #include "infer/sweep.h"
 
@@ -13,17 +13,25 @@ struct branch {
 };
 
 struct call {
-    uint64_t target;
+    uint64_t target, after;
+    bool ends_run;
+};
+
+/* A place inside a run where a function starts. */
+struct cut {
+    uint64_t address;
+    bool is_called;
 };
 
 struct sweep {
     const struct code *code;
     const struct code_bytes *text;
-    struct range gap;
-    const struct map *dead_ends;
+    struct range range;
+    struct map *dead_ends;
     VECTOR(struct piece) runs;
     VECTOR(struct branch) branches;
-    VECTOR(struct call) calls;
+    VECTOR(struct call) calls; /* the direct ones, to anywhere */
+    VECTOR(struct cut) cuts;
     struct map templates; /* the instructions that others run */
 };
 
@@ -32,6 +40,7 @@ static void sweep_deinit(struct sweep *sweep)
     vector_deinit(&sweep->runs);
     vector_deinit(&sweep->branches);
     vector_deinit(&sweep->calls);
+    vector_deinit(&sweep->cuts);
     map_deinit(&sweep->templates);
 }
 
@@ -45,28 +54,27 @@ static uint64_t skip_padding(const struct sweep *sweep, uint64_t address)
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     unsigned unit = sweep->code->decoder->instruction_alignment;
-    while (address < sweep->gap.end) {
+    while (address < sweep->range.end) {
         code_decode(sweep->code, sweep->text, address, &instruction, effects);
         const uint8_t *bytes = sweep->text->bytes + (address - sweep->text->start);
-        bool is_zero = !*bytes && address + unit <= sweep->gap.end &&
+        bool is_zero = !*bytes && address + unit <= sweep->range.end &&
                        memcmp(bytes, bytes + 1, unit - 1) == 0 &&
                        (instruction.is_odd || instruction.control == CONTROL_INVALID ||
-                        is_aligned(sweep, address + unit) || address + unit == sweep->gap.end);
+                        is_aligned(sweep, address + unit) || address + unit == sweep->range.end);
         if (!instruction.is_filler && !is_zero)
             break;
         address += is_zero ? unit : instruction.size;
     }
-    return MIN(address, sweep->gap.end);
+    return MIN(address, sweep->range.end);
 }
 
 static void note_target(struct sweep *sweep, uint64_t address,
                         const struct instruction *instruction)
 {
-    if (!range_holds(sweep->gap, instruction->target))
-        return;
     if (instruction_calls_directly(instruction))
-        vector_push(&sweep->calls, (struct call){instruction->target});
-    else if (instruction_jumps_directly(instruction))
+        vector_push(&sweep->calls, (struct call){instruction->target, address + instruction->size});
+    else if (instruction_jumps_directly(instruction) &&
+             range_holds(sweep->range, instruction->target))
         vector_push(&sweep->branches, (struct branch){address, instruction->target,
                                                       instruction->condition != CONDITION_ALWAYS});
 }
@@ -74,7 +82,7 @@ static void note_target(struct sweep *sweep, uint64_t address,
 /* Compilers put what an instruction runs after the end of its function. */
 static void note_template(struct sweep *sweep, uint64_t address, const struct effect *effect)
 {
-    if (effect->kind != EFFECT_ADDRESS || !range_holds(sweep->gap, effect->offset))
+    if (effect->kind != EFFECT_ADDRESS || !range_holds(sweep->range, effect->offset))
         return;
     map_set(&sweep->templates, effect->offset, 0);
     vector_push(&sweep->branches, (struct branch){address, effect->offset, true});
@@ -113,16 +121,16 @@ static struct piece read_run(struct sweep *sweep, uint64_t start)
         run.is_data = instruction.control == CONTROL_INVALID || instruction.is_odd;
         is_last = run.is_data || ends_run(sweep, run.end, &instruction);
         run.end += run.is_data ? 1 : instruction.size;
-    } while (run.end < sweep->gap.end && !is_last);
+    } while (run.end < sweep->range.end && !is_last);
     while (run.is_data && !is_aligned(sweep, run.end))
         run.end++;
-    run.end = MIN(run.end, sweep->gap.end);
+    run.end = MIN(run.end, sweep->range.end);
     return run;
 }
 
 static void read_runs(struct sweep *sweep)
 {
-    for (uint64_t at = sweep->gap.start; (at = skip_padding(sweep, at)) < sweep->gap.end;) {
+    for (uint64_t at = sweep->range.start; (at = skip_padding(sweep, at)) < sweep->range.end;) {
         size_t branch_count = sweep->branches.count, call_count = sweep->calls.count;
         struct piece run = read_run(sweep, at);
         at = run.end;
@@ -130,8 +138,57 @@ static void read_runs(struct sweep *sweep)
             sweep->branches.count = branch_count;
             sweep->calls.count = call_count;
         }
+        if (sweep->calls.count && vector_last(&sweep->calls)->after == run.end)
+            vector_last(&sweep->calls)->ends_run = true;
         vector_push(&sweep->runs, run);
     }
+}
+
+static bool opens_frame(const struct sweep *sweep, uint64_t address)
+{
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    unsigned sp = sweep->code->arch->sp;
+    if (!is_aligned(sweep, address) || (address = skip_padding(sweep, address)) == sweep->range.end)
+        return false;
+    code_decode(sweep->code, sweep->text, address, &instruction, effects);
+    for (const struct effect *effect = effects; effect < effects + instruction.effect_count;
+         effect++)
+        if (effect->kind == EFFECT_SET && effect->reg == sp && effect->base == sp)
+            return effect->offset < 0;
+    return false;
+}
+
+/* A call that does not return may end just where the next function is aligned, with no padding to
+ * show it. The other calls to the same function tell. */
+static void weigh_calls(struct sweep *sweep, const struct call *first, const struct call *end)
+{
+    size_t ending = 0, continuing = 0, before_function = 0;
+    for (const struct call *call = first; call < end; call++) {
+        ending += call->ends_run;
+        before_function += call->ends_run && opens_frame(sweep, skip_padding(sweep, call->after));
+        continuing += !call->ends_run && !is_aligned(sweep, call->after);
+    }
+    if (before_function > MAX(continuing, 1))
+        dead_ends_add(sweep->dead_ends, first->target);
+    for (const struct call *call = first; call < end && ending >= continuing; call++)
+        if (!call->ends_run && is_aligned(sweep, call->after) &&
+            (ending > continuing || opens_frame(sweep, call->after)))
+            vector_push(&sweep->cuts, (struct cut){call->after});
+}
+
+static void list_cuts(struct sweep *sweep)
+{
+    vector_sort_by(&sweep->calls, target);
+    const struct call *calls = sweep->calls.items;
+    for (size_t first = 0, end = 0; first < sweep->calls.count; first = end) {
+        while (end < sweep->calls.count && calls[end].target == calls[first].target)
+            end++;
+        if (range_holds(sweep->range, calls[first].target))
+            vector_push(&sweep->cuts, (struct cut){calls[first].target, true});
+        weigh_calls(sweep, calls + first, calls + end);
+    }
+    vector_sort_by(&sweep->cuts, address);
 }
 
 /* A function may start with an instruction that only keeps a place. */
@@ -141,24 +198,24 @@ static bool starts_with_filler(const struct sweep *sweep, uint64_t target)
            target % sweep->code->decoder->function_alignment == 0;
 }
 
-static void cut_at_calls(struct sweep *sweep)
+static void cut_runs(struct sweep *sweep)
 {
     __typeof__(sweep->runs) whole = sweep->runs;
     memset(&sweep->runs, 0, sizeof sweep->runs);
-    vector_sort_by(&sweep->calls, target);
     size_t next = 0;
     VECTOR_EACH(run, &whole) {
         vector_push(&sweep->runs, *run);
-        for (; next < sweep->calls.count && sweep->calls.items[next].target < run->end; next++) {
-            uint64_t target = sweep->calls.items[next].target;
+        for (; next < sweep->cuts.count && sweep->cuts.items[next].address < run->end; next++) {
+            uint64_t target = sweep->cuts.items[next].address;
+            bool is_called = sweep->cuts.items[next].is_called;
             struct piece *last = vector_last(&sweep->runs);
             if (target < last->start && starts_with_filler(sweep, target))
                 last->start = target;
-            last->is_called |= target == last->start;
+            last->is_called |= is_called && target == last->start;
             if (target > last->start) {
                 last->end = target;
-                vector_push(&sweep->runs,
-                            (struct piece){target, run->end, true, run->dispatches, run->is_data});
+                vector_push(&sweep->runs, (struct piece){target, run->end, is_called,
+                                                         run->dispatches, run->is_data});
             }
         }
     }
@@ -185,6 +242,17 @@ static size_t run_at(const struct sweep *sweep, uint64_t address)
     return MAX(count_at_most(sweep->runs.items, sweep->runs.count, start, address), 1) - 1;
 }
 
+/* Of a branch between two runs. One to the very next may only skip the padding before a loop. */
+static bool may_be_tail_call(const struct sweep *sweep, const struct branch *branch, size_t first,
+                             size_t last)
+{
+    if (branch->is_conditional || branch->to < branch->from)
+        return !branch->is_conditional;
+    return is_aligned(sweep, branch->to) &&
+           (last > first + 1 ||
+            (branch->to == sweep->runs.items[last].start && opens_frame(sweep, branch->to)));
+}
+
 /* Sets, for each run, the last one that a branch ties to it. */
 static void find_spans(const struct sweep *sweep, uint32_t *reach)
 {
@@ -194,10 +262,8 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
     VECTOR_EACH(branch, &sweep->branches) {
         size_t first = run_at(sweep, MIN(branch->from, branch->to));
         size_t last = run_at(sweep, MAX(branch->from, branch->to));
-        bool may_be_tail_call =
-            !branch->is_conditional &&
-            (branch->to < branch->from || (is_aligned(sweep, branch->to) && last > first + 1));
-        if (!may_be_tail_call && called_so_far[first] == called_so_far[last])
+        if (!may_be_tail_call(sweep, branch, first, last) &&
+            called_so_far[first] == called_so_far[last])
             reach[first] = MAX(reach[first], last);
     }
 }
@@ -246,13 +312,33 @@ static void join_runs(const struct sweep *sweep, struct pieces *pieces)
     }
 }
 
-void sweep_gap(const struct code *code, struct range gap, struct pieces *pieces)
+void sweep_tract(const struct code *code, struct tract tract, struct pieces *pieces)
 {
+    struct range range = tract.range;
     AUTO(sweep_deinit)
-    struct sweep sweep = {code, code_text_at(code, gap.start), gap, &pieces->dead_ends};
-    dead_ends_find(code, gap, &pieces->dead_ends);
+    struct sweep sweep = {code, code_text_at(code, range.start), range, &pieces->dead_ends};
+    if (tract.is_called)
+        vector_push(&sweep.cuts, (struct cut){range.start, true});
+    dead_ends_find(code, range, &pieces->dead_ends);
     read_runs(&sweep);
-    cut_at_calls(&sweep);
+    list_cuts(&sweep);
+    cut_runs(&sweep);
     mark_near_data(&sweep);
     join_runs(&sweep, pieces);
+}
+
+bool sweep_opens_frame(const struct code *code, struct range range)
+{
+    return opens_frame(&(struct sweep){code, code_text_at(code, range.start), range}, range.start);
+}
+
+bool sweep_may_end_function(const struct code *code, struct range gap, uint64_t after_call)
+{
+    return may_end_function(&(struct sweep){code, code_text_at(code, gap.start), gap}, after_call);
+}
+
+void pieces_deinit(struct pieces *pieces)
+{
+    vector_deinit(&pieces->list);
+    map_deinit(&pieces->dead_ends);
 }

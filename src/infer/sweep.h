@@ -6,7 +6,7 @@
 
 struct piece {
     uint64_t start, end; /* without the padding that follows */
-    bool is_called;      /* from within the gap */
+    bool is_called;      /* from within the tract */
     bool dispatches;     /* it jumps indirectly */
     bool is_data;
     bool is_near_data; /* no padding lies between it and some data */
@@ -17,5 +17,19 @@ struct pieces {
     struct map dead_ends;
 };
 
-/* Appends the pieces of a gap, which lies within one part of the text. */
-void sweep_gap(const struct code *code, struct range gap, struct pieces *pieces);
+/* A gap between FDEs and symbols, or some of one. It lies within one part of the text. */
+struct tract {
+    struct range range;
+    bool is_called; /* at its start, as far as is known before the sweep */
+};
+
+/* Appends the pieces of the tract. */
+void sweep_tract(const struct code *code, struct tract tract, struct pieces *pieces);
+
+/* Whether code starts as most functions do: it is aligned, and first makes room on the stack. */
+bool sweep_opens_frame(const struct code *code, struct range range);
+
+/* Whether a call may not return, by the padding that follows it in a gap. */
+bool sweep_may_end_function(const struct code *code, struct range gap, uint64_t after_call);
+
+void pieces_deinit(struct pieces *pieces);

@@ -85,6 +85,9 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
     bool is_function = is_in_text && (region.kind == REGION_STUBS ||
                                       (region.is_declared && region.range.start == target &&
                                        target != flow->graph.nodes.items[0].address));
+    /* Whether or not a call to it is known, it is no sign that the call before it returns. */
+    is_function |= is_in_text && is_after_call && region.range.start == target &&
+                   sweep_opens_frame(flow->graph.regions->code, region.range);
     flow->outcome.is_odd |= !is_in_text && !is_after_call && is_swept(flow, node);
     if (!is_in_text || is_function) {
         if (is_after_call)
@@ -198,7 +201,7 @@ static bool calls_subroutine(struct flow *flow, uint32_t node)
         return false;
     if (call->is_indirect)
         return true;
-    bool is_in_text = regions_find(flow->graph.regions, call->target, &callee);
+    bool is_in_text = regions_find_unswept(flow->graph.regions->code, call->target, &callee);
     flow->outcome.is_odd |= !is_in_text && call->target; /* an absent weak function is at zero */
     return is_in_text && callee.kind > REGION_FDE;
 }
