@@ -11,6 +11,7 @@ binary = declare_dependency(
     'debuginfod.c',
     'demangle.c',
     'digest.c',
+    'download.c',
     'dwarf_file.c',
     'dwarf_index.c',
     'dwarf_names.c',

@@ -16,6 +16,7 @@ struct namer {
     struct symbol_table symbols;
 
     struct elf_file *debug;
+    bool misses_download;
     struct dwarf_index *dwarf;
     struct plt plt;
 
@@ -39,12 +40,14 @@ void namer_note(const struct namer_listener *listener, const char *format, ...)
     listener->note(listener->context, text);
 }
 
-static struct elf_file *find_debug_file(const struct elf_file *file,
-                                        const struct namer_listener *listener)
+static void find_debug_file(struct namer *namer, const struct elf_file *file,
+                            const struct namer_listener *listener)
 {
-    return debug_file_open(file, listener)
-               ?: debuginfod_fetch(file->build_id, file->path, listener)
-                      ?: debug_file_open_embedded(file, listener);
+    namer->debug =
+        debug_file_open(file, listener) ?: debuginfod_fetch(file->build_id, file->path, listener);
+    namer->misses_download = !namer->debug && *file->build_id && listener && listener->is_offline &&
+                             debuginfod_is_in_use();
+    namer->debug = namer->debug ?: debug_file_open_embedded(file, listener);
 }
 
 struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener)
@@ -58,13 +61,18 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
     if (is_unchanged && dwarf_file_is_in(file)) {
         namer->dwarf = dwarf_index_open(file, listener);
     } else {
-        namer->debug = find_debug_file(file, listener);
+        find_debug_file(namer, file, listener);
         if (namer->debug && dwarf_file_is_in(namer->debug))
             namer->dwarf = dwarf_index_open(namer->debug, listener);
     }
     symbol_table_add_with_debug(&namer->symbols, file, namer->debug);
     namer->plt.file = file;
     return namer;
+}
+
+bool namer_misses_download(const struct namer *namer)
+{
+    return namer->misses_download;
 }
 
 struct namer *namer_open_kernel(void)

@@ -21,6 +21,7 @@ struct namer_listener {
     /* Such as a debug file that is stale, and so was not used. */
     void (*note)(void *context, const char *text);
     void *context;
+    bool is_offline; /* there is no time for a download */
 };
 
 /* Passes a note to a listener, which may be NULL. */
@@ -28,6 +29,9 @@ PRINTF_LIKE(2) void namer_note(const struct namer_listener *listener, const char
 
 /* The file and the listener must outlive the namer. */
 struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener);
+
+/* Whether a download might have given it a debug file, if its listener had not been offline. */
+bool namer_misses_download(const struct namer *namer);
 
 /* The running kernel, if it shows its addresses to this user. */
 struct namer *namer_open_kernel(void);

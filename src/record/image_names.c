@@ -1,6 +1,7 @@
 #include "record/image_names.h"
 
 #include "base/text.h"
+#include "binary/debuginfod.h"
 #include "binary/digest.h"
 #include "binary/jit_dump.h"
 #include "profile/format.h"
@@ -23,17 +24,39 @@ static void write_places(struct profile_writer *writer, uint32_t frame, const st
     profile_write_lines(writer, frame, lines, count, offset);
 }
 
-/* With its digest, a source file can later be known in any folder and with any time. */
-static void write_source(const struct naming *naming, const char *path)
+/* The source files that a binary's frames lie in. */
+struct source_files {
+    uint32_t profile_binary;
+    uint64_t built_unix_ns;
+    struct string_pool paths;
+};
+
+static void add_sources(struct source_files *sources, const struct place *places, size_t count)
 {
-    const struct image *image = naming->image;
-    AUTO(buffer_deinit) struct buffer contents = {0};
-    uint64_t modified_unix_ns;
-    struct error *error = digest_read_source(path, &contents, &modified_unix_ns);
-    if (!error && modified_unix_ns <= digest_modified_unix_ns(&binary_file(image->binary)->status))
-        profile_write_source(naming->writer, &(struct profile_source){image->profile_binary, path,
-                                                                      digest_source(&contents)});
-    error_free(error);
+    for (size_t i = 0; i < count; i++)
+        if (*places[i].file == '/')
+            string_pool_number(&sources->paths, places[i].file);
+}
+
+/* With its digest, a source file can later be known in any folder and with any time. */
+static void write_sources(struct profile_writer *writer, struct source_files *sources)
+{
+    VECTOR_EACH(path, &sources->paths.strings) {
+        AUTO(buffer_deinit) struct buffer contents = {0};
+        uint64_t modified_unix_ns;
+        struct error *error = digest_read_source(*path, &contents, &modified_unix_ns);
+        if (!error && modified_unix_ns <= sources->built_unix_ns)
+            profile_write_source(writer, &(struct profile_source){sources->profile_binary, *path,
+                                                                  digest_source(&contents)});
+        error_free(error);
+    }
+    string_pool_deinit(&sources->paths);
+}
+
+static struct source_files sources_of(const struct image *image)
+{
+    return (struct source_files){image->profile_binary,
+                                 digest_modified_unix_ns(&binary_file(image->binary)->status)};
 }
 
 static void name_from_binary(const struct naming *naming)
@@ -42,18 +65,100 @@ static void name_from_binary(const struct naming *naming)
     struct namer *namer = binary_namer(binary);
     VECTOR_EACH(frame, &naming->frames.list)
         namer_expect(namer, frame->link_address);
-    AUTO(string_pool_deinit) struct string_pool sources = {0};
+    struct source_files sources = sources_of(naming->image);
     VECTOR_EACH(frame, &naming->frames.list) {
         const struct place *places;
         size_t count = binary_locate(binary, frame->link_address, &places);
         write_places(naming->writer, frame->number, places, count,
                      namer_offset(namer, frame->link_address));
-        for (size_t i = 0; i < count; i++)
-            if (*places[i].file == '/')
-                string_pool_number(&sources, places[i].file);
+        add_sources(&sources, places, count);
     }
-    VECTOR_EACH(path, &sources.strings)
-        write_source(naming, *path);
+    write_sources(naming->writer, &sources);
+}
+
+struct late_frame {
+    uint64_t link_address;
+    uint32_t number;
+    uint32_t offset; /* these two without the debug file */
+    const char *function;
+};
+
+struct late_binary {
+    const char *path, *build_id;
+    struct source_files sources;
+    VECTOR(struct late_frame) frames;
+};
+
+/* Returns false if the frames are to be named now. */
+static bool put_off(const struct naming *naming, struct late_names *late)
+{
+    enum { MOST_LATE_FRAMES = 1 << 17 };
+    struct binary *binary = naming->image->binary;
+    struct namer *namer = binary_namer(binary);
+    if (!namer_misses_download(namer))
+        return false;
+    if (late->frame_count >= MOST_LATE_FRAMES) {
+        namer_note(naming->listener,
+                   "so many binaries ran that debuginfod was not asked about all of them");
+        return false;
+    }
+    const struct elf_file *file = binary_file(binary);
+    struct late_binary kept = {string_pool_keep(&late->texts, file->path),
+                               string_pool_keep(&late->texts, file->build_id),
+                               sources_of(naming->image)};
+    VECTOR_EACH(frame, &naming->frames.list) {
+        const struct place *places;
+        binary_locate(binary, frame->link_address, &places);
+        const char *function = string_pool_keep(&late->texts, places->function);
+        vector_push(&kept.frames,
+                    (struct late_frame){frame->link_address, frame->number,
+                                        namer_offset(namer, frame->link_address), function});
+    }
+    late->frame_count += kept.frames.count;
+    vector_push(&late->binaries, kept);
+    return true;
+}
+
+static void name_late(struct late_binary *binary, struct profile_writer *writer,
+                      const struct namer_listener *listener)
+{
+    AUTO_ELF_FILE struct elf_file *debug =
+        debuginfod_fetch(binary->build_id, binary->path, listener);
+    struct namer *namer = debug ? namer_open_elf(debug, listener) : NULL;
+    if (namer)
+        VECTOR_EACH(frame, &binary->frames)
+            namer_expect(namer, frame->link_address);
+    VECTOR_EACH(frame, &binary->frames) {
+        const struct place *places = NULL;
+        size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
+        add_sources(&binary->sources, places, count);
+        if (count)
+            write_places(writer, frame->number, places, count,
+                         namer_offset(namer, frame->link_address));
+        else
+            write_places(writer, frame->number, &(struct place){frame->function, ""}, 1,
+                         frame->offset);
+    }
+    namer_close(namer);
+    write_sources(writer, &binary->sources);
+    profile_writer_forget_strings(writer);
+}
+
+void late_names_write(struct late_names *late, struct profile_writer *writer,
+                      const struct namer_listener *listener)
+{
+    VECTOR_EACH(binary, &late->binaries)
+        name_late(binary, writer, listener);
+    late_names_deinit(late);
+}
+
+void late_names_deinit(struct late_names *late)
+{
+    VECTOR_EACH(binary, &late->binaries)
+        vector_deinit(&binary->frames);
+    vector_deinit(&late->binaries);
+    string_pool_deinit(&late->texts);
+    *late = (struct late_names){0};
 }
 
 static struct error *trace_dump(const struct naming *naming, uint64_t start_ns,
@@ -148,7 +253,8 @@ static void name_from_list(const struct naming *naming, time_t started)
 }
 
 void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener, struct image_era era)
+                       const struct namer_listener *listener, struct late_names *late,
+                       struct image_era era)
 {
     if (!image->frame_numbers.count)
         return;
@@ -158,10 +264,10 @@ void image_name_frames(struct image *image, struct profile_writer *writer,
     image_take_frames(image, &naming.frames);
     if (image->dump_path)
         name_from_dump(&naming, era.start_ns);
-    if (image->binary)
-        name_from_binary(&naming);
-    else
+    if (!image->binary)
         name_from_list(&naming, era.started);
+    else if (!put_off(&naming, late))
+        name_from_binary(&naming);
     vector_deinit(&naming.frames.list);
     profile_writer_forget_strings(writer);
 }

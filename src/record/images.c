@@ -8,7 +8,6 @@
 #include "arch/host.h"
 #include "base/hash.h"
 #include "binary/jit_dump.h"
-#include "record/image_names.h"
 #include "record/mapped_file.h"
 #include "record/proc.h"
 
@@ -25,7 +24,7 @@ static uint32_t add(struct images *images, struct image *image)
 static uint32_t add_file(struct images *images, struct elf_file *file)
 {
     return add(images, image_create(PROFILE_BINARY_ELF, xstrdup(file->path),
-                                    binary_create(file, images->listener)));
+                                    binary_create(file, &images->listener)));
 }
 
 void images_init(struct images *images, struct profile_writer *writer,
@@ -37,7 +36,8 @@ void images_init(struct images *images, struct profile_writer *writer,
 void images_init_archived(struct images *images, struct profile_writer *writer,
                           const struct namer_listener *listener, const struct archive *archive)
 {
-    *images = (struct images){writer, listener, archive ? archive->arch : host_arch, archive,
+    *images = (struct images){writer, listener ? *listener : (struct namer_listener){0},
+                              archive ? archive->arch : host_arch, archive,
                               archive ? archive->started : time(NULL)};
     add(images, NULL);
     add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup("[unknown]"), NULL));
@@ -52,6 +52,7 @@ void images_deinit(struct images *images)
     vector_deinit(&images->all);
     vector_deinit(&images->unused);
     map_deinit(&images->by_identity);
+    late_names_deinit(&images->late);
 }
 
 /* The map is read at the end, by when the process may be gone. */
@@ -273,7 +274,7 @@ bool images_are_crowded(const struct images *images)
 static void name(struct images *images, uint32_t number)
 {
     image_name_frames(
-        images_get(images, number), images->writer, images->listener,
+        images_get(images, number), images->writer, &images->listener, &images->late,
         (struct image_era){images->started, images->start_ns ? *images->start_ns : 0});
 }
 
@@ -288,8 +289,10 @@ void images_close_unused(struct images *images)
 {
     size_t kept = MIN(images->unused.count, MOST_UNUSED_IMAGES / 2);
     size_t closed = images->unused.count - kept;
+    images->listener.is_offline = true;
     for (size_t i = 0; i < closed; i++)
         name_and_close(images, images->unused.items[i]);
+    images->listener.is_offline = false;
     for (size_t i = 0; i < kept; i++)
         images->unused.items[i] = images->unused.items[closed + i];
     images->unused.count = kept;
@@ -300,6 +303,7 @@ void images_turn_over(struct images *images, struct profile_writer *next)
     for (size_t number = 0; number < images->all.count; number++)
         if (images_get(images, number))
             name(images, number);
+    late_names_write(&images->late, images->writer, &images->listener);
     images->writer = next;
 }
 
@@ -330,6 +334,7 @@ void images_close_all(struct images *images)
         name_and_close(images, *number);
     }
     images->unused.count = 0;
+    late_names_write(&images->late, images->writer, &images->listener);
 }
 
 static void find_row(void *context, uint32_t number, struct code_address address,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/event.h"
-#include "record/image.h"
+#include "record/image_names.h"
 
 enum {
     IMAGE_NONE,
@@ -13,7 +13,7 @@ enum {
 
 struct images {
     struct profile_writer *writer;
-    const struct namer_listener *listener;
+    struct namer_listener listener;
     const struct arch *arch;
     const struct archive *archive; /* NULL in a live recording */
     time_t started;
@@ -22,9 +22,10 @@ struct images {
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
     VECTOR(uint32_t) unused; /* open but without users, the longest so first */
+    struct late_names late;
 };
 
-/* The writer and the listener must outlive the images. */
+/* The writer must outlive the images, which must not move. The listener may be NULL. */
 void images_init(struct images *images, struct profile_writer *writer,
                  const struct namer_listener *listener);
 
@@ -57,7 +58,8 @@ void images_release(struct images *images, uint32_t number);
 /* Unused images stay open, since programs are run again; but not too many. */
 bool images_are_crowded(const struct images *images);
 
-/* Names and closes the older unused images. No stack may still refer to them. */
+/* Names and closes the older unused images. No stack may still refer to them. Names that need a
+ * download, which would hold up the recording, are put off until all are closed. */
 void images_close_unused(struct images *images);
 
 /* Names them all, and goes on with another profile. */
