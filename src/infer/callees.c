@@ -24,6 +24,7 @@ struct scan {
     uint64_t saved;    /* copied to the stack or to a register before being written */
     uint64_t pointers; /* to the stack, besides the two that are meant for that */
     bool returns, moves_sp;
+    bool minds_abi;   /* it has put a register on the stack that the ABI preserves */
     struct path path; /* to the instruction being read */
     unsigned budget;
     size_t run_count;
@@ -51,8 +52,10 @@ static void note_effect(struct scan *scan, const struct effect *effect)
         bit(effect->base) & (bit(convention->sp) | bit(convention->fp) | scan->pointers);
     if (effect->kind == EFFECT_SET && effect->base == convention->sp)
         scan->pointers |= bit(effect->reg);
-    if (effect->kind == EFFECT_STORE && is_whole && is_on_stack)
+    if (effect->kind == EFFECT_STORE && is_whole && is_on_stack) {
         scan->saved |= bit(effect->reg) & ~scan->written;
+        scan->minds_abi |= (bit(effect->reg) & ~scan->written & convention->preserved) != 0;
+    }
     if (effect->kind == EFFECT_SET && is_whole && !effect->offset)
         scan->saved |= bit(effect->base) & ~scan->written;
     if (effect->kind != EFFECT_STORE && effect->kind != EFFECT_COMPARE)
@@ -70,6 +73,12 @@ static void add_run(struct scan *scan, uint64_t start)
     scan->runs[scan->run_count++] = (struct range){start, start};
 }
 
+/* A large gap is mostly compiled code, whose callees would take longer to read than all else. */
+static bool is_taken_on_trust(const struct scan *scan, const struct region *region)
+{
+    return region->kind == REGION_GAP && scan->minds_abi;
+}
+
 static void note_control(struct scan *scan, const struct instruction *instruction,
                          const struct region *region)
 {
@@ -79,7 +88,7 @@ static void note_control(struct scan *scan, const struct instruction *instructio
     if (instruction_jumps_directly(instruction) && stays)
         add_run(scan, instruction->target);
     else if (instruction_calls_directly(instruction) && region->kind != REGION_FDE &&
-             scan->nesting < MAX_NESTING)
+             scan->nesting < MAX_NESTING && !is_taken_on_trust(scan, region))
         scan->written |= callee_at(scan->callees, instruction->target, scan->nesting + 1).clobbered;
     else if (instruction->control != CONTROL_RETURN && instruction->control != CONTROL_TRAP)
         assume_abi(scan);
@@ -105,12 +114,13 @@ static bool find_region(struct regions *regions, uint64_t address, struct region
             regions_find(regions, address, region));
 }
 
-static bool ends_run(const struct code *code, const struct region *region, uint64_t next,
+static bool ends_run(const struct scan *scan, const struct region *region, uint64_t next,
                      const struct instruction *instruction)
 {
     return !instruction_continues(instruction) || next >= region->range.end ||
            (region->kind == REGION_GAP && instruction->control == CONTROL_CALL &&
-            sweep_may_end_function(code, region->range, next));
+            (is_taken_on_trust(scan, region) ||
+             sweep_may_end_function(scan->callees->regions->code, region->range, next)));
 }
 
 static void read_run(struct scan *scan, struct range *run, struct region *region)
@@ -137,7 +147,7 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
         scan->written |= instruction.clobbered;
         if (instruction.control != CONTROL_NEXT)
             note_control(scan, &instruction, region);
-    } while (!ends_run(code, region, run->end, &instruction));
+    } while (!ends_run(scan, region, run->end, &instruction));
     if (instruction_continues(&instruction) && instruction.control != CONTROL_CALL)
         add_run(scan, run->end);
 }

@@ -106,18 +106,17 @@ static void answer_by_decoding(struct question *question, uint64_t stretch)
 struct guessing {
     struct references *list;
     const struct code *code;
-    bool wants_distant_jumps; /* and nothing else */
+    enum reference_kind kind;
+    struct range distances;
 };
 
 static void add_guess(void *context, uint64_t address, uint64_t target, bool is_call)
 {
     const struct guessing *guessing = context;
     uint64_t distance = MAX(address, target) - MIN(address, target);
-    bool is_wanted = guessing->wants_distant_jumps ? !is_call && distance >= STRETCH_SIZE
-                                                   : distance < LONGEST_NEAR_BRANCH;
-    if (is_wanted && code_text_at(guessing->code, target))
-        vector_push(&guessing->list->list,
-                    (struct reference){target, address, is_call ? REFERENCE_CALL : REFERENCE_JUMP});
+    if (is_call == (guessing->kind == REFERENCE_CALL) &&
+        range_holds(guessing->distances, distance) && code_text_at(guessing->code, target))
+        vector_push(&guessing->list->list, (struct reference){target, address, guessing->kind});
 }
 
 /* Goes on a little, for a branch that starts in the range and ends after it. */
@@ -141,7 +140,7 @@ static void answer_from_suspects(struct question *question, const struct referen
     const struct reference *guess;
     size_t count = references_into(guesses, question->range, &guess);
     for (size_t left = MIN(count, most); left--; guess++)
-        if (guess->kind == question->kind && !range_holds(question->range, guess->source))
+        if (!range_holds(question->range, guess->source))
             answer_from_range(question, (struct range){guess->source, guess->source + 1});
 }
 
@@ -149,8 +148,11 @@ static void answer_by_guessing(struct question *question, uint64_t stretch)
 {
     struct referrers *referrers = question->referrers;
     struct references *list;
-    if (find_list(&referrers->guessed, stretch, &list))
-        guess_in_range((struct guessing){list, referrers->regions->code}, stretch_range(stretch));
+    if (find_list(&referrers->guessed, 2 * stretch + (question->kind == REFERENCE_CALL), &list))
+        guess_in_range(
+            (struct guessing){
+                list, referrers->regions->code, question->kind, {0, LONGEST_NEAR_BRANCH}},
+            stretch_range(stretch));
     answer_from_suspects(question, list, SIZE_MAX);
 }
 
@@ -180,7 +182,7 @@ static void answer_from_afar(struct question *question)
     struct references *list;
     if (find_list(&question->referrers->distant, text->start, &list) &&
         text->end - text->start <= LARGEST_SEARCHED_TEXT && !compiler_gave_fdes(code, text))
-        guess_in_range((struct guessing){list, code, .wants_distant_jumps = true},
+        guess_in_range((struct guessing){list, code, REFERENCE_JUMP, {STRETCH_SIZE, UINT64_MAX}},
                        (struct range){text->start, text->end});
     answer_from_suspects(question, list, MOST_DISTANT_SUSPECTS);
 }

@@ -15,7 +15,7 @@ struct referrers {
     struct regions *regions;
     struct reference_lists by_region;         /* what it refers to, under its start */
     struct reference_lists decoded, pointers; /* by stretch; the second only of FDEs */
-    struct reference_lists guessed; /* by stretch; a source is the address of the branch itself */
+    struct reference_lists guessed; /* by stretch and kind; a source is the branch itself */
     struct reference_lists distant; /* the same for long jumps, by part of the text */
     struct references relocations;
     bool has_relocations;
