@@ -75,7 +75,8 @@ static bool await(const struct request *request, struct download *download, uint
             most_done = state.done;
             *heard_ns = clock_now_ns();
         }
-        if ((has_given_up = is_skipped(request, state)))
+        has_given_up = is_skipped(request, state);
+        if (has_given_up)
             return false;
         uint64_t silence_ns = clock_now_ns() - *heard_ns;
         uint64_t limit_ns = has_met_silence && !most_done ? second_patience_ns : patience_ns();

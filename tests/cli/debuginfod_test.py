@@ -1,4 +1,4 @@
-"""Recording with debuginfod servers that are slow, silent or asked for much. All are on loopback."""
+"""Debuginfod servers, all on loopback, that are slow, silent or asked for much."""
 
 import contextlib
 import os
