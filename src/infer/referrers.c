@@ -164,15 +164,16 @@ static bool compiler_gave_fdes(const struct code *code, const struct code_bytes 
     return count >= (text->end - text->start) / MOST_BYTES_PER_FDE;
 }
 
-/* Compilers pack the cold parts of all functions together, far from their owners. */
+/* Compilers pack the cold parts of all functions together, far from their owners. The sweep
+ * may take some for the rest of a cold function before them. */
 static bool may_be_cold(struct regions *regions, const struct region *region)
 {
     struct region before;
-    return region_is_guessed(region) && !region->is_declared &&
-           !sweep_opens_frame(regions->code, region->range) &&
-           (region->range.start % regions->code->decoder->function_alignment ||
-            (regions_find(regions, region->range.start - 1, &before) &&
-             before.kind != REGION_PADDING));
+    if (!region_is_guessed(region))
+        return false;
+    return region->range.start % regions->code->decoder->function_alignment ||
+           (regions_find(regions, region->range.start - 1, &before) &&
+            before.kind != REGION_PADDING);
 }
 
 static void answer_from_afar(struct question *question)
