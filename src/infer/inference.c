@@ -8,6 +8,7 @@ enum { MAX_KEPT_BYTES = 8 << 20 }; /* of results; past that, all are dropped */
 struct inference {
     const struct code *code;
     struct regions regions;
+    struct region latest; /* callers ask several things about one address */
     struct analyst analyst;
     struct referrers referrers;
     VECTOR(struct function) functions;
@@ -53,7 +54,11 @@ void inference_free(struct inference *inference)
 
 static bool find_region(struct inference *inference, uint64_t address, struct region *region)
 {
-    return regions_find(&inference->regions, address, region) && region->kind != REGION_PADDING;
+    if (!range_holds(inference->latest.range, address) &&
+        !regions_find(&inference->regions, address, &inference->latest))
+        return false;
+    *region = inference->latest;
+    return region->kind != REGION_PADDING;
 }
 
 static const struct function *function_of(struct inference *inference, const struct region *region)
