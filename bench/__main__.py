@@ -8,6 +8,7 @@ from bench import (
     attaching,
     changes,
     inference,
+    large_binary,
     ports,
     pushing,
     recording,
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "page": viewing.page,
     "inference": inference.speed,
     "inference-share": inference.share,
+    "large-binary": large_binary.short_run,
 }
 
 # These run only when they are named.

@@ -26,6 +26,7 @@ unit_tests = {
   'binary/symbols': [binary],
   'export/columns': [export],
   'infer/bad_code': [binary],
+  'infer/locality': [binary],
   'infer/referrers': [binary],
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
@@ -43,7 +44,8 @@ unit_tests = {
 }
 
 # An emulator would spend minutes on these, which take whole libraries apart or decode x86-64.
-native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code', 'infer/referrers']
+native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code', 'infer/locality',
+               'infer/referrers']
 
 foreach name, needs : unit_tests
   if meson.is_cross_build() and name in native_only

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/memory.h"
+#include "binary/debuginfod.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "export/json.h"
@@ -75,6 +76,7 @@ int main(int argc, char **argv)
     survive_file_size_limit();
     on_exit(check_standard_output, NULL);
     json_end_when_out_of_memory();
+    debuginfod_warning = message;
     argv[0] = name;
     return command_dispatch(&group, argc, argv);
 }

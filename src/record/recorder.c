@@ -246,8 +246,7 @@ static struct recorder_progress progress_of(const struct recorder *recorder, siz
 
 static void tidy_up(struct recorder *recorder)
 {
-    /* Naming may mean a download, which must not hold up the recording. */
-    bool is_crowded = images_are_crowded(&recorder->images) && !getenv("DEBUGINFOD_URLS");
+    bool is_crowded = images_are_crowded(&recorder->images);
     uint64_t now_ns = clock_now_ns();
     VECTOR_EACH(thread, &recorder->tasks.threads) {
         large_stacks_review(&recorder->large_stacks, *thread, now_ns);
