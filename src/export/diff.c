@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/bounds.h"
+#include "analysis/redact.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -132,15 +133,17 @@ struct figure diff_ratio(double ratio)
     return figure;
 }
 
-char *diff_describe_side(const struct diff *diff, enum side side)
+char *diff_describe_side(const struct diff *diff, enum side side, bool shows_arguments)
 {
     size_t first = side == SIDE_OLD ? 0 : diff->difference->noise.runs[SIDE_OLD];
     size_t more = diff->difference->noise.runs[side] - 1;
     const struct overview *overview = &diff->overviews[first];
+    AUTO_FREE char *program = redact_command(diff->runs[first].selection->profile);
     AUTO_FREE char *others = more ? xformat(" and %zu more", more) : xstrdup("");
     AUTO_FREE char *text =
         xformat("%s: %s%s: %s%s%s", side == SIDE_OLD ? "Old" : "New", diff->runs[first].path,
-                others, overview->command, more ? "" : "; ", more ? "" : overview->recording);
+                others, shows_arguments ? overview->command : program, more ? "" : "; ",
+                more ? "" : overview->recording);
     return text_printable(text);
 }
 

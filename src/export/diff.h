@@ -12,7 +12,8 @@ extern const char *const diff_view_names[DIFF_VIEWS];
 
 struct diff_options {
     enum diff_view view;
-    bool shows_noise; /* also the rows that did not change */
+    bool shows_noise;     /* also the rows that did not change */
+    bool draws_arguments; /* of the programs, in the flame graph */
     uint32_t max_rows;
     double threshold_percent; /* of a cost's growth; negative if there is no gate */
     double min_percent;       /* of the whole: a lighter cost does not fail the gate */
@@ -53,7 +54,7 @@ struct figure diff_cost(const struct diff *diff, double cost);
 struct figure diff_ratio(double ratio);
 
 /* Printable sentences, which the caller frees: the runs of a side, and how the whole changed. */
-char *diff_describe_side(const struct diff *diff, enum side side);
+char *diff_describe_side(const struct diff *diff, enum side side, bool shows_arguments);
 char *diff_describe_whole(const struct diff *diff);
 
 /* As bounds_check_output, by the largest of the runs. */

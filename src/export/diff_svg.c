@@ -55,7 +55,7 @@ struct error *diff_write_svg(FILE *stream, const struct diff *diff)
 {
     AUTO(flame_deinit) struct flame flame = {&diff->difference->tree, color_of, title_of, diff};
     for (enum side side = 0; side < SIDES; side++) {
-        AUTO_FREE char *text = diff_describe_side(diff, side);
+        AUTO_FREE char *text = diff_describe_side(diff, side, diff->options.draws_arguments);
         flame_caption(&flame, FLAME_BOLD, text);
     }
     AUTO_FREE char *whole = diff_describe_whole(diff);

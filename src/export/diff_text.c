@@ -10,7 +10,7 @@
 static void write_runs(const struct prose *prose, const struct diff *diff)
 {
     for (enum side side = 0; side < SIDES; side++) {
-        AUTO_FREE char *text = diff_describe_side(diff, side);
+        AUTO_FREE char *text = diff_describe_side(diff, side, true);
         prose_paragraph(prose, "", "", text);
     }
     for (size_t i = 0; i < diff->run_count; i++) {

@@ -187,7 +187,9 @@ static void write_frames(struct writer *writer, struct code *code)
         const struct profile_frame *frame = &writer->profile->frames.items[place->frame];
         FIREFOX_ROW(&table, function_row(writer, code, place, frame->binary), kind,
                     place->line ?: FIREFOX_NULL, place->inline_depth,
-                    frame->link_address <= INT32_MAX ? (int64_t)frame->link_address : -1,
+                    frame->link_address && frame->link_address <= INT32_MAX
+                        ? (int64_t)frame->link_address
+                        : -1,
                     symbol_row(writer, code, place));
     }
     fputs(",\n\"frameTable\":{", writer->stream);

@@ -176,6 +176,10 @@ static void push_listing(struct packer *packer, const struct candidate *candidat
     json_t *sources = json_put_array(listing, "sources");
     VECTOR_EACH(source, &annotation.sources)
         push_source(packer, sources, source);
+    const struct profile *profile = packer->stacks->profile;
+    uint32_t binary = profile->functions.items[candidate->function].binary;
+    if (profile->binaries.items[binary].kind == PROFILE_BINARY_KERNEL)
+        annotation.instructions.count = 0; /* they are only addresses, which a page does not hold */
     AUTO_FREE bool *is_kept = put_frames(packer, listing, &annotation, candidate);
     put_instructions(packer, listing, &annotation, is_kept);
     packer->written += annotation_written_size(&annotation);
