@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,11 +11,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-struct descriptor_path {
-    char text[sizeof "/proc/self/fd/2147483647"];
-};
+enum { MOST_LINKS = 40 };
 
-static struct descriptor_path descriptor_path(int fd)
+struct descriptor_path output_descriptor_path(int fd)
 {
     struct descriptor_path path;
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
@@ -25,16 +24,67 @@ static struct descriptor_path descriptor_path(int fd)
 static int open_nameless(const char *folder, mode_t mode)
 {
     int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-    if (fd < 0 || access(descriptor_path(fd).text, F_OK) == 0)
+    if (fd < 0 || access(output_descriptor_path(fd).text, F_OK) == 0)
         return fd;
     close(fd);
     return -1;
 }
 
+/* A link in /proc stands for an open file, and not for the name that it shows. */
+static bool is_descriptor(const char *path)
+{
+    struct stat link, proc;
+    return lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && lstat("/proc/self", &proc) == 0 &&
+           link.st_dev == proc.st_dev;
+}
+
+char *output_target(const char *path)
+{
+    char *target = xstrdup(path), text[PATH_MAX];
+    for (int i = 0; i < MOST_LINKS && !is_descriptor(target); i++) {
+        int size = readlink(target, text, sizeof text);
+        if (size <= 0)
+            break;
+        AUTO_FREE char *link = target;
+        int folder_size = *text == '/' ? 0 : text_base_name(link) - link;
+        target = xformat("%.*s%.*s", folder_size, link, size, text);
+    }
+    return target;
+}
+
+bool output_is_stream(const char *path)
+{
+    AUTO_FREE char *target = output_target(path);
+    struct stat status;
+    return strcmp(path, "-") == 0 || is_descriptor(target) ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+/* Takes the descriptor, which is -1 if it could not be opened. */
+static struct error *adopt(struct output *output, int fd)
+{
+    output->stream = fd < 0 ? NULL : fdopen(fd, "w");
+    struct error *error = output->stream ? NULL : error_from_errno("cannot write %s", output->path);
+    if (error)
+        close_indirect(&fd);
+    return error;
+}
+
+/* One of our own descriptors is shared, so that whoever writes there next goes on after us. */
+static struct error *open_stream(struct output *output)
+{
+    int number = is_descriptor(output->target) ? atoi(text_base_name(output->target)) : -1;
+    struct stat own, named;
+    bool is_own = fstat(number, &own) == 0 && stat(output->target, &named) == 0 &&
+                  own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+    return adopt(output, is_own ? fcntl(number, F_DUPFD_CLOEXEC, 0)
+                                : open(output->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
+}
+
 static struct error *open_beside(struct output *output, mode_t mode)
 {
-    int folder_size = text_base_name(output->path) - output->path;
-    AUTO_FREE char *folder = xformat("%.*s.", folder_size, output->path);
+    int folder_size = text_base_name(output->target) - output->target;
+    AUTO_FREE char *folder = xformat("%.*s.", folder_size, output->target);
     uint64_t unique;
     arc4random_buf(&unique, sizeof unique);
     output->temporary = xformat("%s/.backstay-%016" PRIx64, folder, unique);
@@ -43,13 +93,7 @@ static struct error *open_beside(struct output *output, mode_t mode)
         fd = open(output->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
         output->is_named = fd >= 0;
     }
-    if (fd < 0)
-        return error_from_errno("cannot write %s", output->path);
-    output->stream = fdopen(fd, "w");
-    if (output->stream)
-        return NULL;
-    close(fd);
-    return error_from_errno("cannot write %s", output->path);
+    return adopt(output, fd);
 }
 
 struct error *output_open(struct output *output, const char *path, mode_t mode)
@@ -58,25 +102,29 @@ struct error *output_open(struct output *output, const char *path, mode_t mode)
         *output = (struct output){.stream = stdout, .path = xstrdup("standard output")};
         return NULL;
     }
-    *output = (struct output){.path = xstrdup(path)};
+    *output = (struct output){.path = xstrdup(path), .target = output_target(path)};
     if (!*path)
         return error_new("cannot write a file whose name is empty");
+    if (output_is_stream(path))
+        return open_stream(output);
     struct stat old;
-    if (stat(path, &old) != 0)
-        return errno == ENOENT ? open_beside(output, mode)
-                               : error_from_errno("cannot write %s", path);
-    if (!S_ISREG(old.st_mode)) {
-        output->stream = fopen(path, "we");
-        return output->stream ? NULL : error_from_errno("cannot write %s", path);
-    }
-    /* A symbolic link stays one: the file behind it is replaced. */
-    char *resolved = realpath(path, NULL);
-    if (!resolved)
+    bool replaces = stat(path, &old) == 0;
+    if (!replaces && errno != ENOENT)
         return error_from_errno("cannot write %s", path);
-    free(output->path);
-    output->path = resolved;
-    TRY(open_beside(output, old.st_mode & ACCESSPERMS));
-    fchmod(fileno(output->stream), old.st_mode & ACCESSPERMS); /* whatever the umask */
+    if (replaces && mode != OUTPUT_PRIVATE)
+        mode = old.st_mode & ACCESSPERMS;
+    TRY(open_beside(output, mode));
+    if (replaces || mode == OUTPUT_PRIVATE)
+        fchmod(fileno(output->stream), mode); /* whatever the umask */
+    return NULL;
+}
+
+struct error *output_open_scratch(const char *path, FILE **stream)
+{
+    AUTO(output_deinit) struct output output = {.path = xstrdup(path), .target = xstrdup(path)};
+    TRY(open_beside(&output, OUTPUT_PRIVATE));
+    *stream = output.stream;
+    output.stream = NULL;
     return NULL;
 }
 
@@ -92,10 +140,10 @@ static bool has_all_arrived(FILE *stream)
 /* A link cannot replace a file, so that takes two steps. Returns 0 or an errno. */
 static int link_and_rename(const struct output *output)
 {
-    if (!output->is_named && linkat(AT_FDCWD, descriptor_path(fileno(output->stream)).text,
+    if (!output->is_named && linkat(AT_FDCWD, output_descriptor_path(fileno(output->stream)).text,
                                     AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) != 0)
         return errno;
-    int code = rename(output->temporary, output->path) == 0 ? 0 : errno;
+    int code = rename(output->temporary, output->target) == 0 ? 0 : errno;
     if (code)
         unlink(output->temporary);
     return code;
@@ -129,6 +177,7 @@ void output_deinit(struct output *output)
     if (output->is_named)
         unlink(output->temporary);
     free(output->temporary);
+    free(output->target);
     free(output->path);
     *output = (struct output){0};
 }

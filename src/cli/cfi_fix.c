@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 #include "repair/fix.h"
 
 enum { MOST_LISTED = 10 }; /* of each action, without --verbose */
@@ -101,6 +102,7 @@ static struct error *fix(struct session *session)
                          options->path);
     TRY(subject_open(&session->subject, &list.members.items[0]));
     session->progress_due_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
+    TRY(file_kind_protect(&profile_file_kind, options->output_path));
     TRY(fix_write(&session->subject, options->output_path, on_function, session,
                   &session->can_be_stripped));
     summarize(session);

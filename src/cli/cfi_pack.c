@@ -1,6 +1,7 @@
 #include "binary/member.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 #include "repair/destination.h"
 #include "repair/pack.h"
 
@@ -25,6 +26,10 @@ static struct error *write_output(const struct options *options, struct elf_file
     AUTO(output_deinit) struct output output = {0};
     TRY(options->embeds ? destination_open_copy(&output, options->output_path, file)
                         : destination_open_table(&output, options->output_path, file));
+    static const struct file_kind elf = {"binary", FILE_MAGIC(ELFMAG)};
+    TRY(file_kind_protect(&profile_file_kind, options->output_path));
+    if (!options->embeds)
+        TRY(file_kind_protect(&elf, options->output_path));
     AUTO(row_sources_deinit) struct row_sources sources = {file};
     AUTO(pack_deinit) struct pack pack;
     TRY(pack_make(&pack, &sources, options->infers));

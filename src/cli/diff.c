@@ -1,13 +1,25 @@
 #include "export/diff.h"
 
 #include "analysis/load.h"
+#include "analysis/redact.h"
 #include "base/output.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
+#include "export/export.h"
 
-enum { KEY_VS = 0x200, KEY_VIEW, KEY_JSON, KEY_SVG, KEY_ALL, KEY_THRESHOLD, KEY_MIN, KEY_DRIFT };
+enum {
+    KEY_VS = 0x200,
+    KEY_VIEW,
+    KEY_JSON,
+    KEY_SVG,
+    KEY_ALL,
+    KEY_THRESHOLD,
+    KEY_MIN,
+    KEY_DRIFT,
+    KEY_ARGUMENTS
+};
 
 struct options {
     struct input shared; /* only its filter */
@@ -48,6 +60,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY_SVG:
         options->svg_path = argument;
         return 0;
+    case KEY_ARGUMENTS:
+        options->diff.draws_arguments = true;
+        return 0;
     case KEY_ALL:
         options->diff.shows_noise = true;
         return 0;
@@ -79,6 +94,7 @@ static struct error *open_input(struct options *options, struct input *input)
     if (options->svg_path && output_would_replace(options->svg_path, input->path))
         return error_new("cannot write %s: it is one of the profiles", options->svg_path);
     TRY(profile_load(&input->profile, input->path, PROFILE_WITHOUT_TIMELINE));
+    redact_kernel_addresses(&input->profile);
     return error_wrap(selection_init(&input->selection, &input->profile, &options->shared.filter),
                       "cannot compare %s", input->path);
 }
@@ -86,6 +102,7 @@ static struct error *open_input(struct options *options, struct input *input)
 static struct error *write_diff(const struct options *options, const struct diff *diff)
 {
     if (options->svg_path) {
+        TRY(export_check_path(options->svg_path));
         AUTO(output_deinit) struct output picture = {0};
         TRY(output_open(&picture, options->svg_path, 0666));
         TRY(diff_write_svg(picture.stream, diff));
@@ -128,6 +145,7 @@ int command_diff(int argc, char **argv)
         {"limit", 'n', "N", 0, "At most N rows (default: 25; 0 is no limit)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {"svg", KEY_SVG, "OUT", 0, "Write a differential flame graph too"},
+        {"arguments", KEY_ARGUMENTS, NULL, 0, "Include the programs' arguments in that graph"},
         {"drift", KEY_DRIFT, "PERCENT", 0,
          "How far the machine's speed usually differs between two runs (default: 20)"},
         {.doc = "To fail a build that got slower:", .group = 20},

@@ -1,19 +1,20 @@
 #include "export/export.h"
 
 #include "analysis/figures.h"
+#include "analysis/redact.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
 
-enum { KEY_NO_SOURCE = 0x200, KEY_BY_THREAD };
+enum { KEY_NO_SOURCE = 0x200, KEY_BY_THREAD, KEY_ARGUMENTS };
 
 struct options {
     struct input input;
     const char *format;
     const char *output_path;
-    bool omits_source, shows_tasks;
+    bool omits_source, shows_tasks, keeps_arguments;
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -31,6 +32,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_BY_THREAD:
         options->shows_tasks = true;
+        return 0;
+    case KEY_ARGUMENTS:
+        options->keeps_arguments = true;
         return 0;
     case KEY_NO_SOURCE:
         options->omits_source = true;
@@ -76,7 +80,11 @@ static struct error *run(struct options *options)
     TRY(export_find_format(options->format, &format));
     if (options->output_path && output_would_replace(options->output_path, input->path))
         return error_new("cannot write %s: it is the profile itself", options->output_path);
+    TRY(export_check_path(options->output_path));
     TRY(input_open(input, format->parts));
+    redact_kernel_addresses(&input->profile);
+    if (!options->keeps_arguments)
+        redact_arguments(&input->profile);
     warn_of_gaps(input, format);
     size_t files = 0;
     struct export_source source = {&input->selection, options->shows_tasks, options->omits_source,
@@ -94,6 +102,8 @@ int command_export(int argc, char **argv)
          "extension of OUT)"},
         {"output", 'o', "OUT", 0, "Where to write (default: standard output)"},
         {"no-source", KEY_NO_SOURCE, NULL, 0, "Leave source text out of an html page"},
+        {"arguments", KEY_ARGUMENTS, NULL, 0,
+         "Include the program's arguments, which may hold secrets"},
         INPUT_BY_THREAD_OPTION(KEY_BY_THREAD),
         {0},
     };

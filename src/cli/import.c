@@ -78,7 +78,8 @@ int command_import(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"output", 'o', "PROFILE", 0,
-         "Write the profile to PROFILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "Write the profile to PROFILE (default: " DEFAULT_PROFILE
+         "); an existing profile is kept as "
          "PROFILE.old"},
         {0},
     };

@@ -88,6 +88,8 @@ struct error *input_open(struct input *input, enum profile_parts parts)
     struct error *error = profile_load(&input->profile, input->path, parts);
     if (error && error->code == ENOENT && strcmp(input->path, DEFAULT_PROFILE) == 0)
         return error_advise(error, "make one with 'backstay record -- COMMAND'");
+    if (error && error->code == EACCES)
+        return error_advise(error, "a profile is private to the user who made it");
     return error ?: selection_init(&input->selection, &input->profile, &input->filter);
 }
 

@@ -1,15 +1,16 @@
 #include "cli/message.h"
 
-#include <stdbool.h>
 #include <sys/ioctl.h>
 
 #include "base/memory.h"
+#include "base/stall.h"
 #include "base/text.h"
 #include "cli/command.h"
 
 #define ERASE_TO_LINE_END "\033[K"
 
 static bool status_is_shown;
+static _Atomic enum { TERMINAL_OWN, TERMINAL_SHARED, TERMINAL_LEFT, TERMINAL_RESUMED } terminal;
 
 VPRINTF_LIKE(1) static char *format_printable(const char *format, va_list arguments)
 {
@@ -23,8 +24,14 @@ void message(const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *text = format_printable(format, arguments);
     va_end(arguments);
+    if (!stall_await_room(STDERR_FILENO))
+        return;
     message_status_clear();
-    fprintf(stderr, "backstay: %s\n", text);
+    bool may_be_in_line = terminal == TERMINAL_SHARED || terminal == TERMINAL_LEFT;
+    fprintf(stderr, "%sbackstay: %s\n", may_be_in_line && isatty(STDERR_FILENO) ? "\r\n" : "",
+            text);
+    if (terminal == TERMINAL_LEFT)
+        terminal = TERMINAL_RESUMED;
 }
 
 int message_outcome(struct error *error)
@@ -65,7 +72,8 @@ void message_status(const char *format, ...)
 {
     struct winsize size;
     /* A background job must leave the terminal alone. */
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || tcgetpgrp(STDERR_FILENO) != getpgrp())
+    if (terminal != TERMINAL_OWN || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+        tcgetpgrp(STDERR_FILENO) != getpgrp() || !stall_has_room(STDERR_FILENO, 0))
         return;
     va_list arguments;
     va_start(arguments, format);
@@ -81,6 +89,21 @@ void message_status_clear(void)
     if (status_is_shown)
         fputs("\r" ERASE_TO_LINE_END, stderr);
     status_is_shown = false;
+}
+
+void message_share_terminal(void)
+{
+    terminal = TERMINAL_SHARED;
+}
+
+bool message_shares_terminal(void)
+{
+    return terminal != TERMINAL_OWN;
+}
+
+void message_resume_lines(void)
+{
+    terminal = TERMINAL_LEFT;
 }
 
 void message_embedded_source(size_t files)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <argp.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -24,3 +25,11 @@ void message_embedded_source(size_t files);
 /* On a terminal, shows a line that the next one replaces; any message takes it away. */
 PRINTF_LIKE(1) void message_status(const char *format, ...);
 void message_status_clear(void);
+
+/* For when another program may write to the terminal. Nothing tells whether it has left a line
+ * unfinished, so from now on there is no status line, and each message starts a new line. */
+void message_share_terminal(void);
+bool message_shares_terminal(void);
+
+/* That program has ended, so only the next message needs to. */
+void message_resume_lines(void);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "analysis/load.h"
+#include "analysis/redact.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/push_options.h"
@@ -27,6 +28,7 @@ static struct error *take_interval(void *context, const char *profile_path)
     struct push *push = context;
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    redact_kernel_addresses(&profile);
     TRY(pyroscope_submit(push->server, &profile, push->sender));
     VECTOR_EACH(note, &profile.notes)
         show_once(*note);
@@ -69,6 +71,8 @@ static struct error *push(struct push_options *options, int *status)
     options->session.observer = (struct session_observer){ignore_progress, runner_observer};
     options->session.observer.run.warning = show_once;
 
+    if (options->session.pid)
+        runner_respect_terminal(options->session.pid);
     AUTO(session_result_deinit) struct session_result result;
     struct error *error = session_run(&options->session, &result);
     uint64_t counts[FATES];
@@ -85,5 +89,5 @@ int command_push(int argc, char **argv)
     AUTO(push_options_deinit) struct push_options options;
     push_options_parse(&options, argc, argv);
     message_outcome(push(&options, &status));
-    return status;
+    return runner_end(status);
 }

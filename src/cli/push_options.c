@@ -202,7 +202,7 @@ static const struct argp_option flags[] = {
     {"pid", 'p', "PID", 0, "Record a running process, until it ends or you type Ctrl-C"},
     {"duration", OPTION_DURATION, "SECONDS", 0, "Stop recording after this long"},
     {"no-stop", OPTION_NO_STOP, 0, 0,
-     "Never trace or stop a thread; stacks over 64 KB then stay broken"},
+     "Never hold a thread to read its memory; stacks over 64 KB then stay broken"},
     {"sampler", OPTION_SAMPLER, "NAME", 0, "auto, perf or signal, as for 'backstay record'"},
     {0},
 };
@@ -212,7 +212,7 @@ void push_options_parse(struct push_options *options, int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "--url URL -- COMMAND [ARGUMENT...]\n--url URL -p PID",
         "Sample a program for as long as it runs, and send its profiles to a Pyroscope server.\v"
-        "Exits with the program's status, or with 125 if backstay itself fails. With -p, it exits "
+        "Ends as the program does, or exits with 125 if backstay itself fails. With -p, it exits "
         "with 0 if any profile was delivered.\n\n"
         "Examples:\n"
         "  backstay push --url http://localhost:4040 --name shop -- ./server\n"

@@ -3,7 +3,6 @@
 #include "analysis/figures.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
-#include "base/output.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/record_options.h"
@@ -73,38 +72,61 @@ static void show_totals(const struct session_result *result, const struct counte
             unseen);
 }
 
-/* Better to learn it before the program runs than after. */
-static struct error *check_writable(const char *path)
-{
-    AUTO(output_deinit) struct output output = {0};
-    return output_open(&output, path, 0);
-}
-
-static struct error *write_page(const struct record_options *options)
+static struct error *write_page(const struct record_options *options,
+                                const struct guarded_file *profile, struct guarded_file *page)
 {
     size_t files = 0;
     struct export_source source = {.omits_source = options->omits_source, .source_files = &files};
-    TRY(export_file(options->session.profile_path, "html", source, options->page_path));
+    TRY(export_page(output_descriptor_path(fileno(profile->copy)).text, source, page->copy));
+    TRY(runner_finish_file(page));
     message_embedded_source(files);
     return NULL;
 }
 
+static struct error *conclude(const struct record_options *options,
+                              const struct session_result *result, struct guarded_file *profile,
+                              struct guarded_file *page)
+{
+    TRY(runner_finish_file(profile));
+    if (result->absence) {
+        message("nothing was recorded, and %s is empty: %s", profile->path, result->absence);
+        return NULL;
+    }
+    show_totals(result, options->session.counters);
+    watch_options_show_totals(&options->session.watching, &result->progress.watched);
+    if (options->page_path)
+        TRY(error_wrap(write_page(options, profile, page), "wrote only %s", profile->path));
+    runner_show_next_step(profile->path, options->page_path);
+    return NULL;
+}
+
+static struct error *open_files(const struct record_options *options, struct guarded_file *profile,
+                                struct guarded_file *page)
+{
+    if (options->page_path) {
+        TRY(runner_open_file(page, options->page_path, &export_page_kind));
+        if (claim_covers(&page->claim, options->profile_path))
+            return error_new("the page and the profile need different files");
+    }
+    return runner_open_file(profile, options->profile_path, &profile_file_kind);
+}
+
 static struct error *record(const struct record_options *options, int *status)
 {
-    if (options->page_path)
-        TRY(check_writable(options->page_path));
+    AUTO(guarded_file_deinit) struct guarded_file profile = {0};
+    AUTO(guarded_file_deinit) struct guarded_file page = {0};
+    TRY(open_files(options, &profile, &page));
+    struct session_options session = options->session;
+    session.profile = &profile;
+    session.observer = (struct session_observer){show_progress, runner_observer};
+    if (session.pid)
+        runner_respect_terminal(session.pid);
     AUTO(session_result_deinit) struct session_result result;
-    struct error *error = session_run(&options->session, &result);
-    if (!error && result.absence) {
-        message("nothing was recorded, and %s is empty: %s", options->session.profile_path,
-                result.absence);
-    } else if (!error) {
-        show_totals(&result, options->session.counters);
-        watch_options_show_totals(&options->session.watching, &result.progress.watched);
-        if (options->page_path)
-            TRY(write_page(options));
-        runner_show_next_step(options->session.profile_path, options->page_path);
-    }
+    struct error *error = session_run(&session, &result);
+    if (session.pid && message_shares_terminal())
+        message_resume_lines();
+    if (!error)
+        TRY(conclude(options, &result, &profile, &page));
     if (result.status >= 0)
         *status = result.status;
     return error;
@@ -115,7 +137,6 @@ int command_record(int argc, char **argv)
     int status = argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     struct record_options options;
     record_options_parse(&options, argc, argv);
-    options.session.observer = (struct session_observer){show_progress, runner_observer};
     message_outcome(record(&options, &status));
-    return status;
+    return runner_end(status);
 }

@@ -63,7 +63,7 @@ static void conclude(struct record_options *options, const struct argp_state *st
             state,
             "%s needs an agent, which is loaded as a program starts; give a command instead of -p",
             watch_plan_option(&session->watching));
-    if (options->page_path && strcmp(options->page_path, session->profile_path) == 0)
+    if (options->page_path && strcmp(options->page_path, options->profile_path) == 0)
         message_usage_error(state, "the page and the profile need different files");
     if (!options->counters.count)
         options->counters = counters_default;
@@ -76,7 +76,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     struct record_options *options = state->input;
     switch (key) {
     case 'o':
-        options->session.profile_path = runner_parse_path(argument, state);
+        options->profile_path = runner_parse_path(argument, state);
         return 0;
     case 'F':
         options->session.hertz = runner_parse_hertz(argument, state);
@@ -133,7 +133,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"output", 'o', "FILE", 0,
-         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing profile is kept as "
          "FILE.old"},
         {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
         {"event", 'e', "EVENT,...", 0,
@@ -143,7 +143,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
         {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
         {"no-stop", OPTION_NO_STOP, 0, 0,
-         "Never trace or stop a thread; stacks over 64 KB then stay broken"},
+         "Never hold a thread to read its memory; stacks over 64 KB then stay broken"},
         {"sampler", OPTION_SAMPLER, "NAME", 0,
          "perf (perf_event_open), signal (a preloaded agent), or auto: perf where it is allowed"},
         {.doc = "One phase only:"},
@@ -157,15 +157,15 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     static const struct argp argp = {
         flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID",
         "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
-        "Exits with the program's status, or with -p 0; 125 if backstay itself fails.\n\n"
+        "Ends as the program does, or with -p exits with 0; 125 if backstay itself fails.\n\n"
         "Examples:\n"
         "  backstay record --html page.html -- ./my-program\n"
         "  backstay record --wall --duration 10 -p 4242\n"
         "  backstay record --heap --locks --io -- ./my-program",
         children};
     *options = (struct record_options){
-        .session = {.profile_path = DEFAULT_PROFILE,
-                    .hertz = DEFAULT_HERTZ,
+        .profile_path = DEFAULT_PROFILE,
+        .session = {.hertz = DEFAULT_HERTZ,
                     .counters = &options->counters,
                     .may_stop = true,
                     .duration_ns = SESSION_FOREVER},

@@ -4,10 +4,10 @@
 #include "record/session.h"
 
 struct record_options {
-    struct session_options session; /* without its observer */
+    struct session_options session; /* without its observer and its profile */
     struct counters counters;       /* the session points at these */
     bool counts_wall;
-    const char *page_path;
+    const char *profile_path, *page_path;
     bool omits_source;
 };
 

@@ -4,11 +4,16 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "record/rlimits.h"
 
 enum { MOST_HERTZ = 100000 };
+
+static struct run_ending ending = {
+    .was_asked = true}; /* as after attaching, where Ctrl-C is the way to end */
 
 static void show_naming(void)
 {
@@ -18,6 +23,12 @@ static void show_naming(void)
 static void show_download(const char *path, uint64_t done, uint64_t total)
 {
     const double megabyte = 1e6;
+    static uint64_t announced;
+    if (message_shares_terminal() && done && isatty(STDERR_FILENO) &&
+        announced != hash_text(path)) {
+        announced = hash_text(path);
+        message("fetching debug information for %s (Ctrl-C skips)", text_base_name(path));
+    }
     message_status("backstay: fetching debug information for %s: %.1f MB%s (Ctrl-C skips)",
                    text_base_name(path), done / megabyte, total ? "" : " so far");
 }
@@ -27,8 +38,14 @@ static void show_warning(const char *text)
     message("%s", text);
 }
 
+static void take_ending(struct run_ending latest)
+{
+    ending = latest;
+    message_resume_lines();
+}
+
 /* Whoever started backstay takes its exit for the program's, so it has to wait. An exec gives all
- * memory back and lets go of traced threads, whatever each thread here was doing. */
+ * memory back, whatever each thread here was doing. */
 static void start_anew(const struct launch *program)
 {
     if (program->has_outcome) {
@@ -41,7 +58,14 @@ static void start_anew(const struct launch *program)
     execl("/proc/self/exe", "backstay", "record", "--" RUNNER_OUTLAST_OPTION, pid, (char *)NULL);
 }
 
-const struct run_observer runner_observer = {show_naming, show_download, show_warning, start_anew};
+const struct run_observer runner_observer = {
+    .started = message_share_terminal,
+    .naming = show_naming,
+    .download = show_download,
+    .warning = show_warning,
+    .ended = take_ending,
+    .out_of_memory = start_anew,
+};
 
 static struct error *outlast(pid_t program)
 {
@@ -56,7 +80,59 @@ void runner_outlast(pid_t program)
 {
     prctl(PR_SET_NAME, "backstay"); /* not "exe" */
     message_outcome(outlast(program));
-    exit(STATUS_RUNNER_ERROR);
+    exit(runner_end(STATUS_RUNNER_ERROR));
+}
+
+static void die_of(int signal_number)
+{
+    prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
+    signal(signal_number, SIG_DFL);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal_number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(signal_number);
+}
+
+int runner_end(int status)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    bool is_interrupted =
+        ending.has_late_interrupt || (!ending.was_asked && sigismember(&pending, SIGINT));
+    if (ending.signal == SIGINT || (ending.signal && status != STATUS_RUNNER_ERROR))
+        die_of(ending.signal);
+    else if (is_interrupted)
+        die_of(SIGINT);
+    return status;
+}
+
+/* A pipe in our own session may well lead there too. */
+static bool may_reach_our_terminal(pid_t pid, int fd)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/fd/%d", pid, fd);
+    struct stat theirs, ours;
+    if (stat(path, &theirs) != 0 || S_ISFIFO(theirs.st_mode))
+        return getsid(pid) == getsid(0);
+    return S_ISCHR(theirs.st_mode) && fstat(STDERR_FILENO, &ours) == 0 &&
+           theirs.st_rdev == ours.st_rdev;
+}
+
+void runner_respect_terminal(pid_t pid)
+{
+    if (may_reach_our_terminal(pid, STDOUT_FILENO) || may_reach_our_terminal(pid, STDERR_FILENO))
+        message_share_terminal();
+}
+
+struct error *runner_open_file(struct guarded_file *file, const char *path,
+                               const struct file_kind *kind)
+{
+    return rlimits_advise(guarded_file_open(file, path, kind));
+}
+
+struct error *runner_finish_file(struct guarded_file *file)
+{
+    return guarded_file_rescue(file, guarded_file_finish(file));
 }
 
 const char *runner_parse_path(const char *argument, const struct argp_state *state)

@@ -13,6 +13,18 @@ extern const struct run_observer runner_observer;
 /* Serves that option: waits for the program, and exits. */
 _Noreturn void runner_outlast(pid_t program);
 
+/* Ends backstay by the signal that ended the program, if one did. Otherwise returns the status.
+ * A failure of backstay's own is hidden only by SIGINT, which must end a shell's loop. */
+int runner_end(int status);
+
+/* Before attaching: leaves the terminal to the process, if that writes there. */
+void runner_respect_terminal(pid_t pid);
+
+/* guarded_file_open and guarded_file_finish, with advice and a rescue if they fail. */
+MUST_CHECK struct error *runner_open_file(struct guarded_file *file, const char *path,
+                                          const struct file_kind *kind);
+MUST_CHECK struct error *runner_finish_file(struct guarded_file *file);
+
 /* The argument of an option that names an output. */
 const char *runner_parse_path(const char *argument, const struct argp_state *state);
 

@@ -48,7 +48,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     struct patcher *patcher = options->planner.context;
     switch (key) {
     case 'o':
-        options->profile_path = runner_parse_path(argument, state);
+        options->profile->path = runner_parse_path(argument, state);
         return 0;
     case OPTION_COUNTS:
         choose_mode(options, CHANNEL_COUNTS, state);
@@ -119,11 +119,31 @@ static void show_unpatched(const struct patcher *patcher)
             message("no library matched '%s'", choice->pattern);
 }
 
+static struct error *trace(const struct trace_options *options, const struct patcher *patcher,
+                           int *status)
+{
+    struct guarded_file *profile = options->profile;
+    TRY(runner_open_file(profile, profile->path, &profile_file_kind));
+    struct trace_result result;
+    struct error *error = trace_run(options, &result);
+    if (!error) {
+        TRY(runner_finish_file(profile));
+        show_unpatched(patcher);
+    }
+    if (!error && result.totals.calls) {
+        show_totals(options, &result);
+        runner_show_next_step(profile->path, NULL);
+    }
+    if (result.status >= 0)
+        *status = result.status;
+    return error;
+}
+
 int command_trace(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"output", 'o', "FILE", 0,
-         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing one is kept as "
+         "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing profile is kept as "
          "FILE.old"},
         {"counts", OPTION_COUNTS, 0, 0, "Only count calls, which is faster"},
         {"timeline", OPTION_TIMELINE, 0, 0, "Also keep the start and end of each call"},
@@ -145,12 +165,13 @@ int command_trace(int argc, char **argv)
         "Run a program, and count every call in all its threads and children. It takes the hooks "
         "of -finstrument-functions, -pg, -mfentry and -fpatchable-function-entry, or with --patch "
         "needs none.\v"
-        "Exits with the program's status; 125 if backstay itself fails.\n\n"
+        "Ends as the program does; exits with 125 if backstay itself fails.\n\n"
         "Examples:\n"
         "  backstay trace -- ./built-with-hooks\n"
         "  backstay trace --patch --counts -- gzip -k notes.txt"};
+    struct guarded_file profile = {.path = DEFAULT_PROFILE};
     struct trace_options options = {
-        .profile_path = DEFAULT_PROFILE,
+        .profile = &profile,
         .mode = CHANNEL_TIMES,
         .most_contexts = DEFAULT_CONTEXTS,
         .observer = runner_observer,
@@ -160,15 +181,9 @@ int command_trace(int argc, char **argv)
     argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     options.patches = patcher.patches_programs || patcher.libraries.count;
-    struct trace_result result;
-    struct error *error = trace_run(&options, &result);
-    if (!error)
-        show_unpatched(&patcher);
-    if (!error && result.totals.calls) {
-        show_totals(&options, &result);
-        runner_show_next_step(options.profile_path, NULL);
-    }
-    message_outcome(error);
+    int status = STATUS_RUNNER_ERROR;
+    message_outcome(trace(&options, &patcher, &status));
+    guarded_file_deinit(&profile);
     trace_filter_deinit(&options.filter);
-    return result.status >= 0 ? result.status : STATUS_RUNNER_ERROR;
+    return runner_end(status);
 }

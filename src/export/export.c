@@ -1,15 +1,21 @@
 #include "export/export.h"
 
 #include "analysis/load.h"
+#include "analysis/redact.h"
 #include "base/output.h"
 #include "export/formats.h"
+#include "profile/writer.h"
+
+const struct file_kind export_page_kind = {
+    "page", FILE_MAGIC("<!doctype html>"),
+    "<meta name=\"color-scheme\" content=\"light dark\" />\n    <title>backstay</title>"};
 
 static const struct export_format formats[] = {
     {"callgrind", export_callgrind},
     {"chrome", export_chrome, PROFILE_WITH_TIMELINE, .needs_timeline = true},
     {"firefox", export_firefox, PROFILE_WITH_TIMELINE},
     {"folded", export_folded},
-    {"html", export_html},
+    {"html", export_html, .is_private = true},
     {"pprof", export_pprof, .is_binary = true},
     {"speedscope", export_speedscope, PROFILE_WITH_TIMELINE},
     {"svg", export_svg},
@@ -28,6 +34,29 @@ struct error *export_find_format(const char *name, const struct export_format **
     return error_new("unknown format '%s'; the formats are %s", name, known);
 }
 
+/* gzip's header as libdeflate writes it: without a name, a time or an operating system. */
+static bool is_pprof(const struct file_start *start)
+{
+    static const struct file_kind gzip = {"", FILE_MAGIC("\x1f\x8b\x08\0\0\0\0\0")};
+    enum { SYSTEM_OFFSET = 9 };
+    return file_start_is(start, &gzip) && start->size > SYSTEM_OFFSET &&
+           (uint8_t)start->bytes[SYSTEM_OFFSET] == UINT8_MAX;
+}
+
+struct error *export_check_path(const char *path)
+{
+    static const struct file_kind script = {"script", FILE_MAGIC("#!")};
+    if (!path)
+        return NULL;
+    TRY(file_kind_protect(&profile_file_kind, path));
+    TRY(file_kind_protect(&script, path));
+    struct file_start start;
+    TRY(file_start_read(&start, path));
+    if (memchr(start.bytes, '\0', start.size) && !is_pprof(&start))
+        return error_new("will not replace %s: it is a binary file; choose another name", path);
+    return NULL;
+}
+
 struct error *export_write(const struct export_format *format, const struct export_source *source,
                            const char *path)
 {
@@ -43,23 +72,21 @@ struct error *export_write(const struct export_format *format, const struct expo
                          "another --metric, such as samples",
                          format->name, metric->name);
     AUTO(output_deinit) struct output output = {0};
-    TRY(output_open(&output, path, 0666));
+    TRY(output_open(&output, path, format->is_private ? OUTPUT_PRIVATE : DEFFILEMODE));
     if (format->is_binary && isatty(fileno(output.stream)))
         return error_new("the %s format is not text; give -o OUT", format->name);
     TRY(format->write(output.stream, source));
     return output_commit(&output);
 }
 
-struct error *export_file(const char *profile_path, const char *format_name,
-                          struct export_source source, const char *path)
+struct error *export_page(const char *profile_path, struct export_source source, FILE *stream)
 {
     static const struct filter everything;
-    const struct export_format *format;
-    TRY(export_find_format(format_name, &format));
     AUTO(profile_deinit) struct profile profile = {0};
-    TRY(profile_load(&profile, profile_path, format->parts));
+    TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
+    redact_kernel_addresses(&profile);
     AUTO(selection_deinit) struct selection selection = {0};
     TRY(selection_init(&selection, &profile, &everything));
     source.selection = &selection;
-    return export_write(format, &source, path);
+    return export_html(stream, &source);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/originals.h"
 #include "analysis/selection.h"
+#include "base/file_kind.h"
 
 /* What to export. */
 struct export_source {
@@ -22,15 +23,21 @@ struct export_format {
     enum profile_parts parts; /* that it shows */
     bool is_binary;
     bool needs_timeline; /* to show anything of a trace */
+    bool is_private;     /* as a profile is, since it holds source text and code */
 };
+
+extern const struct file_kind export_page_kind;
 
 /* Ignores case. The error lists the formats. */
 MUST_CHECK struct error *export_find_format(const char *name, const struct export_format **format);
+
+/* Fails if the path has a profile, a program, or other binary data than an export. Accepts NULL. */
+MUST_CHECK struct error *export_check_path(const char *path);
 
 /* The file is written whole or not at all. A NULL path is standard output. */
 MUST_CHECK struct error *export_write(const struct export_format *format,
                                       const struct export_source *source, const char *path);
 
-/* Reads a profile file, and exports all of it. The source needs no selection. */
-MUST_CHECK struct error *export_file(const char *profile_path, const char *format_name,
-                                     struct export_source source, const char *path);
+/* Reads a profile file, and makes a page of all of it. The source needs no selection. */
+MUST_CHECK struct error *export_page(const char *profile_path, struct export_source source,
+                                     FILE *stream);

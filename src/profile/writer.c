@@ -6,7 +6,6 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/output.h"
 #include "profile/format.h"
 
 enum {
@@ -17,8 +16,12 @@ enum {
     REMEMBERED_NODES = 90000,
 };
 
+const struct file_kind profile_file_kind = {"profile", FILE_MAGIC(FORMAT_MAGIC), .keeps_old = true};
+
 struct profile_writer {
     struct output output;
+    struct claim claim;           /* of its path, unless that is a stream */
+    struct guarded_file *guarded; /* in the place of both, or NULL */
     struct error *failure;
     ZSTD_CCtx *compressor;
     struct buffer chunk;  /* whole records, not yet compressed */
@@ -36,9 +39,14 @@ struct profile_writer {
 
 static void write_bytes(struct profile_writer *writer, const void *bytes, size_t size)
 {
-    if (!writer->failure &&
-        (fwrite(bytes, 1, size, writer->output.stream) != size || fflush(writer->output.stream)))
-        writer->failure = error_from_errno("cannot write %s", writer->output.path);
+    if (writer->failure)
+        return;
+    struct guarded_file *guarded = writer->guarded;
+    FILE *stream = guarded ? guarded->copy : writer->output.stream;
+    if (fwrite(bytes, 1, size, stream) != size || fflush(stream) != 0)
+        writer->failure = error_from_errno("cannot write %s", profile_writer_path(writer));
+    else if (guarded)
+        writer->failure = guarded_file_flush(guarded);
 }
 
 static void write_chunk(struct profile_writer *writer)
@@ -99,10 +107,12 @@ static void write_start(struct profile_writer *writer, const struct profile_orig
     end_record(writer, RECORD_ORIGIN);
 }
 
-static struct profile_writer *create(struct output output, const struct profile_origin *origin)
+static struct profile_writer *create(struct output output, struct guarded_file *guarded,
+                                     const struct profile_origin *origin)
 {
     struct profile_writer *writer = xcalloc(1, sizeof *writer);
     writer->output = output;
+    writer->guarded = guarded;
     writer->compressor = memory_check(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, true);
@@ -115,13 +125,27 @@ static struct profile_writer *create(struct output output, const struct profile_
 struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
                                   struct profile_writer **opened)
 {
+    AUTO(claim_deinit) struct claim claim = {0};
+    if (!output_is_stream(path)) {
+        TRY(claim_take(&claim, path, &profile_file_kind));
+        TRY(claim_check_way(&claim));
+    }
     struct output output = {0};
-    struct error *error = output_open(&output, path, 0666);
-    if (error)
+    struct error *error = output_open(&output, path, OUTPUT_PRIVATE);
+    if (error) {
         output_deinit(&output);
-    else
-        *opened = create(output, origin);
-    return error;
+        return error;
+    }
+    *opened = create(output, NULL, origin);
+    (*opened)->claim = claim;
+    claim = (struct claim){0};
+    return NULL;
+}
+
+struct profile_writer *profile_writer_open_guarded(struct guarded_file *file,
+                                                   const struct profile_origin *origin)
+{
+    return create((struct output){0}, file, origin);
 }
 
 struct error *profile_writer_open_in_memory(const struct profile_origin *origin,
@@ -130,23 +154,24 @@ struct error *profile_writer_open_in_memory(const struct profile_origin *origin,
     int fd = memfd_create("profile", MFD_CLOEXEC);
     if (fd < 0)
         return error_from_errno("cannot make a profile in memory");
-    *opened = create(
-        (struct output){memory_check(fdopen(fd, "w")), xformat("/proc/self/fd/%d", fd)}, origin);
+    struct output output = {memory_check(fdopen(fd, "w")),
+                            xstrdup(output_descriptor_path(fd).text)};
+    *opened = create(output, NULL, origin);
     return NULL;
 }
 
 const char *profile_writer_path(const struct profile_writer *writer)
 {
-    return writer->output.path;
+    return writer->guarded ? writer->guarded->path : writer->output.path;
 }
 
 struct error *profile_writer_publish(struct profile_writer *writer)
 {
-    struct output *output = &writer->output;
-    AUTO_FREE char *old = xformat("%s.old", output->path);
-    if (output->temporary && rename(output->path, old) != 0 && errno != ENOENT)
-        return error_from_errno("cannot keep %s as %s", output->path, old);
-    return output_commit(output);
+    if (writer->guarded)
+        return guarded_file_publish(writer->guarded);
+    if (writer->output.temporary)
+        TRY(claim_make_way(&writer->claim));
+    return output_commit(&writer->output);
 }
 
 void profile_writer_close(struct profile_writer *writer)
@@ -154,6 +179,7 @@ void profile_writer_close(struct profile_writer *writer)
     if (!writer)
         return;
     output_deinit(&writer->output);
+    claim_deinit(&writer->claim);
     error_free(writer->failure);
     ZSTD_freeCCtx(writer->compressor);
     buffer_deinit(&writer->chunk);

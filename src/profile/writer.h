@@ -4,9 +4,12 @@
  * kept, and reported by the next flush. */
 #pragma once
 
+#include "base/guarded_file.h"
 #include "profile/profile.h"
 
 struct profile_writer;
+
+extern const struct file_kind profile_file_kind;
 
 /* A line of a frame, by name. */
 struct profile_line_text {
@@ -15,9 +18,13 @@ struct profile_line_text {
     uint32_t number;  /* or 0 */
 };
 
-/* Starts a file, at first under another name. */
+/* Starts a file, at first without a name. It is private, and can replace only a profile. */
 MUST_CHECK struct error *profile_writer_open(const char *path, const struct profile_origin *origin,
                                              struct profile_writer **opened);
+
+/* Starts writing to a file that must outlive the writer, and that its owner finishes. */
+struct profile_writer *profile_writer_open_guarded(struct guarded_file *file,
+                                                   const struct profile_origin *origin);
 
 /* Starts a file that is only in memory. It can be read at its path until the writer is closed. */
 MUST_CHECK struct error *profile_writer_open_in_memory(const struct profile_origin *origin,

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/stall.h"
 #include "record/proc.h"
 
 static const int signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN};
@@ -58,15 +59,12 @@ void interrupts_deinit(struct interrupts *interrupts)
 }
 
 /* Returns once backstay is continued. */
-static void suspend(const struct interrupts *interrupts, int signal_number)
+static void suspend(int signal_number)
 {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, signal_number);
-    /* Raised first, so that a SIGCONT that comes meanwhile cancels it. */
     raise(signal_number);
-    if (interrupts->before_suspend)
-        interrupts->before_suspend(interrupts->context);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
@@ -88,13 +86,14 @@ bool interrupts_take(struct interrupts *interrupts)
     bool asks_for_end = false;
     for (struct signalfd_siginfo info; read(interrupts->fd, &info, sizeof info) > 0;) {
         if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGTTIN) {
-            suspend(interrupts, info.ssi_signo);
+            suspend(info.ssi_signo);
             continue;
         }
         sigaddset(&interrupts->taken, info.ssi_signo);
         interrupts->pass_on_ns = MIN(interrupts->pass_on_ns, clock_now_ns() + same_moment_ns);
         if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM) {
             take_request_to_end(interrupts, &info);
+            stall_note_request_to_end();
             asks_for_end = true;
         }
     }

@@ -20,10 +20,6 @@ struct interrupts {
     int last_signal; /* of those that ask for an end */
     uint64_t last_ns;
     bool is_insistent; /* kill has asked twice in quick succession: leave the program running */
-
-    /* If set, is called before backstay stops for Ctrl-Z. */
-    void (*before_suspend)(void *context);
-    void *context;
 };
 
 /* From now on they no longer kill backstay. Call it before starting threads. */

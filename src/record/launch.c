@@ -75,6 +75,7 @@ static struct launch_outcome reap(pid_t pid)
     TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage));
     return (struct launch_outcome){
         .status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status),
+        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
         .kernel_ns = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * MICROSECOND,
         .cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                   (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND,

@@ -13,6 +13,7 @@ struct launch_outcome {
     int status;         /* as a shell gives it */
     uint64_t kernel_ns; /* of the program, and of the descendants that it waited for */
     uint64_t cpu_ns;    /* likewise */
+    int signal;         /* that it died of, or 0 */
 };
 
 struct launch {

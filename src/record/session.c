@@ -51,9 +51,10 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
                                             : attached_command_line(options->pid);
     struct profile_origin origin = session->result->origin;
     origin.command = command;
-    TRY(options->intervals.length_ns
-            ? profile_writer_open_in_memory(&origin, &session->writer)
-            : profile_writer_open(options->profile_path, &origin, &session->writer));
+    if (options->profile)
+        session->writer = profile_writer_open_guarded(options->profile, &origin);
+    else
+        TRY(profile_writer_open_in_memory(&origin, &session->writer));
     struct watch_metrics watched = watch_plan_metrics(&options->watching);
     for (size_t i = 0; i < watched.count; i++) {
         struct profile_metric metric = watched.all[i]->metric;
@@ -69,13 +70,6 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     return profile_writer_flush(session->writer);
 }
 
-static void before_suspend(void *context)
-{
-    struct session *session = context;
-    if (session->sources.sampler.context)
-        recorder_let_go(session->recorder);
-}
-
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -86,14 +80,12 @@ static struct error *prepare(struct session *session)
     if (options->intervals.length_ns) /* a download would hold up the samples */
         unsetenv("DEBUGINFOD_URLS");
     else
-        session->supervisor.request_fd = control_listen(options->profile_path);
+        session->supervisor.request_fd = control_listen(options->profile->path);
     if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
-        return error_from_errno("nothing could resume the recording to %s", options->profile_path);
+        return error_from_errno("nothing could resume the recording to %s", options->profile->path);
     TRY(open_profile(session, recording.period_ns));
     recording.watching = sources_watching(&session->sources, &options->watching);
     session->recorder = recorder_create(&session->sources.sampler, session->writer, &recording);
-    session->supervisor.interrupts.before_suspend = before_suspend;
-    session->supervisor.interrupts.context = session;
     return NULL;
 }
 
@@ -254,6 +246,19 @@ static struct error *finish_profile(struct session *session, const struct launch
     return profile_writer_flush(session->writer);
 }
 
+/* Whoever waits for the profile of a phase need not wait for the program. A failure here recurs
+ * when the file's owner finishes it. */
+static void outwait_program(struct session *session)
+{
+    struct guarded_file *profile = session->options->profile;
+    struct error *error = profile ? guarded_file_finish(profile) : NULL;
+    if (!error)
+        session->supervisor.observer->warning(
+            "the profile is finished; waiting for the program to end");
+    error_free(error);
+    supervisor_wait_to_end(&session->supervisor);
+}
+
 static struct error *finish(struct session *session)
 {
     struct supervisor *supervisor = &session->supervisor;
@@ -265,8 +270,7 @@ static struct error *finish(struct session *session)
     if (error)
         return supervisor->interrupts.is_insistent ? error : supervisor_outlast(supervisor, error);
     if (runs_on && !supervisor->is_attached) {
-        supervisor->observer->warning("the profile is finished; waiting for the program to end");
-        supervisor_wait_to_end(supervisor);
+        outwait_program(session);
         outcome = supervisor->has_program_ended ? launch_wait(&supervisor->launch) : outcome;
     }
     session->result->status = supervisor->is_attached ? 0 : supervisor_status(supervisor, &outcome);

@@ -23,9 +23,9 @@ struct session_intervals {
 };
 
 struct session_options {
-    char *const *argv; /* or NULL, */
-    pid_t pid;         /* to attach to this */
-    const char *profile_path;
+    char *const *argv;            /* or NULL, */
+    pid_t pid;                    /* to attach to this */
+    struct guarded_file *profile; /* which the caller finishes; NULL with intervals */
     unsigned hertz;
     enum session_sampler sampler;
     const struct counters *counters;

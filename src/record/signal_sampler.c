@@ -242,7 +242,8 @@ static struct error *preload_watcher(struct preload *preload, const struct watch
 static struct error *start(struct signal_sampler *sampler)
 {
     struct timespec interval = clock_timespec(SIGNAL_SAMPLER_COLLECTION_NS);
-    if (timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){interval, interval}, NULL) != 0)
+    if (sampler->timer_fd < 0 ||
+        timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){interval, interval}, NULL) != 0)
         return error_from_errno("cannot make a timer");
     if (sampler->plan->count)
         TRY(preload_watcher(&sampler->preload, sampler->plan));

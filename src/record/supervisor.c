@@ -15,8 +15,19 @@ struct supervisor supervisor_idle(const struct run_observer *observer)
     return (struct supervisor){observer, {.exit_fd = -1, .channel = -1}, {.fd = -1}, -1};
 }
 
+static struct run_ending ending_of(const struct supervisor *supervisor)
+{
+    const struct launch *launch = &supervisor->launch;
+    int request = supervisor->interrupts.last_signal;
+    bool was_asked = supervisor->was_asked_in_time || supervisor->skips_downloads;
+    return (struct run_ending){launch->has_outcome ? launch->outcome.signal : request, was_asked,
+                               request == SIGINT && !was_asked};
+}
+
 void supervisor_deinit(struct supervisor *supervisor)
 {
+    if (supervisor->has_started)
+        supervisor->observer->ended(ending_of(supervisor));
     memory_failure_hook = NULL;
     interrupts_deinit(&supervisor->interrupts);
     launch_deinit(&supervisor->launch);
@@ -54,6 +65,8 @@ struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
 struct error *supervisor_inherit(struct supervisor *supervisor, pid_t pid)
 {
     TRY(launch_inherit(&supervisor->launch, pid));
+    supervisor->has_started = true;
+    supervisor->observer->started();
     return take_charge(supervisor);
 }
 
@@ -67,8 +80,11 @@ struct error *supervisor_release(struct supervisor *supervisor, int *status)
     releaser = supervisor;
     memory_failure_hook = run_out_of_memory;
     struct error *error = launch_release(&supervisor->launch);
+    supervisor->has_started = !error;
     if (error)
         *status = launch_wait(&supervisor->launch).status;
+    else
+        supervisor->observer->started();
     return error;
 }
 
@@ -86,6 +102,7 @@ bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd)
     if (watched[1].revents)
         interrupts_take(interrupts);
     supervisor->has_program_ended = watched[0].revents;
+    supervisor->was_asked_in_time = interrupts->last_signal;
     supervisor->has_request = watched[3].revents;
     if (supervisor->is_attached)
         return !supervisor->has_program_ended && sigisemptyset(&interrupts->taken);

@@ -7,11 +7,20 @@
 #include "record/launch.h"
 #include "record/proc.h"
 
+/* What a shell must learn of a run, beside its status. */
+struct run_ending {
+    int signal;              /* that ended the program, or the run before it; or 0 */
+    bool was_asked;          /* to end, by a signal that the program or a download has answered */
+    bool has_late_interrupt; /* a SIGINT came when the program had ended */
+};
+
 /* How a run reaches its user. */
 struct run_observer {
-    void (*naming)(void); /* the program has ended */
+    void (*started)(void); /* the program, which has backstay's terminal from now on */
+    void (*naming)(void);  /* the recording has ended */
     void (*download)(const char *path, uint64_t done, uint64_t total);
     void (*warning)(const char *text);
+    void (*ended)(struct run_ending ending); /* last, and only after `started` */
     /* As a memory_failure_hook, once the program has been released. */
     void (*out_of_memory)(const struct launch *program);
 };
@@ -22,7 +31,8 @@ struct supervisor {
     struct interrupts interrupts;
     int request_fd; /* also ends a wait, unless it is -1 */
     bool has_request, has_program_ended, skips_downloads;
-    bool is_attached;
+    bool is_attached, has_started;
+    bool was_asked_in_time; /* to end, while the program could still answer */
     struct proc_task at_attachment;
 };
 

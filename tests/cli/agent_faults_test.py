@@ -86,7 +86,7 @@ def test_stray_writes_harm_nobody(built, way):
 @main_ways
 def test_a_killed_program_leaves_a_sound_profile(built, way):
     for seed in SEEDS:
-        result = backstay(*WAYS[way], "--", program(built, way), "die", seed, status=128 + 9)
+        result = backstay(*WAYS[way], "--", program(built, way), "die", seed, status=-9)
         assert DAMAGED not in result.stderr, seed
         assert "main" in "".join(folded()) or way == "watch", seed
 

@@ -112,4 +112,5 @@ def test_generated_code_is_named_from_its_map_and_another_boot_is_not():
     text = int(re.search(r"(\w+) T schedule\n", Path("/proc/kallsyms").read_text())[1], 16)
     kernel = profile.frame(binary="[kernel]", kind="kernel", build_id="earlier", address=text)
     profile.add([generated, kernel]).save(finished=False)
-    assert folded() == {f"compiled;[kernel]+{text:#x}_[k]": 1}
+    assert folded() == {"compiled;[kernel]_[k]": 1}
+    assert f"[kernel]+{text:#x}" in backstay("report").stdout

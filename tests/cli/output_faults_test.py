@@ -49,7 +49,7 @@ def originals(tmp_path_factory):
     trace = Trace(timeline=True).count("main", 1, 5).count("main f", 2, 9).call("main", 1, 14)
     trace.save(folder / "traced")
     (folder / "folded").write_text("main;parse 5\nmain;load 2\n")
-    (folder / "out").write_text("old")
+    (folder / "out").touch()
     (folder / "prog.c").write_text("int main(void) { return 0; }\n")
     build(str(folder / "prog.c"), output=folder / "prog")
     build("output_faults.c", "-shared", "-fPIC", output=folder / "faults.so")
@@ -57,8 +57,13 @@ def originals(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def inputs(scratch_folder, originals):
+def old(scratch_folder, originals, request):
+    """Copies the inputs. Gives what is in `out`: something that the command may replace."""
     shutil.copytree(originals, ".", dirs_exist_ok=True)
+    command = request.node.callspec.params["command"] if hasattr(request.node, "callspec") else ""
+    makes_profile = command.startswith(("merge", "import"))
+    Path("out").write_bytes(Path("traced").read_bytes() if makes_profile else b"old")
+    return Path("out").read_bytes()
 
 
 def with_fault(command, **variables):
@@ -66,15 +71,15 @@ def with_fault(command, **variables):
     return backstay(*command.split(), status=None, env=environment)
 
 
-def assert_untouched(originals):
+def assert_untouched(originals, old):
     assert sorted(os.listdir()) == sorted(os.listdir(originals))
-    assert Path("out").read_bytes() == b"old"
+    assert Path("out").read_bytes() == old
 
 
-def take_output():
+def take_output(old):
     """Gives what is in `out`, and puts the old file back."""
     written = Path("out").read_bytes()
-    Path("out").write_text("old")
+    Path("out").write_bytes(old)
     Path("out.old").unlink(missing_ok=True)
     return written
 
@@ -89,13 +94,13 @@ def print_to(stream, command, **options):
 
 
 @pytest.mark.parametrize("command", FILE_WRITERS)
-def test_a_disk_that_fills_is_an_error_and_keeps_the_old_file(originals, command):
+def test_a_disk_that_fills_is_an_error_and_keeps_the_old_file(originals, old, command):
     backstay(*command.split())
-    size = len(take_output())
+    size = len(take_output(old))
     for room in 0, size // 2, size - 1:
         result = backstay(*command.split(), status=2, preexec_fn=size_limit(room))
         assert re.search("cannot write .*: File too large", result.stderr)
-        assert_untouched(originals)
+        assert_untouched(originals, old)
 
 
 @pytest.mark.parametrize("command", ["export -f svg sampled", "merge sampled", "import folded"])
@@ -125,21 +130,21 @@ def test_a_closed_pipe_ends_in_silence_or_with_its_signal_ignored_in_an_error(co
 
 @pytest.mark.plain  # here and below: a sanitizer must be the first library, and has its own malloc
 @pytest.mark.parametrize("command", FILE_WRITERS)
-def test_a_signal_while_writing_leaves_nothing_behind(originals, command):
+def test_a_signal_while_writing_leaves_nothing_behind(originals, old, command):
     for number in signal.SIGINT, signal.SIGKILL:
         assert with_fault(command, SIGNAL_IN_WRITE=str(int(number))).returncode == -number
-        assert_untouched(originals)
+        assert_untouched(originals, old)
 
 
 @pytest.mark.plain
-def test_a_file_system_without_nameless_files_will_do(originals):
+def test_a_file_system_without_nameless_files_will_do(originals, old):
     command = "export --format folded -o out sampled".split()
     environment = {**os.environ, "LD_PRELOAD": "./faults.so", "NO_NAMELESS_FILES": "1"}
     backstay(*command, env=environment, status=2, preexec_fn=size_limit(5))
-    assert_untouched(originals)
+    assert_untouched(originals, old)
     assert "refused O_TMPFILE" in backstay(*command, env=environment).stderr
-    assert b"main;parse 5\n" in take_output()
-    assert_untouched(originals)
+    assert b"main;parse 5\n" in take_output(old)
+    assert_untouched(originals, old)
 
 
 def test_the_new_file_has_the_old_ones_permissions_or_the_umasks():
@@ -156,19 +161,19 @@ def test_the_new_file_has_the_old_ones_permissions_or_the_umasks():
 @pytest.mark.parametrize(
     "command", [c for c in FILE_WRITERS + PRINTERS if re.search("sampled|traced", c)]
 )
-def test_a_failed_allocation_is_an_error_or_changes_nothing(originals, command):
+def test_a_failed_allocation_is_an_error_or_changes_nothing(originals, old, command):
     sound = with_fault(command, FAIL_ALLOCATION="0")
     count = int(re.search(r"allocations: (\d+)", sound.stderr)[1])
-    expected = sound.returncode, sound.stdout, take_output()
+    expected = sound.returncode, sound.stdout, take_output(old)
     stride = 1 if "BACKSTAY_EVERY_ALLOCATION" in os.environ else count // 12 + 1
     failures, wrong = 0, []
     for number in range(1, count + 1, stride):
         result = with_fault(command, FAIL_ALLOCATION=str(number))
-        written = take_output()
+        written = take_output(old)
         has_failed = result.returncode == 2 and result.stderr.startswith("backstay: ")
         failures += "out of memory" in result.stderr
-        if has_failed and written in (b"old", expected[2]):
-            assert_untouched(originals)
+        if has_failed and written in (old, expected[2]):
+            assert_untouched(originals, old)
         elif (result.returncode, result.stdout, written) != expected:
             wrong.append((number, result.returncode, result.stderr))
     assert failures and not wrong, "\n".join(map(str, wrong))

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from support import BACKSTAY, BUILD, build, crowds
+from support.profiles import Profile
 from support.running import eventually, has_own_allowance, ordinary_user, report
 
 pytestmark = pytest.mark.plain
@@ -43,7 +44,7 @@ class Recorder(subprocess.Popen):
     def __init__(self, sampler, script=SCRIPT, prefix=(), path="backstay.data", **options):
         self.path, self.old = Path(path), Path(f"{path}.old")
         self.old.unlink(missing_ok=True)
-        self.path.write_text("precious")
+        self.precious = Profile().save(path).read_bytes()
         self.pid_line, self.said = "", ""
         flags = ["--sampler", sampler, "-o", path]
         program = options.pop("program", BACKSTAY)
@@ -79,9 +80,9 @@ class Recorder(subprocess.Popen):
         self.said += self.stderr.read()
         self.wait()
         if not self.old.exists():
-            assert self.path.read_text() == "precious"
+            assert self.path.read_bytes() == self.precious
             return None
-        assert self.old.read_text() == "precious"
+        assert self.old.read_bytes() == self.precious
         return report(self.path) if self.path.exists() else None
 
     def expect_success_or(self, cause):
@@ -188,7 +189,7 @@ def test_the_program_is_killed(sampler, chances):
             time.sleep(chance.uniform(0, 0.05))
             os.kill(program, number)
             result = recorder.finish(output="")
-        assert recorder.returncode == result["recording"]["exit_status"] == 128 + number
+        assert (recorder.returncode, result["recording"]["exit_status"]) == (-number, 128 + number)
         assert result["trust"]["is_finished"]
 
 

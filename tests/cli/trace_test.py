@@ -148,7 +148,7 @@ def test_hooks_that_are_abandoned_do_not_hold_up_the_timeline():
 
 
 def test_a_killed_program_keeps_its_counts_and_time(flow):
-    assert trace(flow, "dies", status=137) == {"main": 1, "main;dies": 1, "main;dies;leaf": 1}
+    assert trace(flow, "dies", status=-9) == {"main": 1, "main;dies": 1, "main;dies;leaf": 1}
     assert 49e6 < folded("--metric", "time")["main;dies"] < 60e9
 
 

@@ -54,7 +54,7 @@ def test_times_and_the_timeline(port):
     port.profile("trace", port.build_flow(INSTRUMENT), *FLOWS, flags=["--timeline"])
     events = json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]
     assert sum(event["ph"] in "XB" for event in events) == sum(EMULATED_FLOWS.values())
-    port.backstay("trace", *port.emulator, "./prog", "dies", status=137)
+    port.backstay("trace", *port.emulator, "./prog", "dies", status=-9)
     assert 49e6 < folded("--metric", "time")["main;dies"] < 60e9
 
 

@@ -3,7 +3,7 @@
 With -s, pytest shows the figures. BACKSTAY_STRESS_MINUTES shortens the long recording."""
 
 import os
-import select
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -107,20 +107,13 @@ def test_a_parallel_build(sampler):
 
 
 def test_a_flood_of_notices_while_the_recorder_is_held_up():
-    """A full pipe holds it up, as a stopped terminal or a dead file server would."""
+    """A signal holds it up, as a stopped terminal or a dead file server would."""
     renames = "$| = 1; print qq($$\\n); $0 = $_ for 1 .. 3_000_000; print qq(done\\n)"
-    os.mkfifo("pipe")
-    filler = bytes(select.PIPE_BUF)
-    with open("pipe", "r+b", buffering=0) as held:
-        os.set_blocking(held.fileno(), False)
-        with recording("perl", "-e", renames, flags=["-o", "pipe"]) as (recorder, _):
-            while held.write(filler):
-                continue
-            assert recorder.stdout.readline() == "done\n"
-            assert next(peak_megabytes(recorder)) < 100
-            with open("pipe", "rb") as pipe:
-                held.close()
-                Path("backstay.data").write_bytes(pipe.read().replace(filler, b""))
+    with recording("perl", "-e", renames) as (recorder, _):
+        recorder.send_signal(signal.SIGSTOP)
+        assert recorder.stdout.readline() == "done\n"
+        recorder.send_signal(signal.SIGCONT)
+        assert all(peak < 100 for peak in peak_megabytes(recorder))
     assert report()["trust"]["lost_notices"] > 0
 
 

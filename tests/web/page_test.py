@@ -146,7 +146,7 @@ def record_source(*flags):
 
 def export_pages():
     for make in plain, server, waiting, summed, tangled, hostile, deep, traced, timeless, lengthy:
-        backstay("export", "-o", f"{make.__name__}.html", make().save())
+        backstay("export", "--arguments", "-o", f"{make.__name__}.html", make().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
     record_source()

@@ -44,7 +44,7 @@ static struct error *open_profile(struct trace *trace)
     AUTO_FREE char *command = supervisor_command_line(trace->options->argv);
     struct profile_origin origin = {command, host_arch->name, "trace",
                                     clock_read_ns(CLOCK_REALTIME), TRACE_SAMPLE_PERIOD_NS};
-    TRY(profile_writer_open(trace->options->profile_path, &origin, &trace->writer));
+    trace->writer = profile_writer_open_guarded(trace->options->profile, &origin);
     profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = ""});
     return profile_writer_flush(trace->writer);
 }

@@ -6,7 +6,7 @@
 
 struct trace_options {
     char *const *argv;
-    const char *profile_path;
+    struct guarded_file *profile;
     enum channel_mode mode;
     uint32_t most_contexts;
     bool patches; /* files that were not built for it */
