@@ -71,10 +71,10 @@ static pid_t first_child(pid_t pid)
 void attached_warn(pid_t pid, void (*warn)(const char *text))
 {
     long scope = 0;
-    if (proc_forbids_tracing(living_thread(pid))) {
+    if (proc_probe(living_thread(pid), 0) == PROC_DENIED) {
         proc_kernel_setting("yama/ptrace_scope", &scope);
         AUTO_FREE char *text = xformat(
-            "process %d may be sampled but not traced, so stacks over 64 KB and those of sleeping "
+            "process %d may be sampled but not read, so stacks over 64 KB and those of sleeping "
             "threads stay broken; %s",
             pid,
             scope ? "use sudo, or run 'sudo sysctl kernel.yama.ptrace_scope=0'"

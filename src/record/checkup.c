@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -101,7 +100,7 @@ static struct diagnosis check_buffers(void)
     return diagnosis;
 }
 
-static bool may_trace_a_child(void)
+static bool may_read_a_child(void)
 {
     int ends[2];
     if (pipe(ends) != 0)
@@ -111,7 +110,7 @@ static bool may_trace_a_child(void)
         close(ends[1]);
         _exit(read(ends[0], &(char){0}, 1) != 0);
     }
-    bool may = child > 0 && ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0;
+    bool may = child > 0 && proc_probe(child, (uintptr_t)ends) == PROC_READABLE;
     close(ends[0]);
     close(ends[1]);
     if (child > 0) {
@@ -123,10 +122,11 @@ static bool may_trace_a_child(void)
 
 static struct diagnosis check_large_stacks(void)
 {
-    static const char finding[] = "ptrace is forbidden, so stacks over 64 KB stay broken";
+    static const char finding[] =
+        "a program's memory may not be read, so stacks over 64 KB stay broken";
     long scope;
-    if (may_trace_a_child())
-        return good(xstrdup("ptrace works, so stacks of any size are whole"));
+    if (may_read_a_child())
+        return good(xstrdup("a program's memory can be read, so large stacks are whole"));
     if (proc_kernel_setting("yama/ptrace_scope", &scope) && scope > 1)
         return limited(finding, "set kernel.yama.ptrace_scope to 1");
     return limited(finding, "in a container, allow it with '--cap-add SYS_PTRACE'");

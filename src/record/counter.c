@@ -192,6 +192,15 @@ int counters_find(const struct counters *counters, enum counter_kind kind)
     return -1;
 }
 
+/* A hold is itself a switch, which the scheduler's events would count. And whoever gives a period
+ * wants just those samples, so no other may stand in for one. */
+bool counters_allow_holds(const struct counters *counters, size_t metric)
+{
+    const struct counter *counter = &counters->all[metric];
+    return counters_find(counters, COUNTER_SCHEDULER) < 0 && counter->kind != COUNTER_WALL &&
+           !counter->period;
+}
+
 struct name_taker {
     void (*offer)(void *context, const char *name);
     void *context;

@@ -49,6 +49,9 @@ MUST_CHECK struct error *counters_add_wall(struct counters *counters);
 /* The number of the first of that kind, or -1. */
 int counters_find(const struct counters *counters, enum counter_kind kind);
 
+/* Whether threads may be held for the samples of that metric. */
+bool counters_allow_holds(const struct counters *counters, size_t metric);
+
 /* The usual name for that event of a perf_event_attr, or NULL if it is not a common one. */
 const char *counter_common_name(uint32_t type, uint64_t config);
 

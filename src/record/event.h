@@ -21,11 +21,29 @@ struct capture {
     struct memory stack;
     size_t stack_room; /* what the kernel would have copied if it could; 0 for other captures */
     uint16_t metric;
-    uint64_t weight; /* in the metric's unit: for `samples`, the periods for which it stands */
-    bool is_limited; /* there was more stack than the sampler chose to copy */
+    uint64_t weight;   /* in the metric's unit: for `samples`, the periods for which it stands */
+    bool is_limited;   /* there was more stack than the sampler chose to copy */
+    bool is_all_there; /* what the copy lacks is not in the thread's memory either */
+    bool wakes_reader; /* an EVENT_HOLD is likely to follow */
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */
     size_t kernel_depth;
+};
+
+enum hold_outcome {
+    HOLD_NEEDLESS, /* the capture's own copy seemed enough */
+    HOLD_SKIPPED,  /* to keep down what holds cost the thread */
+    HOLD_FAILED,
+    HOLD_VOUCHED,
+};
+
+/* What came of taking a thread's CPU right after a capture. The event's time is its end. */
+struct hold {
+    enum hold_outcome outcome;
+    uint64_t sample_ns; /* the time of the capture */
+    uint64_t began_ns;
+    size_t size;          /* of the copy that was made or called for; 0 if that is not known */
+    struct memory memory; /* if vouched for: the thread's, as it was at the capture */
 };
 
 /* Memory that was mapped, or protected, as executable. */
@@ -41,6 +59,7 @@ struct mapping {
 
 enum event_kind {
     EVENT_CAPTURE,
+    EVENT_HOLD,
     EVENT_MAPPING,
     EVENT_UNMAPPING, /* of what has a mapping's start and end */
     EVENT_FORK,      /* a new thread or process */
@@ -66,6 +85,7 @@ struct event {
     pid_t pid, tid;
     union {
         struct capture capture;
+        struct hold hold;
         struct mapping mapping;
         pid_t parent_tid;
         enum switch_direction direction;

@@ -130,25 +130,10 @@ bool proc_status_number(pid_t tid, const char *label, long *value)
     return is_found;
 }
 
-static bool is_in_signal_set(pid_t tid, const char *label, int signal_number)
-{
-    uint64_t set;
-    return read_status(tid, label, 16, &set) && set >> (signal_number - 1) & 1;
-}
-
-bool proc_blocks_signal(pid_t tid, int signal_number)
-{
-    return is_in_signal_set(tid, "SigBlk:", signal_number);
-}
-
-bool proc_catches_signal(pid_t tid, int signal_number)
-{
-    return is_in_signal_set(tid, "SigCgt:", signal_number);
-}
-
 bool proc_has_pending_signal(pid_t pid, int signal_number)
 {
-    return is_in_signal_set(pid, "ShdPnd:", signal_number);
+    uint64_t set;
+    return read_status(pid, "ShdPnd:", 16, &set) && set >> (signal_number - 1) & 1;
 }
 
 void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
@@ -170,6 +155,19 @@ void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, 
     }
 }
 
+struct range proc_mapping_from(pid_t tid, uint64_t address)
+{
+    AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        char *dash;
+        uint64_t start = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
+        if (address < end)
+            return (struct range){start, end};
+    }
+    return (struct range){0};
+}
+
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
 {
     struct iovec local = {out, size}, remote = {(void *)address, size};
@@ -177,10 +175,11 @@ size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
     return MAX(got, 0);
 }
 
-bool proc_forbids_tracing(pid_t tid)
+enum proc_access proc_probe(pid_t tid, uint64_t address)
 {
-    errno = 0;
-    return !proc_read_memory(tid, 0, &(char){0}, 1) && errno == EPERM;
+    if (proc_read_memory(tid, address, &(char){0}, 1))
+        return PROC_READABLE;
+    return errno == EFAULT ? PROC_ABSENT : errno == ESRCH ? PROC_GONE : PROC_DENIED;
 }
 
 static bool move_window(struct memory *memory, uint64_t address, size_t size)

@@ -1,6 +1,7 @@
 /* What /proc says about the kernel and about a thread. A thread that is gone gives false. */
 #pragma once
 
+#include "infer/code.h"
 #include "record/event.h"
 
 /* Whether it is mounted, and numbers processes as this process does. */
@@ -50,19 +51,26 @@ pid_t *proc_list_threads(pid_t pid);
 /* The last number on the line of /proc/TID/status with that label. */
 bool proc_status_number(pid_t tid, const char *label, long *value);
 
-/* Whether its memory may not be read, as where Yama allows tracing only descendants. */
-bool proc_forbids_tracing(pid_t tid);
-
-/* Whether the thread has the signal blocked at this moment. */
-bool proc_blocks_signal(pid_t tid, int signal_number);
-bool proc_catches_signal(pid_t tid, int signal_number);
-
 /* Whether a signal for the whole process waits to be delivered. */
 bool proc_has_pending_signal(pid_t pid, int signal_number);
 
 /* Visits each mapping of the thread's process, in the order of addresses. */
 void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
                        void *context);
+
+/* The mapping that has the address, or else the next one up, as for a stack that has yet to grow to
+ * it. Empty if there is none. */
+struct range proc_mapping_from(pid_t tid, uint64_t address);
+
+enum proc_access {
+    PROC_READABLE,
+    PROC_ABSENT,
+    PROC_DENIED, /* as where Yama allows reading only descendants */
+    PROC_GONE,
+};
+
+/* Tries to read one byte of another process's memory. */
+enum proc_access proc_probe(pid_t tid, uint64_t address);
 
 /* Reads another process's memory, as far as it is there. Returns how many bytes that is. */
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);

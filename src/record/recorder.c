@@ -1,19 +1,14 @@
 #include "record/recorder.h"
 
 #include <malloc.h>
-#include <pthread.h>
 
 #include "base/clock.h"
 #include "record/attached.h"
 #include "record/breaks.h"
-#include "record/large_stacks.h"
+#include "record/live_memory.h"
 #include "record/wall.h"
 
-/* A stop is given up if the recorder stays busy with something else for this long. */
-static const uint64_t longest_stop_ns = 20 * MILLISECOND;
-
 struct recorder {
-    pthread_mutex_t lock; /* for everything else */
     struct source source;
     struct profile_writer *writer;
     struct recorder_options options;
@@ -22,7 +17,7 @@ struct recorder {
     struct tasks tasks;
     struct unwinder unwinder;
     struct sample_log log;
-    struct large_stacks large_stacks;
+    struct live_memory live;
     struct wall wall; /* without a log if that is not asked for */
     struct watcher watcher;
     struct profile_totals totals;
@@ -31,20 +26,20 @@ struct recorder {
     uint64_t counted_cpu_ns, paused_cpu_ns;        /* by the source, at the last stocktaking */
     uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
     struct string_pool notes;
-    bool takes_stops; /* false while stoppers are waited for, which is done without the lock */
 };
 
 static void take_capture(struct recorder *recorder, struct event *event)
 {
     struct thread *thread = tasks_thread_of(&recorder->tasks, event);
+    if (recorder->source.cuts_stacks) {
+        live_memory_take_sample(&recorder->live, thread, event);
+        return;
+    }
     struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
     if (stack.is_cut && event->capture.is_limited)
         stack.reason = break_text(BREAK_PAST_THE_COPY);
-    if (recorder->source.cuts_stacks)
-        large_stacks_take_sample(&recorder->large_stacks, thread, event, stack);
-    else
-        sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.metric,
-                       event->capture.weight);
+    sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.metric,
+                   event->capture.weight);
 }
 
 static void take_event(void *context, struct event *event)
@@ -55,6 +50,9 @@ static void take_event(void *context, struct event *event)
     case EVENT_CAPTURE:
         if (!recorder->is_paused && !wall_owns(&recorder->wall, &event->capture))
             take_capture(recorder, event);
+        break;
+    case EVENT_HOLD:
+        live_memory_take_hold(&recorder->live, event);
         break;
     case EVENT_LOST_CAPTURES:
         recorder->lost_in_rings += event->lost_count;
@@ -85,39 +83,10 @@ static void take_events(struct recorder *recorder)
                              &(struct event_handler){take_event, recorder});
 }
 
-static void take_stop(struct recorder *recorder, struct event *event)
-{
-    struct thread *thread = tasks_find(&recorder->tasks, event->tid);
-    if (thread)
-        large_stacks_begin_stop(thread, &event->capture.registers);
-    take_events(recorder);
-    thread = tasks_find(&recorder->tasks, event->tid);
-    if (thread)
-        wall_excuse(thread);
-    if (thread && event->capture.kind == CAPTURE_NO_REGISTERS) {
-        large_stacks_miss_stop(&recorder->large_stacks, thread);
-    } else if (thread && large_stacks_awaits_stop(thread, event->capture.metric)) {
-        struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
-        large_stacks_take_stop(&recorder->large_stacks, thread, event, &stack);
-    }
-}
-
-/* Runs on a stopper's thread. */
-static void offer_stop(void *context, struct event *event)
-{
-    struct recorder *recorder = context;
-    struct timespec until = clock_timespec(event->time_ns + longest_stop_ns);
-    if (pthread_mutex_clocklock(&recorder->lock, CLOCK_MONOTONIC, &until) != 0)
-        return;
-    if (recorder->takes_stops)
-        take_stop(recorder, event);
-    pthread_mutex_unlock(&recorder->lock);
-}
-
 static void end_thread(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
-    large_stacks_forget(&recorder->large_stacks, thread);
+    live_memory_forget(&recorder->live, thread);
     wall_forget(&recorder->wall, thread, recorder->event_ns);
 }
 
@@ -149,9 +118,7 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     const struct counters *counters = options->counters ?: &counters_default;
     struct recorder *recorder = xmalloc(sizeof *recorder);
     *recorder = (struct recorder){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .source = *source,
-        .takes_stops = true,
         .writer = writer,
         .options = *options,
         .listener = {take_download, take_note, recorder},
@@ -159,11 +126,8 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
         .log = {.images = &recorder->images,
                 .start_ns = clock_now_ns(),
                 .periods_metric = counters_find(counters, COUNTER_SAMPLES)},
-        .large_stacks = {&recorder->log,
-                         counters,
-                         options->period_ns,
-                         options->may_stop,
-                         {offer_stop, recorder}},
+        .live = {&recorder->source, &recorder->log, &recorder->unwinder, counters,
+                 options->may_hold},
     };
     recorder->options.counters = counters;
     images_init(&recorder->images, writer, &recorder->listener);
@@ -198,11 +162,9 @@ void recorder_adopt(struct recorder *recorder, pid_t pid)
 
 uint64_t recorder_catch_up(struct recorder *recorder)
 {
-    pthread_mutex_lock(&recorder->lock);
     take_events(recorder);
     uint64_t next_ns = recorder->wall.log ? wall_look(&recorder->wall) : UINT64_MAX;
     uint64_t next_mail_ns = watcher_catch_up(&recorder->watcher);
-    pthread_mutex_unlock(&recorder->lock);
     return MIN(next_ns, next_mail_ns);
 }
 
@@ -230,12 +192,11 @@ static void take_stock(struct recorder *recorder)
     take_events(recorder);
     if (recorder->wall.log)
         wall_catch_up(&recorder->wall, now_ns);
-    uint64_t uncounted_ns = recorder->large_stacks.overhead_ns + recorder->paused_cpu_ns;
-    totals->cpu_ns = counts.cpu_ns - MIN(uncounted_ns, counts.cpu_ns);
+    totals->cpu_ns = counts.cpu_ns - MIN(recorder->paused_cpu_ns, counts.cpu_ns);
     totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
     totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
     write_countings(recorder, &counts);
-    totals->stops = recorder->large_stacks.stop_count;
+    totals->stops = recorder->live.hold_count;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
@@ -246,35 +207,27 @@ static struct recorder_progress progress_of(const struct recorder *recorder, siz
 
 static void tidy_up(struct recorder *recorder)
 {
-    bool is_crowded = images_are_crowded(&recorder->images);
-    uint64_t now_ns = clock_now_ns();
-    VECTOR_EACH(thread, &recorder->tasks.threads) {
-        large_stacks_review(&recorder->large_stacks, *thread, now_ns);
-        if (is_crowded)
-            large_stacks_flush(&recorder->large_stacks, *thread);
-    }
-    large_stacks_reap(&recorder->large_stacks, false);
-    if (is_crowded)
-        images_close_unused(&recorder->images);
+    live_memory_review(&recorder->live, clock_now_ns());
+    if (!images_are_crowded(&recorder->images))
+        return;
+    live_memory_flush(&recorder->live);
+    images_close_unused(&recorder->images);
 }
 
 struct error *recorder_tick(struct recorder *recorder, struct recorder_progress *progress)
 {
-    pthread_mutex_lock(&recorder->lock);
     take_stock(recorder);
     tidy_up(recorder);
     *progress = progress_of(recorder, recorder->tasks.threads.count);
     profile_write_totals(recorder->writer, &recorder->totals);
-    struct error *error = profile_writer_flush(recorder->writer);
-    pthread_mutex_unlock(&recorder->lock);
-    return error;
+    return profile_writer_flush(recorder->writer);
 }
 
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress)
 {
-    pthread_mutex_lock(&recorder->lock);
     take_stock(recorder);
+    live_memory_flush(&recorder->live);
     VECTOR_EACH(thread, &recorder->tasks.threads)
         (*thread)->profile_thread = MAP_ABSENT;
     images_turn_over(&recorder->images, next);
@@ -282,24 +235,13 @@ void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
     recorder->log.path.count = 0;
     string_pool_deinit(&recorder->notes);
     *progress = progress_of(recorder, recorder->tasks.threads.count);
-    pthread_mutex_unlock(&recorder->lock);
-}
-
-void recorder_let_go(struct recorder *recorder)
-{
-    pthread_mutex_lock(&recorder->lock);
-    VECTOR_EACH(thread, &recorder->tasks.threads)
-        large_stacks_forget(&recorder->large_stacks, *thread);
-    recorder->takes_stops = false;
-    pthread_mutex_unlock(&recorder->lock);
-    large_stacks_reap(&recorder->large_stacks, true);
-    recorder->takes_stops = true;
 }
 
 /* Closes a stretch of the recording, paused or not. */
 static void take_last_stock(struct recorder *recorder)
 {
     take_stock(recorder);
+    live_memory_flush(&recorder->live);
     if (recorder->wall.log)
         wall_stop(&recorder->wall, recorder->log.start_ns + recorder->totals.duration_ns);
 }
@@ -307,9 +249,6 @@ static void take_last_stock(struct recorder *recorder)
 void recorder_set_paused(struct recorder *recorder, bool is_paused)
 {
     const struct source *source = &recorder->source;
-    if (is_paused)
-        recorder_let_go(recorder);
-    pthread_mutex_lock(&recorder->lock);
     if (!is_paused)
         take_last_stock(recorder);
     if (source->set_paused)
@@ -320,21 +259,16 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused)
         wall_start(&recorder->wall, clock_now_ns());
     recorder->is_paused = is_paused;
     watcher_set_paused(&recorder->watcher, is_paused);
-    pthread_mutex_unlock(&recorder->lock);
 }
 
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
 {
-    pthread_mutex_lock(&recorder->lock);
     recorder->source.stop(recorder->source.context);
     take_last_stock(recorder);
     watcher_finish(&recorder->watcher);
-    recorder->takes_stops = false;
     size_t thread_count = recorder->tasks.threads.count;
     tasks_deinit(&recorder->tasks);
     *progress = progress_of(recorder, thread_count);
-    pthread_mutex_unlock(&recorder->lock);
-    large_stacks_reap(&recorder->large_stacks, true);
 }
 
 void recorder_name_frames(struct recorder *recorder)

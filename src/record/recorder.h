@@ -1,5 +1,4 @@
-/* Turns a source's events into a profile. All functions are for one thread, which shares the work
- * with the threads of stoppers. */
+/* Turns a source's events into a profile. All functions are for one thread. */
 #pragma once
 
 #include "binary/namer.h"
@@ -12,7 +11,7 @@ struct recorder;
 
 struct recorder_options {
     uint64_t period_ns;
-    bool may_stop; /* threads, to read stacks that outgrow the kernel's copy */
+    bool may_hold; /* threads, for memory that the kernel's copy lacks */
     /* As in a namer_listener, for downloads of debug files. */
     bool (*on_download)(void *context, const char *path, uint64_t done, uint64_t total);
     void *context;
@@ -58,10 +57,7 @@ MUST_CHECK struct error *recorder_tick(struct recorder *recorder,
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress);
 
-/* Stops tracing all threads, for now. A traced one could not run while backstay is suspended. */
-void recorder_let_go(struct recorder *recorder);
-
-/* Ends the sampling, takes the last events, and lets all threads go. */
+/* Ends the sampling, and takes the last events. */
 void recorder_stop(struct recorder *recorder, struct recorder_progress *progress);
 
 /* After that, names all frames. */

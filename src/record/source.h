@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 #include "record/counter.h"
 #include "record/event.h"
+#include "record/hold/plan.h"
 
 /* What a source knows beside its events. Losses are all so far, whether or not events told of them.
  */
@@ -17,7 +18,7 @@ struct source_counts {
 struct source {
     const char *name; /* as profiles give their sampler */
     bool sees_kernel;
-    bool cuts_stacks;    /* its copies end early, and stopping a thread is the way to the rest */
+    bool cuts_stacks;    /* its copies end early, and the rest is only in the live thread */
     bool misses_threads; /* its count of CPU time may lack whole threads */
     int fd;              /* readable when there are events to deliver */
 
@@ -26,6 +27,10 @@ struct source {
     struct source_counts (*count)(void *context);
     /* May be NULL: the recorder drops the captures of a pause anyway. */
     void (*set_paused)(void *context, bool is_paused);
+    /* Both are NULL if it cannot hold threads, and may be called while an event is handled. A NULL
+     * plan is for a thread that has ended. */
+    void (*set_holding)(void *context, bool is_holding);
+    void (*set_plan)(void *context, pid_t tid, const struct hold_plan *plan);
     /* Takes no more captures. Those already taken can still be delivered. */
     void (*stop)(void *context);
     /* May be NULL. Why it never got into the program, which the caller frees; or NULL if it did. */

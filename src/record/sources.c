@@ -47,6 +47,7 @@ static struct error *start_with_perf(const struct opening *opening)
         .period_ns = opening->period_ns,
         .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
         .is_running = !options->argv,
+        .may_hold = options->may_stop,
     };
     if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
         return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "

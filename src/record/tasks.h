@@ -22,9 +22,9 @@ struct thread {
     pid_t tid;
     char name[TASK_NAME_SIZE];
     struct process *process;
-    uint32_t profile_thread;         /* MAP_ABSENT until its first sample under this name */
-    struct large_stack *large_stack; /* NULL until one of its stacks outgrows the copy */
-    struct wall_thread *wall;        /* NULL unless all its time is accounted for */
+    uint32_t profile_thread;  /* MAP_ABSENT until its first sample under this name */
+    struct live_thread *live; /* NULL until the kernel has sampled it */
+    struct wall_thread *wall; /* NULL unless all its time is accounted for */
 };
 
 struct tasks {

@@ -53,6 +53,7 @@ static void walk_once(struct unwinder *unwinder, const struct process *process,
     };
     attempt->end = walk(&walker, &capture->registers, &capture->stack, &attempt->stack);
     attempt->is_cut = attempt->end == WALK_UNREADABLE && !capture->stack.move &&
+                      !capture->is_all_there &&
                       capture->stack.missed - attempt->stack.last_sp < LARGEST_LIKELY_FRAME;
 }
 
@@ -177,6 +178,7 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     bool lacks_register = is_partial && attempt.end == WALK_NO_REGISTER;
     drop_doubtful_frames(unwinder, &attempt);
     explain(unwinder, &attempt, result);
+    result->last_sp = attempt.stack.last_sp;
     result->would_fit = result->is_cut && copy_ended_early(capture);
     if (lacks_register)
         result->reason = break_text(BREAK_SLEEPER_REGISTER);

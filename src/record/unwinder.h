@@ -13,13 +13,13 @@ struct sampled_stack {
     const char *reason; /* why it is broken; NULL if it is whole */
     bool is_cut;        /* more of the thread's memory would have taken the walk further */
     bool would_fit;     /* it is cut by a page that the kernel could not copy, not by its size */
+    uint64_t last_sp;   /* in the outermost frame */
 };
 
-/* If the stack is cut, says why the rest was not read. What kept a stop away is always named. */
+/* If the stack is cut, says why the rest was not read. What kept a hold away is always named. */
 static inline void sampled_stack_explain_cut(struct sampled_stack *stack, enum stack_break reason)
 {
-    bool blames_size =
-        reason == BREAK_SHORT_COPY || reason == BREAK_BETWEEN_STOPS || reason == BREAK_IN_KERNEL;
+    bool blames_size = reason == BREAK_SHORT_COPY || reason == BREAK_BEFORE_HOLDS;
     if (stack->is_cut)
         stack->reason = break_text(stack->would_fit && blames_size ? BREAK_EARLY_END : reason);
 }

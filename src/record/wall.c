@@ -289,6 +289,13 @@ static void take_sign_of_running(struct wall_thread *state, uint64_t time_ns)
     begin(state, RUNNING, time_ns);
 }
 
+/* The wait for a reader to give the CPU back is backstay's doing, and does not count. */
+static void take_hold(struct wall_thread *state, const struct event *event)
+{
+    if (state->activity == RUNNABLE)
+        state->logged_ns += event->time_ns - MAX(event->hold.began_ns, state->logged_ns);
+}
+
 void wall_take_event(struct wall *wall, const struct event *event)
 {
     if (wall->next_look_ns == UINT64_MAX)
@@ -306,6 +313,8 @@ void wall_take_event(struct wall *wall, const struct event *event)
         take_switch(wall, thread, event);
     else if (event->kind == EVENT_CAPTURE && wall_owns(wall, &event->capture))
         thread->wall->parting = event->capture.registers;
+    else if (event->kind == EVENT_HOLD)
+        take_hold(thread->wall, event);
     else if (event->kind == EVENT_FORK)
         begin(thread->wall, RUNNABLE, event->time_ns);
     else if (event->kind == EVENT_EXEC ||
@@ -359,12 +368,6 @@ void wall_catch_up(struct wall *wall, uint64_t until_ns)
             state->logged_ns = until_ns;
         }
     }
-}
-
-void wall_excuse(struct thread *thread)
-{
-    if (thread->wall)
-        begin(thread->wall, UNCOUNTED, thread->wall->since_ns);
 }
 
 void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns)

@@ -51,8 +51,5 @@ uint64_t wall_look(struct wall *wall);
  */
 void wall_catch_up(struct wall *wall, uint64_t until_ns);
 
-/* Says that the thread is off its CPU by backstay's doing, which does not count. */
-void wall_excuse(struct thread *thread);
-
 /* Logs what is left of a thread that has ended. */
 void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns);

@@ -124,17 +124,17 @@ def test_a_duration_ends_the_recording_and_sleepers_are_seen_without_root():
     assert wall.share(r"^_start;.*;main;serve;.*\[sleeping in read\]$") > 0.3
 
 
-def test_without_the_right_to_trace_it_samples_and_says_what_is_missing(monkeypatch):
+def test_without_the_right_to_read_it_samples_and_says_what_is_missing(monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # that would need ptrace itself
     deny = build("deny.c", output="deny")
     prefix = deny, "ptrace", deny, "process_vm_readv", BACKSTAY
     with Server() as server, attached(server.pid, "--wall", prefix=prefix) as recorder:
         server.ask("work")
         server.ask("large")
-    assert "may be sampled but not traced" in recorder.said
+    assert "may be sampled but not read" in recorder.said
     samples = folded("--metric", "samples")
     assert samples.share(OLD) * samples.total == pytest.approx(300, rel=0.05)
-    assert samples.share(r"^\[broken: large stack, thread cannot be traced\]") > 0.3
+    assert samples.share(r"^\[broken: large stack, thread cannot be read\]") > 0.3
     assert folded().share(r"^\[broken: asleep, thread cannot be read\];\[sleeping") > 0.3
 
 

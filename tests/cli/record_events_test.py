@@ -49,7 +49,7 @@ def test_a_period_gives_counts_to_within_it(program):
     assert all(weight % 100 == 0 for weight in faults.values())
 
 
-def test_stops_keep_events_apart(program):
+def test_holds_keep_events_apart(program):
     faults = record(program, "deep", flags=["-e", "page-faults,samples"])
     samples = folded("--metric", "samples")
     assert faults.total == pytest.approx(FAULTS, rel=0.1)
@@ -58,9 +58,9 @@ def test_stops_keep_events_apart(program):
     assert samples.share(COMPUTE) * samples.total == pytest.approx(320, rel=0.5)
 
 
-def test_an_event_without_stops_says_so(program):
+def test_an_event_without_holds_says_so(program):
     faults = record(program, "deep", flags=["-e", "page-faults/period=100/,samples"])
-    assert faults.share(r"^\[broken: large stack, no stops for this event\].*;touch") > 0.95
+    assert faults.share(r"^\[broken: large stack, no holds for this event\].*;touch") > 0.95
     assert folded("--metric", "samples").share(r"^_start;") > 0.7
 
 

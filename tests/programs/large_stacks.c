@@ -1,5 +1,7 @@
 /* large_stacks SCENE: stacks that the kernel's copy cannot hold. Exits with 1 if it is disturbed.
  */
+#include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +14,7 @@
 #include "burn.h"
 #include "slowness.h"
 
-enum { DEPTH = 5000, SIDE_STACK_SIZE = 1 << 16 };
+enum { DEPTH = 5000, SIDE_STACK_SIZE = 1 << 16, DEEP_STACK_SIZE = 2 << 20 };
 
 static volatile int signal_count;
 
@@ -55,17 +57,6 @@ static void alternate(void)
     }
 }
 
-/* The first signal that the thread gets while it is traced is an ignored one, in a long wait. */
-static void wait_at_once(void)
-{
-    int epoll = epoll_create1(0);
-    if (fork() == 0)
-        _exit(usleep(800000));
-    descend(DEPTH, short_burn);
-    descend(DEPTH, short_burn);
-    exit(epoll_wait(epoll, &(struct epoll_event){0}, 1, 1000) != 0);
-}
-
 static NOINLINE void huge_frame(void)
 {
     volatile char untouched[4 << 20];
@@ -86,11 +77,11 @@ static NOINLINE void hollow_frame(void)
 }
 
 /* Needs a raised limit. */
-static NOINLINE void briefly_vast(void)
+static NOINLINE void vast_frame(long milliseconds)
 {
     volatile char untouched[80 << 20];
     untouched[0] = 0;
-    burn(12);
+    burn(milliseconds);
     burn_sink += untouched[0];
 }
 
@@ -119,35 +110,88 @@ static void use_coroutine(void)
     swapcontext(&outside, &inside);
 }
 
-static void block_signals(void)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
-    long_burn();
-}
+static ucontext_t coroutines[3];
+static size_t running;
 
-static void block_signals_later(void)
+static void take_turns(void)
 {
-    long_burn();
-    block_signals();
-}
-
-static NOINLINE void masked(void)
-{
-    sigset_t all, old;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &old);
-    burn(5);
-    sigprocmask(SIG_SETMASK, &old, NULL);
-}
-
-static void block_signals_half_the_time(void)
-{
-    for (int round = 0; round < 100; round++) {
-        masked();
-        burn(5);
+    for (int round = 0; round < 300 * SLOWNESS; round++) {
+        descend(DEPTH, short_burn);
+        size_t self = running;
+        running = !self;
+        swapcontext(&coroutines[self], &coroutines[!self]);
     }
+}
+
+/* Both stacks lie in one mapping. */
+static void use_deep_coroutines(void)
+{
+    static char stacks[2][DEEP_STACK_SIZE];
+    for (int i = 0; i < 2; i++) {
+        getcontext(&coroutines[i]);
+        coroutines[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = sizeof stacks[i]};
+        coroutines[i].uc_link = &coroutines[2];
+        makecontext(&coroutines[i], take_turns, 0);
+    }
+    swapcontext(&coroutines[2], &coroutines[0]);
+}
+
+static void brief_burn(void)
+{
+    burn(10 * SLOWNESS);
+}
+
+static void *in_thread(void *work)
+{
+    descend(DEPTH, (void (*)(void))work);
+    return NULL;
+}
+
+static void run_thread(const pthread_attr_t *attr, void (*work)(void))
+{
+    pthread_t thread;
+    if (pthread_create(&thread, attr, in_thread, (void *)work) != 0)
+        exit(1);
+    pthread_join(thread, NULL);
+}
+
+static void use_brief_threads(void)
+{
+    for (int i = 0; i < 60; i++)
+        run_thread(NULL, brief_burn);
+}
+
+/* A read of shared memory brings its page into being. */
+static void use_stack_below_shared_memory(void)
+{
+    int access = PROT_READ | PROT_WRITE;
+    char *stack = mmap(NULL, 2 * DEEP_STACK_SIZE, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *shared = mmap(stack + DEEP_STACK_SIZE, DEEP_STACK_SIZE, access,
+                        MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    pthread_attr_t attr;
+    pthread_attr_init(&attr);
+    pthread_attr_setstack(&attr, stack, DEEP_STACK_SIZE);
+    descend(DEPTH, brief_burn);
+    run_thread(&attr, long_burn);
+    unsigned char is_there;
+    exit(mincore(shared, 1, &is_there) != 0 || is_there & 1);
+}
+
+static void read_zeros(void)
+{
+    static char bytes[1 << 20];
+    int fd = open("/dev/zero", O_RDONLY);
+    for (long end = burn_clock_us() + 500000 * SLOWNESS; burn_clock_us() < end;)
+        if (read(fd, bytes, sizeof bytes) != sizeof bytes)
+            exit(1);
+}
+
+/* These calls lock the address space, for a reader too. */
+static void map_and_unmap(void)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    for (long end = burn_clock_us() + 500000 * SLOWNESS; burn_clock_us() < end;)
+        munmap(mmap(NULL, 1 << 18, PROT_READ | PROT_WRITE, flags, -1, 0), 1 << 18);
 }
 
 static void count_signal(int signal_number)
@@ -177,6 +221,8 @@ static void until_shallow(void)
 {
     printf("%d\n", getpid());
     fflush(stdout);
+    burn(200);
+    close(creat("warm", 0666));
     until("shallow");
 }
 
@@ -185,24 +231,28 @@ int main(int argc, char **argv)
     const char *scene = argc > 1 ? argv[1] : "";
     if (strcmp(scene, "alternate") == 0)
         alternate();
-    else if (strcmp(scene, "wait") == 0)
-        wait_at_once();
     else if (strcmp(scene, "huge") == 0)
         huge_frame();
     else if (strcmp(scene, "hollow") == 0)
         hollow_frame();
+    else if (strcmp(scene, "vast") == 0)
+        vast_frame(600);
     else if (strcmp(scene, "briefly-vast") == 0)
-        briefly_vast(), long_burn();
+        vast_frame(12), long_burn();
     else if (strcmp(scene, "signal-stack") == 0)
         use_signal_stack();
     else if (strcmp(scene, "coroutine") == 0)
         use_coroutine();
-    else if (strcmp(scene, "blocked") == 0)
-        descend(DEPTH, block_signals);
-    else if (strcmp(scene, "blocked-later") == 0)
-        descend(DEPTH, block_signals_later);
-    else if (strcmp(scene, "blocked-often") == 0)
-        descend(DEPTH, block_signals_half_the_time);
+    else if (strcmp(scene, "deep-coroutines") == 0)
+        use_deep_coroutines();
+    else if (strcmp(scene, "threads") == 0)
+        use_brief_threads();
+    else if (strcmp(scene, "neighbour") == 0)
+        use_stack_below_shared_memory();
+    else if (strcmp(scene, "reading") == 0)
+        descend(DEPTH, read_zeros);
+    else if (strcmp(scene, "mapping") == 0)
+        descend(DEPTH, map_and_unmap);
     else if (strcmp(scene, "own-signals") == 0)
         descend(DEPTH, own_signals);
     else if (strcmp(scene, "steady") == 0)

@@ -15,6 +15,19 @@ static uint64_t peek(const struct stepper *stepper, uint64_t address)
     return ptrace(PTRACE_PEEKDATA, stepper->pid, (void *)address, NULL);
 }
 
+static void read_registers(struct stepper *stepper)
+{
+    struct user_regs_struct user;
+    if (ptrace(PTRACE_GETREGS, stepper->pid, NULL, &user) != 0)
+        err(EXIT_FAILURE, "cannot read the program's registers");
+    stepper->registers = (struct registers){
+        .pc = user.rip,
+        .known = UINT16_MAX,
+        .value = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp,
+                  user.r8, user.r9, user.r10, user.r11, user.r12, user.r13, user.r14, user.r15},
+    };
+}
+
 /* Returns the signal that stopped the program, or 0 if it has ended. */
 static int resume(struct stepper *stepper, enum __ptrace_request how, long signal_number)
 {
@@ -27,7 +40,7 @@ static int resume(struct stepper *stepper, enum __ptrace_request how, long signa
         stepper->pid = 0;
         return 0;
     }
-    host_read_registers(stepper->pid, &stepper->registers, &(bool){0});
+    read_registers(stepper);
     return WSTOPSIG(status);
 }
 
@@ -74,7 +87,7 @@ void stepper_init(struct stepper *stepper, char *const *argv, enum stepper_start
     if (waitpid(stepper->pid, &status, 0) < 0 || !WIFSTOPPED(status))
         errx(EXIT_FAILURE, "cannot trace %s", argv[0]);
     ptrace(PTRACE_SETOPTIONS, stepper->pid, NULL, (void *)PTRACE_O_EXITKILL);
-    host_read_registers(stepper->pid, &stepper->registers, &(bool){0});
+    read_registers(stepper);
     if (start == STEP_FROM_PROGRAM_ENTRY)
         run_to_entry(stepper);
 }

@@ -7,6 +7,9 @@
 
 enum feed_role {
     FEED_CAPTURES,
+    FEED_SILENT,    /* captures that have a twin */
+    FEED_WAKING,    /* that twin */
+    FEED_REGISTERS, /* of threads that leave their CPUs, while the twins are on */
     FEED_NOTICES,
     FEED_CLOCK, /* only counts CPU time, where no counter does */
 };
@@ -34,9 +37,18 @@ static uint64_t capture_interval_ns(const struct perf_plan *plan)
     return plan->period_ns / MAX(plan->counters->count, 1);
 }
 
+static bool has_twin(const struct perf_plan *plan, size_t metric)
+{
+    return plan->may_hold && counters_allow_holds(plan->counters, metric);
+}
+
 struct error *perf_feeds_init(struct perf_feeds *feeds, const struct perf_plan *plan)
 {
-    *feeds = (struct perf_feeds){.plan = *plan, .sees_kernel = perf_may_sample_kernel()};
+    *feeds = (struct perf_feeds){.plan = *plan,
+                                 .sees_kernel = perf_may_sample_kernel(),
+                                 .is_enabled = plan->start == PERF_START_AT_EXEC};
+    for (size_t metric = 0; metric < plan->counters->count; metric++)
+        feeds->waking_count += has_twin(plan, metric);
     return perf_rings_init(&feeds->rings, capture_interval_ns(plan));
 }
 
@@ -88,10 +100,30 @@ static struct error *add_captures(struct perf_feeds *feeds, pid_t tid, const str
     for (size_t metric = 0; metric < plan->counters->count; metric++) {
         struct perf_event_attr attr = event_for(feeds, &plan->counters->all[metric]);
         attr.enable_on_exec = plan->start == PERF_START_AT_EXEC;
-        TRY(add_feed(feeds, (struct perf_feed){.role = FEED_CAPTURES, .metric = metric}, attr, tid,
-                     ring));
+        enum feed_role role = has_twin(plan, metric) ? FEED_SILENT : FEED_CAPTURES;
+        TRY(add_feed(feeds, (struct perf_feed){.role = role, .metric = metric}, attr, tid, ring));
     }
     return NULL;
+}
+
+static struct error *add_twins(struct perf_feeds *feeds, pid_t tid, const struct perf_ring *ring)
+{
+    const struct perf_plan *plan = &feeds->plan;
+    size_t count_before = feeds->all.count;
+    for (size_t metric = 0; metric < plan->counters->count; metric++) {
+        if (!has_twin(plan, metric))
+            continue;
+        struct perf_event_attr attr = event_for(feeds, &plan->counters->all[metric]);
+        attr.wakeup_events = 1;
+        attr.context_switch = feeds->all.count == count_before;
+        TRY(add_feed(feeds, (struct perf_feed){.role = FEED_WAKING, .metric = metric}, attr, tid,
+                     ring));
+    }
+    if (!feeds->waking_count || !feeds->sees_kernel)
+        return NULL;
+    struct perf_event_attr attr = perf_switch_event_with_registers();
+    attr.context_switch = false;
+    return add_feed(feeds, (struct perf_feed){.role = FEED_REGISTERS}, attr, tid, ring);
 }
 
 static struct error *add_notices(struct perf_feeds *feeds, pid_t tid, const struct perf_ring *ring)
@@ -104,7 +136,7 @@ static struct error *add_notices(struct perf_feeds *feeds, pid_t tid, const stru
 struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid)
 {
     VECTOR_EACH(ring, &feeds->rings.all)
-        TRY((ring->is_for_notices ? add_notices : add_captures)(feeds, tid, ring));
+        TRY(ring->is_for_notices ? add_notices(feeds, tid, ring) : add_captures(feeds, tid, ring) ?: add_twins(feeds, tid, ring));
     if (find_clock(feeds->plan.counters) >= 0)
         return NULL;
     struct perf_event_attr attr = perf_quiet_event();
@@ -113,11 +145,31 @@ struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid)
     return add_feed(feeds, (struct perf_feed){.role = FEED_CLOCK}, attr, tid, NULL);
 }
 
-void perf_feeds_enable(const struct perf_feeds *feeds, bool is_enabled)
+static void command_feeds(const struct perf_feeds *feeds)
 {
-    VECTOR_EACH(feed, &feeds->all)
+    VECTOR_EACH(feed, &feeds->all) {
+        bool is_for_holds = feed->role == FEED_WAKING || feed->role == FEED_REGISTERS;
+        bool has_turn = feeds->is_waking ? feed->role != FEED_SILENT : !is_for_holds;
         if (feed->role != FEED_NOTICES)
-            ioctl(feed->fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+            ioctl(feed->fd,
+                  feeds->is_enabled && has_turn ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                  0);
+    }
+}
+
+void perf_feeds_enable(struct perf_feeds *feeds, bool is_enabled)
+{
+    feeds->is_enabled = is_enabled;
+    command_feeds(feeds);
+}
+
+/* A thread that is being born can miss the first round, and would be left with both twins or none.
+ */
+void perf_feeds_set_waking(struct perf_feeds *feeds, bool is_waking)
+{
+    feeds->is_waking = is_waking;
+    command_feeds(feeds);
+    command_feeds(feeds);
 }
 
 /* `reported` is what the kernel gave as the sample's period. */
@@ -129,16 +181,16 @@ static uint64_t weight_of(const struct perf_plan *plan, uint16_t metric, uint64_
     return counter->period ?: reported;
 }
 
-static uint64_t hearing_key(pid_t tid, int cpu, uint16_t metric)
+static uint64_t hearing_key(pid_t tid, int cpu, uint16_t metric, bool is_twin)
 {
-    return map_pair(tid, cpu * COUNTERS_MAX + metric);
+    return map_pair(tid, (cpu * COUNTERS_MAX + metric) * 2 + is_twin);
 }
 
 static void forget_hearings(struct perf_feeds *feeds, pid_t tid)
 {
     VECTOR_EACH(ring, &feeds->rings.all)
-        for (size_t metric = 0; metric < feeds->plan.counters->count; metric++)
-            map_remove(&feeds->first_heard, hearing_key(tid, ring->cpu, metric));
+        for (size_t i = 0; i < 2 * feeds->plan.counters->count; i++)
+            map_remove(&feeds->first_heard, hearing_key(tid, ring->cpu, i / 2, i % 2));
 }
 
 static bool label_capture(struct perf_feeds *feeds, uint32_t number, struct event *event)
@@ -147,7 +199,8 @@ static bool label_capture(struct perf_feeds *feeds, uint32_t number, struct even
     struct capture *capture = &event->capture;
     capture->metric = feed->metric;
     capture->weight = weight_of(&feeds->plan, feed->metric, capture->weight);
-    uint64_t key = hearing_key(event->tid, feed->cpu, feed->metric);
+    capture->wakes_reader = feed->role == FEED_WAKING;
+    uint64_t key = hearing_key(event->tid, feed->cpu, feed->metric, capture->wakes_reader);
     if (!feeds->may_repeat || map_intern(&feeds->first_heard, key, number) == number)
         return true;
     bool is_clock = counter_is_clock(&feeds->plan.counters->all[feed->metric]);
@@ -156,15 +209,22 @@ static bool label_capture(struct perf_feeds *feeds, uint32_t number, struct even
 }
 
 /* A notice does no harm if it comes twice. */
-bool perf_feeds_label(struct perf_feeds *feeds, uint64_t id, struct event *event)
+bool perf_feeds_label(struct perf_feeds *feeds, uint64_t id, struct event *event,
+                      struct perf_label *label)
 {
+    *label = (struct perf_label){0};
     if (feeds->may_repeat && (event->kind == EVENT_FORK || event->kind == EVENT_EXIT))
         forget_hearings(feeds, event->tid);
     if (event->kind != EVENT_CAPTURE && event->kind != EVENT_SWITCH)
         return true;
     uint32_t number = map_get(&feeds->numbers, id);
-    return number != MAP_ABSENT &&
-           (event->kind == EVENT_SWITCH || label_capture(feeds, number, event));
+    if (number == MAP_ABSENT)
+        return false;
+    const struct perf_feed *feed = &feeds->all.items[number];
+    label->cpu = feed->cpu;
+    label->is_evidence =
+        feed->role == FEED_REGISTERS || (feed->role == FEED_WAKING && event->kind == EVENT_SWITCH);
+    return label->is_evidence || event->kind == EVENT_SWITCH || label_capture(feeds, number, event);
 }
 
 /* A ring reports a loss only before its next record. A reading includes the rest. */
@@ -182,7 +242,7 @@ struct source_counts perf_feeds_count(const struct perf_feeds *feeds)
             counts.lost_notices += reading.lost;
         } else if (feed->role == FEED_CLOCK) {
             counts.cpu_ns += reading.value;
-        } else {
+        } else if (feed->role != FEED_REGISTERS) {
             counts.lost_captures += reading.lost;
             counts.counters[feed->metric].count += reading.value;
             counts.counters[feed->metric].counted_ns += reading.running_ns;

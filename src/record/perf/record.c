@@ -88,20 +88,32 @@ uint64_t perf_record_time(const struct perf_ring *ring)
     return perf_ring_time(ring, time_offset(perf_ring_header(ring)));
 }
 
-/* The size of a sample up to the last word of stack that the kernel filled in. */
-static size_t filled_size(const struct perf_ring *ring, size_t size)
+/* Where a sample says how much room it has for a stack. The stack comes next. */
+static size_t room_offset(const struct perf_ring *ring)
 {
     size_t abi_at = SAMPLE_CHAIN_AT + WORD + perf_ring_word(ring, SAMPLE_CHAIN_AT) * WORD;
-    size_t room_at = abi_at + WORD + registers_size(perf_ring_word(ring, abi_at));
-    uint64_t filled = perf_ring_word(ring, room_at) ? perf_ring_word(ring, size - WORD) : 0;
-    return room_at + WORD + filled / WORD * WORD;
+    return abi_at + WORD + registers_size(perf_ring_word(ring, abi_at));
 }
 
-void perf_record_copy(const struct perf_ring *ring, struct buffer *queue)
+bool perf_record_has_stack(const struct perf_ring *ring)
+{
+    return perf_ring_header(ring).type == PERF_RECORD_SAMPLE &&
+           perf_ring_word(ring, room_offset(ring));
+}
+
+size_t perf_record_stack_size(const struct perf_ring *ring)
+{
+    if (!perf_record_has_stack(ring))
+        return 0;
+    return perf_ring_word(ring, (perf_ring_header(ring).size - WORD) / WORD * WORD) / WORD * WORD;
+}
+
+void perf_record_copy(const struct perf_ring *ring, size_t most_stack, struct buffer *queue)
 {
     struct perf_event_header header = perf_ring_header(ring);
     if (header.type == PERF_RECORD_SAMPLE)
-        header.size = filled_size(ring, header.size);
+        header.size = MIN(room_offset(ring) + WORD + MIN(perf_record_stack_size(ring), most_stack),
+                          header.size);
     if (header.type == PERF_RECORD_LOST && ring->is_for_notices)
         header.misc = MISC_OF_NOTICES;
     size_t start = queue->size;

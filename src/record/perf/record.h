@@ -27,8 +27,12 @@ struct perf_event_attr perf_switch_event_with_registers(void);
 /* The time of the record at the tail of a ring. */
 uint64_t perf_record_time(const struct perf_ring *ring);
 
-/* Appends that record, less the part of a stack copy that the kernel left unfilled. */
-void perf_record_copy(const struct perf_ring *ring, struct buffer *queue);
+/* Whether it is a capture with room for a stack, and how much of that the kernel filled. */
+bool perf_record_has_stack(const struct perf_ring *ring);
+size_t perf_record_stack_size(const struct perf_ring *ring);
+
+/* Appends that record, with no more of its stack than was filled, or than `most_stack`. */
+void perf_record_copy(const struct perf_ring *ring, size_t most_stack, struct buffer *queue);
 
 /* Steps over one copied record, and gives the ID of the event that wrote it. False if it is of no
  * interest. A capture has no metric yet, and a weight only if its period varies. */

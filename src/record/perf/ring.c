@@ -32,6 +32,39 @@ void perf_ring_begin(struct perf_ring *ring)
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
+static uint64_t released_tail(const struct perf_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+}
+
+struct perf_ring perf_ring_view(const struct perf_ring *ring)
+{
+    return (struct perf_ring){ring->fd,        ring->control,         ring->data,
+                              ring->size,      ring->clock_offset_ns, .tail = released_tail(ring),
+                              .cpu = ring->cpu};
+}
+
+void perf_ring_begin_view(struct perf_ring *view)
+{
+    uint64_t released = released_tail(view);
+    perf_ring_begin(view);
+    if (view->head - view->tail > view->size / 2)
+        view->tail = MAX(view->tail, released);
+}
+
+bool perf_ring_view_has_record(struct perf_ring *view)
+{
+    size_t size = view->tail == view->head ? 0 : perf_ring_header(view).size;
+    if (!size || size % sizeof(uint64_t) || size > MIN(view->head - view->tail, view->size))
+        view->tail = view->head;
+    return view->tail != view->head;
+}
+
+size_t perf_ring_backlog(const struct perf_ring *ring)
+{
+    return ring->head - MIN(released_tail(ring), ring->head);
+}
+
 void perf_ring_release(struct perf_ring *ring)
 {
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -25,6 +25,19 @@ bool perf_ring_connect(const struct perf_ring *ring, int fd);
 /* Takes in what the kernel has written so far. */
 void perf_ring_begin(struct perf_ring *ring);
 
+/* A second view of the ring, for a thread that looks at records but releases none. Another may
+ * release them meanwhile, so it can find them overwritten, and must not trust what it reads. */
+struct perf_ring perf_ring_view(const struct perf_ring *ring);
+
+/* Its perf_ring_begin, which also skips what has surely been overwritten. */
+void perf_ring_begin_view(struct perf_ring *view);
+
+/* Whether there is a record at its tail. If what is there is none, it skips to the head. */
+bool perf_ring_view_has_record(struct perf_ring *view);
+
+/* How much has been written and not released. */
+size_t perf_ring_backlog(const struct perf_ring *ring);
+
 /* Gives the kernel back the room of the records up to `tail`. */
 void perf_ring_release(struct perf_ring *ring);
 

@@ -117,7 +117,7 @@ uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t
         if (header.type == PERF_RECORD_SAMPLE && queue->size >= limit)
             dropped++;
         else
-            perf_record_copy(ring, queue);
+            perf_record_copy(ring, SIZE_MAX, queue);
         ring->tail += header.size;
         perf_ring_release(ring);
     }

@@ -15,7 +15,7 @@ MUST_CHECK struct error *sampler_open(pid_t pid, const struct perf_plan *plan,
 /* Accepts NULL. */
 void sampler_close(struct sampler *sampler);
 
-const struct perf_feeds *sampler_feeds(const struct sampler *sampler);
+struct perf_feeds *sampler_feeds(struct sampler *sampler);
 
 /* Delivers every event up to this moment. For one thread at a time. */
 void sampler_deliver(struct sampler *sampler, const struct event_handler *handler);

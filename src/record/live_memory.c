@@ -1,0 +1,216 @@
+#include "record/live_memory.h"
+
+#include "base/clock.h"
+#include "record/proc.h"
+#include "record/stand_ins.h"
+
+/* In samples. A lone untouched page, as of a stack that has just grown, starts no holding. And
+ * each start costs the few samples that showed the need, so each lasts longer than the one before.
+ */
+enum { BETWEEN_RELATED_NEEDS = 1000, LEAST_PATIENCE = 2000, MOST_PATIENCE = 64000 };
+
+struct live_thread {
+    struct hold_plan plan;
+    struct stand_ins stand_ins;
+    uint64_t filled_ns; /* when its untouched pages were last mapped */
+
+    /* The latest cut sample, until its hold comes. */
+    uint64_t sample_ns;
+    struct capture capture; /* without its stack */
+    VECTOR(uint64_t) kernel_addresses;
+    struct hold_miss miss;
+};
+
+static struct live_thread *state_of(const struct live_memory *live, struct thread *thread)
+{
+    if (!thread->live) {
+        thread->live = xmalloc(sizeof *thread->live);
+        *thread->live = (struct live_thread){.stand_ins = {live->log, thread}};
+    }
+    return thread->live;
+}
+
+static void share_plan(const struct live_memory *live, pid_t tid, const struct hold_plan *plan)
+{
+    if (live->source->set_plan)
+        live->source->set_plan(live->source->context, tid, plan);
+}
+
+static void set_holding(struct live_memory *live, bool is_holding)
+{
+    live->is_holding = is_holding;
+    live->source->set_holding(live->source->context, is_holding);
+}
+
+static void note_need(struct live_memory *live, bool is_for_a_page)
+{
+    bool is_lone = !live->last_need || live->sample_count - live->last_need > BETWEEN_RELATED_NEEDS;
+    live->last_need = live->sample_count;
+    if ((is_lone && is_for_a_page) || live->is_holding || !live->source->set_holding)
+        return;
+    live->patience = MIN(MAX(2 * live->patience, LEAST_PATIENCE), MOST_PATIENCE);
+    set_holding(live, true);
+}
+
+static void learn_root(const struct live_memory *live, struct thread *thread,
+                       const struct sampled_stack *stack)
+{
+    struct hold_plan *plan = &state_of(live, thread)->plan;
+    if (!stack->reason && hold_plan_learn_root(plan, stack->last_sp))
+        share_plan(live, thread->tid, plan);
+}
+
+static void learn_miss(const struct live_memory *live, struct thread *thread, struct hold_miss miss)
+{
+    hold_plan_learn_miss(&thread->live->plan, &miss);
+    share_plan(live, thread->tid, &thread->live->plan);
+}
+
+/* For a miss that the plan was meant to prevent. */
+static void learn_failure(const struct live_memory *live, struct thread *thread,
+                          struct hold_miss miss)
+{
+    miss.mapping_start = proc_mapping_from(thread->tid, miss.address).start;
+    learn_miss(live, thread, miss);
+}
+
+static struct hold_miss miss_of(const struct capture *capture, const struct sampled_stack *stack)
+{
+    return (struct hold_miss){capture->stack.start, stack->last_sp, capture->stack.missed};
+}
+
+/* Whether a walk that missed the address had lost its way. That cannot be told if the stack itself
+ * has gone by now. */
+static bool is_astray(pid_t tid, const struct hold_miss *miss)
+{
+    return proc_probe(tid, miss->address) == PROC_ABSENT &&
+           proc_probe(tid, miss->sp) == PROC_READABLE;
+}
+
+/* A read gives them the kernel's page of zeros, which takes no memory. */
+static void map_untouched_pages(struct thread *thread, const struct capture *capture)
+{
+    const struct memory *copy = &capture->stack;
+    struct range mapping = proc_mapping_from(thread->tid, copy->missed);
+    uint64_t start = MAX(copy->start + copy->size, mapping.start);
+    uint64_t end = MIN(copy->start + capture->stack_room, mapping.end);
+    if (start < end) {
+        AUTO_FREE void *ignored = xmalloc(end - start);
+        proc_read_memory(thread->tid, start, ignored, end - start);
+    }
+    thread->live->filled_ns = clock_now_ns();
+}
+
+/* Does what will help later samples, and says why this one has no more of its stack as yet. */
+static enum stack_break answer_cut(struct live_memory *live, struct thread *thread,
+                                   const struct event *event, const struct sampled_stack *stack)
+{
+    const struct capture *capture = &event->capture;
+    if (proc_probe(thread->tid, capture->stack.start) == PROC_DENIED)
+        return BREAK_CANNOT_READ;
+    bool is_mended = stack->would_fit && event->time_ns < thread->live->filled_ns;
+    if (stack->would_fit && !is_mended && !capture->wakes_reader)
+        map_untouched_pages(thread, capture);
+    if (!live->may_hold)
+        return stack->would_fit ? BREAK_EARLY_END : BREAK_NO_STOP;
+    if (!counters_allow_holds(live->counters, capture->metric))
+        return BREAK_EVENT_WITHOUT_HOLDS;
+    learn_miss(live, thread, miss_of(capture, stack));
+    if (!is_mended)
+        note_need(live, stack->would_fit);
+    return capture->wakes_reader ? BREAK_NOT_HELD : BREAK_BEFORE_HOLDS;
+}
+
+static void await_hold(struct live_thread *state, const struct event *event,
+                       const struct sampled_stack *stack, struct hold_miss miss)
+{
+    const struct capture *capture = &event->capture;
+    state->sample_ns = event->time_ns;
+    state->miss = miss;
+    state->kernel_addresses.count = 0;
+    for (size_t i = 0; i < capture->kernel_depth; i++)
+        vector_push(&state->kernel_addresses, capture->kernel_addresses[i]);
+    state->capture = *capture;
+    state->capture.kernel_addresses = state->kernel_addresses.items;
+    stand_ins_add(&state->stand_ins, event, stack);
+}
+
+void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event)
+{
+    struct capture *capture = &event->capture;
+    if (++live->sample_count - live->last_need > live->patience && live->is_holding)
+        set_holding(live, false);
+    struct sampled_stack stack = unwinder_run(live->unwinder, thread, capture);
+    struct hold_miss miss = miss_of(capture, &stack);
+    if (stack.is_cut && is_astray(thread->tid, &miss)) {
+        capture->is_all_there = true;
+        stack = unwinder_run(live->unwinder, thread, capture);
+        miss = miss_of(capture, &stack);
+        stack.is_cut = stack.is_cut && !is_astray(thread->tid, &miss);
+    }
+    learn_root(live, thread, &stack);
+    if (stack.is_cut)
+        sampled_stack_explain_cut(&stack, answer_cut(live, thread, event, &stack));
+    if (stack.is_cut && capture->wakes_reader)
+        await_hold(thread->live, event, &stack, miss);
+    else
+        sample_log_add(live->log, thread, event->time_ns, &stack, capture->metric, capture->weight);
+}
+
+static void take_copy(struct live_memory *live, struct thread *thread, const struct hold *hold)
+{
+    struct live_thread *state = thread->live;
+    struct capture capture = state->capture;
+    capture.stack = hold->memory;
+    struct sampled_stack stack = unwinder_run(live->unwinder, thread, &capture);
+    struct hold_miss miss = {state->miss.sp, stack.last_sp, capture.stack.missed};
+    learn_root(live, thread, &stack);
+    if (stack.is_cut && !is_astray(thread->tid, &miss)) {
+        stack.reason = break_text(BREAK_PAST_THE_COPY);
+        learn_failure(live, thread, miss);
+    }
+    live->hold_count += stand_ins_take_stack(&state->stand_ins, hold, &stack);
+}
+
+void live_memory_take_hold(struct live_memory *live, const struct event *event)
+{
+    struct thread *thread = tasks_find(live->unwinder->tasks, event->tid);
+    const struct hold *hold = &event->hold;
+    if (!thread)
+        share_plan(live, event->tid, NULL); /* the reader took note of it after its end */
+    if (!thread || !thread->live || thread->live->sample_ns != hold->sample_ns)
+        return;
+    if (hold->outcome == HOLD_VOUCHED) {
+        take_copy(live, thread, hold);
+    } else if (hold->outcome == HOLD_NEEDLESS) {
+        stand_ins_give_up(&thread->live->stand_ins, break_text(BREAK_PAST_THE_COPY));
+        learn_failure(live, thread, thread->live->miss);
+    } else {
+        stand_ins_take_miss(&thread->live->stand_ins, hold);
+    }
+}
+
+void live_memory_review(struct live_memory *live, uint64_t now_ns)
+{
+    VECTOR_EACH(thread, &live->unwinder->tasks->threads)
+        if ((*thread)->live)
+            stand_ins_review(&(*thread)->live->stand_ins, now_ns);
+}
+
+void live_memory_flush(struct live_memory *live)
+{
+    VECTOR_EACH(thread, &live->unwinder->tasks->threads)
+        if ((*thread)->live)
+            stand_ins_flush(&(*thread)->live->stand_ins);
+}
+
+void live_memory_forget(struct live_memory *live, struct thread *thread)
+{
+    share_plan(live, thread->tid, NULL);
+    if (!thread->live)
+        return;
+    stand_ins_deinit(&thread->live->stand_ins);
+    vector_deinit(&thread->live->kernel_addresses);
+    free(thread->live);
+    thread->live = NULL;
+}

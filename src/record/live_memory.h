@@ -1,0 +1,37 @@
+/* Unwinds and logs the kernel's samples, and sees to those that need more of their thread's memory
+ * than the kernel copied.
+ *
+ * If the copy ended at a page that was never touched, one read from outside maps that page, and
+ * later copies pass it. If samples keep being cut, it has the source hold threads (hold/holder.h),
+ * tells it what each one's walks need, and turns it off again once they have long needed nothing.
+ */
+#pragma once
+
+#include "record/sample_log.h"
+#include "record/source.h"
+
+struct live_memory {
+    const struct source *source;
+    struct sample_log *log;
+    struct unwinder *unwinder;
+    const struct counters *counters;
+    bool may_hold; /* by the user's leave */
+
+    bool is_holding;
+    uint64_t sample_count;
+    uint64_t last_need;  /* the count at the latest sample that needed a hold, or 0 */
+    uint64_t patience;   /* the samples without one that end the holding */
+    uint64_t hold_count; /* of those that gave a stack */
+};
+
+void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event);
+void live_memory_take_hold(struct live_memory *live, const struct event *event);
+
+/* Logs the samples that have waited too long for a hold. */
+void live_memory_review(struct live_memory *live, uint64_t now_ns);
+
+/* Logs all that wait. They refer to images and to the profile, so this comes before either closes.
+ */
+void live_memory_flush(struct live_memory *live);
+
+void live_memory_forget(struct live_memory *live, struct thread *thread);

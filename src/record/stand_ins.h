@@ -1,0 +1,41 @@
+/* The cut samples of one thread that wait for a whole stack.
+ *
+ * A hold can fail, or be skipped to spare the thread. Either is a matter of chance, so the samples
+ * that do get one are a fair draw of those that needed it, and stand in for the rest with their
+ * weight. That is no longer so if many fail in a row, or if a stand-in is far off in time or in the
+ * size of its copy: such samples stay broken. Stacks are never spliced. */
+#pragma once
+
+#include "record/sample_log.h"
+
+struct stand_ins {
+    struct sample_log *log;
+    struct thread *thread;
+    VECTOR(struct waiting_sample) waiting;
+    VECTOR(struct stand_in) recent; /* the last of each kind */
+};
+
+/* Logs what is still waiting. */
+void stand_ins_deinit(struct stand_ins *stand_ins);
+
+/* Has a sample wait. Its stack says why it is broken, in case it stays so. */
+void stand_ins_add(struct stand_ins *stand_ins, const struct event *sample,
+                   const struct sampled_stack *stack);
+
+/* The next three are for the hold of the sample that was added last. */
+
+/* It had no copy. */
+void stand_ins_take_miss(struct stand_ins *stand_ins, const struct hold *hold);
+
+/* It was not even tried, and for a reason other than chance. Logs the sample as broken. */
+void stand_ins_give_up(struct stand_ins *stand_ins, const char *reason);
+
+/* It gave this stack. Returns false, and takes it as a miss, if that contradicts the sample's. */
+bool stand_ins_take_stack(struct stand_ins *stand_ins, const struct hold *hold,
+                          const struct sampled_stack *stack);
+
+/* Logs the samples that have waited too long by then. */
+void stand_ins_review(struct stand_ins *stand_ins, uint64_t now_ns);
+
+/* Logs all, and forgets the stand-ins, so that nothing refers to images or to the profile. */
+void stand_ins_flush(struct stand_ins *stand_ins);

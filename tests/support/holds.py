@@ -1,0 +1,13 @@
+"""What the tests of holds share, on this machine's kernel and on a guest's."""
+
+MAIN = r"^_start;[^[]*;main;"
+FALSE_STACK = "east_root;.*west_leaf|west_root;.*east_leaf"
+HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/undisturbed.c
+
+
+def east_share(stacks):
+    """Of the whole stacks of programs/two_stacks.c that are in a leaf."""
+    east, west = (
+        stacks.share(f"{MAIN}{side}_root;(descend;){{300}}{side}_leaf") for side in ("east", "west")
+    )
+    return east / (east + west)
