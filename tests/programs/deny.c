@@ -1,5 +1,5 @@
-/* deny perf_event_open|ptrace|process_vm_readv COMMAND...: runs a command as a container would,
- * with that system call failing. */
+/* deny perf_event_open|ptrace|process_vm_readv|sched_setattr COMMAND...: runs a command as a
+ * container would, with that system call failing. */
 #include <err.h>
 #include <errno.h>
 #include <linux/filter.h>
@@ -15,6 +15,7 @@ int main(int argc, char **argv)
     if (argc < 3)
         errx(1, "too few arguments");
     unsigned call = strcmp(argv[1], "ptrace") == 0             ? SYS_ptrace
+                    : strcmp(argv[1], "sched_setattr") == 0    ? SYS_sched_setattr
                     : strcmp(argv[1], "process_vm_readv") == 0 ? SYS_process_vm_readv
                                                                : SYS_perf_event_open;
     struct sock_filter filter[] = {

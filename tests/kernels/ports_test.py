@@ -1,21 +1,20 @@
 """The ports on Debian's own kernels, under qemu-system. One boot runs all of a port's scenes."""
 
-from dataclasses import dataclass, field
-
 import pytest
 
 from cli.trace_test import ALL_FLOWS, FLOWS
-from support import ROOT, Stacks, folded, run
+from support import Stacks, folded
+from support.guests import Scene, outcome, play
+from support.holds import FALSE_STACK, HARMS, MAIN
 from support.ports import NAMES, PROTECTION, Port
 from support.running import report
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = pytest.mark.timeout(2000)
 
 # The clock of the s390x guest also counts the time that qemu takes to translate new code. That
 # makes the first stacks dear and the next ones few, so its programs run longer.
 SLOWNESS = {"aarch64": 1, "s390x": 5}
 
-MAIN = r"^_start;[^[]*;main;"
 DEEP = MAIN + "(descend;){5000}"
 BUSY = {
     MAIN + "qsort.*;compare;": 0.01,
@@ -24,17 +23,6 @@ BUSY = {
     "^_start;": 0.95,
 }
 LIVES = {MAIN + "come_and_go;in_child;burn": 0.03, "in_thread;burn": 0.03, "after_exec;burn": 0.03}
-
-
-@dataclass
-class Scene:
-    """Without a level of perf_event_paranoid, it runs as an ordinary user under Debian's own."""
-
-    arguments: str
-    shares: dict = field(default_factory=dict)  # the least for each pattern
-    paranoid: int | None = 2
-    user: str = "user"
-    status: int = 0
 
 
 SAMPLED = {
@@ -60,7 +48,10 @@ SCENES = {
         f"kernel-{name}": Scene(f"record {scene.arguments}", scene.shares, status=scene.status)
         for name, scene in SAMPLED.items()
     },
-    "kernel-first-wait": Scene("record ./large_stacks wait"),
+    **{f"kernel-harm-{name}": Scene(f"record ./undisturbed {name}") for name in HARMS},
+    "kernel-two": Scene("record ./two_stacks $milliseconds", {MAIN: 0.9}),
+    "kernel-two-root": Scene("record ./two_stacks $milliseconds", {MAIN: 0.9}, user="root"),
+    "kernel-reading": Scene("record ./large_stacks reading", {DEEP + r".*_\[k\]$": 0.5}, 2, "root"),
     "kernel-static": Scene("record ./static_frames $milliseconds", BUSY | {"^_start;": 0.9}),
     "kernel-root": Scene(
         "record ./busy_frames $milliseconds", {MAIN + "raise.*sys_tgkill": 0.01}, 2, "root"
@@ -76,7 +67,7 @@ OTHERS = {
 def build_programs(port, folder):
     protection, slowness = PROTECTION[port.name], f"-DSLOWNESS={SLOWNESS[port.name]}"
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-    for name in "busy_frames", "clock_polling", "large_stacks", "lives":
+    for name in "busy_frames", "clock_polling", "large_stacks", "lives", "two_stacks", "undisturbed":
         port.build(f"{name}.c", protection, slowness, output=folder / name)
     port.build("busy_frames.c", *bare, slowness, output=folder / "bare_frames")
     port.build("busy_frames.c", "-static", slowness, output=folder / "static_frames")
@@ -84,33 +75,13 @@ def build_programs(port, folder):
     port.build_flow(protection, output=folder / "flow")
 
 
-def job_lines(scenes, slowness):
-    setting = "/proc/sys/kernel/perf_event_paranoid"
-    yield f"export milliseconds={3000 * slowness}"
-    yield f"default=$(cat {setting})"
-    for name, scene in scenes.items():
-        verb, rest = scene.arguments.split(maxsplit=1)
-        command = f"timeout 120 /bin/backstay {verb} -o out/{name}.data {rest}"
-        yield f"echo {scene.paranoid or '$default'} >{setting}"
-        yield f"su {scene.user} -c '{command}' >out/{name}.log 2>&1; echo $? >out/{name}.status"
-
-
 @pytest.fixture(scope="module", params=NAMES)
 def results(request, tmp_path_factory):
     """The folder with each scene's profile, messages and exit status."""
     folder = tmp_path_factory.mktemp(request.param)
     build_programs(Port(request.param), folder)
-    lines = job_lines(SCENES | OTHERS, SLOWNESS[request.param])
-    (folder / "job").write_text("\n".join(lines) + "\n")
-    run(ROOT / "tools/guest", request.param, folder, timeout=1100)
-    return folder / "out"
-
-
-def outcome(results, name, status=0):
-    """The scene's profile and its messages."""
-    messages = (results / f"{name}.log").read_text()
-    assert int((results / f"{name}.status").read_text()) == status, messages
-    return results / f"{name}.data", messages
+    preamble = f"export milliseconds={3000 * SLOWNESS[request.param]}"
+    return play(request.param, folder, SCENES | OTHERS, preamble)
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -128,6 +99,7 @@ def test_stacks(results, name):
     for pattern, least in scene.shares.items():
         assert stacks.share(pattern) > least, pattern
     assert stacks.share(rf"^(?!\[broken|{MAIN}.*;over_greedy_leaf).*;greedy_leaf") == 0
+    assert stacks.share(FALSE_STACK) == 0
 
 
 def test_a_kernel_on_which_waits_can_fail_is_warned_of(results):

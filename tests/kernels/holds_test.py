@@ -1,0 +1,96 @@
+"""Holds under the schedulers of Linux 6.1 and 6.12. Denying sched_setattr takes the short slice from
+the second, which then schedules as Linux 6.6 to 6.11 do."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from support import PROGRAMS, build, folded, run
+from support.guests import Scene, outcome, play
+from support.holds import FALSE_STACK, HARMS, MAIN, east_share
+from support.running import report
+
+pytestmark = pytest.mark.timeout(2000)
+
+DEEP = MAIN + "(descend;){5000}"
+WIDTH, HEIGHT, FRAMES = 320, 192, 20
+TWO = "record ./two_stacks 12000"
+NO_SLICE = "./deny sched_setattr"
+TURNS = {
+    "user": Scene(TWO),
+    "user-busy": Scene(TWO, busy_loops=4),
+    "root": Scene(TWO, user="root"),
+    "no-slice": Scene(TWO, prefix=NO_SLICE),
+    "no-slice-busy": Scene(TWO, prefix=NO_SLICE, busy_loops=4),
+}
+REAL = {
+    "x265": f"record x265 --log-level none --input-res {WIDTH}x{HEIGHT} --fps 25 in.yuv -o $USER.hevc",
+    "rustc": "record rustc -O --emit=obj -o $USER.o names.rs",
+}
+WHOLE = {
+    **{
+        f"{name}-{user}": Scene(arguments, {r"^(?!\[broken)": 0.999}, user=user)
+        for name, arguments in REAL.items()
+        for user in ("user", "root")
+    },
+    "reading": Scene("record ./large_stacks reading", {DEEP + r".*_\[k\]$": 0.8}, user="root"),
+    "reading-user": Scene("record ./large_stacks reading", {DEEP + r".*_\[k\]$": 0.8}, paranoid=1),
+    "huge": Scene("record ./large_stacks huge", {MAIN + "huge_frame;long_burn": 0.9}),
+    "threads": Scene("record ./large_stacks threads", {"^[^[]*;in_thread;(descend;){5000}": 0.8}),
+    **{name: Scene(f"record ./undisturbed {name}", {MAIN: 0.5}) for name in HARMS},
+}
+# The kernel does this by itself when its interrupts take too long.
+SLOWED = {"slowed": Scene("record ./large_stacks", user="root", prefix="sh lower_the_rate")}
+
+
+def prepare(folder):
+    for name in "two_stacks", "large_stacks", "undisturbed", "deny":
+        build(f"{name}.c", "-fno-stack-clash-protection", output=folder / name)
+    (folder / "loop.c").write_text("int main(void) { for (;;) continue; }")
+    build(folder / "loop.c", output=folder / "busy_loop")
+    (folder / "names.rs").write_text((PROGRAMS / "names.rs").read_text())
+    (folder / "in.yuv").write_bytes(random.Random(1).randbytes(WIDTH * HEIGHT * FRAMES * 3 // 2))
+    (folder / "lower_the_rate").write_text(
+        'echo 250 >/proc/sys/kernel/perf_event_max_sample_rate; exec "$@"'
+    )
+    rust = run("/usr/bin/rustc", "--print", "target-libdir").stdout.strip()
+    (folder / "borrowed").write_text(f"/usr/bin/x265\n/usr/bin/rustc\n{Path(rust)}\n")
+
+
+@pytest.fixture(scope="module", params=["x86_64", "x86_64-6.12"])
+def results(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    prepare(folder)
+    return play(request.param, folder, TURNS | WHOLE | SLOWED)
+
+
+@pytest.mark.parametrize("name", TURNS)
+def test_two_stacks_in_quick_turns(results, name):
+    profile, messages = outcome(results, name)
+    stacks, truth = folded(profile), float(re.search(r"(?m)^0\.\d+$", messages)[0])
+    print(
+        f"{stacks.total} samples, {stacks.share(MAIN):.2%} whole, "
+        f"{stacks.share(FALSE_STACK) * stacks.total:.0f} false, "
+        f"east {east_share(stacks):.3f} for {truth:.3f}"
+    )
+    assert stacks.total > 10000
+    assert stacks.share(FALSE_STACK) < 1 / 10000
+    assert stacks.share(MAIN) > 0.99
+    assert east_share(stacks) == pytest.approx(truth, abs=0.04)
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_stacks_are_whole(results, name):
+    stacks = folded(outcome(results, name)[0])
+    for pattern, least in WHOLE[name].shares.items():
+        print(f"{stacks.share(pattern):.2%} of {stacks.total} samples")
+        assert stacks.share(pattern) >= least
+
+
+def test_a_lowered_limit_lowers_the_default_rate(results):
+    profile, messages = outcome(results, "slowed")
+    assert "perf_event_max_sample_rate" in messages
+    assert folded(profile).total == pytest.approx(0.6 * 250, rel=0.2)
+    assert report(profile)["trust"]["throttles"] == 0
