@@ -7,6 +7,7 @@ import tempfile
 from bench import (
     attaching,
     changes,
+    holding,
     inference,
     large_binary,
     ports,
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "walk": recording.walk,
     "cost": recording.cost,
     "slowdown": recording.slowdown,
+    "holds": holding.cost,
     "memory": recording.memory,
     "attach": attaching.server,
     "import": recording.importing,

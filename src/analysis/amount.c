@@ -51,7 +51,7 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
                       : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
     else if (profile_metric_is_watched(metric))
         quantum = watched_quantum(metric, weight);
-    else if (strcmp(metric->name, "samples") == 0 && !profile->totals.stops &&
+    else if (strcmp(metric->name, "samples") == 0 && !profile->totals.holds &&
              !trust_is_tick_bound(profile))
         quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
                   (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */

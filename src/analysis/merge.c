@@ -203,7 +203,7 @@ static void add_totals(struct merger *merger, const struct profile *profile)
                                         &(uint64_t){merger->origin.period_ns / 2});
     sum->lost_notices += part->lost_notices;
     sum->throttles += part->throttles;
-    sum->stops += part->stops;
+    sum->holds += part->holds;
     sum->paused_ns += part->paused_ns;
 }
 

@@ -8,7 +8,7 @@
 #include "cli/message.h"
 #include "cli/runner.h"
 
-enum { DEFAULT_HERTZ = 999, DEFAULT_SECONDS = 15, MEGABYTE = 1 << 20, DEFAULT_MEGABYTES = 32 };
+enum { DEFAULT_SECONDS = 15, MEGABYTE = 1 << 20, DEFAULT_MEGABYTES = 32 };
 enum {
     OPTION_URL = 256,
     OPTION_NAME,
@@ -166,7 +166,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         session->duration_ns = runner_parse_seconds("--duration", argument, state);
         return 0;
     case OPTION_NO_STOP:
-        session->may_stop = false;
+        session->may_hold = false;
         return 0;
     case OPTION_SAMPLER:
         session->sampler = runner_parse_sampler(argument, state);
@@ -218,9 +218,8 @@ void push_options_parse(struct push_options *options, int argc, char **argv)
         "  backstay push --url http://localhost:4040 --name shop -- ./server\n"
         "  backstay push --url http://localhost:4040 -F 99 -p 4242"};
     *options = (struct push_options){
-        .session = {.hertz = DEFAULT_HERTZ,
-                    .counters = &counters_default,
-                    .may_stop = true,
+        .session = {.counters = &counters_default,
+                    .may_hold = true,
                     .duration_ns = SESSION_FOREVER,
                     .intervals.length_ns = DEFAULT_SECONDS * SECOND},
         .sender = {.spool_size = (size_t)DEFAULT_MEGABYTES * MEGABYTE,

@@ -8,7 +8,6 @@
 #include "cli/runner.h"
 #include "cli/watch_options.h"
 
-enum { DEFAULT_HERTZ = 999 };
 enum {
     OPTION_HTML = 256,
     OPTION_NO_SOURCE,
@@ -108,7 +107,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->omits_source = true;
         return 0;
     case OPTION_NO_STOP:
-        options->session.may_stop = false;
+        options->session.may_hold = false;
         return 0;
     case OPTION_SAMPLER:
         options->session.sampler = runner_parse_sampler(argument, state);
@@ -165,9 +164,8 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
         children};
     *options = (struct record_options){
         .profile_path = DEFAULT_PROFILE,
-        .session = {.hertz = DEFAULT_HERTZ,
-                    .counters = &options->counters,
-                    .may_stop = true,
+        .session = {.counters = &options->counters,
+                    .may_hold = true,
                     .duration_ns = SESSION_FOREVER},
     };
     if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options) == ENOMEM)

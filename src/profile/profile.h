@@ -35,7 +35,7 @@ struct profile_totals {
     uint64_t lost_samples; /* taken, but overwritten or dropped before they were read */
     uint64_t lost_notices; /* of mappings, forks and execs: later stacks may be wrong */
     uint64_t throttles;    /* times that the kernel paused sampling because the rate was too high */
-    uint64_t stops;        /* times that a thread was stopped to read a large stack */
+    uint64_t holds;        /* that gave a stack, which may stand for several samples */
     uint64_t paused_ns;    /* of the duration; nothing else here includes that time */
 };
 

@@ -268,7 +268,7 @@ static void read_totals(struct record_reader *reader, struct cursor *fields)
     totals->lost_samples = cursor_uleb(fields);
     totals->lost_notices = cursor_uleb(fields);
     totals->throttles = cursor_uleb(fields);
-    totals->stops = cursor_uleb(fields);
+    totals->holds = cursor_uleb(fields);
     totals->paused_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
 }
 

@@ -418,7 +418,7 @@ void profile_write_totals(struct profile_writer *writer, const struct profile_to
     put_number(writer, totals->lost_samples);
     put_number(writer, totals->lost_notices);
     put_number(writer, totals->throttles);
-    put_number(writer, totals->stops);
+    put_number(writer, totals->holds);
     put_number(writer, totals->paused_ns);
     end_record(writer, RECORD_TOTALS);
 }

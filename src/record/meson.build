@@ -18,6 +18,7 @@ record = declare_dependency(
     'counter.c',
     'counter_library.c',
     'cpu_timers.c',
+    'end_watch.c',
     'hold/copy.c',
     'hold/exchange.c',
     'hold/holder.c',

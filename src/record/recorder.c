@@ -21,7 +21,7 @@ struct recorder {
     struct wall wall; /* without a log if that is not asked for */
     struct watcher watcher;
     struct profile_totals totals;
-    uint64_t event_ns; /* the time of the latest event */
+    uint64_t event_ns, capture_ns; /* the times of the latest of each */
     bool is_paused;
     uint64_t counted_cpu_ns, paused_cpu_ns;        /* by the source, at the last stocktaking */
     uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
@@ -48,6 +48,7 @@ static void take_event(void *context, struct event *event)
     recorder->event_ns = event->time_ns;
     switch (event->kind) {
     case EVENT_CAPTURE:
+        recorder->capture_ns = event->time_ns;
         if (!recorder->is_paused && !wall_owns(&recorder->wall, &event->capture))
             take_capture(recorder, event);
         break;
@@ -178,11 +179,11 @@ static void write_countings(struct recorder *recorder, const struct source_count
 }
 
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
-static void take_stock(struct recorder *recorder)
+static void take_stock(struct recorder *recorder, uint64_t now_ns)
 {
     struct profile_totals *totals = &recorder->totals;
     struct source_counts counts = recorder->source.count(recorder->source.context);
-    uint64_t now_ns = clock_now_ns(), duration_ns = now_ns - recorder->log.start_ns;
+    uint64_t duration_ns = MAX(now_ns - MIN(recorder->log.start_ns, now_ns), totals->duration_ns);
     if (recorder->is_paused) {
         totals->paused_ns += duration_ns - totals->duration_ns;
         recorder->paused_cpu_ns += counts.cpu_ns - MIN(recorder->counted_cpu_ns, counts.cpu_ns);
@@ -196,7 +197,7 @@ static void take_stock(struct recorder *recorder)
     totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
     totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
     write_countings(recorder, &counts);
-    totals->stops = recorder->live.hold_count;
+    totals->holds = recorder->live.hold_count;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
@@ -216,7 +217,7 @@ static void tidy_up(struct recorder *recorder)
 
 struct error *recorder_tick(struct recorder *recorder, struct recorder_progress *progress)
 {
-    take_stock(recorder);
+    take_stock(recorder, clock_now_ns());
     tidy_up(recorder);
     *progress = progress_of(recorder, recorder->tasks.threads.count);
     profile_write_totals(recorder->writer, &recorder->totals);
@@ -226,7 +227,7 @@ struct error *recorder_tick(struct recorder *recorder, struct recorder_progress 
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress)
 {
-    take_stock(recorder);
+    take_stock(recorder, clock_now_ns());
     live_memory_flush(&recorder->live);
     VECTOR_EACH(thread, &recorder->tasks.threads)
         (*thread)->profile_thread = MAP_ABSENT;
@@ -238,9 +239,9 @@ void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
 }
 
 /* Closes a stretch of the recording, paused or not. */
-static void take_last_stock(struct recorder *recorder)
+static void take_last_stock(struct recorder *recorder, uint64_t now_ns)
 {
-    take_stock(recorder);
+    take_stock(recorder, now_ns);
     live_memory_flush(&recorder->live);
     if (recorder->wall.log)
         wall_stop(&recorder->wall, recorder->log.start_ns + recorder->totals.duration_ns);
@@ -250,21 +251,22 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused)
 {
     const struct source *source = &recorder->source;
     if (!is_paused)
-        take_last_stock(recorder);
+        take_last_stock(recorder, clock_now_ns());
     if (source->set_paused)
         source->set_paused(source->context, is_paused);
     if (is_paused)
-        take_last_stock(recorder);
+        take_last_stock(recorder, clock_now_ns());
     else if (recorder->wall.log)
         wall_start(&recorder->wall, clock_now_ns());
     recorder->is_paused = is_paused;
     watcher_set_paused(&recorder->watcher, is_paused);
 }
 
-void recorder_stop(struct recorder *recorder, struct recorder_progress *progress)
+void recorder_stop(struct recorder *recorder, uint64_t end_ns, struct recorder_progress *progress)
 {
     recorder->source.stop(recorder->source.context);
-    take_last_stock(recorder);
+    take_events(recorder);
+    take_last_stock(recorder, MAX(end_ns, recorder->capture_ns));
     watcher_finish(&recorder->watcher);
     size_t thread_count = recorder->tasks.threads.count;
     tasks_deinit(&recorder->tasks);

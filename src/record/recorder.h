@@ -57,8 +57,9 @@ MUST_CHECK struct error *recorder_tick(struct recorder *recorder,
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress);
 
-/* Ends the sampling, and takes the last events. */
-void recorder_stop(struct recorder *recorder, struct recorder_progress *progress);
+/* Ends the sampling, and takes the last events. The recording lasts until `end_ns`, or until its
+ * last sample if that is later. */
+void recorder_stop(struct recorder *recorder, uint64_t end_ns, struct recorder_progress *progress);
 
 /* After that, names all frames. */
 void recorder_name_frames(struct recorder *recorder);

@@ -55,6 +55,8 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
         session->writer = profile_writer_open_guarded(options->profile, &origin);
     else
         TRY(profile_writer_open_in_memory(&origin, &session->writer));
+    if (session->sources.note)
+        profile_write_note(session->writer, session->sources.note);
     struct watch_metrics watched = watch_plan_metrics(&options->watching);
     for (size_t i = 0; i < watched.count; i++) {
         struct profile_metric metric = watched.all[i]->metric;
@@ -73,10 +75,10 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
-    struct recorder_options recording = {SECOND / options->hertz, options->may_stop,
+    TRY(sources_open(&session->sources, options, &session->supervisor));
+    struct recorder_options recording = {session->sources.period_ns, options->may_hold,
                                          supervisor_on_download, &session->supervisor,
                                          options->counters};
-    TRY(sources_open(&session->sources, options, &session->supervisor));
     if (options->intervals.length_ns) /* a download would hold up the samples */
         unsetenv("DEBUGINFOD_URLS");
     else
@@ -129,7 +131,7 @@ static struct profile_totals totals_since(const struct profile_totals *then,
         .lost_samples = now->lost_samples - then->lost_samples,
         .lost_notices = now->lost_notices - then->lost_notices,
         .throttles = now->throttles - then->throttles,
-        .stops = now->stops - then->stops,
+        .holds = now->holds - then->holds,
     };
 }
 
@@ -199,7 +201,8 @@ static void stop(struct session *session)
 {
     close_indirect(&session->supervisor.request_fd);
     session->supervisor.request_fd = -1;
-    recorder_stop(session->recorder, &session->result->progress);
+    recorder_stop(session->recorder, end_watch_time_ns(&session->supervisor.end),
+                  &session->result->progress);
     check_descriptors(session);
     session->may_lack_threads = session->sources.sampler.misses_threads;
     session->counted_cpu_ns =

@@ -10,6 +10,8 @@ struct session_observer {
     struct run_observer run;
 };
 
+enum { SESSION_USUAL_HERTZ = 999 };
+
 #define SESSION_FOREVER (UINT64_MAX / 2)
 
 enum session_sampler { SESSION_AUTO, SESSION_PERF, SESSION_SIGNAL };
@@ -26,11 +28,11 @@ struct session_options {
     char *const *argv;            /* or NULL, */
     pid_t pid;                    /* to attach to this */
     struct guarded_file *profile; /* which the caller finishes; NULL with intervals */
-    unsigned hertz;
+    unsigned hertz;               /* or 0, for the default */
     enum session_sampler sampler;
     const struct counters *counters;
     struct watch_plan watching; /* nothing, if it attaches */
-    bool may_stop;
+    bool may_hold;
     uint64_t delay_ns;    /* of a first pause, which a request may end sooner; or SESSION_FOREVER */
     uint64_t duration_ns; /* from the end of that pause; or SESSION_FOREVER */
     struct session_intervals intervals;

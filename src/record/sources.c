@@ -11,7 +11,6 @@ struct opening {
     struct sources *sources;
     const struct session_options *options;
     struct supervisor *supervisor;
-    uint64_t period_ns;
 };
 
 static struct error *attach(const struct opening *opening, const struct perf_plan *plan,
@@ -39,22 +38,44 @@ static struct error *launch(const struct opening *opening, const struct perf_pla
                       "cannot sample");
 }
 
+/* A kernel lowers its limit by itself when interrupts take too long. It applies the limit to each
+ * tick, and so throttles a rate that is only a little below it. */
+static struct error *fit_rate(const struct opening *opening)
+{
+    unsigned asked = opening->options->hertz;
+    long most;
+    if (!proc_kernel_setting("perf_event_max_sample_rate", &most))
+        return NULL;
+    if (asked > most)
+        return error_new("%u Hz is more than kernel.perf_event_max_sample_rate, which is %ld; "
+                         "choose a lower -F",
+                         asked, most);
+    if (asked || most >= SESSION_USUAL_HERTZ * 3 / 2)
+        return NULL;
+    long hertz = MAX(most / 2, 1);
+    opening->sources->period_ns = SECOND / hertz;
+    opening->sources->note = xformat(
+        "sampling at %ld Hz, because kernel.perf_event_max_sample_rate is only %ld", hertz, most);
+    opening->options->observer.run.warning(opening->sources->note);
+    return NULL;
+}
+
 static struct error *start_with_perf(const struct opening *opening)
 {
     const struct session_options *options = opening->options;
+    TRY(error_wrap(perf_check_access(), "cannot sample"));
+    TRY(error_wrap(fit_rate(opening), "cannot sample"));
     struct perf_plan plan = {
         .counters = options->counters,
-        .period_ns = opening->period_ns,
+        .period_ns = opening->sources->period_ns,
         .start = options->argv && !options->delay_ns ? PERF_START_AT_EXEC : PERF_START_ON_REQUEST,
         .is_running = !options->argv,
-        .may_hold = options->may_stop,
+        .may_hold = options->may_hold,
     };
     if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
         return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "
                          "--mount-proc' does",
                          plan.is_running ? "-p" : "--wall");
-    TRY(error_wrap(perf_check_access(), "cannot sample"));
-    TRY(error_wrap(perf_check_frequency(options->hertz), "cannot sample"));
     for (size_t i = 0; i < plan.counters->count; i++)
         TRY(counter_check(&plan.counters->all[i]));
     struct sampler *sampler = NULL;
@@ -66,7 +87,7 @@ static struct error *start_with_perf(const struct opening *opening)
 static struct error *start_with_signals(const struct opening *opening)
 {
     const struct session_options *options = opening->options;
-    TRY(signal_sampler_open(options->argv, opening->period_ns, &options->watching,
+    TRY(signal_sampler_open(options->argv, opening->sources->period_ns, &options->watching,
                             options->observer.run.warning, &opening->sources->sampler));
     return supervisor_start(opening->supervisor, options->argv);
 }
@@ -104,8 +125,8 @@ static const char *need_for_perf(const struct session_options *options)
 struct error *sources_open(struct sources *sources, const struct session_options *options,
                            struct supervisor *supervisor)
 {
-    const struct opening *opening =
-        &(struct opening){sources, options, supervisor, SECOND / options->hertz};
+    const struct opening *opening = &(struct opening){sources, options, supervisor};
+    sources->period_ns = SECOND / (options->hertz ?: SESSION_USUAL_HERTZ);
     enum session_sampler sampler = options->sampler;
     const char *need = need_for_perf(options);
     if (need && sampler == SESSION_SIGNAL)
@@ -130,4 +151,6 @@ void sources_close(struct sources *sources)
 {
     source_close(&sources->sampler);
     source_close(&sources->agent);
+    free(sources->note);
+    *sources = (struct sources){0};
 }

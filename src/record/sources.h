@@ -6,6 +6,8 @@
 struct sources {
     struct source sampler;
     struct source agent; /* if one watches, and the sampler is not that */
+    uint64_t period_ns;
+    char *note; /* for the profile, if that is not the usual period; or NULL */
 };
 
 /* Also has the supervisor make the program's process, which waits, or attach to the running one.

@@ -29,6 +29,7 @@ void supervisor_deinit(struct supervisor *supervisor)
     if (supervisor->has_started)
         supervisor->observer->ended(ending_of(supervisor));
     memory_failure_hook = NULL;
+    end_watch_deinit(&supervisor->end);
     interrupts_deinit(&supervisor->interrupts);
     launch_deinit(&supervisor->launch);
 }
@@ -46,7 +47,8 @@ struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
 {
     TRY(launch_init(&supervisor->launch, argv));
     /* The program has been forked, so none of this reaches it. */
-    return take_charge(supervisor);
+    TRY(take_charge(supervisor));
+    return end_watch_start(&supervisor->end, supervisor->launch.exit_fd);
 }
 
 struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
@@ -59,7 +61,8 @@ struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
     proc_read_task(pid, 0, &supervisor->at_attachment);
     /* A script's background job starts with it ignored, and is ended with it all the same. */
     signal(SIGINT, SIG_DFL);
-    return take_charge(supervisor);
+    TRY(take_charge(supervisor));
+    return end_watch_start(&supervisor->end, supervisor->launch.exit_fd);
 }
 
 struct error *supervisor_inherit(struct supervisor *supervisor, pid_t pid)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/writer.h"
+#include "record/end_watch.h"
 #include "record/interrupts.h"
 #include "record/launch.h"
 #include "record/proc.h"
@@ -34,6 +35,7 @@ struct supervisor {
     bool is_attached, has_started;
     bool was_asked_in_time; /* to end, while the program could still answer */
     struct proc_task at_attachment;
+    struct end_watch end;
 };
 
 /* One that has started nothing yet. The observer must outlive it. */

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "arch/host.h"
+#include "base/clock.h"
 #include "record/mail_reader.h"
 #include "record/patch/patcher.h"
 #include "record/preload.h"
@@ -239,7 +240,7 @@ static void record(const struct watch_plan *plan, const uint8_t *bytes, size_t s
     struct recorder *recorder = recorder_create(&source, writer, &options);
     play(bytes, size, catch_up, recorder);
     struct recorder_progress progress;
-    recorder_stop(recorder, &progress);
+    recorder_stop(recorder, clock_now_ns(), &progress);
     profile_write_totals(writer, &progress.totals);
     recorder_name_frames(recorder);
     recorder_destroy(recorder);

@@ -58,13 +58,3 @@ bool perf_may_sample_kernel(void)
 {
     return try_on_self(true) == 0;
 }
-
-struct error *perf_check_frequency(unsigned hertz)
-{
-    long most;
-    if (proc_kernel_setting("perf_event_max_sample_rate", &most) && hertz > most)
-        return error_new("%u Hz is more than kernel.perf_event_max_sample_rate, which is %ld; "
-                         "choose a lower -F",
-                         hertz, most);
-    return NULL;
-}

@@ -18,6 +18,3 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 MUST_CHECK struct error *perf_check_access(void);
 
 bool perf_may_sample_kernel(void);
-
-/* Fails if the kernel would not sample that often. */
-MUST_CHECK struct error *perf_check_frequency(unsigned hertz);
