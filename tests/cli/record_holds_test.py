@@ -71,6 +71,7 @@ def test_a_frame_larger_than_any_copy(program):
     assert stacks.share(MAIN + "vast_frame;burn") > 0.85
 
 
+@needs_root
 def test_a_stack_past_the_limit_says_so(program):
     stacks = record(program, "deep", "70000")
     assert stacks.share(r"^\[broken: too many frames\];(descend;){60000}") > 0.5

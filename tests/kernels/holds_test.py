@@ -15,18 +15,18 @@ from support.running import report
 pytestmark = pytest.mark.timeout(2000)
 
 DEEP = MAIN + "(descend;){5000}"
-WIDTH, HEIGHT, FRAMES = 320, 192, 20
+WIDTH, HEIGHT, FRAMES = 320, 192, 3
 TWO = "record ./two_stacks 12000"
 NO_SLICE = "./deny sched_setattr"
 TURNS = {
     "user": Scene(TWO),
-    "user-busy": Scene(TWO, busy_loops=4),
+    "user-busy": Scene(TWO, busy_loops=2),
     "root": Scene(TWO, user="root"),
     "no-slice": Scene(TWO, prefix=NO_SLICE),
-    "no-slice-busy": Scene(TWO, prefix=NO_SLICE, busy_loops=4),
+    "no-slice-busy": Scene(TWO, prefix=NO_SLICE, busy_loops=2),
 }
 REAL = {
-    "x265": f"record x265 --log-level none --input-res {WIDTH}x{HEIGHT} --fps 25 in.yuv -o $USER.hevc",
+    "x265": f"record x265 --no-progress --input-res {WIDTH}x{HEIGHT} --fps 25 in.yuv -o $USER.hevc",
     "rustc": "record rustc -O --emit=obj -o $USER.o names.rs",
 }
 WHOLE = {

@@ -24,6 +24,7 @@ def job_lines(scenes):
     for name, scene in scenes.items():
         verb, rest = scene.arguments.split(maxsplit=1)
         command = f"timeout 300 {scene.prefix} /bin/backstay {verb} -o out/{name}.data {rest}"
+        yield f"echo playing {name}"
         yield f"echo {scene.paranoid or '$default'} >{setting}; loops="
         yield from ['./busy_loop & loops="$loops $!"'] * scene.busy_loops
         yield f"su {scene.user} -c '{command}' >out/{name}.log 2>&1; echo $? >out/{name}.status"

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { MOST_LENT = 32 << 20, MOST_SPARE = 16 << 20, SIZE_STEP = 64 << 10 };
+enum { MOST_SPARE = 16 << 20, SIZE_STEP = 64 << 10 };
 
 void hold_exchange_init(struct hold_exchange *exchange)
 {
@@ -36,12 +36,13 @@ struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t 
     return subject;
 }
 
-bool hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy)
+size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy)
 {
     size_t size = roundup(hold_copy_size(copy), SIZE_STEP);
     struct hold_copy spare = {0};
     pthread_mutex_lock(&exchange->lock);
-    bool has_room = exchange->lent_size < MOST_LENT;
+    size_t backlog = exchange->lent_size;
+    bool has_room = backlog < HOLD_MOST_LENT;
     if (has_room && exchange->spares.count)
         spare = exchange->spares.items[--exchange->spares.count];
     exchange->spare_size -= spare.capacity;
@@ -50,7 +51,7 @@ bool hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy
     pthread_mutex_unlock(&exchange->lock);
     copy->bytes =
         spare.capacity < copy->capacity ? xreallocarray(spare.bytes, size, 1) : spare.bytes;
-    return has_room;
+    return backlog;
 }
 
 void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *report,

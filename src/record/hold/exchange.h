@@ -44,8 +44,11 @@ void hold_exchange_deinit(struct hold_exchange *exchange);
 
 struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t tid);
 
-/* Gives the copy room for its pieces. Fails if the recorder is too far behind. */
-bool hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy);
+enum { HOLD_MOST_LENT = 32 << 20 };
+
+/* Gives the copy room for its pieces, unless the recorder is that far behind. Returns how many
+ * bytes of earlier copies it has yet to give back. */
+size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy);
 
 /* Sets the report's end, so that reports are in the order of time. Keeps all of the subject but its
  * plan. */

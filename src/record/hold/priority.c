@@ -9,9 +9,8 @@
 #include "base/macros.h"
 
 /* From Linux 6.12 on, a thread that wakes with a shorter slice than the running one's takes its
- * CPU. The first is the shortest that the kernel grants; the second is still less than it gives by
- * default. */
-static const uint64_t shortest_slice_ns = 100 * MICROSECOND, longest_slice_ns = 600 * MICROSECOND;
+ * CPU. This is the shortest that the kernel grants. */
+static const uint64_t shortest_slice_ns = 100 * MICROSECOND;
 
 /* The kernel's struct sched_attr, which the C library declares only from glibc 2.41 on. */
 struct scheduling {
@@ -31,23 +30,26 @@ static bool schedule_as(struct scheduling scheduling)
 /* The lowest real-time priority is above every ordinary thread, and disturbs no real-time one. */
 void hold_priority_claim(struct hold_priority *priority)
 {
+    struct scheduling usual = {0};
+    syscall(SYS_sched_getattr, 0, &usual, sizeof usual, 0);
     *priority = (struct hold_priority){
+        .longest_slice_ns = MAX(usual.runtime_ns, 2 * shortest_slice_ns) - shortest_slice_ns,
         .is_real_time = schedule_as((struct scheduling){.policy = SCHED_FIFO, .priority = 1}),
         .wanted_ns = shortest_slice_ns,
     };
     hold_priority_renew(priority);
 }
 
-/* The slice grows at once, and shrinks slowly. */
+/* The slice grows at once, and shrinks slowly. It stays below the usual one. */
 void hold_priority_fit(struct hold_priority *priority, uint64_t run_ns)
 {
     uint64_t wanted_ns = MAX(run_ns + run_ns / 2, priority->wanted_ns - priority->wanted_ns / 16);
-    priority->wanted_ns = MIN(MAX(wanted_ns, shortest_slice_ns), longest_slice_ns);
+    priority->wanted_ns = MIN(MAX(wanted_ns, shortest_slice_ns), priority->longest_slice_ns);
 }
 
 void hold_priority_renew(struct hold_priority *priority)
 {
-    uint64_t slice_ns = roundup(priority->wanted_ns, shortest_slice_ns);
+    uint64_t slice_ns = priority->wanted_ns - priority->wanted_ns % (shortest_slice_ns / 2);
     if (priority->is_real_time || slice_ns == priority->slice_ns)
         return;
     priority->slice_ns = slice_ns;

@@ -6,7 +6,7 @@
 
 struct hold_priority {
     bool is_real_time;
-    uint64_t slice_ns, wanted_ns;
+    uint64_t slice_ns, wanted_ns, longest_slice_ns;
 };
 
 void hold_priority_claim(struct hold_priority *priority);

@@ -1,6 +1,7 @@
 #include "record/hold/proof.h"
 
 #include "arch/host.h"
+#include "base/clock.h"
 
 enum {
     LEAST_DELAYS = 3,
@@ -8,6 +9,9 @@ enum {
 };
 
 #define NEVER UINT32_MAX
+
+/* Even an emulator is quicker. Delays that cluster further out come from something else. */
+static const uint64_t longest_bound_ns = MILLISECOND;
 
 /* A sample whose report has yet to come. */
 struct hold_trial {
@@ -40,8 +44,8 @@ static void add_delay(struct hold_delays *delays, uint64_t delay_ns)
     size_t count = MIN(delays->count, HOLD_DELAYS);
     uint32_t sorted[HOLD_DELAYS];
     qsort(memcpy(sorted, delays->ns, sizeof sorted), count, sizeof *sorted, compare_delays);
-    uint64_t bound_ns = UINT64_C(2) * sorted[count / 8];
-    bool is_cluster = count >= LEAST_DELAYS && sorted[count / 2] <= MIN(bound_ns, NEVER - 1);
+    uint64_t bound_ns = MIN(UINT64_C(2) * sorted[count / 8], longest_bound_ns);
+    bool is_cluster = count >= LEAST_DELAYS && sorted[count / 2] <= bound_ns;
     delays->longest_prompt_ns = is_cluster ? bound_ns : 0;
 }
 
@@ -106,9 +110,6 @@ static void take_switch(struct hold_proof *proof, struct hold_trial *trial,
         uint64_t delay_ns = event->time_ns - trial->sample_ns;
         add_delay(&proof->delays[trial->delay_class], delay_ns);
         trial->is_still = is_prompt(proof, trial->delay_class, delay_ns);
-        if (getenv("HD"))
-            fprintf(stderr, "D %lu %lu %d\n", delay_ns,
-                    proof->delays[trial->delay_class].longest_prompt_ns, trial->is_still);
     }
     trial->has_left = true;
     trial->left_ns = event->time_ns;
@@ -133,14 +134,6 @@ void hold_proof_take_evidence(struct hold_proof *proof, const struct event *even
 bool hold_proof_judge(struct hold_proof *proof, const struct hold_report *report)
 {
     struct hold_trial *trial = find_trial(proof, report->tid);
-    if (getenv("HD"))
-        fprintf(
-            stderr,
-            "J trial=%d still=%d off=%d top=%d size=%zu made=%d needless=%d wake=%lu copy=%lu\n",
-            trial && trial->sample_ns == report->sample_ns, trial && trial->is_still,
-            trial && trial->left_ns, report->is_top_changed, hold_copy_size(&report->copy),
-            !!report->copy.bytes, report->outcome == HOLD_NEEDLESS,
-            report->woken_ns - report->sample_ns, report->ended_ns - report->woken_ns);
     if (!trial || trial->sample_ns != report->sample_ns)
         return false;
     bool is_true = trial->is_still && trial->left_ns && trial->left_ns <= report->began_ns &&

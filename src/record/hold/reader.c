@@ -11,6 +11,7 @@ enum {
     STACK_SIZE = 256 << 10,
     COMPARED_SIZE = 4096,
     RUN_TIME_PER_COPY_TIME = 25,
+    DEARER_EVERY = 1 << 20,
 };
 
 /* A thread may be copied at every sample until that has cost the first of these. One very slow copy
@@ -53,18 +54,29 @@ static bool is_top_changed(const struct memory *kernels, const struct hold_copy 
                              memcmp(ours.bytes, kernels->bytes, kernels->size) != 0);
 }
 
-static void make_copy(struct hold_reader *reader, const struct event *sample,
-                      struct hold_report *report)
+/* Returns the recorder's backlog of copies, in bytes. */
+static size_t make_copy(struct hold_reader *reader, const struct event *sample,
+                        struct hold_report *report)
 {
     /* A thread in the kernel may have its address space locked. It must then run on until it lets
      * go, and that had better be before the copy begins. */
     if (sample->capture.in_kernel)
         proc_read_memory(sample->tid, report->copy.pieces[0].start, &(char){0}, 1);
-    if (!hold_exchange_borrow(reader->options.exchange, &report->copy))
-        return;
+    size_t backlog = hold_exchange_borrow(reader->options.exchange, &report->copy);
+    if (!report->copy.bytes)
+        return backlog;
     report->began_ns = clock_now_ns();
     hold_copy_read(&report->copy, sample->tid);
     report->is_top_changed = is_top_changed(&sample->capture.stack, &report->copy);
+    return backlog;
+}
+
+/* The further the recorder is behind, the dearer a copy counts. Holds then thin out evenly, where
+ * they would otherwise end until it has caught up. */
+static int64_t price_ns(uint64_t cost_ns, size_t backlog)
+{
+    size_t excess = backlog - MIN(backlog, HOLD_MOST_LENT / 4);
+    return MIN((int64_t)(cost_ns + cost_ns * excess / DEARER_EVERY), most_debt_ns);
 }
 
 /* Whether the allowance has run out does not depend on the sample at hand. So the samples that are
@@ -85,10 +97,9 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
     bool is_needless = copy->count == 1 && copy->pieces[0].end <= copied_end;
     if (!is_affordable)
         return is_needless ? HOLD_NEEDLESS : HOLD_SKIPPED;
-    if (copy->count && !is_needless)
-        make_copy(reader, sample, report);
+    size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    subject->spent_ns += MIN((int64_t)cost_ns, most_debt_ns);
+    subject->spent_ns += price_ns(cost_ns, backlog);
     hold_priority_fit(&reader->priority, cost_ns);
     return is_needless ? HOLD_NEEDLESS : HOLD_FAILED;
 }
