@@ -6,12 +6,9 @@
 #pragma once
 
 #include "arch/decoder.h"
+#include "base/range.h"
 #include "base/vector.h"
 #include "cfi/table.h"
-
-struct range {
-    uint64_t start, end; /* the end is exclusive */
-};
 
 struct code_bytes {
     uint64_t start, end;

@@ -1,7 +1,7 @@
 /* What /proc says about the kernel and about a thread. A thread that is gone gives false. */
 #pragma once
 
-#include "infer/code.h"
+#include "base/range.h"
 #include "record/event.h"
 
 /* Whether it is mounted, and numbers processes as this process does. */

@@ -15,7 +15,7 @@ from support.running import report
 pytestmark = pytest.mark.timeout(2000)
 
 DEEP = MAIN + "(descend;){5000}"
-WIDTH, HEIGHT, FRAMES = 320, 192, 3
+WIDTH, HEIGHT, FRAMES = 320, 192, 20
 TWO = "record ./two_stacks 12000"
 NO_SLICE = "./deny sched_setattr"
 TURNS = {
@@ -92,5 +92,5 @@ def test_stacks_are_whole(results, name):
 def test_a_lowered_limit_lowers_the_default_rate(results):
     profile, messages = outcome(results, "slowed")
     assert "perf_event_max_sample_rate" in messages
-    assert folded(profile).total == pytest.approx(0.6 * 250, rel=0.2)
+    assert folded(profile).total == pytest.approx(0.6 * 125, rel=0.2)
     assert report(profile)["trust"]["throttles"] == 0

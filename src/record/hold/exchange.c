@@ -61,8 +61,9 @@ void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *repo
     report->ended_ns = clock_now_ns();
     vector_push(&exchange->reports, *report);
     struct hold_subject *kept = subject_of(exchange, subject->tid);
-    kept->mappings = subject->mappings;
-    kept->spent_ns = subject->spent_ns;
+    struct hold_plan plan = kept->plan;
+    *kept = *subject;
+    kept->plan = plan;
     pthread_mutex_unlock(&exchange->lock);
 }
 

@@ -14,6 +14,7 @@ struct hold_subject {
     struct hold_plan plan;
     struct hold_mappings mappings;
     int64_t spent_ns; /* on copying it, beyond its allowance */
+    int64_t last_cost_ns;
 };
 
 /* What a reader did about one sample. */

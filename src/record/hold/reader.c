@@ -71,12 +71,14 @@ static size_t make_copy(struct hold_reader *reader, const struct event *sample,
     return backlog;
 }
 
-/* The further the recorder is behind, the dearer a copy counts. Holds then thin out evenly, where
- * they would otherwise end until it has caught up. */
-static int64_t price_ns(uint64_t cost_ns, size_t backlog)
+/* One slow copy, as the first mostly is, says little about the next. But the further the recorder
+ * is behind, the dearer a copy counts: holds then thin out evenly, where they would otherwise end
+ * until it has caught up. */
+static void charge(struct hold_subject *subject, int64_t cost_ns, size_t backlog)
 {
-    size_t excess = backlog - MIN(backlog, HOLD_MOST_LENT / 4);
-    return MIN((int64_t)(cost_ns + cost_ns * excess / DEARER_EVERY), most_debt_ns);
+    int64_t excess = backlog - MIN(backlog, HOLD_MOST_LENT / 4);
+    subject->last_cost_ns = MIN(cost_ns, MAX(2 * subject->last_cost_ns, advance_ns / 8));
+    subject->spent_ns += MIN(subject->last_cost_ns * (1 + excess / DEARER_EVERY), most_debt_ns);
 }
 
 /* Whether the allowance has run out does not depend on the sample at hand. So the samples that are
@@ -99,7 +101,7 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
         return is_needless ? HOLD_NEEDLESS : HOLD_SKIPPED;
     size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    subject->spent_ns += price_ns(cost_ns, backlog);
+    charge(subject, cost_ns, backlog);
     hold_priority_fit(&reader->priority, cost_ns);
     return is_needless ? HOLD_NEEDLESS : HOLD_FAILED;
 }
