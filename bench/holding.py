@@ -22,7 +22,9 @@ def percent_slower(depth: int, recorder: list[str], baseline: list[str]) -> tupl
 def cost() -> Iterator[Figure]:
     """The last figure's limit is the noise of two runs of one command."""
     os.chmod(".", 0o777)
-    users = {"root": [], "a user": NOBODY} if os.geteuid() == 0 else {"a user": []}
+    users: dict[str, list[str]] = {"a user": []}
+    if os.geteuid() == 0:
+        users = {"root": [], "a user": NOBODY}
     for name, prefix in users.items():
         record = [*prefix, BACKSTAY, "record", "-o", f"{name}.data"]
         held = percent_slower(HELD_DEPTH, [*record, "--"], [])

@@ -1,5 +1,5 @@
-"""Holds under the schedulers of Linux 6.1 and 6.12. Denying sched_setattr takes the short slice from
-the second, which then schedules as Linux 6.6 to 6.11 do."""
+"""Holds under the schedulers of Linux 6.1 and 6.12. Denying sched_setattr takes the short slice
+from the second, which then schedules as Linux 6.6 to 6.11 do."""
 
 import random
 import re

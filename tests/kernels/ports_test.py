@@ -67,7 +67,14 @@ OTHERS = {
 def build_programs(port, folder):
     protection, slowness = PROTECTION[port.name], f"-DSLOWNESS={SLOWNESS[port.name]}"
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-    for name in "busy_frames", "clock_polling", "large_stacks", "lives", "two_stacks", "undisturbed":
+    for name in (
+        "busy_frames",
+        "clock_polling",
+        "large_stacks",
+        "lives",
+        "two_stacks",
+        "undisturbed",
+    ):
         port.build(f"{name}.c", protection, slowness, output=folder / name)
     port.build("busy_frames.c", *bare, slowness, output=folder / "bare_frames")
     port.build("busy_frames.c", "-static", slowness, output=folder / "static_frames")

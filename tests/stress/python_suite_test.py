@@ -9,7 +9,9 @@ from support import BACKSTAY, folded, run
 
 pytestmark = pytest.mark.timeout(3600)
 
-PARTS = "signal subprocess select poll epoll selectors threading eintr resource faulthandler".split()
+PARTS = (
+    "signal subprocess select poll epoll selectors threading eintr resource faulthandler".split()
+)
 MODES = {
     "perf": ["record", "--sampler", "perf"],
     "wall": ["record", "--wall"],
