@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,9 +13,15 @@
 #include "agent/calls.h"
 #include "agent/connection.h"
 #include "agent/cost.h"
+#include "agent/footprint.h"
+#include "agent/frames.h"
+#include "agent/gate.h"
+#include "agent/loadable.h"
 #include "agent/objects.h"
 
-enum { SIDE_STACK_SIZE = 128 << 10 };
+enum { SIDE_STACK_SIZE = 128 << 10, LARGEST_MAIN_STACK = 1 << 30, PROBED_STACK_SIZE = 32 << 10 };
+
+#pragma weak loadable_count_library /* a static program has no such library */
 
 struct agent agent;
 struct agent_process agent_process;
@@ -22,7 +29,10 @@ _Thread_local struct agent_thread agent_thread;
 
 static pthread_key_t exit_key;
 static bool has_exit_key, has_seen_start_up_code;
-static char side_stacks[AGENT_SIDE_STACKS][SIDE_STACK_SIZE];
+
+/* A process that the agent stays out of has only the first. */
+static char first_side_stack[SIDE_STACK_SIZE], (*_Atomic more_side_stacks)[SIDE_STACK_SIZE];
+static const size_t more_stacks_size = (AGENT_SIDE_STACKS - 1) * sizeof *more_side_stacks;
 
 struct errand {
     void (*function)(void *);
@@ -42,7 +52,7 @@ static size_t take_side_stack(void)
 {
     static const struct timespec nap = {.tv_nsec = 1000000};
     for (;; hook_system_call(SYS_nanosleep, (long)&nap, 0, 0, 0))
-        for (size_t i = 0; i < AGENT_SIDE_STACKS; i++)
+        for (size_t i = 0; i < (more_side_stacks ? AGENT_SIDE_STACKS : 1); i++)
             if (!agent_process.is_stack_taken[i] &&
                 !atomic_exchange(&agent_process.is_stack_taken[i], true))
                 return i;
@@ -50,6 +60,9 @@ static size_t take_side_stack(void)
 
 void agent_run_aside(void (*function)(void *), void *argument)
 {
+    GATE_PASS(is_open);
+    if (!is_open)
+        return agent_leave_process(CHANNEL_LEFT_FOR_FILTER);
     uint64_t all = UINT64_MAX, blocked;
     uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
     hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&blocked, sizeof all);
@@ -57,11 +70,45 @@ void agent_run_aside(void (*function)(void *), void *argument)
     agent_thread.ticket = AGENT_MUTED;
     size_t stack = take_side_stack();
     hook_call_preserving(run_errand, &(struct errand){function, argument},
-                         side_stacks[stack] + SIDE_STACK_SIZE);
+                         (stack ? more_side_stacks[stack - 1] : first_side_stack) +
+                             SIDE_STACK_SIZE);
     agent_process.is_stack_taken[stack] = false;
     agent_thread.ticket = ticket;
     hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof all);
     agent_discount(start_ticks);
+}
+
+void agent_run_muted(void (*function)(void *), void *argument)
+{
+    int ticket = agent_thread.ticket;
+    agent_thread.ticket = AGENT_MUTED;
+    run_errand(&(struct errand){function, argument});
+    agent_thread.ticket = ticket;
+}
+
+void agent_leave_process(enum channel_retreat reason)
+{
+    calls_settle_time();
+    if (!atomic_exchange(&agent.has_left, true) && agent.channel)
+        agent.channel->retreats |= reason;
+    agent_process.pid = 0;
+}
+
+void agent_give_back(bool is_alone)
+{
+    if (more_side_stacks)
+        footprint_unmap(more_side_stacks, more_stacks_size);
+    frames_give_back();
+    if (is_alone) {
+        sites_give_back();
+        contexts_give_back();
+    }
+    struct channel *channel = agent.channel;
+    uint32_t threads = is_alone ? 0 : MIN(channel->thread_count + 1, CHANNEL_THREADS);
+    uint32_t nodes = is_alone ? 0 : MIN(channel->node_count + 1, agent.node_capacity);
+    footprint_trim(is_alone ? (void *)channel->events : channel->objects, channel->threads);
+    footprint_trim(channel->threads + threads, channel->nodes);
+    footprint_trim(channel->nodes + nodes, channel->nodes + agent.node_capacity);
 }
 
 void agent_discount(uint64_t start_ticks)
@@ -75,15 +122,11 @@ void agent_discount(uint64_t start_ticks)
 bool agent_is_readable(uintptr_t address)
 {
     uintptr_t word = address - address % sizeof word;
-    return address >= AGENT_PAGE_SIZE &&
+    GATE_PASS(is_open);
+    if (!is_open)
+        agent_leave_process(CHANNEL_LEFT_FOR_FILTER);
+    return is_open && address >= AGENT_PAGE_SIZE &&
            hook_system_call(SYS_rt_sigprocmask, -1, word, 0, sizeof(uint64_t)) == -EINVAL;
-}
-
-void *agent_reserve(size_t size)
-{
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
 }
 
 static void end_thread(void *unused)
@@ -101,17 +144,15 @@ static struct channel *open_channel(void)
     if (!head)
         return NULL;
     uint32_t capacity = head->node_capacity;
-    struct rlimit limit = {RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
     struct channel *channel = NULL;
     if (head->version == CHANNEL_VERSION) {
-        if (limit.rlim_cur >= channel_least_space(capacity))
+        if (connection_space_limit() >= channel_least_space(capacity))
             channel = connection_open(CHANNEL_VARIABLE, SIZE_MAX, &size);
         head->cramped_count += !channel;
     }
-    munmap(head, head_size);
+    footprint_unmap(head, head_size);
     if (channel && size != channel_size(capacity)) {
-        munmap(channel, size);
+        footprint_unmap(channel, size);
         return NULL;
     }
     agent.node_capacity = capacity;
@@ -121,7 +162,8 @@ static struct channel *open_channel(void)
 /* An emulator may accept MADV_WIPEONFORK, and do nothing. */
 static void wipe_after_fork(void)
 {
-    if (agent_process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
+    gate_forget_others();
+    if (!gate_is_closed && agent_process.pid == hook_system_call(SYS_getpid, 0, 0, 0, 0))
         return;
     agent_process.pid = 0;
     agent_process.first_thread = 0;
@@ -130,15 +172,32 @@ static void wipe_after_fork(void)
         agent_process.is_stack_taken[i] = false;
 }
 
+/* Takes the channel, and unmaps it if the rest does not fit. */
+static bool reserve_tables(struct channel *channel)
+{
+    if (sites_reserve() && contexts_reserve()) {
+        more_side_stacks = footprint_map(NULL, more_stacks_size);
+        frames_reserve();
+        return true;
+    }
+    sites_give_back();
+    channel->cramped_count++;
+    footprint_unmap(channel, channel_size(agent.node_capacity));
+    return false;
+}
+
 static void start_process(void)
 {
     static _Atomic bool has_started;
     if (atomic_exchange(&has_started, true))
         return;
     agent_process.is_unforked = true;
-    bool notices_forks = madvise(&agent_process, sizeof agent_process, MADV_WIPEONFORK) == 0;
+    if (loadable_count_library)
+        loadable_count_library();
+    bool notices_forks = !connection_is_confined(CHANNEL_VARIABLE) &&
+                         madvise(&agent_process, sizeof agent_process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? open_channel() : NULL;
-    if (channel) {
+    if (channel && reserve_tables(channel)) {
         agent.mode = channel->mode;
         atomic_thread_fence(memory_order_release);
         agent.channel = channel;
@@ -167,6 +226,28 @@ static void describe_thread(struct channel_thread *thread)
     thread->tid = gettid();
 }
 
+/* The kernel maps nothing else within the limit of the first stack. The C library puts the others
+ * under their threads' variables. */
+static void bound_stack(void)
+{
+    struct agent_thread *thread = &agent_thread;
+    struct rlimit limit = {0};
+    if (thread->stack_top)
+        return;
+    if (gettid() == agent_process.pid && getrlimit(RLIMIT_STACK, &limit) == 0) {
+        thread->stack_top = getauxval(AT_EXECFN) & -(uintptr_t)AGENT_PAGE_SIZE;
+        thread->stack_floor = thread->stack_top - MIN(limit.rlim_cur, LARGEST_MAIN_STACK);
+        thread->stack_floor += 2 * HOST_LARGEST_PAGE;
+        thread->stack_top += AGENT_PAGE_SIZE;
+        return;
+    }
+    thread->stack_floor = thread->stack_top = (uintptr_t)thread & -(uintptr_t)AGENT_PAGE_SIZE;
+    while (thread->stack_top - thread->stack_floor < PROBED_STACK_SIZE &&
+           agent_is_readable(thread->stack_floor - AGENT_PAGE_SIZE))
+        thread->stack_floor -= AGENT_PAGE_SIZE;
+    thread->stack_top += AGENT_PAGE_SIZE;
+}
+
 static void start_thread(void *context)
 {
     int *ticket = context;
@@ -184,6 +265,7 @@ static void start_thread(void *context)
         return;
     atomic_compare_exchange_strong(&agent_process.first_thread, &(uint32_t){0}, number);
     describe_thread(&channel->threads[number]);
+    bound_stack();
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     agent_thread.number = number;
@@ -204,12 +286,12 @@ static bool is_loading_over(void)
 
 bool agent_join(void)
 {
-    if (!is_loading_over() || agent_thread.ticket == AGENT_MUTED)
+    if (agent.has_left || !is_loading_over() || agent_thread.ticket == AGENT_MUTED)
         return false;
     int ticket = AGENT_MUTED;
     agent_run_aside(start_thread, &ticket);
     agent_thread.ticket = ticket;
-    if (ticket == AGENT_MUTED && agent.channel)
+    if (ticket == AGENT_MUTED && agent.channel && !agent.has_left)
         agent.channel->lost_threads++;
     return ticket != AGENT_MUTED;
 }
@@ -217,7 +299,7 @@ bool agent_join(void)
 void agent_notice_objects(void)
 {
     has_seen_start_up_code = true;
-    if (is_loading_over())
+    if (!agent.has_left && is_loading_over())
         agent_run_aside(update_objects, NULL);
 }
 
@@ -247,17 +329,36 @@ void _mcleanup(void)
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
+static void stay_out(void *unused)
+{
+    (void)unused;
+    agent.has_left = true;
+    gate_close();
+}
+
 __attribute__((constructor(101))) static void begin(void)
 {
     agent_notice_objects();
-    if (agent.mode != CHANNEL_COUNTS && !atomic_exchange(&agent.channel->is_cost_claimed, true))
+    if (!agent.channel)
+        agent_run_muted(stay_out, NULL);
+    else if (!agent.has_left && agent.mode != CHANNEL_COUNTS &&
+             !atomic_exchange(&agent.channel->is_cost_claimed, true))
         cost_measure();
 }
 
+static void look_for_changes(void *has_changed)
+{
+    *(bool *)has_changed = objects_have_changed();
+}
+
+/* It makes no system call without need, since the program may have a filter by now. */
 __attribute__((destructor(101))) static void end(void)
 {
+    bool has_changed = false;
     calls_settle_time();
     /* After a fork, the loader's lock may be held by a thread that is gone. */
-    if (agent_process.is_unforked)
+    if (agent_process.is_unforked && !agent.has_left)
+        agent_run_muted(look_for_changes, &has_changed);
+    if (has_changed)
         agent_notice_objects();
 }

@@ -29,7 +29,7 @@ void calls_settle_time(void)
 {
     if (agent.mode == CHANNEL_COUNTS || !agent_has_joined())
         return;
-    charge(contexts_running(), hook_ticks());
+    charge(contexts_running(), agent_start_ticks());
     agent_thread.shared->is_settled = true;
 }
 
@@ -83,7 +83,7 @@ HOT uint32_t count(struct context_key key, uint32_t traits)
     uint32_t number = contexts_find(key) ?: contexts_add(key, traits);
     if (LIKELY(number))
         hook_increment(&contexts_node(number)->calls);
-    else
+    else if (!agent.has_left)
         agent.channel->lost_calls++;
     return number;
 }

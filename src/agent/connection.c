@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/footprint.h"
 #include "base/clock.h"
 #include "base/macros.h"
 
@@ -27,6 +29,40 @@ static bool is_link_ours(void)
     char found[TEXT_SIZE] = "";
     return readlink(link_path, found, sizeof found - 1) > 0 &&
            strncmp(found, target, strlen(target)) == 0;
+}
+
+/* Before Linux 5.9 the kernel tells only whether there is any. 0 if it cannot be asked. */
+static long count_filters(const char *status_path)
+{
+    static char text[16 << 10];
+    long fd = syscall(SYS_openat, AT_FDCWD, status_path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    long size = syscall(SYS_read, fd, text, sizeof text - 1);
+    syscall(SYS_close, fd);
+    text[MAX(size, 0)] = '\0';
+    const char *line = strstr(text, "\nSeccomp_filters:") ?: strstr(text, "\nSeccomp:");
+    return line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
+}
+
+/* The variable starts with the recorder's folder in /proc. */
+bool connection_is_confined(const char *name)
+{
+    const char *link = getenv(name), *end = link ? strstr(link, "/fd/") : NULL;
+    long count = end ? count_filters("/proc/self/status") : 0;
+    if (!count)
+        return false;
+    char path[sizeof "/proc/2147483647/status"];
+    snprintf(path, sizeof path, "%.*s/status", (int)(end - link), link);
+    return count > count_filters(path);
+}
+
+uint64_t connection_space_limit(void)
+{
+    struct rlimit all = {RLIM_INFINITY}, data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &all);
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN(all.rlim_cur, data.rlim_cur);
 }
 
 void *connection_open(const char *name, size_t most, size_t *size)
@@ -46,6 +82,7 @@ void *connection_open(const char *name, size_t most, size_t *size)
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, *size, MADV_DONTDUMP);
+    footprint_add(memory, *size);
     return memory;
 }
 

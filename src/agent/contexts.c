@@ -1,15 +1,28 @@
 #include "agent/contexts.h"
 
+#include "agent/footprint.h"
 #include "agent/sites.h"
 
-_Atomic uint32_t contexts_buckets[1 << CONTEXT_BUCKET_BITS];
+_Atomic uint32_t *contexts_buckets;
+
+bool contexts_reserve(void)
+{
+    contexts_buckets = footprint_map(NULL, CONTEXT_BUCKETS * sizeof *contexts_buckets);
+    return contexts_buckets;
+}
+
+void contexts_give_back(void)
+{
+    if (contexts_buckets)
+        footprint_unmap(contexts_buckets, CONTEXT_BUCKETS * sizeof *contexts_buckets);
+}
 
 static uint32_t claim(uint32_t capacity)
 {
     uint32_t count = agent.channel->node_count;
     while (count + 1 < capacity)
         if (atomic_compare_exchange_weak(&agent.channel->node_count, &count, count + 1))
-            return count + 1;
+            return agent.has_left ? 0 : count + 1; /* the table's end may have been unmapped */
     return 0;
 }
 
@@ -29,7 +42,7 @@ static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
     uint32_t number = claim(capacity);
     if (!number)
         return 0;
-    uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+    uint64_t start_ticks = agent_start_ticks();
     struct site spare;
     struct channel_node *node = contexts_node(number);
     node->function = key.function;

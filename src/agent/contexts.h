@@ -4,7 +4,7 @@
 #include "agent/agent.h"
 #include "base/hash.h"
 
-enum { CONTEXT_BUCKET_BITS = 20 };
+enum { CONTEXT_BUCKETS = 1 << 20 };
 
 /* What tells nodes apart, beside their thread. Objects do, because addresses are used again. */
 struct context_key {
@@ -12,7 +12,13 @@ struct context_key {
     uint32_t parent, hook_object, site_object;
 };
 
-extern HIDDEN _Atomic uint32_t contexts_buckets[1 << CONTEXT_BUCKET_BITS];
+extern HIDDEN _Atomic uint32_t *contexts_buckets;
+
+/* Maps them, and returns whether it could. Runs aside. */
+bool contexts_reserve(void);
+
+/* Unmaps them. No hook may be under way. */
+void contexts_give_back(void);
 
 HOT struct channel_node *contexts_node(uint32_t number)
 {
@@ -56,7 +62,7 @@ HOT _Atomic uint32_t *contexts_bucket(struct context_key key)
     enum { SPREAD_BITS = 12, BUCKETS_PER_PARENT = 4 };
     uint32_t spread = hash_number(key.function + agent_thread.number) >> (64 - SPREAD_BITS);
     uint32_t index = key.site / sizeof index + spread + key.parent * BUCKETS_PER_PARENT;
-    return &contexts_buckets[index % COUNT_OF(contexts_buckets)];
+    return &contexts_buckets[index % CONTEXT_BUCKETS];
 }
 
 /* 0 if this thread has none yet. */

@@ -2,8 +2,10 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/connection.h"
+#include "agent/footprint.h"
 #include "agent/loadable.h"
 
 #define PRELOAD   "LD_PRELOAD="
@@ -25,35 +27,87 @@ __attribute__((weak)) bool exec_agent_goes_first(void)
     return false;
 }
 
-void environment_examine(struct environment *given, const char *library)
+/* Writes the variable without one of its items, and returns the end. NULL if nothing is left. */
+static char *write_without(char *text, const char *variable, const char *item)
 {
-    const char *ours = connection_variable();
+    const char *value = strchr(variable, '=') + 1, *place = strstr(value, item);
+    if (!place)
+        return stpcpy(text, variable) + 1;
+    if (strcmp(value, item) == 0)
+        return NULL;
+    const char *rest = place + strlen(item);
+    if (place == value)
+        rest++;
+    else
+        place--;
+    return stpcpy(mempcpy(text, variable, place - variable), rest) + 1;
+}
+
+static const char *item_in(const char *variable, const char *library)
+{
+    return value_of(variable, PRELOAD)     ? library
+           : value_of(variable, SANITIZER) ? CHANNEL_ASAN_OPTION
+                                           : NULL;
+}
+
+static bool is_channel(const char *variable)
+{
+    const char *rest = value_of(variable, exec_variable_name);
+    return rest && *rest == '=';
+}
+
+void environment_hide(const char *library)
+{
+    size_t count = 0, text_size = 0;
+    for (; environ && environ[count]; count++)
+        text_size += item_in(environ[count], library) ? strlen(environ[count]) + 1 : 0;
+    char **copy = text_size ? footprint_map(NULL, (count + 1) * sizeof *copy + text_size) : NULL;
+    if (!copy)
+        return;
+    char **next = copy, *text = (char *)(copy + count + 1);
+    for (char **variable = environ; *variable; variable++) {
+        const char *item = item_in(*variable, library);
+        char *end = item ? write_without(text, *variable, item) : NULL;
+        if (end) {
+            *next++ = text;
+            text = end;
+        } else if (!item && !is_channel(*variable)) {
+            *next++ = *variable;
+        }
+    }
+    environ = copy;
+}
+
+void environment_examine(struct environment *given, const char *library, const char *path)
+{
     bool has_channel = false;
     given->library = library;
-    given->preloaded = given->sanitizer_options = "";
+    given->preloaded = given->sanitizer_options = NULL;
     for (; given->variables && given->variables[given->count]; given->count++) {
         const char *variable = given->variables[given->count];
-        has_channel |= strncmp(variable, ours, strcspn(ours, "=") + 1) == 0;
+        has_channel |= is_channel(variable);
         given->preloaded = value_of(variable, PRELOAD) ?: given->preloaded;
         given->sanitizer_options = value_of(variable, SANITIZER) ?: given->sanitizer_options;
     }
-    const char *place = strstr(given->preloaded, library);
-    bool is_in_place = place && (place == given->preloaded || !exec_agent_goes_first());
-    bool has_all =
-        is_in_place && has_channel && strstr(given->sanitizer_options, CHANNEL_ASAN_OPTION);
-    given->is_welcome =
-        given->course != EXEC_LEAVE && loadable_by(library, given->program, given->is_searched);
+    const char *preloaded = given->preloaded ?: "", *options = given->sanitizer_options ?: "";
+    const char *place = strstr(preloaded, library);
+    bool is_in_place = place && (place == preloaded || !exec_agent_goes_first());
+    bool has_all = is_in_place && has_channel && strstr(options, CHANNEL_ASAN_OPTION);
+    bool is_wanted = given->course == EXEC_FOLLOW || (given->course == EXEC_LET_BE && place);
+    given->is_welcome = is_wanted && loadable_by(path, given->program, given->is_searched);
     if (given->is_welcome ? has_all || given->course == EXEC_LET_BE : !place)
         return;
     given->room = (given->count + ENVIRONMENT_ADDED + 1) * sizeof(char *) + sizeof PRELOAD ":" +
-                  strlen(library) + strlen(given->preloaded) +
-                  sizeof SANITIZER ":" CHANNEL_ASAN_OPTION + strlen(given->sanitizer_options);
+                  strlen(library) + strlen(preloaded) + sizeof SANITIZER ":" CHANNEL_ASAN_OPTION +
+                  strlen(options);
 }
 
+/* Either part may be NULL. An empty one stays, so that environment_hide finds the variable as it
+ * was. */
 static char *join(char *text, const char *prefix, const char *first, const char *second)
 {
-    text = stpcpy(stpcpy(text, prefix), first);
-    return stpcpy(stpcpy(text, *first && *second ? ":" : ""), second) + 1;
+    text = stpcpy(stpcpy(text, prefix), first ?: "");
+    return stpcpy(stpcpy(text, first && second ? ":" : ""), second ?: "") + 1;
 }
 
 /* Of two channels, the first is the one that is found: that of a tracer inside this one. */
@@ -69,15 +123,7 @@ static void add_agent(const struct environment *given, char **next, char *text)
 
 static void add_other_libraries(const struct environment *given, char **next, char *text)
 {
-    char *start = stpcpy(text, PRELOAD), *end = start;
-    for (const char *item = given->preloaded; *item; item += strspn(item, ": ")) {
-        size_t length = strcspn(item, ": ");
-        if (length != strlen(given->library) || !value_of(item, given->library))
-            end = mempcpy(stpcpy(end, end == start ? "" : ":"), item, length);
-        item += length;
-    }
-    *end = '\0';
-    next[0] = end == start ? NULL : text;
+    next[0] = write_without(text, given->preloaded - strlen(PRELOAD), given->library) ? text : NULL;
     next[1] = NULL;
 }
 

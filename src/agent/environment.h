@@ -1,5 +1,6 @@
-/* The environment of a program that is about to be started: with the agent if the program can load
- * it, and otherwise without. Safe after a vfork. */
+/* The environment that a program sees, which is the one that it was meant to have; and that of a
+ * program that is about to be started: with the agent if it can load that, and otherwise without.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -26,8 +27,15 @@ struct environment {
     char **copy; /* the room, if the caller has it on its stack; or NULL */
 };
 
-/* Takes the first four members, and fills in the rest but for `copy`. */
-void environment_examine(struct environment *given, const char *library);
+/* Points `environ` at a copy without what leads to the agent. `library` is as in LD_PRELOAD. The
+ * first list stays as it is, since the kernel's auxiliary vector is found by its end. */
+void environment_hide(const char *library);
+
+/* The rest is safe after a vfork. */
+
+/* Takes the first four members, and fills in the rest but for `copy`. `path` is the file
+ * that `library` stands for. */
+void environment_examine(struct environment *given, const char *library, const char *path);
 
 /* Takes a struct environment, and points its `variables` at a corrected copy, memory permitting. */
 void environment_rewrite(void *context);

@@ -2,6 +2,9 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,10 +13,12 @@
 #include <unistd.h>
 
 #include "agent/environment.h"
+#include "agent/footprint.h"
 #include "agent/visibility.h"
 #include "base/macros.h"
+#include "channel/channel.h"
 
-enum { LONGEST_RELAY = 8 << 10 };
+enum { LONGEST_RELAY = (128 << 10) - 1 }; /* the kernel's limit for an argument */
 
 #define WRAPPED(X)                                                                                 \
     X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
@@ -22,6 +27,7 @@ enum { LONGEST_RELAY = 8 << 10 };
 WRAPPED(DECLARE)
 
 static const char *own_path;
+static char own_item[PATH_MAX]; /* of LD_PRELOAD */
 
 static void find_libc(void *unused)
 {
@@ -29,12 +35,28 @@ static void find_libc(void *unused)
     Dl_info info;
     WRAPPED(RESOLVE)
     own_path = dladdr(&own_path, &info) ? info.dli_fname : "";
+    const char *end = strstr(own_path, CHANNEL_GLIBC_ONLY_END);
+    snprintf(own_item, sizeof own_item, "%s%s", end ? CHANNEL_GLIBC_ONLY_START : "",
+             end ?: own_path);
 }
 
-__attribute__((constructor)) static void prepare(void)
+static void prepare(void)
 {
     if (!own_path)
         exec_aside(find_libc, NULL);
+}
+
+static void hide(void *unused)
+{
+    (void)unused;
+    environment_hide(own_item);
+}
+
+/* It runs after the agent's other constructor, which reads the environment. */
+__attribute__((constructor)) static void begin(void)
+{
+    prepare();
+    exec_aside(hide, NULL);
 }
 
 bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])
@@ -60,7 +82,7 @@ static void announce(const char *name)
 
 static void examine(void *given)
 {
-    environment_examine(given, own_path);
+    environment_examine(given, own_item, own_path);
 }
 
 static void forget(const struct environment *given)
@@ -80,13 +102,14 @@ static void forget(const struct environment *given)
     }                                                                                              \
     (envp) = given.variables
 
-/* system and popen give their shell `environ`, which other threads may be reading. If that lacks
- * the agent, the shell is told to make way for another that has it. */
+/* system and popen give their shell `environ`, which other threads may be reading. That lacks the
+ * agent, so the shell is told to make way for another that has it. */
 struct relay {
     const char *command;
     char *const *variables; /* the last three are the agent's */
     char *text;             /* NULL while it is only measured */
     size_t size;
+    bool is_mapped;
 };
 
 static void put(struct relay *relay, const char *text, bool is_quoted)
@@ -115,19 +138,66 @@ static void write_relay(void *context)
     put(relay, "' sh", false);
 }
 
+static void map_relay(void *context)
+{
+    struct relay *relay = context;
+    relay->text = footprint_map(NULL, relay->size + 1);
+    relay->is_mapped = relay->text != NULL;
+}
+
+static void unmap_relay(void *context)
+{
+    struct relay *relay = context;
+    footprint_unmap(relay->text, relay->size + 1);
+}
+
+static void forget_relay(struct relay *relay)
+{
+    if (relay->is_mapped)
+        exec_aside(unmap_relay, relay);
+}
+
 /* Replaces `command` for the rest of the calling function. */
 #define ADD_RELAY(command)                                                                         \
+    AUTO(forget_relay) struct relay relay = {command, environ};                                    \
     do {                                                                                           \
-        struct relay relay = {command, environ};                                                   \
         ADAPT(relay.variables, NULL, false);                                                       \
         if (!(command) || relay.variables == environ || !given.is_welcome)                         \
             break;                                                                                 \
         exec_aside(write_relay, &relay);                                                           \
-        if (relay.size > LONGEST_RELAY)                                                            \
-            break;                                                                                 \
-        (command) = relay.text = alloca(relay.size + 1);                                           \
+        if (relay.size < ENVIRONMENT_MOST_ON_STACK)                                                \
+            relay.text = alloca(relay.size + 1);                                                   \
+        else if (relay.size <= LONGEST_RELAY)                                                      \
+            exec_aside(map_relay, &relay);                                                         \
         exec_aside(write_relay, &relay);                                                           \
+        (command) = relay.text ?: (command);                                                       \
     } while (0)
+
+/* A path for a name that is relative to a descriptor, or is that descriptor if it is empty. */
+static const char *path_from(int fd, const char *name, char path[EXEC_PATH_SIZE])
+{
+    if (fd == AT_FDCWD || *name == '/')
+        return name;
+    snprintf(path, EXEC_PATH_SIZE, "/proc/self/fd/%d%s%s", fd, *name ? "/" : "", name);
+    return path;
+}
+
+/* These came with glibc 2.39, and are sought when they are called: a failure costs memory. */
+#define DEFINE_PIDFD_SPAWN(name, is_searched)                                                      \
+    EXPORTED __typeof__(posix_spawn) wrap_##name __asm__(#name);                                   \
+    int wrap_##name(int *pidfd, const char *program, const posix_spawn_file_actions_t *actions,    \
+                    const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])   \
+    {                                                                                              \
+        static __typeof__(posix_spawn) *_Atomic next;                                              \
+        if (!next && !(next = dlsym(RTLD_NEXT, #name)))                                            \
+            return ENOSYS;                                                                         \
+        ADAPT(envp, program, is_searched);                                                         \
+        announce(program);                                                                         \
+        return next(pidfd, program, actions, attributes, argv, envp);                              \
+    }
+
+DEFINE_PIDFD_SPAWN(pidfd_spawn, false)
+DEFINE_PIDFD_SPAWN(pidfd_spawnp, true)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
@@ -146,15 +216,17 @@ EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    ADAPT(envp, NULL, false);
+    char path[EXEC_PATH_SIZE];
+    ADAPT(envp, path_from(fd, "", path), false);
     return real_fexecve(fd, argv, envp);
 }
 
-EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+EXPORTED int execveat(int folder, const char *name, char *const argv[], char *const envp[],
                       int flags)
 {
-    ADAPT(envp, NULL, false);
-    return real_execveat(folder, path, argv, envp, flags);
+    char path[EXEC_PATH_SIZE];
+    ADAPT(envp, path_from(folder, name, path), false);
+    return real_execveat(folder, name, argv, envp, flags);
 }
 
 EXPORTED int system(const char *command)

@@ -1,11 +1,14 @@
-/* exec.c stands in front of the functions that start a program, which may be given an environment
- * without the agent. Both agents link it, and each defines the first three functions here. All may
- * run after a vfork, so they allocate only on the stack. */
+/* exec.c takes the agent out of the program's environment, and stands in front of the functions
+ * that start a program, to put it back. Both agents link it, and each defines what is declared here
+ * before exec_locate. All may run after a vfork, so they allocate only on the stack. */
 #pragma once
 
 #include <stdbool.h>
 
 enum { EXEC_PATH_SIZE = 1 << 10 };
+
+/* The one that leads to the recorder. */
+extern const char exec_variable_name[];
 
 /* Runs a function that uses libc, unnoticed by the program and by the agent. */
 void exec_aside(void (*function)(void *), void *argument);

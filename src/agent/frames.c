@@ -2,14 +2,17 @@
 
 #include <sys/mman.h>
 
+#include "agent/footprint.h"
 #include "arch/arch.h"
 
 enum {
     LARGEST_FRAME = 1 << 30,
     LONGEST_SEARCH = 1 << 20,
     LARGEST_SEARCHED_FRAME = 4096,
+    UNGUARDED_STACK_SIZE = 64 << 10,
     MOST_SIGNAL_FRAMES = 64,
-    WAS_READABLE = 1, /* as the hook of a mark without a node */
+    RESERVE_SIZE = 32 << 20, /* the marks of a stack take twice its size */
+    WAS_READABLE = 1,        /* as the hook of a mark without a node */
 };
 
 void *_Atomic frames_root[1 << MARK_ROOT_BITS];
@@ -19,33 +22,69 @@ static struct mark_block no_block;
 
 _Thread_local struct mark_block *frames_recent = &no_block;
 
-/* Takes the memory, which may be NULL. */
-static void offer(void *_Atomic *place, void *fresh, size_t size)
+static struct reserve {
+    _Atomic size_t used;
+    _Alignas(64) char bytes[RESERVE_SIZE];
+} * _Atomic reserve;
+
+void frames_reserve(void)
 {
-    if (fresh && !atomic_compare_exchange_strong(place, &(void *){NULL}, fresh))
-        munmap(fresh, size);
+    struct reserve *fresh = footprint_map(NULL, sizeof *fresh);
+    if (!fresh)
+        return;
+    madvise(fresh, sizeof *fresh, MADV_NOHUGEPAGE);
+    reserve = fresh;
 }
 
-static void grow(void *context)
+void frames_give_back(void)
 {
-    uintptr_t number = *(uintptr_t *)context / sizeof number >> MARK_BITS;
+    struct reserve *last = reserve;
+    size_t used = last ? atomic_exchange(&last->used, RESERVE_SIZE) : RESERVE_SIZE;
+    if (used < RESERVE_SIZE)
+        footprint_trim(last->bytes + used, last + 1);
+}
+
+/* NULL if the reserve has run out. */
+static void *take(size_t size)
+{
+    struct reserve *from = reserve;
+    size_t start = from ? atomic_fetch_add(&from->used, size) : RESERVE_SIZE;
+    return start + size <= RESERVE_SIZE ? from->bytes + start : NULL;
+}
+
+/* What loses a race is never touched again. */
+static struct mark *grow(uintptr_t slot)
+{
+    uintptr_t number = slot / sizeof number >> MARK_BITS;
     void *_Atomic *root = &frames_root[(number >> MARK_DIRECTORY_BITS) % COUNT_OF(frames_root)];
-    size_t directory_size = sizeof *root << MARK_DIRECTORY_BITS;
     if (!*root)
-        offer(root, agent_reserve(directory_size), directory_size);
+        atomic_compare_exchange_strong(root, &(void *){NULL},
+                                       take(sizeof *root << MARK_DIRECTORY_BITS));
     void *_Atomic *directory = *root;
-    struct mark_block *block = directory ? agent_reserve(sizeof *block) : NULL;
-    if (!block)
+    struct mark_block *block = directory ? take(sizeof *block) : NULL;
+    if (block) {
+        block->start = (number << MARK_BITS) * sizeof number;
+        atomic_compare_exchange_strong(&directory[number % (1 << MARK_DIRECTORY_BITS)],
+                                       &(void *){NULL}, block);
+    }
+    return frames_peek(slot);
+}
+
+static void replenish_and_grow(void *context)
+{
+    uintptr_t slot = *(uintptr_t *)context;
+    if (grow(slot))
         return;
-    block->start = (number << MARK_BITS) * sizeof number;
-    offer(&directory[number % (1 << MARK_DIRECTORY_BITS)], block, sizeof *block);
+    frames_reserve();
+    grow(slot);
 }
 
 struct mark *frames_grow(uintptr_t slot)
 {
-    agent_run_aside(grow, &slot);
+    if (!grow(slot))
+        agent_run_aside(replenish_and_grow, &slot);
     struct mark *mark = frames_peek(slot);
-    if (!mark)
+    if (!mark && !agent.has_left)
         agent.channel->has_lacked_memory = true;
     return mark;
 }
@@ -54,7 +93,7 @@ struct mark *frames_grow(uintptr_t slot)
 HOT bool is_stack(uintptr_t address)
 {
     struct mark *mark = frames_peek(address);
-    if (LIKELY(mark && (mark->node || mark->hook)))
+    if (LIKELY(mark && (mark->node || mark->hook)) || agent_is_on_stack(address))
         return true;
     if (!agent_is_readable(address))
         return false;
@@ -75,8 +114,12 @@ HOT uint32_t own_node(const struct site *site, const struct frame *frame)
                : 0;
 }
 
+/* Every program's exit takes a search near the top of its stack, and by then it may have a filter.
+ * A deeper stack may hold a coroutine's, with a guard page. */
 static bool may_search(uintptr_t slot, uintptr_t sp)
 {
+    if (agent_is_on_stack(sp) && agent_thread.stack_top - sp < UNGUARDED_STACK_SIZE)
+        return slot < agent_thread.stack_top;
     return slot - sp < LONGEST_SEARCH &&
            ((slot != sp && slot % AGENT_PAGE_SIZE) || agent_is_readable(slot));
 }

@@ -41,6 +41,12 @@ HOT uintptr_t frames_top(uintptr_t cfa)
     return cfa - sizeof cfa;
 }
 
+/* Sets memory aside for marks, so that the hooks seldom have to ask for any. Runs aside. */
+void frames_reserve(void);
+
+/* Unmaps what is unused of that. */
+void frames_give_back(void);
+
 struct mark *frames_grow(uintptr_t slot);
 
 HOT struct mark_block *frames_block(uintptr_t slot)

@@ -8,12 +8,29 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/connection.h"
 #include "agent/exec.h"
+#include "agent/footprint.h"
+#include "agent/visibility.h"
 
 enum { HEAD_SIZE = 256, MOST_SCRIPTS = 4 }; /* the kernel's limits for "#!" */
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for this library's own header
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+enum { LEAST_SPACE_PER_BYTE = 8 };
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for this library's bounds
+extern HIDDEN const ElfW(Ehdr) __ehdr_start;
+extern HIDDEN const char _end[];
+// NOLINTEND(bugprone-reserved-identifier)
+
+static size_t own_size(void)
+{
+    return (uintptr_t)_end - (uintptr_t)&__ehdr_start;
+}
+
+void loadable_count_library(void)
+{
+    footprint_add(&__ehdr_start, own_size());
+}
 
 /* The C library's functions are points of cancellation, and a sanitizer may stand before them. */
 static bool may(int mode, const char *path)
@@ -84,7 +101,7 @@ static __attribute__((noinline)) bool is_foreign_command(const char *name)
 /* A process that has changed its root or its user may have put the library out of reach. */
 bool loadable_by(const char *library, const char *name, bool is_searched)
 {
-    if (!may(R_OK, library))
+    if (!may(R_OK, library) || connection_space_limit() < LEAST_SPACE_PER_BYTE * own_size())
         return false;
     return !name || !(is_searched && !strchr(name, '/') ? is_foreign_command : is_foreign)(name);
 }

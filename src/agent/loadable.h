@@ -1,8 +1,11 @@
 /* Whether a program that is about to be started could load the agent. If it could not, its loader
- * would print a warning, as glibc's does, or refuse to start it, as musl's does. */
+ * might print a warning, or run out of address space. */
 #pragma once
 
 #include <stdbool.h>
+
+/* Adds the agent's own file to its footprint. */
+void loadable_count_library(void);
 
 /* `name` is looked up in PATH if `is_searched`, and may be NULL. Returns true when in doubt. Makes
  * only the system calls that a loader makes too, and is safe after a vfork. */

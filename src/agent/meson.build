@@ -4,8 +4,11 @@ agent_sources = files(
   'connection.c',
   'contexts.c',
   'cost.c',
+  'footprint.c',
   'frames.c',
+  'gate.c',
   'objects.c',
+  'own_strings.c',
   'patch.c',
   'sites.c',
   'timeline.c',
@@ -19,19 +22,31 @@ agent_sources = files(
 
 # Hooks run where vector registers hold arguments, and must not turn loops into calls to libc.
 agent_settings = {
-  'c_args': ['-ftls-model=initial-exec', general_registers_only, '-fno-builtin', '-fno-plt'],
+  'c_args': [
+    ['-ftls-model=initial-exec', general_registers_only, '-fno-builtin', '-fno-plt'],
+    '-U_FORTIFY_SOURCE', # which would lead from own_strings.c back to libc
+  ],
   'gnu_symbol_visibility': 'hidden',
   'include_directories': source_root,
   'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
 }
 agent_core = static_library('agent-core', agent_sources, pic: true, kwargs: agent_settings)
 
-agent_dir = get_option('libdir') / 'backstay'
-agent = shared_library(
-  'backstay-agent',
+# What both agents do as libraries.
+preloaded_sources = files(
+  'confinement.c',
   'environment.c',
   'exec.c',
   'loadable.c',
+  'locked_memory.c',
+  'real.c',
+  'rlimits.c',
+)
+
+agent_dir = get_option('libdir') / 'backstay'
+agent = shared_library(
+  'backstay-agent',
+  preloaded_sources,
   'wrappers.c',
   link_whole: agent_core,
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
@@ -54,20 +69,18 @@ agent_object = custom_target(
 static_library('backstay-agent', agent_object, install: true, install_dir: agent_dir)
 
 # The signal sampler is a library of its own: a sampled program keeps its own hooks and gprof's.
-sampler_sources = files(
+sampler_sources = preloaded_sources + files(
   'connection.c',
-  'environment.c',
-  'exec.c',
-  'loadable.c',
+  'footprint.c',
+  'gate.c',
   'sampler/capture.c',
   'sampler/code.c',
-  'sampler/confinement.c',
+  'sampler/handlers.c',
   'sampler/nesting.c',
   'sampler/post.c',
   'sampler/process.c',
-  'sampler/real.c',
+  'sampler/retreat.c',
   'sampler/side_stack.c',
-  'sampler/space.c',
   'sampler/threads.c',
   'sampler/timer.c',
 )

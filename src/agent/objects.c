@@ -17,6 +17,7 @@ static struct object {
     bool is_present, is_new;
 } objects[MOST_OBJECTS];
 static _Atomic size_t object_count;
+static unsigned long long loads, unloads; /* as the loader counts them */
 
 static struct object *find(uintptr_t address)
 {
@@ -57,6 +58,10 @@ static uintptr_t measure(const struct dl_phdr_info *info, struct object_extent *
         extent->end = MAX(extent->end, start + segment->p_memsz);
         if (segment->p_flags & PF_X)
             code_address = start;
+        if (segment->p_flags & PF_X && segment->p_flags & PF_R) {
+            extent->code_start = start;
+            extent->code_end = start + segment->p_memsz;
+        }
     }
     extent->tables_end = segment_end(info, extent->eh_frame_header);
     return code_address;
@@ -147,7 +152,6 @@ static int update(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size;
     (void)unused;
-    static unsigned long long loads, unloads;
     if (info->dlpi_subs != unloads)
         forget_unloaded();
     if (info->dlpi_adds != loads || !object_count)
@@ -160,6 +164,18 @@ static int update(struct dl_phdr_info *info, size_t size, void *unused)
         object->is_new = false;
     }
     return 1;
+}
+
+static int compare_counts(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    return info->dlpi_adds != loads || info->dlpi_subs != unloads ? 1 : -1;
+}
+
+bool objects_have_changed(void)
+{
+    return dl_iterate_phdr(compare_counts, NULL) > 0;
 }
 
 void objects_update(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <link.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A newly loaded object, with what the recorder had to say about it. */
@@ -17,15 +18,17 @@ struct loaded_object {
 struct object_extent {
     _Atomic uint32_t number; /* in the channel; 0 once it is unloaded */
     uintptr_t start, end;
-    uintptr_t eh_frame_header; /* or 0 */
-    uintptr_t tables_end;      /* of the segment that has it; unreadable pages may follow */
+    uintptr_t code_start, code_end; /* of a segment that can be read and run */
+    uintptr_t eh_frame_header;      /* or 0 */
+    uintptr_t tables_end;           /* of the segment that has it; unreadable pages may follow */
 };
 
-/* All of these run aside. */
-
 /* Forgets the objects that have been unloaded, announces those that are new, waits for the
- * recorder, and acts on its answers. */
+ * recorder, and acts on its answers. Runs aside. */
 void objects_update(void);
 
-/* NULL if the address is in none. */
+/* Whether that would find anything to do. */
+bool objects_have_changed(void);
+
+/* NULL if the address is in none. Calls nothing. */
 const struct object_extent *objects_find(uintptr_t address);

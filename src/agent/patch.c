@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "agent/agent.h"
+#include "agent/footprint.h"
 #include "arch/hooks.h"
 #include "arch/host_jumps.h"
 #include "channel/patch_plan.h"
@@ -71,20 +72,14 @@ static bool is_kept_for_stack(uintptr_t address)
     return getauxval(AT_RANDOM) - address < MIN(limit.rlim_cur, MAX_STACK_ROOM) + 2 * SEARCH_STEP;
 }
 
-static void *map_memory(void *hint, size_t size)
-{
-    void *mapped = mmap(hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return mapped == MAP_FAILED ? NULL : mapped;
-}
-
 /* Writable memory at exactly that address, or NULL. */
 static uint8_t *map_at(uintptr_t address, size_t size)
 {
     if (address < LOWEST_ADDRESS || is_kept_for_stack(address + size))
         return NULL;
-    void *mapped = map_memory((void *)address, size);
+    void *mapped = footprint_map((void *)address, size);
     if (mapped && (uintptr_t)mapped != address)
-        munmap(mapped, size);
+        footprint_unmap(mapped, size);
     return (uintptr_t)mapped == address ? mapped : NULL;
 }
 
@@ -202,6 +197,8 @@ static void make_edit(struct patching *patching, size_t index)
 static enum patch_failure apply(struct patching *patching)
 {
     size_t size = patching->trampoline_size;
+    if (host_has_shadow_stack())
+        return PATCH_SHADOW_STACK;
     if (!is_as_planned(patching))
         return PATCH_CHANGED;
     if (!(patching->trampolines = map_within_reach(patching)))
@@ -234,14 +231,14 @@ static enum patch_failure apply_copy(struct patching *patching, const struct loa
 
 struct patching *patch_apply(const struct loaded_object *object)
 {
-    struct patching *patching = map_memory(NULL, sizeof *patching);
-    struct patch_plan *copy = map_memory(NULL, object->answer_size);
+    struct patching *patching = footprint_map(NULL, sizeof *patching);
+    struct patch_plan *copy = footprint_map(NULL, object->answer_size);
     enum patch_failure failure =
         patching && copy ? apply_copy(patching, object, copy) : PATCH_NO_MEMORY;
     if (failure)
         ((struct patch_plan *)object->answer)->failure = failure;
     if (copy)
-        munmap(copy, object->answer_size);
+        footprint_unmap(copy, object->answer_size);
     return patching;
 }
 
@@ -250,8 +247,8 @@ void patch_release(struct patching *patching)
     if (!patching)
         return;
     for (size_t i = 0; i < patching->pad_count; i++)
-        munmap(patching->pads[i], patching->page_size);
+        footprint_unmap(patching->pads[i], patching->page_size);
     if (patching->trampolines)
-        munmap(patching->trampolines, patching->trampoline_size);
-    munmap(patching, sizeof *patching);
+        footprint_unmap(patching->trampolines, patching->trampoline_size);
+    footprint_unmap(patching, sizeof *patching);
 }

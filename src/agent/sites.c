@@ -1,5 +1,6 @@
 #include "agent/sites.h"
 
+#include "agent/footprint.h"
 #include "agent/objects.h"
 #include "arch/host_jumps.h"
 #include "base/hash.h"
@@ -7,13 +8,39 @@
 #include "cfi/table.h"
 #include "unwind/nearby_code.h"
 
-enum { MOST_PROBES = 64, MOST_PADDING = 64, MOST_ENTRY_ROOM = 256 };
+enum { MOST_PROBES = 64, MOST_PADDING = 64, MOST_ENTRY_ROOM = 256, WORKSPACES = 64 };
 
-struct site sites[1 << SITE_BITS];
+struct site *sites;
 
-/* The entries in use, so that forgetting need not touch the whole table. */
-static uint32_t used[COUNT_OF(sites)];
-static _Atomic uint32_t used_count;
+/* What reading a rule takes, which is too much for a stack that may be small. */
+struct workspace {
+    const struct object_extent *object; /* or NULL */
+    struct cfi_table table;
+    struct fde fde, next_fde;
+    struct cfi_program program;
+};
+
+static struct table {
+    struct site sites[SITE_COUNT];
+    uint32_t used[SITE_COUNT]; /* the entries in use, so that forgetting need not touch them all */
+    _Atomic uint32_t used_count;
+    /* A handler that jumps away keeps the one that it has interrupted for good. */
+    _Atomic bool is_workspace_taken[WORKSPACES];
+    struct workspace workspaces[WORKSPACES];
+} * known;
+
+bool sites_reserve(void)
+{
+    known = footprint_map(NULL, sizeof *known);
+    sites = known ? known->sites : NULL;
+    return known;
+}
+
+void sites_give_back(void)
+{
+    if (known)
+        footprint_unmap(known, sizeof *known);
+}
 
 static struct cfi_section section_from(const struct object_extent *object, uintptr_t start)
 {
@@ -97,47 +124,56 @@ static enum site_kind take_row(struct site *site, const struct row *row)
     return is_sum ? SITE_PLAIN : SITE_LOADED;
 }
 
-static bool starts_with_frame(const struct fde *fde)
+/* It lasts until the next call. NULL if there is none. */
+static const struct row *row_at(struct workspace *work, const struct fde *fde, uintptr_t address)
 {
-    struct row row;
+    return cfi_program_find(&work->program, fde, address) == CFI_OK ? &work->program.row : NULL;
+}
+
+static bool starts_with_frame(struct workspace *work, const struct fde *fde)
+{
+    const struct row *row = row_at(work, fde, fde->start);
     const struct rule *fresh = &hook_arch->entry_row->cfa;
-    return cfi_fde_row(fde, fde->start, &row) == CFI_OK &&
-           (row.cfa.base != fresh->base || row.cfa.offset != fresh->offset);
+    return row && (row->cfa.base != fresh->base || row->cfa.offset != fresh->offset);
 }
 
 /* The FDE of a cold part follows its function's. So does that of the next function, but its code
  * follows too, starts without a frame, and is not branched to. */
-static uintptr_t find_part(const struct fde *fde)
+static uintptr_t find_part(struct workspace *work)
 {
-    struct fde next;
+    const struct fde *fde = &work->fde;
+    struct fde *next = &work->next_fde;
     size_t offset = fde->offset;
     do
-        if (cfi_next_fde(fde->section, &offset, &next) != CFI_OK)
+        if (cfi_next_fde(fde->section, &offset, next) != CFI_OK)
             return fde->start;
-    while (next.offset == fde->offset);
-    bool is_part = next.start - fde->end >= MOST_PADDING || starts_with_frame(&next) ||
-                   host_branches_to(fde->start, fde->end, next.start);
-    return is_part ? next.start : fde->start;
+    while (next->offset == fde->offset);
+    bool is_part = next->start - fde->end >= MOST_PADDING || starts_with_frame(work, next) ||
+                   host_branches_to(fde->start, fde->end, next->start);
+    return is_part ? next->start : fde->start;
 }
 
-static struct nearby_code code_near(uintptr_t address)
+static struct nearby_code code_near(const struct object_extent *object, uintptr_t address)
 {
-    return agent_is_readable(address) ? nearby_code_in_page(hook_arch, address)
-                                      : (struct nearby_code){hook_arch, (const uint8_t *)address};
+    bool is_code = object && object->code_start <= address && address < object->code_end;
+    return is_code || agent_is_readable(address)
+               ? nearby_code_in_page(hook_arch, address)
+               : (struct nearby_code){hook_arch, (const uint8_t *)address};
 }
 
-static enum site_kind read_fde(struct site *site, const struct fde *fde)
+static enum site_kind read_fde(struct site *site, struct workspace *work)
 {
-    struct row row;
-    site->function_offset = fde->start - site->address;
-    site->part_offset = site->function_offset ?: (int32_t)(find_part(fde) - fde->start);
-    return cfi_fde_row(fde, site->address, &row) == CFI_OK ? take_row(site, &row) : SITE_NO_RULE;
+    site->function_offset = work->fde.start - site->address;
+    site->part_offset = site->function_offset ?: (int32_t)(find_part(work) - work->fde.start);
+    const struct row *row = row_at(work, &work->fde, site->address);
+    return row ? take_row(site, row) : SITE_NO_RULE;
 }
 
 /* On some machines, the room for patching a function's entry comes before its FDE. */
-static enum site_kind read_without_fde(struct site *site, const struct cfi_table *table)
+static enum site_kind read_without_fde(struct site *site, const struct workspace *work)
 {
-    const struct row *stub = nearby_code_stub_row(code_near(site->address));
+    const struct cfi_table *table = &work->table;
+    const struct row *stub = nearby_code_stub_row(code_near(work->object, site->address));
     size_t next = cfi_table_after(table, site->address);
     uintptr_t distance = next < table->count ? cfi_table_start(table, next) - site->address : 0;
     site->part_offset = distance <= MOST_ENTRY_ROOM && !HOST_CALL_PUSHES ? distance : 0;
@@ -146,33 +182,54 @@ static enum site_kind read_without_fde(struct site *site, const struct cfi_table
 
 /* A site is one byte before its return address. If no call precedes that, it is the stub that ends
  * a signal handler, or the start of the function at the bottom of a coroutine. */
-static enum site_kind read_rule(struct site *site, const struct object_extent *object)
+static enum site_kind read_rule(struct site *site, struct workspace *work)
 {
-    struct cfi_table table;
-    struct fde fde;
     uintptr_t after = site->address + 1;
-    const struct row *signal_row = nearby_code_signal_row(code_near(after));
+    const struct row *signal_row = nearby_code_signal_row(code_near(work->object, after));
     if (signal_row)
         return take_row(site, signal_row);
-    if (!object || !open_table(object, &table))
+    if (!work->object || !open_table(work->object, &work->table))
         return SITE_NO_RULE;
-    if (cfi_table_find_fde(&table, site->address, &fde) == CFI_OK)
-        return read_fde(site, &fde);
-    enum site_kind kind = read_without_fde(site, &table);
-    return cfi_table_find_fde(&table, after, &fde) == CFI_OK ? SITE_ROOT : kind;
+    if (cfi_table_find_fde(&work->table, site->address, &work->fde) == CFI_OK)
+        return read_fde(site, work);
+    enum site_kind kind = read_without_fde(site, work);
+    return cfi_table_find_fde(&work->table, after, &work->fde) == CFI_OK ? SITE_ROOT : kind;
 }
 
 /* Threads that race here write the same values. */
-static void read_site(void *context)
+static void read_site(struct site *site, struct workspace *work, const struct object_extent *object)
 {
-    struct site *site = context;
-    if (!objects_find(site->address))
-        objects_update();
-    const struct object_extent *object = objects_find(site->address);
     struct site read = {site->address, .object = object ? object->number : 0};
-    enum site_kind kind = read_rule(&read, object);
+    work->object = object;
+    enum site_kind kind = read_rule(&read, work);
     *site = read;
     site->kind = kind;
+}
+
+/* The usual way. It calls nothing outside the agent, so it need not block signals; and so it makes
+ * no system call, which a filter that the agent has not seen might punish. */
+static bool read_in_place(struct site *site)
+{
+    const struct object_extent *object = objects_find(site->address);
+    for (size_t i = 0; object && i < WORKSPACES; i++) {
+        if (atomic_exchange(&known->is_workspace_taken[i], true))
+            continue;
+        uint64_t start_ticks = agent_start_ticks();
+        read_site(site, &known->workspaces[i], object);
+        known->is_workspace_taken[i] = false;
+        agent_discount(start_ticks);
+        return true;
+    }
+    return false;
+}
+
+static void read_aside(void *context)
+{
+    struct site *site = context;
+    struct workspace work;
+    if (!objects_find(site->address))
+        objects_update();
+    read_site(site, &work, objects_find(site->address));
 }
 
 /* A home that is taken tends to be in a crowd, so the search goes on far from it. */
@@ -180,10 +237,10 @@ static struct site *claim(uintptr_t address)
 {
     size_t home = sites_home(address) - sites, refuge = hash_number(address) >> (64 - SITE_BITS);
     for (size_t probe = 0; probe < MOST_PROBES; probe++) {
-        size_t index = probe ? (refuge + probe) % COUNT_OF(sites) : home;
+        size_t index = probe ? (refuge + probe) % SITE_COUNT : home;
         uintptr_t found = sites[index].address;
         if (!found && atomic_compare_exchange_strong(&sites[index].address, &found, address))
-            return &sites[used[used_count++] = index];
+            return &sites[known->used[known->used_count++] = index];
         if (found == address)
             return &sites[index];
     }
@@ -198,9 +255,12 @@ const struct site *sites_learn(uintptr_t address, struct site *spare)
         site->address = address;
         site->kind = SITE_UNREAD;
     }
-    if (!site->kind)
-        agent_run_aside(read_site, site);
-    return site;
+    if (!site->kind && !read_in_place(site))
+        agent_run_aside(read_aside, site);
+    if (LIKELY(site->kind || !agent.has_left))
+        return site;
+    *spare = (struct site){address, .kind = SITE_ROOT};
+    return spare;
 }
 
 bool sites_is_within(const struct site *site, uintptr_t function)
@@ -213,7 +273,9 @@ bool sites_is_within(const struct site *site, uintptr_t function)
 
 void sites_forget(uintptr_t start, uintptr_t end)
 {
-    for (size_t i = 0; i < used_count; i++)
-        if (start <= sites[used[i]].address && sites[used[i]].address < end)
-            sites[used[i]].kind = SITE_UNREAD;
+    for (size_t i = 0; i < known->used_count; i++) {
+        struct site *site = &sites[known->used[i]];
+        if (start <= site->address && site->address < end)
+            site->kind = SITE_UNREAD;
+    }
 }

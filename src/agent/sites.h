@@ -4,7 +4,11 @@
 
 #include "agent/agent.h"
 
-enum { SITE_BITS = 18, SITE_GRAIN = 4 }; /* few calls are shorter than that */
+enum {
+    SITE_BITS = 18,
+    SITE_COUNT = 1 << SITE_BITS,
+    SITE_GRAIN = 4
+}; /* few calls are shorter than that */
 
 /* Here the CFA is always the caller's stack pointer. */
 enum site_kind {
@@ -36,7 +40,13 @@ struct site {
     uint8_t cfa_base, fp_base, return_base; /* enum site_base */
 };
 
-extern HIDDEN struct site sites[1 << SITE_BITS];
+extern HIDDEN struct site *sites;
+
+/* Maps the table, and returns whether it could. Runs aside. */
+bool sites_reserve(void);
+
+/* Unmaps it. No hook may be under way. */
+void sites_give_back(void);
 
 HOT uintptr_t site_function(const struct site *site)
 {
@@ -49,7 +59,7 @@ const struct site *sites_learn(uintptr_t address, struct site *spare);
  * neighbours here: scattered over megabytes, each would cost a miss in the processor's TLB. */
 HOT const struct site *sites_home(uintptr_t address)
 {
-    return &sites[address / SITE_GRAIN % COUNT_OF(sites)];
+    return &sites[address / SITE_GRAIN % SITE_COUNT];
 }
 
 /* The spare is used if the table is full. */

@@ -13,11 +13,18 @@
 /* Holds "LINK TARGET": a link in /proc that opens the channel, and how its target must start. */
 #define CHANNEL_VARIABLE "BACKSTAY_CHANNEL"
 
+/* Goes before the agent's path in LD_PRELOAD, and leads to the root. Only glibc's loader knows the
+ * word in it. musl's, which would refuse to start a program for the agent's symbols, finds no such
+ * file and goes on in silence. */
+#define CHANNEL_GLIBC_ONLY_START "/${LIB}"
+#define CHANNEL_GLIBC_ONLY_END   "/../../../.."
+#define CHANNEL_GLIBC_ONLY       CHANNEL_GLIBC_ONLY_START CHANNEL_GLIBC_ONLY_END
+
 /* Without this, a program built with AddressSanitizer refuses to run with a preloaded library. */
 #define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
-    CHANNEL_VERSION = 2,
+    CHANNEL_VERSION = 3,
     CHANNEL_OBJECTS = 1 << 20,
     CHANNEL_THREADS = 1 << 18,
     CHANNEL_ANSWER_BYTES = 64 << 20,
@@ -56,6 +63,15 @@ struct channel_thread {
     uint8_t is_settled;    /* the time since then is not its own: it has ended, or called exec */
     uint8_t is_hidden;     /* its calls are the agent's own, made to measure their cost */
     char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
+};
+
+/* Why agents have stepped aside. */
+enum channel_retreat {
+    CHANNEL_LEFT_FOR_SPACE = 1 << 0,   /* a process lowered its limit */
+    CHANNEL_LEFT_FOR_FILTER = 1 << 1,  /* it was confined, and a hook needed a system call */
+    CHANNEL_STOPPED_CLOCK = 1 << 2,    /* it forbade itself the processor's clock */
+    CHANNEL_STARTED_CONFINED = 1 << 3, /* it was confined, and started a program */
+    CHANNEL_RETREATS = (1 << 4) - 1,
 };
 
 enum channel_node_trait {
@@ -113,6 +129,7 @@ struct channel {
     _Atomic uint32_t lost_threads;     /* that found no room, and were not traced */
     _Atomic uint32_t cramped_count;    /* programs that had less than the least space */
     _Atomic uint8_t has_lacked_memory; /* a frame went without its mark */
+    _Atomic uint8_t retreats;          /* enum channel_retreat */
 
     _Alignas(64) _Atomic uint64_t events_hint; /* all places before this are filled */
     _Alignas(64) _Atomic uint64_t events_taken;
@@ -143,7 +160,7 @@ static inline uint64_t channel_size(uint32_t node_capacity)
     return sizeof(struct channel) + (uint64_t)node_capacity * sizeof(struct channel_node);
 }
 
-/* The agent stays out of a process with a lower RLIMIT_AS, of which it would take too much. */
+/* The agent stays out of a process with less address space, of which it would take too much. */
 static inline uint64_t channel_least_space(uint32_t node_capacity)
 {
     return 8 * channel_size(node_capacity);

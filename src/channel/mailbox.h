@@ -14,7 +14,7 @@
 #define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
 
 enum {
-    MAILBOX_VERSION = 3,
+    MAILBOX_VERSION = 4,
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
@@ -33,6 +33,7 @@ enum mail_kind {
     MAIL_EXEC,      /* the agent has started in a program */
     MAIL_FORK,      /* a new thread or process */
     MAIL_EXIT,
+    MAIL_RENAME,
     MAIL_PROGRAM, /* is about to be started; its path or command follows */
     MAIL_NOTE,    /* for the profile; its text follows */
     MAIL_ENTRY,   /* of the ledger; its heading follows */
@@ -65,7 +66,7 @@ struct mail_mapping {
 struct mail {
     uint32_t kind;
     int32_t pid, tid;
-    char name[MAILBOX_NAME_SIZE]; /* the thread's, if it may be new; or empty */
+    char name[MAILBOX_NAME_SIZE]; /* the thread's, for MAIL_EXEC and MAIL_RENAME */
     uint64_t time_ns;
     union {
         struct mail_capture capture;
@@ -86,7 +87,7 @@ struct mailbox {
     /* Written by the recorder. */
     uint32_t version;
     uint64_t period_ns;   /* 0 if no timers are wanted */
-    uint64_t least_space; /* the agent stays out of a process with a lower RLIMIT_AS */
+    uint64_t least_space; /* the agent stays out of a process with less address space */
     _Atomic uint8_t is_closed;
     _Atomic uint64_t emptied_ns;     /* when it last took the messages */
     _Atomic uint32_t slack_rounds;   /* collections that found it far from full */
@@ -94,7 +95,6 @@ struct mailbox {
 
     _Alignas(64) _Atomic uint32_t latest; /* message, by its first block */
     _Atomic uint32_t stand_in_count;
-    _Atomic uint64_t cpu_ns; /* of the threads that have timers */
     _Atomic uint64_t lost_periods, lost_notices;
     _Atomic uint8_t is_damaged;           /* someone has found that it was written over */
     _Atomic uint32_t cramped_count;       /* programs that had less than the least space */

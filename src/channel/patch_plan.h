@@ -18,6 +18,7 @@ enum patch_failure {
     PATCH_NO_SPACE,   /* nothing is free within a jump's reach */
     PATCH_UNWRITABLE, /* the system refuses to let code be written */
     PATCH_NO_MEMORY,
+    PATCH_SHADOW_STACK, /* which would refuse the return from a moved call */
     PATCH_FAILURES,
 };
 

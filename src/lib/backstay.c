@@ -8,6 +8,7 @@
 
 #include "arch/host.h"
 #include "arch/live.h"
+#include "lib/extent.h"
 #include "lib/own_memory.h"
 #include "lib/visitors.h"
 #include "unwind/nearby_code.h"
@@ -57,6 +58,11 @@ static bool read_options(const struct backstay_options *given, struct backstay_o
 static size_t size_for(const struct backstay_options *options)
 {
     return sizeof(struct backstay) + options->max_walks * sizeof(struct workspace);
+}
+
+size_t backstay_extent(const struct backstay *backstay)
+{
+    return size_for(&backstay->options);
 }
 
 struct backstay *backstay_new(const struct backstay_options *options)

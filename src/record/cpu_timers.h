@@ -2,8 +2,35 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vector.h"
 
 /* Whether a timer of user time can send its signal during a system call. It takes a kernel that
  * measures that time exactly, so that the timer falls due between ticks, and that fires it at the
  * next tick wherever the thread is, not on its return to user mode. True if that is not known. */
 bool cpu_timers_may_interrupt_calls(void);
+
+/* Fails if it can. The signal sampler is then used only by someone who asks for it. */
+MUST_CHECK struct error *cpu_timers_check_harmless(void);
+
+/* The timers count ticks, and a process that shares its processor gets more or fewer of those than
+ * its time is worth. An agent cannot read the exact clock without a system call, so the recorder
+ * does, and spreads the difference over the process's samples. A zeroed one is ready. */
+struct cpu_timers_drift {
+    VECTOR(struct cpu_timers_process) processes;
+    struct map positions; /* by process ID */
+    uint64_t cpu_ns;      /* of all processes, when each was last looked at */
+};
+
+/* The periods that a sample is worth, which may be 0. The process's clocks are read once for each
+ * value of `round`. */
+uint64_t cpu_timers_correct(struct cpu_timers_drift *drift, pid_t pid, uint64_t round,
+                            uint64_t periods, uint64_t period_ns);
+
+/* For a process that has ended. */
+void cpu_timers_forget(struct cpu_timers_drift *drift, pid_t pid);
+
+void cpu_timers_drift_deinit(struct cpu_timers_drift *drift);

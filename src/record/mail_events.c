@@ -42,17 +42,15 @@ static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, 
                                       MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
 }
 
-static void take_name(const struct delivery *delivery, const struct mail *mail)
+static void take_rename(const struct delivery *delivery, const struct letter *letter)
 {
-    struct event event = event_for(mail, EVENT_RENAME);
-    event.name = mail->name;
-    if (*event.name)
-        emit(delivery, &event);
+    struct event event = event_for(letter->mail, EVENT_RENAME);
+    event.name = letter->mail->name;
+    emit(delivery, &event);
 }
 
 static void take_entry(const struct delivery *delivery, const struct letter *letter)
 {
-    take_name(delivery, letter->mail);
     struct event event = event_for(letter->mail, EVENT_ENTRY);
     event.entry.bytes = letter->body;
     event.entry.size = letter->body_size;
@@ -63,7 +61,6 @@ static void take_capture(const struct delivery *delivery, const struct letter *l
 {
     const struct mail_capture *capture = &letter->mail->capture;
     bool is_sample = capture->metric == MAIL_METRIC_SAMPLES;
-    take_name(delivery, letter->mail);
     struct event event = event_for(letter->mail, is_sample ? EVENT_CAPTURE : EVENT_ENTRY_CAPTURE);
     event.capture = (struct capture){
         .kind = CAPTURE_NATIVE,
@@ -132,6 +129,7 @@ void mail_events_emit(const struct letter *letter, struct mailbox *mailbox,
         [MAIL_UNMAPPING] = take_mapping, [MAIL_STUB] = take_stub,
         [MAIL_EXEC] = take_exec,         [MAIL_FORK] = take_fork,
         [MAIL_EXIT] = take_exit,         [MAIL_ENTRY] = take_entry,
+        [MAIL_RENAME] = take_rename,
     };
     takers[letter->mail->kind](&(struct delivery){mailbox, handler}, letter);
 }

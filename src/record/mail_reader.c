@@ -5,7 +5,7 @@
 
 enum { SLACK_BLOCKS = MAILBOX_BLOCKS / 16 };
 
-/* No run gets near this many periods, notices or nanoseconds of CPU time. */
+/* No run gets near this many periods or notices. */
 static const uint64_t absurd = UINT64_C(1) << 60;
 static const uint64_t absurd_weight = UINT32_MAX;
 
@@ -26,7 +26,7 @@ static bool is_head_sound(const struct mailbox *mailbox)
 {
     return mailbox->version == MAILBOX_VERSION && !mailbox->is_damaged && mailbox->taken[0] & 1 &&
            mailbox->is_closed <= 1 && mailbox->unbounded_copy <= MAILBOX_LARGEST_COPY &&
-           (mailbox->cpu_ns | mailbox->lost_periods | mailbox->lost_notices) < absurd;
+           (mailbox->lost_periods | mailbox->lost_notices) < absurd;
 }
 
 void mail_reader_collect(struct mail_reader *reader)
@@ -92,7 +92,7 @@ static bool is_empty_mapping(const struct mail *mail)
 
 static struct letter note_of_damage(struct mail_reader *reader)
 {
-    static const struct mail note = {MAIL_NOTE};
+    static struct mail note = {MAIL_NOTE};
     reader->has_told_of_damage = true;
     return (struct letter){&note, (const uint8_t *)DAMAGE_TEXT, strlen(DAMAGE_TEXT)};
 }

@@ -17,8 +17,8 @@ struct mail_reader {
 
 /* One message, in the reader's own memory. */
 struct letter {
-    const struct mail *mail; /* of a known kind, with a terminated name */
-    const uint8_t *body;     /* a zero follows it; a capture's ranges are within it */
+    struct mail *mail;   /* of a known kind, with a terminated name */
+    const uint8_t *body; /* a zero follows it; a capture's ranges are within it */
     size_t body_size;
 };
 

@@ -50,7 +50,8 @@ static struct error *preload_library(struct preload *preload, const char *librar
         free(path);
         path = xformat("/proc/%d/fd/%d", getpid(), preload->library_fd);
     }
-    add_to_variable("LD_PRELOAD", path, place);
+    AUTO_FREE char *item = xformat(CHANNEL_GLIBC_ONLY "%s", path);
+    add_to_variable("LD_PRELOAD", item, place);
     add_to_variable("ASAN_OPTIONS", CHANNEL_ASAN_OPTION, PRELOAD_LAST);
     return NULL;
 }

@@ -26,6 +26,8 @@ struct signal_sampler {
     struct preload preload;
     struct mail_reader reader;
     struct roll_call roll_call;
+    struct cpu_timers_drift drift;
+    uint64_t round; /* of collecting the mail */
     uint64_t period_ns, next_roll_call_ns;
     int timer_fd;
     char *const *argv;
@@ -71,16 +73,26 @@ static void take_program(struct signal_sampler *sampler, const char *command)
         note(sampler, text);
 }
 
+/* Returns whether the sample is worth anything. */
+static bool weigh(struct signal_sampler *sampler, struct mail *mail)
+{
+    uint64_t *weight = &mail->capture.weight;
+    *weight = cpu_timers_correct(&sampler->drift, mail->pid, sampler->round, *weight,
+                                 MAX(sampler->period_ns, 1));
+    sampler->captures += *weight != 0;
+    sampler->periods += *weight;
+    return *weight;
+}
+
 static void take_letter(struct signal_sampler *sampler, const struct letter *letter)
 {
-    const struct mail *mail = letter->mail;
+    struct mail *mail = letter->mail;
     if (mail->kind == MAIL_EXEC || mail->kind == MAIL_FORK)
         roll_call_add(&sampler->roll_call, mail->pid);
     sampler->has_heard |= mail->kind == MAIL_EXEC;
-    if (mail->kind == MAIL_CAPTURE && mail->capture.metric == MAIL_METRIC_SAMPLES) {
-        sampler->captures++;
-        sampler->periods += mail->capture.weight;
-    }
+    if (mail->kind == MAIL_CAPTURE && mail->capture.metric == MAIL_METRIC_SAMPLES &&
+        !weigh(sampler, mail))
+        return;
     if (mail->kind == MAIL_PROGRAM)
         take_program(sampler, (const char *)letter->body);
     else if (mail->kind == MAIL_NOTE)
@@ -92,6 +104,7 @@ static void take_letter(struct signal_sampler *sampler, const struct letter *let
 static void take_mail(struct signal_sampler *sampler)
 {
     mail_reader_collect(&sampler->reader);
+    sampler->round++;
     for (struct letter letter; mail_reader_next(&sampler->reader, &letter);)
         take_letter(sampler, &letter);
 }
@@ -123,7 +136,7 @@ static char *describe_cramped(const struct signal_sampler *sampler)
         return NULL;
     AUTO_FREE char *others = xformat(" and %" PRIu32 " more", count - 1);
     return xformat("the agent stayed out of %.*s%s, since it would take too much of a 'ulimit -v' "
-                   "under %u GB",
+                   "under %u GB, or such a 'ulimit -d'",
                    MAILBOX_NAME_SIZE, mailbox->cramped_name, count > 1 ? others : "",
                    least_gigabytes(sampler));
 }
@@ -178,8 +191,10 @@ static void deliver(void *context, const struct event_handler *handler)
         return;
     roll_call_take(&sampler->roll_call, sampler->is_stopped);
     take_mail(sampler);
-    VECTOR_EACH(pid, &sampler->roll_call.ended)
+    VECTOR_EACH(pid, &sampler->roll_call.ended) {
+        cpu_timers_forget(&sampler->drift, *pid);
         emit(sampler, &(struct event){EVENT_PROCESS_END, now_ns, *pid, *pid});
+    }
     sampler->next_roll_call_ns = now_ns + roll_call_interval_ns;
     if (sampler->is_stopped)
         sum_up(sampler);
@@ -187,8 +202,10 @@ static void deliver(void *context, const struct event_handler *handler)
 
 static struct source_counts count(void *context)
 {
-    const struct mailbox *mailbox = ((struct signal_sampler *)context)->reader.mailbox;
-    return (struct source_counts){mailbox->cpu_ns, mailbox->lost_periods, mailbox->lost_notices};
+    const struct signal_sampler *sampler = context;
+    const struct mailbox *mailbox = sampler->reader.mailbox;
+    return (struct source_counts){sampler->drift.cpu_ns, mailbox->lost_periods,
+                                  mailbox->lost_notices};
 }
 
 static void stop(void *context)
@@ -208,6 +225,7 @@ static void close_sampler(void *context)
     close_indirect(&sampler->timer_fd);
     preload_deinit(&sampler->preload);
     mail_reader_deinit(&sampler->reader);
+    cpu_timers_drift_deinit(&sampler->drift);
     roll_call_deinit(&sampler->roll_call);
     string_pool_deinit(&sampler->programs);
     string_pool_deinit(&sampler->notes);

@@ -35,8 +35,12 @@ def built(tmp_path_factory):
     plain = build("agent_faults.c", output=folder / "plain")
     return SimpleNamespace(
         plain=plain,
-        hooked=build("agent_faults.c", "-finstrument-functions", output=folder / "hooked"),
-        no_memory=build("agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"),
+        hooked=build(
+            "agent_faults.c", "-finstrument-functions", output=folder / "hooked"
+        ),
+        no_memory=build(
+            "agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"
+        ),
         ending=run(plain, "work", status=7).stdout + "7\n",
     )
 
@@ -63,7 +67,9 @@ def start(built, way):
 def check_ran_or_refused(built, result):
     """backstay may fail, and say why. If the program has started, it has ended well."""
     assert result.returncode in (0, FAILED), result.stderr
-    assert result.stdout in ([built.ending] if result.returncode == 0 else [built.ending, ""])
+    assert result.stdout in (
+        [built.ending] if result.returncode == 0 else [built.ending, ""]
+    )
     assert "backstay: " in result.stderr
 
 
@@ -79,14 +85,19 @@ def test_a_program_that_buries_the_shared_memory_is_told_so(built, way):
 @every_way
 def test_stray_writes_harm_nobody(built, way):
     for seed in SEEDS:
-        assert run(*command(built, way, "scribble", seed), timeout=60).stdout == built.ending, seed
+        assert (
+            run(*command(built, way, "scribble", seed), timeout=60).stdout
+            == built.ending
+        ), seed
         backstay("report")
 
 
 @main_ways
 def test_a_killed_program_leaves_a_sound_profile(built, way):
     for seed in SEEDS:
-        result = backstay(*WAYS[way], "--", program(built, way), "die", seed, status=128 + 9)
+        result = backstay(
+            *WAYS[way], "--", program(built, way), "die", seed, status=128 + 9
+        )
         assert DAMAGED not in result.stderr, seed
         assert "main" in "".join(folded()) or way == "watch", seed
 
@@ -125,7 +136,9 @@ def test_a_low_limit_of_descriptors(built, way):
     for seed in SEEDS:
         limit = 5 + (seed + 4) % 25
         words = command(built, way, "work")
-        check_ran_or_refused(built, run("prlimit", f"--nofile={limit}", *words, status=None))
+        check_ran_or_refused(
+            built, run("prlimit", f"--nofile={limit}", *words, status=None)
+        )
 
 
 def without_memory(built, way, victim, first, count):
@@ -142,7 +155,9 @@ def test_the_recorder_runs_out_of_memory(built, way):
     for seed in SEEDS:
         chance = random.Random(seed)
         first = int(2 ** chance.uniform(3, 12 if seed else 7))
-        result = without_memory(built, way, "recorder", first, chance.choice([1, 10**9]))
+        result = without_memory(
+            built, way, "recorder", first, chance.choice([1, 10**9])
+        )
         check_ran_or_refused(built, result)
         assert seed or Path("failed").exists()
 
@@ -163,4 +178,4 @@ def test_the_agent_runs_out_of_memory(built, way):
 def test_the_tracer_leaves_a_small_address_space_to_the_program(built):
     result = run(*command(built, "trace", "work", before="ulimit -v 500000"))
     assert result.stdout == built.ending
-    assert "not traced, for want of address space: 3;" in result.stderr
+    assert "not traced, for want of address space: 1;" in result.stderr

@@ -15,15 +15,19 @@ enum { BELOW_A_SAVED_POINTER = 256 }; /* the pointer may be a frame's, not quite
 /* Copies as much as is readable, and returns how much that is. */
 typedef size_t reader(void *to, uint64_t from, size_t size);
 
+static size_t read_plainly(void *to, uint64_t from, size_t size)
+{
+    post_copy(to, (const void *)from, size);
+    return size;
+}
+
 /* Only for memory that no other thread unmaps meanwhile. */
 static size_t read_after_probing(void *to, uint64_t from, size_t size)
 {
     uint64_t end = from;
     while (end < from + size && own_memory_is_readable(end))
         end = (end | (SMALLEST_PAGE - 1)) + 1;
-    size = MIN(size, end - from);
-    post_copy(to, (const void *)from, size);
-    return size;
+    return read_plainly(to, from, MIN(size, end - from));
 }
 
 static size_t read_through_kernel(void *to, uint64_t from, size_t size)
@@ -65,7 +69,8 @@ static bool append_own_stack(struct draft *draft, struct mail_range *range, uint
     range->start = from & -(uint64_t)ARCH_WORD_SIZE;
     uint64_t size = this_thread.stack_top - range->start;
     range->is_limited = size > MAILBOX_LARGEST_COPY;
-    return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY), read_after_probing, NULL);
+    return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY),
+                  threads_is_granted(from) ? read_plainly : read_after_probing, NULL);
 }
 
 /* Nothing says where the stack of a coroutine ends. If its frames lead on to the thread's own
@@ -105,38 +110,27 @@ static bool append_stacks(struct draft *draft, const ucontext_t *context)
     live_registers_from_context(context, &capture->registers);
     range->start = sp & -(uint64_t)ARCH_WORD_SIZE;
     uint64_t top = (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size;
-    return append(draft, range, (top - range->start) & -(uint64_t)ARCH_WORD_SIZE,
-                  read_after_probing, NULL) &&
+    return append(draft, range, (top - range->start) & -(uint64_t)ARCH_WORD_SIZE, read_plainly,
+                  NULL) &&
            append_stack(draft, range + 1, outer_sp);
 }
 
-static void tell_new_name(struct mail *mail)
-{
-    char name[MAILBOX_NAME_SIZE] = "";
-    bool is_new = false;
-    SYSTEM_CALL(prctl, (long)PR_GET_NAME, name);
-    for (size_t i = 0; i < sizeof name; i++)
-        is_new |= name[i] != this_thread.name[i];
-    if (!is_new)
-        return;
-    post_copy(this_thread.name, name, sizeof name);
-    post_copy(mail->name, name, sizeof name);
-}
-
-bool capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
+size_t capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
 {
     struct draft draft;
     if (!post_begin(&draft, MAIL_CAPTURE))
-        return false;
+        return 0;
     struct mail_capture *capture = &draft.mail->capture;
     capture->metric = metric;
     capture->weight = weight;
     context = nesting_skip_unstarted(context, &capture->registers);
     if (!append_stacks(&draft, context)) {
         post_discard(&draft);
-        return false;
+        return 0;
     }
-    tell_new_name(draft.mail);
+    size_t size = sizeof *draft.mail;
+    for (size_t i = 0; i < MAILBOX_RANGES; i++)
+        size += capture->ranges[i].size;
     post_send(&draft);
-    return true;
+    return size;
 }

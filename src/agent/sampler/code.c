@@ -9,6 +9,7 @@
 
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
+#include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 #include "base/hash.h"
 #include "lib/own_memory.h"
@@ -148,7 +149,8 @@ static int compare_all(struct dl_phdr_info *first, size_t size, void *unused)
 void code_update(void)
 {
     KEEP_ERRNO;
-    if (process_is_recorded() && process.pid == getpid())
+    GATE_PASS(is_open);
+    if (is_open && process_is_recorded() && process.pid == getpid())
         dl_iterate_phdr(compare_all, NULL);
 }
 
@@ -200,7 +202,8 @@ static __attribute__((noinline)) void tell_file(void *address, size_t size, int 
 {
     KEEP_ERRNO;
     char link[sizeof "/proc/self/fd/2147483647"], path[PATH_MAX / 4];
-    if (!process_is_recorded())
+    GATE_PASS(is_open);
+    if (!is_open || !process_is_recorded())
         return;
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     struct mail_mapping mapping = {(uintptr_t)address, page_end((uintptr_t)address + size), offset,
@@ -228,6 +231,8 @@ EXPORTED int dlclose(void *handle)
 
 EXPORTED void *mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
 {
+    if (!(protection & PROT_READ) && flags & MAP_FIXED)
+        threads_notice_guard(wish, size);
     if (!(protection & PROT_EXEC))
         return REAL(mmap)(wish, size, protection, flags, fd, offset);
     void *address = REAL(mmap)(wish, size, protection, flags, fd, offset);
@@ -246,6 +251,8 @@ void *wrap_mmap64(void *wish, size_t size, int protection, int flags, int fd, of
 
 EXPORTED int mprotect(void *address, size_t size, int protection)
 {
+    if (!(protection & PROT_READ))
+        threads_notice_guard(address, size);
     if (!(protection & PROT_EXEC))
         return REAL(mprotect)(address, size, protection);
     return after_protection(REAL(mprotect)(address, size, protection), address, size);
@@ -253,6 +260,7 @@ EXPORTED int mprotect(void *address, size_t size, int protection)
 
 EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
 {
+    threads_notice_guard(address, size);
     if (!(protection & PROT_EXEC))
         return REAL(pkey_mprotect)(address, size, protection, key);
     return after_protection(REAL(pkey_mprotect)(address, size, protection, key), address, size);

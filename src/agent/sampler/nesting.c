@@ -1,7 +1,8 @@
 #include "agent/sampler/nesting.h"
 
+#include "agent/sampler/handlers.h"
 #include "agent/sampler/process.h"
-#include "agent/sampler/timer.h"
+#include "agent/sampler/threads.h"
 #include "arch/host.h"
 #include "arch/live.h"
 #include "lib/own_memory.h"
@@ -20,17 +21,22 @@ static bool has(const struct registers *registers, size_t number)
     return registers->known >> number & 1;
 }
 
+/* Whether is_sibling may look there. */
+static bool is_readable(const ucontext_t *context, uint64_t address)
+{
+    uint64_t last = address + offsetof(ucontext_t, uc_stack) + sizeof(stack_t) - 1;
+    uint64_t bottom = (uintptr_t)context->uc_stack.ss_sp;
+    return (address >= bottom && last - bottom < context->uc_stack.ss_size) ||
+           (threads_is_granted(address) && threads_is_granted(last)) ||
+           (own_memory_is_readable(address) && own_memory_is_readable(last));
+}
+
 /* A handler starts with its signal's number in a register. */
 static bool starts_handler(const struct registers *registers)
 {
-    for (size_t i = 0; i < ARCH_WALKED_REGISTERS; i++) {
-        struct kernel_action action;
-        if (has(registers, i) && registers->value[i] - 1 < NSIG - 1 &&
-            SYSTEM_CALL(rt_sigaction, registers->value[i], NULL, &action, sizeof action.mask) ==
-                0 &&
-            (uintptr_t)action.handler == registers->pc)
+    for (size_t i = 0; i < ARCH_WALKED_REGISTERS; i++)
+        if (has(registers, i) && handlers_starts_at(registers->value[i], registers->pc))
             return true;
-    }
     return false;
 }
 
@@ -38,12 +44,13 @@ static bool starts_handler(const struct registers *registers)
 static const ucontext_t *beneath_unstarted(const ucontext_t *context,
                                            const struct registers *registers)
 {
+    if (!starts_handler(registers))
+        return NULL;
     for (size_t i = 0; i < ARCH_WALKED_REGISTERS; i++) {
         uint64_t address = registers->value[i];
         if (has(registers, i) && address - registers->value[host_arch->sp] - 1 < FARTHEST_CONTEXT &&
-            address % ARCH_WORD_SIZE == 0 && own_memory_is_readable(address) &&
-            own_memory_is_readable(address + offsetof(ucontext_t, uc_stack) + sizeof(stack_t)) &&
-            is_sibling((const ucontext_t *)address, context) && starts_handler(registers))
+            address % ARCH_WORD_SIZE == 0 && is_readable(context, address) &&
+            is_sibling((const ucontext_t *)address, context))
             return (const ucontext_t *)address;
     }
     return NULL;

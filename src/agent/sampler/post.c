@@ -47,14 +47,29 @@ static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
                            : BLOCKS_FOR_CAPTURES;
 }
 
+/* The exact clock reads the processor's, which seccomp's strict mode forbids. The coarse one goes
+ * by ticks, as samples do; but a sample must not seem to come before the notices that explain it.
+ */
+static uint64_t read_time(enum mail_kind kind)
+{
+    if (kind != MAIL_CAPTURE)
+        return process.posted_ns = process_read_clock(CLOCK_MONOTONIC);
+    uint64_t coarse_ns = process_read_clock(CLOCK_MONOTONIC_COARSE), posted_ns = process.posted_ns;
+    return MAX(coarse_ns, posted_ns);
+}
+
 bool post_begin(struct draft *draft, enum mail_kind kind)
 {
     static const struct mail blank;
-    uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+    if (!gate_enter())
+        return false;
+    uint64_t now_ns = read_time(kind);
     draft->block_limit = block_limit(kind, now_ns);
     draft->first = draft->last = claim_block(0, draft->block_limit);
-    if (!draft->first)
+    if (!draft->first) {
+        gate_leave();
         return false;
+    }
     struct mail *mail = draft->mail = (struct mail *)process.mailbox->blocks[draft->first].bytes;
     post_copy(mail, &blank, sizeof blank);
     post_advance(draft, sizeof *mail);
@@ -90,6 +105,7 @@ void post_send(struct draft *draft)
     do
         mailbox->blocks[draft->first].before = latest;
     while (!atomic_compare_exchange_weak(&mailbox->latest, &latest, draft->first));
+    gate_leave();
 }
 
 void post_discard(struct draft *draft)
@@ -98,13 +114,14 @@ void post_discard(struct draft *draft)
         next = process.mailbox->blocks[block].next;
         mailbox_free(process.mailbox, block);
     }
+    gate_leave();
 }
 
 void post_notice(const struct mail *notice, const char *text)
 {
     struct draft draft;
     if (!post_begin(&draft, notice->kind)) {
-        process.mailbox->lost_notices++;
+        process.mailbox->lost_notices += !gate_is_closed;
         return;
     }
     struct mail *mail = draft.mail;

@@ -1,4 +1,5 @@
-/* Writes messages into the mailbox. Safe in a signal handler, and never waits. */
+/* Writes messages into the mailbox. Safe in a signal handler: never waits, and makes no system
+ * call. */
 #pragma once
 
 #include "channel/mailbox.h"
@@ -11,7 +12,7 @@ struct draft {
 };
 
 /* Starts a message whose `mail` is zero but for its kind, time and thread, which is the caller's.
- * Returns false if there is no room. */
+ * Returns false if there is no room, or the gate is closed. */
 bool post_begin(struct draft *draft, enum mail_kind kind);
 
 /* Where the message goes on, and in `size` how much fits there. NULL if there is no more room. */

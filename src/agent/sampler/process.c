@@ -2,28 +2,24 @@
 #include "agent/sampler/process.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
+#include "agent/confinement.h"
 #include "agent/connection.h"
 #include "agent/exec.h"
+#include "agent/footprint.h"
+#include "agent/loadable.h"
 #include "agent/sampler/code.h"
-#include "agent/sampler/confinement.h"
 #include "agent/sampler/post.h"
-#include "agent/sampler/space.h"
+#include "agent/sampler/side_stack.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 
-/* The kernel leaves this much room for the first stack, so the program may raise its limit. */
-enum { LEAST_STACK_GAP = 128 << 20, LARGEST_MAIN_STACK = 1 << 30 };
+const char exec_variable_name[] = MAILBOX_VARIABLE;
 
 struct process process;
 _Thread_local struct thread this_thread;
 
-static size_t shared_size;
 static _Thread_local pid_t stand_in;
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern void *__libc_stack_end;
 
 /* There its IDs would mean other processes to the recorder. */
 static void leave_in_namespace(void)
@@ -54,7 +50,9 @@ static void before_fork(void)
 static void after_fork_in_child(void)
 {
     KEEP_ERRNO;
-    this_thread.has_timer = false;
+    gate_forget_others();
+    side_stack_forget_others();
+    timer_forget_all();
     this_thread.tid = 0;
     if (!process_is_recorded())
         return;
@@ -72,7 +70,7 @@ static struct mailbox *open_mailbox(size_t most, size_t *size)
     struct mailbox *mailbox = connection_open(MAILBOX_VARIABLE, most, size);
     if (!mailbox || (*size >= MIN(sizeof *mailbox, most) && mailbox->version == MAILBOX_VERSION))
         return mailbox;
-    munmap(mailbox, *size);
+    footprint_unmap(mailbox, *size);
     return NULL;
 }
 
@@ -80,25 +78,22 @@ static struct mailbox *open_mailbox(size_t most, size_t *size)
  * through the mailbox's head, since the rest may not fit. */
 static bool is_cramped(void)
 {
-    if (!space_is_limited())
+    uint64_t limit = connection_space_limit();
+    if (limit == UINT64_MAX)
         return false;
     size_t size;
     struct mailbox *head = open_mailbox(offsetof(struct mailbox, blocks), &size);
     if (!head)
         return true;
-    bool lacks_space = space_is_short(head);
+    bool lacks_space = limit < head->least_space;
     if (lacks_space && head->cramped_count++ == 0)
         SYSTEM_CALL(prctl, (long)PR_GET_NAME, head->cramped_name);
-    munmap(head, size);
+    footprint_unmap(head, size);
     return lacks_space;
 }
 
 static void enter_program(void)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_STACK, &limit);
-    threads_bound_stack((uintptr_t)__libc_stack_end,
-                        MIN(MAX(limit.rlim_cur, LEAST_STACK_GAP), LARGEST_MAIN_STACK));
     pthread_atfork(before_fork, NULL, after_fork_in_child);
     timer_prepare();
     threads_prepare();
@@ -109,26 +104,20 @@ static void start(void)
 {
     KEEP_ERRNO;
     real_find();
-    process.is_confined = confinement_is_inherited();
-    if (!process.is_confined && !is_cramped()) {
+    loadable_count_library();
+    if (connection_is_confined(MAILBOX_VARIABLE)) {
+        confinement = CONFINEMENT_FILTER;
+        gate_close();
+    } else if (!is_cramped()) {
         process.pid = getpid();
-        process.mailbox = open_mailbox(SIZE_MAX, &shared_size);
+        process.mailbox = open_mailbox(SIZE_MAX, &process.shared_size);
     }
     if (process_is_recorded() && !is_known_by_own_id())
         leave_in_namespace();
     if (process_is_recorded())
         enter_program();
     if (process_extend)
-        process_extend(process_is_recorded() ? shared_size : 0);
-}
-
-void process_leave(void)
-{
-    struct mailbox *mailbox = process.mailbox;
-    process.mailbox = NULL;
-    if (process_retract)
-        process_retract();
-    munmap(mailbox, shared_size);
+        process_extend();
 }
 
 /* Until libc has its environment, the loader is still at work. */
@@ -165,7 +154,11 @@ void exec_aside(void (*function)(void *), void *argument)
 
 enum exec_course exec_choose_course(void)
 {
-    return process_join() ? EXEC_FOLLOW : process.is_confined ? EXEC_LEAVE : EXEC_LET_BE;
+    process_join();
+    if (confinement == CONFINEMENT_FILTER)
+        return EXEC_LEAVE;
+    /* A program that the agent stays out of for want of space is named by the agent in it. */
+    return process.mailbox && !process.mailbox->is_closed ? EXEC_FOLLOW : EXEC_LET_BE;
 }
 
 void exec_announce(const char *name)

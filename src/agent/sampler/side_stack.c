@@ -1,39 +1,85 @@
 #include "agent/sampler/side_stack.h"
 
+#include "agent/footprint.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 
-enum {
-    /* The agent needs little, but a handler of the program's that asks for an alternate stack,
-     * and has been given none, runs here too. */
-    SIDE_STACK_SIZE = 512 << 10,
-    GUARD_SIZE = 64 << 10,
-    AGENTS_FRAMES_SIZE = 1 << 10,
-    HANDLERS_FRAMES_SIZE = 8 << 10, /* what a program's handler is assumed to need */
-};
+/* Stacks are mapped many at a time, since a process may have only so many mappings. A guard is
+ * no mapping of its own from Linux 6.13 on; before that there is none. */
+enum { LARGEST_BATCH = 64, STACKS_PER_SPARE = 4, INSTALL_GUARD = 102 /* MADV_GUARD_INSTALL */ };
+
+static struct side_stack *_Atomic first;
 
 /* What the program has set, if that could not hold a signal and the side stack has stayed. */
 static _Thread_local stack_t pretended;
 
-/* Some alternate stack has no room for the agent's signal on top of one of the program's. */
-static _Atomic bool is_any_tight;
-
-void *side_stack_create(void)
+static void enlist(struct side_stack *stack)
 {
-    char *guard = REAL(mmap)(NULL, GUARD_SIZE + SIDE_STACK_SIZE, PROT_NONE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (guard == MAP_FAILED)
-        return NULL;
-    if (REAL(mprotect)(guard + GUARD_SIZE, SIDE_STACK_SIZE, PROT_READ | PROT_WRITE) == 0)
-        return guard + GUARD_SIZE;
-    side_stack_destroy(guard + GUARD_SIZE);
-    return NULL;
+    stack->next = first;
+    while (!atomic_compare_exchange_weak(&first, &stack->next, stack))
+        continue;
 }
 
-void side_stack_destroy(void *stack)
+/* Returns one of them, which is taken. */
+static struct side_stack *map_batch(size_t count)
 {
-    munmap((char *)stack - GUARD_SIZE, GUARD_SIZE + SIDE_STACK_SIZE);
+    size_t page_size = getpagesize(), each = page_size + SIDE_STACK_SIZE;
+    char *memory = footprint_map(NULL, count * each + count * sizeof(struct side_stack));
+    if (!memory)
+        return NULL;
+    madvise(memory, count * each, MADV_NOHUGEPAGE);
+    struct side_stack *batch = (struct side_stack *)(memory + count * each);
+    for (size_t i = 0; i < count; i++) {
+        madvise(memory + i * each, page_size, INSTALL_GUARD);
+        batch[i] = (struct side_stack){.memory = memory + i * each + page_size, .is_taken = i == 0};
+        enlist(&batch[i]);
+    }
+    return batch;
+}
+
+static bool take(struct side_stack *stack)
+{
+    return !stack->is_taken && !atomic_exchange(&stack->is_taken, true);
+}
+
+struct side_stack *side_stack_create(void)
+{
+    size_t count = 0;
+    for (struct side_stack *stack = first; stack; stack = stack->next, count++)
+        if (take(stack))
+            return stack;
+    return map_batch(MIN(1 + count / STACKS_PER_SPARE, LARGEST_BATCH));
+}
+
+void side_stack_destroy(struct side_stack *stack)
+{
+    stack->is_taken = false;
+}
+
+struct side_stack *side_stack_first(void)
+{
+    return first;
+}
+
+void side_stack_forget_others(void)
+{
+    for (struct side_stack *stack = first; stack && !gate_is_closed; stack = stack->next)
+        if (stack != this_thread.side_stack)
+            side_stack_destroy(stack);
+}
+
+void side_stack_give_back(void)
+{
+    for (struct side_stack *stack = first; stack; stack = stack->next)
+        if (take(stack))
+            footprint_trim(stack->memory - getpagesize(), stack->memory + SIDE_STACK_SIZE);
+}
+
+bool side_stack_holds(const void *address)
+{
+    const struct side_stack *own = this_thread.side_stack;
+    return own && (uintptr_t)address - (uintptr_t)own->memory < SIDE_STACK_SIZE;
 }
 
 static stack_t current_stack(void)
@@ -45,16 +91,17 @@ static stack_t current_stack(void)
 
 static bool is_side_stack(const stack_t *stack)
 {
-    return !(stack->ss_flags & SS_DISABLE) && stack->ss_sp == this_thread.side_stack;
+    return !(stack->ss_flags & SS_DISABLE) && side_stack_holds(stack->ss_sp);
 }
 
 static void use_side_stack(void)
 {
     SYSTEM_CALL(sigaltstack,
-                &(stack_t){.ss_sp = this_thread.side_stack, .ss_size = SIDE_STACK_SIZE}, NULL);
+                &(stack_t){.ss_sp = this_thread.side_stack->memory, .ss_size = SIDE_STACK_SIZE},
+                NULL);
 }
 
-void side_stack_enter(void *stack)
+void side_stack_enter(struct side_stack *stack)
 {
     this_thread.side_stack = stack;
     if (stack && current_stack().ss_flags & SS_DISABLE)
@@ -72,33 +119,19 @@ void side_stack_leave(void)
     this_thread.side_stack = NULL;
 }
 
-/* Keeps the agent's signal out of the handlers that run on an alternate stack. */
-static void shield_handlers(void)
-{
-    for (long number = 1; number < NSIG; number++) {
-        struct kernel_action action = {0};
-        SYSTEM_CALL(rt_sigaction, number, NULL, &action, sizeof action.mask);
-        if (!(action.flags & SA_ONSTACK) || action.mask & TIMER_SIGNAL_BIT ||
-            action.handler == SIG_DFL || action.handler == SIG_IGN)
-            continue;
-        action.mask |= TIMER_SIGNAL_BIT;
-        SYSTEM_CALL(rt_sigaction, number, &action, NULL, sizeof action.mask);
-    }
-}
-
 static void adapt_to_new_stack(void)
 {
     KEEP_ERRNO;
+    GATE_PASS(is_open);
+    pretended = (stack_t){0};
+    if (!is_open)
+        return;
     stack_t current = current_stack();
-    size_t for_agent = timer_signal_frame_size() + AGENTS_FRAMES_SIZE;
-    bool is_usable = !(current.ss_flags & SS_DISABLE) && current.ss_size >= for_agent;
     threads_notice_stack(&current);
-    pretended = is_usable ? (stack_t){0} : current;
-    if (!is_usable)
-        use_side_stack();
-    else if (current.ss_size < for_agent + timer_signal_frame_size() + HANDLERS_FRAMES_SIZE &&
-             !atomic_exchange(&is_any_tight, true))
-        shield_handlers();
+    if (!(current.ss_flags & SS_DISABLE) && current.ss_size >= timer_stack_need())
+        return;
+    pretended = current;
+    use_side_stack();
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
@@ -112,16 +145,5 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
     if (stack)
         adapt_to_new_stack();
     return result;
-}
-
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    struct sigaction shielded;
-    if (is_any_tight && action && action->sa_flags & SA_ONSTACK) {
-        shielded = *action;
-        shielded.sa_mask.__val[0] |= TIMER_SIGNAL_BIT;
-        action = &shielded;
-    }
-    return REAL(sigaction)(number, action, old);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

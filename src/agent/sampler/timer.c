@@ -1,42 +1,29 @@
 #include "agent/sampler/timer.h"
 
+#include <sys/resource.h>
+
 #include "agent/sampler/capture.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
-
-/* The kernel's numbers for the calling thread's clocks. */
-enum { CLOCK_EXACT = -2, CLOCK_USER_TICKS = MAILBOX_TIMER_CLOCK, CLOCK_TICKS = -4 };
+#include "agent/sampler/side_stack.h"
 
 enum {
     RUN_PER_COPY = 30, /* a thread runs this many times as long as its captures take */
+    BYTES_PER_NS = 4,  /* at which it is taken to copy them */
     MOST_TICKS_LATE = 2,
+    HANDLER_FRAMES_SIZE = 1 << 10,
+    LEAST_SIGNAL_LIMIT = 1024,
+    LIMIT_PER_TIMER = 8,
 };
 
 static struct kernel_action our_action;
 static void (*_Atomic other_handler)(int, siginfo_t *, void *);
+static _Atomic size_t timer_count;
 static uint64_t tick_ns;
 static volatile size_t frame_size;
 static const uint8_t *volatile return_stub;
 
-static struct thread_times read_times(void)
-{
-    return (struct thread_times){process_read_clock(CLOCK_EXACT), process_read_clock(CLOCK_TICKS),
-                                 process_read_clock(CLOCK_USER_TICKS)};
-}
-
-/* Returns the thread's time in user mode since this was last called. Only the sum with its time in
- * the kernel is known exactly, so that is split as the ticks fell. */
-static uint64_t account(struct thread *thread, const struct thread_times *now)
-{
-    uint64_t exact_ns = now->exact_ns - thread->accounted.exact_ns;
-    uint64_t ticked_ns = now->ticked_ns - thread->accounted.ticked_ns;
-    uint64_t user_ns = now->user_ticked_ns - thread->accounted.user_ticked_ns;
-    thread->accounted = *now;
-    process.mailbox->cpu_ns += exact_ns;
-    return user_ns >= ticked_ns ? exact_ns : (unsigned __int128)exact_ns * user_ns / ticked_ns;
-}
-
-/* One slow capture, as after a page fault, says little of the next, so the thread gets credit for
+/* One large capture says little of the next, so the thread gets credit for
  * it. It rests only while it is in debt for earlier ones, and never longer than for this one. Nor
  * for longer than it has run so far, since a rest that the thread's end cuts short is in no sample.
  */
@@ -47,31 +34,22 @@ static void plan_rest(struct thread *thread, uint64_t start_ns, uint64_t cost_ns
     thread->paid_at_ns = MAX(thread->paid_at_ns, start_ns) + price_ns;
 }
 
-static void sample(struct thread *thread, const ucontext_t *context)
+static void sample(struct thread *thread, const ucontext_t *context, uint64_t periods)
 {
     struct mailbox *mailbox = process.mailbox;
-    int64_t period_ns = MAX(mailbox->period_ns, 1);
-    struct thread_times now = read_times();
+    uint64_t period_ns = mailbox->period_ns, passed_ns = periods * period_ns;
+    thread->run_ns += passed_ns;
     /* A signal that was blocked comes far from where the time went, which then stays unseen. */
-    bool is_late =
-        now.user_ticked_ns - thread->signalled_ns > period_ns + MOST_TICKS_LATE * tick_ns;
-    uint64_t rested_ns = thread->signalled_ns - thread->accounted.user_ticked_ns;
-    thread->signalled_ns = now.user_ticked_ns;
-    if (now.exact_ns < thread->rest_until_ns && !is_late)
+    if (passed_ns > period_ns + MOST_TICKS_LATE * tick_ns)
         return;
-    uint64_t user_ns = account(thread, &now);
-    thread->owed_ns += (int64_t)(is_late ? MIN(rested_ns, user_ns) : user_ns);
-    int64_t weight = (thread->owed_ns + period_ns / 2) / period_ns;
-    if (is_late || weight <= 0)
+    thread->owed_periods += periods;
+    if (thread->run_ns < thread->rest_until_ns)
         return;
-    thread->owed_ns -= weight * period_ns;
-    if (!capture_send(context, MAIL_METRIC_SAMPLES, weight))
-        mailbox->lost_periods += weight;
-
-    uint64_t cost_ns = process_read_clock(CLOCK_EXACT) - now.exact_ns;
-    thread->accounted.exact_ns += cost_ns;
-    mailbox->cpu_ns += cost_ns;
-    plan_rest(thread, now.exact_ns, cost_ns);
+    size_t size = capture_send(context, MAIL_METRIC_SAMPLES, thread->owed_periods);
+    if (!size && !gate_is_closed)
+        mailbox->lost_periods += thread->owed_periods;
+    thread->owed_periods = 0;
+    plan_rest(thread, thread->run_ns, size / BYTES_PER_NS);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -83,13 +61,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
         return;
     }
     /* A runtime that does without the C library may have moved the thread's variables. */
-    if (info->si_value.sival_ptr != &this_thread || !this_thread.has_timer)
+    if (info->si_value.sival_ptr != &this_thread || !this_thread.tid)
         return;
     KEEP_ERRNO;
     if (process_is_recorded())
-        sample(&this_thread, context);
-    else if (!process.is_confined)
-        timer_stop();
+        sample(&this_thread, context, 1 + (uint64_t)MAX(info->si_overrun, 0));
     /* The kernel ignores this. It keeps nesting.c from taking the remains for a live context. */
     ((ucontext_t *)context)->uc_link = context;
 }
@@ -99,17 +75,24 @@ static void set_action(int number, const struct kernel_action *action, struct ke
     SYSTEM_CALL(rt_sigaction, (long)number, action, old, sizeof action->mask);
 }
 
+void timer_share_signal(const struct kernel_action *action)
+{
+    if (action->handler != our_action.handler)
+        other_handler =
+            action->handler == SIG_DFL || action->handler == SIG_IGN ? NULL : action->handler;
+}
+
 void timer_claim_signal(void)
 {
     KEEP_ERRNO;
+    GATE_PASS(is_open);
     struct kernel_action found = {0};
-    if (!our_action.handler || process.is_confined)
+    if (!is_open || !our_action.handler)
         return;
     set_action(TIMER_SIGNAL, NULL, &found);
-    if (found.handler == our_action.handler)
-        return;
-    other_handler = found.handler == SIG_DFL || found.handler == SIG_IGN ? NULL : found.handler;
-    set_action(TIMER_SIGNAL, &our_action, NULL);
+    timer_share_signal(&found);
+    if (found.handler != our_action.handler)
+        set_action(TIMER_SIGNAL, &our_action, NULL);
 }
 
 /* Only the C library knows how a handler returns, so it is shown one for another signal. */
@@ -125,7 +108,7 @@ static void make_action(void)
     our_action.mask = UINT64_MAX;
 }
 
-static void unblock(void)
+void timer_unblock(void)
 {
     uint64_t ours = TIMER_SIGNAL_BIT;
     SYSTEM_CALL(rt_sigprocmask, (long)SIG_UNBLOCK, &ours, NULL, sizeof ours);
@@ -142,28 +125,36 @@ static void measure_frame(int number, siginfo_t *info, void *context)
 void timer_prepare(void)
 {
     struct timespec tick = {0};
-    SYSTEM_CALL(clock_getres, (long)CLOCK_USER_TICKS, &tick);
+    SYSTEM_CALL(clock_getres, (long)MAILBOX_TIMER_CLOCK, &tick);
     tick_ns = tick.tv_nsec;
     make_action();
     struct kernel_action measuring = our_action, kept;
     measuring.handler = measure_frame;
     measuring.flags &= ~SA_ONSTACK;
     set_action(TIMER_SIGNAL, &measuring, &kept);
-    unblock();
+    timer_unblock();
     frame_size = (uintptr_t)__builtin_frame_address(0);
     SYSTEM_CALL(tgkill, (long)getpid(), (long)gettid(), (long)TIMER_SIGNAL);
     set_action(TIMER_SIGNAL, &kept, NULL);
     timer_claim_signal();
 }
 
-size_t timer_signal_frame_size(void)
+size_t timer_stack_need(void)
 {
-    return frame_size;
+    return frame_size + HANDLER_FRAMES_SIZE;
 }
 
 const uint8_t *timer_return_stub(void)
 {
     return return_stub;
+}
+
+bool timer_fits_limit(size_t more)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_SIGPENDING, &limit);
+    size_t count = timer_count + more;
+    return !count || limit.rlim_cur >= MAX(LEAST_SIGNAL_LIMIT, count * LIMIT_PER_TIMER);
 }
 
 void timer_start(void)
@@ -173,29 +164,50 @@ void timer_start(void)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = TIMER_SIGNAL,
                              .sigev_value.sival_ptr = thread,
-                             ._sigev_un._tid = gettid()};
-    if (thread->has_timer || !thread->tid || !process.mailbox->period_ns)
+                             ._sigev_un._tid = thread->tid};
+    if (thread->side_stack->timed_tid || !process.mailbox->period_ns)
         return;
-    if (SYSTEM_CALL(timer_create, (long)CLOCK_USER_TICKS, &event, &thread->timer) != 0) {
+    int *timer = &thread->side_stack->timer;
+    if (!timer_fits_limit(1) ||
+        SYSTEM_CALL(timer_create, (long)MAILBOX_TIMER_CLOCK, &event, timer) != 0) {
         post_notice(&(struct mail){MAIL_NOTE},
                     "some threads were not sampled, for want of timers; raise 'ulimit -i'");
         return;
     }
-    thread->accounted = read_times();
-    thread->signalled_ns = thread->accounted.user_ticked_ns;
-    thread->rest_until_ns = thread->paid_at_ns = thread->owed_ns = 0;
-    thread->has_timer = true;
-    unblock();
-    SYSTEM_CALL(timer_settime, (long)thread->timer, 0L, &(struct itimerspec){period, period}, NULL);
+    timer_count++;
+    thread->run_ns = thread->rest_until_ns = thread->paid_at_ns = thread->owed_periods = 0;
+    thread->side_stack->timed_tid = thread->tid;
+    timer_unblock();
+    SYSTEM_CALL(timer_settime, (long)*timer, 0L, &(struct itimerspec){period, period}, NULL);
+}
+
+static void delete_timer(struct side_stack *stack)
+{
+    SYSTEM_CALL(timer_delete, (long)stack->timer);
+    timer_count--;
 }
 
 void timer_stop(void)
 {
     struct thread *thread = &this_thread;
-    if (!thread->has_timer || process.pid != getpid())
+    if (!thread->side_stack || !thread->side_stack->timed_tid || process.pid != getpid())
         return;
-    thread->has_timer = false;
-    SYSTEM_CALL(timer_delete, (long)thread->timer);
-    struct thread_times now = read_times();
-    account(thread, &now);
+    thread->side_stack->timed_tid = 0;
+    delete_timer(thread->side_stack);
+}
+
+void timer_stop_all(void)
+{
+    timer_stop();
+    for (struct side_stack *stack = side_stack_first(); stack; stack = stack->next)
+        if (stack->timed_tid)
+            delete_timer(stack);
+}
+
+void timer_forget_all(void)
+{
+    timer_count = 0;
+    for (struct side_stack *stack = side_stack_first(); stack; stack = stack->next)
+        if (stack->timed_tid)
+            stack->timed_tid = 0;
 }

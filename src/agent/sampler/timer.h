@@ -6,9 +6,15 @@
  *
  * The timer counts the kernel's ticks in user mode, and so never expires in a system call: no call
  * is interrupted or restarted, and no signal of the program's loses its effect on one. For the
- * kernels that do not count so, see record/cpu_timers.h. */
+ * kernels that do not count so, see record/cpu_timers.h.
+ *
+ * The signal says how many periods have passed, so the handler needs no clock. As a rule it makes
+ * no system call but the one that ends it, and survives a seccomp filter that the agent has not
+ * seen.
+ */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,8 +32,8 @@ struct kernel_action {
 /* Once for each program, before the rest. */
 void timer_prepare(void);
 
-/* How much stack the kernel takes to deliver a signal. */
-size_t timer_signal_frame_size(void);
+/* How much stack the signal takes, with its handler. */
+size_t timer_stack_need(void);
 
 /* Where a signal handler returns to. */
 const uint8_t *timer_return_stub(void);
@@ -36,6 +42,21 @@ const uint8_t *timer_return_stub(void);
  * not the timer's. The C library installs one when it makes its first thread. */
 void timer_claim_signal(void);
 
+/* Takes the place of rt_sigaction for the signal: the handler will get what is not the timer's. */
+void timer_share_signal(const struct kernel_action *action);
+
+/* Lets the signal through to the calling thread. */
+void timer_unblock(void);
+
+/* Whether the process's 'ulimit -i', for which timers count, can spare that many more. */
+bool timer_fits_limit(size_t more);
+
 /* For the calling thread. Each does nothing if that is already so. */
 void timer_start(void);
 void timer_stop(void);
+
+/* The gate must be closed. */
+void timer_stop_all(void);
+
+/* For the child of a fork, which has none. */
+void timer_forget_all(void);

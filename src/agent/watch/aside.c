@@ -22,7 +22,7 @@ bool aside_is_needed(void)
 {
     uint64_t sp = (uintptr_t)__builtin_frame_address(0);
     return sp >= this_thread.stack_top || this_thread.has_inner_stack ||
-           !(LIKELY(sp - PLENTY >= this_thread.stack_proven) || threads_reaches_top(sp - PLENTY));
+           !(LIKELY(sp - PLENTY >= this_thread.stack_granted) || threads_reaches_top(sp - PLENTY));
 }
 
 uint64_t aside_set_mask(uint64_t mask)

@@ -1,5 +1,6 @@
 #include "agent/watch/blocks.h"
 
+#include "agent/footprint.h"
 #include "agent/watch/locks.h"
 #include "base/hash.h"
 
@@ -23,7 +24,7 @@ static _Thread_local volatile bool holds_lock;
 static void after_fork_in_child(void)
 {
     KEEP_ERRNO;
-    if (!process.is_confined)
+    if (!gate_is_closed)
         watch_wipe(heap, sizeof *heap);
 }
 
@@ -40,6 +41,8 @@ static bool lock(void)
         watch.ledger->uncounted++;
         return false;
     }
+    if (!gate_enter())
+        return false;
     holds_lock = true;
     locks_take_unwatched(&heap->lock);
     return true;
@@ -49,11 +52,18 @@ static void unlock(void)
 {
     pthread_mutex_unlock(&heap->lock);
     holds_lock = false;
+    gate_leave();
 }
 
 static size_t capacity(void)
 {
     return heap->slots ? (size_t)1 << heap->bits : 0;
+}
+
+void blocks_stop(void)
+{
+    if (heap && heap->slots)
+        footprint_unmap(heap->slots, capacity() * sizeof *heap->slots);
 }
 
 /* Neighbours tend to come and go together, so they share lines of the processor's cache. */
@@ -79,10 +89,10 @@ static bool grow(void)
     struct block *old = heap->slots;
     size_t old_capacity = old ? capacity() : 0;
     unsigned bits = old ? heap->bits + 1 : FIRST_BITS;
-    struct block *slots = REAL(mmap)(NULL, sizeof *slots << bits, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (slots == MAP_FAILED)
+    struct block *slots = footprint_map(NULL, sizeof *slots << bits);
+    if (!slots)
         return false;
+    madvise(slots, sizeof *slots << bits, MADV_POPULATE_WRITE);
     madvise(slots, sizeof *slots << bits, MADV_WIPEONFORK);
     heap->slots = slots;
     heap->bits = bits;
@@ -90,7 +100,7 @@ static bool grow(void)
         if (old[i].address)
             *slot_of(old[i].address) = old[i];
     if (old)
-        munmap(old, old_capacity * sizeof *old);
+        footprint_unmap(old, old_capacity * sizeof *old);
     return true;
 }
 

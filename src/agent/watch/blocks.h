@@ -31,6 +31,9 @@ static inline bool blocks_may_have(const void *address)
 /* Returns false if there is no memory. A forked child starts with no blocks. */
 bool blocks_start(void);
 
+/* Gives the table back. The gate is closed and empty. */
+void blocks_stop(void);
+
 /* Has the processor fetch what adding the block will need. */
 void blocks_expect(const void *address);
 

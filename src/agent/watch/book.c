@@ -2,8 +2,10 @@
 
 #include <backstay.h>
 
+#include "agent/footprint.h"
 #include "agent/watch/files.h"
 #include "agent/watch/heading.h"
+#include "lib/extent.h"
 
 enum {
     BUCKET_BITS = 19,
@@ -27,6 +29,7 @@ static struct book {
 } * book;
 
 static struct backstay *walker;
+static _Atomic uint32_t pages_end; /* of those that this process has ever claimed */
 static _Thread_local unsigned favourite_room;
 
 static void after_fork_in_child(void)
@@ -43,6 +46,8 @@ bool book_start(void)
     /* A zero return address is also what a wrong rule finds, which only the recorder can tell. */
     walker = backstay_new(&(struct backstay_options){
         sizeof(struct backstay_options), BACKSTAY_INSIDE_CALLS | BACKSTAY_DOUBT_ZERO, MAX_WALKS});
+    if (walker)
+        footprint_add(walker, backstay_extent(walker));
     book = walker ? watch_reserve(sizeof *book) : NULL;
     if (book)
         book->is_open = pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
@@ -51,11 +56,19 @@ bool book_start(void)
 
 void book_stop(void)
 {
-    struct book *closed = book;
-    book = NULL;
-    if (closed)
-        munmap(closed, sizeof *closed);
-    backstay_free(walker);
+    struct ledger *ledger = watch.ledger;
+    footprint_trim(ledger->entries + (size_t)pages_end * LEDGER_PAGE_ENTRIES, ledger + 1);
+    if (book)
+        footprint_unmap(book, sizeof *book);
+    if (walker)
+        footprint_unmap(walker, backstay_extent(walker));
+}
+
+static uint32_t keep_mapped(uint32_t page)
+{
+    for (uint32_t end = pages_end; end <= page;)
+        atomic_compare_exchange_weak(&pages_end, &end, page + 1);
+    return page;
 }
 
 /* Returns 0 if all are taken. */
@@ -66,7 +79,7 @@ static uint32_t claim_page(void)
         for (uint64_t taken = words[word]; ~taken;) {
             uint64_t bit = ~taken & (taken + 1);
             if (atomic_compare_exchange_weak(&words[word], &taken, taken | bit))
-                return word * 64 + __builtin_ctzll(bit);
+                return keep_mapped(word * 64 + __builtin_ctzll(bit));
         }
     }
     return 0;
@@ -223,7 +236,8 @@ static ALWAYS_INLINE struct ledger_entry *use_room(struct walk_room *room,
 
 struct ledger_entry *book_entry(const struct subject *subject)
 {
-    if (!book || !book->is_open)
+    GATE_PASS(is_open);
+    if (!is_open || !book || !book->is_open)
         return NULL;
     struct walk_room *room = aside_is_needed() ? NULL : take_room(INTERRUPTIBLE_WALKS);
     if (LIKELY(room))

@@ -16,7 +16,8 @@ struct subject {
 /* Returns false if there is no memory. */
 bool book_start(void);
 
-/* Gives that memory back. Only for a process with one thread. */
+/* Gives that memory back, and the ledger's entries after the last that a call under way may have.
+ * The gate is closed and empty. */
 void book_stop(void);
 
 /* NULL if the call cannot be counted. The first call with a stack waits while the mailbox is full

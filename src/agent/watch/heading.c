@@ -63,8 +63,6 @@ static bool post_heading(const struct ledger_heading *heading, const struct head
         post_discard(&draft);
         return false;
     }
-    if (this_thread.tid)
-        SYSTEM_CALL(prctl, (long)PR_GET_NAME, draft.mail->name);
     post_send(&draft);
     return true;
 }
@@ -75,7 +73,7 @@ static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside 
     if (!aside->is_in_use)
         getcontext(context);
     SYSTEM_CALL(sigaltstack, NULL, &context->uc_stack);
-    bool is_sent = capture_send(context, MAIL_METRIC_ENTRY, entry);
+    bool is_sent = capture_send(context, MAIL_METRIC_ENTRY, entry) != 0;
     __asm__ volatile("" ::: "memory"); /* no jump may end this frame before it is copied */
     return is_sent;
 }

@@ -1,8 +1,10 @@
 #include "agent/watch/watch.h"
 
 #include "agent/exec.h"
+#include "agent/footprint.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/aside.h"
+#include "agent/watch/blocks.h"
 #include "agent/watch/book.h"
 #include "agent/watch/heap.h"
 #include "agent/watch/io.h"
@@ -12,9 +14,8 @@ struct watch watch;
 
 void *watch_reserve(size_t size)
 {
-    void *memory = REAL(mmap)(NULL, size, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
+    void *memory = footprint_map(NULL, size);
+    if (!memory)
         return NULL;
     madvise(memory, size, MADV_WIPEONFORK);
     madvise(memory, size, MADV_NOHUGEPAGE);
@@ -44,12 +45,12 @@ bool exec_agent_goes_first(void)
     return true;
 }
 
-void process_extend(size_t shared_size)
+void process_extend(void)
 {
     static bool (*const starters[LEDGER_TOPICS])(bool is_wanted) = {
         [LEDGER_HEAP] = heap_start, [LEDGER_LOCKS] = locks_start, [LEDGER_IO] = io_start};
     uint32_t wanted = 0;
-    if (shared_size == sizeof *watch.ledger) {
+    if (process_is_recorded() && process.shared_size == sizeof *watch.ledger) {
         watch.ledger = (struct ledger *)process.mailbox;
         wanted = watch.ledger->topics;
     }
@@ -66,5 +67,7 @@ void process_extend(size_t shared_size)
 
 void process_retract(void)
 {
-    book_stop();
+    if (watch.ledger)
+        book_stop();
+    blocks_stop();
 }

@@ -17,6 +17,14 @@ static inline uintptr_t host_plain_address(uintptr_t address)
     return link;
 }
 
+/* chkfeat clears the bit if the guarded control stack is on, and is a nop on older processors. */
+static inline bool host_has_shadow_stack(void)
+{
+    register uint64_t absent __asm__("x16") = 1;
+    __asm__ volatile("hint #40" : "+r"(absent));
+    return !absent;
+}
+
 static inline uint64_t hook_ticks(void)
 {
     uint64_t ticks;

@@ -14,6 +14,11 @@ static inline uintptr_t host_plain_address(uintptr_t address)
     return address;
 }
 
+static inline bool host_has_shadow_stack(void)
+{
+    return false;
+}
+
 static inline uint64_t hook_ticks(void)
 {
     uint64_t ticks;

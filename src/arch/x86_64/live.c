@@ -19,6 +19,21 @@ void live_registers_from_context(const ucontext_t *context, struct registers *re
     registers->known = (1 << COUNT_OF(places)) - 1;
 }
 
+/* The return address is in the frame, just under the context. */
+void live_divert(ucontext_t *context, const struct live_handler *handler)
+{
+    enum { TRAP_FLAG = 1 << 8, DIRECTION_FLAG = 1 << 10 };
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_RIP] = handler->function;
+    registers[REG_RSP] = (greg_t)handler->context - ARCH_WORD_SIZE;
+    registers[REG_RDI] = handler->number;
+    registers[REG_RSI] = (greg_t)handler->info;
+    registers[REG_RDX] = (greg_t)handler->context;
+    registers[REG_RAX] = 0;
+    registers[REG_EFL] &= ~(TRAP_FLAG | DIRECTION_FLAG);
+    context->uc_mcontext.fpregs = NULL; /* which asks for a fresh state */
+}
+
 uint64_t live_return_of_new_context(const ucontext_t *context)
 {
     return *(const uint64_t *)context->uc_mcontext.gregs[REG_RSP];

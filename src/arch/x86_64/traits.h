@@ -15,6 +15,14 @@ static inline uintptr_t host_plain_address(uintptr_t address)
     return address;
 }
 
+/* Without one, the instruction does nothing. */
+static inline bool host_has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+    return pointer;
+}
+
 static inline uint64_t hook_ticks(void)
 {
     return __builtin_ia32_rdtsc();

@@ -20,6 +20,7 @@ static const char *const failure_texts[PATCH_FAILURES] = {
     [PATCH_NO_SPACE] = "no memory is free within reach of its code",
     [PATCH_UNWRITABLE] = "the system forbids changing its code",
     [PATCH_NO_MEMORY] = "the process had no memory to spare",
+    [PATCH_SHADOW_STACK] = "the process has a shadow stack",
 };
 
 /* One file, and where to say things about it. */

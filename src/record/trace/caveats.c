@@ -116,11 +116,32 @@ static bool warn_of_shortages(struct trace_collector *collector)
     return summary->cramped_count || collector->objects.unfound_count;
 }
 
+/* Returns whether the calls of a process may be missing. */
+static bool warn_of_retreats(struct trace_collector *collector)
+{
+    unsigned retreats = collector->summary.retreats;
+    if (retreats & CHANNEL_LEFT_FOR_SPACE)
+        warn(collector, "a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; "
+                        "its later calls are missing");
+    if (retreats & CHANNEL_LEFT_FOR_FILTER)
+        warn(collector,
+             "a process confined itself with seccomp, or prepared to, so the agent could "
+             "make no system call there; it left when it needed one, and later calls are missing");
+    if (retreats & CHANNEL_STARTED_CONFINED)
+        warn(collector, "a process confined itself with seccomp, or prepared to; programs that it "
+                        "started under a filter were not traced");
+    if (retreats & CHANNEL_STOPPED_CLOCK)
+        warn(collector, "a process forbade itself the processor's clock, as seccomp's strict mode "
+                        "does; its later calls are counted, but have no times");
+    return retreats & ~CHANNEL_STOPPED_CLOCK;
+}
+
 static void warn_of_gaps(struct trace_collector *collector, const char *archive_path)
 {
     const struct trace_options *options = collector->options;
     const struct trace_totals *totals = &collector->totals;
     bool is_explained = warn_of_shortages(collector);
+    is_explained |= warn_of_retreats(collector);
     if (!totals->calls && !totals->filtered_calls && !is_explained) {
         AUTO_FREE char *advice =
             trace_advice_explain(options->argv[0], collector->reader.last_object, archive_path);

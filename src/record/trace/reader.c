@@ -152,11 +152,13 @@ struct trace_summary trace_reader_sum_up(struct trace_reader *reader)
                                     channel->lost_threads,
                                     channel->program_count,
                                     channel->cramped_count,
-                                    channel->has_lacked_memory};
+                                    channel->has_lacked_memory,
+                                    channel->retreats};
     copy_once(&summary.cost, &channel->cost, sizeof summary.cost);
     summary.program_count = MIN(summary.program_count, CHANNEL_PROGRAMS - 1);
     bool is_sound = summary.cost.callee_ticks <= UINT32_MAX &&
                     summary.cost.caller_ticks <= UINT32_MAX && summary.lost_calls < absurd &&
+                    summary.retreats <= CHANNEL_RETREATS &&
                     (!summary.lost_calls || channel->node_count + 1 == reader->node_capacity) &&
                     (!summary.lost_threads || channel->thread_count >= CHANNEL_THREADS - 1);
     return expect(reader, is_sound) ? summary : (struct trace_summary){0};

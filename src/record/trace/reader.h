@@ -31,6 +31,7 @@ struct trace_summary {
     uint32_t lost_threads, program_count; /* the latter is within its table */
     uint32_t cramped_count;
     bool has_lacked_memory;
+    uint8_t retreats; /* enum channel_retreat */
 };
 
 /* For the end of the run. Also looks for damage where nothing else reads. */

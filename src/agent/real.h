@@ -1,4 +1,4 @@
-/* The functions that the sampling agent stands in front of, as the next library defines them. */
+/* The functions that the preloaded agents stand in front of, as the next library defines them. */
 #pragma once
 
 #include <dlfcn.h>
@@ -15,8 +15,12 @@
 
 // clang-format off
 #define REAL_FUNCTIONS(X)                                                                          \
-    X(dlclose) X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create) X(sigaction)        \
-    X(sigaltstack) X(syscall) X(thrd_create)
+    X(dlclose) X(mlockall) X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create)         \
+    X(pthread_setname_np) X(sigaction) X(sigaltstack) X(syscall) X(thrd_create)
+
+/* The forms of signal(). */
+#define REAL_HANDLER_SETTERS(X)                                                                    \
+    X(__sysv_signal) X(bsd_signal) X(signal) X(sigset) X(ssignal) X(sysv_signal)
 
 /* The C library may start a thread of its own in these. They take four words at most. */
 #define REAL_THREAD_STARTERS(X)                                                                    \
@@ -29,16 +33,22 @@
 
 #define REAL_DECLARE(name)          __typeof__(name) *(name);
 #define REAL_DECLARE_BY_WORDS(name) int (*(name))(long, long, long, long);
+#define REAL_DECLARE_SETTER(name)   sighandler_t (*(name))(int, sighandler_t);
 
 extern HIDDEN struct real {
     REAL_FUNCTIONS(REAL_DECLARE)
     REAL_THREAD_STARTERS(REAL_DECLARE_BY_WORDS)
     REAL_LIMIT_SETTERS(REAL_DECLARE_BY_WORDS)
+    REAL_HANDLER_SETTERS(REAL_DECLARE_SETTER)
+    __typeof__(clock_gettime) *clock_gettime; /* the C library's own */
     _Atomic bool is_found;
 } real;
 
 /* Finds them all at once, since dlsym is not safe in a signal handler and clears dlerror. */
 void real_find(void);
+
+/* Whether it is, and not a sanitizer's or another preloaded library's. */
+bool real_is_in_libc(const void *function);
 
 #define REAL(name) (real.is_found ? real.name : (real_find(), real.name))
 

@@ -1,0 +1,57 @@
+#include "agent/gate.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum { LANE_BITS = 6, MOST_NAPS = 2000 };
+
+_Atomic bool gate_is_closed;
+
+/* Threads are spread over lanes, so that they seldom write to one line of the cache. */
+static struct lane {
+    _Alignas(64) _Atomic int inside;
+} lanes[1 << LANE_BITS];
+
+static _Thread_local char thread_mark;
+
+static struct lane *own_lane(void)
+{
+    return &lanes[hash_number((uintptr_t)&thread_mark) >> (64 - LANE_BITS)];
+}
+
+bool gate_enter(void)
+{
+    if (!LIKELY(!gate_is_closed))
+        return false;
+    own_lane()->inside++;
+    if (LIKELY(!gate_is_closed))
+        return true;
+    gate_leave();
+    return false;
+}
+
+void gate_leave(void)
+{
+    own_lane()->inside--;
+}
+
+bool gate_close(void)
+{
+    struct timespec nap = clock_timespec(MILLISECOND);
+    int naps = 0;
+    gate_is_closed = true;
+    for (const struct lane *lane = lanes; lane != lanes + COUNT_OF(lanes); lane++)
+        for (; lane->inside > 0 && naps < MOST_NAPS; naps++)
+            syscall(SYS_nanosleep, &nap, NULL);
+    return naps < MOST_NAPS;
+}
+
+void gate_forget_others(void)
+{
+    for (struct lane *lane = lanes; lane != lanes + COUNT_OF(lanes); lane++)
+        if (lane->inside)
+            lane->inside = 0;
+}
