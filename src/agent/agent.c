@@ -16,12 +16,9 @@
 #include "agent/footprint.h"
 #include "agent/frames.h"
 #include "agent/gate.h"
-#include "agent/loadable.h"
 #include "agent/objects.h"
 
 enum { SIDE_STACK_SIZE = 128 << 10, LARGEST_MAIN_STACK = 1 << 30, PROBED_STACK_SIZE = 32 << 10 };
-
-#pragma weak loadable_count_library /* a static program has no such library */
 
 struct agent agent;
 struct agent_process agent_process;
@@ -192,8 +189,6 @@ static void start_process(void)
     if (atomic_exchange(&has_started, true))
         return;
     agent_process.is_unforked = true;
-    if (loadable_count_library)
-        loadable_count_library();
     bool notices_forks = !connection_is_confined(CHANNEL_VARIABLE) &&
                          madvise(&agent_process, sizeof agent_process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? open_channel() : NULL;

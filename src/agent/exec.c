@@ -14,6 +14,7 @@
 
 #include "agent/environment.h"
 #include "agent/footprint.h"
+#include "agent/loadable.h"
 #include "agent/visibility.h"
 #include "base/macros.h"
 #include "channel/channel.h"
@@ -46,9 +47,10 @@ static void prepare(void)
         exec_aside(find_libc, NULL);
 }
 
-static void hide(void *unused)
+static void settle_in(void *unused)
 {
     (void)unused;
+    loadable_count_library();
     environment_hide(own_item);
 }
 
@@ -56,7 +58,7 @@ static void hide(void *unused)
 __attribute__((constructor)) static void begin(void)
 {
     prepare();
-    exec_aside(hide, NULL);
+    exec_aside(settle_in, NULL);
 }
 
 bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])

@@ -1,5 +1,6 @@
 #include "agent/gate.h"
 
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,16 +18,21 @@ static struct lane {
 
 static _Thread_local char thread_mark;
 
-static struct lane *own_lane(void)
+/* A signal handler leaves the count as it found it, so one thread alone needs no atomic change. */
+static void count(int change)
 {
-    return &lanes[hash_number((uintptr_t)&thread_mark) >> (64 - LANE_BITS)];
+    _Atomic int *inside = &lanes[hash_number((uintptr_t)&thread_mark) >> (64 - LANE_BITS)].inside;
+    if (__libc_single_threaded)
+        atomic_store_explicit(inside, *inside + change, memory_order_relaxed);
+    else
+        *inside += change;
 }
 
 bool gate_enter(void)
 {
     if (!LIKELY(!gate_is_closed))
         return false;
-    own_lane()->inside++;
+    count(1);
     if (LIKELY(!gate_is_closed))
         return true;
     gate_leave();
@@ -35,7 +41,7 @@ bool gate_enter(void)
 
 void gate_leave(void)
 {
-    own_lane()->inside--;
+    count(-1);
 }
 
 bool gate_close(void)

@@ -1,6 +1,7 @@
 #include "agent/sites.h"
 
 #include "agent/footprint.h"
+#include "agent/gate.h"
 #include "agent/objects.h"
 #include "arch/host_jumps.h"
 #include "base/hash.h"
@@ -207,9 +208,14 @@ static void read_site(struct site *site, struct workspace *work, const struct ob
 }
 
 /* The usual way. It calls nothing outside the agent, so it need not block signals; and so it makes
- * no system call, which a filter that the agent has not seen might punish. */
+ * no system call, which a filter that the agent has not seen might punish. But it takes a
+ * kilobyte of stack, which a coroutine may not have. */
 static bool read_in_place(struct site *site)
 {
+    uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+    if (!gate_is_closed &&
+        !(agent_is_on_stack(sp) && sp - agent_thread.stack_floor > AGENT_PAGE_SIZE))
+        return false;
     const struct object_extent *object = objects_find(site->address);
     for (size_t i = 0; object && i < WORKSPACES; i++) {
         if (atomic_exchange(&known->is_workspace_taken[i], true))

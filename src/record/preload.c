@@ -31,9 +31,10 @@ struct error *preload_find(const char *library, char **path)
 
 static void add_to_variable(const char *name, const char *item, enum preload_place place)
 {
-    const char *old = getenv(name) ?: "";
-    AUTO_FREE char *value = xformat("%s%s%s", place == PRELOAD_FIRST ? item : old, *old ? ":" : "",
-                                    place == PRELOAD_FIRST ? old : item);
+    const char *old = getenv(name);
+    AUTO_FREE char *value = !old                     ? xstrdup(item)
+                            : place == PRELOAD_FIRST ? xformat("%s:%s", item, old)
+                                                     : xformat("%s:%s", old, item);
     setenv(name, value, true);
 }
 

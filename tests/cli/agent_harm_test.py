@@ -37,9 +37,7 @@ def play(built, way, scene, before=(), flags=()):
 
 
 def calls_when_confined():
-    return sum(
-        count for stack, count in folded().items() if stack.endswith("when_confined")
-    )
+    return sum(count for stack, count in folded().items() if stack.endswith("when_confined"))
 
 
 @every_way
@@ -56,6 +54,24 @@ def test_a_filter_that_allows_only_the_exit(built, way, how):
 def test_a_filter_that_no_wrapper_sees(built, way):
     play(built, way, "filter bare")
     assert folded().share("main;filter;when_confined;(descend;){101}spin") > 0
+
+
+@every_way
+def test_a_filter_from_libseccomp(way):
+    Path("prog.c").write_text(
+        """#include <seccomp.h>
+        int main(void) {
+            scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+            seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0);
+            int failure = seccomp_load(filter);
+            for (volatile int i = 0; i < 30000000; i++)
+                continue;
+            return failure;
+        }"""
+    )
+    program = build("prog.c", "-lseccomp", *["-finstrument-functions"] * (way == "hooks"))
+    run(program)
+    backstay(*WAYS[way], program)
 
 
 @every_way
@@ -115,17 +131,15 @@ def test_signals_are_as_without_the_agent(built, scene):
 
 def test_a_lowered_limit_on_signals_is_all_the_programs(built):
     assert "'ulimit -i'" in play(built, "signal", "timers")
-    assert "'ulimit -i'" in play(
-        built, "signal", "timers", before=["prlimit", "--sigpending=10"]
-    )
+    assert "'ulimit -i'" in play(built, "signal", "timers", before=["prlimit", "--sigpending=10"])
 
 
 @every_way
-@pytest.mark.parametrize(
-    "own", [{}, {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verbosity=0"}]
-)
+@pytest.mark.parametrize("own", [{}, {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verbosity=0"}])
 def test_the_environment_is_the_programs(way, own):
-    script = "import os; os.system('env'); os.system('env #' + 'x' * 9000); os.execvp('env', ['env'])"
+    script = (
+        "import os; os.system('env'); os.system('env #' + 'x' * 9000); os.execvp('env', ['env'])"
+    )
     for command in ["env"], ["env", "-i", "env"], ["/usr/bin/python3", "-c", script]:
         variables = {"PATH": os.defpath, **own}
         flags = ["--only=none"] if way == "patch" else []
@@ -137,9 +151,7 @@ def test_the_environment_is_the_programs(way, own):
 @pytest.fixture
 def starter():
     """A static program that starts its arguments."""
-    Path("starter.c").write_text(
-        "int main(int c, char **v) { return execv(v[1], v + 1); }"
-    )
+    Path("starter.c").write_text("int main(int c, char **v) { return execv(v[1], v + 1); }")
     return build("starter.c", "-include", "unistd.h", "-static", output="starter")
 
 
@@ -160,9 +172,7 @@ def test_a_static_program_passes_the_agent_on(starter):
 @pytest.mark.parametrize("way", ["signal", "hooks"])
 @pytest.mark.parametrize("name", ["./prog", "prog"])
 def test_pidfd_spawn_is_followed(way, name):
-    library = build(
-        "pidfd_spawn.c", "-DLIBRARY", "-shared", "-fPIC", output="libspawn.so"
-    )
+    library = build("pidfd_spawn.c", "-DLIBRARY", "-shared", "-fPIC", output="libspawn.so")
     spawner = build("pidfd_spawn.c", library, output="spawner")
     build("lives.c", *["-finstrument-functions"] * (way == "hooks"))
     run(BACKSTAY, *WAYS[way], spawner, name, env={"PATH": os.getcwd()})

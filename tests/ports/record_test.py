@@ -64,3 +64,9 @@ def test_heap_locks_and_io_on_small_stacks(port):
     program = build_small_stacks(port.build)
     watched = port.backstay("record", *ALL, "--", *port.emulator, program)
     check_small_stacks(port.run(program).stdout, watched.stdout, most_bytes=1536)
+
+
+@pytest.mark.parametrize("how", ["alone", "early"])
+def test_a_handler_that_asks_for_an_absent_alternate_stack(port, how):
+    stacks = port.profile("record", port.build("unharmed.c"), "on_stack", how)
+    assert stacks.share(r"^[^[].*;take_signals;.*large_handler;spin") > 0.7

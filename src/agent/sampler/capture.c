@@ -64,13 +64,13 @@ static bool append(struct draft *draft, struct mail_range *range, uint64_t size,
     return true;
 }
 
-static bool append_own_stack(struct draft *draft, struct mail_range *range, uint64_t from)
+static bool append_own_stack(struct draft *draft, struct mail_range *range, uint64_t from,
+                             reader *read_from)
 {
     range->start = from & -(uint64_t)ARCH_WORD_SIZE;
     uint64_t size = this_thread.stack_top - range->start;
     range->is_limited = size > MAILBOX_LARGEST_COPY;
-    return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY),
-                  threads_is_granted(from) ? read_plainly : read_after_probing, NULL);
+    return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY), read_from, NULL);
 }
 
 /* Nothing says where the stack of a coroutine ends. If its frames lead on to the thread's own
@@ -88,12 +88,13 @@ static bool append_other_stack(struct draft *draft, struct mail_range *range, ui
         return true;
     if (own_memory_is_readable(lowest - BELOW_A_SAVED_POINTER))
         lowest -= BELOW_A_SAVED_POINTER;
-    return append_own_stack(draft, range + 1, lowest);
+    return append_own_stack(draft, range + 1, lowest, read_after_probing);
 }
 
 static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
-    return (threads_reaches_top(sp) ? append_own_stack : append_other_stack)(draft, range, sp);
+    return threads_reaches_top(sp) ? append_own_stack(draft, range, sp, read_after_probing)
+                                   : append_other_stack(draft, range, sp);
 }
 
 static bool append_stacks(struct draft *draft, const ucontext_t *context)
@@ -103,7 +104,8 @@ static bool append_stacks(struct draft *draft, const ucontext_t *context)
     uint64_t sp = capture->registers.value[host_arch->sp];
     const ucontext_t *interrupted = nesting_find_entry(context, sp);
     if (!interrupted)
-        return append_stack(draft, range, sp);
+        return threads_is_granted(sp) ? append_own_stack(draft, range, sp, read_plainly)
+                                      : append_stack(draft, range, sp);
     /* The message has room for the registers, which this stack may lack. */
     live_registers_from_context(interrupted, &capture->registers);
     uint64_t outer_sp = capture->registers.value[host_arch->sp];

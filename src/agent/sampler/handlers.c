@@ -149,10 +149,12 @@ static bool is_go(const void *function)
 
 static bool needs_relay(int number, const struct sigaction *action)
 {
-    return action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
-           action->sa_handler != SIG_IGN && action->sa_sigaction != relay && number > 0 &&
-           number < NSIG && process.mailbox && process.mailbox->period_ns && side_stack_first() &&
-           !is_go(action->sa_sigaction);
+    if (!action || !(action->sa_flags & SA_ONSTACK) || action->sa_handler == SIG_DFL ||
+        action->sa_handler == SIG_IGN || action->sa_sigaction == relay || number <= 0 ||
+        number >= NSIG)
+        return false;
+    process_join();
+    return process.mailbox && process.mailbox->period_ns && !is_go(action->sa_sigaction);
 }
 
 static struct wish wish_for(int number)

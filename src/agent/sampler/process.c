@@ -7,7 +7,6 @@
 #include "agent/connection.h"
 #include "agent/exec.h"
 #include "agent/footprint.h"
-#include "agent/loadable.h"
 #include "agent/sampler/code.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/side_stack.h"
@@ -21,10 +20,27 @@ _Thread_local struct thread this_thread;
 
 static _Thread_local pid_t stand_in;
 
+void process_leave(const char *note)
+{
+    struct mailbox *mailbox = process.mailbox;
+    if (process_is_recorded())
+        post_notice(&(struct mail){MAIL_NOTE}, note);
+    bool is_empty = gate_close();
+    if (!mailbox)
+        return;
+    timer_stop_all();
+    if (!is_empty)
+        return;
+    side_stack_give_back();
+    footprint_trim(mailbox->blocks, mailbox + 1);
+    if (process_retract)
+        process_retract();
+}
+
 /* There its IDs would mean other processes to the recorder. */
 static void leave_in_namespace(void)
 {
-    post_notice(&(struct mail){MAIL_NOTE}, "processes in another PID namespace were not sampled");
+    process_leave("processes in another PID namespace were not sampled");
     process.mailbox = NULL;
 }
 
@@ -104,7 +120,6 @@ static void start(void)
 {
     KEEP_ERRNO;
     real_find();
-    loadable_count_library();
     if (connection_is_confined(MAILBOX_VARIABLE)) {
         confinement = CONFINEMENT_FILTER;
         gate_close();

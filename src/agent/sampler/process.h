@@ -38,6 +38,10 @@ extern HIDDEN _Thread_local struct thread this_thread;
 /* Starts the agent, the first time that it can. Returns whether the recorder is listening. */
 bool process_join(void);
 
+/* Steps aside for good: sends the note, closes the gate, stops all timers and unmaps what it can.
+ */
+void process_leave(const char *note);
+
 /* An agent that does more than sample defines this. It runs last at the start. */
 HIDDEN __attribute__((weak)) void process_extend(void);
 

@@ -7,8 +7,6 @@
 
 #include "agent/confinement.h"
 #include "agent/connection.h"
-#include "agent/footprint.h"
-#include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
 #include "agent/sampler/threads.h"
@@ -19,23 +17,6 @@ static const uint64_t longest_return_ns = 100 * MICROSECOND, patience_ns = 2 * S
 bool retreat_is_possible(void)
 {
     return !process.mailbox || process.pid == getpid();
-}
-
-static void leave(const char *note)
-{
-    struct mailbox *mailbox = process.mailbox;
-    if (process_is_recorded())
-        post_notice(&(struct mail){MAIL_NOTE}, note);
-    bool is_empty = gate_close();
-    if (!mailbox)
-        return;
-    timer_stop_all();
-    if (!is_empty)
-        return;
-    side_stack_give_back();
-    footprint_trim(mailbox->blocks, mailbox + 1);
-    if (process_retract)
-        process_retract();
 }
 
 static bool is_runnable(pid_t tid)
@@ -77,11 +58,12 @@ void retreat_before_confinement(enum retreat_cause cause)
     KEEP_ERRNO;
     if (gate_is_closed)
         return;
-    leave(cause == RETREAT_NO_NEW_PRIVILEGES
-              ? "a process gave up new privileges, the step before a seccomp filter, so the agent "
-                "left it; the rest of that program is not seen, nor what it started under a filter"
-              : "a process confined itself with seccomp, so the agent left it; from then on, "
-                "neither it nor what it started was sampled");
+    process_leave(
+        cause == RETREAT_NO_NEW_PRIVILEGES
+            ? "a process gave up new privileges, the step before a seccomp filter, so the agent "
+              "left it; the rest of that program is not seen, nor what it started under a filter"
+            : "a process confined itself with seccomp, so the agent left it; from then on, "
+              "neither it nor what it started was sampled");
     await_returns();
 }
 
@@ -91,11 +73,13 @@ void retreat_review_limits(void)
     if (!process.mailbox || gate_is_closed || !retreat_is_possible())
         return;
     if (connection_space_limit() < process.mailbox->least_space)
-        leave("a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; what it did "
-              "and freed from then on is not seen");
+        process_leave(
+            "a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; what it did "
+            "and freed from then on is not seen");
     else if (!timer_fits_limit(0))
-        leave("a process lowered its 'ulimit -i', so the agent left it; what it did and freed from "
-              "then on is not seen");
+        process_leave(
+            "a process lowered its 'ulimit -i', so the agent left it; what it did and freed from "
+            "then on is not seen");
 }
 
 /* The program's handler is called by the agent's, which a timer may need at any moment. */

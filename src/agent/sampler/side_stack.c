@@ -127,7 +127,6 @@ static void adapt_to_new_stack(void)
     if (!is_open)
         return;
     stack_t current = current_stack();
-    threads_notice_stack(&current);
     if (!(current.ss_flags & SS_DISABLE) && current.ss_size >= timer_stack_need())
         return;
     pretended = current;
@@ -138,6 +137,8 @@ static void adapt_to_new_stack(void)
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     int result = REAL(sigaltstack)(stack, old);
+    if (result == 0 && stack)
+        threads_notice_stack(stack);
     if (result != 0 || !this_thread.side_stack)
         return result;
     if (old && is_side_stack(old))

@@ -155,7 +155,7 @@ void threads_enter(enum mail_kind kind, pid_t parent_tid)
         code_start();
     if (has_exit_key)
         pthread_setspecific(exit_key, (void *)1);
-    if (!this_thread.side_stack)
+    if (!this_thread.side_stack && process.mailbox->period_ns)
         side_stack_enter(side_stack_create());
     if (this_thread.side_stack)
         timer_start();
@@ -172,7 +172,7 @@ static __attribute__((noinline)) void arrive(struct errand *errand)
     uint64_t frame = (uintptr_t)__builtin_frame_address(0),
              floor = below(frame, errand->stack_size);
     bound_stack(frame, floor, floor + stack_overhead);
-    side_stack_enter(errand->side_stack);
+    (process.mailbox->period_ns ? side_stack_enter : side_stack_destroy)(errand->side_stack);
     threads_enter(MAIL_FORK, parent_tid);
 }
 

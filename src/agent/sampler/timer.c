@@ -165,7 +165,7 @@ void timer_start(void)
                              .sigev_signo = TIMER_SIGNAL,
                              .sigev_value.sival_ptr = thread,
                              ._sigev_un._tid = thread->tid};
-    if (thread->side_stack->timed_tid || !process.mailbox->period_ns)
+    if (thread->side_stack->timed_tid)
         return;
     int *timer = &thread->side_stack->timer;
     if (!timer_fits_limit(1) ||

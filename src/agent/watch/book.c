@@ -54,9 +54,8 @@ bool book_start(void)
     return book && book->is_open;
 }
 
-void book_stop(void)
+void book_stop(struct ledger *ledger)
 {
-    struct ledger *ledger = watch.ledger;
     footprint_trim(ledger->entries + (size_t)pages_end * LEDGER_PAGE_ENTRIES, ledger + 1);
     if (book)
         footprint_unmap(book, sizeof *book);

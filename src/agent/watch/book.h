@@ -18,7 +18,7 @@ bool book_start(void);
 
 /* Gives that memory back, and the ledger's entries after the last that a call under way may have.
  * The gate is closed and empty. */
-void book_stop(void);
+void book_stop(struct ledger *ledger);
 
 /* NULL if the call cannot be counted. The first call with a stack waits while the mailbox is full
  * and the recorder lives. */

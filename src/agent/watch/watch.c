@@ -67,7 +67,7 @@ void process_extend(void)
 
 void process_retract(void)
 {
-    if (watch.ledger)
-        book_stop();
+    if (process.shared_size == sizeof *watch.ledger)
+        book_stop((struct ledger *)process.mailbox);
     blocks_stop();
 }
