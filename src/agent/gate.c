@@ -44,15 +44,20 @@ void gate_leave(void)
     count(-1);
 }
 
-bool gate_close(void)
+bool gate_await(void)
 {
     struct timespec nap = clock_timespec(MILLISECOND);
     int naps = 0;
-    gate_is_closed = true;
     for (const struct lane *lane = lanes; lane != lanes + COUNT_OF(lanes); lane++)
         for (; lane->inside > 0 && naps < MOST_NAPS; naps++)
             syscall(SYS_nanosleep, &nap, NULL);
     return naps < MOST_NAPS;
+}
+
+bool gate_close(void)
+{
+    gate_is_closed = true;
+    return gate_await();
 }
 
 void gate_forget_others(void)

@@ -15,7 +15,11 @@ extern HIDDEN _Atomic bool gate_is_closed;
 bool gate_enter(void);
 void gate_leave(void);
 
-/* For good. Returns whether everyone has left: a handler may have jumped away from inside. */
+/* Waits until all who are inside now have left. Returns false if they never do: a handler may have
+ * jumped away from there. */
+bool gate_await(void);
+
+/* Closes it for good, and does the same. */
 bool gate_close(void);
 
 /* For the child of a fork, which lacks the threads that were inside. */

@@ -113,6 +113,13 @@ def test_a_lowered_limit_on_memory_is_all_the_programs(built, way, how):
     assert "so the agent left it" in play(built, way, f"limited {how}")
 
 
+@pytest.mark.parametrize("how", ["inherited", "own"])
+def test_the_sampler_takes_little_of_a_high_limit(built, how):
+    before = ["prlimit", f"--as={1200 << 20}"] * (how == "inherited")
+    play(built, "signal", f"nearly_all {how}", before=before)
+    assert folded().share("nearly_all;(descend;){11}spin") > 0.5
+
+
 @every_way
 def test_threads_take_few_more_mappings(built, way):
     play(built, way, "mappings")

@@ -237,6 +237,15 @@ static void limited(void)
         continue;
 }
 
+/* The limit is high enough for the sampler to stay. */
+static void nearly_all(void)
+{
+    size_t size = (size_t)1200 * MB;
+    CHECK(is("inherited") || setrlimit(RLIMIT_AS, &(struct rlimit){size, size}) == 0);
+    CHECK(map(size - 15 * MB) != MAP_FAILED);
+    descend(10);
+}
+
 static void *rest(void *unused)
 {
     step();
@@ -392,17 +401,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"filter", filter},
-        {"strict", strict},
-        {"confined_child", confined_child},
-        {"locked", locked},
-        {"limited", limited},
-        {"mappings", mappings},
-        {"on_stack", on_stack},
-        {"overflow", overflow},
-        {"raw_wait", raw_wait},
-        {"timers", timers},
-        {"by_descriptor", by_descriptor},
+        {"filter", filter},     {"strict", strict},         {"confined_child", confined_child},
+        {"locked", locked},     {"limited", limited},       {"mappings", mappings},
+        {"on_stack", on_stack}, {"overflow", overflow},     {"raw_wait", raw_wait},
+        {"timers", timers},     {"nearly_all", nearly_all}, {"by_descriptor", by_descriptor},
     };
     word = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)

@@ -2,13 +2,6 @@
 
 #include "agent/sampler/process.h"
 
-/* Captures leave room for notices, without which later captures would be of no use. And little
- * memory is spent on a recorder that seems to be gone. */
-enum {
-    BLOCKS_FOR_CAPTURES = MAILBOX_BLOCKS / 8 * 7,
-    BLOCKS_WHILE_UNATTENDED = MAILBOX_BLOCKS / 8,
-};
-
 static const uint64_t patience_ns = 5 * SECOND;
 
 void post_copy(void *to, const void *from, size_t size)
@@ -38,13 +31,15 @@ static uint32_t claim_block(uint32_t from, uint32_t limit)
     return 0;
 }
 
+/* Captures leave room for notices, without which later captures would be of no use. And little
+ * memory is spent on a recorder that seems to be gone. */
 static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
 {
+    uint32_t count = process.block_count;
     bool is_unattended = now_ns > process.mailbox->emptied_ns + patience_ns;
-    bool is_notice = kind != MAIL_CAPTURE && kind != MAIL_ENTRY;
-    return is_notice       ? MAILBOX_BLOCKS
-           : is_unattended ? BLOCKS_WHILE_UNATTENDED
-                           : BLOCKS_FOR_CAPTURES;
+    if (kind != MAIL_CAPTURE && kind != MAIL_ENTRY)
+        return count;
+    return MIN(count / 8 * 7, is_unattended ? MAILBOX_BLOCKS / 8 : count);
 }
 
 /* The exact clock reads the processor's, which seccomp's strict mode forbids. The coarse one goes

@@ -15,10 +15,22 @@
 
 const char exec_variable_name[] = MAILBOX_VARIABLE;
 
-struct process process;
+struct process process = {.block_count = MAILBOX_BLOCKS};
 _Thread_local struct thread this_thread;
 
 static _Thread_local pid_t stand_in;
+
+/* An agent that does more than sample may lose no message, and so keeps all. */
+void process_fit_mailbox(uint64_t limit)
+{
+    enum { LIMIT_PER_BYTE = 256 };
+    uint64_t count = limit / LIMIT_PER_BYTE / MAILBOX_BLOCK_SIZE, before = process.block_count;
+    if (process_extend || count >= before)
+        return;
+    process.block_count = count;
+    if (gate_await())
+        footprint_trim(process.mailbox->blocks + count, process.mailbox->blocks + before);
+}
 
 void process_leave(const char *note)
 {
@@ -32,7 +44,7 @@ void process_leave(const char *note)
     if (!is_empty)
         return;
     side_stack_give_back();
-    footprint_trim(mailbox->blocks, mailbox + 1);
+    footprint_trim(mailbox->blocks, mailbox->blocks + process.block_count);
     if (process_retract)
         process_retract();
 }
@@ -110,6 +122,7 @@ static bool is_cramped(void)
 
 static void enter_program(void)
 {
+    process_fit_mailbox(connection_space_limit());
     pthread_atfork(before_fork, NULL, after_fork_in_child);
     timer_prepare();
     threads_prepare();

@@ -13,6 +13,7 @@ struct process {
     struct mailbox *mailbox;       /* NULL if nobody is recording */
     pid_t pid;                     /* not this process's, after a fork that the agent did not see */
     size_t shared_size;            /* of the memory that begins with the mailbox */
+    _Atomic uint32_t block_count;  /* of the mailbox, that it has mapped */
     _Atomic uint64_t posted_ns;    /* the time of its latest notice */
     _Atomic uint32_t unload_count; /* of libraries */
 };
@@ -37,6 +38,9 @@ extern HIDDEN _Thread_local struct thread this_thread;
 
 /* Starts the agent, the first time that it can. Returns whether the recorder is listening. */
 bool process_join(void);
+
+/* Under a limit on address space, keeps only a small part of the mailbox. */
+void process_fit_mailbox(uint64_t limit);
 
 /* Steps aside for good: sends the note, closes the gate, stops all timers and unmaps what it can.
  */

@@ -72,7 +72,8 @@ void retreat_review_limits(void)
     KEEP_ERRNO;
     if (!process.mailbox || gate_is_closed || !retreat_is_possible())
         return;
-    if (connection_space_limit() < process.mailbox->least_space)
+    uint64_t space = connection_space_limit();
+    if (space < process.mailbox->least_space)
         process_leave(
             "a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; what it did "
             "and freed from then on is not seen");
@@ -80,6 +81,8 @@ void retreat_review_limits(void)
         process_leave(
             "a process lowered its 'ulimit -i', so the agent left it; what it did and freed from "
             "then on is not seen");
+    else
+        process_fit_mailbox(space);
 }
 
 /* The program's handler is called by the agent's, which a timer may need at any moment. */
