@@ -190,7 +190,7 @@ static const char *path_from(int fd, const char *name, char path[EXEC_PATH_SIZE]
     int wrap_##name(int *pidfd, const char *program, const posix_spawn_file_actions_t *actions,    \
                     const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])   \
     {                                                                                              \
-        static __typeof__(posix_spawn) *_Atomic next;                                              \
+        static __typeof__(posix_spawn) *next;                                                      \
         if (!next && !(next = dlsym(RTLD_NEXT, #name)))                                            \
             return ENOSYS;                                                                         \
         ADAPT(envp, program, is_searched);                                                         \

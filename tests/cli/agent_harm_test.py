@@ -1,4 +1,4 @@
-"""No agent changes a program's result. One that cannot stay steps aside, and the profile says so."""
+"""No agent changes a program's result. One that cannot stay steps aside, and says so."""
 
 import os
 from pathlib import Path

@@ -332,7 +332,7 @@ static NOINLINE void *take_signals(void *is_late)
 
 static void on_stack(void)
 {
-    pthread_t thread;
+    pthread_t thread = 0;
     if (is("late"))
         CHECK(pthread_create(&thread, NULL, take_signals, &thread) == 0);
     while (is("late") && !started)

@@ -47,8 +47,11 @@ static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
  */
 static uint64_t read_time(enum mail_kind kind)
 {
-    if (kind != MAIL_CAPTURE)
-        return process.posted_ns = process_read_clock(CLOCK_MONOTONIC);
+    if (kind != MAIL_CAPTURE) {
+        uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+        process.posted_ns = now_ns;
+        return now_ns;
+    }
     uint64_t coarse_ns = process_read_clock(CLOCK_MONOTONIC_COARSE), posted_ns = process.posted_ns;
     return MAX(coarse_ns, posted_ns);
 }
