@@ -35,12 +35,8 @@ def built(tmp_path_factory):
     plain = build("agent_faults.c", output=folder / "plain")
     return SimpleNamespace(
         plain=plain,
-        hooked=build(
-            "agent_faults.c", "-finstrument-functions", output=folder / "hooked"
-        ),
-        no_memory=build(
-            "agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"
-        ),
+        hooked=build("agent_faults.c", "-finstrument-functions", output=folder / "hooked"),
+        no_memory=build("agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"),
         ending=run(plain, "work", status=7).stdout + "7\n",
     )
 
@@ -67,9 +63,7 @@ def start(built, way):
 def check_ran_or_refused(built, result):
     """backstay may fail, and say why. If the program has started, it has ended well."""
     assert result.returncode in (0, FAILED), result.stderr
-    assert result.stdout in (
-        [built.ending] if result.returncode == 0 else [built.ending, ""]
-    )
+    assert result.stdout in ([built.ending] if result.returncode == 0 else [built.ending, ""])
     assert "backstay: " in result.stderr
 
 
@@ -85,19 +79,14 @@ def test_a_program_that_buries_the_shared_memory_is_told_so(built, way):
 @every_way
 def test_stray_writes_harm_nobody(built, way):
     for seed in SEEDS:
-        assert (
-            run(*command(built, way, "scribble", seed), timeout=60).stdout
-            == built.ending
-        ), seed
+        assert run(*command(built, way, "scribble", seed), timeout=60).stdout == built.ending, seed
         backstay("report")
 
 
 @main_ways
 def test_a_killed_program_leaves_a_sound_profile(built, way):
     for seed in SEEDS:
-        result = backstay(
-            *WAYS[way], "--", program(built, way), "die", seed, status=128 + 9
-        )
+        result = backstay(*WAYS[way], "--", program(built, way), "die", seed, status=128 + 9)
         assert DAMAGED not in result.stderr, seed
         assert "main" in "".join(folded()) or way == "watch", seed
 
@@ -136,9 +125,7 @@ def test_a_low_limit_of_descriptors(built, way):
     for seed in SEEDS:
         limit = 5 + (seed + 4) % 25
         words = command(built, way, "work")
-        check_ran_or_refused(
-            built, run("prlimit", f"--nofile={limit}", *words, status=None)
-        )
+        check_ran_or_refused(built, run("prlimit", f"--nofile={limit}", *words, status=None))
 
 
 def without_memory(built, way, victim, first, count):
@@ -155,9 +142,7 @@ def test_the_recorder_runs_out_of_memory(built, way):
     for seed in SEEDS:
         chance = random.Random(seed)
         first = int(2 ** chance.uniform(3, 12 if seed else 7))
-        result = without_memory(
-            built, way, "recorder", first, chance.choice([1, 10**9])
-        )
+        result = without_memory(built, way, "recorder", first, chance.choice([1, 10**9]))
         check_ran_or_refused(built, result)
         assert seed or Path("failed").exists()
 

@@ -35,9 +35,7 @@ def built(tmp_path_factory):
 def test_it_takes_over_where_perf_events_are_denied(built):
     denied = [built("deny"), "perf_event_open", BACKSTAY]
     words = run(*denied, "record", built("lives")).stderr
-    assert re.match(
-        r"backstay: perf_event_open is forbidden.*using the signal sampler.*\n", words
-    )
+    assert re.match(r"backstay: perf_event_open is forbidden.*using the signal sampler.*\n", words)
     assert folded().share(MAIN + "burn") > 0.9
     assert report()["recording"]["sampler"] == "signal"
 
@@ -46,9 +44,7 @@ def test_it_takes_over_where_perf_events_are_denied(built):
 def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     words = backstay("record", *SIGNAL, "-F", hertz, built("lives")).stderr
     assert 0.6 * 0.3 * hertz < folded().total < 1.1 * 0.3 * hertz
-    stacks, rate = map(
-        int, re.search(r"took (\d+) stacks, at (\d+) Hz", words).groups()
-    )
+    stacks, rate = map(int, re.search(r"took (\d+) stacks, at (\d+) Hz", words).groups())
     assert stacks / rate == pytest.approx(folded().total / hertz, rel=0.05)
     assert rate <= 1100
     text = backstay("report").stdout
@@ -57,9 +53,7 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
 
 
 def test_one_slow_capture_does_not_blank_what_follows(built):
-    stacks = sampled(
-        "prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast"
-    )
+    stacks = sampled("prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast")
     assert stacks.share(MAIN + "long_burn") * stacks.total > 450
     assert int(re.search(r"(\d+) stacks worth", backstay("report").stdout)[1]) > 30
 
@@ -76,9 +70,7 @@ def test_threads_forks_and_execs(built, scene):
     assert stacks.share(MAIN + "come_and_go;in_child;burn") > 0.1
     assert stacks.share(MAIN + "after_exec;burn") > 0.1
     assert stacks.share(THREAD + "in_thread;burn") > 0.1
-    assert (
-        stacks.share(r"^\[broken.*burn|main;.*in_thread|come_and_go.*after_exec") == 0
-    )
+    assert stacks.share(r"^\[broken.*burn|main;.*in_thread|come_and_go.*after_exec") == 0
     assert "outlived" not in backstay("report").stdout
 
 
@@ -87,9 +79,7 @@ def test_workers_that_outlive_the_main_thread(built):
     assert folded("--thread", "worker").total > 150
 
 
-@pytest.mark.parametrize(
-    "way", ["system", "popen", "posix_spawn", "vfork", "exec", "fork"]
-)
+@pytest.mark.parametrize("way", ["system", "popen", "posix_spawn", "vfork", "exec", "fork"])
 def test_programs_started_with_an_empty_environment(built, way):
     assert sampled(built("starters"), way).share(MAIN + "in_copy;burn") > 0.8
 
@@ -125,10 +115,7 @@ def test_the_program_notices_nothing(built, scene, expected):
 def test_a_large_stack_of_a_coroutine(built):
     stacks = sampled(built("own_signals"), "coroutine")
     assert stacks.share(r"^[^[;]+;deep;(descend;){5000}burn") > 0.3
-    assert (
-        stacks.share(r"^[^[;]+;deep;(descend;){5000}burn|^\[broken: large stack, past")
-        > 0.95
-    )
+    assert stacks.share(r"^[^[;]+;deep;(descend;){5000}burn|^\[broken: large stack, past") > 0.95
 
 
 def test_the_vdso(built):
@@ -136,9 +123,7 @@ def test_the_vdso(built):
     assert folded().share(r"^\[broken") == 0
 
 
-@pytest.mark.parametrize(
-    "flags", [[], ["-nostartfiles"]], ids=["usual", "no start-up code"]
-)
+@pytest.mark.parametrize("flags", [[], ["-nostartfiles"]], ids=["usual", "no start-up code"])
 def test_libraries_that_take_turns_at_one_address(built, flags):
     for name, frame in ("amber", 64), ("birch", 2000):
         definitions = [f"-DNAME={name}", f"-DFRAME={frame}"]
@@ -151,9 +136,7 @@ def test_libraries_that_take_turns_at_one_address(built, flags):
 
 
 def test_generated_code(built):
-    perf_map = backstay(
-        "record", *SIGNAL, built("generated_code"), "framed"
-    ).stdout.strip()
+    perf_map = backstay("record", *SIGNAL, built("generated_code"), "framed").stdout.strip()
     Path(perf_map).unlink()
     assert folded().share(MAIN + "made up;work;burn") > 0.9
 
@@ -173,12 +156,8 @@ def test_programs_with_instruments_of_their_own(flags):
 
 def test_a_static_program_is_refused_and_a_static_child_is_named(built):
     program = build("lives.c", "-static")
-    assert (
-        "statically linked" in backstay("record", *SIGNAL, program, status=125).stderr
-    )
-    words = run(
-        built("deny"), "perf_event_open", BACKSTAY, "record", program, status=125
-    ).stderr
+    assert "statically linked" in backstay("record", *SIGNAL, program, status=125).stderr
+    words = run(built("deny"), "perf_event_open", BACKSTAY, "record", program, status=125).stderr
     assert re.search("statically linked.*perf_event_open is forbidden", words)
     assert not Path("backstay.data").exists()
 
@@ -192,9 +171,7 @@ def test_a_static_program_is_refused_and_a_static_child_is_named(built):
 def test_a_program_with_a_loader_but_no_library_is_refused():
     Path("bare.c").write_text("void _start(void) { __builtin_trap(); }")
     run("gcc", "-nostdlib", "-pie", "-fPIE", "bare.c", "-o", "bare")
-    assert (
-        "statically linked" in backstay("record", *SIGNAL, "./bare", status=125).stderr
-    )
+    assert "statically linked" in backstay("record", *SIGNAL, "./bare", status=125).stderr
 
 
 def test_a_program_with_another_loader_is_refused():
@@ -205,27 +182,11 @@ def test_a_program_with_another_loader_is_refused():
 
 @pytest.mark.parametrize(
     "command",
-    [
-        "./prog",
-        "PATH=/none:$PWD /usr/bin/env prog",
-        "./script",
-        "BACKSTAY_MAILBOX=gone env ./prog",
-    ],
+    ["./prog", "PATH=/none:$PWD /usr/bin/env prog", "./script", "BACKSTAY_MAILBOX=gone env ./prog"],
 )
 def test_a_descendant_with_another_loader_starts_without_the_agent(command):
-    Path("prog.c").write_text(
-        'int main(void) { return puts(getenv("LD_PRELOAD")) < 0; }'
-    )
-    run(
-        "musl-gcc",
-        "-include",
-        "stdio.h",
-        "-include",
-        "stdlib.h",
-        "prog.c",
-        "-o",
-        "prog",
-    )
+    Path("prog.c").write_text('int main(void) { return puts(getenv("LD_PRELOAD")) < 0; }')
+    run("musl-gcc", "-include", "stdio.h", "-include", "stdlib.h", "prog.c", "-o", "prog")
     Path("script").write_text("#! ./prog argument\n")
     Path("script").chmod(0o755)
     command = f"export LD_PRELOAD=libm.so.6; {command}"
@@ -236,23 +197,15 @@ def test_a_script_whose_interpreter_keeps_the_agent_out():
     Path("script").write_text(f"#!{build('lives.c', '-static')}\n")
     Path("script").chmod(0o755)
     words = backstay("record", *SIGNAL, "./script").stderr
-    assert re.fullmatch(
-        r"backstay: nothing was recorded.*agent never started.*\n", words
-    )
+    assert re.fullmatch(r"backstay: nothing was recorded.*agent never started.*\n", words)
     assert "agent never started" in backstay("report").stdout
 
 
 @pytest.mark.plain
 def test_the_agent_leaves_a_small_address_space_to_the_program(built):
-    words = run(
-        "prlimit", f"--as={1000 << 20}", BACKSTAY, "record", *SIGNAL, "true"
-    ).stderr
-    assert re.search(
-        "nothing was recorded.* stayed out of true, .*'ulimit -v' under 1 GB", words
-    )
-    assert (
-        sampled("prlimit", f"--as={1 << 30}", built("lives")).share(MAIN + "burn") > 0.9
-    )
+    words = run("prlimit", f"--as={1000 << 20}", BACKSTAY, "record", *SIGNAL, "true").stderr
+    assert re.search("nothing was recorded.* stayed out of true, .*'ulimit -v' under 1 GB", words)
+    assert sampled("prlimit", f"--as={1 << 30}", built("lives")).share(MAIN + "burn") > 0.9
 
 
 def test_a_setuid_program_is_refused():

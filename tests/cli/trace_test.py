@@ -23,12 +23,7 @@ HOOKS = [
     ("clang++", "-pg -mfentry"),
 ]
 FLOWS = ["jumps", "callbacks", "coroutines", "signals", "threads", "processes"]
-CALLBACKS = {
-    "main": 1,
-    "main;callbacks": 1,
-    "main;callbacks;leaf": 1,
-    "main;callbacks;compare": 1,
-}
+CALLBACKS = {"main": 1, "main;callbacks": 1, "main;callbacks;leaf": 1, "main;callbacks;compare": 1}
 ALL_FLOWS = {
     **{stack: 2 for stack in CALLBACKS},
     **{f"main;{flow}": 1 for flow in FLOWS if flow != "callbacks"},
@@ -55,12 +50,7 @@ JUMPS = {"main": 1, **{stack: n for stack, n in ALL_FLOWS.items() if "jumps" in 
 def build_flow(*flags, compiler="g++", output="prog"):
     # Binding a symbol lazily takes more stack than the coroutine has.
     return build(
-        "trace_flow.cc",
-        "-pthread",
-        "-Wl,-z,now",
-        *flags,
-        compiler=compiler,
-        output=output,
+        "trace_flow.cc", "-pthread", "-Wl,-z,now", *flags, compiler=compiler, output=output
     )
 
 
@@ -81,9 +71,7 @@ def complaint(*arguments, **options):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize("compiler, hook", HOOKS)
 def test_every_hook_gives_exact_contexts(compiler, hook, level):
-    assert (
-        trace(build_flow(level, *hook.split(), compiler=compiler), *FLOWS) == ALL_FLOWS
-    )
+    assert trace(build_flow(level, *hook.split(), compiler=compiler), *FLOWS) == ALL_FLOWS
     assert not Path("gmon.out").exists()
 
 
@@ -107,9 +95,7 @@ def test_a_program_built_with_address_sanitizer_is_traced():
 def test_registers_and_errno_survive(hook, width, feature):
     if feature not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip(f"this processor lacks {feature}")
-    program = build(
-        "trace_registers.c", f"-DWIDTH={width}", f"-m{feature}", *hook.split()
-    )
+    program = build("trace_registers.c", f"-DWIDTH={width}", f"-m{feature}", *hook.split())
     stacks = {re.sub(r"\.\w+", "", stack) for stack in trace(program)}
     assert stacks == {"main", "main;add_wide", "main;add_words", "main;add_list"}
 
@@ -118,14 +104,7 @@ def test_registers_and_errno_survive(hook, width, feature):
 def test_libraries_are_found_by_runpath_and_may_share_an_address(hook):
     os.mkdir("lib")
     for name in ["one", "two"]:
-        build(
-            "trace_load.c",
-            hook,
-            "-shared",
-            "-fPIC",
-            f"-DNAME={name}",
-            output=f"lib/{name}.so",
-        )
+        build("trace_load.c", hook, "-shared", "-fPIC", f"-DNAME={name}", output=f"lib/{name}.so")
     program = build("trace_load.c", hook, "-Wl,-rpath,$ORIGIN/lib")
     stacks = trace(program, "one.so", "two.so", "one.so")
     assert stacks == {"main": 1, "main;run": 3, "main;run;one": 2, "main;run;two": 1}
@@ -133,9 +112,7 @@ def test_libraries_are_found_by_runpath_and_may_share_an_address(hook):
     assert stacks == {"main": 1, "main;run": 1, "main;run;two": 1}
 
 
-@pytest.mark.parametrize(
-    "hook, flag", [(INSTRUMENT, "--timeline"), ("-pg", "--counts")]
-)
+@pytest.mark.parametrize("hook, flag", [(INSTRUMENT, "--timeline"), ("-pg", "--counts")])
 def test_signals_may_interrupt_hooks(hook, flag):
     steps, ticks = backstay("trace", flag, build("trace_ticks.c", hook)).stdout.split()
     stacks = folded()
@@ -158,9 +135,7 @@ def test_hooks_in_a_resolver_may_run_while_the_loader_is_at_work(hook, place):
 def test_hooks_in_a_static_programs_resolver_may_run_before_it_has_thread_storage(hook):
     chooser = build("trace_resolver.c", "-DCHOOSER", hook, "-c", output="chooser")
     archive = BUILD / "src/agent/libbackstay-agent.a"
-    program = build(
-        "trace_resolver.c", chooser, hook, "-static", archive, "-Wl,--eh-frame-hdr"
-    )
+    program = build("trace_resolver.c", chooser, hook, "-static", archive, "-Wl,--eh-frame-hdr")
     run(program)
     assert trace(program) == {"main": 1, "main;call": 1, "main;call;chosen": 1}
 
@@ -173,17 +148,11 @@ def test_hooks_that_are_abandoned_do_not_hold_up_the_timeline():
 
 
 def test_a_killed_program_keeps_its_counts_and_time(flow):
-    assert trace(flow, "dies", status=137) == {
-        "main": 1,
-        "main;dies": 1,
-        "main;dies;leaf": 1,
-    }
+    assert trace(flow, "dies", status=137) == {"main": 1, "main;dies": 1, "main;dies;leaf": 1}
     assert 49e6 < folded("--metric", "time")["main;dies"] < 60e9
 
 
-@pytest.mark.parametrize(
-    "hook, flags", [("-pg", ["--counts"]), (INSTRUMENT, ["--counts"])]
-)
+@pytest.mark.parametrize("hook, flags", [("-pg", ["--counts"]), (INSTRUMENT, ["--counts"])])
 def test_time_that_was_not_measured_is_not_shown(hook, flags):
     trace(build_flow(hook), "callbacks", flags=flags)
     backstay("export", "--format", "folded", "--metric", "time", status=2)
@@ -210,24 +179,14 @@ def test_filters(flow, flags, expected):
 
 def test_a_full_table_is_reported_and_loses_no_call(flow):
     assert "--max-contexts" in complaint("--max-contexts", "5", flow, *FLOWS)
-    assert (
-        folded().total == sum(ALL_FLOWS.values())
-        and folded().share(r"^\[unplaced\]") > 0
-    )
+    assert folded().total == sum(ALL_FLOWS.values()) and folded().share(r"^\[unplaced\]") > 0
 
 
 def test_a_caller_found_without_unwind_information_is_doubted():
-    source = (
-        "void leaf(void) {} void relay(void) { leaf(); } int main(void) { relay(); }"
-    )
+    source = "void leaf(void) {} void relay(void) { leaf(); } int main(void) { relay(); }"
     Path("bare.c").write_text(source)
-    flags = [
-        "-fno-asynchronous-unwind-tables",
-        INSTRUMENT + "-exclude-function-list=relay",
-    ]
-    assert "searching the stack" in complaint(
-        build("bare.c", "-O0", INSTRUMENT, *flags)
-    )
+    flags = ["-fno-asynchronous-unwind-tables", INSTRUMENT + "-exclude-function-list=relay"]
+    assert "searching the stack" in complaint(build("bare.c", "-O0", INSTRUMENT, *flags))
     assert folded() == {"main": 1, "main;leaf": 1}
 
 
@@ -245,9 +204,7 @@ def test_a_program_without_hooks_is_told_how_to_get_them():
 
 
 def test_pgi_private_hooks_are_refused():
-    Path("old.c").write_text(
-        "void ___rouent64(void) {} int main(void) { ___rouent64(); }"
-    )
+    Path("old.c").write_text("void ___rouent64(void) {} int main(void) { ___rouent64(); }")
     assert "-Minstrument" in complaint(build("old.c"), status=125)
 
 
@@ -282,18 +239,12 @@ def test_time_after_a_threads_last_hook_lasts_until_it_ends(arguments):
 
 def test_a_child_that_the_agent_cannot_enter_is_named(flow):
     build_flow(INSTRUMENT, "-static")
-    warnings = complaint(
-        "sh", "-c", f"./prog callbacks; ./prog callbacks; {flow} callbacks"
-    )
-    assert re.findall(r"(\w+) was started but not traced: it is static", warnings) == [
-        "prog"
-    ]
+    warnings = complaint("sh", "-c", f"./prog callbacks; ./prog callbacks; {flow} callbacks")
+    assert re.findall(r"(\w+) was started but not traced: it is static", warnings) == ["prog"]
 
 
 def test_a_program_with_hooks_of_its_own_is_told_so():
-    Path("own.c").write_text(
-        "void __cyg_profile_func_enter(void *a, void *b) {} int main(void) {}"
-    )
+    Path("own.c").write_text("void __cyg_profile_func_enter(void *a, void *b) {} int main(void) {}")
     assert "defines __cyg_profile_func_enter itself" in complaint(build("own.c"))
 
 
@@ -317,9 +268,7 @@ def test_an_installation_finds_its_agent_under_any_path(flow):
 def test_the_program_outlives_a_killed_recorder():
     script = f"echo; read line; {build('trace_ticks.c', INSTRUMENT)} && echo done"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [BACKSTAY, "trace", "--timeline", "sh", "-c", script], **pipes
-    ) as tracer:
+    with subprocess.Popen([BACKSTAY, "trace", "--timeline", "sh", "-c", script], **pipes) as tracer:
         tracer.stdout.readline()
         tracer.kill()
         assert tracer.communicate("\n", timeout=60)[0].endswith("done\n")
@@ -349,10 +298,7 @@ def source():
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_inlining_changes_no_context(source, compiler):
-    hooks = [
-        INSTRUMENT,
-        "-D__NO_INLINE__",
-    ]  # or libc's headers would bring functions of their own
+    hooks = [INSTRUMENT, "-D__NO_INLINE__"]  # or libc's headers would bring functions of their own
     plain, inlined = (
         trace(build(source, *hooks, *flags, compiler=compiler), "30", "6", "12")
         for flags in [["-O0"], ["-O3", "-foptimize-sibling-calls"]]
@@ -371,10 +317,7 @@ def test_a_real_program_has_the_counts_that_callgrind_finds(source, hook):
     for stack, count in folded().items():
         ours[tuple(name.split(".")[0] for name in stack.split(";")[-2:])] += count
     for pair, count in pairs_within(calls, "prog").items():
-        if all(
-            name[0].isalpha() and not name.endswith(("_dummy", "_clones"))
-            for name in pair
-        ):
+        if all(name[0].isalpha() and not name.endswith(("_dummy", "_clones")) for name in pair):
             theirs[tuple(name.split(".")[0] for name in pair)] += count
     assert ours.pop(("main",)) == 1
     assert ours == theirs and sum(ours.values()) > 10000

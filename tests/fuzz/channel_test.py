@@ -35,9 +35,7 @@ def leavings(words, command):
     """A recorder takes the mail, so it is stopped while the command runs."""
     script = f"echo $$; read x; {command} >&2; echo; read x"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [BACKSTAY, *words, "/bin/sh", "-c", script], env={}, **pipes
-    ) as recorder:
+    with subprocess.Popen([BACKSTAY, *words, "/bin/sh", "-c", script], env={}, **pipes) as recorder:
         variables = Path(f"/proc/{int(recorder.stdout.readline())}/environ").read_text()
         link = re.search(r"BACKSTAY_\w+=(\S+)", variables)[1]
         if words[0] == "record":
@@ -61,24 +59,12 @@ def test_channel(seeds, fuzz):
     build(*flow, "-pg", compiler="g++", output="profiled")
     build("watch_io.c", "-pthread", output="io")
     trace = ["trace", "--max-contexts=200"]
-    for command in (
-        "./prog jumps signals",
-        "./prog coroutines processes",
-        "./profiled callbacks",
-    ):
-        for scene, flags in (
-            (COUNTS, ["--counts"]),
-            (TIMES, []),
-            (TIMELINE, ["--timeline"]),
-        ):
+    for command in "./prog jumps signals", "./prog coroutines processes", "./profiled callbacks":
+        for scene, flags in (COUNTS, ["--counts"]), (TIMES, []), (TIMELINE, ["--timeline"]):
             writes = leavings(trace + flags, command)
             for options in 0, WITH_FILTER | WITH_DEPTH:
                 add(scene, options, writes)
-    add(
-        TIMES,
-        WITH_PATCHES,
-        leavings([*trace, "--patch", "--only-library=prog"], "./prog jumps"),
-    )
+    add(TIMES, WITH_PATCHES, leavings([*trace, "--patch", "--only-library=prog"], "./prog jumps"))
     record = ["record", "--sampler=signal"]
     for command in "./prog processes", "./prog coroutines signals", "./io":
         add(WATCH, 0, leavings(record + ALL, command))
