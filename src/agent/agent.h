@@ -15,8 +15,11 @@ enum { AGENT_PAGE_SIZE = 4096 }; /* or a multiple */
 enum { AGENT_SIDE_STACKS = 32 };
 enum { AGENT_UNKNOWN = 0, AGENT_MUTED = -1 };
 
+/* What the hooks read is in one line of the cache. */
 struct agent {
-    struct channel *channel; /* NULL if nobody is tracing */
+    _Alignas(64) struct channel *channel; /* NULL if nobody is tracing */
+    struct site *sites;
+    _Atomic uint32_t *buckets; /* of contexts */
     enum channel_mode mode;
     uint32_t node_capacity;
     _Atomic bool has_left; /* this process is no longer counted */

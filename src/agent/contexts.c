@@ -3,18 +3,16 @@
 #include "agent/footprint.h"
 #include "agent/sites.h"
 
-_Atomic uint32_t *contexts_buckets;
-
 bool contexts_reserve(void)
 {
-    contexts_buckets = footprint_map(NULL, CONTEXT_BUCKETS * sizeof *contexts_buckets);
-    return contexts_buckets;
+    agent.buckets = footprint_map(NULL, CONTEXT_BUCKETS * sizeof *agent.buckets);
+    return agent.buckets;
 }
 
 void contexts_give_back(void)
 {
-    if (contexts_buckets)
-        footprint_unmap(contexts_buckets, CONTEXT_BUCKETS * sizeof *contexts_buckets);
+    if (agent.buckets)
+        footprint_unmap(agent.buckets, CONTEXT_BUCKETS * sizeof *agent.buckets);
 }
 
 static uint32_t claim(uint32_t capacity)

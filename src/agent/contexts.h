@@ -12,9 +12,7 @@ struct context_key {
     uint32_t parent, hook_object, site_object;
 };
 
-extern HIDDEN _Atomic uint32_t *contexts_buckets;
-
-/* Maps them, and returns whether it could. Runs aside. */
+/* Maps the buckets, and returns whether it could. Runs aside. */
 bool contexts_reserve(void);
 
 /* Unmaps them. No hook may be under way. */
@@ -62,7 +60,7 @@ HOT _Atomic uint32_t *contexts_bucket(struct context_key key)
     enum { SPREAD_BITS = 12, BUCKETS_PER_PARENT = 4 };
     uint32_t spread = hash_number(key.function + agent_thread.number) >> (64 - SPREAD_BITS);
     uint32_t index = key.site / sizeof index + spread + key.parent * BUCKETS_PER_PARENT;
-    return &contexts_buckets[index % CONTEXT_BUCKETS];
+    return &agent.buckets[index % CONTEXT_BUCKETS];
 }
 
 /* 0 if this thread has none yet. */

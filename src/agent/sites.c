@@ -11,8 +11,6 @@
 
 enum { MOST_PROBES = 64, MOST_PADDING = 64, MOST_ENTRY_ROOM = 256, WORKSPACES = 64 };
 
-struct site *sites;
-
 /* What reading a rule takes, which is too much for a stack that may be small. */
 struct workspace {
     const struct object_extent *object; /* or NULL */
@@ -33,7 +31,7 @@ static struct table {
 bool sites_reserve(void)
 {
     known = footprint_map(NULL, sizeof *known);
-    sites = known ? known->sites : NULL;
+    agent.sites = known ? known->sites : NULL;
     return known;
 }
 
@@ -241,14 +239,15 @@ static void read_aside(void *context)
 /* A home that is taken tends to be in a crowd, so the search goes on far from it. */
 static struct site *claim(uintptr_t address)
 {
-    size_t home = sites_home(address) - sites, refuge = hash_number(address) >> (64 - SITE_BITS);
+    size_t home = sites_home(address) - agent.sites,
+           refuge = hash_number(address) >> (64 - SITE_BITS);
     for (size_t probe = 0; probe < MOST_PROBES; probe++) {
         size_t index = probe ? (refuge + probe) % SITE_COUNT : home;
-        uintptr_t found = sites[index].address;
-        if (!found && atomic_compare_exchange_strong(&sites[index].address, &found, address))
-            return &sites[known->used[known->used_count++] = index];
+        uintptr_t found = agent.sites[index].address;
+        if (!found && atomic_compare_exchange_strong(&agent.sites[index].address, &found, address))
+            return &agent.sites[known->used[known->used_count++] = index];
         if (found == address)
-            return &sites[index];
+            return &agent.sites[index];
     }
     return NULL;
 }
@@ -280,7 +279,7 @@ bool sites_is_within(const struct site *site, uintptr_t function)
 void sites_forget(uintptr_t start, uintptr_t end)
 {
     for (size_t i = 0; i < known->used_count; i++) {
-        struct site *site = &sites[known->used[i]];
+        struct site *site = &agent.sites[known->used[i]];
         if (start <= site->address && site->address < end)
             site->kind = SITE_UNREAD;
     }

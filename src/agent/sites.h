@@ -40,8 +40,6 @@ struct site {
     uint8_t cfa_base, fp_base, return_base; /* enum site_base */
 };
 
-extern HIDDEN struct site *sites;
-
 /* Maps the table, and returns whether it could. Runs aside. */
 bool sites_reserve(void);
 
@@ -59,7 +57,7 @@ const struct site *sites_learn(uintptr_t address, struct site *spare);
  * neighbours here: scattered over megabytes, each would cost a miss in the processor's TLB. */
 HOT const struct site *sites_home(uintptr_t address)
 {
-    return &sites[address / SITE_GRAIN % SITE_COUNT];
+    return &agent.sites[address / SITE_GRAIN % SITE_COUNT];
 }
 
 /* The spare is used if the table is full. */
