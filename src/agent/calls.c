@@ -108,7 +108,13 @@ HOT void enter_frame(uintptr_t function, const struct site *hook, struct frame f
 
 HOT struct mark *mark_of(struct frame frame)
 {
-    return frames_mark(frames_top(frame.caller.sp));
+    uintptr_t slot = frames_top(frame.caller.sp);
+    struct mark *mark = frames_peek_in(frames_recent, slot);
+    if (LIKELY(mark))
+        return mark;
+    mark = frames_mark(slot);
+    frames_focus(slot);
+    return mark;
 }
 
 void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
@@ -230,7 +236,6 @@ static OUT_OF_LINE void enter_anywhere(uintptr_t function, uintptr_t return_addr
     const struct site *hook = sites_get(hook_return - 1, &spare);
     struct frame frame = locate(hook, registers, return_address);
     enter_located(function, hook, frame, mark_of(frame));
-    frames_focus(frames_top(frame.caller.sp));
 }
 
 static OUT_OF_LINE void enter_at_plain_site(uintptr_t function, uintptr_t return_address,

@@ -176,9 +176,10 @@ HOT struct caller frames_caller(const struct site *site, struct frame frame)
     if (!HOST_CALL_PUSHES && !LIKELY(!frame.is_vague))
         return frames_search(frame.caller.sp);
     uintptr_t cfa = frames_cfa_sum(site, frame.caller);
-    uint32_t node =
-        LIKELY(site->kind == SITE_PLAIN)
-            ? frames_plain_context(site, frame.caller, cfa, frames_peek(frames_top(cfa)))
-            : 0;
+    uint32_t node = LIKELY(site->kind == SITE_PLAIN)
+                        ? frames_plain_context(site, frame.caller, cfa,
+                                               frames_peek_in(frames_recent, frames_top(cfa))
+                                                   ?: frames_peek(frames_top(cfa)))
+                        : 0;
     return LIKELY(node) ? (struct caller){node} : frames_unwind(site, frame.caller);
 }
