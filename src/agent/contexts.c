@@ -1,15 +1,26 @@
 #include "agent/contexts.h"
 
+#include "agent/footprint.h"
 #include "agent/sites.h"
 
-_Atomic uint32_t contexts_buckets[1 << CONTEXT_BUCKET_BITS];
+bool contexts_reserve(void)
+{
+    agent.buckets = footprint_map(NULL, CONTEXT_BUCKETS * sizeof *agent.buckets);
+    return agent.buckets;
+}
+
+void contexts_give_back(void)
+{
+    if (agent.buckets)
+        footprint_unmap(agent.buckets, CONTEXT_BUCKETS * sizeof *agent.buckets);
+}
 
 static uint32_t claim(uint32_t capacity)
 {
     uint32_t count = agent.channel->node_count;
     while (count + 1 < capacity)
         if (atomic_compare_exchange_weak(&agent.channel->node_count, &count, count + 1))
-            return count + 1;
+            return agent.has_left ? 0 : count + 1; /* the table's end may have been unmapped */
     return 0;
 }
 
@@ -29,7 +40,7 @@ static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
     uint32_t number = claim(capacity);
     if (!number)
         return 0;
-    uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
+    uint64_t start_ticks = agent_start_ticks();
     struct site spare;
     struct channel_node *node = contexts_node(number);
     node->function = key.function;

@@ -41,6 +41,12 @@ HOT uintptr_t frames_top(uintptr_t cfa)
     return cfa - sizeof cfa;
 }
 
+/* Sets memory aside for marks, so that the hooks seldom have to ask for any. Runs aside. */
+void frames_reserve(void);
+
+/* Unmaps what is unused of that. */
+void frames_give_back(void);
+
 struct mark *frames_grow(uintptr_t slot);
 
 HOT struct mark_block *frames_block(uintptr_t slot)
@@ -170,9 +176,10 @@ HOT struct caller frames_caller(const struct site *site, struct frame frame)
     if (!HOST_CALL_PUSHES && !LIKELY(!frame.is_vague))
         return frames_search(frame.caller.sp);
     uintptr_t cfa = frames_cfa_sum(site, frame.caller);
-    uint32_t node =
-        LIKELY(site->kind == SITE_PLAIN)
-            ? frames_plain_context(site, frame.caller, cfa, frames_peek(frames_top(cfa)))
-            : 0;
+    uint32_t node = LIKELY(site->kind == SITE_PLAIN)
+                        ? frames_plain_context(site, frame.caller, cfa,
+                                               frames_peek_in(frames_recent, frames_top(cfa))
+                                                   ?: frames_peek(frames_top(cfa)))
+                        : 0;
     return LIKELY(node) ? (struct caller){node} : frames_unwind(site, frame.caller);
 }

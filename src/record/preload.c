@@ -31,9 +31,10 @@ struct error *preload_find(const char *library, char **path)
 
 static void add_to_variable(const char *name, const char *item, enum preload_place place)
 {
-    const char *old = getenv(name) ?: "";
-    AUTO_FREE char *value = xformat("%s%s%s", place == PRELOAD_FIRST ? item : old, *old ? ":" : "",
-                                    place == PRELOAD_FIRST ? old : item);
+    const char *old = getenv(name);
+    AUTO_FREE char *value = !old                     ? xstrdup(item)
+                            : place == PRELOAD_FIRST ? xformat("%s:%s", item, old)
+                                                     : xformat("%s:%s", old, item);
     setenv(name, value, true);
 }
 
@@ -50,7 +51,8 @@ static struct error *preload_library(struct preload *preload, const char *librar
         free(path);
         path = xformat("/proc/%d/fd/%d", getpid(), preload->library_fd);
     }
-    add_to_variable("LD_PRELOAD", path, place);
+    AUTO_FREE char *item = xformat(CHANNEL_GLIBC_ONLY "%s", path);
+    add_to_variable("LD_PRELOAD", item, place);
     add_to_variable("ASAN_OPTIONS", CHANNEL_ASAN_OPTION, PRELOAD_LAST);
     return NULL;
 }

@@ -163,4 +163,4 @@ def test_the_agent_runs_out_of_memory(built, way):
 def test_the_tracer_leaves_a_small_address_space_to_the_program(built):
     result = run(*command(built, "trace", "work", before="ulimit -v 500000"))
     assert result.stdout == built.ending
-    assert "not traced, for want of address space: 3;" in result.stderr
+    assert "not traced, for want of address space: 1;" in result.stderr

@@ -189,7 +189,7 @@ def test_a_descendant_with_another_loader_starts_without_the_agent(command):
     run("musl-gcc", "-include", "stdio.h", "-include", "stdlib.h", "prog.c", "-o", "prog")
     Path("script").write_text("#! ./prog argument\n")
     Path("script").chmod(0o755)
-    command = f"export LD_PRELOAD=libm.so.6:$LD_PRELOAD; {command}"
+    command = f"export LD_PRELOAD=libm.so.6; {command}"
     assert backstay("record", *SIGNAL, "sh", "-c", command).stdout == "libm.so.6\n"
 
 

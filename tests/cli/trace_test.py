@@ -277,7 +277,8 @@ def test_the_program_outlives_a_killed_recorder():
 def test_a_program_that_scribbles_on_the_channel_cannot_harm_the_recorder():
     script = (
         "import os, random; random.seed(1)\n"
-        "fd = os.open(os.environ['BACKSTAY_CHANNEL'].split()[0], os.O_RDWR)\n"
+        "link = open('/proc/self/environ').read().split('BACKSTAY_CHANNEL=')[1].split()[0]\n"
+        "fd = os.open(link, os.O_RDWR)\n"
         "for at in 0, os.fstat(fd).st_size - 65536:\n"
         "    words = [random.choice([0, 1, 2, 900, 2**32 - 1]) for _ in range(16384)]\n"
         "    os.pwrite(fd, b''.join(word.to_bytes(4, 'little') for word in words), at)\n"

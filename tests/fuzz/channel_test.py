@@ -5,6 +5,7 @@ import re
 import signal
 import struct
 import subprocess
+from pathlib import Path
 
 from support import BACKSTAY, build
 from support.watching import ALL
@@ -32,10 +33,11 @@ def writes_of(link):
 
 def leavings(words, command):
     """A recorder takes the mail, so it is stopped while the command runs."""
-    script = f"echo $BACKSTAY_CHANNEL$BACKSTAY_MAILBOX; read x; {command} >&2; echo; read x"
+    script = f"echo $$; read x; {command} >&2; echo; read x"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([BACKSTAY, *words, "/bin/sh", "-c", script], env={}, **pipes) as recorder:
-        link = recorder.stdout.readline().split()[0]
+        variables = Path(f"/proc/{int(recorder.stdout.readline())}/environ").read_text()
+        link = re.search(r"BACKSTAY_\w+=(\S+)", variables)[1]
         if words[0] == "record":
             recorder.send_signal(signal.SIGSTOP)
         print(file=recorder.stdin, flush=True)

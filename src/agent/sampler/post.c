@@ -2,13 +2,6 @@
 
 #include "agent/sampler/process.h"
 
-/* Captures leave room for notices, without which later captures would be of no use. And little
- * memory is spent on a recorder that seems to be gone. */
-enum {
-    BLOCKS_FOR_CAPTURES = MAILBOX_BLOCKS / 8 * 7,
-    BLOCKS_WHILE_UNATTENDED = MAILBOX_BLOCKS / 8,
-};
-
 static const uint64_t patience_ns = 5 * SECOND;
 
 void post_copy(void *to, const void *from, size_t size)
@@ -38,23 +31,43 @@ static uint32_t claim_block(uint32_t from, uint32_t limit)
     return 0;
 }
 
+/* Captures leave room for notices, without which later captures would be of no use. And little
+ * memory is spent on a recorder that seems to be gone. */
 static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
 {
+    uint32_t count = process.block_count;
     bool is_unattended = now_ns > process.mailbox->emptied_ns + patience_ns;
-    bool is_notice = kind != MAIL_CAPTURE && kind != MAIL_ENTRY;
-    return is_notice       ? MAILBOX_BLOCKS
-           : is_unattended ? BLOCKS_WHILE_UNATTENDED
-                           : BLOCKS_FOR_CAPTURES;
+    if (kind != MAIL_CAPTURE && kind != MAIL_ENTRY)
+        return count;
+    return MIN(count / 8 * 7, is_unattended ? MAILBOX_BLOCKS / 8 : count);
+}
+
+/* The exact clock reads the processor's, which seccomp's strict mode forbids. The coarse one goes
+ * by ticks, as samples do; but a sample must not seem to come before the notices that explain it.
+ */
+static uint64_t read_time(enum mail_kind kind)
+{
+    if (kind != MAIL_CAPTURE) {
+        uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+        process.posted_ns = now_ns;
+        return now_ns;
+    }
+    uint64_t coarse_ns = process_read_clock(CLOCK_MONOTONIC_COARSE), posted_ns = process.posted_ns;
+    return MAX(coarse_ns, posted_ns);
 }
 
 bool post_begin(struct draft *draft, enum mail_kind kind)
 {
     static const struct mail blank;
-    uint64_t now_ns = process_read_clock(CLOCK_MONOTONIC);
+    if (!gate_enter())
+        return false;
+    uint64_t now_ns = read_time(kind);
     draft->block_limit = block_limit(kind, now_ns);
     draft->first = draft->last = claim_block(0, draft->block_limit);
-    if (!draft->first)
+    if (!draft->first) {
+        gate_leave();
         return false;
+    }
     struct mail *mail = draft->mail = (struct mail *)process.mailbox->blocks[draft->first].bytes;
     post_copy(mail, &blank, sizeof blank);
     post_advance(draft, sizeof *mail);
@@ -90,6 +103,7 @@ void post_send(struct draft *draft)
     do
         mailbox->blocks[draft->first].before = latest;
     while (!atomic_compare_exchange_weak(&mailbox->latest, &latest, draft->first));
+    gate_leave();
 }
 
 void post_discard(struct draft *draft)
@@ -98,13 +112,14 @@ void post_discard(struct draft *draft)
         next = process.mailbox->blocks[block].next;
         mailbox_free(process.mailbox, block);
     }
+    gate_leave();
 }
 
 void post_notice(const struct mail *notice, const char *text)
 {
     struct draft draft;
     if (!post_begin(&draft, notice->kind)) {
-        process.mailbox->lost_notices++;
+        process.mailbox->lost_notices += !gate_is_closed;
         return;
     }
     struct mail *mail = draft.mail;
