@@ -9,6 +9,7 @@
 #include "binary/debug_file.h"
 #include "binary/running_kernel.h"
 #include "record/counter.h"
+#include "record/cpu_timers.h"
 #include "record/perf/record.h"
 #include "record/perf/rings.h"
 #include "record/proc.h"
@@ -44,7 +45,7 @@ static struct diagnosis blocked(struct error *error)
 static struct diagnosis check_signal_sampler(void)
 {
     unsigned most;
-    struct error *error = signal_sampler_check(&most);
+    struct error *error = signal_sampler_check(&most) ?: cpu_timers_check_harmless();
     if (!error)
         return good(xformat(
             "the signal sampler works, at up to %u Hz, on dynamically linked programs", most));
@@ -57,7 +58,7 @@ static struct diagnosis check_signal_sampler(void)
 static struct diagnosis without_perf(struct error *error)
 {
     struct diagnosis diagnosis = blocked(error);
-    error = signal_sampler_check(&(unsigned){0});
+    error = signal_sampler_check(&(unsigned){0}) ?: cpu_timers_check_harmless();
     diagnosis.health = error ? HEALTH_BLOCKED : HEALTH_LIMITED;
     error_free(error);
     return diagnosis;

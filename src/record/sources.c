@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "record/attached.h"
+#include "record/cpu_timers.h"
 #include "record/perf/event.h"
 #include "record/perf/sampler.h"
 #include "record/proc.h"
@@ -97,7 +98,7 @@ static struct error *fall_back(const struct opening *opening, struct error *reas
 {
     AUTO_FREE char *cause = xstrdup(reason->message);
     error_free(reason);
-    struct error *error = start_with_signals(opening);
+    struct error *error = cpu_timers_check_harmless() ?: start_with_signals(opening);
     if (error) {
         struct error *both = error_new("%s; and %s", error->message, cause);
         error_free(error);

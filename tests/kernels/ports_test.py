@@ -40,7 +40,7 @@ SAMPLED = {
 SCENES = {
     **{
         f"signal-{name}": Scene(
-            f"record {scene.arguments}", scene.shares, None, status=scene.status
+            f"record --sampler signal {scene.arguments}", scene.shares, None, status=scene.status
         )
         for name, scene in SAMPLED.items()
     },
@@ -58,6 +58,7 @@ SCENES = {
     ),
 }
 OTHERS = {
+    "fallback": Scene("record ./lives", paranoid=None),
     "cycles": Scene("record -e cycles ./busy_frames $milliseconds"),
     "guarded": Scene("trace --patch-library libguarded.so ./guarded"),
     "trace": Scene(f"trace --patch ./flow {' '.join(FLOWS)}"),
@@ -96,8 +97,7 @@ def test_stacks(results, name):
     scene = SCENES[name]
     if (results.parent.name[:5], name) == ("s390x", "signal-waits"):
         pytest.skip("the signal sampler can interrupt a wait there: see docs/signal-sampler.md")
-    profile, messages = outcome(results, name, scene.status)
-    assert ("perf_event_paranoid is 3" in messages) == (scene.paranoid is None)
+    profile, _ = outcome(results, name, scene.status)
     assert (report(profile)["recording"]["sampler"] == "signal") == (scene.paranoid is None)
     if scene.paranoid is None and scene.arguments.startswith("record ./large_stacks"):
         assert folded(profile).total > 100, "most of the run is in no sample"
@@ -109,9 +109,12 @@ def test_stacks(results, name):
     assert stacks.share(FALSE_STACK) == 0
 
 
-def test_a_kernel_on_which_waits_can_fail_is_warned_of(results):
+def test_the_signal_sampler_takes_over_unless_it_can_make_waits_fail(results):
     profile, messages = outcome(results, "signal-frames")
-    assert ("EINTR" in messages) == (report(profile)["recording"]["machine"] == "s390x")
+    can_fail = report(profile)["recording"]["machine"] == "s390x"
+    assert ("EINTR" in messages) == can_fail
+    messages = outcome(results, "fallback", status=125 if can_fail else 0)[1]
+    assert "perf_event_paranoid is 3" in messages and ("EINTR" in messages) == can_fail
 
 
 def test_the_cycle_counter(results):

@@ -87,7 +87,7 @@ static struct error *serve(struct trace *trace)
 static struct error *finish(struct trace *trace, bool was_awaited)
 {
     struct trace_collector *collector = &trace->collector;
-    uint64_t duration_ns = clock_now_ns() - collector->clock.start_ns;
+    uint64_t duration_ns = end_watch_time_ns(&trace->supervisor.end) - collector->clock.start_ns;
     if (trace->supervisor.has_program_ended)
         trace_collector_settle(collector, trace->supervisor.launch.pid);
     struct launch_outcome outcome = supervisor_conclude(&trace->supervisor, trace->writer);
