@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import BACKSTAY, backstay, build, folded, run
+from support.holds import readers_of
 from support.running import NOBODY, Server, eventually, ordinary_user, report, status_of
 
 OLD, NEW, CHILD = (rf"^[^[].*;{name};burn" for name in ("old_worker", "new_worker", "child_work"))
@@ -35,10 +36,6 @@ def assert_work_is_seen():
         assert stacks.share(pattern) == pytest.approx(milliseconds / 600, abs=0.05)
     assert stacks.total == pytest.approx(600, rel=0.05)
     assert stacks.share(r"^\[broken") < 0.02
-
-
-def tracers(pid):
-    return {status_of(task.name, "TracerPid") for task in Path(f"/proc/{pid}/task").iterdir()}
 
 
 @pytest.mark.parametrize("mode", ["plain", "headless"])
@@ -103,14 +100,14 @@ def test_a_replaced_program_keeps_its_names():
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_leaving_while_a_thread_is_traced_does_no_harm(ending):
+def test_leaving_while_threads_are_held_does_no_harm(ending):
     with Server() as server:
         with attached(server.pid) as recorder:
             server.tell("large")
-            eventually(lambda: tracers(server.pid) != {"0"})
+            eventually(lambda: readers_of(recorder) > 0)
             recorder.send_signal(ending)
             recorder.wait(60)
-        assert server.answer() == [] and tracers(server.pid) == {"0"}
+        assert server.answer() == []
 
 
 def test_a_duration_ends_the_recording_and_sleepers_are_seen_without_root():

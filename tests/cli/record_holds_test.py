@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import BACKSTAY, PROGRAMS, build, folded, record, run
-from support.holds import FALSE_STACK, HARMS, MAIN, east_share
+from support.holds import FALSE_STACK, HARMS, MAIN, east_share, readers_of
 from support.running import eventually, ordinary_user, recording, report, status_of
 
 DEEP = MAIN + "(descend;){5000}"
@@ -33,16 +33,6 @@ def anyone(request):
 
     with ordinary_user() as user:
         yield recorded
-
-
-def readers_of(recorder):
-    names = []
-    for path in Path(f"/proc/{recorder.pid}/task").glob("*/comm"):
-        try:
-            names.append(path.read_text())
-        except OSError:  # the thread has just ended
-            pass
-    return names.count("reader\n")
 
 
 def test_five_thousand_frames(anyone):

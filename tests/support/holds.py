@@ -1,8 +1,20 @@
 """What the tests of holds share, on this machine's kernel and on a guest's."""
 
+from pathlib import Path
+
 MAIN = r"^_start;[^[]*;main;"
 FALSE_STACK = "east_root;.*west_leaf|west_root;.*east_leaf"
 HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/undisturbed.c
+
+
+def readers_of(recorder):
+    names = []
+    for path in Path(f"/proc/{recorder.pid}/task").glob("*/comm"):
+        try:
+            names.append(path.read_text())
+        except OSError:  # the thread has just ended
+            pass
+    return names.count("reader\n")
 
 
 def east_share(stacks):
