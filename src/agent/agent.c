@@ -209,13 +209,13 @@ static void update_objects(void *unused)
         objects_update();
 }
 
-static void describe_thread(struct channel_thread *thread)
+static void describe_thread(struct channel_thread *thread, int pid)
 {
     const char *program = program_invocation_short_name ?: "";
     for (size_t i = 0; i < CHANNEL_NAME_SIZE - 1 && program[i]; i++)
         thread->process_name[i] = program[i];
     prctl(PR_GET_NAME, thread->name);
-    thread->pid = agent_process.pid;
+    thread->pid = pid;
     thread->first_thread = agent_process.first_thread;
     thread->last_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
     thread->tid = gettid();
@@ -223,13 +223,13 @@ static void describe_thread(struct channel_thread *thread)
 
 /* The kernel maps nothing else within the limit of the first stack. The C library puts the others
  * under their threads' variables. */
-static void bound_stack(void)
+static void bound_stack(int pid)
 {
     struct agent_thread *thread = &agent_thread;
     struct rlimit limit = {0};
     if (thread->stack_top)
         return;
-    if (gettid() == agent_process.pid && getrlimit(RLIMIT_STACK, &limit) == 0) {
+    if (gettid() == pid && getrlimit(RLIMIT_STACK, &limit) == 0) {
         thread->stack_top = getauxval(AT_EXECFN) & -(uintptr_t)AGENT_PAGE_SIZE;
         thread->stack_floor = thread->stack_top - MIN(limit.rlim_cur, LARGEST_MAIN_STACK);
         thread->stack_floor += 2 * HOST_LARGEST_PAGE;
@@ -250,8 +250,9 @@ static void start_thread(void *context)
         update_objects(NULL);
     if (!agent.channel)
         return;
-    if (!agent_process.pid)
-        agent_process.pid = getpid();
+    int pid = agent_process.pid; /* another thread may leave the process, which clears that */
+    if (!pid)
+        agent_process.pid = pid = getpid();
     struct channel *channel = agent.channel;
     if (channel->thread_count >= CHANNEL_THREADS - 1)
         return;
@@ -259,13 +260,13 @@ static void start_thread(void *context)
     if (number >= CHANNEL_THREADS)
         return;
     atomic_compare_exchange_strong(&agent_process.first_thread, &(uint32_t){0}, number);
-    describe_thread(&channel->threads[number]);
-    bound_stack();
+    describe_thread(&channel->threads[number], pid);
+    bound_stack(pid);
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     agent_thread.number = number;
     agent_thread.shared = &channel->threads[number];
-    *ticket = agent_process.pid;
+    *ticket = pid;
 }
 
 /* Resolvers of symbols may have hooks. The loader calls them before libc has its environment, and

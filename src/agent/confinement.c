@@ -1,6 +1,8 @@
 #include "agent/confinement.h"
 
 #include <linux/seccomp.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
 
 #include "agent/gate.h"
 #include "agent/locked_memory.h"
@@ -16,12 +18,38 @@ long confinement_call(long number, const long *words)
 
 static long confine(enum retreat_cause cause, long number, const long *words)
 {
+    gate_take_turn();
     if (gate_is_closed || retreat_is_possible()) {
         retreat_before_confinement(cause);
         confinement = MAX(confinement, cause == RETREAT_NO_NEW_PRIVILEGES ? CONFINEMENT_POSSIBLE
                                                                           : CONFINEMENT_FILTER);
     }
+    gate_end_turn();
     return confinement_call(number, words);
+}
+
+static void review_limits(uint64_t coming_space)
+{
+    gate_take_turn();
+    retreat_review_limits(coming_space);
+    gate_end_turn();
+}
+
+/* Other threads may need memory as soon as the limit holds, so the agent makes room before. */
+void confinement_before_limit(bool has_pid, const long *words)
+{
+    pid_t pid = has_pid ? *words++ : 0;
+    int resource = words[0];
+    const struct rlimit *limit = (const struct rlimit *)words[1];
+    if (!__libc_single_threaded && confinement != CONFINEMENT_FILTER &&
+        (resource == RLIMIT_AS || resource == RLIMIT_DATA) && limit &&
+        limit->rlim_cur <= limit->rlim_max && (!pid || pid == getpid()))
+        review_limits(limit->rlim_cur);
+}
+
+void confinement_after_limit(void)
+{
+    review_limits(UINT64_MAX);
 }
 
 /* Programs find out what the kernel supports by calls that must fail: strict mode with flags, or a
@@ -51,8 +79,9 @@ static long take_prctl(const long *words)
 
 static long set_limit(long number, const long *words)
 {
+    confinement_before_limit(number == SYS_prlimit64, words);
     long result = confinement_call(number, words);
-    retreat_review_limits();
+    confinement_after_limit();
     return result;
 }
 

@@ -3,6 +3,8 @@
  * of retreat.h. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "agent/visibility.h"
 
 enum { CONFINEMENT_ARGUMENTS = 6 };
@@ -15,3 +17,7 @@ extern HIDDEN _Atomic enum confinement {
 
 /* Makes the call as it is. */
 long confinement_call(long number, const long *words);
+
+/* These go around a call of setrlimit or, if it has a process ID, of prlimit. */
+void confinement_before_limit(bool has_pid, const long *words);
+void confinement_after_limit(void);

@@ -9,7 +9,10 @@
 
 enum { LANE_BITS = 6, MOST_NAPS = 2000 };
 
+static const uint32_t most_spins = UINT32_MAX; /* seconds' worth */
+
 _Atomic bool gate_is_closed;
+static _Atomic bool is_turn_taken;
 
 /* Threads are spread over lanes, so that they seldom write to one line of the cache. */
 static struct lane {
@@ -60,8 +63,21 @@ bool gate_close(void)
     return gate_await();
 }
 
+void gate_take_turn(void)
+{
+    for (uint32_t spins = 0; spins < most_spins; spins++)
+        if (!is_turn_taken && !atomic_exchange(&is_turn_taken, true))
+            return;
+}
+
+void gate_end_turn(void)
+{
+    is_turn_taken = false;
+}
+
 void gate_forget_others(void)
 {
+    gate_end_turn();
     for (struct lane *lane = lanes; lane != lanes + COUNT_OF(lanes); lane++)
         if (lane->inside)
             lane->inside = 0;

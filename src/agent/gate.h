@@ -22,6 +22,12 @@ bool gate_await(void);
 /* Closes it for good, and does the same. */
 bool gate_close(void);
 
+/* One thread at a time may decide to step aside, and do so. The next waits without a system call,
+ * which the first may be about to forbid; and not for ever, since a handler may have jumped away.
+ */
+void gate_take_turn(void);
+void gate_end_turn(void);
+
 /* For the child of a fork, which lacks the threads that were inside. */
 void gate_forget_others(void);
 

@@ -91,24 +91,26 @@ void retreat_before_confinement(enum retreat_cause cause)
     agent.channel->retreats |= CHANNEL_STOPPED_CLOCK;
 }
 
-static void review_limits(void *unused)
+static void review_limits(void *coming_space)
 {
-    (void)unused;
-    if (connection_space_limit() >= channel_least_space(agent.node_capacity) ||
+    uint64_t least = channel_least_space(agent.node_capacity);
+    if ((connection_space_limit() >= least && *(uint64_t *)coming_space >= least) ||
         !retreat_is_possible())
         return;
-    bool is_empty = gate_close();
+    /* First, since a thread that finds the gate closed blames a filter. */
     agent_leave_process(CHANNEL_LEFT_FOR_SPACE);
+    bool is_empty = gate_close();
+    agent_process.pid = 0; /* a thread that was joining may have set it */
     if (is_empty)
         agent_give_back(__libc_single_threaded);
 }
 
-void retreat_review_limits(void)
+void retreat_review_limits(uint64_t coming_space)
 {
     if (!agent.channel || agent.has_left || confinement == CONFINEMENT_FILTER)
         return;
     calls_settle_time();
-    agent_run_muted(review_limits, NULL);
+    agent_run_muted(review_limits, &coming_space);
 }
 
 long retreat_pass_call(long number, const long *words)

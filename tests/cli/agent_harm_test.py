@@ -113,6 +113,13 @@ def test_a_lowered_limit_on_memory_is_all_the_programs(built, way, how):
     assert "so the agent left it" in play(built, way, f"limited {how}")
 
 
+@every_way
+@pytest.mark.parametrize("how", ["limit", "privileges"])
+def test_several_threads_make_the_agent_leave_at_once(built, way, how):
+    text = play(built, way, f"at_once {how}")
+    assert "damaged" not in text and ("seccomp" not in text or how == "privileges")
+
+
 @pytest.mark.parametrize("how", ["inherited", "own"])
 def test_the_sampler_takes_little_of_a_high_limit(built, how):
     before = ["prlimit", f"--as={1200 << 20}"] * (how == "inherited")

@@ -237,6 +237,42 @@ static void limited(void)
         continue;
 }
 
+static pthread_barrier_t all_have_mapped;
+
+static void *restrict_and_map(void *unused)
+{
+    for (started++; started < 2;)
+        continue;
+    if (is("limit"))
+        CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){900 * MB, 900 * MB}) == 0);
+    else
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    char *blocks[6];
+    for (int i = 0; i < 6; i++)
+        CHECK((blocks[i] = map(20 * MB)) != MAP_FAILED);
+    pthread_barrier_wait(&all_have_mapped);
+    for (int i = 0; i < 6; i++)
+        *blocks[i] = 1;
+    return unused;
+}
+
+/* Each thread gives the agent cause to leave, and maps memory where the agent's has been. */
+static void at_once(void)
+{
+    for (int round = 0, status; round < 40; round++) {
+        if (fork() == 0) {
+            pthread_t threads[WORKERS];
+            pthread_barrier_init(&all_have_mapped, NULL, WORKERS);
+            for (int i = 0; i < WORKERS; i++)
+                CHECK(pthread_create(&threads[i], NULL, restrict_and_map, NULL) == 0);
+            for (int i = 0; i < WORKERS; i++)
+                pthread_join(threads[i], NULL);
+            _exit(0);
+        }
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
 /* The limit is high enough for the sampler to stay. */
 static void nearly_all(void)
 {
@@ -405,6 +441,7 @@ int main(int argc, char **argv)
         {"locked", locked},     {"limited", limited},       {"mappings", mappings},
         {"on_stack", on_stack}, {"overflow", overflow},     {"raw_wait", raw_wait},
         {"timers", timers},     {"nearly_all", nearly_all}, {"by_descriptor", by_descriptor},
+        {"at_once", at_once},
     };
     word = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)

@@ -67,12 +67,13 @@ void retreat_before_confinement(enum retreat_cause cause)
     await_returns();
 }
 
-void retreat_review_limits(void)
+void retreat_review_limits(uint64_t coming_space)
 {
     KEEP_ERRNO;
     if (!process.mailbox || gate_is_closed || !retreat_is_possible())
         return;
     uint64_t space = connection_space_limit();
+    space = MIN(space, coming_space);
     if (space < process.mailbox->least_space)
         process_leave(
             "a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; what it did "
