@@ -56,15 +56,34 @@ static bool is_channel(const char *variable)
     return rest && *rest == '=';
 }
 
-void environment_hide(const char *library)
+/* In words, with its last entry. */
+static size_t measure_vector(char *const *vector)
 {
+    size_t size = 2;
+    while (vector[size - 2])
+        size += 2;
+    return size;
+}
+
+void environment_hide(const char *library, char *const *arguments)
+{
+    size_t head = 2; /* the arguments, between their number and a NULL */
+    while (arguments[head - 2])
+        head++;
+    char *const *vector = arguments + head - 1;
+    while (*vector++)
+        continue;
+    size_t tail = measure_vector(vector);
+
     size_t count = 0, text_size = 0;
     for (; environ && environ[count]; count++)
         text_size += item_in(environ[count], library) ? strlen(environ[count]) + 1 : 0;
-    char **copy = text_size ? footprint_map(NULL, (count + 1) * sizeof *copy + text_size) : NULL;
-    if (!copy)
+    size_t words = head + count + 1 + tail;
+    char **room = text_size ? footprint_map(NULL, words * sizeof *room + text_size) : NULL;
+    if (!room)
         return;
-    char **next = copy, *text = (char *)(copy + count + 1);
+    char **copy = mempcpy(room, arguments - 1, head * sizeof *room);
+    char **next = copy, *text = (char *)(room + words);
     for (char **variable = environ; *variable; variable++) {
         const char *item = item_in(*variable, library);
         char *end = item ? write_without(text, *variable, item) : NULL;
@@ -75,6 +94,7 @@ void environment_hide(const char *library)
             *next++ = *variable;
         }
     }
+    memcpy(next + 1, vector, tail * sizeof *vector);
     environ = copy;
 }
 

@@ -28,8 +28,9 @@ struct environment {
 };
 
 /* Points `environ` at a copy without what leads to the agent. `library` is as in LD_PRELOAD. The
- * first list stays as it is, since the kernel's auxiliary vector is found by its end. */
-void environment_hide(const char *library);
+ * first list stays as it is, since the kernel's auxiliary vector is found by its end.
+ * The copy too lies between main's `arguments` and that vector, for programs that look there. */
+void environment_hide(const char *library, char *const *arguments);
 
 /* The rest is safe after a vfork. */
 

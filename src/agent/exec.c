@@ -47,18 +47,18 @@ static void prepare(void)
         exec_aside(find_libc, NULL);
 }
 
-static void settle_in(void *unused)
+static void settle_in(void *arguments)
 {
-    (void)unused;
     loadable_count_library();
-    environment_hide(own_item);
+    environment_hide(own_item, arguments);
 }
 
 /* It runs after the agent's other constructor, which reads the environment. */
-__attribute__((constructor)) static void begin(void)
+__attribute__((constructor)) static void begin(int count, char **arguments)
 {
+    (void)count;
     prepare();
-    exec_aside(settle_in, NULL);
+    exec_aside(settle_in, arguments);
 }
 
 bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])

@@ -162,6 +162,11 @@ def test_the_environment_is_the_programs(way, own):
         assert sorted(traced.splitlines()) == sorted(alone.splitlines())
 
 
+@every_way
+def test_what_lies_around_the_environment(built, way):
+    play(built, way, "neighbours word")
+
+
 @pytest.fixture
 def starter():
     """A static program that starts its arguments."""

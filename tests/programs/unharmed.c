@@ -1,5 +1,6 @@
 /* unharmed SCENE [WORD]: does what an agent in the process could spoil, and exits with 0 only if
  * all is as it would be without one. */
+#include <elf.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -424,6 +425,19 @@ static void timers(void)
     CHECK(list && getc(list) == EOF);
 }
 
+/* The environment lies between the arguments and the kernel's auxiliary vector. */
+static void neighbours(void)
+{
+    CHECK(!environ[-1] && environ[-2] == word && (long)environ[-5] == 3);
+    char **end = environ;
+    while (*end++)
+        continue;
+    const unsigned long *entry = (const unsigned long *)end;
+    while (entry[0] && entry[0] != AT_PAGESZ)
+        entry += 2;
+    CHECK(entry[0] && entry[1] == (unsigned long)getpagesize());
+}
+
 /* Starts the program that the word names. */
 static void by_descriptor(void)
 {
@@ -441,7 +455,7 @@ int main(int argc, char **argv)
         {"locked", locked},     {"limited", limited},       {"mappings", mappings},
         {"on_stack", on_stack}, {"overflow", overflow},     {"raw_wait", raw_wait},
         {"timers", timers},     {"nearly_all", nearly_all}, {"by_descriptor", by_descriptor},
-        {"at_once", at_once},
+        {"at_once", at_once},   {"neighbours", neighbours},
     };
     word = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
