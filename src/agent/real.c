@@ -10,6 +10,7 @@ void real_find(void)
     REAL_THREAD_STARTERS(FIND)
     REAL_LIMIT_SETTERS(FIND)
     REAL_HANDLER_SETTERS(FIND)
+    REAL_MASKED_WAITS(FIND)
     real.clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
     real.is_found = true;
 }

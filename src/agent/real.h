@@ -27,12 +27,17 @@
     X(aio_fsync) X(aio_fsync64) X(aio_read) X(aio_read64) X(aio_write) X(aio_write64)              \
     X(getaddrinfo_a) X(lio_listio) X(lio_listio64) X(mq_notify) X(timer_create)
 
-/* These too take four words at most. */
+/* These wait with another mask of signals. They take six words at most. */
+#define REAL_MASKED_WAITS(X) \
+    X(__ppoll_chk) X(epoll_pwait) X(epoll_pwait2) X(ppoll) X(pselect) X(sigsuspend)
+
+/* These take four words at most. */
 #define REAL_LIMIT_SETTERS(X) X(prlimit) X(prlimit64) X(setrlimit) X(setrlimit64)
 // clang-format on
 
 #define REAL_DECLARE(name)          __typeof__(name) *(name);
 #define REAL_DECLARE_BY_WORDS(name) int (*(name))(long, long, long, long);
+#define REAL_DECLARE_WAIT(name)     int (*(name))(long, long, long, long, long, long);
 #define REAL_DECLARE_SETTER(name)   sighandler_t (*(name))(int, sighandler_t);
 
 extern HIDDEN struct real {
@@ -40,6 +45,7 @@ extern HIDDEN struct real {
     REAL_THREAD_STARTERS(REAL_DECLARE_BY_WORDS)
     REAL_LIMIT_SETTERS(REAL_DECLARE_BY_WORDS)
     REAL_HANDLER_SETTERS(REAL_DECLARE_SETTER)
+    REAL_MASKED_WAITS(REAL_DECLARE_WAIT)
     __typeof__(clock_gettime) *clock_gettime; /* the C library's own */
     _Atomic bool is_found;
 } real;

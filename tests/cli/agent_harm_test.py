@@ -143,6 +143,11 @@ def test_signals_are_as_without_the_agent(built, scene):
     play(built, "signal", scene)
 
 
+@pytest.mark.parametrize("how", ["sigsuspend", "ppoll", "pselect", "epoll"])
+def test_a_handler_has_the_mask_of_the_wait_that_it_ends(built, how):
+    play(built, "signal", f"masked_wait {how}")
+
+
 def test_a_lowered_limit_on_signals_is_all_the_programs(built):
     assert "'ulimit -i'" in play(built, "signal", "timers")
     assert "'ulimit -i'" in play(built, "signal", "timers", before=["prlimit", "--sigpending=10"])

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -387,6 +389,37 @@ static void on_stack(void)
     CHECK((void *)signal(SIGUSR1, SIG_DFL) == (void *)large_handler);
 }
 
+static void note_mask(int number)
+{
+    sigprocmask(SIG_BLOCK, NULL, (sigset_t *)&seen[number].mask);
+}
+
+/* A handler has the mask of the wait that it ends, and not the one from before. */
+static void masked_wait(void)
+{
+    struct sigaction action = {.sa_handler = note_mask, .sa_flags = SA_ONSTACK | SA_RESETHAND};
+    sigset_t before, during;
+    sigemptyset(&before);
+    sigaddset(&before, SIGUSR1);
+    sigaddset(&before, SIGHUP);
+    sigemptyset(&during);
+    sigaddset(&during, SIGUSR2);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+    if (is("ppoll"))
+        ppoll(NULL, 0, NULL, &during);
+    else if (is("pselect"))
+        pselect(0, NULL, NULL, NULL, NULL, &during);
+    else if (is("epoll"))
+        epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &during);
+    else
+        sigsuspend(&during);
+    const sigset_t *mask = (const sigset_t *)&seen[SIGUSR1].mask;
+    CHECK(sigismember(mask, SIGUSR1) && sigismember(mask, SIGUSR2) && !sigismember(mask, SIGHUP));
+    CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+    CHECK(!(action.sa_flags & SA_SIGINFO) && !sigismember(&action.sa_mask, SIGHUP));
+}
+
 static void exit_well(int number)
 {
     _exit(number != SIGSEGV);
@@ -455,7 +488,7 @@ int main(int argc, char **argv)
         {"locked", locked},     {"limited", limited},       {"mappings", mappings},
         {"on_stack", on_stack}, {"overflow", overflow},     {"raw_wait", raw_wait},
         {"timers", timers},     {"nearly_all", nearly_all}, {"by_descriptor", by_descriptor},
-        {"at_once", at_once},   {"neighbours", neighbours},
+        {"at_once", at_once},   {"neighbours", neighbours}, {"masked_wait", masked_wait},
     };
     word = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)

@@ -31,6 +31,10 @@ struct wish {
 static volatile struct wish relayed[NSIG];
 static handler *volatile installed[NSIG];
 
+/* What the thread's latest call such as sigsuspend let in. A context lacks that mask, and has the
+ * one that comes back after the wait. */
+static _Thread_local volatile uint64_t open_in_wait;
+
 bool handlers_starts_at(uint64_t number, uint64_t address)
 {
     return number < NSIG && address && (uintptr_t)installed[number] == address;
@@ -41,14 +45,21 @@ static uint64_t *first_word(sigset_t *set)
     return set->__val;
 }
 
+/* A signal that the context has blocked can only have come in such a wait. */
+static uint64_t mask_at_arrival(uint64_t signal_bit, ucontext_t *context)
+{
+    uint64_t saved = *first_word(&context->uc_sigmask);
+    return saved & open_in_wait & signal_bit ? ~open_in_wait : saved;
+}
+
 /* The agent's signal is kept out of a handler whose alternate stack has no room for both. */
 static uint64_t mask_in_handler(int number, ucontext_t *context)
 {
     const stack_t *stack = &context->uc_stack;
     bool is_tight = stack->ss_size && stack->ss_size < 2 * timer_stack_need() + HANDLER_FRAMES_SIZE;
-    return *first_word(&context->uc_sigmask) | relayed[number].mask |
-           (relayed[number].flags & SA_NODEFER ? 0 : UINT64_C(1) << (number - 1)) |
-           (is_tight ? TIMER_SIGNAL_BIT : 0);
+    uint64_t bit = UINT64_C(1) << (number - 1);
+    return mask_at_arrival(bit, context) | relayed[number].mask |
+           (relayed[number].flags & SA_NODEFER ? 0 : bit) | (is_tight ? TIMER_SIGNAL_BIT : 0);
 }
 
 static uintptr_t frame_start(const struct live_handler *call)
@@ -166,6 +177,7 @@ static struct wish wish_for(int number)
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct wish before = wish_for(number);
+    bool is_one_shot = before.flags & SA_RESETHAND && installed[number] == before.function;
     struct sigaction relaying;
     if (needs_relay(number, action)) {
         relaying = *action;
@@ -182,8 +194,10 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         return result;
     if (action)
         installed[number] = action == &relaying ? relayed[number].function : action->sa_sigaction;
-    if (old && old->sa_sigaction == relay) {
-        old->sa_sigaction = before.function;
+    /* The kernel resets only the function of a one-shot handler. */
+    if (old && (old->sa_sigaction == relay || (old->sa_handler == SIG_DFL && is_one_shot))) {
+        if (old->sa_sigaction == relay)
+            old->sa_sigaction = before.function;
         old->sa_flags = (old->sa_flags & ~SA_SIGINFO) | (before.flags & SA_SIGINFO);
         *first_word(&old->sa_mask) = before.mask;
     }
@@ -206,3 +220,20 @@ static sighandler_t after_setting(int number, void *function, void *old)
     }
 
 REAL_HANDLER_SETTERS(DEFINE_SETTER)
+
+/* Each ends with a jump. */
+#define DEFINE_WAIT(name, mask)                                                                    \
+    EXPORTED int wrap_##name(long a, long b, long c, long d, long e, long f) __asm__(#name);       \
+    int wrap_##name(long a, long b, long c, long d, long e, long f)                                \
+    {                                                                                              \
+        if (mask)                                                                                  \
+            open_in_wait = ~*first_word((sigset_t *)(mask));                                       \
+        return REAL(name)(a, b, c, d, e, f);                                                       \
+    }
+
+DEFINE_WAIT(__ppoll_chk, d)
+DEFINE_WAIT(epoll_pwait, e)
+DEFINE_WAIT(epoll_pwait2, e)
+DEFINE_WAIT(ppoll, d)
+DEFINE_WAIT(pselect, f)
+DEFINE_WAIT(sigsuspend, a)
