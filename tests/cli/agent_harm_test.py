@@ -113,6 +113,13 @@ def test_a_lowered_limit_on_memory_is_all_the_programs(built, way, how):
     assert "so the agent left it" in play(built, way, f"limited {how}")
 
 
+@every_way
+@pytest.mark.parametrize("how", ["limit", "privileges"])
+def test_several_threads_make_the_agent_leave_at_once(built, way, how):
+    text = play(built, way, f"at_once {how}")
+    assert "damaged" not in text and ("seccomp" not in text or how == "privileges")
+
+
 @pytest.mark.parametrize("how", ["inherited", "own"])
 def test_the_sampler_takes_little_of_a_high_limit(built, how):
     before = ["prlimit", f"--as={1200 << 20}"] * (how == "inherited")
@@ -136,6 +143,11 @@ def test_signals_are_as_without_the_agent(built, scene):
     play(built, "signal", scene)
 
 
+@pytest.mark.parametrize("how", ["sigsuspend", "ppoll", "pselect", "epoll"])
+def test_a_handler_has_the_mask_of_the_wait_that_it_ends(built, how):
+    play(built, "signal", f"masked_wait {how}")
+
+
 def test_a_lowered_limit_on_signals_is_all_the_programs(built):
     assert "'ulimit -i'" in play(built, "signal", "timers")
     assert "'ulimit -i'" in play(built, "signal", "timers", before=["prlimit", "--sigpending=10"])
@@ -153,6 +165,11 @@ def test_the_environment_is_the_programs(way, own):
         alone = run(*command, env=variables).stdout
         traced = backstay(*WAYS[way], *flags, "--", *command, env=variables).stdout
         assert sorted(traced.splitlines()) == sorted(alone.splitlines())
+
+
+@every_way
+def test_what_lies_around_the_environment(built, way):
+    play(built, way, "neighbours word")
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 /* unharmed SCENE [WORD]: does what an agent in the process could spoil, and exits with 0 only if
  * all is as it would be without one. */
+#include <elf.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -13,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -237,6 +240,42 @@ static void limited(void)
         continue;
 }
 
+static pthread_barrier_t all_have_mapped;
+
+static void *restrict_and_map(void *unused)
+{
+    for (started++; started < 2;)
+        continue;
+    if (is("limit"))
+        CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){900 * MB, 900 * MB}) == 0);
+    else
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    char *blocks[6];
+    for (int i = 0; i < 6; i++)
+        CHECK((blocks[i] = map(20 * MB)) != MAP_FAILED);
+    pthread_barrier_wait(&all_have_mapped);
+    for (int i = 0; i < 6; i++)
+        *blocks[i] = 1;
+    return unused;
+}
+
+/* Each thread gives the agent cause to leave, and maps memory where the agent's has been. */
+static void at_once(void)
+{
+    for (int round = 0, status; round < 40; round++) {
+        if (fork() == 0) {
+            pthread_t threads[WORKERS];
+            pthread_barrier_init(&all_have_mapped, NULL, WORKERS);
+            for (int i = 0; i < WORKERS; i++)
+                CHECK(pthread_create(&threads[i], NULL, restrict_and_map, NULL) == 0);
+            for (int i = 0; i < WORKERS; i++)
+                pthread_join(threads[i], NULL);
+            _exit(0);
+        }
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
 /* The limit is high enough for the sampler to stay. */
 static void nearly_all(void)
 {
@@ -350,6 +389,37 @@ static void on_stack(void)
     CHECK((void *)signal(SIGUSR1, SIG_DFL) == (void *)large_handler);
 }
 
+static void note_mask(int number)
+{
+    sigprocmask(SIG_BLOCK, NULL, (sigset_t *)&seen[number].mask);
+}
+
+/* A handler has the mask of the wait that it ends, and not the one from before. */
+static void masked_wait(void)
+{
+    struct sigaction action = {.sa_handler = note_mask, .sa_flags = SA_ONSTACK | SA_RESETHAND};
+    sigset_t before, during;
+    sigemptyset(&before);
+    sigaddset(&before, SIGUSR1);
+    sigaddset(&before, SIGHUP);
+    sigemptyset(&during);
+    sigaddset(&during, SIGUSR2);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+    if (is("ppoll"))
+        ppoll(NULL, 0, NULL, &during);
+    else if (is("pselect"))
+        pselect(0, NULL, NULL, NULL, NULL, &during);
+    else if (is("epoll"))
+        epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &during);
+    else
+        sigsuspend(&during);
+    const sigset_t *mask = (const sigset_t *)&seen[SIGUSR1].mask;
+    CHECK(sigismember(mask, SIGUSR1) && sigismember(mask, SIGUSR2) && !sigismember(mask, SIGHUP));
+    CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+    CHECK(!(action.sa_flags & SA_SIGINFO) && !sigismember(&action.sa_mask, SIGHUP));
+}
+
 static void exit_well(int number)
 {
     _exit(number != SIGSEGV);
@@ -388,6 +458,19 @@ static void timers(void)
     CHECK(list && getc(list) == EOF);
 }
 
+/* The environment lies between the arguments and the kernel's auxiliary vector. */
+static void neighbours(void)
+{
+    CHECK(!environ[-1] && environ[-2] == word && (long)environ[-5] == 3);
+    char **end = environ;
+    while (*end++)
+        continue;
+    const unsigned long *entry = (const unsigned long *)end;
+    while (entry[0] && entry[0] != AT_PAGESZ)
+        entry += 2;
+    CHECK(entry[0] && entry[1] == (unsigned long)getpagesize());
+}
+
 /* Starts the program that the word names. */
 static void by_descriptor(void)
 {
@@ -405,6 +488,7 @@ int main(int argc, char **argv)
         {"locked", locked},     {"limited", limited},       {"mappings", mappings},
         {"on_stack", on_stack}, {"overflow", overflow},     {"raw_wait", raw_wait},
         {"timers", timers},     {"nearly_all", nearly_all}, {"by_descriptor", by_descriptor},
+        {"at_once", at_once},   {"neighbours", neighbours}, {"masked_wait", masked_wait},
     };
     word = argc > 2 ? argv[2] : "";
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
