@@ -37,6 +37,7 @@ unit_tests = {
   'cfi/sframe': [cfi],
   'profile/file': [profile],
   'record/address_space': [record],
+  'record/hold/pace': [record],
   'record/hold/plan': [record],
   'record/hold/proof': [record],
   'record/mail_reader': [record],

@@ -33,7 +33,7 @@ struct capture {
 enum hold_outcome {
     HOLD_NEEDLESS, /* the capture's own copy seemed enough */
     HOLD_SKIPPED,  /* to keep down what holds cost the thread */
-    HOLD_FAILED,
+    HOLD_UNPROVEN, /* it was tried, but nothing shows that the thread kept still */
     HOLD_VOUCHED,
 };
 

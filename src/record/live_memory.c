@@ -71,6 +71,7 @@ static void learn_failure(const struct live_memory *live, struct thread *thread,
                           struct hold_miss miss)
 {
     miss.mapping_start = proc_mapping_from(thread->tid, miss.address).start;
+    thread->live->plan.failures++;
     learn_miss(live, thread, miss);
 }
 
@@ -121,10 +122,20 @@ static enum stack_break answer_cut(struct live_memory *live, struct thread *thre
     return capture->wakes_reader ? BREAK_NOT_HELD : BREAK_BEFORE_HOLDS;
 }
 
+/* As when two clocks fire together. Only the last such sample wakes a reader in time. */
+static bool is_simultaneous(const struct capture *earlier, const struct capture *capture)
+{
+    return earlier->metric != capture->metric && earlier->registers.pc == capture->registers.pc &&
+           earlier->in_kernel == capture->in_kernel &&
+           memcmp(earlier->registers.value, capture->registers.value,
+                  sizeof capture->registers.value) == 0;
+}
+
 static void await_hold(struct live_thread *state, const struct event *event,
                        const struct sampled_stack *stack, struct hold_miss miss)
 {
     const struct capture *capture = &event->capture;
+    stand_ins_add(&state->stand_ins, event, stack, is_simultaneous(&state->capture, capture));
     state->sample_ns = event->time_ns;
     state->miss = miss;
     state->kernel_addresses.count = 0;
@@ -132,7 +143,6 @@ static void await_hold(struct live_thread *state, const struct event *event,
         vector_push(&state->kernel_addresses, capture->kernel_addresses[i]);
     state->capture = *capture;
     state->capture.kernel_addresses = state->kernel_addresses.items;
-    stand_ins_add(&state->stand_ins, event, stack);
 }
 
 void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event)

@@ -22,6 +22,7 @@ record = declare_dependency(
     'hold/copy.c',
     'hold/exchange.c',
     'hold/holder.c',
+    'hold/pace.c',
     'hold/plan.c',
     'hold/priority.c',
     'hold/proof.c',

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
@@ -155,9 +156,24 @@ void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, 
     }
 }
 
+/* PROCMAP_QUERY, of Linux 6.11. Without it, a process with many mappings takes milliseconds to
+ * search, and a held thread waits for that. */
+struct mapping_query {
+    uint64_t size, flags, address;
+    struct range found;
+    uint64_t unused[8];
+};
+
+enum { COVERING_OR_NEXT = 0x10 };
+
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+
 struct range proc_mapping_from(pid_t tid, uint64_t address)
 {
     AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
+    struct mapping_query query = {sizeof query, COVERING_OR_NEXT, address};
+    if (file && ioctl(fileno(file), QUERY_MAPPING, &query) == 0)
+        return query.found;
     AUTO_FREE char *line = NULL;
     for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
         char *dash;

@@ -1,40 +1,49 @@
 #include "record/stand_ins.h"
 
+#include <limits.h>
+
 #include "base/clock.h"
 
-enum { MOST_FAILURES_IN_A_ROW = 16, LARGE_COPY = 512 << 10, HUGE_COPY = 4 << 20 };
+enum { MOST_FAILURES_IN_A_ROW = 16, FARTHEST_SIZE_STEPS = 4, UNLIKE = INT_MAX };
 
 static const uint64_t farthest_ns = SECOND;
 
-/* A longer copy is more likely to be interrupted. */
-enum copy_class { COPY_UNKNOWN, COPY_USUAL, COPY_LARGE, COPY_HUGE };
+/* What the success of a hold depends on. */
+struct hold_kind {
+    bool in_kernel;
+    int size_step; /* two to a doubling; 0 if the size is not known */
+};
 
 struct waiting_sample {
     uint64_t time_ns, weight;
     uint16_t metric;
-    enum copy_class class;
-    bool was_skipped;
+    enum { AWAITS_HOLD, WAS_SKIPPED, WAS_TRIED } state;
+    struct hold_kind kind;      /* of the hold that was tried for it, or in its place */
     struct sampled_stack stack; /* with frames of its own */
 };
 
 struct stand_in {
     struct profile_sample sample;
-    enum copy_class class;
+    struct hold_kind kind;
 };
 
-static enum copy_class class_of(const struct hold *hold)
+static int size_step_of(uint64_t size)
 {
-    if (!hold->size)
-        return COPY_UNKNOWN;
-    return hold->size < LARGE_COPY ? COPY_USUAL : hold->size < HUGE_COPY ? COPY_LARGE : COPY_HUGE;
+    return size ? 64 - __builtin_clzll(size * size) : 0;
 }
 
-static bool may_stand_in(const struct stand_in *stand_in, const struct waiting_sample *sample)
+/* 0 if it is as good a stand-in as can be. */
+static int distance(const struct stand_in *stand_in, const struct waiting_sample *sample)
 {
     uint64_t time_ns = stand_in->sample.time_ns;
-    return sample->metric == stand_in->sample.metric &&
-           (sample->class == stand_in->class || sample->class == COPY_UNKNOWN) &&
-           MAX(time_ns, sample->time_ns) - MIN(time_ns, sample->time_ns) < farthest_ns;
+    if (sample->metric != stand_in->sample.metric ||
+        MAX(time_ns, sample->time_ns) - MIN(time_ns, sample->time_ns) >= farthest_ns)
+        return UNLIKE;
+    if (sample->state == WAS_SKIPPED)
+        return 0;
+    if (sample->kind.in_kernel != stand_in->kind.in_kernel)
+        return UNLIKE;
+    return sample->kind.size_step ? abs(sample->kind.size_step - stand_in->kind.size_step) : 0;
 }
 
 /* For a sample that no later one will stand in for. An earlier one may. */
@@ -42,7 +51,7 @@ static void log_alone(struct stand_ins *stand_ins, const struct waiting_sample *
 {
     const struct stand_in *found = NULL;
     VECTOR_EACH(stand_in, &stand_ins->recent)
-        if (may_stand_in(stand_in, sample))
+        if (distance(stand_in, sample) <= (found ? distance(found, sample) : FARTHEST_SIZE_STEPS))
             found = stand_in;
     struct profile_sample logged =
         found ? found->sample : sample_log_place(stand_ins->log, &sample->stack);
@@ -84,47 +93,67 @@ void stand_ins_deinit(struct stand_ins *stand_ins)
 }
 
 void stand_ins_add(struct stand_ins *stand_ins, const struct event *sample,
-                   const struct sampled_stack *stack)
+                   const struct sampled_stack *stack, bool is_simultaneous)
 {
-    size_t failures = 0;
     VECTOR_EACH(earlier, &stand_ins->waiting)
-        failures += !earlier->was_skipped;
-    if (failures >= MOST_FAILURES_IN_A_ROW) {
+        if (earlier->state == AWAITS_HOLD && !is_simultaneous)
+            earlier->state = WAS_TRIED; /* its reader came too late */
+    stand_ins->tries += !is_simultaneous;
+    if (stand_ins->tries > MOST_FAILURES_IN_A_ROW) {
         stand_ins->recent.count = 0;
+        stand_ins->tries = 1;
         stand_ins_flush(stand_ins);
     }
-    struct waiting_sample added = {sample->time_ns, sample->capture.weight, sample->capture.metric,
-                                   .stack = *stack};
+    const struct capture *capture = &sample->capture;
+    struct waiting_sample added = {sample->time_ns, capture->weight,      capture->metric,
+                                   AWAITS_HOLD,     {capture->in_kernel}, *stack};
     size_t size = stack->count * sizeof *stack->frames;
     added.stack.frames = memcpy(xmalloc(size), stack->frames, size);
     vector_push(&stand_ins->waiting, added);
 }
 
-/* NULL if it has been logged meanwhile. */
-static struct waiting_sample *sample_of(const struct stand_ins *stand_ins)
+/* NULL once all have had their hold, or have been logged. They are the last ones. */
+static struct waiting_sample *next_awaiting(const struct stand_ins *stand_ins)
 {
-    return stand_ins->waiting.count ? vector_last(&stand_ins->waiting) : NULL;
+    VECTOR_EACH(sample, &stand_ins->waiting)
+        if (sample->state == AWAITS_HOLD)
+            return sample;
+    return NULL;
+}
+
+static void note_try(struct stand_ins *stand_ins, struct waiting_sample *tried,
+                     const struct hold *hold)
+{
+    tried->state = WAS_TRIED;
+    tried->kind.size_step = size_step_of(hold->size);
+    VECTOR_EACH(sample, &stand_ins->waiting) {
+        if (sample->state == WAS_SKIPPED && sample->metric == tried->metric) {
+            sample->state = WAS_TRIED;
+            sample->kind = tried->kind;
+        }
+    }
 }
 
 void stand_ins_take_miss(struct stand_ins *stand_ins, const struct hold *hold)
 {
-    struct waiting_sample *sample = sample_of(stand_ins);
-    if (!sample)
-        return;
-    sample->class = class_of(hold);
-    sample->was_skipped = hold->outcome == HOLD_SKIPPED;
+    stand_ins->tries -= hold->outcome == HOLD_SKIPPED && stand_ins->tries;
+    for (struct waiting_sample *sample; (sample = next_awaiting(stand_ins));) {
+        if (hold->outcome == HOLD_SKIPPED)
+            sample->state = WAS_SKIPPED;
+        else
+            note_try(stand_ins, sample, hold);
+    }
 }
 
 void stand_ins_give_up(struct stand_ins *stand_ins, const char *reason)
 {
-    struct waiting_sample *sample = sample_of(stand_ins);
-    if (!sample)
-        return;
-    sample->stack.reason = reason;
-    sample_log_add(stand_ins->log, stand_ins->thread, sample->time_ns, &sample->stack,
-                   sample->metric, sample->weight);
-    free((void *)sample->stack.frames);
-    stand_ins->waiting.count--;
+    while (next_awaiting(stand_ins)) {
+        struct waiting_sample *sample = &stand_ins->waiting.items[--stand_ins->waiting.count];
+        sample->stack.reason = reason;
+        sample_log_add(stand_ins->log, stand_ins->thread, sample->time_ns, &sample->stack,
+                       sample->metric, sample->weight);
+        free((void *)sample->stack.frames);
+    }
 }
 
 static bool agree(const struct sampled_stack *a, const struct sampled_stack *b)
@@ -142,7 +171,7 @@ static uint64_t take_weight(struct stand_ins *stand_ins, const struct stand_in *
     uint64_t weight = 0;
     size_t kept = 0;
     VECTOR_EACH(sample, &stand_ins->waiting) {
-        if (may_stand_in(stand_in, sample)) {
+        if (sample->state != AWAITS_HOLD && distance(stand_in, sample) == 0) {
             weight += sample->weight;
             free((void *)sample->stack.frames);
         } else {
@@ -153,29 +182,36 @@ static uint64_t take_weight(struct stand_ins *stand_ins, const struct stand_in *
     return weight;
 }
 
+/* The list stays in the order of time. */
 static void remember(struct stand_ins *stand_ins, const struct stand_in *latest)
 {
-    VECTOR_EACH(stand_in, &stand_ins->recent) {
-        if (stand_in->sample.metric == latest->sample.metric && stand_in->class == latest->class) {
-            *stand_in = *latest;
-            return;
-        }
-    }
+    size_t kept = 0;
+    VECTOR_EACH(old, &stand_ins->recent)
+        if (old->sample.metric != latest->sample.metric ||
+            old->kind.in_kernel != latest->kind.in_kernel ||
+            old->kind.size_step != latest->kind.size_step)
+            stand_ins->recent.items[kept++] = *old;
+    stand_ins->recent.count = kept;
     vector_push(&stand_ins->recent, *latest);
 }
 
 bool stand_ins_take_stack(struct stand_ins *stand_ins, const struct hold *hold,
                           const struct sampled_stack *stack)
 {
-    stand_ins_take_miss(stand_ins, hold);
-    const struct waiting_sample *own = sample_of(stand_ins);
-    if (!own || !agree(&own->stack, stack))
+    if (!next_awaiting(stand_ins) || !agree(&vector_last(&stand_ins->waiting)->stack, stack)) {
+        stand_ins_take_miss(stand_ins, hold);
         return false;
-    struct stand_in stand_in = {sample_log_place(stand_ins->log, stack), own->class};
-    stand_in.sample.time_ns = own->time_ns;
-    stand_in.sample.metric = own->metric;
-    stand_in.sample.weight = take_weight(stand_ins, &stand_in);
-    sample_log_put(stand_ins->log, stand_ins->thread, stand_in.sample);
-    remember(stand_ins, &stand_in);
+    }
+    struct profile_sample placed = sample_log_place(stand_ins->log, stack);
+    for (struct waiting_sample *own; (own = next_awaiting(stand_ins));) {
+        note_try(stand_ins, own, hold);
+        struct stand_in stand_in = {placed, own->kind};
+        stand_in.sample.time_ns = own->time_ns;
+        stand_in.sample.metric = own->metric;
+        stand_in.sample.weight = take_weight(stand_ins, &stand_in);
+        sample_log_put(stand_ins->log, stand_ins->thread, stand_in.sample);
+        remember(stand_ins, &stand_in);
+    }
+    stand_ins->tries = 0;
     return true;
 }

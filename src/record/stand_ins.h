@@ -1,9 +1,10 @@
 /* The cut samples of one thread that wait for a whole stack.
  *
- * A hold can fail, or be skipped to spare the thread. Either is a matter of chance, so the samples
- * that do get one are a fair draw of those that needed it, and stand in for the rest with their
- * weight. That is no longer so if many fail in a row, or if a stand-in is far off in time or in the
- * size of its copy: such samples stay broken. Stacks are never spliced. */
+ * Holds are tried for a fair draw of them (hold/pace.h), and each one tried stands for those that
+ * were skipped before it. But whether a hold then fails does depend on the sample: on the size of
+ * its copy, and on whether it is in the kernel. So the weight of a failure goes to a sample that is
+ * like it in both. If there is none near in time, or many fail in a row, they stay broken. Stacks
+ * are never spliced. */
 #pragma once
 
 #include "record/sample_log.h"
@@ -13,18 +14,20 @@ struct stand_ins {
     struct thread *thread;
     VECTOR(struct waiting_sample) waiting;
     VECTOR(struct stand_in) recent; /* the last of each kind */
+    unsigned tries;                 /* of holds, since one gave a stack */
 };
 
 /* Logs what is still waiting. */
 void stand_ins_deinit(struct stand_ins *stand_ins);
 
-/* Has a sample wait. Its stack says why it is broken, in case it stays so. */
+/* Has a sample wait. Its stack says why it is broken, in case it stays so. With `is_simultaneous`,
+ * the thread has not run since the sample before, and one hold serves both. */
 void stand_ins_add(struct stand_ins *stand_ins, const struct event *sample,
-                   const struct sampled_stack *stack);
+                   const struct sampled_stack *stack, bool is_simultaneous);
 
 /* The next three are for the hold of the sample that was added last. */
 
-/* It had no copy. */
+/* It was skipped, or failed. */
 void stand_ins_take_miss(struct stand_ins *stand_ins, const struct hold *hold);
 
 /* It was not even tried, and for a reason other than chance. Logs the sample as broken. */

@@ -85,6 +85,20 @@ def test_deep_and_shallow_keep_their_shares(program):
     assert deep / (deep + shallow) == pytest.approx(0.25, abs=0.06)
 
 
+@pytest.mark.plain
+def test_stacks_that_are_dear_to_copy_keep_their_share(anyone):
+    stacks, _ = anyone("large_stacks.c", "unequal")
+    dear, cheap = (stacks.share(f"{MAIN}.*{cost}_to_copy;") for cost in ("dear", "cheap"))
+    assert dear + cheap > 0.85
+    assert dear / (dear + cheap) == pytest.approx(0.5, abs=0.09)
+
+
+def test_one_hold_serves_two_clocks(program):
+    record(program, flags=["-e", "samples,task-clock"])
+    for metric in "samples", "task-clock":
+        assert folded("--metric", metric).share(DEEP) > 0.85
+
+
 @needs_root
 @pytest.mark.parametrize("scene", ["reading", "mapping"])
 def test_samples_in_the_kernel(program, scene):

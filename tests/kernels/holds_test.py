@@ -15,8 +15,8 @@ from support.running import report
 pytestmark = pytest.mark.timeout(2000)
 
 DEEP = MAIN + "(descend;){5000}"
-WIDTH, HEIGHT, FRAMES = 320, 192, 20
-TWO = "record ./two_stacks 12000"
+WIDTH, HEIGHT, FRAMES = 320, 192, 14
+TWO = "record ./two_stacks 10500"
 NO_SLICE = "./deny sched_setattr"
 TURNS = {
     "user": Scene(TWO),

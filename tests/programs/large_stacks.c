@@ -57,6 +57,29 @@ static void alternate(void)
     }
 }
 
+static void five_milliseconds(void)
+{
+    burn(5);
+}
+
+static NOINLINE void cheap_to_copy(void)
+{
+    descend(DEPTH / 5, five_milliseconds);
+}
+
+static NOINLINE void dear_to_copy(void)
+{
+    descend(2 * DEPTH, five_milliseconds);
+}
+
+static void take_unequal_turns(void)
+{
+    for (int round = 0; round < 300; round++) {
+        cheap_to_copy();
+        dear_to_copy();
+    }
+}
+
 static NOINLINE void huge_frame(void)
 {
     volatile char untouched[4 << 20];
@@ -231,6 +254,8 @@ int main(int argc, char **argv)
     const char *scene = argc > 1 ? argv[1] : "";
     if (strcmp(scene, "alternate") == 0)
         alternate();
+    else if (strcmp(scene, "unequal") == 0)
+        take_unequal_turns();
     else if (strcmp(scene, "huge") == 0)
         huge_frame();
     else if (strcmp(scene, "hollow") == 0)

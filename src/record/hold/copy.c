@@ -1,9 +1,5 @@
 #include "record/hold/copy.h"
 
-#include "base/clock.h"
-
-static const uint64_t mappings_last_ns = SECOND;
-
 static size_t size_of(const struct range *range)
 {
     return range->end - range->start;
@@ -12,8 +8,6 @@ static size_t size_of(const struct range *range)
 static const struct range *find_mapping(struct hold_mappings *mappings, pid_t tid, uint64_t address,
                                         bool may_ask)
 {
-    if (may_ask && clock_now_ns() > mappings->since_ns + mappings_last_ns)
-        *mappings = (struct hold_mappings){.since_ns = clock_now_ns()};
     for (const struct range *known = mappings->all; known < mappings->all + HOLD_SPANS; known++)
         if (known->start <= address && address < known->end)
             return known;

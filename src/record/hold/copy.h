@@ -8,7 +8,7 @@
 struct hold_mappings {
     struct range all[HOLD_SPANS];
     unsigned next;     /* to be replaced */
-    uint64_t since_ns; /* they are all asked for anew from time to time */
+    unsigned failures; /* of the plan, when they were found */
 };
 
 struct hold_copy {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { MOST_SPARE = 16 << 20, SIZE_STEP = 64 << 10 };
+enum { MOST_LENT = 32 << 20, MOST_SPARE = 16 << 20, SIZE_STEP = 64 << 10 };
 
 void hold_exchange_init(struct hold_exchange *exchange)
 {
@@ -20,7 +20,7 @@ void hold_exchange_deinit(struct hold_exchange *exchange)
 }
 
 /* The caller holds the lock. */
-static struct hold_subject *subject_of(struct hold_exchange *exchange, pid_t tid)
+static struct hold_subject *find_or_add(struct hold_exchange *exchange, pid_t tid)
 {
     uint32_t position = map_intern(&exchange->positions, tid, exchange->subjects.count);
     if (position == exchange->subjects.count)
@@ -31,7 +31,7 @@ static struct hold_subject *subject_of(struct hold_exchange *exchange, pid_t tid
 struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t tid)
 {
     pthread_mutex_lock(&exchange->lock);
-    struct hold_subject subject = *subject_of(exchange, tid);
+    struct hold_subject subject = *find_or_add(exchange, tid);
     pthread_mutex_unlock(&exchange->lock);
     return subject;
 }
@@ -42,7 +42,7 @@ size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *co
     struct hold_copy spare = {0};
     pthread_mutex_lock(&exchange->lock);
     size_t backlog = exchange->lent_size;
-    bool has_room = backlog < HOLD_MOST_LENT;
+    bool has_room = backlog < MOST_LENT;
     if (has_room && exchange->spares.count)
         spare = exchange->spares.items[--exchange->spares.count];
     exchange->spare_size -= spare.capacity;
@@ -60,7 +60,7 @@ void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *repo
     pthread_mutex_lock(&exchange->lock);
     report->ended_ns = clock_now_ns();
     vector_push(&exchange->reports, *report);
-    struct hold_subject *kept = subject_of(exchange, subject->tid);
+    struct hold_subject *kept = find_or_add(exchange, subject->tid);
     struct hold_plan plan = kept->plan;
     *kept = *subject;
     kept->plan = plan;
@@ -70,7 +70,7 @@ void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *repo
 void hold_exchange_set_plan(struct hold_exchange *exchange, pid_t tid, const struct hold_plan *plan)
 {
     pthread_mutex_lock(&exchange->lock);
-    struct hold_subject *subject = subject_of(exchange, tid);
+    struct hold_subject *subject = find_or_add(exchange, tid);
     if (plan) {
         subject->plan = *plan;
     } else {

@@ -7,14 +7,14 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "record/hold/copy.h"
+#include "record/hold/pace.h"
 
 /* What readers need to know of a thread. */
 struct hold_subject {
     pid_t tid;
     struct hold_plan plan;
     struct hold_mappings mappings;
-    int64_t spent_ns; /* on copying it, beyond its allowance */
-    int64_t last_cost_ns;
+    struct hold_pace pace;
 };
 
 /* What a reader did about one sample. */
@@ -45,9 +45,7 @@ void hold_exchange_deinit(struct hold_exchange *exchange);
 
 struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t tid);
 
-enum { HOLD_MOST_LENT = 32 << 20 };
-
-/* Gives the copy room for its pieces, unless the recorder is that far behind. Returns how many
+/* Gives the copy room for its pieces, unless the recorder is too far behind. Returns how many
  * bytes of earlier copies it has yet to give back. */
 size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy);
 

@@ -18,6 +18,7 @@ struct hold_plan {
     bool is_scattered;
     /* Where walks went on after a huge frame or on another stack, the latest first; or 0. */
     uint64_t landings[HOLD_LANDINGS];
+    unsigned failures; /* after each, what readers know of its mappings is in doubt */
 };
 
 /* Memory to copy, as far as it lies in the mapping of its anchor. */

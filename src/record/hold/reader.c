@@ -7,16 +7,7 @@
 #include "record/hold/priority.h"
 #include "record/perf/record.h"
 
-enum {
-    STACK_SIZE = 256 << 10,
-    COMPARED_SIZE = 4096,
-    RUN_TIME_PER_COPY_TIME = 25,
-    DEARER_EVERY = 1 << 20,
-};
-
-/* A thread may be copied at every sample until that has cost the first of these. One very slow copy
- * counts as no more than the second, so that the samples skipped for it are not too many. */
-static const int64_t advance_ns = 2 * MILLISECOND, most_debt_ns = 8 * MILLISECOND;
+enum { STACK_SIZE = 256 << 10, COMPARED_SIZE = 4096 };
 
 struct hold_reader {
     struct hold_reader_options options;
@@ -71,39 +62,32 @@ static size_t make_copy(struct hold_reader *reader, const struct event *sample,
     return backlog;
 }
 
-/* One slow copy, as the first mostly is, says little about the next. But the further the recorder
- * is behind, the dearer a copy counts: holds then thin out evenly, where they would otherwise end
- * until it has caught up. */
-static void charge(struct hold_subject *subject, int64_t cost_ns, size_t backlog)
+static bool adds_nothing(const struct hold_copy *copy, uint64_t copied_end)
 {
-    int64_t excess = backlog - MIN(backlog, HOLD_MOST_LENT / 4);
-    subject->last_cost_ns = MIN(cost_ns, MAX(2 * subject->last_cost_ns, advance_ns / 8));
-    subject->spent_ns += MIN(subject->last_cost_ns * (1 + excess / DEARER_EVERY), most_debt_ns);
+    return copy->count == 1 && copy->pieces[0].end <= copied_end;
 }
 
-/* Whether the allowance has run out does not depend on the sample at hand. So the samples that are
- * skipped are like those that are not. */
 static enum hold_outcome follow_plan(struct hold_reader *reader, const struct event *sample,
                                      size_t copied_size, struct hold_subject *subject,
                                      struct hold_report *report)
 {
     uint64_t sp = sample->capture.stack.start, copied_end = sp + copied_size;
     struct hold_span spans[HOLD_SPANS];
-    size_t count = hold_plan_spans(&subject->plan, sp, copied_end, spans);
-    if (!count)
-        return HOLD_NEEDLESS;
-    bool is_affordable = subject->spent_ns < advance_ns;
-    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct hold_copy *copy = &report->copy;
-    hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, is_affordable);
-    bool is_needless = copy->count == 1 && copy->pieces[0].end <= copied_end;
-    if (!is_affordable)
-        return is_needless ? HOLD_NEEDLESS : HOLD_SKIPPED;
+    size_t count = hold_plan_spans(&subject->plan, sp, copied_end, spans);
+    hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);
+    bool calls_for_copy = count && !adds_nothing(copy, copied_end);
+    if (!hold_pace_is_turn(&subject->pace, calls_for_copy, reader->options.interval_ns))
+        return calls_for_copy ? HOLD_SKIPPED : HOLD_NEEDLESS;
+
+    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, true);
+    bool is_needless = adds_nothing(copy, copied_end);
     size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-    charge(subject, cost_ns, backlog);
+    hold_pace_count_copy(&subject->pace, cost_ns, backlog);
     hold_priority_fit(&reader->priority, cost_ns);
-    return is_needless ? HOLD_NEEDLESS : HOLD_FAILED;
+    return is_needless ? HOLD_NEEDLESS : HOLD_UNPROVEN;
 }
 
 static void serve(struct hold_reader *reader)
@@ -117,8 +101,8 @@ static void serve(struct hold_reader *reader)
     report.tid = sample.tid;
     report.sample_ns = sample.time_ns;
     struct hold_subject subject = hold_exchange_subject(reader->options.exchange, sample.tid);
-    int64_t allowance_ns = reader->options.interval_ns / RUN_TIME_PER_COPY_TIME;
-    subject.spent_ns = MAX(subject.spent_ns - allowance_ns, 0);
+    if (subject.mappings.failures != subject.plan.failures)
+        subject.mappings = (struct hold_mappings){.failures = subject.plan.failures};
     report.outcome = follow_plan(reader, &sample, copied_size, &subject, &report);
     hold_exchange_post(reader->options.exchange, &report, &subject);
 }

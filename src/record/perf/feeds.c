@@ -135,8 +135,14 @@ static struct error *add_notices(struct perf_feeds *feeds, pid_t tid, const stru
 
 struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid)
 {
-    VECTOR_EACH(ring, &feeds->rings.all)
-        TRY(ring->is_for_notices ? add_notices(feeds, tid, ring) : add_captures(feeds, tid, ring) ?: add_twins(feeds, tid, ring));
+    VECTOR_EACH(ring, &feeds->rings.all) {
+        if (ring->is_for_notices) {
+            TRY(add_notices(feeds, tid, ring));
+        } else {
+            TRY(add_captures(feeds, tid, ring));
+            TRY(add_twins(feeds, tid, ring));
+        }
+    }
     if (find_clock(feeds->plan.counters) >= 0)
         return NULL;
     struct perf_event_attr attr = perf_quiet_event();

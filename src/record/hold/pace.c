@@ -1,0 +1,47 @@
+#include "record/hold/pace.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+enum {
+    RUN_TIME_PER_COPY_TIME = 25,
+    FREE_COPIES = 4,
+    LONGEST_STRIDE = 200,
+    AVERAGED_SAMPLES = 256,
+    AVERAGED_COPIES = 64,
+    USUAL_BACKLOG = 8 << 20,
+    BACKLOG_PER_STRAIN = 1 << 20,
+};
+
+/* One slow copy, as the first mostly is, says little about the next. */
+static const double plausible_cost_ns = 250 * MICROSECOND, plausible_growth = 4;
+
+static void average(double *mean, double value, uint64_t count, uint64_t most)
+{
+    *mean += (value - *mean) / (double)MIN(count, most);
+}
+
+bool hold_pace_is_turn(struct hold_pace *pace, bool calls_for_copy, uint64_t interval_ns)
+{
+    average(&pace->need, calls_for_copy, ++pace->sample_count, AVERAGED_SAMPLES);
+    /* With the strain, holds thin out evenly where they would else end for want of room. */
+    double stride = pace->cost_ns * pace->need * (1 + pace->strain) * RUN_TIME_PER_COPY_TIME /
+                    (double)interval_ns;
+    if (!calls_for_copy || pace->copy_count < FREE_COPIES || stride <= 1)
+        return calls_for_copy;
+    pace->turns -= 1 / MIN(stride, LONGEST_STRIDE);
+    if (pace->turns > 0)
+        return false;
+    /* The stride varies, so that it does not keep in step with the program. */
+    pace->turns += 0.5 + erand48(pace->seed);
+    return true;
+}
+
+void hold_pace_count_copy(struct hold_pace *pace, uint64_t cost_ns, size_t backlog)
+{
+    double most_ns = MAX(plausible_growth * pace->cost_ns, plausible_cost_ns);
+    average(&pace->cost_ns, MIN((double)cost_ns, most_ns), ++pace->copy_count, AVERAGED_COPIES);
+    pace->strain = (double)(backlog - MIN(backlog, USUAL_BACKLOG)) / BACKLOG_PER_STRAIN;
+}
