@@ -191,6 +191,7 @@ void code_start(void)
 static void tell_generated(void *address, size_t size)
 {
     KEEP_ERRNO;
+    process.has_own_code = true;
     struct mail_mapping mapping = {(uintptr_t)address, page_end((uintptr_t)address + size)};
     uint64_t hash = hash_number(hash_number(mapping.start) + mapping.end);
     if (size && process_is_recorded() &&
@@ -205,6 +206,7 @@ static __attribute__((noinline)) void tell_file(void *address, size_t size, int 
     GATE_PASS(is_open);
     if (!is_open || !process_is_recorded())
         return;
+    process.has_own_code = true;
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     struct mail_mapping mapping = {(uintptr_t)address, page_end((uintptr_t)address + size), offset,
                                    locate(link, path, sizeof path)};

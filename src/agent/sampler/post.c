@@ -44,7 +44,7 @@ static uint32_t block_limit(enum mail_kind kind, uint64_t now_ns)
 
 /* The exact clock reads the processor's, which seccomp's strict mode forbids. The coarse one goes
  * by ticks, as samples do; but a sample must not seem to come before the notices that explain it.
- */
+ * A runtime dates its generated code by the exact clock, so there samples need that too. */
 static uint64_t read_time(enum mail_kind kind)
 {
     if (kind != MAIL_CAPTURE) {
@@ -52,6 +52,8 @@ static uint64_t read_time(enum mail_kind kind)
         process.posted_ns = now_ns;
         return now_ns;
     }
+    if (process.has_own_code)
+        return process_read_clock(CLOCK_MONOTONIC);
     uint64_t coarse_ns = process_read_clock(CLOCK_MONOTONIC_COARSE), posted_ns = process.posted_ns;
     return MAX(coarse_ns, posted_ns);
 }

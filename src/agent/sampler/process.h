@@ -16,6 +16,7 @@ struct process {
     _Atomic uint32_t block_count;  /* of the mailbox, that it has mapped */
     _Atomic uint64_t posted_ns;    /* the time of its latest notice */
     _Atomic uint32_t unload_count; /* of libraries */
+    _Atomic bool has_own_code;     /* has mapped generated code or a jitdump */
 };
 
 struct thread {
