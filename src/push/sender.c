@@ -18,6 +18,7 @@ struct parcel {
     TAILQ_ENTRY(parcel) neighbours;
     uint64_t added_ns;
     uint64_t first_sent_ns, last_sent_ns; /* 0 until it has reached the server */
+    uint64_t not_before_ns;               /* as the server has asked; or 0 */
     size_t size;
     uint8_t bytes[];
 };
@@ -25,7 +26,8 @@ struct parcel {
 /* When the next attempt may be made. */
 struct pace {
     uint64_t backoff_ns, retry_ns;
-    uint64_t not_before_ns; /* as the server has asked */
+    uint64_t not_before_ns; /* as the server has asked, once it has put off two in a row */
+    uint64_t put_off_ns;    /* `added_ns` of the last that it put off; 0 after a success */
 };
 
 struct sender {
@@ -70,7 +72,13 @@ static struct parcel *take_oldest(struct sender *sender)
 
 static bool is_aside(const struct parcel *parcel, uint64_t now_ns)
 {
-    return parcel->first_sent_ns && now_ns - parcel->first_sent_ns >= longest_holdup_ns;
+    return parcel->not_before_ns ||
+           (parcel->first_sent_ns && now_ns - parcel->first_sent_ns >= longest_holdup_ns);
+}
+
+static uint64_t turn_ns(const struct parcel *parcel)
+{
+    return MAX(parcel->last_sent_ns, parcel->not_before_ns);
 }
 
 /* The oldest that is not set aside. If all are, they take turns. NULL if the spool is empty. */
@@ -81,7 +89,7 @@ static struct parcel *choose(const struct sender *sender, uint64_t now_ns)
     {
         if (!is_aside(parcel, now_ns))
             return parcel;
-        if (!chosen || parcel->last_sent_ns < chosen->last_sent_ns)
+        if (!chosen || turn_ns(parcel) < turn_ns(chosen))
             chosen = parcel;
     }
     return chosen;
@@ -110,12 +118,20 @@ static void put_in_spool(struct sender *sender, struct parcel *parcel)
 }
 
 /* The delay varies, so that many machines do not all come back at once. */
-static void back_off(struct pace *pace, uint64_t asked_ns)
+static void back_off(struct pace *pace)
 {
     uint64_t now_ns = clock_now_ns();
     pace->backoff_ns = MIN(MAX(2 * pace->backoff_ns, first_backoff_ns), longest_backoff_ns);
     pace->retry_ns = now_ns + pace->backoff_ns / 1000 * (500 + arc4random_uniform(500));
-    pace->not_before_ns = now_ns + asked_ns;
+}
+
+/* The server may mean only this request, until it puts off another one too. */
+static void put_off(struct pace *pace, struct parcel *parcel, uint64_t asked_ns)
+{
+    parcel->not_before_ns = asked_ns ? clock_now_ns() + asked_ns : 0;
+    if (pace->put_off_ns && pace->put_off_ns != parcel->added_ns)
+        pace->not_before_ns = parcel->not_before_ns;
+    pace->put_off_ns = parcel->added_ns;
 }
 
 static uint64_t next_attempt_ns(const struct pace *pace)
@@ -128,10 +144,13 @@ static void take_receipt(struct sender *sender, struct parcel *parcel, struct pa
 {
     if (receipt->outcome != OUTCOME_TRY_LATER) {
         pace->backoff_ns = 0;
+        sender->pace.put_off_ns = sender->aside_pace.put_off_ns = 0;
         settle(sender, parcel, receipt->outcome == OUTCOME_REFUSED ? FATE_REFUSED : FATE_DELIVERED);
         return;
     }
-    back_off(pace, receipt->retry_after_ns);
+    back_off(pace);
+    if (receipt->was_sent)
+        put_off(pace, parcel, receipt->retry_after_ns);
     put_in_spool(sender, parcel);
     while (sender->spool_count &&
            clock_now_ns() - TAILQ_FIRST(&sender->spool)->added_ns > longest_wait_ns)
@@ -189,7 +208,7 @@ static void *send_all(void *context)
         struct parcel *parcel = choose(sender, now_ns);
         uint64_t due_ns = MAX(now_ns, next_attempt_ns(&sender->pace));
         if (parcel && is_aside(parcel, now_ns))
-            due_ns = MAX(due_ns, next_attempt_ns(&sender->aside_pace));
+            due_ns = MAX(MAX(due_ns, parcel->not_before_ns), next_attempt_ns(&sender->aside_pace));
         struct timespec due = clock_timespec(due_ns);
         if (due_ns >= sender->end_ns)
             break;
@@ -222,8 +241,8 @@ void sender_finish(struct sender *sender, uint64_t counts[FATES])
 {
     pthread_mutex_lock(&sender->lock);
     sender->end_ns = clock_now_ns() + sender->options.timeout_ns;
-    sender->pace = (struct pace){.not_before_ns = sender->pace.not_before_ns};
-    sender->aside_pace = (struct pace){.not_before_ns = sender->aside_pace.not_before_ns};
+    sender->pace.backoff_ns = sender->pace.retry_ns = 0;
+    sender->aside_pace.backoff_ns = sender->aside_pace.retry_ns = 0;
     pthread_cond_signal(&sender->changed);
     pthread_mutex_unlock(&sender->lock);
     if (sender->has_thread)

@@ -19,6 +19,7 @@ from support.running import eventually
 
 TOKEN = "glc_S3cr3t/t0ken+Zq=="
 FAST = ["--interval", "0.1", "--timeout", "60"]
+BUSY = ["sh", "-c", "timeout 1 sh -c 'while :; do :; done'; true"]
 
 
 @pytest.fixture
@@ -150,6 +151,22 @@ def test_a_profile_that_always_fails_lets_later_ones_pass(server, phases, refusa
     count = len({profile.uuid for profile, _ in server.attempts})
     assert len(server.profiles) == count and f"delivered {count} of {count} profiles" in said()
     assert said().count("takes profiles again") == 1
+
+
+def test_a_long_delay_for_one_profile_holds_up_no_other(server):
+    answers = [(429, {"Retry-After": "300"}, "")]
+    server.answer = lambda _: answers.pop() if answers else server.OK
+    errors = push(server, *FAST, command=BUSY).stderr
+    count = len(server.profiles)
+    assert count > 1 and len(server.attempts) == count + 1
+    assert f"delivered {count} of {count + 1} profiles" in errors
+
+
+def test_a_delay_for_two_profiles_in_a_row_holds_for_all(server):
+    server.answer = lambda _: (429, {"Retry-After": "300"}, "")
+    errors = push(server, *FAST, command=BUSY).stderr
+    assert int(re.search(r"delivered 0 of (\d+)", errors)[1]) > 2
+    assert len({profile.uuid for profile, _ in server.attempts}) == len(server.attempts) == 2
 
 
 def test_an_aborted_request_is_sent_again(server):
