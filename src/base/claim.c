@@ -40,7 +40,13 @@ static bool lock_name(int folder_fd, const char *name)
 static struct error *check_contents(const char *path, const struct file_kind *kind, bool *is_empty)
 {
     struct file_start start;
-    TRY(file_start_read(&start, path));
+    struct error *error = file_start_read(&start, path);
+    if (error && error->code == EACCES && file_kind_is_likely(kind, path)) {
+        error_free(error);
+        *is_empty = false;
+        return NULL;
+    }
+    TRY(error);
     *is_empty = !start.size;
     if (start.size ? file_start_is(&start, kind) : !output_is_stream(path))
         return NULL;

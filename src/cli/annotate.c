@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 
 enum { KEY_JSON = 0x200, KEY_ONLY, KEY_ALL, KEY_BINARY };
 

@@ -4,8 +4,6 @@
 #include <argp.h>
 #include <stddef.h>
 
-#define DEFAULT_PROFILE "backstay.data"
-
 enum status {
     STATUS_OK = 0,
     STATUS_FINDINGS = 1,

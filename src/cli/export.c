@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 
 enum { KEY_NO_SOURCE = 0x200, KEY_BY_THREAD, KEY_ARGUMENTS };
 

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
+#include "profile/writer.h"
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {

@@ -3,6 +3,7 @@
 #include "analysis/load.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 
 enum {
     KEY_METRIC = 0x100,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 #include "record/control.h"
 
 static error_t parse(int key, char *argument, struct argp_state *state)

@@ -7,6 +7,7 @@
 #include "cli/message.h"
 #include "cli/runner.h"
 #include "cli/watch_options.h"
+#include "profile/writer.h"
 
 enum {
     OPTION_HTML = 256,

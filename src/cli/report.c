@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 
 enum {
     KEY_JSON = 0x200,

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "profile/writer.h"
 #include "record/rlimits.h"
 
 enum { MOST_HERTZ = 100000 };

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
+#include "profile/writer.h"
 #include "record/patch/patcher.h"
 
 enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };

@@ -8,7 +8,8 @@
 
 const struct file_kind export_page_kind = {
     "page", FILE_MAGIC("<!doctype html>"),
-    "<meta name=\"color-scheme\" content=\"light dark\" />\n    <title>backstay</title>"};
+    "<meta name=\"color-scheme\" content=\"light dark\" />\n    <title>backstay</title>",
+    .usual_name = "backstay.html"};
 
 static const struct export_format formats[] = {
     {"callgrind", export_callgrind},

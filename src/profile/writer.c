@@ -16,7 +16,8 @@ enum {
     REMEMBERED_NODES = 90000,
 };
 
-const struct file_kind profile_file_kind = {"profile", FILE_MAGIC(FORMAT_MAGIC), .keeps_old = true};
+const struct file_kind profile_file_kind = {"profile", FILE_MAGIC(FORMAT_MAGIC), .keeps_old = true,
+                                            .usual_name = DEFAULT_PROFILE};
 
 struct profile_writer {
     struct output output;

@@ -9,6 +9,8 @@
 
 struct profile_writer;
 
+#define DEFAULT_PROFILE "backstay.data"
+
 extern const struct file_kind profile_file_kind;
 
 /* A line of a frame, by name. */

@@ -15,6 +15,8 @@ from support.profiles import Profile
 from support.running import eventually, recording, report
 
 both_runners = pytest.mark.parametrize("verb", ["record", "trace"])
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as two users")
+OTHER_USER = 65534
 PROFILE_WRITERS = [
     "record -o out touch ran",
     "trace -o out touch ran",
@@ -70,6 +72,41 @@ def test_profiles_are_private(inputs, command):
     os.chmod("out", 0o644)
     backstay(*command.split(), umask=0)
     assert (mode("out"), mode("out.old")) == (0o600, 0o600)
+
+
+def give_away(path, permissions):
+    os.chown(path, OTHER_USER, OTHER_USER)
+    os.chmod(path, permissions)
+
+
+def without_file_privileges(command, **options):
+    limit = "--bounding-set=-dac_override,-dac_read_search,-fowner"
+    return run("setpriv", limit, "--inh-caps=-all", BACKSTAY, *command.split(), **options)
+
+
+@needs_root
+def test_another_users_files_of_the_usual_names_are_replaced():
+    for word in "first", "second":
+        backstay("record", "--html", "backstay.html", "true", word)
+    for name in os.listdir():
+        give_away(name, 0o600)
+    without_file_privileges("record --html backstay.html true third")
+    assert (command_in("backstay.data.old"), command_in()) == ("true second", "true third")
+    assert "true third" in Path("backstay.html").read_text()
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "name, permissions, output",
+    [("out", 0o600, "out"), ("backstay.data", 0o640, "backstay.data"), ("out", 0o600, "link")],
+)
+def test_other_unreadable_files_are_refused(name, permissions, output):
+    Path(name).write_text("precious")
+    give_away(name, permissions)
+    if output == "link":
+        os.symlink(name, output := "backstay.data")
+    said = without_file_privileges(f"record -o {output} true", status=125).stderr
+    assert "which cannot be read" in said and Path(name).read_text() == "precious"
 
 
 def test_a_page_replaces_only_a_page_and_is_private(inputs):
