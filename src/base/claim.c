@@ -11,9 +11,14 @@
 
 enum { LOCK_TRIES = 6, LONGEST_BACKOFF_US = 4000 };
 
+static char *folder_of(const char *path)
+{
+    return xformat("%.*s.", (int)(text_base_name(path) - path), path);
+}
+
 static int open_folder(const char *path)
 {
-    AUTO_FREE char *folder = xformat("%.*s.", (int)(text_base_name(path) - path), path);
+    AUTO_FREE char *folder = folder_of(path);
     return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -54,6 +59,15 @@ static struct error *check_contents(const char *path, const struct file_kind *ki
                      kind->noun);
 }
 
+static bool is_kept_by_sticky_folder(const struct claim *claim)
+{
+    struct stat folder;
+    uid_t user = geteuid();
+    AUTO_FREE char *path = folder_of(claim->path);
+    return claim->found.st_nlink && user != 0 && user != claim->found.st_uid &&
+           stat(path, &folder) == 0 && folder.st_mode & S_ISVTX && user != folder.st_uid;
+}
+
 struct error *claim_take(struct claim *claim, const char *path, const struct file_kind *kind)
 {
     *claim = (struct claim){kind, output_target(path)};
@@ -64,6 +78,10 @@ struct error *claim_take(struct claim *claim, const char *path, const struct fil
         return error_new(
             "another backstay is writing %s; wait for it to end, or choose another name", path);
     stat(claim->path, &claim->found);
+    if (is_kept_by_sticky_folder(claim))
+        return error_new(
+            "cannot replace %s: it is another user's, in a sticky folder; choose another name",
+            path);
     return check_contents(path, kind, &(bool){0});
 }
 

@@ -15,8 +15,8 @@ struct claim {
     struct stat found; /* the file that was there; or zeroed */
 };
 
-/* Fails if the path is claimed, or has anything but an empty file or one of that kind. The claim
- * starts zeroed, and is released also after a failure. */
+/* Fails if the path is claimed, may not be replaced, or has anything but an empty file or one of
+ * that kind. The claim starts zeroed, and is released also after a failure. */
 MUST_CHECK struct error *claim_take(struct claim *claim, const char *path,
                                     const struct file_kind *kind);
 

@@ -111,15 +111,10 @@ struct error *guarded_file_flush(struct guarded_file *file)
     return error_from_errno("cannot write %s", file->path);
 }
 
-struct error *guarded_file_publish(struct guarded_file *file)
+void guarded_file_publish(struct guarded_file *file)
 {
-    if (!file->output.temporary || !claim_is_undisturbed(&file->claim))
-        return NULL;
-    struct error *error = claim_make_way(&file->claim) ?: output_commit(&file->output);
-    if (!error || error->code != ENOENT)
-        return error;
-    error_free(error); /* the program is already removing files */
-    return NULL;
+    if (file->output.temporary && claim_is_undisturbed(&file->claim))
+        error_free(claim_make_way(&file->claim) ?: output_commit(&file->output));
 }
 
 enum likeness { DIFFERENT, CUT_SHORT, SAME };
@@ -184,7 +179,7 @@ struct error *guarded_file_finish(struct guarded_file *file)
     TRY(guarded_file_flush(file));
     if (!file->full_path)
         return feed_stream(file, true) ?: output_commit(&file->output);
-    TRY(guarded_file_publish(file));
+    guarded_file_publish(file);
     bool is_published = file->output.stream && !file->output.temporary;
     if (is_published && compare_with_copy(file, file->path) == SAME)
         return output_commit(&file->output);

@@ -25,8 +25,9 @@ MUST_CHECK struct error *guarded_file_open(struct guarded_file *file, const char
 /* Passes on what was written; to a stream, only as much as it takes within a moment. */
 MUST_CHECK struct error *guarded_file_flush(struct guarded_file *file);
 
-/* Gives the file its name, unless the program has got there first. Writing goes on. */
-MUST_CHECK struct error *guarded_file_publish(struct guarded_file *file);
+/* Gives the file its name, unless the program has got there first. Writing goes on, also after a
+ * failure: guarded_file_finish tries again, and reports it. */
+void guarded_file_publish(struct guarded_file *file);
 
 /* On success, the path has all that was written, and nothing else. May be called again. */
 MUST_CHECK struct error *guarded_file_finish(struct guarded_file *file);

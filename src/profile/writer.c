@@ -168,8 +168,10 @@ const char *profile_writer_path(const struct profile_writer *writer)
 
 struct error *profile_writer_publish(struct profile_writer *writer)
 {
-    if (writer->guarded)
-        return guarded_file_publish(writer->guarded);
+    if (writer->guarded) {
+        guarded_file_publish(writer->guarded);
+        return NULL;
+    }
     if (writer->output.temporary)
         TRY(claim_make_way(&writer->claim));
     return output_commit(&writer->output);

@@ -109,6 +109,26 @@ def test_other_unreadable_files_are_refused(name, permissions, output):
     assert "which cannot be read" in said and Path(name).read_text() == "precious"
 
 
+@needs_root
+def test_another_users_profile_in_a_sticky_folder_is_refused_beforehand(inputs):
+    os.chmod(".", 0o1777)
+    os.chmod("sampled", 0o644)
+    shutil.copy(BACKSTAY, "backstay")
+    user = ["setpriv", f"--reuid={OTHER_USER}", f"--regid={OTHER_USER}", "--clear-groups"]
+    said = run(*user, "./backstay", "record", "-o", "sampled", "touch", "ran", status=125).stderr
+    assert "it is another user's" in said and not Path("ran").exists()
+
+
+@needs_root
+@both_runners
+def test_a_profile_that_cannot_get_its_name_goes_elsewhere(inputs, verb):
+    give_away(".", 0o1777)
+    give_away("sampled", 0o644)
+    said = without_file_privileges(f"{verb} -o sampled true RUN", status=125).stderr
+    assert command_in(re.search(r"the profile is in (\S+) instead", said)[1]) == "true RUN"
+    assert command_in("sampled") == "prog"
+
+
 def test_a_page_replaces_only_a_page_and_is_private(inputs):
     Path("out").write_text("<!doctype html>\n<title>backstay</title>\n")
     assert_refused("record --html out touch ran", "it is not a page")
