@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -33,9 +34,11 @@ static struct error *open_output(struct guarded_file *file, const char *path)
 static struct error *open_stream(struct guarded_file *file)
 {
     TRY(open_output(file, file->path));
-    AUTO_FREE char *neighbour = xformat("%s/%s", temporary_folder(), file->kind->noun);
-    struct error *error = output_open_scratch(neighbour, &file->copy);
-    return error ? error_advise(error, "set TMPDIR to a folder for temporary files") : NULL;
+    int fd = memfd_create(file->kind->noun, MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot write %s", file->path);
+    file->copy = memory_check(fdopen(fd, "w+"));
+    return NULL;
 }
 
 /* What the program then wrote there would go to a file without a name. */

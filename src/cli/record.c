@@ -107,6 +107,12 @@ static struct error *open_files(const struct record_options *options, struct gua
         TRY(runner_open_file(page, options->page_path, &export_page_kind));
         if (claim_covers(&page->claim, options->profile_path))
             return error_new("the page and the profile need different files");
+        AUTO_FREE char *target = output_target(options->profile_path);
+        AUTO_FREE char *old = xformat("%s.old", target);
+        if (access(target, F_OK) == 0 && claim_covers(&page->claim, old))
+            return error_new(
+                "%s is where the earlier profile is kept; choose another name for the page",
+                options->page_path);
     }
     return runner_open_file(profile, options->profile_path, &profile_file_kind);
 }

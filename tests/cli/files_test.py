@@ -182,6 +182,16 @@ def test_a_recording_can_go_to_streams():
     assert sorted(os.listdir()) == ["page", "profile"]
 
 
+def test_a_stream_needs_no_folder(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "missing")
+    page = backstay("record", "-o", "/dev/null", "--html", "/dev/stdout", "true", "RUN").stdout
+    assert "true RUN" in page and not os.listdir()
+
+
+def test_the_page_cannot_have_the_place_of_the_earlier_profile(inputs):
+    assert_refused("record -o sampled --html sampled.old touch ran", "the earlier profile is kept")
+
+
 def test_a_link_stays_one():
     os.mkdir("store")
     os.symlink("store/run", "backstay.data")
