@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -33,9 +34,11 @@ static struct error *open_output(struct guarded_file *file, const char *path)
 static struct error *open_stream(struct guarded_file *file)
 {
     TRY(open_output(file, file->path));
-    AUTO_FREE char *neighbour = xformat("%s/%s", temporary_folder(), file->kind->noun);
-    struct error *error = output_open_scratch(neighbour, &file->copy);
-    return error ? error_advise(error, "set TMPDIR to a folder for temporary files") : NULL;
+    int fd = memfd_create(file->kind->noun, MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot write %s", file->path);
+    file->copy = memory_check(fdopen(fd, "w+"));
+    return NULL;
 }
 
 /* What the program then wrote there would go to a file without a name. */
@@ -111,15 +114,10 @@ struct error *guarded_file_flush(struct guarded_file *file)
     return error_from_errno("cannot write %s", file->path);
 }
 
-struct error *guarded_file_publish(struct guarded_file *file)
+void guarded_file_publish(struct guarded_file *file)
 {
-    if (!file->output.temporary || !claim_is_undisturbed(&file->claim))
-        return NULL;
-    struct error *error = claim_make_way(&file->claim) ?: output_commit(&file->output);
-    if (!error || error->code != ENOENT)
-        return error;
-    error_free(error); /* the program is already removing files */
-    return NULL;
+    if (file->output.temporary && claim_is_undisturbed(&file->claim))
+        error_free(claim_make_way(&file->claim) ?: output_commit(&file->output));
 }
 
 enum likeness { DIFFERENT, CUT_SHORT, SAME };
@@ -184,7 +182,7 @@ struct error *guarded_file_finish(struct guarded_file *file)
     TRY(guarded_file_flush(file));
     if (!file->full_path)
         return feed_stream(file, true) ?: output_commit(&file->output);
-    TRY(guarded_file_publish(file));
+    guarded_file_publish(file);
     bool is_published = file->output.stream && !file->output.temporary;
     if (is_published && compare_with_copy(file, file->path) == SAME)
         return output_commit(&file->output);

@@ -15,6 +15,8 @@ from support.profiles import Profile
 from support.running import eventually, recording, report
 
 both_runners = pytest.mark.parametrize("verb", ["record", "trace"])
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as two users")
+OTHER_USER = 65534
 PROFILE_WRITERS = [
     "record -o out touch ran",
     "trace -o out touch ran",
@@ -72,6 +74,61 @@ def test_profiles_are_private(inputs, command):
     assert (mode("out"), mode("out.old")) == (0o600, 0o600)
 
 
+def give_away(path, permissions):
+    os.chown(path, OTHER_USER, OTHER_USER)
+    os.chmod(path, permissions)
+
+
+def without_file_privileges(command, **options):
+    limit = "--bounding-set=-dac_override,-dac_read_search,-fowner"
+    return run("setpriv", limit, "--inh-caps=-all", BACKSTAY, *command.split(), **options)
+
+
+@needs_root
+def test_another_users_files_of_the_usual_names_are_replaced():
+    for word in "first", "second":
+        backstay("record", "--html", "backstay.html", "true", word)
+    for name in os.listdir():
+        give_away(name, 0o600)
+    without_file_privileges("record --html backstay.html true third")
+    assert (command_in("backstay.data.old"), command_in()) == ("true second", "true third")
+    assert "true third" in Path("backstay.html").read_text()
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "name, permissions, output",
+    [("out", 0o600, "out"), ("backstay.data", 0o640, "backstay.data"), ("out", 0o600, "link")],
+)
+def test_other_unreadable_files_are_refused(name, permissions, output):
+    Path(name).write_text("precious")
+    give_away(name, permissions)
+    if output == "link":
+        os.symlink(name, output := "backstay.data")
+    said = without_file_privileges(f"record -o {output} true", status=125).stderr
+    assert "which cannot be read" in said and Path(name).read_text() == "precious"
+
+
+@needs_root
+def test_another_users_profile_in_a_sticky_folder_is_refused_beforehand(inputs):
+    os.chmod(".", 0o1777)
+    os.chmod("sampled", 0o644)
+    shutil.copy(BACKSTAY, "backstay")
+    user = ["setpriv", f"--reuid={OTHER_USER}", f"--regid={OTHER_USER}", "--clear-groups"]
+    said = run(*user, "./backstay", "record", "-o", "sampled", "touch", "ran", status=125).stderr
+    assert "it is another user's" in said and not Path("ran").exists()
+
+
+@needs_root
+@both_runners
+def test_a_profile_that_cannot_get_its_name_goes_elsewhere(inputs, verb):
+    give_away(".", 0o1777)
+    give_away("sampled", 0o644)
+    said = without_file_privileges(f"{verb} -o sampled true RUN", status=125).stderr
+    assert command_in(re.search(r"the profile is in (\S+) instead", said)[1]) == "true RUN"
+    assert command_in("sampled") == "prog"
+
+
 def test_a_page_replaces_only_a_page_and_is_private(inputs):
     Path("out").write_text("<!doctype html>\n<title>backstay</title>\n")
     assert_refused("record --html out touch ran", "it is not a page")
@@ -123,6 +180,16 @@ def test_a_recording_can_go_to_streams():
     run("sh", "-c", script, BACKSTAY)
     assert command_in("profile") == "true RUN" and "true RUN" in Path("page").read_text()
     assert sorted(os.listdir()) == ["page", "profile"]
+
+
+def test_a_stream_needs_no_folder(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "missing")
+    page = backstay("record", "-o", "/dev/null", "--html", "/dev/stdout", "true", "RUN").stdout
+    assert "true RUN" in page and not os.listdir()
+
+
+def test_the_page_cannot_have_the_place_of_the_earlier_profile(inputs):
+    assert_refused("record -o sampled --html sampled.old touch ran", "the earlier profile is kept")
 
 
 def test_a_link_stays_one():
