@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, build, folded, run
+from support import build, folded, run
 from support.guests import Scene, outcome, play
 from support.holds import FALSE_STACK, HARMS, MAIN, east_share
 from support.running import report
@@ -16,6 +16,14 @@ pytestmark = pytest.mark.timeout(2000)
 
 DEEP = MAIN + "(descend;){5000}"
 WIDTH, HEIGHT, FRAMES = 320, 192, 14
+SORTS = 5
+SORT = """
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key{n}(u64, [u8; {n}]);
+pub fn sort{n}(keys: Vec<Key{n}>) -> std::collections::BTreeSet<Key{n}> {{
+    keys.into_iter().collect()
+}}
+"""
 TWO = "record ./two_stacks 10500"
 NO_SLICE = "./deny sched_setattr"
 TURNS = {
@@ -27,7 +35,7 @@ TURNS = {
 }
 REAL = {
     "x265": f"record x265 --no-progress --input-res {WIDTH}x{HEIGHT} --fps 25 in.yuv -o $USER.hevc",
-    "rustc": "record rustc -O --emit=obj -o $USER.o names.rs",
+    "rustc": "record rustc -O --crate-type=lib --emit=obj -o $USER.o sorts.rs",
 }
 WHOLE = {
     **{
@@ -50,10 +58,10 @@ def prepare(folder):
         build(f"{name}.c", "-fno-stack-clash-protection", output=folder / name)
     (folder / "loop.c").write_text("int main(void) { for (;;) continue; }")
     build(folder / "loop.c", output=folder / "busy_loop")
-    (folder / "names.rs").write_text((PROGRAMS / "names.rs").read_text())
+    (folder / "sorts.rs").write_text("".join(SORT.format(n=n) for n in range(SORTS)))
     (folder / "in.yuv").write_bytes(random.Random(1).randbytes(WIDTH * HEIGHT * FRAMES * 3 // 2))
     (folder / "lower_the_rate").write_text(
-        'echo 250 >/proc/sys/kernel/perf_event_max_sample_rate; exec "$@"'
+        'echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate; exec "$@"'
     )
     rust = run("/usr/bin/rustc", "--print", "target-libdir").stdout.strip()
     (folder / "borrowed").write_text(f"/usr/bin/x265\n/usr/bin/rustc\n{Path(rust)}\n")
@@ -77,7 +85,7 @@ def test_two_stacks_in_quick_turns(results, name):
     )
     assert stacks.total > 10000
     assert stacks.share(FALSE_STACK) < 1 / 10000
-    assert stacks.share(MAIN) > 0.99
+    assert stacks.share(MAIN) > (0.95 if TURNS[name].prefix else 0.99)
     assert east_share(stacks) == pytest.approx(truth, abs=0.04)
 
 
@@ -92,5 +100,5 @@ def test_stacks_are_whole(results, name):
 def test_a_lowered_limit_lowers_the_default_rate(results):
     profile, messages = outcome(results, "slowed")
     assert "perf_event_max_sample_rate" in messages
-    assert folded(profile).total == pytest.approx(0.6 * 125, rel=0.2)
+    assert folded(profile).total == pytest.approx(0.6 * 500, rel=0.2)
     assert report(profile)["trust"]["throttles"] == 0

@@ -8,12 +8,13 @@
 enum {
     RUN_TIME_PER_COPY_TIME = 25,
     FREE_COPIES = 4,
-    LONGEST_STRIDE = 200,
     AVERAGED_SAMPLES = 256,
     AVERAGED_COPIES = 64,
     USUAL_BACKLOG = 8 << 20,
     BACKLOG_PER_STRAIN = 1 << 20,
 };
+
+static const double longest_rest_ns = 200 * MILLISECOND;
 
 /* One slow copy, as the first mostly is, says little about the next. */
 static const double plausible_cost_ns = 250 * MICROSECOND, plausible_growth = 4;
@@ -23,15 +24,29 @@ static void average(double *mean, double value, uint64_t count, uint64_t most)
     *mean += (value - *mean) / (double)MIN(count, most);
 }
 
-bool hold_pace_is_turn(struct hold_pace *pace, bool calls_for_copy, uint64_t interval_ns)
+/* One of how many calls for a copy to heed. With the strain, holds thin out evenly where they would
+ * else end for want of room. But a thread that mostly sleeps must have stand-ins near enough. */
+static double stride_of(const struct hold_pace *pace, uint64_t interval_ns)
 {
-    average(&pace->need, calls_for_copy, ++pace->sample_count, AVERAGED_SAMPLES);
-    /* With the strain, holds thin out evenly where they would else end for want of room. */
     double stride = pace->cost_ns * pace->need * (1 + pace->strain) * RUN_TIME_PER_COPY_TIME /
                     (double)interval_ns;
-    if (!calls_for_copy || pace->copy_count < FREE_COPIES || stride <= 1)
-        return calls_for_copy;
-    pace->turns -= 1 / MIN(stride, LONGEST_STRIDE);
+    return MIN(stride, longest_rest_ns / MAX(pace->gap_ns, 1));
+}
+
+bool hold_pace_is_turn(struct hold_pace *pace, bool calls_for_copy, uint64_t now_ns,
+                       uint64_t interval_ns)
+{
+    average(&pace->need, calls_for_copy, ++pace->sample_count, AVERAGED_SAMPLES);
+    if (!calls_for_copy)
+        return false;
+    if (pace->called_ns)
+        average(&pace->gap_ns, (double)(now_ns - pace->called_ns), ++pace->call_count,
+                AVERAGED_SAMPLES);
+    pace->called_ns = now_ns;
+    double stride = stride_of(pace, interval_ns);
+    if (pace->copy_count < FREE_COPIES || stride <= 1)
+        return true;
+    pace->turns -= 1 / stride;
     if (pace->turns > 0)
         return false;
     /* The stride varies, so that it does not keep in step with the program. */

@@ -36,7 +36,8 @@ static int compare_delays(const void *a, const void *b)
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-/* The delays of immediate preemptions lie close together, at the low end. If too few do, there are
+/* The delays of immediate preemptions lie close together, at the low end, and the closer, the
+ * tighter the bound. If too few do, there are
  * none: a thread that ran on until something else took its CPU gives delays of any length. */
 static void add_delay(struct hold_delays *delays, uint64_t delay_ns)
 {
@@ -44,9 +45,11 @@ static void add_delay(struct hold_delays *delays, uint64_t delay_ns)
     size_t count = MIN(delays->count, HOLD_DELAYS);
     uint32_t sorted[HOLD_DELAYS];
     qsort(memcpy(sorted, delays->ns, sizeof sorted), count, sizeof *sorted, compare_delays);
-    uint64_t bound_ns = MIN(UINT64_C(2) * sorted[count / 8], longest_bound_ns);
-    bool is_cluster = count >= LEAST_DELAYS && sorted[count / 2] <= bound_ns;
-    delays->longest_prompt_ns = is_cluster ? bound_ns : 0;
+    uint64_t low_ns = sorted[count / 8], usual_ns = sorted[count / 2];
+    uint64_t limit_ns = MIN(2 * low_ns, longest_bound_ns);
+    uint64_t bound_ns = usual_ns + usual_ns / 8 + 3 * (usual_ns - low_ns);
+    bool is_cluster = count >= LEAST_DELAYS && usual_ns <= limit_ns;
+    delays->longest_prompt_ns = is_cluster ? MIN(bound_ns, limit_ns) : 0;
 }
 
 /* What is prompt after a shorter copy of the stack is prompt after a longer one. */

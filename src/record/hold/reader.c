@@ -77,7 +77,8 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
     size_t count = hold_plan_spans(&subject->plan, sp, copied_end, spans);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);
     bool calls_for_copy = count && !adds_nothing(copy, copied_end);
-    if (!hold_pace_is_turn(&subject->pace, calls_for_copy, reader->options.interval_ns))
+    if (!hold_pace_is_turn(&subject->pace, calls_for_copy, report->woken_ns,
+                           reader->options.interval_ns))
         return calls_for_copy ? HOLD_SKIPPED : HOLD_NEEDLESS;
 
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

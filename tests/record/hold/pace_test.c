@@ -14,7 +14,7 @@ TEST(phases_keep_their_shares_whatever_their_copies_cost)
             for (uint64_t i = 0; i < SAMPLES; i++) {
                 uint64_t cost_ns = i / phase % 2 ? dear_ns : CHEAP_NS;
                 weight++;
-                if (!hold_pace_is_turn(&pace, true, MILLISECOND))
+                if (!hold_pace_is_turn(&pace, true, (i + 1) * MILLISECOND, MILLISECOND))
                     continue;
                 hold_pace_count_copy(&pace, cost_ns, 0);
                 spent_ns += cost_ns;
@@ -32,9 +32,19 @@ TEST(a_rare_need_is_always_served)
     struct hold_pace pace = {0};
     for (int i = 1; i < SAMPLES; i++) {
         bool calls_for_copy = i % 50 == 0;
-        assert_int_equal(hold_pace_is_turn(&pace, calls_for_copy, MILLISECOND), calls_for_copy);
+        assert_int_equal(hold_pace_is_turn(&pace, calls_for_copy, i * MILLISECOND, MILLISECOND),
+                         calls_for_copy);
         if (calls_for_copy)
             hold_pace_count_copy(&pace, MILLISECOND / 2, 0);
+    }
+}
+
+TEST(so_is_a_thread_that_mostly_sleeps)
+{
+    struct hold_pace pace = {0};
+    for (int i = 1; i < 100; i++) {
+        assert_true(hold_pace_is_turn(&pace, true, i * SECOND, MILLISECOND));
+        hold_pace_count_copy(&pace, MILLISECOND / 2, 0);
     }
 }
 
@@ -43,6 +53,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phases_keep_their_shares_whatever_their_copies_cost),
         cmocka_unit_test(a_rare_need_is_always_served),
+        cmocka_unit_test(so_is_a_thread_that_mostly_sleeps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,9 +76,9 @@ TEST(what_is_prompt_follows_from_the_machine)
         AUTO(stage_deinit) struct stage stage = {0};
         warm_up(&stage, usual_ns);
         sample(&stage, false);
-        assert_true(hold_after(&stage, usual_ns * 3 / 2, SWITCH_TO_WAIT));
+        assert_true(hold_after(&stage, usual_ns * 11 / 10, SWITCH_TO_WAIT));
         sample(&stage, false);
-        assert_false(hold_after(&stage, usual_ns * 3, SWITCH_TO_WAIT));
+        assert_false(hold_after(&stage, usual_ns * 3 / 2, SWITCH_TO_WAIT));
     }
 }
 
