@@ -16,6 +16,9 @@ enum {
 
 static const double longest_rest_ns = 200 * MILLISECOND;
 
+/* After this, no earlier sample is sure to be near enough to stand in. */
+static const uint64_t long_sleep_ns = 500 * MILLISECOND;
+
 /* One slow copy, as the first mostly is, says little about the next. */
 static const double plausible_cost_ns = 250 * MICROSECOND, plausible_growth = 4;
 
@@ -42,9 +45,10 @@ bool hold_pace_is_turn(struct hold_pace *pace, bool calls_for_copy, uint64_t now
     if (pace->called_ns)
         average(&pace->gap_ns, (double)(now_ns - pace->called_ns), ++pace->call_count,
                 AVERAGED_SAMPLES);
+    bool has_slept = now_ns - pace->called_ns > long_sleep_ns;
     pace->called_ns = now_ns;
     double stride = stride_of(pace, interval_ns);
-    if (pace->copy_count < FREE_COPIES || stride <= 1)
+    if (pace->copy_count < FREE_COPIES || stride <= 1 || has_slept)
         return true;
     pace->turns -= 1 / stride;
     if (pace->turns > 0)

@@ -42,7 +42,10 @@ TEST(a_rare_need_is_always_served)
 TEST(so_is_a_thread_that_mostly_sleeps)
 {
     struct hold_pace pace = {0};
-    for (int i = 1; i < 100; i++) {
+    for (int i = 1; i < 1000; i++)
+        if (hold_pace_is_turn(&pace, true, i * MILLISECOND, MILLISECOND))
+            hold_pace_count_copy(&pace, MILLISECOND / 2, 0);
+    for (int i = 2; i < 100; i++) {
         assert_true(hold_pace_is_turn(&pace, true, i * SECOND, MILLISECOND));
         hold_pace_count_copy(&pace, MILLISECOND / 2, 0);
     }
