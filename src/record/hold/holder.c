@@ -1,8 +1,8 @@
 #include "record/hold/holder.h"
 
-void holder_init(struct holder *holder, const struct perf_feeds *feeds)
+void holder_init(struct holder *holder)
 {
-    *holder = (struct holder){.proof.has_registers = feeds->sees_kernel};
+    *holder = (struct holder){0};
     hold_exchange_init(&holder->exchange);
 }
 

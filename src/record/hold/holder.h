@@ -20,7 +20,7 @@ struct holder {
 };
 
 /* It starts off. */
-void holder_init(struct holder *holder, const struct perf_feeds *feeds);
+void holder_init(struct holder *holder);
 void holder_deinit(struct holder *holder);
 
 /* Starts a reader on each CPU that allows it. `drain_fd` is as in hold_reader_options. */

@@ -6,7 +6,7 @@
 #include "base/macros.h"
 
 enum {
-    RUN_TIME_PER_COPY_TIME = 25,
+    RUN_TIME_PER_COPY_TIME = 30,
     FREE_COPIES = 4,
     AVERAGED_SAMPLES = 256,
     AVERAGED_COPIES = 64,

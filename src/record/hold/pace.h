@@ -1,4 +1,4 @@
-/* Chooses the samples of a thread that get a copy, so that copies take about 4% of its time.
+/* Chooses the samples of a thread that get a copy, so that copies take about 3% of its time.
  *
  * A sample that is skipped counts toward the next one that is not, so the choice must have nothing
  * to do with what the thread is doing. It therefore goes by long averages. A rest after each dear

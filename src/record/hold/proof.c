@@ -21,9 +21,10 @@ struct hold_trial {
     struct registers registers;
     bool in_kernel;
     size_t delay_class;
-    bool has_left;    /* its CPU, at least once */
-    bool is_still;    /* it is known not to have run on, up to its latest switch */
-    uint64_t left_ns; /* 0 while it is on a CPU */
+    bool has_left;     /* its CPU, at least once */
+    bool is_still;     /* it is known not to have run on, up to its latest switch */
+    bool goes_by_time; /* for want of equal registers */
+    uint64_t left_ns;  /* 0 while it is on a CPU */
 };
 
 void hold_proof_deinit(struct hold_proof *proof)
@@ -71,7 +72,7 @@ static struct hold_trial *find_trial(const struct hold_proof *proof, pid_t tid)
 
 static void end_trial(struct hold_proof *proof, struct hold_trial *trial)
 {
-    if (!trial->has_left && !proof->has_registers)
+    if (!trial->has_left && !trial->in_kernel)
         add_delay(&proof->delays[trial->delay_class], NEVER);
     *trial = proof->trials.items[--proof->trials.count];
 }
@@ -109,13 +110,26 @@ static void take_switch(struct hold_proof *proof, struct hold_trial *trial,
         trial->is_still = false;
         return;
     }
-    if (!trial->has_left && !proof->has_registers && event->direction == SWITCH_TO_WAIT) {
+    if (!trial->has_left && !trial->in_kernel && event->direction == SWITCH_TO_WAIT) {
         uint64_t delay_ns = event->time_ns - trial->sample_ns;
         add_delay(&proof->delays[trial->delay_class], delay_ns);
-        trial->is_still = is_prompt(proof, trial->delay_class, delay_ns);
+        trial->goes_by_time = !trial->is_still;
+        trial->is_still |= is_prompt(proof, trial->delay_class, delay_ns);
     }
     trial->has_left = true;
     trial->left_ns = event->time_ns;
+}
+
+/* Only in the kernel can a thread be back on a CPU, and still not have run on. On some machines a
+ * wake-up takes a few instructions to arrive; if those stayed in the frame, time decides. */
+static void take_registers(struct hold_proof *proof, struct hold_trial *trial,
+                           const struct registers *now)
+{
+    bool is_first = !trial->in_kernel && !trial->has_left;
+    bool is_in_frame = now->value[host_arch->sp] == trial->registers.value[host_arch->sp];
+    trial->is_still = (trial->in_kernel || is_first) && has_same_registers(trial, now);
+    if (!trial->is_still && !(is_first && is_in_frame))
+        end_trial(proof, trial);
 }
 
 void hold_proof_take_evidence(struct hold_proof *proof, const struct event *event)
@@ -126,11 +140,7 @@ void hold_proof_take_evidence(struct hold_proof *proof, const struct event *even
     } else if (trial && event->kind == EVENT_SWITCH) {
         take_switch(proof, trial, event);
     } else if (trial) {
-        /* Only in the kernel can a thread be back on a CPU, and still not have run on. */
-        trial->is_still = (trial->in_kernel || !trial->has_left) &&
-                          has_same_registers(trial, &event->capture.registers);
-        if (!trial->is_still)
-            end_trial(proof, trial);
+        take_registers(proof, trial, &event->capture.registers);
     }
 }
 
@@ -140,7 +150,7 @@ bool hold_proof_judge(struct hold_proof *proof, const struct hold_report *report
     if (!trial || trial->sample_ns != report->sample_ns)
         return false;
     bool is_true = trial->is_still && trial->left_ns && trial->left_ns <= report->began_ns &&
-                   (proof->has_registers || !report->is_top_changed);
+                   !(trial->goes_by_time && report->is_top_changed);
     end_trial(proof, trial);
     return is_true;
 }

@@ -2,8 +2,8 @@
  * on no CPU while the copy was made, and had run none of its own instructions since the sample.
  *
  * The kernel's notices of switches show the first. Where the kernel may be sampled, the registers
- * with which the thread left its CPU show the second. Elsewhere it must have been preempted as soon
- * after the sample as the machine can do it, and the top of its stack must be unchanged. */
+ * with which the thread left its CPU show the second. Failing that, it must have been preempted as
+ * soon after the sample as the machine can do it, and the top of its stack must be unchanged. */
 #pragma once
 
 #include "record/hold/exchange.h"
@@ -18,7 +18,6 @@ struct hold_delays {
 };
 
 struct hold_proof {
-    bool has_registers; /* of threads that leave their CPUs */
     VECTOR(struct hold_trial) trials;
     struct hold_delays delays[HOLD_DELAY_CLASSES]; /* by how much stack the kernel had to copy */
 };

@@ -83,7 +83,7 @@ static struct error *start(struct sampler *sampler, pid_t pid, const struct perf
     if (sampler->ready_fd < 0 || sampler->drain_fd < 0)
         return error_from_errno("eventfd failed");
     TRY(perf_feeds_init(&sampler->feeds, plan));
-    holder_init(&sampler->holder, &sampler->feeds);
+    holder_init(&sampler->holder);
     TRY(plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
                          : perf_feeds_add(&sampler->feeds, pid));
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);

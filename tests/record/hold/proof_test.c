@@ -11,6 +11,7 @@ struct stage {
     struct hold_proof proof;
     uint64_t now_ns, sample_ns, began_ns;
     struct registers registers;
+    bool has_registers; /* the kernel gives them with each switch */
 };
 
 static void stage_deinit(struct stage *stage)
@@ -31,7 +32,7 @@ static void switch_after(struct stage *stage, uint64_t delay_ns, enum switch_dir
 {
     struct event event = {EVENT_CAPTURE, stage->now_ns += delay_ns, 1, THREAD};
     event.capture.registers = stage->registers;
-    if (stage->proof.has_registers && direction != SWITCH_IN)
+    if (stage->has_registers && direction != SWITCH_IN)
         hold_proof_take_evidence(&stage->proof, &event);
     event.kind = EVENT_SWITCH;
     event.direction = direction;
@@ -109,9 +110,9 @@ TEST(a_thread_that_fell_asleep_or_changed_its_stack_has_run)
 TEST(a_thread_must_stay_off_its_cpu_while_it_is_copied)
 {
     for (int variant = 0; variant < 4; variant++) {
-        AUTO(stage_deinit) struct stage stage = {.proof.has_registers = variant & 1};
+        AUTO(stage_deinit) struct stage stage = {.has_registers = variant & 1};
         warm_up(&stage, PROMPT_NS);
-        sample(&stage, stage.proof.has_registers);
+        sample(&stage, stage.has_registers);
         switch_after(&stage, PROMPT_NS, SWITCH_TO_WAIT);
         begin_copy(&stage);
         switch_after(&stage, 1, SWITCH_IN);
@@ -134,7 +135,7 @@ TEST(lost_records_void_the_evidence)
 
 TEST(registers_decide_where_they_are_known)
 {
-    AUTO(stage_deinit) struct stage stage = {.proof.has_registers = true};
+    AUTO(stage_deinit) struct stage stage = {.has_registers = true};
     sample(&stage, false);
     assert_true(hold_after(&stage, 10 * PROMPT_NS, SWITCH_TO_WAIT));
     sample(&stage, false);
@@ -142,9 +143,24 @@ TEST(registers_decide_where_they_are_known)
     assert_false(hold_after(&stage, PROMPT_NS, SWITCH_TO_WAIT));
 }
 
+TEST(a_few_instructions_within_the_frame_are_judged_by_time)
+{
+    AUTO(stage_deinit) struct stage stage = {.has_registers = true};
+    warm_up(&stage, PROMPT_NS);
+    sample(&stage, false);
+    stage.registers.pc++;
+    assert_true(hold_after(&stage, PROMPT_NS, SWITCH_TO_WAIT));
+    sample(&stage, false);
+    stage.registers.pc++;
+    assert_false(hold_after(&stage, 3 * PROMPT_NS, SWITCH_TO_WAIT));
+    sample(&stage, false);
+    stage.registers.value[host_arch->sp]++;
+    assert_false(hold_after(&stage, PROMPT_NS, SWITCH_TO_WAIT));
+}
+
 TEST(a_system_call_may_go_on_and_set_its_result)
 {
-    AUTO(stage_deinit) struct stage stage = {.proof.has_registers = true};
+    AUTO(stage_deinit) struct stage stage = {.has_registers = true};
     sample(&stage, true);
     switch_after(&stage, PROMPT_NS, SWITCH_TO_WAIT);
     switch_after(&stage, PROMPT_NS, SWITCH_IN);
@@ -164,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_thread_must_stay_off_its_cpu_while_it_is_copied),
         cmocka_unit_test(lost_records_void_the_evidence),
         cmocka_unit_test(registers_decide_where_they_are_known),
+        cmocka_unit_test(a_few_instructions_within_the_frame_are_judged_by_time),
         cmocka_unit_test(a_system_call_may_go_on_and_set_its_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
