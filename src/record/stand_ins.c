@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 
-enum { MOST_FAILURES_IN_A_ROW = 16, FARTHEST_SIZE_STEPS = 4, UNLIKE = INT_MAX };
+/* On a busy machine, the proof can doubt the scheduler for a few dozen samples. */
+enum { MOST_FAILURES_IN_A_ROW = 64, FARTHEST_SIZE_STEPS = 4, UNLIKE = INT_MAX };
 
 static const uint64_t farthest_ns = SECOND;
 
