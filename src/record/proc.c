@@ -88,7 +88,6 @@ enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait)
     if (at == text)
         return PROC_RUNNING;
     wait->call = call;
-    wait->first_argument = strtoull(at, NULL, 16);
     while (*at == ' ') {
         wait->sp = wait->pc;
         wait->pc = strtoull(at + 1, &at, 16);

@@ -36,7 +36,6 @@ enum { PROC_NO_CALL = -1 };
 /* Where a thread sleeps. */
 struct proc_wait {
     long call;
-    uint64_t first_argument; /* only if there is a call */
     uint64_t sp, pc;
 };
 

@@ -38,8 +38,8 @@ static int compare_delays(const void *a, const void *b)
 }
 
 /* The delays of immediate preemptions lie close together, at the low end, and the closer, the
- * tighter the bound. If too few do, there are
- * none: a thread that ran on until something else took its CPU gives delays of any length. */
+ * tighter the bound. If too few do, there are none: a thread that ran on until something else took
+ * its CPU gives delays of any length. */
 static void add_delay(struct hold_delays *delays, uint64_t delay_ns)
 {
     delays->ns[delays->count++ % HOLD_DELAYS] = MIN(delay_ns, NEVER);
