@@ -2,21 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from statistics import median
 
 from bench.measure import BACKSTAY, Figure
-from bench.recording import PAIRS, RECORD, USUAL_DEPTH, descend
+from bench.recording import HELD_DEPTH, RECORD, USUAL_DEPTH, percent_slower
 
-HELD_DEPTH = 3000  # about 300 KB of stack
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-
-
-def percent_slower(depth: int, recorder: list[str], baseline: list[str]) -> tuple[float, str]:
-    """As in the benchmark of slowdown."""
-    pairs = [(descend(recorder, depth), descend(baseline, depth)) for _ in range(PAIRS)]
-    by_share = median((1 - second[1]) / (1 - first[1]) for first, second in pairs)
-    by_time = median(first[0] / second[0] for first, second in pairs)
-    return 100 * (by_share - 1), f"{by_time - 1:.1%} by total time"
 
 
 def cost() -> Iterator[Figure]:

@@ -13,6 +13,7 @@ ROUNDS = 5
 PAIRS = 11  # for a difference that is small beside the noise
 HERTZ = 999
 USUAL_DEPTH = 200  # about 20 KB of stack
+HELD_DEPTH = 3000  # about 300 KB
 RECORD = [BACKSTAY, "record", "--"]
 SIGNAL_RECORD = [BACKSTAY, "record", "--sampler", "signal", "--"]
 PERF_RECORD = ["perf", "record", "-e", "cpu-clock", "-F", str(HERTZ), "--call-graph", "dwarf", "--"]
@@ -111,18 +112,20 @@ def importing() -> Iterator[Figure]:
     yield Figure("g++: import + export / perf script", ours / theirs, detail, at_most=0.2)
 
 
-def slowdown() -> Iterator[Figure]:
+def percent_slower(depth: int, recorder: list[str], baseline: list[str]) -> tuple[float, str]:
     """The speed of a shared machine changes from one second to the next by more than the slowdown.
     So the figure comes from the share of its time in which the program could work."""
+    pairs = [(descend(recorder, depth), descend(baseline, depth)) for _ in range(PAIRS)]
+    by_share = median((1 - plain[1]) / (1 - recorded[1]) for recorded, plain in pairs)
+    by_time = median(recorded[0] / plain[0] for recorded, plain in pairs)
+    return 100 * (by_share - 1), f"{by_time - 1:.1%} by total time"
+
+
+def slowdown() -> Iterator[Figure]:
     for label, recorder in ("", RECORD), (" by the signal sampler", SIGNAL_RECORD):
-        for depth, limit in (USUAL_DEPTH, 3), (3000, 10):
-            pairs = [(descend(recorder, depth), descend([], depth)) for _ in range(PAIRS)]
-            by_share = median((1 - plain[1]) / (1 - recorded[1]) for recorded, plain in pairs)
-            by_time = median(recorded[0] / plain[0] for recorded, plain in pairs)
+        for depth, limit in (USUAL_DEPTH, 3), (HELD_DEPTH, 10):
             name = f"program slowed{label}, {depth} frames deep, in %"
-            yield Figure(
-                name, 100 * (by_share - 1), f"{by_time - 1:.1%} by total time", at_most=limit
-            )
+            yield Figure(name, *percent_slower(depth, recorder, []), at_most=limit)
 
 
 def peak_megabytes(command: list[str]) -> float:
