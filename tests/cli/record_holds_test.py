@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from support import BACKSTAY, PROGRAMS, build, folded, record, run
-from support.holds import FALSE_STACK, HARMS, MAIN, east_share, readers_of
+from support.holds import DEEP, FALSE_STACK, HARMS, MAIN, east_share, readers_of
 from support.running import eventually, ordinary_user, recording, report, status_of
 
-DEEP = MAIN + "(descend;){5000}"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it needs root")
 
 

@@ -9,12 +9,11 @@ import pytest
 
 from support import build, folded, run
 from support.guests import Scene, outcome, play
-from support.holds import FALSE_STACK, HARMS, MAIN, east_share
+from support.holds import DEEP, FALSE_STACK, HARMS, MAIN, east_share
 from support.running import report
 
 pytestmark = pytest.mark.timeout(2000)
 
-DEEP = MAIN + "(descend;){5000}"
 WIDTH, HEIGHT, FRAMES = 320, 192, 14
 SORTS = 5
 SORT = """

@@ -5,7 +5,7 @@ import pytest
 from cli.trace_test import ALL_FLOWS, FLOWS
 from support import Stacks, folded
 from support.guests import Scene, outcome, play
-from support.holds import FALSE_STACK, HARMS, MAIN
+from support.holds import DEEP, FALSE_STACK, HARMS, MAIN
 from support.ports import NAMES, PROTECTION, Port
 from support.running import report
 
@@ -15,7 +15,6 @@ pytestmark = pytest.mark.timeout(2000)
 # makes the first stacks dear and the next ones few, so its programs run longer.
 SLOWNESS = {"aarch64": 1, "s390x": 5}
 
-DEEP = MAIN + "(descend;){5000}"
 BUSY = {
     MAIN + "qsort.*;compare;": 0.01,
     MAIN + ".*;with_context;over_greedy_leaf;greedy_leaf": 0.005,

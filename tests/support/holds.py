@@ -3,6 +3,7 @@
 from pathlib import Path
 
 MAIN = r"^_start;[^[]*;main;"
+DEEP = MAIN + "(descend;){5000}"  # in programs/large_stacks.c
 FALSE_STACK = "east_root;.*west_leaf|west_root;.*east_leaf"
 HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/undisturbed.c
 
