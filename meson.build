@@ -43,7 +43,13 @@ subdir('src/binary')
 subdir('src/repair')
 subdir('src/profile')
 subdir('src/agent')
+subdir('src/linux')
+subdir('src/target')
+subdir('src/log')
+subdir('src/launch')
+subdir('src/sample')
 subdir('src/record')
+subdir('src/trace')
 subdir('src/import')
 subdir('src/analysis')
 subdir('src/export')
@@ -54,7 +60,7 @@ backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, importer, profile, push, record, repair],
+  dependencies: [binary, export, importer, profile, push, record, repair, trace],
   install: true,
 )
 

@@ -9,7 +9,7 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
-#include "record/unwinder.h"
+#include "target/unwinder.h"
 
 /* The best of many short trials is one that nothing disturbed. */
 enum { LEVELS = 6, WALKS = 100, TRIALS = 2000, ROOM = 256 };

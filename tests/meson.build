@@ -36,13 +36,13 @@ unit_tests = {
   'cfi/reader': [cfi],
   'cfi/sframe': [cfi],
   'profile/file': [profile],
-  'record/address_space': [record],
-  'record/hold/pace': [record],
-  'record/hold/plan': [record],
-  'record/hold/proof': [record],
-  'record/mail_reader': [record],
-  'record/perf_record': [record],
-  'record/tasks': [record],
+  'target/address_space': [record],
+  'sample/hold/pace': [record],
+  'sample/hold/plan': [record],
+  'sample/hold/proof': [record],
+  'sample/signal/mail_reader': [record],
+  'sample/perf/record': [record],
+  'target/tasks': [record],
   'cfi/writer': [binary],
 }
 
@@ -67,17 +67,17 @@ if meson.is_cross_build()
   subdir_done()
 endif
 
-# Prints names for cli/names_test.py, which compares them with those of other tools.
+# Prints names for cli/names/symbols_test.py, which compares them with those of other tools.
 executable('locate', 'binary/locate.c', dependencies: binary)
 
-# For cli/single_step_test.py.
-executable('step_and_unwind', 'record/step_and_unwind.c', dependencies: [record, stepper])
+# For cli/record/single_step_test.py.
+executable('step_and_unwind', 'target/step_and_unwind.c', dependencies: [record, stepper])
 
-# For cli/inference_test.py.
+# For cli/cfi/inference_test.py.
 executable('agreement', 'infer/agreement.c', include_directories: test_root, dependencies: binary)
 executable('step_and_infer', 'infer/step_and_infer.c', dependencies: [record, stepper])
 
-# For cli/cfi_pack_test.py, and for checking whole systems by hand.
+# For cli/cfi/pack_test.py, and for checking whole systems by hand.
 executable('lossless', 'cfi/lossless.c', dependencies: repair)
 
 subdir('fuzz')

@@ -6,7 +6,7 @@ import { clearCanvas } from "./dom.js";
 
 const BAR_WIDTH = 2; // in pixels
 
-// How long the recorder lets sums grow, in microseconds: see src/record/books.c.
+// How long the recorder lets sums grow, in microseconds: see src/record/watch/books.c.
 const SUMMING = { least: 1e5, most: 5e6, shareOfElapsed: 1 / 20 };
 
 /**

@@ -1,17 +1,17 @@
 agent_sources = files(
-  'agent.c',
-  'calls.c',
-  'connection.c',
-  'contexts.c',
-  'cost.c',
-  'footprint.c',
-  'frames.c',
-  'gate.c',
-  'objects.c',
-  'own_strings.c',
-  'patch.c',
-  'sites.c',
-  'timeline.c',
+  'tracer/agent.c',
+  'tracer/calls.c',
+  'common/connection.c',
+  'tracer/contexts.c',
+  'tracer/cost.c',
+  'common/footprint.c',
+  'tracer/frames.c',
+  'common/gate.c',
+  'tracer/objects.c',
+  'tracer/own_strings.c',
+  'tracer/patch.c',
+  'tracer/sites.c',
+  'tracer/timeline.c',
   '../arch/row.c',
   '../arch' / host / 'hook_stubs.S',
   '../arch' / host / 'host_jumps.c',
@@ -34,20 +34,20 @@ agent_core = static_library('agent-core', agent_sources, pic: true, kwargs: agen
 
 # What both agents do as libraries.
 preloaded_sources = files(
-  'confinement.c',
-  'environment.c',
-  'exec.c',
-  'loadable.c',
-  'locked_memory.c',
-  'real.c',
-  'rlimits.c',
+  'common/confinement.c',
+  'common/environment.c',
+  'common/exec.c',
+  'common/loadable.c',
+  'common/locked_memory.c',
+  'common/real.c',
+  'common/rlimits.c',
 )
 
 agent_dir = get_option('libdir') / 'backstay'
 agent = shared_library(
   'backstay-agent',
   preloaded_sources,
-  'wrappers.c',
+  'tracer/wrappers.c',
   link_whole: agent_core,
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
   install: true,
@@ -70,9 +70,9 @@ static_library('backstay-agent', agent_object, install: true, install_dir: agent
 
 # The signal sampler is a library of its own: a sampled program keeps its own hooks and gprof's.
 sampler_sources = preloaded_sources + files(
-  'connection.c',
-  'footprint.c',
-  'gate.c',
+  'common/connection.c',
+  'common/footprint.c',
+  'common/gate.c',
   'sampler/capture.c',
   'sampler/code.c',
   'sampler/handlers.c',

@@ -1,6 +1,6 @@
 /* The source lines of an annotation. Their costs come from the profile alone. */
 #include "analysis/annotator.h"
-#include "binary/digest.h"
+#include "binary/elf/digest.h"
 
 enum {
     CONTEXT_LINES = 2, /* are shown around those with code, */

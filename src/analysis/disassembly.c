@@ -4,7 +4,7 @@
 
 #include "arch/decoder.h"
 #include "base/text.h"
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 
 static const struct decoder *decoder_of(const struct disassembly *disassembly)
 {

@@ -4,7 +4,7 @@
 
 #include "analysis/units.h"
 #include "base/text.h"
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 
 struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct named_profile b,
                              uint16_t metric_b)

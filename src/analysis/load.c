@@ -5,7 +5,7 @@
 #include "analysis/bounds.h"
 #include "analysis/originals.h"
 #include "base/text.h"
-#include "binary/jit_dump.h"
+#include "binary/names/jit_dump.h"
 
 /* Where the names of one binary come from. Both are NULL if this machine does not have it. */
 struct source {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "binary/digest.h"
+#include "binary/elf/digest.h"
 
 enum { TAB_COLUMNS = 8, LONGEST_LINE = 1000 /* bytes that are shown */ };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "binary/source_sums.h"
+#include "binary/debug/source_sums.h"
 #include "profile/profile.h"
 
 /* Zeroed, it looks only where the files were. */

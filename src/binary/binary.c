@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/text.h"
-#include "binary/row_oracle.h"
+#include "binary/rows/row_oracle.h"
 
 struct binary {
     struct elf_file *file;

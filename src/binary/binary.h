@@ -2,7 +2,7 @@
  * Tables are read when they are first needed, so a binary that never runs costs little. */
 #pragma once
 
-#include "binary/namer.h"
+#include "binary/names/namer.h"
 #include "unwind/row_source.h"
 
 struct binary;

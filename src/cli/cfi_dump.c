@@ -5,8 +5,8 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "binary/member.h"
-#include "binary/row_listing.h"
+#include "binary/elf/member.h"
+#include "binary/rows/row_listing.h"
 #include "cfi/row_text.h"
 #include "cli/command.h"
 #include "cli/message.h"

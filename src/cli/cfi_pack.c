@@ -1,4 +1,4 @@
-#include "binary/member.h"
+#include "binary/elf/member.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "profile/writer.h"

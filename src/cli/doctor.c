@@ -1,7 +1,7 @@
+#include "record/doctor.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "record/checkup.h"
 
 int command_doctor(int argc, char **argv)
 {

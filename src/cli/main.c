@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/memory.h"
-#include "binary/debuginfod.h"
+#include "binary/debug/debuginfod.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "export/json.h"

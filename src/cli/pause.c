@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "launch/control.h"
 #include "profile/writer.h"
-#include "record/control.h"
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "linux/rlimits.h"
 #include "profile/writer.h"
-#include "record/rlimits.h"
 
 enum { MOST_HERTZ = 100000 };
 

@@ -1,4 +1,4 @@
-#include "record/trace/trace.h"
+#include "trace/trace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include "cli/message.h"
 #include "cli/runner.h"
 #include "profile/writer.h"
-#include "record/patch/patcher.h"
+#include "trace/patch/patcher.h"
 
 enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };
 enum {

@@ -1,7 +1,7 @@
 #include "import/call_chain.h"
 
 #include "base/hash.h"
-#include "record/breaks.h"
+#include "target/breaks.h"
 
 /* What following the frame pointer out of a frame gives. */
 enum link { LINK_DOUBTFUL, LINK_CALLER, LINK_ROOT };

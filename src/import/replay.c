@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "record/breaks.h"
+#include "target/breaks.h"
 
 enum { MOST_THREADS = 1 << 16, MOST_REGIONS = 1 << 16, MOST_INHERITED_REGIONS = 1 << 25 };
 enum { IMAGE_COST = 1024, PATH_COPIES = 6 }; /* in the image, its error, notes and the writer */

@@ -7,7 +7,7 @@
 #include "import/perf/archive.h"
 #include "import/perf/entry.h"
 #include "import/perf/metrics.h"
-#include "record/sample_log.h"
+#include "log/sample_log.h"
 
 struct replay {
     struct import *import;

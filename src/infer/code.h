@@ -1,5 +1,5 @@
 /* What inference may know of a file: its bytes, and hints of where functions are. All addresses
- * are link-time addresses. binary/machine_code.h makes one from an ELF file.
+ * are link-time addresses. binary/rows/machine_code.h makes one from an ELF file.
  *
  * A call or jump to an address outside `text` goes to an unknown function that keeps the ABI. That
  * is how an object file's undefined symbols should appear. */

@@ -80,7 +80,7 @@ struct profile_binary {
     const char *path;          /* "[vdso]" and the like where there is no file */
     const char *build_id;      /* in hexadecimal, or "" */
     uint64_t modified_unix_ns; /* or 0 */
-    uint64_t code_digest;      /* of a file without a build ID, as binary/digest.h makes it; or 0 */
+    uint64_t code_digest; /* of a file without a build ID, as binary/elf/digest.h makes it; or 0 */
 };
 
 /* A source file that the recorder found, and that was no newer than its binary. */

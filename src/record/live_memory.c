@@ -1,7 +1,7 @@
 #include "record/live_memory.h"
 
 #include "base/clock.h"
-#include "record/proc.h"
+#include "linux/proc.h"
 #include "record/stand_ins.h"
 
 /* In samples. A lone untouched page, as of a stack that has just grown, starts no holding. And

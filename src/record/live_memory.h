@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "record/sample_log.h"
-#include "record/source.h"
+#include "log/sample_log.h"
+#include "sample/source.h"
 
 struct live_memory {
     const struct source *source;

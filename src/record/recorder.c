@@ -3,10 +3,10 @@
 #include <malloc.h>
 
 #include "base/clock.h"
-#include "record/attached.h"
-#include "record/breaks.h"
+#include "launch/attached.h"
 #include "record/live_memory.h"
 #include "record/wall.h"
+#include "target/breaks.h"
 
 struct recorder {
     struct source source;

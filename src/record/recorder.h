@@ -1,11 +1,11 @@
 /* Turns a source's events into a profile. All functions are for one thread. */
 #pragma once
 
-#include "binary/namer.h"
+#include "binary/names/namer.h"
+#include "log/sample_log.h"
 #include "profile/writer.h"
-#include "record/sample_log.h"
-#include "record/source.h"
 #include "record/watch/watcher.h"
+#include "sample/source.h"
 
 struct recorder;
 

@@ -2,9 +2,9 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
-#include "record/attached.h"
-#include "record/control.h"
-#include "record/rlimits.h"
+#include "launch/attached.h"
+#include "launch/control.h"
+#include "linux/rlimits.h"
 #include "record/sources.h"
 
 static const uint64_t tick_ns = 500 * MILLISECOND;

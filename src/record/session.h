@@ -1,8 +1,8 @@
 /* One recording of a program or of a running process, up to the finished file. */
 #pragma once
 
+#include "launch/supervisor.h"
 #include "record/recorder.h"
-#include "record/supervisor.h"
 
 /* How a session reaches its user. */
 struct session_observer {

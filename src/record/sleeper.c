@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 
 #include "arch/host.h"
-#include "record/breaks.h"
-#include "record/proc.h"
+#include "linux/proc.h"
+#include "target/breaks.h"
 
 static bool is_32_bit(const struct thread *thread, uint64_t sp)
 {

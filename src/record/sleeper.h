@@ -2,7 +2,7 @@
  * and its address, and no other register. Nothing here knows whether it slept on meanwhile. */
 #pragma once
 
-#include "record/unwinder.h"
+#include "target/unwinder.h"
 
 struct sleeper {
     char state[64]; /* the name of a frame, such as "[sleeping in futex]" */

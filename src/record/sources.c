@@ -1,12 +1,12 @@
 #include "record/sources.h"
 
 #include "base/clock.h"
-#include "record/attached.h"
-#include "record/cpu_timers.h"
-#include "record/perf/event.h"
-#include "record/perf/sampler.h"
-#include "record/proc.h"
-#include "record/signal_sampler.h"
+#include "launch/attached.h"
+#include "linux/cpu_timers.h"
+#include "linux/proc.h"
+#include "sample/perf/event.h"
+#include "sample/perf/sampler.h"
+#include "sample/signal/sampler.h"
 
 struct opening {
     struct sources *sources;

@@ -7,7 +7,7 @@
  * are never spliced. */
 #pragma once
 
-#include "record/sample_log.h"
+#include "log/sample_log.h"
 
 struct stand_ins {
     struct sample_log *log;

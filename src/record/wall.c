@@ -3,8 +3,8 @@
 #include "arch/host.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "record/breaks.h"
 #include "record/sleeper.h"
+#include "target/breaks.h"
 
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */

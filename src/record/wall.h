@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/string_pool.h"
-#include "record/sample_log.h"
+#include "log/sample_log.h"
 
 struct wall {
     struct sample_log *log;

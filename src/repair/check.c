@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "binary/sframe_table.h"
+#include "binary/rows/sframe_table.h"
 #include "repair/finding_text.h"
 #include "repair/listing.h"
 

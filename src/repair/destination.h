@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 /* For a copy of the file, which gets its permissions and cannot be written as a stream. */
 MUST_CHECK struct error *destination_open_copy(struct output *output, const char *path,

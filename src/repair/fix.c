@@ -3,9 +3,9 @@
 #include <dwarf.h>
 
 #include "base/search.h"
-#include "binary/frame_graft.h"
 #include "cfi/program.h"
 #include "repair/destination.h"
+#include "repair/frame_graft.h"
 
 struct fixer {
     const struct subject *subject;

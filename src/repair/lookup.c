@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 
 enum { LONGEST_COMPARED = 128, COST_OF_EDIT = 8 };
 

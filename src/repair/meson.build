@@ -10,6 +10,8 @@ repair = declare_dependency(
     'destination.c',
     'finding_text.c',
     'fix.c',
+    'frame_graft.c',
+    'header_room.c',
     'known.c',
     'listing.c',
     'lookup.c',

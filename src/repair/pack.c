@@ -1,10 +1,10 @@
 #include "repair/pack.h"
 
-#include "binary/frame_graft.h"
-#include "binary/row_listing.h"
+#include "binary/rows/row_listing.h"
 #include "cfi/packed_writer.h"
 #include "cfi/sframe_estimate.h"
 #include "infer/census.h"
+#include "repair/frame_graft.h"
 
 struct packer {
     struct pack *pack;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "binary/row_sources.h"
+#include "binary/rows/row_sources.h"
 
 struct pack {
     struct buffer table;

@@ -4,10 +4,10 @@
 #include <pthread.h>
 
 #include "base/text.h"
-#include "binary/debug_file.h"
-#include "binary/elf_symbols.h"
-#include "binary/frame_tables.h"
-#include "binary/machine_code.h"
+#include "binary/debug/debug_file.h"
+#include "binary/elf/elf_symbols.h"
+#include "binary/elf/frame_tables.h"
+#include "binary/rows/machine_code.h"
 
 static bool has_code_without_bytes(const struct elf_file *file)
 {

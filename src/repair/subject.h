@@ -1,9 +1,9 @@
 /* A file made ready for inference: what check, suggest and fix all start from. */
 #pragma once
 
-#include "binary/member.h"
-#include "binary/namer.h"
-#include "binary/plt.h"
+#include "binary/elf/member.h"
+#include "binary/names/namer.h"
+#include "binary/names/plt.h"
 #include "infer/census.h"
 
 /* Must not move while it is open. */

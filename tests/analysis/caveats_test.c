@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "analysis/caveats.h"
-#include "record/breaks.h"
+#include "target/breaks.h"
 #include "unwind/step.h"
 
 static void assert_has_remedy(const char *reason)

@@ -2,7 +2,7 @@
 #include <Zydis/Zydis.h>
 
 #include "arch/decoder.h"
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 #include "support/unit.h"
 
 enum { LONGEST = 15, HARDWARE_SP = 4, GENERAL_REGISTERS = 16 };

@@ -1,4 +1,4 @@
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The truth is a plain array of memory, into which the functions are loaded one after another. */
-#include "binary/jit_dump.h"
+#include "binary/names/jit_dump.h"
 
 #include <sys/mman.h>
 

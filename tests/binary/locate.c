@@ -4,7 +4,7 @@
  * with tabs between them. Notes and progress go to standard error. */
 #include <inttypes.h>
 
-#include "binary/namer.h"
+#include "binary/names/namer.h"
 
 static void on_note(__attribute__((unused)) void *context, const char *text)
 {

@@ -1,9 +1,9 @@
-#include "binary/symbols.h"
+#include "binary/names/symbols.h"
 
 #include <sys/mman.h>
 
-#include "binary/kernel_symbols.h"
-#include "binary/namer.h"
+#include "binary/names/kernel_symbols.h"
+#include "binary/names/namer.h"
 #include "support/unit.h"
 
 static const char *name_at(const struct symbol_table *table, uint64_t address)

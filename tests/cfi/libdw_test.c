@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <link.h>
 
-#include "binary/frame_tables.h"
+#include "binary/elf/frame_tables.h"
 #include "cfi/program.h"
 #include "unwind/operation.h"
 

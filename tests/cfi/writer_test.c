@@ -2,8 +2,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "binary/elf_headers.h"
-#include "binary/frame_tables.h"
+#include "binary/elf/elf_headers.h"
+#include "binary/elf/frame_tables.h"
 #include "cfi/program.h"
 #include "cfi/writer.h"
 #include "support/unit.h"

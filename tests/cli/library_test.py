@@ -29,7 +29,7 @@ HEADER = (ROOT / "include/backstay.h").read_text()
     ids=["shared", "unoptimized", "static-without-header", "static-pie"],
 )
 def test_every_instruction_agrees_with_glibc_on_a_small_stack(flags):
-    steps, whole, stack = map(int, run(build("library_steps.c", *flags)).stdout.split())
+    steps, whole, stack = map(int, run(build("library/steps.c", *flags)).stdout.split())
     assert steps > 3000
     # A static program's linker stubs have no CFI.
     assert whole == steps or (whole > 0.98 * steps and STATIC[1] in flags)
@@ -38,7 +38,7 @@ def test_every_instruction_agrees_with_glibc_on_a_small_stack(flags):
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    return build("library_cases.c", *SHARED, output=tmp_path_factory.mktemp("library") / "cases")
+    return build("library/cases.c", *SHARED, output=tmp_path_factory.mktemp("library") / "cases")
 
 
 @pytest.mark.parametrize(
@@ -50,15 +50,15 @@ def test_in_the_main_thread_and_another(cases, name):
 
 def test_each_allocation_of_the_set_up_may_fail():
     wraps = "-Wl,--wrap=reallocarray,--wrap=mmap64,--wrap=munmap,--no-eh-frame-hdr"
-    assert int(run(build("library_no_memory.c", *STATIC, "-static", wraps)).stdout) > 2
+    assert int(run(build("library/no_memory.c", *STATIC, "-static", wraps)).stdout) > 2
 
 
 def plugin(name, *flags):
-    return build("library_plugin.S", "-shared", *flags, output=name)
+    return build("library/plugin.S", "-shared", *flags, output=name)
 
 
 def walks_under(*plugins):
-    lines = run(build("library_plugins.c", *SHARED), *plugins).stdout.splitlines()
+    lines = run(build("library/plugins.c", *SHARED), *plugins).stdout.splitlines()
     assert len(lines) == 2 * len(plugins)
     return [tuple(line.split(",")) for line in lines]
 
@@ -78,7 +78,7 @@ def test_more_libraries_than_are_remembered():
 
 
 def test_a_constructor_that_the_loader_runs():
-    library = build("library_constructor.c", "-shared", "-fPIC", *SHARED, output="early.so")
+    library = build("library/constructor.c", "-shared", "-fPIC", *SHARED, output="early.so")
     assert run("true", env=os.environ | {"LD_PRELOAD": str(library)}).stdout == "whole\n"
 
 
@@ -89,12 +89,12 @@ def test_code_without_rows_ends_the_walk():
 
 
 def test_no_false_stack_at_any_instruction_of_a_throw():
-    whole, false = map(int, run(build("library_throw.cc", *SHARED, compiler="g++")).stdout.split())
+    whole, false = map(int, run(build("library/throw.cc", *SHARED, compiler="g++")).stdout.split())
     assert whole > 10000 and false == 0
 
 
 def test_no_false_stack_while_threads_allocate_throw_and_load():
-    program = build("library_stress.cc", *SHARED, compiler="g++")
+    program = build("library/stress.cc", *SHARED, compiler="g++")
     pair = [plugin(f"{n}.so", f"-DFRAME={n}") for n in (24, 40)]
     output = run(program, os.environ.get("BACKSTAY_STRESS_SECONDS", 3), *pair).stdout
     print(output)
@@ -169,7 +169,7 @@ def test_a_library_whose_program_headers_were_moved():
 
 
 def test_an_embedded_table_gives_a_program_inferred_rows():
-    program = build("library_plugins.c", "-fno-asynchronous-unwind-tables", *SHARED)
+    program = build("library/plugins.c", "-fno-asynchronous-unwind-tables", *SHARED)
     library = plugin("relay.so", "-DFRAME=24")
     run(program, library, status=1)
     assert run(embed(program, "packed"), library).stdout.count(",whole,") == 2

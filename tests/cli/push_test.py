@@ -33,7 +33,7 @@ def server(monkeypatch):
 
 @pytest.fixture(scope="module")
 def phases(tmp_path_factory):
-    return build("phases.c", output=tmp_path_factory.mktemp("push") / "phases")
+    return build("record/phases.c", output=tmp_path_factory.mktemp("push") / "phases")
 
 
 def push(server, *flags, command=("true",), **options):
@@ -75,7 +75,7 @@ def assert_each_came_once(server):
 
 
 def test_a_note_is_shown_once(server):
-    words = push(server, *FAST, command=(build("reused_code.c"), "junk")).stderr
+    words = push(server, *FAST, command=(build("names/reused_code.c"), "junk")).stderr
     assert len(re.findall(r"not using \S+/jit-\d+\.dump: it is not a jitdump", words)) == 1
 
 
@@ -96,7 +96,7 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
 
 @pytest.mark.plain
 def test_a_profile_too_large_for_the_server_comes_in_parts(server):
-    command = build("wander.c"), "2500", "1200"
+    command = build("record/wander.c"), "2500", "1200"
     push(server, "--interval", "600", "--timeout", "200", command=command)
     starts_ms = {profile.start_ns // 10**6 for profile in server.profiles}
     assert len(starts_ms) == len(server.profiles) > 1

@@ -12,15 +12,15 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
-#include "record/mail_reader.h"
-#include "record/patch/patcher.h"
-#include "record/preload.h"
-#include "record/proc.h"
+#include "launch/preload.h"
+#include "linux/proc.h"
 #include "record/recorder.h"
-#include "record/signal_sampler.h"
-#include "record/trace/advice.h"
-#include "record/trace/caveats.h"
-#include "record/trace/channel.h"
+#include "sample/signal/mail_reader.h"
+#include "sample/signal/sampler.h"
+#include "trace/advice.h"
+#include "trace/caveats.h"
+#include "trace/channel.h"
+#include "trace/patch/patcher.h"
 
 enum scene { SCENE_COUNTS, SCENE_TIMES, SCENE_TIMELINE, SCENE_SAMPLES, SCENE_WATCH, SCENES };
 enum { WITH_PATCHES = 1, WITH_FILTER = 2, WITH_DEPTH = 4 };

@@ -54,10 +54,10 @@ def test_channel(seeds, fuzz):
         seed = bytes([scene, options]) + writes + TURN
         (seeds / str(len(os.listdir(seeds)))).write_bytes(seed[:LARGEST])
 
-    flow = ["trace_flow.cc", "-pthread", "-Wl,-z,now"]
+    flow = ["trace/flow.cc", "-pthread", "-Wl,-z,now"]
     build(*flow, "-finstrument-functions", "-g1", compiler="g++")
     build(*flow, "-pg", compiler="g++", output="profiled")
-    build("watch_io.c", "-pthread", output="io")
+    build("watch/io.c", "-pthread", output="io")
     trace = ["trace", "--max-contexts=200"]
     for command in "./prog jumps signals", "./prog coroutines processes", "./profiled callbacks":
         for scene, flags in (COUNTS, ["--counts"]), (TIMES, []), (TIMELINE, ["--timeline"]):

@@ -6,11 +6,11 @@ from support.foreign import cross_build
 
 LIBRARY = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code"]
 ASSEMBLY = {
-    "x86_64": ["hard_frames.S", "unsettled_frames.S", "right_cfi.S", "cfi_faults.S"],
-    "aarch64": ["cfi_faults_aarch64.S"],
-    "s390x": ["cfi_faults_s390x.S"],
+    "x86_64": ["cfi/hard_frames.S", "cfi/unsettled_frames.S", "cfi/right_cfi.S", "cfi/faults.S"],
+    "aarch64": ["cfi/faults_aarch64.S"],
+    "s390x": ["cfi/faults_s390x.S"],
 }
-COMPILED = ["compiled_frames.c", "every_frame.c", "cfi_throw.cc"]
+COMPILED = ["cfi/compiled_frames.c", "every_frame.c", "cfi/throw.cc"]
 NO_FRAMES = 0xFFFF
 
 

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 
 #include "base/sort.h"
-#include "binary/jit_dump.h"
-#include "binary/jit_map.h"
+#include "binary/names/jit_dump.h"
+#include "binary/names/jit_map.h"
 
 struct address {
     uint64_t value;

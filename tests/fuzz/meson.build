@@ -10,6 +10,7 @@ fuzz_targets = {
   'folded': [importer],
   'channel': [
     record,
+    trace,
     declare_dependency(
       link_args: [
         '-Wl,--wrap=mail_reader_next,--wrap=preload_find,--wrap=preload_init',

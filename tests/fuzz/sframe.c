@@ -2,7 +2,7 @@
  * translation into DWARF CFI. */
 #include "cfi/sframe.h"
 
-#include "binary/sframe_table.h"
+#include "binary/rows/sframe_table.h"
 #include "cfi/program.h"
 #include "fuzz/rows.h"
 

@@ -6,9 +6,9 @@ from support.unwind_seeds import MACHINES, sections
 
 
 def test_sframe(fuzz, seeds):
-    flags = "-shared", "-fPIC", "-Wa,--gsframe", "table_walk.c"
+    flags = "-shared", "-fPIC", "-Wa,--gsframe", "cfi/table_walk.c"
     files = {
-        build(*flags, "sframe_frames.S", output="native"): "x86_64",
+        build(*flags, "cfi/sframe_frames.S", output="native"): "x86_64",
         cross_build("aarch64", *flags, "-mbranch-protection=standard", output="signed"): "aarch64",
     }
     for kept in (ROOT / "tests/data").glob("sframe-*.hex"):

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "infer/inference.h"
 #include "infer/subject.h"
-#include "record/proc.h"
+#include "linux/proc.h"
 #include "support/stepper.h"
 #include "unwind/step.h"
 

@@ -1,8 +1,8 @@
 /* An ELF file, opened for inference. */
 #pragma once
 
-#include "binary/frame_tables.h"
-#include "binary/machine_code.h"
+#include "binary/elf/frame_tables.h"
+#include "binary/rows/machine_code.h"
 
 /* Must not move. */
 struct subject {

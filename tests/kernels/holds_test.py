@@ -53,8 +53,8 @@ SLOWED = {"slowed": Scene("record ./large_stacks", user="root", prefix="sh lower
 
 
 def prepare(folder):
-    for name in "two_stacks", "large_stacks", "undisturbed", "deny":
-        build(f"{name}.c", "-fno-stack-clash-protection", output=folder / name)
+    for name in "record/two_stacks", "record/large_stacks", "record/undisturbed", "deny":
+        build(f"{name}.c", "-fno-stack-clash-protection", output=folder / name.split("/")[-1])
     (folder / "loop.c").write_text("int main(void) { for (;;) continue; }")
     build(folder / "loop.c", output=folder / "busy_loop")
     (folder / "sorts.rs").write_text("".join(SORT.format(n=n) for n in range(SORTS)))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.trace_test import ALL_FLOWS, FLOWS
+from cli.trace.trace_test import ALL_FLOWS, FLOWS
 from support import Stacks, folded
 from support.guests import Scene, outcome, play
 from support.holds import DEEP, FALSE_STACK, HARMS, MAIN
@@ -75,10 +75,10 @@ def build_programs(port, folder):
         "two_stacks",
         "undisturbed",
     ):
-        port.build(f"{name}.c", protection, slowness, output=folder / name)
-    port.build("busy_frames.c", *bare, slowness, output=folder / "bare_frames")
-    port.build("busy_frames.c", "-static", slowness, output=folder / "static_frames")
-    port.build_guarded("trace_stale.c", output=folder / "guarded")
+        port.build(f"record/{name}.c", protection, slowness, output=folder / name)
+    port.build("record/busy_frames.c", *bare, slowness, output=folder / "bare_frames")
+    port.build("record/busy_frames.c", "-static", slowness, output=folder / "static_frames")
+    port.build_guarded("trace/stale.c", output=folder / "guarded")
     port.build_flow(protection, output=folder / "flow")
 
 

@@ -24,13 +24,13 @@ def linked(port, kind="shared"):
     ),
 )
 def test_stacks_agree_with_glibc_wherever_a_signal_lands(port, kind, flag):
-    program = port.build("library_sampled.c", flag, *linked(port, kind))
+    program = port.build("library/sampled.c", flag, *linked(port, kind))
     whole, addresses = map(int, port.run("-singlestep", program, 2000).stdout.split())
     assert addresses > 200
     assert whole > (1990 if kind == "shared" else 1900)
 
 
 def test_the_ways_that_a_walk_ends(port):
-    program = port.build("library_cases.c", "-DROUNDS=3000", *linked(port))
+    program = port.build("library/cases.c", "-DROUNDS=3000", *linked(port))
     for name in "whole", "coroutine", "capacity", "busy", "corrupt", "null_call":
         assert port.run(program, name).stdout == "passed\n" * 2, name

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from cli.trace_test import ALL_FLOWS, CALLBACKS, FLOWS, INSTRUMENT
+from cli.trace.trace_test import ALL_FLOWS, CALLBACKS, FLOWS, INSTRUMENT
 from support import PROGRAMS, ROOT, backstay, folded
 from support.ports import PROTECTION, Port, each
 
@@ -61,7 +61,7 @@ def test_times_and_the_timeline(port):
 @pytest.mark.parametrize("hook", ["-pg", PATCHABLE, "-g"])
 def test_code_whose_branch_targets_are_enforced(hook):
     port = Port("aarch64")
-    program = port.build_guarded("trace_stale.c", hook)
+    program = port.build_guarded("trace/stale.c", hook)
     flags = ["--patch-library", "libguarded.so"] if hook == "-g" else []
     assert port.profile("trace", program, flags=flags) == STALE
 
@@ -82,20 +82,20 @@ def test_pages_of_64_kb():
     ),
 )
 def test_registers_and_errno_survive(port, flags):
-    stacks = port.profile("trace", port.build("trace_registers.c", *flags.split()))
+    stacks = port.profile("trace", port.build("trace/registers.c", *flags.split()))
     names = {re.sub(r"\.\w+", "", stack) for stack in stacks}
     assert names == {"main", "main;add_wide", "main;add_words", "main;add_list"}
 
 
 def test_scalable_vectors_survive():
     port = Port("aarch64")
-    program = port.build("aarch64/scalable.c", "-march=armv8-a+sve", PATCHABLE)
+    program = port.build("trace/aarch64/scalable.c", "-march=armv8-a+sve", PATCHABLE)
     assert port.profile("trace", program) == {"main": 1, "main;add_chosen": 1}
 
 
 @pytest.mark.parametrize("hook", [INSTRUMENT, "-pg"])
 def test_signals_may_interrupt_any_instruction(port, hook):
-    program = port.build("trace_ticks.c", hook, "-DSLOWNESS=20")
+    program = port.build("trace/ticks.c", hook, "-DSLOWNESS=20")
     steps, ticks = port.backstay("trace", *port.emulator, "-singlestep", program).stdout.split()
     stacks = folded()
     assert stacks.pop("main") == 1 and stacks.pop("main;step") == int(steps)
@@ -105,14 +105,14 @@ def test_signals_may_interrupt_any_instruction(port, hook):
 
 def test_a_signal_during_lazy_binding_keeps_its_context(port):
     """On aarch64, the CFI of glibc's resolver leaves out what the PLT has pushed."""
-    library = port.build("trace_binding.c", "-DLIBRARY", "-shared", "-fPIC", output="libbound.so")
-    program = port.build("trace_binding.c", INSTRUMENT, library, "-Wl,-z,lazy")
+    library = port.build("trace/binding.c", "-DLIBRARY", "-shared", "-fPIC", output="libbound.so")
+    program = port.build("trace/binding.c", INSTRUMENT, library, "-Wl,-z,lazy")
     assert port.profile("trace", program) == {"main": 1, "main;step": 1, "main;step;on_signal": 1}
 
 
 def test_callers_without_unwind_information_are_found(port):
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-exceptions"]
-    program = port.build("trace_stale.c", INSTRUMENT, *bare)
+    program = port.build("trace/stale.c", INSTRUMENT, *bare)
     assert port.profile("trace", program) == STALE
 
 
@@ -124,8 +124,8 @@ def test_many_contexts_have_exact_counts_and_no_recursion(port):
 
 
 def test_first_instructions_that_are_hard_to_move(port):
-    source = PROGRAMS / port.name / "first_instructions.S"
-    program = port.build("patch_first.c", source)
+    source = PROGRAMS / "patch" / port.name / "first_instructions.S"
+    program = port.build("patch/first.c", source)
     warnings = port.backstay("trace", "--patch", *port.emulator, program).stderr
     expected = dict.fromkeys(re.findall(r"^function (\w+)", source.read_text(), re.M), 2)
     expected["plain"] += 2 * sum("tail_call" in name for name in expected)

@@ -67,7 +67,7 @@ def peak_megabytes(process):
 
 def record_crowds(sampler, scene, tasks, steps, flags=()):
     result = Recording(
-        sampler, build("crowds.c"), scene, tasks, steps, flags=flags, status=crowds.STATUS
+        sampler, build("record/crowds.c"), scene, tasks, steps, flags=flags, status=crowds.STATUS
     )
     assert result.output == crowds.output(tasks, steps)
     return result

@@ -14,7 +14,7 @@ FAULTS = {
 
 
 def faulty_library(*flags, output="libfaults.so"):
-    return build("-shared", "cfi_faults.S", *flags, output=output)
+    return build("-shared", "cfi/faults.S", *flags, output=output)
 
 
 def system_library(name):

@@ -1,4 +1,4 @@
-"""What programs/crowds.c must give, worked out another way."""
+"""What programs/record/crowds.c must give, worked out another way."""
 
 STATUS = 3
 

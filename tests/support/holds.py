@@ -3,9 +3,9 @@
 from pathlib import Path
 
 MAIN = r"^_start;[^[]*;main;"
-DEEP = MAIN + "(descend;){5000}"  # in programs/large_stacks.c
+DEEP = MAIN + "(descend;){5000}"  # in programs/record/large_stacks.c
 FALSE_STACK = "east_root;.*west_leaf|west_root;.*east_leaf"
-HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/undisturbed.c
+HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/record/undisturbed.c
 
 
 def readers_of(recorder):
@@ -19,7 +19,7 @@ def readers_of(recorder):
 
 
 def east_share(stacks):
-    """Of the whole stacks of programs/two_stacks.c that are in a leaf."""
+    """Of the whole stacks of programs/record/two_stacks.c that are in a leaf."""
     east, west = (
         stacks.share(f"{MAIN}{side}_root;(descend;){{300}}{side}_leaf") for side in ("east", "west")
     )

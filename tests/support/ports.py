@@ -36,7 +36,7 @@ class Port:
     def build_flow(self, flags, compiler="g++", **options):
         # Room for scalable vectors, and for the larger frames of s390x.
         words = ["-pthread", "-Wl,-z,now", "-DCOROUTINE_STACK=4096", *flags.split()]
-        return self.build("trace_flow.cc", *words, compiler=compiler, **options)
+        return self.build("trace/flow.cc", *words, compiler=compiler, **options)
 
     def build_guarded(self, *arguments, output="prog"):
         """Debian's start files turn BTI off, so all the code is in a library without them."""

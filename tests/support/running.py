@@ -75,11 +75,11 @@ def has_own_allowance():
 
 
 class Server(subprocess.Popen):
-    """programs/server.c, ready for orders. It must end well, and so never had a wait cut short."""
+    """programs/record/server.c, ready for orders. It must end well, and so never had a wait cut short."""
 
     def __init__(self, *mode, prefix=(), **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        super().__init__([*prefix, build("server.c"), *mode], **pipes, **options)
+        super().__init__([*prefix, build("record/server.c"), *mode], **pipes, **options)
         assert self.stdout.readline() == "ready\n"
 
     def tell(self, order):

@@ -22,11 +22,11 @@ def sections(path):
 def libraries():
     """Yields each with its machine."""
     flags = "-shared", "-fPIC", "-nostdlib"
-    for source in "cfi_faults.S", "right_cfi.S", "hard_frames.S":
+    for source in "cfi/faults.S", "cfi/right_cfi.S", "cfi/hard_frames.S":
         yield "x86_64", build(*flags, source, output=f"{source}.so")
-    yield "x86_64", build(*flags, "cfi_throw.cc", compiler="g++", output="throw.so")
-    debug = *flags, "-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "table_walk.c"
+    yield "x86_64", build(*flags, "cfi/throw.cc", compiler="g++", output="throw.so")
+    debug = *flags, "-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "cfi/table_walk.c"
     yield "x86_64", build(*debug, output="debug.so")
     for machine in MACHINES[1:]:
-        yield machine, cross_build(machine, *flags, f"cfi_faults_{machine}.S", output=machine)
+        yield machine, cross_build(machine, *flags, f"cfi/faults_{machine}.S", output=machine)
         yield machine, cross_build(machine, *debug, output=f"debug-{machine}.so")

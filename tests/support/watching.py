@@ -8,12 +8,12 @@ ALL = ["--heap=exact", "--locks", "--io"]
 def build_small_stacks(build):
     flags = ["-c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
     return build(
-        "watch_stacks.c", str(build("watch_bare.c", *flags, output="bare.o")), "-Wl,-z,now"
+        "watch/stacks.c", str(build("watch/bare.c", *flags, output="bare.o")), "-Wl,-z,now"
     )
 
 
 def check_small_stacks(alone, watched, most_bytes):
-    """Takes what watch_stacks.c printed in two runs, and reads the profile of the second."""
+    """Takes what programs/watch/stacks.c printed in two runs, and reads the profile of the second."""
     added = [int(after) - int(before) for before, after in zip(alone.split(), watched.split())]
     assert len(added) == 5 and max(added) <= most_bytes, added
     for metric, each in ("io-bytes", 5), ("alloc-bytes", 5000), ("lock-calls", 1):

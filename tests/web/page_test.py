@@ -139,7 +139,7 @@ def lengthy():
 
 
 def record_source(*flags):
-    shutil.copy(PROGRAMS / "page_source.c", "spin.c")
+    shutil.copy(PROGRAMS / "report/page_source.c", "spin.c")
     program = build("spin.c", "-g", "-O1")
     return backstay("record", "--html", "source.html", *flags, "--", program).stderr
 

@@ -3,7 +3,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "agent/confinement.h"
+#include "agent/common/confinement.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"

@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-#include "agent/confinement.h"
-#include "agent/connection.h"
-#include "agent/exec.h"
-#include "agent/footprint.h"
+#include "agent/common/confinement.h"
+#include "agent/common/connection.h"
+#include "agent/common/exec.h"
+#include "agent/common/footprint.h"
 #include "agent/sampler/code.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/side_stack.h"

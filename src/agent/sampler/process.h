@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "agent/gate.h"
-#include "agent/real.h"
+#include "agent/common/gate.h"
+#include "agent/common/real.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "channel/mailbox.h"

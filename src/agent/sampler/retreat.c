@@ -1,12 +1,12 @@
-/* How the sampling agent steps aside from a process: see agent/retreat.h. */
-#include "agent/retreat.h"
+/* How the sampling agent steps aside from a process: see agent/common/retreat.h. */
+#include "agent/common/retreat.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/confinement.h"
-#include "agent/connection.h"
+#include "agent/common/confinement.h"
+#include "agent/common/connection.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
 #include "agent/sampler/threads.h"

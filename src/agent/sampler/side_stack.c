@@ -1,6 +1,6 @@
 #include "agent/sampler/side_stack.h"
 
-#include "agent/footprint.h"
+#include "agent/common/footprint.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"

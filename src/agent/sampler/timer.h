@@ -6,7 +6,7 @@
  *
  * The timer counts the kernel's ticks in user mode, and so never expires in a system call: no call
  * is interrupted or restarted, and no signal of the program's loses its effect on one. For the
- * kernels that do not count so, see record/cpu_timers.h.
+ * kernels that do not count so, see linux/cpu_timers.h.
  *
  * The signal says how many periods have passed, so the handler needs no clock. As a rule it makes
  * no system call but the one that ends it, and survives a seccomp filter that the agent has not

@@ -1,6 +1,6 @@
 #include "agent/watch/blocks.h"
 
-#include "agent/footprint.h"
+#include "agent/common/footprint.h"
 #include "agent/watch/locks.h"
 #include "base/hash.h"
 

@@ -2,7 +2,7 @@
 
 #include <backstay.h>
 
-#include "agent/footprint.h"
+#include "agent/common/footprint.h"
 #include "agent/watch/files.h"
 #include "agent/watch/heading.h"
 #include "lib/extent.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/connection.h"
+#include "agent/common/connection.h"
 #include "agent/sampler/capture.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/files.h"

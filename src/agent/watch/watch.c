@@ -1,7 +1,7 @@
 #include "agent/watch/watch.h"
 
-#include "agent/exec.h"
-#include "agent/footprint.h"
+#include "agent/common/exec.h"
+#include "agent/common/footprint.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/aside.h"
 #include "agent/watch/blocks.h"

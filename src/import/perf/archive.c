@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "binary/binary.h"
-#include "binary/running_kernel.h"
-#include "record/mapped_file.h"
+#include "binary/names/running_kernel.h"
+#include "target/mapped_file.h"
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 

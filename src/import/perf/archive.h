@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/perf/kernel.h"
-#include "record/archive.h"
+#include "target/archive.h"
 
 struct perf_archive {
     struct archive archive;

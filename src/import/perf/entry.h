@@ -3,7 +3,7 @@
 
 #include "base/budget.h"
 #include "import/perf/header.h"
-#include "record/event.h"
+#include "target/event.h"
 
 /* How much of one event a sample stands for. */
 struct perf_period {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "import/perf/header.h"
-#include "record/event.h"
+#include "target/event.h"
 
 /* Zeroed, it names nothing. The owner frees the list. */
 struct perf_kernel {

@@ -1,7 +1,7 @@
 #include "import/perf/metrics.h"
 
 #include "base/clock.h"
-#include "record/counter.h"
+#include "sample/counter.h"
 
 static bool is_software(const struct perf_attribute *attribute, uint64_t config)
 {

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "channel/damage.h"
-#include "record/breaks.h"
-#include "record/signal_sampler.h"
+#include "sample/signal/sampler.h"
+#include "target/breaks.h"
 
 enum { MOST_FRAMES_OF_NEW = 20 };
 

@@ -2,8 +2,8 @@
  * which are in order with its entries, whichever sampler takes the samples. */
 #pragma once
 
-#include "record/books.h"
-#include "record/source.h"
+#include "record/watch/books.h"
+#include "sample/source.h"
 
 /* What these lead to must outlive the watcher. */
 struct watcher_options {

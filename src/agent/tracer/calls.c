@@ -1,0 +1,358 @@
+#include "agent/tracer/calls.h"
+
+#include "agent/tracer/contexts.h"
+#include "agent/tracer/frames.h"
+#include "agent/tracer/timeline.h"
+
+/* The ticks since this thread's last hook. A signal handler may have been here since the clock was
+ * read. */
+HOT uint64_t take_ticks(uint64_t now)
+{
+    struct channel_thread *thread = agent_thread.shared;
+    uint64_t last = thread->last_ticks;
+    if (!LIKELY(now > last))
+        return 0;
+    thread->last_ticks = now;
+    return now - last;
+}
+
+HOT void charge(uint32_t number, uint64_t now)
+{
+    uint64_t ticks = take_ticks(now);
+    if (ticks && number && !LIKELY(contexts_is_own(number)))
+        number = contexts_adopt(number);
+    if (ticks && number)
+        contexts_node(number)->own_ticks += ticks;
+}
+
+void calls_settle_time(void)
+{
+    if (agent.mode == CHANNEL_COUNTS || !agent_has_joined())
+        return;
+    charge(contexts_running(), agent_start_ticks());
+    agent_thread.shared->is_settled = true;
+}
+
+HOT void run_in(uint32_t number)
+{
+    struct channel_thread *thread = agent_thread.shared;
+    thread->running_node = number;
+    thread->is_settled = false;
+}
+
+/* Time passes from one context to another. */
+HOT void clock_in(uint32_t from, uint32_t to, bool is_return)
+{
+    if (agent.mode == CHANNEL_COUNTS)
+        return;
+    uint64_t now = hook_ticks();
+    charge(from, now);
+    run_in(to);
+    if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
+        timeline_add(is_return ? from : to, now, is_return);
+}
+
+/* Whether clock_in would call nothing. */
+HOT bool is_clock_quick(uint32_t from)
+{
+    return agent.mode == CHANNEL_COUNTS ||
+           LIKELY(agent.mode != CHANNEL_TIMELINE && contexts_is_own(from));
+}
+
+/* Only for that case. */
+HOT void clock_in_quickly(uint32_t from, uint32_t to)
+{
+    if (agent.mode == CHANNEL_COUNTS)
+        return;
+    uint64_t *own_ticks = &contexts_node(from)->own_ticks, ticks = take_ticks(hook_ticks());
+    *own_ticks += ticks;
+    run_in(to);
+}
+
+/* The return address comes last, since it makes the mark hold. */
+HOT void set_mark(struct mark *mark, uintptr_t return_address, uint32_t node, uint32_t hook)
+{
+    mark->node = node;
+    mark->hook = hook;
+    atomic_signal_fence(memory_order_release);
+    mark->return_address = return_address;
+}
+
+HOT uint32_t count(struct context_key key, uint32_t traits)
+{
+    uint32_t number = contexts_find(key) ?: contexts_add(key, traits);
+    if (LIKELY(number))
+        hook_increment(&contexts_node(number)->calls);
+    else if (!agent.has_left)
+        agent.channel->lost_calls++;
+    return number;
+}
+
+/* The function has a frame of its own. */
+HOT void enter_frame(uintptr_t function, const struct site *hook, struct frame frame,
+                     struct mark *mark, uint32_t traits)
+{
+    struct site spare;
+    uintptr_t return_address = frame.return_address;
+    const struct site *site = sites_get(return_address - 1, &spare);
+    struct caller caller = frames_caller(site, frame);
+    struct context_key key = {function, return_address - 1, caller.node, hook->object,
+                              site->object};
+    uint32_t node = count(key, traits | caller.traits);
+    bool has_exit = traits & CHANNEL_NODE_HAS_EXIT;
+    if (has_exit)
+        clock_in(caller.node, node, false);
+    if (LIKELY(mark))
+        set_mark(mark, return_address, node, has_exit ? hook->address : 0);
+}
+
+HOT struct mark *mark_of(struct frame frame)
+{
+    uintptr_t slot = frames_top(frame.caller.sp);
+    struct mark *mark = frames_peek_in(frames_recent, slot);
+    if (LIKELY(mark))
+        return mark;
+    mark = frames_mark(slot);
+    frames_focus(slot);
+    return mark;
+}
+
+void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
+{
+    struct site spare;
+    struct frame frame = {return_address, caller};
+    if (agent_is_counting())
+        enter_frame(function, sites_get(function, &spare), frame, mark_of(frame),
+                    CHANNEL_NODE_PATCHED);
+}
+
+/* Returns whether the patched entry of the function has just counted this very call. */
+HOT bool is_counted(const struct mark *mark, const struct site *hook, uintptr_t return_address)
+{
+    if (!mark || !mark->node || mark->return_address != return_address)
+        return false;
+    const struct channel_node *node = contexts_node(mark->node);
+    return node->traits & CHANNEL_NODE_PATCHED &&
+           (node->function == site_function(hook) || sites_is_within(hook, node->function));
+}
+
+HOT void enter_profiled(const struct site *hook, struct frame frame)
+{
+    struct mark *mark = mark_of(frame);
+    if (!is_counted(mark, hook, frame.return_address))
+        enter_frame(site_function(hook), hook, frame, mark, 0);
+}
+
+void agent_enter_before_prologue(uintptr_t hook_return, uintptr_t return_address,
+                                 struct hook_registers caller)
+{
+    struct site spare;
+    if (agent_is_counting())
+        enter_profiled(sites_get(hook_return - 1, &spare), (struct frame){return_address, caller});
+}
+
+void agent_enter_after_prologue(uintptr_t hook_return, struct hook_registers registers)
+{
+    if (!agent_is_counting())
+        return;
+    struct site spare;
+    const struct site *hook = sites_get(hook_return - 1, &spare);
+    struct frame frame;
+    if (!frames_locate(hook, registers, &frame))
+        frame = frames_find_by_pointer(registers);
+    enter_profiled(hook, frame);
+}
+
+/* The compiler says what the return address is, so a missing or wrong rule can be made up for. */
+HOT struct frame locate(const struct site *hook, struct hook_registers registers,
+                        uintptr_t return_address)
+{
+    struct frame frame;
+    if (LIKELY(frames_locate(hook, registers, &frame) && frame.return_address == return_address))
+        return frame;
+    return frames_find_by_return(registers, return_address);
+}
+
+/* The inlined calls inside `outer` were left unnoticed, and have been taken for callers since. */
+static void abandon(uint32_t innermost, uint32_t outer)
+{
+    for (uint32_t node = innermost; node != outer && contexts_is_inlined(node);
+         node = contexts_parent(node))
+        contexts_node(node)->traits |= CHANNEL_NODE_ABANDONED;
+}
+
+static void enter_inlined(uintptr_t function, const struct site *hook, struct mark *mark)
+{
+    uint32_t parent = mark->node;
+    /* If this hook's last call is still open, a jump or an exception has left it. */
+    for (uint32_t open = parent; contexts_is_inlined(open); open = contexts_parent(open))
+        if (contexts_node(open)->site == hook->address)
+            parent = contexts_parent(open);
+    if (!LIKELY(parent == mark->node))
+        abandon(mark->node, parent);
+    struct context_key key = {function, hook->address, parent, hook->object, hook->object};
+    uint32_t node = count(key, CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_INLINED);
+    clock_in(parent, node, false);
+    if (contexts_is_inlined(node))
+        mark->node = node;
+}
+
+/* A hook has been called for a frame whose mark still holds. The function is inlined there, or has
+ * two kinds of hook; or else the marked call is over, and the same site has made another. Returns
+ * false for that. */
+static bool enter_marked(uintptr_t function, const struct site *hook, struct mark *mark)
+{
+    uint32_t number = mark->node;
+    while (contexts_is_inlined(number))
+        number = contexts_parent(number);
+    struct channel_node *owner = contexts_node(number);
+    if (!mark->hook && owner->function == function) {
+        mark->hook = hook->address;
+        owner->traits |= CHANNEL_NODE_HAS_EXIT;
+        clock_in(contexts_parent(number), mark->node, false);
+        return true;
+    }
+    if (mark->hook == (uint32_t)hook->address || owner->hook_object != hook->object ||
+        (function == site_function(hook) && function != owner->function))
+        return false;
+    enter_inlined(function, hook, mark);
+    return true;
+}
+
+HOT void enter_located(uintptr_t function, const struct site *hook, struct frame frame,
+                       struct mark *mark)
+{
+    if (!(mark && mark->node && mark->return_address == frame.return_address &&
+          enter_marked(function, hook, mark)))
+        enter_frame(function, hook, frame, mark, CHANNEL_NODE_HAS_EXIT);
+}
+
+static OUT_OF_LINE void enter_anywhere(uintptr_t function, uintptr_t return_address,
+                                       uintptr_t hook_return, struct hook_registers registers)
+{
+    if (!agent_is_counting())
+        return;
+    struct site spare;
+    const struct site *hook = sites_get(hook_return - 1, &spare);
+    struct frame frame = locate(hook, registers, return_address);
+    enter_located(function, hook, frame, mark_of(frame));
+}
+
+static OUT_OF_LINE void enter_at_plain_site(uintptr_t function, uintptr_t return_address,
+                                            const struct site *hook,
+                                            struct hook_registers registers, struct mark *mark)
+{
+    uintptr_t cfa = frames_cfa_sum(hook, registers);
+    struct frame frame = {return_address, {cfa, frames_caller_fp(hook, registers, cfa)}};
+    enter_located(function, hook, frame, mark);
+}
+
+/* The CFA of the frame that called a hook; or 0, unless the hook's site is plain and its rule leads
+ * to the return address. */
+HOT uintptr_t plain_cfa(const struct site *hook, struct hook_registers registers,
+                        uintptr_t return_address)
+{
+    if (!LIKELY(hook))
+        return 0;
+    uintptr_t cfa = frames_cfa_sum(hook, registers);
+    return LIKELY(frames_return_address(hook, registers, cfa) == return_address) ? cfa : 0;
+}
+
+/* Nearly every call is one that was made before, by a traced function, from a plain site. This does
+ * for it what enter_frame would, but calls nothing, and so has fewer registers to save. For any
+ * other it changes nothing, and returns false. */
+HOT bool enter_again(uintptr_t function, uintptr_t return_address, const struct site *hook,
+                     struct hook_registers registers, uintptr_t cfa, struct mark *mark)
+{
+    const struct site *site = sites_get_plain(return_address - 1);
+    if (!LIKELY(site))
+        return false;
+    bool needs_fp = site->cfa_base == SITE_BASE_FP || !HOST_CALL_PUSHES;
+    struct hook_registers caller = {cfa, needs_fp ? frames_caller_fp(hook, registers, cfa) : 0};
+    uintptr_t outer_cfa = frames_cfa_sum(site, caller);
+    uint32_t parent = frames_plain_context(site, caller, outer_cfa,
+                                           frames_peek_in(frames_recent, frames_top(outer_cfa)));
+    if (!LIKELY(parent))
+        return false;
+    uint32_t node = contexts_find(
+        (struct context_key){function, return_address - 1, parent, hook->object, site->object});
+    if (!LIKELY(node && is_clock_quick(parent)))
+        return false;
+    hook_increment(&contexts_node(node)->calls);
+    clock_in_quickly(parent, node);
+    set_mark(mark, return_address, node, hook->address);
+    return true;
+}
+
+void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+                 struct hook_registers registers)
+{
+    const struct site *hook = LIKELY(agent_has_joined()) ? sites_get_plain(hook_return - 1) : NULL;
+    uintptr_t cfa = plain_cfa(hook, registers, return_address);
+    struct mark *mark = LIKELY(cfa) ? frames_peek_in(frames_recent, frames_top(cfa)) : NULL;
+    if (!LIKELY(mark))
+        enter_anywhere(function, return_address, hook_return, registers);
+    else if (!LIKELY(!mark->node &&
+                     enter_again(function, return_address, hook, registers, cfa, mark)))
+        enter_at_plain_site(function, return_address, hook, registers, mark);
+}
+
+static OUT_OF_LINE void leave_marked(uintptr_t function, struct mark *mark)
+{
+    uint32_t number = mark->node;
+    for (; number && contexts_node(number)->function != function; number = contexts_parent(number))
+        if (!contexts_is_inlined(number))
+            return;
+    if (!number)
+        return;
+    if (!LIKELY(number == mark->node))
+        abandon(mark->node, number);
+    uint32_t parent = contexts_parent(number);
+    mark->node = contexts_is_inlined(number) ? parent : 0;
+    clock_in(number, parent, true);
+}
+
+/* The hook may itself have been reached by a tail call, and so have no site. */
+static OUT_OF_LINE void leave_anywhere(uintptr_t function, uintptr_t return_address,
+                                       uintptr_t hook_return, struct hook_registers registers)
+{
+    if (!agent_is_counting())
+        return;
+    struct site spare;
+    uintptr_t cfa =
+        hook_return == return_address
+            ? registers.sp
+            : locate(sites_get(hook_return - 1, &spare), registers, return_address).caller.sp;
+    struct mark *mark = frames_peek(frames_top(cfa));
+    if (mark)
+        leave_marked(function, mark);
+    frames_focus(frames_top(cfa));
+}
+
+/* Is to leave_marked what enter_again is to enter_frame. */
+HOT bool leave_innermost(uintptr_t function, struct mark *mark)
+{
+    uint32_t number = mark->node;
+    if (!LIKELY(number && contexts_node(number)->function == function && is_clock_quick(number)))
+        return false;
+    uint32_t parent = contexts_parent(number);
+    mark->node = contexts_is_inlined(number) ? parent : 0;
+    clock_in_quickly(number, parent);
+    return true;
+}
+
+void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
+                 struct hook_registers registers)
+{
+    struct mark *mark = NULL;
+    if (LIKELY(agent_has_joined())) {
+        uintptr_t cfa = hook_return == return_address ? registers.sp
+                                                      : plain_cfa(sites_get_plain(hook_return - 1),
+                                                                  registers, return_address);
+        mark = frames_peek_in(frames_recent, frames_top(cfa));
+    }
+    if (!LIKELY(mark))
+        leave_anywhere(function, return_address, hook_return, registers);
+    else if (!LIKELY(leave_innermost(function, mark)))
+        leave_marked(function, mark);
+}

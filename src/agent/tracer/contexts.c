@@ -1,0 +1,75 @@
+#include "agent/tracer/contexts.h"
+
+#include "agent/common/footprint.h"
+#include "agent/tracer/sites.h"
+
+bool contexts_reserve(void)
+{
+    agent.buckets = footprint_map(NULL, CONTEXT_BUCKETS * sizeof *agent.buckets);
+    return agent.buckets;
+}
+
+void contexts_give_back(void)
+{
+    if (agent.buckets)
+        footprint_unmap(agent.buckets, CONTEXT_BUCKETS * sizeof *agent.buckets);
+}
+
+static uint32_t claim(uint32_t capacity)
+{
+    uint32_t count = agent.channel->node_count;
+    while (count + 1 < capacity)
+        if (atomic_compare_exchange_weak(&agent.channel->node_count, &count, count + 1))
+            return agent.has_left ? 0 : count + 1; /* the table's end may have been unmapped */
+    return 0;
+}
+
+/* If a later node has overtaken this one, it is left out, and the next call makes a twin. */
+static void link_in(uint32_t number, _Atomic uint32_t *bucket)
+{
+    for (uint32_t first = *bucket; first < number;) {
+        contexts_node(number)->next = first;
+        if (atomic_compare_exchange_weak(bucket, &first, number))
+            return;
+    }
+}
+
+/* A signal handler may add the same key meanwhile. Readers merge such twins. */
+static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
+{
+    uint32_t number = claim(capacity);
+    if (!number)
+        return 0;
+    uint64_t start_ticks = agent_start_ticks();
+    struct site spare;
+    struct channel_node *node = contexts_node(number);
+    node->function = key.function;
+    node->site = key.site;
+    node->parent = key.parent;
+    node->hook_object = key.hook_object;
+    node->site_object = key.site_object;
+    node->function_object = sites_get(key.function, &spare)->object;
+    node->traits = traits;
+    atomic_store_explicit(&node->thread, agent_thread.number, memory_order_release);
+    link_in(number, contexts_bucket(key));
+    agent_discount(start_ticks);
+    return number;
+}
+
+uint32_t contexts_add(struct context_key key, uint32_t traits)
+{
+    uint32_t number = add(key, traits, channel_placed_capacity(agent.node_capacity));
+    if (number)
+        return number;
+    struct context_key unplaced = {key.function, .hook_object = key.hook_object};
+    traits = (traits & (CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_PATCHED)) | CHANNEL_NODE_UNPLACED;
+    return contexts_find(unplaced) ?: add(unplaced, traits, agent.node_capacity);
+}
+
+uint32_t contexts_adopt(uint32_t number)
+{
+    const struct channel_node *node = contexts_node(number);
+    struct context_key key = {node->function, node->site, contexts_parent(number),
+                              node->hook_object, node->site_object};
+    return contexts_find(key) ?: contexts_add(key, node->traits);
+}

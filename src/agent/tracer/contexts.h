@@ -1,0 +1,85 @@
+/* Finds and makes the channel's nodes. A thread counts only into its own, so that takes no lock. */
+#pragma once
+
+#include "agent/tracer/agent.h"
+#include "base/hash.h"
+
+enum { CONTEXT_BUCKETS = 1 << 20 };
+
+/* What tells nodes apart, beside their thread. Objects do, because addresses are used again. */
+struct context_key {
+    uintptr_t function, site;
+    uint32_t parent, hook_object, site_object;
+};
+
+/* Maps the buckets, and returns whether it could. Runs aside. */
+bool contexts_reserve(void);
+
+/* Unmaps them. No hook may be under way. */
+void contexts_give_back(void);
+
+HOT struct channel_node *contexts_node(uint32_t number)
+{
+    return &agent.channel->nodes[number];
+}
+
+/* The program may have written over a node. But a link that leads to a lower number stays within
+ * the table, and no chain of them is endless. */
+HOT uint32_t contexts_follow(uint32_t number, const volatile uint32_t *link)
+{
+    uint32_t target = *link;
+    return LIKELY(target < number) ? target : 0;
+}
+
+HOT uint32_t contexts_parent(uint32_t number)
+{
+    return contexts_follow(number, &contexts_node(number)->parent);
+}
+
+/* Accepts 0. */
+HOT bool contexts_is_inlined(uint32_t number)
+{
+    return number && contexts_node(number)->traits & CHANNEL_NODE_INLINED;
+}
+
+HOT bool contexts_is_own(uint32_t number)
+{
+    return contexts_node(number)->thread == agent_thread.number;
+}
+
+/* The context in which this thread's time is running, or 0. */
+HOT uint32_t contexts_running(void)
+{
+    return contexts_follow(agent.node_capacity, &agent_thread.shared->running_node);
+}
+
+/* Calls that are made together have sites, and parents, that are near each other. So only the
+ * function is scrambled, over a few pages, and a hot loop's buckets stay in the processor's TLB. */
+HOT _Atomic uint32_t *contexts_bucket(struct context_key key)
+{
+    enum { SPREAD_BITS = 12, BUCKETS_PER_PARENT = 4 };
+    uint32_t spread = hash_number(key.function + agent_thread.number) >> (64 - SPREAD_BITS);
+    uint32_t index = key.site / sizeof index + spread + key.parent * BUCKETS_PER_PARENT;
+    return &agent.buckets[index % CONTEXT_BUCKETS];
+}
+
+/* 0 if this thread has none yet. */
+HOT uint32_t contexts_find(struct context_key key)
+{
+    uint32_t number = *contexts_bucket(key);
+    while (number) {
+        const struct channel_node *node = contexts_node(number);
+        if (LIKELY(node->parent == key.parent && node->site == key.site &&
+                   node->function == key.function && node->thread == agent_thread.number &&
+                   node->hook_object == key.hook_object && node->site_object == key.site_object))
+            break;
+        number = contexts_follow(number, &node->next);
+    }
+    return number;
+}
+
+/* If the table is full, this gives an unplaced node for the function, and in the end 0. */
+uint32_t contexts_add(struct context_key key, uint32_t traits);
+
+/* This thread's twin of another's node, for a frame that it got by a fork or with a coroutine. */
+uint32_t contexts_adopt(uint32_t number);

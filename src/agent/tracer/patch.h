@@ -1,0 +1,13 @@
+/* Applies the recorder's plan to the code of a loaded object. */
+#pragma once
+
+#include "agent/tracer/objects.h"
+
+struct patching;
+
+/* The answer is a patch_plan, and what fails is recorded in it. The object's code then still works
+ * as before. No other thread may be running that code. */
+struct patching *patch_apply(const struct loaded_object *object);
+
+/* Frees the trampolines of an object that has been unloaded. Accepts NULL. */
+void patch_release(struct patching *patching);

@@ -1,0 +1,211 @@
+#include "binary/names/namer.h"
+
+#include <errno.h>
+
+#include "binary/debug/debug_file.h"
+#include "binary/debug/debuginfod.h"
+#include "binary/debug/dwarf_file.h"
+#include "binary/debug/dwarf_index.h"
+#include "binary/names/demangle.h"
+#include "binary/names/jit_map.h"
+#include "binary/names/kernel_symbols.h"
+#include "binary/names/plt.h"
+#include "binary/names/running_kernel.h"
+
+struct namer {
+    struct symbol_table symbols;
+
+    struct elf_file *debug;
+    bool misses_download;
+    struct dwarf_index *dwarf;
+    struct plt plt;
+
+    const char *kernel_list; /* NULL for other code */
+    bool has_read_kernel;
+    VECTOR(uint64_t) expected; /* of the kernel's addresses */
+
+    const char *symbol; /* the last one that was demangled */
+    char *function;
+    struct place place;
+};
+
+void namer_note(const struct namer_listener *listener, const char *format, ...)
+{
+    if (!listener || !listener->note)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvformat(format, arguments);
+    va_end(arguments);
+    listener->note(listener->context, text);
+}
+
+static void find_debug_file(struct namer *namer, const struct elf_file *file,
+                            const struct namer_listener *listener)
+{
+    namer->debug =
+        debug_file_open(file, listener) ?: debuginfod_fetch(file->build_id, file->path, listener);
+    namer->misses_download = !namer->debug && *file->build_id && listener && listener->is_offline &&
+                             debuginfod_is_in_use();
+    namer->debug = namer->debug ?: debug_file_open_embedded(file, listener);
+}
+
+struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener)
+{
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    bool is_unchanged = elf_file_is_unchanged(file);
+    if (!is_unchanged) {
+        namer_note(listener, "some names may be missing: %s was overwritten", file->path);
+        elf_cntl(file->elf, ELF_C_FDDONE); /* what was read before is still good */
+    }
+    if (is_unchanged && dwarf_file_is_in(file)) {
+        namer->dwarf = dwarf_index_open(file, listener);
+    } else {
+        find_debug_file(namer, file, listener);
+        if (namer->debug && dwarf_file_is_in(namer->debug))
+            namer->dwarf = dwarf_index_open(namer->debug, listener);
+    }
+    symbol_table_add_with_debug(&namer->symbols, file, namer->debug);
+    namer->plt.file = file;
+    return namer;
+}
+
+bool namer_misses_download(const struct namer *namer)
+{
+    return namer->misses_download;
+}
+
+struct namer *namer_open_kernel(void)
+{
+    return namer_open_kernel_list(RUNNING_KERNEL_LIST);
+}
+
+struct namer *namer_open_kernel_list(const char *path)
+{
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    namer->kernel_list = path;
+    return namer;
+}
+
+struct namer *namer_open_jit(const char *map_path, uid_t owner,
+                             const struct namer_listener *listener)
+{
+    struct namer *namer = xcalloc(1, sizeof *namer);
+    struct error *error = jit_map_read(&namer->symbols, map_path, owner);
+    if (error && error->code != ENOENT)
+        namer_note(listener, "%s", error->message);
+    error_free(error);
+    return namer;
+}
+
+void namer_close(struct namer *namer)
+{
+    if (!namer)
+        return;
+    dwarf_index_close(namer->dwarf);
+    vector_deinit(&namer->expected);
+    plt_deinit(&namer->plt);
+    symbol_table_deinit(&namer->symbols);
+    elf_file_close(namer->debug);
+    free(namer->function);
+    free(namer);
+}
+
+/* The symbol that a stub at the address leads to, or NULL. */
+static const char *stub_target(struct namer *namer, uint64_t link_address)
+{
+    if (!namer->plt.file || symbol_table_find(&namer->symbols, link_address))
+        return NULL;
+    return plt_target(&namer->plt, &namer->symbols, link_address);
+}
+
+void namer_expect(struct namer *namer, uint64_t link_address)
+{
+    if (namer->kernel_list && !namer->has_read_kernel)
+        vector_push(&namer->expected, link_address);
+    if (namer->dwarf && !stub_target(namer, link_address))
+        dwarf_index_expect(namer->dwarf, link_address);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Reads the symbols of the expected addresses, and at the first other one all of them. */
+static void read_kernel_symbols(struct namer *namer, uint64_t address)
+{
+    if (!namer->has_read_kernel)
+        vector_sort(&namer->expected, compare_addresses);
+    if (namer->expected.count && !bsearch(&address, namer->expected.items, namer->expected.count,
+                                          sizeof address, compare_addresses)) {
+        namer->expected.count = 0;
+        namer->has_read_kernel = false;
+    }
+    if (namer->has_read_kernel)
+        return;
+    namer->has_read_kernel = true;
+    namer->symbol = NULL;
+    symbol_table_deinit(&namer->symbols);
+    kernel_symbols_read(&namer->symbols, namer->kernel_list, namer->expected.items,
+                        namer->expected.count);
+}
+
+static const char *function_of(struct namer *namer, const struct symbol *symbol)
+{
+    if (symbol->traits & SYMBOL_VERBATIM)
+        return symbol->name;
+    if (symbol->name != namer->symbol) {
+        free(namer->function);
+        namer->function = demangle(symbol->name);
+        namer->symbol = symbol->name;
+    }
+    return namer->function;
+}
+
+static const char *stub_name(struct namer *namer, const char *target)
+{
+    AUTO_FREE char *function = demangle(target);
+    free(namer->function);
+    namer->function = xformat("%s@plt", function);
+    namer->symbol = NULL;
+    return namer->function;
+}
+
+const struct symbol *namer_symbol(const struct namer *namer, uint64_t link_address)
+{
+    return symbol_table_find(&namer->symbols, link_address);
+}
+
+const char *namer_function(struct namer *namer, uint64_t link_address)
+{
+    const struct symbol *symbol = namer_symbol(namer, link_address);
+    const char *target = stub_target(namer, link_address);
+    return target ? stub_name(namer, target) : symbol ? function_of(namer, symbol) : NULL;
+}
+
+const struct elf_file *namer_debug_file(const struct namer *namer)
+{
+    return namer->debug ?: namer->plt.file;
+}
+
+size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
+{
+    if (namer->kernel_list)
+        read_kernel_symbols(namer, link_address);
+    const char *function = namer_function(namer, link_address);
+    size_t count = 0;
+    if (namer->dwarf && !stub_target(namer, link_address))
+        count = dwarf_index_locate(namer->dwarf, link_address, function, places);
+    if (count || !function)
+        return count;
+    namer->place = (struct place){function, ""};
+    *places = &namer->place;
+    return 1;
+}
+
+uint32_t namer_offset(const struct namer *namer, uint64_t link_address)
+{
+    const struct symbol *symbol = symbol_table_find(&namer->symbols, link_address);
+    return symbol && !strchr(symbol->name, '.') ? link_address - symbol->start : 0;
+}

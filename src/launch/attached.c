@@ -1,0 +1,145 @@
+#include "launch/attached.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "launch/supervisor.h"
+#include "linux/proc.h"
+
+/* Any thread that has not ended, or 0. The first may have, and /proc then shows no memory for it.
+ */
+static pid_t living_thread(pid_t pid)
+{
+    AUTO_FREE pid_t *tids = proc_list_threads(pid);
+    struct proc_task task;
+    for (const pid_t *tid = tids; *tid; tid++)
+        if (proc_read_task(pid, *tid, &task) && !proc_task_has_ended(&task))
+            return *tid;
+    return 0;
+}
+
+static struct error *not_ours(pid_t pid)
+{
+    return error_new("process %d is another user's, or is protected; run backstay as its user, or "
+                     "with sudo",
+                     pid);
+}
+
+struct error *attached_check(pid_t pid)
+{
+    long owner;
+    if (!proc_status_number(pid, "Tgid:", &owner))
+        return kill(pid, 0) != 0 && errno == EPERM
+                   ? not_ours(pid)
+                   : error_new("there is no process %d; find its ID with 'pgrep NAME'", pid);
+    if (owner != pid)
+        return error_new("%d is a thread; record its process with '-p %ld', and choose the thread "
+                         "with 'backstay report --thread %d'",
+                         pid, owner, pid);
+    return living_thread(pid) ? NULL : attached_explain(pid, NULL);
+}
+
+struct error *attached_explain(pid_t pid, struct error *error)
+{
+    int code = error ? error->code : ESRCH;
+    if (code != ESRCH && code != EACCES && code != EPERM && code != EMFILE)
+        return error_wrap(error, "cannot sample process %d", pid);
+    error_free(error);
+    if (code == EMFILE)
+        return error_new("process %d has too many threads for the limit on open files: each needs "
+                         "several for each CPU; raise 'ulimit -Hn'",
+                         pid);
+    return code == ESRCH ? error_new("process %d has ended; to record a program from its start, "
+                                     "use 'backstay record -- COMMAND'",
+                                     pid)
+                         : not_ours(pid);
+}
+
+static pid_t first_child(pid_t pid)
+{
+    AUTO_FREE pid_t *tids = proc_list_threads(pid);
+    for (const pid_t *tid = tids; *tid; tid++) {
+        AUTO_FREE char *path = xformat("/proc/%d/task/%d/children", pid, *tid);
+        AUTO_FCLOSE FILE *file = fopen(path, "re");
+        for (pid_t child; file && fscanf(file, "%d", &child) == 1;)
+            if (child != getpid())
+                return child;
+    }
+    return 0;
+}
+
+void attached_warn(pid_t pid, void (*warn)(const char *text))
+{
+    long scope = 0;
+    if (proc_probe(living_thread(pid), 0) == PROC_DENIED) {
+        proc_kernel_setting("yama/ptrace_scope", &scope);
+        AUTO_FREE char *text = xformat(
+            "process %d may be sampled but not read, so stacks over 64 KB and those of sleeping "
+            "threads stay broken; %s",
+            pid,
+            scope ? "use sudo, or run 'sudo sysctl kernel.yama.ptrace_scope=0'"
+                  : "in a container, allow it with '--cap-add SYS_PTRACE'");
+        warn(text);
+    }
+    pid_t child = first_child(pid);
+    AUTO_FREE char *text = xformat(
+        "the children that process %d already has, such as %d, are not recorded; attach to each",
+        pid, child);
+    if (child)
+        warn(text);
+}
+
+char *attached_command_line(pid_t pid)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/cmdline", living_thread(pid));
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    AUTO_VECTOR(char *) words = {0};
+    AUTO_FREE char *word = NULL;
+    /* A program that writes a title over its arguments leaves empty ones after it. */
+    for (size_t room = 0; file && getdelim(&word, &room, '\0', file) > 0;)
+        if (*word)
+            vector_push(&words, xstrdup(word));
+    if (!words.count)
+        return xformat("process %d", pid);
+    vector_push(&words, NULL);
+    char *line = supervisor_command_line(words.items);
+    VECTOR_EACH(each, &words)
+        free(*each);
+    return line;
+}
+
+/* Exec would have told which binaries are the program and its loader. */
+static void mark_started(const struct thread *thread)
+{
+    const struct address_space *space = &thread->process->space;
+    AUTO_FREE char *path = xformat("/proc/%d/auxv", thread->tid);
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    for (Elf64_auxv_t entry; file && fread(&entry, sizeof entry, 1, file) == 1;) {
+        uint64_t value = entry.a_un.a_val;
+        VECTOR_EACH(region, &space->regions) {
+            struct binary *binary = images_get(space->images, region->image)->binary;
+            bool is_program =
+                entry.a_type == AT_ENTRY && region->start <= value && value < region->end;
+            bool is_loader = entry.a_type == AT_BASE && value && value == region->load_bias;
+            if (binary && (is_program || is_loader))
+                binary_mark_started(binary);
+        }
+    }
+}
+
+void attached_adopt(pid_t pid, struct tasks *tasks)
+{
+    AUTO_FREE pid_t *tids = proc_list_threads(pid);
+    struct proc_task task;
+    for (const pid_t *tid = tids; *tid; tid++)
+        if (proc_read_task(pid, *tid, &task) && !proc_task_has_ended(&task))
+            tasks_take_notice(tasks,
+                              &(struct event){EVENT_RENAME, 0, pid, *tid, .name = task.name});
+    const struct thread *thread = tasks_find(tasks, living_thread(pid));
+    if (!thread || !proc_read_task(pid, pid, &task))
+        return;
+    memcpy(thread->process->name, task.name, sizeof task.name);
+    tasks->images->started -= task.age_ns / SECOND + 1; /* its perf map is as old as it is */
+    tasks_survey(tasks, thread);
+    mark_started(thread);
+}

@@ -1,0 +1,214 @@
+#include "linux/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "base/vector.h"
+
+static FILE *open_for_thread(pid_t tid, const char *name)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/%s", tid, name);
+    return fopen(path, "re");
+}
+
+bool proc_is_ours(void)
+{
+    char text[16] = "";
+    return readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
+}
+
+static bool read_text(const char *path, char *text, size_t room)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, room - 1);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+/* A setting must be read in one piece, which a stream that gets no buffer does not do. */
+bool proc_kernel_setting(const char *name, long *value)
+{
+    AUTO_FREE char *path = xformat("/proc/sys/kernel/%s", name);
+    char text[32];
+    return read_text(path, text, sizeof text) && sscanf(text, "%ld", value) == 1;
+}
+
+int64_t proc_clock_offset_ns(void)
+{
+    char text[128];
+    int64_t seconds, nanoseconds;
+    read_text("/proc/self/timens_offsets", text, sizeof text);
+    /* The monotonic clock comes first, by its name or its number. */
+    if (sscanf(text, "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
+        return 0;
+    return seconds * (int64_t)SECOND + nanoseconds;
+}
+
+bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room)
+{
+    AUTO_FREE char *path =
+        tid ? xformat("/proc/%d/task/%d/%s", pid, tid, name) : xformat("/proc/%d/%s", pid, name);
+    return read_text(path, text, room);
+}
+
+bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)
+{
+    char text[1024];
+    proc_read_text(pid, tid, "stat", text, sizeof text);
+    /* The name may hold brackets itself. */
+    const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+    uint64_t user, kernel, start, tick_ns = SECOND / sysconf(_SC_CLK_TCK);
+    if (!name || !rest ||
+        sscanf(rest,
+               ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+               " %*s %*s %*s %*s %*s %*s %" SCNu64,
+               &task->state, &user, &kernel, &start) != 4)
+        return false;
+    snprintf(task->name, sizeof task->name, "%.*s", (int)(rest - name - 1), name + 1);
+    task->user_ns = user * tick_ns;
+    task->kernel_ns = kernel * tick_ns;
+    task->age_ns = clock_read_ns(CLOCK_BOOTTIME) - start * tick_ns;
+    return true;
+}
+
+/* The file has the call's number, its six arguments if there is a call, and the two registers. */
+enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait)
+{
+    char text[256], *at;
+    *wait = (struct proc_wait){PROC_NO_CALL};
+    if (!proc_read_text(pid, tid, "syscall", text, sizeof text))
+        return PROC_FORBIDDEN;
+    long call = strtol(text, &at, 10);
+    if (at == text)
+        return PROC_RUNNING;
+    wait->call = call;
+    while (*at == ' ') {
+        wait->sp = wait->pc;
+        wait->pc = strtoull(at + 1, &at, 16);
+    }
+    return PROC_ASLEEP;
+}
+
+pid_t *proc_list_threads(pid_t pid)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/task", pid);
+    VECTOR(pid_t) tids = {0};
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (*entry->d_name != '.')
+            vector_push(&tids, strtol(entry->d_name, NULL, 10));
+    if (folder)
+        closedir(folder);
+    vector_push(&tids, 0);
+    return tids.items;
+}
+
+static bool read_status(pid_t tid, const char *label, int base, uint64_t *value)
+{
+    AUTO_FCLOSE FILE *file = open_for_thread(tid, "status");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        if (strncmp(line, label, strlen(label)) == 0) {
+            *value = strtoull(strrchr(line, '\t') ?: "", NULL, base);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool proc_status_number(pid_t tid, const char *label, long *value)
+{
+    uint64_t number = 0;
+    bool is_found = read_status(tid, label, 10, &number);
+    *value = number;
+    return is_found;
+}
+
+bool proc_has_pending_signal(pid_t pid, int signal_number)
+{
+    uint64_t set;
+    return read_status(pid, "ShdPnd:", 16, &set) && set >> (signal_number - 1) & 1;
+}
+
+void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
+                       void *context)
+{
+    AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        struct mapping mapping = {0};
+        char permissions[5];
+        int path_at = 0;
+        line[strcspn(line, "\n")] = '\0';
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping.start, &mapping.end, permissions, &mapping.file_offset, &mapping.inode,
+                   &path_at) != 5)
+            continue;
+        mapping.path = line + path_at;
+        visit(context, &mapping, strchr(permissions, 'x'));
+    }
+}
+
+/* PROCMAP_QUERY, of Linux 6.11. Without it, a process with many mappings takes milliseconds to
+ * search, and a held thread waits for that. */
+struct mapping_query {
+    uint64_t size, flags, address;
+    struct range found;
+    uint64_t unused[8];
+};
+
+enum { COVERING_OR_NEXT = 0x10 };
+
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+
+struct range proc_mapping_from(pid_t tid, uint64_t address)
+{
+    AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
+    struct mapping_query query = {sizeof query, COVERING_OR_NEXT, address};
+    if (file && ioctl(fileno(file), QUERY_MAPPING, &query) == 0)
+        return query.found;
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        char *dash;
+        uint64_t start = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
+        if (address < end)
+            return (struct range){start, end};
+    }
+    return (struct range){0};
+}
+
+size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size}, remote = {(void *)address, size};
+    ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    return MAX(got, 0);
+}
+
+enum proc_access proc_probe(pid_t tid, uint64_t address)
+{
+    if (proc_read_memory(tid, address, &(char){0}, 1))
+        return PROC_READABLE;
+    return errno == EFAULT ? PROC_ABSENT : errno == ESRCH ? PROC_GONE : PROC_DENIED;
+}
+
+static bool move_window(struct memory *memory, uint64_t address, size_t size)
+{
+    struct proc_window *window = memory->context;
+    memory->start = address;
+    memory->size = proc_read_memory(window->tid, address, window->bytes, sizeof window->bytes);
+    window->read_ns = clock_now_ns();
+    return memory->size >= size;
+}
+
+struct memory proc_window_init(struct proc_window *window, pid_t tid)
+{
+    window->tid = tid;
+    window->read_ns = clock_now_ns();
+    return (struct memory){.bytes = window->bytes, .move = move_window, .context = window};
+}

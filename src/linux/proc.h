@@ -1,0 +1,85 @@
+/* What /proc says about the kernel and about a thread. A thread that is gone gives false. */
+#pragma once
+
+#include "base/range.h"
+#include "target/event.h"
+
+/* Whether it is mounted, and numbers processes as this process does. */
+bool proc_is_ours(void);
+
+/* The number in /proc/sys/kernel/NAME. */
+bool proc_kernel_setting(const char *name, long *value);
+
+/* How far this process's time namespace has set CLOCK_MONOTONIC ahead of the kernel's. */
+int64_t proc_clock_offset_ns(void);
+
+/* Reads the start of /proc/PID/task/TID/NAME, or with a `tid` of 0 that of /proc/PID/NAME. */
+bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room);
+
+struct proc_task {
+    char name[16];
+    char state;                  /* as ps shows it */
+    uint64_t user_ns, kernel_ns; /* to the kernel's tick */
+    uint64_t age_ns;
+};
+
+/* With a `tid` of 0, the times are those of the whole process. */
+bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task);
+
+static inline bool proc_task_has_ended(const struct proc_task *task)
+{
+    return task->state == 'Z' || task->state == 'X';
+}
+
+enum { PROC_NO_CALL = -1 };
+
+/* Where a thread sleeps. */
+struct proc_wait {
+    long call;
+    uint64_t sp, pc;
+};
+
+enum proc_look { PROC_ASLEEP, PROC_RUNNING, PROC_FORBIDDEN };
+
+/* Unless the thread is asleep, it has no call and its registers are 0. */
+enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait);
+
+/* The list ends with a 0, and the caller frees it. */
+pid_t *proc_list_threads(pid_t pid);
+
+/* The last number on the line of /proc/TID/status with that label. */
+bool proc_status_number(pid_t tid, const char *label, long *value);
+
+/* Whether a signal for the whole process waits to be delivered. */
+bool proc_has_pending_signal(pid_t pid, int signal_number);
+
+/* Visits each mapping of the thread's process, in the order of addresses. */
+void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
+                       void *context);
+
+/* The mapping that has the address, or else the next one up, as for a stack that has yet to grow to
+ * it. Empty if there is none. */
+struct range proc_mapping_from(pid_t tid, uint64_t address);
+
+enum proc_access {
+    PROC_READABLE,
+    PROC_ABSENT,
+    PROC_DENIED, /* as where Yama allows reading only descendants */
+    PROC_GONE,
+};
+
+/* Tries to read one byte of another process's memory. */
+enum proc_access proc_probe(pid_t tid, uint64_t address);
+
+/* Reads another process's memory, as far as it is there. Returns how many bytes that is. */
+size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
+
+/* A thread's live memory, for a walk. */
+struct proc_window {
+    pid_t tid;
+    uint64_t read_ns; /* when it was last read */
+    uint8_t bytes[64 << 10];
+};
+
+/* The result is empty until it moves, and lasts as long as the window. */
+struct memory proc_window_init(struct proc_window *window, pid_t tid);

@@ -1,0 +1,67 @@
+#include "linux/program_file.h"
+
+#include <limits.h>
+#include <sys/xattr.h>
+
+#include "arch/host.h"
+
+struct elf_file *program_file_open(const char *command)
+{
+    struct elf_file *file = NULL;
+    if (strchr(command, '/')) {
+        error_free(elf_file_open(command, &file));
+        return file;
+    }
+    AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = xformat("%s/%s", *folder ? folder : ".", command);
+        if (access(path, X_OK) == 0) {
+            error_free(elf_file_open(path, &file));
+            break;
+        }
+    }
+    return file;
+}
+
+bool program_file_has_string(const struct elf_file *file, const char *section, const char *text)
+{
+    struct elf_bytes strings;
+    return elf_file_section(file, section, &strings) &&
+           memmem(strings.bytes, strings.size, text, strlen(text) + 1);
+}
+
+bool program_file_changes_identity(const struct elf_file *file)
+{
+    const struct stat *status = &file->status;
+    return (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
+           (status->st_mode & S_ISGID && status->st_gid != getgid());
+}
+
+static bool is_glibc_loader(const struct elf_file *file)
+{
+    return program_file_has_string(file, ".dynstr", "_rtld_global");
+}
+
+static bool has_other_loader(const struct elf_file *file, const GElf_Phdr *interpreter)
+{
+    char path[PATH_MAX] = "";
+    AUTO_ELF_FILE struct elf_file *loader = NULL;
+    elf_file_peek(file, interpreter->p_vaddr, path, MIN(interpreter->p_filesz, sizeof path - 1));
+    error_free(elf_file_open(path, &loader));
+    return loader && !is_glibc_loader(loader);
+}
+
+const char *program_file_obstacle(const struct elf_file *file)
+{
+    if (program_file_changes_identity(file))
+        return "it is setuid or setgid";
+    if (getuid() && getxattr(file->path, "security.capability", NULL, 0) > 0)
+        return "it has file capabilities";
+    if (file->arch != host_arch || is_glibc_loader(file))
+        return NULL;
+    const GElf_Phdr *interpreter = elf_file_find_segment(file, PT_INTERP);
+    /* One that uses a loader only to be relocated sets up its threads without the C library. */
+    if (!interpreter || !elf_file_dynamic_value(file, DT_NEEDED))
+        return "it is statically linked";
+    return has_other_loader(file, interpreter) ? "its dynamic loader is not glibc's" : NULL;
+}

@@ -1,0 +1,273 @@
+#include "log/image_names.h"
+
+#include "base/text.h"
+#include "binary/debug/debuginfod.h"
+#include "binary/elf/digest.h"
+#include "binary/names/jit_dump.h"
+#include "profile/format.h"
+
+/* One image being named. */
+struct naming {
+    const struct image *image;
+    struct profile_writer *writer;
+    const struct namer_listener *listener;
+    struct image_frames frames; /* those that are still without names */
+};
+
+static void write_places(struct profile_writer *writer, uint32_t frame, const struct place *places,
+                         size_t count, uint32_t offset)
+{
+    struct profile_line_text lines[FORMAT_MAX_LINES];
+    count = MIN(count, FORMAT_MAX_LINES);
+    for (size_t i = 0; i < count; i++)
+        lines[i] = (struct profile_line_text){places[i].function, places[i].file, places[i].line};
+    profile_write_lines(writer, frame, lines, count, offset);
+}
+
+/* The source files that a binary's frames lie in. */
+struct source_files {
+    uint32_t profile_binary;
+    uint64_t built_unix_ns;
+    struct string_pool paths;
+};
+
+static void add_sources(struct source_files *sources, const struct place *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (*places[i].file == '/')
+            string_pool_number(&sources->paths, places[i].file);
+}
+
+/* With its digest, a source file can later be known in any folder and with any time. */
+static void write_sources(struct profile_writer *writer, struct source_files *sources)
+{
+    VECTOR_EACH(path, &sources->paths.strings) {
+        AUTO(buffer_deinit) struct buffer contents = {0};
+        uint64_t modified_unix_ns;
+        struct error *error = digest_read_source(*path, &contents, &modified_unix_ns);
+        if (!error && modified_unix_ns <= sources->built_unix_ns)
+            profile_write_source(writer, &(struct profile_source){sources->profile_binary, *path,
+                                                                  digest_source(&contents)});
+        error_free(error);
+    }
+    string_pool_deinit(&sources->paths);
+}
+
+static struct source_files sources_of(const struct image *image)
+{
+    return (struct source_files){image->profile_binary,
+                                 digest_modified_unix_ns(&binary_file(image->binary)->status)};
+}
+
+static void name_from_binary(const struct naming *naming)
+{
+    struct binary *binary = naming->image->binary;
+    struct namer *namer = binary_namer(binary);
+    VECTOR_EACH(frame, &naming->frames.list)
+        namer_expect(namer, frame->link_address);
+    struct source_files sources = sources_of(naming->image);
+    VECTOR_EACH(frame, &naming->frames.list) {
+        const struct place *places;
+        size_t count = binary_locate(binary, frame->link_address, &places);
+        write_places(naming->writer, frame->number, places, count,
+                     namer_offset(namer, frame->link_address));
+        add_sources(&sources, places, count);
+    }
+    write_sources(naming->writer, &sources);
+}
+
+struct late_frame {
+    uint64_t link_address;
+    uint32_t number;
+    uint32_t offset; /* these two without the debug file */
+    const char *function;
+};
+
+struct late_binary {
+    const char *path, *build_id;
+    struct source_files sources;
+    VECTOR(struct late_frame) frames;
+};
+
+/* Returns false if the frames are to be named now. */
+static bool put_off(const struct naming *naming, struct late_names *late)
+{
+    enum { MOST_LATE_FRAMES = 1 << 17 };
+    struct binary *binary = naming->image->binary;
+    struct namer *namer = binary_namer(binary);
+    if (!namer_misses_download(namer))
+        return false;
+    if (late->frame_count >= MOST_LATE_FRAMES) {
+        namer_note(naming->listener,
+                   "so many binaries ran that debuginfod was not asked about all of them");
+        return false;
+    }
+    const struct elf_file *file = binary_file(binary);
+    struct late_binary kept = {string_pool_keep(&late->texts, file->path),
+                               string_pool_keep(&late->texts, file->build_id),
+                               sources_of(naming->image)};
+    VECTOR_EACH(frame, &naming->frames.list) {
+        const struct place *places;
+        binary_locate(binary, frame->link_address, &places);
+        const char *function = string_pool_keep(&late->texts, places->function);
+        vector_push(&kept.frames,
+                    (struct late_frame){frame->link_address, frame->number,
+                                        namer_offset(namer, frame->link_address), function});
+    }
+    late->frame_count += kept.frames.count;
+    vector_push(&late->binaries, kept);
+    return true;
+}
+
+static void name_late(struct late_binary *binary, struct profile_writer *writer,
+                      const struct namer_listener *listener)
+{
+    AUTO_ELF_FILE struct elf_file *debug =
+        debuginfod_fetch(binary->build_id, binary->path, listener);
+    struct namer *namer = debug ? namer_open_elf(debug, listener) : NULL;
+    if (namer)
+        VECTOR_EACH(frame, &binary->frames)
+            namer_expect(namer, frame->link_address);
+    VECTOR_EACH(frame, &binary->frames) {
+        const struct place *places = NULL;
+        size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
+        add_sources(&binary->sources, places, count);
+        if (count)
+            write_places(writer, frame->number, places, count,
+                         namer_offset(namer, frame->link_address));
+        else
+            write_places(writer, frame->number, &(struct place){frame->function, ""}, 1,
+                         frame->offset);
+    }
+    namer_close(namer);
+    write_sources(writer, &binary->sources);
+    profile_writer_forget_strings(writer);
+}
+
+void late_names_write(struct late_names *late, struct profile_writer *writer,
+                      const struct namer_listener *listener)
+{
+    VECTOR_EACH(binary, &late->binaries)
+        name_late(binary, writer, listener);
+    late_names_deinit(late);
+}
+
+void late_names_deinit(struct late_names *late)
+{
+    VECTOR_EACH(binary, &late->binaries)
+        vector_deinit(&binary->frames);
+    vector_deinit(&late->binaries);
+    string_pool_deinit(&late->texts);
+    *late = (struct late_names){0};
+}
+
+static struct error *trace_dump(const struct naming *naming, uint64_t start_ns,
+                                struct jit_dump *dump, struct jit_history *history)
+{
+    if (naming->image->dump_fd < 0)
+        return error_new("it is gone, or cannot be read");
+    TRY(jit_dump_read(dump, naming->image->dump_fd));
+    AUTO_VECTOR(uint64_t) addresses = {0};
+    VECTOR_EACH(frame, &naming->frames.list)
+        vector_push(&addresses, frame->link_address);
+    return jit_dump_trace(dump, addresses.items, addresses.count, start_ns, history);
+}
+
+static void write_tenant(const struct naming *naming, const struct jit_tenant *tenant)
+{
+    const struct image_frame *frame = &naming->frames.list.items[tenant->address_index];
+    uint32_t number = frame->number;
+    if (tenant->since_ns) {
+        struct profile_frame successor = {frame->link_address, naming->image->profile_binary,
+                                          frame->step};
+        number = profile_write_frame(naming->writer, &successor);
+        profile_write_succession(naming->writer, frame->number, tenant->since_ns, number);
+    }
+    write_places(naming->writer, number, &(struct place){tenant->name ?: "[jit]", ""}, 1, 0);
+}
+
+/* Runtimes buffer their dumps, so a sample cannot be told at once which function it is in. Leaves
+ * the frames that the dump does not know. */
+static void name_from_dump(struct naming *naming, uint64_t start_ns)
+{
+    const char *path = naming->image->dump_path;
+    struct image_frames *frames = &naming->frames;
+    AUTO(jit_dump_deinit) struct jit_dump dump = {0};
+    AUTO_FREE struct jit_history history = {0};
+    struct error *error = trace_dump(naming, start_ns, &dump, &history);
+    if (error)
+        namer_note(naming->listener, "not using %s: %s", path, error->message);
+    error_free(error);
+    AUTO_FREE bool *is_named = xcalloc(frames->list.count, sizeof *is_named);
+    VECTOR_EACH(tenant, &history.tenants) {
+        write_tenant(naming, tenant);
+        is_named[tenant->address_index] = true;
+        if (!tenant->name)
+            namer_note(naming->listener,
+                       "%s and the samples have no clock in common; code at reused "
+                       "addresses has no names",
+                       path);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < frames->list.count; i++)
+        if (!is_named[i])
+            frames->list.items[kept++] = frames->list.items[i];
+    frames->list.count = kept;
+}
+
+/* The kernel's list of symbols, or a runtime's map; NULL if there is none. */
+static struct namer *open_list(const struct image *image, const struct namer_listener *listener,
+                               time_t started)
+{
+    if (image->kind == PROFILE_BINARY_KERNEL && image->archive)
+        return image->archive->kernel_list ? namer_open_kernel_list(image->archive->kernel_list)
+                                           : NULL;
+    if (image->kind == PROFILE_BINARY_KERNEL)
+        return namer_open_kernel();
+    AUTO_FREE char *path = image->inner_pid ? xformat("/proc/self/fd/%d/perf-%d.map",
+                                                      image->inner_folder, image->inner_pid)
+                                            : xstrdup(image->path);
+    /* A map from before the recording is that of an earlier process with the same ID. */
+    struct stat status;
+    bool has_map =
+        image->kind == PROFILE_BINARY_JIT && stat(path, &status) == 0 && status.st_mtime >= started;
+    return has_map ? namer_open_jit(path, image->owner, listener) : NULL;
+}
+
+static void name_from_list(const struct naming *naming, time_t started)
+{
+    const struct image *image = naming->image;
+    struct namer *namer = open_list(image, naming->listener, started);
+    if (namer)
+        VECTOR_EACH(frame, &naming->frames.list)
+            namer_expect(namer, frame->link_address);
+    /* Without a file, nothing says where functions start, so all nameless code is one. */
+    struct place nameless = {
+        image->kind == PROFILE_BINARY_JIT ? "[jit]" : text_base_name(image->path), ""};
+    VECTOR_EACH(frame, &naming->frames.list) {
+        const struct place *places = NULL;
+        size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
+        write_places(naming->writer, frame->number, count ? places : &nameless, MAX(count, 1), 0);
+    }
+    namer_close(namer);
+}
+
+void image_name_frames(struct image *image, struct profile_writer *writer,
+                       const struct namer_listener *listener, struct late_names *late,
+                       struct image_era era)
+{
+    if (!image->frame_numbers.count)
+        return;
+    if (image->absence)
+        namer_note(listener, "%s; its code has no names", image->absence->message);
+    struct naming naming = {image, writer, listener};
+    image_take_frames(image, &naming.frames);
+    if (image->dump_path)
+        name_from_dump(&naming, era.start_ns);
+    if (!image->binary)
+        name_from_list(&naming, era.started);
+    else if (!put_off(&naming, late))
+        name_from_binary(&naming);
+    vector_deinit(&naming.frames.list);
+    profile_writer_forget_strings(writer);
+}

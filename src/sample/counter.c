@@ -1,0 +1,289 @@
+#include "sample/counter.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/vector.h"
+#include "sample/counter_library.h"
+#include "sample/perf/event.h"
+
+#define SOFTWARE(kind, config) kind, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
+#define HARDWARE(kind, config) kind, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
+
+/* The names are perf's. */
+static const struct common_counter {
+    const char *name;
+    enum counter_kind kind;
+    uint32_t type;
+    uint64_t config;
+    const char *alias;
+} common[] = {
+    {"samples", SOFTWARE(COUNTER_SAMPLES, CPU_CLOCK)},
+    {"cpu-clock", SOFTWARE(COUNTER_CLOCK, CPU_CLOCK)},
+    {"task-clock", SOFTWARE(COUNTER_CLOCK, TASK_CLOCK)},
+    {"page-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS), "faults"},
+    {"minor-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS_MIN)},
+    {"major-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS_MAJ)},
+    {"alignment-faults", SOFTWARE(COUNTER_SOFTWARE, ALIGNMENT_FAULTS)},
+    {"emulation-faults", SOFTWARE(COUNTER_SOFTWARE, EMULATION_FAULTS)},
+    {"context-switches", SOFTWARE(COUNTER_SCHEDULER, CONTEXT_SWITCHES), "cs"},
+    {"cpu-migrations", SOFTWARE(COUNTER_SCHEDULER, CPU_MIGRATIONS), "migrations"},
+    {"cycles", HARDWARE(COUNTER_CYCLES, CPU_CYCLES), "cpu-cycles"},
+    {"ref-cycles", HARDWARE(COUNTER_CYCLES, REF_CPU_CYCLES)},
+    {"bus-cycles", HARDWARE(COUNTER_CYCLES, BUS_CYCLES)},
+    {"instructions", HARDWARE(COUNTER_HARDWARE, INSTRUCTIONS)},
+    {"cache-references", HARDWARE(COUNTER_HARDWARE, CACHE_REFERENCES)},
+    {"cache-misses", HARDWARE(COUNTER_HARDWARE, CACHE_MISSES)},
+    {"branches", HARDWARE(COUNTER_HARDWARE, BRANCH_INSTRUCTIONS), "branch-instructions"},
+    {"branch-misses", HARDWARE(COUNTER_HARDWARE, BRANCH_MISSES)},
+    {"stalled-cycles-frontend", HARDWARE(COUNTER_HARDWARE, STALLED_CYCLES_FRONTEND)},
+    {"stalled-cycles-backend", HARDWARE(COUNTER_HARDWARE, STALLED_CYCLES_BACKEND)},
+};
+
+const struct counters counters_default = {{{"samples", SOFTWARE(COUNTER_SAMPLES, CPU_CLOCK)}}, 1};
+
+static struct counter counter_of(const struct common_counter *known)
+{
+    struct counter counter = {.kind = known->kind, .type = known->type, .config = known->config};
+    snprintf(counter.name, sizeof counter.name, "%s", known->name);
+    return counter;
+}
+
+static bool find_common(const char *name, struct counter *counter)
+{
+    for (const struct common_counter *known = common; known < common + COUNT_OF(common); known++) {
+        if (strcmp(name, known->name) == 0 || (known->alias && strcmp(name, known->alias) == 0)) {
+            *counter = counter_of(known);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The processor's own number for an event, as in "r1a8". */
+static bool find_raw(const char *name, struct counter *counter)
+{
+    size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdef") : 0;
+    if (!digits || digits > 2 * sizeof counter->config || name[1 + digits])
+        return false;
+    *counter = (struct counter){
+        .kind = COUNTER_HARDWARE, .type = PERF_TYPE_RAW, .config = strtoull(name + 1, NULL, 16)};
+    return true;
+}
+
+static const struct common_counter *common_for(uint32_t type, uint64_t config)
+{
+    for (const struct common_counter *known = common; known < common + COUNT_OF(common); known++)
+        if (known->type == type && known->config == config && known->kind != COUNTER_SAMPLES)
+            return known;
+    return NULL;
+}
+
+const char *counter_common_name(uint32_t type, uint64_t config)
+{
+    const struct common_counter *known = common_for(type, config);
+    return known ? known->name : NULL;
+}
+
+static enum counter_kind kind_of(const struct counter *counter)
+{
+    const struct common_counter *known = common_for(counter->type, counter->config);
+    if (known)
+        return known->kind;
+    if (counter->type == PERF_TYPE_TRACEPOINT)
+        return COUNTER_SCHEDULER;
+    return counter->type == PERF_TYPE_SOFTWARE ? COUNTER_SOFTWARE : COUNTER_HARDWARE;
+}
+
+static struct error *find(const char *name, struct counter *counter)
+{
+    const char *colon = strchrnul(name, ':');
+    bool skips_user = strcmp(colon, ":k") == 0, skips_kernel = strcmp(colon, ":u") == 0;
+    AUTO_FREE char *stem = xformat("%.*s", (int)(colon - name), name);
+    if ((!*colon || skips_user || skips_kernel) &&
+        (find_common(stem, counter) || find_raw(stem, counter))) {
+        counter->skips_user = skips_user;
+        counter->skips_kernel = skips_kernel;
+        return NULL;
+    }
+    struct error *error = counter_library_find(name, counter);
+    if (error && (find_common(stem, counter) || find_raw(stem, counter))) {
+        error_free(error);
+        return error_new("cannot read the event '%s'; its suffix can be ':u' or ':k'", name);
+    }
+    TRY(error);
+    counter->kind = kind_of(counter);
+    return NULL;
+}
+
+/* In lower case, and without spaces. The caller frees it. */
+static char *tidied(const char *text)
+{
+    char *tidy = xstrdup(text), *end = tidy;
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            *end++ = tolower((unsigned char)*text);
+    *end = '\0';
+    return tidy;
+}
+
+/* Cuts a trailing "/period=N/" off the name. */
+static struct error *take_period(char *name, uint64_t *period)
+{
+    static const char term[] = "/period=";
+    char *slash = strchr(name, '/'), *end = slash;
+    if (!slash)
+        return NULL;
+    if (strncmp(slash, term, strlen(term)) == 0 && isdigit((unsigned char)slash[strlen(term)]))
+        *period = strtoull(slash + strlen(term), &end, 10);
+    if (!*period || *period > INT64_MAX || end[*end == '/'])
+        return error_new("cannot read the event '%s'; the only term is a period of at least 1, as "
+                         "in 'page-faults:u/period=100/', and a raw event is written as 'r1a8'",
+                         name);
+    *slash = '\0';
+    return NULL;
+}
+
+static struct error *too_many(void)
+{
+    return error_new("at most %d events can be recorded at once", COUNTERS_MAX);
+}
+
+struct error *counters_add(struct counters *counters, const char *text)
+{
+    AUTO_FREE char *name = tidied(text);
+    struct counter counter = {0};
+    uint64_t period = 0;
+    TRY(take_period(name, &period));
+    if (strlen(name) >= sizeof counter.name)
+        return error_new("an event's name has at most %zu bytes", sizeof counter.name - 1);
+    TRY(find(name, &counter));
+    if (period && counter_is_clock(&counter))
+        return error_new("%s takes no period; use -F", name);
+    counter.period = period;
+    snprintf(counter.name, sizeof counter.name, "%s", name);
+    for (const struct counter *old = counters->all; old < counters->all + counters->count; old++)
+        if (strcmp(old->name, name) == 0)
+            return old->period == period ? NULL : error_new("%s is given two periods", name);
+    if (counters->count == COUNTERS_MAX)
+        return too_many();
+    counters->all[counters->count++] = counter;
+    return NULL;
+}
+
+struct error *counters_add_wall(struct counters *counters)
+{
+    if (counters_find(counters, COUNTER_SAMPLES) < 0)
+        TRY(counters_add(counters, "samples"));
+    if (counters->count == COUNTERS_MAX)
+        return too_many();
+    memmove(counters->all + 1, counters->all, counters->count++ * sizeof *counters->all);
+    counters->all[0] = (struct counter){"wall", SOFTWARE(COUNTER_WALL, DUMMY)};
+    return NULL;
+}
+
+int counters_find(const struct counters *counters, enum counter_kind kind)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        if (counters->all[i].kind == kind)
+            return i;
+    return -1;
+}
+
+/* A hold is itself a switch, which the scheduler's events would count. And whoever gives a period
+ * wants just those samples, so no other may stand in for one. */
+bool counters_allow_holds(const struct counters *counters, size_t metric)
+{
+    const struct counter *counter = &counters->all[metric];
+    return counters_find(counters, COUNTER_SCHEDULER) < 0 && counter->kind != COUNTER_WALL &&
+           !counter->period;
+}
+
+struct name_taker {
+    void (*offer)(void *context, const char *name);
+    void *context;
+};
+
+/* The library has the common names too, in capitals and as the kernel's header spells them. */
+static void offer_if_uncommon(void *context, const char *name)
+{
+    const struct name_taker *taker = context;
+    AUTO_FREE char *tidy = tidied(name);
+    if (!find_common(tidy, &(struct counter){0}) && !strstr(name, "PERF_COUNT_"))
+        taker->offer(taker->context, name);
+}
+
+void counter_each_name(void (*offer)(void *context, const char *name), void *context)
+{
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        offer(context, common[i].name);
+    counter_library_each_name(offer_if_uncommon, &(struct name_taker){offer, context});
+}
+
+struct perf_event_attr counter_attr(const struct counter *counter, uint64_t period_ns,
+                                    bool with_kernel)
+{
+    struct perf_event_attr attr = perf_cpu_clock(counter->period ?: period_ns);
+    attr.type = counter->type;
+    attr.config = counter->config;
+    attr.config1 = counter->config1;
+    attr.config2 = counter->config2;
+    attr.exclude_user = counter->skips_user;
+    attr.exclude_kernel = counter->skips_kernel || !with_kernel;
+    if (!counter->period && !counter_is_clock(counter)) {
+        attr.freq = true;
+        attr.sample_freq = MAX(SECOND / period_ns, 1);
+    }
+    return attr;
+}
+
+static bool needs_kernel(const struct counter *counter)
+{
+    return counter->kind == COUNTER_SCHEDULER || counter->skips_user;
+}
+
+/* Returns 0, or the errno. */
+static int try_on_self(const struct counter *counter)
+{
+    struct perf_event_attr attr =
+        counter_attr(counter, SECOND / 100, needs_kernel(counter) || perf_may_sample_kernel());
+    AUTO_CLOSE int fd = perf_event_open(&attr, 0, -1);
+    return fd < 0 ? errno : 0;
+}
+
+char *counter_usable_names(bool of_hardware)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(common); i++) {
+        struct counter counter = counter_of(&common[i]);
+        if (counter_is_hardware(&counter) != of_hardware || try_on_self(&counter))
+            continue;
+        if (text.size)
+            buffer_bytes(&text, ", ", 2);
+        buffer_bytes(&text, counter.name, strlen(counter.name));
+    }
+    buffer_string(&text, "");
+    return (char *)text.bytes;
+}
+
+struct error *counter_check(const struct counter *counter)
+{
+    int code = try_on_self(counter);
+    if (!code)
+        return NULL;
+    if (needs_kernel(counter) && !perf_may_sample_kernel())
+        return error_new("%s happens in the kernel, which you may not sample; run 'sudo sysctl "
+                         "kernel.perf_event_paranoid=1'",
+                         counter->name);
+    AUTO_FREE char *hardware = counter_usable_names(true);
+    AUTO_FREE char *software = counter_usable_names(false);
+    if (counter_is_hardware(counter) && !*hardware)
+        return error_new("%s needs a hardware counter, and this machine has none that can sample "
+                         "(virtual machines often hide them); it has %s",
+                         counter->name, software);
+    return error_new("this machine cannot sample %s (%s); it has %s%s%s", counter->name,
+                     code == ENOENT ? "no such counter" : strerror(code), hardware,
+                     *hardware ? ", " : "", software);
+}

@@ -1,0 +1,116 @@
+#include "sample/hold/exchange.h"
+
+#include "base/clock.h"
+
+enum { MOST_LENT = 32 << 20, MOST_SPARE = 16 << 20, SIZE_STEP = 64 << 10 };
+
+void hold_exchange_init(struct hold_exchange *exchange)
+{
+    *exchange = (struct hold_exchange){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void hold_exchange_deinit(struct hold_exchange *exchange)
+{
+    VECTOR_EACH(report, &exchange->reports)
+        free(report->copy.bytes);
+    hold_exchange_shrink(exchange);
+    vector_deinit(&exchange->reports);
+    vector_deinit(&exchange->subjects);
+    map_deinit(&exchange->positions);
+}
+
+/* The caller holds the lock. */
+static struct hold_subject *find_or_add(struct hold_exchange *exchange, pid_t tid)
+{
+    uint32_t position = map_intern(&exchange->positions, tid, exchange->subjects.count);
+    if (position == exchange->subjects.count)
+        vector_push(&exchange->subjects, (struct hold_subject){tid});
+    return &exchange->subjects.items[position];
+}
+
+struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t tid)
+{
+    pthread_mutex_lock(&exchange->lock);
+    struct hold_subject subject = *find_or_add(exchange, tid);
+    pthread_mutex_unlock(&exchange->lock);
+    return subject;
+}
+
+size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy)
+{
+    size_t size = roundup(hold_copy_size(copy), SIZE_STEP);
+    struct hold_copy spare = {0};
+    pthread_mutex_lock(&exchange->lock);
+    size_t backlog = exchange->lent_size;
+    bool has_room = backlog < MOST_LENT;
+    if (has_room && exchange->spares.count)
+        spare = exchange->spares.items[--exchange->spares.count];
+    exchange->spare_size -= spare.capacity;
+    copy->capacity = has_room ? MAX(size, spare.capacity) : 0;
+    exchange->lent_size += copy->capacity;
+    pthread_mutex_unlock(&exchange->lock);
+    copy->bytes =
+        spare.capacity < copy->capacity ? xreallocarray(spare.bytes, size, 1) : spare.bytes;
+    return backlog;
+}
+
+void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *report,
+                        const struct hold_subject *subject)
+{
+    pthread_mutex_lock(&exchange->lock);
+    report->ended_ns = clock_now_ns();
+    vector_push(&exchange->reports, *report);
+    struct hold_subject *kept = find_or_add(exchange, subject->tid);
+    struct hold_plan plan = kept->plan;
+    *kept = *subject;
+    kept->plan = plan;
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+void hold_exchange_set_plan(struct hold_exchange *exchange, pid_t tid, const struct hold_plan *plan)
+{
+    pthread_mutex_lock(&exchange->lock);
+    struct hold_subject *subject = find_or_add(exchange, tid);
+    if (plan) {
+        subject->plan = *plan;
+    } else {
+        *subject = exchange->subjects.items[--exchange->subjects.count];
+        map_set(&exchange->positions, subject->tid, subject - exchange->subjects.items);
+        map_remove(&exchange->positions, tid);
+    }
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+void hold_exchange_collect(struct hold_exchange *exchange, hold_reports *reports)
+{
+    pthread_mutex_lock(&exchange->lock);
+    vector_append(reports, &exchange->reports);
+    exchange->reports.count = 0;
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+void hold_exchange_give_back(struct hold_exchange *exchange, const struct hold_copy *copy)
+{
+    if (!copy->bytes)
+        return;
+    pthread_mutex_lock(&exchange->lock);
+    bool is_kept = exchange->spare_size < MOST_SPARE;
+    exchange->lent_size -= copy->capacity;
+    if (is_kept) {
+        exchange->spare_size += copy->capacity;
+        vector_push(&exchange->spares, *copy);
+    }
+    pthread_mutex_unlock(&exchange->lock);
+    if (!is_kept)
+        free(copy->bytes);
+}
+
+void hold_exchange_shrink(struct hold_exchange *exchange)
+{
+    pthread_mutex_lock(&exchange->lock);
+    VECTOR_EACH(spare, &exchange->spares)
+        free(spare->bytes);
+    vector_deinit(&exchange->spares);
+    exchange->spare_size = 0;
+    pthread_mutex_unlock(&exchange->lock);
+}

@@ -1,0 +1,169 @@
+#include "sample/hold/reader.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "sample/hold/priority.h"
+#include "sample/perf/record.h"
+
+enum { STACK_SIZE = 256 << 10, COMPARED_SIZE = 4096 };
+
+struct hold_reader {
+    struct hold_reader_options options;
+    struct perf_ring ring; /* a view */
+    struct hold_priority priority;
+    pthread_t thread;
+    int quit_fd;
+    struct buffer record;
+};
+
+/* Finds the last capture, and how much stack the kernel copied. An earlier one is of no use: a
+ * thread has run on this CPU since. */
+static bool find_sample(struct hold_reader *reader, struct event *sample, size_t *copied_size)
+{
+    struct perf_ring *ring = &reader->ring, last = {0};
+    for (perf_ring_begin_view(ring); perf_ring_view_has_record(ring);
+         ring->tail += perf_ring_header(ring).size)
+        if (perf_record_has_stack(ring))
+            last = *ring;
+    if (!last.control)
+        return false;
+    reader->record.size = 0;
+    *copied_size = perf_record_stack_size(&last);
+    perf_record_copy(&last, COMPARED_SIZE, &reader->record);
+    struct cursor cursor =
+        cursor_over(reader->record.bytes, reader->record.size, HOST_IS_BIG_ENDIAN);
+    return perf_record_read(&cursor, sample, &(uint64_t){0}) &&
+           sample->capture.kind == CAPTURE_NATIVE;
+}
+
+static bool is_top_changed(const struct memory *kernels, const struct hold_copy *copy)
+{
+    struct memory ours = hold_copy_memory(copy);
+    return kernels->size && (!memory_in_window(&ours, kernels->start, kernels->size) ||
+                             memcmp(ours.bytes, kernels->bytes, kernels->size) != 0);
+}
+
+/* Returns the recorder's backlog of copies, in bytes. */
+static size_t make_copy(struct hold_reader *reader, const struct event *sample,
+                        struct hold_report *report)
+{
+    /* A thread in the kernel may have its address space locked. It must then run on until it lets
+     * go, and that had better be before the copy begins. */
+    if (sample->capture.in_kernel)
+        proc_read_memory(sample->tid, report->copy.pieces[0].start, &(char){0}, 1);
+    size_t backlog = hold_exchange_borrow(reader->options.exchange, &report->copy);
+    if (!report->copy.bytes)
+        return backlog;
+    report->began_ns = clock_now_ns();
+    hold_copy_read(&report->copy, sample->tid);
+    report->is_top_changed = is_top_changed(&sample->capture.stack, &report->copy);
+    return backlog;
+}
+
+static bool adds_nothing(const struct hold_copy *copy, uint64_t copied_end)
+{
+    return copy->count == 1 && copy->pieces[0].end <= copied_end;
+}
+
+static enum hold_outcome follow_plan(struct hold_reader *reader, const struct event *sample,
+                                     size_t copied_size, struct hold_subject *subject,
+                                     struct hold_report *report)
+{
+    uint64_t sp = sample->capture.stack.start, copied_end = sp + copied_size;
+    struct hold_span spans[HOLD_SPANS];
+    struct hold_copy *copy = &report->copy;
+    size_t count = hold_plan_spans(&subject->plan, sp, copied_end, spans);
+    hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);
+    bool calls_for_copy = count && !adds_nothing(copy, copied_end);
+    if (!hold_pace_is_turn(&subject->pace, calls_for_copy, report->woken_ns,
+                           reader->options.interval_ns))
+        return calls_for_copy ? HOLD_SKIPPED : HOLD_NEEDLESS;
+
+    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, true);
+    bool is_needless = adds_nothing(copy, copied_end);
+    size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
+    uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    hold_pace_count_copy(&subject->pace, cost_ns, backlog);
+    hold_priority_fit(&reader->priority, cost_ns);
+    return is_needless ? HOLD_NEEDLESS : HOLD_UNPROVEN;
+}
+
+static void serve(struct hold_reader *reader)
+{
+    struct hold_report report = {.woken_ns = clock_now_ns()};
+    struct event sample;
+    size_t copied_size;
+    if (!find_sample(reader, &sample, &copied_size))
+        return;
+    report.pid = sample.pid;
+    report.tid = sample.tid;
+    report.sample_ns = sample.time_ns;
+    struct hold_subject subject = hold_exchange_subject(reader->options.exchange, sample.tid);
+    if (subject.mappings.failures != subject.plan.failures)
+        subject.mappings = (struct hold_mappings){.failures = subject.plan.failures};
+    report.outcome = follow_plan(reader, &sample, copied_size, &subject, &report);
+    hold_exchange_post(reader->options.exchange, &report, &subject);
+}
+
+static void *keep_reading(void *context)
+{
+    struct hold_reader *reader = context;
+    pthread_setname_np(pthread_self(), "reader");
+    hold_priority_claim(&reader->priority);
+    struct pollfd watched[] = {{reader->quit_fd, POLLIN}, {reader->ring.fd, POLLIN}};
+    while (poll(watched, COUNT_OF(watched), -1), !watched[0].revents) {
+        serve(reader);
+        hold_priority_renew(&reader->priority);
+        if (perf_ring_backlog(&reader->ring) > reader->ring.size / 2)
+            eventfd_write(reader->options.drain_fd, 1);
+    }
+    return NULL;
+}
+
+static bool start_pinned(struct hold_reader *reader)
+{
+    int cpu = reader->ring.cpu;
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    AUTO_FREE cpu_set_t *cpus = xcalloc(1, size);
+    CPU_SET_S(cpu, size, cpus);
+    pthread_attr_t attr;
+    pthread_attr_init(&attr);
+    pthread_attr_setstacksize(&attr, STACK_SIZE);
+    bool has_started = pthread_attr_setaffinity_np(&attr, size, cpus) == 0 &&
+                       pthread_create(&reader->thread, &attr, keep_reading, reader) == 0;
+    pthread_attr_destroy(&attr);
+    return has_started;
+}
+
+static void free_reader(struct hold_reader *reader)
+{
+    close_indirect(&reader->quit_fd);
+    buffer_deinit(&reader->record);
+    free(reader);
+}
+
+struct hold_reader *hold_reader_start(const struct perf_ring *ring,
+                                      const struct hold_reader_options *options)
+{
+    struct hold_reader *reader = xmalloc(sizeof *reader);
+    *reader =
+        (struct hold_reader){*options, perf_ring_view(ring), .quit_fd = eventfd(0, EFD_CLOEXEC)};
+    if (reader->quit_fd >= 0 && start_pinned(reader))
+        return reader;
+    free_reader(reader);
+    return NULL;
+}
+
+void hold_reader_end(struct hold_reader *reader)
+{
+    /* A real-time thread may be keeping its CPU from it. */
+    cpu_set_t anywhere;
+    memset(&anywhere, 0xff, sizeof anywhere);
+    pthread_setaffinity_np(reader->thread, sizeof anywhere, &anywhere);
+    eventfd_write(reader->quit_fd, 1);
+    pthread_join(reader->thread, NULL);
+    free_reader(reader);
+}

@@ -1,0 +1,64 @@
+/* The kernel's events that follow threads, and feed the rings. A thread gets one for each counter
+ * on each CPU, and one for notices; threads and processes that it then starts inherit them all.
+ *
+ * If threads may be held, each feed of captures has a twin that wakes a reader at every sample, and
+ * reports switches. That has a cost, so the twin is off until it takes the other's place. */
+#pragma once
+
+#include "base/map.h"
+#include "sample/counter.h"
+#include "sample/perf/rings.h"
+#include "sample/source.h"
+
+/* When captures start. */
+enum perf_start { PERF_START_AT_EXEC, PERF_START_ON_REQUEST };
+
+struct perf_plan {
+    const struct counters *counters;
+    uint64_t period_ns;
+    enum perf_start start;
+    bool is_running; /* the process is past its exec, so notices start at once */
+    bool may_hold;
+};
+
+struct perf_feeds {
+    struct perf_plan plan;
+    struct perf_rings rings;
+    bool sees_kernel;
+    size_t waking_count; /* the counters that have twins */
+    bool is_enabled, is_waking;
+    VECTOR(struct perf_feed) all;
+    struct map numbers; /* in `all`, by the kernel's ID */
+
+    /* Whether a thread may have both inherited feeds and its own. Then only the first to be heard
+     * from counts, for each metric on each CPU. */
+    bool may_repeat;
+    struct map first_heard;
+    uint64_t repeated[COUNTERS_MAX]; /* what the counters read for the others */
+};
+
+/* Follows nothing yet. The plan's counters must outlive the feeds. */
+MUST_CHECK struct error *perf_feeds_init(struct perf_feeds *feeds, const struct perf_plan *plan);
+void perf_feeds_deinit(struct perf_feeds *feeds);
+
+/* The error's code is ESRCH if the thread has ended. */
+MUST_CHECK struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid);
+
+/* Starts or stops the captures. Notices go on. */
+void perf_feeds_enable(struct perf_feeds *feeds, bool is_enabled);
+
+/* Has the twins take over, or give way again. */
+void perf_feeds_set_waking(struct perf_feeds *feeds, bool is_waking);
+
+/* Where an event came from. */
+struct perf_label {
+    int cpu;
+    bool is_evidence; /* it was asked for only to prove holds */
+};
+
+/* Gives a capture from the feed with that ID its metric and weight. False if the event is to be
+ * ignored. */
+bool perf_feeds_label(struct perf_feeds *feeds, uint64_t id, struct event *event,
+                      struct perf_label *label);
+
+struct source_counts perf_feeds_count(const struct perf_feeds *feeds);

@@ -1,0 +1,227 @@
+#include "sample/perf/sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "sample/hold/holder.h"
+#include "sample/perf/attach.h"
+#include "sample/perf/record.h"
+
+/* Past the first size the queue takes only notices. Past the second the rings are left to overflow,
+ * and the kernel counts what is lost. */
+enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
+
+struct sampler {
+    pthread_t drainer;
+    bool is_draining;
+    int ready_fd, drain_fd; /* eventfds, which wake the recorder and the drainer */
+    atomic_bool is_holding, is_closing;
+    struct buffer delivering;
+    struct holder holder;
+
+    pthread_mutex_t lock; /* for the feeds' rings, the queue and the count */
+    struct perf_feeds feeds;
+    struct buffer queue;
+    uint64_t dropped;
+};
+
+/* Returns whether anything is queued. The caller holds the lock. */
+static bool drain(struct sampler *sampler)
+{
+    sampler->dropped +=
+        perf_rings_drain(&sampler->feeds.rings, &sampler->queue, QUEUE_FOR_CAPTURES);
+    return sampler->queue.size;
+}
+
+/* Captures wait for a batch, since waking up costs more than unwinding. But the recorder learns
+ * from them that stacks outgrow the copy, and until it does those are broken: so early in a
+ * recording, when a batch would be a large part of it, they wait less. */
+static uint64_t longest_wait_ns(uint64_t elapsed_ns)
+{
+    return MIN(2 * MILLISECOND + elapsed_ns / 32, 200 * MILLISECOND);
+}
+
+/* While threads are held, every sample wakes whoever sleeps on its ring. So those rings are left to
+ * the readers, and the clock says when they should be due. */
+static void await_records(const struct sampler *sampler, uint64_t elapsed_ns)
+{
+    const struct perf_rings *rings = &sampler->feeds.rings;
+    bool is_holding = sampler->is_holding;
+    AUTO_VECTOR(struct pollfd) watched = {0};
+    vector_push(&watched, (struct pollfd){sampler->drain_fd, POLLIN});
+    VECTOR_EACH(ring, &rings->all)
+        if (ring->is_for_notices || !is_holding)
+            vector_push(&watched, (struct pollfd){ring->fd, POLLIN});
+    uint64_t batch_ns = rings->ring_size / rings->copy_size / 4 * sampler->feeds.plan.period_ns;
+    struct timespec wait =
+        clock_timespec(MIN(longest_wait_ns(elapsed_ns), is_holding ? batch_ns : UINT64_MAX));
+    ppoll(watched.items, watched.count, &wait, NULL);
+    if (watched.items[0].revents)
+        eventfd_read(sampler->drain_fd, &(eventfd_t){0});
+}
+
+static void *keep_draining(void *context)
+{
+    struct sampler *sampler = context;
+    for (uint64_t start_ns = clock_now_ns(); !sampler->is_closing;) {
+        await_records(sampler, clock_now_ns() - start_ns);
+        pthread_mutex_lock(&sampler->lock);
+        bool is_ready = sampler->queue.size >= QUEUE_FOR_ALL || drain(sampler);
+        pthread_mutex_unlock(&sampler->lock);
+        if (is_ready)
+            eventfd_write(sampler->ready_fd, 1);
+    }
+    return NULL;
+}
+
+static struct error *start(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
+{
+    if (sampler->ready_fd < 0 || sampler->drain_fd < 0)
+        return error_from_errno("eventfd failed");
+    TRY(perf_feeds_init(&sampler->feeds, plan));
+    holder_init(&sampler->holder);
+    TRY(plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
+                         : perf_feeds_add(&sampler->feeds, pid));
+    errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
+    sampler->is_draining = !errno;
+    return errno ? error_from_errno("cannot start a thread") : NULL;
+}
+
+struct error *sampler_open(pid_t pid, const struct perf_plan *plan, struct sampler **opened)
+{
+    struct sampler *sampler = xmalloc(sizeof *sampler);
+    *sampler = (struct sampler){
+        .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .drain_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    struct error *error = start(sampler, pid, plan);
+    if (error)
+        sampler_close(sampler);
+    else
+        *opened = sampler;
+    return error;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    holder_deinit(&sampler->holder);
+    if (sampler->is_draining) {
+        sampler->is_closing = true;
+        eventfd_write(sampler->drain_fd, 1);
+        pthread_join(sampler->drainer, NULL);
+    }
+    close_indirect(&sampler->ready_fd);
+    close_indirect(&sampler->drain_fd);
+    perf_feeds_deinit(&sampler->feeds);
+    buffer_deinit(&sampler->queue);
+    buffer_deinit(&sampler->delivering);
+    free(sampler);
+}
+
+struct perf_feeds *sampler_feeds(struct sampler *sampler)
+{
+    return &sampler->feeds;
+}
+
+static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
+                    const struct event_handler *handler)
+{
+    struct perf_label label;
+    if (!perf_feeds_label(&sampler->feeds, id, event, &label))
+        return;
+    holder_deliver(&sampler->holder, event->time_ns, handler);
+    holder_overhear(&sampler->holder, event, label);
+    if (!label.is_evidence)
+        handler->handle(handler->context, event);
+}
+
+void sampler_deliver(struct sampler *sampler, const struct event_handler *handler)
+{
+    eventfd_read(sampler->ready_fd, &(eventfd_t){0});
+    uint64_t horizon_ns = clock_now_ns();
+    pthread_mutex_lock(&sampler->lock);
+    drain(sampler);
+    struct buffer batch = sampler->queue;
+    sampler->queue = sampler->delivering;
+    struct event event = {.kind = EVENT_DROPPED_CAPTURES, .lost_count = sampler->dropped};
+    sampler->dropped = 0;
+    pthread_mutex_unlock(&sampler->lock);
+
+    holder_collect(&sampler->holder);
+    if (event.lost_count)
+        handler->handle(handler->context, &event);
+    struct cursor records = cursor_over(batch.bytes, batch.size, HOST_IS_BIG_ENDIAN);
+    for (uint64_t id; cursor_left(&records);)
+        if (perf_record_read(&records, &event, &id))
+            pass_on(sampler, &event, id, handler);
+    holder_deliver(&sampler->holder, horizon_ns, handler);
+    batch.size = 0;
+    sampler->delivering = batch;
+}
+
+static void deliver(void *sampler, const struct event_handler *handler)
+{
+    sampler_deliver(sampler, handler);
+}
+
+static struct source_counts count(void *sampler)
+{
+    return perf_feeds_count(sampler_feeds(sampler));
+}
+
+static void set_paused(void *sampler, bool is_paused)
+{
+    perf_feeds_enable(sampler_feeds(sampler), !is_paused);
+}
+
+/* A reader runs only while every CPU reports its switches. */
+static void set_holding(void *context, bool is_holding)
+{
+    struct sampler *sampler = context;
+    holder_stop(&sampler->holder);
+    sampler->is_holding = is_holding;
+    eventfd_write(sampler->drain_fd, 1);
+    perf_feeds_set_waking(&sampler->feeds, is_holding);
+    if (is_holding)
+        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
+}
+
+static void set_plan(void *sampler, pid_t tid, const struct hold_plan *plan)
+{
+    hold_exchange_set_plan(&((struct sampler *)sampler)->holder.exchange, tid, plan);
+}
+
+static void stop(void *sampler)
+{
+    set_paused(sampler, true);
+}
+
+static void close_source(void *sampler)
+{
+    sampler_close(sampler);
+}
+
+struct source sampler_source(struct sampler *sampler)
+{
+    return (struct source){
+        .name = "perf",
+        .sees_kernel = sampler->feeds.sees_kernel,
+        .cuts_stacks = true,
+        .fd = sampler->ready_fd,
+        .deliver = deliver,
+        .count = count,
+        .set_paused = set_paused,
+        .set_holding = sampler->feeds.waking_count ? set_holding : NULL,
+        .set_plan = sampler->feeds.waking_count ? set_plan : NULL,
+        .stop = stop,
+        .close = close_source,
+        .context = sampler,
+    };
+}

@@ -1,0 +1,123 @@
+#include "trace/sampler.h"
+
+#include "sample/perf/event.h"
+
+struct trace_tally {
+    uint32_t node;   /* the channel's */
+    uint32_t thread; /* the profile's */
+    uint64_t samples;
+};
+
+struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tree *tree, pid_t pid)
+{
+    TRY(perf_check_access());
+    struct perf_plan plan = {&counters_default, TRACE_SAMPLE_PERIOD_NS, PERF_START_ON_REQUEST};
+    TRY(sampler_open(pid, &plan, &sampler->sampler));
+    sampler->tree = tree;
+    sampler->sees_kernel = sampler_feeds(sampler->sampler)->sees_kernel;
+    sampler->tasks = (struct tasks){.images = tree->objects->images};
+    sampler->paths = (struct trace_paths){tree->objects};
+    unwinder_init(&sampler->unwinder, &sampler->tasks);
+    return NULL;
+}
+
+static void close_sampler(struct trace_sampler *sampler)
+{
+    if (!sampler->sampler)
+        return;
+    sampler_close(sampler->sampler);
+    sampler->sampler = NULL;
+    unwinder_deinit(&sampler->unwinder);
+    tasks_deinit(&sampler->tasks);
+    trace_paths_deinit(&sampler->paths);
+}
+
+void trace_sampler_deinit(struct trace_sampler *sampler)
+{
+    close_sampler(sampler);
+    map_deinit(&sampler->threads);
+    map_deinit(&sampler->tally_numbers);
+    vector_deinit(&sampler->tallies);
+}
+
+void trace_sampler_start(struct trace_sampler *sampler)
+{
+    if (!sampler->sampler || sampler->has_started)
+        return;
+    perf_feeds_enable(sampler_feeds(sampler->sampler), true);
+    sampler->has_started = true;
+}
+
+/* The channel's number for a thread, or 0 if it has called no hook. */
+static uint32_t find_thread(struct trace_sampler *sampler, pid_t tid)
+{
+    struct trace_reader *reader = sampler->tree->objects->reader;
+    struct channel_thread thread;
+    for (uint32_t last = trace_reader_last_thread(reader); sampler->thread_count < last;)
+        if (trace_reader_thread(reader, ++sampler->thread_count, &thread) && !thread.is_hidden)
+            map_set(&sampler->threads, thread.tid, sampler->thread_count);
+    uint32_t number = map_get(&sampler->threads, tid);
+    return number == MAP_ABSENT ? 0 : number;
+}
+
+static uint32_t profile_thread(struct trace_sampler *sampler, struct thread *task, uint32_t thread)
+{
+    if (thread)
+        return trace_tree_thread(sampler->tree, thread);
+    if (task->profile_thread == MAP_ABSENT)
+        task->profile_thread =
+            profile_write_thread(sampler->tasks.images->writer,
+                                 &(struct profile_thread){task->process->pid, task->tid,
+                                                          task->process->name, task->name});
+    return task->profile_thread;
+}
+
+static void take_capture(struct trace_sampler *sampler, struct event *event)
+{
+    struct thread *task = tasks_thread_of(&sampler->tasks, event);
+    struct sampled_stack stack = unwinder_run(&sampler->unwinder, task, &event->capture);
+    uint32_t thread = find_thread(sampler, event->tid), node;
+    trace_paths_update(&sampler->paths);
+    enum trace_verdict verdict = trace_paths_match(&sampler->paths, &stack, thread, &node);
+    sampler->samples[verdict]++;
+    if (verdict != TRACE_PLACED)
+        return;
+    uint32_t number =
+        map_intern(&sampler->tally_numbers, map_pair(node, event->tid), sampler->tallies.count);
+    if (number == sampler->tallies.count)
+        vector_push(&sampler->tallies,
+                    (struct trace_tally){node, profile_thread(sampler, task, thread)});
+    sampler->tallies.items[number].samples++;
+}
+
+static void take_event(void *context, struct event *event)
+{
+    struct trace_sampler *sampler = context;
+    if (event->kind == EVENT_CAPTURE)
+        take_capture(sampler, event);
+    else if (event->kind == EVENT_LOST_CAPTURES || event->kind == EVENT_DROPPED_CAPTURES)
+        sampler->lost_samples += event->lost_count;
+    else
+        tasks_take_notice(&sampler->tasks, event);
+}
+
+void trace_sampler_catch_up(struct trace_sampler *sampler)
+{
+    if (sampler->sampler)
+        sampler_deliver(sampler->sampler, &(struct event_handler){take_event, sampler});
+}
+
+void trace_sampler_stop(struct trace_sampler *sampler)
+{
+    if (sampler->sampler)
+        perf_feeds_enable(sampler_feeds(sampler->sampler), false);
+    trace_sampler_catch_up(sampler);
+    close_sampler(sampler);
+}
+
+void trace_sampler_write(struct trace_sampler *sampler)
+{
+    VECTOR_EACH(tally, &sampler->tallies)
+        trace_tree_write_sampled(sampler->tree, tally->node, tally->thread,
+                                 tally->samples * TRACE_SAMPLE_PERIOD_NS);
+}

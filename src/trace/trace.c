@@ -1,0 +1,121 @@
+#include "trace/trace.h"
+
+#include <sys/eventfd.h>
+
+#include "arch/host.h"
+#include "trace/advice.h"
+#include "trace/caveats.h"
+#include "trace/channel.h"
+
+static const uint64_t flush_period_ns = 500 * MILLISECOND;
+static const uint64_t drain_period_ns = 2 * MILLISECOND;
+static const uint64_t catch_up_period_ns = 20 * MILLISECOND;
+
+struct trace {
+    const struct trace_options *options;
+    struct trace_result *result;
+    struct supervisor supervisor;
+    struct trace_channel channel;
+    struct profile_writer *writer;
+    struct namer_listener listener;
+    struct trace_collector collector;
+};
+
+static void trace_deinit(struct trace *trace)
+{
+    trace_collector_deinit(&trace->collector);
+    profile_writer_close(trace->writer);
+    trace_channel_deinit(&trace->channel);
+    supervisor_deinit(&trace->supervisor);
+}
+
+static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
+{
+    return supervisor_on_download(&((struct trace *)context)->supervisor, path, done, total);
+}
+
+static void take_note(void *context, const char *text)
+{
+    profile_write_note(((struct trace *)context)->writer, text);
+}
+
+static struct error *open_profile(struct trace *trace)
+{
+    AUTO_FREE char *command = supervisor_command_line(trace->options->argv);
+    struct profile_origin origin = {command, host_arch->name, "trace",
+                                    clock_read_ns(CLOCK_REALTIME), TRACE_SAMPLE_PERIOD_NS};
+    trace->writer = profile_writer_open_guarded(trace->options->profile, &origin);
+    profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = ""});
+    return profile_writer_flush(trace->writer);
+}
+
+static struct error *prepare(struct trace *trace)
+{
+    const struct trace_options *options = trace->options;
+    TRY(trace_advice_check(options->argv[0]));
+    TRY(trace_channel_init(&trace->channel, options->mode, trace_collector_node_capacity(options)));
+    TRY(supervisor_start(&trace->supervisor, options->argv));
+    TRY(trace_channel_listen(&trace->channel));
+    TRY(open_profile(trace));
+    trace->listener = (struct namer_listener){take_download, take_note, trace};
+    trace_collector_init(&trace->collector, options, trace->channel.shared, trace->writer,
+                         &trace->listener);
+    trace_collector_follow(&trace->collector, trace->supervisor.launch.pid);
+    return NULL;
+}
+
+static struct error *serve(struct trace *trace)
+{
+    TRY(profile_writer_publish(trace->writer));
+    uint64_t period_ns = trace->options->mode == CHANNEL_TIMELINE ? drain_period_ns
+                         : trace->collector.sampler.sampler       ? catch_up_period_ns
+                                                                  : flush_period_ns;
+    uint64_t flushed_ns = clock_now_ns();
+    int bell_fd = trace->channel.bell_fd;
+    while (supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, bell_fd)) {
+        eventfd_read(bell_fd, &(eventfd_t){0});
+        trace_collector_serve(&trace->collector);
+        if (clock_now_ns() - flushed_ns >= flush_period_ns) {
+            TRY(profile_writer_flush(trace->writer));
+            flushed_ns = clock_now_ns();
+        }
+    }
+    return NULL;
+}
+
+/* The counts are made safe first, since naming may take long. */
+static struct error *finish(struct trace *trace, bool was_awaited)
+{
+    struct trace_collector *collector = &trace->collector;
+    uint64_t duration_ns = end_watch_time_ns(&trace->supervisor.end) - collector->clock.start_ns;
+    if (trace->supervisor.has_program_ended)
+        trace_collector_settle(collector, trace->supervisor.launch.pid);
+    struct launch_outcome outcome = supervisor_conclude(&trace->supervisor, trace->writer);
+    trace_collector_finish(collector);
+    trace_caveats_write(collector, trace->channel.archive_path, was_awaited);
+    profile_write_totals(trace->writer,
+                         &(struct profile_totals){duration_ns, outcome.cpu_ns, outcome.kernel_ns});
+    TRY(profile_writer_flush(trace->writer));
+
+    interrupts_take(&trace->supervisor.interrupts);
+    trace->options->observer.naming();
+    images_close_all(&collector->images);
+    profile_write_end(trace->writer, outcome.status);
+    TRY(profile_writer_flush(trace->writer));
+    *trace->result = (struct trace_result){supervisor_status(&trace->supervisor, &outcome),
+                                           duration_ns, collector->totals, collector->tracing};
+    return NULL;
+}
+
+struct error *trace_run(const struct trace_options *options, struct trace_result *result)
+{
+    *result = (struct trace_result){.status = -1};
+    AUTO(trace_deinit)
+    struct trace trace = {options, result, supervisor_idle(&options->observer), {PRELOAD_NONE, -1}};
+    TRY(prepare(&trace));
+    TRY(supervisor_release(&trace.supervisor, &result->status));
+    struct error *error = serve(&trace);
+    bool was_awaited = trace_channel_close(&trace.channel);
+    trace_sampler_stop(&trace.collector.sampler);
+    return error ? supervisor_outlast(&trace.supervisor, error) : finish(&trace, was_awaited);
+}

@@ -1,0 +1,76 @@
+"""Functions without exit hooks get their times from samples."""
+
+import re
+
+import pytest
+from support import BACKSTAY, backstay, build, folded, run
+
+MILLISECONDS = {
+    "main;light;burn": 40,
+    "main;heavy;burn": 120,
+    "main;sort;compare;burn": 40,
+    "main;split;burn": 80,
+    "main;on_signal;burn": 40,
+    "worker;burn": 80,
+}
+
+
+def build_shares(*flags):
+    return build("trace/shares.c", "-pthread", *flags)
+
+
+def times(*arguments):
+    backstay("trace", *arguments)
+    return folded("--metric", "time")
+
+
+def samples(kind):
+    report = " ".join(backstay("report").stdout.split())
+    return int(re.search(rf"(\d+) {kind}", report)[1])
+
+
+def assert_shares(stacks):
+    for stack, milliseconds in MILLISECONDS.items():
+        expected = milliseconds / sum(MILLISECONDS.values())
+        assert stacks.share(f"^{stack}") == pytest.approx(expected, abs=0.05), stacks
+    assert 200e6 < stacks.total < 800e6
+
+
+@pytest.mark.parametrize(
+    "hook, flags",
+    [("-pg", ""), ("-pg -mfentry", ""), ("-fpatchable-function-entry=5", ""), ("", "--patch")],
+)
+def test_time_goes_to_the_context_that_spent_it(hook, flags):
+    assert_shares(times(*flags.split(), build_shares(*hook.split())))
+    assert samples("that match no context") <= 2
+
+
+def test_a_program_that_a_shell_starts_is_sampled():
+    assert_shares(times("--", "sh", "-c", f"{build_shares('-pg')}; true"))
+
+
+def test_the_time_of_a_filtered_function_goes_to_its_caller():
+    stacks = times("--skip", "burn*", build_shares("-pg"))
+    assert stacks.share("^main;heavy$") == pytest.approx(0.3, abs=0.05)
+
+
+def test_sampled_time_is_taken_off_a_caller_with_an_exit_hook():
+    only_main = "-finstrument-functions-exclude-file-list=burn.h"
+    program = build_shares("-DMAIN_ONLY", "-finstrument-functions", only_main)
+    elapsed = float(re.search(r"in ([\d.]+) s", backstay("trace", "--patch", program).stderr)[1])
+    stacks = folded("--metric", "time")
+    assert stacks["main;heavy;burn"] == pytest.approx(120e6, rel=0.4)
+    assert stacks.get("main", 0) < elapsed * 1e9 - 120e6
+
+
+@pytest.mark.parametrize("hook, flags", [("-pg", ""), ("", "--patch")])
+def test_time_in_hooks_is_left_out(hook, flags):
+    stacks = times(*flags.split(), build_shares(*hook.split()), "hooks")
+    assert stacks.total < samples("in hooks") * 1e6
+
+
+def test_without_perf_events_the_counts_stay():
+    denied = [build("deny.c", output="deny"), "perf_event_open", BACKSTAY]
+    assert re.search("no times.*seccomp", run(*denied, "trace", build_shares("-pg")).stderr)
+    assert folded()["main;heavy"] == 1
+    backstay("export", "--format", "folded", "--metric", "time", status=2)
