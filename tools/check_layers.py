@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ROW = re.compile(r"^\| `src/(\w+)/` \|.*\|(.*)\|$", re.MULTILINE)
+ROW = re.compile(r"^\| `src/([\w/]+)/` \|.*\|(.*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 
 # What compilers predefine for a machine. Any use counts, since a macro can carry one to an #if.
@@ -21,21 +21,24 @@ SUFFIXES = {".c", ".h", ".S", ".inc"}
 
 
 def read_layers(document: Path) -> dict[str, set[str]]:
-    """Maps each folder to those that it may include from."""
-    layers = {}
+    """Maps each folder to those that it may include from. A folder's name covers its sub-folders,
+    and a sub-folder may also use what is listed for the folder above it."""
+    layers: dict[str, set[str]] = {}
+    listed: dict[str, set[str]] = {"": {"arch", "base"}}
     for folder, uses in ROW.findall(document.read_text(encoding="utf-8")):
-        common = {"base"} if folder == "base" else {"arch", "base"}
-        layers[folder] = {folder, *common, *re.findall(r"`(\w+)`", uses)}
+        above = set() if folder == "base" else listed[folder.rpartition("/")[0]]
+        listed[folder] = {*above, *re.findall(r"`([\w/]+)`", uses)}
+        layers[folder] = {folder, *listed[folder]}
     return layers
 
 
 def check_line(line: str, folder: str, allowed: set[str]) -> Iterator[str]:
     if include := INCLUDE.match(line):
-        *folders, _ = include[1].split("/")
-        if not folders or folders[0] not in allowed or ".." in folders:
-            yield f"{folder} may not include {include[1]}"
-        elif folders[0] == "arch" and len(folders) > 1 and folder != "arch":
-            yield f"only arch may include one architecture's {include[1]}"
+        path = Path(include[1])
+        if ".." in path.parts or not allowed & {str(each) for each in path.parents}:
+            yield f"{folder} may not include {path}"
+        elif path.parts[0] == "arch" and len(path.parts) > 2 and folder != "arch":
+            yield f"only arch may include one architecture's {path}"
 
 
 def read_sources(root: Path, folder: str) -> Iterator[tuple[Path, int, str]]:
@@ -49,7 +52,7 @@ def read_sources(root: Path, folder: str) -> Iterator[tuple[Path, int, str]]:
 def check_includes(root: Path) -> Iterator[str]:
     layers = read_layers(root / "docs/architecture.md")
     for name, number, line in read_sources(root, "src"):
-        folder = name.parts[1]
+        folder = "arch" if name.parts[1] == "arch" else "/".join(name.parts[1:-1])
         if folder in layers:
             for fault in check_line(line, folder, layers[folder]):
                 yield f"{name}:{number}: {fault}"

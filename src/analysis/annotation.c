@@ -57,9 +57,11 @@ const char *annotator_keep(struct annotator *annotator, const char *text)
 
 const char *annotator_keep_fault(struct annotator *annotator, struct error *error)
 {
-    const char *fault = error ? annotator_keep(annotator, error->message) : "";
+    if (!error)
+        return "";
+    AUTO_FREE char *text = error_text(error);
     error_free(error);
-    return fault;
+    return annotator_keep(annotator, text);
 }
 
 static struct error *open_binary(struct annotator *annotator, uint32_t number)

@@ -78,6 +78,8 @@ struct error *bounds_check_output(const struct profile *profile, uint64_t size, 
     uint64_t most = bounds_largest_output(profile);
     if (size <= most)
         return NULL;
-    return error_new("the output would be larger than the limit of %s for this profile; %s",
-                     figure_size(most).text, remedy);
+    return error_advise(
+        error_new("the output would be larger than the limit of %s for this profile",
+                  figure_size(most).text),
+        "%s", remedy);
 }

@@ -80,13 +80,14 @@ struct error *callers_build(struct tree *callers, const struct tree *top_down,
     for (uint32_t depth = 0; depth < options->max_depth && climbers.all.count; depth++) {
         steps += climbers.all.count;
         if (steps > most_steps)
-            return error_new("the tree of callers passes through more than the limit of %s frames; "
-                             "raise --min or lower --depth",
-                             figure_count(most_steps).text);
+            return error_advise(
+                error_new("the tree of callers passes through more than the limit of %s frames",
+                          figure_count(most_steps).text),
+                "raise --min or lower --depth");
         if (callers->nodes.count > CALLERS_MAX_NODES)
-            return error_new("the tree of callers has more than %s nodes; raise --min or lower "
-                             "--depth",
-                             figure_count(CALLERS_MAX_NODES).text);
+            return error_advise(error_new("the tree of callers has more than %s nodes",
+                                          figure_count(CALLERS_MAX_NODES).text),
+                                "raise --min or lower --depth");
         climb(&climbers, callers, top_down, options->min_weight);
     }
     tree_sort(callers, TREE_HEAVIEST_FIRST);

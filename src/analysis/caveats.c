@@ -49,14 +49,15 @@ static void add_file(struct caveats *caveats, const struct profile *profile)
 static void add_reason(struct caveats *caveats, const struct profile *profile,
                        const struct trust *trust, const struct trust_share *ending)
 {
-    const char *reason = profile->endings.items[ending->subject];
+    const struct profile_ending *broken = &profile->endings.items[ending->subject];
     /* Small reasons can add up, so the first speaks for all. */
     bool is_first = ending == trust->reasons.all.items;
     uint64_t grave_weight = is_first ? trust->weight - trust->whole_weight : ending->weight;
-    struct caveat *caveat = add(caveats, "broken", could_mislead(grave_weight, trust->weight),
-                                say(caveats, "%s of the stacks are broken: %s.",
-                                    figure_percent(ending->weight, trust->weight).text, reason),
-                                caveats_remedy(reason));
+    struct caveat *caveat =
+        add(caveats, "broken", could_mislead(grave_weight, trust->weight),
+            say(caveats, "%s of the stacks are broken: %s.",
+                figure_percent(ending->weight, trust->weight).text, broken->reason),
+            caveats_remedy(broken->kind));
     size_t count = 0;
     uint64_t rest = ending->weight;
     VECTOR_EACH(share, &trust->breaks.all) {

@@ -26,4 +26,4 @@ void caveats_init(struct caveats *caveats, const struct profile *profile,
 void caveats_deinit(struct caveats *caveats);
 
 /* What to do about stacks that are broken for this reason, or "". */
-const char *caveats_remedy(const char *reason);
+const char *caveats_remedy(enum ending ending);

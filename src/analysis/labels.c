@@ -61,7 +61,7 @@ size_t labels_add_markers(struct labels *labels, const struct profile *profile,
     }
     if (sample->ending != PROFILE_WHOLE)
         markers[count++] = add_marker(labels, LABEL_BROKEN, "[broken: %s]",
-                                      profile->endings.items[sample->ending]);
+                                      profile->endings.items[sample->ending].reason);
     return count;
 }
 

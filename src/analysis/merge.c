@@ -116,8 +116,9 @@ static void write_items(struct merger *merger, const struct profile *profile,
 {
     VECTOR_EACH(metric, &profile->metrics)
         vector_push(&new->metrics, merge_find_metric(merger->first, metric->name));
-    VECTOR_EACH(reason, &profile->endings)
-        vector_push(&new->endings, profile_write_ending(merger->writer, *reason));
+    VECTOR_EACH(ending, &profile->endings)
+        vector_push(&new->endings,
+                    profile_write_ending(merger->writer, ending->kind, ending->reason));
     VECTOR_EACH(thread, &profile->threads)
         vector_push(&new->threads, write_thread(merger, thread));
     VECTOR_EACH(binary, &profile->binaries)

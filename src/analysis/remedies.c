@@ -1,62 +1,54 @@
 /* What to do about each kind of broken stack. docs/broken-stacks.md says the same at length. */
 #include "analysis/caveats.h"
 
-/* By the reason, as the recorder words it. */
-static const struct remedy {
-    const char *reason, *text;
-} break_remedies[] = {
-    {"no unwind information",
-     "Build that code with -fasynchronous-unwind-tables or install its debug file; for assembly, "
-     "see 'backstay cfi suggest'."},
-    {"invalid unwind information", "Run 'backstay cfi check' on the binary."},
-    {"register not recoverable", "Run 'backstay cfi check' on the binary and on those it calls."},
-    {"bad return address",
-     "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer."},
-    {"stack pointer went backward",
-     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
-    {"no frame pointer in generated code",
-     "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer."},
-    {"unknown code", "If notices of mappings were lost, record at a lower rate, with -F."},
-    {"stack not readable",
-     "Run 'backstay cfi check' on the binary, unless the function switches stacks."},
-    {"too many frames", "Look for runaway recursion in the frames that are shown."},
-    {"in exec or exit", "This is harmless: the kernel was starting or ending a program."},
-    {"too many stacks", "Record a shorter run, or sample the heap less often: see --heap."},
-    {"32-bit code", "Profile a 64-bit build."},
-    {"call chain not known to be whole",
-     "Use 'perf record --call-graph dwarf', or 'backstay record'."},
-    {"no stack recorded", "Use 'perf record --call-graph dwarf', or 'backstay record'."},
-    {"kernel thread", "This is harmless: it has no frames but the kernel's."},
-    {"stack copy ended early",
-     "The kernel met a page that it could not read; 'backstay record' maps it for later samples."},
-    {"large stack, past perf's copy",
-     "Use 'perf record --call-graph dwarf,65528', or 'backstay record', which has no limit."},
-    {"large stack, before holding began",
-     "Give the program more work: threads are held only once a few samples have shown the need."},
-    {"large stack, thread could not be held",
-     "Record with sudo, on CPUs that backstay may use too; a real-time thread is never held."},
-    {"large stack, no holds for this event",
-     "Give the event no period, and record the scheduler's events separately."},
-    {"asleep, thread cannot be read",
-     "Record with sudo, or have backstay start the program: that gives the right to read it."},
-    {"asleep, register not known",
-     "A sleeper shows only its stack pointer; record with sudo, from before it falls asleep."},
-    {"wait ended before it was seen",
-     "Record at a higher rate, with -F, or leave a CPU free for backstay."},
-    {"kernel may not be sampled",
-     "Record with sudo, or after 'sudo sysctl kernel.perf_event_paranoid=1'."},
-    {"binary not readable", "Record as a user who can read the binary."},
-    {"large stack, past the copy",
-     "Give the program more work: more of a stack is copied once that proves needed."},
-    {"large stack, --no-stop", "Record without --no-stop."},
-    {"large stack, thread cannot be read",
-     "Record with sudo; 'backstay doctor' says whether a program's memory may be read."},
+static const char *const remedies[ENDING_KINDS] = {
+    [ENDING_NO_RULE] = "Build that code with -fasynchronous-unwind-tables or install its debug "
+                       "file; for assembly, "
+                       "see 'backstay cfi suggest'.",
+    [ENDING_BAD_RULE] = "Run 'backstay cfi check' on the binary.",
+    [ENDING_NO_REGISTER] = "Run 'backstay cfi check' on the binary and on those it calls.",
+    [ENDING_BAD_RETURN] =
+        "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer.",
+    [ENDING_NO_PROGRESS] =
+        "Run 'backstay cfi check' on the binary, unless the function switches stacks.",
+    [ENDING_NO_FRAME_POINTER] =
+        "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer.",
+    [ENDING_NO_CODE] = "If notices of mappings were lost, record at a lower rate, with -F.",
+    [ENDING_UNREADABLE] =
+        "Run 'backstay cfi check' on the binary, unless the function switches stacks.",
+    [ENDING_TOO_DEEP] = "Look for runaway recursion in the frames that are shown.",
+    [ENDING_BETWEEN_PROGRAMS] = "This is harmless: the kernel was starting or ending a program.",
+    [ENDING_TOO_MANY_STACKS] = "Record a shorter run, or sample the heap less often: see --heap.",
+    [ENDING_32_BIT] = "Profile a 64-bit build.",
+    [ENDING_CALL_CHAIN] = "Use 'perf record --call-graph dwarf', or 'backstay record'.",
+    [ENDING_NO_STACK] = "Use 'perf record --call-graph dwarf', or 'backstay record'.",
+    [ENDING_KERNEL_THREAD] = "This is harmless: it has no frames but the kernel's.",
+    [ENDING_EARLY_END] = "The kernel met a page that it could not read; 'backstay record' maps it "
+                         "for later samples.",
+    [ENDING_SHORT_COPY] =
+        "Use 'perf record --call-graph dwarf,65528', or 'backstay record', which has no limit.",
+    [ENDING_BEFORE_HOLDS] =
+        "Give the program more work: threads are held only once a few samples have shown the need.",
+    [ENDING_NOT_HELD] =
+        "Record with sudo, on CPUs that backstay may use too; a real-time thread is never held.",
+    [ENDING_EVENT_WITHOUT_HOLDS] =
+        "Give the event no period, and record the scheduler's events separately.",
+    [ENDING_SLEEPER_UNREADABLE] =
+        "Record with sudo, or have backstay start the program: that gives the right to read it.",
+    [ENDING_SLEEPER_REGISTER] =
+        "A sleeper shows only its stack pointer; record with sudo, from before it falls asleep.",
+    [ENDING_WAIT_NOT_SEEN] = "Record at a higher rate, with -F, or leave a CPU free for backstay.",
+    [ENDING_RUN_NOT_SAMPLED] =
+        "Record with sudo, or after 'sudo sysctl kernel.perf_event_paranoid=1'.",
+    [ENDING_UNREADABLE_BINARY] = "Record as a user who can read the binary.",
+    [ENDING_PAST_THE_COPY] =
+        "Give the program more work: more of a stack is copied once that proves needed.",
+    [ENDING_NO_STOP] = "Record without --no-stop.",
+    [ENDING_CANNOT_READ] =
+        "Record with sudo; 'backstay doctor' says whether a program's memory may be read.",
 };
 
-const char *caveats_remedy(const char *reason)
+const char *caveats_remedy(enum ending ending)
 {
-    for (size_t i = 0; i < COUNT_OF(break_remedies); i++)
-        if (strcmp(reason, break_remedies[i].reason) == 0)
-            return break_remedies[i].text;
-    return "";
+    return remedies[ending] ?: "";
 }

@@ -55,8 +55,8 @@ static bool mark(struct selection *selection, enum filter_kind kind, const char 
 static struct error *nothing_matches(const char *what, const struct near_names *near)
 {
     AUTO_FREE char *names = near_names_text(near);
-    return error_new("no %s in the profile matches '%s'%s%s", what, near->wanted,
-                     near->count ? "; nearest: " : "", names);
+    struct error *error = error_new("no %s in the profile matches '%s'", what, near->wanted);
+    return near->count ? error_advise(error, "nearest: %s", names) : error;
 }
 
 static struct error *match(struct selection *selection, enum filter_kind kind, const char *pattern)
@@ -82,8 +82,9 @@ static struct error *choose_metric(struct selection *selection, const char *name
         near_names_offer(&near, metric->name);
     }
     if (selection->profile->is_traced && strcmp(name, "time") == 0)
-        return error_new("this trace has no time; for that, build with -finstrument-functions and "
-                         "trace without --counts, or use 'backstay record'");
+        return error_advise(error_new("this trace has no time"),
+                            "for that, build with -finstrument-functions and trace without "
+                            "--counts, or use 'backstay record'");
     return nothing_matches("metric", &near);
 }
 

@@ -55,8 +55,8 @@ static struct error *check_contents(const char *path, const struct file_kind *ki
     *is_empty = !start.size;
     if (start.size ? file_start_is(&start, kind) : !output_is_stream(path))
         return NULL;
-    return error_new("will not replace %s: it is not a %s; remove it, or choose another name", path,
-                     kind->noun);
+    return error_advise(error_new("will not replace %s: it is not a %s", path, kind->noun),
+                        "remove it, or choose another name");
 }
 
 static bool is_kept_by_sticky_folder(const struct claim *claim)
@@ -75,13 +75,13 @@ struct error *claim_take(struct claim *claim, const char *path, const struct fil
     if (claim->folder_fd < 0 && errno != EACCES)
         return error_from_errno("cannot write %s", path);
     if (!lock_name(claim->folder_fd, text_base_name(claim->path)))
-        return error_new(
-            "another backstay is writing %s; wait for it to end, or choose another name", path);
+        return error_advise(error_new("another backstay is writing %s", path),
+                            "wait for it to end, or choose another name");
     stat(claim->path, &claim->found);
     if (is_kept_by_sticky_folder(claim))
-        return error_new(
-            "cannot replace %s: it is another user's, in a sticky folder; choose another name",
-            path);
+        return error_advise(
+            error_new("cannot replace %s: it is another user's, in a sticky folder", path),
+            "choose another name");
     return check_contents(path, kind, &(bool){0});
 }
 

@@ -11,8 +11,7 @@ static struct error *compose(int code, const char *cause, const char *format, va
 {
     AUTO_FREE char *text = xvformat(format, arguments);
     struct error *error = xmalloc(sizeof *error);
-    error->code = code;
-    error->message = cause ? xformat("%s: %s", text, cause) : xstrdup(text);
+    *error = (struct error){code, cause ? xformat("%s: %s", text, cause) : xstrdup(text)};
     return error;
 }
 
@@ -43,20 +42,34 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
     va_start(arguments, format);
     struct error *error = compose(cause->code, cause->message, format, arguments);
     va_end(arguments);
+    error->remedy = cause->remedy;
+    cause->remedy = NULL;
     error_free(cause);
     return error;
 }
 
-struct error *error_advise(struct error *cause, const char *remedy)
+struct error *error_advise(struct error *error, const char *format, ...)
 {
-    AUTO_FREE char *bare = cause->message;
-    cause->message = xformat("%s; %s", bare, remedy);
-    return cause;
+    va_list arguments;
+    va_start(arguments, format);
+    char *remedy = xvformat(format, arguments);
+    va_end(arguments);
+    free(error->remedy);
+    error->remedy = remedy;
+    return error;
+}
+
+char *error_text(const struct error *error)
+{
+    return error->remedy ? xformat("%s; %s", error->message, error->remedy)
+                         : xstrdup(error->message);
 }
 
 void error_free(struct error *error)
 {
-    if (error)
-        free(error->message);
+    if (!error)
+        return;
+    free(error->message);
+    free(error->remedy);
     free(error);
 }

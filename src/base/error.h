@@ -1,7 +1,7 @@
 /* Errors are returned objects. NULL is success; whoever receives an error passes it on or frees it.
  *
- * A message names the thing, the cause and, where there is one, the remedy. It starts in lower case
- * and has no full stop, so that callers can put their own context in front. */
+ * A message names the thing and the cause. It starts in lower case and has no full stop, so that
+ * callers can put their own context in front. A remedy is written the same way. */
 #pragma once
 
 #include "base/macros.h"
@@ -9,6 +9,7 @@
 struct error {
     int code; /* the errno behind it, or 0 */
     char *message;
+    char *remedy; /* what the user can do about it, or NULL */
 };
 
 MUST_CHECK PRINTF_LIKE(1) struct error *error_new(const char *format, ...);
@@ -19,8 +20,11 @@ MUST_CHECK PRINTF_LIKE(1) struct error *error_from_errno(const char *format, ...
 /* "CONTEXT: the cause's message". Takes the cause, and passes NULL through. */
 MUST_CHECK PRINTF_LIKE(2) struct error *error_wrap(struct error *cause, const char *format, ...);
 
-/* "The cause's message; REMEDY". Takes the cause. */
-MUST_CHECK struct error *error_advise(struct error *cause, const char *remedy);
+/* Gives the error a remedy, in place of any that it had, and returns it. */
+MUST_CHECK PRINTF_LIKE(2) struct error *error_advise(struct error *error, const char *format, ...);
+
+/* "MESSAGE; REMEDY", as the user is to see it. The caller frees it. */
+char *error_text(const struct error *error);
 
 /* Accepts NULL. */
 void error_free(struct error *error);

@@ -47,6 +47,7 @@ struct error *file_kind_protect(const struct file_kind *kind, const char *path)
     struct file_start start;
     TRY(file_start_read(&start, path));
     if (file_start_is(&start, kind))
-        return error_new("will not replace %s: it is a %s; choose another name", path, kind->noun);
+        return error_advise(error_new("will not replace %s: it is a %s", path, kind->noun),
+                            "choose another name");
     return NULL;
 }

@@ -46,8 +46,8 @@ static struct error *check_not_redirected(const char *path)
 {
     if (output_would_replace(path, output_descriptor_path(STDOUT_FILENO).text) ||
         output_would_replace(path, output_descriptor_path(STDERR_FILENO).text))
-        return error_new(
-            "will not replace %s: the program's output goes there; choose another name", path);
+        return error_advise(error_new("will not replace %s: the program's output goes there", path),
+                            "choose another name");
     return NULL;
 }
 

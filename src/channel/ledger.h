@@ -2,8 +2,8 @@
  *
  * An entry holds the sums of one thread's stack. The agent describes it once, through the mailbox,
  * and from then on only adds to it. So nothing is lost while the recorder is slow, or when the
- * program crashes. The entries of one process are its book. It takes them a page at a time, and the
- * recorder frees the pages when the process has ended. */
+ * program crashes. A process takes entries a page at a time, and the recorder frees the pages when
+ * it has ended. */
 #pragma once
 
 #include "channel/mailbox.h"
@@ -19,7 +19,7 @@ enum {
 
 enum ledger_topic { LEDGER_HEAP, LEDGER_LOCKS, LEDGER_IO, LEDGER_TOPICS };
 
-/* A book's cover is an entry too, which has only `peak_number`. Entry 0 stands for none. */
+/* Each process has a peak entry, which has only `peak_number`. Entry 0 stands for none. */
 struct ledger_entry {
     uint64_t key;  /* the agent's own */
     uint32_t next; /* likewise */
@@ -29,15 +29,15 @@ struct ledger_entry {
         uint64_t live_bytes;
     };
     uint64_t live_count;
-    /* The cover's number goes up at each new peak of the heap. An entry with that number has saved
-     * what it had then, and any other has not changed since. */
+    /* The peak entry's number goes up at each new peak of the heap. An entry with that number has
+     * saved what it had then, and any other has not changed since. */
     uint64_t peak_number, peak_bytes;
 };
 
 /* The body of a MAIL_ENTRY. The stack follows as addresses inside calls, the leaf first; or, if the
  * agent could not walk it, comes next as a capture of MAIL_METRIC_ENTRY. */
-struct ledger_heading {
-    uint32_t entry, cover;
+struct ledger_notice {
+    uint32_t entry, peak_entry;
     uint32_t topic;
     uint32_t file_size; /* of the name that follows the addresses */
     uint32_t depth;
@@ -65,7 +65,7 @@ static inline void ledger_free_page(struct ledger *ledger, uint32_t page)
 }
 
 static inline uint64_t ledger_peak_bytes(const struct ledger_entry *entry,
-                                         const struct ledger_entry *cover)
+                                         const struct ledger_entry *peak_entry)
 {
-    return entry->peak_number == cover->peak_number ? entry->peak_bytes : entry->live_bytes;
+    return entry->peak_number == peak_entry->peak_number ? entry->peak_bytes : entry->live_bytes;
 }

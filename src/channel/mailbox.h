@@ -36,7 +36,7 @@ enum mail_kind {
     MAIL_RENAME,
     MAIL_PROGRAM, /* is about to be started; its path or command follows */
     MAIL_NOTE,    /* for the profile; its text follows */
-    MAIL_ENTRY,   /* of the ledger; its heading follows */
+    MAIL_ENTRY,   /* of the ledger; a ledger_notice follows */
     MAIL_KINDS
 };
 

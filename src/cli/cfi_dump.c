@@ -99,8 +99,9 @@ static struct error *dump_elf(const struct options *options)
     AUTO(member_list_deinit) struct member_list list = {0};
     TRY(member_list_add(&list, options->path));
     if (list.members.count != 1)
-        return error_new("%s is an archive of %zu files; extract one with 'ar x'", options->path,
-                         list.members.count);
+        return error_advise(
+            error_new("%s is an archive of %zu files", options->path, list.members.count),
+            "extract one with 'ar x'");
     return dump_member(options, list.members.items);
 }
 

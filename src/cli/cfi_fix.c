@@ -98,8 +98,8 @@ static struct error *fix(struct session *session)
     AUTO(member_list_deinit) struct member_list list = {0};
     TRY(member_list_add(&list, options->path));
     if (list.members.count != 1 || strcmp(list.members.items[0].name, options->path) != 0)
-        return error_new("cannot fix %s: it is an archive; fix the file that it is linked into",
-                         options->path);
+        return error_advise(error_new("cannot fix %s: it is an archive", options->path),
+                            "fix the file that it is linked into");
     TRY(subject_open(&session->subject, &list.members.items[0]));
     session->progress_due_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
     TRY(file_kind_protect(&profile_file_kind, options->output_path));

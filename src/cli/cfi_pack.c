@@ -56,9 +56,9 @@ static struct error *run(const struct options *options)
     if (list.members.count == 1)
         TRY(member_open(list.members.items, &file, &layout));
     if (!file || layout.is_object)
-        return error_new("cannot pack %s: its code has no addresses yet; pack the file that it is "
-                         "linked into",
-                         options->path);
+        return error_advise(
+            error_new("cannot pack %s: its code has no addresses yet", options->path),
+            "pack the file that it is linked into");
     return error_wrap(write_output(options, file), "cannot pack %s", options->path);
 }
 

@@ -32,7 +32,8 @@ static struct error *measure(const char *path, struct sizes *sizes)
     TRY(elf_file_open(path, &file));
     TRY(elf_file_require_sound(file));
     if (file->header.e_type == ET_REL)
-        return error_new("cannot measure %s: it is an object file; give the linked file", path);
+        return error_advise(error_new("cannot measure %s: it is an object file", path),
+                            "give the linked file");
     AUTO(row_sources_deinit) struct row_sources sources = {file};
     AUTO(pack_deinit) struct pack pack;
     TRY(error_wrap(pack_make(&pack, &sources, false), "cannot measure %s", path));

@@ -38,7 +38,8 @@ int message_outcome(struct error *error)
 {
     if (!error)
         return STATUS_OK;
-    message("%s", error->message);
+    AUTO_FREE char *text = error_text(error);
+    message("%s", text);
     error_free(error);
     return STATUS_ERROR;
 }
@@ -63,7 +64,7 @@ void message_check_usage(const struct argp_state *state, struct error *error)
 {
     if (!error)
         return;
-    char *text = xstrdup(error->message);
+    char *text = error_text(error);
     error_free(error);
     exit_for_usage(state, text);
 }

@@ -110,9 +110,9 @@ static struct error *open_files(const struct record_options *options, struct gua
         AUTO_FREE char *target = output_target(options->profile_path);
         AUTO_FREE char *old = xformat("%s.old", target);
         if (access(target, F_OK) == 0 && claim_covers(&page->claim, old))
-            return error_new(
-                "%s is where the earlier profile is kept; choose another name for the page",
-                options->page_path);
+            return error_advise(
+                error_new("%s is where the earlier profile is kept", options->page_path),
+                "choose another name for the page");
     }
     return runner_open_file(profile, options->profile_path, &profile_file_kind);
 }

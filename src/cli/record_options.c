@@ -35,10 +35,7 @@ static void parse_event(struct counters *counters, const char *name, const struc
     if (error->code == ENOENT)
         counter_each_name(offer_name, &near);
     AUTO_FREE char *names = near_names_text(&near);
-    struct error *advice =
-        error_new("%s%s%s", error->message, near.count ? "; nearest: " : "", names);
-    error_free(error);
-    message_check_usage(state, advice);
+    message_check_usage(state, near.count ? error_advise(error, "nearest: %s", names) : error);
 }
 
 static void parse_events(struct counters *counters, const char *list,

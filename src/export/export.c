@@ -32,7 +32,7 @@ struct error *export_find_format(const char *name, const struct export_format **
         AUTO_FREE char *earlier = known;
         known = i ? xformat("%s, %s", earlier, formats[i].name) : xstrdup(formats[i].name);
     }
-    return error_new("unknown format '%s'; the formats are %s", name, known);
+    return error_advise(error_new("unknown format '%s'", name), "the formats are %s", known);
 }
 
 /* gzip's header as libdeflate writes it: without a name, a time or an operating system. */
@@ -54,7 +54,8 @@ struct error *export_check_path(const char *path)
     struct file_start start;
     TRY(file_start_read(&start, path));
     if (memchr(start.bytes, '\0', start.size) && !is_pprof(&start))
-        return error_new("will not replace %s: it is a binary file; choose another name", path);
+        return error_advise(error_new("will not replace %s: it is a binary file", path),
+                            "choose another name");
     return NULL;
 }
 
@@ -63,19 +64,20 @@ struct error *export_write(const struct export_format *format, const struct expo
 {
     const struct profile *profile = source->selection->profile;
     if (format->needs_timeline && profile->is_traced && !profile->timeline.count)
-        return error_new(
-            "the %s format needs a timeline, and this trace has none; make one with "
-            "'backstay trace --timeline' on a program built with -finstrument-functions",
-            format->name);
+        return error_advise(
+            error_new("the %s format needs a timeline, and this trace has none", format->name),
+            "make one with 'backstay trace --timeline' on a program built with "
+            "-finstrument-functions");
     const struct profile_metric *metric = &profile->metrics.items[source->selection->metric];
     if (format->needs_timeline && profile_metric_is_watched(metric))
-        return error_new("the %s format needs the time of each call, and %s has only sums; choose "
-                         "another --metric, such as samples",
-                         format->name, metric->name);
+        return error_advise(
+            error_new("the %s format needs the time of each call, and %s has only sums",
+                      format->name, metric->name),
+            "choose another --metric, such as samples");
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, path, format->is_private ? OUTPUT_PRIVATE : DEFFILEMODE));
     if (format->is_binary && isatty(fileno(output.stream)))
-        return error_new("the %s format is not text; give -o OUT", format->name);
+        return error_advise(error_new("the %s format is not text", format->name), "give -o OUT");
     TRY(format->write(output.stream, source));
     return output_commit(&output);
 }

@@ -164,7 +164,9 @@ static void push_breaks(json_t *breaks, const struct profile *profile, const str
         const struct trust_share *share = &trust->breaks.all.items[i];
         const struct profile_function *function = &profile->functions.items[share->detail];
         json_t *item = json_push_object(breaks);
-        json_put(item, "reason", json_text(profile->endings.items[share->subject]));
+        const struct profile_ending *ending = &profile->endings.items[share->subject];
+        json_put(item, "code", json_text(ending_code(ending->kind)));
+        json_put(item, "reason", json_text(ending->reason));
         json_put(item, "function", json_text(function->name));
         json_put(item, "binary", json_text(profile->binaries.items[function->binary].path));
         json_put_count(item, "weight", share->weight);

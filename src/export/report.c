@@ -63,8 +63,8 @@ static int compare_sites(const void *left, const void *right)
 static struct error *find_sites(struct report *report, const struct selection *selection)
 {
     if (!selection->profile->is_traced)
-        return error_new("only a trace counts calls by site; make one with 'backstay trace', or "
-                         "use --view callers");
+        return error_advise(error_new("only a trace counts calls by site"),
+                            "make one with 'backstay trace', or use --view callers");
     struct call_graph *graph = &report->graph;
     call_graph_build(graph, selection, false);
     VECTOR_EACH(arc, &graph->arcs) {

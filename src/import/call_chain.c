@@ -1,7 +1,6 @@
 #include "import/call_chain.h"
 
 #include "base/hash.h"
-#include "target/breaks.h"
 
 /* What following the frame pointer out of a frame gives. */
 enum link { LINK_DOUBTFUL, LINK_CALLER, LINK_ROOT };
@@ -51,7 +50,7 @@ struct sampled_stack call_chains_take(struct call_chains *chains, const struct p
         vector_push(&chains->frames, (struct walk_frame){0, IMAGE_UNKNOWN});
     struct sampled_stack stack = {chains->frames.items, chains->frames.count};
     if (!is_whole(chains, stack.frames + kernel_depth, count))
-        stack.reason = break_text(BREAK_CALL_CHAIN);
+        stack.ending = ENDING_CALL_CHAIN;
     return stack;
 }
 

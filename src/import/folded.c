@@ -123,7 +123,7 @@ static uint32_t take_thread(struct reader *reader, char **stack)
 static struct error *mark_broken(struct reader *reader, struct profile_sample *sample,
                                  const char *reason)
 {
-    sample->ending = profile_write_ending(reader->writer, reason);
+    sample->ending = profile_write_ending(reader->writer, ending_from_reason(reason), reason);
     if (sample->ending == UINT16_MAX)
         return error_new("stacks are broken for more than %d different reasons", UINT16_MAX - 1);
     if (sample->ending > reader->last_ending)
@@ -195,8 +195,9 @@ static struct error *read_lines(struct reader *reader, struct lines *lines)
     if (!reader->stacks.count)
         return error_new("it has no stacks");
     if (reader->stacks.count > 1 && reader->paired_count == reader->stacks.count)
-        return error_new("every line ends in two counts, as in a differential flame graph; import "
-                         "each of the two profiles, and use 'backstay diff'");
+        return error_advise(
+            error_new("every line ends in two counts, as in a differential flame graph"),
+            "import each of the two profiles, and use 'backstay diff'");
     return NULL;
 }
 

@@ -16,9 +16,8 @@ struct error *intake_open(struct intake *intake, const char *path)
     if (intake->fd < 0 || fstat(intake->fd, &status) != 0)
         return error_from_errno("cannot open %s", intake->name);
     if (S_ISDIR(status.st_mode))
-        return error_new("cannot import %s: it is a folder; if perf made it, record without "
-                         "--threads and --kcore",
-                         intake->name);
+        return error_advise(error_new("cannot import %s: it is a folder", intake->name),
+                            "if perf made it, record without --threads and --kcore");
     intake->is_file = S_ISREG(status.st_mode);
     return NULL;
 }

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "target/breaks.h"
-
 enum { MOST_THREADS = 1 << 16, MOST_REGIONS = 1 << 16, MOST_INHERITED_REGIONS = 1 << 25 };
 enum { IMAGE_COST = 1024, PATH_COPIES = 6 }; /* in the image, its error, notes and the writer */
 
@@ -66,12 +64,12 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
                                  entry->user_depth);
         replay->has_chains |= entry->stack == PERF_STACK_CHAIN;
     }
-    if (stack.reason && entry->stack == PERF_STACK_NONE)
-        stack.reason = break_text(BREAK_NO_STACK);
+    if (stack.ending && entry->stack == PERF_STACK_NONE)
+        stack.ending = ENDING_NO_STACK;
     else if (is_kernel_thread)
-        stack.reason = break_text(BREAK_KERNEL_THREAD);
+        stack.ending = ENDING_KERNEL_THREAD;
     else
-        sampled_stack_explain_cut(&stack, BREAK_SHORT_COPY);
+        sampled_stack_explain_cut(&stack, ENDING_SHORT_COPY);
     return stack;
 }
 
@@ -96,7 +94,7 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
     struct thread *thread = tasks_thread_of(&replay->tasks, event);
     struct sampled_stack stack = stack_of(replay, thread, entry);
     replay->import->result->samples++;
-    replay->import->result->whole_samples += !stack.reason;
+    replay->import->result->whole_samples += !stack.ending;
     for (size_t i = 0; i < entry->period_count; i++) {
         const struct perf_period *each = &entry->periods[i];
         uint16_t metric = replay->metrics->by_attribute.items[each->attribute];

@@ -20,9 +20,8 @@ static pid_t living_thread(pid_t pid)
 
 static struct error *not_ours(pid_t pid)
 {
-    return error_new("process %d is another user's, or is protected; run backstay as its user, or "
-                     "with sudo",
-                     pid);
+    return error_advise(error_new("process %d is another user's, or is protected", pid),
+                        "run backstay as its user, or with sudo");
 }
 
 struct error *attached_check(pid_t pid)
@@ -31,11 +30,13 @@ struct error *attached_check(pid_t pid)
     if (!proc_status_number(pid, "Tgid:", &owner))
         return kill(pid, 0) != 0 && errno == EPERM
                    ? not_ours(pid)
-                   : error_new("there is no process %d; find its ID with 'pgrep NAME'", pid);
+                   : error_advise(error_new("there is no process %d", pid),
+                                  "find its ID with 'pgrep NAME'");
     if (owner != pid)
-        return error_new("%d is a thread; record its process with '-p %ld', and choose the thread "
-                         "with 'backstay report --thread %d'",
-                         pid, owner, pid);
+        return error_advise(error_new("%d is a thread", pid),
+                            "record its process with '-p %ld', and choose the thread with "
+                            "'backstay report --thread %d'",
+                            owner, pid);
     return living_thread(pid) ? NULL : attached_explain(pid, NULL);
 }
 
@@ -46,13 +47,15 @@ struct error *attached_explain(pid_t pid, struct error *error)
         return error_wrap(error, "cannot sample process %d", pid);
     error_free(error);
     if (code == EMFILE)
-        return error_new("process %d has too many threads for the limit on open files: each needs "
-                         "several for each CPU; raise 'ulimit -Hn'",
-                         pid);
-    return code == ESRCH ? error_new("process %d has ended; to record a program from its start, "
-                                     "use 'backstay record -- COMMAND'",
-                                     pid)
-                         : not_ours(pid);
+        return error_advise(error_new("process %d has too many threads for the limit on open "
+                                      "files: each needs several for each CPU",
+                                      pid),
+                            "raise 'ulimit -Hn'");
+    return code == ESRCH
+               ? error_advise(
+                     error_new("process %d has ended", pid),
+                     "to record a program from its start, use 'backstay record -- COMMAND'")
+               : not_ours(pid);
 }
 
 static pid_t first_child(pid_t pid)

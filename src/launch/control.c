@@ -104,13 +104,14 @@ struct error *control_ask(const char *profile_path, enum control_request request
     if (fd < 0)
         return error_from_errno("cannot make a socket");
     if (!reach_recorder(fd, profile_path))
-        return error_new("nothing is recording to %s; give the file of 'backstay record -o'",
-                         profile_path);
+        return error_advise(error_new("nothing is recording to %s", profile_path),
+                            "give the file of 'backstay record -o'");
     if (send(fd, &(char){request}, 1, MSG_NOSIGNAL) != 1 ||
         poll(&(struct pollfd){fd, POLLIN}, 1, LONGEST_WAIT_MS) != 1 || recv(fd, &answer, 1, 0) != 1)
         return error_new("the recorder of %s does not answer; it has ended or is suspended",
                          profile_path);
     return answer == ANSWER_DONE
                ? NULL
-               : error_new("the recorder of %s is another user's; ask as that user", profile_path);
+               : error_advise(error_new("the recorder of %s is another user's", profile_path),
+                              "ask as that user");
 }

@@ -24,9 +24,9 @@ struct error *preload_find(const char *library, char **path)
         if (access(place, R_OK) == 0 && (*path = realpath(place, NULL)))
             return NULL;
     }
-    return error_new("cannot find the agent, %s/" BACKSTAY_AGENT_FROM_BIN
-                     "/%s; install backstay again",
-                     home, library);
+    return error_advise(
+        error_new("cannot find the agent, %s/" BACKSTAY_AGENT_FROM_BIN "/%s", home, library),
+        "install backstay again");
 }
 
 static void add_to_variable(const char *name, const char *item, enum preload_place place)
@@ -63,7 +63,7 @@ static struct error *set_size(int fd, size_t size)
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
     if (limit.rlim_max < size)
-        return error_new("'ulimit -f' is lower than that; raise it");
+        return error_advise(error_new("'ulimit -f' is lower than that"), "raise it");
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     struct error *error = ftruncate(fd, size) == 0 ? NULL : error_from_errno("ftruncate failed");
     setrlimit(RLIMIT_FSIZE, &limit);

@@ -133,8 +133,9 @@ struct error *supervisor_outlast(struct supervisor *supervisor, struct error *er
     if (supervisor->is_attached)
         return error;
     if (!supervisor->has_program_ended) {
+        AUTO_FREE char *cause = error_text(error);
         AUTO_FREE char *warning =
-            xformat("%s; the recording has ended, and the program runs on", error->message);
+            xformat("%s; the recording has ended, and the program runs on", cause);
         supervisor->observer->warning(warning);
         supervisor_wait_to_end(supervisor);
     }

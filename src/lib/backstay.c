@@ -11,6 +11,7 @@
 #include "lib/extent.h"
 #include "lib/own_memory.h"
 #include "lib/visitors.h"
+#include "unwind/ending.h"
 #include "unwind/nearby_code.h"
 
 enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536, CALL_ALIGNMENT = _Alignof(max_align_t) };
@@ -242,6 +243,6 @@ const char *backstay_end_text(enum backstay_end end)
 {
     for (enum walk_end ours = WALK_ROOT; ours < COUNT_OF(public_ends); ours++)
         if (public_ends[ours] == end)
-            return walk_end_text(ours);
+            return ending_reason(ending_of_walk(ours));
     return end == BACKSTAY_END_BUSY ? "too many walks at once" : "unknown ending";
 }

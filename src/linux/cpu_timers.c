@@ -36,9 +36,10 @@ struct error *cpu_timers_check_harmless(void)
 {
     if (!cpu_timers_may_interrupt_calls())
         return NULL;
-    return error_new(
-        "on this kernel, the signal sampler can make a wait such as poll fail with "
-        "EINTR; if the program retries such calls, ask for it with '--sampler signal'");
+    return error_advise(
+        error_new(
+            "on this kernel, the signal sampler can make a wait such as poll fail with EINTR"),
+        "if the program retries such calls, ask for it with '--sampler signal'");
 }
 
 /* The kernel's numbers for the kinds of a process's clock. */

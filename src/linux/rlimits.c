@@ -50,6 +50,6 @@ struct error *rlimits_advise(struct error *error)
 {
     for (size_t i = 0; error && i < COUNT_OF(suspects); i++)
         if (error->code == suspects[i].code && is_limited(suspects[i].resource))
-            return error_advise(error, suspects[i].remedy);
+            return error_advise(error, "%s", suspects[i].remedy);
     return error;
 }

@@ -41,7 +41,7 @@ struct profile_sample sample_log_place(struct sample_log *log, const struct samp
     struct profile_writer *writer = log->images->writer;
     return (struct profile_sample){
         .node = stack->count ? leaf_node(log, stack) : PROFILE_NO_NODE,
-        .ending = stack->reason ? profile_write_ending(writer, stack->reason) : PROFILE_WHOLE,
+        .ending = profile_write_ending(writer, stack->ending, ending_reason(stack->ending)),
     };
 }
 

@@ -38,16 +38,17 @@ static struct error *check_header(struct cursor header)
     if (!cursor_left(&header))
         return error_new("the file is empty");
     if (memcmp(header.at, FORMAT_MAGIC, MIN(cursor_left(&header), FORMAT_MAGIC_SIZE)) != 0)
-        return error_new(
-            "not a backstay profile; for a perf.data or folded stacks, use 'backstay import'");
+        return error_advise(error_new("not a backstay profile"),
+                            "for a perf.data or folded stacks, use 'backstay import'");
     cursor_take(&header, FORMAT_MAGIC_SIZE);
     uint32_t version = cursor_u32(&header);
     if (header.failed)
         return error_new("the file is truncated in its header");
     if (version > FORMAT_VERSION)
-        return error_new("its format is version %u, and this backstay reads up to version %d; "
-                         "use a newer backstay",
-                         version, FORMAT_VERSION);
+        return error_advise(
+            error_new("its format is version %u, and this backstay reads up to version %d", version,
+                      FORMAT_VERSION),
+            "use a newer backstay");
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 profile = declare_dependency(
-  dependencies: [base, libzstd],
+  dependencies: [libzstd, unwind],
   link_with: static_library(
     'profile',
     'chunks.c',
@@ -9,6 +9,6 @@ profile = declare_dependency(
     'successions.c',
     'unfolding.c',
     'writer.c',
-    dependencies: [base, libzstd],
+    dependencies: [libzstd, unwind],
   ),
 )

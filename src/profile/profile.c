@@ -9,7 +9,7 @@ void profile_init(struct profile *profile)
         .exit_status = -1,
         .damage = "",
     };
-    vector_push(&profile->endings, "");
+    vector_push(&profile->endings, (struct profile_ending){ENDING_WHOLE, ""});
 }
 
 void profile_deinit(struct profile *profile)

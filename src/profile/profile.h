@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/string_pool.h"
+#include "unwind/ending.h"
 
 #define PROFILE_NO_NODE  UINT32_MAX
 #define PROFILE_NO_FRAME UINT32_MAX
@@ -151,6 +152,11 @@ struct profile_metric {
     uint32_t heap_interval; /* bytes for each sampled block; 1 if all count; 0 for other metrics */
 };
 
+struct profile_ending {
+    enum ending kind;
+    const char *reason; /* as its writer put it; "" for a whole stack */
+};
+
 /* In a trace, a sample is a count of calls or a sum of own time, and its time is 0. */
 struct profile_sample {
     uint64_t time_ns; /* since the start, to the microsecond; roughly in order */
@@ -187,9 +193,9 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
-    VECTOR(struct profile_call) timeline; /* in no order; empty unless it was asked for */
-    VECTOR(const char *) endings; /* reasons, such as "no unwind information"; the first is "" */
-    VECTOR(const char *) notes;   /* what else the recorder wants its user to know */
+    VECTOR(struct profile_call) timeline;  /* in no order; empty unless it was asked for */
+    VECTOR(struct profile_ending) endings; /* the first is PROFILE_WHOLE */
+    VECTOR(const char *) notes;            /* what else the recorder wants its user to know */
 
     struct string_pool strings;
     struct map function_numbers;

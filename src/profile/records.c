@@ -183,7 +183,10 @@ static void read_thread(struct record_reader *reader, struct cursor *fields)
 static void read_ending(struct record_reader *reader, struct cursor *fields)
 {
     const char *reason = get_text(reader, fields);
-    KEEP(reader, fields, &reader->profile->endings, reason, ENDINGS);
+    enum ending kind =
+        cursor_left(fields) ? ending_from_code(cursor_string(fields)) : ending_from_reason(reason);
+    struct profile_ending ending = {kind, reason};
+    KEEP(reader, fields, &reader->profile->endings, ending, ENDINGS);
 }
 
 static void read_sample(struct record_reader *reader, struct cursor *fields)

@@ -263,12 +263,15 @@ uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint
     return writer->node_count++;
 }
 
-uint16_t profile_write_ending(struct profile_writer *writer, const char *reason)
+uint16_t profile_write_ending(struct profile_writer *writer, enum ending kind, const char *reason)
 {
+    if (kind == ENDING_WHOLE)
+        return PROFILE_WHOLE;
     size_t known = writer->endings.strings.count;
     uint32_t ending = string_pool_number(&writer->endings, reason);
     if (ending == known) {
         put_text(writer, reason);
+        put_text(writer, ending_code(kind));
         end_record(writer, RECORD_ENDING);
     }
     return ending;

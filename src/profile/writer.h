@@ -55,7 +55,7 @@ uint32_t profile_write_node(struct profile_writer *writer, uint32_t parent, uint
 void profile_writer_forget_nodes(struct profile_writer *writer);
 
 /* Equal reasons give the same ending. */
-uint16_t profile_write_ending(struct profile_writer *writer, const char *reason);
+uint16_t profile_write_ending(struct profile_writer *writer, enum ending kind, const char *reason);
 
 void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample);
 

@@ -52,8 +52,9 @@ static struct error *parse_url(struct http *http, const char *text)
         return error_new("the URL must start with http:// or https://");
     const char *path = strchrnul(strstr(text, "//") + 2, '/');
     if (strpbrk(text, "?#") || strchr(path, '@'))
-        return error_new("the URL cannot have a query, a fragment, or an @ in its path; "
-                         "percent-encode such characters in a password");
+        return error_advise(
+            error_new("the URL cannot have a query, a fragment, or an @ in its path"),
+            "percent-encode such characters in a password");
     CURLUcode code = FROM_LIBRARY(curl_url_set)(http->url, CURLUPART_URL, text, 0);
     if (code != CURLUE_OK)
         return error_new("cannot use the URL: %s", FROM_LIBRARY(curl_url_strerror)(code));

@@ -54,9 +54,11 @@ static struct error *set_user(struct credentials *credentials, const char *user)
     if (credentials->user)
         return error_new("the URL has a user already");
     if (strchr(user, ':'))
-        return error_new("a user name cannot have a colon; give the password as the token");
+        return error_advise(error_new("a user name cannot have a colon"),
+                            "give the password as the token");
     if (!credentials->token)
-        return error_new("a user needs a token; set " CREDENTIALS_VARIABLE " or give --token-file");
+        return error_advise(error_new("a user needs a token"),
+                            "set " CREDENTIALS_VARIABLE " or give --token-file");
     credentials->user = xstrdup(user);
     return NULL;
 }

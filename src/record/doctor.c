@@ -30,14 +30,11 @@ static struct diagnosis untried(void)
     return limited("cannot be tried", "allow perf_event_open first");
 }
 
-/* Takes an error, whose message has its remedy after a semicolon. */
+/* Takes the error. */
 static struct diagnosis blocked(struct error *error)
 {
-    char *remedy = strstr(error->message, "; ");
-    if (remedy)
-        *remedy = '\0';
     struct diagnosis diagnosis = {HEALTH_BLOCKED, xstrdup(error->message),
-                                  remedy ? xstrdup(remedy + 2) : NULL};
+                                  error->remedy ? xstrdup(error->remedy) : NULL};
     error_free(error);
     return diagnosis;
 }

@@ -56,7 +56,7 @@ static void learn_root(const struct live_memory *live, struct thread *thread,
                        const struct sampled_stack *stack)
 {
     struct hold_plan *plan = &state_of(live, thread)->plan;
-    if (!stack->reason && hold_plan_learn_root(plan, stack->last_sp))
+    if (!stack->ending && hold_plan_learn_root(plan, stack->last_sp))
         share_plan(live, thread->tid, plan);
 }
 
@@ -103,23 +103,23 @@ static void map_untouched_pages(struct thread *thread, const struct capture *cap
 }
 
 /* Does what will help later samples, and says why this one has no more of its stack as yet. */
-static enum stack_break answer_cut(struct live_memory *live, struct thread *thread,
-                                   const struct event *event, const struct sampled_stack *stack)
+static enum ending answer_cut(struct live_memory *live, struct thread *thread,
+                              const struct event *event, const struct sampled_stack *stack)
 {
     const struct capture *capture = &event->capture;
     if (proc_probe(thread->tid, capture->stack.start) == PROC_DENIED)
-        return BREAK_CANNOT_READ;
+        return ENDING_CANNOT_READ;
     bool is_mended = stack->would_fit && event->time_ns < thread->live->filled_ns;
     if (stack->would_fit && !is_mended && !capture->wakes_reader)
         map_untouched_pages(thread, capture);
     if (!live->may_hold)
-        return stack->would_fit ? BREAK_EARLY_END : BREAK_NO_STOP;
+        return stack->would_fit ? ENDING_EARLY_END : ENDING_NO_STOP;
     if (!counters_allow_holds(live->counters, capture->metric))
-        return BREAK_EVENT_WITHOUT_HOLDS;
+        return ENDING_EVENT_WITHOUT_HOLDS;
     learn_miss(live, thread, miss_of(capture, stack));
     if (!is_mended)
         note_need(live, stack->would_fit);
-    return capture->wakes_reader ? BREAK_NOT_HELD : BREAK_BEFORE_HOLDS;
+    return capture->wakes_reader ? ENDING_NOT_HELD : ENDING_BEFORE_HOLDS;
 }
 
 /* As when two clocks fire together. Only the last such sample wakes a reader in time. */
@@ -176,7 +176,7 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
     struct hold_miss miss = {state->miss.sp, stack.last_sp, capture.stack.missed};
     learn_root(live, thread, &stack);
     if (stack.is_cut && !is_astray(thread->tid, &miss)) {
-        stack.reason = break_text(BREAK_PAST_THE_COPY);
+        stack.ending = ENDING_PAST_THE_COPY;
         learn_failure(live, thread, miss);
     }
     live->hold_count += stand_ins_take_stack(&state->stand_ins, hold, &stack);
@@ -193,7 +193,7 @@ void live_memory_take_hold(struct live_memory *live, const struct event *event)
     if (hold->outcome == HOLD_VOUCHED) {
         take_copy(live, thread, hold);
     } else if (hold->outcome == HOLD_NEEDLESS) {
-        stand_ins_give_up(&thread->live->stand_ins, break_text(BREAK_PAST_THE_COPY));
+        stand_ins_give_up(&thread->live->stand_ins, ENDING_PAST_THE_COPY);
         learn_failure(live, thread, thread->live->miss);
     } else {
         stand_ins_take_miss(&thread->live->stand_ins, hold);

@@ -6,7 +6,6 @@
 #include "launch/attached.h"
 #include "record/live_memory.h"
 #include "record/wall.h"
-#include "target/breaks.h"
 
 struct recorder {
     struct source source;
@@ -37,7 +36,7 @@ static void take_capture(struct recorder *recorder, struct event *event)
     }
     struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
     if (stack.is_cut && event->capture.is_limited)
-        stack.reason = break_text(BREAK_PAST_THE_COPY);
+        stack.ending = ENDING_PAST_THE_COPY;
     sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.metric,
                    event->capture.weight);
 }

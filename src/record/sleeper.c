@@ -5,7 +5,6 @@
 
 #include "arch/host.h"
 #include "linux/proc.h"
-#include "target/breaks.h"
 
 static bool is_32_bit(const struct thread *thread, uint64_t sp)
 {
@@ -62,7 +61,7 @@ bool sleeper_read(struct sleeper *sleeper, struct unwinder *unwinder, const stru
     if (look == PROC_ASLEEP && capture.stack.move(&capture.stack, wait.sp, 1))
         sleeper->stack = unwinder_run(unwinder, thread, &capture);
     else
-        sleeper->stack = (struct sampled_stack){.reason = break_text(BREAK_SLEEPER_UNREADABLE)};
+        sleeper->stack = (struct sampled_stack){.ending = ENDING_SLEEPER_UNREADABLE};
     sleeper->read_ns = window.read_ns;
     return true;
 }

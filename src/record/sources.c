@@ -48,9 +48,10 @@ static struct error *fit_rate(const struct opening *opening)
     if (!proc_kernel_setting("perf_event_max_sample_rate", &most))
         return NULL;
     if (asked > most)
-        return error_new("%u Hz is more than kernel.perf_event_max_sample_rate, which is %ld; "
-                         "choose a lower -F",
-                         asked, most);
+        return error_advise(
+            error_new("%u Hz is more than kernel.perf_event_max_sample_rate, which is %ld", asked,
+                      most),
+            "choose a lower -F");
     if (asked || most >= SESSION_USUAL_HERTZ * 3 / 2)
         return NULL;
     long hertz = MAX(most / 2, 1);
@@ -74,9 +75,9 @@ static struct error *start_with_perf(const struct opening *opening)
         .may_hold = options->may_hold,
     };
     if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
-        return error_new("%s needs the /proc of this PID namespace; mount it, as 'unshare "
-                         "--mount-proc' does",
-                         plan.is_running ? "-p" : "--wall");
+        return error_advise(error_new("%s needs the /proc of this PID namespace",
+                                      plan.is_running ? "-p" : "--wall"),
+                            "mount it, as 'unshare --mount-proc' does");
     for (size_t i = 0; i < plan.counters->count; i++)
         TRY(counter_check(&plan.counters->all[i]));
     struct sampler *sampler = NULL;
@@ -93,19 +94,20 @@ static struct error *start_with_signals(const struct opening *opening)
     return supervisor_start(opening->supervisor, options->argv);
 }
 
-/* Takes the reason why perf events cannot be used, which has its remedy after a semicolon. */
+/* Takes the reason why perf events cannot be used. */
 static struct error *fall_back(const struct opening *opening, struct error *reason)
 {
-    AUTO_FREE char *cause = xstrdup(reason->message);
-    error_free(reason);
     struct error *error = cpu_timers_check_harmless() ?: start_with_signals(opening);
     if (error) {
-        struct error *both = error_new("%s; and %s", error->message, cause);
+        AUTO_FREE char *text = error_text(error);
         error_free(error);
-        return both;
+        AUTO_FREE char *cause = reason->message;
+        reason->message = xformat("%s; and %s", text, cause);
+        return reason;
     }
-    AUTO_FREE char *warning = xformat("%.*s; using the signal sampler (see 'backstay doctor')",
-                                      (int)strcspn(cause, ";"), cause);
+    AUTO_FREE char *warning =
+        xformat("%s; using the signal sampler (see 'backstay doctor')", reason->message);
+    error_free(reason);
     opening->options->observer.run.warning(warning);
     return NULL;
 }
@@ -131,7 +133,7 @@ struct error *sources_open(struct sources *sources, const struct session_options
     enum session_sampler sampler = options->sampler;
     const char *need = need_for_perf(options);
     if (need && sampler == SESSION_SIGNAL)
-        return error_new("%s; leave out '--sampler signal'", need);
+        return error_advise(error_new("%s", need), "leave out '--sampler signal'");
     struct error *reason = sampler == SESSION_AUTO ? perf_check_access() : NULL;
     if (reason && need)
         return error_wrap(reason, "%s", need);

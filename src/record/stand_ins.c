@@ -146,11 +146,11 @@ void stand_ins_take_miss(struct stand_ins *stand_ins, const struct hold *hold)
     }
 }
 
-void stand_ins_give_up(struct stand_ins *stand_ins, const char *reason)
+void stand_ins_give_up(struct stand_ins *stand_ins, enum ending ending)
 {
     while (next_awaiting(stand_ins)) {
         struct waiting_sample *sample = &stand_ins->waiting.items[--stand_ins->waiting.count];
-        sample->stack.reason = reason;
+        sample->stack.ending = ending;
         sample_log_add(stand_ins->log, stand_ins->thread, sample->time_ns, &sample->stack,
                        sample->metric, sample->weight);
         free((void *)sample->stack.frames);

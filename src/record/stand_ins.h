@@ -31,7 +31,7 @@ void stand_ins_add(struct stand_ins *stand_ins, const struct event *sample,
 void stand_ins_take_miss(struct stand_ins *stand_ins, const struct hold *hold);
 
 /* It was not even tried, and for a reason other than chance. Logs the sample as broken. */
-void stand_ins_give_up(struct stand_ins *stand_ins, const char *reason);
+void stand_ins_give_up(struct stand_ins *stand_ins, enum ending ending);
 
 /* It gave this stack. Returns false, and takes it as a miss, if that contradicts the sample's. */
 bool stand_ins_take_stack(struct stand_ins *stand_ins, const struct hold *hold,

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "record/sleeper.h"
-#include "target/breaks.h"
 
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
@@ -78,15 +77,15 @@ static struct spot spot_under(struct wall *wall, struct profile_sample stack, co
                          stack.ending, true};
 }
 
-static struct spot stackless_spot(struct wall *wall, enum stack_break reason, const char *state)
+static struct spot stackless_spot(struct wall *wall, enum ending ending, const char *state)
 {
-    struct sampled_stack nothing = {.reason = break_text(reason)};
+    struct sampled_stack nothing = {.ending = ending};
     return spot_under(wall, sample_log_place(wall->log, &nothing), state);
 }
 
 static struct spot unseen_spot(struct wall *wall, const char *state)
 {
-    return stackless_spot(wall, BREAK_WAIT_NOT_SEEN, state);
+    return stackless_spot(wall, ENDING_WAIT_NOT_SEEN, state);
 }
 
 /* A thread's samples are spans that do not overlap, so time that is paid late moves the next ones.
@@ -235,7 +234,7 @@ static void log_unsampled(struct wall *wall, struct thread *thread, uint64_t now
     int64_t ns = state->unsampled_ns - (int64_t)wall->period_ns;
     if (wall->sees_kernel || ns <= 0)
         return;
-    log_time(wall, thread, stackless_spot(wall, BREAK_RUN_NOT_SAMPLED, "[running]"), now_ns, ns);
+    log_time(wall, thread, stackless_spot(wall, ENDING_RUN_NOT_SAMPLED, "[running]"), now_ns, ns);
     state->unsampled_ns -= ns;
 }
 

@@ -95,8 +95,9 @@ void check_output_file(struct check_output *output, const struct check_result *r
 
 void check_output_error(struct check_output *output, const struct error *error)
 {
+    AUTO_FREE char *text = error_text(error);
     if (output->document)
-        append(output, "errors", printable(error->message));
+        append(output, "errors", printable(text));
 }
 
 static const char *plural(size_t count)

@@ -141,7 +141,8 @@ static struct error *require_movable(const struct elf_file *file, const struct f
     if (is_relocated(file, fde->cie.address_encoding, false) ||
         is_relocated(file, fde->cie.lsda_encoding, false) ||
         is_relocated(file, fde->cie.personality_encoding, !fde->cie.personality))
-        return error_new("its .eh_frame is relocated when it is loaded; compile it with -fPIC");
+        return error_advise(error_new("its .eh_frame is relocated when it is loaded"),
+                            "compile it with -fPIC");
     return NULL;
 }
 
@@ -161,8 +162,9 @@ static struct error *fix(struct fixer *fixer, const char *path)
 {
     const struct subject *subject = fixer->subject;
     if (subject->layout.is_object)
-        return error_new("it is an object file; fix the linked file, or paste the directives from "
-                         "'backstay cfi suggest' into its source");
+        return error_advise(error_new("it is an object file"),
+                            "fix the linked file, or paste the directives from 'backstay cfi "
+                            "suggest' into its source");
     AUTO(output_deinit) struct output output = {0};
     TRY(destination_open_copy(&output, path, subject->file));
     TRY(frame_graft_init(&fixer->graft, subject->file));

@@ -101,14 +101,15 @@ struct error *lookup_failure(const struct lookup *lookup, const char *path)
     if (parse_address(plus ? plus + 1 : lookup->wanted, &address))
         return error_new("%s has no function at %s", path, lookup->wanted);
     if (!lookup->nearest[0].name)
-        return error_new("%s has no function '%s'; if it is stripped, give an address as 0xADDRESS",
-                         path, lookup->wanted);
+        return error_advise(error_new("%s has no function '%s'", path, lookup->wanted),
+                            "if it is stripped, give an address as 0xADDRESS");
     AUTO_FREE char *names = xstrdup(lookup->nearest[0].name);
     for (size_t i = 1; i < LOOKUP_NEAREST && lookup->nearest[i].name; i++) {
         AUTO_FREE char *earlier = names;
         names = xformat("%s, %s", earlier, lookup->nearest[i].name);
     }
-    return error_new("%s has no function '%s'; the nearest: %s", path, lookup->wanted, names);
+    return error_advise(error_new("%s has no function '%s'", path, lookup->wanted),
+                        "the nearest: %s", names);
 }
 
 void lookup_deinit(struct lookup *lookup)

@@ -35,12 +35,11 @@ struct error *subject_open(struct subject *subject, const struct member *member)
     if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
         return error_new("cannot read %s: it is no executable, library or object file", file->path);
     if (has_code_without_bytes(file))
-        return error_new("cannot read %s: it is a debug file; give the binary that it describes",
-                         file->path);
+        return error_advise(error_new("cannot read %s: it is a debug file", file->path),
+                            "give the binary that it describes");
     if (has_only_intermediate_code(subject))
-        return error_new("cannot read %s: it has only intermediate code; compile it with "
-                         "-ffat-lto-objects, or give the linked file",
-                         file->path);
+        return error_advise(error_new("cannot read %s: it has only intermediate code", file->path),
+                            "compile it with -ffat-lto-objects, or give the linked file");
     subject->plt.file = file;
     subject->debug = debug_file_open(file, NULL);
     symbol_table_add_with_debug(&subject->symbols, file, subject->debug);

@@ -111,7 +111,8 @@ static struct error *find(const char *name, struct counter *counter)
     struct error *error = counter_library_find(name, counter);
     if (error && (find_common(stem, counter) || find_raw(stem, counter))) {
         error_free(error);
-        return error_new("cannot read the event '%s'; its suffix can be ':u' or ':k'", name);
+        return error_advise(error_new("cannot read the event '%s'", name),
+                            "its suffix can be ':u' or ':k'");
     }
     TRY(error);
     counter->kind = kind_of(counter);
@@ -139,9 +140,9 @@ static struct error *take_period(char *name, uint64_t *period)
     if (strncmp(slash, term, strlen(term)) == 0 && isdigit((unsigned char)slash[strlen(term)]))
         *period = strtoull(slash + strlen(term), &end, 10);
     if (!*period || *period > INT64_MAX || end[*end == '/'])
-        return error_new("cannot read the event '%s'; the only term is a period of at least 1, as "
-                         "in 'page-faults:u/period=100/', and a raw event is written as 'r1a8'",
-                         name);
+        return error_advise(error_new("cannot read the event '%s'", name),
+                            "the only term is a period of at least 1, as in "
+                            "'page-faults:u/period=100/', and a raw event is written as 'r1a8'");
     *slash = '\0';
     return NULL;
 }
@@ -161,7 +162,7 @@ struct error *counters_add(struct counters *counters, const char *text)
         return error_new("an event's name has at most %zu bytes", sizeof counter.name - 1);
     TRY(find(name, &counter));
     if (period && counter_is_clock(&counter))
-        return error_new("%s takes no period; use -F", name);
+        return error_advise(error_new("%s takes no period", name), "use -F");
     counter.period = period;
     snprintf(counter.name, sizeof counter.name, "%s", name);
     for (const struct counter *old = counters->all; old < counters->all + counters->count; old++)
@@ -274,16 +275,17 @@ struct error *counter_check(const struct counter *counter)
     if (!code)
         return NULL;
     if (needs_kernel(counter) && !perf_may_sample_kernel())
-        return error_new("%s happens in the kernel, which you may not sample; run 'sudo sysctl "
-                         "kernel.perf_event_paranoid=1'",
-                         counter->name);
+        return error_advise(
+            error_new("%s happens in the kernel, which you may not sample", counter->name),
+            "run 'sudo sysctl kernel.perf_event_paranoid=1'");
     AUTO_FREE char *hardware = counter_usable_names(true);
     AUTO_FREE char *software = counter_usable_names(false);
     if (counter_is_hardware(counter) && !*hardware)
-        return error_new("%s needs a hardware counter, and this machine has none that can sample "
-                         "(virtual machines often hide them); it has %s",
-                         counter->name, software);
-    return error_new("this machine cannot sample %s (%s); it has %s%s%s", counter->name,
-                     code == ENOENT ? "no such counter" : strerror(code), hardware,
-                     *hardware ? ", " : "", software);
+        return error_advise(error_new("%s needs a hardware counter, and this machine has none that "
+                                      "can sample (virtual machines often hide them)",
+                                      counter->name),
+                            "it has %s", software);
+    return error_advise(error_new("this machine cannot sample %s (%s)", counter->name,
+                                  code == ENOENT ? "no such counter" : strerror(code)),
+                        "it has %s%s%s", hardware, *hardware ? ", " : "", software);
 }

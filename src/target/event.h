@@ -92,7 +92,7 @@ struct event {
         const char *name;
         uint64_t lost_count;
         struct {
-            const uint8_t *bytes; /* a ledger_heading and what follows it, and then a zero */
+            const uint8_t *bytes; /* a ledger_notice and what follows it, and then a zero */
             size_t size;
         } entry;
     };

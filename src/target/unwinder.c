@@ -145,13 +145,13 @@ static void explain(const struct unwinder *unwinder, const struct attempt *attem
     const struct walk_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
     if (attempt->end == WALK_ROOT)
         return;
-    result->reason = walk_end_text(attempt->end);
+    result->ending = ending_of_walk(attempt->end);
     if (!last || attempt->end == WALK_TOO_DEEP)
         return;
     if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
-        result->reason = break_text(BREAK_NO_FRAME_POINTER);
+        result->ending = ENDING_NO_FRAME_POINTER;
     else if (image_of(unwinder, last)->kind == PROFILE_BINARY_UNKNOWN)
-        result->reason = break_text(BREAK_UNREADABLE_BINARY);
+        result->ending = ENDING_UNREADABLE_BINARY;
     else /* a row may lead far away with reason: to another stack */
         result->is_cut = attempt->end == WALK_UNREADABLE;
 }
@@ -181,7 +181,7 @@ static size_t add_user_frames(struct unwinder *unwinder, const struct thread *th
     result->last_sp = attempt.stack.last_sp;
     result->would_fit = result->is_cut && copy_ended_early(capture);
     if (lacks_register)
-        result->reason = break_text(BREAK_SLEEPER_REGISTER);
+        result->ending = ENDING_SLEEPER_REGISTER;
     return attempt.stack.count;
 }
 
@@ -204,9 +204,9 @@ struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread
     bool is_between_programs =
         capture->in_kernel && !address_space_find(&thread->process->space, capture->registers.pc);
     if (capture->kind == CAPTURE_NO_REGISTERS || is_between_programs) {
-        result.reason = break_text(BREAK_BETWEEN_PROGRAMS);
+        result.ending = ENDING_BETWEEN_PROGRAMS;
     } else if (capture->kind == CAPTURE_32_BIT) {
-        result.reason = break_text(BREAK_32_BIT);
+        result.ending = ENDING_32_BIT;
         frames[result.count++] = unwinder_lone_frame(thread->process, capture->registers.pc);
     } else {
         result.count += add_user_frames(unwinder, thread, capture, &result);

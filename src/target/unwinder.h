@@ -2,26 +2,26 @@
  * frames that can be trusted, and says why the rest is missing. */
 #pragma once
 
-#include "target/breaks.h"
 #include "target/tasks.h"
+#include "unwind/ending.h"
 
 enum { UNWINDER_MAX_FRAMES = 65536 };
 
 struct sampled_stack {
     const struct walk_frame *frames; /* the leaf first, the kernel's included; at least one */
     size_t count;
-    const char *reason; /* why it is broken; NULL if it is whole */
-    bool is_cut;        /* more of the thread's memory would have taken the walk further */
-    bool would_fit;     /* it is cut by a page that the kernel could not copy, not by its size */
-    uint64_t last_sp;   /* in the outermost frame */
+    enum ending ending;
+    bool is_cut;      /* more of the thread's memory would have taken the walk further */
+    bool would_fit;   /* it is cut by a page that the kernel could not copy, not by its size */
+    uint64_t last_sp; /* in the outermost frame */
 };
 
 /* If the stack is cut, says why the rest was not read. What kept a hold away is always named. */
-static inline void sampled_stack_explain_cut(struct sampled_stack *stack, enum stack_break reason)
+static inline void sampled_stack_explain_cut(struct sampled_stack *stack, enum ending ending)
 {
-    bool blames_size = reason == BREAK_SHORT_COPY || reason == BREAK_BEFORE_HOLDS;
+    bool blames_size = ending == ENDING_SHORT_COPY || ending == ENDING_BEFORE_HOLDS;
     if (stack->is_cut)
-        stack->reason = break_text(stack->would_fit && blames_size ? BREAK_EARLY_END : reason);
+        stack->ending = stack->would_fit && blames_size ? ENDING_EARLY_END : ending;
 }
 
 struct unwinder {

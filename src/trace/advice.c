@@ -52,10 +52,10 @@ struct error *trace_advice_check(const char *command)
     AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
     if (file && (has_symbol(file, "___rouent") || has_symbol(file, "___rouent64")) &&
         !has_symbol(file, "__cyg_profile_func_enter"))
-        return error_new(
-            "%s was built with -Mprof=func, whose hooks are private to PGI's profiler; "
-            "rebuild it with -Minstrument",
-            command);
+        return error_advise(
+            error_new("%s was built with -Mprof=func, whose hooks are private to PGI's profiler",
+                      command),
+            "rebuild it with -Minstrument");
     return NULL;
 }
 

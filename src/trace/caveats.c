@@ -86,10 +86,12 @@ static void explain_untimed_calls(struct trace_collector *collector,
     if (totals->timed_calls)
         warn(collector,
              "calls without an exit hook: %" PRIu64 "; their time counts as their callers'", calls);
-    if (collector->sampler_error)
+    AUTO_FREE char *obstacle =
+        collector->sampler_error ? error_text(collector->sampler_error) : NULL;
+    if (obstacle)
         warn(collector,
              "functions without exit hooks have no times, since they cannot be sampled: %s",
-             collector->sampler_error->message);
+             obstacle);
     else if (!totals->timed_calls)
         warn(collector,
              "the program was not sampled: it is static, or shows no sign of the hooks that "

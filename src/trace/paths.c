@@ -167,8 +167,8 @@ enum trace_verdict trace_paths_match(struct trace_paths *paths, const struct sam
 {
     if (is_in_trampoline(paths->objects, stack))
         return TRACE_IN_HOOKS;
-    struct descent descent = {ROOT, stack->reason ? TRACE_BROKEN : TRACE_OUTSIDE};
-    bool is_lost = stack->reason;
+    struct descent descent = {ROOT, stack->ending ? TRACE_BROKEN : TRACE_OUTSIDE};
+    bool is_lost = stack->ending;
     for (size_t i = stack->count; i--;) {
         if (stack->frames[i].image == paths->objects->agent_image)
             descent.verdict = TRACE_IN_HOOKS;

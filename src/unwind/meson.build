@@ -1,4 +1,4 @@
-unwind_sources = files('expression.c', 'operation.c', 'rule_cache.c', 'step.c', 'walk.c')
+unwind_sources = files('ending.c', 'expression.c', 'operation.c', 'rule_cache.c', 'step.c', 'walk.c')
 
 unwind = declare_dependency(
   dependencies: arch,

@@ -2,23 +2,6 @@
 
 #include "unwind/expression.h"
 
-const char *walk_end_text(enum walk_end end)
-{
-    static const char *const texts[] = {
-        [WALK_ONWARD] = "unfinished",
-        [WALK_ROOT] = "whole",
-        [WALK_NO_CODE] = "unknown code",
-        [WALK_NO_RULE] = "no unwind information",
-        [WALK_BAD_RULE] = "invalid unwind information",
-        [WALK_NO_REGISTER] = "register not recoverable",
-        [WALK_UNREADABLE] = "stack not readable",
-        [WALK_BAD_RETURN] = "bad return address",
-        [WALK_NO_PROGRESS] = "stack pointer went backward",
-        [WALK_TOO_DEEP] = "too many frames",
-    };
-    return texts[end];
-}
-
 /* The rule's value, or for a rule that loads, its address. `cfa` is NULL in the CFA's own rule. */
 static enum walk_end locate(const struct step *step, const struct rule *rule, const uint64_t *cfa,
                             uint64_t *place)

@@ -18,9 +18,6 @@ enum walk_end {
     WALK_TOO_DEEP,    /* there are more frames than room for them */
 };
 
-/* The reason, in a few words. */
-const char *walk_end_text(enum walk_end end);
-
 /* The frame in which rules are evaluated. */
 struct step {
     const struct arch *arch;

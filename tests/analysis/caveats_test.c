@@ -1,32 +1,23 @@
 #include "support/unit.h"
 
 #include "analysis/caveats.h"
-#include "target/breaks.h"
-#include "unwind/step.h"
 
-static void assert_has_remedy(const char *reason)
+TEST(every_ending_that_backstay_knows_has_a_remedy)
 {
-    if (!*caveats_remedy(reason))
-        fail_msg("no remedy for '%s'", reason);
-}
-
-TEST(every_ending_that_the_recorder_writes_has_a_remedy)
-{
-    for (enum walk_end end = WALK_ROOT + 1; end <= WALK_TOO_DEEP; end++)
-        assert_has_remedy(walk_end_text(end));
-    for (enum stack_break kind = 0; kind < BREAK_KINDS; kind++)
-        assert_has_remedy(break_text(kind));
+    for (enum ending ending = ENDING_OTHER + 1; ending < ENDING_KINDS; ending++)
+        if (!*caveats_remedy(ending))
+            fail_msg("no remedy for '%s'", ending_reason(ending));
 }
 
 TEST(an_ending_from_a_newer_recorder_has_none)
 {
-    assert_string_equal(caveats_remedy("something new"), "");
+    assert_string_equal(caveats_remedy(ending_from_code("something-new")), "");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_ending_that_the_recorder_writes_has_a_remedy),
+        cmocka_unit_test(every_ending_that_backstay_knows_has_a_remedy),
         cmocka_unit_test(an_ending_from_a_newer_recorder_has_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,6 @@ TEST(rounding_is_not_unseen_time)
     assert_unseen_ms(false, 59, 30, 0);
 }
 
-/* Remedies are found by the reason's words, which another folder chooses. */
 TEST(faults_in_unwind_information_have_remedies)
 {
     static const enum walk_end ends[] = {WALK_NO_RULE, WALK_BAD_RULE, WALK_NO_REGISTER,
@@ -43,7 +42,7 @@ TEST(faults_in_unwind_information_have_remedies)
     profile_add_line(&profile, 0, "f", "", 0);
     vector_push(&profile.nodes, (struct profile_node){.parent = PROFILE_NO_NODE});
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        vector_push(&profile.endings, walk_end_text(ends[i]));
+        vector_push(&profile.endings, (struct profile_ending){ending_of_walk(ends[i]), ""});
         vector_push(&profile.samples, (struct profile_sample){.weight = 100, .ending = i + 1});
     }
     AUTO(trust_deinit) struct trust trust;

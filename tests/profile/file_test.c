@@ -45,7 +45,7 @@ static void write_profile(size_t sample_count)
     profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
     profile_write_binary(writer, &(struct profile_binary){PROFILE_BINARY_ELF, "/bin/\xff", "ab"});
     profile_write_thread(writer, &(struct profile_thread){1, 2, "process", "thread"});
-    profile_write_ending(writer, "reason");
+    profile_write_ending(writer, ENDING_OTHER, "reason");
     for (uint64_t i = 0; i < FRAMES; i++)
         profile_write_frame(writer, &(struct profile_frame){.link_address = -i});
     for (size_t i = 0; i < sample_count; i++) {

@@ -25,7 +25,13 @@ def libraries():
     for source in "cfi/faults.S", "cfi/right_cfi.S", "cfi/hard_frames.S":
         yield "x86_64", build(*flags, source, output=f"{source}.so")
     yield "x86_64", build(*flags, "cfi/throw.cc", compiler="g++", output="throw.so")
-    debug = *flags, "-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "cfi/table_walk.c"
+    debug = (
+        *flags,
+        "-g",
+        "-fno-asynchronous-unwind-tables",
+        "-fno-unwind-tables",
+        "cfi/table_walk.c",
+    )
     yield "x86_64", build(*debug, output="debug.so")
     for machine in MACHINES[1:]:
         yield machine, cross_build(machine, *flags, f"cfi/faults_{machine}.S", output=machine)

@@ -21,7 +21,7 @@ static bool is_frame(const struct process *process, const struct walk_frame *fra
 static bool is_true(const struct stepper *stepper, const struct process *process,
                     const struct sampled_stack *stack)
 {
-    if (stack->reason || stack->count != stepper->callers.count + 1)
+    if (stack->ending || stack->count != stepper->callers.count + 1)
         return false;
     for (size_t i = 1; i < stack->count; i++) {
         const struct true_frame *truth = &stepper->callers.items[stepper->callers.count - i];
@@ -48,7 +48,7 @@ static void check_step(const struct stepper *stepper, struct unwinder *unwinder,
         printf("%s 0x%" PRIx64 ": %zu frames for %zu, %s\n",
                images_get(unwinder->tasks->images, stack.frames->image)->path,
                stack.frames->link_address, stack.count, stepper->callers.count + 1,
-               stack.reason ? stack.reason : "whole");
+               ending_reason(stack.ending));
 }
 
 struct start {

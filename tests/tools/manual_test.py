@@ -28,7 +28,8 @@ def test_links_lead_somewhere():
 
 
 def test_every_reason_for_a_broken_stack_is_explained():
-    source = (ROOT / "src/target/breaks.h").read_text() + (ROOT / "src/unwind/step.c").read_text()
-    given = set(re.findall(r'\[(?:BREAK|WALK)_(?!ROOT|ONWARD)\w+\] = "(.*)"', source))
-    explained = set(re.findall(r"(?m)^\| `(.*?)` \|", prose(ROOT / "docs/broken-stacks.md")))
+    source = (ROOT / "src/unwind/ending.c").read_text()
+    given = set(re.findall(r'\[ENDING_(?!WHOLE|OTHER)\w+\] = \{"(.*)",\s+"(.*)"', source))
+    rows = re.findall(r"(?m)^\| `(.*?)`<br>`(.*?)` \|", prose(ROOT / "docs/broken-stacks.md"))
+    explained = {(code, reason) for reason, code in rows}
     assert given and given == explained

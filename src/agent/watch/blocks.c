@@ -107,15 +107,15 @@ static bool grow(void)
 /* `sign` is 1 or -1. */
 static void account(const struct block *block, int64_t sign)
 {
-    struct ledger_entry *entry = &watch.ledger->entries[block->entry], *cover = book_cover();
-    entry->peak_bytes = ledger_peak_bytes(entry, cover);
-    entry->peak_number = cover->peak_number;
+    struct ledger_entry *entry = &watch.ledger->entries[block->entry], *peak_entry = book_cover();
+    entry->peak_bytes = ledger_peak_bytes(entry, peak_entry);
+    entry->peak_number = peak_entry->peak_number;
     entry->live_bytes += sign * block->bytes;
     entry->live_count += sign * block->count;
     heap->live_bytes += sign * block->bytes;
     if (heap->live_bytes > heap->peak_bytes) {
         heap->peak_bytes = heap->live_bytes;
-        cover->peak_number++;
+        peak_entry->peak_number++;
     }
     heap->count += sign;
     _Atomic uint8_t *place = blocks_place(block->address);

@@ -8,7 +8,7 @@
 struct subject {
     enum ledger_topic topic;
     const char *call;   /* a constant; or NULL */
-    const void *caller; /* as in a ledger_heading */
+    const void *caller; /* as in a ledger_notice */
     bool has_file;
     int fd;
 };

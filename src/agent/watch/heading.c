@@ -52,7 +52,7 @@ static bool append(struct draft *draft, const void *bytes, size_t size)
     return true;
 }
 
-static bool post_heading(const struct ledger_heading *heading, const struct heading_stack *stack)
+static bool post_heading(const struct ledger_notice *heading, const struct heading_stack *stack)
 {
     struct draft draft;
     if (!post_begin(&draft, MAIL_ENTRY))
@@ -78,11 +78,11 @@ static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside 
     return is_sent;
 }
 
-bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
+bool heading_send(uint32_t entry, uint32_t peak_entry, const struct subject *subject,
                   struct heading_stack *stack)
 {
-    struct ledger_heading heading = {entry, cover, subject->topic, .is_overflow = !stack,
-                                     .caller = (uintptr_t)subject->caller};
+    struct ledger_notice heading = {entry, peak_entry, subject->topic, .is_overflow = !stack,
+                                    .caller = (uintptr_t)subject->caller};
     if (subject->call)
         post_copy(heading.call, subject->call, strnlen(subject->call, sizeof heading.call - 1));
     if (stack) {

@@ -15,7 +15,7 @@ struct heading_stack {
 
 /* An overflow has no stack. Waits for room, and returns false if the recorder has gone. May change
  * errno. */
-bool heading_send(uint32_t entry, uint32_t cover, const struct subject *subject,
+bool heading_send(uint32_t entry, uint32_t peak_entry, const struct subject *subject,
                   struct heading_stack *stack);
 
 /* Sleeps for a moment. If the recorder has gone, or this has lasted too long, it ends the recording

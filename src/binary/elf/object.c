@@ -188,9 +188,9 @@ static struct error *relocate(struct linker *linker, const Elf64_Shdr *target,
     };
     const char *modifier = linker->object->arch->relocate(&relocation);
     if (!modifier)
-        return error_new("backstay cannot apply its relocation of type %" PRIu32
-                         "; use the linked file instead",
-                         relocation.type);
+        return error_advise(
+            error_new("backstay cannot apply its relocation of type %" PRIu32 "", relocation.type),
+            "use the linked file instead");
     if (target->sh_flags & SHF_EXECINSTR)
         vector_push(&linker->layout->references,
                     (struct object_reference){relocation.place, symbol->name, symbol->address,

@@ -362,7 +362,8 @@ struct error *perf_header_arch(const struct perf_header *header, const struct ar
         if (strcmp(name, (*arch)->name) == 0 && (*arch)->big_endian == header->big_endian)
             return NULL;
     }
-    return error_new(
-        "it comes from a %s-endian %s machine; backstay knows x86_64, aarch64 and s390x",
-        header->big_endian ? "big" : "little", *header->machine ? header->machine : "unnamed");
+    return error_advise(error_new("it comes from a %s-endian %s machine",
+                                  header->big_endian ? "big" : "little",
+                                  *header->machine ? header->machine : "unnamed"),
+                        "backstay knows x86_64, aarch64 and s390x");
 }

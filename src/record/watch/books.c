@@ -8,21 +8,21 @@ enum { COPIES_PER_ELAPSED = 20, REST_PER_COPY = 50 };
 
 struct book {
     pid_t pid;
-    uint32_t cover;
+    uint32_t peak_entry;
     VECTOR(struct account) accounts;
 };
 
-void books_add(struct books *books, pid_t pid, uint32_t cover, const struct account *account)
+void books_add(struct books *books, pid_t pid, uint32_t peak_entry, const struct account *account)
 {
     uint32_t position = map_intern(&books->positions, pid, books->all.count);
     if (position == books->all.count)
-        vector_push(&books->all, (struct book){pid, cover});
+        vector_push(&books->all, (struct book){pid, peak_entry});
     vector_push(&books->all.items[position].accounts, *account);
 }
 
 /* What is new of a figure. */
 static uint64_t take_figure(struct account *account, enum watch_figure figure,
-                            const struct ledger_entry *entry, const struct ledger_entry *cover)
+                            const struct ledger_entry *entry, const struct ledger_entry *peak_entry)
 {
     const uint64_t figures[] = {
         [WATCH_COUNT] = entry->count,
@@ -30,7 +30,7 @@ static uint64_t take_figure(struct account *account, enum watch_figure figure,
         [WATCH_WAIT] = entry->wait_ns,
         [WATCH_LIVE_BYTES] = entry->live_bytes,
         [WATCH_LIVE_COUNT] = entry->live_count,
-        [WATCH_PEAK_BYTES] = ledger_peak_bytes(entry, cover),
+        [WATCH_PEAK_BYTES] = ledger_peak_bytes(entry, peak_entry),
     };
     if (figure >= COUNT_OF(account->written))
         return figures[figure];
@@ -52,7 +52,7 @@ static bool add_to_total(struct books *books, const struct watch_metric *metric,
 static void copy_book(struct books *books, struct book *book, uint64_t time_ns, bool is_last)
 {
     const struct ledger_entry *entries = books->ledger->entries;
-    books->totals.heap_count += is_last && entries[book->cover].peak_number;
+    books->totals.heap_count += is_last && entries[book->peak_entry].peak_number;
     VECTOR_EACH(account, &book->accounts) {
         const struct ledger_entry *entry = &entries[account->entry];
         if (!is_last && entry->count == account->written[WATCH_COUNT])
@@ -61,7 +61,8 @@ static void copy_book(struct books *books, struct book *book, uint64_t time_ns, 
             const struct watch_metric *metric = books->metrics.all[i];
             if (metric->topic != account->topic || (metric->figure > WATCH_WAIT && !is_last))
                 continue;
-            uint64_t weight = take_figure(account, metric->figure, entry, &entries[book->cover]);
+            uint64_t weight =
+                take_figure(account, metric->figure, entry, &entries[book->peak_entry]);
             if (weight && add_to_total(books, metric, weight))
                 profile_write_sample(
                     books->log->images->writer,
@@ -99,7 +100,7 @@ void books_close(struct books *books, pid_t pid, uint64_t time_ns)
     struct book *book = &books->all.items[position];
     copy_book(books, book, time_ns, true);
     AUTO(map_deinit) struct map freed = {0};
-    free_page_of(books->ledger, &freed, book->cover);
+    free_page_of(books->ledger, &freed, book->peak_entry);
     VECTOR_EACH(account, &book->accounts)
         free_page_of(books->ledger, &freed, account->entry);
     vector_deinit(&book->accounts);

@@ -27,7 +27,7 @@ struct books {
 };
 
 /* The numbers must be within the ledger. */
-void books_add(struct books *books, pid_t pid, uint32_t cover, const struct account *account);
+void books_add(struct books *books, pid_t pid, uint32_t peak_entry, const struct account *account);
 
 /* Writes what has been added since the last time, unless that was a moment ago. */
 void books_copy(struct books *books);

@@ -4,14 +4,13 @@
 #include "base/hash.h"
 #include "channel/damage.h"
 #include "sample/signal/sampler.h"
-#include "target/breaks.h"
 
 enum { MOST_FRAMES_OF_NEW = 20 };
 
 /* An entry that lacks only its stack. */
 struct opening {
     pid_t pid;
-    struct ledger_heading heading;
+    struct ledger_notice heading;
     uint32_t call_frame, file_frame; /* or PROFILE_NO_FRAME */
 };
 
@@ -65,7 +64,7 @@ static struct sampled_stack trim(struct watcher *watcher, const struct process *
             watcher->frames.items[kept++] = stack.frames[i];
     if (!kept)
         watcher->frames.items[kept++] = (struct walk_frame){0, IMAGE_UNKNOWN};
-    return (struct sampled_stack){watcher->frames.items, kept, stack.reason};
+    return (struct sampled_stack){watcher->frames.items, kept, stack.ending};
 }
 
 static void open_account(struct watcher *watcher, struct thread *thread,
@@ -86,7 +85,7 @@ static void open_account(struct watcher *watcher, struct thread *thread,
         account.node = profile_write_node(writer, account.node, opening->call_frame);
     if (opening->file_frame != PROFILE_NO_FRAME)
         account.node = profile_write_node(writer, account.node, opening->file_frame);
-    books_add(&watcher->books, opening->pid, opening->heading.cover, &account);
+    books_add(&watcher->books, opening->pid, opening->heading.peak_entry, &account);
 }
 
 /* The agent has walked it, so only a missing notice can break it. */
@@ -104,21 +103,21 @@ static struct sampled_stack place_addresses(struct watcher *watcher, const struc
         if (!region && tasks_survey(&watcher->tasks, thread))
             region = address_space_find(space, addresses[i]);
         if (!region)
-            return (struct sampled_stack){frames, MAX(i, 1), walk_end_text(WALK_NO_CODE)};
+            return (struct sampled_stack){frames, MAX(i, 1), ENDING_NO_CODE};
         frames[i] = (struct walk_frame){addresses[i] - region->load_bias, region->image};
     }
     return (struct sampled_stack){frames, MAX(depth, 1),
-                                  depth ? NULL : break_text(BREAK_TOO_MANY_STACKS)};
+                                  depth ? ENDING_WHOLE : ENDING_TOO_MANY_STACKS};
 }
 
 /* The body is aligned, and a zero follows it. */
-static bool read_heading(const struct event *event, struct ledger_heading *heading)
+static bool read_heading(const struct event *event, struct ledger_notice *heading)
 {
     if (event->entry.size < sizeof *heading)
         return false;
     memcpy(heading, event->entry.bytes, sizeof *heading);
     heading->call[sizeof heading->call - 1] = '\0';
-    return heading->entry < LEDGER_ENTRIES && heading->cover < LEDGER_ENTRIES &&
+    return heading->entry < LEDGER_ENTRIES && heading->peak_entry < LEDGER_ENTRIES &&
            heading->depth <= LEDGER_MAX_DEPTH && heading->topic < LEDGER_TOPICS &&
            heading->file_size <= LEDGER_FILE_SIZE &&
            event->entry.size ==
@@ -128,7 +127,7 @@ static bool read_heading(const struct event *event, struct ledger_heading *headi
 static void take_entry(struct watcher *watcher, const struct event *event)
 {
     struct opening opening = {event->pid, {0}, PROFILE_NO_FRAME, PROFILE_NO_FRAME};
-    const struct ledger_heading *heading = &opening.heading;
+    const struct ledger_notice *heading = &opening.heading;
     if (!read_heading(event, &opening.heading)) {
         watcher->books.ledger->mailbox.lost_notices++;
         watcher->is_damaged = true;
@@ -159,7 +158,7 @@ static void take_capture(struct watcher *watcher, struct event *event)
         struct thread *thread = tasks_thread_of(&watcher->tasks, event);
         struct sampled_stack stack = unwinder_run(watcher->unwinder, thread, &event->capture);
         if (stack.is_cut && event->capture.is_limited)
-            stack.reason = break_text(BREAK_PAST_THE_COPY);
+            stack.ending = ENDING_PAST_THE_COPY;
         open_account(watcher, thread, &opening, stack);
         return;
     }

@@ -42,15 +42,17 @@ struct error *perf_check_access(void)
     if (code == 0)
         return NULL;
     if (!proc_kernel_setting("perf_event_paranoid", &paranoia) && code == ENOSYS)
-        return error_new("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
+        return error_advise(error_new("this kernel has no perf events"),
+                            "use one built with CONFIG_PERF_EVENTS");
     if (code == EACCES && paranoia > 2)
-        return error_new("kernel.perf_event_paranoid is %ld, which forbids perf_event_open; "
-                         "run 'sudo sysctl kernel.perf_event_paranoid=2'",
-                         paranoia);
+        return error_advise(
+            error_new("kernel.perf_event_paranoid is %ld, which forbids perf_event_open", paranoia),
+            "run 'sudo sysctl kernel.perf_event_paranoid=2'");
     if (code == EACCES || code == EPERM || code == ENOSYS)
-        return error_new("perf_event_open is forbidden (%s), most likely by a seccomp filter or "
-                         "security module; in a container, allow it with '--cap-add PERFMON'",
-                         strerror(code));
+        return error_advise(error_new("perf_event_open is forbidden (%s), most likely by a seccomp "
+                                      "filter or security module",
+                                      strerror(code)),
+                            "in a container, allow it with '--cap-add PERFMON'");
     return error_new("perf_event_open failed: %s", strerror(code));
 }
 

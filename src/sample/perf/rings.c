@@ -73,8 +73,8 @@ struct error *perf_rings_init(struct perf_rings *rings, uint64_t interval_ns)
     while (is_for_lack_of_memory(code = add_rings(rings)) && rings->ring_size > SMALLEST_RING)
         rings->ring_size /= 2;
     if (code == EPERM)
-        return error_new("there is too little lockable memory for the sample buffers; raise "
-                         "'ulimit -l', or end other profilers");
+        return error_advise(error_new("there is too little lockable memory for the sample buffers"),
+                            "raise 'ulimit -l', or end other profilers");
     errno = code;
     return code ? error_from_errno("cannot make the sample buffers") : NULL;
 }

@@ -29,7 +29,16 @@ def test_a_bad_dump_is_named_and_not_used():
 @pytest.mark.parametrize("clock, names", [(["-k", "mono"], "made_{}"), ([], "[jit]")])
 def test_an_import_needs_the_runtimes_clock(clock, names):
     perf = [*PERF_RECORD, "--no-buildid-cache", "-e", "cpu-clock:u", "-F500"]
-    run(*perf, *clock, "-o", "perf.data", "--call-graph", "dwarf", "--", build("names/reused_code.c"))
+    run(
+        *perf,
+        *clock,
+        "-o",
+        "perf.data",
+        "--call-graph",
+        "dwarf",
+        "--",
+        build("names/reused_code.c"),
+    )
     errors = backstay("import", "perf.data").stderr
     assert callers(folded()) == {(names.format(work), work) for work in "ab"}
     assert ("no clock in common" in errors) == (not clock)

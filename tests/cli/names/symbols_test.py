@@ -114,7 +114,16 @@ def test_the_lazy_half_of_a_split_plt_is_named_too():
 @pytest.mark.parametrize("mode", ["exe", "pie"])
 def test_a_stripped_go_program_keeps_its_names(mode):
     environment = {**os.environ, "GOFLAGS": "", "CGO_ENABLED": "0"}
-    run("go", "build", "-buildmode", mode, "-o", "prog", PROGRAMS / "names/names.go", env=environment)
+    run(
+        "go",
+        "build",
+        "-buildmode",
+        mode,
+        "-o",
+        "prog",
+        PROGRAMS / "names/names.go",
+        env=environment,
+    )
     run("strip", "-o", "stripped", "prog")
     spans = {n: s for n, s in functions("prog").items() if re.fullmatch(r"\w+\.\w+(\.abi0)?", n)}
     assert len(spans) > 500 and "main.cold" in spans

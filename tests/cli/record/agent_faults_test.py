@@ -36,7 +36,9 @@ def built(tmp_path_factory):
     return SimpleNamespace(
         plain=plain,
         hooked=build("record/agent_faults.c", "-finstrument-functions", output=folder / "hooked"),
-        no_memory=build("record/agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"),
+        no_memory=build(
+            "record/agent_no_memory.c", "-shared", "-fPIC", output=folder / "no_memory.so"
+        ),
         ending=run(plain, "work", status=7).stdout + "7\n",
     )
 

@@ -138,7 +138,9 @@ def test_lost_samples_are_counted():
 @pytest.mark.plain
 def test_the_cpu_time_includes_that_of_exits():
     timed = ["/usr/bin/time", "--quiet", "--format=%U %S", "--output=times"]
-    backstay("record", *timed, build("record/crowds.c"), "processes", "300", "0", status=crowds.STATUS)
+    backstay(
+        "record", *timed, build("record/crowds.c"), "processes", "300", "0", status=crowds.STATUS
+    )
     seconds = sum(map(float, Path("times").read_text().split()))
     assert report()["recording"]["cpu_ns"] >= seconds * 1e9
 

@@ -79,7 +79,9 @@ def test_a_library_that_is_gone_as_soon_as_it_is_loaded(fate):
 
 
 def test_a_program_that_is_overwritten_in_place_keeps_its_names():
-    build("record/lives.c", "-g", output="first"), build("record/clock_polling.c", "-g", output="second")
+    build("record/lives.c", "-g", output="first"), build(
+        "record/clock_polling.c", "-g", output="second"
+    )
     shutil.copy("first", "prog")
     stacks = record("sh", "-c", "./prog; sleep 0.5; cat second >prog; ./prog")
     assert stacks.share(MAIN + "burn") > 0.35

@@ -195,6 +195,7 @@ def test_the_report_names_where_stacks_broke_with_a_remedy():
     ) in text
     assert "- 0.1% of the stacks are broken: a new reason.\n" in text
     assert report_json()["trust"]["breaks"][0] == {
+        "code": "no-unwind-info",
         "reason": "no unwind information",
         "function": "sha_block",
         "binary": "/lib/libx.so",
