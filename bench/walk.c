@@ -9,7 +9,8 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
-#include "target/unwinder.h"
+#include "target/live_system.h"
+#include "target/target.h"
 
 /* The best of many short trials is one that nothing disturbed. */
 enum { LEVELS = 6, WALKS = 100, TRIALS = 2000, ROOM = 256 };
@@ -18,9 +19,7 @@ enum contender { RECORDER, LIBRARY, LIBUNWIND, GLIBC, CONTENDERS };
 
 static struct backstay *library;
 static int (*glibc_backtrace)(void **addresses, int room);
-static struct images images;
-static struct tasks tasks = {.images = &images};
-static struct unwinder unwinder;
+static struct target target;
 
 static struct capture capture_of(unw_context_t *context)
 {
@@ -42,7 +41,7 @@ static ALWAYS_INLINE size_t walk_by(enum contender contender, const struct threa
     static void *addresses[ROOM];
     switch (contender) {
     case RECORDER:
-        return unwinder_run(&unwinder, self, capture).count;
+        return target_unwind(&target, self, capture).count;
     case LIBRARY:
         return backstay_walk(library, addresses, ROOM, NULL);
     case LIBUNWIND:
@@ -55,7 +54,7 @@ static ALWAYS_INLINE size_t walk_by(enum contender contender, const struct threa
 static __attribute__((noinline)) int measure(void)
 {
     const struct thread *self =
-        tasks_thread_of(&tasks, &(struct event){.pid = getpid(), .tid = getpid()});
+        tasks_thread_of(&target.tasks, &(struct event){.pid = getpid(), .tid = getpid()});
     unw_context_t context;
     unw_getcontext(&context);
     struct capture capture = capture_of(&context);
@@ -116,8 +115,8 @@ int main(void)
     library = backstay_new(NULL);
     if (!libgcc || !glibc_backtrace || !library)
         errx(EXIT_FAILURE, "cannot set up");
-    images_init(&images, NULL, NULL);
-    unwinder_init(&unwinder, &tasks);
+    struct system system = live_system();
+    target_init(&target, &system, NULL);
     descend();
     return EXIT_SUCCESS;
 }

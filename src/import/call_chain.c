@@ -13,10 +13,10 @@ static enum link link_from(struct call_chains *chains, const struct walk_frame *
     if (link != MAP_ABSENT)
         return link;
     struct row_answer answer = {.verdict = WALK_NO_RULE};
-    image_find_row(images_get(chains->images, frame->image),
-                   (struct code_address){frame->link_address + is_caller, is_caller}, &answer);
+    images_find_row(chains->images, frame->image,
+                    (struct code_address){frame->link_address + is_caller, is_caller}, &answer);
     bool keeps_pointer = answer.verdict == WALK_ONWARD && answer.row.cfa.kind == RULE_SUM &&
-                         answer.row.cfa.base == chains->images->arch->fp;
+                         answer.row.cfa.base == chains->images->system->arch->fp;
     return map_intern(&chains->links, key,
                       answer.verdict == WALK_ROOT ? LINK_ROOT
                       : keeps_pointer             ? LINK_CALLER
@@ -45,7 +45,7 @@ struct sampled_stack call_chains_take(struct call_chains *chains, const struct p
     while (count > 1 && !addresses[count - 1])
         count--;
     for (size_t i = 0; i < count; i++)
-        vector_push(&chains->frames, unwinder_lone_frame(process, addresses[i] - (i > 0)));
+        vector_push(&chains->frames, target_lone_frame(process, addresses[i] - (i > 0)));
     if (!chains->frames.count)
         vector_push(&chains->frames, (struct walk_frame){0, IMAGE_UNKNOWN});
     struct sampled_stack stack = {chains->frames.items, chains->frames.count};

@@ -2,7 +2,7 @@
  * as they are, but the stack counts as whole only if the binaries' tables bear it out. */
 #pragma once
 
-#include "target/unwinder.h"
+#include "target/target.h"
 
 /* Set the images, and zero the rest. */
 struct call_chains {

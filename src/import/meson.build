@@ -1,5 +1,5 @@
 importer = declare_dependency(
-  dependencies: record,
+  dependencies: [log, sample],
   link_with: static_library(
     'import',
     'call_chain.c',
@@ -16,6 +16,6 @@ importer = declare_dependency(
     'perf/order.c',
     'perf/stream.c',
     'replay.c',
-    dependencies: [record, libzstd],
+    dependencies: [log, libzstd],
   ),
 )

@@ -5,18 +5,9 @@
 enum { MOST_THREADS = 1 << 16, MOST_REGIONS = 1 << 16, MOST_INHERITED_REGIONS = 1 << 25 };
 enum { IMAGE_COST = 1024, PATH_COPIES = 6 }; /* in the image, its error, notes and the writer */
 
-static void take_note(void *context, const char *text)
+static void warn(void *import, const char *text)
 {
-    struct replay *replay = context;
-    size_t known = replay->notes.strings.count;
-    if (string_pool_number(&replay->notes, text) == known)
-        import_warn(replay->import, "%s", text);
-}
-
-static void end_thread(void *context, struct thread *thread)
-{
-    (void)context;
-    (void)thread;
+    ((struct import *)import)->options->warn(text);
 }
 
 void replay_init(struct replay *replay, struct import *import, struct perf_archive *archive,
@@ -26,26 +17,19 @@ void replay_init(struct replay *replay, struct import *import, struct perf_archi
         import,
         archive,
         metrics,
-        .listener = {.note = take_note, .context = replay},
-        .tasks = {.images = &replay->images, .on_thread_end = end_thread},
-        .chains = {&replay->images},
-        .log = {.images = &replay->images, .periods_metric = -1},
+        .chains = {&replay->pipeline.target.images},
         .period_sums = xcalloc(metrics->by_attribute.count, sizeof(uint64_t)),
     };
-    images_init_archived(&replay->images, import->writer, &replay->listener, &archive->archive);
-    if (archive->header->attributes.count && archive->header->attributes.items[0].is_monotonic)
-        replay->images.start_ns = &replay->log.start_ns;
-    unwinder_init(&replay->unwinder, &replay->tasks);
+    pipeline_init(&replay->pipeline, &archive->system, import->writer,
+                  (struct namer_listener){.note = warn, .context = import});
+    replay->pipeline.log.is_monotonic =
+        archive->header->attributes.count && archive->header->attributes.items[0].is_monotonic;
 }
 
 void replay_deinit(struct replay *replay)
 {
-    tasks_deinit(&replay->tasks);
-    unwinder_deinit(&replay->unwinder);
     call_chains_deinit(&replay->chains);
-    sample_log_deinit(&replay->log);
-    images_deinit(&replay->images);
-    string_pool_deinit(&replay->notes);
+    pipeline_deinit(&replay->pipeline);
     free(replay->period_sums);
 }
 
@@ -56,8 +40,9 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
     bool is_kernel_thread = capture->in_kernel && capture->kind == CAPTURE_NO_REGISTERS &&
                             !entry->user_depth && !thread->process->space.regions.count;
     struct sampled_stack stack;
+    capture->if_cut = ENDING_SHORT_COPY;
     if (entry->stack == PERF_STACK_COPY) {
-        stack = unwinder_run(&replay->unwinder, thread, capture);
+        stack = target_unwind(&replay->pipeline.target, thread, capture);
         replay->import->result->has_walked = true;
     } else {
         stack = call_chains_take(&replay->chains, thread->process, capture, entry->user_addresses,
@@ -68,8 +53,6 @@ static struct sampled_stack stack_of(struct replay *replay, const struct thread 
         stack.ending = ENDING_NO_STACK;
     else if (is_kernel_thread)
         stack.ending = ENDING_KERNEL_THREAD;
-    else
-        sampled_stack_explain_cut(&stack, ENDING_SHORT_COPY);
     return stack;
 }
 
@@ -91,7 +74,7 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
     for (size_t i = 0; i < event->capture.kernel_depth; i++)
         kernel_addresses[i] = perf_kernel_address(&replay->archive->kernel, kernel_addresses[i]);
     replay->has_kernel_frames |= event->capture.kernel_depth > 0;
-    struct thread *thread = tasks_thread_of(&replay->tasks, event);
+    struct thread *thread = tasks_thread_of(&replay->pipeline.target.tasks, event);
     struct sampled_stack stack = stack_of(replay, thread, entry);
     replay->import->result->samples++;
     replay->import->result->whole_samples += !stack.ending;
@@ -99,22 +82,22 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
         const struct perf_period *each = &entry->periods[i];
         uint16_t metric = replay->metrics->by_attribute.items[each->attribute];
         if (each->attribute == replay->metrics->clock) {
-            sample_log_add(&replay->log, thread, event->time_ns, &stack, replay->metrics->samples,
-                           1);
+            log_sample(&replay->pipeline.log, thread, event->time_ns, &stack,
+                       replay->metrics->samples, 1);
             replay->totals.cpu_ns += each->period;
         }
         if (metric != PERF_NO_METRIC && each->period)
-            sample_log_add(&replay->log, thread, event->time_ns, &stack, metric, each->period);
+            log_sample(&replay->pipeline.log, thread, event->time_ns, &stack, metric, each->period);
     }
 }
 
 /* A new process has a copy of its parent's regions, and so may all the others. */
 static struct error *check_regions(const struct replay *replay, const struct event *notice)
 {
-    const struct thread *thread = tasks_find(&replay->tasks, notice->tid);
+    const struct thread *thread = tasks_find(&replay->pipeline.target.tasks, notice->tid);
     size_t regions = thread ? thread->process->space.regions.count : 0;
     bool is_new_process = notice->kind == EVENT_FORK && notice->pid == notice->tid;
-    size_t inherited = is_new_process ? regions * replay->tasks.threads.count : 0;
+    size_t inherited = is_new_process ? regions * replay->pipeline.target.tasks.threads.count : 0;
     if (regions > MOST_REGIONS)
         return error_new("a process has more than %d mappings of code", MOST_REGIONS);
     if (inherited > MOST_INHERITED_REGIONS)
@@ -127,47 +110,47 @@ static struct error *check_regions(const struct replay *replay, const struct eve
 
 static struct error *take_notice(struct replay *replay, const struct event *notice)
 {
-    size_t known_images = replay->images.all.count;
-    tasks_take_notice(&replay->tasks, notice);
-    if (notice->kind == EVENT_MAPPING && replay->images.all.count > known_images)
+    size_t known_images = replay->pipeline.target.images.all.count;
+    pipeline_take(&replay->pipeline, notice);
+    if (notice->kind == EVENT_MAPPING && replay->pipeline.target.images.all.count > known_images)
         budget_spend(&replay->import->budget,
                      IMAGE_COST + PATH_COPIES * strlen(notice->mapping.path));
-    if (images_are_crowded(&replay->images))
-        images_close_unused(&replay->images);
+    if (log_is_crowded(&replay->pipeline.log))
+        log_close_unused(&replay->pipeline.log);
     return check_regions(replay, notice);
 }
 
 struct error *replay_take(struct replay *replay, struct perf_entry *entry)
 {
     const struct event *event = &entry->event;
-    replay->log.start_ns = replay->log.start_ns ?: event->time_ns;
+    replay->pipeline.log.start_ns = replay->pipeline.log.start_ns ?: event->time_ns;
     bool is_late = event->time_ns < replay->now_ns;
     replay->now_ns = MAX(replay->now_ns, event->time_ns);
     if (event->kind == EVENT_CAPTURE) {
         TRY(add_up_periods(replay, entry));
         take_sample(replay, entry);
-    } else if (event->kind == EVENT_LOST_CAPTURES) {
-        replay->totals.lost_samples += event->lost_count;
-    } else if (event->kind == EVENT_DROPPED_CAPTURES) {
-        replay->dropped_samples += event->lost_count;
-    } else if (event->kind == EVENT_THROTTLE) {
-        replay->totals.throttles++;
+    } else if (event->kind == EVENT_LOST_CAPTURES || event->kind == EVENT_DROPPED_CAPTURES ||
+               event->kind == EVENT_THROTTLE) {
+        pipeline_take(&replay->pipeline, event);
     } else if (entry->is_of_kernel) {
         perf_archive_map_kernel(replay->archive, &event->mapping);
     } else {
         replay->late_notices += is_late;
         TRY(take_notice(replay, event));
     }
-    if (replay->tasks.threads.count > MOST_THREADS)
+    if (replay->pipeline.target.tasks.threads.count > MOST_THREADS)
         return error_new("it has more than %d threads at once", MOST_THREADS);
     return NULL;
 }
 
-void replay_finish(struct replay *replay)
+void replay_finish(struct replay *replay, uint64_t lost_in_all)
 {
     struct import *import = replay->import;
-    tasks_deinit(&replay->tasks);
-    images_close_all(&replay->images);
+    const struct losses *losses = &replay->pipeline.losses;
+    replay->totals.lost_samples = MAX(losses->in_rings, lost_in_all) + losses->dropped;
+    replay->totals.throttles = losses->throttles;
+    tasks_deinit(&replay->pipeline.target.tasks);
+    log_finish(&replay->pipeline.log);
     if (replay->has_kernel_frames && !replay->archive->kernel.list)
         import_warn(import, "kernel frames have no names: this user cannot read the symbols of the "
                             "kernel that was recorded");
@@ -186,7 +169,7 @@ void replay_finish(struct replay *replay)
     if (replay->archive->has_inode_match)
         profile_write_note(import->writer, "binaries for which perf noted no build ID were "
                                            "recognized by their inodes and times");
-    replay->totals.duration_ns = replay->now_ns - replay->log.start_ns;
+    replay->totals.duration_ns = replay->now_ns - replay->pipeline.log.start_ns;
     profile_write_totals(import->writer, &replay->totals);
     import->result->lost_samples = replay->totals.lost_samples;
 }

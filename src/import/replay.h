@@ -1,5 +1,4 @@
-/* Takes the entries of a perf.data, in the order of time, through the recorder's tasks, unwinder
- * and log. Unlike a live recorder it stops no thread and reads no clock. */
+/* Takes the entries of a perf.data, in the order of time, through the pipeline. */
 #pragma once
 
 #include "import/call_chain.h"
@@ -7,23 +6,17 @@
 #include "import/perf/archive.h"
 #include "import/perf/entry.h"
 #include "import/perf/metrics.h"
-#include "log/sample_log.h"
+#include "log/pipeline.h"
 
 struct replay {
     struct import *import;
     struct perf_archive *archive;
     const struct perf_metrics *metrics;
-    struct namer_listener listener;
-    struct string_pool notes;
-    struct images images;
-    struct tasks tasks;
-    struct unwinder unwinder;
+    struct pipeline pipeline;
     struct call_chains chains;
-    struct sample_log log;
 
     struct profile_totals totals;
-    uint64_t *period_sums;    /* by attribute */
-    uint64_t dropped_samples; /* by the hardware; the totals have those that the rings lost */
+    uint64_t *period_sums; /* by attribute */
     uint64_t now_ns;
     uint64_t late_notices; /* that came after something newer */
     bool has_chains, has_kernel_frames;
@@ -38,5 +31,6 @@ void replay_deinit(struct replay *replay);
 /* Fails past the limits on tasks, mappings and weights. */
 MUST_CHECK struct error *replay_take(struct replay *replay, struct perf_entry *entry);
 
-/* Writes the names, the totals, and notes on what is in doubt. */
-void replay_finish(struct replay *replay);
+/* Writes the names, the totals, and notes on what is in doubt. perf may have counted more samples
+ * as lost than its rings told of. */
+void replay_finish(struct replay *replay, uint64_t lost_in_all);

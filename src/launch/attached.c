@@ -2,21 +2,8 @@
 
 #include <errno.h>
 
-#include "base/clock.h"
 #include "launch/supervisor.h"
 #include "linux/proc.h"
-
-/* Any thread that has not ended, or 0. The first may have, and /proc then shows no memory for it.
- */
-static pid_t living_thread(pid_t pid)
-{
-    AUTO_FREE pid_t *tids = proc_list_threads(pid);
-    struct proc_task task;
-    for (const pid_t *tid = tids; *tid; tid++)
-        if (proc_read_task(pid, *tid, &task) && !proc_task_has_ended(&task))
-            return *tid;
-    return 0;
-}
 
 static struct error *not_ours(pid_t pid)
 {
@@ -37,7 +24,7 @@ struct error *attached_check(pid_t pid)
                             "record its process with '-p %ld', and choose the thread with "
                             "'backstay report --thread %d'",
                             owner, pid);
-    return living_thread(pid) ? NULL : attached_explain(pid, NULL);
+    return proc_living_thread(pid) ? NULL : attached_explain(pid, NULL);
 }
 
 struct error *attached_explain(pid_t pid, struct error *error)
@@ -74,7 +61,7 @@ static pid_t first_child(pid_t pid)
 void attached_warn(pid_t pid, void (*warn)(const char *text))
 {
     long scope = 0;
-    if (proc_probe(living_thread(pid), 0) == PROC_DENIED) {
+    if (proc_probe(proc_living_thread(pid), 0) == PROC_DENIED) {
         proc_kernel_setting("yama/ptrace_scope", &scope);
         AUTO_FREE char *text = xformat(
             "process %d may be sampled but not read, so stacks over 64 KB and those of sleeping "
@@ -94,7 +81,7 @@ void attached_warn(pid_t pid, void (*warn)(const char *text))
 
 char *attached_command_line(pid_t pid)
 {
-    AUTO_FREE char *path = xformat("/proc/%d/cmdline", living_thread(pid));
+    AUTO_FREE char *path = xformat("/proc/%d/cmdline", proc_living_thread(pid));
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     AUTO_VECTOR(char *) words = {0};
     AUTO_FREE char *word = NULL;
@@ -109,40 +96,4 @@ char *attached_command_line(pid_t pid)
     VECTOR_EACH(each, &words)
         free(*each);
     return line;
-}
-
-/* Exec would have told which binaries are the program and its loader. */
-static void mark_started(const struct thread *thread)
-{
-    const struct address_space *space = &thread->process->space;
-    AUTO_FREE char *path = xformat("/proc/%d/auxv", thread->tid);
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
-    for (Elf64_auxv_t entry; file && fread(&entry, sizeof entry, 1, file) == 1;) {
-        uint64_t value = entry.a_un.a_val;
-        VECTOR_EACH(region, &space->regions) {
-            struct binary *binary = images_get(space->images, region->image)->binary;
-            bool is_program =
-                entry.a_type == AT_ENTRY && region->start <= value && value < region->end;
-            bool is_loader = entry.a_type == AT_BASE && value && value == region->load_bias;
-            if (binary && (is_program || is_loader))
-                binary_mark_started(binary);
-        }
-    }
-}
-
-void attached_adopt(pid_t pid, struct tasks *tasks)
-{
-    AUTO_FREE pid_t *tids = proc_list_threads(pid);
-    struct proc_task task;
-    for (const pid_t *tid = tids; *tid; tid++)
-        if (proc_read_task(pid, *tid, &task) && !proc_task_has_ended(&task))
-            tasks_take_notice(tasks,
-                              &(struct event){EVENT_RENAME, 0, pid, *tid, .name = task.name});
-    const struct thread *thread = tasks_find(tasks, living_thread(pid));
-    if (!thread || !proc_read_task(pid, pid, &task))
-        return;
-    memcpy(thread->process->name, task.name, sizeof task.name);
-    tasks->images->started -= task.age_ns / SECOND + 1; /* its perf map is as old as it is */
-    tasks_survey(tasks, thread);
-    mark_started(thread);
 }

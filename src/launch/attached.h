@@ -1,8 +1,9 @@
-/* A process that was running before the recording: whether it can be recorded, and what notices
- * would have told of it. */
+/* A process that was running before the recording, and whether it can be recorded. */
 #pragma once
 
-#include "target/tasks.h"
+#include <sys/types.h>
+
+#include "base/error.h"
 
 /* Fails, with the remedy, unless it is a living process. */
 MUST_CHECK struct error *attached_check(pid_t pid);
@@ -15,6 +16,3 @@ void attached_warn(pid_t pid, void (*warn)(const char *text));
 
 /* As it would be typed. The caller frees it. */
 char *attached_command_line(pid_t pid);
-
-/* Adds its threads and its code to the tasks. */
-void attached_adopt(pid_t pid, struct tasks *tasks);

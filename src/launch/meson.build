@@ -1,4 +1,4 @@
-launch_dependencies = [profile, target]
+launch_dependencies = [linux, profile]
 
 launch = declare_dependency(
   dependencies: launch_dependencies,

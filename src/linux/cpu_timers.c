@@ -78,10 +78,8 @@ uint64_t cpu_timers_correct(struct cpu_timers_drift *drift, pid_t pid, uint64_t 
 {
     if (pid <= 0)
         return periods;
-    uint32_t position = map_intern(&drift->positions, pid, drift->processes.count);
-    if (position == drift->processes.count)
-        vector_push(&drift->processes, (struct cpu_timers_process){pid, round - 1});
-    struct cpu_timers_process *process = &drift->processes.items[position];
+    struct cpu_timers_process *process =
+        id_map_intern(&drift->processes, pid, (struct cpu_timers_process){pid, round - 1});
     if (process->round != round)
         look_at(drift, process);
     process->round = round;
@@ -94,16 +92,10 @@ uint64_t cpu_timers_correct(struct cpu_timers_drift *drift, pid_t pid, uint64_t 
 
 void cpu_timers_forget(struct cpu_timers_drift *drift, pid_t pid)
 {
-    uint32_t position = map_get(&drift->positions, pid);
-    if (position == MAP_ABSENT)
-        return;
-    drift->processes.items[position] = drift->processes.items[--drift->processes.count];
-    map_set(&drift->positions, drift->processes.items[position].pid, position);
-    map_remove(&drift->positions, pid);
+    id_map_remove(&drift->processes, pid);
 }
 
 void cpu_timers_drift_deinit(struct cpu_timers_drift *drift)
 {
-    vector_deinit(&drift->processes);
-    map_deinit(&drift->positions);
+    id_map_deinit(&drift->processes);
 }

@@ -5,8 +5,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/map.h"
-#include "base/vector.h"
+#include "base/id_map.h"
 
 /* Whether a timer of user time can send its signal during a system call. It takes a kernel that
  * measures that time exactly, so that the timer falls due between ticks, and that fires it at the
@@ -20,9 +19,8 @@ MUST_CHECK struct error *cpu_timers_check_harmless(void);
  * its time is worth. An agent cannot read the exact clock without a system call, so the recorder
  * does, and spreads the difference over the process's samples. A zeroed one is ready. */
 struct cpu_timers_drift {
-    VECTOR(struct cpu_timers_process) processes;
-    struct map positions; /* by process ID */
-    uint64_t cpu_ns;      /* of all processes, when each was last looked at */
+    ID_MAP(struct cpu_timers_process) processes;
+    uint64_t cpu_ns; /* of all processes, when each was last looked at */
 };
 
 /* The periods that a sample is worth, which may be 0. The process's clocks are read once for each

@@ -1,4 +1,4 @@
-linux_dependencies = [binary]
+linux_dependencies = [binary, dependency('libseccomp')]
 
 linux = declare_dependency(
   dependencies: linux_dependencies,
@@ -9,6 +9,7 @@ linux = declare_dependency(
     'program_file.c',
     'rlimits.c',
     'roll_call.c',
+    'system_call.c',
     dependencies: linux_dependencies,
   ),
 )

@@ -87,11 +87,11 @@ enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait)
     long call = strtol(text, &at, 10);
     if (at == text)
         return PROC_RUNNING;
-    wait->call = call;
-    while (*at == ' ') {
-        wait->sp = wait->pc;
-        wait->pc = strtoull(at + 1, &at, 16);
-    }
+    wait->call = call = MAX(call, PROC_NO_CALL);
+    for (size_t i = 0; call != PROC_NO_CALL && i < COUNT_OF(wait->arguments); i++)
+        wait->arguments[i] = strtoull(at, &at, 16);
+    wait->sp = strtoull(at, &at, 16);
+    wait->pc = strtoull(at, &at, 16);
     return PROC_ASLEEP;
 }
 
@@ -107,6 +107,16 @@ pid_t *proc_list_threads(pid_t pid)
         closedir(folder);
     vector_push(&tids, 0);
     return tids.items;
+}
+
+pid_t proc_living_thread(pid_t pid)
+{
+    AUTO_FREE pid_t *tids = proc_list_threads(pid);
+    struct proc_task task;
+    for (const pid_t *tid = tids; *tid; tid++)
+        if (proc_read_task(pid, *tid, &task) && !proc_task_has_ended(&task))
+            return *tid;
+    return 0;
 }
 
 static bool read_status(pid_t tid, const char *label, int base, uint64_t *value)
@@ -136,8 +146,7 @@ bool proc_has_pending_signal(pid_t pid, int signal_number)
     return read_status(pid, "ShdPnd:", 16, &set) && set >> (signal_number - 1) & 1;
 }
 
-void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
-                       void *context)
+void proc_each_mapping(pid_t tid, mapping_visitor *visit, void *context)
 {
     AUTO_FCLOSE FILE *file = open_for_thread(tid, "maps");
     AUTO_FREE char *line = NULL;
@@ -195,20 +204,4 @@ enum proc_access proc_probe(pid_t tid, uint64_t address)
     if (proc_read_memory(tid, address, &(char){0}, 1))
         return PROC_READABLE;
     return errno == EFAULT ? PROC_ABSENT : errno == ESRCH ? PROC_GONE : PROC_DENIED;
-}
-
-static bool move_window(struct memory *memory, uint64_t address, size_t size)
-{
-    struct proc_window *window = memory->context;
-    memory->start = address;
-    memory->size = proc_read_memory(window->tid, address, window->bytes, sizeof window->bytes);
-    window->read_ns = clock_now_ns();
-    return memory->size >= size;
-}
-
-struct memory proc_window_init(struct proc_window *window, pid_t tid)
-{
-    window->tid = tid;
-    window->read_ns = clock_now_ns();
-    return (struct memory){.bytes = window->bytes, .move = move_window, .context = window};
 }

@@ -1,8 +1,10 @@
 /* What /proc says about the kernel and about a thread. A thread that is gone gives false. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/range.h"
-#include "target/event.h"
+#include "linux/mapping.h"
 
 /* Whether it is mounted, and numbers processes as this process does. */
 bool proc_is_ours(void);
@@ -36,6 +38,7 @@ enum { PROC_NO_CALL = -1 };
 /* Where a thread sleeps. */
 struct proc_wait {
     long call;
+    uint64_t arguments[6];
     uint64_t sp, pc;
 };
 
@@ -47,6 +50,10 @@ enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait);
 /* The list ends with a 0, and the caller frees it. */
 pid_t *proc_list_threads(pid_t pid);
 
+/* Any of them that has not ended, or 0. The first may have, and /proc then shows no memory for it.
+ */
+pid_t proc_living_thread(pid_t pid);
+
 /* The last number on the line of /proc/TID/status with that label. */
 bool proc_status_number(pid_t tid, const char *label, long *value);
 
@@ -54,8 +61,7 @@ bool proc_status_number(pid_t tid, const char *label, long *value);
 bool proc_has_pending_signal(pid_t pid, int signal_number);
 
 /* Visits each mapping of the thread's process, in the order of addresses. */
-void proc_each_mapping(pid_t tid, void (*visit)(void *, const struct mapping *, bool is_code),
-                       void *context);
+void proc_each_mapping(pid_t tid, mapping_visitor *visit, void *context);
 
 /* The mapping that has the address, or else the next one up, as for a stack that has yet to grow to
  * it. Empty if there is none. */
@@ -73,13 +79,3 @@ enum proc_access proc_probe(pid_t tid, uint64_t address);
 
 /* Reads another process's memory, as far as it is there. Returns how many bytes that is. */
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
-
-/* A thread's live memory, for a walk. */
-struct proc_window {
-    pid_t tid;
-    uint64_t read_ns; /* when it was last read */
-    uint8_t bytes[64 << 10];
-};
-
-/* The result is empty until it moves, and lasts as long as the window. */
-struct memory proc_window_init(struct proc_window *window, pid_t tid);

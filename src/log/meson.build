@@ -4,8 +4,9 @@ log = declare_dependency(
   dependencies: log_dependencies,
   link_with: static_library(
     'log',
-    'image_names.c',
-    'sample_log.c',
+    'log.c',
+    'names.c',
+    'pipeline.c',
     dependencies: log_dependencies,
   ),
 )

@@ -150,11 +150,11 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
     struct capture *capture = &event->capture;
     if (++live->sample_count - live->last_need > live->patience && live->is_holding)
         set_holding(live, false);
-    struct sampled_stack stack = unwinder_run(live->unwinder, thread, capture);
+    struct sampled_stack stack = target_unwind(live->log->target, thread, capture);
     struct hold_miss miss = miss_of(capture, &stack);
     if (stack.is_cut && is_astray(thread->tid, &miss)) {
         capture->is_all_there = true;
-        stack = unwinder_run(live->unwinder, thread, capture);
+        stack = target_unwind(live->log->target, thread, capture);
         miss = miss_of(capture, &stack);
         stack.is_cut = stack.is_cut && !is_astray(thread->tid, &miss);
     }
@@ -164,7 +164,7 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
     if (stack.is_cut && capture->wakes_reader)
         await_hold(thread->live, event, &stack, miss);
     else
-        sample_log_add(live->log, thread, event->time_ns, &stack, capture->metric, capture->weight);
+        log_sample(live->log, thread, event->time_ns, &stack, capture->metric, capture->weight);
 }
 
 static void take_copy(struct live_memory *live, struct thread *thread, const struct hold *hold)
@@ -172,7 +172,7 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
     struct live_thread *state = thread->live;
     struct capture capture = state->capture;
     capture.stack = hold->memory;
-    struct sampled_stack stack = unwinder_run(live->unwinder, thread, &capture);
+    struct sampled_stack stack = target_unwind(live->log->target, thread, &capture);
     struct hold_miss miss = {state->miss.sp, stack.last_sp, capture.stack.missed};
     learn_root(live, thread, &stack);
     if (stack.is_cut && !is_astray(thread->tid, &miss)) {
@@ -184,7 +184,7 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
 
 void live_memory_take_hold(struct live_memory *live, const struct event *event)
 {
-    struct thread *thread = tasks_find(live->unwinder->tasks, event->tid);
+    struct thread *thread = tasks_find(&live->log->target->tasks, event->tid);
     const struct hold *hold = &event->hold;
     if (!thread)
         share_plan(live, event->tid, NULL); /* the reader took note of it after its end */
@@ -202,14 +202,14 @@ void live_memory_take_hold(struct live_memory *live, const struct event *event)
 
 void live_memory_review(struct live_memory *live, uint64_t now_ns)
 {
-    VECTOR_EACH(thread, &live->unwinder->tasks->threads)
+    VECTOR_EACH(thread, &live->log->target->tasks.threads)
         if ((*thread)->live)
             stand_ins_review(&(*thread)->live->stand_ins, now_ns);
 }
 
 void live_memory_flush(struct live_memory *live)
 {
-    VECTOR_EACH(thread, &live->unwinder->tasks->threads)
+    VECTOR_EACH(thread, &live->log->target->tasks.threads)
         if ((*thread)->live)
             stand_ins_flush(&(*thread)->live->stand_ins);
 }

@@ -7,13 +7,12 @@
  */
 #pragma once
 
-#include "log/sample_log.h"
+#include "log/log.h"
 #include "sample/source.h"
 
 struct live_memory {
     const struct source *source;
-    struct sample_log *log;
-    struct unwinder *unwinder;
+    struct log *log;
     const struct counters *counters;
     bool may_hold; /* by the user's leave */
 

@@ -3,75 +3,52 @@
 #include <malloc.h>
 
 #include "base/clock.h"
-#include "launch/attached.h"
+#include "log/pipeline.h"
 #include "record/live_memory.h"
 #include "record/wall.h"
+#include "target/live_system.h"
 
 struct recorder {
     struct source source;
-    struct profile_writer *writer;
     struct recorder_options options;
-    struct namer_listener listener;
-    struct images images;
-    struct tasks tasks;
-    struct unwinder unwinder;
-    struct sample_log log;
+    struct system system;
+    struct pipeline pipeline;
+    struct log *log;     /* the pipeline's */
+    struct tasks *tasks; /* likewise */
     struct live_memory live;
     struct wall wall; /* without a log if that is not asked for */
     struct watcher watcher;
     struct profile_totals totals;
     uint64_t event_ns, capture_ns; /* the times of the latest of each */
     bool is_paused;
-    uint64_t counted_cpu_ns, paused_cpu_ns;        /* by the source, at the last stocktaking */
-    uint64_t lost_in_rings, dropped, lost_notices; /* as events have told */
-    struct string_pool notes;
+    uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last stocktaking */
 };
 
 static void take_capture(struct recorder *recorder, struct event *event)
 {
-    struct thread *thread = tasks_thread_of(&recorder->tasks, event);
+    recorder->capture_ns = event->time_ns;
+    if (recorder->is_paused || wall_owns(&recorder->wall, &event->capture))
+        return;
+    struct thread *thread = tasks_thread_of(recorder->tasks, event);
     if (recorder->source.cuts_stacks) {
         live_memory_take_sample(&recorder->live, thread, event);
         return;
     }
-    struct sampled_stack stack = unwinder_run(&recorder->unwinder, thread, &event->capture);
-    if (stack.is_cut && event->capture.is_limited)
-        stack.ending = ENDING_PAST_THE_COPY;
-    sample_log_add(&recorder->log, thread, event->time_ns, &stack, event->capture.metric,
-                   event->capture.weight);
+    struct sampled_stack stack = target_unwind(recorder->log->target, thread, &event->capture);
+    log_sample(recorder->log, thread, event->time_ns, &stack, event->capture.metric,
+               event->capture.weight);
 }
 
 static void take_event(void *context, struct event *event)
 {
     struct recorder *recorder = context;
     recorder->event_ns = event->time_ns;
-    switch (event->kind) {
-    case EVENT_CAPTURE:
-        recorder->capture_ns = event->time_ns;
-        if (!recorder->is_paused && !wall_owns(&recorder->wall, &event->capture))
-            take_capture(recorder, event);
-        break;
-    case EVENT_HOLD:
+    if (event->kind == EVENT_CAPTURE)
+        take_capture(recorder, event);
+    else if (event->kind == EVENT_HOLD)
         live_memory_take_hold(&recorder->live, event);
-        break;
-    case EVENT_LOST_CAPTURES:
-        recorder->lost_in_rings += event->lost_count;
-        break;
-    case EVENT_DROPPED_CAPTURES:
-        recorder->dropped += event->lost_count;
-        break;
-    case EVENT_NOTE:
-        profile_write_note(recorder->writer, event->name);
-        break;
-    case EVENT_THROTTLE:
-        recorder->totals.throttles++;
-        break;
-    case EVENT_LOST_NOTICES:
-        recorder->lost_notices += event->lost_count;
-        /* fall through */
-    default:
-        tasks_take_notice(&recorder->tasks, event);
-    }
+    else
+        pipeline_take(&recorder->pipeline, event);
     if (recorder->wall.log)
         wall_take_event(&recorder->wall, event);
     watcher_overhear(&recorder->watcher, event);
@@ -90,20 +67,6 @@ static void end_thread(void *context, struct thread *thread)
     wall_forget(&recorder->wall, thread, recorder->event_ns);
 }
 
-static void take_note(void *context, const char *text)
-{
-    struct recorder *recorder = context;
-    size_t known = recorder->notes.strings.count;
-    if (string_pool_number(&recorder->notes, text) == known)
-        profile_write_note(recorder->writer, text);
-}
-
-static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
-{
-    const struct recorder_options *options = &((struct recorder *)context)->options;
-    return options->on_download(options->context, path, done, total);
-}
-
 /* Once glibc has freed a large block, it takes such blocks from the heap. There the tables that
  * grow and start anew in a long recording would leave holes. */
 static void keep_large_blocks_apart(void)
@@ -117,47 +80,41 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     keep_large_blocks_apart();
     const struct counters *counters = options->counters ?: &counters_default;
     struct recorder *recorder = xmalloc(sizeof *recorder);
+    struct log *log = &recorder->pipeline.log;
     *recorder = (struct recorder){
         .source = *source,
-        .writer = writer,
         .options = *options,
-        .listener = {take_download, take_note, recorder},
-        .tasks = {.images = &recorder->images, .on_thread_end = end_thread, .context = recorder},
-        .log = {.images = &recorder->images,
-                .start_ns = clock_now_ns(),
-                .periods_metric = counters_find(counters, COUNTER_SAMPLES)},
-        .live = {&recorder->source, &recorder->log, &recorder->unwinder, counters,
-                 options->may_hold},
+        .system = live_system(),
+        .log = log,
+        .tasks = &recorder->pipeline.target.tasks,
+        .live = {&recorder->source, log, counters, options->may_hold},
     };
     recorder->options.counters = counters;
-    images_init(&recorder->images, writer, &recorder->listener);
-    recorder->images.start_ns = &recorder->log.start_ns;
-    unwinder_init(&recorder->unwinder, &recorder->tasks);
-    watcher_init(&recorder->watcher, &options->watching, &recorder->log, &recorder->unwinder);
+    pipeline_init(&recorder->pipeline, &recorder->system, writer, options->listener);
+    recorder->tasks->on_thread_end = end_thread;
+    recorder->tasks->context = recorder;
+    log->start_ns = clock_now_ns();
+    log->is_monotonic = true;
+    log->periods_metric = counters_find(counters, COUNTER_SAMPLES);
+    watcher_init(&recorder->watcher, &options->watching, log);
     int wall = counters_find(counters, COUNTER_WALL);
     if (wall >= 0)
-        wall_init(&recorder->wall, &recorder->log, &recorder->unwinder, wall, options->period_ns,
-                  source->sees_kernel);
+        wall_init(&recorder->wall, log, wall, options->period_ns, source->sees_kernel);
     return recorder;
 }
 
 void recorder_destroy(struct recorder *recorder)
 {
-    if (!recorder)
-        return;
-    wall_deinit(&recorder->wall);
-    unwinder_deinit(&recorder->unwinder);
-    sample_log_deinit(&recorder->log);
-    images_deinit(&recorder->images);
-    string_pool_deinit(&recorder->notes);
+    if (recorder)
+        pipeline_deinit(&recorder->pipeline);
     free(recorder);
 }
 
 void recorder_adopt(struct recorder *recorder, pid_t pid)
 {
     take_events(recorder);
-    attached_adopt(pid, &recorder->tasks);
-    recorder->log.start_ns = clock_now_ns();
+    live_system_adopt(&recorder->system, recorder->tasks, pid);
+    recorder->log->start_ns = clock_now_ns();
 }
 
 uint64_t recorder_catch_up(struct recorder *recorder)
@@ -173,7 +130,7 @@ static void write_countings(struct recorder *recorder, const struct source_count
     const struct counters *counters = recorder->options.counters;
     for (size_t i = 0; i < counters->count; i++)
         if (counters->all[i].kind != COUNTER_SAMPLES && counters->all[i].kind != COUNTER_WALL)
-            profile_write_counting(recorder->writer, recorder->log.first_metric + i,
+            profile_write_counting(recorder->log->writer, recorder->log->first_metric + i,
                                    &counts->counters[i]);
 }
 
@@ -182,7 +139,7 @@ static void take_stock(struct recorder *recorder, uint64_t now_ns)
 {
     struct profile_totals *totals = &recorder->totals;
     struct source_counts counts = recorder->source.count(recorder->source.context);
-    uint64_t duration_ns = MAX(now_ns - MIN(recorder->log.start_ns, now_ns), totals->duration_ns);
+    uint64_t duration_ns = MAX(now_ns - MIN(recorder->log->start_ns, now_ns), totals->duration_ns);
     if (recorder->is_paused) {
         totals->paused_ns += duration_ns - totals->duration_ns;
         recorder->paused_cpu_ns += counts.cpu_ns - MIN(recorder->counted_cpu_ns, counts.cpu_ns);
@@ -193,34 +150,36 @@ static void take_stock(struct recorder *recorder, uint64_t now_ns)
     if (recorder->wall.log)
         wall_catch_up(&recorder->wall, now_ns);
     totals->cpu_ns = counts.cpu_ns - MIN(recorder->paused_cpu_ns, counts.cpu_ns);
-    totals->lost_samples = MAX(recorder->lost_in_rings, counts.lost_captures) + recorder->dropped;
-    totals->lost_notices = MAX(recorder->lost_notices, counts.lost_notices);
+    const struct losses *losses = &recorder->pipeline.losses;
+    totals->throttles = losses->throttles;
+    totals->lost_samples = MAX(losses->in_rings, counts.lost_captures) + losses->dropped;
+    totals->lost_notices = MAX(losses->notices, counts.lost_notices);
     write_countings(recorder, &counts);
     totals->holds = recorder->live.hold_count;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)
 {
-    return (struct recorder_progress){recorder->log.tally, thread_count, recorder->totals,
-                                      recorder->is_paused, recorder->watcher.books.totals};
+    return (struct recorder_progress){recorder->log->tally, thread_count, recorder->totals,
+                                      recorder->is_paused, recorder->watcher.ledger.totals};
 }
 
 static void tidy_up(struct recorder *recorder)
 {
     live_memory_review(&recorder->live, clock_now_ns());
-    if (!images_are_crowded(&recorder->images))
+    if (!log_is_crowded(recorder->log))
         return;
     live_memory_flush(&recorder->live);
-    images_close_unused(&recorder->images);
+    log_close_unused(recorder->log);
 }
 
 struct error *recorder_tick(struct recorder *recorder, struct recorder_progress *progress)
 {
     take_stock(recorder, clock_now_ns());
     tidy_up(recorder);
-    *progress = progress_of(recorder, recorder->tasks.threads.count);
-    profile_write_totals(recorder->writer, &recorder->totals);
-    return profile_writer_flush(recorder->writer);
+    *progress = progress_of(recorder, recorder->tasks->threads.count);
+    profile_write_totals(recorder->log->writer, &recorder->totals);
+    return profile_writer_flush(recorder->log->writer);
 }
 
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
@@ -228,13 +187,8 @@ void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
 {
     take_stock(recorder, clock_now_ns());
     live_memory_flush(&recorder->live);
-    VECTOR_EACH(thread, &recorder->tasks.threads)
-        (*thread)->profile_thread = MAP_ABSENT;
-    images_turn_over(&recorder->images, next);
-    recorder->writer = next;
-    recorder->log.path.count = 0;
-    string_pool_deinit(&recorder->notes);
-    *progress = progress_of(recorder, recorder->tasks.threads.count);
+    log_turn_over(recorder->log, next);
+    *progress = progress_of(recorder, recorder->tasks->threads.count);
 }
 
 /* Closes a stretch of the recording, paused or not. */
@@ -243,7 +197,7 @@ static void take_last_stock(struct recorder *recorder, uint64_t now_ns)
     take_stock(recorder, now_ns);
     live_memory_flush(&recorder->live);
     if (recorder->wall.log)
-        wall_stop(&recorder->wall, recorder->log.start_ns + recorder->totals.duration_ns);
+        wall_stop(&recorder->wall, recorder->log->start_ns + recorder->totals.duration_ns);
 }
 
 void recorder_set_paused(struct recorder *recorder, bool is_paused)
@@ -267,12 +221,12 @@ void recorder_stop(struct recorder *recorder, uint64_t end_ns, struct recorder_p
     take_events(recorder);
     take_last_stock(recorder, MAX(end_ns, recorder->capture_ns));
     watcher_finish(&recorder->watcher);
-    size_t thread_count = recorder->tasks.threads.count;
-    tasks_deinit(&recorder->tasks);
+    size_t thread_count = recorder->tasks->threads.count;
+    tasks_deinit(recorder->tasks);
     *progress = progress_of(recorder, thread_count);
 }
 
 void recorder_name_frames(struct recorder *recorder)
 {
-    images_close_all(&recorder->images);
+    log_finish(recorder->log);
 }

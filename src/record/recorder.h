@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/names/namer.h"
-#include "log/sample_log.h"
+#include "log/log.h"
 #include "profile/writer.h"
 #include "record/watch/watcher.h"
 #include "sample/source.h"
@@ -11,10 +11,8 @@ struct recorder;
 
 struct recorder_options {
     uint64_t period_ns;
-    bool may_hold; /* threads, for memory that the kernel's copy lacks */
-    /* As in a namer_listener, for downloads of debug files. */
-    bool (*on_download)(void *context, const char *path, uint64_t done, uint64_t total);
-    void *context;
+    bool may_hold;                  /* threads, for memory that the kernel's copy lacks */
+    struct namer_listener listener; /* for downloads of debug files */
     /* What the source's captures count, by metric; NULL for `samples` alone. */
     const struct counters *counters;
     struct watcher_options watching;

@@ -76,8 +76,9 @@ static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
     TRY(sources_open(&session->sources, options, &session->supervisor));
-    struct recorder_options recording = {session->sources.period_ns, options->may_hold,
-                                         supervisor_on_download, &session->supervisor,
+    struct recorder_options recording = {session->sources.period_ns,
+                                         options->may_hold,
+                                         {supervisor_on_download, .context = &session->supervisor},
                                          options->counters};
     if (options->intervals.length_ns) /* a download would hold up the samples */
         unsetenv("DEBUGINFOD_URLS");

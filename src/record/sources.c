@@ -145,9 +145,11 @@ struct error *sources_open(struct sources *sources, const struct session_options
 struct watcher_options sources_watching(const struct sources *sources,
                                         const struct watch_plan *plan)
 {
-    const struct source *agent = sources->agent.context ? &sources->agent : NULL;
-    return (struct watcher_options){
-        plan, plan->count ? signal_sampler_ledger(agent ?: &sources->sampler) : NULL, agent};
+    if (!plan->count)
+        return (struct watcher_options){plan};
+    bool is_sampler = !sources->agent.context;
+    return (struct watcher_options){plan, is_sampler ? &sources->sampler : &sources->agent,
+                                    is_sampler};
 }
 
 void sources_close(struct sources *sources)

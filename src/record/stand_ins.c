@@ -55,11 +55,11 @@ static void log_alone(struct stand_ins *stand_ins, const struct waiting_sample *
         if (distance(stand_in, sample) <= (found ? distance(found, sample) : FARTHEST_SIZE_STEPS))
             found = stand_in;
     struct profile_sample logged =
-        found ? found->sample : sample_log_place(stand_ins->log, &sample->stack);
+        found ? found->sample : log_place(stand_ins->log, &sample->stack);
     logged.time_ns = sample->time_ns;
     logged.weight = sample->weight;
     logged.metric = sample->metric;
-    sample_log_put(stand_ins->log, stand_ins->thread, logged);
+    log_put(stand_ins->log, stand_ins->thread, logged);
     free((void *)sample->stack.frames);
 }
 
@@ -151,8 +151,8 @@ void stand_ins_give_up(struct stand_ins *stand_ins, enum ending ending)
     while (next_awaiting(stand_ins)) {
         struct waiting_sample *sample = &stand_ins->waiting.items[--stand_ins->waiting.count];
         sample->stack.ending = ending;
-        sample_log_add(stand_ins->log, stand_ins->thread, sample->time_ns, &sample->stack,
-                       sample->metric, sample->weight);
+        log_sample(stand_ins->log, stand_ins->thread, sample->time_ns, &sample->stack,
+                   sample->metric, sample->weight);
         free((void *)sample->stack.frames);
     }
 }
@@ -203,14 +203,14 @@ bool stand_ins_take_stack(struct stand_ins *stand_ins, const struct hold *hold,
         stand_ins_take_miss(stand_ins, hold);
         return false;
     }
-    struct profile_sample placed = sample_log_place(stand_ins->log, stack);
+    struct profile_sample placed = log_place(stand_ins->log, stack);
     for (struct waiting_sample *own; (own = next_awaiting(stand_ins));) {
         note_try(stand_ins, own, hold);
         struct stand_in stand_in = {placed, own->kind};
         stand_in.sample.time_ns = own->time_ns;
         stand_in.sample.metric = own->metric;
         stand_in.sample.weight = take_weight(stand_ins, &stand_in);
-        sample_log_put(stand_ins->log, stand_ins->thread, stand_in.sample);
+        log_put(stand_ins->log, stand_ins->thread, stand_in.sample);
         remember(stand_ins, &stand_in);
     }
     stand_ins->tries = 0;

@@ -7,10 +7,10 @@
  * are never spliced. */
 #pragma once
 
-#include "log/sample_log.h"
+#include "log/log.h"
 
 struct stand_ins {
-    struct sample_log *log;
+    struct log *log;
     struct thread *thread;
     VECTOR(struct waiting_sample) waiting;
     VECTOR(struct stand_in) recent; /* the last of each kind */

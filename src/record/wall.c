@@ -3,13 +3,14 @@
 #include "arch/host.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "record/sleeper.h"
+#include "linux/system_call.h"
+#include "target/sleeper.h"
 
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
     MOST_PERIODS_IN_A_SHORT_SLEEP = 16,
     SPANS_IN_A_TIMELINE = 100, /* long sleeps are cut up, so that a range of time gets its part */
-    MOST_CLASSES = 1024, /* of a thread's short sleeps, before they are settled and start anew */
+    MOST_CLASSES = 1024, /* of a thread's short sleeps, before they are logged and start anew */
 };
 
 /* Several times what a look takes, so that many busy threads do not keep a CPU busy with looks. */
@@ -31,9 +32,9 @@ struct spot {
 };
 
 /* Time that waits for a stack. */
-struct debt {
+struct pending {
     uint64_t ns;
-    struct spot last; /* the stack that last paid it off */
+    struct spot last; /* the stack that it last went to */
 };
 
 struct wall_thread {
@@ -43,44 +44,28 @@ struct wall_thread {
     struct spot asleep_at;
     uint64_t read_ns;     /* as in a sleeper */
     int64_t unsampled_ns; /* its time on a CPU, less that of its samples */
-    struct debt runnable;
+    struct pending runnable;
     /* A look finds a short sleep with a chance that grows with its length. So those that are found
      * are a fair sample of the time of their class. */
-    VECTOR(struct debt) missed;
-    struct map classes;       /* positions in `missed` */
-    struct registers parting; /* with which it left its CPU, if the kernel may tell */
+    VECTOR(struct pending) missed;
+    struct map classes;                /* positions in `missed` */
+    struct registers switch_registers; /* with which it left its CPU, if the kernel may tell */
 };
 
 static const char runnable_state[] = "[waiting for a CPU]";
 
-static uint32_t state_frame(struct wall *wall, const char *state)
-{
-    struct profile_writer *writer = wall->log->images->writer;
-    if (!wall->state_frames.count)
-        wall->state_binary = profile_write_binary(
-            writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[state]", ""});
-    uint32_t number = string_pool_number(&wall->states, state);
-    if (number == wall->state_frames.count) {
-        uint32_t frame =
-            profile_write_frame(writer, &(struct profile_frame){number, wall->state_binary});
-        profile_write_lines(writer, frame, &(struct profile_line_text){state, ""}, 1, 0);
-        vector_push(&wall->state_frames, frame);
-    }
-    return wall->state_frames.items[number];
-}
-
 /* The stack of a sample, with the state as its innermost frame. */
 static struct spot spot_under(struct wall *wall, struct profile_sample stack, const char *state)
 {
-    uint32_t frame = state_frame(wall, state);
-    return (struct spot){profile_write_node(wall->log->images->writer, stack.node, frame),
-                         stack.ending, true};
+    uint32_t frame = log_label(wall->log, LABEL_STATE, state);
+    return (struct spot){profile_write_node(wall->log->writer, stack.node, frame), stack.ending,
+                         true};
 }
 
 static struct spot stackless_spot(struct wall *wall, enum ending ending, const char *state)
 {
     struct sampled_stack nothing = {.ending = ending};
-    return spot_under(wall, sample_log_place(wall->log, &nothing), state);
+    return spot_under(wall, log_place(wall->log, &nothing), state);
 }
 
 static struct spot unseen_spot(struct wall *wall, const char *state)
@@ -88,7 +73,8 @@ static struct spot unseen_spot(struct wall *wall, const char *state)
     return stackless_spot(wall, ENDING_WAIT_NOT_SEEN, state);
 }
 
-/* A thread's samples are spans that do not overlap, so time that is paid late moves the next ones.
+/* A thread's samples are spans that do not overlap, so time that is logged late moves the next
+ * ones.
  */
 static void log_time(struct wall *wall, struct thread *thread, struct spot spot, uint64_t end_ns,
                      uint64_t ns)
@@ -99,19 +85,18 @@ static void log_time(struct wall *wall, struct thread *thread, struct spot spot,
         MAX(MOST_PERIODS_IN_A_SHORT_SLEEP * wall->period_ns, age_ns / SPANS_IN_A_TIMELINE);
     *at_ns = MAX(*at_ns, end_ns - ns);
     for (uint64_t span_ns; (span_ns = MIN(ns, longest_ns)); ns -= span_ns, *at_ns += span_ns)
-        sample_log_put(
-            wall->log, thread,
-            (struct profile_sample){*at_ns, span_ns, spot.node, 0, wall->metric, spot.ending});
+        log_put(wall->log, thread,
+                (struct profile_sample){*at_ns, span_ns, spot.node, 0, wall->metric, spot.ending});
 }
 
-static void pay_off(struct wall *wall, struct thread *thread, struct debt *debt, const char *state,
-                    uint64_t now_ns)
+static void log_pending(struct wall *wall, struct thread *thread, struct pending *pending,
+                        const char *state, uint64_t now_ns)
 {
-    if (!debt->ns)
+    if (!pending->ns)
         return;
-    log_time(wall, thread, debt->last.is_known ? debt->last : unseen_spot(wall, state), now_ns,
-             debt->ns);
-    debt->ns = 0;
+    log_time(wall, thread, pending->last.is_known ? pending->last : unseen_spot(wall, state),
+             now_ns, pending->ns);
+    pending->ns = 0;
 }
 
 static struct wall_thread *state_of(struct thread *thread)
@@ -126,26 +111,20 @@ static void take_running_time(void *context, struct thread *thread, struct profi
 {
     struct wall *wall = context;
     struct spot spot = {sample.node, sample.ending};
-    struct debt *runnable = &state_of(thread)->runnable;
+    struct pending *runnable = &state_of(thread)->runnable;
     log_time(wall, thread, spot, sample.time_ns, sample.weight * wall->period_ns);
     thread->wall->unsampled_ns -= sample.weight * wall->period_ns;
     if (runnable->ns)
         runnable->last = spot_under(wall, sample, runnable_state);
-    pay_off(wall, thread, runnable, runnable_state, sample.time_ns);
+    log_pending(wall, thread, runnable, runnable_state, sample.time_ns);
 }
 
-void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
-               uint16_t metric, uint64_t period_ns, bool sees_kernel)
+void wall_init(struct wall *wall, struct log *log, uint16_t metric, uint64_t period_ns,
+               bool sees_kernel)
 {
-    *wall = (struct wall){log, unwinder, metric, period_ns, sees_kernel};
+    *wall = (struct wall){log, metric, period_ns, sees_kernel};
     log->on_periods = take_running_time;
     log->context = wall;
-}
-
-void wall_deinit(struct wall *wall)
-{
-    string_pool_deinit(&wall->states);
-    vector_deinit(&wall->state_frames);
 }
 
 static void begin(struct wall_thread *state, enum activity activity, uint64_t time_ns)
@@ -155,23 +134,25 @@ static void begin(struct wall_thread *state, enum activity activity, uint64_t ti
     state->asleep_at.is_known = false;
 }
 
-static void settle_missed(struct wall *wall, struct thread *thread, uint64_t now_ns)
+static void log_missed(struct wall *wall, struct thread *thread, uint64_t now_ns)
 {
-    VECTOR_EACH(debt, &thread->wall->missed)
-        pay_off(wall, thread, debt, "[sleeping]", now_ns);
+    VECTOR_EACH(pending, &thread->wall->missed)
+        log_pending(wall, thread, pending, "[sleeping]", now_ns);
 }
 
 /* The sleeps of a class have about one length and, as far as is known, one place. */
-static struct debt *class_of(struct wall_thread *state, uint64_t length_ns)
+static struct pending *class_of(struct wall_thread *state, uint64_t length_ns)
 {
-    const struct registers *parting = &state->parting;
-    uint32_t place =
-        parting->known ? hash_number(hash_number(parting->pc) + parting->value[host_arch->sp]) >> 32
-                       : 0;
+    const struct registers *switch_registers = &state->switch_registers;
+    uint32_t place = switch_registers->known
+                         ? hash_number(hash_number(switch_registers->pc) +
+                                       switch_registers->value[host_arch->sp]) >>
+                               32
+                         : 0;
     uint32_t position = map_intern(&state->classes, map_pair(place, __builtin_clzll(length_ns | 1)),
                                    state->missed.count);
     if (position == state->missed.count)
-        vector_push(&state->missed, (struct debt){0});
+        vector_push(&state->missed, (struct pending){0});
     return &state->missed.items[position];
 }
 
@@ -192,14 +173,14 @@ static void end_sleep(struct wall *wall, struct thread *thread, uint64_t end_ns)
         return;
     }
     if (state->missed.count == MOST_CLASSES) {
-        settle_missed(wall, thread, end_ns);
+        log_missed(wall, thread, end_ns);
         forget_classes(state);
     }
-    struct debt *missed = class_of(state, length_ns);
+    struct pending *missed = class_of(state, length_ns);
     missed->ns += ns;
     if (was_seen) {
         missed->last = state->asleep_at;
-        pay_off(wall, thread, missed, NULL, end_ns);
+        log_pending(wall, thread, missed, NULL, end_ns);
     }
 }
 
@@ -238,29 +219,29 @@ static void log_unsampled(struct wall *wall, struct thread *thread, uint64_t now
     state->unsampled_ns -= ns;
 }
 
-static void pay_off_all(struct wall *wall, struct thread *thread, uint64_t now_ns)
+static void log_all_pending(struct wall *wall, struct thread *thread, uint64_t now_ns)
 {
     log_unsampled(wall, thread, now_ns);
-    pay_off(wall, thread, &thread->wall->runnable, runnable_state, now_ns);
-    settle_missed(wall, thread, now_ns);
+    log_pending(wall, thread, &thread->wall->runnable, runnable_state, now_ns);
+    log_missed(wall, thread, now_ns);
 }
 
 void wall_start(struct wall *wall, uint64_t now_ns)
 {
     wall->next_look_ns = wall->heard_ns = now_ns;
-    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+    VECTOR_EACH(thread, &wall->log->target->tasks.threads) {
         begin(state_of(*thread), UNKNOWN, now_ns);
-        (*thread)->wall->parting.known = 0;
+        (*thread)->wall->switch_registers.known = 0;
     }
 }
 
 void wall_stop(struct wall *wall, uint64_t until_ns)
 {
     wall->next_look_ns = UINT64_MAX;
-    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+    VECTOR_EACH(thread, &wall->log->target->tasks.threads) {
         struct wall_thread *state = state_of(*thread);
         end_wait(wall, *thread, until_ns);
-        pay_off_all(wall, *thread, until_ns);
+        log_all_pending(wall, *thread, until_ns);
         begin(state, UNCOUNTED, until_ns);
     }
 }
@@ -275,7 +256,7 @@ static void take_switch(struct wall *wall, struct thread *thread, const struct e
         state->activity = ASLEEP;
     if (event->direction == SWITCH_IN) {
         end_wait(wall, thread, event->time_ns);
-        state->parting.known = 0;
+        state->switch_registers.known = 0;
     } else {
         count_run(state, event->time_ns);
     }
@@ -305,13 +286,13 @@ void wall_take_event(struct wall *wall, const struct event *event)
         wall_start(wall, event->time_ns);
         return;
     }
-    struct thread *thread = tasks_find(wall->unwinder->tasks, event->tid);
+    struct thread *thread = tasks_find(&wall->log->target->tasks, event->tid);
     if (!thread || event->time_ns < state_of(thread)->since_ns)
         return;
     if (event->kind == EVENT_SWITCH)
         take_switch(wall, thread, event);
     else if (event->kind == EVENT_CAPTURE && wall_owns(wall, &event->capture))
-        thread->wall->parting = event->capture.registers;
+        thread->wall->switch_registers = event->capture.registers;
     else if (event->kind == EVENT_HOLD)
         take_hold(thread->wall, event);
     else if (event->kind == EVENT_FORK)
@@ -321,14 +302,23 @@ void wall_take_event(struct wall *wall, const struct event *event)
         take_sign_of_running(thread->wall, event->time_ns);
 }
 
+/* The caller frees it. */
+static char *label_of(const struct sleeper *sleeper)
+{
+    if (sleeper->wait.call == PROC_NO_CALL)
+        return xformat("[%s]", sleeper->state);
+    AUTO_FREE char *call = system_call_name(host_arch, sleeper->wait.call);
+    return xformat("[%s in %s]", sleeper->state, call);
+}
+
 static void look_at(struct wall *wall, struct thread *thread)
 {
     struct wall_thread *state = thread->wall;
     struct sleeper sleeper;
-    if (sleeper_read(&sleeper, wall->unwinder, thread, &state->parting)) {
+    if (sleeper_read(&sleeper, wall->log->target, thread, &state->switch_registers)) {
+        AUTO_FREE char *label = label_of(&sleeper);
         state->activity = ASLEEP;
-        state->asleep_at =
-            spot_under(wall, sample_log_place(wall->log, &sleeper.stack), sleeper.state);
+        state->asleep_at = spot_under(wall, log_place(wall->log, &sleeper.stack), label);
         state->read_ns = sleeper.read_ns;
     } else if (state->activity == UNKNOWN) {
         state->activity = RUNNABLE; /* if it is on a CPU, its next event will say so */
@@ -341,7 +331,7 @@ uint64_t wall_look(struct wall *wall)
     if (clock_now_ns() < wall->next_look_ns)
         return wall->next_look_ns;
     size_t look_count = 0;
-    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+    VECTOR_EACH(thread, &wall->log->target->tasks.threads) {
         const struct wall_thread *state = (*thread)->wall;
         if (state && !state->asleep_at.is_known &&
             (state->activity == ASLEEP || state->activity == UNKNOWN)) {
@@ -357,7 +347,7 @@ uint64_t wall_look(struct wall *wall)
 
 void wall_catch_up(struct wall *wall, uint64_t until_ns)
 {
-    VECTOR_EACH(thread, &wall->unwinder->tasks->threads) {
+    VECTOR_EACH(thread, &wall->log->target->tasks.threads) {
         struct wall_thread *state = (*thread)->wall;
         if (!state)
             continue;
@@ -373,7 +363,7 @@ void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns)
 {
     if (!thread->wall)
         return;
-    pay_off_all(wall, thread, MAX(end_ns, thread->wall->logged_ns));
+    log_all_pending(wall, thread, MAX(end_ns, thread->wall->logged_ns));
     forget_classes(thread->wall);
     free(thread->wall);
     thread->wall = NULL;

@@ -5,29 +5,21 @@
  * and the look counts if the thread turns out to have slept through it. */
 #pragma once
 
-#include "base/string_pool.h"
-#include "log/sample_log.h"
+#include "log/log.h"
 
 struct wall {
-    struct sample_log *log;
-    struct unwinder *unwinder;
+    struct log *log;
     uint16_t metric;
     uint64_t period_ns;
     bool sees_kernel; /* if not, running time that no sample stands for is logged without a stack */
 
     uint64_t next_look_ns; /* UINT64_MAX while time does not count */
     uint64_t heard_ns;     /* the time of the latest switch */
-    uint32_t state_binary;
-    struct string_pool states;
-    VECTOR(uint32_t) state_frames; /* by the state's number */
 };
 
 /* Has the log tell it of running time. Threads count from their birth or their exec. */
-void wall_init(struct wall *wall, struct sample_log *log, struct unwinder *unwinder,
-               uint16_t metric, uint64_t period_ns, bool sees_kernel);
-
-/* Accepts a zeroed struct. */
-void wall_deinit(struct wall *wall);
+void wall_init(struct wall *wall, struct log *log, uint16_t metric, uint64_t period_ns,
+               bool sees_kernel);
 
 /* Time counts from now on. What each thread is doing has yet to be found out. */
 void wall_start(struct wall *wall, uint64_t now_ns);

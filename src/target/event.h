@@ -5,7 +5,8 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
-#include "unwind/memory.h"
+#include "linux/mapping.h"
+#include "unwind/ending.h"
 
 enum capture_registers {
     CAPTURE_NO_REGISTERS, /* the thread has no user side, as at the end of exit */
@@ -21,10 +22,10 @@ struct capture {
     struct memory stack;
     size_t stack_room; /* what the kernel would have copied if it could; 0 for other captures */
     uint16_t metric;
-    uint64_t weight;   /* in the metric's unit: for `samples`, the periods for which it stands */
-    bool is_limited;   /* there was more stack than the sampler chose to copy */
-    bool is_all_there; /* what the copy lacks is not in the thread's memory either */
-    bool wakes_reader; /* an EVENT_HOLD is likely to follow */
+    uint64_t weight;    /* in the metric's unit: for `samples`, the periods for which it stands */
+    enum ending if_cut; /* why the copy is no longer, if its maker knows; or ENDING_WHOLE */
+    bool is_all_there;  /* what the copy lacks is not in the thread's memory either */
+    bool wakes_reader;  /* an EVENT_HOLD is likely to follow */
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */
     size_t kernel_depth;
@@ -46,21 +47,10 @@ struct hold {
     struct memory memory; /* if vouched for: the thread's, as it was at the capture */
 };
 
-/* Memory that was mapped, or protected, as executable. */
-struct mapping {
-    uint64_t start, end, file_offset;
-    uint64_t inode;       /* 0 if there is no file */
-    const char *path;     /* or a label, such as "[vdso]" */
-    const uint8_t *bytes; /* all of it, if it is a stub that no file holds; or NULL */
-    /* Only for an archive, to which a file may be known by its build ID and have no inode. */
-    const char *build_id; /* in hexadecimal, or "" */
-    uint64_t generation;  /* of the inode, or 0 */
-};
-
 enum event_kind {
     EVENT_CAPTURE,
     EVENT_HOLD,
-    EVENT_MAPPING,
+    EVENT_MAPPING,   /* of memory that is executable, or was made so */
     EVENT_UNMAPPING, /* of what has a mapping's start and end */
     EVENT_FORK,      /* a new thread or process */
     EVENT_EXEC,

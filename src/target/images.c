@@ -1,88 +1,60 @@
 #include "target/images.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <malloc.h>
-#include <time.h>
-
-#include "arch/host.h"
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "binary/names/jit_dump.h"
-#include "linux/proc.h"
-#include "target/mapped_file.h"
 
-enum { MOST_UNUSED_IMAGES = 64 };
-
-static uint32_t add(struct images *images, struct image *image)
+/* Takes the path. */
+static struct image *add(struct images *images, enum image_kind kind, char *path)
 {
-    if (image)
-        image->archive = images->archive;
+    struct image *image = xmalloc(sizeof *image);
+    *image = (struct image){kind, path, .map.folder_fd = -1, .dump_fd = -1};
     vector_push(&images->all, image);
-    return images->all.count - 1;
+    return image;
 }
 
-static uint32_t add_file(struct images *images, struct elf_file *file)
-{
-    return add(images, image_create(PROFILE_BINARY_ELF, xstrdup(file->path),
-                                    binary_create(file, &images->listener)));
-}
-
-void images_init(struct images *images, struct profile_writer *writer,
+void images_init(struct images *images, const struct system *system,
                  const struct namer_listener *listener)
 {
-    images_init_archived(images, writer, listener, NULL);
+    *images = (struct images){system, listener};
+    vector_push(&images->all, NULL);
+    add(images, IMAGE_OF_UNKNOWN, xstrdup("[unknown]"));
+    add(images, IMAGE_OF_KERNEL, xstrdup("[kernel]"));
 }
 
-void images_init_archived(struct images *images, struct profile_writer *writer,
-                          const struct namer_listener *listener, const struct archive *archive)
+static void destroy(struct image *image)
 {
-    *images = (struct images){writer, listener ? *listener : (struct namer_listener){0},
-                              archive ? archive->arch : host_arch, archive,
-                              archive ? archive->started : time(NULL)};
-    add(images, NULL);
-    add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup("[unknown]"), NULL));
-    add(images, image_create(PROFILE_BINARY_KERNEL, xstrdup("[kernel]"), NULL));
+    binary_destroy(image->binary);
+    error_free(image->absence);
+    close_indirect(&image->map.folder_fd);
+    close_indirect(&image->dump_fd);
+    free(image->map.path);
+    free(image->dump_path);
+    free(image->path);
+    free(image);
 }
 
 void images_deinit(struct images *images)
 {
     VECTOR_EACH(image, &images->all)
         if (*image)
-            image_destroy(*image);
+            destroy(*image);
     vector_deinit(&images->all);
     vector_deinit(&images->unused);
     map_deinit(&images->by_identity);
-    late_names_deinit(&images->late);
-}
-
-/* The map is read at the end, by when the process may be gone. */
-static void find_inner_map(struct image *image, pid_t pid)
-{
-    AUTO_FREE char *folder = xformat("/proc/%d/root/tmp", pid);
-    struct stat ours, theirs;
-    long inner_pid;
-    if (!proc_status_number(pid, "NSpid:", &inner_pid) || stat(folder, &theirs) != 0 ||
-        (inner_pid == pid && stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
-         ours.st_ino == theirs.st_ino))
-        return;
-    image->inner_folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    image->inner_pid = image->inner_folder < 0 ? 0 : inner_pid;
 }
 
 uint32_t images_add_jit(struct images *images, pid_t pid)
 {
-    struct image *image = image_create(PROFILE_BINARY_JIT, xformat("/tmp/perf-%d.map", pid), NULL);
-    long owner;
-    if (!images->archive && proc_status_number(pid, "Uid:", &owner)) {
-        image->owner = owner;
-        find_inner_map(image, pid);
-    }
-    return add(images, image);
+    struct image *image = add(images, IMAGE_OF_JIT, xformat("/tmp/perf-%d.map", pid));
+    image->map.path = xstrdup(image->path);
+    images->system->find_perf_map(images->system->context, pid, &image->map);
+    return images->all.count - 1;
 }
 
 bool images_is_dump(const struct mapping *mapping)
 {
-    AUTO_FREE char *path = mapped_file_path(mapping);
+    AUTO_FREE char *path = mapping_file_path(mapping);
     return jit_dump_has_its_name(path);
 }
 
@@ -92,8 +64,8 @@ void images_give_dump(struct images *images, uint32_t number, const struct event
     if (image->dump_fd >= 0)
         return;
     free(image->dump_path);
-    image->dump_path = mapped_file_path(&notice->mapping);
-    image->dump_fd = mapped_file_open_log(images->archive ? 0 : notice->tid, &notice->mapping);
+    image->dump_path = mapping_file_path(&notice->mapping);
+    image->dump_fd = images->system->open_log(images->system->context, notice);
 }
 
 /* IMAGE_NONE unless an image with that identity is open. */
@@ -103,35 +75,38 @@ static uint32_t find(const struct images *images, uint64_t identity)
     return number != MAP_ABSENT && images_get(images, number) ? number : IMAGE_NONE;
 }
 
-static uint32_t remember(struct images *images, uint64_t identity, uint32_t number)
+/* For the image that was added last. */
+static uint32_t remember(struct images *images, uint64_t identity)
 {
-    map_set(&images->by_identity, identity, number);
-    return number;
+    if (identity)
+        map_set(&images->by_identity, identity, images->all.count - 1);
+    return images->all.count - 1;
 }
 
-static uint64_t identity_of(const struct stat *status)
+/* Makes up a file for a mapping that comes with its bytes. They are at link-time address 0. */
+static struct error *open_stub(const struct arch *arch, const struct mapping *mapping,
+                               struct elf_file **opened)
 {
-    uint64_t parts[] = {status->st_dev, status->st_ino, status->st_size, status->st_mtim.tv_sec,
-                        status->st_mtim.tv_nsec};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        hash = hash_number((hash ^ hash >> 32) + parts[i]);
-    return hash;
-}
-
-/* Takes the descriptor. A file that is not ELF holds generated code. */
-static uint32_t image_of_open_file(struct images *images, int fd, const char *path)
-{
-    struct stat status = {0};
-    fstat(fd, &status);
-    uint32_t number = find(images, identity_of(&status));
-    if (number) {
-        close(fd);
-        return number;
-    }
-    struct elf_file *file = NULL;
-    error_free(elf_file_adopt(fd, path, &file));
-    return file ? remember(images, identity_of(&status), add_file(images, file)) : IMAGE_NONE;
+    size_t size = mapping->end - mapping->start;
+    struct {
+        Elf64_Ehdr file;
+        Elf64_Phdr code;
+    } headers = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+          arch->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT},
+         ET_DYN,
+         arch->elf_machine,
+         EV_CURRENT,
+         .e_phoff = sizeof headers.file,
+         .e_ehsize = sizeof headers.file,
+         .e_phentsize = sizeof headers.code,
+         .e_phnum = 1},
+        {PT_LOAD, PF_R | PF_X, sizeof headers, .p_filesz = size, .p_memsz = size},
+    };
+    AUTO(buffer_deinit) struct buffer bytes = {0};
+    buffer_bytes(&bytes, &headers, sizeof headers);
+    buffer_bytes(&bytes, mapping->bytes, size);
+    return elf_file_from_memory(bytes.bytes, bytes.size, mapping->path, opened);
 }
 
 /* Shared memory has a file too, in name. */
@@ -144,76 +119,35 @@ static bool is_shared_memory(const char *path)
     return false;
 }
 
-static uint32_t image_of_unreadable_file(struct images *images, const char *path)
+/* Takes the error. */
+static uint32_t image_of_absent(struct images *images, const struct mapping *mapping,
+                                uint64_t identity, struct error *absence)
 {
-    uint32_t number = find(images, hash_text(path));
-    if (number)
-        return number;
-    AUTO_FREE char *note = xformat("%s was unreadable, or gone before it could be opened", path);
-    profile_write_note(images->writer, note);
-    return remember(images, hash_text(path),
-                    add(images, image_create(PROFILE_BINARY_UNKNOWN, xstrdup(path), NULL)));
-}
-
-static uint32_t image_of_file(struct images *images, const struct event *notice)
-{
-    AUTO_FREE char *path = mapped_file_path(&notice->mapping);
-    int fd = mapped_file_open(notice->tid, &notice->mapping, notice->time_ns);
-    if (fd >= 0)
-        return image_of_open_file(images, fd, path);
-    struct elf_file *file = mapped_file_salvage(notice->tid, &notice->mapping);
-    if (file)
-        return add_file(images, file);
-    return is_shared_memory(path) ? IMAGE_NONE : image_of_unreadable_file(images, path);
-}
-
-/* Every 64-bit process has the same vDSO as this one. */
-static uint32_t image_of_vdso(struct images *images, const struct mapping *mapping)
-{
-    uint32_t number = find(images, hash_text(mapping->path));
-    struct elf_file *file = NULL;
-    if (mapping->start <= UINT32_MAX)
-        return IMAGE_UNKNOWN;
-    if (!number)
-        error_free(binary_open_vdso(&file));
-    if (file)
-        number = remember(images, hash_text(mapping->path), add_file(images, file));
-    return number ? number : IMAGE_UNKNOWN;
-}
-
-/* A stub too is the same in every process. */
-static uint32_t image_of_stub(struct images *images, const struct mapping *mapping)
-{
-    uint32_t number = find(images, hash_text(mapping->path));
-    struct elf_file *file = number ? NULL : mapped_file_wrap(mapping);
-    if (file)
-        number = remember(images, hash_text(mapping->path), add_file(images, file));
-    return number ? number : IMAGE_UNKNOWN;
-}
-
-static uint32_t image_in_archive(struct images *images, const struct mapping *mapping)
-{
-    bool has_file = mapping->path[0] == '/' && mapping->path[1] != '/';
-    if (!has_file && strcmp(mapping->path, "[vdso]") != 0)
-        return IMAGE_NONE;
-    if (!has_file && mapping->start <= UINT32_MAX) /* a 32-bit process has another */
-        return IMAGE_UNKNOWN;
-    AUTO_FREE char *identity = xformat("%s %" PRIu64 " %" PRIu64 " %s", mapping->build_id,
-                                       mapping->inode, mapping->generation, mapping->path);
-    uint32_t number = find(images, hash_text(identity));
-    if (number)
-        return number;
-    struct elf_file *file = NULL;
-    struct error *absence = images->archive->open(images->archive->context, mapping, &file);
-    if (file)
-        return remember(images, hash_text(identity), add_file(images, file));
-    if (is_shared_memory(mapping->path)) {
+    identity = identity ?: hash_text(mapping->path);
+    if (!absence || is_shared_memory(mapping->path) || find(images, identity)) {
         error_free(absence);
-        return IMAGE_NONE;
+        return find(images, identity);
     }
-    struct image *image = image_create(PROFILE_BINARY_UNKNOWN, mapped_file_path(mapping), NULL);
-    image->absence = absence;
-    return remember(images, hash_text(identity), add(images, image));
+    add(images, IMAGE_OF_UNKNOWN, mapping_file_path(mapping))->absence = absence;
+    return remember(images, identity);
+}
+
+/* A stub is the same in every process. */
+static uint32_t image_of(struct images *images, const struct event *notice)
+{
+    const struct system *system = images->system;
+    const struct mapping *mapping = &notice->mapping;
+    uint64_t identity =
+        mapping->bytes ? hash_text(mapping->path) : system->identify(system->context, notice);
+    if (find(images, identity))
+        return find(images, identity);
+    struct elf_file *file = NULL;
+    struct error *absence = mapping->bytes ? open_stub(system->arch, mapping, &file)
+                                           : system->open_code(system->context, notice, &file);
+    if (!file)
+        return image_of_absent(images, mapping, identity, absence);
+    add(images, IMAGE_OF_FILE, xstrdup(file->path))->binary = binary_create(file, images->listener);
+    return remember(images, identity);
 }
 
 /* Segments may share a page of the file, so the executable one is the one to go by. */
@@ -228,36 +162,50 @@ static uint64_t link_address_of(const struct elf_file *file, const struct mappin
     return best ? best->p_vaddr - best->p_offset + offset : offset;
 }
 
+static uint64_t load_bias_of(const struct image *image, const struct mapping *mapping)
+{
+    if (mapping->bytes)
+        return mapping->start;
+    return mapping->start - (image->binary ? link_address_of(binary_file(image->binary), mapping)
+                                           : mapping->file_offset);
+}
+
 struct code_region images_map(struct images *images, const struct event *notice)
 {
     const struct mapping *mapping = &notice->mapping;
     struct code_region region = {mapping->start, mapping->end, .image = IMAGE_NONE};
-    if (mapping->bytes)
-        return (struct code_region){mapping->start, mapping->end, mapping->start,
-                                    image_of_stub(images, mapping)};
-    if (images->archive)
-        region.image = image_in_archive(images, mapping);
-    else if (strcmp(mapping->path, "[vdso]") == 0)
-        region.image = image_of_vdso(images, mapping);
-    else if (mapping->inode)
-        region.image = image_of_file(images, notice);
-    if (region.image != IMAGE_NONE) {
-        const struct binary *binary = images_get(images, region.image)->binary;
-        region.load_bias = mapping->start - (binary ? link_address_of(binary_file(binary), mapping)
-                                                    : mapping->file_offset);
-    }
+    if (mapping_is_vdso(mapping) && mapping->start <= UINT32_MAX) /* of a 32-bit process */
+        region.image = IMAGE_UNKNOWN;
+    else if (mapping->bytes || mapping->inode || mapping_has_file(mapping) ||
+             mapping_is_vdso(mapping))
+        region.image = image_of(images, notice);
+    if (region.image != IMAGE_NONE)
+        region.load_bias = load_bias_of(images_get(images, region.image), mapping);
     return region;
 }
 
-void images_hold(struct images *images, uint32_t number)
+/* An open file keeps its inode number from being given to another. */
+bool images_confirm(const struct images *images, const struct code_region *region,
+                    const struct mapping *mapping)
 {
-    if (images_get(images, number)->user_count++)
-        return;
+    const struct image *image = images_get(images, region->image);
+    return image->binary && mapping_is_of_file(mapping, &binary_file(image->binary)->status) &&
+           region->load_bias == load_bias_of(image, mapping);
+}
+
+static void forget_unused(struct images *images, uint32_t number)
+{
     size_t kept = 0;
     VECTOR_EACH(unused, &images->unused)
         if (*unused != number)
             images->unused.items[kept++] = *unused;
     images->unused.count = kept;
+}
+
+void images_hold(struct images *images, uint32_t number)
+{
+    if (images_get(images, number)->user_count++ == 0)
+        forget_unused(images, number);
 }
 
 void images_release(struct images *images, uint32_t number)
@@ -266,84 +214,25 @@ void images_release(struct images *images, uint32_t number)
         vector_push(&images->unused, number);
 }
 
-bool images_are_crowded(const struct images *images)
+void images_close(struct images *images, uint32_t number)
 {
-    return images->unused.count > MOST_UNUSED_IMAGES;
-}
-
-static void name(struct images *images, uint32_t number)
-{
-    image_name_frames(
-        images_get(images, number), images->writer, &images->listener, &images->late,
-        (struct image_era){images->started, images->start_ns ? *images->start_ns : 0});
-}
-
-static void name_and_close(struct images *images, uint32_t number)
-{
-    name(images, number);
-    image_destroy(images_get(images, number));
+    forget_unused(images, number);
+    destroy(images_get(images, number));
     images->all.items[number] = NULL;
 }
 
-void images_close_unused(struct images *images)
-{
-    size_t kept = MIN(images->unused.count, MOST_UNUSED_IMAGES / 2);
-    size_t closed = images->unused.count - kept;
-    images->listener.is_offline = true;
-    for (size_t i = 0; i < closed; i++)
-        name_and_close(images, images->unused.items[i]);
-    images->listener.is_offline = false;
-    for (size_t i = 0; i < kept; i++)
-        images->unused.items[i] = images->unused.items[closed + i];
-    images->unused.count = kept;
-}
-
-void images_turn_over(struct images *images, struct profile_writer *next)
-{
-    for (size_t number = 0; number < images->all.count; number++)
-        if (images_get(images, number))
-            name(images, number);
-    late_names_write(&images->late, images->writer, &images->listener);
-    images->writer = next;
-}
-
-static int compare_by_frames(const void *one, const void *other, void *images)
-{
-    const struct image *a = images_get(images, *(const uint32_t *)one);
-    const struct image *b = images_get(images, *(const uint32_t *)other);
-    return COMPARE(a->frame_numbers.count, b->frame_numbers.count);
-}
-
-/* Debug information takes the most memory of all, and should not come on top of what has grown with
- * the length of the recording. So the image with the most frames is given up first. The others go
- * from the least busy to the busiest, which needs the most of its debug information. */
-void images_close_all(struct images *images)
-{
-    AUTO_VECTOR(uint32_t) open = {0};
-    vector_reserve(&open, images->all.count);
-    for (uint32_t number = 0; number < images->all.count; number++)
-        if (images_get(images, number))
-            vector_push(&open, number);
-    qsort_r(open.items, open.count, sizeof *open.items, compare_by_frames, images);
-    profile_writer_forget_nodes(images->writer);
-    if (open.count)
-        name_and_close(images, open.items[--open.count]);
-    VECTOR_EACH(number, &open) {
-        if (number == open.items || number == vector_last(&open))
-            malloc_trim(0);
-        name_and_close(images, *number);
-    }
-    images->unused.count = 0;
-    late_names_write(&images->late, images->writer, &images->listener);
-}
-
-static void find_row(void *context, uint32_t number, struct code_address address,
+void images_find_row(void *context, uint32_t number, struct code_address address,
                      struct row_answer *answer)
 {
-    image_find_row(images_get(context, number), address, answer);
-}
-
-struct row_source images_row_source(struct images *images)
-{
-    return (struct row_source){find_row, images};
+    const struct images *images = context;
+    const struct image *image = images_get(images, number);
+    if (image->binary) {
+        binary_find_row(image->binary, address, answer);
+    } else if (image->kind == IMAGE_OF_JIT) {
+        answer->verdict = WALK_ONWARD;
+        answer->origin = ROW_FROM_FRAME_POINTER;
+        row_copy(&answer->row, images->system->arch->frame_pointer_row);
+    } else {
+        answer->verdict = WALK_NO_RULE;
+    }
 }

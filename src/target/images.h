@@ -1,38 +1,45 @@
-/* All the images of a recording, by number. Processes that map one file share its image, and a
- * number is never reused, so whatever is cached by it stays true. */
+/* The bodies of code that stacks pass through, by number. Processes that map one file share its
+ * image, and a number is never reused, so whatever is cached by it stays true. */
 #pragma once
 
-#include "log/image_names.h"
-#include "target/event.h"
+#include "base/map.h"
+#include "binary/binary.h"
+#include "target/system.h"
+#include "unwind/walk.h"
 
+/* Numbers that every target has. */
 enum {
     IMAGE_NONE,
     IMAGE_UNKNOWN, /* for addresses in no mapping */
     IMAGE_KERNEL,
 };
 
+enum image_kind { IMAGE_OF_FILE, IMAGE_OF_JIT, IMAGE_OF_KERNEL, IMAGE_OF_UNKNOWN };
+
+struct image {
+    enum image_kind kind;
+    char *path;
+    size_t user_count;     /* the regions and processes that refer to it */
+    struct binary *binary; /* of a file */
+    struct error *absence; /* why the file of unknown code cannot be had, or NULL */
+
+    /* Of one process's generated code. */
+    struct perf_map map;
+    char *dump_path; /* if its runtime has announced a jitdump */
+    int dump_fd;     /* or -1 */
+};
+
 struct images {
-    struct profile_writer *writer;
-    struct namer_listener listener;
-    const struct arch *arch;
-    const struct archive *archive; /* NULL in a live recording */
-    time_t started;
-    /* If set: when the samples' times start, by CLOCK_MONOTONIC. */
-    const uint64_t *start_ns;
+    const struct system *system;
+    const struct namer_listener *listener;
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
     VECTOR(uint32_t) unused; /* open but without users, the longest so first */
-    struct late_names late;
 };
 
-/* The writer must outlive the images, which must not move. The listener may be NULL. */
-void images_init(struct images *images, struct profile_writer *writer,
+/* The system and the listener, which may be NULL, must outlive the images. */
+void images_init(struct images *images, const struct system *system,
                  const struct namer_listener *listener);
-
-/* The same, for code that an archive finds. That must outlive them too. */
-void images_init_archived(struct images *images, struct profile_writer *writer,
-                          const struct namer_listener *listener, const struct archive *archive);
-
 void images_deinit(struct images *images);
 
 static inline struct image *images_get(const struct images *images, uint32_t number)
@@ -43,6 +50,10 @@ static inline struct image *images_get(const struct images *images, uint32_t num
 /* The region for a notice of a mapping. Its image is IMAGE_NONE if the code is generated. */
 struct code_region images_map(struct images *images, const struct event *notice);
 
+/* Whether the mapping is still the one for which the region was made. */
+bool images_confirm(const struct images *images, const struct code_region *region,
+                    const struct mapping *mapping);
+
 /* A new image for the generated code of a process. */
 uint32_t images_add_jit(struct images *images, pid_t pid);
 
@@ -52,20 +63,11 @@ bool images_is_dump(const struct mapping *mapping);
 /* Has that dump name an image of generated code. */
 void images_give_dump(struct images *images, uint32_t number, const struct event *notice);
 
+/* An image without users stays open until it is closed, since programs are run again. */
 void images_hold(struct images *images, uint32_t number);
 void images_release(struct images *images, uint32_t number);
+void images_close(struct images *images, uint32_t number);
 
-/* Unused images stay open, since programs are run again; but not too many. */
-bool images_are_crowded(const struct images *images);
-
-/* Names and closes the older unused images. No stack may still refer to them. Names that need a
- * download, which would hold up the recording, are put off until all are closed. */
-void images_close_unused(struct images *images);
-
-/* Names them all, and goes on with another profile. */
-void images_turn_over(struct images *images, struct profile_writer *next);
-
-/* Names and closes them all. */
-void images_close_all(struct images *images);
-
-struct row_source images_row_source(struct images *images);
+/* Answers a walk's question. A row_source with the images as its context. */
+void images_find_row(void *context, uint32_t number, struct code_address address,
+                     struct row_answer *answer);

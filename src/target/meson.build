@@ -1,15 +1,16 @@
-target_dependencies = [linux, profile, unwind]
+target_dependencies = [linux, unwind]
 
 target = declare_dependency(
   dependencies: target_dependencies,
   link_with: static_library(
     'target',
     'address_space.c',
-    'image.c',
     'images.c',
-    'mapped_file.c',
+    'live_system.c',
+    'sleeper.c',
+    'system.c',
+    'target.c',
     'tasks.c',
-    'unwinder.c',
     dependencies: target_dependencies,
   ),
 )

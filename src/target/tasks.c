@@ -1,7 +1,6 @@
 #include "target/tasks.h"
 
 #include "base/clock.h"
-#include "linux/proc.h"
 
 static const uint64_t survey_interval_ns = 250 * MILLISECOND;
 
@@ -12,33 +11,28 @@ static void set_name(char name[TASK_NAME_SIZE], const char *text)
 
 struct thread *tasks_find(const struct tasks *tasks, pid_t tid)
 {
-    uint32_t position = map_get(&tasks->positions, tid);
-    return position == MAP_ABSENT ? NULL : tasks->threads.items[position];
+    struct thread **found = id_map_find(&tasks->threads, tid);
+    return found ? *found : NULL;
 }
 
-static struct process *new_process(const struct tasks *tasks, pid_t pid)
+/* It is made if there is none, and must then get a thread. */
+static struct process *process_of(struct tasks *tasks, pid_t pid)
 {
-    struct process *process = xmalloc(sizeof *process);
-    *process = (struct process){.pid = pid, .space.images = tasks->images};
-    return process;
+    struct process **process = id_map_intern(&tasks->processes, pid, NULL);
+    if (!*process) {
+        *process = xmalloc(sizeof **process);
+        **process =
+            (struct process){pid, .space.images = tasks->images, .loss_count = tasks->loss_count};
+    }
+    return *process;
 }
 
-static void forget_code(struct process *process)
-{
-    address_space_clear(&process->space);
-    if (process->jit_image)
-        images_release(process->space.images, process->jit_image);
-    process->jit_image = IMAGE_NONE;
-}
-
-static struct thread *add_thread(struct tasks *tasks, struct process *process, pid_t tid)
+static struct thread *add_thread(struct tasks *tasks, pid_t pid, pid_t tid)
 {
     struct thread *thread = xmalloc(sizeof *thread);
-    *thread = (struct thread){.tid = tid, .process = process, .profile_thread = MAP_ABSENT};
-    process->thread_count++;
-    map_set(&tasks->positions, tid, tasks->threads.count);
-    vector_push(&tasks->threads, thread);
-    return thread;
+    *thread = (struct thread){tid, .process = process_of(tasks, pid), .profile_thread = MAP_ABSENT};
+    LIST_INSERT_HEAD(&thread->process->threads, thread, siblings);
+    return *id_map_intern(&tasks->threads, tid, thread);
 }
 
 /* Accepts NULL. A process lasts as long as any of its threads, be it not the first. */
@@ -48,77 +42,31 @@ static void end_thread(struct tasks *tasks, struct thread *thread)
         return;
     if (tasks->on_thread_end)
         tasks->on_thread_end(tasks->context, thread);
-    uint32_t position = map_get(&tasks->positions, thread->tid);
-    struct thread *last = tasks->threads.items[--tasks->threads.count];
-    tasks->threads.items[position] = last;
-    map_set(&tasks->positions, last->tid, position);
-    map_remove(&tasks->positions, thread->tid);
-    if (--thread->process->thread_count == 0) {
-        forget_code(thread->process);
-        free(thread->process);
-    }
+    struct process *process = thread->process;
+    id_map_remove(&tasks->threads, thread->tid);
+    LIST_REMOVE(thread, siblings);
     free(thread);
+    if (!LIST_EMPTY(&process->threads))
+        return;
+    id_map_remove(&tasks->processes, process->pid);
+    address_space_clear(&process->space);
+    if (process->jit_image)
+        images_release(tasks->images, process->jit_image);
+    free(process);
+}
+
+static void end_process(struct tasks *tasks, pid_t pid)
+{
+    for (struct process **process; (process = id_map_find(&tasks->processes, pid));)
+        end_thread(tasks, LIST_FIRST(&(*process)->threads));
 }
 
 void tasks_deinit(struct tasks *tasks)
 {
     while (tasks->threads.count)
         end_thread(tasks, *vector_last(&tasks->threads));
-    vector_deinit(&tasks->threads);
-    map_deinit(&tasks->positions);
-}
-
-struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event)
-{
-    struct thread *thread = tasks_find(tasks, event->tid);
-    if (thread && thread->process->pid == event->pid)
-        return thread;
-    end_thread(tasks, thread);
-    VECTOR_EACH(sibling, &tasks->threads)
-        if ((*sibling)->process->pid == event->pid)
-            return add_thread(tasks, (*sibling)->process, event->tid);
-    return add_thread(tasks, new_process(tasks, event->pid), event->tid);
-}
-
-static void end_process(struct tasks *tasks, pid_t pid)
-{
-    for (size_t i = tasks->threads.count; i--;)
-        if (tasks->threads.items[i]->process->pid == pid)
-            end_thread(tasks, tasks->threads.items[i]);
-}
-
-/* Whatever still has the newcomer's IDs ended without a notice. */
-static void take_fork(struct tasks *tasks, const struct event *notice)
-{
-    end_thread(tasks, tasks_find(tasks, notice->tid));
-    const struct thread *parent = tasks_find(tasks, notice->parent_tid);
-    if (!parent)
-        return;
-    struct process *process = parent->process;
-    if (process->pid != notice->pid) {
-        end_process(tasks, notice->pid);
-        process = new_process(tasks, notice->pid);
-        set_name(process->name, parent->name);
-        address_space_inherit(&process->space, &parent->process->space);
-    }
-    set_name(add_thread(tasks, process, notice->tid)->name, parent->name);
-}
-
-static void take_rename(struct tasks *tasks, const struct event *notice)
-{
-    struct thread *thread = tasks_thread_of(tasks, notice);
-    set_name(thread->name, notice->name);
-    thread->profile_thread = MAP_ABSENT;
-    if (notice->tid == notice->pid)
-        set_name(thread->process->name, notice->name);
-}
-
-/* Whichever thread calls exec takes over the process's ID, with no notice of losing its own. */
-static void take_exec(struct tasks *tasks, const struct event *notice)
-{
-    end_process(tasks, notice->pid);
-    tasks_thread_of(tasks, notice)->process->exec_stage = EXEC_EXPECTS_PROGRAM;
-    take_rename(tasks, notice);
+    id_map_deinit(&tasks->threads);
+    id_map_deinit(&tasks->processes);
 }
 
 static void follow_exec(struct process *process, struct binary *binary)
@@ -154,14 +102,119 @@ static void take_mapping(struct tasks *tasks, struct process *process, const str
     address_space_add(&process->space, region);
 }
 
-/* Any region may since have been replaced, so all of them are surveyed anew when next needed. */
-static void take_loss(struct tasks *tasks)
+struct survey {
+    struct tasks *tasks;
+    const struct thread *thread;
+    const struct address_space *doubtful; /* what the process had before a loss */
+    bool has_found;
+};
+
+static void survey_mapping(void *context, const struct mapping *mapping, bool is_code)
 {
-    VECTOR_EACH(thread, &tasks->threads) {
-        address_space_clear(&(*thread)->process->space);
-        (*thread)->process->exec_stage = EXEC_DONE;
-        (*thread)->process->next_survey_ns = 0;
+    struct survey *survey = context;
+    struct process *process = survey->thread->process;
+    if (!is_code || (address_space_find(&process->space, mapping->start) &&
+                     address_space_find(&process->space, mapping->end - 1)))
+        return;
+    survey->has_found = true;
+    const struct code_region *old = address_space_find(survey->doubtful, mapping->start);
+    if (old && images_confirm(survey->tasks->images, old, mapping))
+        address_space_add(&process->space, (struct code_region){mapping->start, mapping->end,
+                                                                old->load_bias, old->image});
+    else
+        take_mapping(survey->tasks, process,
+                     &(struct event){EVENT_MAPPING, clock_now_ns(), process->pid,
+                                     survey->thread->tid, .mapping = *mapping});
+}
+
+static bool survey(struct tasks *tasks, const struct thread *thread,
+                   const struct address_space *doubtful)
+{
+    const struct system *system = tasks->images->system;
+    struct survey progress = {tasks, thread, doubtful};
+    system->each_mapping(system->context, thread->tid, survey_mapping, &progress);
+    thread->process->next_survey_ns = clock_now_ns() + survey_interval_ns;
+    return progress.has_found;
+}
+
+bool tasks_survey(struct tasks *tasks, const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    return process->exec_stage == EXEC_DONE && clock_now_ns() >= process->next_survey_ns &&
+           survey(tasks, thread, &(struct address_space){0});
+}
+
+/* Exec would have told which binaries are the program and its loader. */
+void tasks_adopt(struct tasks *tasks, const struct thread *thread, struct cursor auxv)
+{
+    survey(tasks, thread, &(struct address_space){0});
+    for (uint64_t type; (type = cursor_u64(&auxv)) != AT_NULL;) {
+        uint64_t value = cursor_u64(&auxv);
+        VECTOR_EACH(region, &thread->process->space.regions) {
+            struct binary *binary = images_get(tasks->images, region->image)->binary;
+            bool is_program = type == AT_ENTRY && region->start <= value && value < region->end;
+            bool is_loader = type == AT_BASE && value && value == region->load_bias;
+            if (binary && (is_program || is_loader))
+                binary_mark_started(binary);
+        }
     }
+}
+
+/* Nothing tells whose notices were lost. So each process, when it is next heard of, keeps the
+ * regions that the system confirms, and gets the others anew. */
+static struct thread *recover(struct tasks *tasks, struct thread *thread)
+{
+    struct process *process = thread->process;
+    if (process->loss_count == tasks->loss_count)
+        return thread;
+    AUTO(address_space_clear) struct address_space doubtful = process->space;
+    process->space = (struct address_space){tasks->images};
+    process->loss_count = tasks->loss_count;
+    process->exec_stage = EXEC_DONE;
+    survey(tasks, thread, &doubtful);
+    return thread;
+}
+
+struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event)
+{
+    struct thread *thread = tasks_find(tasks, event->tid);
+    if (thread && thread->process->pid == event->pid)
+        return recover(tasks, thread);
+    end_thread(tasks, thread);
+    return recover(tasks, add_thread(tasks, event->pid, event->tid));
+}
+
+/* Whatever still has the newcomer's IDs ended without a notice. */
+static void take_fork(struct tasks *tasks, const struct event *notice)
+{
+    end_thread(tasks, tasks_find(tasks, notice->tid));
+    struct thread *parent = tasks_find(tasks, notice->parent_tid);
+    if (!parent)
+        return;
+    if (parent->process->pid != notice->pid) {
+        end_process(tasks, notice->pid);
+        struct process *process = process_of(tasks, notice->pid);
+        set_name(process->name, parent->name);
+        address_space_inherit(&process->space, &recover(tasks, parent)->process->space);
+    }
+    set_name(add_thread(tasks, notice->pid, notice->tid)->name, parent->name);
+}
+
+static void take_rename(struct tasks *tasks, const struct event *notice)
+{
+    struct thread *thread = tasks_thread_of(tasks, notice);
+    set_name(thread->name, notice->name);
+    thread->profile_thread = MAP_ABSENT;
+    if (notice->tid == notice->pid)
+        set_name(thread->process->name, notice->name);
+}
+
+/* Whichever thread calls exec takes over the process's ID, with no notice of losing its own. */
+static void take_exec(struct tasks *tasks, const struct event *notice)
+{
+    end_process(tasks, notice->pid);
+    tasks_thread_of(tasks, notice)->process->exec_stage = EXEC_EXPECTS_PROGRAM;
+    take_rename(tasks, notice);
 }
 
 void tasks_take_notice(struct tasks *tasks, const struct event *notice)
@@ -190,36 +243,9 @@ void tasks_take_notice(struct tasks *tasks, const struct event *notice)
         end_thread(tasks, tasks_find(tasks, notice->tid));
         break;
     case EVENT_LOST_NOTICES:
-        take_loss(tasks);
+        tasks->loss_count++;
         break;
     default:
         break;
     }
-}
-
-struct survey {
-    struct tasks *tasks;
-    const struct thread *thread;
-};
-
-static void survey_mapping(void *context, const struct mapping *mapping, bool is_code)
-{
-    const struct survey *survey = context;
-    struct process *process = survey->thread->process;
-    struct event notice = {EVENT_MAPPING, clock_now_ns(), process->pid, survey->thread->tid,
-                           .mapping = *mapping};
-    if (is_code && !(address_space_find(&process->space, mapping->start) &&
-                     address_space_find(&process->space, mapping->end - 1)))
-        take_mapping(survey->tasks, process, &notice);
-}
-
-bool tasks_survey(struct tasks *tasks, const struct thread *thread)
-{
-    struct process *process = thread->process;
-    if (tasks->images->archive || process->exec_stage != EXEC_DONE ||
-        clock_now_ns() < process->next_survey_ns)
-        return false;
-    proc_each_mapping(thread->tid, survey_mapping, &(struct survey){tasks, thread});
-    process->next_survey_ns = clock_now_ns() + survey_interval_ns;
-    return true;
 }

@@ -1,6 +1,9 @@
-/* The living threads and processes of a recording, kept up to date by notices. */
+/* The living threads and processes of a target, kept up to date by notices. */
 #pragma once
 
+#include <sys/queue.h>
+
+#include "base/id_map.h"
 #include "target/address_space.h"
 
 enum { TASK_NAME_SIZE = 16 };
@@ -11,17 +14,21 @@ enum exec_stage { EXEC_DONE, EXEC_EXPECTS_PROGRAM, EXEC_EXPECTS_LOADER };
 struct process {
     pid_t pid;
     char name[TASK_NAME_SIZE];
-    size_t thread_count;
+    LIST_HEAD(, thread) threads; /* at least one */
     struct address_space space;
     uint32_t jit_image; /* or IMAGE_NONE */
     enum exec_stage exec_stage;
     uint64_t next_survey_ns;
+    uint64_t loss_count; /* the tasks', when its code was last known to be right */
 };
 
 struct thread {
     pid_t tid;
     char name[TASK_NAME_SIZE];
     struct process *process;
+    LIST_ENTRY(thread) siblings;
+
+    /* For whoever takes its stacks. */
     uint32_t profile_thread;  /* MAP_ABSENT until its first sample under this name */
     struct live_thread *live; /* NULL until the kernel has sampled it */
     struct wall_thread *wall; /* NULL unless all its time is accounted for */
@@ -29,8 +36,9 @@ struct thread {
 
 struct tasks {
     struct images *images;
-    VECTOR(struct thread *) threads;
-    struct map positions; /* in `threads`, by tid */
+    ID_MAP(struct thread *) threads;
+    ID_MAP(struct process *) processes;
+    uint64_t loss_count; /* of the times that notices were lost */
 
     /* Called before a thread is forgotten. May be NULL. */
     void (*on_thread_end)(void *context, struct thread *thread);
@@ -48,6 +56,9 @@ struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event);
 
 void tasks_take_notice(struct tasks *tasks, const struct event *notice);
 
-/* Asks /proc for code that no notice told of: notices can be lost, and mremap gives none. Returns
- * false, and does nothing, if it asked only a moment ago, or if the process is of an archive. */
+/* Asks the system for code that no notice told of, as mremap gives none. Returns whether it found
+ * any. It does not ask again within a moment. */
 bool tasks_survey(struct tasks *tasks, const struct thread *thread);
+
+/* Learns of the code of a process whose exec was not seen, given its auxiliary vector. */
+void tasks_adopt(struct tasks *tasks, const struct thread *thread, struct cursor auxv);

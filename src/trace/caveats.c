@@ -13,13 +13,13 @@ PRINTF_LIKE(2) static void warn(struct trace_collector *collector, const char *f
     va_start(arguments, format);
     AUTO_FREE char *text = xvformat(format, arguments);
     va_end(arguments);
-    profile_write_note(collector->writer, text);
+    profile_write_note(collector->pipeline.log.writer, text);
     collector->options->observer.warning(text);
 }
 
 static void warn_of_abandoned(struct trace_collector *collector, struct walk_frame function)
 {
-    struct binary *binary = images_get(&collector->images, function.image)->binary;
+    struct binary *binary = trace_objects_image(&collector->objects, function.image)->binary;
     const struct place *places = &(struct place){"one without a name"};
     if (binary)
         binary_locate(binary, function.link_address, &places);
@@ -40,7 +40,7 @@ static void warn_of_untraced_files(struct trace_collector *collector)
             warn(collector, "%s was started but not traced: %s", program, obstacle);
     }
     VECTOR_EACH(answer, &collector->objects.answers) {
-        const struct image *image = images_get(&collector->images, answer->image);
+        const struct image *image = trace_objects_image(&collector->objects, answer->image);
         if (answer->size && answer->was_opened &&
             !trace_advice_has_start_up_code(binary_file(image->binary)))
             warn(collector,
@@ -54,22 +54,23 @@ static void write_sampling_caveats(struct trace_collector *collector)
 {
     const struct trace_sampler *sampler = &collector->sampler;
     const uint64_t *samples = sampler->samples;
-    uint64_t total = sampler->lost_samples;
+    uint64_t lost = collector->pipeline.losses.in_rings + collector->pipeline.losses.dropped;
+    uint64_t total = lost;
     for (size_t verdict = 0; verdict < TRACE_VERDICTS; verdict++)
         total += samples[verdict];
-    uint64_t missing = samples[TRACE_BROKEN] + samples[TRACE_UNMATCHED] + sampler->lost_samples;
+    uint64_t missing = samples[TRACE_BROKEN] + samples[TRACE_UNMATCHED] + lost;
     AUTO_FREE char *account =
         xformat("of %" PRIu64 " samples, the times leave out %" PRIu64 " in hooks, %" PRIu64
                 " outside traced functions, %" PRIu64 " with broken stacks, %" PRIu64
                 " that match no context, and %" PRIu64 " that were lost",
                 total, samples[TRACE_IN_HOOKS], samples[TRACE_OUTSIDE], samples[TRACE_BROKEN],
-                samples[TRACE_UNMATCHED], sampler->lost_samples);
+                samples[TRACE_UNMATCHED], lost);
     if (missing > MAX(total / 100, FEW_SAMPLES))
         warn(collector, "%s", account);
     else
-        profile_write_note(collector->writer, account);
+        profile_write_note(collector->pipeline.log.writer, account);
     if (!sampler->sees_kernel)
-        profile_write_note(collector->writer,
+        profile_write_note(collector->pipeline.log.writer,
                            "sampled times leave out the kernel, which this user may not sample");
 }
 

@@ -1,5 +1,6 @@
 #include "trace/collector.h"
 
+#include "target/live_system.h"
 #include "trace/advice.h"
 
 enum { AGENT_OWN_NODES = 16, ENOUGH_SAMPLES = 30 };
@@ -16,19 +17,19 @@ static void start_sampling(void *sampler)
 
 void trace_collector_init(struct trace_collector *collector, const struct trace_options *options,
                           struct channel *channel, struct profile_writer *writer,
-                          const struct namer_listener *listener)
+                          struct namer_listener listener)
 {
     *collector = (struct trace_collector){
         .options = options,
-        .writer = writer,
+        .system = live_system(),
         .clock = trace_clock_now(),
         .reader = {channel, options->mode, trace_collector_node_capacity(options)},
-        .objects = {&collector->reader, &collector->images, &options->planner, start_sampling,
+        .objects = {&collector->reader, &collector->pipeline, &options->planner, start_sampling,
                     &collector->sampler},
         .tree = {&collector->objects, &options->filter},
         .timeline = {&collector->tree, &collector->clock},
     };
-    images_init(&collector->images, writer, listener);
+    pipeline_init(&collector->pipeline, &collector->system, writer, listener);
 }
 
 void trace_collector_deinit(struct trace_collector *collector)
@@ -38,7 +39,7 @@ void trace_collector_deinit(struct trace_collector *collector)
     trace_timeline_deinit(&collector->timeline);
     trace_tree_deinit(&collector->tree);
     trace_objects_deinit(&collector->objects);
-    images_deinit(&collector->images);
+    pipeline_deinit(&collector->pipeline);
 }
 
 void trace_collector_follow(struct trace_collector *collector, pid_t pid)
@@ -152,5 +153,5 @@ void trace_collector_finish(struct trace_collector *collector)
     collector->totals = trace_tree_write(&collector->tree, &collector->summary, tick_ns);
     trace_objects_review(&collector->objects);
     collector->tracing = describe(collector, tick_ns);
-    profile_write_tracing(collector->writer, &collector->tracing);
+    profile_write_tracing(collector->pipeline.log.writer, &collector->tracing);
 }

@@ -8,10 +8,10 @@
 /* A zeroed one may be given to trace_collector_deinit. */
 struct trace_collector {
     const struct trace_options *options;
-    struct profile_writer *writer;
     struct trace_clock clock;
     struct trace_reader reader;
-    struct images images;
+    struct system system;
+    struct pipeline pipeline;
     struct trace_objects objects;
     struct trace_tree tree;
     struct trace_timeline timeline;
@@ -30,7 +30,7 @@ uint32_t trace_collector_node_capacity(const struct trace_options *options);
 /* The collector must not move, and all that it is given must outlive it. */
 void trace_collector_init(struct trace_collector *collector, const struct trace_options *options,
                           struct channel *channel, struct profile_writer *writer,
-                          const struct namer_listener *listener);
+                          struct namer_listener listener);
 void trace_collector_deinit(struct trace_collector *collector);
 
 /* Gets ready to sample the process, if the program may have functions without exit hooks. */

@@ -1,7 +1,6 @@
 #include "trace/objects.h"
 
 #include "base/clock.h"
-#include "linux/proc.h"
 #include "trace/advice.h"
 #include "trace/channel.h"
 
@@ -32,8 +31,8 @@ static void open_if_sought(void *context, const struct mapping *mapping, bool is
 
 static struct trace_answer plan(struct trace_objects *objects, uint32_t number, bool is_program)
 {
-    struct image *image = images_get(objects->images, number);
-    struct profile_writer *writer = objects->images->writer;
+    struct image *image = trace_objects_image(objects, number);
+    struct profile_writer *writer = objects->pipeline->log.writer;
     AUTO(buffer_deinit) struct buffer bytes = {0};
     if (objects->planner->plan && image->binary)
         objects->planner->plan(objects->planner->context, image, is_program, writer, &bytes);
@@ -54,8 +53,9 @@ static struct trace_answer plan(struct trace_objects *objects, uint32_t number, 
 
 static uint32_t open_image(struct trace_objects *objects, const struct channel_object *announced)
 {
-    struct image_search search = {objects->images, announced->tid, announced->code_address};
-    proc_each_mapping(search.tid, open_if_sought, &search);
+    struct images *images = &objects->pipeline->target.images;
+    struct image_search search = {images, announced->tid, announced->code_address};
+    images->system->each_mapping(images->system->context, search.tid, open_if_sought, &search);
     objects->unfound_count += !search.image;
     return search.image ?: IMAGE_UNKNOWN;
 }
@@ -113,8 +113,8 @@ void trace_objects_review(struct trace_objects *objects)
         AUTO(buffer_deinit) struct buffer copy = {0};
         buffer_bytes(&copy, objects->reader->channel->answers + given->offset, given->size);
         objects->reader->is_damaged |=
-            !planner->review(planner->context, images_get(objects->images, given->image),
-                             objects->images->writer, &copy);
+            !planner->review(planner->context, trace_objects_image(objects, given->image),
+                             objects->pipeline->log.writer, &copy);
     }
 }
 
@@ -131,7 +131,7 @@ struct walk_frame trace_objects_resolve(const struct trace_objects *objects, uin
 struct binary *trace_objects_common_binary(const struct trace_objects *objects,
                                            struct walk_frame one, struct walk_frame other)
 {
-    return one.image == other.image ? images_get(objects->images, one.image)->binary : NULL;
+    return one.image == other.image ? trace_objects_image(objects, one.image)->binary : NULL;
 }
 
 bool trace_objects_are_namesakes(const struct trace_objects *objects, struct walk_frame one,

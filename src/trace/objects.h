@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "target/images.h"
+#include "log/pipeline.h"
 #include "trace/reader.h"
 
 /* Has a say about each file, once. The functions may be NULL. */
@@ -27,7 +27,7 @@ struct trace_answer {
 
 struct trace_objects {
     struct trace_reader *reader;
-    struct images *images;
+    struct pipeline *pipeline;
     const struct trace_planner *planner;
     /* Called for a file with hooks that see only entries, while its process still waits. */
     void (*on_entry_hooks)(void *context);
@@ -42,6 +42,12 @@ struct trace_objects {
 };
 
 void trace_objects_deinit(struct trace_objects *objects);
+
+static inline struct image *trace_objects_image(const struct trace_objects *objects,
+                                                uint32_t number)
+{
+    return images_get(&objects->pipeline->target.images, number);
+}
 
 /* Answers all that wait. */
 void trace_objects_serve(struct trace_objects *objects);

@@ -43,7 +43,7 @@ static uint64_t part_key(struct walk_frame part, struct walk_frame whole)
 
 static struct binary *binary_of(const struct trace_paths *paths, struct walk_frame place)
 {
-    return images_get(paths->objects->images, place.image)->binary;
+    return trace_objects_image(paths->objects, place.image)->binary;
 }
 
 static struct walk_frame function_of(struct trace_paths *paths, struct walk_frame place)
@@ -159,7 +159,7 @@ static bool is_in_trampoline(const struct trace_objects *objects, const struct s
     while (leaf + 1 < stack->count && stack->frames[leaf].image == IMAGE_KERNEL)
         leaf++;
     return objects->answer_bytes &&
-           images_get(objects->images, stack->frames[leaf].image)->kind == PROFILE_BINARY_JIT;
+           trace_objects_image(objects, stack->frames[leaf].image)->kind == IMAGE_OF_JIT;
 }
 
 enum trace_verdict trace_paths_match(struct trace_paths *paths, const struct sampled_stack *stack,

@@ -4,7 +4,7 @@
  * root. They may be of any thread: a forked child runs in contexts that its parent made. */
 #pragma once
 
-#include "target/unwinder.h"
+#include "target/target.h"
 #include "trace/objects.h"
 
 enum trace_verdict {

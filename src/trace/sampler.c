@@ -15,9 +15,8 @@ struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tre
     TRY(sampler_open(pid, &plan, &sampler->sampler));
     sampler->tree = tree;
     sampler->sees_kernel = sampler_feeds(sampler->sampler)->sees_kernel;
-    sampler->tasks = (struct tasks){.images = tree->objects->images};
+    sampler->pipeline = tree->objects->pipeline;
     sampler->paths = (struct trace_paths){tree->objects};
-    unwinder_init(&sampler->unwinder, &sampler->tasks);
     return NULL;
 }
 
@@ -27,8 +26,7 @@ static void close_sampler(struct trace_sampler *sampler)
         return;
     sampler_close(sampler->sampler);
     sampler->sampler = NULL;
-    unwinder_deinit(&sampler->unwinder);
-    tasks_deinit(&sampler->tasks);
+    tasks_deinit(&sampler->pipeline->target.tasks);
     trace_paths_deinit(&sampler->paths);
 }
 
@@ -60,22 +58,11 @@ static uint32_t find_thread(struct trace_sampler *sampler, pid_t tid)
     return number == MAP_ABSENT ? 0 : number;
 }
 
-static uint32_t profile_thread(struct trace_sampler *sampler, struct thread *task, uint32_t thread)
-{
-    if (thread)
-        return trace_tree_thread(sampler->tree, thread);
-    if (task->profile_thread == MAP_ABSENT)
-        task->profile_thread =
-            profile_write_thread(sampler->tasks.images->writer,
-                                 &(struct profile_thread){task->process->pid, task->tid,
-                                                          task->process->name, task->name});
-    return task->profile_thread;
-}
-
 static void take_capture(struct trace_sampler *sampler, struct event *event)
 {
-    struct thread *task = tasks_thread_of(&sampler->tasks, event);
-    struct sampled_stack stack = unwinder_run(&sampler->unwinder, task, &event->capture);
+    struct target *target = &sampler->pipeline->target;
+    struct thread *task = tasks_thread_of(&target->tasks, event);
+    struct sampled_stack stack = target_unwind(target, task, &event->capture);
     uint32_t thread = find_thread(sampler, event->tid), node;
     trace_paths_update(&sampler->paths);
     enum trace_verdict verdict = trace_paths_match(&sampler->paths, &stack, thread, &node);
@@ -86,7 +73,8 @@ static void take_capture(struct trace_sampler *sampler, struct event *event)
         map_intern(&sampler->tally_numbers, map_pair(node, event->tid), sampler->tallies.count);
     if (number == sampler->tallies.count)
         vector_push(&sampler->tallies,
-                    (struct trace_tally){node, profile_thread(sampler, task, thread)});
+                    (struct trace_tally){node, thread ? trace_tree_thread(sampler->tree, thread)
+                                                      : log_thread(&sampler->pipeline->log, task)});
     sampler->tallies.items[number].samples++;
 }
 
@@ -95,10 +83,8 @@ static void take_event(void *context, struct event *event)
     struct trace_sampler *sampler = context;
     if (event->kind == EVENT_CAPTURE)
         take_capture(sampler, event);
-    else if (event->kind == EVENT_LOST_CAPTURES || event->kind == EVENT_DROPPED_CAPTURES)
-        sampler->lost_samples += event->lost_count;
     else
-        tasks_take_notice(&sampler->tasks, event);
+        pipeline_take(sampler->pipeline, event);
 }
 
 void trace_sampler_catch_up(struct trace_sampler *sampler)

@@ -14,14 +14,13 @@ struct trace_sampler {
     struct trace_tree *tree;
     struct sampler *sampler;
     bool has_started, sees_kernel;
-    struct tasks tasks;
-    struct unwinder unwinder;
+    struct pipeline *pipeline;
     struct trace_paths paths;
     struct map threads;    /* the channel's latest, by tid */
     uint32_t thread_count; /* of the channel's that are known */
     VECTOR(struct trace_tally) tallies;
     struct map tally_numbers; /* by the channel's node and tid */
-    uint64_t samples[TRACE_VERDICTS], lost_samples;
+    uint64_t samples[TRACE_VERDICTS];
 };
 
 /* Follows the process from its next exec, but takes no sample until a file that needs it is loaded.

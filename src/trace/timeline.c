@@ -28,7 +28,7 @@ static void end_innermost(struct trace_timeline *timeline, uint32_t *innermost, 
     uint64_t end_ns = ns_since_start(timeline, ticks);
     if (context->is_kept) {
         profile_write_call(
-            timeline->tree->objects->images->writer,
+            timeline->tree->objects->pipeline->log.writer,
             &(struct profile_call){start_ns, MAX(end_ns, start_ns) - start_ns, context->node,
                                    trace_tree_thread(timeline->tree, context->thread)});
         timeline->written_count++;

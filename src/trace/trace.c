@@ -17,7 +17,6 @@ struct trace {
     struct supervisor supervisor;
     struct trace_channel channel;
     struct profile_writer *writer;
-    struct namer_listener listener;
     struct trace_collector collector;
 };
 
@@ -27,16 +26,6 @@ static void trace_deinit(struct trace *trace)
     profile_writer_close(trace->writer);
     trace_channel_deinit(&trace->channel);
     supervisor_deinit(&trace->supervisor);
-}
-
-static bool take_download(void *context, const char *path, uint64_t done, uint64_t total)
-{
-    return supervisor_on_download(&((struct trace *)context)->supervisor, path, done, total);
-}
-
-static void take_note(void *context, const char *text)
-{
-    profile_write_note(((struct trace *)context)->writer, text);
 }
 
 static struct error *open_profile(struct trace *trace)
@@ -57,9 +46,9 @@ static struct error *prepare(struct trace *trace)
     TRY(supervisor_start(&trace->supervisor, options->argv));
     TRY(trace_channel_listen(&trace->channel));
     TRY(open_profile(trace));
-    trace->listener = (struct namer_listener){take_download, take_note, trace};
-    trace_collector_init(&trace->collector, options, trace->channel.shared, trace->writer,
-                         &trace->listener);
+    trace_collector_init(
+        &trace->collector, options, trace->channel.shared, trace->writer,
+        (struct namer_listener){supervisor_on_download, .context = &trace->supervisor});
     trace_collector_follow(&trace->collector, trace->supervisor.launch.pid);
     return NULL;
 }
@@ -99,7 +88,7 @@ static struct error *finish(struct trace *trace, bool was_awaited)
 
     interrupts_take(&trace->supervisor.interrupts);
     trace->options->observer.naming();
-    images_close_all(&collector->images);
+    log_finish(&collector->pipeline.log);
     profile_write_end(trace->writer, outcome.status);
     TRY(profile_writer_flush(trace->writer));
     *trace->result = (struct trace_result){supervisor_status(&trace->supervisor, &outcome),

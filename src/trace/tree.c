@@ -15,7 +15,7 @@ void trace_tree_deinit(struct trace_tree *tree)
 
 static struct profile_writer *writer_of(const struct trace_tree *tree)
 {
-    return tree->objects->images->writer;
+    return tree->objects->pipeline->log.writer;
 }
 
 static bool read_node(const struct trace_tree *tree, uint32_t number, struct channel_node *node)
@@ -25,7 +25,7 @@ static bool read_node(const struct trace_tree *tree, uint32_t number, struct cha
 
 static uint32_t frame_of(const struct trace_tree *tree, struct walk_frame place)
 {
-    return image_frame(images_get(tree->objects->images, place.image), writer_of(tree), &place);
+    return log_frame(&tree->objects->pipeline->log, &place);
 }
 
 static bool passes_filter(struct trace_tree *tree, struct walk_frame function)
@@ -35,7 +35,7 @@ static bool passes_filter(struct trace_tree *tree, struct walk_frame function)
     uint64_t key = hash_number(function.image) ^ function.link_address;
     uint32_t verdict = map_get(&tree->verdicts, key);
     if (verdict == MAP_ABSENT) {
-        const struct image *image = images_get(tree->objects->images, function.image);
+        const struct image *image = trace_objects_image(tree->objects, function.image);
         const struct place *places = &(struct place){""};
         if (image->binary)
             binary_locate(image->binary, function.link_address, &places);

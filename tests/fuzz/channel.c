@@ -195,12 +195,12 @@ static void trace(const struct trace_options *options, const uint8_t *bytes, siz
     struct namer_listener listener = {refuse_download, ignore_note};
     struct tracing tracing = {.paths = {&tracing.collector.objects}};
     struct trace_collector *collector = &tracing.collector;
-    trace_collector_init(collector, options, channel.shared, writer, &listener);
+    trace_collector_init(collector, options, channel.shared, writer, listener);
     play(bytes, size, serve, &tracing);
     trace_collector_settle(collector, channel.shared->threads[1].pid);
     trace_collector_finish(collector);
     trace_caveats_write(collector, "agent.a", trace_channel_close(&channel));
-    images_close_all(&collector->images);
+    log_finish(&collector->pipeline.log);
     read_back(writer);
     trace_paths_deinit(&tracing.paths);
     trace_collector_deinit(collector);
@@ -235,8 +235,9 @@ static void record(const struct watch_plan *plan, const uint8_t *bytes, size_t s
     for (size_t i = 0; i < watched.count; i++)
         profile_write_metric(writer, &watched.all[i]->metric);
     profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
-    struct recorder_options options = {PERIOD_NS, .on_download = refuse_download,
-                                       .watching = {plan, plan->count ? shared.memory : NULL}};
+    struct recorder_options options = {
+        PERIOD_NS, .listener = {refuse_download},
+        .watching = {plan, plan->count ? &source : NULL, plan->count}};
     struct recorder *recorder = recorder_create(&source, writer, &options);
     play(bytes, size, catch_up, recorder);
     struct recorder_progress progress;

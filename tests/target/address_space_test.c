@@ -7,7 +7,8 @@ enum { PAGES = 64, IMAGES = 3 };
 TEST(regions_agree_with_a_table_of_pages)
 {
     struct images images;
-    images_init(&images, NULL, NULL);
+    struct system system = system_of_the_past(NULL, 0);
+    images_init(&images, &system, NULL);
     uint32_t numbers[IMAGES];
     for (int i = 0; i < IMAGES; i++)
         numbers[i] = images_add_jit(&images, i);

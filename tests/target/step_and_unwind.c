@@ -1,6 +1,6 @@
 /* step_and_unwind [--from-loader] PROGRAM...
  *
- * Single-steps a program, and at each instruction gives the recorder's unwinder what the kernel
+ * Single-steps a program, and at each instruction gives a target what the kernel
  * would: the registers and a copy of the stack from the stack pointer up. Prints each address at
  * which the result is not the true stack, and then the number of steps. */
 #include <inttypes.h>
@@ -8,7 +8,8 @@
 #include "base/clock.h"
 #include "linux/proc.h"
 #include "support/stepper.h"
-#include "target/unwinder.h"
+#include "target/live_system.h"
+#include "target/target.h"
 
 static bool is_frame(const struct process *process, const struct walk_frame *frame,
                      uint64_t address)
@@ -32,7 +33,7 @@ static bool is_true(const struct stepper *stepper, const struct process *process
     return is_frame(process, stack->frames, stepper->registers.pc);
 }
 
-static void check_step(const struct stepper *stepper, struct unwinder *unwinder,
+static void check_step(const struct stepper *stepper, struct target *target,
                        const struct thread *thread)
 {
     static uint8_t copy[64 << 10];
@@ -43,12 +44,11 @@ static void check_step(const struct stepper *stepper, struct unwinder *unwinder,
         .stack = {sp, proc_read_memory(stepper->pid, sp, copy, sizeof copy), copy},
     };
     thread->process->next_survey_ns = 0; /* there are no notices here */
-    struct sampled_stack stack = unwinder_run(unwinder, thread, &capture);
+    struct sampled_stack stack = target_unwind(target, thread, &capture);
     if (!is_true(stepper, thread->process, &stack))
         printf("%s 0x%" PRIx64 ": %zu frames for %zu, %s\n",
-               images_get(unwinder->tasks->images, stack.frames->image)->path,
-               stack.frames->link_address, stack.count, stepper->callers.count + 1,
-               ending_reason(stack.ending));
+               images_get(&target->images, stack.frames->image)->path, stack.frames->link_address,
+               stack.count, stepper->callers.count + 1, ending_reason(stack.ending));
 }
 
 struct start {
@@ -71,25 +71,22 @@ int main(int argc, char **argv)
     struct stepper stepper;
     stepper_init(&stepper, argv + 1 + from_loader,
                  from_loader ? STEP_FROM_LOADER : STEP_FROM_PROGRAM_ENTRY);
-    struct images images;
-    struct tasks tasks = {.images = &images};
-    struct unwinder unwinder;
-    images_init(&images, NULL, NULL);
-    unwinder_init(&unwinder, &tasks);
-    tasks_take_notice(&tasks, &(struct event){EVENT_EXEC, 0, stepper.pid, stepper.pid, .name = ""});
-    proc_each_mapping(stepper.pid, announce, &(struct start){&tasks, stepper.pid});
-    const struct thread *thread = tasks_find(&tasks, stepper.pid);
+    struct system system = live_system();
+    struct target target;
+    target_init(&target, &system, NULL);
+    tasks_take_notice(&target.tasks,
+                      &(struct event){EVENT_EXEC, 0, stepper.pid, stepper.pid, .name = ""});
+    proc_each_mapping(stepper.pid, announce, &(struct start){&target.tasks, stepper.pid});
+    const struct thread *thread = tasks_find(&target.tasks, stepper.pid);
 
     size_t steps = 0;
     do {
-        check_step(&stepper, &unwinder, thread);
+        check_step(&stepper, &target, thread);
         steps++;
     } while (stepper_step(&stepper));
     printf("%zu steps\n", steps);
 
-    tasks_deinit(&tasks);
-    unwinder_deinit(&unwinder);
-    images_deinit(&images);
+    target_deinit(&target);
     stepper_deinit(&stepper);
     return stepper.exit_status != 0;
 }

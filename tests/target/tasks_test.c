@@ -29,7 +29,11 @@ TEST(each_id_has_one_thread_after_notices_in_any_order)
         VECTOR_EACH(thread, &tasks.threads) {
             const struct process *process = (*thread)->process;
             assert_ptr_equal(tasks_find(&tasks, (*thread)->tid), *thread);
-            assert_int_equal(process->thread_count, count_threads(&tasks, process->pid));
+            size_t count = 0;
+            const struct thread *sibling;
+            LIST_FOREACH(sibling, &process->threads, siblings)
+            count++;
+            assert_int_equal(count, count_threads(&tasks, process->pid));
         }
     }
     tasks_deinit(&tasks);

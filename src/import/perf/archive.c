@@ -1,14 +1,15 @@
 #include "import/perf/archive.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "binary/binary.h"
 #include "binary/names/running_kernel.h"
-#include "target/mapped_file.h"
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -61,14 +62,13 @@ static struct error *open_regular(const char *path, const char *name, struct elf
     return fd < 0 ? error_from_errno("cannot open %s", name) : elf_file_adopt(fd, name, opened);
 }
 
-/* A file system may give a new file the number of a deleted one, but with another generation. An
- * overlay keeps its own bits in the top of the number. */
+/* A file system may give a new file the number of a deleted one, but with another generation. */
 static bool is_same_inode(const struct elf_file *file, const struct mapping *mapping)
 {
     unsigned generation[2] = {0}; /* the request claims a long, and fills an int */
     bool is_reused = mapping->generation && ioctl(file->fd, FS_IOC_GETVERSION, generation) == 0 &&
                      generation[0] != (unsigned)mapping->generation;
-    return (uint32_t)file->status.st_ino == (uint32_t)mapping->inode && !is_reused;
+    return mapping_is_of_file(mapping, &file->status) && !is_reused;
 }
 
 static uint64_t changed_unix_ns(const struct elf_file *file)
@@ -88,13 +88,13 @@ static bool is_successor(const struct perf_archive *archive, const struct elf_fi
 static struct error *check_file(struct perf_archive *archive, const struct elf_file *file,
                                 const struct mapping *mapping, const char *id)
 {
-    if (file->arch != archive->archive.arch)
+    if (file->arch != archive->system.arch)
         return error_new("%s is for another machine than the recording", file->path);
     if (*id && !is_same_id(id, file->build_id))
         return error_new("%s has changed since the recording", file->path);
     if (*id)
         return NULL;
-    if (strcmp(mapping->path, "[vdso]") == 0)
+    if (mapping_is_vdso(mapping))
         return is_from_this_boot(archive) ? NULL : error_new("the vDSO may be another kernel's");
     if (!is_same_inode(file, mapping) ||
         (archive->ended_unix_ns && changed_unix_ns(file) > archive->ended_unix_ns))
@@ -105,14 +105,23 @@ static struct error *check_file(struct perf_archive *archive, const struct elf_f
     return NULL;
 }
 
-static struct error *open_mapped(void *context, const struct mapping *mapping,
-                                 struct elf_file **opened)
+static uint64_t identify(void *context, const struct event *notice)
+{
+    (void)context;
+    const struct mapping *mapping = &notice->mapping;
+    AUTO_FREE char *identity = xformat("%s %" PRIu64 " %" PRIu64 " %s", mapping->build_id,
+                                       mapping->inode, mapping->generation, mapping->path);
+    return hash_text(identity);
+}
+
+static struct error *open_code(void *context, const struct event *notice, struct elf_file **opened)
 {
     struct perf_archive *archive = context;
-    AUTO_FREE char *path = mapped_file_path(mapping);
+    const struct mapping *mapping = &notice->mapping;
+    AUTO_FREE char *path = mapping_file_path(mapping);
     const char *id =
         *mapping->build_id ? mapping->build_id : perf_header_build_id(archive->header, path);
-    bool is_vdso = strcmp(path, "[vdso]") == 0;
+    bool is_vdso = mapping_is_vdso(mapping);
     AUTO_ELF_FILE struct elf_file *file = NULL;
     struct error *error = is_vdso ? binary_open_vdso(&file) : open_regular(path, path, &file);
     if (!error && is_same_id(id, file->build_id) && is_successor(archive, file, mapping))
@@ -154,13 +163,16 @@ void perf_archive_map_kernel(struct perf_archive *archive, const struct mapping 
     }
     if (*id)
         perf_kernel_try(&archive->kernel, cached_path(id, "kallsyms"), mapping, false);
-    archive->archive.kernel_list = archive->kernel.list;
+    archive->system.kernel_list = archive->kernel.list;
 }
 
 void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
                        const struct arch *arch, const struct intake *intake)
 {
-    *archive = (struct perf_archive){{arch, .open = open_mapped, .context = archive}, header};
+    *archive = (struct perf_archive){system_of_the_past(arch, 0), header};
+    archive->system.identify = identify;
+    archive->system.open_code = open_code;
+    archive->system.context = archive;
     archive->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
     struct statx times;
     if (intake->is_file &&
@@ -172,7 +184,7 @@ void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
         archive->ended_unix_ns = MAX(ended_ns, 1);
         archive->started_unix_ns = MIN(born_ns, ended_ns - MIN(header->duration_ns, ended_ns));
     }
-    archive->archive.started = archive->started_unix_ns / SECOND;
+    archive->system.started = archive->started_unix_ns / SECOND;
 }
 
 void perf_archive_deinit(struct perf_archive *archive)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "import/perf/kernel.h"
-#include "target/archive.h"
+#include "target/system.h"
 
 struct perf_archive {
-    struct archive archive;
+    struct system system;
     struct perf_header *header;
     struct perf_kernel kernel;
     uint64_t started_unix_ns; /* as far as the times of the file tell */

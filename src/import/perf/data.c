@@ -94,8 +94,6 @@ static struct error *replay_due(struct reader *reader, struct replay *replay)
 static void finish(struct reader *reader, struct replay *replay)
 {
     struct import *import = reader->import;
-    replay->totals.lost_samples =
-        MAX(replay->totals.lost_samples, reader->decoder.lost_in_all) + replay->dropped_samples;
     if (reader->decoder.has_unlisted_mappings)
         import_warn(import, "perf ran out of time to list the mappings of a process, so some code "
                             "may be unknown; record with a longer --proc-map-timeout");
@@ -105,7 +103,7 @@ static void finish(struct reader *reader, struct replay *replay)
                     "%s is truncated, or perf was killed; its first %" PRIu64
                     " bytes were imported",
                     import->intake.name, reader->stream.offset);
-    replay_finish(replay);
+    replay_finish(replay, reader->decoder.lost_in_all);
     if (!is_cut)
         profile_write_end(import->writer, -1);
 }

@@ -1,49 +1,28 @@
 #include "record/watch/watcher.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "channel/damage.h"
 #include "sample/signal/sampler.h"
 
 enum { MOST_FRAMES_OF_NEW = 20 };
 
 /* An entry that lacks only its stack. */
-struct opening {
+struct new_entry {
     pid_t pid;
-    struct ledger_notice heading;
+    struct ledger_notice notice;
     uint32_t call_frame, file_frame; /* or PROFILE_NO_FRAME */
 };
 
-void watcher_init(struct watcher *watcher, const struct watcher_options *options,
-                  struct sample_log *log, struct unwinder *unwinder)
+void watcher_init(struct watcher *watcher, const struct watcher_options *options, struct log *log)
 {
-    if (!options->ledger)
+    if (!options->agent)
         return;
     *watcher = (struct watcher){
-        .plan = options->plan,
-        .agent = options->agent,
-        .books = {options->ledger, log, watch_plan_metrics(options->plan)},
-        .tasks = {.images = log->images},
-        .unwinder = unwinder,
+        .options = *options,
+        .ledger = {signal_sampler_ledger(options->agent), log, watch_plan_metrics(options->plan)},
+        .tasks = {&log->target->images},
     };
-    log->first_metric = watcher->books.metrics.count;
-}
-
-/* A frame that is no place in any code. */
-static uint32_t label_frame(struct watcher *watcher, const char *label)
-{
-    struct profile_writer *writer = watcher->tasks.images->writer;
-    uint32_t number = string_pool_number(&watcher->labels, label);
-    if (number < watcher->label_frames.count)
-        return watcher->label_frames.items[number];
-    if (number == 0)
-        watcher->label_binary = profile_write_binary(
-            writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[watched]", ""});
-    uint32_t frame = profile_write_frame(
-        writer, &(struct profile_frame){hash_text(label) >> 16, watcher->label_binary});
-    profile_write_lines(writer, frame, &(struct profile_line_text){label, ""}, 1, 0);
-    vector_push(&watcher->label_frames, frame);
-    return frame;
+    log->first_metric = watcher->ledger.metrics.count;
 }
 
 /* Leaves out the agent's frames, and those of the operators that the program called. The agent's
@@ -67,25 +46,25 @@ static struct sampled_stack trim(struct watcher *watcher, const struct process *
     return (struct sampled_stack){watcher->frames.items, kept, stack.ending};
 }
 
-static void open_account(struct watcher *watcher, struct thread *thread,
-                         const struct opening *opening, struct sampled_stack stack)
+static void place_entry(struct watcher *watcher, struct thread *thread,
+                        const struct new_entry *entry, struct sampled_stack stack)
 {
-    struct sample_log *log = watcher->books.log;
-    struct profile_writer *writer = log->images->writer;
-    stack = trim(watcher, thread->process, stack, opening->heading.caller);
-    struct profile_sample place = sample_log_place(log, &stack);
-    struct account account = {
-        .entry = opening->heading.entry,
+    struct log *log = watcher->ledger.log;
+    struct profile_writer *writer = log->writer;
+    stack = trim(watcher, thread->process, stack, entry->notice.caller);
+    struct profile_sample place = log_place(log, &stack);
+    struct entry_context context = {
+        .entry = entry->notice.entry,
         .node = place.node,
-        .thread = sample_log_thread(log, thread),
+        .thread = log_thread(log, thread),
         .ending = place.ending,
-        .topic = opening->heading.topic,
+        .topic = entry->notice.topic,
     };
-    if (opening->call_frame != PROFILE_NO_FRAME)
-        account.node = profile_write_node(writer, account.node, opening->call_frame);
-    if (opening->file_frame != PROFILE_NO_FRAME)
-        account.node = profile_write_node(writer, account.node, opening->file_frame);
-    books_add(&watcher->books, opening->pid, opening->heading.peak_entry, &account);
+    if (entry->call_frame != PROFILE_NO_FRAME)
+        context.node = profile_write_node(writer, context.node, entry->call_frame);
+    if (entry->file_frame != PROFILE_NO_FRAME)
+        context.node = profile_write_node(writer, context.node, entry->file_frame);
+    ledger_reader_add(&watcher->ledger, entry->pid, entry->notice.peak_entry, &context);
 }
 
 /* The agent has walked it, so only a missing notice can break it. */
@@ -111,65 +90,56 @@ static struct sampled_stack place_addresses(struct watcher *watcher, const struc
 }
 
 /* The body is aligned, and a zero follows it. */
-static bool read_heading(const struct event *event, struct ledger_notice *heading)
+static bool read_notice(const struct event *event, struct ledger_notice *notice)
 {
-    if (event->entry.size < sizeof *heading)
+    if (event->entry.size < sizeof *notice)
         return false;
-    memcpy(heading, event->entry.bytes, sizeof *heading);
-    heading->call[sizeof heading->call - 1] = '\0';
-    return heading->entry < LEDGER_ENTRIES && heading->peak_entry < LEDGER_ENTRIES &&
-           heading->depth <= LEDGER_MAX_DEPTH && heading->topic < LEDGER_TOPICS &&
-           heading->file_size <= LEDGER_FILE_SIZE &&
+    memcpy(notice, event->entry.bytes, sizeof *notice);
+    notice->call[sizeof notice->call - 1] = '\0';
+    return notice->entry < LEDGER_ENTRIES && notice->peak_entry < LEDGER_ENTRIES &&
+           notice->depth <= LEDGER_MAX_DEPTH && notice->topic < LEDGER_TOPICS &&
+           notice->file_size <= LEDGER_FILE_SIZE &&
            event->entry.size ==
-               sizeof *heading + heading->depth * sizeof(uint64_t) + heading->file_size;
+               sizeof *notice + notice->depth * sizeof(uint64_t) + notice->file_size;
 }
 
 static void take_entry(struct watcher *watcher, const struct event *event)
 {
-    struct opening opening = {event->pid, {0}, PROFILE_NO_FRAME, PROFILE_NO_FRAME};
-    const struct ledger_notice *heading = &opening.heading;
-    if (!read_heading(event, &opening.heading)) {
-        watcher->books.ledger->mailbox.lost_notices++;
+    struct new_entry entry = {event->pid, {0}, PROFILE_NO_FRAME, PROFILE_NO_FRAME};
+    const struct ledger_notice *notice = &entry.notice;
+    if (!read_notice(event, &entry.notice)) {
+        watcher->ledger.shared->mailbox.lost_notices++;
         watcher->is_damaged = true;
         return;
     }
-    const uint64_t *addresses = (const uint64_t *)(event->entry.bytes + sizeof *heading);
-    if (*heading->call)
-        opening.call_frame = label_frame(watcher, heading->call);
-    if (heading->file_size) {
-        AUTO_FREE char *label = xformat("[%s]", (const char *)(addresses + heading->depth));
-        opening.file_frame = label_frame(watcher, label);
+    const uint64_t *addresses = (const uint64_t *)(event->entry.bytes + sizeof *notice);
+    if (*notice->call)
+        entry.call_frame = log_label(watcher->ledger.log, LABEL_WATCHED, notice->call);
+    if (notice->file_size) {
+        AUTO_FREE char *label = xformat("[%s]", (const char *)(addresses + notice->depth));
+        entry.file_frame = log_label(watcher->ledger.log, LABEL_WATCHED, label);
     }
     struct thread *thread = tasks_thread_of(&watcher->tasks, event);
-    if (heading->depth || heading->is_overflow)
-        open_account(watcher, thread, &opening,
-                     place_addresses(watcher, thread, addresses, heading->depth));
+    if (notice->depth || notice->is_overflow)
+        place_entry(watcher, thread, &entry,
+                    place_addresses(watcher, thread, addresses, notice->depth));
     else
-        vector_push(&watcher->openings, opening);
+        vector_push(&watcher->awaiting, entry);
 }
 
 static void take_capture(struct watcher *watcher, struct event *event)
 {
-    for (size_t i = watcher->openings.count; i--;) {
-        struct opening opening = watcher->openings.items[i];
-        if (opening.heading.entry != event->capture.weight || opening.pid != event->pid)
+    for (size_t i = watcher->awaiting.count; i--;) {
+        struct new_entry entry = watcher->awaiting.items[i];
+        if (entry.notice.entry != event->capture.weight || entry.pid != event->pid)
             continue;
-        watcher->openings.items[i] = watcher->openings.items[--watcher->openings.count];
+        watcher->awaiting.items[i] = watcher->awaiting.items[--watcher->awaiting.count];
         struct thread *thread = tasks_thread_of(&watcher->tasks, event);
-        struct sampled_stack stack = unwinder_run(watcher->unwinder, thread, &event->capture);
-        if (stack.is_cut && event->capture.is_limited)
-            stack.ending = ENDING_PAST_THE_COPY;
-        open_account(watcher, thread, &opening, stack);
+        struct sampled_stack stack =
+            target_unwind(watcher->ledger.log->target, thread, &event->capture);
+        place_entry(watcher, thread, &entry, stack);
         return;
     }
-}
-
-/* The recorder itself writes the notes of its sampler. */
-static void take_note(struct watcher *watcher, const char *text)
-{
-    watcher->has_heard_of_damage |= strstr(text, DAMAGE_TEXT) != NULL;
-    if (watcher->agent)
-        profile_write_note(watcher->tasks.images->writer, text);
 }
 
 static bool ends_program(const struct event *event)
@@ -189,67 +159,68 @@ static void take_event(void *context, struct event *event)
 {
     struct watcher *watcher = context;
     if (ends_program(event))
-        books_close(&watcher->books, event->pid, event->time_ns);
+        ledger_reader_close(&watcher->ledger, event->pid, event->time_ns);
     if (event->kind == EVENT_ENTRY)
         take_entry(watcher, event);
     else if (event->kind == EVENT_ENTRY_CAPTURE)
         take_capture(watcher, event);
     else if (event->kind == EVENT_NOTE)
-        take_note(watcher, event->name);
+        log_note(watcher->ledger.log, event->name);
     else if (event->kind != EVENT_CAPTURE && !is_old_name(watcher, event))
         tasks_take_notice(&watcher->tasks, event);
 }
 
 void watcher_overhear(struct watcher *watcher, struct event *event)
 {
-    if (watcher->books.ledger && !watcher->agent)
+    if (watcher->options.is_sampler)
         take_event(watcher, event);
 }
 
 uint64_t watcher_catch_up(struct watcher *watcher)
 {
-    const struct source *agent = watcher->agent;
+    const struct source *agent = watcher->options.is_sampler ? NULL : watcher->options.agent;
     if (agent)
         agent->deliver(agent->context, &(struct event_handler){take_event, watcher});
-    if (watcher->books.ledger)
-        books_copy(&watcher->books);
+    if (watcher->ledger.shared)
+        ledger_reader_copy(&watcher->ledger);
     return agent ? clock_now_ns() + SIGNAL_SAMPLER_COLLECTION_NS : UINT64_MAX;
 }
 
 void watcher_set_paused(struct watcher *watcher, bool is_paused)
 {
-    if (watcher->books.ledger)
-        watcher->books.ledger->is_paused = is_paused;
+    if (watcher->ledger.shared)
+        watcher->ledger.shared->is_paused = is_paused;
 }
 
 static bool is_ledger_sound(const struct watcher *watcher)
 {
-    const struct ledger *ledger = watcher->books.ledger;
-    return !watcher->books.has_absurd_figure && ledger->uncounted < BOOKS_ABSURD &&
-           ledger->topics == watch_plan_topics(watcher->plan) &&
-           ledger->heap_interval == watcher->plan->heap_interval && ledger->is_paused <= 1 &&
-           ledger->taken[0] & 1;
+    const struct ledger *ledger = watcher->ledger.shared;
+    return !watcher->ledger.has_absurd_figure && ledger->uncounted < LEDGER_ABSURD &&
+           ledger->topics == watch_plan_topics(watcher->options.plan) &&
+           ledger->heap_interval == watcher->options.plan->heap_interval &&
+           ledger->is_paused <= 1 && ledger->taken[0] & 1;
 }
 
 static void tell_of_damage(struct watcher *watcher)
 {
-    if (watcher->has_heard_of_damage || (!watcher->is_damaged && is_ledger_sound(watcher)))
+    if (signal_sampler_has_told_of_damage(watcher->options.agent) ||
+        (!watcher->is_damaged && is_ledger_sound(watcher)))
         return;
-    watcher->books.totals.warning = DAMAGE_TEXT;
-    profile_write_note(watcher->tasks.images->writer, DAMAGE_TEXT);
+    watcher->ledger.totals.warning = DAMAGE_TEXT;
+    log_note(watcher->ledger.log, DAMAGE_TEXT);
 }
 
 void watcher_finish(struct watcher *watcher)
 {
-    if (watcher->agent)
-        watcher->agent->stop(watcher->agent->context);
+    const struct source *agent = watcher->options.agent;
+    if (!agent)
+        return;
+    if (!watcher->options.is_sampler)
+        agent->stop(agent->context);
     watcher_catch_up(watcher);
-    books_close_all(&watcher->books);
-    if (watcher->books.ledger)
-        tell_of_damage(watcher);
+    ledger_reader_close_all(&watcher->ledger);
+    tell_of_damage(watcher);
     tasks_deinit(&watcher->tasks);
     vector_deinit(&watcher->frames);
-    vector_deinit(&watcher->openings);
-    string_pool_deinit(&watcher->labels);
-    vector_deinit(&watcher->label_frames);
+    vector_deinit(&watcher->awaiting);
 }

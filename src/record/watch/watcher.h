@@ -2,34 +2,28 @@
  * which are in order with its entries, whichever sampler takes the samples. */
 #pragma once
 
-#include "record/watch/books.h"
+#include "record/watch/ledger_reader.h"
 #include "sample/source.h"
 
 /* What these lead to must outlive the watcher. */
 struct watcher_options {
     const struct watch_plan *plan;
-    struct ledger *ledger;      /* NULL if nothing is watched */
-    const struct source *agent; /* NULL if it is the sampler too, whose events must be passed on */
+    const struct source *agent; /* NULL if nothing is watched */
+    bool is_sampler;            /* the agent is the sampler too, whose events must be passed on */
 };
 
 /* A zeroed one does nothing. */
 struct watcher {
-    const struct watch_plan *plan;
-    const struct source *agent;
-    struct books books;
-    struct tasks tasks;
-    struct unwinder *unwinder;
+    struct watcher_options options;
+    struct ledger_reader ledger;
+    struct tasks tasks; /* with the target's images */
     VECTOR(struct walk_frame) frames;
-    VECTOR(struct opening) openings; /* entries whose captures are still to come */
-    struct string_pool labels;
-    VECTOR(uint32_t) label_frames; /* by the number of the label */
-    uint32_t label_binary;
-    bool is_damaged, has_heard_of_damage;
+    VECTOR(struct new_entry) awaiting; /* entries whose captures are still to come */
+    bool is_damaged;
 };
 
-/* Gives the log its first metric. That and the unwinder must outlive the watcher. */
-void watcher_init(struct watcher *watcher, const struct watcher_options *options,
-                  struct sample_log *log, struct unwinder *unwinder);
+/* Gives the log its first metric. It must outlive the watcher. */
+void watcher_init(struct watcher *watcher, const struct watcher_options *options, struct log *log);
 
 /* To be given every event of the sampler. */
 void watcher_overhear(struct watcher *watcher, struct event *event);

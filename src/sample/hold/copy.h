@@ -3,6 +3,7 @@
 
 #include "linux/proc.h"
 #include "sample/hold/plan.h"
+#include "unwind/memory.h"
 
 /* The mappings that a thread's spans were last found in, since /proc is slow to ask. */
 struct hold_mappings {

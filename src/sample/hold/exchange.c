@@ -15,17 +15,13 @@ void hold_exchange_deinit(struct hold_exchange *exchange)
         free(report->copy.bytes);
     hold_exchange_shrink(exchange);
     vector_deinit(&exchange->reports);
-    vector_deinit(&exchange->subjects);
-    map_deinit(&exchange->positions);
+    id_map_deinit(&exchange->subjects);
 }
 
 /* The caller holds the lock. */
 static struct hold_subject *find_or_add(struct hold_exchange *exchange, pid_t tid)
 {
-    uint32_t position = map_intern(&exchange->positions, tid, exchange->subjects.count);
-    if (position == exchange->subjects.count)
-        vector_push(&exchange->subjects, (struct hold_subject){tid});
-    return &exchange->subjects.items[position];
+    return id_map_intern(&exchange->subjects, tid, (struct hold_subject){tid});
 }
 
 struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t tid)
@@ -70,14 +66,10 @@ void hold_exchange_post(struct hold_exchange *exchange, struct hold_report *repo
 void hold_exchange_set_plan(struct hold_exchange *exchange, pid_t tid, const struct hold_plan *plan)
 {
     pthread_mutex_lock(&exchange->lock);
-    struct hold_subject *subject = find_or_add(exchange, tid);
-    if (plan) {
-        subject->plan = *plan;
-    } else {
-        *subject = exchange->subjects.items[--exchange->subjects.count];
-        map_set(&exchange->positions, subject->tid, subject - exchange->subjects.items);
-        map_remove(&exchange->positions, tid);
-    }
+    if (plan)
+        find_or_add(exchange, tid)->plan = *plan;
+    else
+        id_map_remove(&exchange->subjects, tid);
     pthread_mutex_unlock(&exchange->lock);
 }
 

@@ -4,10 +4,10 @@
 
 #include <pthread.h>
 
-#include "base/map.h"
-#include "base/vector.h"
+#include "base/id_map.h"
 #include "sample/hold/copy.h"
 #include "sample/hold/pace.h"
+#include "target/event.h"
 
 /* What readers need to know of a thread. */
 struct hold_subject {
@@ -31,8 +31,7 @@ typedef VECTOR(struct hold_report) hold_reports;
 
 struct hold_exchange {
     pthread_mutex_t lock;
-    VECTOR(struct hold_subject) subjects;
-    struct map positions; /* in `subjects`, by tid */
+    ID_MAP(struct hold_subject) subjects;
     hold_reports reports;
     VECTOR(struct hold_copy) spares; /* for their bytes, whose pages are already there */
     size_t lent_size, spare_size;

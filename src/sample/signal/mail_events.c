@@ -70,7 +70,8 @@ static void take_capture(const struct delivery *delivery, const struct letter *l
         .weight = capture->weight,
     };
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
-        event.capture.is_limited |= capture->ranges[i].is_limited != 0;
+        if (capture->ranges[i].is_limited)
+            event.capture.if_cut = ENDING_PAST_THE_COPY;
     emit(delivery, &event);
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
         adapt_copy(delivery->mailbox, &capture->ranges[i], event.capture.stack.missed);

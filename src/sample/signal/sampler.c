@@ -322,3 +322,8 @@ struct ledger *signal_sampler_ledger(const struct source *source)
 {
     return ((const struct signal_sampler *)source->context)->preload.memory;
 }
+
+bool signal_sampler_has_told_of_damage(const struct source *source)
+{
+    return ((const struct signal_sampler *)source->context)->reader.has_told_of_damage;
+}

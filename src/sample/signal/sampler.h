@@ -24,3 +24,6 @@ MUST_CHECK struct error *signal_sampler_open(char *const *argv, uint64_t period_
 
 /* Of a source whose plan watches something. */
 struct ledger *signal_sampler_ledger(const struct source *source);
+
+/* Whether a note has said that the program wrote over the shared memory. */
+bool signal_sampler_has_told_of_damage(const struct source *source);

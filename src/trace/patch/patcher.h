@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "target/image.h"
+#include "profile/writer.h"
+#include "target/images.h"
 #include "trace/filter.h"
 
 /* Zeroed but for the filter, it patches only where a compiler has left room for that. */

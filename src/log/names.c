@@ -1,18 +1,10 @@
-#include "log/image_names.h"
+#include "log/names.h"
 
 #include "base/text.h"
 #include "binary/debug/debuginfod.h"
 #include "binary/elf/digest.h"
 #include "binary/names/jit_dump.h"
 #include "profile/format.h"
-
-/* One image being named. */
-struct naming {
-    const struct image *image;
-    struct profile_writer *writer;
-    const struct namer_listener *listener;
-    struct image_frames frames; /* those that are still without names */
-};
 
 static void write_places(struct profile_writer *writer, uint32_t frame, const struct place *places,
                          size_t count, uint32_t offset)
@@ -53,20 +45,21 @@ static void write_sources(struct profile_writer *writer, struct source_files *so
     string_pool_deinit(&sources->paths);
 }
 
-static struct source_files sources_of(const struct image *image)
+static struct source_files sources_of(const struct naming *naming)
 {
-    return (struct source_files){image->profile_binary,
-                                 digest_modified_unix_ns(&binary_file(image->binary)->status)};
+    return (struct source_files){
+        naming->profile_binary,
+        digest_modified_unix_ns(&binary_file(naming->image->binary)->status)};
 }
 
 static void name_from_binary(const struct naming *naming)
 {
     struct binary *binary = naming->image->binary;
     struct namer *namer = binary_namer(binary);
-    VECTOR_EACH(frame, &naming->frames.list)
+    VECTOR_EACH(frame, &naming->frames)
         namer_expect(namer, frame->link_address);
-    struct source_files sources = sources_of(naming->image);
-    VECTOR_EACH(frame, &naming->frames.list) {
+    struct source_files sources = sources_of(naming);
+    VECTOR_EACH(frame, &naming->frames) {
         const struct place *places;
         size_t count = binary_locate(binary, frame->link_address, &places);
         write_places(naming->writer, frame->number, places, count,
@@ -104,9 +97,8 @@ static bool put_off(const struct naming *naming, struct late_names *late)
     }
     const struct elf_file *file = binary_file(binary);
     struct late_binary kept = {string_pool_keep(&late->texts, file->path),
-                               string_pool_keep(&late->texts, file->build_id),
-                               sources_of(naming->image)};
-    VECTOR_EACH(frame, &naming->frames.list) {
+                               string_pool_keep(&late->texts, file->build_id), sources_of(naming)};
+    VECTOR_EACH(frame, &naming->frames) {
         const struct place *places;
         binary_locate(binary, frame->link_address, &places);
         const char *function = string_pool_keep(&late->texts, places->function);
@@ -161,25 +153,24 @@ void late_names_deinit(struct late_names *late)
     *late = (struct late_names){0};
 }
 
-static struct error *trace_dump(const struct naming *naming, uint64_t start_ns,
-                                struct jit_dump *dump, struct jit_history *history)
+static struct error *trace_dump(const struct naming *naming, struct jit_dump *dump,
+                                struct jit_history *history)
 {
     if (naming->image->dump_fd < 0)
         return error_new("it is gone, or cannot be read");
     TRY(jit_dump_read(dump, naming->image->dump_fd));
     AUTO_VECTOR(uint64_t) addresses = {0};
-    VECTOR_EACH(frame, &naming->frames.list)
+    VECTOR_EACH(frame, &naming->frames)
         vector_push(&addresses, frame->link_address);
-    return jit_dump_trace(dump, addresses.items, addresses.count, start_ns, history);
+    return jit_dump_trace(dump, addresses.items, addresses.count, naming->start_ns, history);
 }
 
 static void write_tenant(const struct naming *naming, const struct jit_tenant *tenant)
 {
-    const struct image_frame *frame = &naming->frames.list.items[tenant->address_index];
+    const struct unnamed_frame *frame = &naming->frames.items[tenant->address_index];
     uint32_t number = frame->number;
     if (tenant->since_ns) {
-        struct profile_frame successor = {frame->link_address, naming->image->profile_binary,
-                                          frame->step};
+        struct profile_frame successor = {frame->link_address, naming->profile_binary, frame->step};
         number = profile_write_frame(naming->writer, &successor);
         profile_write_succession(naming->writer, frame->number, tenant->since_ns, number);
     }
@@ -188,17 +179,16 @@ static void write_tenant(const struct naming *naming, const struct jit_tenant *t
 
 /* Runtimes buffer their dumps, so a sample cannot be told at once which function it is in. Leaves
  * the frames that the dump does not know. */
-static void name_from_dump(struct naming *naming, uint64_t start_ns)
+static void name_from_dump(struct naming *naming)
 {
     const char *path = naming->image->dump_path;
-    struct image_frames *frames = &naming->frames;
     AUTO(jit_dump_deinit) struct jit_dump dump = {0};
     AUTO_FREE struct jit_history history = {0};
-    struct error *error = trace_dump(naming, start_ns, &dump, &history);
+    struct error *error = trace_dump(naming, &dump, &history);
     if (error)
         namer_note(naming->listener, "not using %s: %s", path, error->message);
     error_free(error);
-    AUTO_FREE bool *is_named = xcalloc(frames->list.count, sizeof *is_named);
+    AUTO_FREE bool *is_named = xcalloc(naming->frames.count, sizeof *is_named);
     VECTOR_EACH(tenant, &history.tenants) {
         write_tenant(naming, tenant);
         is_named[tenant->address_index] = true;
@@ -209,42 +199,35 @@ static void name_from_dump(struct naming *naming, uint64_t start_ns)
                        path);
     }
     size_t kept = 0;
-    for (size_t i = 0; i < frames->list.count; i++)
+    for (size_t i = 0; i < naming->frames.count; i++)
         if (!is_named[i])
-            frames->list.items[kept++] = frames->list.items[i];
-    frames->list.count = kept;
+            naming->frames.items[kept++] = naming->frames.items[i];
+    naming->frames.count = kept;
 }
 
 /* The kernel's list of symbols, or a runtime's map; NULL if there is none. */
-static struct namer *open_list(const struct image *image, const struct namer_listener *listener,
-                               time_t started)
+static struct namer *open_list(const struct naming *naming)
 {
-    if (image->kind == PROFILE_BINARY_KERNEL && image->archive)
-        return image->archive->kernel_list ? namer_open_kernel_list(image->archive->kernel_list)
-                                           : NULL;
-    if (image->kind == PROFILE_BINARY_KERNEL)
-        return namer_open_kernel();
-    AUTO_FREE char *path = image->inner_pid ? xformat("/proc/self/fd/%d/perf-%d.map",
-                                                      image->inner_folder, image->inner_pid)
-                                            : xstrdup(image->path);
-    /* A map from before the recording is that of an earlier process with the same ID. */
+    const struct system *system = naming->system;
+    const struct perf_map *map = &naming->image->map;
+    if (naming->image->kind == IMAGE_OF_KERNEL && system->kernel_list)
+        return namer_open_kernel_list(system->kernel_list);
     struct stat status;
-    bool has_map =
-        image->kind == PROFILE_BINARY_JIT && stat(path, &status) == 0 && status.st_mtime >= started;
-    return has_map ? namer_open_jit(path, image->owner, listener) : NULL;
+    bool has_map = map->path && stat(map->path, &status) == 0 && status.st_mtime >= system->started;
+    return has_map ? namer_open_jit(map->path, map->owner, naming->listener) : NULL;
 }
 
-static void name_from_list(const struct naming *naming, time_t started)
+static void name_from_list(const struct naming *naming)
 {
     const struct image *image = naming->image;
-    struct namer *namer = open_list(image, naming->listener, started);
+    struct namer *namer = open_list(naming);
     if (namer)
-        VECTOR_EACH(frame, &naming->frames.list)
+        VECTOR_EACH(frame, &naming->frames)
             namer_expect(namer, frame->link_address);
     /* Without a file, nothing says where functions start, so all nameless code is one. */
-    struct place nameless = {
-        image->kind == PROFILE_BINARY_JIT ? "[jit]" : text_base_name(image->path), ""};
-    VECTOR_EACH(frame, &naming->frames.list) {
+    struct place nameless = {image->kind == IMAGE_OF_JIT ? "[jit]" : text_base_name(image->path),
+                             ""};
+    VECTOR_EACH(frame, &naming->frames) {
         const struct place *places = NULL;
         size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
         write_places(naming->writer, frame->number, count ? places : &nameless, MAX(count, 1), 0);
@@ -252,22 +235,16 @@ static void name_from_list(const struct naming *naming, time_t started)
     namer_close(namer);
 }
 
-void image_name_frames(struct image *image, struct profile_writer *writer,
-                       const struct namer_listener *listener, struct late_names *late,
-                       struct image_era era)
+void names_write(struct naming *naming, struct late_names *late)
 {
-    if (!image->frame_numbers.count)
-        return;
+    const struct image *image = naming->image;
     if (image->absence)
-        namer_note(listener, "%s; its code has no names", image->absence->message);
-    struct naming naming = {image, writer, listener};
-    image_take_frames(image, &naming.frames);
+        namer_note(naming->listener, "%s; its code has no names", image->absence->message);
     if (image->dump_path)
-        name_from_dump(&naming, era.start_ns);
+        name_from_dump(naming);
     if (!image->binary)
-        name_from_list(&naming, era.started);
-    else if (!put_off(&naming, late))
-        name_from_binary(&naming);
-    vector_deinit(&naming.frames.list);
-    profile_writer_forget_strings(writer);
+        name_from_list(naming);
+    else if (!put_off(naming, late))
+        name_from_binary(naming);
+    profile_writer_forget_strings(naming->writer);
 }

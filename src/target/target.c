@@ -1,8 +1,6 @@
-#include "target/unwinder.h"
+#include "target/target.h"
 
 #include <sys/mman.h>
-
-#include "arch/host.h"
 
 enum {
     MAX_KERNEL_FRAMES = 1024,
@@ -16,38 +14,44 @@ struct attempt {
     struct stack stack;
     enum walk_end end;
     bool is_cut;
+    bool lacks_registers; /* it began with only the stack pointer */
 };
 
-void unwinder_init(struct unwinder *unwinder, struct tasks *tasks)
+void target_init(struct target *target, const struct system *system,
+                 const struct namer_listener *listener)
 {
     /* Fresh pages are an empty cache, and cost nothing until they are used. */
-    void *cache = mmap(NULL, sizeof *unwinder->cache, PROT_READ | PROT_WRITE,
+    void *cache = mmap(NULL, sizeof *target->cache, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    *unwinder = (struct unwinder){
-        .tasks = tasks,
+    *target = (struct target){
+        .tasks = {&target->images},
         .cache = memory_check(cache == MAP_FAILED ? NULL : cache),
-        .frames = xcalloc(MAX_KERNEL_FRAMES + UNWINDER_MAX_FRAMES, sizeof *unwinder->frames),
+        .frames = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->frames),
     };
+    images_init(&target->images, system, listener);
 }
 
-void unwinder_deinit(struct unwinder *unwinder)
+void target_deinit(struct target *target)
 {
-    munmap(unwinder->cache, sizeof *unwinder->cache);
-    free(unwinder->frames);
+    tasks_deinit(&target->tasks);
+    images_deinit(&target->images);
+    if (target->cache)
+        munmap(target->cache, sizeof *target->cache);
+    free(target->frames);
 }
 
-static struct image *image_of(const struct unwinder *unwinder, const struct walk_frame *frame)
+static struct image *image_of(const struct target *target, const struct walk_frame *frame)
 {
-    return images_get(unwinder->tasks->images, frame->image);
+    return images_get(&target->images, frame->image);
 }
 
-static void walk_once(struct unwinder *unwinder, const struct process *process,
-                      struct capture *capture, struct attempt *attempt)
+static void walk_once(struct target *target, const struct process *process, struct capture *capture,
+                      struct attempt *attempt)
 {
     struct walker walker = {
-        .arch = unwinder->tasks->images->arch,
-        .cache = unwinder->cache,
-        .source = images_row_source(unwinder->tasks->images),
+        .arch = target->images.system->arch,
+        .cache = target->cache,
+        .source = {images_find_row, &target->images},
         .regions = process->space.regions.items,
         .region_count = process->space.regions.count,
     };
@@ -59,14 +63,14 @@ static void walk_once(struct unwinder *unwinder, const struct process *process,
 
 /* A wrong row shows only later, so any function that a failed walk passed may be to blame. The
  * innermost goes first: after it, the frames may be none. */
-static bool correct_a_row(struct unwinder *unwinder, const struct stack *stack)
+static bool correct_a_row(struct target *target, const struct stack *stack)
 {
     for (size_t i = 0; i < stack->count; i++) {
         const struct walk_frame *frame = &stack->frames[i];
-        struct binary *binary = image_of(unwinder, frame)->binary;
+        struct binary *binary = image_of(target, frame)->binary;
         if (binary && frame->origin == ROW_FROM_TABLE &&
             binary_audit(binary, frame->link_address)) {
-            rule_cache_clear(unwinder->cache);
+            rule_cache_clear(target->cache);
             return true;
         }
     }
@@ -76,14 +80,14 @@ static bool correct_a_row(struct unwinder *unwinder, const struct stack *stack)
 /* A capture of a sleeper has only the stack pointer. If no frame so far has saved the register that
  * the last one's row needs, it still has that frame's value, which follows from the frame's size.
  */
-static bool deduce_register(const struct unwinder *unwinder, struct capture *capture,
+static bool deduce_register(const struct target *target, struct capture *capture,
                             const struct attempt *attempt)
 {
     const struct stack *stack = &attempt->stack;
-    if (attempt->end != WALK_NO_REGISTER || !stack->count)
+    if (!attempt->lacks_registers || attempt->end != WALK_NO_REGISTER || !stack->count)
         return false;
     const struct walk_frame *last = &stack->frames[stack->count - 1];
-    struct binary *binary = image_of(unwinder, last)->binary;
+    struct binary *binary = image_of(target, last)->binary;
     struct row_answer answer = {0};
     if (binary)
         binary_find_row(binary, (struct code_address){last->link_address}, &answer);
@@ -99,25 +103,25 @@ static bool deduce_register(const struct unwinder *unwinder, struct capture *cap
 }
 
 /* Whether something was learned that may take another walk further. */
-static bool learn_from_failure(struct unwinder *unwinder, const struct thread *thread,
+static bool learn_from_failure(struct target *target, const struct thread *thread,
                                const struct attempt *attempt)
 {
     bool is_surely_whole = attempt->end == WALK_ROOT && !attempt->stack.ends_at_zero;
     if (is_surely_whole || attempt->end == WALK_TOO_DEEP || attempt->is_cut)
         return false;
     bool may_lack_a_mapping = attempt->end == WALK_NO_CODE || attempt->end == WALK_BAD_RETURN;
-    return correct_a_row(unwinder, &attempt->stack) ||
-           (may_lack_a_mapping && tasks_survey(unwinder->tasks, thread));
+    return correct_a_row(target, &attempt->stack) ||
+           (may_lack_a_mapping && tasks_survey(&target->tasks, thread));
 }
 
 /* Code in a file that has no rows may be a JIT runtime's own, which keeps frame pointers as its
  * generated code does. But if it merely left its caller's frame pointer alone, following that skips
  * the caller. So such a step is believed only among others that no table vouches for, and only if
  * the walk then went well. */
-static bool is_doubtful(const struct unwinder *unwinder, const struct attempt *attempt, size_t at)
+static bool is_doubtful(const struct target *target, const struct attempt *attempt, size_t at)
 {
     const struct walk_frame *frame = &attempt->stack.frames[at];
-    if (frame->origin != ROW_FROM_FRAME_POINTER || !image_of(unwinder, frame)->binary)
+    if (frame->origin != ROW_FROM_FRAME_POINTER || !image_of(target, frame)->binary)
         return false;
     bool follows_another = at > 0 && frame[-1].origin == ROW_FROM_FRAME_POINTER;
     bool is_last = at + 1 == attempt->stack.count;
@@ -126,34 +130,41 @@ static bool is_doubtful(const struct unwinder *unwinder, const struct attempt *a
     return !follows_another && (is_last || frame[1].origin == ROW_FROM_TABLE);
 }
 
-static void drop_doubtful_frames(const struct unwinder *unwinder, struct attempt *attempt)
+static void drop_doubtful_frames(const struct target *target, struct attempt *attempt)
 {
+    bool wants_register = attempt->lacks_registers && attempt->end == WALK_NO_REGISTER;
     for (size_t at = 0; attempt->stack.has_assumed_row && at < attempt->stack.count; at++) {
-        if (is_doubtful(unwinder, attempt, at)) {
+        if (is_doubtful(target, attempt, at)) {
             attempt->stack.count = at + 1;
             attempt->stack.frames[at].origin = ROW_FROM_TABLE;
-            attempt->end = WALK_NO_RULE;
+            attempt->end = wants_register ? WALK_NO_REGISTER : WALK_NO_RULE;
             attempt->is_cut = false;
         }
     }
 }
 
-static void explain(const struct unwinder *unwinder, const struct attempt *attempt,
-                    struct sampled_stack *result)
+/* Decides how a walked stack ends. */
+static enum ending ending_of(const struct target *target, const struct attempt *attempt)
 {
     const struct stack *stack = &attempt->stack;
     const struct walk_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
-    if (attempt->end == WALK_ROOT)
-        return;
-    result->ending = ending_of_walk(attempt->end);
-    if (!last || attempt->end == WALK_TOO_DEEP)
-        return;
+    if (!last || attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP)
+        return ending_of_walk(attempt->end);
+    if (attempt->lacks_registers && attempt->end == WALK_NO_REGISTER)
+        return ENDING_SLEEPER_REGISTER;
     if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
-        result->ending = ENDING_NO_FRAME_POINTER;
-    else if (image_of(unwinder, last)->kind == PROFILE_BINARY_UNKNOWN)
-        result->ending = ENDING_UNREADABLE_BINARY;
-    else /* a row may lead far away with reason: to another stack */
-        result->is_cut = attempt->end == WALK_UNREADABLE;
+        return ENDING_NO_FRAME_POINTER;
+    if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN)
+        return ENDING_UNREADABLE_BINARY;
+    return ending_of_walk(attempt->end);
+}
+
+/* What kept a hold away is always named. */
+void sampled_stack_explain_cut(struct sampled_stack *stack, enum ending ending)
+{
+    bool blames_size = ending == ENDING_SHORT_COPY || ending == ENDING_BEFORE_HOLDS;
+    if (stack->is_cut && ending != ENDING_WHOLE)
+        stack->ending = stack->would_fit && blames_size ? ENDING_EARLY_END : ending;
 }
 
 /* Whether the word that the walk missed would have fitted in the kernel's copy. */
@@ -163,39 +174,39 @@ static bool copy_ended_early(const struct capture *capture)
     return memory_in_window(&room, capture->stack.missed, sizeof(uint64_t));
 }
 
-static size_t add_user_frames(struct unwinder *unwinder, const struct thread *thread,
+static size_t add_user_frames(struct target *target, const struct thread *thread,
                               struct capture *capture, struct sampled_stack *result)
 {
     struct attempt attempt = {
-        .stack = {unwinder->frames + result->count, .capacity = UNWINDER_MAX_FRAMES}};
-    walk_once(unwinder, thread->process, capture, &attempt);
-    bool is_partial = capture->registers.known == 1U << host_arch->sp;
-    for (int i = 0;
-         i < MAX_CORRECTIONS && ((is_partial && deduce_register(unwinder, capture, &attempt)) ||
-                                 learn_from_failure(unwinder, thread, &attempt));
+        .stack = {target->frames + result->count, .capacity = TARGET_MAX_FRAMES},
+        .lacks_registers = capture->registers.known == 1U << target->images.system->arch->sp,
+    };
+    walk_once(target, thread->process, capture, &attempt);
+    for (int i = 0; i < MAX_CORRECTIONS && (deduce_register(target, capture, &attempt) ||
+                                            learn_from_failure(target, thread, &attempt));
          i++)
-        walk_once(unwinder, thread->process, capture, &attempt);
-    bool lacks_register = is_partial && attempt.end == WALK_NO_REGISTER;
-    drop_doubtful_frames(unwinder, &attempt);
-    explain(unwinder, &attempt, result);
+        walk_once(target, thread->process, capture, &attempt);
+    drop_doubtful_frames(target, &attempt);
+    result->ending = ending_of(target, &attempt);
     result->last_sp = attempt.stack.last_sp;
+    /* A row may lead far away with reason: to another stack. */
+    result->is_cut = result->ending == ENDING_UNREADABLE && attempt.stack.count;
     result->would_fit = result->is_cut && copy_ended_early(capture);
-    if (lacks_register)
-        result->ending = ENDING_SLEEPER_REGISTER;
+    sampled_stack_explain_cut(result, capture->if_cut);
     return attempt.stack.count;
 }
 
-struct walk_frame unwinder_lone_frame(const struct process *process, uint64_t pc)
+struct walk_frame target_lone_frame(const struct process *process, uint64_t pc)
 {
     const struct code_region *region = address_space_find(&process->space, pc);
     return region ? (struct walk_frame){pc - region->load_bias, region->image}
                   : (struct walk_frame){0, IMAGE_UNKNOWN};
 }
 
-struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread *thread,
-                                  struct capture *capture)
+struct sampled_stack target_unwind(struct target *target, const struct thread *thread,
+                                   struct capture *capture)
 {
-    struct walk_frame *frames = unwinder->frames;
+    struct walk_frame *frames = target->frames;
     struct sampled_stack result = {frames, MIN(capture->kernel_depth, MAX_KERNEL_FRAMES)};
     for (size_t i = 0; i < result.count; i++)
         frames[i] = (struct walk_frame){capture->kernel_addresses[i] - (i > 0), IMAGE_KERNEL};
@@ -207,9 +218,9 @@ struct sampled_stack unwinder_run(struct unwinder *unwinder, const struct thread
         result.ending = ENDING_BETWEEN_PROGRAMS;
     } else if (capture->kind == CAPTURE_32_BIT) {
         result.ending = ENDING_32_BIT;
-        frames[result.count++] = unwinder_lone_frame(thread->process, capture->registers.pc);
+        frames[result.count++] = target_lone_frame(thread->process, capture->registers.pc);
     } else {
-        result.count += add_user_frames(unwinder, thread, capture, &result);
+        result.count += add_user_frames(target, thread, capture, &result);
     }
     if (!result.count)
         frames[result.count++] = (struct walk_frame){0, IMAGE_UNKNOWN};

@@ -1,0 +1,10 @@
+/* This machine as it is now, through /proc. It gets hold of the file behind a mapping although the
+ * path may by now lead to another, or to none. */
+#pragma once
+
+#include "target/tasks.h"
+
+struct system live_system(void);
+
+/* For a process that was already running: adds its threads and its code to tasks on that system. */
+void live_system_adopt(struct system *system, struct tasks *tasks, pid_t pid);

@@ -1,0 +1,41 @@
+/* The processes being looked at, with their threads and their code. It follows them by notices, and
+ * turns a capture into a stack: walks it, has doubtful unwind information checked, keeps only the
+ * frames that can be trusted, and says why the rest is missing. */
+#pragma once
+
+#include "target/tasks.h"
+
+enum { TARGET_MAX_FRAMES = 65536 };
+
+struct target {
+    struct images images;
+    struct tasks tasks;
+    struct rule_cache *cache;
+    struct walk_frame *frames;
+};
+
+/* The target must not move. Its arguments are those of images_init. */
+void target_init(struct target *target, const struct system *system,
+                 const struct namer_listener *listener);
+
+/* Accepts a zeroed one. */
+void target_deinit(struct target *target);
+
+struct sampled_stack {
+    const struct walk_frame *frames; /* the leaf first, the kernel's included; at least one */
+    size_t count;
+    enum ending ending;
+    bool is_cut;      /* more of the thread's memory would have taken the walk further */
+    bool would_fit;   /* it is cut by a page that the kernel could not copy, not by its size */
+    uint64_t last_sp; /* in the outermost frame */
+};
+
+/* The result's frames last until the next call. */
+struct sampled_stack target_unwind(struct target *target, const struct thread *thread,
+                                   struct capture *capture);
+
+/* If the stack is cut, says why the rest was not read, for one who learns that only afterwards. */
+void sampled_stack_explain_cut(struct sampled_stack *stack, enum ending ending);
+
+/* The frame for a running address, with no walk. */
+struct walk_frame target_lone_frame(const struct process *process, uint64_t pc);
