@@ -62,6 +62,7 @@ struct arch {
     uint8_t sp, fp, pc;
     uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
     int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
+    uint8_t stack_alignment;    /* of the CFA */
     uint64_t code_address_mask; /* strips what is not address from a signed return address */
     uint8_t signing_column;     /* the pseudo-register that says whether it is signed; 0 for none */
 

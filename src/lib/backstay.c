@@ -14,7 +14,7 @@
 #include "unwind/ending.h"
 #include "unwind/nearby_code.h"
 
-enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536, CALL_ALIGNMENT = _Alignof(max_align_t) };
+enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536 };
 
 enum { STUB_IMAGE = INT32_MAX }; /* visitors never get this far */
 
@@ -129,6 +129,13 @@ static const struct code_region *find_visitor(void *context, uint64_t address)
     return &workspace->stub;
 }
 
+/* Memory that can be read may hold generated code. */
+static bool is_bad_address(void *context, uint64_t address)
+{
+    (void)context;
+    return !own_memory_is_readable(address);
+}
+
 static void answer_for_stub(struct code_address address, struct row_answer *answer)
 {
     const struct row *row = loose_stub_row(address.link_address);
@@ -178,6 +185,7 @@ static enum backstay_end walk_from(struct backstay *backstay, const struct regis
         .regions = backstay->residents.regions,
         .region_count = backstay->residents.count,
         .find_region = find_visitor,
+        .is_bad_address = is_bad_address,
     };
     struct memory memory;
     own_memory_open(&backstay->memory, registers->value[host_arch->sp], &memory);
@@ -207,36 +215,13 @@ size_t walk_from_caller(struct backstay *backstay, void **addresses, size_t capa
     return finish(&stack, walk_from(backstay, registers, &stack), end);
 }
 
-/* After a call through a bad pointer nothing has run, so the frame is as at any function's entry.
- * A wild return or jump leaves the stack aligned otherwise, or no return address on it. */
-static enum backstay_end walk_from_bad_call(struct backstay *backstay,
-                                            const struct registers *registers,
-                                            struct address_stack *stack)
-{
-    struct memory memory;
-    struct registers caller;
-    own_memory_open(&backstay->memory, registers->value[host_arch->sp], &memory);
-    if (step_apply(&(struct step){host_arch, registers, &memory}, host_arch->entry_row, &caller) !=
-            WALK_ONWARD ||
-        !caller.pc || caller.value[host_arch->sp] % CALL_ALIGNMENT)
-        return BACKSTAY_END_NO_CODE;
-    struct address_stack rest = {stack->addresses + 1, .capacity = stack->capacity - 1,
-                                 .starts_at_return = true};
-    enum backstay_end end = walk_from(backstay, &caller, &rest);
-    stack->count += rest.count;
-    return rest.count || end == BACKSTAY_END_FULL ? end : BACKSTAY_END_NO_CODE;
-}
-
 size_t backstay_walk_context(struct backstay *backstay, const void *ucontext, void **addresses,
                              size_t capacity, enum backstay_end *end)
 {
     struct registers registers;
     live_registers_from_context(ucontext, &registers);
     struct address_stack stack = {addresses, .capacity = capacity};
-    enum backstay_end reason = walk_from(backstay, &registers, &stack);
-    if (reason == BACKSTAY_END_NO_CODE && stack.count == 1 && !own_memory_is_readable(registers.pc))
-        reason = walk_from_bad_call(backstay, &registers, &stack);
-    return finish(&stack, reason, end);
+    return finish(&stack, walk_from(backstay, &registers, &stack), end);
 }
 
 const char *backstay_end_text(enum backstay_end end)

@@ -8,7 +8,7 @@
 enum walk_end {
     WALK_ONWARD,      /* it has not: the step worked */
     WALK_ROOT,        /* reached the entry point of a thread */
-    WALK_NO_CODE,     /* the first address is in no known code */
+    WALK_NO_CODE,     /* an interrupted instruction is in no known code */
     WALK_NO_RULE,     /* no source has a row for the address */
     WALK_BAD_RULE,    /* the row cannot be read, or its expression is invalid */
     WALK_NO_REGISTER, /* a rule needs a register whose value is lost */

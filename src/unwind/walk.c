@@ -18,13 +18,14 @@ struct position {
 
 /* Where frames go. Its form is a constant wherever it is inlined, so each has its own hot loop. */
 struct output {
-    enum { AS_FRAMES, AS_ADDRESSES } form;
+    enum { AS_FRAMES, AS_FRAMES_WITH_SP, AS_ADDRESSES } form;
     union {
         struct walk_frame *frames;
         void **addresses;
     };
     size_t capacity;
     uint64_t into_call; /* what to take from a return address */
+    uint64_t *stack_pointers;
 };
 
 struct walk {
@@ -36,7 +37,8 @@ struct walk {
     const struct registers *complete_registers;
     size_t full_steps_until; /* a depth */
     unsigned steps_backward;
-    size_t under_thrower; /* the depth of the caller of a frame that may enter a handler; or 0 */
+    size_t under_thrower;  /* the depth of the caller of a frame that may enter a handler; or 0 */
+    size_t under_bad_call; /* the depth of the caller of a bad address; or 0 */
     size_t count;
     uint64_t last_sp;
     bool has_assumed_row;
@@ -77,10 +79,12 @@ static inline struct position position_at(const struct arch *arch,
     };
 }
 
-static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc,
+static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc, uint64_t sp,
                                     struct rule_query query, bool is_after_call, uint8_t origin)
 {
-    if (output.form == AS_FRAMES)
+    if (output.form == AS_FRAMES_WITH_SP)
+        output.stack_pointers[depth] = sp;
+    if (output.form != AS_ADDRESSES)
         output.frames[depth] =
             (struct walk_frame){query.address.link_address - is_after_call, query.image, origin};
     else
@@ -124,11 +128,12 @@ static ALWAYS_INLINE bool take_quick_step(struct stride *stride, const struct co
             return false;
         stride->fp = word_at(stride->window + fp_at) - stride->window_start;
     }
-    put_frame(output, stride->depth++, stride->pc, query, is_return, rule->origin);
+    put_frame(output, stride->depth++, stride->pc, stride->window_start + stride->sp, query,
+              is_return, rule->origin);
     stride->pc = word_at(stride->window + return_at) & stride->address_mask;
     stride->sp = sp;
     stride->rule = rule;
-    if (output.form == AS_FRAMES && !LIKELY(rule->origin != ROW_FROM_FRAME_POINTER))
+    if (output.form != AS_ADDRESSES && !LIKELY(rule->origin != ROW_FROM_FRAME_POINTER))
         stride->has_assumed_row = true;
     return true;
 }
@@ -211,17 +216,18 @@ static void recall_registers(struct walk *walk, struct registers *registers)
 }
 
 /* Moves to the caller by a whole row; or back, if that needs a register that was forgotten. */
-static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct row_answer *answer)
+static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct row *row,
+                           enum row_origin origin)
 {
     const struct arch *arch = walk->walker->arch;
     size_t depth = walk->here.depth;
     bool is_complete = depth == walk->complete.depth;
-    bool is_assumed = answer->origin == ROW_FROM_FRAME_POINTER;
+    bool is_assumed = origin == ROW_FROM_FRAME_POINTER;
     if (!walk->registers)
         recall_registers(walk, &walk->partial_room);
     struct step step = {arch, walk->registers, walk->memory, load_bias};
     struct registers caller;
-    enum walk_end end = step_apply(&step, &answer->row, &caller);
+    enum walk_end end = step_apply(&step, row, &caller);
     if (end == WALK_NO_REGISTER && !is_complete) {
         walk->here = walk->complete;
         walk->registers = walk->complete_registers;
@@ -234,11 +240,10 @@ static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct r
         (is_assumed || ++walk->steps_backward > MAX_STEPS_BACKWARD))
         return WALK_NO_PROGRESS;
 
-    walk->here = position_at(arch, &caller, !answer->row.is_signal_frame);
+    walk->here = position_at(arch, &caller, !row->is_signal_frame);
     walk->here.depth = depth + 1;
-    walk->here.is_by_table = answer->origin == ROW_FROM_TABLE;
-    if (!walk->under_thrower && answer->origin == ROW_FROM_TABLE &&
-        row_may_enter_handler(&answer->row))
+    walk->here.is_by_table = origin == ROW_FROM_TABLE;
+    if (!walk->under_thrower && origin == ROW_FROM_TABLE && row_may_enter_handler(row))
         walk->under_thrower = depth + 1;
     walk->registers =
         memcpy(is_complete ? &walk->complete_room : &walk->partial_room, &caller, sizeof caller);
@@ -249,13 +254,36 @@ static enum walk_end apply(struct walk *walk, uint64_t load_bias, const struct r
     return WALK_ONWARD;
 }
 
-/* The address is in no code. A zero return address is how some threads mark their root, but it is
- * also what a wrong rule is likely to find, so it counts only on the word of the code's author. */
-static enum walk_end end_outside_code(const struct position *here)
+/* After a call through a bad pointer nothing has run, so the frame is as at any function's entry.
+ * A wild return or jump leaves the stack aligned otherwise, or no return address on it. */
+static enum walk_end leave_bad_call(struct walk *walk)
 {
-    if (!here->is_return)
+    const struct arch *arch = walk->walker->arch;
+    walk->under_bad_call = walk->count;
+    if ((walk->here.sp + arch->entry_row->cfa.offset) % arch->stack_alignment)
         return WALK_NO_CODE;
-    return here->pc == 0 && here->is_by_table ? WALK_ROOT : WALK_BAD_RETURN;
+    return apply(walk, 0, arch->entry_row, ROW_INFERRED);
+}
+
+/* A zero return address is how some threads mark their root, but it is also what a wrong rule is
+ * likely to find, so it counts only on the word of the code's author. */
+static ALWAYS_INLINE enum walk_end step_outside_code(struct walk *walk, struct output output)
+{
+    const struct walker *walker = walk->walker;
+    const struct position *here = &walk->here;
+    if (here->is_return)
+        return here->pc == 0 && here->is_by_table ? WALK_ROOT : WALK_BAD_RETURN;
+    bool is_bad =
+        walker->is_bad_address && walker->is_bad_address(walker->source.context, here->pc);
+    /* As a running address, an interrupted instruction needs no image. */
+    if (!is_bad && output.form != AS_ADDRESSES)
+        return WALK_NO_CODE;
+    if (here->depth == output.capacity)
+        return is_bad ? WALK_TOO_DEEP : WALK_NO_CODE;
+    put_frame(output, walk->count++, here->pc, here->sp, (struct rule_query){0, {here->pc}}, false,
+              ROW_INFERRED);
+    walk->last_sp = here->sp;
+    return is_bad ? leave_bad_call(walk) : WALK_NO_CODE;
 }
 
 static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct output output)
@@ -264,12 +292,8 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct outp
     const struct position *here = &walk->here;
     walk->count = here->depth;
     const struct code_region *region = find_region(walker, here->pc - here->is_return);
-    if (!region) {
-        /* An interrupted instruction has a running address even where it has no image. */
-        if (output.form == AS_ADDRESSES && !here->is_return && here->depth < output.capacity)
-            output.addresses[walk->count++] = (void *)here->pc;
-        return end_outside_code(here);
-    }
+    if (!region)
+        return step_outside_code(walk, output);
     struct rule_query query = query_at(region, here->pc, here->is_return);
     const struct quick_rule *rule = rule_cache_find(walker->cache, query);
     if (!rule)
@@ -278,14 +302,15 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct outp
         return WALK_BAD_RETURN;
     if (here->depth == output.capacity)
         return WALK_TOO_DEEP;
-    put_frame(output, here->depth, here->pc, query, here->is_return && !rule->is_planted,
+    put_frame(output, here->depth, here->pc, here->sp, query, here->is_return && !rule->is_planted,
               rule->origin);
     walk->count++;
     walk->last_sp = here->sp;
     walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
     if (rule->verdict != WALK_ONWARD)
         return rule->verdict;
-    return apply(walk, region->load_bias, rule_cache_answer(walker->cache, &walker->source, query));
+    const struct row_answer *answer = rule_cache_answer(walker->cache, &walker->source, query);
+    return apply(walk, region->load_bias, &answer->row, answer->origin);
 }
 
 /* Sets each field by itself: zeroing the whole struct first costs as much as several frames. */
@@ -297,7 +322,7 @@ static inline void walk_init(struct walk *walk, const struct walker *walker,
     walk->memory = memory;
     walk->here = walk->complete = position_at(walker->arch, registers, is_return);
     walk->registers = walk->complete_registers = registers;
-    walk->full_steps_until = walk->under_thrower = walk->steps_backward = 0;
+    walk->full_steps_until = walk->under_thrower = walk->under_bad_call = walk->steps_backward = 0;
     walk->last_sp = walk->here.sp;
     walk->has_assumed_row = false;
 }
@@ -331,6 +356,9 @@ static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
             take_quick_steps(walk, output);
         end = take_full_step(walk, output);
     } while (end == WALK_ONWARD);
+    if (!LIKELY(!walk->under_bad_call) && walk->count == walk->under_bad_call &&
+        end != WALK_TOO_DEEP)
+        return WALK_NO_CODE;
     return LIKELY(!walk->under_thrower) ? end : check_thrower(walk, output, end);
 }
 
@@ -339,8 +367,12 @@ enum walk_end walk(const struct walker *walker, const struct registers *register
 {
     struct walk walk;
     walk_init(&walk, walker, registers, memory, false);
-    enum walk_end end =
-        run(&walk, (struct output){AS_FRAMES, {.frames = stack->frames}, stack->capacity});
+    struct output plain = {AS_FRAMES, {.frames = stack->frames}, stack->capacity};
+    struct output with_sp = {AS_FRAMES_WITH_SP,
+                             {.frames = stack->frames},
+                             stack->capacity,
+                             .stack_pointers = stack->stack_pointers};
+    enum walk_end end = stack->stack_pointers ? run(&walk, with_sp) : run(&walk, plain);
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
     stack->ends_at_zero = walk.here.pc == 0;

@@ -19,6 +19,11 @@ struct walker {
     /* If not NULL, is asked with the source's context about an address in none of the regions. Its
      * answer, which may be NULL, need only last until it is next asked. */
     const struct code_region *(*find_region)(void *context, uint64_t address);
+    /* If not NULL, is asked likewise about an interrupted instruction that is in no code. True
+     * means that nothing can run there, so that a call through a bad pointer has led to it. The
+     * walk then has a frame for it, with image 0 and the running address, and goes on to the
+     * caller. It ends there with WALK_NO_CODE if there is no sign of a call. */
+    bool (*is_bad_address)(void *context, uint64_t address);
 };
 
 struct walk_frame {
@@ -33,6 +38,8 @@ struct stack {
     uint64_t last_sp;     /* in the outermost frame */
     bool ends_at_zero;    /* at a zero return address: a root, unless the last row is wrong */
     bool has_assumed_row; /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
+    /* If not NULL, has room for `capacity` too, and gets each frame's stack pointer. */
+    uint64_t *stack_pointers;
 };
 
 /* A stack as a program sees its own: running addresses, the leaf first. */

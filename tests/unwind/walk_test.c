@@ -15,13 +15,17 @@ enum function {
     ROOT = CODE + 0x40,
     NO_ROW = CODE + 0x50,
     NOT_AFTER_CALL = CODE + 0x60,
-    CODE_END = CODE + 0x70,
+    SIGNAL_STUB = CODE + 0x70,
+    CODE_END = CODE + 0x80,
+    UNSEEN_CODE = CODE_END,
+    BAD_ADDRESS = CODE + 0x90,
 };
 
 #define IN(function) ((function) + 8)
 
 static struct rule_cache cache;
 static struct walk_frame frames[8];
+static uint64_t stack_pointers[COUNT_OF(frames)];
 static size_t question_count;
 
 static void find(void *context, uint32_t image, struct code_address address,
@@ -40,17 +44,25 @@ static void find(void *context, uint32_t image, struct code_address address,
         answer->origin = ROW_FROM_FRAME_POINTER;
     if (function == BASED_ON_RBX)
         answer->row.cfa.base = X86_64_RBX;
+    if (function == SIGNAL_STUB)
+        answer->row.is_signal_frame = true;
     if (function == SAVES_RBX) {
         answer->row.cfa.offset = 16;
         row_set_rule(&answer->row, X86_64_RBX, rule_load(BASE_CFA, -16, 0));
     }
 }
 
-/* Walks twice, cold and warm, which must agree. Returns the number of frames. */
+static bool is_bad_address(void *context, uint64_t address)
+{
+    (void)context;
+    return address != UNSEEN_CODE;
+}
+
+/* Walks cold, warm, and with stack pointers, which must agree. Returns the number of frames. */
 static size_t assert_walk(enum walk_end expected, uint64_t pc, const uint64_t *words, size_t size)
 {
     static const struct code_region region = {CODE, CODE_END, .image = 1};
-    struct walker walker = {&arch_x86_64, &cache, {find}, &region, 1};
+    struct walker walker = {&arch_x86_64, &cache, {find}, &region, 1, NULL, is_bad_address};
     struct registers registers = {pc, UINT16_MAX, {[X86_64_RSP] = STACK, [X86_64_RBP] = STACK}};
     struct memory memory = {STACK, size, (const uint8_t *)words};
     struct stack cold = {frames, .capacity = COUNT_OF(frames)}, warm = cold;
@@ -59,6 +71,9 @@ static size_t assert_walk(enum walk_end expected, uint64_t pc, const uint64_t *w
     question_count = 0;
     assert_int_equal(walk(&walker, &registers, &memory, &warm), expected);
     assert_int_equal(question_count, 0);
+    assert_int_equal(warm.count, cold.count);
+    warm.stack_pointers = memset(stack_pointers, 0, sizeof stack_pointers);
+    assert_int_equal(walk(&walker, &registers, &memory, &warm), expected);
     assert_int_equal(warm.count, cold.count);
     return warm.count;
 }
@@ -83,7 +98,7 @@ TEST(a_register_that_quick_steps_forgot_is_recovered)
 TEST(each_ending_has_its_name)
 {
     assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(0)), 1);
-    assert_int_equal(assert_walk(WALK_NO_CODE, CODE_END, WORDS(0)), 0);
+    assert_int_equal(assert_walk(WALK_NO_CODE, UNSEEN_CODE, WORDS(0)), 0);
     assert_int_equal(assert_walk(WALK_NO_RULE, PLAIN, WORDS(IN(NO_ROW))), 2);
     assert_int_equal(assert_walk(WALK_UNREADABLE, PLAIN, WORDS(IN(PLAIN), IN(PLAIN))), 3);
     assert_int_equal(assert_walk(WALK_BAD_RETURN, PLAIN, WORDS(IN(PLAIN), IN(NOT_AFTER_CALL))), 2);
@@ -104,6 +119,33 @@ TEST(a_full_stack_is_whole_only_if_it_ends_at_a_root)
     assert_int_equal(assert_walk(WALK_TOO_DEEP, PLAIN, WORDS(SIX, IN(PLAIN), IN(ROOT))), 8);
 }
 
+TEST(each_frame_has_its_stack_pointer)
+{
+    assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(IN(SAVES_RBX), 0, IN(PLAIN), IN(ROOT))),
+                     4);
+    const uint64_t expected[] = {STACK, STACK + 8, STACK + 24, STACK + 32};
+    assert_memory_equal(stack_pointers, expected, sizeof expected);
+}
+
+/* A signal's stub that pops one word leaves the stack as a call does. */
+TEST(a_call_to_a_bad_address_leads_to_its_caller)
+{
+    assert_int_equal(assert_walk(WALK_ROOT, SIGNAL_STUB, WORDS(0, IN(PLAIN), IN(ROOT))), 4);
+    assert_int_equal(assert_walk(WALK_ROOT, SIGNAL_STUB, WORDS(BAD_ADDRESS, IN(ROOT))), 3);
+    assert_int_equal(frames[1].link_address, BAD_ADDRESS);
+    assert_int_equal(frames[1].image, 0);
+    assert_int_equal(stack_pointers[1], STACK + 8);
+}
+
+TEST(a_bad_address_without_a_sign_of_a_call_is_the_last_frame)
+{
+    assert_int_equal(assert_walk(WALK_NO_CODE, BAD_ADDRESS, WORDS(IN(ROOT))), 1); /* misaligned */
+    assert_int_equal(assert_walk(WALK_NO_CODE, SIGNAL_STUB, WORDS(0, IN(NOT_AFTER_CALL))), 2);
+    assert_int_equal(assert_walk(WALK_NO_CODE, SIGNAL_STUB, WORDS(0, 0)), 2);
+    assert_int_equal(assert_walk(WALK_NO_CODE, SIGNAL_STUB, WORDS(0)), 2);
+    assert_int_equal(assert_walk(WALK_NO_CODE, SIGNAL_STUB, WORDS(UNSEEN_CODE, IN(ROOT))), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +154,9 @@ int main(void)
         cmocka_unit_test(each_ending_has_its_name),
         cmocka_unit_test(a_zero_that_a_frame_pointer_finds_is_no_root),
         cmocka_unit_test(a_full_stack_is_whole_only_if_it_ends_at_a_root),
+        cmocka_unit_test(each_frame_has_its_stack_pointer),
+        cmocka_unit_test(a_call_to_a_bad_address_leads_to_its_caller),
+        cmocka_unit_test(a_bad_address_without_a_sign_of_a_call_is_the_last_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,7 @@ const struct arch arch_aarch64 = {
     .fp = X29,
     .pc = PC,
     .callee_saved = (2U << X29) - (1U << X19),
+    .stack_alignment = 16,
     .code_address_mask = (UINT64_C(1) << ADDRESS_BITS) - 1,
     .signing_column = RA_SIGN_STATE,
     .entry_row = &entry_row,

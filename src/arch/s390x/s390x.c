@@ -78,6 +78,7 @@ const struct arch arch_s390x = {
     .pc = PSWA,
     .callee_saved = ((2U << R13) - (1U << R6)) | UINT32_MAX << F8,
     .cfa_above_sp = SAVE_AREA_SIZE,
+    .stack_alignment = 8,
     .code_address_mask = UINT64_MAX,
     .entry_row = &entry_row,
     .ends_with_call = s390x_ends_with_call,

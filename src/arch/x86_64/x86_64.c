@@ -101,6 +101,7 @@ const struct arch arch_x86_64 = {
     .pc = X86_64_RIP,
     .callee_saved = 1 << X86_64_RBX | 1 << X86_64_RBP | 1 << X86_64_R12 | 1 << X86_64_R13 |
                     1 << X86_64_R14 | 1 << X86_64_R15,
+    .stack_alignment = 16,
     .code_address_mask = UINT64_MAX,
     .entry_row = &entry_row,
     .frame_pointer_row = &frame_pointer_row,

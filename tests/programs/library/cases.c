@@ -92,6 +92,10 @@ static void walk_crash(int signal_number, siginfo_t *info, void *context)
 {
     (void)signal_number, (void)info;
     crash_count = backstay_walk_context(backstay, context, addresses, ROOM, &end);
+    /* The handler's own stack leads through the signal's stub to the same frames. */
+    void *own[ROOM];
+    CHECK(backstay_walk(backstay, own, ROOM, NULL) == crash_count + 2);
+    CHECK(memcmp(own + 2, addresses, crash_count * sizeof *own) == 0);
     siglongjmp(after_crash, 1);
 }
 
