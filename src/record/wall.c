@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "linux/system_call.h"
-#include "target/sleeper.h"
 
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
@@ -311,18 +310,22 @@ static char *label_of(const struct sleeper *sleeper)
     return xformat("[%s in %s]", sleeper->state, call);
 }
 
+void wall_take_look(struct wall *wall, struct thread *thread, const struct sleeper *sleeper)
+{
+    AUTO_FREE char *label = label_of(sleeper);
+    thread->wall->activity = ASLEEP;
+    thread->wall->asleep_at = spot_under(wall, log_place(wall->log, &sleeper->stack), label);
+    thread->wall->read_ns = sleeper->read_ns;
+}
+
 static void look_at(struct wall *wall, struct thread *thread)
 {
     struct wall_thread *state = thread->wall;
     struct sleeper sleeper;
-    if (sleeper_read(&sleeper, wall->log->target, thread, &state->switch_registers)) {
-        AUTO_FREE char *label = label_of(&sleeper);
-        state->activity = ASLEEP;
-        state->asleep_at = spot_under(wall, log_place(wall->log, &sleeper.stack), label);
-        state->read_ns = sleeper.read_ns;
-    } else if (state->activity == UNKNOWN) {
+    if (sleeper_read(&sleeper, wall->log->target, thread, &state->switch_registers))
+        wall_take_look(wall, thread, &sleeper);
+    else if (state->activity == UNKNOWN)
         state->activity = RUNNABLE; /* if it is on a CPU, its next event will say so */
-    }
 }
 
 /* The interval varies, so that looks do not keep in step with the program. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "log/log.h"
+#include "target/sleeper.h"
 
 struct wall {
     struct log *log;
@@ -38,6 +39,9 @@ void wall_take_event(struct wall *wall, const struct event *event);
 
 /* If it is time, looks at the sleepers whose stacks are not known. Returns the next time. */
 uint64_t wall_look(struct wall *wall);
+
+/* Takes what such a look has found. */
+void wall_take_look(struct wall *wall, struct thread *thread, const struct sleeper *sleeper);
 
 /* Logs the sleeps and runs that are still going on up to then, which the events must have reached.
  */

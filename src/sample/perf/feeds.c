@@ -49,6 +49,7 @@ struct error *perf_feeds_init(struct perf_feeds *feeds, const struct perf_plan *
                                  .is_enabled = plan->start == PERF_START_AT_EXEC};
     for (size_t metric = 0; metric < plan->counters->count; metric++)
         feeds->waking_count += has_twin(plan, metric);
+    feeds->is_waking = feeds->waking_count;
     return perf_rings_init(&feeds->rings, capture_interval_ns(plan));
 }
 
@@ -62,12 +63,20 @@ void perf_feeds_deinit(struct perf_feeds *feeds)
     perf_rings_deinit(&feeds->rings);
 }
 
+static bool has_turn(const struct perf_feeds *feeds, enum feed_role role)
+{
+    bool is_for_holds = role == FEED_WAKING || role == FEED_REGISTERS;
+    return feeds->is_waking ? role != FEED_SILENT : !is_for_holds;
+}
+
 /* Without a ring, the feed only counts, on all CPUs. */
 static struct error *add_feed(struct perf_feeds *feeds, struct perf_feed feed,
                               struct perf_event_attr attr, pid_t tid, const struct perf_ring *ring)
 {
     int cpu = feed.cpu = ring ? ring->cpu : -1;
     attr.inherit = true;
+    if (feed.role != FEED_NOTICES)
+        attr.enable_on_exec = feeds->plan.start == PERF_START_AT_EXEC && has_turn(feeds, feed.role);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     feed.fd = perf_event_open(&attr, tid, cpu);
     if (feed.fd < 0 && errno == EINVAL) {
@@ -99,7 +108,6 @@ static struct error *add_captures(struct perf_feeds *feeds, pid_t tid, const str
     const struct perf_plan *plan = &feeds->plan;
     for (size_t metric = 0; metric < plan->counters->count; metric++) {
         struct perf_event_attr attr = event_for(feeds, &plan->counters->all[metric]);
-        attr.enable_on_exec = plan->start == PERF_START_AT_EXEC;
         enum feed_role role = has_twin(plan, metric) ? FEED_SILENT : FEED_CAPTURES;
         TRY(add_feed(feeds, (struct perf_feed){.role = role, .metric = metric}, attr, tid, ring));
     }
@@ -147,19 +155,15 @@ struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid)
         return NULL;
     struct perf_event_attr attr = perf_quiet_event();
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    attr.enable_on_exec = feeds->plan.start == PERF_START_AT_EXEC;
     return add_feed(feeds, (struct perf_feed){.role = FEED_CLOCK}, attr, tid, NULL);
 }
 
 static void command_feeds(const struct perf_feeds *feeds)
 {
     VECTOR_EACH(feed, &feeds->all) {
-        bool is_for_holds = feed->role == FEED_WAKING || feed->role == FEED_REGISTERS;
-        bool has_turn = feeds->is_waking ? feed->role != FEED_SILENT : !is_for_holds;
+        bool is_on = feeds->is_enabled && has_turn(feeds, feed->role);
         if (feed->role != FEED_NOTICES)
-            ioctl(feed->fd,
-                  feeds->is_enabled && has_turn ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-                  0);
+            ioctl(feed->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
@@ -169,12 +173,9 @@ void perf_feeds_enable(struct perf_feeds *feeds, bool is_enabled)
     command_feeds(feeds);
 }
 
-/* A thread that is being born can miss the first round, and would be left with both twins or none.
- */
 void perf_feeds_set_waking(struct perf_feeds *feeds, bool is_waking)
 {
     feeds->is_waking = is_waking;
-    command_feeds(feeds);
     command_feeds(feeds);
 }
 

@@ -2,7 +2,7 @@
  * on each CPU, and one for notices; threads and processes that it then starts inherit them all.
  *
  * If threads may be held, each feed of captures has a twin that wakes a reader at every sample, and
- * reports switches. That has a cost, so the twin is off until it takes the other's place. */
+ * reports switches. That has a cost, so after the start it is on only where it is needed. */
 #pragma once
 
 #include "base/map.h"
@@ -19,6 +19,7 @@ struct perf_plan {
     enum perf_start start;
     bool is_running; /* the process is past its exec, so notices start at once */
     bool may_hold;
+    const pid_t *only_threads; /* of a running process, up to a 0; NULL for all */
 };
 
 struct perf_feeds {
@@ -47,7 +48,8 @@ MUST_CHECK struct error *perf_feeds_add(struct perf_feeds *feeds, pid_t tid);
 /* Starts or stops the captures. Notices go on. */
 void perf_feeds_enable(struct perf_feeds *feeds, bool is_enabled);
 
-/* Has the twins take over, or give way again. */
+/* Has the twins give way, or take over again. A thread that is being born can miss that, and be
+ * left with both twins or none, so it is to be repeated a little later. */
 void perf_feeds_set_waking(struct perf_feeds *feeds, bool is_waking);
 
 /* Where an event came from. */

@@ -15,6 +15,8 @@
  * and the kernel counts what is lost. */
 enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
 
+static const uint64_t past_any_birth_ns = 20 * MILLISECOND;
+
 struct sampler {
     pthread_t drainer;
     bool is_draining;
@@ -22,6 +24,7 @@ struct sampler {
     atomic_bool is_holding, is_closing;
     struct buffer delivering;
     struct holder holder;
+    uint64_t repeat_ns; /* when the feeds are told once more whether to wake readers; or 0 */
 
     pthread_mutex_t lock; /* for the feeds' rings, the queue and the count */
     struct perf_feeds feeds;
@@ -78,14 +81,30 @@ static void *keep_draining(void *context)
     return NULL;
 }
 
+static struct error *add_feeds(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
+{
+    if (!plan->only_threads)
+        return plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
+                                : perf_feeds_add(&sampler->feeds, pid);
+    for (const pid_t *tid = plan->only_threads; *tid; tid++) {
+        struct error *error = perf_feeds_add(&sampler->feeds, *tid);
+        if (error && error->code != ESRCH)
+            return error;
+        error_free(error);
+    }
+    return NULL;
+}
+
 static struct error *start(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
 {
     if (sampler->ready_fd < 0 || sampler->drain_fd < 0)
         return error_from_errno("eventfd failed");
     TRY(perf_feeds_init(&sampler->feeds, plan));
     holder_init(&sampler->holder);
-    TRY(plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
-                         : perf_feeds_add(&sampler->feeds, pid));
+    TRY(add_feeds(sampler, pid, plan));
+    sampler->is_holding = sampler->feeds.is_waking;
+    if (sampler->is_holding)
+        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
     sampler->is_draining = !errno;
     return errno ? error_from_errno("cannot start a thread") : NULL;
@@ -146,6 +165,10 @@ void sampler_deliver(struct sampler *sampler, const struct event_handler *handle
 {
     eventfd_read(sampler->ready_fd, &(eventfd_t){0});
     uint64_t horizon_ns = clock_now_ns();
+    if (sampler->repeat_ns && horizon_ns >= sampler->repeat_ns) {
+        perf_feeds_set_waking(&sampler->feeds, sampler->is_holding);
+        sampler->repeat_ns = 0;
+    }
     pthread_mutex_lock(&sampler->lock);
     drain(sampler);
     struct buffer batch = sampler->queue;
@@ -189,6 +212,7 @@ static void set_holding(void *context, bool is_holding)
     sampler->is_holding = is_holding;
     eventfd_write(sampler->drain_fd, 1);
     perf_feeds_set_waking(&sampler->feeds, is_holding);
+    sampler->repeat_ns = clock_now_ns() + past_any_birth_ns;
     if (is_holding)
         holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
 }
