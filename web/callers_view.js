@@ -7,7 +7,6 @@ import { boxesAround } from "./boxes.js";
 import { binaryCell, nameCell, shareCell, subjectLine } from "./cells.js";
 import { element } from "./dom.js";
 import { FlameGraph } from "./flame_graph.js";
-import { figure } from "./format.js";
 import { List, row } from "./list.js";
 import { Memo } from "./scene.js";
 import { isDark } from "./theme.js";
@@ -66,7 +65,7 @@ class Side {
     const { slice } = this.#app.scene;
     const weight = this.#weightOf(box);
     return row([
-      element("span", { class: "number faint" }, figure(weight, slice.metric.unit)),
+      element("span", { class: "number faint" }, slice.metric.figure(weight)),
       shareCell(slice, weight, this.#most),
       nameCell(this.#app, box.call.label, box.call.isInlined),
       binaryCell(box.call.label),

@@ -4,7 +4,7 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { element, meter } from "./dom.js";
-import { baseName, figure } from "./format.js";
+import { baseName } from "./format.js";
 import { swatch } from "./legend.js";
 import { splitAtArguments } from "./names.js";
 
@@ -24,7 +24,7 @@ export function shareCell(slice, weight, most) {
  * @param {number} most the weight that fills the bar
  */
 export function costCell(slice, weight, most) {
-  const size = element("span", { class: "faint" }, weight ? figure(weight, slice.metric.unit) : "");
+  const size = element("span", { class: "faint" }, weight ? slice.metric.figure(weight) : "");
   return element("span", { class: "cost" }, size, shareCell(slice, weight, most));
 }
 

@@ -40,32 +40,16 @@ export function moment(us, step) {
  * To three digits, such as "1.50 MiB".
  * @param {number} bytes
  */
-function size(bytes) {
+export function size(bytes) {
   return scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 }
 
-/** @type {Map<string, (weight: number) => string>} */
-const MEASURES = new Map([
-  ["nanoseconds", duration],
-  ["bytes", size],
-]);
-
 /**
- * For a column, whose heading says what is counted.
- * @param {number} weight
- * @param {string} unit
+ * @param {number} number
+ * @param {string} things
  */
-export function figure(weight, unit) {
-  return (MEASURES.get(unit) ?? count)(weight);
-}
-
-/**
- * @param {number} weight
- * @param {string} unit
- */
-export function amount(weight, unit) {
-  if (MEASURES.has(unit)) return figure(weight, unit);
-  return `${count(weight)} ${weight === 1 ? unit.replace(/s$/, "") : unit}`;
+export function amount(number, things) {
+  return `${count(number)} ${number === 1 ? things.replace(/s$/, "") : things}`;
 }
 
 /**

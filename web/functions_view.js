@@ -39,8 +39,8 @@ function costColumn(slice, key, title) {
  */
 function traceColumns(slice) {
   const { profile, tree, filter, countsCalls } = slice;
-  const metric = profile.metric(countsCalls ? "time" : "calls");
-  if (!profile.isTraced || metric === slice.metric) return [];
+  const metric = profile.metrics.find((each) => (countsCalls ? each.timesCalls : each.countsCalls));
+  if (!metric || !slice.metric.isOfCalls) return [];
   const other = new Slice(profile, tree, { ...filter, metric });
   const [calls, time] = countsCalls ? [slice, other] : [other, slice];
   const perCall = (/** @type {Label} */ { number }) =>

@@ -10,12 +10,12 @@ import { amount } from "./format.js";
  */
 export function header({ scene, store }, tools) {
   const files = Object.keys(scene.profile.code.files).length;
-  const { recording, words, tracing, trust } = scene.overview;
+  const { recording, words, trust } = scene.overview;
   const warnings = trust.caveats.filter(({ is_warning }) => is_warning);
   const isBroken = !trust.weight || warnings.some(({ kind }) => kind === "broken");
   const link = (/** @type {string} */ text, /** @type {string} */ kind) =>
     button(text, () => store.go({ view: "trust" }), { class: `link ${kind}` });
-  const verdict = words.wholeness || (tracing ? "No calls" : "No stacks");
+  const verdict = words.wholeness || (scene.slice.metric.isOfCalls ? "No calls" : "No stacks");
   const embeds = `Embeds source text from ${amount(files, "files")}`;
   const summary = [words.recording, words.filtering].filter(Boolean).join(". ");
   return [

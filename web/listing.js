@@ -100,9 +100,9 @@ export function listingOf(profile, label) {
  * @param {{key: string, isInnermost: boolean}[][]} places by frame
  */
 function sumPlaces(slice, places) {
-  const { nodes, isTraced } = slice.profile;
+  const { nodes, hasCallSites } = slice.profile;
   const { nodeOwn, nodeTotal, countsCalls } = slice;
-  const frameOf = isTraced ? nodes.site : nodes.frame;
+  const frameOf = hasCallSites ? nodes.site : nodes.frame;
   /** @type {Map<string, Cost>} */
   const costs = new Map();
   /** @type {{cost?: Cost, outer: number}[]} chains of the places above a node, without repeats */
@@ -114,7 +114,7 @@ function sumPlaces(slice, places) {
     for (const { key, isInnermost } of places[frameOf[node]]) {
       const cost = costs.get(key) ?? { own: 0, total: 0 };
       costs.set(key, cost);
-      if (isTraced ? countsCalls : isInnermost) cost.own += nodeOwn[node];
+      if (hasCallSites ? countsCalls : isInnermost) cost.own += nodeOwn[node];
       let link = chains[node];
       while (link && links[link].cost !== cost) link = links[link].outer;
       if (link) continue;

@@ -4,7 +4,7 @@
 /** @import { Label } from "./profile.js" */
 /** @import { View, ViewKind } from "./views.js" */
 import { button, element, part, swapContent } from "./dom.js";
-import { amount, percent } from "./format.js";
+import { percent } from "./format.js";
 import { header } from "./header.js";
 import { helpDialog } from "./help.js";
 import { legend } from "./legend.js";
@@ -28,7 +28,7 @@ import { VIEWS } from "./views.js";
 function emptiness({ shows }, scene) {
   const { slice, whole } = scene;
   if (shows === "profile") return "";
-  if (whole.weight === 0) return `There are no ${whole.metric.unit} to show.`;
+  if (whole.weight === 0) return `There are no ${whole.metric.name} to show.`;
   if (slice.weight === 0) return "Nothing was recorded in this selection. Esc widens it.";
   const isMissing = shows === "subject" && slice.byLabel.total[scene.subject.number] === 0;
   return isMissing ? `${scene.subject.name} is in none of the selected stacks.` : "";
@@ -116,7 +116,7 @@ export class App {
     const { slice, whole } = this.scene;
     const share = `${percent(slice.weight, whole.weight)} of all`;
     part(".selected").textContent =
-      slice === whole ? "" : `Selected: ${amount(slice.weight, slice.metric.unit)}, ${share}`;
+      slice === whole ? "" : `Selected: ${slice.metric.amount(slice.weight)}, ${share}`;
     part(".legend").replaceChildren(...legend(slice, this.palette));
   }
 

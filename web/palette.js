@@ -4,7 +4,7 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { baseName } from "./format.js";
-import { isFunction, isState } from "./profile.js";
+import { isFunction } from "./profile.js";
 import { isDark, onThemeChange } from "./theme.js";
 
 const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most time of their own
@@ -67,13 +67,13 @@ export class Palette {
   constructor(whole) {
     onThemeChange(() => this.#fills.clear());
     const ranked = rankBinaries(whole);
-    const programs = ranked.filter(({ label }) => label.kind === "function" && !isState(label));
+    const programs = ranked.filter(({ label }) => label.kind === "function" && !label.isState);
     programs.slice(0, BINARY_HUES.length).forEach(({ label, area }, rank) => {
       if (area >= MIN_AREA * whole.weight) this.#hues.set(label.binary, BINARY_HUES[rank]);
     });
     const hasHue = (/** @type {Label} */ label) =>
-      label.kind === "kernel" || isState(label) || this.#hues.has(label.binary);
-    const samples = ranked.map(({ label }) => label).sort((a, b) => +isState(a) - +isState(b));
+      label.kind === "kernel" || label.isState || this.#hues.has(label.binary);
+    const samples = ranked.map(({ label }) => label).sort((a, b) => +a.isState - +b.isState);
     const other = { name: "", kind: /** @type {const} */ ("function"), binary: "\0", number: 0 };
     /** One for each colour, with a label that has it. The last is for all other binaries. */
     this.groups = [
@@ -122,7 +122,7 @@ export class Palette {
     if (label.kind === "broken") return [BROKEN_HUE, 0.13];
     if (label.kind === "task") return [OTHER_HUE, 0.005];
     if (label.kind === "kernel") return [KERNEL_HUE, 0.085];
-    if (isState(label)) return [KERNEL_HUE, 0.012];
+    if (label.isState) return [KERNEL_HUE, 0.012];
     if (isBroken) return [BROKEN_HUE, 0.055];
     const hue = this.#hues.get(label.binary);
     return hue === undefined ? [OTHER_HUE, 0.035] : [hue, 0.105];

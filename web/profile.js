@@ -2,11 +2,14 @@
 // What there can be millions of is kept in columns.
 
 /** @import { Code } from "./listing.js" */
+import { amount, count, duration, size } from "./format.js";
 import { Numbers } from "./numbers.js";
 
 /**
+ * @typedef {"count" | "nanoseconds" | "bytes"} Unit
  * @typedef {"function" | "kernel" | "broken" | "task"} LabelKind
- * @typedef {{name: string, kind: LabelKind, binary: string, number: number}} Label
+ * @typedef {{name: string, kind: LabelKind, binary: string, isState: boolean, number: number}} Label
+ *   A state is no code, but what a thread was doing off the CPU.
  * @typedef {{label: Label, file: string, number: number}} Line
  * @typedef {{pid: number, tid: number, process: string, name: string}} Thread
  * @typedef {{kind: string, text: string, is_warning: boolean, remedy: string, places: string[]}}
@@ -27,6 +30,7 @@ import { Numbers } from "./numbers.js";
  * @typedef {object} Trust
  * @property {number} weight
  * @property {number} whole_weight
+ * @property {boolean} hides_breaks
  * @property {number} lost_samples
  * @property {number} unseen_kernel_ns
  * @property {number} unseen_other_ns
@@ -39,12 +43,24 @@ import { Numbers } from "./numbers.js";
  * @property {Trust} trust
  * @property {{recording: string, wholeness: string, filtering: string}} words
  *
+ * @typedef {object} Description
+ * @property {string} name
+ * @property {Unit} unit
+ * @property {boolean} has_spans
+ * @property {boolean} has_intervals
+ * @property {boolean} counts_calls
+ * @property {boolean} times_calls
+ * @property {number} cpu_ns
+ * @property {number} tick_us
+ * @property {Overview} overview
+ *
  * @typedef {object} PageData
  * @property {string} numbers
- * @property {{name: string, unit: string, cpu_ns: number, tick_us: number, overview: Overview}[]} metrics
+ * @property {Description[]} metrics
+ * @property {boolean} has_call_sites
  * @property {number} first_metric the one that the page opens with
  * @property {([number, number, string, string] | null)[]} threads
- * @property {[string, LabelKind, number][]} labels
+ * @property {[string, LabelKind, number, boolean][]} labels
  * @property {string[]} paths
  * @property {Code} code
  */
@@ -57,30 +73,30 @@ export function isFunction({ kind }) {
   return kind === "function" || kind === "kernel";
 }
 
-/**
- * Whether it stands for what a thread was doing outside its own code, such as sleeping.
- * @param {Label} label
- */
-export function isState({ binary }) {
-  return binary === "[state]";
-}
+const FIGURES = { count, nanoseconds: duration, bytes: size };
 
 /** One thing that was measured, and its samples. Times are in microseconds. */
 export class Metric {
   /**
-   * @param {PageData["metrics"][0]} description
+   * @param {Description} description
    * @param {Numbers} numbers
    */
-  constructor({ name, unit, cpu_ns, tick_us, overview }, numbers) {
+  constructor(description, numbers) {
+    const { name, unit, cpu_ns, tick_us, overview } = description;
     this.overview = overview;
     this.name = name;
-    this.unit = unit === "count" ? name : unit;
+    this.unit = unit;
+    /** For a column, whose heading says what is counted. */
+    this.figure = FIGURES[unit];
+    this.countsCalls = description.counts_calls;
+    this.timesCalls = description.times_calls;
+    this.isOfCalls = this.countsCalls || this.timesCalls;
     /** The CPU time for which a weight of one stands, or 0. */
     this.period = cpu_ns / 1000;
     /** Whether each sample is a span that starts at its time, and lasts its weight in ns. */
-    this.hasSpans = name === "wall";
+    this.hasSpans = description.has_spans;
     /** Whether each sample is a sum over the calls that returned since the recorder last looked. */
-    this.hasSums = /^(alloc|lock-|io-)/.test(name);
+    this.hasSums = description.has_intervals;
     /** To which its times are rounded down. */
     this.tick = tick_us;
     this.size = numbers.next();
@@ -97,6 +113,11 @@ export class Metric {
       this.weight[i] = numbers.next();
       if (time > this.lastTime) this.lastTime = time;
     }
+  }
+
+  /** @param {number} weight */
+  amount(weight) {
+    return this.unit === "count" ? amount(weight, this.name) : this.figure(weight);
   }
 
   /**
@@ -123,7 +144,7 @@ class Nodes {
     this.size = numbers.next();
     this.parent = new Uint32Array(this.size);
     this.frame = new Uint32Array(this.size);
-    /** In a trace, the frame of the call instruction, or 0. */
+    /** The frame of the call instruction, or 0. */
     this.site = new Uint32Array(hasSites ? this.size : 0);
     for (let node = ROOT; node < this.size; node++) {
       this.parent[node] = node - numbers.next();
@@ -137,13 +158,14 @@ export class Profile {
   /** @param {PageData} data */
   constructor(data) {
     const numbers = new Numbers(data.numbers);
-    const { recording, tracing } = data.metrics[0].overview;
+    const { recording } = data.metrics[0].overview;
     this.recording = recording;
     this.code = data.code;
-    this.isTraced = tracing !== null;
+    /** Whether nodes are entries of functions, so that only call sites are places within them. */
+    this.hasCallSites = data.has_call_sites;
     /** @type {Label[]} */
-    this.labels = data.labels.map(([name, kind, path], number) => {
-      return { name, kind, binary: data.paths[path], number };
+    this.labels = data.labels.map(([name, kind, path, isState], number) => {
+      return { name, kind, binary: data.paths[path], isState, number };
     });
     /** @type {Line[][]} the lines of each, outermost first; all but the first are inlined */
     this.frames = Array.from({ length: numbers.next() }, () =>
@@ -153,7 +175,7 @@ export class Profile {
         number: numbers.next(),
       })),
     );
-    this.nodes = new Nodes(numbers, this.isTraced);
+    this.nodes = new Nodes(numbers, this.hasCallSites);
     this.metrics = data.metrics.map((description) => new Metric(description, numbers));
     this.firstMetric = this.metrics[data.first_metric];
     /** @type {(Thread | null)[]} a renamed thread appears again */

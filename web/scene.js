@@ -3,7 +3,6 @@
 /** @import { Label, Metric, Profile } from "./profile.js" */
 /** @import { State } from "./state.js" */
 import { CallTree } from "./call_tree.js";
-import { isState } from "./profile.js";
 import { findMatches } from "./search.js";
 import { Slice } from "./slice.js";
 import { parseSpan } from "./state.js";
@@ -87,7 +86,7 @@ export class Scene {
       if (chosen) return chosen;
       const { own } = slice.byLabel;
       const users = slice.functions.filter(
-        (label) => label.kind !== "kernel" && !isState(label) && own[label.number],
+        (label) => label.kind !== "kernel" && !label.isState && own[label.number],
       );
       const candidates = users.length ? users : slice.functions;
       return candidates.reduce(

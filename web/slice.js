@@ -2,7 +2,7 @@
 
 /** @import { CallTree } from "./call_tree.js" */
 /** @import { Label, Line, Metric, Profile } from "./profile.js" */
-import { amount, percent } from "./format.js";
+import { percent } from "./format.js";
 import { ROOT, isFunction } from "./profile.js";
 
 /**
@@ -39,7 +39,7 @@ export class Slice {
     this.tree = tree;
     this.filter = filter;
     this.metric = metric;
-    this.countsCalls = profile.isTraced && metric.name === "calls";
+    this.countsCalls = metric.countsCalls;
     /** By node of the profile. */
     this.nodeOwn = new Float64Array(profile.nodes.size);
     /** By thread: its weight in the range, whether or not it is chosen. */
@@ -122,6 +122,6 @@ export class Slice {
    * @param {number} weight
    */
   describe(weight) {
-    return `${this.share(weight)} · ${amount(weight, this.metric.unit)}`;
+    return `${this.share(weight)} · ${this.metric.amount(weight)}`;
   }
 }

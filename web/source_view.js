@@ -47,7 +47,7 @@ class Pane {
    */
   show(rows, titles, notes) {
     const { countsCalls, profile } = this.#app.scene.slice;
-    const own = countsCalls ? "Calls" : profile.isTraced ? "" : "Own";
+    const own = countsCalls ? "Calls" : profile.hasCallSites ? "" : "Own";
     const cells = [own, "Total", ...titles].map((title) =>
       element("div", { role: "columnheader" }, title),
     );

@@ -7,7 +7,7 @@
 /** @import { Task } from "./tasks.js" */
 import { drawActivity, samplesByThread, samplesOf } from "./activity.js";
 import { element, meter } from "./dom.js";
-import { amount, count, percent } from "./format.js";
+import { count, percent } from "./format.js";
 import { List } from "./list.js";
 import { RangePicker } from "./range_picker.js";
 import { Memo } from "./scene.js";
@@ -177,7 +177,7 @@ export class Timeline {
     const kind = state.thread && (isChosen ? "chosen" : "left-out");
     const graph = slice.metric.lastTime
       ? this.#activity(task)
-      : meter(amount(weight, slice.metric.unit), weight / this.#tracks.items[0].weight);
+      : meter(slice.metric.amount(weight), weight / this.#tracks.items[0].weight);
     return element("div", { class: `row track ${kind}` }, caption, graph);
   }
 

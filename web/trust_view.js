@@ -18,14 +18,13 @@ function tile(value, meaning) {
 }
 
 /** @param {Metric} metric */
-function tiles({ overview: { trust, tracing, recording }, period }) {
+function tiles({ overview: { trust, recording }, period, isOfCalls }) {
   const whole = percent(trust.whole_weight, trust.weight);
   if (!trust.weight) return [];
-  if (tracing)
+  if (isOfCalls)
     return [tile(count(trust.weight), "calls"), tile(whole, "counted in their contexts")];
   const unseen = percent(trust.unseen_kernel_ns + trust.unseen_other_ns, recording.cpu_ns);
-  // Folded stacks do not say whether they reached a root.
-  const verdict = recording.sampler === "folded" ? "are not marked as broken" : "are whole";
+  const verdict = trust.hides_breaks ? "are not marked as broken" : "are whole";
   return [
     tile(whole, `of the stacks ${verdict}`),
     ...(recording.duration_ns ? [tile(count(trust.lost_samples), "samples lost")] : []),

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/trust.h"
-#include "analysis/units.h"
 #include "base/clock.h"
 
 enum { ENOUGH_SAMPLES = 100 };
@@ -26,17 +24,36 @@ struct amount_clock amount_clock_of(const struct selection *selection)
     return clock;
 }
 
-/* A watched sample is a sum over many calls. What is in doubt is one pick of the heap's sampler, or
+/* A summed sample stands for many calls. What is in doubt is one pick of the heap's sampler, or
  * one call; but a sum of time may be all one wait. */
-static double watched_quantum(const struct profile_metric *metric, double weight)
+static double summed_quantum(const struct profile_metric *metric, double weight)
 {
     enum { CALL_BYTES = 4096, SMALL_BLOCK_BYTES = 16 };
-    if (profile_metric_is_time(metric))
+    if (metric->unit == UNIT_NANOSECONDS)
         return weight;
     double pick_bytes = fmax(metric->heap_interval, SMALL_BLOCK_BYTES);
-    if (strcmp(metric->unit, "bytes") == 0)
+    if (metric->unit == UNIT_BYTES)
         return fmin(weight, metric->heap_interval ? pick_bytes : CALL_BYTES);
     return fmin(weight, pick_bytes / SMALL_BLOCK_BYTES);
+}
+
+/* How much of a sample's weight is in doubt at once. */
+static double quantum_of(const struct profile *profile, const struct profile_metric *metric,
+                         double weight)
+{
+    uint64_t longest_period_ns = profile_longest_period_ns(profile);
+    if (metric->method == METHOD_EXACT)
+        return 0;
+    /* A clock is no surer than the interrupts and switches that it spans. */
+    if (metric->quantity == QUANTITY_CALL_TIME)
+        return (double)MAX(longest_period_ns, MILLISECOND);
+    if (metric->method == METHOD_SUMMED)
+        return summed_quantum(metric, weight);
+    bool weight_counts_samples = metric->quantity == QUANTITY_CPU_PERIODS &&
+                                 !profile->totals.holds && !profile->origin.is_tick_bound;
+    return weight_counts_samples
+               ? (double)MAX(longest_period_ns, 1) / (double)MAX(profile->origin.period_ns, 1)
+               : weight;
 }
 
 struct amount amount_of(const struct amount_clock *clock, const struct profile_sample *sample)
@@ -44,19 +61,9 @@ struct amount amount_of(const struct amount_clock *clock, const struct profile_s
     const struct selection *selection = clock->selection;
     const struct profile *profile = selection->profile;
     const struct profile_metric *metric = &profile->metrics.items[sample->metric];
-    double weight = (double)sample->weight, quantum = weight;
-    if (profile->is_traced) /* a clock is no surer than the interrupts and switches that it spans */
-        quantum = sample->metric == PROFILE_METRIC_CALLS
-                      ? 0
-                      : (double)MAX(profile_longest_period_ns(profile), MILLISECOND);
-    else if (profile_metric_is_watched(metric))
-        quantum = watched_quantum(metric, weight);
-    else if (strcmp(metric->name, "samples") == 0 && !profile->totals.holds &&
-             !trust_is_tick_bound(profile))
-        quantum = (double)MAX(profile_longest_period_ns(profile), 1) /
-                  (double)MAX(profile->origin.period_ns, 1); /* the weight counts samples */
-    double scale = (double)MAX(unit_cpu_ns(profile, selection->metric), 1);
-    scale /= profile_metric_is_peak(metric) ? 1 : profile->merging.runs;
+    double weight = (double)sample->weight, quantum = quantum_of(profile, metric, weight);
+    double scale = (double)MAX(profile_weight_ns(profile, selection->metric), 1);
+    scale /= metric->merge == MERGE_MAXIMUM ? 1 : profile->merging.runs;
     struct amount amount = {weight * scale, weight * quantum * scale * scale};
     if (clock->is_known) {
         uint64_t period_ns = (clock->end_ns - clock->start_ns) / AMOUNT_PERIODS + 1;
@@ -95,7 +102,7 @@ double *amount_regularities(const struct amount_clock *clock, const uint32_t *fu
     double *stretches = xcalloc(count, sizeof *stretches), all = 0;
     AUTO_FREE double *samples = xcalloc(count, sizeof *samples);
     AUTO_FREE uint32_t *latest = xcalloc(profile->threads.count, sizeof *latest);
-    bool is_periodic = clock->is_known && unit_is_period(profile, selection->metric);
+    bool is_periodic = clock->is_known && profile_weight_ns(profile, selection->metric);
     for (size_t i = 0; is_periodic && i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
         if (!selection_keeps(selection, sample))

@@ -56,11 +56,11 @@ void annotate_code(const struct annotating *work);
 /* After the code, from which it learns of the lines that have no cost. */
 void annotate_sources(const struct annotating *work);
 
-/* Whether an occurrence says where in the function its cost arose. In a trace, only a site does. */
+/* Whether an occurrence says where in the function its cost arose. An entry does not. */
 static inline bool annotating_is_placed(const struct annotating *work,
                                         const struct occurrence *occurrence)
 {
-    return occurrence->is_site || !work->annotator->profile->is_traced;
+    return occurrence->is_site || !work->annotator->profile->origin.has_call_sites;
 }
 
 static inline const struct profile_frame *annotating_frame(const struct annotating *work,

@@ -1,7 +1,6 @@
 #include "analysis/bounds.h"
 
 #include "analysis/figures.h"
-#include "analysis/units.h"
 
 enum { MOST_METRICS = 256 };
 
@@ -16,7 +15,7 @@ static struct error *check_sums(const struct profile *profile)
         sums[sample->metric] += sample->weight;
     for (size_t i = 0; i < profile->metrics.count; i++) {
         const char *name = profile->metrics.items[i].name;
-        uint64_t most = BOUNDS_LARGEST_SUM / MAX(unit_cpu_ns(profile, i), 1);
+        uint64_t most = BOUNDS_LARGEST_SUM / MAX(profile_weight_ns(profile, i), 1);
         if (sums[i] > most)
             return error_new("the weights of %s add up to more than the limit of %s", name,
                              figure_count(most).text);

@@ -46,7 +46,7 @@ static uint32_t function_at(struct builder *builder, uint32_t line_number)
     uint32_t *known = &builder->line_functions[line_number];
     if (!*known) {
         uint32_t label = labels_add_function(&builder->graph->labels, profile, line->function);
-        uint32_t first_line = profile->is_traced ? line->number : 0;
+        uint32_t first_line = profile->origin.has_call_sites ? line->number : 0;
         *known = add_function(builder, (struct graph_function){label, first_line, line->file}) + 1;
     }
     return *known - 1;
@@ -72,8 +72,8 @@ static struct graph_arc *add_arc(struct builder *builder, uint32_t caller, uint3
 
 static bool counts_calls(const struct builder *builder)
 {
-    return builder->profile->is_traced &&
-           call_graph_swap(builder->graph, builder->column) == PROFILE_METRIC_CALLS;
+    size_t metric = call_graph_swap(builder->graph, builder->column);
+    return builder->profile->metrics.items[metric].quantity == QUANTITY_CALLS;
 }
 
 static const struct profile_frame *frame_of(const struct builder *builder, uint32_t node)
@@ -87,7 +87,7 @@ static struct graph_arc *add_entry(struct builder *builder, uint32_t caller, uin
 {
     struct call_graph *graph = builder->graph;
     uint32_t site = sites_add(&graph->sites, builder->profile, node);
-    if (builder->profile->is_traced) {
+    if (builder->profile->origin.has_call_sites) {
         struct site place = sites_get(&graph->sites, site);
         bool is_in_file = strcmp(place.file, graph->functions.items[caller].file) == 0;
         line = place.is_in_caller && is_in_file ? place.line : 0;

@@ -12,7 +12,7 @@ enum { CALL_GRAPH_MAX_COLUMNS = 12 };
 /* Inlined functions are functions too, and so are the markers above a stack, from [root] on. */
 struct graph_function {
     uint32_t label;
-    uint32_t first_line; /* in a trace, that of its entry; otherwise 0 */
+    uint32_t first_line; /* that of its entry, if nodes are entries; otherwise 0 */
     const char *file;    /* the profile's, or "" */
 };
 
@@ -21,7 +21,7 @@ struct graph_arc {
     uint32_t caller, callee; /* the callee may be CALL_GRAPH_OWN */
     uint32_t line;           /* in the caller's file, or 0 */
     uint32_t site;
-    uint64_t calls; /* 0 unless the profile is a trace */
+    uint64_t calls; /* 0 unless the profile counts calls */
     /* With the callee's callees. Only its outermost call in a stack has a cost, so the arcs into a
      * function add up to its total. */
     uint64_t costs[CALL_GRAPH_MAX_COLUMNS];

@@ -128,7 +128,7 @@ static void add_unseen(struct caveats *caveats, const struct profile *profile,
     /* Without the recorder's last totals, the cause could be anything. */
     const char *cause = ", most likely because threads or processes ended before their next one";
     const char *remedy = "Record at a higher rate, with -F.";
-    if (trust_is_tick_bound(profile)) {
+    if (profile->origin.is_tick_bound) {
         cause = ": the signal sampler misses the start and end of each thread and program";
         remedy = "The kernel's sampler sees more; 'backstay doctor' says how to allow it.";
     } else if (!profile->origin.sees_kernel && !profile->totals.kernel_ns) {
@@ -170,7 +170,7 @@ static void add_multiplexing(struct caveats *caveats, const struct profile_metri
 {
     static const char fewer[] = "Record fewer hardware events at once, and end other profilers.";
     const struct profile_counting *counting = &metric->counting;
-    if (!profile_metric_is_multiplexed(metric))
+    if (!metric_is_multiplexed(metric))
         return;
     if (!counting->counted_ns)
         add(caveats, "scaled", true, say(caveats, "%s never got a counter.", metric->name), fewer);
@@ -200,7 +200,7 @@ static void add_real_rate(struct caveats *caveats, const struct profile *profile
                           const struct trust *trust)
 {
     double sampled_ns = (double)trust->weight * profile->origin.period_ns;
-    if (trust_is_tick_bound(profile) && sampled_ns)
+    if (profile->origin.is_tick_bound && sampled_ns)
         add(caveats, "note", false,
             say(caveats,
                 "Note: the signal sampler took its stacks at %.0f Hz; each counts as the samples "
@@ -220,7 +220,7 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
     if (trust->taken < ENOUGH_SAMPLES && !has_every_event)
         add(caveats, "few-samples", true,
             trust->weight ? "With so few samples, every share is rough." : none,
-            trust_is_tick_bound(profile)
+            profile->origin.is_tick_bound
                 ? "Give the program more work."
                 : "Give the program more work, or record at a higher rate, with -F.");
     add_breaks(caveats, profile, trust);
@@ -251,7 +251,7 @@ static void add_heap(struct caveats *caveats, const struct profile *profile, uin
             say(caveats, "Blocks of less than %s bytes were sampled: their figures are estimates.",
                 figure_count(metric->heap_interval).text),
             "Record with --heap=exact to count them all.");
-    if (!profile_metric_is_peak(metric))
+    if (metric->merge != MERGE_MAXIMUM)
         return;
     if (profile->merging.runs > 1)
         add(caveats, "peak", false, "This is the peak of the run that had the highest.", "");
@@ -260,9 +260,9 @@ static void add_heap(struct caveats *caveats, const struct profile *profile, uin
             "Choose one with --process.");
 }
 
-/* For the heap, locks and I/O, which the samples that were lost or missed do not concern. */
-static void add_watching(struct caveats *caveats, const struct profile *profile,
-                         const struct trust *trust)
+/* For a metric that is not sampled, which the samples that were lost or missed do not concern. */
+static void add_summing(struct caveats *caveats, const struct profile *profile,
+                        const struct trust *trust)
 {
     add_breaks(caveats, profile, trust);
     add_losses(caveats, &(struct profile_totals){.lost_notices = profile->totals.lost_notices},
@@ -282,11 +282,11 @@ static void add_timing(struct caveats *caveats, const struct profile *profile,
     const struct profile_tracing *tracing = &profile->tracing;
     uint64_t period_ns = profile->origin.period_ns;
     uint64_t cost_ns = (double)tracing->hook_cost_ps / 1000 * (double)trust->weight;
-    if (tracing->timing == PROFILE_TIMING_SAMPLED && trust->traced_ns < ENOUGH_SAMPLES * period_ns)
+    if (tracing->timing == PROFILE_TIMING_SAMPLED && trust->call_ns < ENOUGH_SAMPLES * period_ns)
         add(caveats, "few-samples", true, "The run was too short to sample well: times are rough.",
             "Give the program more work.");
     if (tracing->hook_cost_ps) {
-        bool drowns_time = tracing->timing != PROFILE_TIMING_NONE && cost_ns > trust->traced_ns;
+        bool drowns_time = tracing->timing != PROFILE_TIMING_NONE && cost_ns > trust->call_ns;
         add(caveats, "hook-cost", drowns_time,
             say(caveats, "The hooks cost %s a call, %s in all%s.",
                 figure_mean_duration(tracing->hook_cost_ps, 1000).text,
@@ -328,10 +328,13 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
 {
     *caveats = (struct caveats){0};
     add_file(caveats, profile);
-    if (profile_metric_is_watched(&profile->metrics.items[trust->metric]))
-        add_watching(caveats, profile, trust);
+    const struct profile_metric *metric = &profile->metrics.items[trust->metric];
+    if (metric_is_of_calls(metric))
+        add_tracing(caveats, profile, trust);
+    else if (metric->method == METHOD_SAMPLED)
+        add_sampling(caveats, profile, trust);
     else
-        (profile->is_traced ? add_tracing : add_sampling)(caveats, profile, trust);
+        add_summing(caveats, profile, trust);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

@@ -5,7 +5,6 @@
 #include "analysis/amount.h"
 #include "analysis/likeness.h"
 #include "analysis/top_down.h"
-#include "analysis/units.h"
 
 /* One run's own costs, by node of the common tree. */
 struct run_costs {
@@ -28,24 +27,6 @@ struct builder {
     struct run_costs *costs; /* by run */
     bool drifts;
 };
-
-static const struct profile_metric *metric_of(const struct selection *selection)
-{
-    return &selection->profile->metrics.items[selection->metric];
-}
-
-/* Whether the metric grows when the machine is slow, as time does and counts of work do not. */
-static bool follows_speed(const struct profile_metric *metric)
-{
-    static const char *const counts_of_work[] = {
-        "calls", "instructions", "branches", "branch-instructions", "page-faults", "minor-faults",
-    };
-    for (size_t i = 0; i < COUNT_OF(counts_of_work); i++)
-        if (strcmp(metric->name, counts_of_work[i]) == 0)
-            return false;
-    return profile_metric_is_time(metric) ||
-           (strcmp(metric->unit, "bytes") != 0 && !profile_metric_is_watched(metric));
-}
 
 /* Adds the stacks of a run to the common tree. */
 static void graft(struct difference *difference, struct likeness *likeness,
@@ -200,7 +181,7 @@ static struct error *check_run(const struct difference_run *first, const struct 
     VECTOR_EACH(sample, &selection->profile->samples)
         if (sample->weight && selection_keeps(selection, sample))
             return NULL;
-    return error_new("%s has no %s%s", run->path, metric_of(selection)->name,
+    return error_new("%s has no %s%s", run->path, selection_metric(selection)->name,
                      selection->metric_weight ? " that pass the filters" : "");
 }
 
@@ -214,10 +195,11 @@ struct error *difference_init(struct difference *difference, const struct differ
         likeness_learn(&likeness, runs[i].selection->profile);
     }
     const struct selection *first = runs->selection;
-    difference->is_time =
-        unit_is_period(first->profile, first->metric) || profile_metric_is_time(metric_of(first));
-    difference->is_exact = first->profile->is_traced && first->metric == PROFILE_METRIC_CALLS;
-    difference->noise.expected_drift = follows_speed(metric_of(first)) ? drift : 0;
+    const struct profile_metric *metric = selection_metric(first);
+    difference->unit =
+        profile_weight_ns(first->profile, first->metric) ? UNIT_NANOSECONDS : metric->unit;
+    difference->is_exact = metric->method == METHOD_EXACT;
+    difference->noise.expected_drift = metric->counts_work ? 0 : drift;
     difference->noise.knows_exposures = true;
     tree_init(&difference->tree, &difference->labels,
               labels_add(&difference->labels, (struct label){LABEL_TASK, "all", ""}));

@@ -17,8 +17,8 @@ struct difference_row {
 };
 
 struct difference {
-    bool is_time;  /* the costs are nanoseconds; otherwise they have the metric's unit */
-    bool is_exact; /* they are counted, not sampled */
+    enum metric_unit unit; /* of the costs: the metric's, but periods become nanoseconds */
+    bool is_exact;         /* they are counted, not sampled */
     struct noise noise;
     struct contrast whole;
     struct labels labels;

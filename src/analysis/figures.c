@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/macros.h"
 
@@ -50,11 +49,11 @@ struct figure figure_size(uint64_t bytes)
     return scaled(bytes, 1, 1024, (const char *[]){"B", "KiB", "MiB", "GiB", "TiB", NULL});
 }
 
-struct figure figure_in_unit(uint64_t amount, const char *unit)
+struct figure figure_in_unit(uint64_t amount, enum metric_unit unit)
 {
-    return strcmp(unit, "nanoseconds") == 0 ? figure_duration(amount)
-           : strcmp(unit, "bytes") == 0     ? figure_size(amount)
-                                            : figure_count(amount);
+    return unit == UNIT_NANOSECONDS ? figure_duration(amount)
+           : unit == UNIT_BYTES     ? figure_size(amount)
+                                    : figure_count(amount);
 }
 
 struct figure figure_percent(uint64_t part, uint64_t whole)

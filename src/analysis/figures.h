@@ -1,7 +1,7 @@
 /* Numbers as people read them. The text lasts to the end of the expression that made it. */
 #pragma once
 
-#include <stdint.h>
+#include "profile/metric.h"
 
 struct figure {
     char text[32];
@@ -20,7 +20,7 @@ struct figure figure_mean_duration(uint64_t ns, uint64_t count);
 struct figure figure_size(uint64_t bytes);
 
 /* A duration, a size or a count, as a metric's unit says. */
-struct figure figure_in_unit(uint64_t amount, const char *unit);
+struct figure figure_in_unit(uint64_t amount, enum metric_unit unit);
 
 /* Such as "99.2%". Only all is "100%" and only none is "0%": next to them are ">99.9%" and
  * "<0.1%". */

@@ -4,29 +4,18 @@ struct ipc_sums {
     uint64_t weights[IPC_PARTS], samples[IPC_PARTS];
 };
 
-/* What follows the stem in a metric's name, such as ":u"; NULL if it is another event's. */
-static const char *modifiers_after(const char *stem, const char *name)
-{
-    size_t length = strcspn(name, ":");
-    return length == strlen(stem) && strncmp(name, stem, length) == 0 ? name + length : NULL;
-}
-
 /* The two must count the same modes of the processor. */
 static bool find_metrics(const struct profile *profile, uint16_t metrics[IPC_PARTS])
 {
-    VECTOR_EACH(instructions, &profile->metrics) {
-        const char *wanted = modifiers_after("instructions", instructions->name);
-        for (size_t i = 0; wanted && i < profile->metrics.count; i++) {
-            const char *name = profile->metrics.items[i].name;
-            const char *found =
-                modifiers_after("cycles", name) ?: modifiers_after("cpu-cycles", name);
+    const struct profile_metric *instructions = profile_find_metric(profile, QUANTITY_INSTRUCTIONS);
+    VECTOR_EACH(cycles, &profile->metrics) {
+        if (instructions && cycles->quantity == QUANTITY_CYCLES &&
+            cycles->skips_user == instructions->skips_user &&
+            cycles->skips_kernel == instructions->skips_kernel) {
             metrics[IPC_INSTRUCTIONS] = instructions - profile->metrics.items;
-            metrics[IPC_CYCLES] = i;
-            if (found && strcmp(found, wanted) == 0)
-                return true;
+            metrics[IPC_CYCLES] = cycles - profile->metrics.items;
+            return true;
         }
-        if (wanted)
-            break;
     }
     return false;
 }

@@ -23,8 +23,9 @@ uint32_t labels_add(struct labels *labels, struct label label)
     uint32_t number = map_intern(&labels->numbers, map_pair(binary, name), labels->all.count);
     const char **strings = labels->strings.strings.items;
     if (number == labels->all.count)
-        vector_push(&labels->all, (struct label){label.kind, strings[name], strings[binary],
-                                                 strlen(strings[name]), strlen(path)});
+        vector_push(&labels->all,
+                    (struct label){label.kind, strings[name], strings[binary],
+                                   strlen(strings[name]), strlen(path), label.is_state});
     return number;
 }
 
@@ -34,7 +35,8 @@ uint32_t labels_add_function(struct labels *labels, const struct profile *profil
     const struct profile_function *named = &profile->functions.items[function];
     const struct profile_binary *binary = &profile->binaries.items[named->binary];
     enum label_kind kind = binary->kind == PROFILE_BINARY_KERNEL ? LABEL_KERNEL : LABEL_FUNCTION;
-    return labels_add(labels, (struct label){kind, named->name, binary->path});
+    return labels_add(
+        labels, (struct label){kind, named->name, binary->path, .is_state = binary->holds_states});
 }
 
 PRINTF_LIKE(3)

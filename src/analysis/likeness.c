@@ -2,9 +2,17 @@
 
 #include <inttypes.h>
 
-#include "analysis/units.h"
 #include "base/text.h"
 #include "binary/names/demangle.h"
+
+struct error *likeness_check_stacks(struct named_profile a, struct named_profile b)
+{
+    bool a_has_sites = a.profile->origin.has_call_sites;
+    if (a_has_sites == b.profile->origin.has_call_sites)
+        return NULL;
+    return error_new("%s is a trace, and %s is sampled", a_has_sites ? a.path : b.path,
+                     a_has_sites ? b.path : a.path);
+}
 
 struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct named_profile b,
                              uint16_t metric_b)
@@ -18,22 +26,22 @@ struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct n
     const struct profile *first = a.profile, *second = b.profile;
     const struct profile_metric *x = &first->metrics.items[metric_a];
     const struct profile_metric *y = &second->metrics.items[metric_b];
-    if (first->is_traced != second->is_traced)
-        return error_new("%s is a trace, and %s is sampled", first->is_traced ? a.path : b.path,
-                         first->is_traced ? b.path : a.path);
+    TRY(likeness_check_stacks(a, b));
     if (strcmp(x->name, y->name) != 0)
         return error_new("%s measures %s, and %s measures %s", a.path, x->name, b.path, y->name);
-    if (strcmp(x->unit, y->unit) != 0)
-        return error_new("the unit of %s is '%s' in %s, and '%s' in %s", x->name, x->unit, a.path,
-                         y->unit, b.path);
-    if (first->is_traced && metric_a == PROFILE_METRIC_TIME &&
-        first->tracing.timing != second->tracing.timing)
+    if (x->unit != y->unit)
+        return error_new("the unit of %s is '%s' in %s, and '%s' in %s", x->name,
+                         metric_unit_names[x->unit], a.path, metric_unit_names[y->unit], b.path);
+    if (x->method != y->method)
+        return error_new("%s is %s in %s, and %s in %s", x->name, metric_method_names[x->method],
+                         a.path, metric_method_names[y->method], b.path);
+    if (x->quantity == QUANTITY_CALL_TIME && first->tracing.timing != second->tracing.timing)
         return error_new("%s has %s, and %s has %s", a.path, timings[first->tracing.timing], b.path,
                          timings[second->tracing.timing]);
-    if (unit_is_period(first, metric_a) != unit_is_period(second, metric_b))
+    if (!profile_weight_ns(first, metric_a) != !profile_weight_ns(second, metric_b))
         return error_new("%s does not say how much time a sample stands for",
                          first->origin.period_ns ? b.path : a.path);
-    if (!first->is_traced && first->origin.sees_kernel != second->origin.sees_kernel)
+    if (!metric_is_of_calls(x) && first->origin.sees_kernel != second->origin.sees_kernel)
         return error_new("%s has samples of the kernel, and %s could not see it",
                          first->origin.sees_kernel ? a.path : b.path,
                          first->origin.sees_kernel ? b.path : a.path);

@@ -10,7 +10,10 @@ struct named_profile {
     const char *path;
 };
 
-/* Fails, with the reason, unless a metric of each means the same. The periods may differ. */
+/* Fails unless the nodes of both mean the same. */
+MUST_CHECK struct error *likeness_check_stacks(struct named_profile a, struct named_profile b);
+
+/* Fails, with the reason, unless also a metric of each does. The periods may differ. */
 MUST_CHECK struct error *likeness_check(struct named_profile a, uint16_t metric_a,
                                         struct named_profile b, uint16_t metric_b);
 

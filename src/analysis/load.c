@@ -118,7 +118,7 @@ struct error *profile_load(struct profile *profile, const char *path, enum profi
     }
     if (named_any)
         add_note(profile, "names that the file lacks were taken from this machine's binaries");
-    if (profile->is_traced)
+    if (profile->origin.has_call_sites)
         name_entries_alone(profile);
     return NULL;
 }

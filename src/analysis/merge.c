@@ -3,10 +3,15 @@
 #include <inttypes.h>
 
 #include "analysis/merge_check.h"
-#include "analysis/units.h"
+#include "analysis/phrase.h"
 #include "base/hash.h"
 #include "profile/format.h"
 #include "profile/writer.h"
+
+struct merged_metric {
+    struct profile_metric sum;     /* with the sums of the runs' counters */
+    const struct profile *highest; /* the run with the highest total */
+};
 
 struct merger {
     struct profile_writer *writer;
@@ -14,9 +19,8 @@ struct merger {
     struct profile_origin origin;
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
-    /* Of a sampled result, with the sums of their counters. */
-    VECTOR(struct profile_metric) metrics;
-    const struct profile *highest; /* the run whose peak of the heap is kept */
+    VECTOR(struct merged_metric) metrics;
+    struct string_pool lists[PROFILE_LISTS];
     struct string_pool strings;
     /* What has been written, so that runs share it. */
     struct map binaries, threads, frames, calls, contexts, notes;
@@ -27,15 +31,15 @@ struct renumbering {
     VECTOR(uint32_t) binaries, threads, frames, nodes, endings, metrics;
 };
 
-/* Adds a text to a list of the distinct ones. */
-static void join(struct merger *merger, const char **list, const char *text)
+/* Gathers the distinct texts of all runs, and gives them as one for people to read. */
+static const char *join(struct merger *merger, enum profile_list list,
+                        const struct named_profile *inputs, size_t count)
 {
-    AUTO_FREE char *fenced_list = xformat("; %s; ", *list);
-    AUTO_FREE char *fenced_text = xformat("; %s; ", text);
-    if (strstr(fenced_list, fenced_text) || strlen(*list) > FORMAT_MAX_TEXT_SIZE)
-        return;
-    AUTO_FREE char *longer = xformat("%s; %s", *list, text);
-    *list = string_pool_keep(&merger->strings, longer);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_EACH(text, &inputs[i].profile->merged[list])
+            string_pool_number(&merger->lists[list], *text);
+    AUTO_FREE char *joined = phrase_join(&merger->lists[list], "; ");
+    return string_pool_keep(&merger->strings, joined);
 }
 
 /* A number that is the same for equal texts. Frees the text. */
@@ -100,7 +104,7 @@ static uint32_t write_node(struct merger *merger, const struct renumbering *new,
 {
     node.parent = node.parent == PROFILE_NO_NODE ? node.parent : new->nodes.items[node.parent];
     node.frame = new->frames.items[node.frame];
-    if (!merger->first->is_traced)
+    if (!merger->origin.has_call_sites)
         return profile_write_node(merger->writer, node.parent, node.frame);
     node.site = node.site == PROFILE_NO_FRAME ? node.site : new->frames.items[node.site];
     uint32_t call =
@@ -152,7 +156,7 @@ static uint64_t in_new_periods(const struct merger *merger, const struct profile
 static uint64_t as_counted(const struct profile_metric *metric, uint64_t weight)
 {
     const struct profile_counting *counting = &metric->counting;
-    if (!profile_metric_is_multiplexed(metric) || !counting->counted_ns)
+    if (!metric_is_multiplexed(metric) || !counting->counted_ns)
         return weight;
     return ((unsigned __int128)weight * counting->counted_ns + counting->wanted_ns / 2) /
            counting->wanted_ns;
@@ -163,27 +167,22 @@ static void write_costs(struct merger *merger, const struct profile *profile,
 {
     uint64_t carried_ns = merger->origin.period_ns / 2;
     VECTOR_EACH(old, &profile->samples) {
-        if (profile != merger->highest &&
-            profile_metric_is_peak(&profile->metrics.items[old->metric]))
+        uint16_t number = new->metrics.items[old->metric];
+        const struct merged_metric *metric = &merger->metrics.items[number];
+        if (metric->sum.merge == MERGE_MAXIMUM && profile != metric->highest)
             continue;
         struct profile_sample sample = {
-            .time_ns = merger->offset_ns + old->time_ns,
-            .weight = unit_is_period(profile, old->metric)
+            .time_ns = metric->sum.times == TIMES_NONE ? 0 : merger->offset_ns + old->time_ns,
+            .weight = profile_weight_ns(profile, old->metric)
                           ? in_new_periods(merger, profile, old->weight, &carried_ns)
                           : old->weight,
             .node = new->nodes.items[old->node],
             .thread = new->threads.items[old->thread],
-            .metric = new->metrics.items[old->metric],
+            .metric = number,
             .ending = new->endings.items[old->ending],
         };
-        if (!profile->is_traced)
-            sample.weight = as_counted(&merger->metrics.items[sample.metric], sample.weight);
-        bool is_calls = sample.metric == PROFILE_METRIC_CALLS;
-        if (profile->is_traced)
-            profile_write_count(merger->writer, sample.node, sample.thread,
-                                is_calls ? sample.weight : 0, is_calls ? 0 : sample.weight);
-        else
-            profile_write_sample(merger->writer, &sample);
+        sample.weight = as_counted(&metric->sum, sample.weight);
+        profile_write_sample(merger->writer, &sample);
     }
     VECTOR_EACH(call, &profile->timeline) {
         profile_write_call(merger->writer,
@@ -222,7 +221,8 @@ static void write_run(struct merger *merger, struct named_profile input)
         write_note(merger, xformat("%s was damaged: %s", input.path, profile->damage));
     else if (!profile->is_finished)
         write_note(merger, xformat("%s was cut short", input.path));
-    if (profile->origin.period_ns != merger->origin.period_ns && !profile->is_traced)
+    if (profile->origin.period_ns != merger->origin.period_ns &&
+        !metric_is_of_calls(profile->metrics.items))
         write_note(merger, xformat("%s was sampled at a lower rate, so its samples weigh more",
                                    input.path));
     vector_deinit(&new.binaries);
@@ -233,52 +233,37 @@ static void write_run(struct merger *merger, struct named_profile input)
     vector_deinit(&new.metrics);
 }
 
-static void write_sampled_metric(struct merger *merger, const struct profile_metric *metric,
-                                 const struct named_profile *inputs, size_t count)
+static void write_metric(struct merger *merger, struct profile_metric sum,
+                         const struct named_profile *inputs, size_t count)
 {
-    struct profile_metric sum = {metric->name, metric->unit};
+    const struct profile *highest = NULL;
+    uint64_t most = 0;
+    sum.counting = (struct profile_counting){0};
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
-        uint16_t number = merge_find_metric(profile, metric->name);
-        sum.heap_interval = MAX(sum.heap_interval, profile->metrics.items[number].heap_interval);
-        sum.counting.count += profile_metric_total(profile, number);
-        sum.counting.wanted_ns += profile->metrics.items[number].counting.wanted_ns;
-        sum.counting.counted_ns += profile->metrics.items[number].counting.counted_ns;
+        uint16_t number = merge_find_metric(profile, sum.name);
+        const struct profile_metric *part = &profile->metrics.items[number];
+        uint64_t total = profile_metric_total(profile, number);
+        highest = total > most ? profile : highest;
+        most = MAX(most, total);
+        sum.heap_interval = MAX(sum.heap_interval, part->heap_interval);
+        sum.counting.count += total;
+        sum.counting.wanted_ns += part->counting.wanted_ns;
+        sum.counting.counted_ns += part->counting.counted_ns;
     }
     sum.counting.count = as_counted(&sum, sum.counting.count);
-    vector_push(&merger->metrics, sum);
+    vector_push(&merger->metrics, (struct merged_metric){sum, highest});
     uint16_t number = profile_write_metric(merger->writer, &sum);
     if (sum.counting.wanted_ns)
         profile_write_counting(merger->writer, number, &sum.counting);
 }
 
-static const struct profile *find_highest(const struct named_profile *inputs, size_t count)
+static void write_tracing(struct merger *merger, const struct named_profile *inputs, size_t count)
 {
-    const struct profile *highest = NULL;
-    uint64_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct profile *profile = inputs[i].profile;
-        for (size_t metric = 0; metric < profile->metrics.count; metric++) {
-            bool is_peak = profile_metric_is_peak(&profile->metrics.items[metric]);
-            uint64_t peak = is_peak ? profile_metric_total(profile, metric) : 0;
-            highest = peak > most ? profile : highest;
-            most = MAX(most, peak);
-        }
-    }
-    return highest;
-}
-
-static void write_metrics(struct merger *merger, const struct named_profile *inputs, size_t count)
-{
-    if (!merger->first->is_traced) {
-        VECTOR_EACH(metric, &merger->first->metrics)
-            write_sampled_metric(merger, metric, inputs, count);
-        return;
-    }
-    struct profile_tracing sum = {merger->first->tracing.hooks, merger->first->tracing.timing};
+    struct profile_tracing sum = {join(merger, PROFILE_HOOKS, inputs, count),
+                                  merger->first->tracing.timing};
     for (size_t i = 0; i < count; i++) {
         const struct profile_tracing *part = &inputs[i].profile->tracing;
-        join(merger, &sum.hooks, part->hooks);
         sum.hook_cost_ps += part->hook_cost_ps;
         sum.unplaced_calls += part->unplaced_calls;
         sum.has_timeline |= part->has_timeline;
@@ -316,6 +301,8 @@ static void merger_deinit(struct merger *merger)
     profile_writer_close(merger->writer);
     vector_deinit(&merger->metrics);
     string_pool_deinit(&merger->strings);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        string_pool_deinit(&merger->lists[list]);
     struct map *maps[] = {&merger->binaries, &merger->threads,  &merger->frames,
                           &merger->calls,    &merger->contexts, &merger->notes};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -327,11 +314,14 @@ static void join_origins(struct merger *merger, const struct named_profile *inpu
 {
     struct profile_origin *origin = &merger->origin;
     *origin = inputs->profile->origin;
+    origin->command = join(merger, PROFILE_COMMANDS, inputs, count);
+    origin->machine = join(merger, PROFILE_MACHINES, inputs, count);
+    origin->sampler = join(merger, PROFILE_SAMPLERS, inputs, count);
     for (size_t i = 1; i < count; i++) {
         const struct profile_origin *other = &inputs[i].profile->origin;
-        join(merger, &origin->command, other->command);
-        join(merger, &origin->machine, other->machine);
-        join(merger, &origin->sampler, other->sampler);
+        origin->is_tick_bound &= other->is_tick_bound;
+        origin->hides_breaks |= other->hides_breaks;
+        origin->command_is_path &= other->command_is_path;
         origin->start_unix_ns = MIN(origin->start_unix_ns, other->start_unix_ns);
         origin->period_ns = MIN(origin->period_ns, other->period_ns);
     }
@@ -343,8 +333,13 @@ struct error *merge_write(const struct named_profile *inputs, size_t count, cons
     AUTO(merger_deinit) struct merger merger = {.first = inputs->profile};
     join_origins(&merger, inputs, count);
     TRY(profile_writer_open(path, &merger.origin, &merger.writer));
-    write_metrics(&merger, inputs, count);
-    merger.highest = find_highest(inputs, count);
+    VECTOR_EACH(metric, &merger.first->metrics)
+        write_metric(&merger, *metric, inputs, count);
+    if (merger.first->tracing.hooks)
+        write_tracing(&merger, inputs, count);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        VECTOR_EACH(text, &merger.lists[list].strings)
+            profile_write_merged(merger.writer, list, *text);
     for (size_t i = 0; i < count; i++)
         write_run(&merger, inputs[i]);
     write_end(&merger, inputs, count);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
-#include "analysis/units.h"
 #include "profile/format.h"
 
 uint16_t merge_find_metric(const struct profile *profile, const char *name)
@@ -28,8 +27,7 @@ uint64_t merge_run_length_ns(const struct profile *profile)
 /* A metric that only some runs have would be a total of nothing in particular. */
 static struct error *check_metrics(struct named_profile a, struct named_profile b)
 {
-    if (a.profile->is_traced != b.profile->is_traced)
-        return likeness_check(a, 0, b, 0);
+    TRY(likeness_check_stacks(a, b));
     for (size_t metric = 0; metric < a.profile->metrics.count; metric++) {
         const char *name = a.profile->metrics.items[metric].name;
         uint16_t other = merge_find_metric(b.profile, name);
@@ -57,7 +55,7 @@ static struct error *check_sums(const struct named_profile *inputs, size_t count
         for (size_t i = 0; i < count && sum <= BOUNDS_LARGEST_SUM; i++) {
             const struct profile *profile = inputs[i].profile;
             uint16_t number = merge_find_metric(profile, metric->name);
-            uint64_t scale = MAX(unit_cpu_ns(profile, number), 1);
+            uint64_t scale = MAX(profile_weight_ns(profile, number), 1);
             sum += (unsigned __int128)profile_metric_total(profile, number) * scale;
         }
         if (sum > BOUNDS_LARGEST_SUM)

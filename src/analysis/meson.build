@@ -25,6 +25,7 @@ analysis = declare_dependency(
     'noise.c',
     'occurrences.c',
     'originals.c',
+    'phrase.c',
     'redact.c',
     'remedies.c',
     'selection.c',

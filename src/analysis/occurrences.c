@@ -46,9 +46,8 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
         struct node_sums *node = &index->nodes[sample->node];
         if (!selection_admits(selection, sample->thread, sample->node))
             continue;
-        bool is_calls = profile->is_traced && sample->metric == PROFILE_METRIC_CALLS;
         node->own += sample->metric == selection->metric ? sample->weight : 0;
-        node->calls += is_calls ? sample->weight : 0;
+        node->calls += profile_weight_of(profile, sample, QUANTITY_CALLS);
         node->is_selected |= selection->metric == OCCURRENCES_EVERY_METRIC && sample->weight;
     }
     for (size_t i = profile->nodes.count; i--;) {

@@ -9,10 +9,10 @@ struct occurrence {
     uint64_t rank, end; /* it and the nodes below it are these in depth-first order */
     uint64_t own;       /* of the node, whichever of the frame's lines this is */
     uint64_t total;
-    uint64_t calls; /* 0 unless the profile is a trace */
+    uint64_t calls; /* 0 unless the profile counts calls */
     uint32_t frame;
     uint32_t line; /* the profile's */
-    bool is_site;  /* in a trace: the frame is where the node was called from */
+    bool is_site;  /* the frame is where the node was called from */
 };
 
 struct occurrence_list {
@@ -45,7 +45,7 @@ void occurrences_deinit(struct occurrences *index);
 struct cost {
     uint64_t own;
     uint64_t total; /* a stack counts once, however often it passes here */
-    uint64_t calls; /* in a trace: of a function, those to it; else those made from here */
+    uint64_t calls; /* of a function, those to it; else those made from here */
     uint64_t counted_ranks;
 };
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "analysis/phrase.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -42,18 +43,16 @@ void redact_kernel_addresses(struct profile *profile)
     }
 }
 
-/* Undoes text_shell_quoted up to one of the `ends`, and moves the text there. */
-static char *take_unquoted(const char **text, const char *ends)
+/* Undoes text_shell_quoted for the first word. The caller frees it. */
+static char *first_word(const char *at)
 {
     struct buffer plain = {0};
-    const char *at = *text;
-    for (bool is_quoted = false; *at && (is_quoted || !strchr(ends, *at)); at++) {
+    for (bool is_quoted = false; *at && (is_quoted || *at != ' '); at++) {
         if (*at == '\'')
             is_quoted = !is_quoted;
         else
             buffer_bytes(&plain, *at == '\\' && !is_quoted && at[1] ? ++at : at, 1);
     }
-    *text = at;
     buffer_string(&plain, "");
     return (char *)plain.bytes;
 }
@@ -67,33 +66,24 @@ static bool names_a_process(const struct profile *profile, const char *path)
 }
 
 /* A process that sets its title has all of its arguments in the first word. */
-static char *take_program(const struct profile *profile, const char **command)
+static char *program_of(const struct profile *profile, const char *command)
 {
-    AUTO_FREE char *word = take_unquoted(command, " ;");
-    free(take_unquoted(command, ";"));
-    *command += strspn(*command, "; ");
+    AUTO_FREE char *word = first_word(command);
     if (strstr(word, " -") || !names_a_process(profile, word))
         word[strcspn(word, " \t\n")] = '\0';
     return text_shell_quoted(word);
 }
 
-/* A merged profile has several commands, with "; " between them. */
 char *redact_command(const struct profile *profile)
 {
-    if (strcmp(profile->origin.sampler, PROFILE_SAMPLER_FOLDED) == 0)
-        return xstrdup(profile->origin.command); /* the name of a file */
+    if (profile->origin.command_is_path || !*profile->origin.command)
+        return xstrdup(profile->origin.command);
     AUTO(string_pool_deinit) struct string_pool programs = {0};
-    for (const char *rest = profile->origin.command; *rest;) {
-        AUTO_FREE char *program = take_program(profile, &rest);
+    VECTOR_EACH(command, &profile->merged[PROFILE_COMMANDS]) {
+        AUTO_FREE char *program = program_of(profile, *command);
         string_pool_number(&programs, program);
     }
-    struct buffer list = {0};
-    VECTOR_EACH(program, &programs.strings) {
-        buffer_bytes(&list, "; ", list.size ? 2 : 0);
-        buffer_bytes(&list, *program, strlen(*program));
-    }
-    buffer_string(&list, "");
-    return (char *)list.bytes;
+    return phrase_join(&programs, "; ");
 }
 
 void redact_arguments(struct profile *profile)

@@ -81,7 +81,7 @@ static struct error *choose_metric(struct selection *selection, const char *name
             return NULL;
         near_names_offer(&near, metric->name);
     }
-    if (selection->profile->is_traced && strcmp(name, "time") == 0)
+    if (selection->profile->tracing.hooks && strcasecmp(name, metric_call_time.name) == 0)
         return error_advise(error_new("this trace has no time"),
                             "for that, build with -finstrument-functions and trace without "
                             "--counts, or use 'backstay record'");

@@ -43,6 +43,11 @@ void selection_deinit(struct selection *selection);
 /* The same filters on another metric. It borrows from the selection: do not deinitialize it. */
 struct selection selection_with_metric(const struct selection *selection, uint16_t metric);
 
+static inline const struct profile_metric *selection_metric(const struct selection *selection)
+{
+    return &selection->profile->metrics.items[selection->metric];
+}
+
 /* Whether the filters pass a stack, whatever the metric. */
 static inline bool selection_admits(const struct selection *selection, uint32_t thread,
                                     uint32_t node)

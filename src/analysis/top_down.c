@@ -127,8 +127,8 @@ static void note_leaf(struct builder *builder, uint32_t number)
         builder->options->leaves[number] = leaf;
     if (builder->options->sites) {
         struct tally *tally = &builder->tree->tallies.items[leaf];
-        tally->calls += sample->metric == PROFILE_METRIC_CALLS ? sample->weight : 0;
-        tally->own_ns += sample->metric == PROFILE_METRIC_TIME ? sample->weight : 0;
+        tally->calls += profile_weight_of(builder->profile, sample, QUANTITY_CALLS);
+        tally->own_ns += profile_weight_of(builder->profile, sample, QUANTITY_CALL_TIME);
     }
 }
 

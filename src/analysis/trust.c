@@ -126,48 +126,39 @@ static void count_step(struct trust *trust, const struct profile *profile, enum 
     shares_finish(&trust->step_binaries[step]);
 }
 
-static void count_trace(struct trust *trust, const struct profile *profile)
+static void count_calls(struct trust *trust, const struct profile *profile)
 {
     VECTOR_EACH(sample, &profile->samples) {
-        trust->weight += sample->metric == PROFILE_METRIC_CALLS ? sample->weight : 0;
-        trust->traced_ns += sample->metric == PROFILE_METRIC_TIME ? sample->weight : 0;
+        trust->weight += profile_weight_of(profile, sample, QUANTITY_CALLS);
+        trust->call_ns += profile_weight_of(profile, sample, QUANTITY_CALL_TIME);
     }
     trust->whole_weight = trust->weight - MIN(profile->tracing.unplaced_calls, trust->weight);
 }
 
-static bool counts_periods(const struct profile_metric *metric)
-{
-    return strcmp(metric->name, "samples") == 0;
-}
-
 static void count_periods(struct trust *trust, const struct profile *profile)
 {
-    const struct profile_metric *metrics = profile->metrics.items;
+    const struct profile_metric *metric = &profile->metrics.items[trust->metric];
     uint64_t period_ns = profile->origin.period_ns;
     trust->taken = trust->samples;
-    if (profile_metric_is_watched(&metrics[trust->metric]))
+    if (metric->method != METHOD_SAMPLED)
         return;
-    if (counts_periods(&metrics[trust->metric]) && !trust_is_tick_bound(profile))
+    if (metric->quantity == QUANTITY_CPU_PERIODS && !profile->origin.is_tick_bound)
         trust->taken = trust->weight;
-    else if (profile_metric_is_time(&metrics[trust->metric]) && period_ns)
+    else if (metric->unit == UNIT_NANOSECONDS && period_ns)
         trust->taken = trust->weight / period_ns;
+    const struct profile_metric *periods = profile_find_metric(profile, QUANTITY_CPU_PERIODS);
     /* A counter has a total of its own to be held against. */
-    if (metrics[trust->metric].counting.wanted_ns)
-        return;
-    VECTOR_EACH(metric, &profile->metrics) {
-        if (counts_periods(metric)) {
-            trust->unseen = trust_unseen_time(&profile->origin, &profile->totals,
-                                              profile_metric_total(profile, metric - metrics));
-            break;
-        }
-    }
+    if (periods && !metric->counting.wanted_ns)
+        trust->unseen =
+            trust_unseen_time(&profile->origin, &profile->totals,
+                              profile_metric_total(profile, periods - profile->metrics.items));
 }
 
 void trust_init_for(struct trust *trust, const struct profile *profile, uint16_t metric)
 {
     *trust = (struct trust){.metric = metric};
-    if (profile->is_traced) {
-        count_trace(trust, profile);
+    if (metric_is_of_calls(&profile->metrics.items[metric])) {
+        count_calls(trust, profile);
         return;
     }
     AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count, sizeof *weights);
@@ -187,11 +178,6 @@ void trust_deinit(struct trust *trust)
     vector_deinit(&trust->breaks.all);
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
         vector_deinit(&trust->step_binaries[step].all);
-}
-
-bool trust_is_tick_bound(const struct profile *profile)
-{
-    return strcmp(profile->origin.sampler, "signal") == 0;
 }
 
 const char *trust_step_name(enum profile_step step)

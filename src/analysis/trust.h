@@ -30,8 +30,9 @@ struct trust {
     uint16_t metric;
     uint64_t samples; /* in the file */
     uint64_t taken;   /* for which those stand: one that weighs several periods counts for each */
-    uint64_t weight, whole_weight;
-    uint64_t traced_ns; /* all the time in a trace. Of the rest, a trace has only the weights */
+    /* For a metric of calls these two count the calls, `call_ns` is all their time, and the rest
+     * is 0. */
+    uint64_t weight, whole_weight, call_ns;
     struct unseen_time unseen;
     struct trust_shares reasons; /* the subject is an ending */
     struct trust_shares breaks;  /* an ending; the detail is the outermost function */
@@ -52,9 +53,6 @@ static inline void trust_init(struct trust *trust, const struct profile *profile
 
 /* Accepts a zeroed struct. */
 void trust_deinit(struct trust *trust);
-
-/* Whether the kernel's tick, and not -F, set the rate: a sample then stands for several periods. */
-bool trust_is_tick_bound(const struct profile *profile);
 
 /* As JSON spells it. */
 const char *trust_step_name(enum profile_step step);

@@ -69,8 +69,9 @@ static void warn_of_gaps(const struct input *input, const struct export_format *
     VECTOR_EACH(sample, &profile->samples)
         if (sample->weight && selection_keeps(&input->selection, sample))
             return;
+    const struct profile_metric *metric = selection_metric(&input->selection);
     message("warning: %s has no %s%s", input->path,
-            profile->is_traced ? profile->metrics.items[input->selection.metric].name : "samples",
+            metric_is_of_calls(metric) ? metric->name : "samples",
             input->selection.metric_weight ? " that pass all the filters" : "");
 }
 

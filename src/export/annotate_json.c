@@ -15,15 +15,15 @@ static json_t *address_json(uint64_t link_address)
     return json_sprintf("0x%" PRIx64, link_address);
 }
 
-static void put_cost(json_t *item, const struct cost *cost, bool is_traced)
+static void put_cost(json_t *item, const struct cost *cost, bool has_calls)
 {
     json_put_count(item, "own", cost->own);
     json_put_count(item, "total", cost->total);
-    if (is_traced)
+    if (has_calls)
         json_put_count(item, "calls", cost->calls);
 }
 
-static void put_source(json_t *item, const struct annotated_source *source, bool is_traced)
+static void put_source(json_t *item, const struct annotated_source *source, bool has_calls)
 {
     json_put(item, "path", text_or_null(source->path));
     json_put(item, "found_at", text_or_null(source->found_at));
@@ -35,12 +35,12 @@ static void put_source(json_t *item, const struct annotated_source *source, bool
         json_put_count(row, "line", line->number);
         json_put(row, "text", line->text ? json_string(line->text) : json_null());
         json_put(row, "has_code", json_boolean(line->has_code));
-        put_cost(row, &line->cost, is_traced);
+        put_cost(row, &line->cost, has_calls);
     }
 }
 
 static void put_instruction(json_t *item, const struct annotated_instruction *instruction,
-                            bool is_traced)
+                            bool has_calls)
 {
     json_put(item, "address", address_json(instruction->link_address));
     json_put_count(item, "size", instruction->size);
@@ -50,7 +50,7 @@ static void put_instruction(json_t *item, const struct annotated_instruction *in
     json_put(item, "target_name", text_or_null(instruction->target_name));
     json_put(item, "is_call", json_boolean(instruction->is_call));
     json_put(item, "is_jump_target", json_boolean(instruction->is_jump_target));
-    put_cost(item, &instruction->cost, is_traced);
+    put_cost(item, &instruction->cost, has_calls);
     json_t *places = json_put_array(item, "places");
     for (uint32_t i = 0; i < instruction->place_count; i++) {
         json_t *place = json_push_object(places);
@@ -63,21 +63,21 @@ static void put_instruction(json_t *item, const struct annotated_instruction *in
 static void put_annotation(json_t *item, const struct annotation *annotation,
                            const struct annotate_report *report)
 {
-    bool is_traced = report->overview.selection->profile->is_traced;
+    bool has_calls = profile_counts_calls(report->overview.selection->profile);
     json_put(item, "name", json_string(annotation->name));
     json_put(item, "binary", json_string(annotation->binary));
     json_put(item, "is_inlined", json_boolean(annotation->is_inlined));
-    put_cost(item, &annotation->cost, is_traced);
+    put_cost(item, &annotation->cost, has_calls);
     if (report->options.shows_source) {
         json_t *sources = json_put_array(item, "sources");
         VECTOR_EACH(source, &annotation->sources)
-            put_source(json_push_object(sources), source, is_traced);
+            put_source(json_push_object(sources), source, has_calls);
     }
     if (report->options.shows_code) {
         json_put(item, "code_fault", text_or_null(annotation->code_fault));
         json_t *instructions = json_put_array(item, "instructions");
         VECTOR_EACH(instruction, &annotation->instructions)
-            put_instruction(json_push_object(instructions), instruction, is_traced);
+            put_instruction(json_push_object(instructions), instruction, has_calls);
     }
 }
 

@@ -19,7 +19,7 @@ struct sheet {
     struct prose prose;
     const struct annotate_report *report;
     const struct annotation *annotation;
-    bool is_traced;
+    bool has_call_sites; /* and so no costs but there: calls take the place of self cost */
 };
 
 static struct figure amount(const struct sheet *sheet, uint64_t weight)
@@ -42,8 +42,8 @@ static void write_row(const struct sheet *sheet, const char *style, const char *
                       const char *first, const char *second, const char *text)
 {
     AUTO_FREE char *row =
-        xformat("%s %*s %*s  %s", mark, sheet->is_traced ? CALLS_COLUMNS : FIGURE_COLUMNS, first,
-                FIGURE_COLUMNS, second, text);
+        xformat("%s %*s %*s  %s", mark, sheet->has_call_sites ? CALLS_COLUMNS : FIGURE_COLUMNS,
+                first, FIGURE_COLUMNS, second, text);
     size_t width = sheet->prose.layout->width, size = strlen(row);
     while (size && row[size - 1] == ' ')
         row[--size] = '\0';
@@ -57,7 +57,8 @@ static void write_costed(const struct sheet *sheet, const struct cost *cost, con
 {
     bool is_hot = cost->total &&
                   (double)cost->total * 100 >= (double)sheet->annotation->cost.total * HOT_PERCENT;
-    struct figure first = cost->calls ? figure_count(cost->calls) : share(sheet, cost->own);
+    struct figure first =
+        sheet->has_call_sites && cost->calls ? figure_count(cost->calls) : share(sheet, cost->own);
     write_row(sheet, is_hot ? STYLE_HOT : "", is_hot ? "*" : " ", first.text,
               share(sheet, cost->total).text, text);
 }
@@ -70,7 +71,7 @@ static void write_aside(const struct sheet *sheet, const char *text)
 static void write_heading(const struct sheet *sheet, const char *text)
 {
     fputc('\n', sheet->prose.stream);
-    write_row(sheet, STYLE_BOLD, " ", sheet->is_traced ? "Calls made" : "Own", "Total", text);
+    write_row(sheet, STYLE_BOLD, " ", sheet->has_call_sites ? "Calls made" : "Own", "Total", text);
 }
 
 /* Which rows of a listing to show, given the cost of the first and the size of a row. The caller
@@ -246,7 +247,7 @@ static void write_summary(const struct sheet *sheet)
                  overview->noun, amount(sheet, cost->total).text,
                  figure_percent(cost->total, overview->weight).text);
     write_hottest(sheet);
-    if (sheet->is_traced)
+    if (sheet->has_call_sites)
         prose_format(&sheet->prose, "", "- ",
                      "A trace has costs only where traced functions are called.");
     if (*annotation->code_fault && sheet->report->options.shows_code)
@@ -275,7 +276,7 @@ void annotate_write_text(FILE *stream, const struct annotate_report *report,
                          const struct report_layout *layout)
 {
     struct sheet sheet = {
-        {stream, layout}, report, NULL, report->overview.selection->profile->is_traced};
+        {stream, layout}, report, NULL, report->overview.selection->profile->origin.has_call_sites};
     prose_overview(&sheet.prose, &report->overview);
     VECTOR_EACH(annotation, &report->annotations) {
         sheet.annotation = annotation;

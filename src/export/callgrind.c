@@ -81,7 +81,7 @@ static void write_events(const struct writer *writer)
     const struct profile_metric *metrics = graph->selection->profile->metrics.items;
     for (size_t column = 0; column < graph->column_count; column++) {
         const struct profile_metric *metric = &metrics[call_graph_swap(graph, column)];
-        AUTO_FREE char *raw = xformat("%s (%s)", metric->name, metric->unit);
+        AUTO_FREE char *raw = xformat("%s (%s)", metric->name, metric_unit_names[metric->unit]);
         AUTO_FREE char *long_name = text_printable(raw);
         fputs("event: ", writer->stream);
         write_event_name(writer->stream, metric->name);
@@ -112,7 +112,7 @@ static void write_header(FILE *stream, const struct selection *selection)
     VECTOR_EACH(caveat, &overview.caveats.all)
         write_description(stream, caveat->is_warning ? "Warning" : "Remark", caveat->text);
     write_description(stream, "Filters", overview.filtering);
-    if (!selection->profile->is_traced)
+    if (!profile_counts_calls(selection->profile))
         write_description(stream, "Warning",
                           "Sampling counts no calls. The format needs a count, so each place that "
                           "calls a function says 1.");

@@ -4,7 +4,6 @@
 
 #include "analysis/bounds.h"
 #include "analysis/top_down.h"
-#include "analysis/units.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/formats.h"
@@ -177,9 +176,9 @@ static void change_stack(struct writer *writer, const struct tree *tree, uint32_
 /* A sample whose weight is no time is drawn as long as a period. */
 static uint64_t length_ns(const struct profile *profile, const struct profile_sample *sample)
 {
-    if (unit_of_metric(profile, sample->metric) == UNIT_NANOSECONDS)
+    if (profile->metrics.items[sample->metric].unit == UNIT_NANOSECONDS)
         return sample->weight;
-    return sample->weight * unit_cpu_ns(profile, sample->metric) ?: profile->origin.period_ns;
+    return sample->weight * profile_weight_ns(profile, sample->metric) ?: profile->origin.period_ns;
 }
 
 /* `leaves` has the node of each sample that is shown. */
@@ -251,6 +250,11 @@ static void write_names(struct writer *writer)
     }
 }
 
+static bool draws_calls(const struct selection *selection)
+{
+    return metric_is_of_calls(selection_metric(selection));
+}
+
 static void write_overview(FILE *stream, const struct selection *selection)
 {
     AUTO(overview_deinit) struct overview overview;
@@ -259,7 +263,7 @@ static void write_overview(FILE *stream, const struct selection *selection)
     json_put(data, "command", json_string(overview.command));
     json_put(data, "recording", json_string(overview.recording));
     json_put(data, "spans",
-             json_string(selection->profile->is_traced
+             json_string(draws_calls(selection)
                              ? "Each is one call, and includes the time of the hooks."
                              : "Each joins consecutive samples, and may stand for many calls."));
     json_t *caveats = json_put_array(data, "caveats");
@@ -282,10 +286,10 @@ struct error *export_chrome(FILE *stream, const struct export_source *source)
     const struct profile *profile = source->selection->profile;
     AUTO(writer_deinit) struct writer writer = {stream, profile, "\n", .is_measuring = true};
     writer.has_events = xcalloc(profile->threads.count, sizeof *writer.has_events);
-    TRY((profile->is_traced ? write_calls : write_samples)(&writer, source->selection));
+    TRY((draws_calls(source->selection) ? write_calls : write_samples)(&writer, source->selection));
     write_names(&writer);
-    fprintf(stream,
-            "\n],\"displayTimeUnit\":\"%s\",\"otherData\":", profile->is_traced ? "ns" : "ms");
+    fprintf(stream, "\n],\"displayTimeUnit\":\"%s\",\"otherData\":",
+            draws_calls(source->selection) ? "ns" : "ms");
     write_overview(stream, source->selection);
     fputs("}\n", stream);
     return NULL;

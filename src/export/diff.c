@@ -111,8 +111,7 @@ char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const
 struct figure diff_cost(const struct diff *diff, double cost)
 {
     uint64_t rounded = fmin(round(cost), (double)INT64_MAX);
-    const char *unit = diff->difference->is_time ? "nanoseconds" : diff->overviews->unit;
-    return rounded ? figure_in_unit(rounded, unit) : figure_count(0);
+    return rounded ? figure_in_unit(rounded, diff->difference->unit) : figure_count(0);
 }
 
 struct figure diff_ratio(double ratio)
@@ -155,7 +154,7 @@ char *diff_describe_whole(const struct diff *diff)
                           : difference->noise.drift_limit == 0
                               ? ", which is within the noise"
                               : ", which noise and drift can explain";
-    bool is_cpu = difference->is_time && !diff->overviews->is_time;
+    bool is_cpu = difference->unit != diff->overviews->unit;
     return xformat(
         "%s %s: %s → %s (%s)%s.", *diff->overviews->filtering ? "The selected" : "All the",
         is_cpu ? "CPU time" : diff->overviews->noun,

@@ -65,7 +65,8 @@ struct error *diff_write_json(FILE *stream, const struct diff *diff)
     json_put(document, "fails", json_boolean(diff->fails));
     json_put(document, "metric", json_string(diff->overviews->metric));
     json_put(document, "unit",
-             json_string(difference->is_time ? "nanoseconds" : diff->overviews->unit));
+             json_string(difference->unit == UNIT_COUNT ? diff->overviews->unit_name
+                                                        : metric_unit_names[difference->unit]));
     json_put(document, "is_exact", json_boolean(difference->is_exact));
     put_contrast(json_put_object(document, "whole"), &difference->whole);
     put_noise(json_put_object(document, "noise"), &difference->noise);

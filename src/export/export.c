@@ -63,13 +63,13 @@ struct error *export_write(const struct export_format *format, const struct expo
                            const char *path)
 {
     const struct profile *profile = source->selection->profile;
-    if (format->needs_timeline && profile->is_traced && !profile->timeline.count)
+    const struct profile_metric *metric = selection_metric(source->selection);
+    if (format->needs_timeline && metric_is_of_calls(metric) && !profile->timeline.count)
         return error_advise(
             error_new("the %s format needs a timeline, and this trace has none", format->name),
             "make one with 'backstay trace --timeline' on a program built with "
             "-finstrument-functions");
-    const struct profile_metric *metric = &profile->metrics.items[source->selection->metric];
-    if (format->needs_timeline && profile_metric_is_watched(metric))
+    if (format->needs_timeline && !metric_is_of_calls(metric) && metric->method != METHOD_SAMPLED)
         return error_advise(
             error_new("the %s format needs the time of each call, and %s has only sums",
                       format->name, metric->name),

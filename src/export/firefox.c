@@ -2,7 +2,6 @@
  * The Profiler upgrades it as it loads. */
 #include <inttypes.h>
 
-#include "analysis/units.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/firefox_table.h"
@@ -41,8 +40,8 @@ static void write_samples(struct writer *writer, const struct track *track)
 {
     static const char *const weight_types[UNIT_KINDS] = {
         [UNIT_COUNT] = "samples", [UNIT_NANOSECONDS] = "tracing-ms", [UNIT_BYTES] = "bytes"};
-    enum unit unit = unit_of_metric(writer->profile, track->metric);
-    uint64_t cpu_ns = unit_cpu_ns(writer->profile, track->metric);
+    enum metric_unit unit = writer->profile->metrics.items[track->metric].unit;
+    uint64_t cpu_ns = profile_weight_ns(writer->profile, track->metric);
     const struct firefox_column columns[] = {
         {"stack"},
         {"time", .is_time = true},

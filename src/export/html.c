@@ -1,5 +1,4 @@
 /* One offline page: the viewer from web/, around the profile as JSON. web/profile.js reads it. */
-#include "analysis/units.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/page_code.h"
@@ -40,13 +39,13 @@ static json_t *overview_json(const struct selection *selection)
     return object;
 }
 
-/* Each is [name, kind, path]; paths are numbers in the pool. */
+/* Each is [name, kind, path, whether it is a state]; paths are numbers in the pool. */
 static json_t *labels_json(const struct labels *labels, struct string_pool *paths)
 {
     json_t *array = json_array();
     VECTOR_EACH(label, &labels->all)
-        json_push(array, json_pack("[ssi]", label->name, label_kind_name(label->kind),
-                                   (int)string_pool_number(paths, label->binary)));
+        json_push(array, json_pack("[ssib]", label->name, label_kind_name(label->kind),
+                                   (int)string_pool_number(paths, label->binary), label->is_state));
     return array;
 }
 
@@ -72,9 +71,14 @@ static json_t *metrics_json(const struct page_stacks *stacks, const struct selec
     json_t *array = json_array();
     for (size_t i = 0; i < stacks->metrics.count; i++) {
         json_t *item = json_push_object(array);
-        json_put(item, "name", json_text(stacks->profile->metrics.items[i].name));
-        json_put(item, "unit", json_text(stacks->profile->metrics.items[i].unit));
-        json_put_count(item, "cpu_ns", unit_cpu_ns(stacks->profile, i));
+        const struct profile_metric *metric = &stacks->profile->metrics.items[i];
+        json_put(item, "name", json_text(metric->name));
+        json_put(item, "unit", json_string(metric_unit_names[metric->unit]));
+        json_put(item, "has_spans", json_boolean(metric->times == TIMES_SPAN));
+        json_put(item, "has_intervals", json_boolean(metric->times == TIMES_INTERVAL));
+        json_put(item, "counts_calls", json_boolean(metric->quantity == QUANTITY_CALLS));
+        json_put(item, "times_calls", json_boolean(metric->quantity == QUANTITY_CALL_TIME));
+        json_put_count(item, "cpu_ns", profile_weight_ns(stacks->profile, i));
         json_put_count(item, "tick_us", stacks->metrics.items[i].tick_us);
         struct selection view = selection_with_metric(selection, i);
         json_put(item, "overview", overview_json(&view));
@@ -136,14 +140,14 @@ static void write_frames(FILE *stream, const struct page_stacks *stacks, struct 
     }
 }
 
-/* Their count; then for each, the distance to its parent, its frame, and in a trace its site. */
+/* Their count; then for each, the distance to its parent, its frame, and perhaps its site. */
 static void write_nodes(FILE *stream, const struct page_stacks *stacks)
 {
     write_number(stream, stacks->nodes.count);
     VECTOR_EACH(node, &stacks->nodes) {
         write_number(stream, node - stacks->nodes.items - node->parent);
         write_number(stream, node->frame);
-        if (stacks->profile->is_traced)
+        if (stacks->profile->origin.has_call_sites)
             write_number(stream, node->site);
     }
 }
@@ -181,6 +185,7 @@ struct error *export_html(FILE *stream, const struct export_source *source)
     fprintf(stream, "%s{", page_before_data);
     write_numbers(stream, &stacks, &paths);
     write_member(stream, "metrics", metrics_json(&stacks, source->selection));
+    write_member(stream, "has_call_sites", json_boolean(stacks.profile->origin.has_call_sites));
     write_member(stream, "first_metric", json_integer(source->selection->metric));
     write_member(stream, "code", page_code_json(&stacks, source));
     write_member(stream, "threads", threads_json(&stacks));

@@ -100,7 +100,7 @@ static void push_counters(json_t *counters, const struct profile *profile)
         json_put(item, "metric", json_text(metric->name));
         json_put_count(item, "count", metric->counting.count);
         json_put_count(item, "counted_ns", metric->counting.counted_ns);
-        json_put(item, "is_scaled", json_boolean(profile_metric_is_multiplexed(metric)));
+        json_put(item, "is_scaled", json_boolean(metric_is_multiplexed(metric)));
     }
 }
 
@@ -146,7 +146,9 @@ static void put_selection(json_t *object, const struct overview *overview)
 {
     const struct selection *selection = overview->selection;
     json_put(object, "metric", json_string(overview->metric));
-    json_put(object, "unit", json_text(overview->unit));
+    json_put(object, "unit", json_text(overview->unit_name));
+    json_put(object, "method",
+             json_string(metric_method_names[selection_metric(selection)->method]));
     json_put_count(object, "weight", overview->weight);
     json_put_count(object, "unfiltered_weight", selection->metric_weight);
     json_t *filters = json_put_object(object, "filters");
@@ -208,6 +210,7 @@ static void put_trust(json_t *object, const struct overview *overview)
     json_put_count(object, "samples", trust->samples);
     json_put_count(object, "weight", trust->weight);
     json_put_count(object, "whole_weight", trust->whole_weight);
+    json_put(object, "hides_breaks", json_boolean(profile->origin.hides_breaks));
     json_put_count(object, "lost_samples", profile->totals.lost_samples);
     json_put_count(object, "lost_notices", profile->totals.lost_notices);
     json_put_count(object, "throttles", profile->totals.throttles);
@@ -244,7 +247,7 @@ void json_put_overview(json_t *document, const struct overview *overview)
     const struct profile *profile = overview->selection->profile;
     put_recording(json_put_object(document, "recording"), profile);
     json_put(document, "tracing",
-             profile->is_traced ? tracing_json(&profile->tracing) : json_null());
+             profile->tracing.hooks ? tracing_json(&profile->tracing) : json_null());
     put_selection(json_put_object(document, "selection"), overview);
     put_trust(json_put_object(document, "trust"), overview);
     push_threads(json_put_array(document, "threads"), overview->selection);

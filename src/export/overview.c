@@ -38,36 +38,43 @@ static void describe_amount(struct buffer *text, const struct profile_metric *me
                             uint64_t amount)
 {
     append(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
-           strcmp(metric->unit, "count") == 0 ? "" : "of ", metric->name);
+           metric->unit == UNIT_COUNT ? "" : "of ", metric->name);
+}
+
+static void describe_calls(struct buffer *text, const struct overview *overview)
+{
+    const char *hooks = overview->selection->profile->tracing.hooks;
+    uint64_t count = overview->trust.weight;
+    append(text, "%s call%s", figure_count(count).text, plural(count, "s"));
+    if (hooks && *hooks)
+        append(text, " counted by %s", hooks);
 }
 
 static void describe_samples(struct buffer *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
-    uint64_t count = profile->is_traced ? overview->trust.weight : overview->trust.taken;
-    uint64_t period_ns = profile->origin.period_ns;
-    bool is_plain = strcmp(overview->metric, "samples") == 0;
-    if (!profile->is_traced && is_plain && trust_is_tick_bound(profile)) {
+    uint64_t count = overview->trust.taken, period_ns = profile->origin.period_ns;
+    bool counts_periods = selection_metric(overview->selection)->quantity == QUANTITY_CPU_PERIODS;
+    if (counts_periods && profile->origin.is_tick_bound) {
         append(text, "%s stack%s worth ", figure_count(count).text, plural(count, "s"));
         count = overview->trust.weight;
     }
-    append(text, "%s %s%s", figure_count(count).text, profile->is_traced ? "call" : "sample",
-           plural(count, "s"));
-    if (!profile->is_traced && !is_plain)
+    append(text, "%s sample%s", figure_count(count).text, plural(count, "s"));
+    if (!counts_periods)
         append(text, " of %s", overview->noun);
-    if (*profile->tracing.hooks)
-        append(text, " counted by %s", profile->tracing.hooks);
-    if (period_ns && !profile->is_traced && (is_plain || overview->is_time))
+    if (period_ns && (counts_periods || overview->unit == UNIT_NANOSECONDS))
         append(text, " at %s Hz", figure_count((SECOND + period_ns / 2) / period_ns).text);
 }
 
 static void describe_recording(struct buffer *text, const struct overview *overview)
 {
     const struct profile *profile = overview->selection->profile;
-    const struct profile_metric *metric = &profile->metrics.items[overview->selection->metric];
-    if (profile_metric_is_watched(metric))
+    const struct profile_metric *metric = selection_metric(overview->selection);
+    if (metric_is_of_calls(metric))
+        describe_calls(text, overview);
+    else if (metric->method != METHOD_SAMPLED)
         describe_amount(text, metric, overview->trust.weight);
-    else if (strcmp(metric->name, "wall") == 0) /* sleeps are timed, so no count of samples fits */
+    else if (metric->quantity == QUANTITY_WALL_TIME) /* no count of samples fits off-CPU time */
         append(text, "%s of threads' wall time", figure_duration(overview->trust.weight).text);
     else
         describe_samples(text, overview);
@@ -87,7 +94,8 @@ static void describe_totals(struct buffer *text, const struct overview *overview
     enum { MOST_LISTED = 32 };
     const struct profile *profile = overview->selection->profile;
     size_t count = profile->metrics.count;
-    if (profile->is_traced || (count == 1 && strcmp(overview->metric, "samples") == 0))
+    const struct profile_metric *metric = selection_metric(overview->selection);
+    if (metric_is_of_calls(metric) || (count == 1 && metric->quantity == QUANTITY_CPU_PERIODS))
         return;
     for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
         append(text, i ? ", " : "In all: ");
@@ -107,9 +115,9 @@ static void describe_wholeness(struct buffer *text, const struct overview *overv
     struct figure share = figure_percent(trust->whole_weight, trust->weight);
     if (!trust->weight)
         return;
-    if (strcmp(profile->origin.sampler, PROFILE_SAMPLER_FOLDED) == 0)
+    if (profile->origin.hides_breaks)
         append(text, "Imported stacks, taken as they are: %s are not marked as broken", share.text);
-    else if (!profile->is_traced)
+    else if (!metric_is_of_calls(selection_metric(overview->selection)))
         append(text, "%s of the stacks are whole", share.text);
     else if (!profile->is_finished || *profile->damage)
         append(text, "Some calls may be missing");
@@ -150,18 +158,19 @@ static char *text_of(void (*describe)(struct buffer *, const struct overview *),
 void overview_init(struct overview *overview, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    const struct profile_metric *metric = &profile->metrics.items[selection->metric];
+    const struct profile_metric *metric = selection_metric(selection);
     *overview = (struct overview){
         .selection = selection,
         .command = text_printable(profile->origin.command),
-        .unit = text_printable(strcmp(metric->unit, "count") == 0 ? metric->name : metric->unit),
+        .unit = metric->unit,
+        .unit_name = text_printable(metric->unit == UNIT_COUNT ? metric->name
+                                                               : metric_unit_names[metric->unit]),
         .metric = text_printable(metric->name),
-        .is_time = profile_metric_is_time(metric),
         .width_note = "",
     };
-    overview->noun = strcmp(metric->name, "wall") == 0 ? "wall time" : overview->metric;
-    if (profile->is_traced)
-        overview->width_note = overview->is_time
+    overview->noun = metric->quantity == QUANTITY_WALL_TIME ? "wall time" : overview->metric;
+    if (metric_is_of_calls(metric))
+        overview->width_note = metric->quantity == QUANTITY_CALL_TIME
                                    ? "A box is as wide as its time, with its callees"
                                    : "A box is as wide as its calls and all below them";
     trust_init_for(&overview->trust, profile, selection->metric);
@@ -179,7 +188,7 @@ void overview_deinit(struct overview *overview)
     trust_deinit(&overview->trust);
     caveats_deinit(&overview->caveats);
     free(overview->command);
-    free(overview->unit);
+    free(overview->unit_name);
     free(overview->metric);
     free(overview->recording);
     free(overview->totals);

@@ -11,10 +11,10 @@ struct overview {
     struct caveats caveats;
     uint64_t weight; /* of the selected samples */
     char *command;
-    char *unit;             /* of a weight, such as "samples" */
+    enum metric_unit unit;
+    char *unit_name;        /* for a count, that of the metric, such as "samples" */
     char *metric;           /* its name */
     const char *noun;       /* for it in a sentence, such as "wall time" */
-    bool is_time;           /* the unit is nanoseconds */
     const char *width_note; /* what the width of a flame graph's box means, or "" */
     char *recording; /* such as "2,931 samples at 999 Hz, 2.95 s of CPU in 3.01 s, 4 threads" */
     char *totals;    /* of each metric of a recording; "" if it has only `samples` */

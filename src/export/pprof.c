@@ -5,7 +5,6 @@
 #include <libdeflate.h>
 
 #include "analysis/bounds.h"
-#include "analysis/units.h"
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/overview.h"
@@ -68,12 +67,12 @@ static int64_t kept_text_index(struct writer *writer, const char *text)
     return map_get(&writer->kept_texts, (uintptr_t)text);
 }
 
-static Pprof__Type put_type(struct writer *writer, const char *name, const char *unit,
+static Pprof__Type put_type(struct writer *writer, const char *name, enum metric_unit unit,
                             struct column column)
 {
     Pprof__Type type = PPROF__TYPE__INIT, *item = &type;
     type.name = text_index(writer, name);
-    type.unit = text_index(writer, unit);
+    type.unit = text_index(writer, metric_unit_names[unit]);
     PUT(writer, .n_sample_types = 1, .sample_types = &item);
     vector_push(&writer->columns, column);
     return type;
@@ -83,11 +82,11 @@ static Pprof__Type put_type(struct writer *writer, const char *name, const char 
 static uint64_t period_of(const struct profile *profile, size_t number)
 {
     const struct profile_metric *metric = &profile->metrics.items[number];
-    if (profile->is_traced)
-        return number == PROFILE_METRIC_CALLS;
-    if (unit_of_metric(profile, number) == UNIT_BYTES)
+    if (metric->method == METHOD_EXACT)
+        return 1;
+    if (metric->unit == UNIT_BYTES)
         return metric->heap_interval;
-    return unit_cpu_ns(profile, number);
+    return profile_weight_ns(profile, number);
 }
 
 static void put_types(struct writer *writer)
@@ -95,10 +94,10 @@ static void put_types(struct writer *writer)
     const struct profile *profile = writer->profile;
     for (size_t i = 0; i < profile->metrics.count; i++) {
         const struct profile_metric *metric = &profile->metrics.items[i];
-        uint64_t period_ns = unit_cpu_ns(profile, i);
+        uint64_t period_ns = profile_weight_ns(profile, i);
         Pprof__Type type = put_type(writer, metric->name, metric->unit, (struct column){i, 1});
         if (period_ns)
-            type = put_type(writer, "cpu", "nanoseconds", (struct column){i, period_ns});
+            type = put_type(writer, "cpu", UNIT_NANOSECONDS, (struct column){i, period_ns});
         if (i == writer->selection->metric)
             PUT(writer, .default_sample_type = type.name, .period_type = &type,
                 .period = period_of(profile, i));

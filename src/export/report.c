@@ -36,7 +36,7 @@ static uint64_t weight_at(double percent, uint64_t whole)
 
 static bool shows_calls(const struct selection *selection)
 {
-    return selection->profile->is_traced && selection->metric == PROFILE_METRIC_CALLS;
+    return selection_metric(selection)->quantity == QUANTITY_CALLS;
 }
 
 static struct error *find_callers(struct report *report, const struct selection *selection)
@@ -62,22 +62,25 @@ static int compare_sites(const void *left, const void *right)
 
 static struct error *find_sites(struct report *report, const struct selection *selection)
 {
-    if (!selection->profile->is_traced)
+    const struct profile *profile = selection->profile;
+    if (!profile->origin.has_call_sites || !profile_counts_calls(profile))
         return error_advise(error_new("only a trace counts calls by site"),
                             "make one with 'backstay trace', or use --view callers");
     struct call_graph *graph = &report->graph;
     call_graph_build(graph, selection, false);
+    const struct profile_metric *time = profile_find_metric(profile, QUANTITY_CALL_TIME);
+    size_t time_column = time ? call_graph_swap(graph, time - profile->metrics.items) : SIZE_MAX;
     VECTOR_EACH(arc, &graph->arcs) {
         if (!arc->calls)
             continue;
         const struct label *caller = call_graph_label(graph, arc->caller);
-        uint64_t total_ns = arc->costs[call_graph_swap(graph, PROFILE_METRIC_TIME)];
+        uint64_t total_ns = time_column < graph->column_count ? arc->costs[time_column] : 0;
         vector_push(&report->called_sites,
                     (struct report_site){
                         .caller = label_is_function(caller) ? caller : NULL,
                         .callee = call_graph_label(graph, arc->callee),
                         .site = sites_get(&graph->sites, arc->site),
-                        .weight = shows_calls(selection) ? arc->calls : total_ns,
+                        .weight = shows_calls(selection) ? arc->calls : arc->costs[0],
                         .tally = {.calls = arc->calls, .total_ns = total_ns},
                     });
     }
@@ -89,17 +92,17 @@ struct error *report_init(struct report *report, const struct export_source *sou
                           const struct report_options *options)
 {
     const struct selection *selection = source->selection;
-    bool is_traced = selection->profile->is_traced;
+    bool has_calls = profile_counts_calls(selection->profile);
     *report = (struct report){.options = *options, .shows_tasks = source->shows_tasks};
     overview_init(&report->overview, selection);
     report->min_weight = weight_at(options->min_percent, report->overview.weight);
     /* Merged, a function's calls to itself would be put down to its caller. */
-    bool counts_callers = is_traced && options->view == REPORT_CALLERS;
+    bool counts_callers = has_calls && options->view == REPORT_CALLERS;
     struct top_down_options shape = {
         .shows_tasks = source->shows_tasks,
         .merges_recursion = !options->shows_every_frame && !counts_callers,
         .order = TREE_HEAVIEST_FIRST,
-        .sites = is_traced ? &report->sites : NULL,
+        .sites = has_calls ? &report->sites : NULL,
     };
     bool is_split = source->shows_tasks && options->view != REPORT_CALLERS;
     if (is_split)

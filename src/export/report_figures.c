@@ -20,25 +20,27 @@ enum column {
 
 static enum column column_at(const struct report *report, enum report_view view, size_t place)
 {
-    static const enum column sampled[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
-        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT, IPC},
-        [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE},
-        [REPORT_CALLERS] = {SHARE},
+    static const enum column usual[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
+        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT, IPC, CALLS},
+        [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE, CALLS},
+        [REPORT_CALLERS] = {SHARE, CALLS},
+        [REPORT_SITES] = {SHARE, CALLS},
     };
-    static const enum column traced[TABLE_MAX_FIGURES] = {SHARE, CALLS, OWN_TIME, TOTAL_TIME,
-                                                          TIME_PER_CALL};
-    const struct profile *profile = report->overview.selection->profile;
-    if (!profile->is_traced)
-        return sampled[view][place] == IPC && !report->ipc.is_known ? NO_COLUMN
-                                                                    : sampled[view][place];
-    bool is_unknown = (traced[place] > CALLS && !profile_is_timed(profile)) ||
-                      (traced[place] == OWN_TIME && view == REPORT_SITES);
-    return is_unknown ? NO_COLUMN : traced[place];
+    static const enum column of_calls[TABLE_MAX_FIGURES] = {SHARE, CALLS, OWN_TIME, TOTAL_TIME,
+                                                            TIME_PER_CALL};
+    const struct selection *selection = report->overview.selection;
+    enum column column =
+        metric_is_of_calls(selection_metric(selection)) ? of_calls[place] : usual[view][place];
+    bool is_known = column == IPC     ? report->ipc.is_known
+                    : column == CALLS ? profile_counts_calls(selection->profile)
+                                      : column < CALLS || profile_times_calls(selection->profile);
+    return is_known && !(column == OWN_TIME && view == REPORT_SITES) ? column : NO_COLUMN;
 }
 
 static struct figure unit_heading(const struct report *report)
 {
-    const char *unit = report->overview.is_time ? "time" : report->overview.unit;
+    const char *unit =
+        report->overview.unit == UNIT_NANOSECONDS ? "time" : report->overview.unit_name;
     struct figure heading;
     snprintf(heading.text, sizeof heading.text, "%s",
              strlen(unit) < sizeof heading.text ? unit : "count");

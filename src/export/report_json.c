@@ -20,9 +20,9 @@ static const struct profile *profile_of(const struct report *report)
 
 static void put_tally(json_t *item, const struct report *report, const struct tally *tally)
 {
-    if (profile_of(report)->is_traced)
+    if (profile_counts_calls(profile_of(report)))
         json_put_count(item, "calls", tally->calls);
-    if (profile_is_timed(profile_of(report))) {
+    if (profile_times_calls(profile_of(report))) {
         json_put_count(item, "own_ns", tally->own_ns);
         json_put_count(item, "total_ns", tally->total_ns);
     }
@@ -54,7 +54,7 @@ static void write_sites(struct json_writer *writer, const struct report *report)
         json_put(item, "file", *row->site.file ? json_string(row->site.file) : json_null());
         json_put(item, "line", row->site.line ? json_integer(row->site.line) : json_null());
         json_put_count(item, "calls", row->tally.calls);
-        if (profile_is_timed(profile_of(report)))
+        if (profile_times_calls(profile_of(report)))
             json_put_count(item, "total_ns", row->tally.total_ns);
         json_write_item(writer, item);
     }
@@ -83,7 +83,7 @@ static void write_tree(struct json_writer *writer, const struct report *report,
             json_put_count(item, "own", node->own);
         json_put_count(item, "total", node->total);
         put_tally(item, report, tree_tally(rows->tree, row->node));
-        if (profile_of(report)->is_traced)
+        if (profile_of(report)->origin.has_call_sites)
             put_node_sites(item, report, tree_tally(rows->tree, row->node));
         json_write_item(writer, item);
     }

@@ -11,10 +11,12 @@ struct page {
 /* A table of a trace has both metrics, so it must say which one its shares are of. */
 static const char *share_note(const struct selection *selection)
 {
-    if (!profile_is_timed(selection->profile))
+    if (!metric_is_of_calls(selection_metric(selection)) ||
+        !profile_times_calls(selection->profile))
         return "";
-    return selection->metric == PROFILE_METRIC_CALLS ? "Shares are of the calls: see --metric time."
-                                                     : "Shares are of the time.";
+    return selection_metric(selection)->quantity == QUANTITY_CALLS
+               ? "Shares are of the calls: see --metric time."
+               : "Shares are of the time.";
 }
 
 /* With a NULL footnote, nothing follows the table. */
@@ -30,11 +32,6 @@ static void write_table(const struct page *page, const struct table *table, cons
         fputc('\n', page->prose.stream);
         prose_paragraph(&page->prose, STYLE_FAINT, "", text);
     }
-}
-
-static bool is_traced(const struct report *report)
-{
-    return report->overview.selection->profile->is_traced;
 }
 
 static void add_heading(struct table *table, const struct report *report, enum report_view view,
@@ -97,7 +94,7 @@ static void write_sites(const struct page *page)
 static void write_tree(const struct page *page, const struct report_tree *tree)
 {
     static const struct {
-        const char *name, *places[2]; /* in samples, and in a trace */
+        const char *name, *places[2]; /* without call sites, and with them */
     } headings[REPORT_VIEWS] = {
         [REPORT_FLAT] = {"Process and thread"},
         [REPORT_TOP_DOWN] = {"Function and callees", {"Binary", "Called at"}},
@@ -107,7 +104,7 @@ static void write_tree(const struct page *page, const struct report_tree *tree)
     enum report_view view = report->options.view;
     AUTO(table_deinit) struct table table = {0};
     add_heading(&table, report, report_tree_view(report), headings[view].name,
-                headings[view].places[is_traced(report)]);
+                headings[view].places[report->overview.selection->profile->origin.has_call_sites]);
     report_tree_add_rows(tree, &table);
     AUTO_FREE char *footnote =
         xformat("A row with no branch mark %s the one above it. Rows under %g%% are left out: see "

@@ -89,7 +89,7 @@ static void add_tree_row(struct table *table, struct guides *guides, const struc
     report_figures(&line, report, report_tree_view(report),
                    &(struct report_amounts){node->own, node->total, *tally});
     AUTO_FREE char *sites = sites_text(report, tally);
-    line.binary = report->overview.selection->profile->is_traced ? sites : line.binary;
+    line.binary = report->overview.selection->profile->origin.has_call_sites ? sites : line.binary;
     line.guides = guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "└ " : "├ ");
     AUTO_FREE char *remark = xformat("%s%s", line.remark, row->is_cut ? " …" : "");
     line.remark = remark;

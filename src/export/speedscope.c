@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
-#include "analysis/units.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/stack_table.h"
@@ -33,7 +32,7 @@ static void write_text(FILE *stream, const char *text)
 }
 
 static void start_profile(struct writer *writer, const struct profile_thread *thread,
-                          const char *subject, enum unit unit)
+                          const char *subject, enum metric_unit unit)
 {
     static const char *const units[UNIT_KINDS] = {
         [UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
@@ -152,19 +151,19 @@ static void add_span(struct writer *writer, uint32_t entry, uint64_t width)
     vector_last(&writer->spans)->width += width;
 }
 
-static enum unit unit_of_track(const struct writer *writer, const struct track *track)
+static enum metric_unit unit_of_track(const struct writer *writer, const struct track *track)
 {
-    return unit_cpu_ns(writer->profile, track->metric)
+    return profile_weight_ns(writer->profile, track->metric)
                ? UNIT_NANOSECONDS
-               : unit_of_metric(writer->profile, track->metric);
+               : writer->profile->metrics.items[track->metric].unit;
 }
 
 /* Each sample is as wide as its weight, so that the totals hold. Where that is time, a sample that
  * comes later than a mere delay explains has a gap before it. */
 static void lay_out_spans(struct writer *writer, const struct track *track)
 {
-    uint64_t cpu_ns = unit_cpu_ns(writer->profile, track->metric), end = 0;
-    enum unit unit = unit_of_track(writer, track);
+    uint64_t cpu_ns = profile_weight_ns(writer->profile, track->metric), end = 0;
+    enum metric_unit unit = unit_of_track(writer, track);
     writer->spans.count = 0;
     VECTOR_EACH(sample, &track->samples) {
         uint64_t width = (*sample)->weight * MAX(cpu_ns, 1);

@@ -39,10 +39,10 @@ static uint32_t color_of(const void *context, uint32_t node)
 
 static char *describe_weight(const struct overview *overview, const struct tree_node *node)
 {
-    if (overview->is_time || strcmp(overview->unit, "bytes") == 0)
+    if (overview->unit != UNIT_COUNT)
         return xstrdup(figure_in_unit(node->total, overview->unit).text);
-    if (!overview->selection->profile->is_traced || !node->own)
-        return xformat("%s %s", figure_count(node->total).text, overview->unit);
+    if (selection_metric(overview->selection)->quantity != QUANTITY_CALLS || !node->own)
+        return xformat("%s %s", figure_count(node->total).text, overview->unit_name);
     return xformat("%s call%s, %s with its callees", figure_count(node->own).text,
                    node->own == 1 ? "" : "s", figure_count(node->total).text);
 }

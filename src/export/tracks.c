@@ -51,10 +51,12 @@ static void fill(struct builder *builder, const struct selection *selection)
         vector_push(&track->samples, sample);
         track->weight += sample->weight;
     }
+    const struct profile_metric *calls = profile_find_metric(builder->profile, QUANTITY_CALLS);
+    uint16_t metric = calls ? calls - builder->profile->metrics.items : 0;
     VECTOR_EACH(call, &builder->profile->timeline) {
         if (!selection_admits(selection, call->thread, call->node))
             continue;
-        struct track *track = track_of(builder, call->thread, PROFILE_METRIC_CALLS);
+        struct track *track = track_of(builder, call->thread, metric);
         vector_push(&track->calls, call);
     }
 }

@@ -243,10 +243,13 @@ struct error *import_folded(struct import *import)
 {
     AUTO(lines_deinit) struct lines lines;
     TRY(lines_open(&lines, &import->intake, &import->budget));
-    struct profile_origin origin = {import->intake.name, "", PROFILE_SAMPLER_FOLDED};
+    struct profile_origin origin = {import->intake.name, "", "folded", .hides_breaks = true,
+                                    .command_is_path = true};
     TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
     AUTO(reader_deinit) struct reader reader = {import, import->writer};
-    profile_write_metric(reader.writer, &(struct profile_metric){"samples", "count"});
+    struct profile_metric metric = metric_samples;
+    metric.times = TIMES_NONE;
+    profile_write_metric(reader.writer, &metric);
     reader.binaries[false] = profile_write_binary(
         reader.writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
     reader.binaries[true] = profile_write_binary(

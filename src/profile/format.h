@@ -17,6 +17,9 @@ enum {
     FORMAT_MAX_RATIO = 1024,
 };
 
+/* A count record has the weights of the first two metrics. */
+enum { FORMAT_COUNTED_METRICS = 2 };
+
 enum record_type {
     RECORD_ORIGIN = 1,
     RECORD_METRIC,
@@ -39,5 +42,6 @@ enum record_type {
     RECORD_MERGING,
     RECORD_COUNTING,
     RECORD_SUCCESSION,
+    RECORD_MERGED,
     RECORD_TYPES
 };

@@ -3,6 +3,8 @@ profile = declare_dependency(
   link_with: static_library(
     'profile',
     'chunks.c',
+    'metric.c',
+    'migration.c',
     'profile.c',
     'reader.c',
     'records.c',

@@ -5,7 +5,6 @@ void profile_init(struct profile *profile)
     *profile = (struct profile){
         .origin = {.command = "", .machine = "", .sampler = ""},
         .merging = {.runs = 1},
-        .tracing = {.hooks = ""},
         .exit_status = -1,
         .damage = "",
     };
@@ -26,20 +25,30 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->timeline);
     vector_deinit(&profile->endings);
     vector_deinit(&profile->notes);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        vector_deinit(&profile->merged[list]);
     string_pool_deinit(&profile->strings);
     map_deinit(&profile->function_numbers);
 }
 
-bool profile_metric_is_watched(const struct profile_metric *metric)
+const struct profile_metric *profile_find_metric(const struct profile *profile,
+                                                 enum metric_quantity quantity)
 {
-    static const char *const names[] = {
-        "alloc-bytes", "allocs",     "peak-bytes", "leaked-bytes", "leaks",
-        "lock-wait",   "lock-calls", "io-wait",    "io-bytes",     "io-calls",
+    VECTOR_EACH(metric, &profile->metrics)
+        if (metric->quantity == quantity)
+            return metric;
+    return NULL;
+}
+
+const char *profile_list_text(const struct profile *profile, enum profile_list list)
+{
+    const char *const texts[PROFILE_LISTS] = {
+        [PROFILE_COMMANDS] = profile->origin.command,
+        [PROFILE_MACHINES] = profile->origin.machine,
+        [PROFILE_SAMPLERS] = profile->origin.sampler,
+        [PROFILE_HOOKS] = profile->tracing.hooks ?: "",
     };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(metric->name, names[i]) == 0)
-            return true;
-    return false;
+    return texts[list];
 }
 
 uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)

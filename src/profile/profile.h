@@ -9,23 +9,27 @@
 
 #include "base/error.h"
 #include "base/string_pool.h"
+#include "profile/metric.h"
 #include "unwind/ending.h"
 
 #define PROFILE_NO_NODE  UINT32_MAX
 #define PROFILE_NO_FRAME UINT32_MAX
 #define PROFILE_WHOLE    0 /* the ending of a stack that reached its root */
 
-/* The sampler of a profile made of folded stacks, which do not say whether they are whole. */
-#define PROFILE_SAMPLER_FOLDED "folded"
-
 /* What was recorded, and how. */
 struct profile_origin {
     const char *command; /* as it would be typed */
     const char *machine;
-    const char *sampler;
+    const char *sampler; /* only for people to read */
     uint64_t start_unix_ns;
     uint64_t period_ns; /* the CPU time for which a weight of one stands */
     bool sees_kernel;
+    /* A node's frame is the entry of a function, and not where it was running. Only the call sites
+     * of its children tell of places within it. */
+    bool has_call_sites;
+    bool is_tick_bound;   /* the kernel's tick set the rate: a sample stands for several periods */
+    bool hides_breaks;    /* a stack that is not marked as broken may still be */
+    bool command_is_path; /* of a file that was imported, and so has no arguments */
 };
 
 /* What the samples do not show. */
@@ -46,6 +50,15 @@ struct profile_merging {
     uint64_t longest_period_ns; /* of any of them, or 0 if it was not merged */
 };
 
+/* The texts of which the runs in a merged profile may each have their own. */
+enum profile_list {
+    PROFILE_COMMANDS,
+    PROFILE_MACHINES,
+    PROFILE_SAMPLERS,
+    PROFILE_HOOKS,
+    PROFILE_LISTS
+};
+
 /* Where the time of a traced run comes from. */
 enum profile_timing {
     PROFILE_TIMING_NONE,
@@ -55,7 +68,7 @@ enum profile_timing {
     PROFILE_TIMING_KINDS
 };
 
-/* How a run was traced, and what its counts do not show. */
+/* The hooks that counted calls, and what they missed. All 0, and NULL, if there were none. */
 struct profile_tracing {
     const char *hooks; /* the kinds that counted, such as "-pg, --patch" */
     enum profile_timing timing;
@@ -64,9 +77,6 @@ struct profile_tracing {
     bool has_timeline;       /* one was asked for */
     uint64_t dropped_calls;  /* counted, but missing from the timeline */
 };
-
-/* The metrics of a traced run. It has the second only if it was timed. */
-enum { PROFILE_METRIC_CALLS, PROFILE_METRIC_TIME };
 
 enum profile_binary_kind {
     PROFILE_BINARY_ELF,
@@ -82,6 +92,7 @@ struct profile_binary {
     const char *build_id;      /* in hexadecimal, or "" */
     uint64_t modified_unix_ns; /* or 0 */
     uint64_t code_digest; /* of a file without a build ID, as binary/elf/digest.h makes it; or 0 */
+    bool holds_states;    /* its frames are no code, but what a thread was doing off the CPU */
 };
 
 /* A source file that the recorder found, and that was no newer than its binary. */
@@ -125,9 +136,9 @@ struct profile_line {
 /* A frame and its callers. A parent comes before its children; equal nodes may repeat. */
 struct profile_node {
     uint32_t parent; /* or PROFILE_NO_NODE */
-    uint32_t frame;  /* in a trace, the entry of a function */
-    /* In a trace, the call instruction, which may lie in a function that is in no stack.
-     * Otherwise, or if it is unknown, PROFILE_NO_FRAME. */
+    uint32_t frame;
+    /* The call instruction, which may lie in a function that is in no stack. PROFILE_NO_FRAME if
+     * it is unknown, or the origin has no call sites. */
     uint32_t site;
 };
 
@@ -137,27 +148,12 @@ struct profile_thread {
     const char *process_name, *name;
 };
 
-/* What the counter behind a metric read, sampled or not. All 0 for a metric without one. */
-struct profile_counting {
-    uint64_t count;
-    uint64_t wanted_ns;  /* the CPU time of the recording */
-    uint64_t counted_ns; /* less than that, if it had to take turns with other counters */
-};
-
-/* profile_read has scaled the count, and the weights of the samples, up to the wanted time. */
-struct profile_metric {
-    const char *name; /* as --metric takes it */
-    const char *unit;
-    struct profile_counting counting;
-    uint32_t heap_interval; /* bytes for each sampled block; 1 if all count; 0 for other metrics */
-};
-
 struct profile_ending {
     enum ending kind;
     const char *reason; /* as its writer put it; "" for a whole stack */
 };
 
-/* In a trace, a sample is a count of calls or a sum of own time, and its time is 0. */
+/* Its metric says what its time and its weight mean. */
 struct profile_sample {
     uint64_t time_ns; /* since the start, to the microsecond; roughly in order */
     uint64_t weight;
@@ -178,7 +174,6 @@ struct profile {
     struct profile_origin origin;
     struct profile_totals totals;
     struct profile_merging merging;
-    bool is_traced;
     struct profile_tracing tracing;
     bool is_finished;   /* false if the file is cut short */
     int exit_status;    /* as a shell gives it; -1 if the recording ended before the program */
@@ -193,9 +188,10 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
-    VECTOR(struct profile_call) timeline;  /* in no order; empty unless it was asked for */
-    VECTOR(struct profile_ending) endings; /* the first is PROFILE_WHOLE */
-    VECTOR(const char *) notes;            /* what else the recorder wants its user to know */
+    VECTOR(struct profile_call) timeline;       /* in no order; empty unless it was asked for */
+    VECTOR(struct profile_ending) endings;      /* the first is PROFILE_WHOLE */
+    VECTOR(const char *) notes;                 /* what else the recorder wants its user to know */
+    VECTOR(const char *) merged[PROFILE_LISTS]; /* each has at least one text */
 
     struct string_pool strings;
     struct map function_numbers;
@@ -215,9 +211,33 @@ enum profile_parts { PROFILE_WITHOUT_TIMELINE, PROFILE_WITH_TIMELINE };
 MUST_CHECK struct error *profile_read(struct profile *profile, const char *path,
                                       enum profile_parts parts);
 
-static inline bool profile_is_timed(const struct profile *profile)
+/* The first metric that measures this, or NULL. */
+const struct profile_metric *profile_find_metric(const struct profile *profile,
+                                                 enum metric_quantity quantity);
+
+static inline bool profile_counts_calls(const struct profile *profile)
 {
-    return profile->is_traced && profile->metrics.count > PROFILE_METRIC_TIME;
+    return profile_find_metric(profile, QUANTITY_CALLS);
+}
+
+static inline bool profile_times_calls(const struct profile *profile)
+{
+    return profile_find_metric(profile, QUANTITY_CALL_TIME);
+}
+
+/* The sample's weight if it is of that quantity, or else 0. */
+static inline uint64_t profile_weight_of(const struct profile *profile,
+                                         const struct profile_sample *sample,
+                                         enum metric_quantity quantity)
+{
+    return profile->metrics.items[sample->metric].quantity == quantity ? sample->weight : 0;
+}
+
+/* The CPU time for which a weight of one stands, or 0 unless it is a period of known length. */
+static inline uint64_t profile_weight_ns(const struct profile *profile, size_t metric)
+{
+    bool counts_periods = profile->metrics.items[metric].quantity == QUANTITY_CPU_PERIODS;
+    return counts_periods ? profile->origin.period_ns : 0;
 }
 
 static inline uint64_t profile_longest_period_ns(const struct profile *profile)
@@ -225,27 +245,8 @@ static inline uint64_t profile_longest_period_ns(const struct profile *profile)
     return MAX(profile->origin.period_ns, profile->merging.longest_period_ns);
 }
 
-static inline bool profile_metric_is_time(const struct profile_metric *metric)
-{
-    return strcmp(metric->unit, "nanoseconds") == 0;
-}
-
-/* Whether its counter missed more of the time than two clocks could differ by. */
-static inline bool profile_metric_is_multiplexed(const struct profile_metric *metric)
-{
-    const struct profile_counting *counting = &metric->counting;
-    return counting->counted_ns < counting->wanted_ns - counting->wanted_ns / 100;
-}
-
-/* Whether its samples are sums over calls that an agent counted, as for --heap, --locks and --io.
- * Their number then says nothing of their precision. */
-bool profile_metric_is_watched(const struct profile_metric *metric);
-
-/* Unlike all others, it does not add up over runs. */
-static inline bool profile_metric_is_peak(const struct profile_metric *metric)
-{
-    return strcmp(metric->name, "peak-bytes") == 0;
-}
+/* All of a list in one text, as the origin or the tracing has it for people to read. */
+const char *profile_list_text(const struct profile *profile, enum profile_list list);
 
 /* What its counter read, or else the weight of all its samples. */
 uint64_t profile_metric_total(const struct profile *profile, uint16_t metric);

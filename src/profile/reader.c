@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/chunks.h"
+#include "profile/migration.h"
 #include "profile/records.h"
 #include "profile/unfolding.h"
 
@@ -26,7 +27,7 @@ static struct error *read_chunks(struct chunks *chunks, struct record_reader *re
 static uint64_t scaled(uint64_t count, const struct profile_metric *metric)
 {
     const struct profile_counting *counting = &metric->counting;
-    if (!profile_metric_is_multiplexed(metric) || !counting->counted_ns)
+    if (!metric_is_multiplexed(metric) || !counting->counted_ns)
         return count;
     unsigned __int128 product = (unsigned __int128)count * counting->wanted_ns;
     return MIN((product + counting->counted_ns / 2) / counting->counted_ns, UINT64_MAX);
@@ -71,6 +72,11 @@ static struct error *read_file(struct profile *profile, const char *path, enum p
     if (!profile->metrics.count)
         return error_new("%s",
                          *profile->damage ? profile->damage : "it is truncated after its header");
+    if (!reader.is_described)
+        migration_describe(profile);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        if (!profile->merged[list].count)
+            vector_push(&profile->merged[list], profile_list_text(profile, list));
     TRY(successions_apply(&reader.successions, profile, chunks.offset, &budget));
     scale_metrics(profile);
     TRY(check_sums(profile));

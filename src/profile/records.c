@@ -16,6 +16,7 @@ enum item_kind {
     LINES,
     SUCCESSIONS,
     NOTES,
+    MERGED,
     CALLS,
 };
 
@@ -36,6 +37,7 @@ static const struct item_limit {
     [LINES] = {"lines", FORMAT_MAX_ITEMS, 64},
     [SUCCESSIONS] = {"successions", FORMAT_MAX_ITEMS, 256},
     [NOTES] = {"notes", FORMAT_MAX_ITEMS, 512},
+    [MERGED] = {"texts of merged runs", FORMAT_MAX_ITEMS, 64},
     [CALLS] = {"calls", FORMAT_MAX_ITEMS, 48},
 };
 
@@ -102,6 +104,28 @@ static uint64_t get_index(struct cursor *fields, uint64_t count)
     return below(fields, cursor_uleb(fields), count);
 }
 
+/* For a field that the record may end before. */
+static uint64_t get_optional(struct cursor *fields)
+{
+    return cursor_left(fields) ? cursor_uleb(fields) : 0;
+}
+
+/* Likewise. A choice that only a newer writer knows is taken for the first. */
+static unsigned get_choice(struct cursor *fields, unsigned count)
+{
+    uint64_t choice = get_optional(fields);
+    return choice < count ? choice : 0;
+}
+
+static enum metric_unit get_unit(struct cursor *fields)
+{
+    const char *name = cursor_string(fields);
+    enum metric_unit unit = UNIT_KINDS - 1;
+    while (unit != UNIT_COUNT && strcmp(metric_unit_names[unit], name) != 0)
+        unit--;
+    return unit;
+}
+
 static void read_origin(struct record_reader *reader, struct cursor *fields)
 {
     struct profile_origin *origin = &reader->profile->origin;
@@ -111,14 +135,26 @@ static void read_origin(struct record_reader *reader, struct cursor *fields)
     origin->start_unix_ns = cursor_uleb(fields);
     origin->period_ns = cursor_uleb(fields);
     origin->sees_kernel = cursor_uleb(fields);
+    reader->is_described = cursor_left(fields);
+    origin->has_call_sites = get_optional(fields);
+    origin->is_tick_bound = get_optional(fields);
+    origin->hides_breaks = get_optional(fields);
+    origin->command_is_path = get_optional(fields);
 }
 
 static void read_metric(struct record_reader *reader, struct cursor *fields)
 {
     struct profile_metric metric = {0};
     metric.name = get_text(reader, fields);
-    metric.unit = get_text(reader, fields);
-    metric.heap_interval = cursor_left(fields) ? get_index(fields, UINT32_MAX) : 0;
+    metric.unit = get_unit(fields);
+    metric.heap_interval = below(fields, get_optional(fields), UINT32_MAX);
+    metric.method = get_choice(fields, METHOD_KINDS);
+    metric.merge = get_choice(fields, MERGE_KINDS);
+    metric.times = get_choice(fields, TIMES_KINDS);
+    metric.quantity = get_choice(fields, QUANTITY_KINDS);
+    metric.counts_work = get_optional(fields);
+    metric.skips_user = get_optional(fields);
+    metric.skips_kernel = get_optional(fields);
     KEEP(reader, fields, &reader->profile->metrics, metric, METRICS);
 }
 
@@ -128,8 +164,9 @@ static void read_binary(struct record_reader *reader, struct cursor *fields)
     binary.kind = get_index(fields, PROFILE_BINARY_KINDS);
     binary.path = get_text(reader, fields);
     binary.build_id = get_text(reader, fields);
-    binary.modified_unix_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
-    binary.code_digest = cursor_left(fields) ? cursor_uleb(fields) : 0;
+    binary.modified_unix_ns = get_optional(fields);
+    binary.code_digest = get_optional(fields);
+    binary.holds_states = get_optional(fields);
     KEEP(reader, fields, &reader->profile->binaries, binary, BINARIES);
 }
 
@@ -272,7 +309,7 @@ static void read_totals(struct record_reader *reader, struct cursor *fields)
     totals->lost_notices = cursor_uleb(fields);
     totals->throttles = cursor_uleb(fields);
     totals->holds = cursor_uleb(fields);
-    totals->paused_ns = cursor_left(fields) ? cursor_uleb(fields) : 0;
+    totals->paused_ns = get_optional(fields);
 }
 
 static void read_merging(struct record_reader *reader, struct cursor *fields)
@@ -281,6 +318,14 @@ static void read_merging(struct record_reader *reader, struct cursor *fields)
     uint64_t longest_period_ns = cursor_uleb(fields);
     if (!fields->failed)
         reader->profile->merging = (struct profile_merging){MAX(runs, 1), longest_period_ns};
+}
+
+static void read_merged(struct record_reader *reader, struct cursor *fields)
+{
+    uint64_t list = cursor_uleb(fields);
+    const char *text = get_text(reader, fields);
+    if (list < PROFILE_LISTS)
+        KEEP(reader, fields, &reader->profile->merged[list], text, MERGED);
 }
 
 static void read_counting(struct record_reader *reader, struct cursor *fields)
@@ -309,10 +354,8 @@ static void read_tracing(struct record_reader *reader, struct cursor *fields)
     tracing.unplaced_calls = cursor_uleb(fields);
     tracing.has_timeline = cursor_uleb(fields);
     tracing.dropped_calls = cursor_uleb(fields);
-    if (fields->failed)
-        return;
-    reader->profile->tracing = tracing;
-    reader->profile->is_traced = true;
+    if (!fields->failed)
+        reader->profile->tracing = tracing;
 }
 
 static void read_context(struct record_reader *reader, struct cursor *fields)
@@ -337,7 +380,7 @@ static void read_count(struct record_reader *reader, struct cursor *fields)
     struct profile *profile = reader->profile;
     struct profile_sample sample = {.node = get_counted_node(reader, fields)};
     sample.thread = get_index(fields, profile->threads.count);
-    for (; sample.metric <= PROFILE_METRIC_TIME; sample.metric++) {
+    for (; sample.metric < FORMAT_COUNTED_METRICS; sample.metric++) {
         sample.weight = cursor_uleb(fields);
         if (!sample.weight)
             continue;
@@ -378,6 +421,7 @@ static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct
     [RECORD_MERGING] = read_merging,
     [RECORD_COUNTING] = read_counting,
     [RECORD_SUCCESSION] = read_succession,
+    [RECORD_MERGED] = read_merged,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

@@ -105,6 +105,10 @@ static void write_start(struct profile_writer *writer, const struct profile_orig
     put_number(writer, origin->start_unix_ns);
     put_number(writer, origin->period_ns);
     put_number(writer, origin->sees_kernel);
+    put_number(writer, origin->has_call_sites);
+    put_number(writer, origin->is_tick_bound);
+    put_number(writer, origin->hides_breaks);
+    put_number(writer, origin->command_is_path);
     end_record(writer, RECORD_ORIGIN);
 }
 
@@ -197,9 +201,15 @@ void profile_writer_close(struct profile_writer *writer)
 uint16_t profile_write_metric(struct profile_writer *writer, const struct profile_metric *metric)
 {
     put_text(writer, metric->name);
-    put_text(writer, metric->unit);
-    if (metric->heap_interval)
-        put_number(writer, metric->heap_interval);
+    put_text(writer, metric_unit_names[metric->unit]);
+    put_number(writer, metric->heap_interval);
+    put_number(writer, metric->method);
+    put_number(writer, metric->merge);
+    put_number(writer, metric->times);
+    put_number(writer, metric->quantity);
+    put_number(writer, metric->counts_work);
+    put_number(writer, metric->skips_user);
+    put_number(writer, metric->skips_kernel);
     end_record(writer, RECORD_METRIC);
     return writer->metric_count++;
 }
@@ -211,6 +221,7 @@ uint32_t profile_write_binary(struct profile_writer *writer, const struct profil
     put_text(writer, binary->build_id);
     put_number(writer, binary->modified_unix_ns);
     put_number(writer, binary->code_digest);
+    put_number(writer, binary->holds_states);
     end_record(writer, RECORD_BINARY);
     return writer->binary_count++;
 }
@@ -293,10 +304,10 @@ void profile_write_sample(struct profile_writer *writer, const struct profile_sa
 
 static void write_trace_metrics(struct profile_writer *writer, bool has_time)
 {
-    if (writer->metric_count == PROFILE_METRIC_CALLS)
-        profile_write_metric(writer, &(struct profile_metric){"calls", "count"});
-    if (writer->metric_count == PROFILE_METRIC_TIME && has_time)
-        profile_write_metric(writer, &(struct profile_metric){"time", "nanoseconds"});
+    if (writer->metric_count == 0)
+        profile_write_metric(writer, &metric_calls);
+    if (writer->metric_count == 1 && has_time)
+        profile_write_metric(writer, &metric_call_time);
 }
 
 void profile_write_tracing(struct profile_writer *writer, const struct profile_tracing *tracing)
@@ -434,6 +445,13 @@ void profile_write_merging(struct profile_writer *writer, const struct profile_m
     put_number(writer, merging->runs);
     put_number(writer, merging->longest_period_ns);
     end_record(writer, RECORD_MERGING);
+}
+
+void profile_write_merged(struct profile_writer *writer, enum profile_list list, const char *text)
+{
+    put_number(writer, list);
+    put_text(writer, text);
+    end_record(writer, RECORD_MERGED);
 }
 
 void profile_write_counting(struct profile_writer *writer, uint16_t metric,

@@ -59,17 +59,17 @@ uint16_t profile_write_ending(struct profile_writer *writer, enum ending kind, c
 
 void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample);
 
-/* Makes the profile a trace, and gives it its metrics. Call it before anything else is written, and
+/* Gives a profile without metrics those of a trace. Call it before anything else is written, and
  * again whenever more is known: the last call holds. */
 void profile_write_tracing(struct profile_writer *writer, const struct profile_tracing *tracing);
 
 /* The frame named [unplaced], whose contexts count the calls that found no room for their own. */
 uint32_t profile_write_unplaced_frame(struct profile_writer *writer);
 
-/* A node of a trace. It is always new, and nothing is remembered about it. */
+/* A node with a call site. It is always new, and nothing is remembered about it. */
 uint32_t profile_write_context(struct profile_writer *writer, const struct profile_node *context);
 
-/* Adds to what a thread did in a context. */
+/* Adds to the metrics of a trace, for a thread in a calling context. */
 void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
                          uint64_t calls, uint64_t own_ns);
 
@@ -93,6 +93,9 @@ void profile_write_note(struct profile_writer *writer, const char *note);
 void profile_write_totals(struct profile_writer *writer, const struct profile_totals *totals);
 
 void profile_write_merging(struct profile_writer *writer, const struct profile_merging *merging);
+
+/* Adds a text of one of the merged runs to a list. */
+void profile_write_merged(struct profile_writer *writer, enum profile_list list, const char *text);
 
 /* Replaces the metric's earlier one. The count is as it was read, not scaled. */
 void profile_write_counting(struct profile_writer *writer, uint16_t metric,

@@ -9,53 +9,46 @@
 #include "sample/counter_library.h"
 #include "sample/perf/event.h"
 
-#define SOFTWARE(kind, config) kind, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
-#define HARDWARE(kind, config) kind, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
+const struct counters counters_default = {
+    {{"samples", COUNTER_SAMPLES, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}}, 1};
 
-/* The names are perf's. */
-static const struct common_counter {
-    const char *name;
-    enum counter_kind kind;
-    uint32_t type;
-    uint64_t config;
-    const char *alias;
-} common[] = {
-    {"samples", SOFTWARE(COUNTER_SAMPLES, CPU_CLOCK)},
-    {"cpu-clock", SOFTWARE(COUNTER_CLOCK, CPU_CLOCK)},
-    {"task-clock", SOFTWARE(COUNTER_CLOCK, TASK_CLOCK)},
-    {"page-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS), "faults"},
-    {"minor-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS_MIN)},
-    {"major-faults", SOFTWARE(COUNTER_SOFTWARE, PAGE_FAULTS_MAJ)},
-    {"alignment-faults", SOFTWARE(COUNTER_SOFTWARE, ALIGNMENT_FAULTS)},
-    {"emulation-faults", SOFTWARE(COUNTER_SOFTWARE, EMULATION_FAULTS)},
-    {"context-switches", SOFTWARE(COUNTER_SCHEDULER, CONTEXT_SWITCHES), "cs"},
-    {"cpu-migrations", SOFTWARE(COUNTER_SCHEDULER, CPU_MIGRATIONS), "migrations"},
-    {"cycles", HARDWARE(COUNTER_CYCLES, CPU_CYCLES), "cpu-cycles"},
-    {"ref-cycles", HARDWARE(COUNTER_CYCLES, REF_CPU_CYCLES)},
-    {"bus-cycles", HARDWARE(COUNTER_CYCLES, BUS_CYCLES)},
-    {"instructions", HARDWARE(COUNTER_HARDWARE, INSTRUCTIONS)},
-    {"cache-references", HARDWARE(COUNTER_HARDWARE, CACHE_REFERENCES)},
-    {"cache-misses", HARDWARE(COUNTER_HARDWARE, CACHE_MISSES)},
-    {"branches", HARDWARE(COUNTER_HARDWARE, BRANCH_INSTRUCTIONS), "branch-instructions"},
-    {"branch-misses", HARDWARE(COUNTER_HARDWARE, BRANCH_MISSES)},
-    {"stalled-cycles-frontend", HARDWARE(COUNTER_HARDWARE, STALLED_CYCLES_FRONTEND)},
-    {"stalled-cycles-backend", HARDWARE(COUNTER_HARDWARE, STALLED_CYCLES_BACKEND)},
-};
-
-const struct counters counters_default = {{{"samples", SOFTWARE(COUNTER_SAMPLES, CPU_CLOCK)}}, 1};
-
-static struct counter counter_of(const struct common_counter *known)
+static enum counter_kind kind_of(uint32_t type, uint64_t config)
 {
-    struct counter counter = {.kind = known->kind, .type = known->type, .config = known->config};
-    snprintf(counter.name, sizeof counter.name, "%s", known->name);
-    return counter;
+    if (type == PERF_TYPE_TRACEPOINT)
+        return COUNTER_SCHEDULER;
+    if (type != PERF_TYPE_SOFTWARE) {
+        bool is_cycles = config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_BUS_CYCLES ||
+                         config == PERF_COUNT_HW_REF_CPU_CYCLES;
+        return type == PERF_TYPE_HARDWARE && is_cycles ? COUNTER_CYCLES : COUNTER_HARDWARE;
+    }
+    if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
+        return COUNTER_CLOCK;
+    bool is_switch =
+        config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS;
+    return is_switch ? COUNTER_SCHEDULER : COUNTER_SOFTWARE;
+}
+
+/* Gives `samples`, and then each common event. False past the last. */
+static bool common_at(size_t number, struct counter *counter)
+{
+    if (number == 0) {
+        *counter = counters_default.all[0];
+        return true;
+    }
+    const struct common_event *event = &common_events[number - 1];
+    *counter =
+        (struct counter){"", kind_of(event->type, event->config), event->type, event->config};
+    snprintf(counter->name, sizeof counter->name, "%s", event->metric.name ?: "");
+    return event->metric.name;
 }
 
 static bool find_common(const char *name, struct counter *counter)
 {
-    for (const struct common_counter *known = common; known < common + COUNT_OF(common); known++) {
-        if (strcmp(name, known->name) == 0 || (known->alias && strcmp(name, known->alias) == 0)) {
-            *counter = counter_of(known);
+    struct counter known;
+    for (size_t i = 0; common_at(i, &known); i++) {
+        const char *alias = i ? common_events[i - 1].alias : NULL;
+        if (strcmp(name, known.name) == 0 || (alias && strcmp(name, alias) == 0)) {
+            *counter = known;
             return true;
         }
     }
@@ -71,30 +64,6 @@ static bool find_raw(const char *name, struct counter *counter)
     *counter = (struct counter){
         .kind = COUNTER_HARDWARE, .type = PERF_TYPE_RAW, .config = strtoull(name + 1, NULL, 16)};
     return true;
-}
-
-static const struct common_counter *common_for(uint32_t type, uint64_t config)
-{
-    for (const struct common_counter *known = common; known < common + COUNT_OF(common); known++)
-        if (known->type == type && known->config == config && known->kind != COUNTER_SAMPLES)
-            return known;
-    return NULL;
-}
-
-const char *counter_common_name(uint32_t type, uint64_t config)
-{
-    const struct common_counter *known = common_for(type, config);
-    return known ? known->name : NULL;
-}
-
-static enum counter_kind kind_of(const struct counter *counter)
-{
-    const struct common_counter *known = common_for(counter->type, counter->config);
-    if (known)
-        return known->kind;
-    if (counter->type == PERF_TYPE_TRACEPOINT)
-        return COUNTER_SCHEDULER;
-    return counter->type == PERF_TYPE_SOFTWARE ? COUNTER_SOFTWARE : COUNTER_HARDWARE;
 }
 
 static struct error *find(const char *name, struct counter *counter)
@@ -115,7 +84,7 @@ static struct error *find(const char *name, struct counter *counter)
                             "its suffix can be ':u' or ':k'");
     }
     TRY(error);
-    counter->kind = kind_of(counter);
+    counter->kind = kind_of(counter->type, counter->config);
     return NULL;
 }
 
@@ -181,8 +150,23 @@ struct error *counters_add_wall(struct counters *counters)
     if (counters->count == COUNTERS_MAX)
         return too_many();
     memmove(counters->all + 1, counters->all, counters->count++ * sizeof *counters->all);
-    counters->all[0] = (struct counter){"wall", SOFTWARE(COUNTER_WALL, DUMMY)};
+    counters->all[0] =
+        (struct counter){"wall", COUNTER_WALL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY};
     return NULL;
+}
+
+struct profile_metric counter_metric(const struct counter *counter)
+{
+    if (counter->kind == COUNTER_WALL)
+        return metric_wall;
+    struct profile_metric metric = {counter->name};
+    if (counter->kind != COUNTER_SAMPLES)
+        metric = metric_of_event(counter->name, counter->type, counter->config);
+    else if (!counter->skips_user && !counter->skips_kernel) /* or it is not all the CPU time */
+        metric = metric_samples;
+    metric.skips_user = counter->skips_user;
+    metric.skips_kernel = counter->skips_kernel;
+    return metric;
 }
 
 int counters_find(const struct counters *counters, enum counter_kind kind)
@@ -218,8 +202,9 @@ static void offer_if_uncommon(void *context, const char *name)
 
 void counter_each_name(void (*offer)(void *context, const char *name), void *context)
 {
-    for (size_t i = 0; i < COUNT_OF(common); i++)
-        offer(context, common[i].name);
+    offer(context, metric_samples.name);
+    for (const struct common_event *event = common_events; event->metric.name; event++)
+        offer(context, event->metric.name);
     counter_library_each_name(offer_if_uncommon, &(struct name_taker){offer, context});
 }
 
@@ -257,8 +242,8 @@ static int try_on_self(const struct counter *counter)
 char *counter_usable_names(bool of_hardware)
 {
     struct buffer text = {0};
-    for (size_t i = 0; i < COUNT_OF(common); i++) {
-        struct counter counter = counter_of(&common[i]);
+    struct counter counter;
+    for (size_t i = 0; common_at(i, &counter); i++) {
         if (counter_is_hardware(&counter) != of_hardware || try_on_self(&counter))
             continue;
         if (text.size)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "profile/metric.h"
 
 enum { COUNTERS_MAX = 16, COUNTER_NAME_SIZE = 256 };
 
@@ -52,8 +53,8 @@ int counters_find(const struct counters *counters, enum counter_kind kind);
 /* Whether threads may be held for the samples of that metric. */
 bool counters_allow_holds(const struct counters *counters, size_t metric);
 
-/* The usual name for that event of a perf_event_attr, or NULL if it is not a common one. */
-const char *counter_common_name(uint32_t type, uint64_t config);
+/* It borrows the counter's name. */
+struct profile_metric counter_metric(const struct counter *counter);
 
 /* Offers every name that counters_add knows. The names last for good. */
 void counter_each_name(void (*offer)(void *context, const char *name), void *context);
@@ -66,12 +67,6 @@ static inline bool counter_is_clock(const struct counter *counter)
 static inline bool counter_is_hardware(const struct counter *counter)
 {
     return counter->kind == COUNTER_CYCLES || counter->kind == COUNTER_HARDWARE;
-}
-
-static inline const char *counter_unit(const struct counter *counter)
-{
-    return counter->kind == COUNTER_CLOCK || counter->kind == COUNTER_WALL ? "nanoseconds"
-                                                                           : "count";
 }
 
 /* A disabled event that samples the counter about once in `period_ns`, unless it has a period. */

@@ -36,7 +36,7 @@ TEST(faults_in_unwind_information_have_remedies)
     AUTO(profile_deinit) struct profile profile;
     profile_init(&profile);
     profile.is_finished = true;
-    vector_push(&profile.metrics, (struct profile_metric){"samples", "count"});
+    vector_push(&profile.metrics, metric_samples);
     vector_push(&profile.binaries, (struct profile_binary){.path = "prog"});
     vector_push(&profile.frames, (struct profile_frame){0});
     profile_add_line(&profile, 0, "f", "", 0);

@@ -42,7 +42,7 @@ static void write_profile(size_t sample_count)
     struct profile_writer *writer;
     assert_success(
         profile_writer_open(path, &(struct profile_origin){"a 'b'", "m", "s", 5, 7}, &writer));
-    profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
+    profile_write_metric(writer, &metric_samples);
     profile_write_binary(writer, &(struct profile_binary){PROFILE_BINARY_ELF, "/bin/\xff", "ab"});
     profile_write_thread(writer, &(struct profile_thread){1, 2, "process", "thread"});
     profile_write_ending(writer, ENDING_OTHER, "reason");
@@ -138,10 +138,11 @@ TEST(a_trace_is_read_back)
     write_trace(CONTEXTS);
     AUTO(profile_deinit) struct profile profile;
     assert_success(profile_read(&profile, path, PROFILE_WITH_TIMELINE));
-    assert_true(profile.is_traced && profile.is_finished);
+    assert_true(profile.is_finished);
     assert_string_equal(profile.tracing.hooks, "-pg");
     assert_int_equal(profile.tracing.dropped_calls, 3);
-    assert_string_equal(profile.metrics.items[PROFILE_METRIC_TIME].name, "time");
+    assert_int_equal(profile.metrics.items[0].method, METHOD_EXACT);
+    assert_int_equal(profile.metrics.items[1].quantity, QUANTITY_CALL_TIME);
     assert_int_equal(profile.frames.count, 1);
     assert_int_equal(profile.samples.count, 2 * CONTEXTS);
     assert_int_equal(profile.timeline.count, CONTEXTS);

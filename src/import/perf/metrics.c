@@ -1,7 +1,8 @@
 #include "import/perf/metrics.h"
 
+#include <linux/perf_event.h>
+
 #include "base/clock.h"
-#include "sample/counter.h"
 
 static bool is_software(const struct perf_attribute *attribute, uint64_t config)
 {
@@ -40,7 +41,8 @@ static char *name_of(const struct perf_header *header, const struct perf_attribu
     size_t twins = 0, known = taken->strings.count;
     VECTOR_EACH(other, &header->attributes)
         twins += other->type == attribute->type && other->config == attribute->config;
-    const char *name = counter_common_name(attribute->type, attribute->config);
+    const struct common_event *common = common_event_find(attribute->type, attribute->config);
+    const char *name = common ? common->metric.name : NULL;
     if (!name || (twins > 1 && *attribute->name))
         name = attribute->name;
     if (*name && string_pool_number(taken, name) == known)
@@ -53,18 +55,18 @@ struct error *perf_metrics_write(struct perf_metrics *metrics, const struct perf
 {
     *metrics = (struct perf_metrics){.clock = first_clock(header)};
     AUTO(string_pool_deinit) struct string_pool taken = {0};
-    string_pool_number(&taken, "samples");
+    string_pool_number(&taken, metric_samples.name);
     bool has_any = false;
     VECTOR_EACH(attribute, &header->attributes) {
         if (metrics->by_attribute.count == metrics->clock)
-            metrics->samples =
-                profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
+            metrics->samples = profile_write_metric(writer, &metric_samples);
         uint16_t metric = PERF_NO_METRIC;
         if (!is_software(attribute, PERF_COUNT_SW_DUMMY)) {
             AUTO_FREE char *name = name_of(header, attribute, &taken);
-            metric = profile_write_metric(
-                writer,
-                &(struct profile_metric){name, is_clock(attribute) ? "nanoseconds" : "count"});
+            struct profile_metric event = metric_of_event(name, attribute->type, attribute->config);
+            event.skips_user = attribute->exclude_user;
+            event.skips_kernel = attribute->exclude_kernel;
+            metric = profile_write_metric(writer, &event);
             has_any = true;
         }
         vector_push(&metrics->by_attribute, metric);

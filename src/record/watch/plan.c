@@ -1,16 +1,21 @@
 #include "record/watch/plan.h"
 
+/* What was added since the previous sums, and how much there is at one moment. */
+#define INCREASE(name, unit)                                                                       \
+    name, unit, METHOD_SUMMED, .times = TIMES_INTERVAL, .counts_work = (unit) != UNIT_NANOSECONDS
+#define LEVEL(name, unit, merge) name, unit, METHOD_SUMMED, merge, .counts_work = true
+
 static const struct watch_metric all_metrics[WATCH_MAX_METRICS] = {
-    {LEDGER_HEAP, WATCH_BYTES, {"alloc-bytes", "bytes"}},
-    {LEDGER_HEAP, WATCH_COUNT, {"allocs", "count"}},
-    {LEDGER_HEAP, WATCH_PEAK_BYTES, {"peak-bytes", "bytes"}},
-    {LEDGER_HEAP, WATCH_LIVE_BYTES, {"leaked-bytes", "bytes"}},
-    {LEDGER_HEAP, WATCH_LIVE_COUNT, {"leaks", "count"}},
-    {LEDGER_LOCKS, WATCH_WAIT, {"lock-wait", "nanoseconds"}},
-    {LEDGER_LOCKS, WATCH_COUNT, {"lock-calls", "count"}},
-    {LEDGER_IO, WATCH_WAIT, {"io-wait", "nanoseconds"}},
-    {LEDGER_IO, WATCH_BYTES, {"io-bytes", "bytes"}},
-    {LEDGER_IO, WATCH_COUNT, {"io-calls", "count"}},
+    {LEDGER_HEAP, WATCH_BYTES, {INCREASE("alloc-bytes", UNIT_BYTES)}},
+    {LEDGER_HEAP, WATCH_COUNT, {INCREASE("allocs", UNIT_COUNT)}},
+    {LEDGER_HEAP, WATCH_PEAK_BYTES, {LEVEL("peak-bytes", UNIT_BYTES, MERGE_MAXIMUM)}},
+    {LEDGER_HEAP, WATCH_LIVE_BYTES, {LEVEL("leaked-bytes", UNIT_BYTES, MERGE_SUM)}},
+    {LEDGER_HEAP, WATCH_LIVE_COUNT, {LEVEL("leaks", UNIT_COUNT, MERGE_SUM)}},
+    {LEDGER_LOCKS, WATCH_WAIT, {INCREASE("lock-wait", UNIT_NANOSECONDS)}},
+    {LEDGER_LOCKS, WATCH_COUNT, {INCREASE("lock-calls", UNIT_COUNT)}},
+    {LEDGER_IO, WATCH_WAIT, {INCREASE("io-wait", UNIT_NANOSECONDS)}},
+    {LEDGER_IO, WATCH_BYTES, {INCREASE("io-bytes", UNIT_BYTES)}},
+    {LEDGER_IO, WATCH_COUNT, {INCREASE("io-calls", UNIT_COUNT)}},
 };
 
 uint32_t watch_plan_topics(const struct watch_plan *plan)

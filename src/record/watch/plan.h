@@ -1,4 +1,4 @@
-/* What a recording counts beside its samples, by standing in front of the C library. */
+/* What a recording counts beside its samples, by interposition on the C library. */
 #pragma once
 
 #include "channel/ledger.h"
