@@ -1,6 +1,5 @@
 #include "analysis/annotator.h"
 #include "arch/decoder.h"
-#include "base/text.h"
 
 struct annotator *annotator_open(const struct selection *selection,
                                  const struct originals_options *options, bool reads_sources)
@@ -49,21 +48,6 @@ uint32_t annotator_first(const struct annotator *annotator, uint32_t function)
     return annotator->occurrences.first_function[function];
 }
 
-const char *annotator_keep(struct annotator *annotator, const char *text)
-{
-    AUTO_FREE char *printable = text_printable(text);
-    return string_pool_keep(&annotator->strings, printable);
-}
-
-const char *annotator_keep_fault(struct annotator *annotator, struct error *error)
-{
-    if (!error)
-        return "";
-    AUTO_FREE char *text = error_text(error);
-    error_free(error);
-    return annotator_keep(annotator, text);
-}
-
 static struct error *open_binary(struct annotator *annotator, uint32_t number)
 {
     static const char *const without_file[PROFILE_BINARY_KINDS] = {
@@ -110,10 +94,10 @@ void annotator_annotate(struct annotator *annotator, uint32_t function,
     uint32_t binary = annotator->occurrences.first_binary[named->binary];
     struct local_binary *local = &annotator->binaries[binary];
     if (!local->fault)
-        local->fault = annotator_keep_fault(annotator, open_binary(annotator, binary));
+        local->fault = phrase_keep_error(&annotator->strings, open_binary(annotator, binary));
     *annotation = (struct annotation){
-        .name = annotator_keep(annotator, named->name),
-        .binary = annotator_keep(annotator, profile->binaries.items[binary].path),
+        .name = phrase_keep(&annotator->strings, named->name),
+        .binary = phrase_keep(&annotator->strings, profile->binaries.items[binary].path),
         .code_fault = local->fault,
     };
     struct annotating work = {annotator, binary, .annotation = annotation};

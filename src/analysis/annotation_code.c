@@ -63,8 +63,8 @@ static const struct place *places_of(struct annotator *annotator, const struct p
     for (uint32_t i = 0; i < frame->line_count; i++) {
         const struct profile_line *line = &profile->lines.items[frame->first_line + i];
         const char *function = profile->functions.items[line->function].name;
-        places[i] = (struct place){annotator_keep(annotator, function),
-                                   annotator_keep(annotator, line->file), line->number};
+        places[i] = (struct place){phrase_keep(&annotator->strings, function),
+                                   phrase_keep(&annotator->strings, line->file), line->number};
     }
     return *known = places;
 }

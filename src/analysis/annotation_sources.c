@@ -20,7 +20,7 @@ static uint32_t source_of(struct collector *collector, const char *raw_path)
     uint32_t number = map_get(&collector->source_numbers, (uintptr_t)raw_path);
     if (number != MAP_ABSENT)
         return number;
-    const char *path = annotator_keep(collector->work->annotator, raw_path);
+    const char *path = phrase_keep(&collector->work->annotator->strings, raw_path);
     number = map_intern(&collector->source_numbers, (uintptr_t)path, annotation->sources.count);
     map_set(&collector->source_numbers, (uintptr_t)raw_path, number);
     if (number == annotation->sources.count) {
@@ -94,8 +94,9 @@ static const struct local_source *open_source(const struct annotating *work, con
     if (number == annotator->sources.count) {
         struct source_evidence evidence = evidence_for(work, path);
         struct local_source source;
-        source.fault = annotator_keep_fault(
-            annotator, originals_open_source(path, &evidence, annotator->options, &source.file));
+        source.fault = phrase_keep_error(
+            &annotator->strings,
+            originals_open_source(path, &evidence, annotator->options, &source.file));
         vector_push(&annotator->sources, source);
     }
     return &annotator->sources.items[number];
@@ -146,12 +147,12 @@ static void finish_source(const struct annotating *work, struct annotated_source
     const struct local_source *local = open_source(work, raw_path);
     source->fault = local->fault;
     if (!*source->fault && last > local->file.line_starts.count)
-        source->fault = annotator_keep_fault(
-            work->annotator,
+        source->fault = phrase_keep_error(
+            &work->annotator->strings,
             error_new("%s is not what was compiled: it has no line %u", local->file.path, last));
     if (*source->fault)
         return;
-    source->found_at = annotator_keep(work->annotator, local->file.path);
+    source->found_at = phrase_keep(&work->annotator->strings, local->file.path);
     source->is_proven = local->file.is_proven;
     add_text(work->annotator, source, &local->file);
 }

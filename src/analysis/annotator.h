@@ -3,6 +3,7 @@
 
 #include "analysis/annotation.h"
 #include "analysis/disassembly.h"
+#include "analysis/phrase.h"
 
 /* One of the profile's binaries, as this machine has it. */
 struct local_binary {
@@ -44,12 +45,6 @@ static inline uint64_t annotator_source_key(struct annotator *annotator, uint32_
 {
     return map_pair(binary, string_pool_number(&annotator->strings, path));
 }
-
-/* A printable copy. */
-const char *annotator_keep(struct annotator *annotator, const char *text);
-
-/* Takes the error, and gives its message; "" for NULL. */
-const char *annotator_keep_fault(struct annotator *annotator, struct error *error);
 
 void annotate_code(const struct annotating *work);
 

@@ -76,11 +76,6 @@ static bool counts_calls(const struct builder *builder)
     return builder->profile->metrics.items[metric].quantity == QUANTITY_CALLS;
 }
 
-static const struct profile_frame *frame_of(const struct builder *builder, uint32_t node)
-{
-    return &builder->profile->frames.items[builder->profile->nodes.items[node].frame];
-}
-
 /* The arc into a node's outermost function. `line` is that of the caller's frame. */
 static struct graph_arc *add_entry(struct builder *builder, uint32_t caller, uint32_t line,
                                    uint32_t node, uint64_t cost)
@@ -92,7 +87,7 @@ static struct graph_arc *add_entry(struct builder *builder, uint32_t caller, uin
         bool is_in_file = strcmp(place.file, graph->functions.items[caller].file) == 0;
         line = place.is_in_caller && is_in_file ? place.line : 0;
     }
-    uint32_t callee = function_at(builder, frame_of(builder, node)->first_line);
+    uint32_t callee = function_at(builder, profile_node_frame(builder->profile, node)->first_line);
     return add_arc(builder, caller, callee, line, site, builder->open.items[callee] ? 0 : cost);
 }
 
@@ -142,11 +137,11 @@ static void add_samples(struct builder *builder)
 static void enter(struct builder *builder, uint32_t node)
 {
     const struct profile_line *lines = builder->profile->lines.items;
-    const struct profile_frame *frame = frame_of(builder, node);
+    const struct profile_frame *frame = profile_node_frame(builder->profile, node);
     const struct branch *branch = &builder->branches[node];
     uint32_t parent = builder->profile->nodes.items[node].parent, line = frame->first_line;
     if (parent != PROFILE_NO_NODE) {
-        const struct profile_frame *above = frame_of(builder, parent);
+        const struct profile_frame *above = profile_node_frame(builder->profile, parent);
         uint32_t last = above->first_line + above->line_count - 1;
         struct graph_arc *arc =
             add_entry(builder, function_at(builder, last), lines[last].number, node, branch->total);
@@ -166,7 +161,7 @@ static void enter(struct builder *builder, uint32_t node)
 
 static void leave(struct builder *builder, uint32_t node)
 {
-    const struct profile_frame *frame = frame_of(builder, node);
+    const struct profile_frame *frame = profile_node_frame(builder->profile, node);
     for (uint32_t i = 0; i < frame->line_count; i++)
         builder->open.items[builder->line_functions[frame->first_line + i] - 1]--;
 }

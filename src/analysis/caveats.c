@@ -1,6 +1,7 @@
 #include "analysis/caveats.h"
 
 #include "analysis/figures.h"
+#include "analysis/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -13,8 +14,7 @@ PRINTF_LIKE(2) static const char *say(struct caveats *caveats, const char *forma
     va_start(arguments, format);
     AUTO_FREE char *raw = xvformat(format, arguments);
     va_end(arguments);
-    AUTO_FREE char *text = text_printable(raw);
-    return string_pool_keep(&caveats->strings, text);
+    return phrase_keep(&caveats->strings, raw);
 }
 
 static struct caveat *add(struct caveats *caveats, const char *kind, bool is_warning,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/phrase.h"
 #include "arch/decoder.h"
 #include "base/text.h"
 #include "binary/names/demangle.h"
@@ -9,12 +10,6 @@
 static const struct decoder *decoder_of(const struct disassembly *disassembly)
 {
     return decoder_for(binary_file(disassembly->binary)->arch);
-}
-
-static const char *keep(struct disassembly *disassembly, const char *text)
-{
-    AUTO_FREE char *printable = text_printable(text);
-    return string_pool_keep(disassembly->strings, printable);
 }
 
 static bool has_places(const struct disassembled *instruction, const struct place *places,
@@ -38,8 +33,8 @@ static void locate(struct disassembly *disassembly, struct disassembled *instruc
         return;
     struct place *kept = arena_allocate(&disassembly->places, count * sizeof *kept);
     for (size_t i = 0; i < count; i++)
-        kept[i] = (struct place){keep(disassembly, places[i].function),
-                                 keep(disassembly, places[i].file), places[i].line};
+        kept[i] = (struct place){phrase_keep(disassembly->strings, places[i].function),
+                                 phrase_keep(disassembly->strings, places[i].file), places[i].line};
     instruction->places = kept;
     instruction->place_count = count;
 }
@@ -97,17 +92,15 @@ const char *disassembly_text(struct disassembly *disassembly, const struct piece
     AUTO_FREE char *text = decoder_of(disassembly)
                                ->print(bytes, instruction->size, instruction->link_address,
                                        &(struct operand_namer){name_operand});
-    for (size_t i = 0, count = text ? 0 : instruction->size; i < count; i++) {
-        AUTO_FREE char *earlier = text;
-        text = xformat("%s%s 0x%02x", earlier ?: ".byte", i ? "," : "", bytes[i]);
-    }
-    return keep(disassembly, text);
+    for (size_t i = 0, count = text ? 0 : instruction->size; i < count; i++)
+        phrase_add(&text, ", ", i ? "0x%02x" : ".byte 0x%02x", bytes[i]);
+    return phrase_keep(disassembly->strings, text);
 }
 
 const char *disassembly_function_at(struct disassembly *disassembly, uint64_t link_address)
 {
     const char *function = namer_function(binary_namer(disassembly->binary), link_address);
-    return function ? keep(disassembly, function) : NULL;
+    return function ? phrase_keep(disassembly->strings, function) : NULL;
 }
 
 const char *disassembly_name_address(struct disassembly *disassembly, uint64_t link_address)
@@ -120,7 +113,7 @@ const char *disassembly_name_address(struct disassembly *disassembly, uint64_t l
     function = function ?: text_base_name(binary_file(disassembly->binary)->path);
     AUTO_FREE char *name = offset ? xformat("%s%s+0x%" PRIx64, function, suffix, offset)
                                   : xformat("%s%s", function, suffix);
-    return keep(disassembly, name);
+    return phrase_keep(disassembly->strings, name);
 }
 
 void disassembly_deinit(struct disassembly *disassembly)

@@ -31,7 +31,7 @@ double ipc_overall(const struct profile *profile)
 
 static uint32_t innermost_function(const struct profile *profile, uint32_t node)
 {
-    const struct profile_frame *frame = &profile->frames.items[profile->nodes.items[node].frame];
+    const struct profile_frame *frame = profile_node_frame(profile, node);
     return profile->lines.items[frame->first_line + frame->line_count - 1].function;
 }
 

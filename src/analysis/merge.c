@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/merge_check.h"
+#include "analysis/bounds.h"
 #include "analysis/phrase.h"
 #include "base/hash.h"
 #include "profile/format.h"
@@ -30,6 +30,77 @@ struct merger {
 struct renumbering {
     VECTOR(uint32_t) binaries, threads, frames, nodes, endings, metrics;
 };
+
+/* The number of the metric with this name, or the count of metrics. */
+static uint16_t find_metric(const struct profile *profile, const char *name)
+{
+    uint16_t metric = 0;
+    while (metric < profile->metrics.count &&
+           strcmp(profile->metrics.items[metric].name, name) != 0)
+        metric++;
+    return metric;
+}
+
+/* When the run, and its last sample or call, has ended. The next run starts then. */
+static uint64_t run_length_ns(const struct profile *profile)
+{
+    uint64_t latest = profile->totals.duration_ns;
+    VECTOR_EACH(sample, &profile->samples)
+        latest = MAX(latest, sample->time_ns);
+    VECTOR_EACH(call, &profile->timeline)
+        latest = MAX(latest, call->start_ns + call->duration_ns);
+    return latest;
+}
+
+/* A metric that only some runs have would be a total of nothing in particular. */
+static struct error *check_metrics(struct named_profile a, struct named_profile b)
+{
+    TRY(likeness_check_stacks(a, b));
+    for (size_t metric = 0; metric < a.profile->metrics.count; metric++) {
+        const char *name = a.profile->metrics.items[metric].name;
+        uint16_t other = find_metric(b.profile, name);
+        if (other == b.profile->metrics.count)
+            return error_new("%s measures %s, and %s does not", a.path, name, b.path);
+        TRY(likeness_check(a, metric, b, other));
+    }
+    return NULL;
+}
+
+/* The result must be within the limits that each of its parts is. */
+static struct error *check_sums(const struct named_profile *inputs, size_t count)
+{
+    unsigned __int128 runs = 0, time_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        runs += inputs[i].profile->merging.runs;
+        time_ns += run_length_ns(inputs[i].profile);
+    }
+    if (runs >= FORMAT_MAX_ITEMS)
+        return error_new("their runs would reach the limit of %d", FORMAT_MAX_ITEMS);
+    if (time_ns > BOUNDS_LARGEST_SUM)
+        return error_new("together they last longer than the limit of 292 years");
+    VECTOR_EACH(metric, &inputs->profile->metrics) {
+        unsigned __int128 sum = 0;
+        for (size_t i = 0; i < count && sum <= BOUNDS_LARGEST_SUM; i++) {
+            const struct profile *profile = inputs[i].profile;
+            uint16_t number = find_metric(profile, metric->name);
+            uint64_t scale = MAX(profile_weight_ns(profile, number), 1);
+            sum += (unsigned __int128)profile_metric_total(profile, number) * scale;
+        }
+        if (sum > BOUNDS_LARGEST_SUM)
+            return error_new("the sum of %s would be past the limit of %" PRIu64, metric->name,
+                             BOUNDS_LARGEST_SUM);
+    }
+    return NULL;
+}
+
+static struct error *check_inputs(const struct named_profile *inputs, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        TRY(check_metrics(inputs[0], inputs[i]));
+        TRY(check_metrics(inputs[i], inputs[0]));
+    }
+    return check_sums(inputs, count);
+}
 
 /* Gathers the distinct texts of all runs, and gives them as one for people to read. */
 static const char *join(struct merger *merger, enum profile_list list,
@@ -119,7 +190,7 @@ static void write_items(struct merger *merger, const struct profile *profile,
                         struct renumbering *new)
 {
     VECTOR_EACH(metric, &profile->metrics)
-        vector_push(&new->metrics, merge_find_metric(merger->first, metric->name));
+        vector_push(&new->metrics, find_metric(merger->first, metric->name));
     VECTOR_EACH(ending, &profile->endings)
         vector_push(&new->endings,
                     profile_write_ending(merger->writer, ending->kind, ending->reason));
@@ -213,7 +284,7 @@ static void write_run(struct merger *merger, struct named_profile input)
     struct renumbering new = {0};
     write_items(merger, profile, &new);
     write_costs(merger, profile, &new);
-    merger->offset_ns += merge_run_length_ns(profile);
+    merger->offset_ns += run_length_ns(profile);
     add_totals(merger, profile);
     VECTOR_EACH(note, &profile->notes)
         write_note(merger, xstrdup(*note));
@@ -241,7 +312,7 @@ static void write_metric(struct merger *merger, struct profile_metric sum,
     sum.counting = (struct profile_counting){0};
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
-        uint16_t number = merge_find_metric(profile, sum.name);
+        uint16_t number = find_metric(profile, sum.name);
         const struct profile_metric *part = &profile->metrics.items[number];
         uint64_t total = profile_metric_total(profile, number);
         highest = total > most ? profile : highest;
@@ -329,7 +400,7 @@ static void join_origins(struct merger *merger, const struct named_profile *inpu
 
 struct error *merge_write(const struct named_profile *inputs, size_t count, const char *path)
 {
-    TRY(error_wrap(merge_check(inputs, count), "cannot merge"));
+    TRY(error_wrap(check_inputs(inputs, count), "cannot merge"));
     AUTO(merger_deinit) struct merger merger = {.first = inputs->profile};
     join_origins(&merger, inputs, count);
     TRY(profile_writer_open(path, &merger.origin, &merger.writer));

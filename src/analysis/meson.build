@@ -19,7 +19,6 @@ analysis = declare_dependency(
     'likeness.c',
     'load.c',
     'merge.c',
-    'merge_check.c',
     'near_names.c',
     'node_ranges.c',
     'noise.c',

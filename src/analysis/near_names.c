@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "analysis/phrase.h"
 #include "base/memory.h"
 
 enum { MAX_COMPARED = 64 }; /* bytes of the wanted name; bounds the cost of a comparison */
@@ -47,11 +47,8 @@ void near_names_offer(struct near_names *near, const char *name)
 
 char *near_names_text(const struct near_names *near)
 {
-    struct buffer text = {0};
-    for (size_t i = 0; i < near->count; i++) {
-        AUTO_FREE char *item = xformat("%s'%s'", i ? ", " : "", near->best[i].name);
-        buffer_bytes(&text, item, strlen(item));
-    }
-    buffer_string(&text, "");
-    return (char *)text.bytes;
+    char *text = NULL;
+    for (size_t i = 0; i < near->count; i++)
+        phrase_add(&text, ", ", "'%s'", near->best[i].name);
+    return text ?: xstrdup("");
 }

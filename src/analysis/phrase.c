@@ -9,6 +9,15 @@ const char *phrase_keep(struct string_pool *pool, const char *text)
     return string_pool_keep(pool, printable);
 }
 
+const char *phrase_keep_error(struct string_pool *pool, struct error *error)
+{
+    if (!error)
+        return "";
+    AUTO_FREE char *text = error_text(error);
+    error_free(error);
+    return phrase_keep(pool, text);
+}
+
 void phrase_add(char **text, const char *separator, const char *format, ...)
 {
     va_list arguments;

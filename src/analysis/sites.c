@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/phrase.h"
 #include "base/text.h"
 
 /* Of a frame's lines, the innermost in the function. NULL if it has none. */
@@ -30,12 +31,6 @@ static char *describe(const struct profile *profile, const struct profile_frame 
                    frame->link_address);
 }
 
-static const char *keep_printable(struct sites *sites, const char *text)
-{
-    AUTO_FREE char *printable = text_printable(text);
-    return string_pool_keep(&sites->strings, printable);
-}
-
 static uint32_t add_site(struct sites *sites, const struct profile *profile, uint32_t site,
                          uint32_t caller)
 {
@@ -52,9 +47,9 @@ static uint32_t add_site(struct sites *sites, const struct profile *profile, uin
                             string_pool_number(&sites->strings, text));
     uint32_t number = map_intern(&sites->by_text, key, sites->all.count + 1);
     if (number > sites->all.count)
-        vector_push(&sites->all,
-                    (struct site){keep_printable(sites, text), keep_printable(sites, line->file),
-                                  line->number, in_caller});
+        vector_push(&sites->all, (struct site){phrase_keep(&sites->strings, text),
+                                               phrase_keep(&sites->strings, line->file),
+                                               line->number, in_caller});
     return number;
 }
 

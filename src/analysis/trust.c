@@ -38,20 +38,16 @@ static void shares_finish(struct trust_shares *shares)
     vector_sort(&shares->all, compare_shares);
 }
 
-static const struct profile_frame *frame_of(const struct profile *profile, size_t node)
-{
-    return &profile->frames.items[profile->nodes.items[node].frame];
-}
-
 /* For each node, the function at the outer end of its stack. */
 static uint32_t *outermost_functions(const struct profile *profile)
 {
     uint32_t *functions = xcalloc(profile->nodes.count, sizeof *functions);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         uint32_t parent = profile->nodes.items[i].parent;
-        functions[i] = parent == PROFILE_NO_NODE
-                           ? profile->lines.items[frame_of(profile, i)->first_line].function
-                           : functions[parent];
+        functions[i] =
+            parent == PROFILE_NO_NODE
+                ? profile->lines.items[profile_node_frame(profile, i)->first_line].function
+                : functions[parent];
     }
     return functions;
 }
@@ -95,11 +91,12 @@ static struct stepping_nodes find_stepping_nodes(const struct profile *profile,
     struct stepping_nodes nodes = {0};
     AUTO_FREE struct node_range *ranges = NULL;
     for (size_t i = 0; i < profile->nodes.count; i++) {
-        if (frame_of(profile, i)->step == PROFILE_STEP_TABLE || !total_weights[i])
+        if (profile_node_frame(profile, i)->step == PROFILE_STEP_TABLE || !total_weights[i])
             continue;
         ranges = ranges ?: node_ranges(profile);
-        vector_push(&nodes.all, (struct stepping_node){ranges[i].rank, ranges[i].end,
-                                                       total_weights[i], frame_of(profile, i)});
+        vector_push(&nodes.all,
+                    (struct stepping_node){ranges[i].rank, ranges[i].end, total_weights[i],
+                                           profile_node_frame(profile, i)});
     }
     vector_sort_by(&nodes.all, rank);
     return nodes;

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analysis/phrase.h"
 #include "base/text.h"
 #include "export/annotate.h"
 #include "export/columns.h"
@@ -223,12 +224,9 @@ static void write_hottest(const struct sheet *sheet)
                 vector_push(&hot, (struct hot_line){source->path, line});
     vector_sort(&hot, compare_hot_lines);
     AUTO_FREE char *text = NULL;
-    for (size_t i = 0; i < MIN(hot.count, HOTTEST_LINES); i++) {
-        AUTO_FREE char *earlier = text;
-        text = xformat("%s%s%s:%" PRIu32 " (%s)", earlier ?: "", earlier ? ", " : "",
-                       text_base_name(hot.items[i].path), hot.items[i].line->number,
-                       share(sheet, hot.items[i].line->cost.total).text);
-    }
+    for (size_t i = 0; i < MIN(hot.count, HOTTEST_LINES); i++)
+        phrase_add(&text, ", ", "%s:%" PRIu32 " (%s)", text_base_name(hot.items[i].path),
+                   hot.items[i].line->number, share(sheet, hot.items[i].line->cost.total).text);
     if (text)
         prose_paragraph(&sheet->prose, "", "Hottest lines: ", text);
 }

@@ -84,7 +84,7 @@ static struct error *start_writing(struct writer *writer)
 
 static uint32_t called_function(const struct profile *profile, const struct profile_call *call)
 {
-    uint32_t line = profile->frames.items[profile->nodes.items[call->node].frame].first_line;
+    uint32_t line = profile_node_frame(profile, call->node)->first_line;
     return profile->lines.items[line].function;
 }
 

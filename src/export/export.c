@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "analysis/load.h"
+#include "analysis/phrase.h"
 #include "analysis/redact.h"
 #include "base/output.h"
 #include "export/formats.h"
@@ -29,8 +30,7 @@ struct error *export_find_format(const char *name, const struct export_format **
         *format = &formats[i];
         if (strcasecmp(formats[i].name, name) == 0)
             return NULL;
-        AUTO_FREE char *earlier = known;
-        known = i ? xformat("%s, %s", earlier, formats[i].name) : xstrdup(formats[i].name);
+        phrase_add(&known, ", ", "%s", formats[i].name);
     }
     return error_advise(error_new("unknown format '%s'", name), "the formats are %s", known);
 }

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/firefox_table.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/stack_table.h"
@@ -18,6 +17,72 @@ static const char *const category_colors[LABEL_KINDS] = {
     [LABEL_BROKEN] = "red",
     [LABEL_TASK] = "grey", /* which makes it the default, and there must be one */
 };
+
+/* A table is filled row by row, and written as a JSON array for each column. There can be many
+ * millions of rows, so they do not go through Jansson. */
+#define FIREFOX_NULL INT64_MIN
+
+struct firefox_column {
+    const char *key;      /* NULL ends a list of columns */
+    const char *constant; /* the JSON of every cell, or NULL; such columns come last */
+    bool is_time;         /* cells are nanoseconds, and are written as milliseconds */
+};
+
+/* Set the columns, and zero the rest. */
+struct firefox_table {
+    const struct firefox_column *columns;
+    size_t length;
+    VECTOR(int64_t) cells;
+};
+
+static size_t width_of(const struct firefox_table *table)
+{
+    size_t width = 0;
+    while (table->columns[width].key && !table->columns[width].constant)
+        width++;
+    return width;
+}
+
+/* Takes a cell for each column that is not constant. */
+static void firefox_table_add(struct firefox_table *table, const int64_t *cells)
+{
+    for (size_t i = 0, width = width_of(table); i < width; i++)
+        vector_push(&table->cells, cells[i]);
+    table->length++;
+}
+
+#define FIREFOX_ROW(table, ...) firefox_table_add(table, (const int64_t[]){__VA_ARGS__})
+
+static void write_cell(FILE *stream, const struct firefox_column *column, int64_t cell)
+{
+    if (cell == FIREFOX_NULL)
+        fputs("null", stream);
+    else if (column->is_time)
+        fprintf(stream, "%" PRIu64 ".%06" PRIu64, cell / MILLISECOND, cell % MILLISECOND);
+    else
+        fprintf(stream, "%" PRId64, cell);
+}
+
+/* Writes the columns and the length into an open object, closes it, and frees the rows. */
+static void firefox_table_finish(struct firefox_table *table, FILE *stream)
+{
+    size_t width = width_of(table);
+    for (const struct firefox_column *column = table->columns; column->key; column++) {
+        fprintf(stream, "\"%s\":[", column->key);
+        for (size_t row = 0; row < table->length; row++) {
+            if (row)
+                fputc(',', stream);
+            if (column->constant)
+                fputs(column->constant, stream);
+            else
+                write_cell(stream, column,
+                           table->cells.items[row * width + (column - table->columns)]);
+        }
+        fputs("],\n", stream);
+    }
+    fprintf(stream, "\"length\":%zu}", table->length);
+    vector_deinit(&table->cells);
+}
 
 struct writer {
     FILE *stream;

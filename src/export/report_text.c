@@ -1,7 +1,291 @@
+/* A report for a terminal: the figures in a row, the rows of a tree, and the table of each view. */
+#include <ctype.h>
+
 #include "analysis/bounds.h"
+#include "analysis/phrase.h"
+#include "base/buffer.h"
+#include "base/text.h"
 #include "export/prose.h"
-#include "export/report_figures.h"
-#include "export/report_tree.h"
+#include "export/table.h"
+
+/* What one row stands for. */
+struct report_amounts {
+    uint64_t own, total; /* of the selected metric */
+    struct tally tally;
+    double ipc; /* or 0 */
+};
+
+enum column {
+    NO_COLUMN,
+    OWN_SHARE,
+    TOTAL_SHARE,
+    SHARE,  /* of the weight that orders the rows */
+    WEIGHT, /* likewise */
+    CALLS,
+    OWN_TIME,
+    TOTAL_TIME,
+    TIME_PER_CALL,
+    IPC,
+    COLUMN_KINDS
+};
+
+static enum column column_at(const struct report *report, enum report_view view, size_t place)
+{
+    static const enum column usual[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
+        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT, IPC, CALLS},
+        [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE, CALLS},
+        [REPORT_CALLERS] = {SHARE, CALLS},
+        [REPORT_SITES] = {SHARE, CALLS},
+    };
+    static const enum column of_calls[TABLE_MAX_FIGURES] = {SHARE, CALLS, OWN_TIME, TOTAL_TIME,
+                                                            TIME_PER_CALL};
+    const struct selection *selection = report->overview.selection;
+    enum column column =
+        metric_is_of_calls(selection_metric(selection)) ? of_calls[place] : usual[view][place];
+    bool is_known = column == IPC     ? report->ipc.is_known
+                    : column == CALLS ? profile_counts_calls(selection->profile)
+                                      : column < CALLS || profile_times_calls(selection->profile);
+    return is_known && !(column == OWN_TIME && view == REPORT_SITES) ? column : NO_COLUMN;
+}
+
+static struct figure unit_heading(const struct report *report)
+{
+    const char *unit =
+        report->overview.unit == UNIT_NANOSECONDS ? "time" : report->overview.unit_name;
+    struct figure heading;
+    snprintf(heading.text, sizeof heading.text, "%s",
+             strlen(unit) < sizeof heading.text ? unit : "count");
+    heading.text[0] = toupper((unsigned char)heading.text[0]);
+    return heading;
+}
+
+static void set_headings(struct table_row *row, const struct report *report, enum report_view view)
+{
+    static const struct figure headings[COLUMN_KINDS] = {
+        [OWN_SHARE] = {"Own"},
+        [TOTAL_SHARE] = {"Total"},
+        [SHARE] = {"Share"},
+        [CALLS] = {"Calls"},
+        [OWN_TIME] = {"Own"},
+        [TOTAL_TIME] = {"Total"},
+        [TIME_PER_CALL] = {"Per call"},
+        [IPC] = {"IPC"},
+    };
+    for (size_t i = 0; i < TABLE_MAX_FIGURES; i++) {
+        enum column column = column_at(report, view, i);
+        row->figures[i] = column == WEIGHT ? unit_heading(report) : headings[column];
+    }
+}
+
+static void set_figures(struct table_row *row, const struct report *report, enum report_view view,
+                        const struct report_amounts *amounts)
+{
+    const struct tally *tally = &amounts->tally;
+    bool by_own = view == REPORT_FLAT && report->options.order == FLAT_BY_OWN;
+    const uint64_t values[COLUMN_KINDS] = {
+        [OWN_SHARE] = amounts->own,
+        [TOTAL_SHARE] = amounts->total,
+        [SHARE] = by_own ? amounts->own : amounts->total,
+        [WEIGHT] = by_own ? amounts->own : amounts->total,
+        [CALLS] = tally->calls,
+        [OWN_TIME] = tally->own_ns,
+        [TOTAL_TIME] = tally->total_ns,
+        [TIME_PER_CALL] = tally->calls ? tally->total_ns : 0,
+    };
+    for (size_t i = 0; i < TABLE_MAX_FIGURES; i++) {
+        enum column column = column_at(report, view, i);
+        uint64_t value = values[column];
+        /* Blank for nothing, which leaves the eye to the rows that matter. */
+        if (column == IPC && amounts->ipc)
+            snprintf(row->figures[i].text, sizeof row->figures[i].text, "%.2f", amounts->ipc);
+        else if (!value)
+            row->figures[i] = (struct figure){""};
+        else if (column <= SHARE)
+            row->figures[i] = figure_percent(value, report->overview.weight);
+        else if (column == CALLS)
+            row->figures[i] = figure_count(value);
+        else if (column == WEIGHT)
+            row->figures[i] = figure_in_unit(value, report->overview.unit);
+        else
+            row->figures[i] =
+                figure_mean_duration(value, column == TIME_PER_CALL ? tally->calls : 1);
+    }
+}
+
+/* A row with no figures yet. */
+static struct table_row label_row(const struct label *label, bool is_inlined, bool is_recursive)
+{
+    static const char *const remarks[2][2] = {{"", " (recursive)"},
+                                              {" (inlined)", " (inlined, recursive)"}};
+    return (struct table_row){
+        .name = label->name,
+        .remark = remarks[is_inlined][is_recursive],
+        .binary = text_base_name(label->binary),
+        .style = label->kind == LABEL_BROKEN ? STYLE_WARNING : "",
+    };
+}
+
+/* A row of the tree; or, in the middle of a long chain of calls, one line for several. */
+struct report_line {
+    uint32_t row;
+    uint32_t left_out; /* how many rows from that one on it stands for, or 0 */
+};
+
+struct report_tree {
+    const struct report *report;
+    struct report_rows rows;
+    VECTOR(struct report_line) lines;
+};
+
+/* The view whose columns the tree has: the flat view's tree of tasks has totals too. */
+static enum report_view tree_view(const struct report *report)
+{
+    return report->options.view == REPORT_FLAT ? REPORT_CALLERS : report->options.view;
+}
+
+enum { CHAIN_END_ROWS = 10 }; /* kept at each end of a long run of calls that does not branch */
+
+/* How many rows from this one on only pass their weight along to a lone child. */
+static uint32_t chain_length(const struct report *report, const struct report_rows *rows,
+                             uint32_t first)
+{
+    uint32_t end = first;
+    while (rows->all.items[end].children == 1 &&
+           rows->tree->nodes.items[rows->all.items[end].node].own < MAX(report->min_weight, 1))
+        end++;
+    return end - first;
+}
+
+static void report_tree_init(struct report_tree *tree, const struct report *report)
+{
+    *tree = (struct report_tree){report};
+    report_rows_init(&tree->rows, report);
+    for (uint32_t first = 0; first < tree->rows.all.count;) {
+        uint32_t length = chain_length(report, &tree->rows, first) + 1;
+        bool is_long = length > 3 * CHAIN_END_ROWS && !report->options.shows_every_frame;
+        uint32_t gap = is_long ? length - 2 * CHAIN_END_ROWS : 0;
+        for (uint32_t i = 0; i < length;) {
+            uint32_t left_out = i == CHAIN_END_ROWS ? gap : 0;
+            vector_push(&tree->lines, (struct report_line){first + i, left_out});
+            i += MAX(left_out, 1);
+        }
+        first += length;
+    }
+}
+
+static void report_tree_deinit(struct report_tree *tree)
+{
+    report_rows_deinit(&tree->rows);
+    vector_deinit(&tree->lines);
+}
+
+static char *sites_text(const struct report *report, const struct tally *tally)
+{
+    char *text = xstrdup(sites_get(&report->sites, tally->sites[0]).text);
+    for (size_t i = 1; i < TALLY_MAX_SITES && tally->sites[i] != SITE_NONE; i++)
+        phrase_add(&text, ", ", "%s", sites_get(&report->sites, tally->sites[i]).text);
+    if (tally->has_more_sites)
+        phrase_add(&text, ", ", "…");
+    return text;
+}
+
+/* The lines to the left of a tree's names. Only a fork indents: a lone child goes straight below
+ * its parent, so a deep stack stays narrow. */
+struct guides {
+    struct buffer text;
+    size_t *sizes; /* by row: how much of the text continues below it */
+};
+
+static const char *guides_end_with(struct guides *guides, size_t size, const char *ending)
+{
+    guides->text.size = size;
+    buffer_string(&guides->text, ending);
+    return (const char *)guides->text.bytes;
+}
+
+/* For a row that has a parent. The callers of a function are always set in from it. */
+static bool is_set_in(const struct report *report, const struct report_rows *rows,
+                      const struct report_row *row)
+{
+    return rows->all.items[row->parent].children > 1 ||
+           (rows->tree->nodes.items[row->node].depth == 2 &&
+            report->options.view != REPORT_TOP_DOWN);
+}
+
+static void add_tree_row(struct table *table, struct guides *guides, const struct report *report,
+                         const struct report_rows *rows, uint32_t number)
+{
+    const struct report_row *row = &rows->all.items[number];
+    const struct tree_node *node = &rows->tree->nodes.items[row->node];
+    bool is_top = row->parent == REPORT_NO_ROW;
+    bool forks = !is_top && is_set_in(report, rows, row);
+    size_t inherited = is_top ? 0 : guides->sizes[row->parent];
+    if (is_top && number && report->options.view != REPORT_FLAT)
+        table_add(table, (struct table_row){0});
+
+    struct table_row line = label_row(tree_label(rows->tree, row->node), tree_is_inlined(node),
+                                      node->traits & TREE_RECURSIVE);
+    const struct tally *tally = tree_tally(rows->tree, row->node);
+    set_figures(&line, report, tree_view(report),
+                &(struct report_amounts){node->own, node->total, *tally});
+    AUTO_FREE char *sites = sites_text(report, tally);
+    line.binary = report->overview.selection->profile->origin.has_call_sites ? sites : line.binary;
+    line.guides = guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "└ " : "├ ");
+    AUTO_FREE char *remark = xformat("%s%s", line.remark, row->is_cut ? " …" : "");
+    line.remark = remark;
+    table_add(table, line);
+    guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "  " : "│ ");
+    guides->sizes[number] = guides->text.size - 1;
+}
+
+/* One line for `count` rows in the middle of a chain. */
+static void add_gap_row(struct table *table, struct guides *guides, const struct report *report,
+                        const struct report_rows *rows, uint32_t first, uint32_t count)
+{
+    struct report_amounts amounts = {0};
+    for (uint32_t i = first; i < first + count; i++) {
+        uint32_t node = rows->all.items[i].node;
+        amounts.own += rows->tree->nodes.items[node].own;
+        if (report->options.view == REPORT_TOP_DOWN)
+            tally_add(&amounts.tally, tree_tally(rows->tree, node), 0);
+        guides->sizes[i] = guides->sizes[first - 1];
+    }
+    AUTO_FREE char *name = xformat("… %s more frames", figure_count(count).text);
+    struct table_row row = {.guides = guides_end_with(guides, guides->sizes[first], ""),
+                            .name = name,
+                            .style = STYLE_FAINT};
+    set_figures(&row, report, tree_view(report), &amounts);
+    table_add(table, row);
+}
+
+static void add_tree_rows(const struct report_tree *tree, struct table *table)
+{
+    struct guides guides = {.sizes = xcalloc(tree->rows.all.count, sizeof *guides.sizes)};
+    VECTOR_EACH(line, &tree->lines) {
+        if (line->left_out)
+            add_gap_row(table, &guides, tree->report, &tree->rows, line->row, line->left_out);
+        else
+            add_tree_row(table, &guides, tree->report, &tree->rows, line->row);
+    }
+    buffer_deinit(&guides.text);
+    free(guides.sizes);
+}
+
+/* Roughly how many bytes its table takes. */
+static uint64_t report_tree_size(const struct report_tree *tree)
+{
+    const struct report_rows *rows = &tree->rows;
+    AUTO_FREE uint32_t *indents = xcalloc(rows->all.count, sizeof *indents);
+    VECTOR_EACH(row, &rows->all)
+        if (row->parent != REPORT_NO_ROW)
+            indents[row - rows->all.items] =
+                indents[row->parent] + is_set_in(tree->report, rows, row);
+    uint64_t size = 0;
+    VECTOR_EACH(line, &tree->lines)
+        size += sizeof(struct table_row) + indents[line->row] * strlen("│ ") +
+                report_row_text_size(tree->report, rows, &rows->all.items[line->row]);
+    return size;
+}
 
 struct page {
     struct prose prose;
@@ -38,7 +322,7 @@ static void add_heading(struct table *table, const struct report *report, enum r
                         const char *name, const char *place)
 {
     struct table_row row = {.name = name, .binary = place};
-    report_figures_heading(&row, report, view);
+    set_headings(&row, report, view);
     table_add(table, row);
 }
 
@@ -58,10 +342,10 @@ static void write_flat(const struct page *page)
             hidden_own += function->own;
             continue;
         }
-        struct table_row row = report_label_row(function->label, function->is_inlined, false);
-        report_figures(&row, report, REPORT_FLAT,
-                       &(struct report_amounts){function->own, function->total, function->tally,
-                                                report_ipc(report, function)});
+        struct table_row row = label_row(function->label, function->is_inlined, false);
+        set_figures(&row, report, REPORT_FLAT,
+                    &(struct report_amounts){function->own, function->total, function->tally,
+                                             report_ipc(report, function)});
         table_add(&table, row);
     }
     AUTO_FREE char *footnote = xformat(
@@ -81,8 +365,8 @@ static void write_sites(const struct page *page)
         AUTO_FREE char *name = xformat("%s%s→ %s", site->caller ? site->caller->name : "",
                                        site->caller ? " " : "", site->callee->name);
         struct table_row row = {.name = name, .binary = site->site.text};
-        report_figures(&row, report, REPORT_SITES,
-                       &(struct report_amounts){.total = site->weight, .tally = site->tally});
+        set_figures(&row, report, REPORT_SITES,
+                    &(struct report_amounts){.total = site->weight, .tally = site->tally});
         table_add(&table, row);
     }
     size_t hidden = report->called_sites.count - (table.rows.count - 1);
@@ -103,9 +387,9 @@ static void write_tree(const struct page *page, const struct report_tree *tree)
     const struct report *report = page->report;
     enum report_view view = report->options.view;
     AUTO(table_deinit) struct table table = {0};
-    add_heading(&table, report, report_tree_view(report), headings[view].name,
+    add_heading(&table, report, tree_view(report), headings[view].name,
                 headings[view].places[report->overview.selection->profile->origin.has_call_sites]);
-    report_tree_add_rows(tree, &table);
+    add_tree_rows(tree, &table);
     AUTO_FREE char *footnote =
         xformat("A row with no branch mark %s the one above it. Rows under %g%% are left out: see "
                 "--min and --depth.",

@@ -9,7 +9,6 @@ profile = declare_dependency(
     'reader.c',
     'records.c',
     'successions.c',
-    'unfolding.c',
     'writer.c',
     dependencies: [libzstd, unwind],
   ),

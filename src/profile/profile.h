@@ -211,6 +211,12 @@ enum profile_parts { PROFILE_WITHOUT_TIMELINE, PROFILE_WITH_TIMELINE };
 MUST_CHECK struct error *profile_read(struct profile *profile, const char *path,
                                       enum profile_parts parts);
 
+static inline const struct profile_frame *profile_node_frame(const struct profile *profile,
+                                                             size_t node)
+{
+    return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
 /* The first metric that measures this, or NULL. */
 const struct profile_metric *profile_find_metric(const struct profile *profile,
                                                  enum metric_quantity quantity);
