@@ -10,7 +10,7 @@ import { ROOT } from "./profile.js";
  * @property {Label} label
  * @property {number} total
  * @property {boolean} isInlined
- * @property {number} [own] unless the box stands for a caller
+ * @property {number} [self] unless the box stands for a caller
  * @property {number} [number] in the tree, if it stands for just one
  * @property {() => Call[]} expand gives what comes below it; is called at most once
  */
@@ -134,7 +134,7 @@ function mergeCallees(slice, calls, shape) {
   return {
     label: tree.label(calls[0]),
     total: calls.reduce((sum, call) => sum + shape.totals[call], 0),
-    own: calls.reduce((sum, call) => sum + slice.own[call], 0),
+    self: calls.reduce((sum, call) => sum + slice.self[call], 0),
     isInlined: calls.every((call) => tree.isInlined(call)),
     number: calls.length === 1 ? calls[0] : undefined,
     expand,
@@ -185,7 +185,7 @@ export function invertedBoxes(slice) {
   /** @type {number[]} */
   const stacks = [];
   for (let call = ROOT + 1; call < slice.tree.size; call++) {
-    if (slice.own[call] > 0) stacks.push(call, slice.own[call]);
+    if (slice.self[call] > 0) stacks.push(call, slice.self[call]);
   }
   return new Box({ ...topDownBoxes(slice).call, expand: () => mergeCallers(slice, stacks) });
 }
@@ -197,7 +197,7 @@ export function invertedBoxes(slice) {
  */
 export function boxesAround(slice, label) {
   const { labelNumber, parent, size } = slice.tree;
-  const totals = slice.own.slice();
+  const totals = slice.self.slice();
   const calls = [];
   for (let call = size - 1; call > ROOT; call--) {
     if (labelNumber[call] !== label.number) totals[parent[call]] += totals[call];
@@ -205,7 +205,7 @@ export function boxesAround(slice, label) {
   }
   const callees = mergeCallees(slice, calls, { totals, order: heaviestFirst, stop: label });
   // A caller made the calls to the function, but not the calls below it.
-  const weights = slice.countsCalls ? slice.own : totals;
+  const weights = slice.countsCalls ? slice.self : totals;
   const stacks = calls.flatMap((call) => (weights[call] > 0 ? [call, weights[call]] : []));
   const [callers = { ...callees, total: 0, expand: () => [] }] = mergeCallers(slice, stacks);
   return { callers: new Box(callers), callees: new Box(callees) };

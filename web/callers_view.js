@@ -53,11 +53,11 @@ class Side {
   }
 
   /**
-   * The calls to a callee are its own weight.
+   * The calls to a callee are its self weight.
    * @param {Box} box
    */
   #weightOf({ call }) {
-    return this.#app.scene.slice.countsCalls ? (call.own ?? call.total) : call.total;
+    return this.#app.scene.slice.countsCalls ? (call.self ?? call.total) : call.total;
   }
 
   /** @param {Box} box */

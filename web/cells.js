@@ -54,14 +54,14 @@ export function binaryCell({ binary }) {
  */
 export function subjectLine(app) {
   const { slice, subject } = app.scene;
-  const [own, total] = [slice.byLabel.own, slice.byLabel.total].map((all) => all[subject.number]);
+  const [self, total] = [slice.byLabel.self, slice.byLabel.total].map((all) => all[subject.number]);
   const cost = (/** @type {string} */ term, /** @type {number} */ weight) =>
     element("span", {}, element("span", { class: "faint" }, `${term} `), slice.describe(weight));
   const isInlined = total > 0 && !slice.byLabel.isCalled[subject.number];
   return [
     element("h2", { class: "one-line" }, nameCell(app, subject, isInlined)),
     binaryCell(subject),
-    cost(slice.countsCalls ? "Called" : "Own", own),
+    cost(slice.countsCalls ? "Called" : "Self", self),
     cost(slice.countsCalls ? "With callees" : "Total", total),
   ];
 }

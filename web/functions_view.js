@@ -21,7 +21,7 @@ import { isDark } from "./theme.js";
 
 /**
  * @param {Slice} slice
- * @param {"own" | "total"} key
+ * @param {"self" | "total"} key
  * @param {string} title
  * @returns {Column}
  */
@@ -44,12 +44,12 @@ function traceColumns(slice) {
   const other = new Slice(profile, tree, { ...filter, metric });
   const [calls, time] = countsCalls ? [slice, other] : [other, slice];
   const perCall = (/** @type {Label} */ { number }) =>
-    calls.byLabel.own[number] && time.byLabel.total[number] / calls.byLabel.own[number];
+    calls.byLabel.self[number] && time.byLabel.total[number] / calls.byLabel.self[number];
   const cell = (/** @type {Label} */ label) =>
     element("span", { class: "number" }, perCall(label) ? duration(perCall(label)) : "");
   const others = countsCalls
-    ? [costColumn(time, "own", "Own time"), costColumn(time, "total", "Total time")]
-    : [costColumn(calls, "own", "Calls")];
+    ? [costColumn(time, "self", "Self time"), costColumn(time, "total", "Total time")]
+    : [costColumn(calls, "self", "Calls")];
   return [
     ...others.map((column) => ({ ...column, key: `${column.key}-${metric.name}`, width: "160px" })),
     { key: "per-call", title: "Per call", width: "90px", value: perCall, cell },
@@ -80,7 +80,7 @@ function columnsOf(app) {
     cell: binaryCell,
   };
   return [
-    costColumn(slice, "own", slice.countsCalls ? "Calls" : `Own ${name}`),
+    costColumn(slice, "self", slice.countsCalls ? "Calls" : `Self ${name}`),
     costColumn(slice, "total", slice.countsCalls ? "With callees" : `Total ${name}`),
     ...traceColumns(slice),
     names,

@@ -32,12 +32,12 @@ export function legend(slice, palette) {
   const { profile, tree } = slice;
   const weights = new Float64Array(palette.groups.length);
   for (let call = 0; call < tree.size; call++) {
-    weights[palette.groupOf[tree.labelNumber[call]]] += slice.own[call];
+    weights[palette.groupOf[tree.labelNumber[call]]] += slice.self[call];
   }
   /** @type {(Node | string)[][]} */
   const entries = palette.groups.flatMap(({ name, label }, i) => {
     if (!name || (i === palette.groups.length - 1 && !weights[i])) return [];
-    const share = element("span", { class: "faint", title: "Its own share" });
+    const share = element("span", { class: "faint", title: "Its share of the self cost" });
     share.append(` ${slice.share(weights[i])}`);
     return [[swatch(palette, label), element("span", { title: name }, shorter(name)), share]];
   });

@@ -35,7 +35,7 @@ import { ROOT, isFunction } from "./profile.js";
  * @property {Record<string, boolean>} files that gave text, and whether their contents were checked
  * @property {boolean} omits_source
  *
- * @typedef {{own: number, total: number}} Cost In a trace, `own` is the calls made from there.
+ * @typedef {{self: number, total: number}} Cost In a trace, `self` is the calls made from there.
  */
 
 const NOT_HELD = "the page holds it only for the heaviest functions; try 'backstay annotate'";
@@ -101,7 +101,7 @@ export function listingOf(profile, label) {
  */
 function sumPlaces(slice, places) {
   const { nodes, hasCallSites } = slice.profile;
-  const { nodeOwn, nodeTotal, countsCalls } = slice;
+  const { nodeSelf, nodeTotal, countsCalls } = slice;
   const frameOf = hasCallSites ? nodes.site : nodes.frame;
   /** @type {Map<string, Cost>} */
   const costs = new Map();
@@ -112,9 +112,9 @@ function sumPlaces(slice, places) {
     chains[node] = chains[nodes.parent[node]];
     if (nodeTotal[node] === 0) continue;
     for (const { key, isInnermost } of places[frameOf[node]]) {
-      const cost = costs.get(key) ?? { own: 0, total: 0 };
+      const cost = costs.get(key) ?? { self: 0, total: 0 };
       costs.set(key, cost);
-      if (hasCallSites ? countsCalls : isInnermost) cost.own += nodeOwn[node];
+      if (hasCallSites ? countsCalls : isInnermost) cost.self += nodeSelf[node];
       let link = chains[node];
       while (link && links[link].cost !== cost) link = links[link].outer;
       if (link) continue;

@@ -7,7 +7,7 @@ import { baseName } from "./format.js";
 import { isFunction } from "./profile.js";
 import { isDark, onThemeChange } from "./theme.js";
 
-const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most time of their own
+const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most self time
 const MIN_AREA = 0.05; // of the root's box: a binary that covers less gets no hue of its own
 const OTHER_HUE = 75;
 const YELLOW_HUE = 98;
@@ -32,14 +32,14 @@ function variation(name) {
 }
 
 /**
- * A nameless label for each binary; those with the most weight of their own first.
+ * A nameless label for each binary; those with the most self weight first.
  * @param {Slice} slice
  */
-function rankBinaries({ profile, tree, own, total }) {
+function rankBinaries({ profile, tree, self, total }) {
   const weights = new Float64Array(profile.labels.length);
   const areas = new Float64Array(profile.labels.length);
   for (let call = 0; call < tree.size; call++) {
-    weights[tree.labelNumber[call]] += own[call];
+    weights[tree.labelNumber[call]] += self[call];
     areas[tree.labelNumber[call]] += total[call];
   }
   /** @type {Map<string, {label: Label, weight: number, area: number}>} */
@@ -74,7 +74,8 @@ export class Palette {
     const hasHue = (/** @type {Label} */ label) =>
       label.kind === "kernel" || label.isState || this.#hues.has(label.binary);
     const samples = ranked.map(({ label }) => label).sort((a, b) => +a.isState - +b.isState);
-    const other = { name: "", kind: /** @type {const} */ ("function"), binary: "\0", number: 0 };
+    /** @type {Label} */
+    const other = { name: "", kind: "function", binary: "\0", isState: false, number: 0 };
     /** One for each colour, with a label that has it. The last is for all other binaries. */
     this.groups = [
       ...samples.filter(hasHue).map((label) => ({ name: baseName(label.binary), label })),

@@ -76,7 +76,7 @@ export class Scene {
   }
 
   /**
-   * The function that was chosen, or else the one with the most weight of its own. Those of the
+   * The function that was chosen, or else the one with the most self weight. Those of the
    * kernel, and states, come last: they have no code to show.
    */
   get subject() {
@@ -84,13 +84,13 @@ export class Scene {
     return this.#subject.get([slice, state.function, state.binary], () => {
       const chosen = this.profile.findFunction(state.function, state.binary);
       if (chosen) return chosen;
-      const { own } = slice.byLabel;
+      const { self } = slice.byLabel;
       const users = slice.functions.filter(
-        (label) => label.kind !== "kernel" && !label.isState && own[label.number],
+        (label) => label.kind !== "kernel" && !label.isState && self[label.number],
       );
       const candidates = users.length ? users : slice.functions;
       return candidates.reduce(
-        (best, label) => (own[label.number] > own[best.number] ? label : best),
+        (best, label) => (self[label.number] > self[best.number] ? label : best),
         candidates[0],
       );
     });

@@ -12,11 +12,11 @@ import { ROOT, isFunction } from "./profile.js";
 
 /**
  * Each weight with those below it.
- * @param {Float64Array} own
+ * @param {Float64Array} self
  * @param {Uint32Array} parent
  */
-function sumUp(own, parent) {
-  const total = own.slice();
+function sumUp(self, parent) {
+  const total = self.slice();
   for (let i = total.length - 1; i > ROOT; i--) total[parent[i]] += total[i];
   return total;
 }
@@ -24,7 +24,7 @@ function sumUp(own, parent) {
 export class Slice {
   /** @type {Float64Array | undefined} */
   #nodeTotal;
-  /** @type {{own: Float64Array, total: Float64Array, isCalled: Uint8Array} | undefined} */
+  /** @type {{self: Float64Array, total: Float64Array, isCalled: Uint8Array} | undefined} */
   #byLabel;
 
   /**
@@ -41,42 +41,42 @@ export class Slice {
     this.metric = metric;
     this.countsCalls = metric.countsCalls;
     /** By node of the profile. */
-    this.nodeOwn = new Float64Array(profile.nodes.size);
+    this.nodeSelf = new Float64Array(profile.nodes.size);
     /** By thread: its weight in the range, whether or not it is chosen. */
     this.threadWeights = new Float64Array(threads.length);
     for (let i = 0; i < metric.size; i++) {
       const weight = metric.weightIn(i, start, end);
       if (weight === 0) continue;
       this.threadWeights[metric.thread[i]] += weight;
-      if (threads[metric.thread[i]]) this.nodeOwn[metric.node[i]] += weight;
+      if (threads[metric.thread[i]]) this.nodeSelf[metric.node[i]] += weight;
     }
     /** By call. */
-    this.own = new Float64Array(tree.size);
+    this.self = new Float64Array(tree.size);
     for (let node = ROOT; node < profile.nodes.size; node++) {
-      this.own[tree.callOf[node]] += this.nodeOwn[node];
+      this.self[tree.callOf[node]] += this.nodeSelf[node];
     }
-    this.total = sumUp(this.own, tree.parent);
+    this.total = sumUp(this.self, tree.parent);
     this.weight = this.total[ROOT];
   }
 
   get nodeTotal() {
-    return (this.#nodeTotal ??= sumUp(this.nodeOwn, this.profile.nodes.parent));
+    return (this.#nodeTotal ??= sumUp(this.nodeSelf, this.profile.nodes.parent));
   }
 
   /** By the label's number. A stack counts once in a total, however often the label is in it. */
   get byLabel() {
     if (this.#byLabel) return this.#byLabel;
     const { length } = this.profile.labels;
-    const [own, total] = [new Float64Array(length), new Float64Array(length)];
+    const [self, total] = [new Float64Array(length), new Float64Array(length)];
     const isCalled = new Uint8Array(length);
     const { labelNumber, outermost, size } = this.tree;
     for (let call = ROOT + 1; call < size; call++) {
       if (this.total[call] === 0) continue;
-      own[labelNumber[call]] += this.own[call];
+      self[labelNumber[call]] += this.self[call];
       if (outermost[call]) total[labelNumber[call]] += this.total[call];
       if (!this.tree.isInlined(call)) isCalled[labelNumber[call]] = 1;
     }
-    return (this.#byLabel = { own, total, isCalled });
+    return (this.#byLabel = { self, total, isCalled });
   }
 
   /** Those that are in any of its stacks. */
@@ -85,10 +85,10 @@ export class Slice {
     return this.profile.labels.filter((label) => isFunction(label) && total[label.number] > 0);
   }
 
-  /** @param {Uint8Array} calls 1 for those whose own weight counts */
+  /** @param {Uint8Array} calls 1 for those whose self weight counts */
   weightOf(calls) {
     let weight = 0;
-    for (let call = ROOT; call < calls.length; call++) weight += calls[call] * this.own[call];
+    for (let call = ROOT; call < calls.length; call++) weight += calls[call] * this.self[call];
     return weight;
   }
 

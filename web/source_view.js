@@ -47,8 +47,8 @@ class Pane {
    */
   show(rows, titles, notes) {
     const { countsCalls, profile } = this.#app.scene.slice;
-    const own = countsCalls ? "Calls" : profile.hasCallSites ? "" : "Own";
-    const cells = [own, "Total", ...titles].map((title) =>
+    const self = countsCalls ? "Calls" : profile.hasCallSites ? "" : "Self";
+    const cells = [self, "Total", ...titles].map((title) =>
       element("div", { role: "columnheader" }, title),
     );
     this.#heading.replaceChildren(...cells);
@@ -95,11 +95,11 @@ class Pane {
   /** @param {Row} item */
   #render(item) {
     const { slice, subject } = this.#app.scene;
-    const { own = 0, total = 0 } = item.cost ?? {};
+    const { self = 0, total = 0 } = item.cost ?? {};
     const whole = slice.byLabel.total[subject.number];
     const cell = (/** @type {number} */ weight, text = percent(weight, whole)) =>
       weight ? meter(text, weight / this.#most) : "";
-    const costs = [slice.countsCalls ? cell(own, count(own)) : cell(own), cell(total)];
+    const costs = [slice.countsCalls ? cell(self, count(self)) : cell(self), cell(total)];
     const made = row(
       [...costs, ...item.cells()],
       `${item.kind} ${this.#isRelated(item) ? "related" : ""}`,

@@ -23,8 +23,8 @@ function remarks({ call, isBroken }) {
  * @param {Box} box
  */
 function describe(slice, box) {
-  const { label, total, own, number } = box.call;
-  const isCode = own !== undefined && isFunction(label);
+  const { label, total, self, number } = box.call;
+  const isCode = self !== undefined && isFunction(label);
   const line = isCode && number !== undefined ? slice.lineOf(number) : undefined;
   const isLong = label.name.length > MAX_NAME_LENGTH;
   const name = isLong ? `${label.name.slice(0, MAX_NAME_LENGTH)}…` : label.name;
@@ -33,7 +33,7 @@ function describe(slice, box) {
     element("div", { class: box.isBroken ? "warning" : "faint" }, remarks(box).join(" · ")),
     facts({
       [slice.countsCalls && isCode ? "With callees" : "Total"]: slice.describe(total),
-      [slice.countsCalls ? "Called" : "Own"]: isCode ? slice.describe(own) : "",
+      [slice.countsCalls ? "Called" : "Self"]: isCode ? slice.describe(self) : "",
       Binary: label.binary,
       Source: line?.file && line.number ? `${line.file}:${line.number}` : (line?.file ?? ""),
     }),

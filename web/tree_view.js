@@ -70,7 +70,7 @@ export class TreeView {
     for (let box = chosen.parent; box; box = box.parent) this.#opened.add(box);
     if (this.#opened.size > before) this.#fill();
     this.#memos.rows.get([root, matches, isDark()], () => {
-      const titles = slice.countsCalls ? ["With callees", "Calls"] : ["Total", "Own"];
+      const titles = slice.countsCalls ? ["With callees", "Calls"] : ["Total", "Self"];
       const cells = [...titles, "Function", "Binary"].map((title, i) =>
         element("div", { role: "columnheader", class: i < titles.length ? "number" : "" }, title),
       );
@@ -114,7 +114,7 @@ export class TreeView {
   /** @param {Box} box */
   #render(box) {
     const { slice, matches } = this.#app.scene;
-    const { label, total, own = 0, isInlined } = box.call;
+    const { label, total, self = 0, isInlined } = box.call;
     const handle = element("span", { class: "handle faint" });
     handle.addEventListener("click", (event) => {
       event.stopPropagation(); // or two quick clicks would leave the view
@@ -128,7 +128,7 @@ export class TreeView {
       nameCell(this.#app, label, isInlined),
     );
     branch.style.setProperty("--depth", `${box.depth - 1}`);
-    const costs = [total, own].map((weight) => costCell(slice, weight, slice.weight));
+    const costs = [total, self].map((weight) => costCell(slice, weight, slice.weight));
     const made = row([...costs, branch, binaryCell(label)], matches?.has(label) ? "related" : "");
     if (box.children.length) made.ariaExpanded = `${this.#opened.has(box)}`;
     made.ariaLevel = `${box.depth}`;

@@ -22,7 +22,7 @@ function tiles({ overview: { trust, recording }, period, isOfCalls }) {
   const whole = percent(trust.whole_weight, trust.weight);
   if (!trust.weight) return [];
   if (isOfCalls)
-    return [tile(count(trust.weight), "calls"), tile(whole, "counted in their contexts")];
+    return [tile(count(trust.weight), "calls"), tile(whole, "counted in their calling contexts")];
   const unseen = percent(trust.unseen_kernel_ns + trust.unseen_other_ns, recording.cpu_ns);
   const verdict = trust.hides_breaks ? "are not marked as broken" : "are whole";
   return [

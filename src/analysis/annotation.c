@@ -80,7 +80,7 @@ static void sum_function(const struct annotating *work)
             occurrence->line != annotating_frame(work, occurrence)->first_line;
         cost_add_total(&annotation->cost, occurrence);
         if (!occurrence->is_site && annotating_is_innermost(work, occurrence)) {
-            annotation->cost.own += occurrence->own;
+            annotation->cost.self += occurrence->self;
             annotation->cost.calls += occurrence->calls;
         }
     }

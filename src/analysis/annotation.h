@@ -2,7 +2,7 @@
  *
  * All text is printable, is never NULL unless marked, and lasts as long as the annotator; equal
  * names and paths are equal pointers. A trace knows costs only where calls are made: there, lines
- * and instructions have totals and calls, but no own cost. */
+ * and instructions have totals and calls, but no self cost. */
 #pragma once
 
 #include "analysis/occurrences.h"
@@ -39,7 +39,8 @@ struct annotated_instruction {
     uint8_t size;            /* 0 if the code is not shown */
     bool is_call;
     bool is_jump_target; /* of a direct jump in the annotation */
-    struct cost cost;    /* its own is of the samples that stopped here, in whatever is inlined */
+    struct cost
+        cost; /* its self cost is of the samples that stopped here, in whatever is inlined */
 };
 
 struct annotation {

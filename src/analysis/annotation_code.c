@@ -163,7 +163,7 @@ static void add_costs(const struct lister *lister)
         uint64_t start = lister->starts.items[map_get(&lister->addresses, occurrence->frame)];
         struct cost *cost = &find(work->annotation, start)->cost;
         cost_add_total(cost, occurrence);
-        cost->own += occurrence->is_site ? 0 : occurrence->own;
+        cost->self += occurrence->is_site ? 0 : occurrence->self;
         cost->calls += occurrence->calls;
     }
 }

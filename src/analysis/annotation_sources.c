@@ -53,7 +53,7 @@ static void collect_lines(struct collector *collector)
         cost_add_total(cost, occurrence);
         cost->calls += occurrence->calls;
         if (!occurrence->is_site && annotating_is_innermost(work, occurrence))
-            cost->own += occurrence->own;
+            cost->self += occurrence->self;
     }
     VECTOR_EACH(instruction, &work->annotation->instructions)
         for (uint32_t i = 0; i < instruction->place_count; i++) {

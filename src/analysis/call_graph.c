@@ -2,7 +2,7 @@
 
 /* The profile's nodes, linked for a walk. Only those with a cost are. */
 struct branch {
-    uint64_t own, total;
+    uint64_t self, total;
     uint32_t first_child, next_sibling; /* or PROFILE_NO_NODE */
     uint32_t root;
 };
@@ -130,7 +130,7 @@ static void add_samples(struct builder *builder)
             !selection_admits(builder->graph->selection, sample->thread, sample->node))
             continue;
         add_markers(builder, markers_of(builder, sample), sample);
-        builder->branches[sample->node].own += sample->weight;
+        builder->branches[sample->node].self += sample->weight;
     }
 }
 
@@ -145,7 +145,7 @@ static void enter(struct builder *builder, uint32_t node)
         uint32_t last = above->first_line + above->line_count - 1;
         struct graph_arc *arc =
             add_entry(builder, function_at(builder, last), lines[last].number, node, branch->total);
-        arc->calls += counts_calls(builder) ? branch->own : 0;
+        arc->calls += counts_calls(builder) ? branch->self : 0;
     }
     uint32_t function = function_at(builder, line);
     builder->open.items[function]++;
@@ -155,8 +155,8 @@ static void enter(struct builder *builder, uint32_t node)
                 builder->open.items[inlined]++ ? 0 : branch->total);
         function = inlined;
     }
-    if (branch->own)
-        add_arc(builder, function, CALL_GRAPH_OWN, lines[line].number, SITE_NONE, branch->own);
+    if (branch->self)
+        add_arc(builder, function, CALL_GRAPH_SELF, lines[line].number, SITE_NONE, branch->self);
 }
 
 static void leave(struct builder *builder, uint32_t node)
@@ -173,7 +173,7 @@ static uint32_t link_branches(struct builder *builder)
     for (size_t i = builder->profile->nodes.count; i--;) {
         struct branch *branch = &builder->branches[i];
         uint32_t parent = builder->profile->nodes.items[i].parent, *first = &first_root;
-        branch->total += branch->own;
+        branch->total += branch->self;
         if (!branch->total)
             continue;
         if (parent != PROFILE_NO_NODE) {

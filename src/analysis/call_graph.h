@@ -5,7 +5,7 @@
 #include "analysis/selection.h"
 #include "analysis/sites.h"
 
-#define CALL_GRAPH_OWN UINT32_MAX
+#define CALL_GRAPH_SELF UINT32_MAX
 
 enum { CALL_GRAPH_MAX_COLUMNS = 12 };
 
@@ -18,7 +18,7 @@ struct graph_function {
 
 /* The calls from one place to one function, or the cost of the place itself. */
 struct graph_arc {
-    uint32_t caller, callee; /* the callee may be CALL_GRAPH_OWN */
+    uint32_t caller, callee; /* the callee may be CALL_GRAPH_SELF */
     uint32_t line;           /* in the caller's file, or 0 */
     uint32_t site;
     uint64_t calls; /* 0 unless the profile counts calls */

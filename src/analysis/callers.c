@@ -32,7 +32,7 @@ static void find_starts(struct climbers *climbers, const struct tree *top_down,
         in_inner_calls[outer[i]].ns += tally->total_ns;
         struct climber climber = {
             .weight =
-                options->weighs_callees ? nodes[i].total - in_inner_calls[i].weight : nodes[i].own,
+                options->weighs_callees ? nodes[i].total - in_inner_calls[i].weight : nodes[i].self,
             .total_ns = tally->total_ns - in_inner_calls[i].ns,
             .start = i,
             .source = i,

@@ -102,7 +102,7 @@ static void add_losses(struct caveats *caveats, const struct profile_totals *tot
     if (totals->lost_notices)
         add(caveats, "lost-notices", true,
             say(caveats,
-                "Notices of mappings, forks or execs lost: %s. Later stacks may be broken or "
+                "Records of mappings, forks or execs lost: %s. Later stacks may be broken or "
                 "misnamed.",
                 figure_count(totals->lost_notices).text),
             slower);
@@ -306,8 +306,8 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
     if (tracing->unplaced_calls)
         add(caveats, "unplaced", true,
             say(caveats,
-                "Calls that found the table of contexts full: %s (%s). They count in the totals, "
-                "as [unplaced].",
+                "Calls that found the table of calling contexts full: %s (%s). They count in "
+                "the totals, as [unplaced].",
                 figure_count(tracing->unplaced_calls).text,
                 figure_percent(tracing->unplaced_calls, trust->weight).text),
             "Trace with a higher --max-contexts, or trace fewer functions.");

@@ -6,9 +6,9 @@
 #include "analysis/likeness.h"
 #include "analysis/top_down.h"
 
-/* One run's own costs, by node of the common tree. */
+/* One run's self costs, by node of the common tree. */
 struct run_costs {
-    VECTOR(struct amount) own;
+    VECTOR(struct amount) self;
     struct amount whole;
     double *regularities; /* by label, of those that there were then */
 };
@@ -49,15 +49,15 @@ static void graft(struct difference *difference, struct likeness *likeness,
         places[i] =
             common->nodes.items[parent].label == label ? parent : tree_child(common, parent, label);
     }
-    while (costs->own.count < common->nodes.count)
-        vector_push(&costs->own, (struct amount){0});
+    while (costs->self.count < common->nodes.count)
+        vector_push(&costs->self, (struct amount){0});
     struct amount_clock clock = amount_clock_of(selection);
     difference->noise.knows_exposures &= clock.is_known;
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (!selection_keeps(selection, &profile->samples.items[i]))
             continue;
         struct amount amount = amount_of(&clock, &profile->samples.items[i]);
-        amount_add(&costs->own.items[places[leaves[i]]], &amount);
+        amount_add(&costs->self.items[places[leaves[i]]], &amount);
         amount_add(&costs->whole, &amount);
         leaves[i] = common->nodes.items[places[leaves[i]]].label;
     }
@@ -88,7 +88,7 @@ static struct estimate series_estimate(const struct series *series, size_t run_c
     };
 }
 
-/* The costs of one run, in the order of the rows: own and total by function, then by stack. */
+/* The costs of one run, in the order of the rows: self and total by function, then by stack. */
 static struct amount *lay_out(const struct difference *difference, const struct run_costs *costs,
                               const uint32_t *outer_calls)
 {
@@ -98,15 +98,15 @@ static struct amount *lay_out(const struct difference *difference, const struct 
     struct amount(*stacks)[2] = functions + label_count;
     for (size_t i = tree->nodes.count - 1; i != TREE_ROOT; i--) {
         const struct tree_node *node = &tree->nodes.items[i];
-        stacks[i][0] = i < costs->own.count ? costs->own.items[i] : (struct amount){0};
+        stacks[i][0] = i < costs->self.count ? costs->self.items[i] : (struct amount){0};
         amount_add(&stacks[i][1], &stacks[i][0]);
         if (node->parent != TREE_ROOT)
             amount_add(&stacks[node->parent][1], &stacks[i][1]);
         if (!label_is_function(tree_label(tree, i)))
             continue;
-        struct amount own = stacks[i][0];
-        own.variance *= own.cost > 0 ? costs->regularities[node->label] : 1;
-        amount_add(&functions[node->label][0], &own);
+        struct amount self = stacks[i][0];
+        self.variance *= self.cost > 0 ? costs->regularities[node->label] : 1;
+        amount_add(&functions[node->label][0], &self);
         if (outer_calls[i] == TREE_ROOT)
             amount_add(&functions[node->label][1], &stacks[i][1]);
     }
@@ -135,7 +135,7 @@ static void estimate_side(const struct builder *builder, enum side side)
     difference->whole.sides[side] = series_estimate(&whole, runs, 1, 0);
     for (size_t i = 0; i < count; i++) {
         struct difference_row *row = &difference->functions[i / 2];
-        (i % 2 ? &row->total : &row->own)->sides[side] =
+        (i % 2 ? &row->total : &row->self)->sides[side] =
             series_estimate(&series[i], runs, builder->drifts ? all->mean : 1, all->quantum);
     }
 }
@@ -149,13 +149,13 @@ static void judge(struct difference *difference)
                                         ? &difference->labels.all.items[i]
                                         : tree_label(&difference->tree, i - label_count);
         struct difference_row *row = &difference->functions[i];
-        row->own.is_kernel = row->total.is_kernel = label->kind == LABEL_KERNEL;
+        row->self.is_kernel = row->total.is_kernel = label->kind == LABEL_KERNEL;
     }
-    struct family functions = {&difference->functions->own, label_count, stride};
+    struct family functions = {&difference->functions->self, label_count, stride};
     noise_measure(&difference->noise, &difference->whole, &functions);
     noise_judge(&difference->noise, &functions,
                 &(struct family){&difference->functions->total, label_count, stride});
-    noise_judge(&difference->noise, &(struct family){&difference->stacks->own, node_count, stride},
+    noise_judge(&difference->noise, &(struct family){&difference->stacks->self, node_count, stride},
                 &(struct family){&difference->stacks->total, node_count, stride});
 }
 
@@ -165,9 +165,9 @@ static void weigh_tree(struct difference *difference)
     double scale = 1e12 / fmax(wholes[SIDE_OLD].mean, wholes[SIDE_NEW].mean);
     struct tree_node *nodes = difference->tree.nodes.items;
     for (size_t i = difference->tree.nodes.count - 1; i != TREE_ROOT; i--) {
-        const struct estimate *sides = difference->stacks[i].own.sides;
-        nodes[i].own = fmax(sides[SIDE_OLD].mean, sides[SIDE_NEW].mean) * scale;
-        nodes[i].total += nodes[i].own;
+        const struct estimate *sides = difference->stacks[i].self.sides;
+        nodes[i].self = fmax(sides[SIDE_OLD].mean, sides[SIDE_NEW].mean) * scale;
+        nodes[i].total += nodes[i].self;
         nodes[nodes[i].parent].total += nodes[i].total;
     }
 }
@@ -216,7 +216,7 @@ struct error *difference_init(struct difference *difference, const struct differ
     for (enum side side = 0; side < SIDES; side++)
         estimate_side(&builder, side);
     for (size_t i = 0; i < count; i++) {
-        vector_deinit(&builder.costs[i].own);
+        vector_deinit(&builder.costs[i].self);
         free(builder.costs[i].regularities);
     }
     free(builder.costs);

@@ -13,7 +13,7 @@ struct difference_run {
 
 /* A function, or a stack. */
 struct difference_row {
-    struct contrast own, total;
+    struct contrast self, total;
 };
 
 struct difference {
@@ -23,7 +23,7 @@ struct difference {
     struct contrast whole;
     struct labels labels;
     /* The stacks of all runs, by name, with direct recursion merged. Its weights are for drawing: a
-     * node's own is the greater of the two sides', on a scale of its own. */
+     * node's self weight is the greater of the two sides', on a scale of its own. */
     struct tree tree;
     struct difference_row *functions; /* by label; all zero for what is no function */
     struct difference_row *stacks;    /* by node; all zero for the root */

@@ -5,13 +5,13 @@ static int compare_by_total(const void *left, const void *right)
     const struct flat_row *a = left, *b = right;
     if (a->total != b->total)
         return COMPARE(b->total, a->total);
-    return COMPARE(b->own, a->own) ?: label_compare(a->label, b->label);
+    return COMPARE(b->self, a->self) ?: label_compare(a->label, b->label);
 }
 
-static int compare_by_own(const void *left, const void *right)
+static int compare_by_self(const void *left, const void *right)
 {
     const struct flat_row *a = left, *b = right;
-    return COMPARE(b->own, a->own) ?: compare_by_total(a, b);
+    return COMPARE(b->self, a->self) ?: compare_by_total(a, b);
 }
 
 void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order order)
@@ -32,12 +32,12 @@ void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order 
         struct flat_row *row = &flat->rows.items[row_numbers[node->label] - 1];
         const struct tally *tally = tree_tally(top_down, number);
         bool is_outermost = outer[number] == TREE_ROOT;
-        row->own += node->own;
+        row->self += node->self;
         row->total += is_outermost ? node->total : 0;
         tally_add(&row->tally, tally, is_outermost ? tally->total_ns : 0);
         row->is_inlined &= tree_is_inlined(node);
     }
-    vector_sort(&flat->rows, order == FLAT_BY_OWN ? compare_by_own : compare_by_total);
+    vector_sort(&flat->rows, order == FLAT_BY_SELF ? compare_by_self : compare_by_total);
 }
 
 void flat_deinit(struct flat *flat)

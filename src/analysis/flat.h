@@ -4,7 +4,7 @@
 #include "analysis/tree.h"
 
 struct flat_row {
-    uint64_t own;
+    uint64_t self;
     uint64_t total;     /* a stack counts once, however often the function is in it */
     struct tally tally; /* without sites */
     const struct label *label;
@@ -15,7 +15,7 @@ struct flat {
     VECTOR(struct flat_row) rows;
 };
 
-enum flat_order { FLAT_BY_OWN, FLAT_BY_TOTAL };
+enum flat_order { FLAT_BY_SELF, FLAT_BY_TOTAL };
 
 /* The heaviest rows come first. They point into the tree's labels, which must not grow. */
 void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order order);

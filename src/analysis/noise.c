@@ -6,9 +6,9 @@
 
 /* The chances of a false finding. They add up to 2.5%. */
 #define FALSE_WHOLE 0.005
-#define FALSE_OWN   0.015
+#define FALSE_SELF  0.015
 #define FALSE_TOTAL 0.005
-#define FALSE_ANY   (FALSE_WHOLE + FALSE_OWN + FALSE_TOTAL)
+#define FALSE_ANY   (FALSE_WHOLE + FALSE_SELF + FALSE_TOTAL)
 #define WHOLE_LIMIT 2.807 /* standard deviations, for FALSE_WHOLE */
 
 #define OUTLIER        2.5  /* standard deviations: such a function does not set the drift */
@@ -318,8 +318,8 @@ static void judge_family(const struct noise *noise, const struct family *family,
     }
 }
 
-void noise_judge(const struct noise *noise, const struct family *own, const struct family *total)
+void noise_judge(const struct noise *noise, const struct family *self, const struct family *total)
 {
-    judge_family(noise, own, FALSE_OWN);
+    judge_family(noise, self, FALSE_SELF);
     judge_family(noise, total, FALSE_TOTAL);
 }

@@ -47,8 +47,8 @@ struct noise {
     double jolt;         /* the deviation of what chance events add to any cost */
 };
 
-/* Judges the whole program, and measures the drift from the own costs of functions. */
+/* Judges the whole program, and measures the drift from the self costs of functions. */
 void noise_measure(struct noise *noise, struct contrast *whole, const struct family *functions);
 
-/* Judges the own and the total costs of the same things. */
-void noise_judge(const struct noise *noise, const struct family *own, const struct family *total);
+/* Judges the self and the total costs of the same things. */
+void noise_judge(const struct noise *noise, const struct family *self, const struct family *total);

@@ -8,7 +8,7 @@
 /* The links below are one more than the number of what they lead to, and 0 ends a chain. A use of
  * a frame is twice the number of a node, plus one if the frame is that node's site. */
 struct node_sums {
-    uint64_t own, total, calls;
+    uint64_t self, total, calls;
     struct node_range range;
     uint32_t earlier_use[2];
     bool is_selected;
@@ -46,15 +46,15 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
         struct node_sums *node = &index->nodes[sample->node];
         if (!selection_admits(selection, sample->thread, sample->node))
             continue;
-        node->own += sample->metric == selection->metric ? sample->weight : 0;
+        node->self += sample->metric == selection->metric ? sample->weight : 0;
         node->calls += profile_weight_of(profile, sample, QUANTITY_CALLS);
         node->is_selected |= selection->metric == OCCURRENCES_EVERY_METRIC && sample->weight;
     }
     for (size_t i = profile->nodes.count; i--;) {
         struct node_sums *node = &index->nodes[i];
         uint32_t parent = profile->nodes.items[i].parent;
-        node->total += node->own;
-        node->is_selected |= node->own || node->calls;
+        node->total += node->self;
+        node->is_selected |= node->self || node->calls;
         if (parent == PROFILE_NO_NODE)
             continue;
         index->nodes[parent].total += node->total;
@@ -121,7 +121,7 @@ void occurrences_list(const struct occurrences *index, uint32_t function,
         for (uint32_t use = index->last_use[frame]; use--;) {
             const struct node_sums *node = &index->nodes[use / 2];
             vector_push(&list->all,
-                        (struct occurrence){node->range.rank, node->range.end, node->own,
+                        (struct occurrence){node->range.rank, node->range.end, node->self,
                                             node->total, node->calls, frame, line, use % 2});
             use = node->earlier_use[use % 2];
         }

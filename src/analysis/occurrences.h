@@ -7,7 +7,7 @@
 /* One node of the profile, in whose frame the function has a line. */
 struct occurrence {
     uint64_t rank, end; /* it and the nodes below it are these in depth-first order */
-    uint64_t own;       /* of the node, whichever of the frame's lines this is */
+    uint64_t self;      /* of the node, whichever of the frame's lines this is */
     uint64_t total;
     uint64_t calls; /* 0 unless the profile counts calls */
     uint32_t frame;
@@ -43,7 +43,7 @@ void occurrences_deinit(struct occurrences *index);
 
 /* The cost of some of the occurrences in a list. */
 struct cost {
-    uint64_t own;
+    uint64_t self;
     uint64_t total; /* a stack counts once, however often it passes here */
     uint64_t calls; /* of a function, those to it; else those made from here */
     uint64_t counted_ranks;

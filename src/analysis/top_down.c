@@ -5,7 +5,7 @@
 /* A stack hangs from a base: the root, or the node for its thread or for the reason that it broke.
  * One node of the profile can occur under many bases, so samples are taken a base at a time. */
 struct visit {
-    uint64_t own;
+    uint64_t self;
     uint32_t base;  /* for which the other members hold; one more than its number */
     uint32_t place; /* the tree's node for the frame's innermost line */
 };
@@ -101,7 +101,7 @@ static void place_visited(struct builder *builder, uint32_t base)
                 note_entry(builder, *node, place);
         }
         visits[*node].place = place;
-        builder->tree->nodes.items[place].own += visits[*node].own;
+        builder->tree->nodes.items[place].self += visits[*node].self;
         if (builder->options->sites)
             tally_add_site(tree_claim_tally(builder->tree, place),
                            sites_add(builder->options->sites, builder->profile, *node));
@@ -128,7 +128,7 @@ static void note_leaf(struct builder *builder, uint32_t number)
     if (builder->options->sites) {
         struct tally *tally = &builder->tree->tallies.items[leaf];
         tally->calls += profile_weight_of(builder->profile, sample, QUANTITY_CALLS);
-        tally->own_ns += profile_weight_of(builder->profile, sample, QUANTITY_CALL_TIME);
+        tally->self_ns += profile_weight_of(builder->profile, sample, QUANTITY_CALL_TIME);
     }
 }
 
@@ -140,7 +140,7 @@ static void add_samples(struct builder *builder, uint32_t base, uint32_t first,
     for (uint32_t i = first; i != NONE; i = next[i]) {
         uint32_t end = end_of(builder, &samples[i]);
         visit_stack(builder, base, end);
-        builder->visits[end].own += weight_of(builder, &samples[i]);
+        builder->visits[end].self += weight_of(builder, &samples[i]);
     }
     place_visited(builder, base);
     if (builder->options->leaves || builder->options->sites)
@@ -173,12 +173,12 @@ static void sum_totals(struct tree *tree)
 {
     struct tree_node *nodes = tree->nodes.items;
     for (size_t i = tree->nodes.count - 1; i != TREE_ROOT; i--) {
-        nodes[i].total += nodes[i].own;
+        nodes[i].total += nodes[i].self;
         nodes[nodes[i].parent].total += nodes[i].total;
     }
     struct tally *tallies = tree->tallies.items;
     for (size_t i = tree->tallies.count; i-- > 1;) {
-        tallies[i].total_ns += tallies[i].own_ns;
+        tallies[i].total_ns += tallies[i].self_ns;
         tallies[nodes[i].parent].total_ns += tallies[i].total_ns;
     }
 }

@@ -15,7 +15,7 @@ enum tree_trait {
 };
 
 struct tree_node {
-    uint64_t own, total;
+    uint64_t self, total;
     uint32_t label;
     uint32_t parent, first_child, next_sibling; /* a parent comes before its children */
     uint32_t depth;                             /* 0 for the root */
@@ -26,7 +26,7 @@ enum { TALLY_MAX_SITES = 3 };
 
 /* The calls of a node and their time, whichever metric is shown. */
 struct tally {
-    uint64_t calls, own_ns, total_ns;
+    uint64_t calls, self_ns, total_ns;
     uint32_t sites[TALLY_MAX_SITES]; /* the first that were met, then SITE_NONE */
     bool has_more_sites;
 };
@@ -55,7 +55,7 @@ static inline void tally_add_sites(struct tally *tally, const struct tally *othe
 static inline void tally_add(struct tally *tally, const struct tally *other, uint64_t total_ns)
 {
     tally->calls += other->calls;
-    tally->own_ns += other->own_ns;
+    tally->self_ns += other->self_ns;
     tally->total_ns += total_ns;
 }
 

@@ -41,7 +41,7 @@ static void fill_in_cut_offs(struct report_options *report)
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
-    static const char *const orders[] = {[FLAT_BY_OWN] = "own", [FLAT_BY_TOTAL] = "total"};
+    static const char *const orders[] = {[FLAT_BY_SELF] = "self", [FLAT_BY_TOTAL] = "total"};
     struct options *options = state->input;
     struct report_options *report = &options->report;
     switch (key) {
@@ -58,7 +58,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         report->view = argument_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
         return 0;
     case KEY_SORT:
-        report->order = argument_choice(state, "order", argument, orders, COUNT_OF(orders));
+        report->order =
+            strcasecmp(argument, "own") == 0 /* as JSON has it */ ? FLAT_BY_SELF
+                                                                  : argument_choice(
+                                                                        state, "order", argument,
+                                                                        orders, COUNT_OF(orders));
         return 0;
     case KEY_MIN:
         report->min_percent = argument_percent(state, "--min", argument, 100);
@@ -108,7 +112,7 @@ int command_report(int argc, char **argv)
          "flat: a table of functions (the default); top-down: a tree from the entry point; "
          "callers: who calls the heaviest functions; sites: each place that calls, in a trace"},
         {"sort", KEY_SORT, "ORDER", 0,
-         "Order the flat view by own cost (own, the default), or with callees included (total)"},
+         "Order the flat view by self cost (self, the default), or with callees included (total)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         INPUT_BY_THREAD_OPTION(KEY_BY_THREAD),
         {.doc = "How much to show (0 turns a limit off):", .group = 20},

@@ -17,7 +17,7 @@ static json_t *address_json(uint64_t link_address)
 
 static void put_cost(json_t *item, const struct cost *cost, bool has_calls)
 {
-    json_put_count(item, "own", cost->own);
+    json_put_count(item, "own", cost->self);
     json_put_count(item, "total", cost->total);
     if (has_calls)
         json_put_count(item, "calls", cost->calls);

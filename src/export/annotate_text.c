@@ -59,7 +59,7 @@ static void write_costed(const struct sheet *sheet, const struct cost *cost, con
     bool is_hot = cost->total &&
                   (double)cost->total * 100 >= (double)sheet->annotation->cost.total * HOT_PERCENT;
     struct figure first =
-        sheet->has_call_sites && cost->calls ? figure_count(cost->calls) : share(sheet, cost->own);
+        sheet->has_call_sites && cost->calls ? figure_count(cost->calls) : share(sheet, cost->self);
     write_row(sheet, is_hot ? STYLE_HOT : "", is_hot ? "*" : " ", first.text,
               share(sheet, cost->total).text, text);
 }
@@ -72,7 +72,7 @@ static void write_aside(const struct sheet *sheet, const char *text)
 static void write_heading(const struct sheet *sheet, const char *text)
 {
     fputc('\n', sheet->prose.stream);
-    write_row(sheet, STYLE_BOLD, " ", sheet->has_call_sites ? "Calls made" : "Own", "Total", text);
+    write_row(sheet, STYLE_BOLD, " ", sheet->has_call_sites ? "Calls made" : "Self", "Total", text);
 }
 
 /* Which rows of a listing to show, given the cost of the first and the size of a row. The caller
@@ -240,8 +240,8 @@ static void write_summary(const struct sheet *sheet)
     prose_format(&sheet->prose, STYLE_BOLD, "", "%s%s in %s", annotation->name,
                  annotation->is_inlined ? " (inlined)" : "", annotation->binary);
     prose_format(&sheet->prose, "", "",
-                 "Own %s (%s of the %s), total %s (%s). Shares below are of this total.",
-                 amount(sheet, cost->own).text, figure_percent(cost->own, overview->weight).text,
+                 "Self %s (%s of the %s), total %s (%s). Shares below are of this total.",
+                 amount(sheet, cost->self).text, figure_percent(cost->self, overview->weight).text,
                  overview->noun, amount(sheet, cost->total).text,
                  figure_percent(cost->total, overview->weight).text);
     write_hottest(sheet);

@@ -156,7 +156,7 @@ struct error *export_callgrind(FILE *stream, const struct export_source *source)
     call_graph_build(&graph, source->selection, source->shows_tasks);
     uint64_t totals[CALL_GRAPH_MAX_COLUMNS] = {0};
     VECTOR_EACH(arc, &graph.arcs)
-        for (size_t column = 0; arc->callee == CALL_GRAPH_OWN && column < COUNT_OF(totals);
+        for (size_t column = 0; arc->callee == CALL_GRAPH_SELF && column < COUNT_OF(totals);
              column++)
             totals[column] += arc->costs[column];
 
@@ -169,7 +169,7 @@ struct error *export_callgrind(FILE *stream, const struct export_source *source)
     VECTOR_EACH(arc, &graph.arcs) {
         if (arc == graph.arcs.items || arc->caller != arc[-1].caller)
             write_caller(&writer, arc->caller);
-        if (arc->callee != CALL_GRAPH_OWN)
+        if (arc->callee != CALL_GRAPH_SELF)
             write_call(&writer, arc);
         fprintf(stream, "%" PRIu32, arc->line);
         write_costs(&writer, arc->costs);

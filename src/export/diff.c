@@ -31,7 +31,7 @@ static double shift_of(const struct contrast *contrast)
 /* 2 for a change in what it costs itself, and 1 for one only in its total. */
 static int rank_of(const struct difference_row *costs)
 {
-    return costs->own.change != CHANGE_NONE ? 2 : costs->total.change != CHANGE_NONE;
+    return costs->self.change != CHANGE_NONE ? 2 : costs->total.change != CHANGE_NONE;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -39,7 +39,7 @@ static int compare_rows(const void *left, const void *right)
     const struct diff_row *a = left, *b = right;
     int rank = rank_of(a->costs), order = COMPARE(rank_of(b->costs), rank);
     if (!order && rank != 1)
-        order = COMPARE(shift_of(&b->costs->own), shift_of(&a->costs->own));
+        order = COMPARE(shift_of(&b->costs->self), shift_of(&a->costs->self));
     if (!order)
         order = COMPARE(shift_of(&b->costs->total), shift_of(&a->costs->total));
     return order ?: COMPARE(a->subject, b->subject);
@@ -61,7 +61,7 @@ void diff_init(struct diff *diff, const struct difference *difference,
             &(by_stack ? difference->stacks : difference->functions)[i];
         if (costs->total.sides[SIDE_OLD].mean + costs->total.sides[SIDE_NEW].mean == 0)
             continue;
-        struct diff_row row = {i, costs, fails(diff, &costs->own) || fails(diff, &costs->total)};
+        struct diff_row row = {i, costs, fails(diff, &costs->self) || fails(diff, &costs->total)};
         vector_push(&diff->rows, row);
         diff->change_count += rank_of(costs) > 0;
         diff->fails |= row.fails;

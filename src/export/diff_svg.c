@@ -18,13 +18,13 @@ static uint32_t color_of(const void *context, uint32_t node)
         [CHANGE_MORE] = {240, 92, 78}, [CHANGE_LESS] = {84, 148, 236}};
     const struct diff *diff = context;
     const struct difference_row *costs = costs_of(diff, node);
-    const struct contrast *shown = node == TREE_ROOT   ? &diff->difference->whole
-                                   : costs->own.change ? &costs->own
-                                                       : &costs->total;
+    const struct contrast *shown = node == TREE_ROOT    ? &diff->difference->whole
+                                   : costs->self.change ? &costs->self
+                                                        : &costs->total;
     double size = fmin(fabs(log2(shown->ratio)), 1);
-    double strength = !shown->change      ? 0
-                      : costs->own.change ? 0.65 + 0.35 * size
-                                          : 0.2 + 0.2 * size;
+    double strength = !shown->change       ? 0
+                      : costs->self.change ? 0.65 + 0.35 * size
+                                           : 0.2 + 0.2 * size;
     uint32_t color = 0;
     for (size_t i = 0; i < COUNT_OF(none); i++)
         color = color << 8 | (uint8_t)(none[i] + (full[shown->change][i] - none[i]) * strength);
@@ -45,9 +45,9 @@ static char *title_of(const void *context, uint32_t node)
     if (node == TREE_ROOT)
         return diff_describe_whole(diff);
     const struct label *label = tree_label(&diff->difference->tree, node);
-    AUTO_FREE char *own = describe(diff, &costs_of(diff, node)->own);
+    AUTO_FREE char *self = describe(diff, &costs_of(diff, node)->self);
     AUTO_FREE char *total = describe(diff, &costs_of(diff, node)->total);
-    return xformat("%s (own: %s; total: %s%s%s)", label->name, own, total,
+    return xformat("%s (self: %s; total: %s%s%s)", label->name, self, total,
                    *label->binary ? "; " : "", text_base_name(label->binary));
 }
 

@@ -41,10 +41,10 @@ static void write_whole(const struct prose *prose, const struct diff *diff)
 static void add_row(struct table *table, const struct diff *diff, const struct diff_row *row)
 {
     const struct difference_row *costs = row->costs;
-    bool is_total = !costs->own.change &&
+    bool is_total = !costs->self.change &&
                     (costs->total.change ||
-                     costs->own.sides[SIDE_OLD].mean + costs->own.sides[SIDE_NEW].mean == 0);
-    const struct contrast *shown = is_total ? &costs->total : &costs->own;
+                     costs->self.sides[SIDE_OLD].mean + costs->self.sides[SIDE_NEW].mean == 0);
+    const struct contrast *shown = is_total ? &costs->total : &costs->self;
     static const char *const styles[] = {[CHANGE_MORE] = STYLE_HOT, [CHANGE_LESS] = STYLE_GOOD};
     const struct label *label = diff_label(diff, row);
     bool by_stack = diff->options.view == DIFF_STACKS;
@@ -53,7 +53,7 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
     AUTO_FREE char *remark =
         xformat("%s%s", shown->change ? "" : " (noise)", row->fails ? " (past the threshold)" : "");
     table_add(table, (struct table_row){
-                         .figures = {is_total ? (struct figure){"total"} : (struct figure){"own"},
+                         .figures = {is_total ? (struct figure){"total"} : (struct figure){"self"},
                                      diff_cost(diff, shown->sides[SIDE_OLD].mean),
                                      diff_cost(diff, shown->sides[SIDE_NEW].mean),
                                      diff_ratio(shown->ratio)},

@@ -1,4 +1,5 @@
-/* One line for each distinct stack: its frames from the root, joined by ";", and its own weight. */
+/* One line for each distinct stack: its frames from the root, joined by ";", and its self weight.
+ */
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
@@ -11,7 +12,7 @@ static uint64_t written_size(const struct tree *tree)
     AUTO_FREE uint64_t *sizes = tree_stack_sizes(tree, strlen(";"));
     unsigned __int128 size = 0;
     for (uint32_t node = 0; node < tree->nodes.count; node++)
-        size += tree->nodes.items[node].own ? sizes[node] : 0;
+        size += tree->nodes.items[node].self ? sizes[node] : 0;
     return MIN(size, UINT64_MAX);
 }
 
@@ -28,10 +29,10 @@ static void write_stacks(FILE *stream, const struct tree *tree)
         buffer_bytes(&stack, ";", 1);
         buffer_bytes(&stack, label->name, label->name_size);
         vector_push(&ends, stack.size);
-        if (!node->own)
+        if (!node->self)
             continue;
         fwrite(stack.bytes + 1, 1, stack.size - 1, stream);
-        if (fprintf(stream, " %" PRIu64 "\n", node->own) < 0)
+        if (fprintf(stream, " %" PRIu64 "\n", node->self) < 0)
             return;
     }
 }

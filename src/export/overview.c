@@ -114,9 +114,9 @@ static void describe_wholeness(char **text, const struct overview *overview)
     else if (!profile->is_finished || *profile->damage)
         APPEND(text, "Some calls may be missing");
     else if (trust->whole_weight < trust->weight)
-        APPEND(text, "%s of the calls are counted in their contexts", share.text);
+        APPEND(text, "%s of the calls are counted in their calling contexts", share.text);
     else
-        APPEND(text, "Every traced call is counted in its context");
+        APPEND(text, "Every traced call is counted in its calling context");
 }
 
 static void describe_filtering(char **text, const struct overview *overview)

@@ -14,7 +14,7 @@ enum { MAX_FUNCTIONS = 200, MAX_DECODED = 60000, MAX_ROWS = 40000, MAX_WRITTEN =
 /* Of a longer function, only the instructions near a sampled one are kept. */
 enum { LONGEST_WHOLE = 1000, NEARBY = 24 };
 
-/* A function's total counts this much less than its own weight. */
+/* A function's total counts this much less than its self weight. */
 #define TOTAL_DISCOUNT 10
 
 struct candidate {
@@ -39,11 +39,11 @@ static void weigh_candidates(struct packer *packer, const struct selection *sele
     AUTO(tree_deinit) struct tree tree;
     top_down_build(&tree, labels, selection, &(struct top_down_options){0});
     AUTO(flat_deinit) struct flat flat;
-    flat_build(&flat, &tree, FLAT_BY_OWN);
+    flat_build(&flat, &tree, FLAT_BY_SELF);
     double whole = tree.nodes.items[TREE_ROOT].total;
     VECTOR_EACH(row, &flat.rows) {
         double *interest = &packer->candidates.items[row->label - labels->all.items].interest;
-        *interest = MAX(*interest, (row->own + (double)row->total / TOTAL_DISCOUNT) / whole);
+        *interest = MAX(*interest, (row->self + (double)row->total / TOTAL_DISCOUNT) / whole);
     }
 }
 

@@ -28,7 +28,7 @@ struct report_site {
     const struct label *caller, *callee; /* the caller is NULL for an outermost function */
     struct site site;
     uint64_t weight;    /* the calls, or their total in another metric */
-    struct tally tally; /* without own time */
+    struct tally tally; /* without self time */
 };
 
 struct report {

@@ -23,7 +23,7 @@ static void put_tally(json_t *item, const struct report *report, const struct ta
     if (profile_counts_calls(profile_of(report)))
         json_put_count(item, "calls", tally->calls);
     if (profile_times_calls(profile_of(report))) {
-        json_put_count(item, "own_ns", tally->own_ns);
+        json_put_count(item, "own_ns", tally->self_ns);
         json_put_count(item, "total_ns", tally->total_ns);
     }
 }
@@ -34,7 +34,7 @@ static void write_functions(struct json_writer *writer, const struct report *rep
     VECTOR_EACH(row, &report->flat.rows) {
         json_auto_t *item = json_object();
         put_label(item, row->label, row->is_inlined);
-        json_put_count(item, "own", row->own);
+        json_put_count(item, "own", row->self);
         json_put_count(item, "total", row->total);
         put_tally(item, report, &row->tally);
         if (report->ipc.is_known)
@@ -80,7 +80,7 @@ static void write_tree(struct json_writer *writer, const struct report *report,
         put_label(item, tree_label(rows->tree, row->node), tree_is_inlined(node));
         json_put(item, "is_recursive", json_boolean(node->traits & TREE_RECURSIVE));
         if (report->options.view == REPORT_TOP_DOWN)
-            json_put_count(item, "own", node->own);
+            json_put_count(item, "own", node->self);
         json_put_count(item, "total", node->total);
         put_tally(item, report, tree_tally(rows->tree, row->node));
         if (profile_of(report)->origin.has_call_sites)

@@ -10,19 +10,19 @@
 
 /* What one row stands for. */
 struct report_amounts {
-    uint64_t own, total; /* of the selected metric */
+    uint64_t self, total; /* of the selected metric */
     struct tally tally;
     double ipc; /* or 0 */
 };
 
 enum column {
     NO_COLUMN,
-    OWN_SHARE,
+    SELF_SHARE,
     TOTAL_SHARE,
     SHARE,  /* of the weight that orders the rows */
     WEIGHT, /* likewise */
     CALLS,
-    OWN_TIME,
+    SELF_TIME,
     TOTAL_TIME,
     TIME_PER_CALL,
     IPC,
@@ -32,12 +32,12 @@ enum column {
 static enum column column_at(const struct report *report, enum report_view view, size_t place)
 {
     static const enum column usual[REPORT_VIEWS][TABLE_MAX_FIGURES] = {
-        [REPORT_FLAT] = {OWN_SHARE, TOTAL_SHARE, WEIGHT, IPC, CALLS},
-        [REPORT_TOP_DOWN] = {TOTAL_SHARE, OWN_SHARE, CALLS},
+        [REPORT_FLAT] = {SELF_SHARE, TOTAL_SHARE, WEIGHT, IPC, CALLS},
+        [REPORT_TOP_DOWN] = {TOTAL_SHARE, SELF_SHARE, CALLS},
         [REPORT_CALLERS] = {SHARE, CALLS},
         [REPORT_SITES] = {SHARE, CALLS},
     };
-    static const enum column of_calls[TABLE_MAX_FIGURES] = {SHARE, CALLS, OWN_TIME, TOTAL_TIME,
+    static const enum column of_calls[TABLE_MAX_FIGURES] = {SHARE, CALLS, SELF_TIME, TOTAL_TIME,
                                                             TIME_PER_CALL};
     const struct selection *selection = report->overview.selection;
     enum column column =
@@ -45,7 +45,7 @@ static enum column column_at(const struct report *report, enum report_view view,
     bool is_known = column == IPC     ? report->ipc.is_known
                     : column == CALLS ? profile_counts_calls(selection->profile)
                                       : column < CALLS || profile_times_calls(selection->profile);
-    return is_known && !(column == OWN_TIME && view == REPORT_SITES) ? column : NO_COLUMN;
+    return is_known && !(column == SELF_TIME && view == REPORT_SITES) ? column : NO_COLUMN;
 }
 
 static struct figure unit_heading(const struct report *report)
@@ -62,11 +62,11 @@ static struct figure unit_heading(const struct report *report)
 static void set_headings(struct table_row *row, const struct report *report, enum report_view view)
 {
     static const struct figure headings[COLUMN_KINDS] = {
-        [OWN_SHARE] = {"Own"},
+        [SELF_SHARE] = {"Self"},
         [TOTAL_SHARE] = {"Total"},
         [SHARE] = {"Share"},
         [CALLS] = {"Calls"},
-        [OWN_TIME] = {"Own"},
+        [SELF_TIME] = {"Self"},
         [TOTAL_TIME] = {"Total"},
         [TIME_PER_CALL] = {"Per call"},
         [IPC] = {"IPC"},
@@ -81,14 +81,14 @@ static void set_figures(struct table_row *row, const struct report *report, enum
                         const struct report_amounts *amounts)
 {
     const struct tally *tally = &amounts->tally;
-    bool by_own = view == REPORT_FLAT && report->options.order == FLAT_BY_OWN;
+    bool by_self = view == REPORT_FLAT && report->options.order == FLAT_BY_SELF;
     const uint64_t values[COLUMN_KINDS] = {
-        [OWN_SHARE] = amounts->own,
+        [SELF_SHARE] = amounts->self,
         [TOTAL_SHARE] = amounts->total,
-        [SHARE] = by_own ? amounts->own : amounts->total,
-        [WEIGHT] = by_own ? amounts->own : amounts->total,
+        [SHARE] = by_self ? amounts->self : amounts->total,
+        [WEIGHT] = by_self ? amounts->self : amounts->total,
         [CALLS] = tally->calls,
-        [OWN_TIME] = tally->own_ns,
+        [SELF_TIME] = tally->self_ns,
         [TOTAL_TIME] = tally->total_ns,
         [TIME_PER_CALL] = tally->calls ? tally->total_ns : 0,
     };
@@ -151,7 +151,7 @@ static uint32_t chain_length(const struct report *report, const struct report_ro
 {
     uint32_t end = first;
     while (rows->all.items[end].children == 1 &&
-           rows->tree->nodes.items[rows->all.items[end].node].own < MAX(report->min_weight, 1))
+           rows->tree->nodes.items[rows->all.items[end].node].self < MAX(report->min_weight, 1))
         end++;
     return end - first;
 }
@@ -227,7 +227,7 @@ static void add_tree_row(struct table *table, struct guides *guides, const struc
                                       node->traits & TREE_RECURSIVE);
     const struct tally *tally = tree_tally(rows->tree, row->node);
     set_figures(&line, report, tree_view(report),
-                &(struct report_amounts){node->own, node->total, *tally});
+                &(struct report_amounts){node->self, node->total, *tally});
     AUTO_FREE char *sites = sites_text(report, tally);
     line.binary = report->overview.selection->profile->origin.has_call_sites ? sites : line.binary;
     line.guides = guides_end_with(guides, inherited, !forks ? "" : row->is_last ? "└ " : "├ ");
@@ -245,7 +245,7 @@ static void add_gap_row(struct table *table, struct guides *guides, const struct
     struct report_amounts amounts = {0};
     for (uint32_t i = first; i < first + count; i++) {
         uint32_t node = rows->all.items[i].node;
-        amounts.own += rows->tree->nodes.items[node].own;
+        amounts.self += rows->tree->nodes.items[node].self;
         if (report->options.view == REPORT_TOP_DOWN)
             tally_add(&amounts.tally, tree_tally(rows->tree, node), 0);
         guides->sizes[i] = guides->sizes[first - 1];
@@ -329,28 +329,28 @@ static void add_heading(struct table *table, const struct report *report, enum r
 static void write_flat(const struct page *page)
 {
     const struct report *report = page->report;
-    bool by_own = report->options.order == FLAT_BY_OWN;
+    bool by_self = report->options.order == FLAT_BY_SELF;
     AUTO(table_deinit) struct table table = {0};
     add_heading(&table, report, REPORT_FLAT, "Function", "Binary");
-    uint64_t hidden = 0, hidden_own = 0;
+    uint64_t hidden = 0, hidden_self = 0;
     VECTOR_EACH(function, &report->flat.rows) {
-        uint64_t weight = by_own ? function->own : function->total;
-        if (!weight && !function->tally.calls && !function->tally.own_ns)
+        uint64_t weight = by_self ? function->self : function->total;
+        if (!weight && !function->tally.calls && !function->tally.self_ns)
             continue;
         if (weight < report->min_weight || table.rows.count > report->options.max_rows) {
             hidden++;
-            hidden_own += function->own;
+            hidden_self += function->self;
             continue;
         }
         struct table_row row = label_row(function->label, function->is_inlined, false);
         set_figures(&row, report, REPORT_FLAT,
-                    &(struct report_amounts){function->own, function->total, function->tally,
+                    &(struct report_amounts){function->self, function->total, function->tally,
                                              report_ipc(report, function)});
         table_add(&table, row);
     }
     AUTO_FREE char *footnote = xformat(
         "And %s more, with %s of the %s: see --limit, --min and --view.", figure_count(hidden).text,
-        figure_percent(hidden_own, report->overview.weight).text, report->overview.noun);
+        figure_percent(hidden_self, report->overview.weight).text, report->overview.noun);
     write_table(page, &table, hidden ? footnote : "");
 }
 

@@ -41,10 +41,10 @@ static char *describe_weight(const struct overview *overview, const struct tree_
 {
     if (overview->unit != UNIT_COUNT)
         return xstrdup(figure_in_unit(node->total, overview->unit).text);
-    if (selection_metric(overview->selection)->quantity != QUANTITY_CALLS || !node->own)
+    if (selection_metric(overview->selection)->quantity != QUANTITY_CALLS || !node->self)
         return xformat("%s %s", figure_count(node->total).text, overview->unit_name);
-    return xformat("%s call%s, %s with its callees", figure_count(node->own).text,
-                   node->own == 1 ? "" : "s", figure_count(node->total).text);
+    return xformat("%s call%s, %s with its callees", figure_count(node->self).text,
+                   node->self == 1 ? "" : "s", figure_count(node->total).text);
 }
 
 static char *title_of(const void *context, uint32_t number)

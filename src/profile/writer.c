@@ -354,12 +354,12 @@ static void put_counted_node(struct profile_writer *writer, uint32_t node, uint3
 }
 
 void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
-                         uint64_t calls, uint64_t own_ns)
+                         uint64_t calls, uint64_t self_ns)
 {
-    write_trace_metrics(writer, own_ns != 0);
+    write_trace_metrics(writer, self_ns != 0);
     put_counted_node(writer, node, thread);
     put_number(writer, calls);
-    put_number(writer, own_ns);
+    put_number(writer, self_ns);
     end_record(writer, RECORD_COUNT);
 }
 

@@ -71,7 +71,7 @@ uint32_t profile_write_context(struct profile_writer *writer, const struct profi
 
 /* Adds to the metrics of a trace, for a thread in a calling context. */
 void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
-                         uint64_t calls, uint64_t own_ns);
+                         uint64_t calls, uint64_t self_ns);
 
 /* Adds to the timeline only: the call must be counted too. */
 void profile_write_call(struct profile_writer *writer, const struct profile_call *call);

@@ -65,6 +65,11 @@ def cpu_ms(profiles, function):
     return sum(n for p in profiles for s, n in p.cpu_ns.items() if re.search(whole, s)) / 1e6
 
 
+def about(ms):
+    """A sample stands for a millisecond. This is six standard deviations of their count."""
+    return pytest.approx(ms, abs=6 * ms**0.5)
+
+
 def assert_each_came_once(server):
     count = len(server.profiles)
     assert f"delivered {count} of {count} profiles to {server.url}; 0 samples lost" in said()
@@ -85,8 +90,8 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
         pusher.stdin.write(b"el")
     assert pusher.returncode == 7 and os.listdir() == ["errors"]
     assert_each_came_once(server)
-    assert cpu_ms(server.profiles, "early") == pytest.approx(300, rel=0.25)
-    assert cpu_ms(server.profiles, "late") == pytest.approx(200, rel=0.25)
+    assert cpu_ms(server.profiles, "early") == about(300)
+    assert cpu_ms(server.profiles, "late") == about(200)
     busy = [profile for profile in server.profiles if cpu_ms([profile], "(early|late)")]
     assert not cpu_ms(busy[:1], "late") and not cpu_ms(busy[-1:], "early")
     assert busy[0].sample_labels == {("process", "phases")}
@@ -100,7 +105,7 @@ def test_a_profile_too_large_for_the_server_comes_in_parts(server):
     push(server, "--interval", "600", "--timeout", "200", command=command)
     starts_ms = {profile.start_ns // 10**6 for profile in server.profiles}
     assert len(starts_ms) == len(server.profiles) > 1
-    assert sum(p.cpu_ns.total() for p in server.profiles) == pytest.approx(1.2e9, rel=0.25)
+    assert sum(p.cpu_ns.total() for p in server.profiles) / 1e6 == about(1200)
 
 
 def test_a_running_process_is_left_running(server, phases):
@@ -124,7 +129,7 @@ def test_profiles_wait_while_the_server_is_down(server, phases):
         server.start()
         eventually(lambda: "takes profiles again" in said())
     assert_each_came_once(server)
-    assert cpu_ms(server.profiles, "early") == pytest.approx(300, rel=0.25)
+    assert cpu_ms(server.profiles, "early") == about(300)
 
 
 def test_retries_back_off_and_heed_the_server(server):
@@ -198,7 +203,7 @@ def test_sampling_goes_on_while_the_server_hangs(server, phases):
         released.set()
     assert_each_came_once(server)
     assert sum(bool(cpu_ms([profile], "(early|late)")) for profile in server.profiles) > 1
-    assert cpu_ms(server.profiles, "(early|late)") == pytest.approx(500, rel=0.25)
+    assert cpu_ms(server.profiles, "(early|late)") == about(500)
 
 
 def test_a_full_spool_drops_the_oldest_and_counts_them(server, phases):

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "profile/migration.h"
 #include "profile/writer.h"
 
 enum { FRAMES = 300, DEEPEST = 40, SAMPLES_PER_FLUSH = 500 };
@@ -98,7 +99,7 @@ TEST(what_is_written_is_read_back)
 struct made_up_context {
     struct profile_node node;
     struct profile_call call;
-    uint64_t calls, own_ns;
+    uint64_t calls, self_ns;
 };
 
 static struct made_up_context make_up_context(uint32_t number)
@@ -110,7 +111,7 @@ static struct made_up_context make_up_context(uint32_t number)
     made.call.start_ns = random_magnitude(&seed);
     made.call.duration_ns = random_magnitude(&seed);
     made.calls = random_magnitude(&seed) >> 16 | 1;
-    made.own_ns = random_magnitude(&seed) >> 16 | 1;
+    made.self_ns = random_magnitude(&seed) >> 16 | 1;
     return made;
 }
 
@@ -125,7 +126,7 @@ static void write_trace(uint32_t context_count)
         made.node.frame = profile_write_unplaced_frame(writer);
         assert_int_equal(profile_write_context(writer, &made.node), i);
         profile_write_call(writer, &made.call);
-        profile_write_count(writer, i, 0, made.calls, made.own_ns);
+        profile_write_count(writer, i, 0, made.calls, made.self_ns);
     }
     profile_write_tracing(writer,
                           &(struct profile_tracing){"-pg", PROFILE_TIMING_SAMPLED, 1, 2, true, 3});
@@ -152,8 +153,70 @@ TEST(a_trace_is_read_back)
         assert_memory_equal(&profile.timeline.items[i], &made.call, sizeof made.call);
         assert_int_equal(profile.samples.items[2 * i].node, i);
         assert_int_equal(profile.samples.items[2 * i].weight, made.calls);
-        assert_int_equal(profile.samples.items[2 * i + 1].weight, made.own_ns);
+        assert_int_equal(profile.samples.items[2 * i + 1].weight, made.self_ns);
     }
+}
+
+static void assert_same_metric(const struct profile_metric *a, const struct profile_metric *b)
+{
+    assert_string_equal(a->name, b->name);
+    assert_true(a->unit == b->unit && a->method == b->method && a->merge == b->merge);
+    assert_true(a->times == b->times && a->quantity == b->quantity);
+    assert_true(a->counts_work == b->counts_work && a->heap_interval == b->heap_interval);
+    assert_true(a->skips_user == b->skips_user && a->skips_kernel == b->skips_kernel);
+}
+
+TEST(descriptions_are_read_back_whatever_the_names)
+{
+    static const struct profile_metric metrics[] = {
+        {"samples", UNIT_BYTES, METHOD_EXACT, MERGE_MAXIMUM, TIMES_NONE, QUANTITY_CYCLES, true},
+        {"peak-bytes", .skips_user = true, .heap_interval = 9},
+        {"wall", .skips_kernel = true},
+    };
+    struct profile_writer *writer;
+    struct profile_origin origin = {"a; b", "", "folded", .is_tick_bound = true};
+    assert_success(profile_writer_open(path, &origin, &writer));
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        profile_write_metric(writer, &metrics[i]);
+    profile_write_binary(writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[state]", ""});
+    profile_write_binary(
+        writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "", "", .holds_states = true});
+    finish(writer);
+    AUTO(profile_deinit) struct profile profile;
+    assert_success(profile_read(&profile, path, PROFILE_WITH_TIMELINE));
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        assert_same_metric(&profile.metrics.items[i], &metrics[i]);
+    assert_true(profile.origin.is_tick_bound && !profile.origin.hides_breaks);
+    assert_true(!profile.binaries.items[0].holds_states && profile.binaries.items[1].holds_states);
+    assert_int_equal(profile.merged[PROFILE_COMMANDS].count, 1);
+}
+
+TEST(old_files_are_described_by_their_names)
+{
+    const struct profile_metric metrics[] = {
+        metric_samples,
+        metric_wall,
+        {"peak-bytes", UNIT_BYTES, METHOD_SUMMED, MERGE_MAXIMUM, .counts_work = true},
+        {"leaks", UNIT_COUNT, METHOD_SUMMED, .counts_work = true},
+        {"lock-wait", UNIT_NANOSECONDS, METHOD_SUMMED, .times = TIMES_INTERVAL},
+        {"page-faults", .counts_work = true},
+        {"cycles"},
+        {"cycles:u", .quantity = QUANTITY_CYCLES},
+        {"instructions:u", .quantity = QUANTITY_INSTRUCTIONS},
+    };
+    AUTO(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    profile.origin = (struct profile_origin){"a 'b; '\\''c'; d", "", "signal"};
+    vector_push(&profile.binaries, (struct profile_binary){.path = "[state]"});
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        vector_push(&profile.metrics, (struct profile_metric){metrics[i].name, metrics[i].unit});
+    migration_describe(&profile);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        assert_same_metric(&profile.metrics.items[i], &metrics[i]);
+    assert_true(profile.origin.is_tick_bound && !profile.origin.has_call_sites);
+    assert_true(profile.binaries.items[0].holds_states);
+    assert_int_equal(profile.merged[PROFILE_COMMANDS].count, 2);
+    assert_string_equal(profile.merged[PROFILE_COMMANDS].items[1], "d");
 }
 
 static off_t file_size(void)
@@ -208,6 +271,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read_back),
         cmocka_unit_test(a_trace_is_read_back),
+        cmocka_unit_test(descriptions_are_read_back_whatever_the_names),
+        cmocka_unit_test(old_files_are_described_by_their_names),
         cmocka_unit_test(a_cut_file_gives_all_that_was_flushed),
         cmocka_unit_test(a_changed_byte_never_gives_a_wrong_sample),
     };

@@ -36,6 +36,8 @@ def chunk(plain):
 
 
 class Profile:
+    """As the first files of version 1 were: only names say what its metrics are."""
+
     def __init__(self, command="prog", sees_kernel=True, metrics=("samples",), period_ms=1):
         self.chunks = [bytearray()]
         self.numbers = {ENDING: {("",): 0}}
@@ -44,9 +46,11 @@ class Profile:
         self.frames = 0
         self.frames_by_name = {}
         self.metrics = metrics
-        start_ns, period_ns = 1700000000 * 10**9, period_ms * MILLISECOND
-        self.record(ORIGIN, command, "x86_64", "perf", start_ns, period_ns, sees_kernel)
-        for metric in metrics:
+        self.begin(command, 1700000000 * 10**9, period_ms * MILLISECOND, sees_kernel)
+
+    def begin(self, command, *numbers):
+        self.record(ORIGIN, command, "x86_64", "perf", *numbers)
+        for metric in self.metrics:
             self.record(METRIC, metric, "nanoseconds" if metric == "time" else "count")
 
     def record(self, kind, *fields):
@@ -127,6 +131,30 @@ class Profile:
         header = struct.pack("<II8sI", 0x184D2A50, 12, b"backstay", version)
         Path(path).write_bytes(header + b"".join(chunk(bytes(plain)) for plain in self.chunks))
         return Path(path)
+
+
+class Described(Profile):
+    """Its metrics map names to what differs from a sampled count."""
+
+    CHOICES = {
+        "method": ["sampled", "summed", "exact"],
+        "merge": ["sum", "maximum"],
+        "times": ["moment", "span", "interval", "none"],
+        "quantity": ["other", "periods", "wall", "calls", "call-time", "instructions", "cycles"],
+        "counts_work": [False, True],
+        "skips_user": [False, True],
+        "skips_kernel": [False, True],
+    }
+
+    def __init__(self, metrics, command="prog", sampler="perf", hides_breaks=False):
+        self.descriptions, self.sampler, self.hides_breaks = metrics, sampler, hides_breaks
+        super().__init__(command, metrics=tuple(metrics))
+
+    def begin(self, command, *numbers):
+        self.record(ORIGIN, command, "x86_64", self.sampler, *numbers, 0, 0, self.hides_breaks, 0)
+        for name, given in self.descriptions.items():
+            fields = [each.index(given.get(key, each[0])) for key, each in self.CHOICES.items()]
+            self.record(METRIC, name, given.get("unit", "count"), 0, *fields)
 
 
 class Trace(Profile):

@@ -31,13 +31,13 @@ function reading() {
     assert.match(panel, /20\.0% in sha_block \(prog\) .*20\.0% sha_block prog no unwind/);
     assert.match(panel, /No assembly\. No source text\./);
     await viewer.clickOn("td button");
-    assert.match(await viewer.text(".subject"), /^sha_block prog Own 0% .* Total 20\.0%/);
+    assert.match(await viewer.text(".subject"), /^sha_block prog Self 0% .* Total 20\.0%/);
   });
 
   on("plain", "tells the weight, binary and source of a box", async (viewer) => {
     assert.match(
       await viewer.hover(2, 0.25),
-      /^parse Total 50\.0% · 500 samples Own 10\.0% · 100 samples Binary \/bin\/prog Source .*:42$/,
+      /^parse Total 50\.0% · 500 samples Self 10\.0% · 100 samples Binary \/bin\/prog Source .*:42$/,
     );
     assert.equal(await viewer.nameAt(3, 0.39), "malloc");
     assert.equal(await viewer.hover(3, 0.41), "");
@@ -301,12 +301,15 @@ function otherProfiles() {
 
   on("time", "opens with the metric and the threads that were asked for", async (viewer) => {
     assert.equal(await viewer.nameAt(2, 0.7), "[thread 11: worker]");
-    assert.match(await viewer.hover(3, 0.2), /Total 50\.0% · 2\.00 µs Own 12\.5% · 500 ns/);
+    assert.match(await viewer.hover(3, 0.2), /Total 50\.0% · 2\.00 µs Self 12\.5% · 500 ns/);
   });
 
   on("timeless#range=1-2", "needs no times, threads or binaries", async (viewer) => {
     assert.equal(await viewer.page.locator(".timeline:visible, select:visible").count(), 0);
-    assert.match(await viewer.hover(2, 0.5), /^parse Total 100% · 7 samples Own 100% · 7 samples$/);
+    assert.match(
+      await viewer.hover(2, 0.5),
+      /^parse Total 100% · 7 samples Self 100% · 7 samples$/,
+    );
     await viewer.press("4");
     assert.deepEqual(await viewer.rows("Functions"), ["7 100% 7 100% parse", "7 100% main"]);
     await viewer.press("6");

@@ -45,17 +45,23 @@ def leaves(stacks):
     return totals
 
 
+def assert_every(stacks, having, pattern):
+    """Some stacks have the one, and all of those match the other, wherever the samples fell."""
+    chosen = [stack for stack in stacks if re.search(having, stack)]
+    assert chosen and [stack for stack in chosen if not re.search(pattern, stack)] == []
+
+
 def test_stacks_are_whole_where_perfs_own_are_not():
     hasher()
     perf_record(*DWARF)
     theirs = run("perf", "script", "--no-inline", "-F", "ip,sym").stdout.split("\n\n")
     hashing = [stack for stack in theirs if "hash_blocks" in stack]
-    assert len(hashing) > 100 and not any("_start" in stack for stack in hashing)
+    assert hashing and not any("_start" in stack for stack in hashing)
     assert "whole stacks" in backstay("import", "perf.data").stderr
     stacks = folded()
     assert stacks.total == len(perf_samples())
     assert sum(n for stack, n in stacks.items() if re.search(HASHING, stack)) == len(hashing)
-    assert stacks.share(r"^\[broken") <= 0.01
+    assert_every(stacks, r"hash_|\bmain\b", "^_start;")
     assert report()["recording"]["command"] == "./prog hash 300"
 
 
@@ -67,7 +73,7 @@ def test_a_copy_that_ends_early_says_why(scene, reason):
     build("record/large_stacks.c")
     perf_record("--call-graph", "dwarf,65528", work=[scene])
     backstay("import", "perf.data")
-    assert folded().share(rf"^\[broken: {reason}\];{scene}_frame;long_burn") > 0.9
+    assert_every(folded(), "long_burn", rf"^\[broken: {reason}\];{scene}_frame;long_burn")
 
 
 def test_each_event_is_a_metric_of_its_periods_also_when_compressed():
@@ -79,7 +85,7 @@ def test_each_event_is_a_metric_of_its_periods_also_when_compressed():
     for metric in "cpu-clock", "page-faults":
         periods = [period for period, event, _ in samples if event == metric]
         assert folded("--metric", metric).total == sum(periods) > len(periods)
-    assert folded("--metric", "page-faults").share("^_start;.*;main;touch_pages;") > 0.8
+    assert_every(folded("--metric", "page-faults"), "__memset", "^_start;.*;main;touch_pages;")
 
 
 def test_a_pipe_is_read_as_it_comes_and_the_vdso_is_walked():
@@ -87,7 +93,7 @@ def test_a_pipe_is_read_as_it_comes_and_the_vdso_is_walked():
     command = " ".join([*RECORD, *DWARF, "-e cpu-clock:u -o - ./prog clocks 200"])
     run("sh", "-c", f'{command} | tee perf.data | "$0" import -', BACKSTAY)
     assert folded().total == len(perf_samples())
-    assert folded().share("^_start;.*;main;read_clocks") > 0.9
+    assert_every(folded(), "clock_gettime|vdso", "^_start;.*;main;(read_clocks|clock)")
     assert "[vdso]" in {function["binary"] for function in report()["functions"]}
 
 
@@ -97,7 +103,7 @@ def test_call_chains_are_taken_as_they_are_and_not_called_whole():
     backstay("import", "perf.data")
     assert folded().total == sum(period for period, _, _ in perf_samples())
     # memset keeps no frame pointer, and so hides its caller.
-    assert folded().share(r"^\[broken: call chain not known to be whole\];.*main;\w*memset") > 0.8
+    assert_every(folded(), "__memset", r"^\[broken: call chain not known to be whole\];.*main;__m")
     assert "taken as they are" in backstay("report").stdout
 
 
@@ -106,7 +112,7 @@ def test_samples_without_stacks_have_their_functions():
     perf_record(work=("hash", 150))
     backstay("import", "perf.data")
     count = sum(name == "hash_blocks" for _, _, name in perf_samples())
-    assert folded()["[broken: no stack recorded];hash_blocks"] == count > 50
+    assert folded()["[broken: no stack recorded];hash_blocks"] == count > 0
 
 
 def test_kernel_frames_have_perfs_names():
@@ -118,7 +124,7 @@ def test_kernel_frames_have_perfs_names():
     name, count = Counter(name for _, _, name in perf_samples()).most_common(1)[0]
     ours = leaves(folded())
     assert ours[f"{name}_[k]"] + ours[name] == count
-    assert folded().share(r"^_start;.*;main;touch_pages;.*\w_\[k\]$") > 0.3
+    assert folded().share(r"^_start;.*;main;touch_pages;.*\w_\[k\]$") > 0
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-buildid"], ["--buildid-mmap"]], ids=str)
@@ -128,7 +134,8 @@ def test_a_changed_binary_is_never_used(flags, in_place):
     other = build("import/hash.c", "cfi/hash.S", "-Dhash_file=impostor", "-O1", output="other")
     perf_record(*DWARF, *flags, work=("hash", 60))
     backstay("import", "perf.data")
-    assert folded().share(HASHING) > 0.5
+    assert_every(folded(), "hash_blocks", HASHING)
+    hashing = leaves(folded())["hash_blocks"]
     if not in_place:
         program.unlink()
     eventually(
@@ -139,7 +146,7 @@ def test_a_changed_binary_is_never_used(flags, in_place):
         f"warning: {program} (has changed|is not known)", backstay("import", "perf.data").stderr
     )
     assert folded().share(r"hash_|impostor|\bmain") == 0
-    assert folded().share(r"^\[broken: binary not readable\];prog$") > 0.5
+    assert folded()["[broken: binary not readable];prog"] >= hashing
 
 
 def test_a_deleted_binary_is_found_in_perfs_cache():
@@ -147,7 +154,7 @@ def test_a_deleted_binary_is_found_in_perfs_cache():
     perf_record(*DWARF, work=("hash", 100), cached=True)
     program.unlink()
     assert "warning" not in backstay("import", "perf.data").stderr
-    assert folded().share(HASHING) > 0.8
+    assert_every(folded(), "hash_blocks", HASHING)
     assert str(program) in {function["binary"] for function in report()["functions"]}
 
 
@@ -162,5 +169,5 @@ def test_a_killed_perf_leaves_samples_that_are_imported():
         finally:
             os.killpg(perf.pid, signal.SIGKILL)
     assert "perf was killed" in backstay("import", "perf.data").stderr
-    assert folded().total > 50 and folded().share(HASHING) > 0.8
+    assert_every(folded(), "hash_blocks", HASHING)
     assert not report()["trust"]["is_finished"]

@@ -70,7 +70,8 @@ def test_the_flat_view_is_the_default(small):
 def test_the_flat_view_can_be_ordered_and_cut(small):
     assert [line.split()[-1] for line in table("--sort", "total", "-n", "2")] == ["main", "alloc"]
     assert "And 2 more, with 11.0% of the samples" in report("--min", "20%")
-    assert "the choices are own, total" in backstay("report", "--sort", "x", status=2).stderr
+    assert table("--sort", "own") == table("--sort", "self") == table()
+    assert "the choices are self, total" in backstay("report", "--sort", "x", status=2).stderr
 
 
 def test_the_top_down_view_indents_only_at_forks(small):

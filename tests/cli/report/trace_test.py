@@ -146,7 +146,7 @@ def test_the_opening_speaks_of_calls():
     sorting(cost_ps=12500).totals(cpu_ms=50).save()
     text = prose()
     assert "100 calls counted by -pg" in text
-    assert "Every traced call is counted in its context" in text
+    assert "Every traced call is counted in its calling context" in text
     assert "- The hooks cost 12.5 ns a call, 1.25 µs in all." in text
     assert not re.search("sampl|whole|stack", text)
 
@@ -154,7 +154,7 @@ def test_the_opening_speaks_of_calls():
 @pytest.mark.parametrize(
     "options, kind, words",
     [
-        ({"unplaced": 5}, "unplaced", "95.0% of the calls are counted in their contexts"),
+        ({"unplaced": 5}, "unplaced", "95.0% of the calls are counted in their calling contexts"),
         ({"timeline": True, "dropped": 7}, "dropped-calls", "missing from the timeline: 7"),
         ({"cost_ps": 10**6}, "hook-cost", "more than the time shown"),
         ({"timing": "sampled"}, "few-samples", "estimated by sampling"),
