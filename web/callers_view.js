@@ -7,7 +7,6 @@ import { boxesAround } from "./boxes.js";
 import { binaryCell, nameCell, shareCell, subjectLine } from "./cells.js";
 import { element } from "./dom.js";
 import { FlameGraph } from "./flame_graph.js";
-import { figure } from "./format.js";
 import { List, row } from "./list.js";
 import { Memo } from "./scene.js";
 import { isDark } from "./theme.js";
@@ -54,11 +53,11 @@ class Side {
   }
 
   /**
-   * The calls to a callee are its own weight.
+   * The calls to a callee are its self weight.
    * @param {Box} box
    */
   #weightOf({ call }) {
-    return this.#app.scene.slice.countsCalls ? (call.own ?? call.total) : call.total;
+    return this.#app.scene.slice.countsCalls ? (call.self ?? call.total) : call.total;
   }
 
   /** @param {Box} box */
@@ -66,7 +65,7 @@ class Side {
     const { slice } = this.#app.scene;
     const weight = this.#weightOf(box);
     return row([
-      element("span", { class: "number faint" }, figure(weight, slice.metric.unit)),
+      element("span", { class: "number faint" }, slice.metric.figure(weight)),
       shareCell(slice, weight, this.#most),
       nameCell(this.#app, box.call.label, box.call.isInlined),
       binaryCell(box.call.label),

@@ -4,7 +4,7 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { element, meter } from "./dom.js";
-import { baseName, figure } from "./format.js";
+import { baseName } from "./format.js";
 import { swatch } from "./legend.js";
 import { splitAtArguments } from "./names.js";
 
@@ -24,7 +24,7 @@ export function shareCell(slice, weight, most) {
  * @param {number} most the weight that fills the bar
  */
 export function costCell(slice, weight, most) {
-  const size = element("span", { class: "faint" }, weight ? figure(weight, slice.metric.unit) : "");
+  const size = element("span", { class: "faint" }, weight ? slice.metric.figure(weight) : "");
   return element("span", { class: "cost" }, size, shareCell(slice, weight, most));
 }
 
@@ -54,14 +54,14 @@ export function binaryCell({ binary }) {
  */
 export function subjectLine(app) {
   const { slice, subject } = app.scene;
-  const [own, total] = [slice.byLabel.own, slice.byLabel.total].map((all) => all[subject.number]);
+  const [self, total] = [slice.byLabel.self, slice.byLabel.total].map((all) => all[subject.number]);
   const cost = (/** @type {string} */ term, /** @type {number} */ weight) =>
     element("span", {}, element("span", { class: "faint" }, `${term} `), slice.describe(weight));
   const isInlined = total > 0 && !slice.byLabel.isCalled[subject.number];
   return [
     element("h2", { class: "one-line" }, nameCell(app, subject, isInlined)),
     binaryCell(subject),
-    cost(slice.countsCalls ? "Called" : "Own", own),
+    cost(slice.countsCalls ? "Called" : "Self", self),
     cost(slice.countsCalls ? "With callees" : "Total", total),
   ];
 }

@@ -4,10 +4,10 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { baseName } from "./format.js";
-import { isFunction, isState } from "./profile.js";
+import { isFunction } from "./profile.js";
 import { isDark, onThemeChange } from "./theme.js";
 
-const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most time of their own
+const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most self time
 const MIN_AREA = 0.05; // of the root's box: a binary that covers less gets no hue of its own
 const OTHER_HUE = 75;
 const YELLOW_HUE = 98;
@@ -32,14 +32,14 @@ function variation(name) {
 }
 
 /**
- * A nameless label for each binary; those with the most weight of their own first.
+ * A nameless label for each binary; those with the most self weight first.
  * @param {Slice} slice
  */
-function rankBinaries({ profile, tree, own, total }) {
+function rankBinaries({ profile, tree, self, total }) {
   const weights = new Float64Array(profile.labels.length);
   const areas = new Float64Array(profile.labels.length);
   for (let call = 0; call < tree.size; call++) {
-    weights[tree.labelNumber[call]] += own[call];
+    weights[tree.labelNumber[call]] += self[call];
     areas[tree.labelNumber[call]] += total[call];
   }
   /** @type {Map<string, {label: Label, weight: number, area: number}>} */
@@ -67,14 +67,15 @@ export class Palette {
   constructor(whole) {
     onThemeChange(() => this.#fills.clear());
     const ranked = rankBinaries(whole);
-    const programs = ranked.filter(({ label }) => label.kind === "function" && !isState(label));
+    const programs = ranked.filter(({ label }) => label.kind === "function" && !label.isState);
     programs.slice(0, BINARY_HUES.length).forEach(({ label, area }, rank) => {
       if (area >= MIN_AREA * whole.weight) this.#hues.set(label.binary, BINARY_HUES[rank]);
     });
     const hasHue = (/** @type {Label} */ label) =>
-      label.kind === "kernel" || isState(label) || this.#hues.has(label.binary);
-    const samples = ranked.map(({ label }) => label).sort((a, b) => +isState(a) - +isState(b));
-    const other = { name: "", kind: /** @type {const} */ ("function"), binary: "\0", number: 0 };
+      label.kind === "kernel" || label.isState || this.#hues.has(label.binary);
+    const samples = ranked.map(({ label }) => label).sort((a, b) => +a.isState - +b.isState);
+    /** @type {Label} */
+    const other = { name: "", kind: "function", binary: "\0", isState: false, number: 0 };
     /** One for each colour, with a label that has it. The last is for all other binaries. */
     this.groups = [
       ...samples.filter(hasHue).map((label) => ({ name: baseName(label.binary), label })),
@@ -122,7 +123,7 @@ export class Palette {
     if (label.kind === "broken") return [BROKEN_HUE, 0.13];
     if (label.kind === "task") return [OTHER_HUE, 0.005];
     if (label.kind === "kernel") return [KERNEL_HUE, 0.085];
-    if (isState(label)) return [KERNEL_HUE, 0.012];
+    if (label.isState) return [KERNEL_HUE, 0.012];
     if (isBroken) return [BROKEN_HUE, 0.055];
     const hue = this.#hues.get(label.binary);
     return hue === undefined ? [OTHER_HUE, 0.035] : [hue, 0.105];

@@ -63,8 +63,8 @@ static const struct place *places_of(struct annotator *annotator, const struct p
     for (uint32_t i = 0; i < frame->line_count; i++) {
         const struct profile_line *line = &profile->lines.items[frame->first_line + i];
         const char *function = profile->functions.items[line->function].name;
-        places[i] = (struct place){annotator_keep(annotator, function),
-                                   annotator_keep(annotator, line->file), line->number};
+        places[i] = (struct place){phrase_keep(&annotator->strings, function),
+                                   phrase_keep(&annotator->strings, line->file), line->number};
     }
     return *known = places;
 }
@@ -163,7 +163,7 @@ static void add_costs(const struct lister *lister)
         uint64_t start = lister->starts.items[map_get(&lister->addresses, occurrence->frame)];
         struct cost *cost = &find(work->annotation, start)->cost;
         cost_add_total(cost, occurrence);
-        cost->own += occurrence->is_site ? 0 : occurrence->own;
+        cost->self += occurrence->is_site ? 0 : occurrence->self;
         cost->calls += occurrence->calls;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/annotation.h"
 #include "analysis/disassembly.h"
+#include "analysis/phrase.h"
 
 /* One of the profile's binaries, as this machine has it. */
 struct local_binary {
@@ -45,22 +46,16 @@ static inline uint64_t annotator_source_key(struct annotator *annotator, uint32_
     return map_pair(binary, string_pool_number(&annotator->strings, path));
 }
 
-/* A printable copy. */
-const char *annotator_keep(struct annotator *annotator, const char *text);
-
-/* Takes the error, and gives its message; "" for NULL. */
-const char *annotator_keep_fault(struct annotator *annotator, struct error *error);
-
 void annotate_code(const struct annotating *work);
 
 /* After the code, from which it learns of the lines that have no cost. */
 void annotate_sources(const struct annotating *work);
 
-/* Whether an occurrence says where in the function its cost arose. In a trace, only a site does. */
+/* Whether an occurrence says where in the function its cost arose. An entry does not. */
 static inline bool annotating_is_placed(const struct annotating *work,
                                         const struct occurrence *occurrence)
 {
-    return occurrence->is_site || !work->annotator->profile->is_traced;
+    return occurrence->is_site || !work->annotator->profile->origin.has_call_sites;
 }
 
 static inline const struct profile_frame *annotating_frame(const struct annotating *work,

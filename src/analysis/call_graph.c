@@ -2,7 +2,7 @@
 
 /* The profile's nodes, linked for a walk. Only those with a cost are. */
 struct branch {
-    uint64_t own, total;
+    uint64_t self, total;
     uint32_t first_child, next_sibling; /* or PROFILE_NO_NODE */
     uint32_t root;
 };
@@ -46,7 +46,7 @@ static uint32_t function_at(struct builder *builder, uint32_t line_number)
     uint32_t *known = &builder->line_functions[line_number];
     if (!*known) {
         uint32_t label = labels_add_function(&builder->graph->labels, profile, line->function);
-        uint32_t first_line = profile->is_traced ? line->number : 0;
+        uint32_t first_line = profile->origin.has_call_sites ? line->number : 0;
         *known = add_function(builder, (struct graph_function){label, first_line, line->file}) + 1;
     }
     return *known - 1;
@@ -72,13 +72,8 @@ static struct graph_arc *add_arc(struct builder *builder, uint32_t caller, uint3
 
 static bool counts_calls(const struct builder *builder)
 {
-    return builder->profile->is_traced &&
-           call_graph_swap(builder->graph, builder->column) == PROFILE_METRIC_CALLS;
-}
-
-static const struct profile_frame *frame_of(const struct builder *builder, uint32_t node)
-{
-    return &builder->profile->frames.items[builder->profile->nodes.items[node].frame];
+    size_t metric = call_graph_swap(builder->graph, builder->column);
+    return builder->profile->metrics.items[metric].quantity == QUANTITY_CALLS;
 }
 
 /* The arc into a node's outermost function. `line` is that of the caller's frame. */
@@ -87,12 +82,12 @@ static struct graph_arc *add_entry(struct builder *builder, uint32_t caller, uin
 {
     struct call_graph *graph = builder->graph;
     uint32_t site = sites_add(&graph->sites, builder->profile, node);
-    if (builder->profile->is_traced) {
+    if (builder->profile->origin.has_call_sites) {
         struct site place = sites_get(&graph->sites, site);
         bool is_in_file = strcmp(place.file, graph->functions.items[caller].file) == 0;
         line = place.is_in_caller && is_in_file ? place.line : 0;
     }
-    uint32_t callee = function_at(builder, frame_of(builder, node)->first_line);
+    uint32_t callee = function_at(builder, profile_node_frame(builder->profile, node)->first_line);
     return add_arc(builder, caller, callee, line, site, builder->open.items[callee] ? 0 : cost);
 }
 
@@ -135,22 +130,22 @@ static void add_samples(struct builder *builder)
             !selection_admits(builder->graph->selection, sample->thread, sample->node))
             continue;
         add_markers(builder, markers_of(builder, sample), sample);
-        builder->branches[sample->node].own += sample->weight;
+        builder->branches[sample->node].self += sample->weight;
     }
 }
 
 static void enter(struct builder *builder, uint32_t node)
 {
     const struct profile_line *lines = builder->profile->lines.items;
-    const struct profile_frame *frame = frame_of(builder, node);
+    const struct profile_frame *frame = profile_node_frame(builder->profile, node);
     const struct branch *branch = &builder->branches[node];
     uint32_t parent = builder->profile->nodes.items[node].parent, line = frame->first_line;
     if (parent != PROFILE_NO_NODE) {
-        const struct profile_frame *above = frame_of(builder, parent);
+        const struct profile_frame *above = profile_node_frame(builder->profile, parent);
         uint32_t last = above->first_line + above->line_count - 1;
         struct graph_arc *arc =
             add_entry(builder, function_at(builder, last), lines[last].number, node, branch->total);
-        arc->calls += counts_calls(builder) ? branch->own : 0;
+        arc->calls += counts_calls(builder) ? branch->self : 0;
     }
     uint32_t function = function_at(builder, line);
     builder->open.items[function]++;
@@ -160,13 +155,13 @@ static void enter(struct builder *builder, uint32_t node)
                 builder->open.items[inlined]++ ? 0 : branch->total);
         function = inlined;
     }
-    if (branch->own)
-        add_arc(builder, function, CALL_GRAPH_OWN, lines[line].number, SITE_NONE, branch->own);
+    if (branch->self)
+        add_arc(builder, function, CALL_GRAPH_SELF, lines[line].number, SITE_NONE, branch->self);
 }
 
 static void leave(struct builder *builder, uint32_t node)
 {
-    const struct profile_frame *frame = frame_of(builder, node);
+    const struct profile_frame *frame = profile_node_frame(builder->profile, node);
     for (uint32_t i = 0; i < frame->line_count; i++)
         builder->open.items[builder->line_functions[frame->first_line + i] - 1]--;
 }
@@ -178,7 +173,7 @@ static uint32_t link_branches(struct builder *builder)
     for (size_t i = builder->profile->nodes.count; i--;) {
         struct branch *branch = &builder->branches[i];
         uint32_t parent = builder->profile->nodes.items[i].parent, *first = &first_root;
-        branch->total += branch->own;
+        branch->total += branch->self;
         if (!branch->total)
             continue;
         if (parent != PROFILE_NO_NODE) {

@@ -13,17 +13,17 @@ struct difference_run {
 
 /* A function, or a stack. */
 struct difference_row {
-    struct contrast own, total;
+    struct contrast self, total;
 };
 
 struct difference {
-    bool is_time;  /* the costs are nanoseconds; otherwise they have the metric's unit */
-    bool is_exact; /* they are counted, not sampled */
+    enum metric_unit unit; /* of the costs: the metric's, but periods become nanoseconds */
+    bool is_exact;         /* they are counted, not sampled */
     struct noise noise;
     struct contrast whole;
     struct labels labels;
     /* The stacks of all runs, by name, with direct recursion merged. Its weights are for drawing: a
-     * node's own is the greater of the two sides', on a scale of its own. */
+     * node's self weight is the greater of the two sides', on a scale of its own. */
     struct tree tree;
     struct difference_row *functions; /* by label; all zero for what is no function */
     struct difference_row *stacks;    /* by node; all zero for the root */

@@ -2,11 +2,16 @@
 
 #include <inttypes.h>
 
-#include "analysis/merge_check.h"
-#include "analysis/units.h"
+#include "analysis/bounds.h"
+#include "analysis/phrase.h"
 #include "base/hash.h"
 #include "profile/format.h"
 #include "profile/writer.h"
+
+struct merged_metric {
+    struct profile_metric sum;     /* with the sums of the runs' counters */
+    const struct profile *highest; /* the run with the highest total */
+};
 
 struct merger {
     struct profile_writer *writer;
@@ -14,9 +19,8 @@ struct merger {
     struct profile_origin origin;
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
-    /* Of a sampled result, with the sums of their counters. */
-    VECTOR(struct profile_metric) metrics;
-    const struct profile *highest; /* the run whose peak of the heap is kept */
+    VECTOR(struct merged_metric) metrics;
+    struct string_pool lists[PROFILE_LISTS];
     struct string_pool strings;
     /* What has been written, so that runs share it. */
     struct map binaries, threads, frames, calls, contexts, notes;
@@ -27,15 +31,86 @@ struct renumbering {
     VECTOR(uint32_t) binaries, threads, frames, nodes, endings, metrics;
 };
 
-/* Adds a text to a list of the distinct ones. */
-static void join(struct merger *merger, const char **list, const char *text)
+/* The number of the metric with this name, or the count of metrics. */
+static uint16_t find_metric(const struct profile *profile, const char *name)
 {
-    AUTO_FREE char *fenced_list = xformat("; %s; ", *list);
-    AUTO_FREE char *fenced_text = xformat("; %s; ", text);
-    if (strstr(fenced_list, fenced_text) || strlen(*list) > FORMAT_MAX_TEXT_SIZE)
-        return;
-    AUTO_FREE char *longer = xformat("%s; %s", *list, text);
-    *list = string_pool_keep(&merger->strings, longer);
+    uint16_t metric = 0;
+    while (metric < profile->metrics.count &&
+           strcmp(profile->metrics.items[metric].name, name) != 0)
+        metric++;
+    return metric;
+}
+
+/* When the run, and its last sample or call, has ended. The next run starts then. */
+static uint64_t run_length_ns(const struct profile *profile)
+{
+    uint64_t latest = profile->totals.duration_ns;
+    VECTOR_EACH(sample, &profile->samples)
+        latest = MAX(latest, sample->time_ns);
+    VECTOR_EACH(call, &profile->timeline)
+        latest = MAX(latest, call->start_ns + call->duration_ns);
+    return latest;
+}
+
+/* A metric that only some runs have would be a total of nothing in particular. */
+static struct error *check_metrics(struct named_profile a, struct named_profile b)
+{
+    TRY(likeness_check_stacks(a, b));
+    for (size_t metric = 0; metric < a.profile->metrics.count; metric++) {
+        const char *name = a.profile->metrics.items[metric].name;
+        uint16_t other = find_metric(b.profile, name);
+        if (other == b.profile->metrics.count)
+            return error_new("%s measures %s, and %s does not", a.path, name, b.path);
+        TRY(likeness_check(a, metric, b, other));
+    }
+    return NULL;
+}
+
+/* The result must be within the limits that each of its parts is. */
+static struct error *check_sums(const struct named_profile *inputs, size_t count)
+{
+    unsigned __int128 runs = 0, time_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        runs += inputs[i].profile->merging.runs;
+        time_ns += run_length_ns(inputs[i].profile);
+    }
+    if (runs >= FORMAT_MAX_ITEMS)
+        return error_new("their runs would reach the limit of %d", FORMAT_MAX_ITEMS);
+    if (time_ns > BOUNDS_LARGEST_SUM)
+        return error_new("together they last longer than the limit of 292 years");
+    VECTOR_EACH(metric, &inputs->profile->metrics) {
+        unsigned __int128 sum = 0;
+        for (size_t i = 0; i < count && sum <= BOUNDS_LARGEST_SUM; i++) {
+            const struct profile *profile = inputs[i].profile;
+            uint16_t number = find_metric(profile, metric->name);
+            uint64_t scale = MAX(profile_weight_ns(profile, number), 1);
+            sum += (unsigned __int128)profile_metric_total(profile, number) * scale;
+        }
+        if (sum > BOUNDS_LARGEST_SUM)
+            return error_new("the sum of %s would be past the limit of %" PRIu64, metric->name,
+                             BOUNDS_LARGEST_SUM);
+    }
+    return NULL;
+}
+
+static struct error *check_inputs(const struct named_profile *inputs, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        TRY(check_metrics(inputs[0], inputs[i]));
+        TRY(check_metrics(inputs[i], inputs[0]));
+    }
+    return check_sums(inputs, count);
+}
+
+/* Gathers the distinct texts of all runs, and gives them as one for people to read. */
+static const char *join(struct merger *merger, enum profile_list list,
+                        const struct named_profile *inputs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        VECTOR_EACH(text, &inputs[i].profile->merged[list])
+            string_pool_number(&merger->lists[list], *text);
+    AUTO_FREE char *joined = phrase_join(&merger->lists[list], "; ");
+    return string_pool_keep(&merger->strings, joined);
 }
 
 /* A number that is the same for equal texts. Frees the text. */
@@ -100,7 +175,7 @@ static uint32_t write_node(struct merger *merger, const struct renumbering *new,
 {
     node.parent = node.parent == PROFILE_NO_NODE ? node.parent : new->nodes.items[node.parent];
     node.frame = new->frames.items[node.frame];
-    if (!merger->first->is_traced)
+    if (!merger->origin.has_call_sites)
         return profile_write_node(merger->writer, node.parent, node.frame);
     node.site = node.site == PROFILE_NO_FRAME ? node.site : new->frames.items[node.site];
     uint32_t call =
@@ -115,7 +190,7 @@ static void write_items(struct merger *merger, const struct profile *profile,
                         struct renumbering *new)
 {
     VECTOR_EACH(metric, &profile->metrics)
-        vector_push(&new->metrics, merge_find_metric(merger->first, metric->name));
+        vector_push(&new->metrics, find_metric(merger->first, metric->name));
     VECTOR_EACH(ending, &profile->endings)
         vector_push(&new->endings,
                     profile_write_ending(merger->writer, ending->kind, ending->reason));
@@ -152,7 +227,7 @@ static uint64_t in_new_periods(const struct merger *merger, const struct profile
 static uint64_t as_counted(const struct profile_metric *metric, uint64_t weight)
 {
     const struct profile_counting *counting = &metric->counting;
-    if (!profile_metric_is_multiplexed(metric) || !counting->counted_ns)
+    if (!metric_is_multiplexed(metric) || !counting->counted_ns)
         return weight;
     return ((unsigned __int128)weight * counting->counted_ns + counting->wanted_ns / 2) /
            counting->wanted_ns;
@@ -163,27 +238,22 @@ static void write_costs(struct merger *merger, const struct profile *profile,
 {
     uint64_t carried_ns = merger->origin.period_ns / 2;
     VECTOR_EACH(old, &profile->samples) {
-        if (profile != merger->highest &&
-            profile_metric_is_peak(&profile->metrics.items[old->metric]))
+        uint16_t number = new->metrics.items[old->metric];
+        const struct merged_metric *metric = &merger->metrics.items[number];
+        if (metric->sum.merge == MERGE_MAXIMUM && profile != metric->highest)
             continue;
         struct profile_sample sample = {
-            .time_ns = merger->offset_ns + old->time_ns,
-            .weight = unit_is_period(profile, old->metric)
+            .time_ns = metric->sum.times == TIMES_NONE ? 0 : merger->offset_ns + old->time_ns,
+            .weight = profile_weight_ns(profile, old->metric)
                           ? in_new_periods(merger, profile, old->weight, &carried_ns)
                           : old->weight,
             .node = new->nodes.items[old->node],
             .thread = new->threads.items[old->thread],
-            .metric = new->metrics.items[old->metric],
+            .metric = number,
             .ending = new->endings.items[old->ending],
         };
-        if (!profile->is_traced)
-            sample.weight = as_counted(&merger->metrics.items[sample.metric], sample.weight);
-        bool is_calls = sample.metric == PROFILE_METRIC_CALLS;
-        if (profile->is_traced)
-            profile_write_count(merger->writer, sample.node, sample.thread,
-                                is_calls ? sample.weight : 0, is_calls ? 0 : sample.weight);
-        else
-            profile_write_sample(merger->writer, &sample);
+        sample.weight = as_counted(&metric->sum, sample.weight);
+        profile_write_sample(merger->writer, &sample);
     }
     VECTOR_EACH(call, &profile->timeline) {
         profile_write_call(merger->writer,
@@ -214,7 +284,7 @@ static void write_run(struct merger *merger, struct named_profile input)
     struct renumbering new = {0};
     write_items(merger, profile, &new);
     write_costs(merger, profile, &new);
-    merger->offset_ns += merge_run_length_ns(profile);
+    merger->offset_ns += run_length_ns(profile);
     add_totals(merger, profile);
     VECTOR_EACH(note, &profile->notes)
         write_note(merger, xstrdup(*note));
@@ -222,7 +292,8 @@ static void write_run(struct merger *merger, struct named_profile input)
         write_note(merger, xformat("%s was damaged: %s", input.path, profile->damage));
     else if (!profile->is_finished)
         write_note(merger, xformat("%s was cut short", input.path));
-    if (profile->origin.period_ns != merger->origin.period_ns && !profile->is_traced)
+    if (profile->origin.period_ns != merger->origin.period_ns &&
+        !metric_is_of_calls(profile->metrics.items))
         write_note(merger, xformat("%s was sampled at a lower rate, so its samples weigh more",
                                    input.path));
     vector_deinit(&new.binaries);
@@ -233,52 +304,37 @@ static void write_run(struct merger *merger, struct named_profile input)
     vector_deinit(&new.metrics);
 }
 
-static void write_sampled_metric(struct merger *merger, const struct profile_metric *metric,
-                                 const struct named_profile *inputs, size_t count)
+static void write_metric(struct merger *merger, struct profile_metric sum,
+                         const struct named_profile *inputs, size_t count)
 {
-    struct profile_metric sum = {metric->name, metric->unit};
+    const struct profile *highest = NULL;
+    uint64_t most = 0;
+    sum.counting = (struct profile_counting){0};
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
-        uint16_t number = merge_find_metric(profile, metric->name);
-        sum.heap_interval = MAX(sum.heap_interval, profile->metrics.items[number].heap_interval);
-        sum.counting.count += profile_metric_total(profile, number);
-        sum.counting.wanted_ns += profile->metrics.items[number].counting.wanted_ns;
-        sum.counting.counted_ns += profile->metrics.items[number].counting.counted_ns;
+        uint16_t number = find_metric(profile, sum.name);
+        const struct profile_metric *part = &profile->metrics.items[number];
+        uint64_t total = profile_metric_total(profile, number);
+        highest = total > most ? profile : highest;
+        most = MAX(most, total);
+        sum.heap_interval = MAX(sum.heap_interval, part->heap_interval);
+        sum.counting.count += total;
+        sum.counting.wanted_ns += part->counting.wanted_ns;
+        sum.counting.counted_ns += part->counting.counted_ns;
     }
     sum.counting.count = as_counted(&sum, sum.counting.count);
-    vector_push(&merger->metrics, sum);
+    vector_push(&merger->metrics, (struct merged_metric){sum, highest});
     uint16_t number = profile_write_metric(merger->writer, &sum);
     if (sum.counting.wanted_ns)
         profile_write_counting(merger->writer, number, &sum.counting);
 }
 
-static const struct profile *find_highest(const struct named_profile *inputs, size_t count)
+static void write_tracing(struct merger *merger, const struct named_profile *inputs, size_t count)
 {
-    const struct profile *highest = NULL;
-    uint64_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct profile *profile = inputs[i].profile;
-        for (size_t metric = 0; metric < profile->metrics.count; metric++) {
-            bool is_peak = profile_metric_is_peak(&profile->metrics.items[metric]);
-            uint64_t peak = is_peak ? profile_metric_total(profile, metric) : 0;
-            highest = peak > most ? profile : highest;
-            most = MAX(most, peak);
-        }
-    }
-    return highest;
-}
-
-static void write_metrics(struct merger *merger, const struct named_profile *inputs, size_t count)
-{
-    if (!merger->first->is_traced) {
-        VECTOR_EACH(metric, &merger->first->metrics)
-            write_sampled_metric(merger, metric, inputs, count);
-        return;
-    }
-    struct profile_tracing sum = {merger->first->tracing.hooks, merger->first->tracing.timing};
+    struct profile_tracing sum = {join(merger, PROFILE_HOOKS, inputs, count),
+                                  merger->first->tracing.timing};
     for (size_t i = 0; i < count; i++) {
         const struct profile_tracing *part = &inputs[i].profile->tracing;
-        join(merger, &sum.hooks, part->hooks);
         sum.hook_cost_ps += part->hook_cost_ps;
         sum.unplaced_calls += part->unplaced_calls;
         sum.has_timeline |= part->has_timeline;
@@ -316,6 +372,8 @@ static void merger_deinit(struct merger *merger)
     profile_writer_close(merger->writer);
     vector_deinit(&merger->metrics);
     string_pool_deinit(&merger->strings);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        string_pool_deinit(&merger->lists[list]);
     struct map *maps[] = {&merger->binaries, &merger->threads,  &merger->frames,
                           &merger->calls,    &merger->contexts, &merger->notes};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -327,11 +385,14 @@ static void join_origins(struct merger *merger, const struct named_profile *inpu
 {
     struct profile_origin *origin = &merger->origin;
     *origin = inputs->profile->origin;
+    origin->command = join(merger, PROFILE_COMMANDS, inputs, count);
+    origin->machine = join(merger, PROFILE_MACHINES, inputs, count);
+    origin->sampler = join(merger, PROFILE_SAMPLERS, inputs, count);
     for (size_t i = 1; i < count; i++) {
         const struct profile_origin *other = &inputs[i].profile->origin;
-        join(merger, &origin->command, other->command);
-        join(merger, &origin->machine, other->machine);
-        join(merger, &origin->sampler, other->sampler);
+        origin->is_tick_bound &= other->is_tick_bound;
+        origin->hides_breaks |= other->hides_breaks;
+        origin->command_is_path &= other->command_is_path;
         origin->start_unix_ns = MIN(origin->start_unix_ns, other->start_unix_ns);
         origin->period_ns = MIN(origin->period_ns, other->period_ns);
     }
@@ -339,12 +400,17 @@ static void join_origins(struct merger *merger, const struct named_profile *inpu
 
 struct error *merge_write(const struct named_profile *inputs, size_t count, const char *path)
 {
-    TRY(error_wrap(merge_check(inputs, count), "cannot merge"));
+    TRY(error_wrap(check_inputs(inputs, count), "cannot merge"));
     AUTO(merger_deinit) struct merger merger = {.first = inputs->profile};
     join_origins(&merger, inputs, count);
     TRY(profile_writer_open(path, &merger.origin, &merger.writer));
-    write_metrics(&merger, inputs, count);
-    merger.highest = find_highest(inputs, count);
+    VECTOR_EACH(metric, &merger.first->metrics)
+        write_metric(&merger, *metric, inputs, count);
+    if (merger.first->tracing.hooks)
+        write_tracing(&merger, inputs, count);
+    for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
+        VECTOR_EACH(text, &merger.lists[list].strings)
+            profile_write_merged(merger.writer, list, *text);
     for (size_t i = 0; i < count; i++)
         write_run(&merger, inputs[i]);
     write_end(&merger, inputs, count);

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "analysis/load.h"
+#include "analysis/phrase.h"
 #include "analysis/redact.h"
 #include "base/output.h"
 #include "export/formats.h"
@@ -29,8 +30,7 @@ struct error *export_find_format(const char *name, const struct export_format **
         *format = &formats[i];
         if (strcasecmp(formats[i].name, name) == 0)
             return NULL;
-        AUTO_FREE char *earlier = known;
-        known = i ? xformat("%s, %s", earlier, formats[i].name) : xstrdup(formats[i].name);
+        phrase_add(&known, ", ", "%s", formats[i].name);
     }
     return error_advise(error_new("unknown format '%s'", name), "the formats are %s", known);
 }
@@ -63,13 +63,13 @@ struct error *export_write(const struct export_format *format, const struct expo
                            const char *path)
 {
     const struct profile *profile = source->selection->profile;
-    if (format->needs_timeline && profile->is_traced && !profile->timeline.count)
+    const struct profile_metric *metric = selection_metric(source->selection);
+    if (format->needs_timeline && metric_is_of_calls(metric) && !profile->timeline.count)
         return error_advise(
             error_new("the %s format needs a timeline, and this trace has none", format->name),
             "make one with 'backstay trace --timeline' on a program built with "
             "-finstrument-functions");
-    const struct profile_metric *metric = &profile->metrics.items[source->selection->metric];
-    if (format->needs_timeline && profile_metric_is_watched(metric))
+    if (format->needs_timeline && !metric_is_of_calls(metric) && metric->method != METHOD_SAMPLED)
         return error_advise(
             error_new("the %s format needs the time of each call, and %s has only sums",
                       format->name, metric->name),

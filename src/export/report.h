@@ -27,8 +27,8 @@ struct report_options {
 struct report_site {
     const struct label *caller, *callee; /* the caller is NULL for an outermost function */
     struct site site;
-    uint64_t weight;    /* the calls, or their total time */
-    struct tally tally; /* without own time */
+    uint64_t weight;    /* the calls, or their total in another metric */
+    struct tally tally; /* without self time */
 };
 
 struct report {

@@ -3,11 +3,12 @@ profile = declare_dependency(
   link_with: static_library(
     'profile',
     'chunks.c',
+    'metric.c',
+    'migration.c',
     'profile.c',
     'reader.c',
     'records.c',
     'successions.c',
-    'unfolding.c',
     'writer.c',
     dependencies: [libzstd, unwind],
   ),
