@@ -59,7 +59,7 @@ static void write_stacks(struct profile_writer *writer, struct stack *stacks)
 
 static void write_samples(struct profile_writer *writer, const struct stack *stacks)
 {
-    profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
+    profile_write_metric(writer, &metric_samples);
     for (uint32_t i = 0; i < THREADS; i++)
         profile_write_thread(writer, &(struct profile_thread){100, 100 + i, "server", "worker"});
     for (uint32_t i = 0; i < SAMPLES; i++) {

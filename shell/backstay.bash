@@ -10,7 +10,7 @@ _backstay_values() {
     case "$1 $2" in
     "export --format" | "export -f") echo folded svg html pprof speedscope firefox callgrind chrome ;;
     "report --view") echo flat top-down callers sites ;;
-    "report --sort") echo own total ;;
+    "report --sort") echo self total ;;
     "diff --view") echo functions stacks ;;
     "annotate --only") echo source code ;;
     *" --sampler") echo auto perf signal ;;

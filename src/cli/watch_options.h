@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "record/watch/plan.h"
+#include "sample/signal/watch_plan.h"
 
 /* A child parser, whose input is a zeroed watch_plan. */
 extern const struct argp watch_options_argp;

@@ -1,9 +1,10 @@
 importer = declare_dependency(
-  dependencies: [log, sample],
+  dependencies: log,
   link_with: static_library(
     'import',
     'call_chain.c',
     'folded.c',
+    'formats.c',
     'import.c',
     'intake.c',
     'lines.c',

@@ -76,7 +76,8 @@ uint32_t log_label(struct log *log, enum label_kind kind, const char *text)
         return labels->frames.items[number];
     if (number == 0)
         labels->profile_binary = profile_write_binary(
-            log->writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, paths[kind], ""});
+            log->writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, paths[kind], "",
+                                                  .holds_states = kind == LABEL_STATE});
     uint32_t frame = profile_write_frame(
         log->writer, &(struct profile_frame){hash_text(text) >> 16, labels->profile_binary});
     profile_write_lines(log->writer, frame, &(struct profile_line_text){text, ""}, 1, 0);

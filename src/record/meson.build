@@ -12,7 +12,6 @@ record = declare_dependency(
     'stand_ins.c',
     'wall.c',
     'watch/ledger_reader.c',
-    'watch/plan.c',
     'watch/watcher.c',
     dependencies: record_dependencies,
   ),

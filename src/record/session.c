@@ -45,6 +45,7 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
         .start_unix_ns = clock_read_ns(CLOCK_REALTIME),
         .period_ns = period_ns,
         .sees_kernel = session->sources.sampler.sees_kernel,
+        .is_tick_bound = session->sources.sampler.is_tick_bound,
     };
     const struct session_options *options = session->options;
     AUTO_FREE char *command = options->argv ? supervisor_command_line(options->argv)
@@ -65,10 +66,10 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
         profile_write_metric(session->writer, &metric);
     }
     const struct counters *counters = options->counters;
-    for (size_t i = 0; i < counters->count; i++)
-        profile_write_metric(
-            session->writer,
-            &(struct profile_metric){counters->all[i].name, counter_unit(&counters->all[i])});
+    for (size_t i = 0; i < counters->count; i++) {
+        struct profile_metric metric = counter_metric(&counters->all[i]);
+        profile_write_metric(session->writer, &metric);
+    }
     return profile_writer_flush(session->writer);
 }
 

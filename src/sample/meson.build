@@ -24,6 +24,7 @@ sample = declare_dependency(
     'signal/mail_events.c',
     'signal/mail_reader.c',
     'signal/sampler.c',
+    'signal/watch_plan.c',
     dependencies: sample_dependencies,
   ),
 )

@@ -18,6 +18,7 @@ struct source_counts {
 struct source {
     const char *name; /* as profiles give their sampler */
     bool sees_kernel;
+    bool is_tick_bound;  /* as in a profile's origin */
     bool cuts_stacks;    /* its copies end early, and the rest is only in the live thread */
     bool misses_threads; /* its count of CPU time may lack whole threads */
     int fd;              /* readable when there are events to deliver */

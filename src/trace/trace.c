@@ -31,8 +31,12 @@ static void trace_deinit(struct trace *trace)
 static struct error *open_profile(struct trace *trace)
 {
     AUTO_FREE char *command = supervisor_command_line(trace->options->argv);
-    struct profile_origin origin = {command, host_arch->name, "trace",
-                                    clock_read_ns(CLOCK_REALTIME), TRACE_SAMPLE_PERIOD_NS};
+    struct profile_origin origin = {command,
+                                    host_arch->name,
+                                    "trace",
+                                    clock_read_ns(CLOCK_REALTIME),
+                                    TRACE_SAMPLE_PERIOD_NS,
+                                    .has_call_sites = true};
     trace->writer = profile_writer_open_guarded(trace->options->profile, &origin);
     profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = ""});
     return profile_writer_flush(trace->writer);

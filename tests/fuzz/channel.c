@@ -133,10 +133,11 @@ static void play(const uint8_t *bytes, size_t size, void (*take_turn)(void *), v
     }
 }
 
-static struct profile_writer *open_writer(const char *sampler)
+static struct profile_writer *open_writer(const char *sampler, bool has_call_sites)
 {
     struct profile_writer *writer;
-    struct profile_origin origin = {"prog", host_arch->name, sampler, 1, PERIOD_NS};
+    struct profile_origin origin = {"prog", host_arch->name, sampler,
+                                    1,      PERIOD_NS,       .has_call_sites = has_call_sites};
     REQUIRE(!profile_writer_open_in_memory(&origin, &writer));
     return writer;
 }
@@ -190,7 +191,7 @@ static void trace(const struct trace_options *options, const uint8_t *bytes, siz
 {
     AUTO(trace_channel_deinit) struct trace_channel channel = {PRELOAD_NONE, -1};
     REQUIRE(!trace_channel_init(&channel, options->mode, trace_collector_node_capacity(options)));
-    struct profile_writer *writer = open_writer("trace");
+    struct profile_writer *writer = open_writer("trace", true);
     profile_write_tracing(writer, &(struct profile_tracing){.hooks = ""});
     struct namer_listener listener = {refuse_download, ignore_note};
     struct tracing tracing = {.paths = {&tracing.collector.objects}};
@@ -230,11 +231,11 @@ static void record(const struct watch_plan *plan, const uint8_t *bytes, size_t s
 {
     AUTO(source_close) struct source source = {0};
     REQUIRE(!signal_sampler_open(command, PERIOD_NS, plan, ignore_warning, &source));
-    struct profile_writer *writer = open_writer(source.name);
+    struct profile_writer *writer = open_writer(source.name, false);
     struct watch_metrics watched = watch_plan_metrics(plan);
     for (size_t i = 0; i < watched.count; i++)
         profile_write_metric(writer, &watched.all[i]->metric);
-    profile_write_metric(writer, &(struct profile_metric){"samples", "count"});
+    profile_write_metric(writer, &metric_samples);
     struct recorder_options options = {
         PERIOD_NS, .listener = {refuse_download},
         .watching = {plan, plan->count ? &source : NULL, plan->count}};

@@ -16,6 +16,7 @@ enum { MISC_HAS_BUILD_ID_SIZE = 1 << 15 };
 /* Positions among the bit fields of a perf_event_attr. */
 enum {
     FLAG_INHERIT = 1,
+    FLAG_EXCLUDE_USER = 4,
     FLAG_EXCLUDE_KERNEL = 5,
     FLAG_FREQ = 10,
     FLAG_SAMPLE_ID_ALL = 18,
@@ -80,6 +81,7 @@ static struct perf_attribute read_attribute(struct cursor bytes)
         .sample_regs_user = FIELD(bytes, sample_regs_user),
         .inherit = flag_at(bytes, FLAG_INHERIT),
         .freq = flag_at(bytes, FLAG_FREQ),
+        .exclude_user = flag_at(bytes, FLAG_EXCLUDE_USER),
         .exclude_kernel = flag_at(bytes, FLAG_EXCLUDE_KERNEL),
         .sample_id_all = flag_at(bytes, FLAG_SAMPLE_ID_ALL),
         .is_monotonic =

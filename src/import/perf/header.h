@@ -23,7 +23,7 @@ struct perf_attribute {
     const char *name; /* as perf gives it, or "" */
     uint32_t type;
     uint64_t config, sample_period, sample_type, read_format, branch_sample_type, sample_regs_user;
-    bool inherit, freq, exclude_kernel, sample_id_all;
+    bool inherit, freq, exclude_user, exclude_kernel, sample_id_all;
     bool is_monotonic; /* its times are by CLOCK_MONOTONIC */
 };
 

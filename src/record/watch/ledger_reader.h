@@ -2,7 +2,7 @@
 #pragma once
 
 #include "log/log.h"
-#include "record/watch/plan.h"
+#include "sample/signal/watch_plan.h"
 
 /* No run gets near this many calls, bytes or nanoseconds. */
 #define LEDGER_ABSURD (UINT64_C(1) << 60)

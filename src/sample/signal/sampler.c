@@ -303,6 +303,7 @@ struct error *signal_sampler_open(char *const *argv, uint64_t period_ns,
     };
     *source = (struct source){
         .name = "signal",
+        .is_tick_bound = true,
         .misses_threads = true,
         .fd = sampler->timer_fd,
         .deliver = deliver,

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "record/watch/plan.h"
+#include "sample/signal/watch_plan.h"
 #include "sample/source.h"
 
 /* How often its source has events: enough to open a binary before a build has removed it. */

@@ -1,4 +1,4 @@
-#include "record/watch/plan.h"
+#include "sample/signal/watch_plan.h"
 
 /* What was added since the previous sums, and how much there is at one moment. */
 #define INCREASE(name, unit)                                                                       \
