@@ -40,7 +40,6 @@ preloaded_sources = files(
   'common/loadable.c',
   'common/locked_memory.c',
   'common/real.c',
-  'common/rlimits.c',
 )
 
 agent_dir = get_option('libdir') / 'backstay'
@@ -77,10 +76,13 @@ sampler_sources = preloaded_sources + files(
   'sampler/code.c',
   'sampler/handlers.c',
   'sampler/nesting.c',
+  'sampler/new_thread.c',
+  'sampler/own_stack.c',
   'sampler/post.c',
   'sampler/process.c',
   'sampler/retreat.c',
   'sampler/side_stack.c',
+  'sampler/start.c',
   'sampler/threads.c',
   'sampler/timer.c',
 )
@@ -106,7 +108,7 @@ shared_library(
   kwargs: sampler_settings,
 )
 
-# The same, and also in front of the allocator, the locks and I/O.
+# The same, with interposition on the allocator, the locks and I/O.
 has_two_conditions = cc.links(
   '__asm__(".symver newer, pthread_cond_wait@GLIBC_2.3.2"); int newer(void);'
   + 'int main(void) { return newer(); }',
@@ -118,13 +120,14 @@ shared_library(
   sampler_sources,
   'watch/aside.c',
   'watch/blocks.c',
-  'watch/book.c',
+  'watch/entries.c',
   'watch/files.c',
-  'watch/heading.c',
   'watch/heap.c',
   'watch/io.c',
   'watch/locks.c',
   'watch/new.c',
+  'watch/notice.c',
+  'watch/start.c',
   'watch/streams.c',
   'watch/watch.c',
   '../arch' / host / 'side_call.S',

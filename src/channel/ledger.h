@@ -41,7 +41,7 @@ struct ledger_notice {
     uint32_t topic;
     uint32_t file_size; /* of the name that follows the addresses */
     uint32_t depth;
-    uint32_t is_overflow;        /* it has no stack, and takes all that find no room */
+    uint32_t is_overflow;        /* it has no stack, and takes all that find no entry */
     uint64_t caller;             /* the return address of the program's own call; or 0 */
     char call[LEDGER_CALL_SIZE]; /* the function to show under that; or empty */
 };

@@ -104,6 +104,20 @@ struct mailbox {
     _Alignas(MAILBOX_BLOCK_SIZE / 4) struct mailbox_block blocks[MAILBOX_BLOCKS];
 };
 
+/* Sets the lowest clear bit in the words that hold those from `from` up to `limit`, and returns its
+ * number; or 0 if all are set. */
+static inline uint32_t mailbox_claim_bit(_Atomic uint64_t *words, uint32_t from, uint32_t limit)
+{
+    for (uint32_t word = from / 64; word < limit / 64; word++) {
+        for (uint64_t taken = words[word]; ~taken;) {
+            uint64_t bit = ~taken & (taken + 1);
+            if (atomic_compare_exchange_weak(&words[word], &taken, taken | bit))
+                return word * 64 + __builtin_ctzll(bit);
+        }
+    }
+    return 0;
+}
+
 static inline void mailbox_free(struct mailbox *mailbox, uint32_t block)
 {
     mailbox->taken[block / 64] &= ~(UINT64_C(1) << block % 64);

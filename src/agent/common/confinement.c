@@ -1,5 +1,6 @@
-#include "agent/common/confinement.h"
-
+/* Interposes on the calls with which a program confines itself: with seccomp, after which any
+ * system call of the agent's may be fatal to it, or with a limit on resources. The wrapper of
+ * syscall() that this takes also leads to the rest of retreat.h. */
 #include <linux/seccomp.h>
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
@@ -8,13 +9,6 @@
 #include "agent/common/locked_memory.h"
 #include "agent/common/real.h"
 #include "agent/common/retreat.h"
-
-_Atomic enum confinement confinement;
-
-long confinement_call(long number, const long *words)
-{
-    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
-}
 
 static long confine(enum retreat_cause cause, long number, const long *words)
 {
@@ -25,7 +19,7 @@ static long confine(enum retreat_cause cause, long number, const long *words)
                                                                           : CONFINEMENT_FILTER);
     }
     gate_end_turn();
-    return confinement_call(number, words);
+    return real_syscall(number, words);
 }
 
 static void review_limits(uint64_t coming_space)
@@ -35,8 +29,9 @@ static void review_limits(uint64_t coming_space)
     gate_end_turn();
 }
 
-/* Other threads may need memory as soon as the limit holds, so the agent makes room before. */
-void confinement_before_limit(bool has_pid, const long *words)
+/* Other threads may need memory as soon as the limit holds, so the agent makes room before.
+ * `words` are the arguments of setrlimit or, if it has a process ID, of prlimit. */
+static void before_limit(bool has_pid, const long *words)
 {
     pid_t pid = has_pid ? *words++ : 0;
     int resource = words[0];
@@ -47,7 +42,7 @@ void confinement_before_limit(bool has_pid, const long *words)
         review_limits(limit->rlim_cur);
 }
 
-void confinement_after_limit(void)
+static void after_limit(void)
 {
     review_limits(UINT64_MAX);
 }
@@ -60,7 +55,7 @@ static long take_seccomp(const long *words)
     if (operation == SECCOMP_SET_MODE_STRICT && !flags)
         return confine(RETREAT_NO_CLOCK, SYS_seccomp, words);
     if (operation != SECCOMP_SET_MODE_FILTER || !words[2])
-        return confinement_call(SYS_seccomp, words);
+        return real_syscall(SYS_seccomp, words);
     return confine(RETREAT_FILTER, SYS_seccomp, words);
 }
 
@@ -79,15 +74,15 @@ static long take_prctl(const long *words)
 
 static long set_limit(long number, const long *words)
 {
-    confinement_before_limit(number == SYS_prlimit64, words);
-    long result = confinement_call(number, words);
-    confinement_after_limit();
+    before_limit(number == SYS_prlimit64, words);
+    long result = real_syscall(number, words);
+    after_limit();
     return result;
 }
 
 static __attribute__((noinline)) long take_call(long number, long a, long b, long c, long d, long e)
 {
-    const long words[CONFINEMENT_ARGUMENTS] = {a, b, c, d, e};
+    const long words[REAL_SYSCALL_WORDS] = {a, b, c, d, e};
     switch (number) {
     case SYS_seccomp:
         return take_seccomp(words);
@@ -129,3 +124,18 @@ int wrap_prctl(int option, long b, long c, long d, long e)
         return take_call(SYS_prctl, option, b, c, d, e);
     return REAL(prctl)(option, b, c, d, e);
 }
+
+#define DEFINE_LIMIT_SETTER(name, has_pid)                                                         \
+    EXPORTED int wrap_##name(long first, long second, long third, long fourth) __asm__(#name);     \
+    int wrap_##name(long first, long second, long third, long fourth)                              \
+    {                                                                                              \
+        before_limit(has_pid, (long[]){first, second, third});                                     \
+        int result = REAL(name)(first, second, third, fourth);                                     \
+        after_limit();                                                                             \
+        return result;                                                                             \
+    }
+
+DEFINE_LIMIT_SETTER(prlimit, true)
+DEFINE_LIMIT_SETTER(prlimit64, true)
+DEFINE_LIMIT_SETTER(setrlimit, false)
+DEFINE_LIMIT_SETTER(setrlimit64, false)

@@ -61,16 +61,6 @@ __attribute__((constructor)) static void begin(int count, char **arguments)
     exec_aside(settle_in, arguments);
 }
 
-bool exec_locate(const char *name, char path[EXEC_PATH_SIZE])
-{
-    char folder[EXEC_PATH_SIZE] = "";
-    const char *slash = strchr(name, '/');
-    if (slash && (access(name, X_OK) != 0 || (slash != name && !getcwd(folder, sizeof folder))))
-        return false;
-    return snprintf(path, EXEC_PATH_SIZE, "%s%s%s", folder, *folder ? "/" : "", name) <
-           EXEC_PATH_SIZE;
-}
-
 static void announce_aside(void *name)
 {
     exec_announce(name);

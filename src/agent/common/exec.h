@@ -1,11 +1,9 @@
-/* exec.c takes the agent out of the program's environment, and stands in front of the functions
- * that start a program, to put it back. Both agents link it, and each defines what is declared here
- * before exec_locate. All may run after a vfork, so they allocate only on the stack. */
+/* exec.c takes the agent out of the program's environment, and interposes on the functions that
+ * start a program, to put it back. Both agents link it, and each defines what is declared here.
+ * All may run after a vfork, so they allocate only on the stack. */
 #pragma once
 
 #include <stdbool.h>
-
-enum { EXEC_PATH_SIZE = 1 << 10 };
 
 /* The one that leads to the recorder. */
 extern const char exec_variable_name[];
@@ -28,6 +26,3 @@ void exec_announce(const char *name);
 
 /* Whether it is preloaded before the program's own libraries. An agent need not define this. */
 bool exec_agent_goes_first(void);
-
-/* Makes the name mean the same in any folder. Returns false if there is no such program. */
-bool exec_locate(const char *name, char path[EXEC_PATH_SIZE]);

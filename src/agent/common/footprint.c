@@ -52,8 +52,8 @@ void footprint_add(const void *start, size_t size)
     add((uintptr_t)start, page_end((uintptr_t)start + size));
 }
 
-/* A mapping that grows keeps its flags, so only its first page is ever locked. Sanitizers put a
- * function that does nothing in front of munlock. */
+/* A mapping that grows keeps its flags, so only its first page is ever locked. Sanitizers replace
+ * munlock with a function that does nothing. */
 static void *map_unlocked(void *wish, size_t size, int access, int flags)
 {
     size_t page_size = getpagesize();

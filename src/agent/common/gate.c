@@ -12,6 +12,7 @@ enum { LANE_BITS = 6, MOST_NAPS = 2000 };
 static const uint32_t most_spins = UINT32_MAX; /* seconds' worth */
 
 _Atomic bool gate_is_closed;
+_Atomic enum confinement confinement;
 static _Atomic bool is_turn_taken;
 
 /* Threads are spread over lanes, so that they seldom write to one line of the cache. */

@@ -11,6 +11,13 @@
 
 extern HIDDEN _Atomic bool gate_is_closed;
 
+/* What the process has done that may make a system call fatal. */
+extern HIDDEN _Atomic enum confinement {
+    CONFINEMENT_NONE,
+    CONFINEMENT_POSSIBLE, /* it has given up new privileges */
+    CONFINEMENT_FILTER,
+} confinement;
+
 /* False if it is closed. Otherwise gate_leave must follow. */
 bool gate_enter(void);
 void gate_leave(void);

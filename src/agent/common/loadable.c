@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <gnu/lib-names.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/common/connection.h"
-#include "agent/common/exec.h"
 #include "agent/common/footprint.h"
 #include "agent/common/visibility.h"
 
@@ -32,7 +32,7 @@ void loadable_count_library(void)
     footprint_add(&__ehdr_start, own_size());
 }
 
-/* The C library's functions are points of cancellation, and a sanitizer may stand before them. */
+/* The C library's functions are points of cancellation, and a sanitizer may interpose on them. */
 static bool may(int mode, const char *path)
 {
     return syscall(SYS_faccessat, AT_FDCWD, path, mode) == 0;
@@ -104,4 +104,14 @@ bool loadable_by(const char *library, const char *name, bool is_searched)
     if (!may(R_OK, library) || connection_space_limit() < LEAST_SPACE_PER_BYTE * own_size())
         return false;
     return !name || !(is_searched && !strchr(name, '/') ? is_foreign_command : is_foreign)(name);
+}
+
+bool loadable_locate(const char *name, char path[EXEC_PATH_SIZE])
+{
+    char folder[EXEC_PATH_SIZE] = "";
+    const char *slash = strchr(name, '/');
+    if (slash && (access(name, X_OK) != 0 || (slash != name && !getcwd(folder, sizeof folder))))
+        return false;
+    return snprintf(path, EXEC_PATH_SIZE, "%s%s%s", folder, *folder ? "/" : "", name) <
+           EXEC_PATH_SIZE;
 }

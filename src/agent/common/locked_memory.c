@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "agent/common/confinement.h"
 #include "agent/common/footprint.h"
+#include "agent/common/gate.h"
 #include "agent/common/real.h"
 #include "base/macros.h"
 

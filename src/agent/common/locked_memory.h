@@ -1,4 +1,4 @@
-/* Stands in front of mlockall. The kernel would refuse it for the size of the agent's memory; or,
+/* Interposes on mlockall. The kernel would refuse it for the size of the agent's memory; or,
  * for a privileged program, fill and lock all of that. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The functions that the preloaded agents stand in front of, as the next library defines them. */
+/* The functions that the preloaded agents interpose on, as the next library defines them. */
 #pragma once
 
 #include <dlfcn.h>
@@ -58,6 +58,14 @@ bool real_is_in_libc(const void *function);
 
 #define REAL(name) (real.is_found ? real.name : (real_find(), real.name))
 
-/* In a signal handler the agent calls nothing else: a sanitizer may stand in front of any other
+/* In a signal handler the agent calls nothing else: a sanitizer may interpose on any other
  * function, and would not expect to be entered there. */
 #define SYSTEM_CALL(name, ...) REAL(syscall)(SYS_##name, ##__VA_ARGS__)
+
+enum { REAL_SYSCALL_WORDS = 6 };
+
+/* Makes a call of the program's as it is. */
+static inline long real_syscall(long number, const long *words)
+{
+    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}

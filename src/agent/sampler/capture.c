@@ -3,9 +3,9 @@
 #include <sys/uio.h>
 
 #include "agent/sampler/nesting.h"
+#include "agent/sampler/own_stack.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
-#include "agent/sampler/threads.h"
 #include "arch/host.h"
 #include "arch/live.h"
 #include "lib/own_memory.h"
@@ -40,7 +40,7 @@ static size_t read_through_kernel(void *to, uint64_t from, size_t size)
 static uint64_t lowest_on_own_stack(const uint64_t *words, size_t count, uint64_t lowest)
 {
     for (size_t i = 0; i < count; i++)
-        if (words[i] < lowest && threads_reaches_top(words[i]))
+        if (words[i] < lowest && own_stack_holds(words[i]))
             lowest = words[i];
     return lowest;
 }
@@ -68,7 +68,7 @@ static bool append_own_stack(struct draft *draft, struct mail_range *range, uint
                              reader *read_from)
 {
     range->start = from & -(uint64_t)ARCH_WORD_SIZE;
-    uint64_t size = this_thread.stack_top - range->start;
+    uint64_t size = own_stack.top - range->start;
     range->is_limited = size > MAILBOX_LARGEST_COPY;
     return append(draft, range, MIN(size, MAILBOX_LARGEST_COPY), read_from, NULL);
 }
@@ -93,8 +93,8 @@ static bool append_other_stack(struct draft *draft, struct mail_range *range, ui
 
 static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
-    return threads_reaches_top(sp) ? append_own_stack(draft, range, sp, read_after_probing)
-                                   : append_other_stack(draft, range, sp);
+    return own_stack_holds(sp) ? append_own_stack(draft, range, sp, read_after_probing)
+                               : append_other_stack(draft, range, sp);
 }
 
 static bool append_stacks(struct draft *draft, const ucontext_t *context)
@@ -104,8 +104,8 @@ static bool append_stacks(struct draft *draft, const ucontext_t *context)
     uint64_t sp = capture->registers.value[host_arch->sp];
     const ucontext_t *interrupted = nesting_find_entry(context, sp);
     if (!interrupted)
-        return threads_is_granted(sp) ? append_own_stack(draft, range, sp, read_plainly)
-                                      : append_stack(draft, range, sp);
+        return own_stack_surely_holds(sp) ? append_own_stack(draft, range, sp, read_plainly)
+                                          : append_stack(draft, range, sp);
     /* The message has room for the registers, which this stack may lack. */
     live_registers_from_context(interrupted, &capture->registers);
     uint64_t outer_sp = capture->registers.value[host_arch->sp];

@@ -7,10 +7,9 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "agent/sampler/own_stack.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
-#include "agent/sampler/threads.h"
-#include "agent/sampler/timer.h"
 #include "base/hash.h"
 #include "lib/own_memory.h"
 
@@ -166,7 +165,7 @@ static int tell_if_started(struct dl_phdr_info *info, size_t size, void *unused)
 static void tell_return_stub(void)
 {
     enum { BEFORE = 8, SIZE = BEFORE + ARCH_CODE_CONTEXT };
-    const uint8_t *stub = timer_return_stub();
+    const uint8_t *stub = process.return_stub;
     struct dl_find_object found;
     struct draft draft;
     if (!stub || _dl_find_object((void *)stub, &found) == 0 || !post_begin(&draft, MAIL_STUB))
@@ -234,7 +233,7 @@ EXPORTED int dlclose(void *handle)
 EXPORTED void *mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
 {
     if (!(protection & PROT_READ) && flags & MAP_FIXED)
-        threads_notice_guard(wish, size);
+        own_stack_notice_guard(wish, size);
     if (!(protection & PROT_EXEC))
         return REAL(mmap)(wish, size, protection, flags, fd, offset);
     void *address = REAL(mmap)(wish, size, protection, flags, fd, offset);
@@ -254,7 +253,7 @@ void *wrap_mmap64(void *wish, size_t size, int protection, int flags, int fd, of
 EXPORTED int mprotect(void *address, size_t size, int protection)
 {
     if (!(protection & PROT_READ))
-        threads_notice_guard(address, size);
+        own_stack_notice_guard(address, size);
     if (!(protection & PROT_EXEC))
         return REAL(mprotect)(address, size, protection);
     return after_protection(REAL(mprotect)(address, size, protection), address, size);
@@ -262,7 +261,7 @@ EXPORTED int mprotect(void *address, size_t size, int protection)
 
 EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
 {
-    threads_notice_guard(address, size);
+    own_stack_notice_guard(address, size);
     if (!(protection & PROT_EXEC))
         return REAL(pkey_mprotect)(address, size, protection, key);
     return after_protection(REAL(pkey_mprotect)(address, size, protection, key), address, size);

@@ -1,13 +1,16 @@
-#include "agent/sampler/handlers.h"
-
+/* The program's signal handlers. One that asks for an alternate stack, in a thread that has set
+ * none, must run on the thread's own stack; but the kernel finds the agent's side stack there. So
+ * such a handler is installed behind a relay, which moves the signal's frame to where it belongs.
+ * The program sees its own handler, flags and mask. */
 #include <link.h>
 #include <string.h>
 
-#include "agent/common/confinement.h"
+#include "agent/sampler/nesting.h"
+#include "agent/sampler/own_stack.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
-#include "agent/sampler/threads.h"
+#include "agent/sampler/start.h"
 #include "agent/sampler/timer.h"
 #include "arch/host.h"
 #include "arch/host_traits.h"
@@ -29,16 +32,10 @@ struct wish {
 };
 
 static volatile struct wish relayed[NSIG];
-static handler *volatile installed[NSIG];
 
 /* What the thread's latest call such as sigsuspend let in. A context lacks that mask, and has the
  * one that comes back after the wait. */
 static _Thread_local volatile uint64_t open_in_wait;
-
-bool handlers_starts_at(uint64_t number, uint64_t address)
-{
-    return number < NSIG && address && (uintptr_t)installed[number] == address;
-}
 
 static uint64_t *first_word(sigset_t *set)
 {
@@ -56,7 +53,8 @@ static uint64_t mask_at_arrival(uint64_t signal_bit, ucontext_t *context)
 static uint64_t mask_in_handler(int number, ucontext_t *context)
 {
     const stack_t *stack = &context->uc_stack;
-    bool is_tight = stack->ss_size && stack->ss_size < 2 * timer_stack_need() + HANDLER_FRAMES_SIZE;
+    bool is_tight =
+        stack->ss_size && stack->ss_size < 2 * process.signal_stack_size + HANDLER_FRAMES_SIZE;
     uint64_t bit = UINT64_C(1) << (number - 1);
     return mask_at_arrival(bit, context) | relayed[number].mask |
            (relayed[number].flags & SA_NODEFER ? 0 : bit) | (is_tight ? TIMER_SIGNAL_BIT : 0);
@@ -102,13 +100,13 @@ static uintptr_t choose_place(const ucontext_t *context)
     uintptr_t bottom = (uintptr_t)context->uc_stack.ss_sp, size = context->uc_stack.ss_size;
     bool is_aside = side_stack_holds(context);
     if (host_has_shadow_stack() || (uintptr_t)context - bottom >= size ||
-        (!is_aside &&
-         (confinement == CONFINEMENT_NONE || size < 2 * timer_stack_need() + HANDLER_FRAMES_SIZE)))
+        (!is_aside && (confinement == CONFINEMENT_NONE ||
+                       size < 2 * process.signal_stack_size + HANDLER_FRAMES_SIZE)))
         return 0;
     uintptr_t sp = interrupted_sp(context);
     if (sp - bottom < size)
         return 0;
-    return is_aside ? (threads_may_own(sp) ? sp : 0)
+    return is_aside ? (own_stack_may_hold(sp) ? sp : 0)
                     : (uintptr_t)__builtin_frame_address(0) - 2 * MARGIN;
 }
 
@@ -122,7 +120,7 @@ static __attribute__((noinline)) bool prepare(int number, siginfo_t *info, ucont
             SYSTEM_CALL(rt_sigprocmask, (long)SIG_SETMASK, &mask, NULL, sizeof mask);
         return false;
     }
-    struct live_handler call = {(uintptr_t)relayed[number].function, (uintptr_t)timer_return_stub(),
+    struct live_handler call = {(uintptr_t)relayed[number].function, (uintptr_t)process.return_stub,
                                 number, info, context};
     call = copy_frame(call, place);
     live_divert(context, &call);
@@ -134,7 +132,7 @@ static __attribute__((noinline)) bool prepare(int number, siginfo_t *info, ucont
  * beneath the C library may call it like any function. */
 static void relay(int number, siginfo_t *info, void *context)
 {
-    if (__builtin_return_address(0) != timer_return_stub() || !prepare(number, info, context))
+    if (__builtin_return_address(0) != process.return_stub || !prepare(number, info, context))
         relayed[number].function(number, info, context);
 }
 
@@ -164,7 +162,7 @@ static bool needs_relay(int number, const struct sigaction *action)
         action->sa_handler == SIG_IGN || action->sa_sigaction == relay || number <= 0 ||
         number >= NSIG)
         return false;
-    process_join();
+    start_agent();
     return process.mailbox && process.mailbox->period_ns && !is_go(action->sa_sigaction);
 }
 
@@ -177,7 +175,7 @@ static struct wish wish_for(int number)
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct wish before = wish_for(number);
-    bool is_one_shot = before.flags & SA_RESETHAND && installed[number] == before.function;
+    bool is_one_shot = before.flags & SA_RESETHAND && nesting_handlers[number] == before.function;
     struct sigaction relaying;
     if (needs_relay(number, action)) {
         relaying = *action;
@@ -193,7 +191,8 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     if (result != 0)
         return result;
     if (action)
-        installed[number] = action == &relaying ? relayed[number].function : action->sa_sigaction;
+        nesting_handlers[number] =
+            action == &relaying ? relayed[number].function : action->sa_sigaction;
     /* The kernel resets only the function of a one-shot handler. */
     if (old && (old->sa_sigaction == relay || (old->sa_handler == SIG_DFL && is_one_shot))) {
         if (old->sa_sigaction == relay)
@@ -208,7 +207,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 static sighandler_t after_setting(int number, void *function, void *old)
 {
     if (old != SIG_ERR)
-        installed[number] = function;
+        nesting_handlers[number] = function;
     return old == relay ? (void *)relayed[number].function : old;
 }
 

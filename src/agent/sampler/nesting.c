@@ -1,13 +1,13 @@
 #include "agent/sampler/nesting.h"
 
-#include "agent/sampler/handlers.h"
-#include "agent/sampler/process.h"
-#include "agent/sampler/threads.h"
+#include "agent/sampler/own_stack.h"
 #include "arch/host.h"
 #include "arch/live.h"
 #include "lib/own_memory.h"
 
 enum { FARTHEST_CONTEXT = 512 }; /* from the stack pointer with which a handler starts */
+
+void *volatile nesting_handlers[NSIG];
 
 /* The kernel writes the thread's alternate stack into every context. */
 static bool is_sibling(const ucontext_t *other, const ucontext_t *context)
@@ -27,15 +27,16 @@ static bool is_readable(const ucontext_t *context, uint64_t address)
     uint64_t last = address + offsetof(ucontext_t, uc_stack) + sizeof(stack_t) - 1;
     uint64_t bottom = (uintptr_t)context->uc_stack.ss_sp;
     return (address >= bottom && last - bottom < context->uc_stack.ss_size) ||
-           (threads_is_granted(address) && threads_is_granted(last)) ||
+           (own_stack_surely_holds(address) && own_stack_surely_holds(last)) ||
            (own_memory_is_readable(address) && own_memory_is_readable(last));
 }
 
 /* A handler starts with its signal's number in a register. */
 static bool starts_handler(const struct registers *registers)
 {
-    for (size_t i = 0; i < ARCH_WALKED_REGISTERS; i++)
-        if (has(registers, i) && handlers_starts_at(registers->value[i], registers->pc))
+    for (size_t i = 0; registers->pc && i < ARCH_WALKED_REGISTERS; i++)
+        if (has(registers, i) && registers->value[i] < NSIG &&
+            (uintptr_t)nesting_handlers[registers->value[i]] == registers->pc)
             return true;
     return false;
 }

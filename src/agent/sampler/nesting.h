@@ -2,9 +2,14 @@
  * Safe in a signal handler. */
 #pragma once
 
+#include <signal.h>
 #include <ucontext.h>
 
+#include "agent/common/visibility.h"
 #include "arch/arch.h"
+
+/* Where each signal's handler starts, as far as it was installed through the C library. */
+extern HIDDEN void *volatile nesting_handlers[NSIG];
 
 /* A thread that waits for a processor collects signals, and then gets them all at once. The time
  * was spent beneath the handlers that have not yet begun: gives that context, and its registers. */

@@ -18,17 +18,10 @@ void post_copy(void *to, const void *from, size_t size)
 static uint32_t claim_block(uint32_t from, uint32_t limit)
 {
     struct mailbox *mailbox = process.mailbox;
-    for (uint32_t word = from / 64; word < limit / 64; word++) {
-        for (uint64_t taken = mailbox->taken[word]; ~taken;) {
-            uint64_t bit = ~taken & (taken + 1);
-            if (!atomic_compare_exchange_weak(&mailbox->taken[word], &taken, taken | bit))
-                continue;
-            uint32_t block = word * 64 + __builtin_ctzll(bit);
-            mailbox->blocks[block].next = mailbox->blocks[block].size = 0;
-            return block;
-        }
-    }
-    return 0;
+    uint32_t block = mailbox_claim_bit(mailbox->taken, from, limit);
+    if (block)
+        mailbox->blocks[block].next = mailbox->blocks[block].size = 0;
+    return block;
 }
 
 /* Captures leave room for notices, without which later captures would be of no use. And little

@@ -29,5 +29,11 @@ void post_discard(struct draft *draft);
  * `text` may be NULL. */
 void post_notice(const struct mail *notice, const char *text);
 
+/* Tells the user, through the profile, what is not seen. */
+static inline void post_note(const char *text)
+{
+    post_notice(&(struct mail){MAIL_NOTE}, text);
+}
+
 /* memcpy, which no sanitizer checks. */
 void post_copy(void *to, const void *from, size_t size);

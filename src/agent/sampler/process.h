@@ -17,15 +17,14 @@ struct process {
     _Atomic uint64_t posted_ns;    /* the time of its latest notice */
     _Atomic uint32_t unload_count; /* of libraries */
     _Atomic bool has_own_code;     /* has mapped generated code or a jitdump */
+
+    /* Measured by timer_prepare: */
+    size_t signal_stack_size;            /* what the agent's signal takes, with its handler */
+    const uint8_t *volatile return_stub; /* where a signal handler returns to */
 };
 
 struct thread {
-    pid_t tid;                       /* 0 unless the recorder knows of it */
-    uint64_t stack_floor, stack_top; /* its own stack is between these, and reaches the top */
-    uint64_t stack_proven;           /* it is known to reach down to here */
-    uint64_t stack_granted;          /* a stack pointer from here up is known to be on it */
-    bool has_inner_stack;            /* an array on it has served as another stack */
-
+    pid_t tid;                     /* 0 unless the recorder knows of it */
     struct side_stack *side_stack; /* for the agent's handler; or NULL */
 
     uint64_t run_ns;        /* its time in user mode by its timer */
@@ -37,21 +36,11 @@ struct thread {
 extern HIDDEN struct process process;
 extern HIDDEN _Thread_local struct thread this_thread;
 
-/* Starts the agent, the first time that it can. Returns whether the recorder is listening. */
-bool process_join(void);
-
-/* Under a limit on address space, keeps only a small part of the mailbox. */
-void process_fit_mailbox(uint64_t limit);
-
-/* Steps aside for good: sends the note, closes the gate, stops all timers and unmaps what it can.
- */
-void process_leave(const char *note);
-
 /* An agent that does more than sample defines this. It runs last at the start. */
-HIDDEN __attribute__((weak)) void process_extend(void);
+HIDDEN __attribute__((weak)) void extension_start(void);
 
 /* And this, to unmap what it has added. The gate is closed and empty. */
-HIDDEN __attribute__((weak)) void process_retract(void);
+HIDDEN __attribute__((weak)) void extension_stop(void);
 
 /* The mailbox's head stays when the agent has stepped aside. */
 static inline bool process_is_recorded(void)

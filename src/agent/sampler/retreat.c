@@ -1,18 +1,47 @@
-/* How the sampling agent steps aside from a process: see agent/common/retreat.h. */
-#include "agent/common/retreat.h"
+#include "agent/sampler/retreat.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/common/confinement.h"
 #include "agent/common/connection.h"
+#include "agent/common/footprint.h"
+#include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
 
 static const uint64_t longest_return_ns = 100 * MICROSECOND, patience_ns = 2 * SECOND;
+
+/* An agent that does more than sample may lose no message, and so keeps all. */
+void retreat_fit_mailbox(uint64_t limit)
+{
+    enum { LIMIT_PER_BYTE = 256 };
+    uint64_t count = limit / LIMIT_PER_BYTE / MAILBOX_BLOCK_SIZE, before = process.block_count;
+    if (extension_start || count >= before)
+        return;
+    process.block_count = count;
+    if (gate_await())
+        footprint_trim(process.mailbox->blocks + count, process.mailbox->blocks + before);
+}
+
+void retreat_from_process(const char *note)
+{
+    struct mailbox *mailbox = process.mailbox;
+    if (process_is_recorded())
+        post_note(note);
+    bool is_empty = gate_close();
+    if (!mailbox)
+        return;
+    timer_stop_all();
+    if (!is_empty)
+        return;
+    side_stack_give_back();
+    footprint_trim(mailbox->blocks, mailbox->blocks + process.block_count);
+    if (extension_stop)
+        extension_stop();
+}
 
 bool retreat_is_possible(void)
 {
@@ -58,7 +87,7 @@ void retreat_before_confinement(enum retreat_cause cause)
     KEEP_ERRNO;
     if (gate_is_closed)
         return;
-    process_leave(
+    retreat_from_process(
         cause == RETREAT_NO_NEW_PRIVILEGES
             ? "a process gave up new privileges, the step before a seccomp filter, so the agent "
               "left it; the rest of that program is not seen, nor what it started under a filter"
@@ -75,15 +104,15 @@ void retreat_review_limits(uint64_t coming_space)
     uint64_t space = connection_space_limit();
     space = MIN(space, coming_space);
     if (space < process.mailbox->least_space)
-        process_leave(
+        retreat_from_process(
             "a process lowered its 'ulimit -v' or 'ulimit -d', so the agent left it; what it did "
             "and freed from then on is not seen");
     else if (!timer_fits_limit(0))
-        process_leave(
+        retreat_from_process(
             "a process lowered its 'ulimit -i', so the agent left it; what it did and freed from "
             "then on is not seen");
     else
-        process_fit_mailbox(space);
+        retreat_fit_mailbox(space);
 }
 
 /* The program's handler is called by the agent's, which a timer may need at any moment. */
@@ -100,11 +129,11 @@ long retreat_pass_call(long number, const long *words)
 {
     GATE_PASS(is_open);
     if (!is_open || !process.mailbox)
-        return confinement_call(number, words);
+        return real_syscall(number, words);
     if (number == SYS_rt_sigaction && (int)words[0] == TIMER_SIGNAL && words[1] &&
         retreat_is_possible())
         return share_signal(words);
-    long result = confinement_call(number, words);
+    long result = real_syscall(number, words);
     if (result == 0 && number == SYS_rt_sigprocmask && process.mailbox->period_ns)
         timer_unblock();
     if (result == 0 && number == SYS_prctl && (int)words[0] == PR_SET_NAME)

@@ -1,9 +1,8 @@
 #include "agent/sampler/side_stack.h"
 
 #include "agent/common/footprint.h"
+#include "agent/sampler/own_stack.h"
 #include "agent/sampler/process.h"
-#include "agent/sampler/threads.h"
-#include "agent/sampler/timer.h"
 
 /* Stacks are mapped many at a time, since a process may have only so many mappings. A guard is
  * no mapping of its own from Linux 6.13 on; before that there is none. */
@@ -127,7 +126,7 @@ static void adapt_to_new_stack(void)
     if (!is_open)
         return;
     stack_t current = current_stack();
-    if (!(current.ss_flags & SS_DISABLE) && current.ss_size >= timer_stack_need())
+    if (!(current.ss_flags & SS_DISABLE) && current.ss_size >= process.signal_stack_size)
         return;
     pretended = current;
     use_side_stack();
@@ -138,7 +137,7 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     int result = REAL(sigaltstack)(stack, old);
     if (result == 0 && stack)
-        threads_notice_stack(stack);
+        own_stack_notice_other(stack);
     if (result != 0 || !this_thread.side_stack)
         return result;
     if (old && is_side_stack(old))

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* The agent needs little. But the Go runtime takes an alternate stack that it finds for its own,
- * and the handlers that handlers.h cannot move run here too. */
+ * and the handlers that handlers.c cannot move run here too. */
 enum { SIDE_STACK_SIZE = 256 << 10 };
 
 /* With what other threads must know of its thread. These records are never unmapped. */

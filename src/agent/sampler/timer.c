@@ -21,7 +21,6 @@ static void (*_Atomic other_handler)(int, siginfo_t *, void *);
 static _Atomic size_t timer_count;
 static uint64_t tick_ns;
 static volatile size_t frame_size;
-static const uint8_t *volatile return_stub;
 
 /* One large capture says little of the next, so the thread gets credit for
  * it. It rests only while it is in debt for earlier ones, and never longer than for this one. Nor
@@ -118,7 +117,7 @@ static void measure_frame(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info, (void)context;
     frame_size -= (uintptr_t)__builtin_frame_address(0);
-    return_stub = __builtin_return_address(0);
+    process.return_stub = __builtin_return_address(0);
 }
 
 /* AT_MINSIGSTKSZ counts registers that few programs may use, and can be three times as much. */
@@ -135,18 +134,9 @@ void timer_prepare(void)
     timer_unblock();
     frame_size = (uintptr_t)__builtin_frame_address(0);
     SYSTEM_CALL(tgkill, (long)getpid(), (long)gettid(), (long)TIMER_SIGNAL);
+    process.signal_stack_size = frame_size + HANDLER_FRAMES_SIZE;
     set_action(TIMER_SIGNAL, &kept, NULL);
     timer_claim_signal();
-}
-
-size_t timer_stack_need(void)
-{
-    return frame_size + HANDLER_FRAMES_SIZE;
-}
-
-const uint8_t *timer_return_stub(void)
-{
-    return return_stub;
 }
 
 bool timer_fits_limit(size_t more)
@@ -170,8 +160,7 @@ void timer_start(void)
     int *timer = &thread->side_stack->timer;
     if (!timer_fits_limit(1) ||
         SYSTEM_CALL(timer_create, (long)MAILBOX_TIMER_CLOCK, &event, timer) != 0) {
-        post_notice(&(struct mail){MAIL_NOTE},
-                    "some threads were not sampled, for want of timers; raise 'ulimit -i'");
+        post_note("some threads were not sampled, for want of timers; raise 'ulimit -i'");
         return;
     }
     timer_count++;

@@ -32,12 +32,6 @@ struct kernel_action {
 /* Once for each program, before the rest. */
 void timer_prepare(void);
 
-/* How much stack the signal takes, with its handler. */
-size_t timer_stack_need(void);
-
-/* Where a signal handler returns to. */
-const uint8_t *timer_return_stub(void);
-
 /* Takes the signal back from a handler that has been installed since, which goes on getting what is
  * not the timer's. The C library installs one when it makes its first thread. */
 void timer_claim_signal(void);

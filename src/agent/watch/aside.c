@@ -4,7 +4,7 @@
  * thread with plenty of its own stack stays there. */
 #include "agent/watch/aside.h"
 
-#include "agent/sampler/threads.h"
+#include "agent/sampler/own_stack.h"
 #include "arch/side_call.h"
 
 enum { PLENTY = 32 << 10 };
@@ -21,8 +21,8 @@ void aside_start(void)
 bool aside_is_needed(void)
 {
     uint64_t sp = (uintptr_t)__builtin_frame_address(0);
-    return sp >= this_thread.stack_top || this_thread.has_inner_stack ||
-           !(LIKELY(sp - PLENTY >= this_thread.stack_granted) || threads_reaches_top(sp - PLENTY));
+    return sp >= own_stack.top || own_stack.has_inner_stack ||
+           !(LIKELY(sp - PLENTY >= own_stack.granted) || own_stack_holds(sp - PLENTY));
 }
 
 uint64_t aside_set_mask(uint64_t mask)
@@ -44,13 +44,13 @@ void aside_run(struct aside *aside, void (*function)(void *), void *argument)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int setcontext(const ucontext_t *context)
 {
-    threads_notice_stack(&context->uc_stack);
+    own_stack_notice_other(&context->uc_stack);
     return WATCH_NEXT(setcontext)(context);
 }
 
 EXPORTED int swapcontext(ucontext_t *old, const ucontext_t *context)
 {
-    threads_notice_stack(&context->uc_stack);
+    own_stack_notice_other(&context->uc_stack);
     return WATCH_NEXT(swapcontext)(old, context);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

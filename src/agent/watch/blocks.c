@@ -13,10 +13,10 @@ static struct heap {
     unsigned bits;
     size_t count;
     uint64_t live_bytes, peak_bytes;
-    _Alignas(64) _Atomic uint8_t sieve[BLOCKS_SIEVE_SIZE];
+    _Alignas(64) _Atomic uint8_t filter[BLOCKS_FILTER_SIZE];
 } * heap;
 
-_Atomic uint8_t *blocks_sieve;
+_Atomic uint8_t *blocks_filter;
 
 /* Programs do allocate in signal handlers, and mostly get away with it. */
 static _Thread_local volatile bool holds_lock;
@@ -31,7 +31,7 @@ static void after_fork_in_child(void)
 bool blocks_start(void)
 {
     heap = watch_reserve(sizeof *heap);
-    blocks_sieve = heap ? heap->sieve : NULL;
+    blocks_filter = heap ? heap->filter : NULL;
     return heap && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
 
@@ -105,9 +105,9 @@ static bool grow(void)
 }
 
 /* `sign` is 1 or -1. */
-static void account(const struct block *block, int64_t sign)
+static void add_live(const struct block *block, int64_t sign)
 {
-    struct ledger_entry *entry = &watch.ledger->entries[block->entry], *peak_entry = book_cover();
+    struct ledger_entry *entry = &watch.ledger->entries[block->entry], *peak_entry = entries_peak();
     entry->peak_bytes = ledger_peak_bytes(entry, peak_entry);
     entry->peak_number = peak_entry->peak_number;
     entry->live_bytes += sign * block->bytes;
@@ -118,9 +118,9 @@ static void account(const struct block *block, int64_t sign)
         peak_entry->peak_number++;
     }
     heap->count += sign;
-    _Atomic uint8_t *place = blocks_place(block->address);
-    if (*place != UINT8_MAX)
-        atomic_store_explicit(place, *place + sign, memory_order_relaxed);
+    _Atomic uint8_t *counter = blocks_counter(block->address);
+    if (*counter != UINT8_MAX)
+        atomic_store_explicit(counter, *counter + sign, memory_order_relaxed);
 }
 
 /* Without the lock, since a wrong guess does no harm. */
@@ -137,9 +137,9 @@ void blocks_add(const struct block *block)
     if (heap->count < capacity() / 2 || grow()) {
         struct block *slot = slot_of(block->address);
         if (slot->address) /* it was freed by a function that is not watched */
-            account(slot, -1);
+            add_live(slot, -1);
         *slot = *block;
-        account(slot, 1);
+        add_live(slot, 1);
     } else {
         watch.ledger->uncounted++;
     }
@@ -167,7 +167,7 @@ struct block blocks_remove(const void *address)
     struct block *slot = heap->slots ? slot_of(address) : &block;
     if (slot->address) {
         block = *slot;
-        account(slot, -1);
+        add_live(slot, -1);
         vacate(slot - heap->slots);
     }
     unlock();

@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "agent/watch/new.h"
+#include "agent/sampler/post.h"
 #include "base/hash.h"
 
 #define WRAPPED(X)                                                                                 \
@@ -63,12 +63,11 @@ static void after_fork_in_child(void)
 bool heap_start(bool is_wanted)
 {
     find_allocator();
-    new_start();
     if (!is_wanted)
         return true;
     if (has_own_malloc())
-        watch_note("a program has its own malloc, whose blocks are not seen; link the allocator as "
-                   "a shared library");
+        post_note("a program has its own malloc, whose blocks are not seen; link the allocator as "
+                  "a shared library");
     exempt_loader();
     heap_interval = MAX(watch.ledger->heap_interval, 1);
     return blocks_start() && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
@@ -118,11 +117,11 @@ void heap_count(const void *address, size_t size)
     }
     blocks_expect(address);
     struct ledger_entry *entry =
-        book_entry(&(struct subject){LEDGER_HEAP, .caller = heap_thread.caller});
+        entries_find(&(struct watched_call){LEDGER_HEAP, .caller = heap_thread.caller});
     if (!entry)
         return;
-    book_add(&entry->count, block.count);
-    book_add(&entry->bytes, block.bytes);
+    entries_add(&entry->count, block.count);
+    entries_add(&entry->bytes, block.bytes);
     block.entry = entry - watch.ledger->entries;
     blocks_add(&block);
 }

@@ -2,9 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "agent/watch/files.h"
-#include "agent/watch/streams.h"
-
 enum { WORD_COUNT = 6, NONE = -1 };
 
 enum result { GIVES_BYTES, GIVES_MESSAGES, GIVES_STATUS };
@@ -66,7 +63,7 @@ struct transfer io_begin(const char *call, int fd)
     if (!watch_is_counting(LEDGER_IO))
         return (struct transfer){0};
     struct ledger_entry *entry =
-        book_entry(&(struct subject){LEDGER_IO, call, .has_file = fd >= 0, .fd = fd});
+        entries_find(&(struct watched_call){LEDGER_IO, call, .has_file = fd >= 0, .fd = fd});
     return (struct transfer){entry, clock_now_ns()};
 }
 
@@ -74,9 +71,9 @@ void io_end(const struct transfer *transfer, long bytes_or_failure)
 {
     if (!transfer->entry)
         return;
-    book_add(&transfer->entry->wait_ns, clock_now_ns() - transfer->start_ns);
-    book_add(&transfer->entry->bytes, MAX(bytes_or_failure, 0));
-    book_add(&transfer->entry->count, 1);
+    entries_add(&transfer->entry->wait_ns, clock_now_ns() - transfer->start_ns);
+    entries_add(&transfer->entry->bytes, MAX(bytes_or_failure, 0));
+    entries_add(&transfer->entry->count, 1);
 }
 
 static long bytes_moved(const struct call *call, const long *words, long result)
@@ -115,11 +112,7 @@ static long watch_call(const struct call *call, operation *next, const long *wor
 
 WRAPPED(DEFINE)
 
-bool io_start(bool is_wanted)
+void io_start(void)
 {
     WRAPPED(FIND)
-    files_start();
-    if (is_wanted && !streams_start())
-        watch_note("the reads and writes of stdio are not seen with this C library");
-    return true;
 }

@@ -1,7 +1,7 @@
 /* Times the calls that read, write and synchronize, and counts their bytes. */
 #pragma once
 
-#include "agent/watch/book.h"
+#include "agent/watch/entries.h"
 
 /* A call that is under way. */
 struct transfer {
@@ -9,7 +9,7 @@ struct transfer {
     uint64_t start_ns;
 };
 
-bool io_start(bool is_wanted);
+void io_start(void);
 
 /* `call` is a constant, and `fd` is -1 for a call that takes none. Both keep errno. */
 struct transfer io_begin(const char *call, int fd);

@@ -2,7 +2,7 @@
 
 #include <semaphore.h>
 
-#include "agent/watch/book.h"
+#include "agent/watch/entries.h"
 
 // clang-format off
 #define WRAPPED(X)                                                                                 \
@@ -18,7 +18,7 @@ WRAPPED(DECLARE)
 
 enum { MUTEX_KIND_ROBUST = 16 }; /* part of the C library's ABI, as mutexes may be shared */
 
-/* Where there are two versions, conditions.map has the agent stand in front of the newer. Before
+/* Where there are two versions, conditions.map has the agent interpose on the newer. Before
  * glibc 2.36, dlsym gives the older. */
 static void *newer_version(void *found, const char *name)
 {
@@ -26,14 +26,12 @@ static void *newer_version(void *found, const char *name)
     return watch_is_same_object(found, newer) ? newer : found;
 }
 
-bool locks_start(bool is_wanted)
+void locks_start(void)
 {
-    (void)is_wanted;
     WRAPPED(FIND)
     next_pthread_cond_wait = newer_version(next_pthread_cond_wait, "pthread_cond_wait");
     next_pthread_cond_timedwait =
         newer_version(next_pthread_cond_timedwait, "pthread_cond_timedwait");
-    return true;
 }
 
 void locks_take_unwatched(pthread_mutex_t *mutex)
@@ -49,7 +47,7 @@ struct wait {
 /* The stack is walked first, so that the lock is held no longer for it. */
 static struct wait begin_wait(const char *call)
 {
-    struct ledger_entry *entry = book_entry(&(struct subject){LEDGER_LOCKS, call});
+    struct ledger_entry *entry = entries_find(&(struct watched_call){LEDGER_LOCKS, call});
     return (struct wait){entry, clock_now_ns()};
 }
 
@@ -57,8 +55,8 @@ static struct wait begin_wait(const char *call)
 static int end_wait(const struct wait *wait, int result)
 {
     if (wait->entry && result != EDEADLK) {
-        book_add(&wait->entry->wait_ns, clock_now_ns() - wait->start_ns);
-        book_add(&wait->entry->count, 1);
+        entries_add(&wait->entry->wait_ns, clock_now_ns() - wait->start_ns);
+        entries_add(&wait->entry->count, 1);
     }
     return result;
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
 
-bool locks_start(bool is_wanted);
+void locks_start(void);
 
 /* For the agent's own. */
 void locks_take_unwatched(pthread_mutex_t *mutex);

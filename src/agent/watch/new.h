@@ -1,4 +1,5 @@
-/* Stands in front of C++ new and delete in all their forms. */
+/* Interposes on C++ new and delete in all their forms. */
 #pragma once
 
+/* After heap_start. */
 void new_start(void);

@@ -1,4 +1,4 @@
-/* The watching agent is the sampling agent and more: it stands in front of the functions that
+/* The watching agent is the sampling agent and more: it interposes on the functions that
  * allocate, wait and transfer, and counts their calls in the ledger. */
 #pragma once
 
@@ -26,9 +26,6 @@ void *watch_reserve(size_t size);
 
 /* Does that zeroing in the child, for an emulator does not. */
 void watch_wipe(void *memory, size_t size);
-
-/* Tells the user, through the profile, what is not seen. */
-void watch_note(const char *text);
 
 bool watch_is_same_object(const void *function, const void *other);
 

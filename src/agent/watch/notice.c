@@ -1,4 +1,4 @@
-#include "agent/watch/heading.h"
+#include "agent/watch/notice.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ static const uint64_t nap_ns = MILLISECOND;
 static const uint64_t trust_ns = SECOND; /* after a chroot, a living recorder cannot be seen */
 static const uint64_t patience_ns = 120 * SECOND;
 
-bool heading_wait(uint64_t *since_ns)
+bool notice_wait(uint64_t *since_ns)
 {
     KEEP_ERRNO;
     struct mailbox *mailbox = process.mailbox;
@@ -36,7 +36,7 @@ static bool await_blocks(uint64_t *since_ns, uint32_t first_round)
     struct mailbox *mailbox = process.mailbox;
     if (process_is_recorded() && mailbox->slack_rounds - first_round > MOST_SLACK_ROUNDS)
         mailbox->is_damaged = mailbox->is_closed = true;
-    return heading_wait(since_ns);
+    return notice_wait(since_ns);
 }
 
 static bool append(struct draft *draft, const void *bytes, size_t size)
@@ -52,14 +52,14 @@ static bool append(struct draft *draft, const void *bytes, size_t size)
     return true;
 }
 
-static bool post_heading(const struct ledger_notice *heading, const struct heading_stack *stack)
+static bool post_entry(const struct ledger_notice *notice, const struct walked_stack *stack)
 {
     struct draft draft;
     if (!post_begin(&draft, MAIL_ENTRY))
         return false;
-    if (!append(&draft, heading, sizeof *heading) ||
-        (stack && (!append(&draft, stack->addresses, heading->depth * sizeof(void *)) ||
-                   !append(&draft, stack->file, heading->file_size)))) {
+    if (!append(&draft, notice, sizeof *notice) ||
+        (stack && (!append(&draft, stack->addresses, notice->depth * sizeof(void *)) ||
+                   !append(&draft, stack->file, notice->file_size)))) {
         post_discard(&draft);
         return false;
     }
@@ -78,20 +78,20 @@ static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside 
     return is_sent;
 }
 
-bool heading_send(uint32_t entry, uint32_t peak_entry, const struct subject *subject,
-                  struct heading_stack *stack)
+bool notice_send(uint32_t entry, uint32_t peak_entry, const struct watched_call *call,
+                 struct walked_stack *stack)
 {
-    struct ledger_notice heading = {entry, peak_entry, subject->topic, .is_overflow = !stack,
-                                    .caller = (uintptr_t)subject->caller};
-    if (subject->call)
-        post_copy(heading.call, subject->call, strnlen(subject->call, sizeof heading.call - 1));
+    struct ledger_notice notice = {entry, peak_entry, call->topic, .is_overflow = !stack,
+                                   .caller = (uintptr_t)call->caller};
+    if (call->name)
+        post_copy(notice.call, call->name, strnlen(call->name, sizeof notice.call - 1));
     if (stack) {
-        heading.depth = stack->depth;
-        heading.file_size = subject->has_file ? files_name(subject->fd, stack->file) : 0;
+        notice.depth = stack->depth;
+        notice.file_size = call->has_file ? files_name(call->fd, stack->file) : 0;
     }
     uint64_t since_ns = 0;
     uint32_t first_round = process.mailbox->slack_rounds;
-    while (!post_heading(&heading, stack))
+    while (!post_entry(&notice, stack))
         if (!await_blocks(&since_ns, first_round))
             return false;
     while (stack && !stack->depth && !post_capture(entry, &stack->aside))

@@ -1,98 +1,89 @@
-#include "agent/watch/book.h"
+#include "agent/watch/entries.h"
 
 #include <backstay.h>
 
 #include "agent/common/footprint.h"
 #include "agent/watch/files.h"
-#include "agent/watch/heading.h"
+#include "agent/watch/notice.h"
 #include "lib/extent.h"
 
 enum {
     BUCKET_BITS = 19,
     LONGEST_CHAIN = 1024, /* far above a true one; the program may have tied one into a loop */
     MAX_WALKS = 256,
-    INTERRUPTIBLE_WALKS = MAX_WALKS / 2, /* a handler that jumps away keeps its room for good */
+    INTERRUPTIBLE_WALKS =
+        MAX_WALKS / 2, /* a handler that jumps away keeps its workspace for good */
     PAGES_FOR_STACKS = LEDGER_PAGES / 32 * 31, /* the rest is for overflows */
 };
 
-/* Zeroed, it is closed and empty. So it is in the child of a fork that ran no handlers, which must
+/* This process's entries, by their keys.
+ * Zeroed, it is closed and empty. So it is in the child of a fork that ran no handlers, which must
  * not add to its parent's entries. */
-static struct book {
+static struct table {
     bool is_open;
     _Atomic bool is_full;
-    _Atomic uint32_t cover, fresh;
+    _Atomic uint32_t peak_entry, fresh;
     _Atomic uint32_t buckets[1 << BUCKET_BITS];
-    struct walk_room {
+    struct workspace {
         _Atomic bool is_taken;
-        struct heading_stack stack;
-    } rooms[MAX_WALKS];
-} * book;
+        struct walked_stack stack;
+    } workspaces[MAX_WALKS];
+} * table;
 
 static struct backstay *walker;
 static _Atomic uint32_t pages_end; /* of those that this process has ever claimed */
-static _Thread_local unsigned favourite_room;
+static _Thread_local unsigned favourite_workspace;
 
 static void after_fork_in_child(void)
 {
     KEEP_ERRNO;
     if (!process_is_recorded())
         return;
-    watch_wipe(book, sizeof *book);
-    book->is_open = true;
+    watch_wipe(table, sizeof *table);
+    table->is_open = true;
 }
 
-bool book_start(void)
+bool entries_start(void)
 {
     /* A zero return address is also what a wrong rule finds, which only the recorder can tell. */
     walker = backstay_new(&(struct backstay_options){
         sizeof(struct backstay_options), BACKSTAY_INSIDE_CALLS | BACKSTAY_DOUBT_ZERO, MAX_WALKS});
     if (walker)
         footprint_add(walker, backstay_extent(walker));
-    book = walker ? watch_reserve(sizeof *book) : NULL;
-    if (book)
-        book->is_open = pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
-    return book && book->is_open;
+    table = walker ? watch_reserve(sizeof *table) : NULL;
+    if (table)
+        table->is_open = pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+    return table && table->is_open;
 }
 
-void book_stop(struct ledger *ledger)
+void entries_stop(struct ledger *ledger)
 {
     footprint_trim(ledger->entries + (size_t)pages_end * LEDGER_PAGE_ENTRIES, ledger + 1);
-    if (book)
-        footprint_unmap(book, sizeof *book);
+    if (table)
+        footprint_unmap(table, sizeof *table);
     if (walker)
         footprint_unmap(walker, backstay_extent(walker));
-}
-
-static uint32_t keep_mapped(uint32_t page)
-{
-    for (uint32_t end = pages_end; end <= page;)
-        atomic_compare_exchange_weak(&pages_end, &end, page + 1);
-    return page;
 }
 
 /* Returns 0 if all are taken. */
 static uint32_t claim_page(void)
 {
-    _Atomic uint64_t *words = watch.ledger->taken;
-    for (uint32_t word = 0; word < (book->is_full ? LEDGER_PAGES : PAGES_FOR_STACKS) / 64; word++) {
-        for (uint64_t taken = words[word]; ~taken;) {
-            uint64_t bit = ~taken & (taken + 1);
-            if (atomic_compare_exchange_weak(&words[word], &taken, taken | bit))
-                return keep_mapped(word * 64 + __builtin_ctzll(bit));
-        }
-    }
-    return 0;
+    uint32_t limit = table->is_full ? LEDGER_PAGES : PAGES_FOR_STACKS;
+    uint32_t page = mailbox_claim_bit(watch.ledger->taken, 0, limit);
+    for (uint32_t end = pages_end; page && end <= page;)
+        atomic_compare_exchange_weak(&pages_end, &end, page + 1);
+    return page;
 }
 
 /* A zeroed one, or 0. */
 static uint32_t claim_entry(void)
 {
     for (;;) {
-        uint32_t fresh = book->fresh, page = fresh % LEDGER_PAGE_ENTRIES ? 0 : claim_page();
+        uint32_t fresh = table->fresh, page = fresh % LEDGER_PAGE_ENTRIES ? 0 : claim_page();
         uint32_t number = page ? page * LEDGER_PAGE_ENTRIES : fresh;
         if (!page && fresh % LEDGER_PAGE_ENTRIES == 0)
             return 0;
-        if (atomic_compare_exchange_strong(&book->fresh, &fresh, number + 1)) {
+        if (atomic_compare_exchange_strong(&table->fresh, &fresh, number + 1)) {
             watch.ledger->entries[number] = (struct ledger_entry){0};
             return number;
         }
@@ -101,14 +92,14 @@ static uint32_t claim_entry(void)
     }
 }
 
-struct ledger_entry *book_cover(void)
+struct ledger_entry *entries_peak(void)
 {
-    return &watch.ledger->entries[book->cover];
+    return &watch.ledger->entries[table->peak_entry];
 }
 
 static _Atomic uint32_t *bucket_of(uint64_t key)
 {
-    return &book->buckets[key >> (64 - BUCKET_BITS)];
+    return &table->buckets[key >> (64 - BUCKET_BITS)];
 }
 
 static struct ledger_entry *find(uint64_t key)
@@ -138,11 +129,11 @@ static uint64_t mix(uint64_t key, uint64_t word)
 }
 
 /* Once a library is unloaded, the same addresses may be another's. */
-static uint64_t key_of(const struct subject *subject, const struct heading_stack *stack)
+static uint64_t key_of(const struct watched_call *call, const struct walked_stack *stack)
 {
-    uint64_t key = mix(subject->topic + 1, (uint64_t)process.unload_count << 32);
-    key = mix(mix(key, this_thread.tid), (uintptr_t)subject->call);
-    key = mix(key, subject->has_file ? files_key(subject->fd) : 0);
+    uint64_t key = mix(call->topic + 1, (uint64_t)process.unload_count << 32);
+    key = mix(mix(key, this_thread.tid), (uintptr_t)call->name);
+    key = mix(key, call->has_file ? files_key(call->fd) : 0);
     /* Two chains, which the processor works on at once. */
     uint64_t other = stack->depth % 2 ? mix(0, (uintptr_t)stack->addresses[0]) : 0;
     for (size_t i = stack->depth % 2; i < stack->depth; i += 2) {
@@ -153,16 +144,16 @@ static uint64_t key_of(const struct subject *subject, const struct heading_stack
 }
 
 /* With a key of 0 it is used once. Without a stack it is an overflow. */
-static struct ledger_entry *open_entry(const struct subject *subject, struct heading_stack *stack,
-                                       uint64_t key)
+static struct ledger_entry *new_entry(const struct watched_call *call, struct walked_stack *stack,
+                                      uint64_t key)
 {
     KEEP_ERRNO;
-    if (!book->cover)
-        atomic_compare_exchange_strong(&book->cover, &(uint32_t){0}, claim_entry());
-    uint32_t number = book->cover ? claim_entry() : 0;
+    if (!table->peak_entry)
+        atomic_compare_exchange_strong(&table->peak_entry, &(uint32_t){0}, claim_entry());
+    uint32_t number = table->peak_entry ? claim_entry() : 0;
     if (!number)
-        book->is_full = true;
-    if (!number || !heading_send(number, book->cover, subject, stack))
+        table->is_full = true;
+    if (!number || !notice_send(number, table->peak_entry, call, stack))
         return NULL;
     if (key)
         remember(number, key);
@@ -172,36 +163,37 @@ static struct ledger_entry *open_entry(const struct subject *subject, struct hea
 static struct ledger_entry *overflow_entry(enum ledger_topic topic)
 {
     uint64_t key = mix(0, topic + 1);
-    struct ledger_entry *entry = find(key) ?: open_entry(&(struct subject){topic}, NULL, key);
+    struct ledger_entry *entry = find(key) ?: new_entry(&(struct watched_call){topic}, NULL, key);
     if (!entry)
         watch.ledger->uncounted++;
     return entry;
 }
 
 /* One of the first `count`, or NULL if all are taken. */
-static ALWAYS_INLINE struct walk_room *take_room(unsigned count)
+static ALWAYS_INLINE struct workspace *take_workspace(unsigned count)
 {
     for (unsigned tried = 0; tried < count; tried++) {
-        unsigned at = (favourite_room + tried) % count;
-        _Atomic bool *is_taken = &book->rooms[at].is_taken;
+        unsigned at = (favourite_workspace + tried) % count;
+        _Atomic bool *is_taken = &table->workspaces[at].is_taken;
         if (!*is_taken && !atomic_exchange_explicit(is_taken, true, memory_order_acquire))
-            return &book->rooms[favourite_room = at];
+            return &table->workspaces[favourite_workspace = at];
     }
     return NULL;
 }
 
-/* The rooms may all be held by threads that wait for the recorder, or for a processor. */
-static struct walk_room *await_room(void)
+/* The workspaces may all be held by threads that wait for the recorder, or for a processor. */
+static struct workspace *await_workspace(void)
 {
-    struct walk_room *room;
-    for (uint64_t since_ns = 0; !LIKELY(room = take_room(MAX_WALKS)) && heading_wait(&since_ns);)
+    struct workspace *workspace;
+    for (uint64_t since_ns = 0;
+         !LIKELY(workspace = take_workspace(MAX_WALKS)) && notice_wait(&since_ns);)
         continue;
-    return room;
+    return workspace;
 }
 
 struct lookup {
-    const struct subject *subject;
-    struct heading_stack *stack;
+    const struct watched_call *call;
+    struct walked_stack *stack;
     struct ledger_entry *entry;
 };
 
@@ -209,41 +201,41 @@ struct lookup {
 static __attribute__((noinline)) void look_up(void *context)
 {
     struct lookup *lookup = context;
-    struct heading_stack *stack = lookup->stack;
+    struct walked_stack *stack = lookup->stack;
     enum backstay_end end;
     stack->depth = backstay_walk(walker, stack->addresses, LEDGER_MAX_DEPTH, &end);
     if (end != BACKSTAY_END_ROOT)
         stack->depth = 0;
-    uint64_t key = stack->depth ? key_of(lookup->subject, stack) : 0;
+    uint64_t key = stack->depth ? key_of(lookup->call, stack) : 0;
     struct ledger_entry *entry = key ? find(key) : NULL;
-    if (!entry && !book->is_full)
-        entry = open_entry(lookup->subject, stack, key);
-    lookup->entry = entry ?: overflow_entry(lookup->subject->topic);
+    if (!entry && !table->is_full)
+        entry = new_entry(lookup->call, stack, key);
+    lookup->entry = entry ?: overflow_entry(lookup->call->topic);
 }
 
-static ALWAYS_INLINE struct ledger_entry *use_room(struct walk_room *room,
-                                                   const struct subject *subject, bool is_aside)
+static ALWAYS_INLINE struct ledger_entry *
+use_workspace(struct workspace *workspace, const struct watched_call *call, bool is_aside)
 {
-    struct lookup lookup = {subject, &room->stack};
+    struct lookup lookup = {call, &workspace->stack};
     if (is_aside)
-        aside_run(&room->stack.aside, look_up, &lookup);
+        aside_run(&workspace->stack.aside, look_up, &lookup);
     else
         look_up(&lookup);
-    atomic_store_explicit(&room->is_taken, false, memory_order_release);
+    atomic_store_explicit(&workspace->is_taken, false, memory_order_release);
     return lookup.entry;
 }
 
-struct ledger_entry *book_entry(const struct subject *subject)
+struct ledger_entry *entries_find(const struct watched_call *call)
 {
     GATE_PASS(is_open);
-    if (!is_open || !book || !book->is_open)
+    if (!is_open || !table || !table->is_open)
         return NULL;
-    struct walk_room *room = aside_is_needed() ? NULL : take_room(INTERRUPTIBLE_WALKS);
-    if (LIKELY(room))
-        return use_room(room, subject, false);
+    struct workspace *workspace = aside_is_needed() ? NULL : take_workspace(INTERRUPTIBLE_WALKS);
+    if (LIKELY(workspace))
+        return use_workspace(workspace, call, false);
     uint64_t mask = aside_set_mask(UINT64_MAX);
-    room = await_room();
-    struct ledger_entry *entry = room ? use_room(room, subject, true) : NULL;
+    workspace = await_workspace();
+    struct ledger_entry *entry = workspace ? use_workspace(workspace, call, true) : NULL;
     aside_set_mask(mask);
     return entry;
 }

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "agent/watch/aside.h"
-#include "agent/watch/book.h"
+#include "agent/watch/entries.h"
 
 /* The calling thread's stack, and what else would be too large to keep on it. */
-struct heading_stack {
+struct walked_stack {
     size_t depth; /* 0 if the agent could not walk it */
     void *addresses[LEDGER_MAX_DEPTH];
     struct aside aside;
@@ -15,9 +15,9 @@ struct heading_stack {
 
 /* An overflow has no stack. Waits for room, and returns false if the recorder has gone. May change
  * errno. */
-bool heading_send(uint32_t entry, uint32_t peak_entry, const struct subject *subject,
-                  struct heading_stack *stack);
+bool notice_send(uint32_t entry, uint32_t peak_entry, const struct watched_call *call,
+                 struct walked_stack *stack);
 
 /* Sleeps for a moment. If the recorder has gone, or this has lasted too long, it ends the recording
  * and returns false. `since_ns` starts as 0. */
-bool heading_wait(uint64_t *since_ns);
+bool notice_wait(uint64_t *since_ns);
