@@ -1,9 +1,9 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "repair/baseline.h"
 #include "repair/batch.h"
 #include "repair/check_output.h"
-#include "repair/known.h"
 
 enum { KEY_JSON = 256, KEY_UNDECIDED, KEY_KNOWN, KEY_WRITE_KNOWN };
 
@@ -17,7 +17,7 @@ struct options {
 struct session {
     const struct options *options;
     struct member_list list;
-    struct known known;
+    struct baseline baseline;
     struct check_output output;
     bool has_failed;
 };
@@ -52,7 +52,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static void session_deinit(struct session *session)
 {
     member_list_deinit(&session->list);
-    known_deinit(&session->known);
+    baseline_deinit(&session->baseline);
     check_output_deinit(&session->output);
 }
 
@@ -77,9 +77,9 @@ static void on_result(void *context, struct check_result *result)
     }
     if (result->findings.count || result->undecided.count)
         message_status_clear();
-    known_note_file(&session->known, result->file);
+    baseline_note_file(&session->baseline, result->file);
     VECTOR_EACH(finding, &result->findings) {
-        if (known_note_finding(&session->known, result->file, finding) ||
+        if (baseline_note_finding(&session->baseline, result->file, finding) ||
             session->options->new_known_path)
             session->output.known_findings++;
         else
@@ -95,12 +95,12 @@ static void on_progress(void *context, size_t index, double share)
                    100 * share, list->members.items[index].name);
 }
 
-static void mention_stale_entries(struct known *known, const char *path)
+static void mention_stale_entries(struct baseline *baseline, const char *path)
 {
-    for (size_t i = 0; i < known->entries.count; i++)
-        if (known_is_stale(known, i))
-            message("%s:%zu: no longer occurs: %s", path, known->entries.items[i].line_number,
-                    known->lines.strings.items[i]);
+    for (size_t i = 0; i < baseline->entries.count; i++)
+        if (baseline_is_stale(baseline, i))
+            message("%s:%zu: no longer occurs: %s", path, baseline->entries.items[i].line_number,
+                    baseline->lines.strings.items[i]);
 }
 
 static struct error *check(struct session *session)
@@ -110,7 +110,7 @@ static struct error *check(struct session *session)
     TRY(output_open(&output, NULL, 0));
     check_output_init(&session->output, output.stream, options->is_json);
     if (options->known_path)
-        TRY(known_read(&session->known, options->known_path));
+        TRY(baseline_read(&session->baseline, options->known_path));
     for (size_t i = 0; i < options->path_count; i++)
         report_failure(session, member_list_add(&session->list, options->paths[i]));
     TRY(batch_check(&session->list, options->lists_undecided,
@@ -122,8 +122,9 @@ static struct error *check(struct session *session)
         return options->new_known_path ? error_new("%s was not written, as it would be incomplete",
                                                    options->new_known_path)
                                        : NULL;
-    mention_stale_entries(&session->known, options->known_path);
-    return options->new_known_path ? known_write(&session->known, options->new_known_path) : NULL;
+    mention_stale_entries(&session->baseline, options->known_path);
+    return options->new_known_path ? baseline_write(&session->baseline, options->new_known_path)
+                                   : NULL;
 }
 
 int command_cfi_check(int argc, char **argv)

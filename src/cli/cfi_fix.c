@@ -18,7 +18,7 @@ struct options {
 
 struct session {
     const struct options *options;
-    struct subject subject;
+    struct code_file input;
     size_t counts[FIX_ACTIONS];
     VECTOR(char *) notes; /* shown only if the copy gets written */
     bool has_left_out_notes, can_be_stripped;
@@ -40,13 +40,13 @@ static void session_deinit(struct session *session)
     VECTOR_EACH(note, &session->notes)
         free(*note);
     vector_deinit(&session->notes);
-    subject_deinit(&session->subject);
+    code_file_deinit(&session->input);
 }
 
-static char *describe(struct subject *subject, const struct function *function,
+static char *describe(struct code_file *input, const struct function *function,
                       enum fix_action action)
 {
-    AUTO_FREE char *name = subject_function_name(subject, function->start);
+    AUTO_FREE char *name = code_file_function_name(input, function->start);
     if (action != FIX_UNDECIDED)
         return xformat("%s %s", action == FIX_ADDED ? "added" : "corrected", name);
     return xformat("left %s undecided at 0x%" PRIx64 ": %s", name, function->undecided_address,
@@ -66,14 +66,14 @@ static void on_function(void *context, const struct function *function, enum fix
         return;
     if (session->options->is_verbose ||
         (action != FIX_ADDED && session->counts[action] <= MOST_LISTED))
-        vector_push(&session->notes, describe(&session->subject, function, action));
+        vector_push(&session->notes, describe(&session->input, function, action));
     else
         session->has_left_out_notes = true;
 }
 
 static void summarize(const struct session *session)
 {
-    const struct elf_file *file = session->subject.file;
+    const struct elf_file *file = session->input.file;
     const size_t *counts = session->counts;
     VECTOR_EACH(note, &session->notes)
         message("%s", *note);
@@ -97,13 +97,13 @@ static struct error *fix(struct session *session)
     const struct options *options = session->options;
     AUTO(member_list_deinit) struct member_list list = {0};
     TRY(member_list_add(&list, options->path));
-    if (list.members.count != 1 || strcmp(list.members.items[0].name, options->path) != 0)
+    if (list.members.count != 1 || list.members.items[0].is_in_archive)
         return error_advise(error_new("cannot fix %s: it is an archive", options->path),
                             "fix the file that it is linked into");
-    TRY(subject_open(&session->subject, &list.members.items[0]));
+    TRY(code_file_open(&session->input, &list.members.items[0]));
     session->progress_due_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
     TRY(file_kind_protect(&profile_file_kind, options->output_path));
-    TRY(fix_write(&session->subject, options->output_path, on_function, session,
+    TRY(fix_write(&session->input, options->output_path, on_function, session,
                   &session->can_be_stripped));
     summarize(session);
     return NULL;

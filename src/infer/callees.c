@@ -2,13 +2,20 @@
  * ABI stands in for the rest. */
 #include "infer/callees.h"
 
-#include "infer/stack_height.h"
-
 enum {
     MAX_INSTRUCTIONS = 2048,
     MAX_RUNS = 64,
     MAX_NESTING = 2,
     MAX_REMEMBERED = 1 << 18,
+};
+
+/* The stack pointer along one path through a callee, to tell whether the caller gets it back as it
+ * was. Zeroed, it is that at the entry. */
+struct stack_height {
+    int64_t offset; /* from the stack pointer at the entry */
+    enum { HEIGHT_KNOWN, HEIGHT_COMPUTED, HEIGHT_LOADED } kind;
+    bool has_popped_return; /* it has been above the return address */
+    bool ends_in_push;
 };
 
 /* What the first path that was found to a place has done. */
@@ -33,6 +40,52 @@ struct scan {
 };
 
 static struct callee callee_at(struct callees *callees, uint64_t target, unsigned nesting);
+
+static void apply_to_height(struct stack_height *height, unsigned sp, const struct effect *effect)
+{
+    if (effect->reg != sp || effect->kind == EFFECT_STORE || effect->kind == EFFECT_COMPARE)
+        return;
+    bool adds = effect->kind == EFFECT_SET && effect->base == sp && effect->index == REGISTER_NONE;
+    height->ends_in_push = adds && effect->offset == -ARCH_WORD_SIZE;
+    if (adds)
+        height->offset += effect->offset;
+    else
+        height->kind = effect->kind == EFFECT_LOAD ? HEIGHT_LOADED : HEIGHT_COMPUTED;
+}
+
+/* A push and a return make a jump, or a switch of contexts, unless they put back what was there. */
+static bool has_moved_return(const struct stack_height *height)
+{
+    if (height->kind == HEIGHT_KNOWN)
+        return height->offset && (height->has_popped_return || height->offset != -ARCH_WORD_SIZE);
+    return height->has_popped_return || (height->kind == HEIGHT_COMPUTED && height->ends_in_push);
+}
+
+/* Passes an instruction. Returns whether that goes back with another stack pointer than the caller
+ * had: it pops arguments, or has moved the return address. */
+static bool advance_height(struct stack_height *height, const struct convention *convention,
+                           uint64_t address, const struct instruction *instruction,
+                           const struct effect *effects)
+{
+    int64_t pushed_by_call = convention->link ? 0 : ARCH_WORD_SIZE;
+    struct stack_height before = *height;
+    for (unsigned i = 0; i < instruction->effect_count; i++)
+        apply_to_height(height, convention->sp, &effects[i]);
+    if (instruction->control == CONTROL_RETURN)
+        return height->offset - before.offset != pushed_by_call || has_moved_return(&before);
+
+    /* A loop may move the stack pointer, and what follows a call may belong to another path. */
+    bool loops = instruction_jumps_directly(instruction) && instruction->target <= address;
+    if (instruction->control == CONTROL_CALL || (loops && height->offset) ||
+        instruction->clobbered >> convention->sp & 1) {
+        height->kind = HEIGHT_COMPUTED;
+        height->ends_in_push = false;
+    }
+    height->has_popped_return |= height->kind == HEIGHT_KNOWN && height->offset > 0;
+    return instruction->control == CONTROL_JUMP && instruction->is_indirect &&
+           height->has_popped_return &&
+           (height->kind != HEIGHT_KNOWN || height->offset != pushed_by_call);
+}
 
 static uint64_t bit(unsigned reg)
 {
@@ -139,8 +192,8 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
         code_decode(code, text, run->end, &instruction, effects);
         if (scan->callees->convention->link)
             tell_dispatch_from_return(scan, &instruction, effects);
-        scan->moves_sp |= stack_height_advance(&scan->path.height, scan->callees->convention,
-                                               run->end, &instruction, effects);
+        scan->moves_sp |= advance_height(&scan->path.height, scan->callees->convention, run->end,
+                                         &instruction, effects);
         run->end += instruction.size;
         for (unsigned i = 0; i < instruction.effect_count; i++)
             note_effect(scan, &effects[i]);

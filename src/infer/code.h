@@ -39,11 +39,6 @@ struct code {
     void *owner;
 };
 
-static inline bool range_holds(struct range range, uint64_t address)
-{
-    return range.start <= address && address < range.end;
-}
-
 /* The part of `text` that holds the address, or NULL. */
 const struct code_bytes *code_text_at(const struct code *code, uint64_t address);
 

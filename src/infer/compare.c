@@ -55,31 +55,31 @@ bool comparison_init(struct comparison *comparison, const struct code *code,
 }
 
 /* One instruction being judged. */
-struct trial {
+struct check {
     struct comparison *comparison;
     uint64_t address;
     const struct state *state;
 };
 
-static void acquit_unproven(const struct trial *trial)
+static void leave_unproven(const struct check *check)
 {
-    struct comparison *comparison = trial->comparison;
+    struct comparison *comparison = check->comparison;
     comparison->judgement = MAX(comparison->judgement, ROW_UNPROVEN);
-    function_leave_undecided(comparison->function, UNDECIDED_UNPROVEN, trial->address);
+    function_leave_undecided(comparison->function, UNDECIDED_UNPROVEN, check->address);
 }
 
 /* A rule that yields another known value is wrong on the word of the entry alone. One that yields
  * something unknown may be right, as when a function switches to a stack that it was given. Only a
  * return to the caller rules that out. */
-static void accuse(const struct trial *trial, struct finding finding, bool yields_other_value)
+static void report_fault(const struct check *check, struct finding finding, bool yields_other_value)
 {
-    struct comparison *comparison = trial->comparison;
+    struct comparison *comparison = check->comparison;
     bool has_returned = comparison->proof == PROOF_RETURNED;
     bool is_certain = has_returned || (comparison->proof == PROOF_ENTERED && yields_other_value);
     if (!is_certain || !((has_returned && comparison->is_entered) || comparison->entry_agrees))
-        return acquit_unproven(trial);
+        return leave_unproven(check);
     comparison->judgement = ROW_WRONG;
-    finding.address = trial->address;
+    finding.address = check->address;
     function_add_finding(comparison->function, &finding);
 }
 
@@ -95,10 +95,10 @@ static bool looks_in_frame(const struct rule *said, const struct rule *truth)
            (said->base == BASE_CFA || (truth->kind == RULE_LOAD && truth->base == said->base));
 }
 
-static void judge_register(const struct trial *trial, unsigned column, struct rule said)
+static void judge_register(const struct check *check, unsigned column, struct rule said)
 {
-    const struct convention *convention = trial->comparison->convention;
-    const struct state *state = trial->state;
+    const struct convention *convention = check->comparison->convention;
+    const struct state *state = check->state;
     if (said.kind == RULE_UNDEFINED)
         return;
     struct value wanted = value_entry(column);
@@ -113,105 +113,105 @@ static void judge_register(const struct trial *trial, unsigned column, struct ru
     if (value_equal(state->registers[column], wanted) &&
         !(yields_other_value && truth.kind == RULE_LOAD))
         return;
-    if (!is_return && (truth.kind == RULE_UNDEFINED || trial->comparison->unclaimed >> column & 1))
+    if (!is_return && (truth.kind == RULE_UNDEFINED || check->comparison->unclaimed >> column & 1))
         return;
     bool mistakes_holder = said.kind == RULE_SUM && truth.kind == RULE_SUM &&
                            convention_register(convention, said.base) < convention->register_count;
     bool is_untracked = value_kind(yielded) == VALUE_UNKNOWN && said.kind != RULE_SAME &&
                         !mistakes_holder && !looks_in_frame(&said, &truth);
     if (is_expression(&said) || is_untracked)
-        return acquit_unproven(trial);
+        return leave_unproven(check);
     enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
-    accuse(trial,
-           (struct finding){kind, .column = convention_column(convention, column), .said = said,
-                            .truth = truth},
-           yields_other_value);
+    report_fault(check,
+                 (struct finding){kind, .column = convention_column(convention, column),
+                                  .said = said, .truth = truth},
+                 yields_other_value);
 }
 
 /* A rule whose value the states have lost is wrong if it stayed as it was while the code changed
  * its register. One that replaces a right rule may rest on what its author knows and the states do
  * not, such as the count of a loop. Returns whether the rule is right. */
-static bool judge_cfa(const struct trial *trial, const struct rule *said)
+static bool judge_cfa(const struct check *check, const struct rule *said)
 {
-    struct comparison *comparison = trial->comparison;
+    struct comparison *comparison = check->comparison;
     struct value cfa = said->kind == RULE_UNDEFINED
                            ? (struct value){0}
-                           : frame_evaluate(trial->state, comparison->convention, said);
+                           : frame_evaluate(check->state, comparison->convention, said);
     bool is_new = !rule_equal(said, &comparison->cfa);
     comparison->cfa = *said;
     if (value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
         comparison->cfa_yield = CFA_RIGHT;
         return true;
     }
-    struct rule truth = frame_cfa_rule(trial->state, comparison->convention);
+    struct rule truth = frame_cfa_rule(check->state, comparison->convention);
     if (value_gives_cfa(cfa) || value_kind(cfa) == VALUE_ENTRY || said->kind == RULE_UNDEFINED ||
         looks_in_frame(said, &truth))
         comparison->cfa_yield = CFA_OTHER;
     else if (comparison->cfa_yield == CFA_RIGHT)
         comparison->cfa_yield = is_new ? CFA_UNTRACKED : CFA_OTHER;
     if (comparison->cfa_yield == CFA_UNTRACKED)
-        acquit_unproven(trial);
+        leave_unproven(check);
     else
-        accuse(trial, (struct finding){FINDING_WRONG_CFA, .said = *said, .truth = truth},
-               value_gives_cfa(cfa));
+        report_fault(check, (struct finding){FINDING_WRONG_CFA, .said = *said, .truth = truth},
+                     value_gives_cfa(cfa));
     return false;
 }
 
 /* Whether the row says that the caller's stack pointer is not where the CFA has it. A rule may
  * outlive its slot here, too. */
-static bool sets_sp_apart(const struct trial *trial, const struct row *row)
+static bool sets_sp_apart(const struct check *check, const struct row *row)
 {
-    const struct convention *convention = trial->comparison->convention;
+    const struct convention *convention = check->comparison->convention;
     struct rule rule = row_rule(row, convention->sp);
     if (rule.kind == RULE_SAME || rule.kind == RULE_UNDEFINED || is_expression(&rule))
         return is_expression(&rule);
-    struct value yielded = frame_evaluate(trial->state, convention, &rule);
+    struct value yielded = frame_evaluate(check->state, convention, &rule);
     if (value_kind(yielded) == VALUE_UNKNOWN && rule.kind == RULE_LOAD && rule.base == BASE_CFA)
-        yielded = trial->state->registers[convention->sp];
+        yielded = check->state->registers[convention->sp];
     return !value_equal(yielded, value_stack(ANCHOR_CFA, -convention->cfa_above_sp));
 }
 
-static void judge_signature(const struct trial *trial, const struct row *row)
+static void judge_signature(const struct check *check, const struct row *row)
 {
-    bool is_signed = trial->state->signature != SIGNATURE_NONE;
+    bool is_signed = check->state->signature != SIGNATURE_NONE;
     if (row->is_return_signed != is_signed)
-        accuse(trial,
-               (struct finding){FINDING_WRONG_RETURN_ADDRESS, .column = row->return_column,
-                                .signing = is_signed ? SIGNING_OMITTED : SIGNING_INVENTED},
-               true);
+        report_fault(check,
+                     (struct finding){FINDING_WRONG_RETURN_ADDRESS, .column = row->return_column,
+                                      .signing = is_signed ? SIGNING_OMITTED : SIGNING_INVENTED},
+                     true);
 }
 
-static void judge(const struct trial *trial, const struct row *row)
+static void judge(const struct check *check, const struct row *row)
 {
-    const struct convention *convention = trial->comparison->convention;
+    const struct convention *convention = check->comparison->convention;
     struct rule return_rule = row_rule(row, row->return_column);
     if (return_rule.kind == RULE_UNDEFINED)
         return; /* it claims only that there is no caller */
-    if (row->is_signal_frame || is_expression(&row->cfa) || sets_sp_apart(trial, row))
-        return acquit_unproven(trial);
-    if (!judge_cfa(trial, &row->cfa))
+    if (row->is_signal_frame || is_expression(&row->cfa) || sets_sp_apart(check, row))
+        return leave_unproven(check);
+    if (!judge_cfa(check, &row->cfa))
         return;
-    judge_register(trial, convention->return_column, return_rule);
-    judge_signature(trial, row);
+    judge_register(check, convention->return_column, return_rule);
+    judge_signature(check, row);
     for (uint64_t left = convention->preserved; left; left &= left - 1) {
         unsigned reg = __builtin_ctzll(left);
-        judge_register(trial, reg, row_rule(row, convention_column(convention, reg)));
+        judge_register(check, reg, row_rule(row, convention_column(convention, reg)));
     }
 }
 
 void comparison_add(struct comparison *comparison, struct range instruction,
                     const struct state *state, bool is_new, enum proof proof)
 {
-    struct trial trial = {comparison, instruction.start, state};
+    struct check check = {comparison, instruction.start, state};
     struct cfi_program *program = &comparison->program;
     for (; program->row.end <= instruction.start && program->status == CFI_OK; is_new = true)
         cfi_program_next(program);
     if (program->status != CFI_OK)
-        return acquit_unproven(&trial);
+        return leave_unproven(&check);
     if (is_new || proof != comparison->proof) {
         comparison->proof = proof;
         comparison->judgement = ROW_RIGHT;
-        judge(&trial, &program->row);
+        judge(&check, &program->row);
     }
     if (comparison->judgement != ROW_WRONG)
         return;

@@ -16,15 +16,15 @@ void edge_blame(struct flow *flow, struct doubt doubt, enum undecided reason, ui
 }
 
 /* How two states that meet at a node disagree. */
-enum discord {
-    DISCORD_NONE,
-    DISCORD_SAVES, /* together they cannot find a register that each can find alone */
-    DISCORD_DEPTH, /* their stack pointers differ, but something else gives the CFA */
-    DISCORD_FRAME, /* together they cannot find the CFA or the return address */
+enum mismatch {
+    MISMATCH_NONE,
+    MISMATCH_SAVES, /* together they cannot find a register that each can find alone */
+    MISMATCH_DEPTH, /* their stack pointers differ, but something else gives the CFA */
+    MISMATCH_FRAME, /* together they cannot find the CFA or the return address */
 };
 
-static enum discord discord_of(const struct convention *convention, const struct state *old,
-                               const struct state *incoming, const struct state *merged)
+static enum mismatch mismatch_of(const struct convention *convention, const struct state *old,
+                                 const struct state *incoming, const struct state *merged)
 {
     struct value a = old->registers[convention->sp], b = incoming->registers[convention->sp];
     uint64_t vital = (uint64_t)1 << convention->sp | (uint64_t)1 << convention->return_column;
@@ -32,10 +32,10 @@ static enum discord discord_of(const struct convention *convention, const struct
     if (lost)
         lost &= frame_recoverable(old, convention) & frame_recoverable(incoming, convention);
     if (lost & vital)
-        return DISCORD_FRAME;
+        return MISMATCH_FRAME;
     if (value_comparable(a, b) && !value_equal(a, b))
-        return DISCORD_DEPTH;
-    return lost ? DISCORD_SAVES : DISCORD_NONE;
+        return MISMATCH_DEPTH;
+    return lost ? MISMATCH_SAVES : MISMATCH_NONE;
 }
 
 static void open_block(struct flow *flow, const struct state *state, struct doubt doubt,
@@ -45,7 +45,7 @@ static void open_block(struct flow *flow, const struct state *state, struct doub
     if (node->block == NONE)
         vector_push(&flow->reached, head);
     else /* The block that ran through it must now end here, and bring its state. */
-        node_set_add(&flow->pending, flow->blocks.items[node->block].head);
+        worklist_add(&flow->pending, flow->blocks.items[node->block].head);
     node->is_join = true;
     node->block = flow->blocks.count;
     vector_reserve(&flow->blocks, 1);
@@ -54,7 +54,7 @@ static void open_block(struct flow *flow, const struct state *state, struct doub
     block->source = source;
     block->doubt = doubt;
     state_copy(&block->state, state);
-    node_set_add(&flow->pending, head);
+    worklist_add(&flow->pending, head);
 }
 
 /* Whether the state fits what an earlier round found, which confirms this one. */
@@ -63,7 +63,7 @@ static bool matches_earlier_round(struct flow *flow, const struct state *state, 
     struct state old, merged;
     flow_state_at(flow, to, &old);
     state_merge(&merged, &old, state, flow->convention, anchor_of_join(to));
-    if (discord_of(flow->convention, &old, state, &merged) != DISCORD_NONE)
+    if (mismatch_of(flow->convention, &old, state, &merged) != MISMATCH_NONE)
         return false;
     flow->outcome.is_confirmed |= frame_cfa_rule(&merged, flow->convention).kind != RULE_UNDEFINED;
     return true;
@@ -125,25 +125,25 @@ static bool keeps_old_sp(const struct flow *flow, const struct block *block,
                                          value_number(block->state.registers[convention->sp])));
 }
 
-/* Returns whether the edge may be merged into the block in spite of a discord. */
-static bool settle(struct flow *flow, enum discord discord, const struct block *block,
+/* Returns whether the edge may be merged into the block in spite of a mismatch. */
+static bool settle(struct flow *flow, enum mismatch mismatch, const struct block *block,
                    const struct edge *edge, const struct state *merged)
 {
-    if (discord == DISCORD_NONE)
+    if (mismatch == MISMATCH_NONE)
         return true;
     if (!edge->is_sure)
-        return discord == DISCORD_DEPTH &&
+        return mismatch == MISMATCH_DEPTH &&
                flow->graph.nodes.items[edge->from].instruction.control == CONTROL_CALL &&
                keeps_old_sp(flow, block, merged);
     /* Under a frame pointer, code allocates on the stack as it pleases. */
-    bool may_allocate = discord == DISCORD_DEPTH && frame_has_pointer(merged, flow->convention) &&
+    bool may_allocate = mismatch == MISMATCH_DEPTH && frame_has_pointer(merged, flow->convention) &&
                         !came_in_doubt(block);
-    if (discord == DISCORD_SAVES || may_allocate)
+    if (mismatch == MISMATCH_SAVES || may_allocate)
         return true;
     struct doubt blamed = culprit(flow, block, edge);
     if (blamed.age)
         edge_blame(flow, blamed, UNDECIDED_TWO_DEPTHS, edge->to);
-    flow->outcome.has_two_depths |= discord == DISCORD_FRAME;
+    flow->outcome.has_two_depths |= mismatch == MISMATCH_FRAME;
     return !blamed.age;
 }
 
@@ -165,13 +165,13 @@ static bool arrive(struct flow *flow, const struct state *state, const struct ed
     if (state_surely_includes(&block->state, state, flow->convention) ||
         !state_merge(&merged, &block->state, state, flow->convention, anchor_of_join(to)))
         return true;
-    enum discord discord = discord_of(flow->convention, &block->state, state, &merged);
+    enum mismatch mismatch = mismatch_of(flow->convention, &block->state, state, &merged);
     if (edge->is_sure && solve_loop(flow, block, state, &merged))
         return false;
-    if (!settle(flow, discord, block, edge, &merged))
+    if (!settle(flow, mismatch, block, edge, &merged))
         return false;
     state_copy(&block->state, &merged);
-    node_set_add(&flow->pending, to);
+    worklist_add(&flow->pending, to);
     return true;
 }
 
@@ -186,7 +186,7 @@ bool edge_leaves_function(const struct flow *flow, const struct state *state, ui
     enum link_use use = LINK_UNTOUCHED;
     for (unsigned i = 0; i < LONGEST_PROLOGUE && to != NONE && use == LINK_UNTOUCHED; i++) {
         const struct node *node = &graph->nodes.items[to];
-        use = dead_ends_link_use(link, &node->instruction, graph_effects(graph, node));
+        use = noreturn_link_use(link, &node->instruction, graph_effects(graph, node));
         to = node->next;
     }
     if (!value_equal(state->registers[link], value_entry(link)))

@@ -1,4 +1,4 @@
-/* Carries a state along an edge of the flow, and settles contradictions. Private to the flow. */
+/* Carries a state along an edge of the flow, and settles contradictions. Private to the solver. */
 #pragma once
 
 #include "infer/flow.h"
@@ -9,23 +9,6 @@ struct walker {
     uint32_t call;      /* the call that it has passed with only fillers since, or NONE */
     struct state state;
 };
-
-/* Each place in the code can make two anchors: by its instruction, and as a join. */
-static inline uint32_t anchor_of_instruction(uint32_t node)
-{
-    return 2 * node + 1;
-}
-
-static inline uint32_t anchor_of_join(uint32_t node)
-{
-    return 2 * node + 2;
-}
-
-/* NONE for another kind of anchor. */
-static inline uint32_t join_of_anchor(uint32_t anchor)
-{
-    return anchor != ANCHOR_CFA && anchor % 2 == 0 ? anchor / 2 - 1 : NONE;
-}
 
 static inline bool edge_is_banned(const struct flow *flow, uint32_t from, uint32_t to)
 {

@@ -1,4 +1,4 @@
-/* Finds the state at every instruction that control can reach from a seed.
+/* The states that the solver has found for a graph. One is kept for each block.
  *
  * The work goes in rounds. A round takes one hypothesis, that a node has a certain state, and
  * follows it to a fixpoint. It cannot change what earlier rounds found, and can be undone. */
@@ -7,7 +7,7 @@
 #include "infer/callees.h"
 #include "infer/jump_table.h"
 #include "infer/loop_exit.h"
-#include "infer/node_set.h"
+#include "infer/worklist.h"
 
 /* An edge that control may never take: the way on from a call, a guessed case of a table, or a jump
  * to another region. When states contradict each other, such an edge takes the blame. */
@@ -33,7 +33,7 @@ struct outcome {
     bool is_confirmed;   /* by that, a tail call, or a match with an earlier round */
     bool calls_aligned;  /* it makes a call with the stack aligned as the ABI wants */
     bool builds_frame;   /* it sets up a frame pointer */
-    bool overdraws;      /* it jumps away having popped more than it pushed */
+    bool pops_too_much;  /* it jumps away having popped more than it pushed */
     bool is_suspect;     /* it does something that a function seldom does */
     bool is_odd;         /* it has an instruction that suggests data */
     bool has_two_depths; /* somewhere, which loses the frame from there on */
@@ -55,7 +55,7 @@ struct flow {
     /* Of the latest round: */
     uint32_t seed, first_block, first_dispatch;
     VECTOR(uint32_t) reached;
-    struct node_set pending, waiting; /* heads of the blocks to walk, and of those with an edge */
+    struct worklist pending, waiting; /* heads of the blocks to walk, and of those with an edge */
     struct loop_exit loop_exit;
     bool may_solve_loop;
     bool trusts_calls; /* to return */
@@ -64,13 +64,27 @@ struct flow {
     struct outcome outcome;
 };
 
+/* Each place in the code can make two anchors: by its instruction, and as a join. */
+static inline uint32_t anchor_of_instruction(uint32_t node)
+{
+    return 2 * node + 1;
+}
+
+static inline uint32_t anchor_of_join(uint32_t node)
+{
+    return 2 * node + 2;
+}
+
+/* NONE for another kind of anchor. */
+static inline uint32_t join_of_anchor(uint32_t anchor)
+{
+    return anchor != ANCHOR_CFA && anchor % 2 == 0 ? anchor / 2 - 1 : NONE;
+}
+
 void flow_init(struct flow *flow, struct regions *regions, const struct convention *convention);
 
 /* Forgets the graph and all rounds. */
 void flow_clear(struct flow *flow);
-
-/* Runs a round from an unreached node. */
-struct outcome flow_run(struct flow *flow, uint32_t seed, const struct state *state);
 
 /* Undoes the latest round. */
 void flow_undo(struct flow *flow);
@@ -80,6 +94,14 @@ void flow_state_at(struct flow *flow, uint32_t node, struct state *state);
 
 /* Turns the state before a node into that before the next. Returns whether the row may differ. */
 bool flow_advance(struct flow *flow, uint32_t node, struct state *state);
+
+/* Its two halves: the instruction, and what it tells that a branch is not taken. */
+bool flow_execute(struct flow *flow, uint32_t index, struct state *state);
+bool flow_assume_not_taken(const struct flow *flow, uint32_t index, struct state *state);
+
+/* A loop that probes the stack ends when the stack pointer equals a limit. Given a branch on
+ * equality, returns the register that holds such a limit, or else REGISTER_NONE. */
+unsigned flow_stack_limit(const struct flow *flow, uint32_t index, const struct state *state);
 
 /* Spreads `is_confirmed` from the returns to the nodes that lead there. */
 void flow_confirm(struct flow *flow);

@@ -45,6 +45,16 @@ bool function_find_row(const struct function *function, uint64_t link_address, s
     return true;
 }
 
+bool function_is_covered(const struct function *function)
+{
+    uint64_t end = function->start;
+    VECTOR_EACH(row, &function->rows)
+        if (row->start == end)
+            end = row->end;
+    return function->undecided == DECIDED ||
+           (function->undecided == UNDECIDED_UNPROVEN && end == function->end);
+}
+
 bool function_find_depth(const struct function *function, uint64_t link_address, int32_t *depth)
 {
     VECTOR_EACH(known, &function->depths) {

@@ -87,6 +87,9 @@ void function_row(const struct function *function, size_t index, struct row *row
 /* The row that covers an address, if there is one. */
 bool function_find_row(const struct function *function, uint64_t link_address, struct row *row);
 
+/* Whether every instruction has a row. It may, although the verdict on its CFI is undecided. */
+bool function_is_covered(const struct function *function);
+
 bool function_find_depth(const struct function *function, uint64_t link_address, int32_t *depth);
 
 /* These four build a function. Rows and findings may come in any order. */

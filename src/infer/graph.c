@@ -36,8 +36,8 @@ static bool decode_run(struct graph *graph, const struct part *part, uint64_t ad
                     &graph->effects.items[graph->effects.count]);
         graph->effects.count += node->instruction.effect_count;
         if (node->instruction.control == CONTROL_CALL && region_is_guessed(&part->region))
-            node->is_dead_end = dead_ends_include(regions_dead_ends(graph->regions, &part->region),
-                                                  address, &node->instruction);
+            node->is_noreturn = noreturn_includes(
+                regions_noreturn_calls(graph->regions, &part->region), address, &node->instruction);
         address += node->instruction.size;
         if (address >= range.end) {
             node->next = NONE;

@@ -20,7 +20,7 @@ struct node {
     uint32_t landing; /* for a call, an index into `landings`, or NONE */
     uint8_t part;
     bool is_join;     /* control may get here other than from the node before */
-    bool is_dead_end; /* it is a call that does not return */
+    bool is_noreturn; /* it is a call that does not return */
     bool is_template; /* another instruction runs it */
 
     /* The rest belongs to the flow. */
@@ -31,6 +31,13 @@ struct node {
     uint32_t block;      /* NONE while it is unreached */
     uint32_t jumps_to;   /* one node that it jumps to, or NONE */
 };
+
+/* Whether an unreached node needs no row. */
+static inline bool node_is_padding(const struct node *node)
+{
+    return node->instruction.is_filler || node->instruction.control == CONTROL_TRAP ||
+           (node->is_template && node->block == NONE);
+}
 
 struct landing {
     uint64_t pad;

@@ -1,7 +1,6 @@
 #include "infer/inference.h"
 
-#include "infer/analyst.h"
-#include "infer/referrers.h"
+#include "infer/analyser.h"
 
 enum { MAX_KEPT_BYTES = 8 << 20 }; /* of results; past that, all are dropped */
 
@@ -9,26 +8,18 @@ struct inference {
     const struct code *code;
     struct regions regions;
     struct region latest; /* callers ask several things about one address */
-    struct analyst analyst;
-    struct referrers referrers;
+    struct analyser analyser;
     VECTOR(struct function) functions;
     struct map function_indices; /* by start */
     size_t kept_bytes;
 };
-
-static const struct references *references_near(void *referrers, const struct region *region,
-                                                enum reference_kind kind)
-{
-    return referrers_near(referrers, region, kind);
-}
 
 struct inference *inference_new(const struct code *code)
 {
     struct inference *inference = xcalloc(1, sizeof *inference);
     inference->code = inference->regions.code = code;
     inference->regions.is_local = true;
-    inference->referrers.regions = &inference->regions;
-    analyst_init(&inference->analyst, &inference->regions, references_near, &inference->referrers);
+    analyser_init(&inference->analyser, &inference->regions, NULL);
     return inference;
 }
 
@@ -46,9 +37,8 @@ void inference_free(struct inference *inference)
     if (!inference)
         return;
     drop_functions(inference);
-    analyst_deinit(&inference->analyst);
+    analyser_deinit(&inference->analyser);
     regions_deinit(&inference->regions);
-    referrers_deinit(&inference->referrers);
     free(inference);
 }
 
@@ -71,7 +61,7 @@ static const struct function *function_of(struct inference *inference, const str
     if (inference->kept_bytes > MAX_KEPT_BYTES)
         drop_functions(inference);
     struct function function;
-    analyst_run(&inference->analyst, region, &function);
+    analyser_run(&inference->analyser, region, &function);
     inference->kept_bytes += sizeof function +
                              function.rows.capacity * sizeof *function.rows.items +
                              function.rules.capacity * sizeof *function.rules.items;

@@ -124,7 +124,7 @@ struct jump_cases jump_cases_start(const struct graph *graph, struct data_marks 
 }
 
 /* Without a length, a dense table ends at the first entry that leads where the instruction before
- * does. Later cases become orphans. */
+ * does. Later cases stay unreached. */
 static bool ends_table(const struct jump_cases *cases, uint32_t node)
 {
     const struct jump *jump = &cases->jump;

@@ -51,7 +51,7 @@ void references_add_relocations(struct references *references, const struct code
     code->list_pointers(code->owner, add_pointer, &(struct relocation_list){references, code});
 }
 
-void references_settle(struct references *references)
+void references_sort(struct references *references)
 {
     vector_sort_by(&references->list, target);
     /* Of the calls and pointers to an address, one is enough. */

@@ -1,5 +1,6 @@
-/* Who refers to a region from outside it. That decides the code which cannot prove by itself that
- * it is entered like a function: split-off parts, shared bodies, and functions that never return.
+/* Cross references: who refers to a region from outside it. That decides the code which cannot
+ * prove by itself that it is entered like a function: split-off parts, shared bodies, and functions
+ * that never return.
  */
 #pragma once
 
@@ -28,9 +29,9 @@ void references_add_region(struct references *references, const struct code *cod
 void references_add_relocations(struct references *references, const struct code *code);
 
 /* Sorts what was appended. */
-void references_settle(struct references *references);
+void references_sort(struct references *references);
 
-/* Sets `*first` to the settled references into a range, and returns how many there are. */
+/* Sets `*first` to the sorted references into a range, and returns how many there are. */
 size_t references_into(const struct references *references, struct range range,
                        const struct reference **first);
 

@@ -4,8 +4,6 @@
 
 #include "base/search.h"
 
-enum { LARGEST_UNDIVIDED_GAP = 1 << 20 };
-
 /* Bounds that come from a corrupt file may lie on either side. */
 static void narrow(struct range *range, uint64_t address, uint64_t bound)
 {
@@ -83,31 +81,132 @@ bool regions_find_unswept(const struct code *code, uint64_t address, struct regi
     return true;
 }
 
+/* A large gap is divided into chunks that can be swept one by one, at boundaries where a function
+ * starts. Each is found from the bytes near it alone, so the chunks are the same in whatever order
+ * they are asked for.
+ *
+ * The text is laid out in stretches, and each has at most one boundary. The best is the target of a
+ * call, since a sweep of the whole gap would start a function there too. Code without calls has one
+ * only now and then, where a sweep of its surroundings starts one. */
+enum {
+    LARGEST_UNDIVIDED_GAP = 1 << 20,
+    GUESS_INTERVAL = 256 << 10,
+    GUESS_MARGIN = 64 << 10,
+    LONGEST_MISSTEP = 64, /* bytes until decoding that starts inside an instruction is in step */
+};
+
+enum boundary_kind { BOUNDARY_NONE, BOUNDARY_GUESSED, BOUNDARY_CALLED, BOUNDARY_KINDS };
+
+struct boundary {
+    enum boundary_kind kind;
+    uint64_t address;
+};
+
+/* Longer chunks know more calls. Where the decoder cannot guess at branches, that much is read
+ * anyway, in search of references. */
+static uint64_t stretch_size(const struct code *code)
+{
+    return code->decoder->guess_far_branches ? 16 << 10 : 128 << 10;
+}
+
+static struct boundary find_called(const struct code *code, struct range stretch)
+{
+    const struct code_bytes *text = code_text_at(code, stretch.start);
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    for (uint64_t at = stretch.start; at < stretch.end; at += instruction.size) {
+        code_decode(code, text, at, &instruction, effects);
+        if (instruction_calls_directly(&instruction) && at - stretch.start >= LONGEST_MISSTEP &&
+            range_holds(stretch, instruction.target) && instruction.target != at + instruction.size)
+            return (struct boundary){BOUNDARY_CALLED, instruction.target};
+    }
+    return (struct boundary){BOUNDARY_NONE, stretch.start};
+}
+
+/* Padding and data may be cut anywhere. */
+static struct boundary guess_boundary(const struct code *code, struct range gap,
+                                      struct range stretch)
+{
+    struct range window = {stretch.start - MIN(stretch.start - gap.start, GUESS_MARGIN),
+                           stretch.start + MIN(gap.end - stretch.start, GUESS_MARGIN)};
+    AUTO(pieces_deinit) struct pieces pieces = {0};
+    sweep_chunk(code, (struct chunk){window}, &pieces);
+    bool is_in_code = false;
+    VECTOR_EACH(piece, &pieces.list) {
+        if (range_holds(stretch, piece->start))
+            return (struct boundary){BOUNDARY_GUESSED, piece->start};
+        is_in_code |=
+            !piece->is_data && range_holds((struct range){piece->start, piece->end}, stretch.start);
+    }
+    return (struct boundary){is_in_code ? BOUNDARY_NONE : BOUNDARY_GUESSED, stretch.start};
+}
+
+/* The stretch starts inside the gap. */
+static struct boundary boundary_of(struct regions *regions, struct range gap, uint64_t number)
+{
+    const struct code *code = regions->code;
+    uint64_t start = number * stretch_size(code);
+    uint32_t known = map_get(&regions->boundaries, number);
+    if (known != MAP_ABSENT)
+        return (struct boundary){known % BOUNDARY_KINDS, start + known / BOUNDARY_KINDS};
+    struct range stretch = {start, start + MIN(gap.end - start, stretch_size(code))};
+    if (!code->is_readable(code->owner))
+        return (struct boundary){BOUNDARY_NONE};
+    struct boundary boundary = find_called(code, stretch);
+    if (!boundary.kind && start % GUESS_INTERVAL == 0)
+        boundary = guess_boundary(code, gap, stretch);
+    map_set(&regions->boundaries, number,
+            (boundary.address - start) * BOUNDARY_KINDS + boundary.kind);
+    return boundary;
+}
+
+/* The chunk that holds an address of the gap. */
+static struct chunk chunk_at(struct regions *regions, struct range gap, uint64_t address)
+{
+    struct chunk chunk = {gap};
+    uint64_t size = stretch_size(regions->code);
+    uint64_t first = gap.start / size + 1, last = (gap.end - 1) / size;
+    for (uint64_t number = address / size; number >= first; number--) {
+        struct boundary boundary = boundary_of(regions, gap, number);
+        if (boundary.kind && boundary.address <= address) {
+            chunk = (struct chunk){{boundary.address, gap.end}, boundary.kind == BOUNDARY_CALLED};
+            break;
+        }
+    }
+    for (uint64_t number = MAX(address / size, first); number <= last; number++) {
+        struct boundary boundary = boundary_of(regions, gap, number);
+        if (boundary.kind && boundary.address > address) {
+            chunk.range.end = boundary.address;
+            break;
+        }
+    }
+    return chunk;
+}
+
 bool regions_divide(const struct regions *regions, const struct region *region)
 {
     return regions->is_local && region->kind == REGION_GAP &&
            region->range.end - region->range.start > LARGEST_UNDIVIDED_GAP;
 }
 
-static const struct pieces *pieces_of(struct regions *regions, struct tract tract)
+static const struct pieces *pieces_of(struct regions *regions, struct chunk chunk)
 {
-    uint32_t index = map_intern(&regions->tract_indices, tract.range.start, regions->tracts.count);
-    if (index < regions->tracts.count)
-        return &regions->tracts.items[index];
-    vector_push(&regions->tracts, (struct pieces){0});
+    uint32_t index = map_intern(&regions->chunk_indices, chunk.range.start, regions->chunks.count);
+    if (index < regions->chunks.count)
+        return &regions->chunks.items[index];
+    vector_push(&regions->chunks, (struct pieces){0});
     if (regions->code->is_readable(regions->code->owner))
-        sweep_tract(regions->code, tract, vector_last(&regions->tracts));
-    return vector_last(&regions->tracts);
+        sweep_chunk(regions->code, chunk, vector_last(&regions->chunks));
+    return vector_last(&regions->chunks);
 }
 
 static void find_in_gap(struct regions *regions, uint64_t address, struct region *region)
 {
     struct range gap = region->range;
-    struct tract tract = regions_divide(regions, region)
-                             ? seams_tract(&regions->seams, regions->code, gap, address)
-                             : (struct tract){gap};
-    const struct pieces *pieces = pieces_of(regions, tract);
-    region->range = tract.range;
+    struct chunk chunk =
+        regions_divide(regions, region) ? chunk_at(regions, gap, address) : (struct chunk){gap};
+    const struct pieces *pieces = pieces_of(regions, chunk);
+    region->range = chunk.range;
     size_t after = count_at_most(pieces->list.items, pieces->list.count, start, address);
     if (after < pieces->list.count)
         narrow(&region->range, address, pieces->list.items[after].start);
@@ -121,7 +220,7 @@ static void find_in_gap(struct regions *regions, uint64_t address, struct region
         region->kind = piece->is_data        ? REGION_DATA
                        : piece->is_near_data ? REGION_NEAR_DATA
                                              : REGION_SWEPT;
-    region->tract = pieces - regions->tracts.items;
+    region->chunk = pieces - regions->chunks.items;
     region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
 }
 
@@ -136,9 +235,9 @@ bool regions_find(struct regions *regions, uint64_t address, struct region *regi
 
 void regions_deinit(struct regions *regions)
 {
-    VECTOR_EACH(pieces, &regions->tracts)
+    VECTOR_EACH(pieces, &regions->chunks)
         pieces_deinit(pieces);
-    vector_deinit(&regions->tracts);
-    map_deinit(&regions->tract_indices);
-    seams_deinit(&regions->seams);
+    vector_deinit(&regions->chunks);
+    map_deinit(&regions->chunk_indices);
+    map_deinit(&regions->boundaries);
 }

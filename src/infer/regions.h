@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "infer/seams.h"
+#include "infer/sweep.h"
 
 enum region_kind {
     REGION_PADDING,
@@ -19,7 +19,7 @@ struct region {
     struct range range;
     enum region_kind kind;
     bool is_declared; /* an FDE, a symbol or a call says that something starts here */
-    uint32_t tract;   /* for one that was swept, an index into `tracts` */
+    uint32_t chunk;   /* for one that was swept, an index into `chunks` */
 };
 
 static inline bool region_is_guessed(const struct region *region)
@@ -27,14 +27,14 @@ static inline bool region_is_guessed(const struct region *region)
     return region->kind >= REGION_SWEPT;
 }
 
-/* Zeroed but for the code, it is ready. A look-up sweeps the tract that it falls into, once;
+/* Zeroed but for the code, it is ready. A look-up sweeps the chunk that it falls into, once;
  * threads may share the regions only after every address has been looked up. */
 struct regions {
     const struct code *code;
-    bool is_local; /* a large gap is many tracts, not one: for those who need little of it */
-    struct seams seams;
-    struct map tract_indices; /* by start */
-    VECTOR(struct pieces) tracts;
+    bool is_local; /* a large gap is many chunks, not one: for those who need little of it */
+    struct map boundaries;    /* of chunks, by stretch */
+    struct map chunk_indices; /* by start */
+    VECTOR(struct pieces) chunks;
 };
 
 /* False outside the text. */
@@ -48,10 +48,10 @@ bool regions_find_unswept(const struct code *code, uint64_t address, struct regi
 bool regions_divide(const struct regions *regions, const struct region *region);
 
 /* Those that the sweep found around a guessed region. */
-static inline const struct map *regions_dead_ends(const struct regions *regions,
-                                                  const struct region *region)
+static inline const struct map *regions_noreturn_calls(const struct regions *regions,
+                                                       const struct region *region)
 {
-    return &regions->tracts.items[region->tract].dead_ends;
+    return &regions->chunks.items[region->chunk].noreturn_calls;
 }
 
 void regions_deinit(struct regions *regions);

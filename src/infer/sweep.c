@@ -1,4 +1,4 @@
-/* The tract is first cut into runs, wherever control cannot fall through. Runs that a branch spans
+/* The chunk is first cut into runs, wherever control cannot fall through. Runs that a branch spans
  * are then joined, unless a called function lies between. */
 #include "infer/sweep.h"
 
@@ -27,7 +27,7 @@ struct sweep {
     const struct code *code;
     const struct code_bytes *text;
     struct range range;
-    struct map *dead_ends;
+    struct map *noreturn_calls;
     VECTOR(struct piece) runs;
     VECTOR(struct branch) branches;
     VECTOR(struct call) calls; /* the direct ones, to anywhere */
@@ -99,7 +99,7 @@ static bool ends_run(const struct sweep *sweep, uint64_t address,
                      const struct instruction *instruction)
 {
     if (instruction->control == CONTROL_CALL)
-        return dead_ends_include(sweep->dead_ends, address, instruction) ||
+        return noreturn_includes(sweep->noreturn_calls, address, instruction) ||
                may_end_function(sweep, address + instruction->size);
     return !instruction_continues(instruction) ||
            (sweep->templates.count && map_get(&sweep->templates, address) != MAP_ABSENT);
@@ -170,7 +170,7 @@ static void weigh_calls(struct sweep *sweep, const struct call *first, const str
         continuing += !call->ends_run && !is_aligned(sweep, call->after);
     }
     if (before_function > MAX(continuing, 1))
-        dead_ends_add(sweep->dead_ends, first->target);
+        noreturn_add(sweep->noreturn_calls, first->target);
     for (const struct call *call = first; call < end && ending >= continuing; call++)
         if (!call->ends_run && is_aligned(sweep, call->after) &&
             (ending > continuing || opens_frame(sweep, call->after)))
@@ -312,14 +312,14 @@ static void join_runs(const struct sweep *sweep, struct pieces *pieces)
     }
 }
 
-void sweep_tract(const struct code *code, struct tract tract, struct pieces *pieces)
+void sweep_chunk(const struct code *code, struct chunk chunk, struct pieces *pieces)
 {
-    struct range range = tract.range;
+    struct range range = chunk.range;
     AUTO(sweep_deinit)
-    struct sweep sweep = {code, code_text_at(code, range.start), range, &pieces->dead_ends};
-    if (tract.is_called)
+    struct sweep sweep = {code, code_text_at(code, range.start), range, &pieces->noreturn_calls};
+    if (chunk.is_called)
         vector_push(&sweep.cuts, (struct cut){range.start, true});
-    dead_ends_find(code, range, &pieces->dead_ends);
+    noreturn_find(code, range, &pieces->noreturn_calls);
     read_runs(&sweep);
     list_cuts(&sweep);
     cut_runs(&sweep);
@@ -340,5 +340,5 @@ bool sweep_may_end_function(const struct code *code, struct range gap, uint64_t 
 void pieces_deinit(struct pieces *pieces)
 {
     vector_deinit(&pieces->list);
-    map_deinit(&pieces->dead_ends);
+    map_deinit(&pieces->noreturn_calls);
 }

@@ -1,12 +1,13 @@
-/* Guesses where the functions are in code that has neither symbols nor FDEs. A wrong guess costs
- * a name or leaves code undecided; it makes no wrong row, because each start must prove itself. */
+/* Function discovery by linear sweep: guesses where the functions are in code that has neither
+ * symbols nor FDEs. A wrong guess costs a name or leaves code undecided; it makes no wrong row,
+ * because each start must prove itself. */
 #pragma once
 
-#include "infer/dead_ends.h"
+#include "infer/noreturn.h"
 
 struct piece {
     uint64_t start, end; /* without the padding that follows */
-    bool is_called;      /* from within the tract */
+    bool is_called;      /* from within the chunk */
     bool dispatches;     /* it jumps indirectly */
     bool is_data;
     bool is_near_data; /* no padding lies between it and some data */
@@ -14,17 +15,17 @@ struct piece {
 
 struct pieces {
     VECTOR(struct piece) list; /* by address */
-    struct map dead_ends;
+    struct map noreturn_calls;
 };
 
 /* A gap between FDEs and symbols, or some of one. It lies within one part of the text. */
-struct tract {
+struct chunk {
     struct range range;
     bool is_called; /* at its start, as far as is known before the sweep */
 };
 
-/* Appends the pieces of the tract. */
-void sweep_tract(const struct code *code, struct tract tract, struct pieces *pieces);
+/* Appends the pieces of the chunk. */
+void sweep_chunk(const struct code *code, struct chunk chunk, struct pieces *pieces);
 
 /* Whether code starts as most functions do: it is aligned, and first makes room on the stack. */
 bool sweep_opens_frame(const struct code *code, struct range range);

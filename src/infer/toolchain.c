@@ -1,6 +1,6 @@
 #include "infer/toolchain.h"
 
-#include "infer/orphans.h"
+#include "infer/solver.h"
 
 /* One may start with what the sweep takes for padding. */
 static bool is_start_file(struct regions *regions, struct range range)
@@ -39,8 +39,8 @@ bool toolchain_is_detour(const struct graph *graph)
 static void enter_stub(struct flow *flow, uint32_t index)
 {
     if (index != NONE && flow->graph.nodes.items[index].block == NONE &&
-        !orphan_is_padding(&flow->graph.nodes.items[index]) &&
-        flow_run(flow, index, &flow->convention->entry).refutation)
+        !node_is_padding(&flow->graph.nodes.items[index]) &&
+        solver_run(flow, index, &flow->convention->entry).refutation)
         flow_undo(flow);
 }
 

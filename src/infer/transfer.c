@@ -12,11 +12,11 @@ static bool is_swept(struct flow *flow, uint32_t node)
     return region_is_guessed(&flow->graph.parts.items[node_at(flow, node)->part].region);
 }
 
-static void note_overdraft(struct flow *flow, const struct walker *walker)
+static void note_excess_pops(struct flow *flow, const struct walker *walker)
 {
     const struct convention *convention = flow->convention;
     struct value sp = walker->state.registers[convention->sp];
-    flow->outcome.overdraws |=
+    flow->outcome.pops_too_much |=
         value_gives_cfa(sp) &&
         value_number(sp) > value_number(convention->entry.registers[convention->sp]);
 }
@@ -78,7 +78,7 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
                           uint64_t target)
 {
     struct region region;
-    note_overdraft(flow, walker);
+    note_excess_pops(flow, walker);
     bool is_after_call = walker->call != NONE;
     bool is_in_text = find_code(flow, &target, &region);
     /* A split-off part that is taken for a function would see a jump to itself as a tail call. */
@@ -173,7 +173,7 @@ void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_
             flow->outcome.returns_astray = true;
         return;
     }
-    note_overdraft(flow, walker);
+    note_excess_pops(flow, walker);
     dispatch(flow, walker, node);
 }
 

@@ -1,4 +1,4 @@
-/* What follows when control leaves a node other than for the next one. Private to the flow.
+/* What follows when control leaves a node other than for the next one. Private to the solver.
  * The walker has the state after the node. */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include <semaphore.h>
 
 #include "base/clock.h"
-#include "infer/parallel.h"
+#include "base/parallel.h"
 
 enum { LARGE_CODE_SIZE = 256 << 10 };
 
@@ -35,16 +35,16 @@ static bool is_large(const struct code *code)
 
 static void run_job(struct batch *batch, const struct member *member, struct job *job)
 {
-    AUTO(subject_deinit) struct subject subject;
+    AUTO(code_file_deinit) struct code_file input;
     job->result.file = member->name;
-    job->result.error = subject_open(&subject, member);
+    job->result.error = code_file_open(&input, member);
     if (job->result.error)
         return;
-    bool takes_all_cores = is_large(&subject.code);
+    bool takes_all_cores = is_large(&input.code);
     struct check_options options = {batch->lists_undecided, !takes_all_cores, &job->progress};
     if (takes_all_cores)
         pthread_mutex_lock(&batch->all_cores);
-    check_subject(&subject, &options, &job->result);
+    check_file(&input, &options, &job->result);
     if (takes_all_cores)
         pthread_mutex_unlock(&batch->all_cores);
 }

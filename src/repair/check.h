@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "repair/subject.h"
+#include "repair/code_file.h"
 
 /* An instruction, at the address that `objdump -d` shows for it. */
 struct check_line {
@@ -12,7 +12,7 @@ struct check_line {
 };
 
 /* A finding, or the reason why a function is undecided. */
-struct check_remark {
+struct diagnostic {
     enum finding_kind kind; /* of a finding */
     char *function;
     char *identity; /* outlasts a rebuild: the function's name, or else a digest of its code */
@@ -31,18 +31,18 @@ struct check_result {
     const char *file; /* the member's name */
     struct error *error;
     struct check_counts counts;
-    VECTOR(struct check_remark) findings, undecided;
+    VECTOR(struct diagnostic) findings, undecided;
 };
 
 struct check_options {
     bool lists_undecided;
-    unsigned threads;         /* as for census_new */
+    unsigned threads;         /* as for function_list_new */
     _Atomic double *progress; /* from 0 to 1, for another thread to watch */
 };
 
 /* Adds to a result that starts zeroed. */
-void check_subject(struct subject *subject, const struct check_options *options,
-                   struct check_result *result);
+void check_file(struct code_file *input, const struct check_options *options,
+                struct check_result *result);
 
 void check_result_deinit(struct check_result *result);
 

@@ -18,15 +18,16 @@ static void append(struct check_output *output, const char *list, json_t *item)
 }
 
 /* `kind` is NULL for an undecided function. */
-static json_t *remark_json(const char *file, const char *kind, const struct check_remark *remark)
+static json_t *diagnostic_json(const char *file, const char *kind,
+                               const struct diagnostic *diagnostic)
 {
-    AUTO_FREE char *address = xformat("0x%" PRIx64, remark->line.address);
+    AUTO_FREE char *address = xformat("0x%" PRIx64, diagnostic->line.address);
     return json_pack("{so so ss ss* so so so* so* so*}", "file", printable(file), "function",
-                     printable(remark->function), "address", address, "kind", kind, "message",
-                     printable(remark->message), "instruction", printable(remark->line.text),
-                     "section", printable(remark->section), "source",
-                     printable(remark->source_file), "line",
-                     remark->source_line ? json_integer(remark->source_line) : NULL);
+                     printable(diagnostic->function), "address", address, "kind", kind, "message",
+                     printable(diagnostic->message), "instruction",
+                     printable(diagnostic->line.text), "section", printable(diagnostic->section),
+                     "source", printable(diagnostic->source_file), "line",
+                     diagnostic->source_line ? json_integer(diagnostic->source_line) : NULL);
 }
 
 static void print_line(FILE *stream, char mark, const struct check_line *line)
@@ -36,31 +37,32 @@ static void print_line(FILE *stream, char mark, const struct check_line *line)
         fprintf(stream, " %c %8s | %s\n", mark, address, line->text);
 }
 
-static void print_remark(FILE *stream, const char *file, const char *kind,
-                         const struct check_remark *remark)
+static void print_diagnostic(FILE *stream, const char *file, const char *kind,
+                             const struct diagnostic *diagnostic)
 {
-    AUTO_FREE char *place = xformat("%s:%s%s0x%" PRIx64, file, remark->section ?: "",
-                                    remark->section ? "+" : "", remark->line.address);
-    AUTO_FREE char *source = remark->source_line
-                                 ? xformat("%s:%" PRIu32, remark->source_file, remark->source_line)
-                                 : NULL;
+    AUTO_FREE char *place = xformat("%s:%s%s0x%" PRIx64, file, diagnostic->section ?: "",
+                                    diagnostic->section ? "+" : "", diagnostic->line.address);
+    AUTO_FREE char *source =
+        diagnostic->source_line
+            ? xformat("%s:%" PRIu32, diagnostic->source_file, diagnostic->source_line)
+            : NULL;
     AUTO_FREE char *raw =
         xformat("%s: %s: in %s%s%s%s: %s [%s]", source ?: place, kind ? "error" : "note",
-                remark->function, source ? " (" : "", source ? place : "", source ? ")" : "",
-                remark->message, kind ?: "undecided");
+                diagnostic->function, source ? " (" : "", source ? place : "", source ? ")" : "",
+                diagnostic->message, kind ?: "undecided");
     AUTO_FREE char *line = text_printable(raw);
     fprintf(stream, "%s\n", line);
-    print_line(stream, ' ', &remark->line_before);
-    print_line(stream, '>', &remark->line);
+    print_line(stream, ' ', &diagnostic->line_before);
+    print_line(stream, '>', &diagnostic->line);
 }
 
-static void put_remark(struct check_output *output, const char *file, const char *kind,
-                       const struct check_remark *remark)
+static void put_diagnostic(struct check_output *output, const char *file, const char *kind,
+                           const struct diagnostic *diagnostic)
 {
     if (output->document)
-        append(output, kind ? "findings" : "undecided", remark_json(file, kind, remark));
+        append(output, kind ? "findings" : "undecided", diagnostic_json(file, kind, diagnostic));
     else
-        print_remark(output->stream, file, kind, remark);
+        print_diagnostic(output->stream, file, kind, diagnostic);
 }
 
 void check_output_init(struct check_output *output, FILE *stream, bool is_json)
@@ -77,10 +79,10 @@ void check_output_deinit(struct check_output *output)
 }
 
 void check_output_finding(struct check_output *output, const char *file,
-                          const struct check_remark *finding)
+                          const struct diagnostic *finding)
 {
     output->findings++;
-    put_remark(output, file, check_kind_name(finding->kind), finding);
+    put_diagnostic(output, file, check_kind_name(finding->kind), finding);
 }
 
 void check_output_file(struct check_output *output, const struct check_result *result)
@@ -89,8 +91,8 @@ void check_output_file(struct check_output *output, const struct check_result *r
     output->counts.verified += result->counts.verified;
     output->counts.undecided += result->counts.undecided;
     output->counts.faulty += result->counts.faulty;
-    VECTOR_EACH(remark, &result->undecided)
-        put_remark(output, result->file, NULL, remark);
+    VECTOR_EACH(diagnostic, &result->undecided)
+        put_diagnostic(output, result->file, NULL, diagnostic);
 }
 
 void check_output_error(struct check_output *output, const struct error *error)

@@ -16,7 +16,7 @@ void check_output_init(struct check_output *output, FILE *stream, bool is_json);
 void check_output_deinit(struct check_output *output);
 
 void check_output_finding(struct check_output *output, const char *file,
-                          const struct check_remark *finding);
+                          const struct diagnostic *finding);
 
 /* Counts the file's functions, and lists those undecided ones that the result has. */
 void check_output_file(struct check_output *output, const struct check_result *result);

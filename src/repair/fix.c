@@ -5,11 +5,11 @@
 #include "base/search.h"
 #include "cfi/program.h"
 #include "repair/destination.h"
-#include "repair/frame_graft.h"
+#include "repair/elf_copy.h"
 
 struct fixer {
-    const struct subject *subject;
-    struct frame_graft graft;
+    const struct code_file *input;
+    struct elf_copy copy;
     struct map replaced; /* the offsets of FDEs in the old .eh_frame */
     fix_listener *listener;
     void *context;
@@ -17,7 +17,7 @@ struct fixer {
 
 static void fixer_deinit(struct fixer *fixer)
 {
-    frame_graft_deinit(&fixer->graft);
+    elf_copy_deinit(&fixer->copy);
     map_deinit(&fixer->replaced);
 }
 
@@ -33,14 +33,14 @@ static bool is_disproved(const struct function *function, uint64_t address, uint
 }
 
 /* Plans one of the file's rows, with the function's in the places where it is proven wrong. */
-static void plan_corrected_row(const struct subject *subject, struct cfi_plan *plan,
+static void plan_corrected_row(const struct code_file *input, struct cfi_plan *plan,
                                const struct row *own, const struct function *function)
 {
     struct row row;
     for (uint64_t at = own->start, end; at < own->end; at = end) {
         end = own->end;
         if (is_disproved(function, at, &end) && function_find_row(function, at, &row)) {
-            subject_adapt_row(subject, &row);
+            code_file_adapt_row(input, &row);
             end = MIN(end, row.end);
         } else {
             row_copy(&row, own);
@@ -60,11 +60,11 @@ static bool rewrite(struct fixer *fixer, const struct fde *fde, const struct fun
     cfi_program_init(&program, fde);
     while (cfi_program_next(&program) == CFI_OK) {
         cfi_plan_set_args_size(&plan, program.row.start, program.args_size);
-        plan_corrected_row(fixer->subject, &plan, &program.row, function);
+        plan_corrected_row(fixer->input, &plan, &program.row, function);
     }
     if (program.status != CFI_NONE || program.has_rare_signing)
         return false;
-    cfi_writer_replace(&fixer->graft.writer, fde, &plan);
+    cfi_writer_replace(&fixer->copy.writer, fde, &plan);
     return true;
 }
 
@@ -76,7 +76,7 @@ static void keep(struct fixer *fixer, const struct fde *fde)
     while (cfi_program_next(&program) == CFI_OK)
         continue;
     if (!program.has_set_location || !rewrite(fixer, fde, &nothing_disproved))
-        cfi_writer_copy(&fixer->graft.writer, fde);
+        cfi_writer_copy(&fixer->copy.writer, fde);
 }
 
 /* One FDE for each unbroken run of rows: an FDE has no way to say "unknown". */
@@ -85,36 +85,36 @@ static void add_inferred(struct fixer *fixer, const struct function *function)
     const struct function_row *rows = function->rows.items;
     for (size_t i = 0; i < function->rows.count;) {
         AUTO(cfi_plan_deinit) struct cfi_plan plan;
-        cfi_plan_init(&plan, fixer->subject->file->arch->entry_row);
+        cfi_plan_init(&plan, fixer->input->file->arch->entry_row);
         plan.has_b_key = function->has_b_key;
         uint64_t start = rows[i].start;
         struct row row;
         do {
             function_row(function, i++, &row);
-            subject_adapt_row(fixer->subject, &row);
+            code_file_adapt_row(fixer->input, &row);
             cfi_plan_add(&plan, &row);
         } while (i < function->rows.count && rows[i].start == row.end);
-        cfi_writer_add(&fixer->graft.writer, start, row.end, &plan);
+        cfi_writer_add(&fixer->copy.writer, start, row.end, &plan);
     }
 }
 
 static enum fix_action fix_function(struct fixer *fixer, const struct function *function)
 {
-    const struct subject *subject = fixer->subject;
+    const struct code_file *input = fixer->input;
     struct fde fde;
-    if (cfi_table_find_fde(&subject->eh_frame, function->start, &fde) == CFI_OK) {
+    if (cfi_table_find_fde(&input->eh_frame, function->start, &fde) == CFI_OK) {
         if (!function->disproved.count || map_get(&fixer->replaced, fde.offset) != MAP_ABSENT ||
             !rewrite(fixer, &fde, function))
             return FIX_KEPT;
         map_set(&fixer->replaced, fde.offset, true);
-        frame_graft_retire(&fixer->graft, &fde);
+        elf_copy_empty_fde(&fixer->copy, &fde);
         return FIX_CORRECTED;
     }
-    if (cfi_table_find_fde(&subject->debug_frame, function->start, &fde) == CFI_OK &&
+    if (cfi_table_find_fde(&input->debug_frame, function->start, &fde) == CFI_OK &&
         fde.start == function->start && fde.end == function->end && rewrite(fixer, &fde, function))
         return FIX_ADDED;
     add_inferred(fixer, function);
-    return subject_function_is_covered(function) ? FIX_ADDED : FIX_UNDECIDED;
+    return function_is_covered(function) ? FIX_ADDED : FIX_UNDECIDED;
 }
 
 static void visit(void *context, struct function *function, double progress)
@@ -148,10 +148,10 @@ static struct error *require_movable(const struct elf_file *file, const struct f
 
 static struct error *keep_the_rest(struct fixer *fixer)
 {
-    const struct cfi_table *table = &fixer->subject->eh_frame;
+    const struct cfi_table *table = &fixer->input->eh_frame;
     for (size_t i = 0; i < table->count; i++) {
         struct fde fde;
-        TRY(require_movable(fixer->subject->file, &fde, cfi_table_fde(table, i, &fde)));
+        TRY(require_movable(fixer->input->file, &fde, cfi_table_fde(table, i, &fde)));
         if (fde.start != fde.end && map_get(&fixer->replaced, fde.offset) == MAP_ABSENT)
             keep(fixer, &fde);
     }
@@ -160,29 +160,29 @@ static struct error *keep_the_rest(struct fixer *fixer)
 
 static struct error *fix(struct fixer *fixer, const char *path)
 {
-    const struct subject *subject = fixer->subject;
-    if (subject->layout.is_object)
+    const struct code_file *input = fixer->input;
+    if (input->layout.is_object)
         return error_advise(error_new("it is an object file"),
                             "fix the linked file, or paste the directives from 'backstay cfi "
                             "suggest' into its source");
     AUTO(output_deinit) struct output output = {0};
-    TRY(destination_open_copy(&output, path, subject->file));
-    TRY(frame_graft_init(&fixer->graft, subject->file));
+    TRY(destination_open_copy(&output, path, input->file));
+    TRY(elf_copy_init(&fixer->copy, input->file));
 
-    struct census *census = census_new(&subject->code, 0);
-    census_run(census, visit, fixer);
-    census_free(census);
+    struct function_list *functions = function_list_new(&input->code, 0);
+    function_list_analyse_all(functions, visit, fixer);
+    function_list_free(functions);
     TRY(keep_the_rest(fixer));
-    TRY(frame_graft_write(&fixer->graft, output.stream));
+    TRY(elf_copy_write(&fixer->copy, output.stream));
     return output_commit(&output);
 }
 
-struct error *fix_write(struct subject *subject, const char *path, fix_listener *listener,
+struct error *fix_write(struct code_file *input, const char *path, fix_listener *listener,
                         void *context, bool *can_be_stripped)
 {
     AUTO(fixer_deinit)
-    struct fixer fixer = {.subject = subject, .listener = listener, .context = context};
-    TRY(error_wrap(fix(&fixer, path), "cannot fix %s", subject->file->path));
-    *can_be_stripped = !fixer.graft.has_moved_table;
+    struct fixer fixer = {.input = input, .listener = listener, .context = context};
+    TRY(error_wrap(fix(&fixer, path), "cannot fix %s", input->file->path));
+    *can_be_stripped = !fixer.copy.has_moved_table;
     return NULL;
 }

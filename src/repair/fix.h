@@ -1,7 +1,7 @@
 /* Writes a copy of an executable or a shared library with complete and true unwind tables. */
 #pragma once
 
-#include "repair/subject.h"
+#include "repair/code_file.h"
 
 enum fix_action { FIX_KEPT, FIX_ADDED, FIX_CORRECTED, FIX_UNDECIDED, FIX_ACTIONS };
 
@@ -12,5 +12,5 @@ typedef void fix_listener(void *context, const struct function *function, enum f
 
 /* The copy gets the permissions of the original, and may not be the same file. `*can_be_stripped`
  * says whether its headers are where strip tools need them. */
-MUST_CHECK struct error *fix_write(struct subject *subject, const char *path,
+MUST_CHECK struct error *fix_write(struct code_file *input, const char *path,
                                    fix_listener *listener, void *context, bool *can_be_stripped);

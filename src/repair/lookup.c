@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 
 enum { LONGEST_COMPARED = 128, COST_OF_EDIT = 8 };
 
@@ -42,9 +42,9 @@ static void offer(struct lookup *lookup, const char *name)
     nearest[at] = (struct lookup_near){xstrdup(name), cost};
 }
 
-static void search_names(struct lookup *lookup, const struct subject *subject)
+static void search_names(struct lookup *lookup, const struct code_file *input)
 {
-    VECTOR_EACH(symbol, &subject->symbols.symbols) {
+    VECTOR_EACH(symbol, &input->symbols.symbols) {
         if (symbol->traits & SYMBOL_DATA)
             continue;
         AUTO_FREE char *name = demangle(symbol->name);
@@ -56,17 +56,17 @@ static void search_names(struct lookup *lookup, const struct subject *subject)
     /* The table has only one name for each address. */
     struct symbol alias;
     if (!lookup->found.count &&
-        (symbol_lookup(subject->file, lookup->wanted, &alias) ||
-         (subject->debug && symbol_lookup(subject->debug, lookup->wanted, &alias))))
+        (symbol_lookup(input->file, lookup->wanted, &alias) ||
+         (input->debug && symbol_lookup(input->debug, lookup->wanted, &alias))))
         vector_push(&lookup->found, alias.start);
 }
 
 /* In an object file, each section counts from 0. */
-static void search_address(struct lookup *lookup, const struct subject *subject, uint64_t address)
+static void search_address(struct lookup *lookup, const struct code_file *input, uint64_t address)
 {
-    if (!subject->layout.is_object)
+    if (!input->layout.is_object)
         vector_push(&lookup->found, address);
-    VECTOR_EACH(section, &subject->layout.sections)
+    VECTOR_EACH(section, &input->layout.sections)
         if (address < section->end - section->start)
             vector_push(&lookup->found, section->start + address);
 }
@@ -79,19 +79,19 @@ static bool parse_address(const char *text, uint64_t *address)
     return strncasecmp(text, "0x", 2) == 0 && !errno && !*end;
 }
 
-void lookup_search(struct lookup *lookup, const struct subject *subject)
+void lookup_search(struct lookup *lookup, const struct code_file *input)
 {
     const char *plus = strrchr(lookup->wanted, '+');
     uint64_t address;
     lookup->found.count = 0;
     if (!parse_address(plus ? plus + 1 : lookup->wanted, &address)) {
-        search_names(lookup, subject);
+        search_names(lookup, input);
         return;
     }
     /* A library goes by several names, so FILE only has to tell the members of an archive apart. */
-    AUTO_FREE char *own = xformat("%s%s", text_base_name(subject->file->path), plus ? plus : "");
-    if (!plus || !subject->layout.is_object || strcmp(own, text_base_name(lookup->wanted)) == 0)
-        search_address(lookup, subject, address);
+    AUTO_FREE char *own = xformat("%s%s", text_base_name(input->file->path), plus ? plus : "");
+    if (!plus || !input->layout.is_object || strcmp(own, text_base_name(lookup->wanted)) == 0)
+        search_address(lookup, input, address);
 }
 
 struct error *lookup_failure(const struct lookup *lookup, const char *path)

@@ -3,8 +3,8 @@
 #include "binary/rows/row_listing.h"
 #include "cfi/packed_writer.h"
 #include "cfi/sframe_estimate.h"
-#include "infer/census.h"
-#include "repair/frame_graft.h"
+#include "infer/function_list.h"
+#include "repair/elf_copy.h"
 
 struct packer {
     struct pack *pack;
@@ -120,9 +120,9 @@ static struct error *pack_with_inferred(struct pack *pack, struct row_sources *s
         TRY(pack_own(&own, sources, row_list_unpacked));
         packed_table_open(&packer.own, own.table.bytes, own.table.size);
     }
-    struct census *census = census_new(code, 0);
-    census_run(census, merge_function, &packer);
-    census_free(census);
+    struct function_list *functions = function_list_new(code, 0);
+    function_list_analyse_all(functions, merge_function, &packer);
+    function_list_free(functions);
     keep_own_rows(&packer, packer.own.end);
     return packer.writer.spans.count ? finish(&packer) : error_new("no row could be inferred");
 }
@@ -141,8 +141,8 @@ void pack_deinit(struct pack *pack)
 struct error *pack_embed(const struct pack *pack, struct elf_file *file, FILE *stream,
                          bool *can_be_stripped)
 {
-    AUTO(frame_graft_deinit) struct frame_graft graft;
-    TRY(frame_graft_init_for(&graft, file, PT_BACKSTAY_TABLE));
-    *can_be_stripped = !graft.has_moved_table;
-    return frame_graft_write_section(&graft, PACKED_SECTION, &pack->table, stream);
+    AUTO(elf_copy_deinit) struct elf_copy copy;
+    TRY(elf_copy_init_for(&copy, file, PT_BACKSTAY_TABLE));
+    *can_be_stripped = !copy.has_moved_table;
+    return elf_copy_write_section(&copy, PACKED_SECTION, &pack->table, stream);
 }

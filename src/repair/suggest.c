@@ -18,13 +18,13 @@ struct suggester {
 };
 
 /* The addresses that the function's own instructions name. */
-static void find_labels(const struct subject *subject, const struct function *function,
+static void find_labels(const struct code_file *input, const struct function *function,
                         struct map *labels)
 {
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     struct instruction instruction;
     for (uint64_t at = function->start; at < function->end; at += instruction.size) {
-        instruction = subject_decode(subject, at, effects);
+        instruction = code_file_decode(input, at, effects);
         if (instruction.control == CONTROL_JUMP || instruction.control == CONTROL_CALL)
             map_set(labels, instruction.target, true);
         for (size_t i = 0; i < instruction.effect_count; i++)
@@ -33,56 +33,56 @@ static void find_labels(const struct subject *subject, const struct function *fu
     }
 }
 
-static void print_heading(FILE *stream, struct subject *subject, const struct function *function)
+static void print_heading(FILE *stream, struct code_file *input, const struct function *function)
 {
-    AUTO_FREE char *name = subject_function_name(subject, function->start);
-    AUTO_FREE char *raw = xformat("%s, in %s", name, subject->file->path);
+    AUTO_FREE char *name = code_file_function_name(input, function->start);
+    AUTO_FREE char *raw = xformat("%s, in %s", name, input->file->path);
     AUTO_FREE char *heading = text_printable(raw);
     for (char *end = heading; (end = strstr(end, "*/"));)
         *end = '?';
     fprintf(stream, "/* %s */\n", heading);
     if (function->undecided != DECIDED)
         fprintf(stream, "/* Review the directives at 0x%" PRIx64 ": %s. */\n",
-                object_place(&subject->layout, function->undecided_address).address,
+                object_place(&input->layout, function->undecided_address).address,
                 undecided_text(function->undecided));
     struct fde fde;
-    if (code_fde_at(&subject->code, function->start, &fde) && fde.lsda)
+    if (code_fde_at(&input->code, function->start, &fde) && fde.lsda)
         fputs("/* It handles exceptions: keep its .cfi_personality and .cfi_lsda. */\n", stream);
 }
 
-static void print_function(FILE *stream, struct subject *subject, const struct function *function)
+static void print_function(FILE *stream, struct code_file *input, const struct function *function)
 {
-    const struct arch *arch = subject->file->arch;
+    const struct arch *arch = input->file->arch;
     AUTO(cfi_plan_deinit) struct cfi_plan plan;
     cfi_plan_init(&plan, arch->entry_row);
     for (size_t i = 0; i < function->rows.count; i++) {
         struct row row;
         function_row(function, i, &row);
-        subject_adapt_row(subject, &row);
+        code_file_adapt_row(input, &row);
         cfi_plan_add(&plan, &row);
     }
     AUTO(map_deinit) struct map labels = {0};
-    find_labels(subject, function, &labels);
+    find_labels(input, function, &labels);
 
-    print_heading(stream, subject, function);
+    print_heading(stream, input, function);
     fputs("\t.cfi_startproc\n", stream);
     fputs(function->has_b_key ? "\t.cfi_b_key_frame\n" : "", stream);
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     size_t next = 0;
     for (uint64_t at = function->start; at < function->end;
-         at += subject_decode(subject, at, effects).size) {
+         at += code_file_decode(input, at, effects).size) {
         for (; next < plan.changes.count && plan.changes.items[next].link_address <= at; next++) {
             fputc('\t', stream);
             cfi_directive_print(stream, arch, &plan.changes.items[next]);
             fputc('\n', stream);
         }
         if (map_get(&labels, at) != MAP_ABSENT) {
-            AUTO_FREE char *label = listing_label(subject, at);
+            AUTO_FREE char *label = listing_label(input, at);
             fprintf(stream, "%s:\n", label);
         }
-        AUTO_FREE char *text = listing_instruction(subject, function, at, LISTING_LABELS);
+        AUTO_FREE char *text = listing_instruction(input, function, at, LISTING_LABELS);
         fprintf(stream, "\t%-*s /* 0x%" PRIx64 " */\n", COMMENT_COLUMN, text,
-                object_place(&subject->layout, at).address);
+                object_place(&input->layout, at).address);
     }
     fputs("\t.cfi_endproc\n", stream);
 }
@@ -95,35 +95,35 @@ static void note_error(struct suggester *suggester, struct error *error)
         suggester->first_error = error;
 }
 
-static void suggest(struct suggester *suggester, struct subject *subject,
+static void suggest(struct suggester *suggester, struct code_file *input,
                     const struct function *function)
 {
-    if (subject_function_is_covered(function)) {
+    if (function_is_covered(function)) {
         fputs(suggester->printed++ ? "\n" : "", suggester->stream);
-        print_function(suggester->stream, subject, function);
+        print_function(suggester->stream, input, function);
         return;
     }
-    AUTO_FREE char *name = subject_function_name(subject, function->start);
+    AUTO_FREE char *name = code_file_function_name(input, function->start);
     note_error(suggester,
                error_new("%s is undecided at 0x%" PRIx64 " of %s: %s", name,
-                         object_place(&subject->layout, function->undecided_address).address,
-                         subject->file->path, undecided_text(function->undecided)));
+                         object_place(&input->layout, function->undecided_address).address,
+                         input->file->path, undecided_text(function->undecided)));
 }
 
 static struct error *search_member(struct suggester *suggester, const struct member *member)
 {
-    AUTO(subject_deinit) struct subject subject;
-    TRY(subject_open(&subject, member));
-    lookup_search(&suggester->lookup, &subject);
+    AUTO(code_file_deinit) struct code_file input;
+    TRY(code_file_open(&input, member));
+    lookup_search(&suggester->lookup, &input);
     if (!suggester->lookup.found.count)
         return NULL;
-    struct census *census = census_new(&subject.code, 0);
+    struct function_list *functions = function_list_new(&input.code, 0);
     VECTOR_EACH(address, &suggester->lookup.found) {
         AUTO(function_deinit) struct function function = {0};
-        if (census_function_at(census, *address, &function))
-            suggest(suggester, &subject, &function);
+        if (function_list_analyse_at(functions, *address, &function))
+            suggest(suggester, &input, &function);
     }
-    census_free(census);
+    function_list_free(functions);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "cfi/program.h"
-#include "infer/census.h"
+#include "infer/function_list.h"
 #include "infer/subject.h"
 #include "unwind/expression.h"
 
@@ -74,9 +74,9 @@ int main(int argc, char **argv)
     subject_init(&truth, argv[argc - 1], WITH_CFI);
     subject_init(&subject, argv[argc - 1], argc > 2 ? WITHOUT_CFI : WITH_CFI);
     struct tally tally = {&truth.code};
-    struct census *census = census_new(&subject.code, 0);
-    census_run(census, visit, &tally);
-    census_free(census);
+    struct function_list *functions = function_list_new(&subject.code, 0);
+    function_list_analyse_all(functions, visit, &tally);
+    function_list_free(functions);
     printf("agreed %zu\nother-base %zu\nundecided %zu\n", tally.agreed, tally.other_base,
            tally.undecided);
     return 0;

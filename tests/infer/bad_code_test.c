@@ -1,6 +1,6 @@
 /* Inference on bytes that are no code, on code that is damaged, and on code past the limits. */
 #include "base/buffer.h"
-#include "infer/census.h"
+#include "infer/function_list.h"
 #include "infer/inference.h"
 #include "infer/soundness.h"
 #include "infer/subject.h"
@@ -40,9 +40,9 @@ static void check_function(void *context, struct function *function, double prog
 static struct totals survey(const struct code *code, unsigned threads)
 {
     struct totals totals = {0};
-    struct census *census = census_new(code, threads);
-    census_run(census, check_function, &totals);
-    census_free(census);
+    struct function_list *functions = function_list_new(code, threads);
+    function_list_analyse_all(functions, check_function, &totals);
+    function_list_free(functions);
     return totals;
 }
 

@@ -3,7 +3,8 @@
  * is told. Nothing here uses the network. */
 #pragma once
 
-#include "binary/names/namer.h"
+#include "binary/debug/listener.h"
+#include "binary/elf/elf_file.h"
 
 /* The separate debug file, by build ID or by .gnu_debuglink. */
 struct elf_file *debug_file_open(const struct elf_file *file,

@@ -1,7 +1,8 @@
 /* Debug files from the servers that the user has listed in DEBUGINFOD_URLS. */
 #pragma once
 
-#include "binary/names/namer.h"
+#include "binary/debug/listener.h"
+#include "binary/elf/elf_file.h"
 
 /* Tells the user that a server was given up, whatever the listener does with its note. The program
  * sets it once, or leaves it NULL. */

@@ -2,7 +2,9 @@
  * addresses fall in are read. */
 #pragma once
 
-#include "binary/names/namer.h"
+#include "binary/debug/listener.h"
+#include "binary/debug/place.h"
+#include "binary/elf/elf_file.h"
 
 struct dwarf_index;
 

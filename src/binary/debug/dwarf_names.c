@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/search.h"
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 
 enum {
     MOST_REFERENCES = 16,

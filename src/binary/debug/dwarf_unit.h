@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/debug/dwarf_names.h"
-#include "binary/names/namer.h"
+#include "binary/debug/place.h"
 
 struct dwarf_unit;
 

@@ -85,6 +85,7 @@ static bool add_member(struct member_list *list, struct archive *archive, const 
     } else {
         member.path = xstrdup(archive->path);
     }
+    member.is_in_archive = true;
     member.name = xformat("%s(%s)", archive->path, name);
     vector_push(&list->members, member);
     return true;

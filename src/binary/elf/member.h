@@ -5,10 +5,10 @@
 #include "binary/elf/object.h"
 
 struct member {
-    char *name; /* for messages: the path, or ARCHIVE(MEMBER) */
-    char *path; /* where its bytes are */
-    bool is_embedded;
-    uint64_t file_offset, size; /* if it is embedded in an archive */
+    char *name;                      /* for messages: the path, or ARCHIVE(MEMBER) */
+    char *path;                      /* where its bytes are */
+    bool is_in_archive, is_embedded; /* the second unless the archive is thin */
+    uint64_t file_offset, size;      /* if it is embedded in an archive */
 };
 
 /* A zeroed list is empty. */

@@ -5,7 +5,6 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "binary/names/kernel_excerpt.h"
 #include "binary/names/running_kernel.h"
 
 enum { SMALLEST_PAGE = 4096 };
@@ -125,10 +124,8 @@ static bool read_list(struct symbol_table *table, FILE *stream, const uint64_t *
 /* Returns the same. */
 static bool read_copy(struct symbol_table *table, const uint64_t *wanted, size_t wanted_count)
 {
-    AUTO_FCLOSE FILE *copy = running_kernel_open_copy();
     AUTO(buffer_deinit) struct buffer excerpt = {0};
-    if (copy)
-        kernel_excerpt(copy, wanted, wanted_count, &excerpt);
+    running_kernel_excerpt(wanted, wanted_count, &excerpt);
     AUTO_FCLOSE FILE *stream = excerpt.size ? fmemopen(excerpt.bytes, excerpt.size, "r") : NULL;
     return read_list(table, stream, wanted, wanted_count);
 }

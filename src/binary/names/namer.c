@@ -4,9 +4,9 @@
 
 #include "binary/debug/debug_file.h"
 #include "binary/debug/debuginfod.h"
+#include "binary/debug/demangle.h"
 #include "binary/debug/dwarf_file.h"
 #include "binary/debug/dwarf_index.h"
-#include "binary/names/demangle.h"
 #include "binary/names/jit_map.h"
 #include "binary/names/kernel_symbols.h"
 #include "binary/names/plt.h"
@@ -28,17 +28,6 @@ struct namer {
     char *function;
     struct place place;
 };
-
-void namer_note(const struct namer_listener *listener, const char *format, ...)
-{
-    if (!listener || !listener->note)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = xvformat(format, arguments);
-    va_end(arguments);
-    listener->note(listener->context, text);
-}
 
 static void find_debug_file(struct namer *namer, const struct elf_file *file,
                             const struct namer_listener *listener)

@@ -2,30 +2,11 @@
  * Opening one cannot fail: a source that is missing, stale or corrupt just names nothing. */
 #pragma once
 
+#include "binary/debug/listener.h"
+#include "binary/debug/place.h"
 #include "binary/names/symbols.h"
 
 struct namer;
-
-/* One function at an address. */
-struct place {
-    const char *function; /* demangled, with no parameter list or symbol version */
-    const char *file;     /* or "" */
-    uint32_t line;        /* or 0 */
-};
-
-/* How a slow or doubtful search for names reaches the user. Any member may be NULL. */
-struct namer_listener {
-    /* Called often during a download; `total` is 0 if unknown. False skips this download and all
-     * later ones. */
-    bool (*progress)(void *context, const char *path, uint64_t done, uint64_t total);
-    /* Such as a debug file that is stale, and so was not used. */
-    void (*note)(void *context, const char *text);
-    void *context;
-    bool is_offline; /* there is no time for a download */
-};
-
-/* Passes a note to a listener, which may be NULL. */
-PRINTF_LIKE(2) void namer_note(const struct namer_listener *listener, const char *format, ...);
 
 /* The file and the listener must outlive the namer. */
 struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener *listener);

@@ -1,6 +1,8 @@
 #include "binary/names/running_kernel.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -82,7 +84,7 @@ static struct error *write_copy(const char *path, const char *boot_id)
     return output_commit(&output);
 }
 
-FILE *running_kernel_open_copy(void)
+static FILE *open_copy(void)
 {
     AUTO_FREE char *boot_id = running_kernel_boot_id();
     AUTO_FREE char *path = *boot_id ? copy_path() : NULL;
@@ -93,4 +95,65 @@ FILE *running_kernel_open_copy(void)
         return copy;
     error_free(write_copy(path, boot_id));
     return open_if_current(path, boot_id);
+}
+
+/* Whole lines, each of which ends in a line break. */
+struct lines {
+    const char *start, *end;
+};
+
+static const char *start_of_line(struct lines lines, const char *inside)
+{
+    const char *line_break = memrchr(lines.start, '\n', inside - lines.start);
+    return line_break ? line_break + 1 : lines.start;
+}
+
+static const char *next_line(const char *line)
+{
+    return (const char *)rawmemchr(line, '\n') + 1;
+}
+
+static uint64_t address_of(const char *line)
+{
+    return isxdigit((uint8_t)*line) ? strtoull(line, NULL, 16) : 0;
+}
+
+/* The first line with at least this address, or the end. */
+static const char *first_from(struct lines lines, uint64_t address)
+{
+    while (lines.start < lines.end) {
+        const char *middle = start_of_line(lines, lines.start + (lines.end - lines.start) / 2);
+        if (address_of(middle) < address)
+            lines.start = next_line(middle);
+        else
+            lines.end = middle;
+    }
+    return lines.start;
+}
+
+static void pick(struct lines left, const uint64_t *wanted, size_t count, struct buffer *excerpt)
+{
+    for (size_t i = 0; i < count && left.start < left.end; i++) {
+        const char *after = first_from(left, wanted[i] + 1), *first = after;
+        if (after > left.start)
+            first = first_from((struct lines){left.start, after},
+                               address_of(start_of_line(left, after - 1)));
+        left.start = after < left.end ? next_line(after) : after;
+        buffer_bytes(excerpt, first, left.start - first);
+    }
+}
+
+void running_kernel_excerpt(const uint64_t *wanted, size_t wanted_count, struct buffer *excerpt)
+{
+    AUTO_FCLOSE FILE *list = open_copy();
+    struct stat status;
+    off_t position = list ? ftello(list) : -1;
+    if (position < 0 || fstat(fileno(list), &status) != 0 || status.st_size <= position)
+        return;
+    char *text = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fileno(list), 0);
+    if (text == MAP_FAILED)
+        return;
+    if (text[status.st_size - 1] == '\n')
+        pick((struct lines){text + position, text + status.st_size}, wanted, wanted_count, excerpt);
+    munmap(text, status.st_size);
 }

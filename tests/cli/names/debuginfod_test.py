@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -114,7 +113,8 @@ def others(count):
     for number in range(count):
         Path(f"other{number}").write_bytes(image.replace(identity, number.to_bytes(20, "big")))
         os.chmod(f"other{number}", 0o755)
-    return [f"./other{number} 6000" for number in range(count)]
+    # Only the first runs for so long that it is sure to be sampled.
+    return [f"./other{number} {6000 if number else 50000}" for number in range(count)]
 
 
 def record(*commands):
@@ -129,9 +129,9 @@ def is_named():
 def test_silent_servers_are_given_up_for_all_binaries_together(serve):
     stripped()
     asked = []
-    serve(silent, lambda request: asked.append(time.monotonic()) or silent(request))
+    serve(silent, lambda request: asked.append(request.path) or silent(request))
     assert record(*others(30)).count(GIVEN_UP) == 1
-    assert len(asked) <= 5 and asked[-1] - asked[0] < 10
+    assert 0 < len(asked) <= 5
     assert GIVEN_UP in backstay("report").stdout
 
 

@@ -1,0 +1,25 @@
+/* Analyses one function at a time: chooses the entries to try, and which of them to believe. */
+#pragma once
+
+#include "infer/reference_search.h"
+#include "infer/row_builder.h"
+
+/* One thread's working memory. Must not move. */
+struct analyser {
+    struct convention convention;
+    struct flow flow;
+    struct graph wanted; /* the latest that was tried with an owner, as it was decoded */
+    struct row_builder builder;
+    const struct references *all_references;
+    struct reference_search search;
+};
+
+/* Without the sorted references of the whole file, it searches for those near each function. */
+void analyser_init(struct analyser *analyser, struct regions *regions,
+                   const struct references *all_references);
+
+/* The region is no padding. The caller deinitializes the function. */
+void analyser_run(struct analyser *analyser, const struct region *region,
+                  struct function *function);
+
+void analyser_deinit(struct analyser *analyser);
