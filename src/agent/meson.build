@@ -128,7 +128,6 @@ shared_library(
   'watch/new.c',
   'watch/notice.c',
   'watch/start.c',
-  'watch/streams.c',
   'watch/watch.c',
   '../arch' / host / 'side_call.S',
   link_args: [

@@ -96,6 +96,51 @@ static struct doubt culprit(const struct flow *flow, const struct block *block,
     return came_in_doubt(block) || block->doubt.age > edge->doubt.age ? block->doubt : edge->doubt;
 }
 
+static bool follows_loop(const struct graph *graph, uint32_t join)
+{
+    const struct node *before = &graph->nodes.items[join - 1];
+    return before->next == join && before->jumps_to < join &&
+           instruction_continues(&before->instruction);
+}
+
+/* Explains why the stack pointers of two states that meet differ: that of `incoming` got its anchor
+ * at the node `join`. False unless a loop ends there. */
+static bool find_loop_exit(struct loop_exit *exit, const struct graph *graph, uint32_t join,
+                           const struct state *known, const struct state *incoming, unsigned sp)
+{
+    if (!join || !follows_loop(graph, join))
+        return false;
+    struct value known_sp = known->registers[sp];
+    for (size_t i = 0; i < known->slot_count; i++) {
+        struct slot slot = known->slots[i];
+        if (!value_gives_cfa(slot.content) || !value_comparable(slot.place, known_sp) ||
+            value_number(slot.place) < value_number(known_sp))
+            continue;
+        struct value exit_sp = value_add(known_sp, -value_number(incoming->registers[sp]));
+        *exit = (struct loop_exit){join - 1, exit_sp, slot};
+        return true;
+    }
+    return false;
+}
+
+static void translate(struct value *value, struct value from, struct value to)
+{
+    if (value_comparable(*value, from))
+        *value = value_add(to, value_number(*value) - value_number(from));
+}
+
+void edge_leave_loop(const struct loop_exit *exit, struct state *state, unsigned sp)
+{
+    struct value seeming = state->registers[sp];
+    for (size_t i = 0; i < ARCH_WALKED_REGISTERS; i++)
+        translate(&state->registers[i], seeming, exit->sp);
+    for (size_t i = 0; i < state->slot_count; i++)
+        translate(&state->slots[i].place, seeming, exit->sp);
+    if (state->slot_count < STATE_MAX_SLOTS &&
+        !value_is_of_frame(state_load(state, exit->holder.place)))
+        state->slots[state->slot_count++] = exit->holder;
+}
+
 /* Starts the round again if the depth of a loop explains why a merge loses the CFA. A round solves
  * one loop. */
 static bool solve_loop(struct flow *flow, const struct block *block, const struct state *incoming,
@@ -105,7 +150,7 @@ static bool solve_loop(struct flow *flow, const struct block *block, const struc
     uint32_t join = join_of_anchor(value_tag(incoming->registers[sp]));
     if (!flow->may_solve_loop || join == NONE || join == block->head ||
         frame_cfa_rule(merged, flow->convention).kind != RULE_UNDEFINED ||
-        !loop_exit_solve(&flow->loop_exit, &flow->graph, join, &block->state, incoming, sp))
+        !find_loop_exit(&flow->loop_exit, &flow->graph, join, &block->state, incoming, sp))
         return false;
     flow->may_solve_loop = false;
     flow->must_restart = true;

@@ -34,3 +34,6 @@ bool edge_try(struct flow *flow, const struct state *state, uint32_t from, uint3
 
 /* Bans the doubtful edge and has the round start again; without one, refutes the round. */
 void edge_blame(struct flow *flow, struct doubt doubt, enum undecided reason, uint32_t node);
+
+/* Puts what is known of a loop's exit into the state that leaves it. */
+void edge_leave_loop(const struct loop_exit *exit, struct state *state, unsigned sp);

@@ -6,7 +6,6 @@
 
 #include "infer/callees.h"
 #include "infer/jump_table.h"
-#include "infer/loop_exit.h"
 #include "infer/worklist.h"
 
 /* An edge that control may never take: the way on from a call, a guessed case of a table, or a jump
@@ -23,6 +22,15 @@ struct block {
     uint32_t last, call; /* of an edge that waits: the node that it leaves, and the call before */
     struct doubt doubt;  /* the last on the path that first reached the block */
     struct state state;  /* before the head */
+};
+
+/* A loop may move the stack pointer by a count that only the run knows. If the code after it comes
+ * back to a place whose stack pointer is known, it relies on that count, and so tells it. That is a
+ * guess until a return confirms it. */
+struct loop_exit {
+    uint32_t branch;    /* the node that closes the loop; NONE if no exit is known */
+    struct value sp;    /* after the loop */
+    struct slot holder; /* of the CFA, which the loop left alone */
 };
 
 /* What a round learned of its hypothesis. */

@@ -18,7 +18,6 @@ infer = declare_dependency(
     'inference.c',
     'jump_table.c',
     'landing_pads.c',
-    'loop_exit.c',
     'noreturn.c',
     'reference_search.c',
     'references.c',

@@ -75,7 +75,7 @@ static void end_block(struct flow *flow, struct walker *walker, uint32_t index)
 {
     const struct node *node = &flow->graph.nodes.items[index];
     if (index == flow->loop_exit.branch)
-        loop_exit_apply(&flow->loop_exit, &walker->state, flow->convention->sp);
+        edge_leave_loop(&flow->loop_exit, &walker->state, flow->convention->sp);
     if (node->next == NONE) {
         transfer_to(flow, walker, index, node->address + node->instruction.size);
     } else if (walker->call == NONE || flow->trusts_calls ||

@@ -6,7 +6,6 @@
 #include "base/map.h"
 #include "binary/rows/sframe_table.h"
 #include "cfi/row_text.h"
-#include "repair/listing.h"
 
 struct checker {
     struct code_file *input;
@@ -49,7 +48,7 @@ static struct check_line line_at(struct code_file *input, const struct function 
 {
     return (struct check_line){
         object_place(&input->layout, link_address).address,
-        listing_instruction(input, function, link_address, LISTING_ADDRESSES)};
+        code_file_instruction_text(input, function, link_address, LISTING_ADDRESSES)};
 }
 
 /* A row takes effect after an instruction, so the one before is most often the cause. */

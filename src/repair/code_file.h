@@ -36,3 +36,14 @@ void code_file_adapt_row(const struct code_file *input, struct row *row);
 /* The instruction at an address in `text`. Its effects go into the caller's array. */
 struct instruction code_file_decode(const struct code_file *input, uint64_t link_address,
                                     struct effect effects[INSTRUCTION_MAX_EFFECTS]);
+
+/* How a jump within the function names its target. */
+enum listing_style { LISTING_ADDRESSES, LISTING_LABELS };
+
+/* The label of an address, unique within its section. The caller frees it. */
+char *code_file_label(const struct code_file *input, uint64_t link_address);
+
+/* The instruction at an address of the function, with names where the bytes have addresses, and
+ * safe for a terminal. The caller frees it. */
+char *code_file_instruction_text(struct code_file *input, const struct function *function,
+                                 uint64_t link_address, enum listing_style style);

@@ -12,7 +12,6 @@ repair = declare_dependency(
     'destination.c',
     'elf_copy.c',
     'fix.c',
-    'listing.c',
     'lookup.c',
     'pack.c',
     'segment_table.c',

@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "cfi/directive.h"
-#include "repair/listing.h"
 #include "repair/lookup.h"
 
 enum { COMMENT_COLUMN = 40 };
@@ -77,10 +76,10 @@ static void print_function(FILE *stream, struct code_file *input, const struct f
             fputc('\n', stream);
         }
         if (map_get(&labels, at) != MAP_ABSENT) {
-            AUTO_FREE char *label = listing_label(input, at);
+            AUTO_FREE char *label = code_file_label(input, at);
             fprintf(stream, "%s:\n", label);
         }
-        AUTO_FREE char *text = listing_instruction(input, function, at, LISTING_LABELS);
+        AUTO_FREE char *text = code_file_instruction_text(input, function, at, LISTING_LABELS);
         fprintf(stream, "\t%-*s /* 0x%" PRIx64 " */\n", COMMENT_COLUMN, text,
                 object_place(&input->layout, at).address);
     }

@@ -1,31 +1,20 @@
 #include "agent/common/exec.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "agent/common/environment.h"
 #include "agent/common/footprint.h"
 #include "agent/common/loadable.h"
-#include "agent/common/visibility.h"
+#include "agent/common/real.h"
 #include "base/macros.h"
 #include "channel/channel.h"
 
 enum { LONGEST_RELAY = (128 << 10) - 1 }; /* the kernel's limit for an argument */
-
-#define WRAPPED(X)                                                                                 \
-    X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
-#define DECLARE(name) static __typeof__(name) *real_##name;
-#define RESOLVE(name) real_##name = dlsym(RTLD_NEXT, #name);
-WRAPPED(DECLARE)
 
 static const char *own_path;
 static char own_item[PATH_MAX]; /* of LD_PRELOAD */
@@ -34,7 +23,8 @@ static void find_libc(void *unused)
 {
     (void)unused;
     Dl_info info;
-    WRAPPED(RESOLVE)
+    if (!real.is_found)
+        real_find();
     own_path = dladdr(&own_path, &info) ? info.dli_fname : "";
     const char *end = strstr(own_path, CHANNEL_GLIBC_ONLY_END);
     snprintf(own_item, sizeof own_item, "%s%s", end ? CHANNEL_GLIBC_ONLY_START : "",
@@ -191,26 +181,25 @@ static const char *path_from(int fd, const char *name, char path[EXEC_PATH_SIZE]
 DEFINE_PIDFD_SPAWN(pidfd_spawn, false)
 DEFINE_PIDFD_SPAWN(pidfd_spawnp, true)
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
     ADAPT(envp, path, false);
     announce(path);
-    return real_execve(path, argv, envp);
+    return real.execve(path, argv, envp);
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     ADAPT(envp, file, true);
     announce(file);
-    return real_execvpe(file, argv, envp);
+    return real.execvpe(file, argv, envp);
 }
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
     char path[EXEC_PATH_SIZE];
     ADAPT(envp, path_from(fd, "", path), false);
-    return real_fexecve(fd, argv, envp);
+    return real.fexecve(fd, argv, envp);
 }
 
 EXPORTED int execveat(int folder, const char *name, char *const argv[], char *const envp[],
@@ -218,19 +207,19 @@ EXPORTED int execveat(int folder, const char *name, char *const argv[], char *co
 {
     char path[EXEC_PATH_SIZE];
     ADAPT(envp, path_from(folder, name, path), false);
-    return real_execveat(folder, name, argv, envp, flags);
+    return real.execveat(folder, name, argv, envp, flags);
 }
 
 EXPORTED int system(const char *command)
 {
     ADD_RELAY(command);
-    return real_system(command);
+    return real.system(command);
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
     ADD_RELAY(command);
-    return real_popen(command, mode);
+    return real.popen(command, mode);
 }
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
@@ -239,7 +228,7 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
 {
     ADAPT(envp, path, false);
     announce(path);
-    return real_posix_spawn(pid, path, actions, attributes, argv, envp);
+    return real.posix_spawn(pid, path, actions, attributes, argv, envp);
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
@@ -248,7 +237,7 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
 {
     ADAPT(envp, file, true);
     announce(file);
-    return real_posix_spawnp(pid, file, actions, attributes, argv, envp);
+    return real.posix_spawnp(pid, file, actions, attributes, argv, envp);
 }
 
 EXPORTED int execv(const char *path, char *const argv[])
@@ -290,4 +279,3 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
 DEFINE_LIST_FORM(execl, execve, false)
 DEFINE_LIST_FORM(execle, execve, true)
 DEFINE_LIST_FORM(execlp, execvpe, false)
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -17,10 +17,9 @@ enum { HEAD_SIZE = 256, MOST_SCRIPTS = 4 }; /* the kernel's limits for "#!" */
 
 enum { LEAST_SPACE_PER_BYTE = 8 };
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for this library's bounds
+/* The linker's names for this library's bounds. */
 extern HIDDEN const ElfW(Ehdr) __ehdr_start;
 extern HIDDEN const char _end[];
-// NOLINTEND(bugprone-reserved-identifier)
 
 static size_t own_size(void)
 {

@@ -4,7 +4,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,7 +19,8 @@
 // clang-format off
 #define REAL_FUNCTIONS(X)                                                                          \
     X(dlclose) X(mlockall) X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create)         \
-    X(pthread_setname_np) X(sigaction) X(sigaltstack) X(syscall) X(thrd_create)
+    X(pthread_setname_np) X(sigaction) X(sigaltstack) X(syscall) X(thrd_create)                    \
+    X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
 
 /* The forms of signal(). */
 #define REAL_HANDLER_SETTERS(X)                                                                    \

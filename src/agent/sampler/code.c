@@ -221,7 +221,6 @@ static int after_protection(int result, void *address, size_t size)
     return result;
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int dlclose(void *handle)
 {
     code_update(); /* the last chance, for one that has no start-up code */
@@ -266,4 +265,3 @@ EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
         return REAL(pkey_mprotect)(address, size, protection, key);
     return after_protection(REAL(pkey_mprotect)(address, size, protection, key), address, size);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -171,7 +171,6 @@ static struct wish wish_for(int number)
     return number > 0 && number < NSIG ? relayed[number] : (struct wish){0};
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct wish before = wish_for(number);
@@ -202,7 +201,6 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     }
     return result;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static sighandler_t after_setting(int number, void *function, void *old)
 {

@@ -74,7 +74,6 @@ static int conclude(struct thread_start *start, int result)
     return result;
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*function)(void *), void *argument)
 {
@@ -90,7 +89,6 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
     return conclude(
         start, REAL(thrd_create)(thread, start ? run_c11_thread : function, start ?: argument));
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 #define DEFINE_STARTER(name)                                                                       \
     EXPORTED int wrap_##name(long first, long second, long third, long fourth) __asm__(#name);     \

@@ -18,7 +18,6 @@ enum {
 /* The kernel leaves this much room for the first stack, so the program may raise its limit. */
 enum { LEAST_STACK_GAP = 128 << 20, LARGEST_MAIN_STACK = 1 << 30 };
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern void *__libc_stack_end;
 
 _Thread_local struct own_stack own_stack;

@@ -132,7 +132,6 @@ static void adapt_to_new_stack(void)
     use_side_stack();
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     int result = REAL(sigaltstack)(stack, old);
@@ -146,4 +145,3 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
         adapt_to_new_stack();
     return result;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -129,14 +129,12 @@ bool start_agent(void)
 /* The start-up code of every program and library calls this, if it exists, before the constructors.
  * So the agent learns of a dlopen without standing between it and its caller, whose search path it
  * uses. A program built with -pg has its own. */
-// NOLINTBEGIN(bugprone-reserved-identifier)
 EXPORTED __attribute__((weak)) void __gmon_start__(void);
 void __gmon_start__(void)
 {
     if (start_agent())
         code_update();
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 __attribute__((constructor(101))) static void begin(void)
 {

@@ -71,7 +71,6 @@ void threads_enter(enum mail_kind kind, pid_t parent_tid)
         timer_start();
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 /* The number of a thread's clock holds its ID. */
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 {
@@ -85,4 +84,3 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
     post_notice(&notice, NULL);
     return result;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

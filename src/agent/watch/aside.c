@@ -41,7 +41,6 @@ void aside_run(struct aside *aside, void (*function)(void *), void *argument)
 }
 
 /* Both end with a jump, so the context that is saved is the program's. */
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int setcontext(const ucontext_t *context)
 {
     own_stack_notice_other(&context->uc_stack);
@@ -53,4 +52,3 @@ EXPORTED int swapcontext(ucontext_t *old, const ucontext_t *context)
     own_stack_notice_other(&context->uc_stack);
     return WATCH_NEXT(swapcontext)(old, context);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

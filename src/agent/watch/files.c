@@ -138,7 +138,6 @@ void files_start(void)
     WATCH_FIND(closefrom);
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED int close(int fd)
 {
     files_forget(fd);
@@ -156,4 +155,3 @@ EXPORTED void closefrom(int first)
     forget_range(MAX(first, 0), UINT32_MAX);
     WATCH_NEXT(closefrom)(first);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

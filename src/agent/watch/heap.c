@@ -133,7 +133,6 @@ void heap_count(const void *address, size_t size)
     (IS_WATCHED() ? (heap_expect(), heap_see(next_##name(__VA_ARGS__), size))                      \
                   : NEXT(name)(__VA_ARGS__))
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 EXPORTED void *malloc(size_t size)
 {
     return ALLOCATE(malloc, size, size);
@@ -190,4 +189,3 @@ EXPORTED void free(void *block)
     heap_forget(block);
     NEXT(free)(block);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

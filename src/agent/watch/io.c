@@ -1,6 +1,12 @@
 #include "agent/watch/io.h"
 
+#include <link.h>
+#include <stdio.h>
 #include <sys/socket.h>
+
+#include "agent/sampler/post.h"
+#include "agent/watch/entries.h"
+#include "agent/watch/files.h"
 
 enum { WORD_COUNT = 6, NONE = -1 };
 
@@ -58,7 +64,14 @@ struct call {
     int flags_at;
 };
 
-struct transfer io_begin(const char *call, int fd)
+/* A call that is under way. */
+struct transfer {
+    struct ledger_entry *entry; /* NULL if it is not counted */
+    uint64_t start_ns;
+};
+
+/* `call` is a constant, and `fd` is -1 for a call that takes none. This and the next keep errno. */
+static struct transfer begin_transfer(const char *call, int fd)
 {
     if (!watch_is_counting(LEDGER_IO))
         return (struct transfer){0};
@@ -67,7 +80,7 @@ struct transfer io_begin(const char *call, int fd)
     return (struct transfer){entry, clock_now_ns()};
 }
 
-void io_end(const struct transfer *transfer, long bytes_or_failure)
+static void end_transfer(const struct transfer *transfer, long bytes_or_failure)
 {
     if (!transfer->entry)
         return;
@@ -92,9 +105,9 @@ static long bytes_moved(const struct call *call, const long *words, long result)
 static long watch_call(const struct call *call, operation *next, const long *words)
 {
     struct transfer transfer =
-        io_begin(call->name, call->fd_at == NONE ? -1 : (int)words[call->fd_at]);
+        begin_transfer(call->name, call->fd_at == NONE ? -1 : (int)words[call->fd_at]);
     long result = next(words[0], words[1], words[2], words[3], words[4], words[5]);
-    io_end(&transfer, bytes_moved(call, words, result));
+    end_transfer(&transfer, bytes_moved(call, words, result));
     return result;
 }
 
@@ -112,7 +125,96 @@ static long watch_call(const struct call *call, operation *next, const long *wor
 
 WRAPPED(DEFINE)
 
-void io_start(void)
+/* stdio is watched where it reads and writes its buffers, so that getc and printf cost no more. It
+ * calls no function that could be preloaded. But each kind of stream has a table of methods in the
+ * C library's data, and the library exports the methods that reach the kernel. */
+static ssize_t (*next_stream_read)(FILE *, void *, ssize_t);
+static ssize_t (*next_stream_write)(FILE *, const void *, ssize_t);
+static int (*next_stream_close)(FILE *);
+
+static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size)
+{
+    struct transfer transfer = begin_transfer("read", stream->_fileno);
+    ssize_t result = next_stream_read(stream, bytes, size);
+    end_transfer(&transfer, result);
+    return result;
+}
+
+static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t size)
+{
+    struct transfer transfer = begin_transfer("write", stream->_fileno);
+    ssize_t result = next_stream_write(stream, bytes, size);
+    end_transfer(&transfer, result);
+    return result;
+}
+
+static int close_stream(FILE *stream)
+{
+    files_forget(stream->_fileno);
+    return next_stream_close(stream);
+}
+
+/* Returns how many it replaced. */
+static int replace_in(const struct dl_phdr_info *info, const ElfW(Phdr) * segment)
+{
+    void **words = (void **)roundup(info->dlpi_addr + segment->p_vaddr, sizeof *words);
+    void **end = (void **)(info->dlpi_addr + segment->p_vaddr + segment->p_filesz);
+    int count = 0;
+    for (; words + 1 <= end; words++) {
+        void *ours = *words == next_stream_read    ? (void *)read_stream
+                     : *words == next_stream_write ? (void *)write_stream
+                     : *words == next_stream_close ? (void *)close_stream
+                                                   : NULL;
+        if (ours)
+            *words = ours;
+        count += ours != NULL;
+    }
+    return count;
+}
+
+/* The pages that the loader has made read-only. */
+static bool protect(const struct dl_phdr_info *info, int protection)
+{
+    uint64_t page_mask = -(uint64_t)getpagesize();
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at != info->dlpi_phdr + info->dlpi_phnum; at++) {
+        uint64_t start = (info->dlpi_addr + at->p_vaddr) & page_mask;
+        uint64_t end = (info->dlpi_addr + at->p_vaddr + at->p_memsz) & page_mask;
+        if (at->p_type == PT_GNU_RELRO)
+            return REAL(mprotect)((void *)start, end - start, protection) == 0;
+    }
+    return true;
+}
+
+/* Returns 1 on success and -1 on failure, both of which end the search. */
+static int replace_methods(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (!watch_is_same_object(info->dlpi_phdr, next_stream_read))
+        return 0;
+    if (!protect(info, PROT_READ | PROT_WRITE))
+        return -1;
+    int count = 0;
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at != info->dlpi_phdr + info->dlpi_phnum; at++)
+        if (at->p_type == PT_LOAD && at->p_flags & PF_W)
+            count += replace_in(info, at);
+    protect(info, PROT_READ);
+    return count ? 1 : -1;
+}
+
+/* Returns false if that cannot be done. */
+static bool watch_streams(void)
+{
+    next_stream_read = dlsym(RTLD_NEXT, "_IO_file_read");
+    next_stream_write = dlsym(RTLD_NEXT, "_IO_file_write");
+    next_stream_close = dlsym(RTLD_NEXT, "_IO_file_close");
+    return next_stream_read && next_stream_write && next_stream_close &&
+           dl_iterate_phdr(replace_methods, NULL) > 0;
+}
+
+void io_start(bool is_wanted)
 {
     WRAPPED(FIND)
+    files_start();
+    if (is_wanted && !watch_streams())
+        post_note("the reads and writes of stdio are not seen with this C library");
 }

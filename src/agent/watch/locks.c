@@ -121,7 +121,6 @@ static int cancel_or_try_semaphore(sem_t *semaphore)
         WAIT(clocked, is_valid(clock, until), clocked_attempt(lock), lock, clock, until);          \
     }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 DEFINE_WAITS(pthread_mutex_t, pthread_mutex_lock, pthread_mutex_timedlock, pthread_mutex_clocklock,
              try_mutex, try_mutex)
 DEFINE_WAITS(pthread_rwlock_t, pthread_rwlock_rdlock, pthread_rwlock_timedrdlock,
@@ -166,4 +165,3 @@ EXPORTED int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec
 {
     WAIT(cnd_timedwait, true, EBUSY, condition, mutex, until);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

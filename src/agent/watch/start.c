@@ -2,12 +2,10 @@
 #include "agent/common/exec.h"
 #include "agent/sampler/post.h"
 #include "agent/watch/aside.h"
-#include "agent/watch/files.h"
 #include "agent/watch/heap.h"
 #include "agent/watch/io.h"
 #include "agent/watch/locks.h"
 #include "agent/watch/new.h"
-#include "agent/watch/streams.h"
 
 /* A preloaded allocator would otherwise hide this agent's. */
 bool exec_agent_goes_first(void)
@@ -27,10 +25,7 @@ void extension_start(void)
     is_ready &= heap_start(is_ready && wanted >> LEDGER_HEAP & 1);
     new_start();
     locks_start();
-    io_start();
-    files_start();
-    if (is_ready && wanted >> LEDGER_IO & 1 && !streams_start())
-        post_note("the reads and writes of stdio are not seen with this C library");
+    io_start(is_ready && wanted >> LEDGER_IO & 1);
     dlerror(); /* of the functions that this program lacks */
     if (is_ready)
         watch.topics = wanted;
