@@ -1,10 +1,13 @@
-/* The functions that the preloaded agents stand in front of, as the next library defines them. */
+/* The functions that the preloaded agents interpose on, as the next library defines them. */
 #pragma once
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,7 +19,8 @@
 // clang-format off
 #define REAL_FUNCTIONS(X)                                                                          \
     X(dlclose) X(mlockall) X(mmap) X(mprotect) X(pkey_mprotect) X(prctl) X(pthread_create)         \
-    X(pthread_setname_np) X(sigaction) X(sigaltstack) X(syscall) X(thrd_create)
+    X(pthread_setname_np) X(sigaction) X(sigaltstack) X(syscall) X(thrd_create)                    \
+    X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
 
 /* The forms of signal(). */
 #define REAL_HANDLER_SETTERS(X)                                                                    \
@@ -58,6 +62,14 @@ bool real_is_in_libc(const void *function);
 
 #define REAL(name) (real.is_found ? real.name : (real_find(), real.name))
 
-/* In a signal handler the agent calls nothing else: a sanitizer may stand in front of any other
+/* In a signal handler the agent calls nothing else: a sanitizer may interpose on any other
  * function, and would not expect to be entered there. */
 #define SYSTEM_CALL(name, ...) REAL(syscall)(SYS_##name, ##__VA_ARGS__)
+
+enum { REAL_SYSCALL_WORDS = 6 };
+
+/* Makes a call of the program's as it is. */
+static inline long real_syscall(long number, const long *words)
+{
+    return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
