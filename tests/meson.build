@@ -27,7 +27,7 @@ unit_tests = {
   'export/columns': [export],
   'infer/bad_code': [binary],
   'infer/locality': [binary],
-  'infer/referrers': [binary],
+  'infer/reference_search': [binary],
   'unwind/expression': [unwind],
   'unwind/walk': [unwind],
   'cfi/libdw': [binary],
@@ -48,7 +48,7 @@ unit_tests = {
 
 # An emulator would spend minutes on these, which take whole libraries apart or decode x86-64.
 native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code', 'infer/locality',
-               'infer/referrers']
+               'infer/reference_search']
 
 foreach name, needs : unit_tests
   if meson.is_cross_build() and name in native_only

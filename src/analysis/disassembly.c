@@ -5,7 +5,7 @@
 #include "analysis/phrase.h"
 #include "arch/decoder.h"
 #include "base/text.h"
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 
 static const struct decoder *decoder_of(const struct disassembly *disassembly)
 {

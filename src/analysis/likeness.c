@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 
 struct error *likeness_check_stacks(struct named_profile a, struct named_profile b)
 {

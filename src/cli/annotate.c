@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "binary/names/demangle.h"
+#include "binary/debug/demangle.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/input.h"

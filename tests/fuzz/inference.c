@@ -4,7 +4,7 @@
 #include <elf.h>
 
 #include "fuzz/fuzz.h"
-#include "infer/census.h"
+#include "infer/function_list.h"
 #include "infer/inference.h"
 #include "infer/soundness.h"
 
@@ -21,9 +21,9 @@ static void check_function(void *end_of_last, struct function *function, double 
 static void infer_whole(const struct code *code)
 {
     uint64_t end = 0;
-    struct census *census = census_new(code, 1);
-    census_run(census, check_function, &end);
-    census_free(census);
+    struct function_list *functions = function_list_new(code, 1);
+    function_list_analyse_all(functions, check_function, &end);
+    function_list_free(functions);
 }
 
 static void infer_lazily(const struct code *code)

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-#include "agent/common/confinement.h"
 #include "agent/common/connection.h"
 #include "agent/common/exec.h"
 #include "agent/common/gate.h"
+#include "agent/common/loadable.h"
 #include "agent/common/real.h"
 #include "agent/common/retreat.h"
 #include "agent/tracer/agent.h"
@@ -56,7 +56,7 @@ void exec_announce(const char *name)
 {
     struct channel *channel = agent.channel;
     char path[EXEC_PATH_SIZE];
-    if (!channel || gate_is_closed || !exec_locate(name, path))
+    if (!channel || gate_is_closed || !loadable_locate(name, path))
         return;
     for (uint32_t i = 1; i <= channel->program_count; i++)
         if (i == CHANNEL_PROGRAMS - 1 || strncmp(channel->programs[i], path, sizeof path) == 0)
@@ -115,5 +115,5 @@ void retreat_review_limits(uint64_t coming_space)
 
 long retreat_pass_call(long number, const long *words)
 {
-    return confinement_call(number, words);
+    return real_syscall(number, words);
 }

@@ -5,7 +5,7 @@
 #include "binary/elf/frame_tables.h"
 #include "cfi/effort.h"
 #include "cfi/program.h"
-#include "infer/census.h"
+#include "infer/function_list.h"
 
 struct listing {
     const uint64_t *link_address;
@@ -262,12 +262,12 @@ static struct error *list_inferred(struct row_sources *sources, const uint64_t *
     TRY(row_list_code(sources, &code));
     struct listing listing = {link_address, visitor};
     AUTO(function_deinit) struct function function = {.undecided = UNDECIDED_NO_CODE};
-    struct census *census = census_new(code, 0);
+    struct function_list *functions = function_list_new(code, 0);
     if (!link_address)
-        census_run(census, list_function, &listing);
-    else if (census_function_at(census, *link_address, &function))
+        function_list_analyse_all(functions, list_function, &listing);
+    else if (function_list_analyse_at(functions, *link_address, &function))
         list_function(&listing, &function, 1);
-    census_free(census);
+    function_list_free(functions);
     if (!listing.row_count && link_address)
         return error_new("0x%" PRIx64 " is undecided: %s", *link_address,
                          undecided_text(function.undecided));
