@@ -7,11 +7,10 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measure import BACKSTAY, Figure, run
+from bench.measure import BACKSTAY, Figure, best_in_turns, run
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 FILES = [LIBRARIES / "libsqlite3.so.0", LIBRARIES / "libstdc++.so.6", Path("/usr/bin/python3")]
-ROUNDS = 3
 ENCODE = (
     "timeout 10 ffmpeg -nostdin -v error -f lavfi -i testsrc2=size=640x360"
     " -c:v libx264 -preset slow -threads 1 -f null - || true"
@@ -26,7 +25,7 @@ def code_megabytes(file: Path) -> float:
 def seconds_on_one_core(file: Path) -> float:
     core = str(min(os.sched_getaffinity(0)))
     check = ["taskset", "-c", core, BACKSTAY, "cfi", "check", str(file)]
-    return min(run(*check).cpu_seconds for _ in range(ROUNDS))
+    return best_in_turns(lambda: run(*check).cpu_seconds)[0]
 
 
 def one_function(loops: int) -> Path:
@@ -49,7 +48,7 @@ def speed() -> Iterator[Figure]:
     detail = f"{small:.2f} s and {large:.2f} s"
     yield Figure("time for one function of 4 times the size", large / small, detail, at_most=5)
     cores = len(os.sched_getaffinity(0))
-    check = run(BACKSTAY, "cfi", "check", *[str(FILES[-1])] * ROUNDS)
+    check = run(BACKSTAY, "cfi", "check", *[str(FILES[-1])] * 3)
     busy = check.cpu_seconds / check.wall_seconds / cores
     yield Figure("share of the cores that cfi check keeps busy", busy, f"of {cores}", at_least=0.7)
 

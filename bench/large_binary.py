@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from bench.measure import BACKSTAY, Figure, run
-from bench.recording import PAIRS, PERF_RECORD, RECORD, medians_in_turns
+from bench.measure import BACKSTAY, Figure, medians_in_turns, run
+from bench.recording import PAIRS, PERF_RECORD, RECORD
 
 COMMAND = ["chromium", "--version"]
 

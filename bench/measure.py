@@ -6,10 +6,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from typing import TypeVar
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build"
 BACKSTAY = str(BUILD / "backstay")
+TRIES = 3
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -56,3 +61,23 @@ def run(*command: str) -> Run:
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} failed:\n{errors.read_text(errors='replace')}")
     return Run(usage.ru_utime + usage.ru_stime, wall_seconds, output)
+
+
+def cpu_seconds(*commands: list[str]) -> float:
+    """What the commands take, one after the other."""
+    return sum(run(*command).cpu_seconds for command in commands)
+
+
+def in_turns(rounds: int, *measures: Callable[[], Result]) -> list[list[Result]]:
+    """The results of each measure. Every comparison of times goes through here, so that each side
+    gets as many tries as the others, and shares the host's busy spells with them."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [list(each) for each in zip(*results)]
+
+
+def best_in_turns(*measures: Callable[[], float]) -> list[float]:
+    return [min(each) for each in in_turns(TRIES, *measures)]
+
+
+def medians_in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    return [median(each) for each in in_turns(rounds, *measures)]

@@ -1,9 +1,10 @@
 """What tracing costs on s390x, where a return may go through any register, beside aarch64."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bench.measure import BACKSTAY, BUILD, HERE, Figure, run
-from bench.tracing import CALLS_PER_ROUND, MANY_CONTEXTS, ROUNDS, cpu_seconds
+from bench.measure import BACKSTAY, BUILD, HERE, Figure, best_in_turns, cpu_seconds, run
+from bench.tracing import CALLS_PER_ROUND, MANY_CONTEXTS, ROUNDS
 
 
 def wrong_contexts() -> int:
@@ -14,14 +15,15 @@ def wrong_contexts() -> int:
     return len({"main 1", *expected} ^ set(found))
 
 
-def traced_and_plain_seconds(port: str) -> tuple[float, float]:
+def traced_and_plain_seconds(port: str) -> list[float]:
     folder = BUILD.with_name(f"build-{port}")
     emulator = [f"qemu-{port}", "-L", str(folder / "sysroot")]
     compiler = [f"{port}-linux-gnu-gcc", "-O2", str(HERE / "many_calls.c"), "-o"]
     run(*compiler, "many_calls", "-finstrument-functions")
     run(*compiler, "plain")
     trace = [*emulator, str(folder / "backstay"), "trace", "--", *emulator, *MANY_CONTEXTS]
-    return cpu_seconds(trace), cpu_seconds([*emulator, "./plain", *MANY_CONTEXTS[1:]])
+    plain = [*emulator, "./plain", *MANY_CONTEXTS[1:]]
+    return best_in_turns(partial(cpu_seconds, trace), partial(cpu_seconds, plain))
 
 
 def contexts() -> Iterator[Figure]:

@@ -2,12 +2,12 @@
 
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from bench.measure import BACKSTAY, BUILD, HERE, Figure, run
+from bench.measure import BACKSTAY, BUILD, HERE, Figure, in_turns, medians_in_turns, run
 
 ROUNDS = 5
 PAIRS = 11  # for a difference that is small beside the noise
@@ -64,12 +64,6 @@ def descend(recorder: list[str], depth: int) -> tuple[float, float]:
     return seconds, interrupted / seconds
 
 
-def medians_in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
-    """The median of each measure. They take turns, to share a host's busy spells."""
-    results = [[measure() for measure in measures] for _ in range(rounds)]
-    return [median(each) for each in zip(*results)]
-
-
 def interrupt_seconds(recorder: list[str]) -> float:
     """What the kernel takes from the program for one sample."""
     return (descend(recorder, USUAL_DEPTH)[1] - descend([], 0)[1]) / HERTZ
@@ -115,7 +109,8 @@ def importing() -> Iterator[Figure]:
 def percent_slower(depth: int, recorder: list[str], baseline: list[str]) -> tuple[float, str]:
     """The speed of a shared machine changes from one second to the next by more than the slowdown.
     So the figure comes from the share of its time in which the program could work."""
-    pairs = [(descend(recorder, depth), descend(baseline, depth)) for _ in range(PAIRS)]
+    sides = in_turns(PAIRS, partial(descend, recorder, depth), partial(descend, baseline, depth))
+    pairs = list(zip(*sides))
     by_share = median((1 - plain[1]) / (1 - recorded[1]) for recorded, plain in pairs)
     by_time = median(recorded[0] / plain[0] for recorded, plain in pairs)
     return 100 * (by_share - 1), f"{by_time - 1:.1%} by total time"

@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from bench.measure import BACKSTAY, HERE, Figure, run
+from bench.measure import BACKSTAY, HERE, Figure, best_in_turns, cpu_seconds, run
 
 CALLS_PER_ROUND = 19
 ROUNDS = 1 << 18
@@ -17,19 +18,20 @@ def compile_program(output: str, *flags: str) -> None:
     run("gcc", "-O2", "-g", *flags, "-o", output, str(HERE / "many_calls.c"))
 
 
-def cpu_seconds(*commands: list[str], tries: int = 3) -> float:
-    return min(sum(run(*command).cpu_seconds for command in commands) for _ in range(tries))
-
-
 def ours(command: list[str], *flags: str) -> float:
     return cpu_seconds([BACKSTAY, "trace", *flags, "--", *command], [BACKSTAY, "report"])
 
 
 def uftrace(command: list[str]) -> float:
     record = ["uftrace", "record", "--no-libcall", "--no-event", *command]
-    seconds = cpu_seconds(record, ["uftrace", "report"], tries=1)
+    seconds = cpu_seconds(record, ["uftrace", "report"])
     shutil.rmtree("uftrace.data")
     return seconds
+
+
+def callgrind(command: list[str]) -> float:
+    record = ["valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.out", *command]
+    return cpu_seconds(record, ["callgrind_annotate", "callgrind.out"])
 
 
 def megabytes(command: list[str]) -> float:
@@ -41,26 +43,27 @@ def megabytes(command: list[str]) -> float:
 def cost() -> Iterator[Figure]:
     compile_program("many_calls", "-finstrument-functions")
     calls = ROUNDS * CALLS_PER_ROUND
-    alone = cpu_seconds(FEW_CONTEXTS)
-    theirs = (uftrace(FEW_CONTEXTS) - alone) / calls * 1e9
-    modes: list[tuple[list[str], float]] = [([], 0.2), (["--counts"], 0.05)]
-    for flags, target in modes:
-        added = (ours(FEW_CONTEXTS, *flags) - alone) / calls * 1e9
-        name = " ".join(["added CPU of trace", *flags, "/ uftrace's"])
+    alone, *traced = best_in_turns(
+        partial(cpu_seconds, FEW_CONTEXTS),
+        partial(uftrace, FEW_CONTEXTS),
+        partial(ours, FEW_CONTEXTS),
+        partial(ours, FEW_CONTEXTS, "--counts"),
+    )
+    theirs, timing, counting = ((seconds - alone) / calls * 1e9 for seconds in traced)
+    for mode, added, target in ("trace", timing, 0.2), ("trace --counts", counting, 0.05):
+        name = f"added CPU of {mode} / uftrace's"
         yield Figure(name, added / theirs, f"{added:.1f} ns and {theirs:.0f} ns a call", target)
 
 
 def contexts() -> Iterator[Figure]:
     compile_program("many_calls", "-finstrument-functions")
     compile_program("plain")
-    valgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.out"]
-    callgrind = [*valgrind, "./plain", *MANY_CONTEXTS[1:]]
-    peers = {
-        "uftrace": uftrace(MANY_CONTEXTS),
-        "Callgrind": cpu_seconds(callgrind, ["callgrind_annotate", "callgrind.out"], tries=1),
-    }
-    seconds = ours(MANY_CONTEXTS)
-    for peer, theirs in peers.items():
+    seconds, *peers = best_in_turns(
+        partial(ours, MANY_CONTEXTS),
+        partial(uftrace, MANY_CONTEXTS),
+        partial(callgrind, ["./plain", *MANY_CONTEXTS[1:]]),
+    )
+    for peer, theirs in zip(["uftrace", "Callgrind"], peers):
         detail = f"{seconds:.2f} s and {theirs:.2f} s"
         yield Figure(f"half a million contexts: CPU / {peer}'s", seconds / theirs, detail, 1)
     yield Figure("half a million contexts: MB", megabytes(MANY_CONTEXTS), "", 200)

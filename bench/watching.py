@@ -1,8 +1,9 @@
 """What --heap costs beside heaptrack, and what --io costs for each call."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bench.measure import BACKSTAY, HERE, Figure, run
+from bench.measure import BACKSTAY, HERE, Figure, best_in_turns, cpu_seconds, run
 
 SCRIPT = (
     "import json\nfor i in range(8): json.loads(json.dumps([{'k': [i]} for i in range(30000)]))"
@@ -12,21 +13,23 @@ ALLOCATING = {
     "4 threads": ["./allocate", "4"],
     "Python": ["/usr/bin/python3", "-Sc", SCRIPT],
 }
+HEAP_TARGETS = {"--heap": 0.2, "--heap=exact": 1}
 BLOCKS = 500000
 
 
-def cpu_seconds(*command: str, tries: int = 3) -> float:
-    """Python's own allocator would hide its objects from both tools."""
-    return min(run("env", "PYTHONMALLOC=malloc", *command).cpu_seconds for _ in range(tries))
+def best_seconds(command: list[str], *tools: list[str]) -> list[float]:
+    """Under each tool. Python's own allocator would hide its objects from all of them."""
+    commands = [["env", "PYTHONMALLOC=malloc", *tool, *command] for tool in tools]
+    return best_in_turns(*(partial(cpu_seconds, each) for each in commands))
 
 
 def heap() -> Iterator[Figure]:
     run("g++", "-O2", "-g", "-o", "allocate", str(HERE / "allocate.cc"))
+    recorders = [[BACKSTAY, "record", flag, "--"] for flag in HEAP_TARGETS]
     for name, command in ALLOCATING.items():
-        alone = cpu_seconds(*command)
-        theirs = cpu_seconds("heaptrack", "-o", "heaptrack", *command, tries=2) - alone
-        for flag, target in ("--heap", 0.2), ("--heap=exact", 1):
-            ours = cpu_seconds(BACKSTAY, "record", flag, "--", *command) - alone
+        alone, *watched = best_seconds(command, [], ["heaptrack", "-o", "heaptrack"], *recorders)
+        theirs, *added = (seconds - alone for seconds in watched)
+        for (flag, target), ours in zip(HEAP_TARGETS.items(), added):
             detail = f"{ours:.2f} s and {theirs:.2f} s, on {alone:.2f} s"
             yield Figure(
                 f"{name}: added CPU of {flag} / heaptrack's", ours / theirs, detail, target
@@ -35,6 +38,7 @@ def heap() -> Iterator[Figure]:
 
 def io() -> Iterator[Figure]:
     command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={BLOCKS}"]
-    sampled = cpu_seconds(BACKSTAY, "record", "--", *command)
-    added = cpu_seconds(BACKSTAY, "record", "--io", "--", *command) - sampled
+    record = [BACKSTAY, "record"]
+    sampled, watched = best_seconds(command, [*record, "--"], [*record, "--io", "--"])
+    added = watched - sampled
     yield Figure("added CPU of --io: ns a call", added / (2 * BLOCKS) * 1e9, "")
