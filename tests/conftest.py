@@ -5,6 +5,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.chance import stolen  # noqa: E402 (only what is imported later is rewritten)
+
 
 # A background job starts with these ignored, and would pass that on to the programs under test.
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
@@ -19,3 +21,8 @@ def scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("GOCACHE", str(Path(__file__).parents[1] / "build/go-cache"))
+
+
+@pytest.fixture(autouse=True)
+def stolen_time_from_zero():
+    stolen.restart()

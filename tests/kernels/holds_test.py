@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from support import build, folded, run
+from support import build, folded, run, sampled
 from support.guests import Scene, outcome, play
-from support.holds import DEEP, FALSE_STACK, HARMS, MAIN, east_share
+from support.holds import DEEP, FALSE_STACK, HARMS, whole_turns
 from support.running import report
+from support.stacks import MAIN
 
 pytestmark = pytest.mark.timeout(2000)
 
@@ -76,16 +77,16 @@ def results(request, tmp_path_factory):
 @pytest.mark.parametrize("name", TURNS)
 def test_two_stacks_in_quick_turns(results, name):
     profile, messages = outcome(results, name)
-    stacks, truth = folded(profile), float(re.search(r"(?m)^0\.\d+$", messages)[0])
+    stacks, truth = sampled(profile), float(re.search(r"(?m)^0\.\d+$", messages)[0])
     print(
         f"{stacks.total} samples, {stacks.share(MAIN):.2%} whole, "
-        f"{stacks.share(FALSE_STACK) * stacks.total:.0f} false, "
-        f"east {east_share(stacks):.3f} for {truth:.3f}"
+        f"{stacks.weight(FALSE_STACK)} false, "
+        f"east {whole_turns(stacks).share('east_leaf'):.3f} for {truth:.3f}"
     )
     assert stacks.total > 10000
     assert stacks.share(FALSE_STACK) < 1 / 10000
     assert stacks.share(MAIN) > (0.95 if TURNS[name].prefix else 0.99)
-    assert east_share(stacks) == pytest.approx(truth, abs=0.04)
+    whole_turns(stacks).assert_share("east_leaf", truth)
 
 
 @pytest.mark.parametrize("name", WHOLE)
@@ -99,5 +100,5 @@ def test_stacks_are_whole(results, name):
 def test_a_lowered_limit_lowers_the_default_rate(results):
     profile, messages = outcome(results, "slowed")
     assert "perf_event_max_sample_rate" in messages
-    assert folded(profile).total == pytest.approx(0.6 * 500, rel=0.2)
+    sampled(profile).assert_weight("", 0.6 * 500)
     assert report(profile)["trust"]["throttles"] == 0

@@ -3,11 +3,12 @@
 import pytest
 
 from cli.trace.trace_test import ALL_FLOWS, FLOWS
-from support import Stacks, folded
+from support import folded
 from support.guests import Scene, outcome, play
-from support.holds import DEEP, FALSE_STACK, HARMS, MAIN
+from support.holds import DEEP, FALSE_STACK, HARMS
 from support.ports import NAMES, PROTECTION, Port
 from support.running import report
+from support.stacks import MAIN
 
 pytestmark = pytest.mark.timeout(2000)
 
@@ -101,7 +102,7 @@ def test_stacks(results, name):
     if scene.paranoid is None and scene.arguments.startswith("record ./large_stacks"):
         assert folded(profile).total > 100, "most of the run is in no sample"
     # An emulated loader takes a good part of a short run.
-    stacks = Stacks({s: n for s, n in folded(profile).items() if not s.startswith("ld")})
+    stacks = folded(profile).without("^ld")
     for pattern, least in scene.shares.items():
         assert stacks.share(pattern) > least, pattern
     assert stacks.share(rf"^(?!\[broken|{MAIN}.*;over_greedy_leaf).*;greedy_leaf") == 0

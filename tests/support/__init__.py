@@ -1,11 +1,15 @@
 """Runs backstay as a user does, on programs that the tests compile."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
+
+from support.chance import stolen
+from support.stacks import Stacks
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BACKSTAY_BUILD", ROOT / "build")).resolve()
@@ -61,18 +65,6 @@ def build(*arguments, output="prog", compiler="gcc"):
     return Path(output).resolve()
 
 
-class Stacks(dict):
-    """Folded stacks, and their weights."""
-
-    @property
-    def total(self):
-        return sum(self.values())
-
-    def share(self, pattern):
-        """The share of the weight whose stacks match."""
-        return sum(n for stack, n in self.items() if re.search(pattern, stack)) / self.total
-
-
 def folded(*arguments):
     lines = backstay("export", "--format", "folded", *arguments).stdout.split("\n")
     pairs = [line.rpartition(" ") for line in lines if line]
@@ -81,7 +73,20 @@ def folded(*arguments):
     return stacks
 
 
+def sampled(*arguments):
+    """The same, with what the checks of sampled weights must allow for."""
+    stacks, report = folded(*arguments), json.loads(backstay("report", "--json", *arguments).stdout)
+    trust, period_ns = report["trust"], report["recording"]["period_ns"]
+    mean = trust["weight"] / max(trust["samples"], 1)
+    # A stack may stand for several samples. This is Kish's correction, for a geometric number.
+    stacks.grain = max(2 * mean - 1, 1)
+    stacks.lost = trust["lost_samples"] * mean
+    unit_ns = {"samples": period_ns, "nanoseconds": 1}.get(report["selection"]["unit"])
+    stacks.stolen = stolen.ns / unit_ns if unit_ns else 0
+    return stacks
+
+
 def record(*command, flags=(), **options):
     """Records into backstay.data, and returns its stacks."""
     backstay("record", *flags, "--", *command, **options)
-    return folded()
+    return sampled()

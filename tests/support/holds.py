@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-MAIN = r"^_start;[^[]*;main;"
+from support.stacks import BROKEN, MAIN
+
 DEEP = MAIN + "(descend;){5000}"  # in programs/record/large_stacks.c
 FALSE_STACK = "east_root;.*west_leaf|west_root;.*east_leaf"
+BEFORE_HOLDS = r"^\[broken: large stack, before holding began\]"
 HARMS = ["write", "wait", "signals", "debugger"]  # scenes of programs/record/undisturbed.c
 
 
@@ -18,9 +20,14 @@ def readers_of(recorder):
     return names.count("reader\n")
 
 
-def east_share(stacks):
-    """Of the whole stacks of programs/record/two_stacks.c that are in a leaf."""
-    east, west = (
-        stacks.share(f"{MAIN}{side}_root;(descend;){{300}}{side}_leaf") for side in ("east", "west")
-    )
-    return east / (east + west)
+def assert_held(stacks, callers, work):
+    """On any schedule, a stack of the work is true or says that it is broken. How soon holding
+    begins depends on the recorder's turns on a CPU; from then on, most must be whole."""
+    stacks = stacks.within(rf"\b{work}")
+    assert not stacks.without(f"{BROKEN}|{callers}{work}")
+    stacks.without(BEFORE_HOLDS).assert_at_least(callers + work, 0.8)
+
+
+def whole_turns(stacks):
+    """The whole stacks of programs/record/two_stacks.c that are in a leaf."""
+    return stacks.within(MAIN + r"(east|west)_root;(descend;){300}\1_leaf")

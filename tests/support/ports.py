@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import ROOT, Stacks, build, folded, run
+from support import ROOT, Stacks, build, folded, run, sampled
 
 NAMES = ["aarch64", "s390x"]
 
@@ -55,7 +55,7 @@ class Port:
     def profile(self, verb, *command, flags=()) -> Stacks:
         """The machine's own build reads the result."""
         self.backstay(verb, *flags, "--", *self.emulator, *command)
-        return folded()
+        return sampled() if verb == "record" else folded()
 
 
 def each(cases):

@@ -39,6 +39,16 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def run_for(pid, seconds):
+    """Waits until the process has had that much more CPU time."""
+    start = cpu_seconds(pid)
+    eventually(lambda: cpu_seconds(pid) > start + seconds)
+
+
+def is_asleep(pid):
+    return all(status_of(tid, "State").startswith("S") for tid in os.listdir(f"/proc/{pid}/task"))
+
+
 @contextlib.contextmanager
 def recording(*command, flags=()):
     """Gives the recorder and the ID of the program, which must print it first."""
@@ -75,7 +85,7 @@ def has_own_allowance():
 
 
 class Server(subprocess.Popen):
-    """programs/record/server.c, ready for orders. It must end well, and so never had a wait cut short."""
+    """programs/record/server.c, ready for orders. It must end well: with no wait cut short."""
 
     def __init__(self, *mode, prefix=(), **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

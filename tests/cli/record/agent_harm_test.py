@@ -5,7 +5,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, backstay, build, folded, run, sampled
+from support.stacks import MAIN
 from support.watching import ALL
 
 pytestmark = pytest.mark.plain
@@ -94,7 +95,7 @@ def test_a_program_that_starts_under_a_filter(built, way):
 
 def test_a_program_is_followed_past_no_new_privileges():
     backstay(*WAYS["signal"], "setpriv", "--no-new-privs", build("record/lives.c"))
-    assert folded().share("main;burn") > 0.9
+    sampled().assert_callers(MAIN)
 
 
 @every_way
@@ -124,7 +125,7 @@ def test_several_threads_make_the_agent_leave_at_once(built, way, how):
 def test_the_sampler_takes_little_of_a_high_limit(built, how):
     before = ["prlimit", f"--as={1200 << 20}"] * (how == "inherited")
     play(built, "signal", f"nearly_all {how}", before=before)
-    assert folded().share("nearly_all;(descend;){11}spin") > 0.5
+    sampled().assert_callers("nearly_all;(descend;){11}", "spin")
 
 
 @every_way
@@ -135,7 +136,7 @@ def test_threads_take_few_more_mappings(built, way):
 @pytest.mark.parametrize("how", ["alone", "early", "late"])
 def test_a_handler_that_asks_for_an_absent_alternate_stack(built, how):
     play(built, "signal", f"on_stack {how}")
-    assert folded().share(r"^[^[].*;take_signals;.*large_handler;spin") > 0.7
+    sampled().assert_callers(r"^[^[].*;take_signals;.*large_handler;", "spin")
 
 
 @pytest.mark.parametrize("scene", ["overflow", "raw_wait"])
@@ -190,7 +191,7 @@ def test_a_musl_program_starts_however_it_is_started(built, way, starter):
 
 def test_a_static_program_passes_the_agent_on(starter):
     backstay(*WAYS["signal"], "env", starter, build("record/lives.c"))
-    assert folded().share("main;burn") > 0.9
+    sampled().assert_callers(MAIN)
 
 
 @pytest.mark.parametrize("way", ["signal", "hooks"])

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, backstay, build, folded, run, sampled
 from support.holds import readers_of
-from support.running import NOBODY, Server, eventually, ordinary_user, report, status_of
+from support.running import NOBODY, Server, eventually, is_asleep, ordinary_user, report, status_of
 
 OLD, NEW, CHILD = (rf"^[^[].*;{name};burn" for name in ("old_worker", "new_worker", "child_work"))
 IDLE = r"^clone3?;start_thread;idler;epoll_p?wait;\[sleeping in epoll_p?wait\]$"
@@ -31,11 +31,11 @@ def attached(pid, *flags, prefix=(BACKSTAY,), **options):
 
 
 def assert_work_is_seen():
-    stacks = folded()
+    stacks = sampled()
     for pattern, milliseconds in (OLD, 300), (NEW, 200), (CHILD, 100):
-        assert stacks.share(pattern) == pytest.approx(milliseconds / 600, abs=0.05)
-    assert stacks.total == pytest.approx(600, rel=0.05)
-    assert stacks.share(r"^\[broken") < 0.02
+        stacks.assert_weight(pattern, milliseconds)
+    stacks.assert_weight(";burn", 600)
+    stacks.within(";burn").assert_at_least(f"{OLD}|{NEW}|{CHILD}", 0.995)
 
 
 @pytest.mark.parametrize("mode", ["plain", "headless"])
@@ -52,8 +52,7 @@ def test_threads_that_start_during_the_attachment_count_once():
     with Server("hatching") as server:
         with attached(server.pid, "-e", "page-faults/period=1/"):
             count = int(server.ask("wake")[0])
-    faults = folded()
-    touched = round(faults.share(";hatchling;touch_pages$") * faults.total)
+    touched = folded().weight(";hatchling;touch_pages$")
     assert 8 * count - report()["trust"]["lost_samples"] <= touched <= 8 * count
 
 
@@ -75,10 +74,8 @@ def test_other_namespaces_have_their_own_binaries_and_perf_maps():
             s.ask("generated")
             s.stdin.close()
             recorder.wait(60)
-    stacks = folded()
-    for pattern, milliseconds in (OLD, 300), (NEW, 200), (CHILD, 100):
-        assert stacks.share(pattern) * stacks.total == pytest.approx(milliseconds, rel=0.1)
-    assert stacks.share("made_at_run_time$") > 0
+    assert_work_is_seen()
+    assert folded().share("made_at_run_time$") > 0
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can start processes as two users")
@@ -112,13 +109,13 @@ def test_leaving_while_threads_are_held_does_no_harm(ending):
 
 def test_a_duration_ends_the_recording_and_sleepers_are_seen_without_root():
     with ordinary_user() as user, Server(**user) as server:
+        eventually(lambda: is_asleep(server.pid))
         flags = "--wall", "--duration", "0.4", "-p", server.pid
         run("./backstay", "record", *flags, **user)
         wall, duration_ns = folded(), report()["recording"]["duration_ns"]
-    assert duration_ns >= 0.4e9
-    assert wall.total == pytest.approx(3 * duration_ns, rel=0.05)
-    assert wall.share(IDLE) == pytest.approx(1 / 3, rel=0.05)
-    assert wall.share(r"^_start;.*;main;serve;.*\[sleeping in read\]$") > 0.3
+    assert 3 * 0.4e9 <= wall.total <= 3 * duration_ns
+    assert wall.share(IDLE) == pytest.approx(1 / 3)
+    assert wall.share(r"^_start;.*;main;serve;.*\[sleeping in read\]$") == pytest.approx(1 / 3)
 
 
 def test_without_the_right_to_read_it_samples_and_says_what_is_missing(monkeypatch):
@@ -129,10 +126,12 @@ def test_without_the_right_to_read_it_samples_and_says_what_is_missing(monkeypat
         server.ask("work")
         server.ask("large")
     assert "may be sampled but not read" in recorder.said
-    samples = folded("--metric", "samples")
-    assert samples.share(OLD) * samples.total == pytest.approx(300, rel=0.05)
-    assert samples.share(r"^\[broken: large stack, thread cannot be read\]") > 0.3
-    assert folded().share(r"^\[broken: asleep, thread cannot be read\];\[sleeping") > 0.3
+    samples = sampled("--metric", "samples")
+    samples.assert_weight(OLD, 300)
+    cut = r"^\[broken: large stack, thread cannot be read\];"
+    samples.assert_callers(cut, "under_large_frame;burn", share=0.4)
+    asleep = folded().within(r"\[sleeping")
+    assert asleep.share(r"^\[broken: asleep, thread cannot be read\];\[sleeping") > 0.5
 
 
 def test_the_kernels_share_is_not_that_of_the_parent_alone():

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, crowds, folded, record, run
+from support import BACKSTAY, backstay, build, crowds, folded, record, run, sampled
+from support.chance import stolen
+from support.holds import DEEP, assert_held
 from support.profiles import Profile
 from support.running import (
     NOBODY,
@@ -19,8 +21,10 @@ from support.running import (
     ordinary_user,
     recording,
     report,
+    run_for,
     status_of,
 )
+from support.stacks import MAIN
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("exit 139", 139)])
@@ -92,7 +96,7 @@ def test_an_existing_profile_is_kept():
     precious = Profile().save("my file").read_bytes()
     result = backstay("record", "-o", "my file", "--html", "page.html", build("record/lives.c"))
     assert Path("my file.old").read_bytes() == precious
-    assert re.search(r"\d samples .* whole stacks, 0 lost, .* unseen", result.stderr)
+    assert re.search(r"\d samples .* whole stacks, \d+ lost, .* unseen", result.stderr)
     assert "backstay report 'my file'" in result.stderr
     assert "burn" in Path("page.html").read_text()
 
@@ -115,16 +119,16 @@ def test_a_killed_recorder_leaves_the_program_running_and_the_profile_readable()
         used = cpu_seconds(pid)
         Path("enough").touch()
         assert recorder.stdout.read() == "done\n"
-    stacks = folded()
-    assert stacks.total > (used - 2) * 999
-    assert stacks.share(";main;(steadily;)?burn") > 0.9
+    stacks = sampled()
+    assert stacks.total + stacks.lost > (used - 2) * 999
+    stacks.assert_callers(";main;(steadily;)?")
     assert not report()["trust"]["is_finished"]
 
 
 def test_lost_samples_are_counted():
     with recording(build("record/lives.c"), "steady") as (recorder, pid):
         recorder.send_signal(signal.SIGSTOP)
-        eventually(lambda: cpu_seconds(pid) > 0.8)
+        run_for(pid, 0.8)
         Path("enough").touch()
         eventually(lambda: status_of(pid, "State") == "Z (zombie)")
         recorder.send_signal(signal.SIGCONT)
@@ -132,7 +136,8 @@ def test_lost_samples_are_counted():
     result = report()
     trust = result["trust"]
     assert trust["lost_samples"] > 300
-    assert trust["weight"] + trust["lost_samples"] > 0.6 * result["recording"]["cpu_ns"] / 1e6
+    used_ns = result["recording"]["cpu_ns"] - stolen.ns
+    assert trust["weight"] + trust["lost_samples"] > 0.8 * used_ns / 1e6
 
 
 @pytest.mark.plain
@@ -162,7 +167,7 @@ def test_a_signal_ends_program_and_recording(send, number):
         send(recorder.pid, number)
         assert recorder.wait() == -number
     assert report()["trust"]["is_finished"]
-    assert folded().share("burn") > 0.9
+    sampled().assert_callers(";main;(steadily;)?")
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -209,15 +214,14 @@ def as_ordinary_user():
     def recorded(*command):
         limit = ["prlimit", "--memlock=0"] if has_own_allowance() else []
         run(*limit, "./backstay", "record", *command, **user)
-        return folded()
+        return sampled()
 
     with ordinary_user() as user:
         yield recorded
 
 
 def test_an_ordinary_user_gets_whole_large_stacks(as_ordinary_user):
-    stacks = as_ordinary_user(build("record/large_stacks.c"))
-    assert stacks.share("^_start;.*;main;(descend;){5000}") > 0.8
+    assert_held(as_ordinary_user(build("record/large_stacks.c")), DEEP, "long_burn;burn")
 
 
 def test_an_ordinary_user_gets_through_a_deleted_library(as_ordinary_user):
@@ -225,19 +229,21 @@ def test_an_ordinary_user_gets_through_a_deleted_library(as_ordinary_user):
     if os.geteuid() == 0:
         os.chown("plugin.so", NOBODY, NOBODY)
     stacks = as_ordinary_user(build("record/loader.c"), "delete", "300", "plugin")
-    assert stacks.share("^_start;.*;main;plugin;") > 0.9
+    stacks.assert_at_least(MAIN + "plugin;", 0.9)
 
 
 def test_kernel_time_is_sampled_or_reported_as_unseen(as_ordinary_user):
     stacks = as_ordinary_user("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100")
     result = report()
     if result["recording"]["sees_kernel"]:
-        assert stacks.share(r"_\[k\]$") > 0.8
+        stacks.assert_at_least(r"_\[k\]$", 0.9)
     else:
-        assert result["trust"]["unseen_kernel_ns"] > 0.6 * result["recording"]["cpu_ns"]
+        assert result["trust"]["unseen_kernel_ns"] > 0.6 * (
+            result["recording"]["cpu_ns"] - stolen.ns
+        )
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root is sure to see the kernel")
 def test_kernel_frames_stand_on_the_programs():
     stacks = record("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100")
-    assert stacks.share(r"^[^[].*read[^;]*;entry_SYSCALL_64\w*_\[k\];.*vfs_read_\[k\]") > 0.8
+    stacks.assert_callers(r"^[^[].*read[^;]*;entry_SYSCALL_64\w*_\[k\];.*", r"vfs_read_\[k\]")

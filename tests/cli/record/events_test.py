@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, record, run
+from support import BACKSTAY, backstay, build, folded, record, run, sampled
+from support.holds import assert_held
 from support.profiles import Profile
 from support.running import report
 
@@ -32,41 +33,40 @@ def test_each_event_is_a_metric_with_its_own_stacks(program):
     assert summary["metrics"] == ["page-faults", "cpu-clock", "samples"]
     assert summary["counters"][0]["count"] == pytest.approx(FAULTS, abs=200)
     assert not any(counter["is_scaled"] for counter in summary["counters"])
-    assert faults.total == pytest.approx(FAULTS, rel=0.05)
-    assert faults.share(MANY) == pytest.approx(0.75, abs=0.05)
-    assert faults.share(FEW) == pytest.approx(0.25, abs=0.05)
-    clock, samples = folded("--metric", "CPU-Clock"), folded("--metric", "samples")
-    assert clock.share(COMPUTE) * clock.total == pytest.approx(320e6, rel=0.25)
-    assert clock.total == pytest.approx(samples.total * 250e3, rel=0.05)
+    faults.assert_weight(f"{MANY}|{FEW}", FAULTS)
+    faults.assert_share(MANY, 0.75)
+    clock, samples = sampled("--metric", "CPU-Clock"), sampled("--metric", "samples")
+    clock.assert_weight(COMPUTE, 320e6)
+    samples.assert_weight(COMPUTE, 4 * 320)
 
 
 def test_a_period_gives_counts_to_within_it(program):
     faults = record(program, flags=["-e", "page-faults:u/period=100/"])
-    lost = report()["trust"]["lost_samples"]
     # Each CPU may be left with the start of a period.
-    assert faults.total + 100 * lost == pytest.approx(FAULTS, abs=100 * (os.cpu_count() + 1))
-    assert faults.share(MANY) == pytest.approx(0.75, abs=0.04)
+    assert faults.total + faults.lost == pytest.approx(FAULTS, abs=100 * (os.cpu_count() + 1))
+    faults.assert_share(MANY, 0.75)
     assert all(weight % 100 == 0 for weight in faults.values())
 
 
 def test_holds_keep_events_apart(program):
     faults = record(program, "deep", flags=["-e", "page-faults,samples"])
-    samples = folded("--metric", "samples")
-    assert faults.total == pytest.approx(FAULTS, rel=0.1)
-    assert faults.share(MANY) + faults.share(FEW) > 0.7
+    faults.assert_weight(";work;(many|few);", FAULTS)
+    assert_held(faults, "^_start;[^[]*;", "work;(many|few);")
     assert faults.share(";compute;") < 0.02
-    assert samples.share(COMPUTE) * samples.total == pytest.approx(320, rel=0.5)
+    samples = sampled("--metric", "samples")
+    samples.assert_weight(";work;compute;", 320)
+    assert_held(samples, "^_start;[^[]*;", "work;compute;")
 
 
 def test_an_event_without_holds_says_so(program):
     faults = record(program, "deep", flags=["-e", "page-faults/period=100/,samples"])
-    assert faults.share(r"^\[broken: large stack, no holds for this event\].*;touch") > 0.95
-    assert folded("--metric", "samples").share(r"^_start;") > 0.7
+    faults.assert_callers(r"^\[broken: large stack, no holds for this event\].*;", "touch")
+    assert_held(sampled("--metric", "samples"), "^_start;[^[]*;", "work;")
 
 
 def test_a_name_of_libpfm(program):
     faults = record(program, flags=["-e", "perf::PERF_COUNT_SW_PAGE_FAULTS_MIN"])
-    assert faults.total == pytest.approx(FAULTS, rel=0.05)
+    faults.assert_weight(f"{MANY}|{FEW}", FAULTS)
 
 
 @pytest.mark.parametrize("name, loads", [("page-faults", False), ("perf::faults", True)])
@@ -108,7 +108,7 @@ def test_hardware_events_work_or_the_machine_says_what_it_has(program):
     findings = run(BACKSTAY, "doctor").stdout
     assert "page-faults" in findings
     if "cycles" in findings:
-        assert record(program, flags=["-e", "cycles"]).share(COMPUTE) > 0.1
+        record(program, flags=["-e", "cycles"]).assert_at_least(COMPUTE, 0.2)
     else:
         words = refusal("-e", "cycles")
         assert "this machine has none" in words and "page-faults" in words

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, backstay, build, folded, run, sampled
+from support.chance import stolen
 from support.running import NOBODY, Server, eventually, ordinary_user, report
 
 WORK, LARGE = ";(old_worker|new_worker|child_work);", "under_large_frame"
@@ -21,11 +22,12 @@ def test_only_what_runs_between_resume_and_pause_counts(sampler):
         server.ask("work")
         backstay("pause")
         server.ask("large")
-    stacks, recording = folded(), report()["recording"]
+    stacks, recording = sampled(), report()["recording"]
     assert stacks.share(LARGE) == 0
-    slack = 0.05 if sampler == "perf" else 0.25  # under load, timers miss the ends of threads
-    assert stacks.share(WORK) * stacks.total == pytest.approx(600, rel=slack)
-    assert recording["cpu_ns"] == pytest.approx(600e6, rel=slack)
+    stacks.assert_weight(WORK, 600)
+    # Each pause has 600 ms too. The signal sampler reads a process's clock only with its samples.
+    least_ns = 600e6 if sampler == "perf" else 400e6
+    assert 0.95 * least_ns < recording["cpu_ns"] < 750e6 + stolen.ns
     assert 1.2e9 < recording["paused_ns"] < recording["duration_ns"] - 0.3e9
 
 
@@ -37,7 +39,7 @@ def test_a_program_can_pause_its_own_recording_and_no_wall_time_counts():
     run("sh", "-c", opener, "-", *command)
     wall = folded("--by-thread", "out")
     assert wall.share(": cat]") == 0
-    assert wall.share(r": sleep].*\[sleeping in clock_nanosleep\]") * wall.total >= 0.29e9
+    assert wall.weight(r": sleep].*\[sleeping in clock_nanosleep\]") >= 0.29e9
 
 
 def test_a_delay_skips_the_start_and_a_duration_the_rest():

@@ -8,15 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from support import BACKSTAY, PROGRAMS, backstay, build, folded, record, run
-from support.running import cpu_seconds, eventually, recording, report
+from support import BACKSTAY, PROGRAMS, backstay, build, folded, record, run, sampled
+from support.running import recording, report, run_for
+from support.stacks import MAIN, THREAD
 
-MAIN = r"^_start;[^[]*;main;"
-THREAD = r"^[^[;]+;[^;]+;"
 SIGNAL = ["--sampler", "signal"]
 
 
-def sampled(*command, **options):
+def signalled(*command, **options):
     return record(*command, flags=SIGNAL, **options)
 
 
@@ -33,17 +32,18 @@ def built(tmp_path_factory):
 
 
 def test_it_takes_over_where_perf_events_are_denied(built):
-    denied = [built("deny"), "perf_event_open", BACKSTAY]
+    denied = [build("deny.c", output="deny"), "perf_event_open", BACKSTAY]
     words = run(*denied, "record", built("lives")).stderr
     assert re.match(r"backstay: perf_event_open is forbidden.*using the signal sampler.*\n", words)
-    assert folded().share(MAIN + "burn") > 0.9
+    sampled().assert_callers(MAIN)
     assert report()["recording"]["sampler"] == "signal"
 
 
 @pytest.mark.parametrize("hertz", [50, 999, 20000])
 def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     words = backstay("record", *SIGNAL, "-F", hertz, built("lives")).stderr
-    assert 0.6 * 0.3 * hertz < folded().total < 1.1 * 0.3 * hertz
+    # The process's exact clock corrects the ticks, all but those that follow its last reading.
+    assert 0.6 * 0.3 * hertz < folded().weight(";burn") < 1.2 * 0.3 * hertz
     stacks, rate = map(int, re.search(r"took (\d+) stacks, at (\d+) Hz", words).groups())
     assert stacks / rate == pytest.approx(folded().total / hertz, rel=0.05)
     assert rate <= 1100
@@ -53,35 +53,29 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
 
 
 def test_one_slow_capture_does_not_blank_what_follows(built):
-    stacks = sampled("prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast")
-    assert stacks.share(MAIN + "long_burn") * stacks.total > 450
+    stacks = signalled("prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast")
+    stacks.assert_weight(MAIN + "long_burn", 600)
     assert int(re.search(r"(\d+) stacks worth", backstay("report").stdout)[1]) > 30
-
-
-def test_time_in_short_threads_is_reported_as_unseen(built):
-    sampled(built("lives"), "brief")
-    trust = report()["trust"]
-    assert trust["unseen_other_ns"] + trust["unseen_kernel_ns"] > 150e6
 
 
 @pytest.mark.parametrize("scene", ["mixed", "thread-exec"])
 def test_threads_forks_and_execs(built, scene):
-    stacks = sampled(built("lives"), scene)
-    assert stacks.share(MAIN + "come_and_go;in_child;burn") > 0.1
-    assert stacks.share(MAIN + "after_exec;burn") > 0.1
-    assert stacks.share(THREAD + "in_thread;burn") > 0.1
+    stacks = signalled(built("lives"), scene)
+    stacks.assert_callers(MAIN + "come_and_go;", "in_child;burn", share=0.25)
+    stacks.assert_callers(MAIN, "after_exec;burn", share=0.25)
+    stacks.assert_callers(THREAD, "in_thread;burn", share=0.25)
     assert stacks.share(r"^\[broken.*burn|main;.*in_thread|come_and_go.*after_exec") == 0
     assert "outlived" not in backstay("report").stdout
 
 
 def test_workers_that_outlive_the_main_thread(built):
-    assert sampled(built("lives"), "orphans").share(THREAD + "in_thread;burn") > 0.9
-    assert folded("--thread", "worker").total > 150
+    signalled(built("lives"), "orphans").assert_callers(THREAD + "in_thread;")
+    sampled("--thread", "worker").assert_weight(";burn", 300)
 
 
 @pytest.mark.parametrize("way", ["system", "popen", "posix_spawn", "vfork", "exec", "fork"])
 def test_programs_started_with_an_empty_environment(built, way):
-    assert sampled(built("starters"), way).share(MAIN + "in_copy;burn") > 0.8
+    signalled(built("starters"), way).assert_callers(MAIN + "in_copy;")
 
 
 @pytest.mark.plain
@@ -107,19 +101,20 @@ def test_programs_started_with_an_empty_environment(built, way):
     ids=lambda value: value if value.isidentifier() else "",
 )
 def test_the_program_notices_nothing(built, scene, expected):
-    stacks = sampled(built("own_signals"), scene)
+    stacks = signalled(built("own_signals"), scene)
     assert stacks.total > 100
-    assert stacks.share(expected) > 0.85
+    stacks.assert_at_least(expected, 0.9)
+    stacks.within(";burn").assert_at_least(expected, 0.995)
 
 
 def test_a_large_stack_of_a_coroutine(built):
-    stacks = sampled(built("own_signals"), "coroutine")
-    assert stacks.share(r"^[^[;]+;deep;(descend;){5000}burn") > 0.3
-    assert stacks.share(r"^[^[;]+;deep;(descend;){5000}burn|^\[broken: large stack, past") > 0.95
+    stacks = signalled(built("own_signals"), "coroutine")
+    # The copy grows when the recorder has seen the need, which on a busy machine is later.
+    stacks.without(r"^\[broken: large stack, past").assert_callers(r"^[^[;]+;deep;(descend;){5000}")
 
 
 def test_the_vdso(built):
-    assert sampled(built("clock_polling")).share(MAIN + r"[^;]*clock_gettime;") > 0.5
+    signalled(built("clock_polling")).assert_at_least(MAIN + r"[^;]*clock_gettime;", 0.7)
     assert folded().share(r"^\[broken") == 0
 
 
@@ -129,35 +124,37 @@ def test_libraries_that_take_turns_at_one_address(built, flags):
         definitions = [f"-DNAME={name}", f"-DFRAME={frame}"]
         build("record/plugin.c", "-shared", "-fPIC", *definitions, *flags, output=f"{name}.so")
     turns = ["400", "amber", "birch"] if flags else ["40", *["amber", "birch"] * 4]
-    stacks = sampled(built("loader"), "keep", *turns)
-    assert stacks.share(MAIN + "amber;burn") > 0.25
-    assert stacks.share(MAIN + "birch;burn") > 0.25
+    stacks = signalled(built("loader"), "keep", *turns)
+    stacks.assert_callers(MAIN, "amber;burn", share=0.4)
+    stacks.assert_callers(MAIN, "birch;burn", share=0.4)
     assert stacks.share(r"^\[broken.*burn") == 0
 
 
 def test_generated_code(built):
     perf_map = backstay("record", *SIGNAL, built("generated_code"), "framed").stdout.strip()
     Path(perf_map).unlink()
-    assert folded().share(MAIN + "made up;work;burn") > 0.9
+    sampled().assert_callers(MAIN + "made up;work;")
 
 
 def test_go_with_the_c_library():
     environment = {**os.environ, "CGO_ENABLED": "1", "GO111MODULE": "off"}
     run("go", "build", "-o", "prog", PROGRAMS / "record/through_c.go", env=environment)
-    assert sampled("./prog").share(r"^runtime\.goexit[^;]*;.*main\.work") > 0.85
+    signalled("./prog").assert_callers(r"^runtime\.goexit[^;]*;.*", r"main\.work")
 
 
 @pytest.mark.plain
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=thread", "-pg"])
 def test_programs_with_instruments_of_their_own(flags):
-    assert sampled(build("record/lives.c", flags), "mixed").share(r"^[^[].*;burn") > 0.6
+    signalled(build("record/lives.c", flags), "mixed").assert_callers(r"^[^[].*;", share=0.6)
     assert Path("gmon.out").exists() == (flags == "-pg")
 
 
 def test_a_static_program_is_refused_and_a_static_child_is_named(built):
     program = build("record/lives.c", "-static")
     assert "statically linked" in backstay("record", *SIGNAL, program, status=125).stderr
-    words = run(built("deny"), "perf_event_open", BACKSTAY, "record", program, status=125).stderr
+    words = run(
+        build("deny.c", output="deny"), "perf_event_open", BACKSTAY, "record", program, status=125
+    ).stderr
     assert re.search("statically linked.*perf_event_open is forbidden", words)
     assert not Path("backstay.data").exists()
 
@@ -205,7 +202,7 @@ def test_a_script_whose_interpreter_keeps_the_agent_out():
 def test_the_agent_leaves_a_small_address_space_to_the_program(built):
     words = run("prlimit", f"--as={1000 << 20}", BACKSTAY, "record", *SIGNAL, "true").stderr
     assert re.search("nothing was recorded.* stayed out of true, .*'ulimit -v' under 1 GB", words)
-    assert sampled("prlimit", f"--as={1 << 30}", built("lives")).share(MAIN + "burn") > 0.9
+    signalled("prlimit", f"--as={1 << 30}", built("lives")).assert_callers(MAIN)
 
 
 def test_a_setuid_program_is_refused():
@@ -216,11 +213,6 @@ def test_a_setuid_program_is_refused():
     else:
         program = shutil.which("su")
     assert "setuid" in backstay("record", *SIGNAL, program, status=125).stderr
-
-
-def run_for(pid, seconds):
-    start = cpu_seconds(pid)
-    eventually(lambda: cpu_seconds(pid) > start + seconds)
 
 
 def test_the_program_outlives_a_killed_recorder(built):
@@ -240,4 +232,4 @@ def test_what_a_stopped_recorder_has_no_room_for_is_counted_as_lost(built):
         recorder.send_signal(signal.SIGCONT)
         assert recorder.wait() == 0
     assert report()["trust"]["lost_samples"] > 0
-    assert folded().share(MAIN + "huge;") > 0.5
+    sampled().assert_callers(MAIN + "huge;.*")

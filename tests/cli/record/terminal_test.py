@@ -76,7 +76,8 @@ def test_attaching_to_a_process_on_the_same_terminal_shows_none():
 
 @both_runners
 def test_ctrl_c_ends_a_loop(verb):
-    loop = f"for i in 1 2; do echo $i >> rounds; $0 {verb} sh -c 'echo ready; exec sleep 5'; done"
+    program = "perl -le 'print q(ready); sleep 20'"
+    loop = f"for i in 1 2; do echo $i >> rounds; $0 {verb} {program}; done"
     with Terminal("bash", "-c", loop, BACKSTAY) as terminal:
         terminal.read_until(b"ready")
         terminal.type(b"\x03")

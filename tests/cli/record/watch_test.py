@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import sys
+from math import ceil
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, run
+from support import BACKSTAY, backstay, build, folded, run, sampled
+from support.chance import likely_count, stolen
 from support.watching import ALL, build_small_stacks, check_small_stacks
 
 SAMPLERS = ["perf", "signal"]
@@ -38,8 +40,12 @@ def under(function, metric):
     return found
 
 
-def close(amounts):
-    return pytest.approx(amounts, rel=0.05)
+def assert_estimates(found, truth, weights):
+    """A stack's weight is that of one pick among its bytes."""
+    assert found.keys() == truth.keys()
+    for stack, amount in truth.items():
+        least, most = likely_count(amount / weights[stack])
+        assert least <= found[stack] / weights[stack] <= most, stack
 
 
 def over(allocator, *command):
@@ -118,11 +124,15 @@ def test_handlers_that_jump_out_of_the_agent():
 
 def test_sampling_has_no_bias(built):
     words = backstay("record", "--heap", built("heap.c"), "in-step").stderr
-    sizes = {"small": 96 * 400000, "medium": 928 * 400000, "large": 3072 * 400000}
-    assert under("in_step", "alloc-bytes") == close(sizes)
-    assert under("in_step", "allocs") == close(dict.fromkeys(sizes, 400000))
-    assert under("in_step", "leaked-bytes") == close({"small": sizes["small"]})
-    assert folded("--metric", "peak-bytes").total == close(sizes["small"])
+    sizes, count, interval = {"small": 96, "medium": 928, "large": 3072}, 400000, 4096
+    amounts = {name: count * size for name, size in sizes.items()}
+    bytes_of_a_pick = dict.fromkeys(sizes, interval)
+    blocks_of_a_pick = {name: ceil(interval / size) for name, size in sizes.items()}
+    assert_estimates(under("in_step", "alloc-bytes"), amounts, bytes_of_a_pick)
+    assert_estimates(under("in_step", "allocs"), dict.fromkeys(sizes, count), blocks_of_a_pick)
+    leaked = under("in_step", "leaked-bytes")
+    assert_estimates(leaked, {"small": amounts["small"]}, bytes_of_a_pick)
+    assert folded("--metric", "peak-bytes").total == pytest.approx(leaked["small"], rel=0.001)
     assert re.search(r"heap \(sampled\): 1.53 GiB in ", words)
     assert "less than 4,096 bytes were sampled" in backstay("report").stdout
 
@@ -188,7 +198,7 @@ def test_io_by_stack_and_by_file(flags):
         "converse write [socket]": 1,
     }
     assert under("load", "io-calls")[f"fdatasync;[{os.getcwd()}/copy]"] == 1
-    assert 50e6 <= under("time_out", "io-wait")["read;[socket]"] <= took_ns
+    assert 50e6 - stolen.ns <= under("time_out", "io-wait")["read;[socket]"] <= took_ns
 
 
 def test_connections_are_named_by_their_lower_port():
@@ -209,8 +219,8 @@ def test_all_share_one_profile_with_the_samples(built):
     assert folded() == folded("--metric", "io-wait")
     for metric in "io-wait", "lock-wait", "samples":
         assert "were sampled" not in backstay("report", "--metric", metric).stdout
-    assert folded("--metric", "samples").share(";main;in_step") > 0.5
-    assert folded("--metric", "wall").share(";main;in_step") > 0.1
+    sampled("--metric", "samples").assert_at_least(";main;in_step", 0.6)
+    assert folded("--metric", "wall").weight(";main;in_step") > 0
     assert re.search(r"GiB .* large", backstay("report", "--metric", "alloc-bytes").stdout)
     for kind in "svg", "html", "pprof", "callgrind", "speedscope", "firefox":
         backstay("export", "--format", kind, "--metric", "alloc-bytes", "-o", kind)

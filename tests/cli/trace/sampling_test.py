@@ -4,7 +4,10 @@ import re
 
 import pytest
 from support import BACKSTAY, backstay, build, folded, run
+from support.chance import likely_count, stolen
+from support.stacks import Stacks
 
+PERIOD_NS = 1e6
 MILLISECONDS = {
     "main;light;burn": 40,
     "main;heavy;burn": 120,
@@ -21,7 +24,7 @@ def build_shares(*flags):
 
 def times(*arguments):
     backstay("trace", *arguments)
-    return folded("--metric", "time")
+    return sampled_times()
 
 
 def samples(kind):
@@ -29,11 +32,15 @@ def samples(kind):
     return int(re.search(rf"(\d+) {kind}", report)[1])
 
 
+def sampled_times():
+    lost_ns = samples("that were lost") * PERIOD_NS
+    return Stacks(folded("--metric", "time"), PERIOD_NS, lost_ns, stolen.ns)
+
+
 def assert_shares(stacks):
     for stack, milliseconds in MILLISECONDS.items():
-        expected = milliseconds / sum(MILLISECONDS.values())
-        assert stacks.share(f"^{stack}") == pytest.approx(expected, abs=0.05), stacks
-    assert 200e6 < stacks.total < 800e6
+        stacks.assert_weight(f"^{stack}", milliseconds * 1e6)
+    stacks.assert_weight(";burn", sum(MILLISECONDS.values()) * 1e6)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +49,8 @@ def assert_shares(stacks):
 )
 def test_time_goes_to_the_context_that_spent_it(hook, flags):
     assert_shares(times(*flags.split(), build_shares(*hook.split())))
-    assert samples("that match no context") <= 2
+    # Only a sample before a function's first hook has none.
+    assert samples("that match no context") <= likely_count(1)[1]
 
 
 def test_a_program_that_a_shell_starts_is_sampled():
@@ -51,16 +59,16 @@ def test_a_program_that_a_shell_starts_is_sampled():
 
 def test_the_time_of_a_filtered_function_goes_to_its_caller():
     stacks = times("--skip", "burn*", build_shares("-pg"))
-    assert stacks.share("^main;heavy$") == pytest.approx(0.3, abs=0.05)
+    stacks.assert_weight("^main;heavy$", 120e6)
 
 
 def test_sampled_time_is_taken_off_a_caller_with_an_exit_hook():
     only_main = "-finstrument-functions-exclude-file-list=burn.h"
     program = build_shares("-DMAIN_ONLY", "-finstrument-functions", only_main)
     elapsed = float(re.search(r"in ([\d.]+) s", backstay("trace", "--patch", program).stderr)[1])
-    stacks = folded("--metric", "time")
-    assert stacks["main;heavy;burn"] == pytest.approx(120e6, rel=0.4)
-    assert stacks.get("main", 0) < elapsed * 1e9 - 120e6
+    stacks = sampled_times()
+    stacks.assert_weight("^main;heavy;burn$", 120e6)
+    assert stacks.get("main", 0) < elapsed * 1e9 - stacks["main;heavy;burn"]
 
 
 @pytest.mark.parametrize("hook, flags", [("-pg", ""), ("", "--patch")])

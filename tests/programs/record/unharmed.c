@@ -43,11 +43,14 @@ static bool is(const char *text)
     return strcmp(word, text) == 0;
 }
 
-/* Takes several ticks, and makes no system call. */
+/* Takes several ticks on any processor, since each step waits for the one before. It makes no
+ * system call. */
 static NOINLINE void spin(void)
 {
-    for (long i = 0; i < 30000000; i++)
-        sink++;
+    unsigned long value = sink;
+    for (long i = 0; i < 25000000; i++)
+        value = value * value + i;
+    sink = (long)value;
 }
 
 static NOINLINE int descend(int depth)
