@@ -20,12 +20,12 @@ def readers_of(recorder):
     return names.count("reader\n")
 
 
-def assert_held(stacks, callers, work):
+def assert_held(stacks, callers, work, share=0.8):
     """On any schedule, a stack of the work is true or says that it is broken. How soon holding
     begins depends on the recorder's turns on a CPU; from then on, most must be whole."""
     stacks = stacks.within(rf"\b{work}")
     assert not stacks.without(f"{BROKEN}|{callers}{work}")
-    stacks.without(BEFORE_HOLDS).assert_at_least(callers + work, 0.8)
+    stacks.without(BEFORE_HOLDS).assert_at_least(callers + work, share)
 
 
 def whole_turns(stacks):

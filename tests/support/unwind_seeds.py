@@ -22,8 +22,8 @@ def sections(path):
 def libraries():
     """Yields each with its machine."""
     flags = "-shared", "-fPIC", "-nostdlib"
-    for source in "cfi/faults.S", "cfi/right_cfi.S", "cfi/hard_frames.S":
-        yield "x86_64", build(*flags, source, output=f"{source}.so")
+    for name in "faults", "right_cfi", "hard_frames":
+        yield "x86_64", build(*flags, f"cfi/{name}.S", output=f"{name}.so")
     yield "x86_64", build(*flags, "cfi/throw.cc", compiler="g++", output="throw.so")
     debug = (
         *flags,

@@ -16,13 +16,18 @@ from support.profiles import Profile, Signed, encode
 
 pytestmark = pytest.mark.plain  # the sanitizers reserve terabytes
 
-NO_ROOM = "it holds too much for the 1024 MiB of memory that 'ulimit -v' allows"
+NO_ROOM = "it holds too much for the 512 MiB of memory that 'ulimit -v' allows"
 ZSTD_START = b"\x28\xb5\x2f\xfd\x00\x38"
 
 
+def limits(megabytes=512):
+    """Filling the memory must take a small part of the time, even on a slow machine."""
+    return "prlimit", f"--as={megabytes << 20}", "--cpu=2"
+
+
 def capped(*arguments, **options):
-    """What backstay says, with 1 GiB of memory and two seconds of CPU time."""
-    return run("prlimit", f"--as={2**30}", "--cpu=2", BACKSTAY, *arguments, **options).stderr
+    """What backstay says, with little memory and CPU time."""
+    return run(*limits(), BACKSTAY, *arguments, **options).stderr
 
 
 def runs_of(byte, size):
@@ -135,15 +140,15 @@ def test_a_profile_is_read_only_up_to_its_damage():
 
 
 @pytest.mark.parametrize(
-    "source, complaint",
+    "source, megabytes, complaint",
     [
-        ("tr '\\0' a < /dev/zero", "line 1: it is longer than 128 MiB"),
-        ("yes 'a 1'", NO_ROOM),
+        ("tr '\\0' a < /dev/zero", 1024, "line 1: it is longer than 128 MiB"),
+        ("yes 'a 1'", 512, NO_ROOM),
     ],
 )
-def test_endless_folded_stacks(source, complaint):
-    command = f'{source} | prlimit --as={2**30} --cpu=2 "$0" import -'
-    assert complaint in run("sh", "-c", command, BACKSTAY, status=2).stderr
+def test_endless_folded_stacks(source, megabytes, complaint):
+    command = "sh", "-c", f'{source} | "$@"', "-", *limits(megabytes), BACKSTAY, "import", "-"
+    assert complaint in run(*command, status=2).stderr
 
 
 def compressed(records):
@@ -186,7 +191,7 @@ def test_a_perf_data(make, complaint):
 def test_a_line_without_end_in_a_map():
     Path("perf-1.map").write_text("1000 100 compiled\n")
     os.truncate("perf-1.map", 2**30)
-    locate = ["prlimit", f"--as={2**30}", "--cpu=2", BACKSTAY.parent / "tests/locate"]
+    locate = [*limits(), BACKSTAY.parent / "tests/locate"]
     result = run(*locate, "jit", "perf-1.map", input="1000\n")
     assert "it has a line of more than 64 MiB" in result.stderr
     assert result.stdout == "\n"

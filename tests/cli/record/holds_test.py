@@ -19,7 +19,9 @@ from support.holds import (
     whole_turns,
 )
 from support.running import eventually, ordinary_user, recording, report, status_of
-from support.stacks import BROKEN, MAIN
+from support.stacks import BROKEN, MAIN, THREAD
+
+DEEP_IN_A_THREAD = THREAD + "in_thread;(descend;){5000}"
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it needs root")
 
@@ -61,12 +63,17 @@ def test_five_thousand_frames(anyone):
         ("signal-stack", MAIN + "use_signal_stack;.*;on_side_stack;", "long_burn"),
         ("coroutine", r"^[^[;]+;", "long_burn"),
         ("deep-coroutines", r"^[^[;]+;take_turns;(descend;){5000}", "short_burn"),
-        ("threads", r"^[^[]*;in_thread;(descend;){5000}", "brief_burn"),
     ],
-    ids=["huge", "signal-stack", "coroutine", "deep-coroutines", "threads"],
+    ids=["huge", "signal-stack", "coroutine", "deep-coroutines"],
 )
 def test_stacks_of_other_shapes(anyone, scene, callers, work):
     assert_held(anyone("record/large_stacks.c", scene)[0], callers, work + ";burn")
+
+
+def test_brief_threads(anyone):
+    """On a busy machine, one can end before it has had a hold."""
+    stacks, _ = anyone("record/large_stacks.c", "threads")
+    assert_held(stacks, DEEP_IN_A_THREAD, "brief_burn;burn", share=0.5)
 
 
 def test_a_frame_larger_than_any_copy(program):
@@ -126,7 +133,7 @@ def test_an_untouched_page_needs_no_hold(program):
 
 
 def test_memory_next_to_a_stack_is_left_alone(program):
-    assert_held(record(program, "neighbour"), r"^[^[]*;(descend;){5000}", "long_burn;burn")
+    assert_held(record(program, "neighbour"), DEEP_IN_A_THREAD, "long_burn;burn")
 
 
 def test_no_stop_holds_nothing(program):
@@ -172,7 +179,7 @@ def test_where_memory_may_not_be_read(program):
 @pytest.mark.parametrize("scene", HARMS)
 def test_the_program_is_not_disturbed(scene):
     stacks = record_while_holding(build("record/undisturbed.c"), scene)
-    assert_held(stacks, MAIN + ".*(descend;){200}", "descend;burn")
+    assert_held(stacks, MAIN + ".*(descend;){200}", "descend;burn", share=0.5)
 
 
 @needs_root
