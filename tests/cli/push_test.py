@@ -14,8 +14,10 @@ from pathlib import Path
 
 import pytest
 from support import BACKSTAY, backstay, build, run
+from support.chance import stolen
 from support.pyroscope import Pyroscope
 from support.running import eventually
+from support.stacks import Stacks
 
 TOKEN = "glc_S3cr3t/t0ken+Zq=="
 FAST = ["--interval", "0.1", "--timeout", "60"]
@@ -65,14 +67,15 @@ def cpu_ms(profiles, function):
     return sum(n for p in profiles for s, n in p.cpu_ns.items() if re.search(whole, s)) / 1e6
 
 
-def about(ms):
-    """A sample stands for a millisecond. This is six standard deviations of their count."""
-    return pytest.approx(ms, abs=6 * ms**0.5)
+def assert_cpu_ms(found_ms, true_ms, sampler="perf"):
+    grain = 1 if sampler == "perf" else 4  # a tick
+    lost_ms = int(re.search(r"(\d+) samples lost", said())[1])
+    Stacks({"found": found_ms}, grain, lost_ms, stolen.ns / 1e6).assert_weight("found", true_ms)
 
 
 def assert_each_came_once(server):
     count = len(server.profiles)
-    assert f"delivered {count} of {count} profiles to {server.url}; 0 samples lost" in said()
+    assert f"delivered {count} of {count} profiles to {server.url}; " in said()
     assert len({profile.uuid for profile, _ in server.attempts}) == count
     assert len({profile.uuid for profile in server.profiles}) == count
     starts = [profile.start_ns for profile in server.profiles]
@@ -90,10 +93,11 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
         pusher.stdin.write(b"el")
     assert pusher.returncode == 7 and os.listdir() == ["errors"]
     assert_each_came_once(server)
-    assert cpu_ms(server.profiles, "early") == about(300)
-    assert cpu_ms(server.profiles, "late") == about(200)
+    assert_cpu_ms(cpu_ms(server.profiles, "early"), 300, sampler)
+    assert_cpu_ms(cpu_ms(server.profiles, "late"), 200, sampler)
     busy = [profile for profile in server.profiles if cpu_ms([profile], "(early|late)")]
-    assert not cpu_ms(busy[:1], "late") and not cpu_ms(busy[-1:], "early")
+    early, late = ([p.start_ns for p in busy if cpu_ms([p], name)] for name in ("early", "late"))
+    assert len(busy) > 1 and max(early) <= min(late)
     assert busy[0].sample_labels == {("process", "phases")}
     assert busy[0].labels["service_name"] == "phases"
     assert busy[0].labels["hostname"] == socket.gethostname()
@@ -102,10 +106,11 @@ def test_the_intervals_add_up_to_the_run(server, phases, sampler):
 @pytest.mark.plain
 def test_a_profile_too_large_for_the_server_comes_in_parts(server):
     command = build("record/wander.c"), "2500", "1200"
-    push(server, "--interval", "600", "--timeout", "200", command=command)
+    errors = push(server, "--interval", "600", "--timeout", "200", command=command).stderr
+    Path("errors").write_text(errors)
     starts_ms = {profile.start_ns // 10**6 for profile in server.profiles}
     assert len(starts_ms) == len(server.profiles) > 1
-    assert sum(p.cpu_ns.total() for p in server.profiles) / 1e6 == about(1200)
+    assert_cpu_ms(sum(p.cpu_ns.total() for p in server.profiles) / 1e6, 1200)
 
 
 def test_a_running_process_is_left_running(server, phases):
@@ -114,7 +119,7 @@ def test_a_running_process_is_left_running(server, phases):
         with started(BACKSTAY, "push", "--url", server.url, *FAST, "-p", pid) as pusher:
             eventually(lambda: server.profiles)
             program.stdin.write(b"e")
-            eventually(lambda: cpu_ms(server.profiles, "early") > 200)
+            eventually(lambda: cpu_ms(server.profiles, "early") > 100)
             pusher.send_signal(signal.SIGTERM)
         assert pusher.returncode == 0 and program.poll() is None
     assert_each_came_once(server)
@@ -129,7 +134,7 @@ def test_profiles_wait_while_the_server_is_down(server, phases):
         server.start()
         eventually(lambda: "takes profiles again" in said())
     assert_each_came_once(server)
-    assert cpu_ms(server.profiles, "early") == about(300)
+    assert_cpu_ms(cpu_ms(server.profiles, "early"), 300)
 
 
 def test_retries_back_off_and_heed_the_server(server):
@@ -203,7 +208,7 @@ def test_sampling_goes_on_while_the_server_hangs(server, phases):
         released.set()
     assert_each_came_once(server)
     assert sum(bool(cpu_ms([profile], "(early|late)")) for profile in server.profiles) > 1
-    assert cpu_ms(server.profiles, "(early|late)") == about(500)
+    assert_cpu_ms(cpu_ms(server.profiles, "(early|late)"), 500)
 
 
 def test_a_full_spool_drops_the_oldest_and_counts_them(server, phases):

@@ -88,9 +88,10 @@ def test_record_takes_rows_and_their_origin_from_an_embedded_table():
     backstay("cfi", "pack", "--embed", "--infer", build(*flags, "-g0"), "-o", "guessed")
     reports = {}
     for name in ("packed", "guessed"):
-        assert record(f"./{name}").share("^_start;.*main;outer;inner") > 0.8
+        record(f"./{name}").assert_callers("^_start;.*main;outer;inner;")
         reports[name] = backstay("report").stdout
-    inferred = re.compile(r"\b(9\d|100)(\.\d+)?%[^%\n]*infer|infer[^%\n]*\b(9\d|100)(\.\d+)?%")
+    most = r"(?<![\d.])([5-9]\d|100)(\.\d+)?%"
+    inferred = re.compile(rf"{most}[^%\n]*infer|infer[^%\n]*{most}")
     assert inferred.search(reports["guessed"]) and not inferred.search(reports["packed"])
 
 

@@ -74,7 +74,7 @@ def test_record_walks_by_sframe_alone():
     source.write_text(".cfi_sections .sframe\n" + source.read_text())
     program = build(source)
     assert "rbx=undefined" in backstay("cfi", "dump", program).stdout
-    assert record(program).share("^_start;.*main;outer;inner") > 0.8
+    record(program).assert_callers("^_start;.*main;outer;inner;")
 
 
 def test_record_gets_the_registers_that_sframe_omits_from_the_code():
@@ -90,7 +90,7 @@ def test_record_gets_the_registers_that_sframe_omits_from_the_code():
     )
     source = build("-S", "main.c", output="main.s")
     source.write_text(".cfi_sections .sframe\n" + source.read_text())
-    assert record(build(source, "caller.s")).share("^_start;.*main;caller;leaf") > 0.8
+    record(build(source, "caller.s")).assert_callers("^_start;.*main;caller;", "leaf")
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def callers(stacks):
 def test_each_sample_has_the_name_of_its_time(sampler):
     stacks = record(build("names/reused_code.c"), flags=["--sampler", sampler])
     assert callers(stacks) == {("made_a", "a"), ("made_b", "b")}
-    assert stacks.share(r"^_start;.*;main;made_.;work_.;burn") > 0.9
+    stacks.assert_callers(r"^_start;.*;main;made_.;work_.;")
     backstay("merge", "-o", "merged.data", "backstay.data", "backstay.data")
     assert callers(folded("merged.data")) == callers(stacks)
 

@@ -38,6 +38,7 @@ static NOINLINE void await_holds(void)
 {
     volatile char room[200000];
     memset((char *)room, 1, sizeof room);
+    burn(50); /* a recording's first holds end soon unless a sample needs them */
     for (int round = 0; !is_parent_holding(); round++) {
         if (round == 3000)
             errx(2, "holding never began");
