@@ -10,14 +10,16 @@
 enum {
     ARCH_WORD_SIZE = 8,
     ARCH_WALKED_REGISTERS = 32, /* a walk tracks the registers with numbers below this */
+    ARCH_MAPPED_REGISTERS = 1,  /* and so many more, whose numbers an architecture lists */
     ARCH_CODE_CONTEXT = 16,     /* bytes of code that suffice to recognize a call or a stub */
 };
 
-/* A thread's registers in one frame. */
+/* A thread's registers in one frame. Those below ARCH_WALKED_REGISTERS are at their DWARF numbers;
+ * registers_set and registers_get know where the others are. */
 struct registers {
     uint64_t pc;
-    uint32_t known; /* a bit for each valid entry of `value` */
-    uint64_t value[ARCH_WALKED_REGISTERS];
+    uint64_t known; /* a bit for each valid entry of `value` */
+    uint64_t value[ARCH_WALKED_REGISTERS + ARCH_MAPPED_REGISTERS];
 };
 
 /* What a piece of a procedure linkage table does. */
@@ -60,9 +62,13 @@ struct arch {
      */
     uint64_t misnumbered;
     uint8_t sp, fp, pc;
-    uint32_t callee_saved;      /* a bit for each register that a call preserves, sp apart */
-    int32_t cfa_above_sp;       /* the CFA less the caller's stack pointer */
-    uint8_t stack_alignment;    /* of the CFA */
+    uint8_t mapped[ARCH_MAPPED_REGISTERS]; /* the higher numbers that a walk tracks; 0 for none */
+    uint8_t vector_length;   /* the register with a scalable vector's size in words; or 0 */
+    uint32_t callee_saved;   /* a bit for each register that a call preserves, sp apart */
+    int32_t cfa_above_sp;    /* the CFA less the caller's stack pointer */
+    uint8_t stack_alignment; /* the CFA is a multiple of this in a call that keeps the ABI */
+    uint8_t
+        lazy_binding_push; /* bytes that a PLT pushes with the return address, if no call does */
     uint64_t code_address_mask; /* strips what is not address from a signed return address */
     uint8_t signing_column;     /* the pseudo-register that says whether it is signed; 0 for none */
 
@@ -84,6 +90,51 @@ struct arch {
 
     struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
 };
+
+/* Where a struct registers has the register with a DWARF number; -1 if a walk does not track it. */
+static inline int arch_register_index(const struct arch *arch, uint64_t number)
+{
+    if (number < ARCH_WALKED_REGISTERS)
+        return (int)number;
+    for (int i = 0; i < ARCH_MAPPED_REGISTERS; i++)
+        if (arch->mapped[i] == number)
+            return ARCH_WALKED_REGISTERS + i;
+    return -1;
+}
+
+/* These three go by DWARF numbers, arch->pc among them, and ignore one that is not tracked. */
+static inline void registers_set(const struct arch *arch, struct registers *registers,
+                                 uint64_t number, uint64_t value)
+{
+    int index = arch_register_index(arch, number);
+    if (number == arch->pc) {
+        registers->pc = value;
+    } else if (index >= 0) {
+        registers->value[index] = value;
+        registers->known |= UINT64_C(1) << index;
+    }
+}
+
+static inline void registers_forget(const struct arch *arch, struct registers *registers,
+                                    uint64_t number)
+{
+    int index = arch_register_index(arch, number);
+    if (index >= 0)
+        registers->known &= ~(UINT64_C(1) << index);
+}
+
+static inline bool registers_get(const struct arch *arch, const struct registers *registers,
+                                 uint64_t number, uint64_t *value)
+{
+    int index = arch_register_index(arch, number);
+    if (number == arch->pc)
+        *value = registers->pc;
+    else if (index >= 0 && registers->known >> index & 1)
+        *value = registers->value[index];
+    else
+        return false;
+    return true;
+}
 
 static inline bool arch_knows_code(const struct arch *arch)
 {

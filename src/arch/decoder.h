@@ -31,7 +31,6 @@ struct decoder {
     uint8_t register_count;     /* effects name only the registers below this, and the scratch */
     uint8_t first_extra_column; /* the DWARF number of register ARCH_WALKED_REGISTERS */
     uint8_t instruction_alignment;
-    uint8_t stack_alignment;       /* the CFA is a multiple of this in a call that keeps the ABI */
     uint8_t function_alignment;    /* the usual one */
     uint8_t red_zone;              /* bytes under the stack pointer that a signal leaves alone */
     uint8_t frame_style;           /* enum frame_style */

@@ -12,8 +12,6 @@ struct hook_registers {
     uintptr_t sp, fp;
 };
 
-extern const struct arch *const hook_arch;
-
 /* For the trampoline of a patched entry, which the rewriter's add_hook writes; not callable from C.
  * Together they keep all registers, the status flags and errno. */
 void hook_patched_entry(void);

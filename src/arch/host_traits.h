@@ -9,6 +9,9 @@
  * HOST_FAR_JUMP_SIZE      0 if jumps cannot overlap the next instruction: see host_jumps.h
  * host_plain_address(a)   a saved return address without its authentication code
  * host_has_shadow_stack() the processor checks this thread's returns against a stack of its own
+ * host_has_vector_length()
+ *                         the processor has the register `vector_length` of struct arch; asks libc
+ * host_vector_length()    this thread's value of it, only if so
  * hook_ticks()            a fast clock, steady and the same on all processors, in its own unit
  * hook_increment(counter) adds one so that no signal can split it; not for two threads
  * hook_replace_pair(pair, expected, fresh)

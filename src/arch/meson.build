@@ -44,7 +44,6 @@ decoders = declare_dependency(
     'aarch64/decoder.c',
     'aarch64/memory.c',
     'aarch64/rewriter.c',
-    'aarch64/text.c',
     'capstone.c',
     'decoder.c',
     'rewriter.c',

@@ -10,7 +10,8 @@ bool rule_equal(const struct rule *a, const struct rule *b)
     switch (a->kind) {
     case RULE_SUM:
     case RULE_LOAD:
-        return a->base == b->base && a->offset == b->offset && a->addend == b->addend;
+        return a->base == b->base && a->offset == b->offset && a->addend == b->addend &&
+               a->vectors == b->vectors;
     case RULE_EXPRESSION:
     case RULE_LOAD_EXPRESSION:
         return a->expression_size == b->expression_size &&

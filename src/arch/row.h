@@ -25,6 +25,7 @@ struct rule {
     uint8_t kind;   /* enum rule_kind */
     uint8_t column; /* the register that it recovers; unused for the CFA */
     uint8_t base;   /* a register of this frame, or BASE_CFA */
+    int8_t vectors; /* scalable ones, whose size adds to the offset; 0 in any table */
     union {
         int32_t addend;
         uint32_t expression_size;
@@ -53,6 +54,11 @@ static inline struct rule rule_sum(uint8_t base, int64_t offset)
 static inline struct rule rule_load(uint8_t base, int64_t offset, int32_t addend)
 {
     return (struct rule){.kind = RULE_LOAD, .base = base, .offset = offset, .addend = addend};
+}
+
+static inline bool rule_is_expression(const struct rule *rule)
+{
+    return rule->kind == RULE_EXPRESSION || rule->kind == RULE_LOAD_EXPRESSION;
 }
 
 /* Whether they give the same value by the same means. Their columns may differ. */

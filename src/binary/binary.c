@@ -5,12 +5,12 @@
 #include <sys/auxv.h>
 
 #include "base/text.h"
-#include "binary/rows/row_oracle.h"
+#include "binary/rows/row_finder.h"
 
 struct binary {
     struct elf_file *file;
     struct row_sources sources;
-    struct row_oracle oracle;
+    struct row_finder finder;
     bool has_run;
 
     const struct namer_listener *listener;
@@ -22,7 +22,7 @@ struct binary *binary_create(struct elf_file *file, const struct namer_listener 
 {
     struct binary *binary = xmalloc(sizeof *binary);
     *binary = (struct binary){.file = file, .sources.file = file, .listener = listener};
-    row_oracle_init(&binary->oracle, &binary->sources);
+    row_finder_init(&binary->finder, &binary->sources);
     return binary;
 }
 
@@ -32,7 +32,7 @@ void binary_destroy(struct binary *binary)
         return;
     free((char *)binary->nameless.function);
     namer_close(binary->namer);
-    row_oracle_deinit(&binary->oracle);
+    row_finder_deinit(&binary->finder);
     row_sources_deinit(&binary->sources);
     elf_file_close(binary->file);
     free(binary);
@@ -45,7 +45,7 @@ struct elf_file *binary_file(const struct binary *binary)
 
 void binary_mark_started(struct binary *binary)
 {
-    binary->oracle.is_started = true;
+    binary->finder.entry = binary->file->header.e_entry;
 }
 
 /* Names are looked up at the end, by when a build may have overwritten the program. */
@@ -63,14 +63,14 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
         keep_symbols(binary->file);
     binary->has_run = true;
     if (arch_knows_code(binary->file->arch))
-        row_oracle_answer(&binary->oracle, address, answer);
+        row_finder_answer(&binary->finder, address, answer);
     else
         answer->verdict = WALK_NO_RULE;
 }
 
 bool binary_audit(struct binary *binary, uint64_t link_address)
 {
-    return arch_knows_code(binary->file->arch) && row_oracle_audit(&binary->oracle, link_address);
+    return arch_knows_code(binary->file->arch) && row_finder_audit(&binary->finder, link_address);
 }
 
 bool binary_frame_depth(struct binary *binary, uint64_t link_address, int32_t *depth)

@@ -12,6 +12,7 @@ cfi = declare_dependency(
     'packed_writer.c',
     'plan.c',
     'program.c',
+    'row_policy.c',
     'row_text.c',
     'sframe.c',
     'sframe_estimate.c',

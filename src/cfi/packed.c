@@ -47,6 +47,13 @@ static bool is_consistent(const struct packed_table *table)
            table->arrays[PACKED_ENTRIES].record_bits && pages->record_bits;
 }
 
+uint16_t packed_table_machine(const void *bytes, size_t size)
+{
+    struct cursor cursor = cursor_over(bytes, size, false);
+    cursor_take(&cursor, PACKED_MAGIC_SIZE + 1); /* and the version */
+    return cursor_u16(&cursor);
+}
+
 static enum packed_status read_table(struct packed_table *table, const uint8_t *bytes, size_t size)
 {
     struct cursor cursor = cursor_over(bytes, size, false);
@@ -56,7 +63,7 @@ static enum packed_status read_table(struct packed_table *table, const uint8_t *
     unsigned version = cursor_u8(&cursor);
     if (version > PACKED_VERSION)
         return PACKED_NEWER;
-    table->arch = arch_for_machine(cursor_u16(&cursor));
+    uint16_t machine = cursor_u16(&cursor);
     table->unit_bits = cursor_u8(&cursor);
     table->page_bits = cursor_u8(&cursor);
     table->start = cursor_uleb(&cursor);
@@ -76,14 +83,15 @@ static enum packed_status read_table(struct packed_table *table, const uint8_t *
         return PACKED_TRUNCATED;
     if (checksum != packed_checksum(bytes, summed_size))
         return PACKED_BAD_CHECKSUM;
-    if (!version || !is_consistent(table))
+    if (!version || !is_consistent(table) || (table->arch && table->arch->elf_machine != machine))
         return PACKED_BAD_HEADER;
     return table->arch ? PACKED_OK : PACKED_UNKNOWN_MACHINE;
 }
 
-enum packed_status packed_table_open(struct packed_table *table, const void *bytes, size_t size)
+enum packed_status packed_table_open_for(struct packed_table *table, const struct arch *arch,
+                                         const void *bytes, size_t size)
 {
-    *table = (struct packed_table){0};
+    *table = (struct packed_table){.arch = arch};
     enum packed_status status = read_table(table, bytes, size);
     if (status != PACKED_OK)
         *table = (struct packed_table){0};

@@ -46,8 +46,20 @@ struct packed_table {
 };
 
 /* The bytes must outlive the table. Reads them all once, for the checksum. A failure leaves the
- * table empty. */
-enum packed_status packed_table_open(struct packed_table *table, const void *bytes, size_t size);
+ * table empty. A table for another architecture has a bad header. */
+enum packed_status packed_table_open_for(struct packed_table *table, const struct arch *arch,
+                                         const void *bytes, size_t size);
+
+/* The ELF machine that the bytes name, if they are a table. */
+uint16_t packed_table_machine(const void *bytes, size_t size);
+
+/* For a table of any architecture. This links them all in. */
+static inline enum packed_status packed_table_open(struct packed_table *table, const void *bytes,
+                                                   size_t size)
+{
+    return packed_table_open_for(table, arch_for_machine(packed_table_machine(bytes, size)), bytes,
+                                 size);
+}
 
 /* The row that covers a link-time address, and where the packer got it. Its expressions point into
  * the table. */

@@ -7,22 +7,23 @@
 #include <sys/mman.h>
 
 #include "arch/host.h"
+#include "arch/host_traits.h"
 #include "arch/live.h"
 #include "lib/extent.h"
+#include "lib/libraries.h"
 #include "lib/own_memory.h"
-#include "lib/visitors.h"
 #include "unwind/ending.h"
 #include "unwind/nearby_code.h"
 
 enum { DEFAULT_MAX_WALKS = 256, LARGEST_MAX_WALKS = 65536 };
 
-enum { STUB_IMAGE = INT32_MAX }; /* visitors never get this far */
+enum { STUB_IMAGE = INT32_MAX }; /* libraries never get this far */
 
 /* Zeroed memory is a free one, and takes no room until it is used. */
 struct workspace {
     atomic_bool is_taken;
-    const struct residents *residents;
-    struct visitors visitors;
+    const struct permanent_objects *permanent;
+    struct libraries libraries;
     struct code_region stub;
     struct cfi_program scratch;
     struct rule_cache cache;
@@ -31,12 +32,12 @@ struct workspace {
 struct backstay {
     struct backstay_options options;
     struct own_memory memory;
-    struct residents residents;
+    struct permanent_objects permanent;
     struct workspace workspaces[];
 };
 
 /* The workspace that the thread had last, whose cache is warm for it. */
-static _Thread_local unsigned favourite __attribute__((tls_model("initial-exec")));
+static _Thread_local unsigned last_workspace __attribute__((tls_model("initial-exec")));
 
 /* A program that was built for a later version may pass more, if it leaves that zero. */
 static bool read_options(const struct backstay_options *given, struct backstay_options *options)
@@ -79,7 +80,7 @@ struct backstay *backstay_new(const struct backstay_options *options)
         return NULL;
     backstay->options = chosen;
     own_memory_init(&backstay->memory);
-    if (residents_init(&backstay->residents))
+    if (permanent_init(&backstay->permanent))
         return backstay;
     backstay_free(backstay);
     errno = ENOMEM;
@@ -90,7 +91,7 @@ void backstay_free(struct backstay *backstay)
 {
     if (!backstay)
         return;
-    residents_deinit(&backstay->residents);
+    permanent_deinit(&backstay->permanent);
     munmap(backstay, size_for(&backstay->options));
 }
 
@@ -98,12 +99,12 @@ void backstay_free(struct backstay *backstay)
 static struct workspace *take_workspace(struct backstay *backstay)
 {
     unsigned count = backstay->options.max_walks;
-    for (unsigned tried = 0, at = favourite; tried < count; tried++, at++) {
+    for (unsigned tried = 0, at = last_workspace; tried < count; tried++, at++) {
         if (at >= count)
             at = 0;
         struct workspace *workspace = &backstay->workspaces[at];
         if (LIKELY(!atomic_exchange_explicit(&workspace->is_taken, true, memory_order_acquire))) {
-            favourite = at;
+            last_workspace = at;
             return workspace;
         }
     }
@@ -119,10 +120,10 @@ static const struct row *loose_stub_row(uint64_t address)
 }
 
 /* For a caller, the address is one byte before where it goes on. */
-static const struct code_region *find_visitor(void *context, uint64_t address)
+static const struct code_region *find_library(void *context, uint64_t address)
 {
     struct workspace *workspace = context;
-    const struct code_region *region = visitors_find(&workspace->visitors, address);
+    const struct code_region *region = libraries_find(&workspace->libraries, address);
     if (region || !loose_stub_row(address + 1))
         return region;
     workspace->stub = (struct code_region){address, address + 1, .image = STUB_IMAGE};
@@ -140,7 +141,7 @@ static void answer_for_stub(struct code_address address, struct row_answer *answ
 {
     const struct row *row = loose_stub_row(address.link_address);
     answer->verdict = row ? WALK_ONWARD : WALK_NO_CODE;
-    answer->is_planted = address.is_return;
+    answer->is_synthetic = address.is_return;
     if (row)
         row_copy(&answer->row, row);
 }
@@ -152,9 +153,9 @@ static void find_row(void *context, uint32_t image, struct code_address address,
     struct workspace *workspace = context;
     if (image == STUB_IMAGE)
         return answer_for_stub(address, answer);
-    const struct loaded_object *object = image <= MAX_RESIDENTS
-                                             ? &workspace->residents->objects[image - 1]
-                                             : visitors_latest(&workspace->visitors);
+    const struct loaded_object *object = image <= MAX_PERMANENT_OBJECTS
+                                             ? &workspace->permanent->objects[image - 1]
+                                             : libraries_latest(&workspace->libraries);
     loaded_object_answer(object, address, &workspace->scratch, answer);
 }
 
@@ -176,15 +177,15 @@ static enum backstay_end walk_from(struct backstay *backstay, const struct regis
     struct workspace *workspace = take_workspace(backstay);
     if (!workspace)
         return BACKSTAY_END_BUSY;
-    workspace->residents = &backstay->residents;
-    visitors_begin_walk(&workspace->visitors, &workspace->cache);
+    workspace->permanent = &backstay->permanent;
+    libraries_begin_walk(&workspace->libraries, &workspace->cache);
     struct walker walker = {
         .arch = host_arch,
         .cache = &workspace->cache,
         .source = {find_row, workspace},
-        .regions = backstay->residents.regions,
-        .region_count = backstay->residents.count,
-        .find_region = find_visitor,
+        .regions = backstay->permanent.regions,
+        .region_count = backstay->permanent.count,
+        .find_region = find_library,
         .is_bad_address = is_bad_address,
     };
     struct memory memory;
@@ -207,11 +208,13 @@ static size_t finish(const struct address_stack *stack, enum backstay_end reason
 
 /* The body of backstay_walk: see arch/live.h. */
 size_t walk_from_caller(struct backstay *backstay, void **addresses, size_t capacity,
-                        enum backstay_end *end, const struct registers *registers);
+                        enum backstay_end *end, struct registers *registers);
 size_t walk_from_caller(struct backstay *backstay, void **addresses, size_t capacity,
-                        enum backstay_end *end, const struct registers *registers)
+                        enum backstay_end *end, struct registers *registers)
 {
     struct address_stack stack = {addresses, .capacity = capacity, .starts_at_return = true};
+    if (host_has_vector_length())
+        registers_set(host_arch, registers, host_arch->vector_length, host_vector_length());
     return finish(&stack, walk_from(backstay, registers, &stack), end);
 }
 

@@ -2,12 +2,7 @@
 
 #include "arch/host.h"
 #include "cfi/extent.h"
-
-/* In place of arch.c's: what is loaded is the host's, so no other machine need be linked in. */
-const struct arch *arch_for_machine(uint16_t elf_machine)
-{
-    return elf_machine == host_arch->elf_machine ? host_arch : NULL;
-}
+#include "cfi/row_policy.h"
 
 const Elf64_Phdr *loaded_object_segment(const struct loaded_object *object, uint64_t link_address,
                                         uint32_t flags)
@@ -56,7 +51,7 @@ void loaded_object_init(struct loaded_object *object, uint64_t load_bias,
         if (segments[i].p_type == PT_GNU_EH_FRAME)
             open_eh_frame(object, &contents);
         else if (segments[i].p_type == PT_BACKSTAY_TABLE)
-            packed_table_open(&object->packed, contents.bytes, contents.size);
+            packed_table_open_for(&object->packed, host_arch, contents.bytes, contents.size);
     }
 }
 
@@ -110,4 +105,57 @@ struct cursor loaded_object_build_id(const struct loaded_object *object)
             id = find_build_id(cfi_cursor(&notes, 0), segment->p_align == 8 ? 8 : 4);
     }
     return id;
+}
+
+static enum cfi_status find_fde(void *context, uint64_t link_address, struct fde *fde)
+{
+    const struct loaded_object *object = context;
+    return cfi_table_find_fde(&object->eh_frame, link_address, fde);
+}
+
+static struct nearby_code code_near(void *context, struct code_address address)
+{
+    const struct loaded_object *object = context;
+    const uint8_t *at = (const uint8_t *)(object->load_bias + address.link_address);
+    const Elf64_Phdr *segment =
+        loaded_object_segment(object, code_address_inside(address), PF_X | PF_R);
+    if (!segment)
+        return (struct nearby_code){host_arch, at};
+    uint64_t offset = address.link_address - segment->p_vaddr;
+    return (struct nearby_code){host_arch, at, MIN(offset, ARCH_CODE_CONTEXT),
+                                MIN(segment->p_memsz - offset, ARCH_CODE_CONTEXT)};
+}
+
+/* The loader's entry has no FDE. It is what lies between the ELF entry and the next FDE. */
+static bool is_in_loader_entry(const struct loaded_object *object, uint64_t link_address)
+{
+    const struct cfi_table *table = &object->eh_frame;
+    return object->is_loader && table->count && link_address >= object->entry &&
+           cfi_table_after(table, link_address) == cfi_table_after(table, object->entry);
+}
+
+static bool is_root(void *context, struct code_address address, bool is_synthetic)
+{
+    const struct loaded_object *object = context;
+    return (address.is_return && address.link_address == object->context_root) ||
+           (!is_synthetic && is_in_loader_entry(object, code_address_inside(address)));
+}
+
+void loaded_object_answer(const struct loaded_object *object, struct code_address address,
+                          struct cfi_program *scratch, struct row_answer *answer)
+{
+    struct row_evidence evidence = {
+        .arch = host_arch,
+        .packed = &object->packed,
+        .entry = object->entry,
+        .scratch = scratch,
+        .context = (void *)object,
+        .find_fde = find_fde,
+        .code_near = code_near,
+        .is_root = is_root,
+    };
+    if (is_code(object, code_address_inside(address)))
+        row_policy_answer(&evidence, address, answer);
+    else
+        answer->verdict = address.is_return ? WALK_BAD_RETURN : WALK_NO_CODE;
 }

@@ -19,7 +19,7 @@ struct loaded_object {
 
     /* Link-time addresses that the owner may set; 0 for none. */
     uint64_t entry;        /* the function here is a root */
-    uint64_t planted_root; /* a return address that is one */
+    uint64_t context_root; /* the return address that makecontext puts on a new stack */
     bool is_loader;
 };
 
@@ -40,6 +40,6 @@ const Elf64_Phdr *loaded_object_segment(const struct loaded_object *object, uint
 /* Empty if it has none. */
 struct cursor loaded_object_build_id(const struct loaded_object *object);
 
-/* `scratch` is the caller's because it is too large for a signal's stack. */
+/* By cfi/row_policy.h, without inference. `scratch` is too large for a signal's stack. */
 void loaded_object_answer(const struct loaded_object *object, struct code_address address,
                           struct cfi_program *scratch, struct row_answer *answer);

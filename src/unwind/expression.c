@@ -178,3 +178,32 @@ enum walk_end expression_evaluate(const struct step *step, const struct rule *ru
     *result = pop(&machine);
     return machine.fault;
 }
+
+/* Fails if the expression needs memory, or more than the base and the vector length. */
+static bool evaluate_over(const struct arch *arch, uint64_t vector_length, const struct rule *rule,
+                          uint8_t base, uint64_t value, uint64_t *result)
+{
+    struct registers registers = {0};
+    registers_set(arch, &registers, arch->vector_length, vector_length);
+    registers_set(arch, &registers, base, value);
+    struct step step = {arch, &registers, &(struct memory){0}};
+    return expression_evaluate(&step, rule, base == BASE_CFA ? &value : NULL, result) ==
+           WALK_ONWARD;
+}
+
+void expression_fold(const struct arch *arch, uint64_t vector_length, struct rule *rule)
+{
+    const uint64_t probe = 0x5555555555555555; /* which no mask or shift leaves as it is */
+    const uint8_t bases[] = {arch->sp, arch->fp, BASE_CFA};
+    if (rule->vectors)
+        rule->offset = (int64_t)(rule->offset + rule->vectors * vector_length * ARCH_WORD_SIZE);
+    rule->vectors = 0;
+    for (size_t i = 0; i < COUNT_OF(bases) && rule_is_expression(rule); i++) {
+        uint64_t offset, probed;
+        if (evaluate_over(arch, vector_length, rule, bases[i], 0, &offset) &&
+            evaluate_over(arch, vector_length, rule, bases[i], probe, &probed) &&
+            probed == probe + offset)
+            *rule = (struct rule){rule->kind == RULE_EXPRESSION ? RULE_SUM : RULE_LOAD,
+                                  rule->column, bases[i], .offset = (int64_t)offset};
+    }
+}

@@ -28,7 +28,7 @@ struct row_answer {
     enum walk_end verdict;
     enum row_origin origin;
     /* A return address that no call pushed, such as a signal's stub, stands for itself. */
-    bool is_planted;
+    bool is_synthetic;
     struct row row;
 };
 

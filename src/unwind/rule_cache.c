@@ -8,7 +8,7 @@ static bool is_small(int64_t offset)
 
 static bool is_slot(const struct rule *rule)
 {
-    return rule->kind == RULE_LOAD && rule->base == BASE_CFA && !rule->addend &&
+    return rule->kind == RULE_LOAD && rule->base == BASE_CFA && !rule->addend && !rule->vectors &&
            is_small(rule->offset);
 }
 
@@ -49,10 +49,10 @@ const struct quick_rule *rule_cache_learn(struct rule_cache *cache, const struct
         .tag = rule_query_tag(query),
         .verdict = answer->verdict,
         .origin = answer->origin,
-        .is_planted = answer->is_planted,
+        .is_synthetic = answer->is_synthetic,
     };
-    set->is_quick =
-        answer->verdict == WALK_ONWARD && !answer->is_planted && condense(arch, &answer->row, set);
+    set->is_quick = answer->verdict == WALK_ONWARD && !answer->is_synthetic &&
+                    condense(arch, &answer->row, set);
     return set;
 }
 
@@ -65,7 +65,7 @@ const struct row_answer *rule_cache_answer(struct rule_cache *cache,
         slot->link_address = query.address.link_address;
         slot->tag = rule_query_tag(query);
         slot->answer.origin = ROW_FROM_TABLE;
-        slot->answer.is_planted = false;
+        slot->answer.is_synthetic = false;
         source->find(source->context, query.image, query.address, &slot->answer);
     }
     return &slot->answer;

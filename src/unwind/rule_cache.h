@@ -22,7 +22,7 @@ struct quick_rule {
     uint8_t origin;
     bool is_from_fp, restores_fp;
     bool is_quick : 1; /* false if only the whole row will do */
-    bool is_planted : 1;
+    bool is_synthetic : 1;
     uint8_t verdict : 6;
 };
 

@@ -6,6 +6,7 @@
 static enum walk_end locate(const struct step *step, const struct rule *rule, const uint64_t *cfa,
                             uint64_t *place)
 {
+    uint64_t words = 0;
     switch (rule->kind) {
     case RULE_SAME:
         return step_register(step, rule->column, place);
@@ -15,7 +16,9 @@ static enum walk_end locate(const struct step *step, const struct rule *rule, co
             *place = *cfa;
         else if (step_register(step, rule->base, place) != WALK_ONWARD)
             return WALK_NO_REGISTER;
-        *place += rule->offset;
+        if (rule->vectors && step_register(step, step->arch->vector_length, &words) != WALK_ONWARD)
+            return WALK_NO_REGISTER;
+        *place += rule->offset + rule->vectors * words * ARCH_WORD_SIZE;
         return WALK_ONWARD;
     case RULE_EXPRESSION:
     case RULE_LOAD_EXPRESSION:
@@ -56,12 +59,10 @@ static enum walk_end restore(const struct step *step, const struct rule *rule, u
     enum walk_end end = evaluate(step, rule, &cfa, &value);
     if (end == WALK_UNREADABLE && was_reloaded(step, rule, cfa))
         return WALK_ONWARD;
-    if (end == WALK_ONWARD) {
-        caller->value[rule->column] = value;
-        caller->known |= 1U << rule->column;
-    } else {
-        caller->known &= ~(1U << rule->column);
-    }
+    if (end == WALK_ONWARD)
+        registers_set(step->arch, caller, rule->column, value);
+    else
+        registers_forget(step->arch, caller, rule->column);
     return end;
 }
 
@@ -81,13 +82,14 @@ enum walk_end step_apply(const struct step *step, const struct row *row, struct 
     *caller = *step->registers;
     caller->pc = row->is_return_signed ? return_address & arch->code_address_mask : return_address;
     caller->value[arch->sp] = cfa - arch->cfa_above_sp;
-    for (unsigned i = 0; i < row->rule_count && row->rules[i].column < ARCH_WALKED_REGISTERS; i++) {
-        end = restore(step, &row->rules[i], cfa, caller);
-        if (end != WALK_ONWARD && row->rules[i].column == arch->sp)
+    for (const struct rule *rule = row->rules; rule != row->rules + row->rule_count; rule++) {
+        if (rule->column == arch->pc || arch_register_index(arch, rule->column) < 0)
+            continue;
+        end = restore(step, rule, cfa, caller);
+        if (end != WALK_ONWARD && rule->column == arch->sp)
             return end;
     }
     /* The call has overwritten what the caller had in a link register. */
-    if (row->return_column < ARCH_WALKED_REGISTERS)
-        caller->known &= ~(1U << row->return_column);
+    registers_forget(arch, caller, row->return_column);
     return WALK_ONWARD;
 }

@@ -32,11 +32,6 @@ enum walk_end step_apply(const struct step *step, const struct row *row, struct 
 
 static inline enum walk_end step_register(const struct step *step, uint64_t number, uint64_t *value)
 {
-    if (number == step->arch->pc)
-        *value = step->registers->pc;
-    else if (number < ARCH_WALKED_REGISTERS && (step->registers->known >> number & 1))
-        *value = step->registers->value[number];
-    else
-        return WALK_NO_REGISTER;
-    return WALK_ONWARD;
+    return registers_get(step->arch, step->registers, number, value) ? WALK_ONWARD
+                                                                     : WALK_NO_REGISTER;
 }

@@ -7,6 +7,8 @@
 /* Steps that move to another stack, or stay in place, may not make progress. A loop has more. */
 enum { MAX_STEPS_BACKWARD = 64 };
 
+enum { SHORTEST_VECTOR = 2, LONGEST_VECTOR = 32 }; /* in words */
+
 /* Where a walk is: in a frame that is not yet on the stack. */
 struct position {
     uint64_t pc, sp, fp;
@@ -18,7 +20,7 @@ struct position {
 
 /* Where frames go. Its form is a constant wherever it is inlined, so each has its own hot loop. */
 struct output {
-    enum { AS_FRAMES, AS_FRAMES_WITH_SP, AS_ADDRESSES } form;
+    enum output_form { AS_FRAMES, AS_FRAMES_WITH_SP, AS_ADDRESSES } form;
     union {
         struct walk_frame *frames;
         void **addresses;
@@ -82,7 +84,7 @@ static inline struct position position_at(const struct arch *arch,
 static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc, uint64_t sp,
                                     struct rule_query query, bool is_after_call, uint8_t origin)
 {
-    if (output.form == AS_FRAMES_WITH_SP)
+    if (output.form == AS_FRAMES_WITH_SP && output.stack_pointers)
         output.stack_pointers[depth] = sp;
     if (output.form != AS_ADDRESSES)
         output.frames[depth] =
@@ -302,8 +304,8 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct outp
         return WALK_BAD_RETURN;
     if (here->depth == output.capacity)
         return WALK_TOO_DEEP;
-    put_frame(output, here->depth, here->pc, here->sp, query, here->is_return && !rule->is_planted,
-              rule->origin);
+    put_frame(output, here->depth, here->pc, here->sp, query,
+              here->is_return && !rule->is_synthetic, rule->origin);
     walk->count++;
     walk->last_sp = here->sp;
     walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
@@ -362,22 +364,82 @@ static ALWAYS_INLINE enum walk_end run(struct walk *walk, struct output output)
     return LIKELY(!walk->under_thrower) ? end : check_thrower(walk, output, end);
 }
 
-enum walk_end walk(const struct walker *walker, const struct registers *registers,
-                   struct memory *memory, struct stack *stack)
+static ALWAYS_INLINE enum walk_end fill_stack(const struct walker *walker,
+                                              const struct registers *registers,
+                                              struct memory *memory, struct stack *stack,
+                                              enum output_form form)
 {
     struct walk walk;
     walk_init(&walk, walker, registers, memory, false);
-    struct output plain = {AS_FRAMES, {.frames = stack->frames}, stack->capacity};
-    struct output with_sp = {AS_FRAMES_WITH_SP,
-                             {.frames = stack->frames},
-                             stack->capacity,
-                             .stack_pointers = stack->stack_pointers};
-    enum walk_end end = stack->stack_pointers ? run(&walk, with_sp) : run(&walk, plain);
+    enum walk_end end = run(&walk, (struct output){form,
+                                                   {.frames = stack->frames},
+                                                   stack->capacity,
+                                                   .stack_pointers = stack->stack_pointers});
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
     stack->ends_at_zero = walk.here.pc == 0;
     stack->has_assumed_row = walk.has_assumed_row;
     return end;
+}
+
+/* With stack pointers or without, which costs a test for each frame. */
+static __attribute__((noinline)) enum walk_end walk_frames(const struct walker *walker,
+                                                           const struct registers *registers,
+                                                           struct memory *memory,
+                                                           struct stack *stack)
+{
+    return fill_stack(walker, registers, memory, stack, AS_FRAMES_WITH_SP);
+}
+
+static uint64_t hash_frames(const struct stack *stack)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < stack->count; i++)
+        hash = hash_number(hash + stack->frames[i].link_address) + stack->frames[i].image;
+    return hash;
+}
+
+/* Each thread chooses the length of its scalable vectors, and the kernel seldom tells. But there
+ * are few lengths, and a wrong one loses the way. So one counts if it leads to a sure root, and no
+ * other does so through different frames. Returns 0 if none does. */
+static uint64_t deduce_vector_length(const struct walker *walker, struct registers registers,
+                                     struct memory *memory, struct stack *stack)
+{
+    uint64_t found = 0, found_hash = 0;
+    for (uint64_t words = SHORTEST_VECTOR; words <= LONGEST_VECTOR; words *= 2) {
+        registers_set(walker->arch, &registers, walker->arch->vector_length, words);
+        if (walk_frames(walker, &registers, memory, stack) != WALK_ROOT || stack->ends_at_zero)
+            continue;
+        if (found && hash_frames(stack) != found_hash)
+            return 0;
+        found = words;
+        found_hash = hash_frames(stack);
+    }
+    return found;
+}
+
+static __attribute__((noinline)) enum walk_end
+walk_deducing_length(const struct walker *walker, const struct registers *registers,
+                     struct memory *memory, struct stack *stack)
+{
+    const struct arch *arch = walker->arch;
+    if (!arch->vector_length || registers_get(arch, registers, arch->vector_length, &(uint64_t){0}))
+        return WALK_NO_REGISTER;
+    struct registers completed = *registers;
+    uint64_t words = deduce_vector_length(walker, completed, memory, stack);
+    if (words)
+        registers_set(arch, &completed, arch->vector_length, words);
+    return walk_frames(walker, &completed, memory, stack);
+}
+
+enum walk_end walk(const struct walker *walker, const struct registers *registers,
+                   struct memory *memory, struct stack *stack)
+{
+    enum walk_end end = LIKELY(!stack->stack_pointers)
+                            ? fill_stack(walker, registers, memory, stack, AS_FRAMES)
+                            : walk_frames(walker, registers, memory, stack);
+    return LIKELY(end != WALK_NO_REGISTER) ? end
+                                           : walk_deducing_length(walker, registers, memory, stack);
 }
 
 enum walk_end walk_addresses(const struct walker *walker, const struct registers *registers,

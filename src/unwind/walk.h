@@ -52,7 +52,8 @@ struct address_stack {
 };
 
 /* Fills the stack with the frames that are certain, however the walk ends. The registers must
- * include the stack pointer. */
+ * include the stack pointer. If they lack the length of scalable vectors, the first of these two
+ * deduces it where it can. */
 enum walk_end walk(const struct walker *walker, const struct registers *registers,
                    struct memory *memory, struct stack *stack);
 enum walk_end walk_addresses(const struct walker *walker, const struct registers *registers,

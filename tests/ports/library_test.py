@@ -7,7 +7,7 @@ from support.ports import PROTECTION, each
 
 
 def linked(port, kind="shared"):
-    """Without lazy binding, for which glibc 2.36 has wrong CFI on aarch64."""
+    """Without lazy binding: glibc's backtrace, the truth here, fails in it on aarch64."""
     folder = port.folder / "src/lib"
     shared = [f"-L{folder}", "-lbackstay", f"-Wl,-rpath,{folder},-z,now"]
     static = [folder / "libbackstay.a", "-static"]

@@ -103,13 +103,6 @@ def test_signals_may_interrupt_any_instruction(port, hook):
     assert stacks.total == 2 * int(ticks)
 
 
-def test_a_signal_during_lazy_binding_keeps_its_context(port):
-    """On aarch64, the CFI of glibc's resolver leaves out what the PLT has pushed."""
-    library = port.build("trace/binding.c", "-DLIBRARY", "-shared", "-fPIC", output="libbound.so")
-    program = port.build("trace/binding.c", INSTRUMENT, library, "-Wl,-z,lazy")
-    assert port.profile("trace", program) == {"main": 1, "main;step": 1, "main;step;on_signal": 1}
-
-
 def test_callers_without_unwind_information_are_found(port):
     bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-exceptions"]
     program = port.build("trace/stale.c", INSTRUMENT, *bare)

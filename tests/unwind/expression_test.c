@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elf.h>
 
+#include "arch/perf_registers.h"
 #include "unwind/expression.h"
 
 #define CODE(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
@@ -129,6 +130,47 @@ TEST(random_expressions_end)
     assert_true(successes > 10000);
 }
 
+/* VG is 46 in the ABI's DWARF numbers, and in the kernel's asm/perf_regs.h too. */
+#define TIMES_VG(factor) DW_OP_bregx, 46, 0, DW_OP_lit0 + (factor), DW_OP_mul
+
+static struct rule rule_of(enum rule_kind kind, const uint8_t *code, size_t size)
+{
+    return (struct rule){kind, .expression = code, .expression_size = size};
+}
+
+TEST(a_perf_sample_may_give_the_length_of_a_vector)
+{
+    struct registers registers = {0};
+    struct step step = {arch_for_machine(EM_AARCH64), &registers};
+    struct rule rule = rule_of(RULE_EXPRESSION, CODE(TIMES_VG(24)));
+    uint64_t value;
+    for (unsigned bit = 0; bit < 46; bit++)
+        perf_register_set(step.arch, &registers, bit, 1);
+    assert_int_equal(expression_evaluate(&step, &rule, NULL, &value), WALK_NO_REGISTER);
+    perf_register_set(step.arch, &registers, 46, 4);
+    assert_int_equal(expression_evaluate(&step, &rule, NULL, &value), WALK_ONWARD);
+    assert_int_equal(value, 96);
+}
+
+static void folds_to(struct rule expected, struct rule rule)
+{
+    expression_fold(arch_for_machine(EM_AARCH64), 4, &rule);
+    assert_true(rule_equal(&rule, &expected));
+}
+
+TEST(only_a_base_plus_a_constant_folds)
+{
+    folds_to(rule_sum(31, 16 + 96),
+             rule_of(RULE_EXPRESSION, CODE(DW_OP_breg31, 16, TIMES_VG(24), DW_OP_plus)));
+    folds_to(rule_load(BASE_CFA, -32, 0),
+             rule_of(RULE_LOAD_EXPRESSION, CODE(TIMES_VG(8), DW_OP_minus)));
+    struct rule aligned =
+        rule_of(RULE_EXPRESSION, CODE(DW_OP_breg31, 0, DW_OP_const1s, -64, DW_OP_and));
+    struct rule loaded = rule_of(RULE_EXPRESSION, CODE(DW_OP_breg29, 0, DW_OP_deref));
+    folds_to(aligned, aligned);
+    folds_to(loaded, loaded);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +180,8 @@ int main(void)
         cmocka_unit_test(the_stack_and_branches),
         cmocka_unit_test(faults_say_what_was_missing),
         cmocka_unit_test(random_expressions_end),
+        cmocka_unit_test(a_perf_sample_may_give_the_length_of_a_vector),
+        cmocka_unit_test(only_a_base_plus_a_constant_folds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

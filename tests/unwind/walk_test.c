@@ -1,6 +1,9 @@
 /* Walks over made-up stacks, for the endings and the paths that real programs seldom reach. */
 #include "support/unit.h"
 
+#include <dwarf.h>
+
+#include "arch/aarch64/aarch64.h"
 #include "arch/x86_64/x86_64.h"
 #include "unwind/walk.h"
 
@@ -23,6 +26,7 @@ enum function {
 
 #define IN(function) ((function) + 8)
 
+static const struct code_region region = {CODE, CODE_END, .image = 1};
 static struct rule_cache cache;
 static struct walk_frame frames[8];
 static uint64_t stack_pointers[COUNT_OF(frames)];
@@ -61,7 +65,6 @@ static bool is_bad_address(void *context, uint64_t address)
 /* Walks cold, warm, and with stack pointers, which must agree. Returns the number of frames. */
 static size_t assert_walk(enum walk_end expected, uint64_t pc, const uint64_t *words, size_t size)
 {
-    static const struct code_region region = {CODE, CODE_END, .image = 1};
     struct walker walker = {&arch_x86_64, &cache, {find}, &region, 1, NULL, is_bad_address};
     struct registers registers = {pc, UINT16_MAX, {[X86_64_RSP] = STACK, [X86_64_RBP] = STACK}};
     struct memory memory = {STACK, size, (const uint8_t *)words};
@@ -146,6 +149,41 @@ TEST(a_bad_address_without_a_sign_of_a_call_is_the_last_frame)
     assert_int_equal(assert_walk(WALK_NO_CODE, SIGNAL_STUB, WORDS(UNSEEN_CODE, IN(ROOT))), 1);
 }
 
+/* Every aarch64 function but the root has its return address on top of one scalable vector. */
+static void find_scalable(void *context, uint32_t image, struct code_address address,
+                          struct row_answer *answer)
+{
+    (void)context, (void)image;
+    static const uint8_t cfa[] = {DW_OP_breg31, 8,         DW_OP_bregx, 46, 0,
+                                  DW_OP_lit8,   DW_OP_mul, DW_OP_plus};
+    answer->verdict = address.link_address == IN(ROOT) ? WALK_ROOT : WALK_ONWARD;
+    answer->row = *arch_aarch64.entry_row;
+    answer->row.cfa =
+        (struct rule){RULE_EXPRESSION, .expression = cfa, .expression_size = sizeof cfa};
+    row_set_rule(&answer->row, answer->row.return_column, rule_load(BASE_CFA, -8, 0));
+}
+
+static size_t assert_scalable_walk(enum walk_end expected, const uint64_t *words, size_t size)
+{
+    struct walker walker = {&arch_aarch64, &cache, {find_scalable}, &region, 1};
+    struct registers registers = {PLAIN};
+    registers_set(walker.arch, &registers, walker.arch->sp, STACK);
+    struct memory memory = {STACK, size, (const uint8_t *)words};
+    struct stack stack = {frames, .capacity = COUNT_OF(frames)};
+    rule_cache_clear(&cache);
+    assert_int_equal(walk(&walker, &registers, &memory, &stack), expected);
+    return stack.count;
+}
+
+TEST(the_length_of_vectors_is_deduced_only_if_one_fits)
+{
+    assert_int_equal(assert_scalable_walk(WALK_ROOT, WORDS([4] = IN(PLAIN), [9] = IN(ROOT))), 3);
+    assert_int_equal(assert_scalable_walk(WALK_NO_REGISTER, WORDS([4] = IN(PLAIN), [9] = 0)), 1);
+    assert_int_equal(
+        assert_scalable_walk(WALK_NO_REGISTER, WORDS([4] = IN(PLAIN), [8] = IN(ROOT), IN(ROOT))),
+        1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +195,7 @@ int main(void)
         cmocka_unit_test(each_frame_has_its_stack_pointer),
         cmocka_unit_test(a_call_to_a_bad_address_leads_to_its_caller),
         cmocka_unit_test(a_bad_address_without_a_sign_of_a_call_is_the_last_frame),
+        cmocka_unit_test(the_length_of_vectors_is_deduced_only_if_one_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

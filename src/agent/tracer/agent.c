@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,92 +12,22 @@
 #include "agent/common/connection.h"
 #include "agent/common/footprint.h"
 #include "agent/common/gate.h"
-#include "agent/tracer/calls.h"
-#include "agent/tracer/cost.h"
 #include "agent/tracer/frames.h"
 #include "agent/tracer/objects.h"
 
-enum { SIDE_STACK_SIZE = 128 << 10, LARGEST_MAIN_STACK = 1 << 30, PROBED_STACK_SIZE = 32 << 10 };
-
-struct agent agent;
-struct agent_process agent_process;
-_Thread_local struct agent_thread agent_thread;
+enum { LARGEST_MAIN_STACK = 1 << 30, PROBED_STACK_SIZE = 32 << 10 };
 
 static pthread_key_t exit_key;
 static bool has_exit_key, has_seen_start_up_code;
 
-/* A process that the agent stays out of has only the first. */
-static char first_side_stack[SIDE_STACK_SIZE], (*_Atomic more_side_stacks)[SIDE_STACK_SIZE];
-static const size_t more_stacks_size = (AGENT_SIDE_STACKS - 1) * sizeof *more_side_stacks;
-
-struct errand {
-    void (*function)(void *);
-    void *argument;
-};
-
-static void run_errand(void *context)
-{
-    const struct errand *errand = context;
-    int saved_errno = errno;
-    errand->function(errand->argument);
-    errno = saved_errno;
-}
-
-/* Their holders may be waiting for the recorder, which then needs the processor. */
-static size_t take_side_stack(void)
-{
-    static const struct timespec nap = {.tv_nsec = 1000000};
-    for (;; hook_system_call(SYS_nanosleep, (long)&nap, 0, 0, 0))
-        for (size_t i = 0; i < (more_side_stacks ? AGENT_SIDE_STACKS : 1); i++)
-            if (!agent_process.is_stack_taken[i] &&
-                !atomic_exchange(&agent_process.is_stack_taken[i], true))
-                return i;
-}
-
-void agent_run_aside(void (*function)(void *), void *argument)
-{
-    GATE_PASS(is_open);
-    if (!is_open)
-        return agent_leave_process(CHANNEL_LEFT_FOR_FILTER);
-    uint64_t all = UINT64_MAX, blocked;
-    uint64_t start_ticks = agent.mode == CHANNEL_COUNTS ? 0 : hook_ticks();
-    hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&blocked, sizeof all);
-    int ticket = agent_thread.ticket;
-    agent_thread.ticket = AGENT_MUTED;
-    size_t stack = take_side_stack();
-    hook_call_preserving(run_errand, &(struct errand){function, argument},
-                         (stack ? more_side_stacks[stack - 1] : first_side_stack) +
-                             SIDE_STACK_SIZE);
-    agent_process.is_stack_taken[stack] = false;
-    agent_thread.ticket = ticket;
-    hook_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, 0, sizeof all);
-    agent_discount(start_ticks);
-}
-
-void agent_run_muted(void (*function)(void *), void *argument)
-{
-    int ticket = agent_thread.ticket;
-    agent_thread.ticket = AGENT_MUTED;
-    run_errand(&(struct errand){function, argument});
-    agent_thread.ticket = ticket;
-}
-
-void agent_leave_process(enum channel_retreat reason)
-{
-    calls_settle_time();
-    if (!atomic_exchange(&agent.has_left, true) && agent.channel)
-        agent.channel->retreats |= reason;
-    agent_process.pid = 0;
-}
-
 void agent_give_back(bool is_alone)
 {
-    if (more_side_stacks)
-        footprint_unmap(more_side_stacks, more_stacks_size);
+    aside_give_back();
     frames_give_back();
     if (is_alone) {
         sites_give_back();
         contexts_give_back();
+        objects_give_back();
     }
     struct channel *channel = agent.channel;
     uint32_t threads = is_alone ? 0 : MIN(channel->thread_count + 1, CHANNEL_THREADS);
@@ -108,28 +37,10 @@ void agent_give_back(bool is_alone)
     footprint_trim(channel->nodes + nodes, channel->nodes + agent.node_capacity);
 }
 
-void agent_discount(uint64_t start_ticks)
-{
-    struct channel_thread *thread = agent_thread.shared;
-    if (start_ticks && agent_has_joined())
-        thread->last_ticks += hook_ticks() - MAX(start_ticks, thread->last_ticks);
-}
-
-/* The kernel reads the new mask before it rejects the request. */
-bool agent_is_readable(uintptr_t address)
-{
-    uintptr_t word = address - address % sizeof word;
-    GATE_PASS(is_open);
-    if (!is_open)
-        agent_leave_process(CHANNEL_LEFT_FOR_FILTER);
-    return is_open && address >= AGENT_PAGE_SIZE &&
-           hook_system_call(SYS_rt_sigprocmask, -1, word, 0, sizeof(uint64_t)) == -EINVAL;
-}
-
 static void end_thread(void *unused)
 {
     (void)unused;
-    calls_settle_time();
+    contexts_settle_time();
 }
 
 /* The head comes first, since the rest may not fit. */
@@ -172,12 +83,13 @@ static void wipe_after_fork(void)
 /* Takes the channel, and unmaps it if the rest does not fit. */
 static bool reserve_tables(struct channel *channel)
 {
-    if (sites_reserve() && contexts_reserve()) {
-        more_side_stacks = footprint_map(NULL, more_stacks_size);
+    if (objects_reserve() && sites_reserve() && contexts_reserve()) {
+        aside_reserve();
         frames_reserve();
         return true;
     }
     sites_give_back();
+    objects_give_back();
     channel->cramped_count++;
     footprint_unmap(channel, channel_size(agent.node_capacity));
     return false;
@@ -194,6 +106,7 @@ static void start_process(void)
     struct channel *channel = notices_forks ? open_channel() : NULL;
     if (channel && reserve_tables(channel)) {
         agent.mode = channel->mode;
+        agent.has_vector_length = host_has_vector_length();
         atomic_thread_fence(memory_order_release);
         agent.channel = channel;
         pthread_atfork(NULL, NULL, wipe_after_fork);
@@ -321,40 +234,6 @@ void __monstartup(unsigned long low, unsigned long high)
 EXPORTED void _mcleanup(void);
 void _mcleanup(void)
 {
-    calls_settle_time();
+    contexts_settle_time();
 }
 // NOLINTEND(bugprone-reserved-identifier)
-
-static void stay_out(void *unused)
-{
-    (void)unused;
-    agent.has_left = true;
-    gate_close();
-}
-
-__attribute__((constructor(101))) static void begin(void)
-{
-    agent_notice_objects();
-    if (!agent.channel)
-        agent_run_muted(stay_out, NULL);
-    else if (!agent.has_left && agent.mode != CHANNEL_COUNTS &&
-             !atomic_exchange(&agent.channel->is_cost_claimed, true))
-        cost_measure();
-}
-
-static void look_for_changes(void *has_changed)
-{
-    *(bool *)has_changed = objects_have_changed();
-}
-
-/* It makes no system call without need, since the program may have a filter by now. */
-__attribute__((destructor(101))) static void end(void)
-{
-    bool has_changed = false;
-    calls_settle_time();
-    /* After a fork, the loader's lock may be held by a thread that is gone. */
-    if (agent_process.is_unforked && !agent.has_left)
-        agent_run_muted(look_for_changes, &has_changed);
-    if (has_changed)
-        agent_notice_objects();
-}

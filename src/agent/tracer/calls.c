@@ -1,37 +1,10 @@
-#include "agent/tracer/calls.h"
-
-#include "agent/tracer/contexts.h"
+/* Counts and times calls: the agent's side of arch/hooks.h.
+ *
+ * Only self time is kept. Each hook gives the time since the thread's last one to the function that
+ * was running: at an entry the caller, at an exit the function itself. */
+#include "agent/tracer/agent.h"
 #include "agent/tracer/frames.h"
 #include "agent/tracer/timeline.h"
-
-/* The ticks since this thread's last hook. A signal handler may have been here since the clock was
- * read. */
-HOT uint64_t take_ticks(uint64_t now)
-{
-    struct channel_thread *thread = agent_thread.shared;
-    uint64_t last = thread->last_ticks;
-    if (!LIKELY(now > last))
-        return 0;
-    thread->last_ticks = now;
-    return now - last;
-}
-
-HOT void charge(uint32_t number, uint64_t now)
-{
-    uint64_t ticks = take_ticks(now);
-    if (ticks && number && !LIKELY(contexts_is_own(number)))
-        number = contexts_adopt(number);
-    if (ticks && number)
-        contexts_node(number)->own_ticks += ticks;
-}
-
-void calls_settle_time(void)
-{
-    if (agent.mode == CHANNEL_COUNTS || !agent_has_joined())
-        return;
-    charge(contexts_running(), agent_start_ticks());
-    agent_thread.shared->is_settled = true;
-}
 
 HOT void run_in(uint32_t number)
 {
@@ -46,7 +19,7 @@ HOT void clock_in(uint32_t from, uint32_t to, bool is_return)
     if (agent.mode == CHANNEL_COUNTS)
         return;
     uint64_t now = hook_ticks();
-    charge(from, now);
+    contexts_charge(from, now);
     run_in(to);
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
         timeline_add(is_return ? from : to, now, is_return);
@@ -64,7 +37,8 @@ HOT void clock_in_quickly(uint32_t from, uint32_t to)
 {
     if (agent.mode == CHANNEL_COUNTS)
         return;
-    uint64_t *own_ticks = &contexts_node(from)->own_ticks, ticks = take_ticks(hook_ticks());
+    uint64_t *own_ticks = &contexts_node(from)->own_ticks,
+             ticks = contexts_take_ticks(hook_ticks());
     *own_ticks += ticks;
     run_in(to);
 }
@@ -78,9 +52,15 @@ HOT void set_mark(struct mark *mark, uintptr_t return_address, uint32_t node, ui
     mark->return_address = return_address;
 }
 
+static OUT_OF_LINE uint32_t add_context(struct context_key key, uint32_t traits)
+{
+    struct site spare;
+    return contexts_add(key, traits, sites_get(key.function, &spare)->object);
+}
+
 HOT uint32_t count(struct context_key key, uint32_t traits)
 {
-    uint32_t number = contexts_find(key) ?: contexts_add(key, traits);
+    uint32_t number = contexts_find(key) ?: add_context(key, traits);
     if (LIKELY(number))
         hook_increment(&contexts_node(number)->calls);
     else if (!agent.has_left)

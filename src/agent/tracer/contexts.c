@@ -1,7 +1,6 @@
 #include "agent/tracer/contexts.h"
 
 #include "agent/common/footprint.h"
-#include "agent/tracer/sites.h"
 
 bool contexts_reserve(void)
 {
@@ -35,20 +34,20 @@ static void link_in(uint32_t number, _Atomic uint32_t *bucket)
 }
 
 /* A signal handler may add the same key meanwhile. Readers merge such twins. */
-static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
+static uint32_t add(struct context_key key, uint32_t traits, uint32_t function_object,
+                    uint32_t capacity)
 {
     uint32_t number = claim(capacity);
     if (!number)
         return 0;
     uint64_t start_ticks = agent_start_ticks();
-    struct site spare;
     struct channel_node *node = contexts_node(number);
     node->function = key.function;
     node->site = key.site;
     node->parent = key.parent;
     node->hook_object = key.hook_object;
     node->site_object = key.site_object;
-    node->function_object = sites_get(key.function, &spare)->object;
+    node->function_object = function_object;
     node->traits = traits;
     atomic_store_explicit(&node->thread, agent_thread.number, memory_order_release);
     link_in(number, contexts_bucket(key));
@@ -56,14 +55,15 @@ static uint32_t add(struct context_key key, uint32_t traits, uint32_t capacity)
     return number;
 }
 
-uint32_t contexts_add(struct context_key key, uint32_t traits)
+uint32_t contexts_add(struct context_key key, uint32_t traits, uint32_t function_object)
 {
-    uint32_t number = add(key, traits, channel_placed_capacity(agent.node_capacity));
+    uint32_t number =
+        add(key, traits, function_object, channel_placed_capacity(agent.node_capacity));
     if (number)
         return number;
     struct context_key unplaced = {key.function, .hook_object = key.hook_object};
     traits = (traits & (CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_PATCHED)) | CHANNEL_NODE_UNPLACED;
-    return contexts_find(unplaced) ?: add(unplaced, traits, agent.node_capacity);
+    return contexts_find(unplaced) ?: add(unplaced, traits, function_object, agent.node_capacity);
 }
 
 uint32_t contexts_adopt(uint32_t number)
@@ -71,5 +71,13 @@ uint32_t contexts_adopt(uint32_t number)
     const struct channel_node *node = contexts_node(number);
     struct context_key key = {node->function, node->site, contexts_parent(number),
                               node->hook_object, node->site_object};
-    return contexts_find(key) ?: contexts_add(key, node->traits);
+    return contexts_find(key) ?: contexts_add(key, node->traits, node->function_object);
+}
+
+void contexts_settle_time(void)
+{
+    if (agent.mode == CHANNEL_COUNTS || !agent_has_joined())
+        return;
+    contexts_charge(contexts_running(), agent_start_ticks());
+    agent_thread.shared->is_settled = true;
 }

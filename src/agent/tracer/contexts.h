@@ -1,7 +1,7 @@
 /* Finds and makes the channel's nodes. A thread counts only into its own, so that takes no lock. */
 #pragma once
 
-#include "agent/tracer/agent.h"
+#include "agent/tracer/state.h"
 #include "base/hash.h"
 
 enum { CONTEXT_BUCKETS = 1 << 20 };
@@ -79,7 +79,31 @@ HOT uint32_t contexts_find(struct context_key key)
 }
 
 /* If the table is full, this gives an unplaced node for the function, and in the end 0. */
-uint32_t contexts_add(struct context_key key, uint32_t traits);
+uint32_t contexts_add(struct context_key key, uint32_t traits, uint32_t function_object);
 
 /* This thread's twin of another's node, for a frame that it got by a fork or with a coroutine. */
 uint32_t contexts_adopt(uint32_t number);
+
+/* The ticks since this thread's last hook. A signal handler may have been here since the clock was
+ * read. */
+HOT uint64_t contexts_take_ticks(uint64_t now)
+{
+    struct channel_thread *thread = agent_thread.shared;
+    uint64_t last = thread->last_ticks;
+    if (!LIKELY(now > last))
+        return 0;
+    thread->last_ticks = now;
+    return now - last;
+}
+
+HOT void contexts_charge(uint32_t number, uint64_t now)
+{
+    uint64_t ticks = contexts_take_ticks(now);
+    if (ticks && number && !LIKELY(contexts_is_own(number)))
+        number = contexts_adopt(number);
+    if (ticks && number)
+        contexts_node(number)->own_ticks += ticks;
+}
+
+/* Accounts for this thread's time up to now, since it may never reach another hook. */
+void contexts_settle_time(void);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "agent/common/footprint.h"
-#include "arch/arch.h"
+#include "agent/tracer/aside.h"
 
 enum {
     LARGEST_FRAME = 1 << 30,
@@ -153,7 +153,7 @@ struct frame frames_find_by_pointer(struct hook_registers registers)
 static bool is_still_there(uintptr_t return_address, uintptr_t top, uintptr_t sp)
 {
     uintptr_t low = HOST_CALL_PUSHES ? top : top - MIN(top - sp, LARGEST_SEARCHED_FRAME);
-    for (uintptr_t slot = low; slot <= top + hook_arch->cfa_above_sp; slot += sizeof slot) {
+    for (uintptr_t slot = low; slot <= top + host_arch->cfa_above_sp; slot += sizeof slot) {
         if (slot > top && !may_search(slot, top))
             break;
         if (frames_load_code(slot) == return_address)

@@ -1,5 +1,6 @@
 #include "agent/tracer/patch.h"
 
+#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -8,7 +9,7 @@
 #include <sys/resource.h>
 
 #include "agent/common/footprint.h"
-#include "agent/tracer/agent.h"
+#include "agent/tracer/state.h"
 #include "arch/hooks.h"
 #include "arch/host_jumps.h"
 #include "channel/patch_plan.h"
@@ -215,30 +216,29 @@ static enum patch_failure apply(struct patching *patching)
 }
 
 static enum patch_failure apply_copy(struct patching *patching, const struct loaded_object *object,
-                                     struct patch_plan *copy)
+                                     void *answer, size_t size, struct patch_plan *copy)
 {
-    memcpy(copy, object->answer, object->answer_size);
-    if (!patch_plan_is_intact(copy, object->answer_size)) {
+    memcpy(copy, answer, size);
+    if (!patch_plan_is_intact(copy, size)) {
         agent.channel->is_damaged = true;
         return PATCH_CHANGED;
     }
     *patching = (struct patching){object, copy, patch_plan_parts(copy), getauxval(AT_PAGESZ),
                                   .trampoline_size = copy->trampoline_size};
-    patching->parts.failed_edits =
-        (_Atomic uint8_t *)object->answer + object->answer_size - copy->edit_count;
+    patching->parts.failed_edits = (_Atomic uint8_t *)answer + size - copy->edit_count;
     return apply(patching);
 }
 
-struct patching *patch_apply(const struct loaded_object *object)
+struct patching *patch_apply(const struct loaded_object *object, void *answer, size_t size)
 {
     struct patching *patching = footprint_map(NULL, sizeof *patching);
-    struct patch_plan *copy = footprint_map(NULL, object->answer_size);
+    struct patch_plan *copy = footprint_map(NULL, size);
     enum patch_failure failure =
-        patching && copy ? apply_copy(patching, object, copy) : PATCH_NO_MEMORY;
+        patching && copy ? apply_copy(patching, object, answer, size, copy) : PATCH_NO_MEMORY;
     if (failure)
-        ((struct patch_plan *)object->answer)->failure = failure;
+        ((struct patch_plan *)answer)->failure = failure;
     if (copy)
-        footprint_unmap(copy, object->answer_size);
+        footprint_unmap(copy, size);
     return patching;
 }
 

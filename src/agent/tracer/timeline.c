@@ -1,7 +1,7 @@
 #include "agent/tracer/timeline.h"
 
 #include "agent/common/connection.h"
-#include "agent/tracer/agent.h"
+#include "agent/tracer/aside.h"
 #include "agent/tracer/contexts.h"
 
 static bool has_room(uint64_t position)

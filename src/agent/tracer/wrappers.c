@@ -10,7 +10,7 @@
 #include "agent/common/real.h"
 #include "agent/common/retreat.h"
 #include "agent/tracer/agent.h"
-#include "agent/tracer/calls.h"
+#include "agent/tracer/contexts.h"
 
 _Static_assert((int)EXEC_PATH_SIZE <= (int)CHANNEL_PATH_SIZE, "a path must fit in the channel");
 
@@ -44,7 +44,7 @@ void exec_aside(void (*function)(void *), void *argument)
 
 enum exec_course exec_choose_course(void)
 {
-    calls_settle_time();
+    contexts_settle_time();
     if (!agent.channel || agent.channel->is_closed)
         return gate_is_closed ? EXEC_LEAVE : EXEC_LET_BE;
     if (confinement != CONFINEMENT_NONE)
@@ -86,7 +86,7 @@ void retreat_before_confinement(enum retreat_cause cause)
     }
     if (cause != RETREAT_NO_CLOCK || agent.mode == CHANNEL_COUNTS)
         return;
-    calls_settle_time();
+    contexts_settle_time();
     agent.mode = CHANNEL_COUNTS;
     agent.channel->retreats |= CHANNEL_STOPPED_CLOCK;
 }
@@ -109,7 +109,7 @@ void retreat_review_limits(uint64_t coming_space)
 {
     if (!agent.channel || agent.has_left || confinement == CONFINEMENT_FILTER)
         return;
-    calls_settle_time();
+    contexts_settle_time();
     agent_run_muted(review_limits, &coming_space);
 }
 

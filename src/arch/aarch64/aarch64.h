@@ -2,6 +2,8 @@
 
 #include "arch/arch.h"
 
+enum { AARCH64_VG = 46 }; /* the DWARF number of an SVE vector's size in words */
+
 extern const struct arch arch_aarch64;
 
 bool aarch64_ends_with_call(const uint8_t *code, size_t size);

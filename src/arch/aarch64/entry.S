@@ -1,7 +1,7 @@
 /* backstay_walk: see arch/live.h. */
 
 /* A frame record, and then a struct registers. */
-#define FRAME         288
+#define FRAME         304
 #define PC            16
 #define VALUE(number) (32 + 8 * number)
 

@@ -1,21 +1,6 @@
-/* The hooks that compilers call, and the rest of arch/hooks.h. */
+/* The hooks that compilers and trampolines call. */
 
-    .arch_extension sve
-
-.macro function name
-    .text
-    .p2align 4
-    .globl \name
-    .type \name, %function
-\name:
-    .cfi_startproc
-    bti c
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
+#include "arch/aarch64/hook_macros.inc"
 
 /* Compilers call all their hooks as C functions, after the prologue. */
 .macro c_hook name, handler, hook_return, sp, fp
@@ -62,14 +47,14 @@ function hook_patched_entry
     general_registers stp
     mrs x0, nzcv
     str x0, [sp, 160]
-    adrp x1, sve_state
-    ldr w0, [x1, :lo12:sve_state]
+    adrp x1, hook_sve_state
+    ldr w0, [x1, :lo12:hook_sve_state]
     cbnz w0, 1f
     mrs x0, id_aa64pfr0_el1 /* once only: the kernel answers */
     tst x0, 0xf << 32
     mov w0, 1
     cinc w0, w0, ne
-    str w0, [x1, :lo12:sve_state]
+    str w0, [x1, :lo12:hook_sve_state]
 1:  mov x0, x16
     ldr x1, [sp, FRAME + 8]
     add x2, sp, FRAME + PUSHED
@@ -83,106 +68,5 @@ function hook_patched_entry
     .cfi_restore x29
     ret
 end hook_patched_entry
-
-/* Only at a patched entry can scalable vectors be live, so only that looks whether there are any:
- * 0 until then, 1 if not, and 2 if so. */
-    .lcomm sve_state, 4
-
-.macro unless_sve label
-    adrp x9, sve_state
-    ldr w9, [x9, :lo12:sve_state]
-    tbz w9, 1, \label
-.endm
-
-#define LOW_NUMBERS  0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-#define HIGH_NUMBERS 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-
-/* The 16 predicates take the room of two vectors. */
-.macro scalable_registers operation
-    .irp n, LOW_NUMBERS
-    \operation p\n, [sp, \n, mul vl]
-    .endr
-    .irp n, LOW_NUMBERS, HIGH_NUMBERS
-    \operation z\n, [sp, \n + 2, mul vl]
-    .endr
-.endm
-
-.macro save_scalable
-    addvl sp, sp, -32
-    addvl sp, sp, -2
-    scalable_registers str
-.endm
-
-.macro vector_registers operation
-    .irp n, LOW_NUMBERS, HIGH_NUMBERS
-    \operation q\n, [sp, 16 * \n]
-    .endr
-.endm
-
-.macro open_frame
-    stp x29, x30, [sp, -32]!
-    .cfi_def_cfa_offset 32
-    .cfi_offset x29, -32
-    .cfi_offset x30, -24
-    mov x29, sp
-    .cfi_def_cfa_register x29
-.endm
-
-.macro close_frame
-    mov sp, x29
-    ldp x29, x30, [sp], 32
-    .cfi_def_cfa sp, 0
-    .cfi_restore x29
-    .cfi_restore x30
-.endm
-
-    .hidden hook_call_preserving
-function hook_call_preserving
-    open_frame
-    mrs x3, fpsr
-    str x3, [x29, 16]
-    and sp, x2, -16
-    mov x3, x0
-    mov x0, x1
-    unless_sve 1f
-    save_scalable
-    blr x3
-    scalable_registers ldr
-    b 2f
-1:  sub sp, sp, 16 * 32
-    vector_registers str
-    blr x3
-    vector_registers ldr
-2:  ldr x3, [x29, 16]
-    msr fpsr, x3
-    close_frame
-    ret
-end hook_call_preserving
-
-/* The kernel zeroes the predicates, and all but the first 16 bytes of each vector. */
-    .hidden hook_system_call
-function hook_system_call
-    mov x8, x0
-    mov x0, x1
-    mov x1, x2
-    mov x2, x3
-    mov x3, x4
-    unless_sve 1f
-    open_frame
-    save_scalable
-    svc 0
-    scalable_registers ldr
-    close_frame
-    ret
-1:  svc 0
-    ret
-end hook_system_call
-
-    .section .data.rel.ro, "aw"
-    .p2align 3
-    .globl hook_arch
-    .hidden hook_arch
-hook_arch:
-    .quad arch_aarch64
 
 #include "arch/aarch64/notes.inc"

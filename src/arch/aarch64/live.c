@@ -1,10 +1,29 @@
 #include "arch/live.h"
 
+#include "arch/aarch64/aarch64.h"
+#include "arch/host_traits.h"
+
 enum { X30 = 30, SP };
 
 _Static_assert(offsetof(struct registers, known) == 8 && offsetof(struct registers, value) == 16 &&
-                   sizeof(struct registers) == 272,
+                   sizeof(struct registers) == 280,
                "entry.S has this layout");
+
+/* The kernel puts a list of records after the general registers. One has the length that the
+ * interrupted code had, which in streaming mode is not the handler's. Without it, as after
+ * getcontext or if the record is too large for this list, the length is the thread's. */
+static uint64_t vector_length_in(const mcontext_t *saved)
+{
+    struct sve_context record;
+    for (size_t at = 0; at + sizeof record <= sizeof saved->__reserved; at += record.head.size) {
+        memcpy(&record, saved->__reserved + at, sizeof record);
+        if (record.head.magic == SVE_MAGIC)
+            return record.vl / ARCH_WORD_SIZE;
+        if (!record.head.size)
+            break;
+    }
+    return host_vector_length();
+}
 
 void live_registers_from_context(const ucontext_t *context, struct registers *registers)
 {
@@ -13,6 +32,9 @@ void live_registers_from_context(const ucontext_t *context, struct registers *re
     registers->value[SP] = context->uc_mcontext.sp;
     registers->pc = context->uc_mcontext.pc;
     registers->known = UINT32_MAX;
+    if (host_has_vector_length())
+        registers_set(&arch_aarch64, registers, AARCH64_VG,
+                      vector_length_in(&context->uc_mcontext));
 }
 
 void live_divert(ucontext_t *context, const struct live_handler *handler)

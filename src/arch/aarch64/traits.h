@@ -1,6 +1,8 @@
 /* See arch/host_traits.h. */
 #pragma once
 
+#include <sys/auxv.h>
+
 enum {
     HOST_CALL_PUSHES = false,
     HOST_HAS_EXACT_USER_TIME = false,
@@ -23,6 +25,19 @@ static inline bool host_has_shadow_stack(void)
     register uint64_t absent __asm__("x16") = 1;
     __asm__ volatile("hint #40" : "+r"(absent));
     return !absent;
+}
+
+static inline bool host_has_vector_length(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_SVE;
+}
+
+/* cntd x0, which the assembler would take only for a processor with SVE. */
+static inline uint64_t host_vector_length(void)
+{
+    register uint64_t words __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(words));
+    return words;
 }
 
 static inline uint64_t hook_ticks(void)

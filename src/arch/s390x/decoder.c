@@ -323,7 +323,6 @@ const struct decoder decoder_s390x = {
     .arch = &arch_s390x,
     .register_count = 2 * S390X_REGISTERS,
     .instruction_alignment = HALFWORD,
-    .stack_alignment = 8,
     .function_alignment = 8,
     .frame_style = FRAME_COPY_OF_SP,
     .least_frame_constant = 4096,

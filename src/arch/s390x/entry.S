@@ -1,7 +1,7 @@
 /* backstay_walk: see arch/live.h. */
 
 /* The save area that a callee may use, and then a struct registers. */
-#define FRAME         432
+#define FRAME         440
 #define PC            160(%r15)
 #define KNOWN         168(%r15)
 #define VALUE(number) (176 + 8 * number)(%r15)
@@ -31,8 +31,8 @@ backstay_walk:
     std     %f11, VALUE(29)
     std     %f13, VALUE(30)
     std     %f15, VALUE(31)
-    iilf    %r1, 0xff << 6 | 1 << 15 | 0xff << 24
-    st      %r1, KNOWN
+    llilf   %r1, 0xff << 6 | 1 << 15 | 0xff << 24
+    stg     %r1, KNOWN
     la      %r6, PC
     brasl   %r14, walk_from_caller
     lmg     %r6, %r15, FRAME + 48(%r15)

@@ -5,7 +5,7 @@
 enum { R14 = 14, R15 };
 
 _Static_assert(offsetof(struct registers, known) == 8 && offsetof(struct registers, value) == 16 &&
-                   sizeof(struct registers) == 272,
+                   sizeof(struct registers) == 280,
                "entry.S has this layout");
 
 void live_registers_from_context(const ucontext_t *context, struct registers *registers)

@@ -19,6 +19,16 @@ static inline bool host_has_shadow_stack(void)
     return false;
 }
 
+static inline bool host_has_vector_length(void)
+{
+    return false;
+}
+
+static inline uint64_t host_vector_length(void)
+{
+    return 0;
+}
+
 static inline uint64_t hook_ticks(void)
 {
     uint64_t ticks;

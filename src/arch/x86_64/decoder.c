@@ -357,7 +357,6 @@ const struct decoder decoder_x86_64 = {
     .arch = &arch_x86_64,
     .register_count = X86_64_R15 + 1,
     .instruction_alignment = 1,
-    .stack_alignment = 16,
     .function_alignment = 16,
     .red_zone = 128,
     .least_frame_constant = 4096,

@@ -1,7 +1,7 @@
 /* backstay_walk: see arch/live.h. */
 #include <cet.h>
 
-/* A struct registers, and padding that aligns the stack. */
+/* A struct registers, which also aligns the stack. */
 #define FRAME         280
 #define PC            0(%rsp)
 #define KNOWN         8(%rsp)
@@ -27,7 +27,7 @@ backstay_walk:
     mov     %r13, VALUE(13)
     mov     %r14, VALUE(14)
     mov     %r15, VALUE(15)
-    movl    $(1 << 3 | 1 << 6 | 1 << 7 | 0xf << 12), KNOWN
+    movq    $(1 << 3 | 1 << 6 | 1 << 7 | 0xf << 12), KNOWN
     mov     %rsp, %r8
     call    walk_from_caller
     add     $FRAME, %rsp

@@ -1,8 +1,8 @@
 #include "binary/rows/roots.h"
 
 enum root_kind {
-    ROOT_FUNCTION, /* it starts a stack, or switches to one that its caller is not on */
-    ROOT_PLANTER,  /* it makes a stack, with a code address that it computes at the bottom */
+    ROOT_FUNCTION,    /* it starts a stack, or switches to one that its caller is not on */
+    ROOT_STACK_MAKER, /* it makes a stack, with a code address that it computes at the bottom */
 };
 
 static const struct runtime_root {
@@ -21,13 +21,13 @@ static const struct runtime_root {
     {ROOT_FUNCTION, ".go.buildinfo", "runtime.cgocallback"},
     {ROOT_FUNCTION, ".go.buildinfo", "runtime.nanotime1"},
     {ROOT_FUNCTION, ".go.buildinfo", "time.now"},
-    {ROOT_PLANTER, NULL, "makecontext"},
+    {ROOT_STACK_MAKER, NULL, "makecontext"},
 };
 
 void roots_deinit(struct roots *roots)
 {
     vector_deinit(&roots->functions);
-    vector_deinit(&roots->planted);
+    vector_deinit(&roots->first_returns);
 }
 
 static bool find_root(const struct elf_file *file, const struct runtime_root *root,
@@ -55,25 +55,26 @@ bool roots_cover(struct roots *roots, uint64_t link_address)
     return false;
 }
 
-static void add_planted(struct roots *roots, const struct symbol *planter)
+static void add_first_returns(struct roots *roots, const struct symbol *maker)
 {
     enum { MOST_ADDRESSES = 4 };
     struct inference *inference = row_sources_inference(roots->sources);
-    vector_reserve(&roots->planted, MOST_ADDRESSES);
+    vector_reserve(&roots->first_returns, MOST_ADDRESSES);
     if (inference)
-        roots->planted.count += inference_taken_addresses(
-            inference, planter->start, roots->planted.items + roots->planted.count, MOST_ADDRESSES);
+        roots->first_returns.count += inference_taken_addresses(
+            inference, maker->start, roots->first_returns.items + roots->first_returns.count,
+            MOST_ADDRESSES);
 }
 
-bool roots_plant(struct roots *roots, uint64_t link_address)
+bool roots_is_first_return(struct roots *roots, uint64_t link_address)
 {
     struct symbol symbol;
-    for (size_t i = 0; !roots->has_planted && i < COUNT_OF(runtime_roots); i++)
-        if (find_root(roots->sources->file, &runtime_roots[i], ROOT_PLANTER, &symbol))
-            add_planted(roots, &symbol);
-    roots->has_planted = true;
-    VECTOR_EACH(planted, &roots->planted)
-        if (*planted == link_address)
+    for (size_t i = 0; !roots->has_first_returns && i < COUNT_OF(runtime_roots); i++)
+        if (find_root(roots->sources->file, &runtime_roots[i], ROOT_STACK_MAKER, &symbol))
+            add_first_returns(roots, &symbol);
+    roots->has_first_returns = true;
+    VECTOR_EACH(address, &roots->first_returns)
+        if (*address == link_address)
             return true;
     return false;
 }

@@ -8,9 +8,9 @@
 /* Set `sources` and zero the rest. */
 struct roots {
     struct row_sources *sources;
-    bool has_functions, has_planted;
+    bool has_functions, has_first_returns;
     VECTOR(struct symbol) functions;
-    VECTOR(uint64_t) planted;
+    VECTOR(uint64_t) first_returns;
 };
 
 void roots_deinit(struct roots *roots);
@@ -19,4 +19,4 @@ void roots_deinit(struct roots *roots);
 bool roots_cover(struct roots *roots, uint64_t link_address);
 
 /* Whether a runtime puts this return address at the bottom of the stacks that it makes. */
-bool roots_plant(struct roots *roots, uint64_t link_address);
+bool roots_is_first_return(struct roots *roots, uint64_t link_address);

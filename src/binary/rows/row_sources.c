@@ -55,15 +55,11 @@ static void read_packed(struct row_sources *sources)
     if (!segment || !elf_file_is_unchanged(sources->file))
         return;
     struct elf_bytes contents;
-    struct packed_table table;
     sources->packed_status =
         elf_file_loaded(sources->file, segment->p_vaddr, segment->p_filesz, &contents)
-            ? packed_table_open(&table, contents.bytes, contents.size)
+            ? packed_table_open_for(&sources->packed, sources->file->arch, contents.bytes,
+                                    contents.size)
             : PACKED_TRUNCATED;
-    if (sources->packed_status == PACKED_OK && table.arch != sources->file->arch)
-        sources->packed_status = PACKED_BAD_HEADER;
-    if (sources->packed_status == PACKED_OK)
-        sources->packed = table;
 }
 
 const struct packed_table *row_sources_packed(struct row_sources *sources)

@@ -1,4 +1,4 @@
-#include "lib/residents.h"
+#include "lib/permanent.h"
 
 #include <gnu/libc-version.h>
 #include <link.h>
@@ -13,7 +13,7 @@ static bool holds(const struct loaded_object *object, uint64_t address)
 }
 
 /* Each is known by an address in it. That of a function could be a stub in the program. */
-static bool is_resident(const struct dl_phdr_info *info)
+static bool is_permanent(const struct dl_phdr_info *info)
 {
     struct loaded_object object = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
     return holds(&object, getauxval(AT_ENTRY)) || holds(&object, getauxval(AT_BASE)) ||
@@ -21,7 +21,7 @@ static bool is_resident(const struct dl_phdr_info *info)
            holds(&object, (uintptr_t)gnu_get_libc_version());
 }
 
-/* Has makecontext show what it plants. */
+/* Has makecontext show the return address that it gives a new stack. */
 static uint64_t context_root(void)
 {
     uint64_t stack[64];
@@ -36,14 +36,14 @@ static uint64_t context_root(void)
 
 static void mark_roots(struct loaded_object *object)
 {
-    uint64_t entry = getauxval(AT_ENTRY), loader = getauxval(AT_BASE), planted = context_root();
+    uint64_t entry = getauxval(AT_ENTRY), loader = getauxval(AT_BASE), root = context_root();
     object->is_loader = holds(object, loader);
     if (object->is_loader)
         object->entry = ((const Elf64_Ehdr *)loader)->e_entry;
     else if (holds(object, entry))
         object->entry = entry - object->load_bias;
-    if (holds(object, planted))
-        object->planted_root = planted - object->load_bias;
+    if (holds(object, root))
+        object->context_root = root - object->load_bias;
 }
 
 static struct code_region region_of(const struct loaded_object *object, uint32_t image)
@@ -63,14 +63,14 @@ static struct code_region region_of(const struct loaded_object *object, uint32_t
 static int consider(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct residents *residents = context;
-    if (residents->count == MAX_RESIDENTS || !is_resident(info))
+    struct permanent_objects *permanent = context;
+    if (permanent->count == MAX_PERMANENT_OBJECTS || !is_permanent(info))
         return 0;
-    struct loaded_object *object = &residents->objects[residents->count];
+    struct loaded_object *object = &permanent->objects[permanent->count];
     loaded_object_init(object, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum);
     mark_roots(object);
-    residents->regions[residents->count] = region_of(object, residents->count + 1);
-    residents->count++;
+    permanent->regions[permanent->count] = region_of(object, permanent->count + 1);
+    permanent->count++;
     return !loaded_object_index(object);
 }
 
@@ -80,16 +80,16 @@ static int compare_regions(const void *left, const void *right)
     return COMPARE(a->start, b->start);
 }
 
-bool residents_init(struct residents *residents)
+bool permanent_init(struct permanent_objects *permanent)
 {
-    if (dl_iterate_phdr(consider, residents) != 0)
+    if (dl_iterate_phdr(consider, permanent) != 0)
         return false;
-    qsort(residents->regions, residents->count, sizeof *residents->regions, compare_regions);
+    qsort(permanent->regions, permanent->count, sizeof *permanent->regions, compare_regions);
     return true;
 }
 
-void residents_deinit(struct residents *residents)
+void permanent_deinit(struct permanent_objects *permanent)
 {
-    for (size_t i = 0; i < residents->count; i++)
-        loaded_object_deinit(&residents->objects[i]);
+    for (size_t i = 0; i < permanent->count; i++)
+        loaded_object_deinit(&permanent->objects[i]);
 }

@@ -1,6 +1,9 @@
-#include "agent/tracer/cost.h"
-
+/* The agent's constructor and destructor. The first also measures what timed hooks add to the
+ * times that they take, so that the recorder can take it off. */
+#include "agent/common/gate.h"
+#include "agent/tracer/agent.h"
 #include "agent/tracer/contexts.h"
+#include "agent/tracer/objects.h"
 
 enum { ROUNDS = 16 };
 
@@ -41,7 +44,7 @@ static struct channel_cost quickest_round(void)
     return best;
 }
 
-void cost_measure(void)
+static void measure_cost(void)
 {
     struct agent_thread real = agent_thread;
     agent_thread.ticket = AGENT_UNKNOWN;
@@ -50,4 +53,38 @@ void cost_measure(void)
         agent.channel->cost = quickest_round();
     }
     agent_thread = real;
+}
+
+static void stay_out(void *unused)
+{
+    (void)unused;
+    agent.has_left = true;
+    gate_close();
+}
+
+__attribute__((constructor(101))) static void begin(void)
+{
+    agent_notice_objects();
+    if (!agent.channel)
+        agent_run_muted(stay_out, NULL);
+    else if (!agent.has_left && agent.mode != CHANNEL_COUNTS &&
+             !atomic_exchange(&agent.channel->is_cost_claimed, true))
+        measure_cost();
+}
+
+static void look_for_changes(void *has_changed)
+{
+    *(bool *)has_changed = objects_have_changed();
+}
+
+/* It makes no system call without need, since the program may have a filter by now. */
+__attribute__((destructor(101))) static void end(void)
+{
+    bool has_changed = false;
+    contexts_settle_time();
+    /* After a fork, the loader's lock may be held by a thread that is gone. */
+    if (agent_process.is_unforked && !agent.has_left)
+        agent_run_muted(look_for_changes, &has_changed);
+    if (has_changed)
+        agent_notice_objects();
 }

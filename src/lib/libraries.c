@@ -1,35 +1,35 @@
-#include "lib/visitors.h"
+#include "lib/libraries.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
 #include "lib/own_memory.h"
 
-enum { MAX_ARRIVALS = INT32_MAX / 2 }; /* the other half is more than one walk can use */
+enum { MAX_IMAGES = INT32_MAX / 2 }; /* the other half is more than one walk can use */
 
 /* Prefers one that this walk has checked: others may be gone, and overlap it. */
-static struct visitor *find_known(struct visitors *visitors, uint64_t address)
+static struct library *find_known(struct libraries *libraries, uint64_t address)
 {
-    struct visitor *found = NULL;
-    for (size_t i = 0; i < MIN(visitors->admitted, MAX_VISITORS); i++) {
-        struct visitor *visitor = &visitors->known[i];
-        if (address < visitor->region.start || address >= visitor->region.end)
+    struct library *found = NULL;
+    for (size_t i = 0; i < MIN(libraries->added_count, MAX_LIBRARIES); i++) {
+        struct library *library = &libraries->known[i];
+        if (address < library->region.start || address >= library->region.end)
             continue;
-        if (visitor->checked_in_walk == visitors->walk_number)
-            return visitor;
-        if (!found || visitor->region.image > found->region.image)
-            found = visitor;
+        if (library->checked_in_walk == libraries->walk_number)
+            return library;
+        if (!found || library->region.image > found->region.image)
+            found = library;
     }
     return found;
 }
 
 /* A copy with repaired or embedded tables has the same build ID, but not the same layout. */
-static bool is_same(const struct visitor *visitor, const struct dl_find_object *loaded)
+static bool is_same(const struct library *library, const struct dl_find_object *loaded)
 {
-    return visitor->region.start == (uintptr_t)loaded->dlfo_map_start &&
-           visitor->region.end == (uintptr_t)loaded->dlfo_map_end &&
-           visitor->eh_frame_header == loaded->dlfo_eh_frame && visitor->id_place &&
-           memcmp(visitor->id_place, visitor->id, VISITOR_ID_SIZE) == 0;
+    return library->region.start == (uintptr_t)loaded->dlfo_map_start &&
+           library->region.end == (uintptr_t)loaded->dlfo_map_end &&
+           library->eh_frame_header == loaded->dlfo_eh_frame && library->id_place &&
+           memcmp(library->id_place, library->id, LIBRARY_ID_SIZE) == 0;
 }
 
 /* Whether these are the object's program headers: they then know where its dynamic section is. */
@@ -75,59 +75,59 @@ static void open_object(struct loaded_object *object, const struct dl_find_objec
 }
 
 /* Only the first page is sure to be readable in whatever is loaded here next. */
-static void remember_id(struct visitor *visitor, const struct loaded_object *object)
+static void remember_id(struct library *library, const struct loaded_object *object)
 {
     struct cursor id = loaded_object_build_id(object);
     if (cursor_left(&id) &&
-        (uintptr_t)id.at - visitor->region.start <= SMALLEST_PAGE - VISITOR_ID_SIZE) {
-        visitor->id_place = id.at;
-        memcpy(visitor->id, id.at, VISITOR_ID_SIZE);
+        (uintptr_t)id.at - library->region.start <= SMALLEST_PAGE - LIBRARY_ID_SIZE) {
+        library->id_place = id.at;
+        memcpy(library->id, id.at, LIBRARY_ID_SIZE);
     }
 }
 
 /* Takes the place of its predecessor at these addresses, if any, or of the oldest. */
-static struct visitor *admit(struct visitors *visitors, struct visitor *predecessor,
-                             const struct dl_find_object *loaded)
+static struct library *add(struct libraries *libraries, struct library *predecessor,
+                           const struct dl_find_object *loaded)
 {
-    struct visitor *visitor =
-        predecessor ? predecessor : &visitors->known[visitors->admitted++ % MAX_VISITORS];
-    struct loaded_object *object = &visitors->objects[visitor - visitors->known];
+    struct library *library =
+        predecessor ? predecessor : &libraries->known[libraries->added_count++ % MAX_LIBRARIES];
+    struct loaded_object *object = &libraries->objects[library - libraries->known];
     open_object(object, loaded);
-    *visitor = (struct visitor){
+    *library = (struct library){
         .region = {(uintptr_t)loaded->dlfo_map_start, (uintptr_t)loaded->dlfo_map_end,
-                   object->load_bias, MAX_RESIDENTS + ++visitors->arrivals},
+                   object->load_bias, MAX_PERMANENT_OBJECTS + ++libraries->image_count},
         .eh_frame_header = loaded->dlfo_eh_frame,
     };
-    remember_id(visitor, object);
-    return visitor;
+    remember_id(library, object);
+    return library;
 }
 
-void visitors_begin_walk(struct visitors *visitors, struct rule_cache *cache)
+void libraries_begin_walk(struct libraries *libraries, struct rule_cache *cache)
 {
-    visitors->walk_number++;
-    if (!LIKELY(visitors->arrivals < MAX_ARRIVALS)) {
-        memset(visitors->known, 0, sizeof visitors->known);
-        visitors->arrivals = 0;
+    libraries->walk_number++;
+    if (!LIKELY(libraries->image_count < MAX_IMAGES)) {
+        memset(libraries->known, 0, sizeof libraries->known);
+        libraries->image_count = 0;
         rule_cache_clear(cache);
     }
 }
 
-const struct code_region *visitors_find(struct visitors *visitors, uint64_t address)
+const struct code_region *libraries_find(struct libraries *libraries, uint64_t address)
 {
-    struct visitor *visitor = find_known(visitors, address);
-    if (!visitor || visitor->checked_in_walk != visitors->walk_number) {
+    struct library *library = find_known(libraries, address);
+    if (!library || library->checked_in_walk != libraries->walk_number) {
         struct dl_find_object loaded;
         if (_dl_find_object((void *)address, &loaded) != 0)
             return NULL;
-        if (!visitor || !is_same(visitor, &loaded))
-            visitor = admit(visitors, visitor, &loaded);
-        visitor->checked_in_walk = visitors->walk_number;
+        if (!library || !is_same(library, &loaded))
+            library = add(libraries, library, &loaded);
+        library->checked_in_walk = libraries->walk_number;
     }
-    visitors->latest = visitor;
-    return &visitor->region;
+    libraries->latest = library;
+    return &library->region;
 }
 
-const struct loaded_object *visitors_latest(const struct visitors *visitors)
+const struct loaded_object *libraries_latest(const struct libraries *libraries)
 {
-    return &visitors->objects[visitors->latest - visitors->known];
+    return &libraries->objects[libraries->latest - libraries->known];
 }

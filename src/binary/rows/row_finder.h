@@ -1,0 +1,24 @@
+/* Answers a walk's questions about one file. It gives cfi/row_policy.h the file's tables, code and
+ * roots, with inference; and where all that is silent, assumes a frame pointer. */
+#pragma once
+
+#include "base/map.h"
+#include "binary/rows/roots.h"
+#include "unwind/row_source.h"
+
+struct row_finder {
+    struct row_sources *sources;
+    struct roots roots;
+    uint64_t entry;        /* the function here is a root; 0 for none */
+    struct map audited;    /* a set of addresses */
+    struct map distrusted; /* a set of the starts of FDEs that have a wrong row */
+    uint8_t nearby_bytes[2 * ARCH_CODE_CONTEXT];
+};
+
+void row_finder_init(struct row_finder *finder, struct row_sources *sources);
+void row_finder_deinit(struct row_finder *finder);
+
+/* These are binary_find_row and binary_audit. */
+void row_finder_answer(struct row_finder *finder, struct code_address address,
+                       struct row_answer *answer);
+bool row_finder_audit(struct row_finder *finder, uint64_t link_address);
