@@ -10,6 +10,10 @@ from pathlib import Path
 
 Uses = dict[str, set[str]]
 
+# A hook that meets a new library has it patched, and the patch leads to a hook. The patcher only
+# writes this address into the program's code, and never calls it.
+WRITTEN_INTO_CODE = {"hook_patched_entry"}
+
 
 def nm(*arguments: str) -> list[list[str]]:
     command = ["nm", "--extern-only", "--portability", "--print-file-name", *arguments]
@@ -33,7 +37,7 @@ def read_uses(sources: dict[str, str], interposed: set[str]) -> Uses:
     homes = {name: source for source, name, kind in symbols if kind not in "Uw"}
     uses: Uses = defaultdict(set)
     for source, name, kind in symbols:
-        if kind in "Uw" and name in homes and name not in interposed:
+        if kind in "Uw" and name in homes and name not in interposed | WRITTEN_INTO_CODE:
             uses[source].add(homes[name])
     return uses
 

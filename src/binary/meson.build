@@ -35,7 +35,7 @@ binary = declare_dependency(
     'rows/machine_code.c',
     'rows/roots.c',
     'rows/row_listing.c',
-    'rows/row_oracle.c',
+    'rows/row_finder.c',
     'rows/row_sources.c',
     'rows/sframe_table.c',
     dependencies: binary_dependencies,

@@ -219,7 +219,7 @@ void transfer_to_callee(struct flow *flow, const struct walker *walker, uint32_t
         flow->outcome.is_suspect = true; /* it has not saved its return address */
     } else if ((!calls_subroutine(flow, node) || has_frame) && value_gives_cfa(sp)) {
         bool is_aligned =
-            (value_number(sp) + code->arch->cfa_above_sp) % code->decoder->stack_alignment == 0;
+            (value_number(sp) + code->arch->cfa_above_sp) % code->arch->stack_alignment == 0;
         flow->outcome.calls_aligned |= is_aligned;
         flow->outcome.is_suspect |= !is_aligned;
     }

@@ -3,6 +3,7 @@
 import pytest
 
 from cli.trace.trace_test import ALL_FLOWS, FLOWS
+from ports.rows_test import SCALABLE
 from support import folded
 from support.guests import Scene, outcome, play
 from support.holds import DEEP, FALSE_STACK, HARMS
@@ -60,6 +61,7 @@ SCENES = {
 OTHERS = {
     "fallback": Scene("record ./lives", paranoid=None),
     "cycles": Scene("record -e cycles ./busy_frames $milliseconds"),
+    "scalable": Scene("record ./scalable_frames 30"),
     "guarded": Scene("trace --patch-library libguarded.so ./guarded"),
     "trace": Scene(f"trace --patch ./flow {' '.join(FLOWS)}"),
 }
@@ -80,6 +82,8 @@ def build_programs(port, folder):
     port.build("record/busy_frames.c", *bare, slowness, output=folder / "bare_frames")
     port.build("record/busy_frames.c", "-static", slowness, output=folder / "static_frames")
     port.build_guarded("trace/stale.c", output=folder / "guarded")
+    if port.name == "aarch64":
+        port.build(*SCALABLE, output=folder / "scalable_frames")
     port.build_flow(protection, output=folder / "flow")
 
 
@@ -115,6 +119,15 @@ def test_the_signal_sampler_takes_over_unless_it_can_make_waits_fail(results):
     assert ("EINTR" in messages) == can_fail
     messages = outcome(results, "fallback", status=125 if can_fail else 0)[1]
     assert "perf_event_paranoid is 3" in messages and ("EINTR" in messages) == can_fail
+
+
+def test_frames_that_hold_scalable_vectors(results):
+    """The kernel's samples lack the length of a vector, and the program uses three."""
+    if not results.parent.name.startswith("aarch64"):
+        pytest.skip("only aarch64 has them")
+    stacks = folded(outcome(results, "scalable")[0])
+    callers = MAIN + "holds_vectors;allocates;saves_vectors;leaf"
+    assert 0 < stacks.share(callers) == stacks.share(r"\bleaf\b")
 
 
 def test_the_cycle_counter(results):
