@@ -54,13 +54,14 @@ subdir('src/import')
 subdir('src/analysis')
 subdir('src/export')
 subdir('src/push')
+subdir('src/snapshot')
 subdir('src/cli')
 
 backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, importer, profile, push, record, repair, trace],
+  dependencies: [binary, export, importer, profile, push, record, repair, snapshot, trace],
   install: true,
 )
 

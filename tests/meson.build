@@ -44,11 +44,14 @@ unit_tests = {
   'sample/perf/record': [record],
   'target/tasks': [record],
   'cfi/writer': [binary],
+  'record/holding': [record],
+  'record/wall': [record],
 }
 
-# An emulator would spend minutes on these, which take whole libraries apart or decode x86-64.
+# An emulator would spend minutes on these, which take whole libraries apart or decode x86-64; and
+# it cannot read a process's memory.
 native_only = ['arch/x86_64_decoder', 'cfi/libdw', 'infer/bad_code', 'infer/locality',
-               'infer/reference_search']
+               'infer/reference_search', 'record/holding']
 
 foreach name, needs : unit_tests
   if meson.is_cross_build() and name in native_only

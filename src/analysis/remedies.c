@@ -46,6 +46,8 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_NO_STOP] = "Record without --no-stop.",
     [ENDING_CANNOT_READ] =
         "Record with sudo; 'backstay doctor' says whether a program's memory may be read.",
+    [ENDING_RUNNING] = "Use sudo, or see 'backstay doctor'.",
+    [ENDING_NOT_IN_CORE] = "See that 'ulimit -c' and the disk leave room for a whole core.",
 };
 
 const char *caveats_remedy(enum ending ending)

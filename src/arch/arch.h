@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "arch/row.h"
+#include "base/cursor.h"
 
 enum {
     ARCH_WORD_SIZE = 8,
     ARCH_WALKED_REGISTERS = 32, /* a walk tracks the registers with numbers below this */
     ARCH_MAPPED_REGISTERS = 1,  /* and so many more, whose numbers an architecture lists */
+    ARCH_CALL_CONTEXT = 4,      /* the size of the longest instruction for a system call */
     ARCH_CODE_CONTEXT = 16,     /* bytes of code that suffice to recognize a call or a stub */
 };
 
@@ -21,6 +23,21 @@ struct registers {
     uint64_t known; /* a bit for each valid entry of `value` */
     uint64_t value[ARCH_WALKED_REGISTERS + ARCH_MAPPED_REGISTERS];
 };
+
+enum { NO_SYSTEM_CALL = -1 };
+
+struct system_call {
+    long number;           /* or NO_SYSTEM_CALL */
+    uint64_t arguments[6]; /* only if it is waiting */
+    bool is_waiting;       /* and has not just returned */
+};
+
+/* Whether a call with that result was cut short by a signal: EINTR, or one of the kernel's requests
+ * to start it again. */
+static inline bool system_call_was_interrupted(int64_t result)
+{
+    return result == -4 || (result >= -516 && result <= -512);
+}
 
 /* What a piece of a procedure linkage table does. */
 struct plt_stub {
@@ -89,6 +106,14 @@ struct arch {
     const char *(*relocate)(const struct relocation *relocation);
 
     struct plt_stub (*read_plt_stub)(const uint8_t *code, size_t size, uint64_t link_address);
+
+    /* Takes what a note in a core says of a thread's registers. Of NT_PRSTATUS it gets `pr_reg`. */
+    void (*read_core_note)(const struct arch *arch, uint32_t type, struct cursor note,
+                           struct registers *registers);
+
+    /* By that `pr_reg`, and by ARCH_CALL_CONTEXT bytes of code on each side of the thread's
+     * address. */
+    struct system_call (*find_system_call)(struct cursor status, const uint8_t *at);
 };
 
 /* Where a struct registers has the register with a DWARF number; -1 if a walk does not track it. */

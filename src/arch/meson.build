@@ -1,8 +1,13 @@
 # What each struct arch is made of. The library and the agent compile only the host's.
 arch_sources = {
-  'aarch64': files('aarch64/aarch64.c', 'aarch64/relocation.c', 'aarch64/stubs.c'),
-  's390x': files('s390x/relocation.c', 's390x/s390x.c', 's390x/stubs.c'),
-  'x86_64': files('x86_64/plt.c', 'x86_64/relocation.c', 'x86_64/x86_64.c'),
+  'aarch64': files(
+    'aarch64/aarch64.c',
+    'aarch64/core.c',
+    'aarch64/relocation.c',
+    'aarch64/stubs.c',
+  ),
+  's390x': files('s390x/core.c', 's390x/relocation.c', 's390x/s390x.c', 's390x/stubs.c'),
+  'x86_64': files('x86_64/core.c', 'x86_64/plt.c', 'x86_64/relocation.c', 'x86_64/x86_64.c'),
 }
 
 # The agent's hooks run where floating-point and vector registers hold arguments.

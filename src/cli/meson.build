@@ -24,6 +24,7 @@ cli_sources = files(
   'record_options.c',
   'report.c',
   'runner.c',
+  'stack.c',
   'trace.c',
   'watch_options.c',
 )

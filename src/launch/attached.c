@@ -5,7 +5,7 @@
 #include "launch/supervisor.h"
 #include "linux/proc.h"
 
-static struct error *not_ours(pid_t pid)
+struct error *attached_not_ours(pid_t pid)
 {
     return error_advise(error_new("process %d is another user's, or is protected", pid),
                         "run backstay as its user, or with sudo");
@@ -16,7 +16,7 @@ struct error *attached_check(pid_t pid)
     long owner;
     if (!proc_status_number(pid, "Tgid:", &owner))
         return kill(pid, 0) != 0 && errno == EPERM
-                   ? not_ours(pid)
+                   ? attached_not_ours(pid)
                    : error_advise(error_new("there is no process %d", pid),
                                   "find its ID with 'pgrep NAME'");
     if (owner != pid)
@@ -42,7 +42,7 @@ struct error *attached_explain(pid_t pid, struct error *error)
                ? error_advise(
                      error_new("process %d has ended", pid),
                      "to record a program from its start, use 'backstay record -- COMMAND'")
-               : not_ours(pid);
+               : attached_not_ours(pid);
 }
 
 static pid_t first_child(pid_t pid)

@@ -8,6 +8,8 @@
 /* Fails, with the remedy, unless it is a living process. */
 MUST_CHECK struct error *attached_check(pid_t pid);
 
+MUST_CHECK struct error *attached_not_ours(pid_t pid);
+
 /* Takes an error from giving it feeds, or NULL, and words it for the user. */
 MUST_CHECK struct error *attached_explain(pid_t pid, struct error *error);
 

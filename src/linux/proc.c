@@ -81,15 +81,15 @@ bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)
 enum proc_look proc_read_wait(pid_t pid, pid_t tid, struct proc_wait *wait)
 {
     char text[256], *at;
-    *wait = (struct proc_wait){PROC_NO_CALL};
+    *wait = (struct proc_wait){{NO_SYSTEM_CALL}};
     if (!proc_read_text(pid, tid, "syscall", text, sizeof text))
         return PROC_FORBIDDEN;
     long call = strtol(text, &at, 10);
     if (at == text)
         return PROC_RUNNING;
-    wait->call = call = MAX(call, PROC_NO_CALL);
-    for (size_t i = 0; call != PROC_NO_CALL && i < COUNT_OF(wait->arguments); i++)
-        wait->arguments[i] = strtoull(at, &at, 16);
+    wait->call = (struct system_call){MAX(call, NO_SYSTEM_CALL), .is_waiting = call >= 0};
+    for (size_t i = 0; call >= 0 && i < COUNT_OF(wait->call.arguments); i++)
+        wait->call.arguments[i] = strtoull(at, &at, 16);
     wait->sp = strtoull(at, &at, 16);
     wait->pc = strtoull(at, &at, 16);
     return PROC_ASLEEP;
@@ -138,6 +138,26 @@ bool proc_status_number(pid_t tid, const char *label, long *value)
     bool is_found = read_status(tid, label, 10, &number);
     *value = number;
     return is_found;
+}
+
+bool proc_read_status(pid_t pid, pid_t tid, struct proc_status *status)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/task/%d/status", pid, tid), *line = NULL;
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    *status = (struct proc_status){0};
+    bool is_alive = false;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+        const char *value = strrchr(line, '\t') ?: " ";
+        line[strcspn(line, ":")] = '\0';
+        if (strcmp(line, "State") == 0)
+            is_alive = value[1] != 'Z' && value[1] != 'X';
+        else if (strcmp(line, "NSpid") == 0)
+            status->inner_tid = strtol(value, NULL, 10);
+        else if (strcmp(line, "voluntary_ctxt_switches") == 0 ||
+                 strcmp(line, "nonvoluntary_ctxt_switches") == 0)
+            status->switches += strtoull(value, NULL, 10);
+    }
+    return is_alive;
 }
 
 bool proc_has_pending_signal(pid_t pid, int signal_number)

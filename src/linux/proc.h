@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "arch/arch.h"
 #include "base/range.h"
 #include "linux/mapping.h"
 
@@ -33,12 +34,9 @@ static inline bool proc_task_has_ended(const struct proc_task *task)
     return task->state == 'Z' || task->state == 'X';
 }
 
-enum { PROC_NO_CALL = -1 };
-
 /* Where a thread sleeps. */
 struct proc_wait {
-    long call;
-    uint64_t arguments[6];
+    struct system_call call;
     uint64_t sp, pc;
 };
 
@@ -56,6 +54,13 @@ pid_t proc_living_thread(pid_t pid);
 
 /* The last number on the line of /proc/TID/status with that label. */
 bool proc_status_number(pid_t tid, const char *label, long *value);
+
+struct proc_status {
+    uint64_t switches; /* off a CPU, for whatever reason */
+    pid_t inner_tid;   /* in its own PID namespace; 0 if the kernel has none */
+};
+
+bool proc_read_status(pid_t pid, pid_t tid, struct proc_status *status);
 
 /* Whether a signal for the whole process waits to be delivered. */
 bool proc_has_pending_signal(pid_t pid, int signal_number);

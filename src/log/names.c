@@ -238,8 +238,10 @@ static void name_from_list(const struct naming *naming)
 void names_write(struct naming *naming, struct late_names *late)
 {
     const struct image *image = naming->image;
-    if (image->absence)
-        namer_note(naming->listener, "%s; its code has no names", image->absence->message);
+    const struct error *absence = image->absence;
+    if (absence)
+        namer_note(naming->listener, "%s; its code has no names%s%s", absence->message,
+                   absence->remedy ? "; " : "", absence->remedy ?: "");
     if (image->dump_path)
         name_from_dump(naming);
     if (!image->binary)

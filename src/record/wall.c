@@ -304,9 +304,9 @@ void wall_take_event(struct wall *wall, const struct event *event)
 /* The caller frees it. */
 static char *label_of(const struct sleeper *sleeper)
 {
-    if (sleeper->wait.call == PROC_NO_CALL)
+    if (sleeper->is_stopped || sleeper->wait.call.number == NO_SYSTEM_CALL)
         return xformat("[%s]", sleeper->state);
-    AUTO_FREE char *call = system_call_name(host_arch, sleeper->wait.call);
+    AUTO_FREE char *call = system_call_name(host_arch, sleeper->wait.call.number);
     return xformat("[%s in %s]", sleeper->state, call);
 }
 

@@ -24,11 +24,10 @@ bool sleeper_read(struct sleeper *sleeper, struct target *target, const struct t
         return false;
     if (look == PROC_ASLEEP && is_32_bit(thread, wait->sp)) {
         capture.kind = CAPTURE_32_BIT;
-        wait->call = PROC_NO_CALL; /* its numbers mean other calls */
+        wait->call = (struct system_call){NO_SYSTEM_CALL}; /* its numbers mean other calls */
     }
-    bool is_stopped = task.state == 'T' || task.state == 't';
-    sleeper->state = is_stopped ? "stopped" : task.state == 'D' ? "blocked" : "sleeping";
-    wait->call = is_stopped ? PROC_NO_CALL : wait->call;
+    sleeper->is_stopped = task.state == 'T' || task.state == 't';
+    sleeper->state = sleeper->is_stopped ? "stopped" : task.state == 'D' ? "blocked" : "sleeping";
     capture.registers = (struct registers){.pc = wait->pc, .known = 1U << host_arch->sp};
     capture.registers.value[host_arch->sp] = wait->sp;
     if (at_switch->known && at_switch->pc == wait->pc &&

@@ -11,6 +11,7 @@ struct sleeper {
     struct proc_wait wait;
     struct sampled_stack stack;
     uint64_t read_ns; /* all of this is true if the thread did not run before that time */
+    bool is_stopped;
 };
 
 /* False if the thread is not asleep. The registers with which it last left a CPU fill in the

@@ -31,6 +31,11 @@ void target_init(struct target *target, const struct system *system,
     images_init(&target->images, system, listener);
 }
 
+void target_keep_places(struct target *target)
+{
+    target->places = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->places);
+}
+
 void target_deinit(struct target *target)
 {
     tasks_deinit(&target->tasks);
@@ -38,11 +43,18 @@ void target_deinit(struct target *target)
     if (target->cache)
         munmap(target->cache, sizeof *target->cache);
     free(target->frames);
+    free(target->places);
 }
 
 static struct image *image_of(const struct target *target, const struct walk_frame *frame)
 {
     return images_get(&target->images, frame->image);
+}
+
+static bool is_outside_code(void *context, uint64_t address)
+{
+    (void)context, (void)address;
+    return true;
 }
 
 static void walk_once(struct target *target, const struct process *process, struct capture *capture,
@@ -54,8 +66,11 @@ static void walk_once(struct target *target, const struct process *process, stru
         .source = {images_find_row, &target->images},
         .regions = process->space.regions.items,
         .region_count = process->space.regions.count,
+        .is_bad_address = target->has_all_code ? is_outside_code : NULL,
     };
     attempt->end = walk(&walker, &capture->registers, &capture->stack, &attempt->stack);
+    for (size_t i = 0; target->has_all_code && i < attempt->stack.count; i++)
+        attempt->stack.frames[i].image = attempt->stack.frames[i].image ?: IMAGE_UNKNOWN;
     attempt->is_cut = attempt->end == WALK_UNREADABLE && !capture->stack.move &&
                       !capture->is_all_there &&
                       capture->stack.missed - attempt->stack.last_sp < LARGEST_LIKELY_FRAME;
@@ -70,7 +85,7 @@ static bool correct_a_row(struct target *target, const struct stack *stack)
         struct binary *binary = image_of(target, frame)->binary;
         if (binary && frame->origin == ROW_FROM_TABLE &&
             binary_audit(binary, frame->link_address)) {
-            rule_cache_clear(target->cache);
+            rule_cache_forget(target->cache, frame->image);
             return true;
         }
     }
@@ -154,7 +169,7 @@ static enum ending ending_of(const struct target *target, const struct attempt *
         return ENDING_SLEEPER_REGISTER;
     if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
         return ENDING_NO_FRAME_POINTER;
-    if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN)
+    if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN && attempt->end != WALK_NO_CODE)
         return ENDING_UNREADABLE_BINARY;
     return ending_of_walk(attempt->end);
 }
@@ -178,7 +193,8 @@ static size_t add_user_frames(struct target *target, const struct thread *thread
                               struct capture *capture, struct sampled_stack *result)
 {
     struct attempt attempt = {
-        .stack = {target->frames + result->count, .capacity = TARGET_MAX_FRAMES},
+        .stack = {target->frames + result->count, .capacity = TARGET_MAX_FRAMES,
+                  .places = target->places ? target->places + result->count : NULL},
         .lacks_registers = capture->registers.known == 1U << target->images.system->arch->sp,
     };
     walk_once(target, thread->process, capture, &attempt);
@@ -207,7 +223,10 @@ struct sampled_stack target_unwind(struct target *target, const struct thread *t
                                    struct capture *capture)
 {
     struct walk_frame *frames = target->frames;
-    struct sampled_stack result = {frames, MIN(capture->kernel_depth, MAX_KERNEL_FRAMES)};
+    struct sampled_stack result = {frames, MIN(capture->kernel_depth, MAX_KERNEL_FRAMES),
+                                   .places = target->places};
+    if (target->places) /* for a stack that is not walked */
+        target->places[result.count] = (struct frame_place){capture->registers.pc};
     for (size_t i = 0; i < result.count; i++)
         frames[i] = (struct walk_frame){capture->kernel_addresses[i] - (i > 0), IMAGE_KERNEL};
 

@@ -12,11 +12,16 @@ struct target {
     struct tasks tasks;
     struct rule_cache *cache;
     struct walk_frame *frames;
+    struct frame_place *places; /* NULL unless they were asked for */
+    bool has_all_code;          /* so a thread that runs outside it has called a bad address */
 };
 
 /* The target must not move. Its arguments are those of images_init. */
 void target_init(struct target *target, const struct system *system,
                  const struct namer_listener *listener);
+
+/* Gives its stacks places from now on, which makes walks a little slower. */
+void target_keep_places(struct target *target);
 
 /* Accepts a zeroed one. */
 void target_deinit(struct target *target);
@@ -25,9 +30,10 @@ struct sampled_stack {
     const struct walk_frame *frames; /* the leaf first, the kernel's included; at least one */
     size_t count;
     enum ending ending;
-    bool is_cut;      /* more of the thread's memory would have taken the walk further */
-    bool would_fit;   /* it is cut by a page that the kernel could not copy, not by its size */
-    uint64_t last_sp; /* in the outermost frame */
+    bool is_cut;    /* more of the thread's memory would have taken the walk further */
+    bool would_fit; /* it is cut by a page that the kernel could not copy, not by its size */
+    const struct frame_place *places; /* of the same frames, or NULL */
+    uint64_t last_sp;                 /* in the outermost frame */
 };
 
 /* The result's frames last until the next call. */

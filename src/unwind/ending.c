@@ -33,6 +33,8 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_SLEEPER_REGISTER] = {"asleep-lost-register", "asleep, register not known"},
     [ENDING_WAIT_NOT_SEEN] = {"wait-not-seen", "wait ended before it was seen"},
     [ENDING_RUN_NOT_SAMPLED] = {"kernel-not-sampled", "kernel may not be sampled"},
+    [ENDING_RUNNING] = {"not-sampled", "running, thread could not be sampled"},
+    [ENDING_NOT_IN_CORE] = {"not-in-core", "stack not in the core"},
 };
 
 enum ending ending_of_walk(enum walk_end end)

@@ -71,6 +71,17 @@ const struct row_answer *rule_cache_answer(struct rule_cache *cache,
     return &slot->answer;
 }
 
+void rule_cache_forget(struct rule_cache *cache, uint32_t image)
+{
+    for (size_t set = 0; set < COUNT_OF(cache->sets); set++)
+        for (size_t way = 0; way < COUNT_OF(*cache->sets); way++)
+            if (cache->sets[set][way].tag >> 1 == image)
+                cache->sets[set][way].tag = 0;
+    for (size_t i = 0; i < COUNT_OF(cache->answers); i++)
+        if (cache->answers[i].tag >> 1 == image)
+            cache->answers[i].tag = 0;
+}
+
 void rule_cache_clear(struct rule_cache *cache)
 {
     memset(cache, 0, sizeof *cache);

@@ -90,4 +90,7 @@ const struct row_answer *rule_cache_answer(struct rule_cache *cache,
                                            const struct row_source *source,
                                            struct rule_query query);
 
+/* For when the source's answers about an image have changed. */
+void rule_cache_forget(struct rule_cache *cache, uint32_t image);
+
 void rule_cache_clear(struct rule_cache *cache);

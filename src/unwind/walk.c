@@ -20,14 +20,14 @@ struct position {
 
 /* Where frames go. Its form is a constant wherever it is inlined, so each has its own hot loop. */
 struct output {
-    enum output_form { AS_FRAMES, AS_FRAMES_WITH_SP, AS_ADDRESSES } form;
+    enum output_form { AS_FRAMES, AS_PLACED_FRAMES, AS_ADDRESSES } form;
     union {
         struct walk_frame *frames;
         void **addresses;
     };
     size_t capacity;
     uint64_t into_call; /* what to take from a return address */
-    uint64_t *stack_pointers;
+    struct frame_place *places;
 };
 
 struct walk {
@@ -84,8 +84,8 @@ static inline struct position position_at(const struct arch *arch,
 static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc, uint64_t sp,
                                     struct rule_query query, bool is_after_call, uint8_t origin)
 {
-    if (output.form == AS_FRAMES_WITH_SP && output.stack_pointers)
-        output.stack_pointers[depth] = sp;
+    if (output.form == AS_PLACED_FRAMES && output.places)
+        output.places[depth] = (struct frame_place){pc, sp};
     if (output.form != AS_ADDRESSES)
         output.frames[depth] =
             (struct walk_frame){query.address.link_address - is_after_call, query.image, origin};
@@ -371,10 +371,9 @@ static ALWAYS_INLINE enum walk_end fill_stack(const struct walker *walker,
 {
     struct walk walk;
     walk_init(&walk, walker, registers, memory, false);
-    enum walk_end end = run(&walk, (struct output){form,
-                                                   {.frames = stack->frames},
-                                                   stack->capacity,
-                                                   .stack_pointers = stack->stack_pointers});
+    enum walk_end end = run(
+        &walk,
+        (struct output){form, {.frames = stack->frames}, stack->capacity, .places = stack->places});
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
     stack->ends_at_zero = walk.here.pc == 0;
@@ -388,7 +387,7 @@ static __attribute__((noinline)) enum walk_end walk_frames(const struct walker *
                                                            struct memory *memory,
                                                            struct stack *stack)
 {
-    return fill_stack(walker, registers, memory, stack, AS_FRAMES_WITH_SP);
+    return fill_stack(walker, registers, memory, stack, AS_PLACED_FRAMES);
 }
 
 static uint64_t hash_frames(const struct stack *stack)
@@ -435,7 +434,7 @@ walk_deducing_length(const struct walker *walker, const struct registers *regist
 enum walk_end walk(const struct walker *walker, const struct registers *registers,
                    struct memory *memory, struct stack *stack)
 {
-    enum walk_end end = LIKELY(!stack->stack_pointers)
+    enum walk_end end = LIKELY(!stack->places)
                             ? fill_stack(walker, registers, memory, stack, AS_FRAMES)
                             : walk_frames(walker, registers, memory, stack);
     return LIKELY(end != WALK_NO_REGISTER) ? end

@@ -32,14 +32,19 @@ struct walk_frame {
     uint32_t origin; /* enum row_origin, of the row that leads on to the caller */
 };
 
+/* Where a frame is in its process. For a caller, the address is the return address. */
+struct frame_place {
+    uint64_t pc, sp;
+};
+
 struct stack {
     struct walk_frame *frames; /* the leaf first */
     size_t count, capacity;
     uint64_t last_sp;     /* in the outermost frame */
     bool ends_at_zero;    /* at a zero return address: a root, unless the last row is wrong */
     bool has_assumed_row; /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
-    /* If not NULL, has room for `capacity` too, and gets each frame's stack pointer. */
-    uint64_t *stack_pointers;
+    /* If not NULL, has room for `capacity` too, and gets each frame's place. */
+    struct frame_place *places;
 };
 
 /* A stack as a program sees its own: running addresses, the leaf first. */

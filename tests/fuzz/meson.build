@@ -19,6 +19,7 @@ fuzz_targets = {
     ),
   ],
   'inference': [binary],
+  'core': [snapshot],
 }
 
 # Without libFuzzer they are still compiled, which keeps them in step with the code.

@@ -13,7 +13,7 @@ def build_small_stacks(build):
 
 
 def check_small_stacks(alone, watched, most_bytes):
-    """Takes what programs/watch/stacks.c printed in two runs, and reads the profile of the second."""
+    """Takes what watch/stacks.c printed in two runs, and reads the profile of the second."""
     added = [int(after) - int(before) for before, after in zip(alone.split(), watched.split())]
     assert len(added) == 5 and max(added) <= most_bytes, added
     for metric, each in ("io-bytes", 5), ("alloc-bytes", 5000), ("lock-calls", 1):

@@ -29,7 +29,7 @@ enum function {
 static const struct code_region region = {CODE, CODE_END, .image = 1};
 static struct rule_cache cache;
 static struct walk_frame frames[8];
-static uint64_t stack_pointers[COUNT_OF(frames)];
+static struct frame_place places[COUNT_OF(frames)];
 static size_t question_count;
 
 static void find(void *context, uint32_t image, struct code_address address,
@@ -75,7 +75,7 @@ static size_t assert_walk(enum walk_end expected, uint64_t pc, const uint64_t *w
     assert_int_equal(walk(&walker, &registers, &memory, &warm), expected);
     assert_int_equal(question_count, 0);
     assert_int_equal(warm.count, cold.count);
-    warm.stack_pointers = memset(stack_pointers, 0, sizeof stack_pointers);
+    warm.places = memset(places, 0, sizeof places);
     assert_int_equal(walk(&walker, &registers, &memory, &warm), expected);
     assert_int_equal(warm.count, cold.count);
     return warm.count;
@@ -127,7 +127,8 @@ TEST(each_frame_has_its_stack_pointer)
     assert_int_equal(assert_walk(WALK_ROOT, PLAIN, WORDS(IN(SAVES_RBX), 0, IN(PLAIN), IN(ROOT))),
                      4);
     const uint64_t expected[] = {STACK, STACK + 8, STACK + 24, STACK + 32};
-    assert_memory_equal(stack_pointers, expected, sizeof expected);
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_int_equal(places[i].sp, expected[i]);
 }
 
 /* A signal's stub that pops one word leaves the stack as a call does. */
@@ -137,7 +138,7 @@ TEST(a_call_to_a_bad_address_leads_to_its_caller)
     assert_int_equal(assert_walk(WALK_ROOT, SIGNAL_STUB, WORDS(BAD_ADDRESS, IN(ROOT))), 3);
     assert_int_equal(frames[1].link_address, BAD_ADDRESS);
     assert_int_equal(frames[1].image, 0);
-    assert_int_equal(stack_pointers[1], STACK + 8);
+    assert_int_equal(places[1].sp, STACK + 8);
 }
 
 TEST(a_bad_address_without_a_sign_of_a_call_is_the_last_frame)

@@ -108,5 +108,7 @@ const struct arch arch_x86_64 = {
     .signal_stubs = signal_stubs,
     .ends_with_call = ends_with_call,
     .relocate = x86_64_relocate,
+    .read_core_note = x86_64_read_core_note,
+    .find_system_call = x86_64_find_system_call,
     .read_plt_stub = x86_64_read_plt_stub,
 };

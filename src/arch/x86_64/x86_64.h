@@ -27,4 +27,8 @@ extern const struct arch arch_x86_64;
 
 const char *x86_64_relocate(const struct relocation *relocation);
 
+void x86_64_read_core_note(const struct arch *arch, uint32_t type, struct cursor note,
+                           struct registers *registers);
+struct system_call x86_64_find_system_call(struct cursor status, const uint8_t *at);
+
 struct plt_stub x86_64_read_plt_stub(const uint8_t *bytes, size_t size, uint64_t link_address);

@@ -1,0 +1,189 @@
+/* Threads that sleep are read through /proc, in rounds, and count if they slept through a whole
+ * round. Those that keep running are sampled meanwhile. */
+#include "snapshot/live.h"
+
+#include "base/clock.h"
+#include "launch/attached.h"
+#include "snapshot/mutex.h"
+#include "snapshot/running.h"
+#include "target/live_system.h"
+#include "target/sleeper.h"
+
+/* On a busy machine, a thread may wait long for a CPU. Without samples, it has to fall asleep. */
+static const uint64_t patience_ns = 2 * SECOND, patience_without_samples_ns = 300 * MILLISECOND;
+
+struct unread_thread {
+    struct snapshot_thread thread;
+    uint64_t switches; /* at the start of the round */
+    bool was_asleep;
+};
+
+struct reading {
+    struct snapshot *snapshot;
+    struct target *target;
+    VECTOR(struct unread_thread) unread;
+    struct running running;
+    unsigned round;
+};
+
+static void reading_deinit(struct reading *reading)
+{
+    running_deinit(&reading->running);
+    VECTOR_EACH(unread, &reading->unread)
+        vector_deinit(&unread->thread.addresses);
+    vector_deinit(&reading->unread);
+}
+
+static struct error *check_process(pid_t pid)
+{
+    pid_t tid = proc_living_thread(pid);
+    if (!tid)
+        return error_advise(error_new("process %d has ended", pid), "if it left a core, give that");
+    enum proc_access access = proc_probe(tid, 0);
+    long scope = 0, owner;
+    if (access == PROC_GONE)
+        return error_new("process %d is a kernel thread, or is ending", pid);
+    if (access != PROC_DENIED)
+        return NULL;
+    proc_kernel_setting("yama/ptrace_scope", &scope);
+    if (!proc_status_number(pid, "Uid:", &owner) || owner != getuid() || !scope)
+        return attached_not_ours(pid);
+    return error_advise(error_new("kernel.yama.ptrace_scope forbids reading process %d", pid),
+                        "use sudo, or run 'sudo sysctl kernel.yama.ptrace_scope=0'");
+}
+
+static void look_at(struct reading *reading, struct unread_thread *unread)
+{
+    struct snapshot_thread *thread = &unread->thread;
+    const struct thread *task = tasks_find(&reading->target->tasks, thread->tid);
+    struct sleeper sleeper;
+    unread->was_asleep =
+        task && sleeper_read(&sleeper, reading->target, task, &(struct registers){0});
+    if (!unread->was_asleep)
+        return;
+    thread->state = sleeper.state;
+    thread->call = sleeper.wait.call;
+    thread->moment = reading->round;
+    snapshot_set_stack(reading->snapshot, thread, &sleeper.stack);
+    mutex_read_wait(reading->target->images.system, thread);
+}
+
+/* A thread that has run and is off its CPU again has one more switch. */
+static bool has_slept_on(pid_t pid, const struct unread_thread *unread)
+{
+    struct proc_wait wait;
+    struct proc_status status;
+    return unread->was_asleep && proc_read_wait(pid, unread->thread.tid, &wait) != PROC_RUNNING &&
+           proc_read_status(pid, unread->thread.tid, &status) &&
+           status.switches == unread->switches;
+}
+
+static void set_running(struct reading *reading, struct snapshot_thread *thread,
+                        const struct sampled_stack *stack)
+{
+    thread->state = "running";
+    thread->call = (struct system_call){NO_SYSTEM_CALL};
+    thread->mutex = (struct mutex_wait){0};
+    snapshot_set_stack(reading->snapshot, thread, stack);
+}
+
+/* Whether the thread now has what it will be shown with. */
+static bool conclude(struct reading *reading, struct unread_thread *unread, bool is_last_round)
+{
+    if (has_slept_on(reading->snapshot->pid, unread))
+        return true;
+    const struct sampled_stack *stack = running_stack(&reading->running, unread->thread.tid);
+    if (!is_last_round && (!stack || stack->is_cut))
+        return false;
+    set_running(reading, &unread->thread,
+                stack ?: &(struct sampled_stack){.ending = ENDING_RUNNING});
+    return true;
+}
+
+/* Threads that have ended are left out. */
+static struct error *run_round(struct reading *reading, bool is_last)
+{
+    pid_t pid = reading->snapshot->pid;
+    reading->round++;
+    VECTOR_EACH(unread, &reading->unread) {
+        struct proc_status status;
+        if (!proc_read_status(pid, unread->thread.tid, &status))
+            tasks_take_notice(&reading->target->tasks,
+                              &(struct event){EVENT_EXIT, 0, pid, unread->thread.tid});
+        unread->switches = status.switches;
+        unread->thread.inner_tid = status.inner_tid ?: unread->thread.tid;
+    }
+    VECTOR_EACH(unread, &reading->unread)
+        look_at(reading, unread);
+    for (size_t i = reading->unread.count; i--;) {
+        struct unread_thread *unread = &reading->unread.items[i];
+        bool has_ended = !tasks_find(&reading->target->tasks, unread->thread.tid);
+        if (!has_ended && !conclude(reading, unread, is_last))
+            continue;
+        if (!has_ended)
+            TRY(snapshot_add(reading->snapshot, &unread->thread));
+        vector_deinit(&unread->thread.addresses);
+        *unread = reading->unread.items[--reading->unread.count];
+    }
+    return NULL;
+}
+
+static struct error *start_sampling(struct reading *reading)
+{
+    AUTO_VECTOR(pid_t) tids = {0};
+    VECTOR_EACH(unread, &reading->unread)
+        vector_push(&tids, unread->thread.tid);
+    vector_push(&tids, 0);
+    return running_init(&reading->running, reading->target, tids.items);
+}
+
+static struct error *read_threads(struct reading *reading)
+{
+    TRY(run_round(reading, false));
+    if (!reading->unread.count)
+        return NULL;
+    struct error *obstacle = start_sampling(reading);
+    AUTO_FREE char *text = obstacle ? error_text(obstacle) : NULL;
+    error_free(obstacle);
+    uint64_t until_ns = clock_now_ns() + (text ? patience_without_samples_ns : patience_ns);
+    while (reading->unread.count && clock_now_ns() < until_ns) {
+        running_take_samples(&reading->running);
+        TRY(run_round(reading, false));
+    }
+    if (text && reading->unread.count)
+        namer_note(&reading->snapshot->pipeline.listener,
+                   "threads that keep running cannot be read: %s", text);
+    return run_round(reading, true);
+}
+
+struct error *snapshot_of_process(struct snapshot *snapshot, pid_t pid,
+                                  struct namer_listener listener)
+{
+    long process;
+    if (!proc_is_ours())
+        return error_advise(error_new("-p needs the /proc of this PID namespace"),
+                            "mount it, as 'unshare --mount-proc' does");
+    if (!proc_status_number(pid, "Tgid:", &process))
+        return attached_check(pid) ?: check_process(pid);
+    snapshot->pid = process;
+    TRY(check_process(snapshot->pid));
+    struct system system = live_system();
+    TRY(snapshot_start(snapshot, &system, listener));
+    struct target *target = &snapshot->pipeline.target;
+    snapshot->pipeline.log.start_ns = clock_now_ns();
+    snapshot->pipeline.log.is_monotonic = target->has_all_code = true;
+    live_system_adopt(&system, &target->tasks, snapshot->pid);
+    AUTO(reading_deinit) struct reading reading = {snapshot, target};
+    VECTOR_EACH(task, &target->tasks.threads) {
+        vector_push(&reading.unread, (struct unread_thread){{(*task)->tid}});
+        memcpy(vector_last(&reading.unread)->thread.name, (*task)->name, TASK_NAME_SIZE);
+        memcpy(snapshot->name, (*task)->process->name, TASK_NAME_SIZE);
+    }
+    TRY(error_wrap(read_threads(&reading), "cannot read process %d", snapshot->pid));
+    running_deinit(&reading.running);
+    if (!snapshot->threads.count)
+        return error_new("process %d ended while it was being read", snapshot->pid);
+    TRY(snapshot_finish(snapshot));
+    mutex_find_holders(snapshot);
+    return NULL;
+}
