@@ -41,8 +41,7 @@ TEST(every_jump_and_call_into_a_function_is_found)
     plain.decoder = &plain_decoder;
     AUTO(regions_deinit) struct regions regions = {&subject.code}, plain_regions = {&plain};
     AUTO(reference_search_deinit)
-    struct reference_search guessing = {&regions},
-                            decoding = {&plain_regions};
+    struct reference_search guessing = {&regions}, decoding = {&plain_regions};
 
     size_t jumps = 0, calls = 0;
     struct region region;

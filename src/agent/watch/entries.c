@@ -11,7 +11,7 @@ enum {
     BUCKET_BITS = 19,
     LONGEST_CHAIN = 1024, /* far above a true one; the program may have tied one into a loop */
     MAX_WALKS = 256,
-    INTERRUPTIBLE_WALKS = MAX_WALKS / 2, /* a handler that jumps away keeps its workspace */
+    INTERRUPTIBLE_WALKS = MAX_WALKS / 2,       /* a handler that jumps away keeps its workspace */
     PAGES_FOR_STACKS = LEDGER_PAGES / 32 * 31, /* the rest is for overflows */
 };
 
