@@ -1,10 +1,11 @@
 /* What to do about each kind of broken stack. docs/broken-stacks.md says the same at length. */
 #include "analysis/caveats.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts take two lines
 static const char *const remedies[ENDING_KINDS] = {
-    [ENDING_NO_RULE] = "Build that code with -fasynchronous-unwind-tables or install its debug "
-                       "file; for assembly, "
-                       "see 'backstay cfi suggest'.",
+    [ENDING_NO_RULE] =
+        "Build that code with -fasynchronous-unwind-tables or install its debug file; "
+        "for assembly, see 'backstay cfi suggest'.",
     [ENDING_BAD_RULE] = "Run 'backstay cfi check' on the binary.",
     [ENDING_NO_REGISTER] = "Run 'backstay cfi check' on the binary and on those it calls.",
     [ENDING_BAD_RETURN] =
@@ -49,6 +50,7 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_RUNNING] = "Use sudo, or see 'backstay doctor'.",
     [ENDING_NOT_IN_CORE] = "See that 'ulimit -c' and the disk leave room for a whole core.",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const char *caveats_remedy(enum ending ending)
 {

@@ -14,7 +14,8 @@ def test_effects_say_what_libcs_instructions_and_random_ones_do(machine):
         *(ROOT / "src/arch" / machine / name for name in SOURCES[machine]),
         f"-I{ROOT / 'src'}",
         f'-DMACHINE="machines/{machine}.h"',
-        f"-Wl,--defsym={machine}_text=0,--defsym=arch_{machine}=0",  # decoding needs neither
+        "-static",
+        "-Wl,--unresolved-symbols=ignore-all",  # decoding calls nothing outside these files
     )
     with copy_text(machine, cross_library(machine, "libc.so.6"), "text").open() as text:
         *faults, counts = emulate(machine, program, 10, 30000, stdin=text).stdout.splitlines()

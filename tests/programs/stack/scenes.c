@@ -253,7 +253,7 @@ static void naps(void)
 APART static void call_through(void (*function)(void))
 {
     callee = function;
-    callee();
+    callee(); /* NOLINT(clang-analyzer-core.CallAndMessage): that is the scene */
     sink++;
 }
 
