@@ -49,6 +49,7 @@ static const char *const remedies[ENDING_KINDS] = {
         "Record with sudo; 'backstay doctor' says whether a program's memory may be read.",
     [ENDING_RUNNING] = "Use sudo, or see 'backstay doctor'.",
     [ENDING_NOT_IN_CORE] = "See that 'ulimit -c' and the disk leave room for a whole core.",
+    [ENDING_WILD_JUMP] = "Look for a write past the end of a local array.",
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

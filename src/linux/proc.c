@@ -145,19 +145,20 @@ bool proc_read_status(pid_t pid, pid_t tid, struct proc_status *status)
     AUTO_FREE char *path = xformat("/proc/%d/task/%d/status", pid, tid), *line = NULL;
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     *status = (struct proc_status){0};
-    bool is_alive = false;
+    char state = 'X';
     for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
         const char *value = strrchr(line, '\t') ?: " ";
         line[strcspn(line, ":")] = '\0';
         if (strcmp(line, "State") == 0)
-            is_alive = value[1] != 'Z' && value[1] != 'X';
+            state = value[1];
         else if (strcmp(line, "NSpid") == 0)
             status->inner_tid = strtol(value, NULL, 10);
         else if (strcmp(line, "voluntary_ctxt_switches") == 0 ||
                  strcmp(line, "nonvoluntary_ctxt_switches") == 0)
             status->switches += strtoull(value, NULL, 10);
     }
-    return is_alive;
+    status->is_running = state == 'R';
+    return state != 'Z' && state != 'X';
 }
 
 bool proc_has_pending_signal(pid_t pid, int signal_number)

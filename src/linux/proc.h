@@ -57,7 +57,8 @@ bool proc_status_number(pid_t tid, const char *label, long *value);
 
 struct proc_status {
     uint64_t switches; /* off a CPU, for whatever reason */
-    pid_t inner_tid;   /* in its own PID namespace; 0 if the kernel has none */
+    bool is_running;
+    pid_t inner_tid; /* in its own PID namespace; 0 if the kernel has none */
 };
 
 bool proc_read_status(pid_t pid, pid_t tid, struct proc_status *status);

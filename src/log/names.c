@@ -238,10 +238,11 @@ static void name_from_list(const struct naming *naming)
 void names_write(struct naming *naming, struct late_names *late)
 {
     const struct image *image = naming->image;
-    const struct error *absence = image->absence;
-    if (absence)
-        namer_note(naming->listener, "%s; its code has no names%s%s", absence->message,
-                   absence->remedy ? "; " : "", absence->remedy ?: "");
+    const struct error *flaw = image->flaw;
+    if (flaw)
+        namer_note(naming->listener, "%s%s%s%s", flaw->message,
+                   image->binary ? "" : "; its code has no names", flaw->remedy ? "; " : "",
+                   flaw->remedy ?: "");
     if (image->dump_path)
         name_from_dump(naming);
     if (!image->binary)

@@ -4,16 +4,10 @@
 #include "linux/proc.h"
 #include "record/stand_ins.h"
 
-/* In samples. Holding is on for the first few, since most programs that need it do so at once, when
- * the recorder is still busy with their binaries. A lone untouched page, as of a stack that has
- * just grown, is no need. And each later start costs the few samples that showed the need, so each
- * lasts longer than the one before. */
-enum {
-    FIRST_PATIENCE = 64,
-    BETWEEN_RELATED_NEEDS = 1000,
-    LEAST_PATIENCE = 2000,
-    MOST_PATIENCE = 64000
-};
+/* In samples. A lone untouched page, as of a stack that has just grown, starts no holding. And
+ * each start costs the few samples that showed the need, so each lasts longer than the one before.
+ */
+enum { BETWEEN_RELATED_NEEDS = 1000, LEAST_PATIENCE = 2000, MOST_PATIENCE = 64000 };
 
 struct live_thread {
     struct hold_plan plan;
@@ -26,13 +20,6 @@ struct live_thread {
     VECTOR(uint64_t) kernel_addresses;
     struct hold_miss miss;
 };
-
-void live_memory_init(struct live_memory *live, const struct source *source, struct log *log,
-                      const struct counters *counters, bool may_hold)
-{
-    *live = (struct live_memory){
-        source, log, counters, may_hold, source->set_holding, .patience = FIRST_PATIENCE};
-}
 
 static struct live_thread *state_of(const struct live_memory *live, struct thread *thread)
 {
@@ -59,12 +46,10 @@ static void note_need(struct live_memory *live, bool is_for_a_page)
 {
     bool is_lone = !live->last_need || live->sample_count - live->last_need > BETWEEN_RELATED_NEEDS;
     live->last_need = live->sample_count;
-    if ((is_lone && is_for_a_page) || !live->source->set_holding)
+    if ((is_lone && is_for_a_page) || live->is_holding || !live->source->set_holding)
         return;
-    live->patience =
-        MIN(MAX((live->is_holding ? 1 : 2) * live->patience, LEAST_PATIENCE), MOST_PATIENCE);
-    if (!live->is_holding)
-        set_holding(live, true);
+    live->patience = MIN(MAX(2 * live->patience, LEAST_PATIENCE), MOST_PATIENCE);
+    set_holding(live, true);
 }
 
 static void learn_root(const struct live_memory *live, struct thread *thread,

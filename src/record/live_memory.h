@@ -23,10 +23,6 @@ struct live_memory {
     uint64_t hold_count; /* of those that gave a stack */
 };
 
-/* The arguments must outlive it. */
-void live_memory_init(struct live_memory *live, const struct source *source, struct log *log,
-                      const struct counters *counters, bool may_hold);
-
 void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event);
 void live_memory_take_hold(struct live_memory *live, const struct event *event);
 

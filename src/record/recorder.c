@@ -87,6 +87,7 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
         .system = live_system(),
         .log = log,
         .tasks = &recorder->pipeline.target.tasks,
+        .live = {&recorder->source, log, counters, options->may_hold},
     };
     recorder->options.counters = counters;
     pipeline_init(&recorder->pipeline, &recorder->system, writer, options->listener);
@@ -95,7 +96,6 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     log->start_ns = clock_now_ns();
     log->is_monotonic = true;
     log->periods_metric = counters_find(counters, COUNTER_SAMPLES);
-    live_memory_init(&recorder->live, &recorder->source, log, counters, options->may_hold);
     watcher_init(&recorder->watcher, &options->watching, log);
     int wall = counters_find(counters, COUNTER_WALL);
     if (wall >= 0)

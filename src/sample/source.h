@@ -28,8 +28,8 @@ struct source {
     struct source_counts (*count)(void *context);
     /* May be NULL: the recorder drops the captures of a pause anyway. */
     void (*set_paused)(void *context, bool is_paused);
-    /* Both are NULL if it cannot hold threads; otherwise it starts out holding. They may be called
-     * while an event is handled. A NULL plan is for a thread that has ended. */
+    /* Both are NULL if it cannot hold threads, and may be called while an event is handled. It may
+     * hold the first few samples unasked. A NULL plan is for a thread that has ended. */
     void (*set_holding)(void *context, bool is_holding);
     void (*set_plan)(void *context, pid_t tid, const struct hold_plan *plan);
     /* Takes no more captures. Those already taken can still be delivered. */

@@ -34,7 +34,6 @@ static struct error *add_thread(struct snapshot *snapshot, const struct core_fil
     const struct thread *task = tasks_find(&target->tasks, dumped->tid);
     struct snapshot_thread thread = {dumped->tid, dumped->tid,
                                      .call = call_of(target, task->process, dumped)};
-    memcpy(thread.name, task->name, sizeof thread.name);
     thread.signal = dumped == core->threads.items && dumped->signal != SIGSTOP ? dumped->signal : 0;
     thread.state = thread.signal ? "signalled" : thread.call.is_waiting ? "sleeping" : "running";
     if (thread.call.is_waiting)
@@ -57,7 +56,6 @@ static struct error *add_threads(struct snapshot *snapshot, const struct core_fi
 {
     struct tasks *tasks = &snapshot->pipeline.target.tasks;
     snapshot->pid = core->pid ?: core->threads.items->tid;
-    memcpy(snapshot->name, core->name, sizeof snapshot->name);
     VECTOR_EACH(dumped, &core->threads)
         tasks_take_notice(tasks,
                           &(struct event){EVENT_RENAME, 0, snapshot->pid, dumped->tid,
@@ -75,7 +73,7 @@ struct error *snapshot_of_core(struct snapshot *snapshot, const char *path,
     TRY(core_file_open(&core, path));
     const struct namer_listener *noting = &snapshot->pipeline.listener;
     AUTO(core_system_deinit) struct core_system system;
-    core_system_init(&system, &core, sysroots, noting);
+    core_system_init(&system, &core, sysroots);
     TRY(snapshot_start(snapshot, &system.system, listener));
     if (core.whole_size > (uint64_t)core.status.st_size)
         namer_note(noting,

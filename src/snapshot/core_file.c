@@ -1,6 +1,7 @@
 #include "snapshot/core_file.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -8,6 +9,8 @@
 #include "base/sort.h"
 
 enum { MOST_SEGMENTS = 1 << 22, MOST_NOTE_BYTES = 1 << 30 };
+
+#define ROOM_REMEDY "see that 'ulimit -c' and the disk leave room for a whole core"
 
 /* In the kernel's struct elf_prstatus and struct elf_prpsinfo, on every 64-bit architecture. */
 enum { STATUS_SIGNAL = 12, STATUS_TID = 32, STATUS_REGISTERS = 112, INFO_PID = 24, INFO_NAME = 40 };
@@ -36,19 +39,22 @@ static struct cursor field_at(struct cursor record, size_t offset)
 
 static struct error *identify(struct core_file *core, struct cursor *header)
 {
-    const uint8_t *identity = cursor_take(&(struct cursor){header->at, header->end}, EI_NIDENT);
+    const uint8_t *identity = cursor_take(&(struct cursor){header->at, header->end}, SELFMAG);
     if (!identity || memcmp(identity, ELFMAG, SELFMAG) != 0)
         return error_advise(
             error_new("it is not a core"),
             "if it is a compressed one, unpack it, as 'coredumpctl dump -o FILE' does");
+    if (cursor_left(header) < sizeof(Elf64_Ehdr))
+        return error_advise(error_new("it is truncated in its header"), ROOM_REMEDY);
     header->big_endian = identity[EI_DATA] == ELFDATA2MSB;
     if (FIELD(*header, Elf64_Ehdr, e_type) != ET_CORE)
         return error_advise(error_new("it is a program or a library, not a core"),
                             "give the core alone, or a running process with -p");
     const struct arch *arch = arch_for_machine(FIELD(*header, Elf64_Ehdr, e_machine));
     if (!arch || identity[EI_CLASS] != ELFCLASS64 || arch->big_endian != header->big_endian)
-        return error_advise(error_new("backstay does not know its machine"),
-                            "it reads cores of 64-bit programs for x86_64, aarch64 and s390x");
+        return error_advise(
+            error_new("it is of a 32-bit program, or of an unknown machine"),
+            "backstay reads cores of 64-bit programs for x86_64, aarch64 and s390x");
     core->arch = arch;
     return NULL;
 }
@@ -174,8 +180,7 @@ static struct error *read_core(struct core_file *core)
     AUTO(buffer_deinit) struct buffer bytes = {0};
     struct cursor header = read_part(core, 0, sizeof(Elf64_Ehdr), &bytes);
     if (!core->status.st_size)
-        return error_advise(error_new("it is empty"),
-                            "see that 'ulimit -c' and the disk leave room for a core");
+        return error_advise(error_new("it is empty"), ROOM_REMEDY);
     TRY(identify(core, &header));
     TRY(read_segments(core, header));
     read_notes(core);
@@ -183,8 +188,7 @@ static struct error *read_core(struct core_file *core)
         return NULL;
     if (core->whole_size <= (uint64_t)core->status.st_size)
         return error_new("it has no threads");
-    return error_advise(error_new("it is truncated before the notes on its threads"),
-                        "see that 'ulimit -c' and the disk leave room for all of it");
+    return error_advise(error_new("it is truncated before the notes on its threads"), ROOM_REMEDY);
 }
 
 struct error *core_file_open(struct core_file *core, const char *path)
@@ -195,6 +199,9 @@ struct error *core_file_open(struct core_file *core, const char *path)
         return error_advise(error_new("cannot read %s: it is not a regular file", path),
                             "give a file that holds a core");
     core->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (core->fd < 0 && errno == EACCES)
+        return error_advise(error_from_errno("cannot read %s", path),
+                            "a core is private to its user; use sudo");
     if (core->fd < 0 || fstat(core->fd, &core->status) != 0)
         return error_from_errno("cannot read %s", path);
     return error_wrap(read_core(core), "cannot read %s", path);

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "binary/names/namer.h"
 
 /* Of a mapped ELF file, a core holds at least the first page, unless it was told not to. */
 enum { HEAD_SIZE = 4096, LARGEST_VDSO = 1 << 20 };
@@ -43,46 +42,69 @@ static bool has_same_start(const struct elf_file *file, const struct elf_file *h
     return elf_file_peek(file, start, ours, size) == size && memcmp(ours, theirs, size) == 0;
 }
 
-/* Times say nothing of a copy that the user points to. */
-static struct error *check_file(const struct core_system *system, const struct elf_file *file,
-                                const struct elf_file *head, bool is_in_place)
+static bool has_build_id(const struct elf_file *head)
 {
-    const struct timespec *changed = &file->status.st_ctim, *dumped = &system->core->status.st_mtim;
+    return head && *head->build_id;
+}
+
+static struct error *check_file(const struct core_system *system, const struct elf_file *file,
+                                const struct elf_file *head)
+{
     if (file->arch != system->core->arch)
         return error_new("%s is for another machine than the core", file->path);
-    if (head && *head->build_id)
-        return strcmp(head->build_id, file->build_id) == 0
-                   ? NULL
-                   : error_new("%s is not the file that ran, whose build ID is %s", file->path,
-                               head->build_id);
-    if (head && !has_same_start(file, head))
+    if (has_build_id(head) && strcmp(head->build_id, file->build_id) != 0)
+        return error_new("%s is not the file that ran, whose build ID is %s", file->path,
+                         head->build_id);
+    if (head && !has_build_id(head) && !has_same_start(file, head))
         return error_new("%s is not the file that ran", file->path);
-    if (is_in_place && (COMPARE(changed->tv_sec, dumped->tv_sec)
-                            ?: COMPARE(changed->tv_nsec, dumped->tv_nsec)) > 0)
-        return error_new("%s has changed since the core was written", file->path);
-    if (!head)
-        namer_note(
-            system->listener,
-            "the core lacks the start of %s, and so cannot show that it is the file that ran",
-            file->path);
     return NULL;
 }
 
-/* A wrong file says more than a missing one, so that is the error that is kept. Takes the path. */
-static bool try_path(const struct core_system *system, char *path, const struct elf_file *head,
-                     bool is_in_place, struct elf_file **opened, struct error **failure)
+/* For want of a build ID. This says nothing of a copy that the user points to. */
+static struct error *check_history(const struct core_system *system, const struct mapping *mapping,
+                                   const char *path)
 {
+    struct stat now;
+    const struct timespec *changed = &now.st_ctim, *dumped = &system->core->status.st_mtim;
+    if (strcmp(path, mapping->path) != 0)
+        return error_new("%s was deleted or replaced while it ran", path);
+    if (stat(path, &now) == 0 && (COMPARE(changed->tv_sec, dumped->tv_sec)
+                                      ?: COMPARE(changed->tv_nsec, dumped->tv_nsec)) > 0)
+        return error_new("%s has changed since the core was written", path);
+    return NULL;
+}
+
+/* The search for one binary. */
+struct search {
+    const struct core_system *system;
+    const struct elf_file *head;
+    struct elf_file *found;
+    struct error *failure;
+};
+
+/* A wrong file says more than a missing one. */
+static void note_failure(struct search *search, struct error *error)
+{
+    bool keeps_earlier = search->failure && search->failure->code != ENOENT;
+    error_free(keeps_earlier ? error : search->failure);
+    search->failure = keeps_earlier ? search->failure : error;
+}
+
+static void try_path(struct search *search, const char *folder, const char *separator,
+                     const char *name)
+{
+    if (search->found)
+        return;
+    AUTO_FREE char *path = xformat("%s%s%s", folder, separator, name);
     struct elf_file *file = NULL;
-    struct error *error = elf_file_open(path, &file) ?: check_file(system, file, head, is_in_place);
-    free(path);
-    if (error)
-        elf_file_close(file);
-    else
-        *opened = file;
-    bool is_kept = error && *failure && (*failure)->code != ENOENT;
-    error_free(is_kept ? error : *failure);
-    *failure = is_kept ? *failure : error;
-    return !error;
+    struct error *error =
+        elf_file_open(path, &file) ?: check_file(search->system, file, search->head);
+    if (!error) {
+        search->found = file;
+        return;
+    }
+    elf_file_close(file);
+    note_failure(search, error);
 }
 
 static struct error *open_file(const struct core_system *system, const struct mapping *mapping,
@@ -90,15 +112,24 @@ static struct error *open_file(const struct core_system *system, const struct ma
 {
     AUTO_FREE char *path = mapping_file_path(mapping);
     AUTO_ELF_FILE struct elf_file *head = open_head(system, mapping);
-    struct error *error = NULL;
-    for (const char *const *root = system->sysroots; *root; root++)
-        if (try_path(system, xformat("%s%s", *root, path), head, false, opened, &error) ||
-            try_path(system, xformat("%s/%s", *root, text_base_name(path)), head, false, opened,
-                     &error))
-            return NULL;
-    if (try_path(system, xstrdup(path), head, true, opened, &error))
-        return NULL;
-    return error_advise(error, "give the folder of the one that ran with --sysroot");
+    struct search search = {system, head};
+    for (const char *const *root = system->sysroots; *root; root++) {
+        try_path(&search, *root, "", path);
+        try_path(&search, *root, "/", text_base_name(path));
+    }
+    struct error *objection = has_build_id(head) ? NULL : check_history(system, mapping, path);
+    if (objection)
+        note_failure(&search, objection);
+    else
+        try_path(&search, "", "", path);
+    *opened = search.found;
+    if (!search.found)
+        return error_advise(search.failure, "give the folder of the one that ran with --sysroot");
+    error_free(search.failure);
+    return has_build_id(head)
+               ? NULL
+               : error_new("the core has no build ID for %s, so that may not be the file that ran",
+                           search.found->path);
 }
 
 static struct error *open_code(void *context, const struct event *notice, struct elf_file **opened)
@@ -152,7 +183,7 @@ static void each_mapping(void *context, pid_t tid, mapping_visitor *visit, void 
             continue;
         }
         const struct core_segment *segment = &core->segments.items[other++];
-        if (segment->start >= files_end)
+        if (segment->start >= files_end && core->files.count) /* or it may be any file's */
             visit(visit_context,
                   &(struct mapping){segment->start, segment->end,
                                     .path = segment->start == vdso ? "[vdso]" : ""},
@@ -168,10 +199,9 @@ static size_t read_memory(void *context, pid_t tid, uint64_t address, void *out,
 
 /* A perf map here could be that of any process with the same ID, so none is new enough. */
 void core_system_init(struct core_system *system, const struct core_file *core,
-                      const char *const *sysroots, const struct namer_listener *listener)
+                      const char *const *sysroots)
 {
-    *system =
-        (struct core_system){system_of_the_past(core->arch, INT64_MAX), core, sysroots, listener};
+    *system = (struct core_system){system_of_the_past(core->arch, INT64_MAX), core, sysroots};
     system->system.identify = identify;
     system->system.open_code = open_code;
     system->system.each_mapping = each_mapping;

@@ -9,12 +9,11 @@ struct core_system {
     struct system system;
     const struct core_file *core;
     const char *const *sysroots;
-    const struct namer_listener *listener;
     struct map heads; /* the position in the core's files of each one's start, by its mapping's */
 };
 
 /* Binaries are looked for under the sysroots, whose list ends with NULL, and then where they were.
  * The arguments must outlive the system, which must not move. */
 void core_system_init(struct core_system *system, const struct core_file *core,
-                      const char *const *sysroots, const struct namer_listener *listener);
+                      const char *const *sysroots);
 void core_system_deinit(struct core_system *system);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "launch/attached.h"
+#include "linux/rlimits.h"
 #include "snapshot/mutex.h"
 #include "snapshot/running.h"
 #include "target/live_system.h"
@@ -15,11 +16,12 @@ static const uint64_t patience_ns = 2 * SECOND, patience_without_samples_ns = 30
 struct unread_thread {
     struct snapshot_thread thread;
     uint64_t switches; /* at the start of the round */
-    bool was_asleep;
+    bool was_asleep, has_ended;
 };
 
 struct reading {
     struct snapshot *snapshot;
+    struct system *system;
     struct target *target;
     VECTOR(struct unread_thread) unread;
     struct running running;
@@ -57,8 +59,8 @@ static void look_at(struct reading *reading, struct unread_thread *unread)
     struct snapshot_thread *thread = &unread->thread;
     const struct thread *task = tasks_find(&reading->target->tasks, thread->tid);
     struct sleeper sleeper;
-    unread->was_asleep =
-        task && sleeper_read(&sleeper, reading->target, task, &(struct registers){0});
+    unread->was_asleep = unread->was_asleep && task &&
+                         sleeper_read(&sleeper, reading->target, task, &(struct registers){0});
     if (!unread->was_asleep)
         return;
     thread->state = sleeper.state;
@@ -100,27 +102,43 @@ static bool conclude(struct reading *reading, struct unread_thread *unread, bool
     return true;
 }
 
+/* Names and code may have changed since the last time. Samples from before now may not fit them. */
+static void survey(struct reading *reading)
+{
+    reading->target->tasks.loss_count++;
+    live_system_adopt(reading->system, &reading->target->tasks, reading->snapshot->pid);
+    reading->running.since_ns = clock_now_ns();
+}
+
+/* A sleeper's code is surveyed while it sleeps. */
+static void start_round(struct reading *reading)
+{
+    bool needs_survey = !reading->round++;
+    VECTOR_EACH(unread, &reading->unread) {
+        struct proc_status status;
+        unread->has_ended = !proc_read_status(reading->snapshot->pid, unread->thread.tid, &status);
+        unread->was_asleep = !unread->has_ended && !status.is_running;
+        unread->switches = status.switches;
+        unread->thread.inner_tid = status.inner_tid ?: unread->thread.tid;
+        needs_survey |= unread->was_asleep;
+    }
+    if (needs_survey)
+        survey(reading);
+}
+
 /* Threads that have ended are left out. */
 static struct error *run_round(struct reading *reading, bool is_last)
 {
-    pid_t pid = reading->snapshot->pid;
-    reading->round++;
-    VECTOR_EACH(unread, &reading->unread) {
-        struct proc_status status;
-        if (!proc_read_status(pid, unread->thread.tid, &status))
-            tasks_take_notice(&reading->target->tasks,
-                              &(struct event){EVENT_EXIT, 0, pid, unread->thread.tid});
-        unread->switches = status.switches;
-        unread->thread.inner_tid = status.inner_tid ?: unread->thread.tid;
-    }
+    start_round(reading);
     VECTOR_EACH(unread, &reading->unread)
         look_at(reading, unread);
     for (size_t i = reading->unread.count; i--;) {
         struct unread_thread *unread = &reading->unread.items[i];
-        bool has_ended = !tasks_find(&reading->target->tasks, unread->thread.tid);
-        if (!has_ended && !conclude(reading, unread, is_last))
+        bool is_gone =
+            unread->has_ended || !tasks_find(&reading->target->tasks, unread->thread.tid);
+        if (!is_gone && !conclude(reading, unread, is_last))
             continue;
-        if (!has_ended)
+        if (!is_gone)
             TRY(snapshot_add(reading->snapshot, &unread->thread));
         vector_deinit(&unread->thread.addresses);
         *unread = reading->unread.items[--reading->unread.count];
@@ -134,7 +152,9 @@ static struct error *start_sampling(struct reading *reading)
     VECTOR_EACH(unread, &reading->unread)
         vector_push(&tids, unread->thread.tid);
     vector_push(&tids, 0);
-    return running_init(&reading->running, reading->target, tids.items);
+    TRY(running_init(&reading->running, reading->target, tids.items));
+    survey(reading);
+    return NULL;
 }
 
 static struct error *read_threads(struct reading *reading)
@@ -142,7 +162,7 @@ static struct error *read_threads(struct reading *reading)
     TRY(run_round(reading, false));
     if (!reading->unread.count)
         return NULL;
-    struct error *obstacle = start_sampling(reading);
+    struct error *obstacle = rlimits_advise(start_sampling(reading));
     AUTO_FREE char *text = obstacle ? error_text(obstacle) : NULL;
     error_free(obstacle);
     uint64_t until_ns = clock_now_ns() + (text ? patience_without_samples_ns : patience_ns);
@@ -172,13 +192,10 @@ struct error *snapshot_of_process(struct snapshot *snapshot, pid_t pid,
     struct target *target = &snapshot->pipeline.target;
     snapshot->pipeline.log.start_ns = clock_now_ns();
     snapshot->pipeline.log.is_monotonic = target->has_all_code = true;
-    live_system_adopt(&system, &target->tasks, snapshot->pid);
-    AUTO(reading_deinit) struct reading reading = {snapshot, target};
-    VECTOR_EACH(task, &target->tasks.threads) {
-        vector_push(&reading.unread, (struct unread_thread){{(*task)->tid}});
-        memcpy(vector_last(&reading.unread)->thread.name, (*task)->name, TASK_NAME_SIZE);
-        memcpy(snapshot->name, (*task)->process->name, TASK_NAME_SIZE);
-    }
+    AUTO(reading_deinit) struct reading reading = {snapshot, &system, target};
+    AUTO_FREE pid_t *tids = proc_list_threads(snapshot->pid);
+    for (const pid_t *tid = tids; *tid; tid++)
+        vector_push(&reading.unread, (struct unread_thread){{*tid}});
     TRY(error_wrap(read_threads(&reading), "cannot read process %d", snapshot->pid));
     running_deinit(&reading.running);
     if (!snapshot->threads.count)

@@ -16,7 +16,7 @@ static void push_frame(json_t *frames, const struct snapshot_frame *frame)
     json_put(item, "function", json_text(frame->function));
     json_put(item, "file", *frame->file ? json_text(frame->file) : json_null());
     json_put(item, "line", frame->line ? json_integer(frame->line) : json_null());
-    json_put(item, "binary", json_text(frame->binary));
+    json_put(item, "binary", json_text(frame->binary->path));
     json_put(item, "address", json_address(frame->address));
     json_put(item, "inlined", json_boolean(frame->is_inlined));
 }

@@ -31,7 +31,7 @@ static char *describe_mutex(const struct mutex_wait *wait)
     if (!wait->holder)
         return xformat(", for mutex 0x%" PRIx64, wait->address);
     return xformat(", for mutex 0x%" PRIx64 " held by thread %d%s", wait->address, wait->holder,
-                   wait->holding_thread ? "" : ", which has ended or is in another process");
+                   wait->holding_thread ? "" : ", which is none of these");
 }
 
 static char *describe_state(const struct snapshot_thread *thread)
@@ -80,10 +80,12 @@ static void print_frame(FILE *stream, size_t number, const struct snapshot_frame
     else
         fprintf(stream, "0x%012" PRIx64, frame->address);
     print(stream, "  %s", frame->function);
+    const char *binary = text_base_name(frame->binary->path);
     if (*frame->file && frame->line)
         print(stream, " at %s:%" PRIu32, frame->file, frame->line);
-    else if (strcmp(frame->binary, frame->function) != 0)
-        print(stream, " in %s", text_base_name(frame->binary));
+    else if (frame->binary->kind == PROFILE_BINARY_ELF &&
+             strncmp(frame->function, binary, strlen(binary)) != 0)
+        print(stream, " in %s", binary);
     fputc('\n', stream);
 }
 

@@ -65,6 +65,7 @@ static void unwind(struct running *running, const struct thread *thread,
                          &(struct hold_miss){state->capture.stack.start, stack.last_sp, missed,
                                              proc_mapping_from(thread->tid, missed).start});
     running->source.set_plan(running->source.context, thread->tid, &state->plan);
+    running->source.set_holding(running->source.context, true);
 }
 
 static void take_event(void *context, struct event *event)
@@ -75,14 +76,15 @@ static void take_event(void *context, struct event *event)
     const struct thread *thread = tasks_find(&running->target->tasks, event->tid);
     if (!state || !thread || (state->stack.count && !state->stack.is_cut))
         return;
-    if (event->kind == EVENT_CAPTURE) {
+    if (event->kind == EVENT_CAPTURE && event->time_ns >= running->since_ns) {
         state->capture = event->capture;
         state->capture.kernel_depth = 0;
         state->capture.if_cut = ENDING_NOT_HELD;
         state->capture_ns = event->time_ns;
         unwind(running, thread, state, event->capture.stack);
     } else if (event->kind == EVENT_HOLD && event->hold.outcome == HOLD_VOUCHED &&
-               event->hold.sample_ns == state->capture_ns) {
+               event->hold.sample_ns == state->capture_ns &&
+               state->capture_ns >= running->since_ns) {
         unwind(running, thread, state, event->hold.memory);
     }
 }

@@ -9,6 +9,7 @@
 struct running {
     struct target *target;
     struct source source;
+    uint64_t since_ns; /* earlier samples are ignored */
     ID_MAP(struct running_thread) threads;
 };
 

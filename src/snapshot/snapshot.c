@@ -10,7 +10,7 @@ void snapshot_list_frames(const struct snapshot *snapshot, const struct snapshot
     frames->count = 0;
     VECTOR_EACH(address, &thread->addresses) {
         const struct profile_frame *frame = profile_node_frame(profile, node);
-        const char *binary = profile->binaries.items[frame->binary].path;
+        const struct profile_binary *binary = &profile->binaries.items[frame->binary];
         for (uint32_t i = frame->line_count; i--;) {
             const struct profile_line *line = &profile->lines.items[frame->first_line + i];
             vector_push(frames,
@@ -69,7 +69,10 @@ struct error *snapshot_add(struct snapshot *snapshot, struct snapshot_thread *th
                                          log_frame(log, &(struct walk_frame){0, IMAGE_UNKNOWN}));
     sample.time_ns = clock_now_ns();
     sample.weight = 1;
-    log_put(log, tasks_find(&log->target->tasks, thread->tid), sample);
+    struct thread *task = tasks_find(&log->target->tasks, thread->tid);
+    log_put(log, task, sample);
+    memcpy(thread->name, task->name, sizeof thread->name);
+    memcpy(snapshot->name, task->process->name, sizeof snapshot->name);
     vector_push(&snapshot->threads, *thread);
     snapshot->frame_count += thread->addresses.count;
     *thread = (struct snapshot_thread){0};

@@ -42,10 +42,11 @@ struct snapshot {
 
 /* A function in a stack. */
 struct snapshot_frame {
-    const char *function, *file, *binary; /* the file may be "" */
-    uint32_t line;                        /* or 0 */
-    uint64_t address;                     /* for a caller, the return address */
-    bool is_inlined;                      /* into the next */
+    const char *function, *file; /* the file may be "" */
+    const struct profile_binary *binary;
+    uint32_t line;    /* or 0 */
+    uint64_t address; /* for a caller, the return address */
+    bool is_inlined;  /* into the next */
 };
 
 typedef VECTOR(struct snapshot_frame) snapshot_frames;
@@ -67,7 +68,7 @@ MUST_CHECK struct error *snapshot_start(struct snapshot *snapshot, const struct 
 void snapshot_set_stack(struct snapshot *snapshot, struct snapshot_thread *thread,
                         const struct sampled_stack *stack);
 
-/* Takes the thread, which the target must know. Fails past the limits. */
+/* Takes the thread, which the target must know, and gives it its name. Fails past the limits. */
 MUST_CHECK struct error *snapshot_add(struct snapshot *snapshot, struct snapshot_thread *thread);
 
 /* Names the frames. The threads are then in the order of their IDs, but a signalled one is first.

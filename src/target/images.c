@@ -25,7 +25,7 @@ void images_init(struct images *images, const struct system *system,
 static void destroy(struct image *image)
 {
     binary_destroy(image->binary);
-    error_free(image->absence);
+    error_free(image->flaw);
     close_indirect(&image->map.folder_fd);
     close_indirect(&image->dump_fd);
     free(image->map.path);
@@ -128,7 +128,7 @@ static uint32_t image_of_absent(struct images *images, const struct mapping *map
         error_free(absence);
         return find(images, identity);
     }
-    add(images, IMAGE_OF_UNKNOWN, mapping_file_path(mapping))->absence = absence;
+    add(images, IMAGE_OF_UNKNOWN, mapping_file_path(mapping))->flaw = absence;
     return remember(images, identity);
 }
 
@@ -142,11 +142,13 @@ static uint32_t image_of(struct images *images, const struct event *notice)
     if (find(images, identity))
         return find(images, identity);
     struct elf_file *file = NULL;
-    struct error *absence = mapping->bytes ? open_stub(system->arch, mapping, &file)
-                                           : system->open_code(system->context, notice, &file);
+    struct error *flaw = mapping->bytes ? open_stub(system->arch, mapping, &file)
+                                        : system->open_code(system->context, notice, &file);
     if (!file)
-        return image_of_absent(images, mapping, identity, absence);
-    add(images, IMAGE_OF_FILE, xstrdup(file->path))->binary = binary_create(file, images->listener);
+        return image_of_absent(images, mapping, identity, flaw);
+    struct image *image = add(images, IMAGE_OF_FILE, xstrdup(file->path));
+    image->binary = binary_create(file, images->listener);
+    image->flaw = flaw;
     return remember(images, identity);
 }
 

@@ -21,7 +21,7 @@ struct image {
     char *path;
     size_t user_count;     /* the regions and processes that refer to it */
     struct binary *binary; /* of a file */
-    struct error *absence; /* why the file of unknown code cannot be had, or NULL */
+    struct error *flaw;    /* why the file cannot be had, or what is in doubt about it; or NULL */
 
     /* Of one process's generated code. */
     struct perf_map map;

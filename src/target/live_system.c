@@ -118,7 +118,10 @@ static struct error *open_code(void *context, const struct event *notice, struct
         return NULL;
     }
     *opened = salvage_file(notice->tid, mapping);
-    return *opened ? NULL : error_new("%s was unreadable, or gone before it could be opened", path);
+    if (!*opened)
+        return error_new("%s was unreadable, or gone before it could be opened", path);
+    return error_advise(error_new("%s was read from memory, so it may lack names and lines", path),
+                        "root can read a file that was deleted or replaced");
 }
 
 static int open_log(void *context, const struct event *notice)
@@ -180,7 +183,7 @@ void live_system_adopt(struct system *system, struct tasks *tasks, pid_t pid)
     if (!thread || !proc_read_task(pid, pid, &task))
         return;
     memcpy(thread->process->name, task.name, sizeof task.name);
-    system->started -= task.age_ns / SECOND + 1; /* its perf map is as old as it is */
+    system->started = time(NULL) - task.age_ns / SECOND - 1; /* its perf map is as old as it is */
     char auxv[1024] = "";
     proc_read_text(pid, thread->tid, "auxv", auxv, sizeof auxv);
     tasks_adopt(tasks, thread, cursor_over(auxv, sizeof auxv, HOST_IS_BIG_ENDIAN));

@@ -24,7 +24,7 @@ struct system {
     /* A number that only mappings of the same code have; 0 if that cannot be told. */
     uint64_t (*identify)(void *context, const struct event *notice);
     /* Opens the very file that was mapped, or the vDSO. The error says why it cannot be had. With
-     * neither a file nor an error, the code is generated. */
+     * a file, it tells of a doubt. With neither, the code is generated. */
     struct error *(*open_code)(void *context, const struct event *notice, struct elf_file **opened);
     /* A descriptor for a mapped file that may still be growing, or -1. */
     int (*open_log)(void *context, const struct event *notice);

@@ -163,13 +163,17 @@ static enum ending ending_of(const struct target *target, const struct attempt *
 {
     const struct stack *stack = &attempt->stack;
     const struct walk_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
+    if (target->has_all_code && attempt->end == WALK_NO_CODE)
+        return ENDING_WILD_JUMP;
+    if (target->has_all_code && attempt->end == WALK_ROOT && stack->ends_at_zero)
+        return ENDING_BAD_RETURN; /* in a crash, it is more likely overwritten than a root */
     if (!last || attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP)
         return ending_of_walk(attempt->end);
     if (attempt->lacks_registers && attempt->end == WALK_NO_REGISTER)
         return ENDING_SLEEPER_REGISTER;
     if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
         return ENDING_NO_FRAME_POINTER;
-    if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN && attempt->end != WALK_NO_CODE)
+    if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN)
         return ENDING_UNREADABLE_BINARY;
     return ending_of_walk(attempt->end);
 }

@@ -35,6 +35,7 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_RUN_NOT_SAMPLED] = {"kernel-not-sampled", "kernel may not be sampled"},
     [ENDING_RUNNING] = {"not-sampled", "running, thread could not be sampled"},
     [ENDING_NOT_IN_CORE] = {"not-in-core", "stack not in the core"},
+    [ENDING_WILD_JUMP] = {"wild-jump", "returned or jumped to a bad address"},
 };
 
 enum ending ending_of_walk(enum walk_end end)

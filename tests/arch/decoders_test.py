@@ -4,6 +4,12 @@ from support import ROOT
 from support.foreign import copy_text, cross_build, cross_library, emulate, on_each_machine
 
 SOURCES = {"aarch64": ["arithmetic.c", "decoder.c", "memory.c"], "s390x": ["decoder.c", "forms.c"]}
+PRINTING = [
+    "capstone_text",
+    "capstone_name_last_operand",
+    "xformat",
+    "memory_strdup",
+]  # unused here
 
 
 @on_each_machine
@@ -14,8 +20,7 @@ def test_effects_say_what_libcs_instructions_and_random_ones_do(machine):
         *(ROOT / "src/arch" / machine / name for name in SOURCES[machine]),
         f"-I{ROOT / 'src'}",
         f'-DMACHINE="machines/{machine}.h"',
-        "-static",
-        "-Wl,--unresolved-symbols=ignore-all",  # decoding calls nothing outside these files
+        *(f"-Wl,--defsym={name}=0" for name in [f"{machine}_text", f"arch_{machine}", *PRINTING]),
     )
     with copy_text(machine, cross_library(machine, "libc.so.6"), "text").open() as text:
         *faults, counts = emulate(machine, program, 10, 30000, stdin=text).stdout.splitlines()

@@ -47,7 +47,8 @@ static void begin(void)
         skip(); /* this architecture has no frame records */
     script = (struct script){live_system(), .source.set_holding = set_holding, .is_holding = true};
     pipeline_init(&script.pipeline, &script.system, open_writer(), (struct namer_listener){0});
-    live_memory_init(&script.live, &script.source, &script.pipeline.log, &counters_default, true);
+    script.live =
+        (struct live_memory){&script.source, &script.pipeline.log, &counters_default, true};
     struct tasks *tasks = &script.pipeline.target.tasks;
     live_system_adopt(&script.system, tasks, getpid());
     tasks_take_notice(tasks, &(struct event){EVENT_MAPPING, 0, getpid(), getpid(),
@@ -156,6 +157,7 @@ TEST(a_long_run_of_failed_holds_stays_broken)
 TEST(holding_lasts_only_while_it_is_needed)
 {
     begin();
+    script.is_holding = false;
     for (int i = 0; i < 100; i++)
         sample(10);
     assert_false(script.is_holding);

@@ -15,6 +15,11 @@
  * and the kernel counts what is lost. */
 enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
 
+/* Most programs that need holds do so at once, while the recorder is still busy with their
+ * binaries. So holding starts on trial. Each sample and each switch then costs the program a
+ * little. */
+enum { TRIAL_SAMPLES = 64, TRIAL_SWITCHES = 512 };
+
 static const uint64_t past_any_birth_ns = 20 * MILLISECOND;
 
 struct sampler {
@@ -24,6 +29,8 @@ struct sampler {
     atomic_bool is_holding, is_closing;
     struct buffer delivering;
     struct holder holder;
+    bool is_on_trial;
+    unsigned trial_samples, trial_switches;
     uint64_t repeat_ns; /* when the feeds are told once more whether to wake readers; or 0 */
 
     pthread_mutex_t lock; /* for the feeds' rings, the queue and the count */
@@ -102,7 +109,7 @@ static struct error *start(struct sampler *sampler, pid_t pid, const struct perf
     TRY(perf_feeds_init(&sampler->feeds, plan));
     holder_init(&sampler->holder);
     TRY(add_feeds(sampler, pid, plan));
-    sampler->is_holding = sampler->feeds.is_waking;
+    sampler->is_holding = sampler->is_on_trial = sampler->feeds.is_waking;
     if (sampler->is_holding)
         holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
@@ -149,6 +156,31 @@ struct perf_feeds *sampler_feeds(struct sampler *sampler)
     return &sampler->feeds;
 }
 
+/* A reader runs only while every CPU reports its switches. */
+static void set_holding(void *context, bool is_holding)
+{
+    struct sampler *sampler = context;
+    sampler->is_on_trial = false;
+    if (is_holding == sampler->is_holding)
+        return;
+    holder_stop(&sampler->holder);
+    sampler->is_holding = is_holding;
+    eventfd_write(sampler->drain_fd, 1);
+    perf_feeds_set_waking(&sampler->feeds, is_holding);
+    sampler->repeat_ns = clock_now_ns() + past_any_birth_ns;
+    if (is_holding)
+        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
+}
+
+static void count_for_trial(struct sampler *sampler, const struct event *event,
+                            struct perf_label label)
+{
+    sampler->trial_samples += event->kind == EVENT_CAPTURE && !label.is_evidence;
+    sampler->trial_switches += event->kind == EVENT_SWITCH && label.is_evidence;
+    if (sampler->trial_samples > TRIAL_SAMPLES || sampler->trial_switches > TRIAL_SWITCHES)
+        set_holding(sampler, false);
+}
+
 static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
                     const struct event_handler *handler)
 {
@@ -159,6 +191,8 @@ static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
     holder_overhear(&sampler->holder, event, label);
     if (!label.is_evidence)
         handler->handle(handler->context, event);
+    if (sampler->is_on_trial)
+        count_for_trial(sampler, event, label);
 }
 
 void sampler_deliver(struct sampler *sampler, const struct event_handler *handler)
@@ -202,19 +236,6 @@ static struct source_counts count(void *sampler)
 static void set_paused(void *sampler, bool is_paused)
 {
     perf_feeds_enable(sampler_feeds(sampler), !is_paused);
-}
-
-/* A reader runs only while every CPU reports its switches. */
-static void set_holding(void *context, bool is_holding)
-{
-    struct sampler *sampler = context;
-    holder_stop(&sampler->holder);
-    sampler->is_holding = is_holding;
-    eventfd_write(sampler->drain_fd, 1);
-    perf_feeds_set_waking(&sampler->feeds, is_holding);
-    sampler->repeat_ns = clock_now_ns() + past_any_birth_ns;
-    if (is_holding)
-        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
 }
 
 static void set_plan(void *sampler, pid_t tid, const struct hold_plan *plan)

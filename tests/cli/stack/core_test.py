@@ -159,6 +159,8 @@ def test_a_binary_that_did_not_run_is_named_and_never_used(dump, flags):
 
     assert "No such file" in refusal()
     scenes(*flags, "-O1")
+    assert ("has changed since" if flags else "is not the file that ran") in refusal()
+    os.utime("core")
     assert "is not the file that ran" in refusal()
     assert snapshot("--sysroot", "kept", "--sysroot", "kept/elsewhere", "core")["threads"][0][
         "whole"
@@ -166,6 +168,22 @@ def test_a_binary_that_did_not_run_is_named_and_never_used(dump, flags):
     os.renames("kept/elsewhere/prog", f"root/{program}")
     run("strip", f"root/{program}")
     assert snapshot("--sysroot", "root", "core")["threads"][0]["whole"]
+
+
+def test_a_binary_that_was_replaced_while_it_ran_needs_a_build_id():
+    program = scenes("-Wl,--build-id=none")
+    shutil.copy(program, "successor")
+    kernel_core("sh", "-c", "exec 3<prog; mv successor prog; exec /proc/self/fd/3 deep")
+    result = backstay("stack", "core")
+    assert "replaced while it ran" in result.stderr and "descend" not in result.stdout
+    result = backstay("stack", "--sysroot", ".", "core")
+    assert "may not be the file that ran" in result.stderr and "descend" in result.stdout
+
+
+def test_an_overwritten_return_address_is_no_root():
+    gdb_core(scenes("-fno-stack-protector", "-U_FORTIFY_SOURCE"), "smashed")
+    (thread,) = snapshot("core")["threads"]
+    assert "abort" in functions(thread) and not thread["whole"]
 
 
 def test_a_truncated_core_gives_the_threads_that_it_holds():

@@ -49,6 +49,7 @@ def test_equal_stacks_are_shown_once():
     assert text.count(" worker at ") == 1
 
 
+@pytest.mark.plain
 def test_no_thread_is_woken():
     def switches():
         tids = os.listdir(f"/proc/{scene.pid}/task")
@@ -135,6 +136,21 @@ def test_a_thread_that_moves_on_is_never_shown_with_parts_of_two_stacks():
             thread = max(snapshot("-p", scene.pid)["threads"], key=lambda t: t["tid"] != scene.pid)
             sides = {name[:4] for name in functions(thread) if name.endswith(("_leaf", "_root"))}
             assert thread["whole"] and len(sides) <= 1
+
+
+def test_a_library_that_took_anothers_place_has_its_own_names():
+    waits = {"east": "poll(0, 0, 1)", "west": "usleep(1000)"}
+    for side, wait in waits.items():
+        Path("nap.c").write_text(
+            f"#include <poll.h>\n#include <unistd.h>\n"
+            f"__attribute__((noinline)) static void {side}(void) {{ {wait}; }}\n"
+            f"void nap(void) {{ {side}(); }}\n"
+        )
+        build("nap.c", "-shared", "-fPIC", output=f"{side}.so")
+    with playing(scenes(), "reloads") as scene:
+        seen = [set(functions(t)) for _ in range(20) for t in snapshot("-p", scene.pid)["threads"]]
+    assert any(names & waits.keys() for names in seen)
+    assert not any({"east", "usleep"} <= names or {"west", "poll"} <= names for names in seen)
 
 
 def test_a_stopped_process_stays_stopped():

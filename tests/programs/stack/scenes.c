@@ -1,5 +1,6 @@
 /* scenes NAME [abort]: puts threads into a known state, and prints what a test needs to know and
  * then "ready". It then waits for its input to end; or it aborts, for a core. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -281,6 +282,38 @@ static void handled(void)
     call_through(NULL);
 }
 
+APART static void overflow(size_t size)
+{
+    char room[16];
+    memset(room, 0, size);
+    __asm__ volatile("" : : "r"(room) : "memory");
+    abort();
+}
+
+static void smashed(void)
+{
+    sink = 128;
+    overflow(sink);
+}
+
+/* It keeps changing between two libraries that it loads at the same address. */
+static void *reloader(void *unused)
+{
+    arrived++;
+    for (int turn = 0;; turn = !turn) {
+        void *library = dlopen(turn ? "./east.so" : "./west.so", RTLD_NOW);
+        ((void (*)(void))dlsym(library, "nap"))();
+        dlclose(library);
+    }
+    return unused;
+}
+
+static void reloads(void)
+{
+    start(reloader, 0);
+    await_arrivals(1);
+}
+
 static void deep(void)
 {
     descend(DEPTH, abort);
@@ -298,7 +331,8 @@ int main(int argc, char **argv)
     } scenes[] = {SCENE(workers), SCENE(deadlock),   SCENE(timed),     SCENE(recursive),
                   SCENE(robust),  SCENE(inheriting), SCENE(abandoned), SCENE(twice),
                   SCENE(alike),   SCENE(running),    SCENE(naps),      SCENE(null),
-                  SCENE(data),    SCENE(handled),    SCENE(deep)};
+                  SCENE(data),    SCENE(handled),    SCENE(deep),      SCENE(smashed),
+                  SCENE(reloads)};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
             scenes[i].play();
