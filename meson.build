@@ -32,36 +32,13 @@ libzydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: host
 
 source_root = include_directories('src')
 
-# From the bottom layer up: see docs/architecture.md.
-subdir('src/base')
-subdir('src/arch')
-subdir('src/unwind')
-subdir('src/cfi')
-subdir('src/lib')
-subdir('src/infer')
-subdir('src/binary')
-subdir('src/repair')
-subdir('src/profile')
-subdir('src/agent')
-subdir('src/linux')
-subdir('src/target')
-subdir('src/log')
-subdir('src/launch')
-subdir('src/sample')
-subdir('src/record')
-subdir('src/trace')
-subdir('src/import')
-subdir('src/analysis')
-subdir('src/export')
-subdir('src/push')
-subdir('src/snapshot')
-subdir('src/cli')
+subdir('src')
 
 backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, export, importer, profile, push, record, repair, snapshot, trace],
+  dependencies: [binary, export, import, profile, push, record, repair, snapshot, trace],
   install: true,
 )
 

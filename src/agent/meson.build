@@ -53,7 +53,6 @@ preloaded_sources = files(
   'common/real.c',
 )
 
-agent_dir = get_option('libdir') / 'backstay'
 agent = shared_library(
   'backstay-agent',
   preloaded_sources,

@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include <argp.h>
 #include <string.h>
 
 #include "base/memory.h"

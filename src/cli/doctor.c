@@ -1,7 +1,6 @@
 #include "record/doctor.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "cli/message.h"
 
 int command_doctor(int argc, char **argv)
 {

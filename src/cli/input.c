@@ -1,7 +1,6 @@
 #include "cli/input.h"
 
 #include "analysis/load.h"
-#include "cli/command.h"
 #include "cli/message.h"
 #include "profile/writer.h"
 

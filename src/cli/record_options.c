@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "analysis/near_names.h"
-#include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
 #include "cli/watch_options.h"

@@ -1,6 +1,5 @@
 /* Folded stacks: on each line, frames from the root joined by ";", white space, and a count. */
 #include <ctype.h>
-#include <inttypes.h>
 
 #include "import/formats.h"
 #include "import/lines.h"

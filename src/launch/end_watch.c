@@ -5,7 +5,6 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 
 enum { STACK_SIZE = 256 << 10 };
 

@@ -1,17 +1,12 @@
-launch_dependencies = [linux, profile]
+agent_place = declare_dependency(compile_args: '-DBACKSTAY_AGENT_FROM_BIN="../@0@"'.format(agent_dir))
 
-launch = declare_dependency(
-  dependencies: launch_dependencies,
-  link_with: static_library(
-    'launch',
-    'attached.c',
-    'control.c',
-    'end_watch.c',
-    'interrupts.c',
-    'launch.c',
-    'preload.c',
-    'supervisor.c',
-    c_args: '-DBACKSTAY_AGENT_FROM_BIN="../@0@"'.format(agent_dir),
-    dependencies: launch_dependencies,
-  ),
+uses = [agent_place, linux, profile]
+sources = files(
+  'attached.c',
+  'control.c',
+  'end_watch.c',
+  'interrupts.c',
+  'launch.c',
+  'preload.c',
+  'supervisor.c',
 )

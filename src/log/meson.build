@@ -1,12 +1,6 @@
-log_dependencies = [profile, target]
-
-log = declare_dependency(
-  dependencies: log_dependencies,
-  link_with: static_library(
-    'log',
-    'log.c',
-    'names.c',
-    'pipeline.c',
-    dependencies: log_dependencies,
-  ),
+uses = [profile, target]
+sources = files(
+  'log.c',
+  'names.c',
+  'pipeline.c',
 )

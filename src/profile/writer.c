@@ -1,6 +1,5 @@
 #include "profile/writer.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <zstd.h>
 

@@ -6,18 +6,14 @@ pyroscope_messages = custom_target(
   command: protoc_command,
 )
 
-push = declare_dependency(
-  dependencies: [export, threads],
-  link_with: static_library(
-    'push',
-    'credentials.c',
-    'http.c',
-    'parts.c',
-    'pyroscope.c',
-    'sender.c',
-    pyroscope_messages,
-    dependencies: [export, libcurl_headers, protobuf_c, threads],
-  ),
+uses = [export, libcurl_headers]
+sources = files(
+  'credentials.c',
+  'http.c',
+  'parts.c',
+  'pyroscope.c',
+  'sender.c',
 )
+sources += [pyroscope_messages]
 
 install_data('backstay-push@.service', install_dir: 'lib/systemd/system')

@@ -5,9 +5,9 @@ fuzz_targets = {
   'sframe': [binary],
   'packed': [cfi],
   'profile': [export],
-  'perf_data': [importer],
+  'perf_data': [import],
   'jit_dump': [binary],
-  'folded': [importer],
+  'folded': [import],
   'channel': [
     record,
     trace,

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/timerfd.h>
 
-#include "base/clock.h"
 #include "base/string_pool.h"
 #include "launch/preload.h"
 #include "linux/cpu_timers.h"

@@ -1,7 +1,6 @@
 #include "trace/patch/entries.h"
 
 #include "base/search.h"
-#include "base/sort.h"
 
 enum { LANDING_MARK_SIZE = 4 };
 
