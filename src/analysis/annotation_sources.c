@@ -36,9 +36,8 @@ static struct annotated_line *line_of(struct collector *collector, const char *p
     uint32_t source_number = source_of(collector, path);
     struct annotated_source *source = &collector->work->annotation->sources.items[source_number];
     uint32_t position =
-        map_intern(&collector->line_numbers, map_pair(source_number, number), source->lines.count);
-    if (position == source->lines.count)
-        vector_push(&source->lines, (struct annotated_line){number, .has_code = true});
+        vector_intern(&source->lines, &collector->line_numbers, map_pair(source_number, number),
+                      (struct annotated_line){number, .has_code = true});
     return &source->lines.items[position];
 }
 

@@ -60,12 +60,9 @@ static void climb(struct climbers *climbers, struct tree *callers, const struct 
         callers->nodes.items[climber->place].total += climber->weight;
         callers->nodes.items[climber->place].traits |= source->traits;
     }
-    size_t kept = 0;
-    VECTOR_EACH(climber, &climbers->all)
-        if (climber->source != TREE_ROOT &&
-            callers->nodes.items[climber->place].total >= min_weight)
-            climbers->all.items[kept++] = *climber;
-    climbers->all.count = kept;
+    vector_keep_if(climber, &climbers->all,
+                   climber->source != TREE_ROOT &&
+                       callers->nodes.items[climber->place].total >= min_weight);
 }
 
 struct error *callers_build(struct tree *callers, const struct tree *top_down,

@@ -62,10 +62,8 @@ static uint32_t family_of(struct likeness *likeness, const char *path)
     if (version)
         version[strlen(".so")] = '\0';
     uint32_t number =
-        map_intern(&likeness->family_numbers, string_pool_number(&likeness->strings, name),
-                   likeness->families.count);
-    if (number == likeness->families.count)
-        vector_push(&likeness->families, (struct binary_family){0});
+        vector_intern(&likeness->families, &likeness->family_numbers,
+                      string_pool_number(&likeness->strings, name), (struct binary_family){0});
     return number;
 }
 

@@ -19,9 +19,8 @@ struct unseen_time trust_unseen_time(const struct profile_origin *origin,
 static void shares_add(struct trust_shares *shares, uint32_t subject, uint32_t detail,
                        uint64_t weight)
 {
-    uint32_t number = map_intern(&shares->numbers, map_pair(subject, detail), shares->all.count);
-    if (number == shares->all.count)
-        vector_push(&shares->all, (struct trust_share){.subject = subject, .detail = detail});
+    uint32_t number = vector_intern(&shares->all, &shares->numbers, map_pair(subject, detail),
+                                    (struct trust_share){.subject = subject, .detail = detail});
     shares->all.items[number].weight += weight;
 }
 

@@ -6,9 +6,8 @@ uint32_t string_pool_number(struct string_pool *pool, const char *text)
 {
     /* Strings with the same hash take consecutive keys. */
     for (uint64_t key = hash_text(text);; key++) {
-        uint32_t number = map_intern(&pool->by_hash, key, pool->strings.count);
-        if (number == pool->strings.count)
-            vector_push(&pool->strings, arena_text(&pool->arena, text, strlen(text)));
+        uint32_t number = vector_intern(&pool->strings, &pool->by_hash, key,
+                                        arena_text(&pool->arena, text, strlen(text)));
         if (strcmp(pool->strings.items[number], text) == 0)
             return number;
     }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot take parentheses
@@ -41,6 +42,26 @@
                    (other)->count * sizeof *(other)->items);                                       \
         (vector)->count += (other)->count;                                                         \
     } while (0)
+
+/* Keeps, in order, the items for which the condition holds while `item` points at them. */
+#define vector_keep_if(item, vector, condition)                                                    \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        VECTOR_EACH(item, vector)                                                                  \
+            if (condition)                                                                         \
+                (vector)->items[kept_++] = *(item);                                                \
+        (vector)->count = kept_;                                                                   \
+    } while (0)
+
+/* The position that a map of positions has for the key. The value is evaluated and appended only if
+ * the key is new. */
+#define vector_intern(vector, positions, key, ...)                                                 \
+    ({                                                                                             \
+        uint32_t position_ = map_intern(positions, key, (vector)->count);                          \
+        if (position_ == (vector)->count)                                                          \
+            vector_push(vector, __VA_ARGS__);                                                      \
+        position_;                                                                                 \
+    })
 
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 

@@ -1,5 +1,3 @@
-#include "import/import.h"
-
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,9 +5,11 @@
 
 #include "analysis/figures.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
+#include "import/import.h"
 #include "profile/writer.h"
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -64,13 +64,13 @@ static struct error *run(const struct import_options *options)
     struct import_result result;
     TRY(import_run(options, &result));
     struct figure count = figure_count(result.samples);
-    const char *plural = result.samples == 1 ? "" : "s";
     if (result.has_walked)
-        message("%s sample%s: %s whole stacks, %s lost", count.text, plural,
+        message("%s sample%s: %s whole stacks, %s lost", count.text, plural(result.samples),
                 figure_percent(result.whole_samples, result.samples).text,
                 figure_count(result.lost_samples).text);
     else
-        message("%s sample%s, with stacks as the file has them", count.text, plural);
+        message("%s sample%s, with stacks as the file has them", count.text,
+                plural(result.samples));
     runner_show_next_step(options->profile_path, NULL);
     return NULL;
 }

@@ -1,6 +1,3 @@
-#include <errno.h>
-
-#include "base/memory.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "launch/control.h"
@@ -18,8 +15,7 @@ static int ask(int argc, char **argv, enum control_request request, const char *
 {
     const char *path = DEFAULT_PROFILE;
     struct argp argp = {NULL, parse, "[FILE]", summary};
-    if (argp_parse(&argp, argc, argv, 0, NULL, &path) == ENOMEM)
-        memory_check(NULL);
+    command_parse(&argp, argc, argv, 0, &path);
     return message_outcome(control_ask(path, request));
 }
 

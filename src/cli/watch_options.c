@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analysis/figures.h"
+#include "base/text.h"
 #include "cli/message.h"
 
 enum { OPTION_FIRST_TOPIC = 512, LONGEST_HEAP_INTERVAL = 1 << 30 };
@@ -45,11 +46,6 @@ static const struct argp_option flags[] = {
 };
 
 const struct argp watch_options_argp = {flags, parse};
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static void show_heap(const uint64_t *sums, bool is_sampled, uint64_t heap_count)
 {

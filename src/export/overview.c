@@ -8,11 +8,6 @@
 
 #define APPEND(text, ...) phrase_add(text, "", __VA_ARGS__)
 
-static const char *plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
-
 static void describe_tasks(char **text, const struct profile *profile)
 {
     AUTO(map_deinit) struct map threads = {0};
@@ -22,7 +17,7 @@ static void describe_tasks(char **text, const struct profile *profile)
         map_set(&processes, thread->pid, 0);
     }
     if (threads.count)
-        APPEND(text, ", %s thread%s", figure_count(threads.count).text, plural(threads.count, "s"));
+        APPEND(text, ", %s thread%s", figure_count(threads.count).text, plural(threads.count));
     if (processes.count > 1)
         APPEND(text, " in %s processes", figure_count(processes.count).text);
 }
@@ -37,7 +32,7 @@ static void describe_calls(char **text, const struct overview *overview)
 {
     const char *hooks = overview->selection->profile->tracing.hooks;
     uint64_t count = overview->trust.weight;
-    APPEND(text, "%s call%s", figure_count(count).text, plural(count, "s"));
+    APPEND(text, "%s call%s", figure_count(count).text, plural(count));
     if (hooks && *hooks)
         APPEND(text, " counted by %s", hooks);
 }
@@ -48,10 +43,10 @@ static void describe_samples(char **text, const struct overview *overview)
     uint64_t count = overview->trust.taken, period_ns = profile->origin.period_ns;
     bool counts_periods = selection_metric(overview->selection)->quantity == QUANTITY_CPU_PERIODS;
     if (counts_periods && profile->origin.is_tick_bound) {
-        APPEND(text, "%s stack%s worth ", figure_count(count).text, plural(count, "s"));
+        APPEND(text, "%s stack%s worth ", figure_count(count).text, plural(count));
         count = overview->trust.weight;
     }
-    APPEND(text, "%s sample%s", figure_count(count).text, plural(count, "s"));
+    APPEND(text, "%s sample%s", figure_count(count).text, plural(count));
     if (!counts_periods)
         APPEND(text, " of %s", overview->noun);
     if (period_ns && (counts_periods || overview->unit == UNIT_NANOSECONDS))

@@ -49,9 +49,8 @@ static uint32_t add_base(struct builder *builder, const struct profile_sample *s
     size_t count =
         labels_add_markers(&stacks->labels, stacks->profile, sample, builder->shows_tasks, labels);
     for (size_t i = 0; i < count; i++) {
-        uint32_t frame = map_intern(&builder->markers, labels[i], stacks->frames.count);
-        if (frame == stacks->frames.count)
-            vector_push(&stacks->frames, (struct page_frame){PROFILE_NO_FRAME, labels[i]});
+        uint32_t frame = vector_intern(&stacks->frames, &builder->markers, labels[i],
+                                       (struct page_frame){PROFILE_NO_FRAME, labels[i]});
         base = add_node(stacks, (struct page_node){.parent = base, .frame = frame});
     }
     return map_intern(&builder->bases, key, base);

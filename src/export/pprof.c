@@ -171,9 +171,8 @@ static void group_samples(struct writer *writer)
             continue;
         uint32_t entry = stack_table_add(&writer->stacks, &samples[i]);
         uint32_t number =
-            map_intern(&numbers, map_pair(entry, samples[i].thread), writer->groups.count);
-        if (number == writer->groups.count)
-            vector_push(&writer->groups, (struct group){entry, UINT32_MAX});
+            vector_intern(&writer->groups, &numbers, map_pair(entry, samples[i].thread),
+                          (struct group){entry, UINT32_MAX});
         writer->earlier[i] = writer->groups.items[number].last_sample;
         writer->groups.items[number].last_sample = i;
     }

@@ -5,9 +5,7 @@ static uint32_t add_place(struct stack_table *table, struct stack_place place)
     uint64_t key = table->merges_lines || place.frame == PROFILE_NO_FRAME
                        ? map_pair(PROFILE_NO_FRAME, place.label)
                        : map_pair(place.frame, place.inline_depth);
-    uint32_t number = map_intern(&table->place_numbers, key, table->places.count);
-    if (number == table->places.count)
-        vector_push(&table->places, place);
+    uint32_t number = vector_intern(&table->places, &table->place_numbers, key, place);
     struct stack_place *known = &table->places.items[number];
     if (place.line && (!known->line || (place.file == known->file && place.line < known->line)))
         *known = place;
@@ -31,10 +29,8 @@ uint32_t stack_table_place(struct stack_table *table, uint32_t frame, uint32_t i
 static uint32_t add_entry(struct stack_table *table, uint32_t caller, uint32_t place)
 {
     uint32_t depth = caller == STACK_NONE ? 1 : table->entries.items[caller].depth + 1;
-    uint32_t number =
-        map_intern(&table->entry_numbers, map_pair(caller, place), table->entries.count);
-    if (number == table->entries.count)
-        vector_push(&table->entries, (struct stack_entry){caller, place, depth});
+    uint32_t number = vector_intern(&table->entries, &table->entry_numbers, map_pair(caller, place),
+                                    (struct stack_entry){caller, place, depth});
     return number;
 }
 

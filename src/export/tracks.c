@@ -11,9 +11,8 @@ static struct track *track_of(struct builder *builder, uint32_t thread, uint16_t
     const struct profile_thread *threads = builder->profile->threads.items;
     struct tracks *tracks = builder->tracks;
     thread = map_get(&builder->last_names, map_pair(threads[thread].pid, threads[thread].tid));
-    uint32_t number = map_intern(&builder->numbers, map_pair(thread, metric), tracks->all.count);
-    if (number == tracks->all.count)
-        vector_push(&tracks->all, (struct track){&threads[thread], metric});
+    uint32_t number = vector_intern(&tracks->all, &builder->numbers, map_pair(thread, metric),
+                                    (struct track){&threads[thread], metric});
     return &tracks->all.items[number];
 }
 

@@ -83,11 +83,6 @@ static void report_fault(const struct check *check, struct finding finding, bool
     function_add_finding(comparison->function, &finding);
 }
 
-static bool is_expression(const struct rule *rule)
-{
-    return rule->kind == RULE_EXPRESSION || rule->kind == RULE_LOAD_EXPRESSION;
-}
-
 /* Whether a rule that yields nothing known at least looks where the states would know of a save. */
 static bool looks_in_frame(const struct rule *said, const struct rule *truth)
 {
@@ -103,7 +98,7 @@ static void judge_register(const struct check *check, unsigned column, struct ru
         return;
     struct value wanted = value_entry(column);
     struct value yielded =
-        is_expression(&said) ? (struct value){0} : frame_evaluate(state, convention, &said);
+        rule_is_expression(&said) ? (struct value){0} : frame_evaluate(state, convention, &said);
     if (value_equal(yielded, wanted))
         return;
     struct rule truth = frame_register_rule(state, convention, column);
@@ -119,7 +114,7 @@ static void judge_register(const struct check *check, unsigned column, struct ru
                            convention_register(convention, said.base) < convention->register_count;
     bool is_untracked = value_kind(yielded) == VALUE_UNKNOWN && said.kind != RULE_SAME &&
                         !mistakes_holder && !looks_in_frame(&said, &truth);
-    if (is_expression(&said) || is_untracked)
+    if (rule_is_expression(&said) || is_untracked)
         return leave_unproven(check);
     enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
     report_fault(check,
@@ -163,8 +158,8 @@ static bool sets_sp_apart(const struct check *check, const struct row *row)
 {
     const struct convention *convention = check->comparison->convention;
     struct rule rule = row_rule(row, convention->sp);
-    if (rule.kind == RULE_SAME || rule.kind == RULE_UNDEFINED || is_expression(&rule))
-        return is_expression(&rule);
+    if (rule.kind == RULE_SAME || rule.kind == RULE_UNDEFINED || rule_is_expression(&rule))
+        return rule_is_expression(&rule);
     struct value yielded = frame_evaluate(check->state, convention, &rule);
     if (value_kind(yielded) == VALUE_UNKNOWN && rule.kind == RULE_LOAD && rule.base == BASE_CFA)
         yielded = check->state->registers[convention->sp];
@@ -187,7 +182,7 @@ static void judge(const struct check *check, const struct row *row)
     struct rule return_rule = row_rule(row, row->return_column);
     if (return_rule.kind == RULE_UNDEFINED)
         return; /* it claims only that there is no caller */
-    if (row->is_signal_frame || is_expression(&row->cfa) || sets_sp_apart(check, row))
+    if (row->is_signal_frame || rule_is_expression(&row->cfa) || sets_sp_apart(check, row))
         return leave_unproven(check);
     if (!judge_cfa(check, &row->cfa))
         return;

@@ -128,11 +128,8 @@ static void drop_findings(const struct conflicts *conflicts, struct function *fu
             function->findings.items[kept++] = *finding;
     }
     function->findings.count = kept;
-    kept = 0;
-    VECTOR_EACH(range, &function->disproved)
-        if (function->findings.count && !touches(conflicts, function, *range))
-            function->disproved.items[kept++] = *range;
-    function->disproved.count = kept;
+    vector_keep_if(range, &function->disproved,
+                   function->findings.count && !touches(conflicts, function, *range));
 }
 
 void conflicts_resolve(struct conflicts *conflicts, struct function *function)

@@ -198,11 +198,7 @@ static void name_from_dump(struct naming *naming)
                        "addresses has no names",
                        path);
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < naming->frames.count; i++)
-        if (!is_named[i])
-            naming->frames.items[kept++] = naming->frames.items[i];
-    naming->frames.count = kept;
+    vector_keep_if(frame, &naming->frames, !is_named[frame - naming->frames.items]);
 }
 
 /* The kernel's list of symbols, or a runtime's map; NULL if there is none. */

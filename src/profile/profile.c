@@ -62,10 +62,8 @@ uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)
 static uint32_t function_number(struct profile *profile, uint32_t name, uint32_t binary)
 {
     uint32_t number =
-        map_intern(&profile->function_numbers, map_pair(binary, name), profile->functions.count);
-    if (number == profile->functions.count)
-        vector_push(&profile->functions,
-                    (struct profile_function){profile->strings.strings.items[name], binary});
+        vector_intern(&profile->functions, &profile->function_numbers, map_pair(binary, name),
+                      (struct profile_function){profile->strings.strings.items[name], binary});
     return number;
 }
 

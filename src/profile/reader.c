@@ -77,10 +77,8 @@ static void bases_init(struct bases *bases, const struct profile *profile)
     AUTO(map_deinit) struct map numbers = {0};
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        uint32_t base =
-            map_intern(&numbers, map_pair(sample->thread, sample->ending), bases->first.count);
-        if (base == bases->first.count)
-            vector_push(&bases->first, no_sample);
+        uint32_t base = vector_intern(&bases->first, &numbers,
+                                      map_pair(sample->thread, sample->ending), no_sample);
         bases->next[i] = bases->first.items[base];
         bases->first.items[base] = i;
     }

@@ -186,13 +186,10 @@ static uint64_t take_weight(struct stand_ins *stand_ins, const struct stand_in *
 /* The list stays in the order of time. */
 static void remember(struct stand_ins *stand_ins, const struct stand_in *latest)
 {
-    size_t kept = 0;
-    VECTOR_EACH(old, &stand_ins->recent)
-        if (old->sample.metric != latest->sample.metric ||
-            old->kind.in_kernel != latest->kind.in_kernel ||
-            old->kind.size_step != latest->kind.size_step)
-            stand_ins->recent.items[kept++] = *old;
-    stand_ins->recent.count = kept;
+    vector_keep_if(old, &stand_ins->recent,
+                   old->sample.metric != latest->sample.metric ||
+                       old->kind.in_kernel != latest->kind.in_kernel ||
+                       old->kind.size_step != latest->kind.size_step);
     vector_push(&stand_ins->recent, *latest);
 }
 

@@ -148,10 +148,9 @@ static struct pending *class_of(struct wall_thread *state, uint64_t length_ns)
                                        switch_registers->value[host_arch->sp]) >>
                                32
                          : 0;
-    uint32_t position = map_intern(&state->classes, map_pair(place, __builtin_clzll(length_ns | 1)),
-                                   state->missed.count);
-    if (position == state->missed.count)
-        vector_push(&state->missed, (struct pending){0});
+    uint32_t position =
+        vector_intern(&state->missed, &state->classes,
+                      map_pair(place, __builtin_clzll(length_ns | 1)), (struct pending){0});
     return &state->missed.items[position];
 }
 

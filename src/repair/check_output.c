@@ -102,11 +102,6 @@ void check_output_error(struct check_output *output, const struct error *error)
         append(output, "errors", printable(text));
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void print_summary(const struct check_output *output)
 {
     const struct check_counts *counts = &output->counts;

@@ -93,16 +93,13 @@ static bool plan(struct growth *growth, bool keeps_notes)
 /* Linkers describe the property note twice, and loaders need only the specific segment. */
 static void drop_second_property_segment(struct elf_headers *headers)
 {
-    Elf64_Phdr *segments = headers->segments.items, property = {0};
+    Elf64_Phdr property = {0};
     VECTOR_EACH(segment, &headers->segments)
         if (segment->p_type == PT_GNU_PROPERTY)
             property = *segment;
-    size_t kept = 0;
-    for (size_t i = 0; i < headers->segments.count; i++)
-        if (segments[i].p_type != PT_NOTE || segments[i].p_offset != property.p_offset ||
-            segments[i].p_filesz != property.p_filesz)
-            segments[kept++] = segments[i];
-    headers->segments.count = kept;
+    vector_keep_if(segment, &headers->segments,
+                   segment->p_type != PT_NOTE || segment->p_offset != property.p_offset ||
+                       segment->p_filesz != property.p_filesz);
 }
 
 static uint64_t field_at(const struct buffer *file, uint64_t file_offset, size_t size)

@@ -195,11 +195,7 @@ bool images_confirm(const struct images *images, const struct code_region *regio
 
 static void forget_unused(struct images *images, uint32_t number)
 {
-    size_t kept = 0;
-    VECTOR_EACH(unused, &images->unused)
-        if (*unused != number)
-            images->unused.items[kept++] = *unused;
-    images->unused.count = kept;
+    vector_keep_if(unused, &images->unused, *unused != number);
 }
 
 void images_hold(struct images *images, uint32_t number)

@@ -63,9 +63,8 @@ static uint32_t open_image(struct trace_objects *objects, const struct channel_o
 static struct trace_answer *find_answer(struct trace_objects *objects, uint32_t image,
                                         bool is_program)
 {
-    uint32_t number = map_intern(&objects->answer_numbers, image, objects->answers.count);
-    if (number == objects->answers.count)
-        vector_push(&objects->answers, plan(objects, image, is_program));
+    uint32_t number = vector_intern(&objects->answers, &objects->answer_numbers, image,
+                                    plan(objects, image, is_program));
     return &objects->answers.items[number];
 }
 
@@ -95,13 +94,9 @@ void trace_objects_serve(struct trace_objects *objects)
             vector_push(&objects->unanswered, objects->all.count);
         vector_push(&objects->all, (struct trace_object){IMAGE_NONE});
     }
-    size_t kept = 0;
-    VECTOR_EACH(number, &objects->unanswered) {
+    VECTOR_EACH(number, &objects->unanswered)
         answer_if_announced(objects, *number);
-        if (!objects->all.items[*number].image)
-            objects->unanswered.items[kept++] = *number;
-    }
-    objects->unanswered.count = kept;
+    vector_keep_if(number, &objects->unanswered, !objects->all.items[*number].image);
 }
 
 void trace_objects_review(struct trace_objects *objects)

@@ -97,11 +97,7 @@ void trace_paths_update(struct trace_paths *paths)
         vector_push(&paths->of_nodes, ROOT);
     }
     uint32_t last = trace_reader_last_node(paths->objects->reader);
-    size_t kept = 0;
-    VECTOR_EACH(number, &paths->unwritten)
-        if (!take_node(paths, *number))
-            paths->unwritten.items[kept++] = *number;
-    paths->unwritten.count = kept;
+    vector_keep_if(number, &paths->unwritten, !take_node(paths, *number));
     for (uint32_t number = paths->of_nodes.count; number <= last; number++) {
         vector_push(&paths->of_nodes, ROOT);
         if (!take_node(paths, number))

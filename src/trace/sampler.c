@@ -69,12 +69,10 @@ static void take_capture(struct trace_sampler *sampler, struct event *event)
     sampler->samples[verdict]++;
     if (verdict != TRACE_PLACED)
         return;
-    uint32_t number =
-        map_intern(&sampler->tally_numbers, map_pair(node, event->tid), sampler->tallies.count);
-    if (number == sampler->tallies.count)
-        vector_push(&sampler->tallies,
-                    (struct trace_tally){node, thread ? trace_tree_thread(sampler->tree, thread)
-                                                      : log_thread(&sampler->pipeline->log, task)});
+    uint32_t number = vector_intern(
+        &sampler->tallies, &sampler->tally_numbers, map_pair(node, event->tid),
+        (struct trace_tally){node, thread ? trace_tree_thread(sampler->tree, thread)
+                                          : log_thread(&sampler->pipeline->log, task)});
     sampler->tallies.items[number].samples++;
 }
 

@@ -169,11 +169,7 @@ void entries_keep_prepared(struct entries *entries, const struct elf_file *file)
         if (place - header.sh_addr < header.sh_size && GELF_R_SYM(info) == STN_UNDEF)
             choose(entries, addend, is_chosen);
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < entries->list.count; i++)
-        if (is_chosen[i])
-            entries->list.items[kept++] = entries->list.items[i];
-    entries->list.count = kept;
+    vector_keep_if(entry, &entries->list, is_chosen[entry - entries->list.items]);
 }
 
 bool entry_loops_by(const struct entry *entry, const struct entries *entries,
