@@ -14,29 +14,28 @@ struct opening {
     struct supervisor *supervisor;
 };
 
-static struct error *attach(const struct opening *opening, const struct perf_plan *plan,
-                            struct sampler **sampler)
+static struct error *attach(const struct opening *opening, const struct perf_plan *plan)
 {
     pid_t pid = opening->options->pid;
     TRY(attached_check(pid));
-    struct error *error =
-        supervisor_attach(opening->supervisor, pid) ?: sampler_open(pid, plan, sampler);
+    struct error *error = supervisor_attach(opening->supervisor, pid)
+                              ?: perf_sampler_open(pid, plan, &opening->sources->sampler);
     if (error)
         return attached_explain(pid, error);
     attached_warn(pid, opening->options->observer.run.warning);
     return NULL;
 }
 
-static struct error *launch(const struct opening *opening, const struct perf_plan *plan,
-                            struct sampler **sampler)
+static struct error *launch(const struct opening *opening, const struct perf_plan *plan)
 {
     const struct session_options *options = opening->options;
     if (options->watching.count)
         TRY(signal_sampler_open(options->argv, 0, &options->watching, options->observer.run.warning,
                                 &opening->sources->agent));
     TRY(supervisor_start(opening->supervisor, options->argv));
-    return error_wrap(sampler_open(opening->supervisor->launch.pid, plan, sampler),
-                      "cannot sample");
+    return error_wrap(
+        perf_sampler_open(opening->supervisor->launch.pid, plan, &opening->sources->sampler),
+        "cannot sample");
 }
 
 /* A kernel lowers its limit by itself when interrupts take too long. It applies the limit to each
@@ -80,10 +79,7 @@ static struct error *start_with_perf(const struct opening *opening)
                             "mount it, as 'unshare --mount-proc' does");
     for (size_t i = 0; i < plan.counters->count; i++)
         TRY(counter_check(&plan.counters->all[i]));
-    struct sampler *sampler = NULL;
-    TRY((options->argv ? launch : attach)(opening, &plan, &sampler));
-    opening->sources->sampler = sampler_source(sampler);
-    return NULL;
+    return (options->argv ? launch : attach)(opening, &plan);
 }
 
 static struct error *start_with_signals(const struct opening *opening)

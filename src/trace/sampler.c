@@ -12,9 +12,9 @@ struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tre
 {
     TRY(perf_check_access());
     struct perf_plan plan = {&counters_default, TRACE_SAMPLE_PERIOD_NS, PERF_START_ON_REQUEST};
-    TRY(sampler_open(pid, &plan, &sampler->sampler));
+    TRY(perf_sampler_open(pid, &plan, &sampler->source));
     sampler->tree = tree;
-    sampler->sees_kernel = sampler_feeds(sampler->sampler)->sees_kernel;
+    sampler->sees_kernel = sampler->source.sees_kernel;
     sampler->pipeline = tree->objects->pipeline;
     sampler->paths = (struct trace_paths){tree->objects};
     return NULL;
@@ -22,10 +22,9 @@ struct error *trace_sampler_open(struct trace_sampler *sampler, struct trace_tre
 
 static void close_sampler(struct trace_sampler *sampler)
 {
-    if (!sampler->sampler)
+    if (!sampler->source.context)
         return;
-    sampler_close(sampler->sampler);
-    sampler->sampler = NULL;
+    source_close(&sampler->source);
     tasks_deinit(&sampler->pipeline->target.tasks);
     trace_paths_deinit(&sampler->paths);
 }
@@ -40,9 +39,9 @@ void trace_sampler_deinit(struct trace_sampler *sampler)
 
 void trace_sampler_start(struct trace_sampler *sampler)
 {
-    if (!sampler->sampler || sampler->has_started)
+    if (!sampler->source.context || sampler->has_started)
         return;
-    perf_feeds_enable(sampler_feeds(sampler->sampler), true);
+    sampler->source.set_paused(sampler->source.context, false);
     sampler->has_started = true;
 }
 
@@ -87,14 +86,15 @@ static void take_event(void *context, struct event *event)
 
 void trace_sampler_catch_up(struct trace_sampler *sampler)
 {
-    if (sampler->sampler)
-        sampler_deliver(sampler->sampler, &(struct event_handler){take_event, sampler});
+    if (sampler->source.context)
+        sampler->source.deliver(sampler->source.context,
+                                &(struct event_handler){take_event, sampler});
 }
 
 void trace_sampler_stop(struct trace_sampler *sampler)
 {
-    if (sampler->sampler)
-        perf_feeds_enable(sampler_feeds(sampler->sampler), false);
+    if (sampler->source.context)
+        sampler->source.stop(sampler->source.context);
     trace_sampler_catch_up(sampler);
     close_sampler(sampler);
 }

@@ -12,7 +12,7 @@ enum { TRACE_SAMPLE_PERIOD_NS = 1001001 };
 /* A zeroed one is closed, and does nothing. */
 struct trace_sampler {
     struct trace_tree *tree;
-    struct sampler *sampler;
+    struct source source;
     bool has_started, sees_kernel;
     struct pipeline *pipeline;
     struct trace_paths paths;

@@ -60,9 +60,9 @@ static struct error *prepare(struct trace *trace)
 static struct error *serve(struct trace *trace)
 {
     TRY(profile_writer_publish(trace->writer));
-    uint64_t period_ns = trace->options->mode == CHANNEL_TIMELINE ? drain_period_ns
-                         : trace->collector.sampler.sampler       ? catch_up_period_ns
-                                                                  : flush_period_ns;
+    uint64_t period_ns = trace->options->mode == CHANNEL_TIMELINE  ? drain_period_ns
+                         : trace->collector.sampler.source.context ? catch_up_period_ns
+                                                                   : flush_period_ns;
     uint64_t flushed_ns = clock_now_ns();
     int bell_fd = trace->channel.bell_fd;
     while (supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, bell_fd)) {

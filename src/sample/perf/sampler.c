@@ -110,26 +110,9 @@ static struct error *start(struct sampler *sampler, pid_t pid, const struct perf
     return errno ? error_from_errno("cannot start a thread") : NULL;
 }
 
-struct error *sampler_open(pid_t pid, const struct perf_plan *plan, struct sampler **opened)
+static void close_source(void *context)
 {
-    struct sampler *sampler = xmalloc(sizeof *sampler);
-    *sampler = (struct sampler){
-        .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .drain_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    struct error *error = start(sampler, pid, plan);
-    if (error)
-        sampler_close(sampler);
-    else
-        *opened = sampler;
-    return error;
-}
-
-void sampler_close(struct sampler *sampler)
-{
-    if (!sampler)
-        return;
+    struct sampler *sampler = context;
     holder_deinit(&sampler->holder);
     if (sampler->is_draining) {
         sampler->is_closing = true;
@@ -144,11 +127,6 @@ void sampler_close(struct sampler *sampler)
     free(sampler);
 }
 
-struct perf_feeds *sampler_feeds(struct sampler *sampler)
-{
-    return &sampler->feeds;
-}
-
 static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
                     const struct event_handler *handler)
 {
@@ -161,8 +139,9 @@ static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
         handler->handle(handler->context, event);
 }
 
-void sampler_deliver(struct sampler *sampler, const struct event_handler *handler)
+static void deliver(void *context, const struct event_handler *handler)
 {
+    struct sampler *sampler = context;
     eventfd_read(sampler->ready_fd, &(eventfd_t){0});
     uint64_t horizon_ns = clock_now_ns();
     if (sampler->repeat_ns && horizon_ns >= sampler->repeat_ns) {
@@ -189,19 +168,14 @@ void sampler_deliver(struct sampler *sampler, const struct event_handler *handle
     sampler->delivering = batch;
 }
 
-static void deliver(void *sampler, const struct event_handler *handler)
-{
-    sampler_deliver(sampler, handler);
-}
-
 static struct source_counts count(void *sampler)
 {
-    return perf_feeds_count(sampler_feeds(sampler));
+    return perf_feeds_count(&((struct sampler *)sampler)->feeds);
 }
 
 static void set_paused(void *sampler, bool is_paused)
 {
-    perf_feeds_enable(sampler_feeds(sampler), !is_paused);
+    perf_feeds_enable(&((struct sampler *)sampler)->feeds, !is_paused);
 }
 
 /* A reader runs only while every CPU reports its switches. */
@@ -227,14 +201,20 @@ static void stop(void *sampler)
     set_paused(sampler, true);
 }
 
-static void close_source(void *sampler)
+struct error *perf_sampler_open(pid_t pid, const struct perf_plan *plan, struct source *source)
 {
-    sampler_close(sampler);
-}
-
-struct source sampler_source(struct sampler *sampler)
-{
-    return (struct source){
+    struct sampler *sampler = xmalloc(sizeof *sampler);
+    *sampler = (struct sampler){
+        .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .drain_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    struct error *error = start(sampler, pid, plan);
+    if (error) {
+        close_source(sampler);
+        return error;
+    }
+    *source = (struct source){
         .name = "perf",
         .sees_kernel = sampler->feeds.sees_kernel,
         .cuts_stacks = true,
@@ -248,4 +228,5 @@ struct source sampler_source(struct sampler *sampler)
         .close = close_source,
         .context = sampler,
     };
+    return NULL;
 }
