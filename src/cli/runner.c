@@ -143,7 +143,7 @@ const char *runner_parse_path(const char *argument, const struct argp_state *sta
     return argument;
 }
 
-unsigned runner_parse_hertz(const char *argument, const struct argp_state *state)
+static unsigned parse_hertz(const char *argument, const struct argp_state *state)
 {
     char *end;
     long hertz = strtol(argument, &end, 10);
@@ -153,7 +153,7 @@ unsigned runner_parse_hertz(const char *argument, const struct argp_state *state
     return hertz;
 }
 
-enum session_sampler runner_parse_sampler(const char *argument, const struct argp_state *state)
+static enum session_sampler parse_sampler(const char *argument, const struct argp_state *state)
 {
     static const char *const names[] = {
         [SESSION_AUTO] = "auto", [SESSION_PERF] = "perf", [SESSION_SIGNAL] = "signal"};
@@ -182,6 +182,35 @@ uint64_t runner_parse_seconds(const char *flag, const char *argument,
     if (end == argument || rest[*rest == 's'] || !(seconds >= 0 && seconds <= most))
         message_usage_error(state, "%s takes seconds, such as 2.5, not '%s'", flag, argument);
     return seconds * SECOND;
+}
+
+error_t runner_parse_session(int key, const char *argument, struct argp_state *state,
+                             struct session_options *session)
+{
+    switch (key) {
+    case 'F':
+        session->hertz = parse_hertz(argument, state);
+        return 0;
+    case 'p':
+        if (session->pid)
+            message_usage_error(state, "give -p only once");
+        session->pid = runner_parse_pid(argument, state);
+        return 0;
+    case RUNNER_DURATION:
+        session->duration_ns = runner_parse_seconds("--duration", argument, state);
+        return 0;
+    case RUNNER_NO_STOP:
+        session->may_hold = false;
+        return 0;
+    case RUNNER_SAMPLER:
+        session->sampler = parse_sampler(argument, state);
+        return 0;
+    case ARGP_KEY_ARGS:
+        session->argv = state->argv + state->next;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
 void runner_check_target(const struct session_options *session, const struct argp_state *state)

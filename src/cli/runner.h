@@ -28,9 +28,13 @@ MUST_CHECK struct error *runner_finish_file(struct guarded_file *file);
 /* The argument of an option that names an output. */
 const char *runner_parse_path(const char *argument, const struct argp_state *state);
 
-/* The arguments of -F, --sampler and -p, and a time in nanoseconds. */
-unsigned runner_parse_hertz(const char *argument, const struct argp_state *state);
-enum session_sampler runner_parse_sampler(const char *argument, const struct argp_state *state);
+enum { RUNNER_DURATION = 384, RUNNER_NO_STOP, RUNNER_SAMPLER };
+
+/* The part of an argp parser that takes those options, -F, -p and the command. */
+error_t runner_parse_session(int key, const char *argument, struct argp_state *state,
+                             struct session_options *session);
+
+/* The argument of -p, and a time in nanoseconds. */
 pid_t runner_parse_pid(const char *argument, const struct argp_state *state);
 uint64_t runner_parse_seconds(const char *flag, const char *argument,
                               const struct argp_state *state);
