@@ -18,7 +18,6 @@ sources = files(
   'load.c',
   'merge.c',
   'near_names.c',
-  'node_ranges.c',
   'noise.c',
   'occurrences.c',
   'originals.c',

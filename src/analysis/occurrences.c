@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/node_ranges.h"
 #include "base/sort.h"
+#include "profile/profile.h"
 
 /* The links below are one more than the number of what they lead to, and 0 ends a chain. A use of
  * a frame is twice the number of a node, plus one if the frame is that node's site. */

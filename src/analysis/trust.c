@@ -1,7 +1,7 @@
 #include "analysis/trust.h"
 
-#include "analysis/node_ranges.h"
 #include "base/sort.h"
+#include "profile/profile.h"
 
 struct unseen_time trust_unseen_time(const struct profile_origin *origin,
                                      const struct profile_totals *totals, uint64_t weight)

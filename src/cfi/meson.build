@@ -6,7 +6,6 @@ sources = files(
   'extent.c',
   'overlay.c',
   'packed.c',
-  'packed_arrays.c',
   'packed_writer.c',
   'plan.c',
   'program.c',

@@ -1,6 +1,5 @@
 uses = [libzstd, log]
 sources = files(
-  'call_chain.c',
   'folded.c',
   'formats.c',
   'import.c',
@@ -10,9 +9,7 @@ sources = files(
   'perf/data.c',
   'perf/entry.c',
   'perf/header.c',
-  'perf/kernel.c',
   'perf/metrics.c',
-  'perf/order.c',
   'perf/stream.c',
   'replay.c',
 )

@@ -1,12 +1,21 @@
 /* Takes the entries of a perf.data, in the order of time, through the pipeline. */
 #pragma once
 
-#include "import/call_chain.h"
 #include "import/formats.h"
 #include "import/perf/archive.h"
 #include "import/perf/entry.h"
 #include "import/perf/metrics.h"
 #include "log/pipeline.h"
+#include "target/target.h"
+
+/* Turns the addresses that the kernel found by following frame pointers into a stack. All are kept
+ * as they are, but the stack counts as whole only if the binaries' tables bear it out.
+ * Set the images, and zero the rest. */
+struct call_chains {
+    struct images *images;
+    VECTOR(struct walk_frame) frames;
+    struct map links; /* what the tables said, by frame */
+};
 
 struct replay {
     struct import *import;

@@ -1,7 +1,7 @@
 /* Analyses one function at a time: chooses the entries to try, and which of them to believe. */
 #pragma once
 
-#include "infer/reference_search.h"
+#include "infer/references.h"
 #include "infer/row_builder.h"
 
 /* One thread's working memory. Must not move. */

@@ -15,7 +15,6 @@ sources = files(
   'jump_table.c',
   'landing_pads.c',
   'noreturn.c',
-  'reference_search.c',
   'references.c',
   'regions.c',
   'row_builder.c',

@@ -4,7 +4,6 @@ uses = [agent_place, linux, profile]
 sources = files(
   'attached.c',
   'control.c',
-  'end_watch.c',
   'interrupts.c',
   'launch.c',
   'preload.c',

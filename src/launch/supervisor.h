@@ -2,11 +2,22 @@
  * interrupts on to it, and waits for it whatever goes wrong. */
 #pragma once
 
-#include "launch/end_watch.h"
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "launch/interrupts.h"
 #include "launch/launch.h"
 #include "linux/proc.h"
 #include "profile/writer.h"
+
+/* Notes when a process ends. Whoever waits for it may be busy at that moment, and would make it
+ * seem to have run longer; so a thread that does nothing else looks at the clock. */
+struct end_watch {
+    pthread_t thread;
+    bool has_thread;
+    int exit_fd, quit_fd;
+    _Atomic uint64_t end_ns;
+};
 
 /* What a shell must learn of a run, beside its status. */
 struct run_ending {
@@ -81,3 +92,6 @@ bool supervisor_on_download(void *context, const char *path, uint64_t done, uint
 
 /* As it would be typed. The caller frees it. */
 char *supervisor_command_line(char *const *argv);
+
+/* When the process ended; or now, if it runs on. */
+uint64_t end_watch_time_ns(const struct end_watch *watch);

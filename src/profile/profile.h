@@ -264,3 +264,14 @@ void profile_add_line(struct profile *profile, uint32_t frame, const char *funct
 /* The same, with texts by their numbers in `strings`. */
 void profile_add_pooled_line(struct profile *profile, uint32_t frame, uint32_t function_name,
                              uint32_t file, uint32_t number);
+
+/* Numbers a profile's nodes in depth-first order, so that one comparison tells whether a node lies
+ * below another. */
+
+/* A node has the number `rank`, and those below it have the numbers from there to before `end`. */
+struct node_range {
+    uint32_t rank, end;
+};
+
+/* By node. The caller frees it. */
+struct node_range *node_ranges(const struct profile *profile);

@@ -10,7 +10,6 @@ uses = [export, libcurl_headers]
 sources = files(
   'credentials.c',
   'http.c',
-  'parts.c',
   'pyroscope.c',
   'sender.c',
 )

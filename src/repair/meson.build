@@ -8,7 +8,6 @@ sources = files(
   'destination.c',
   'elf_copy.c',
   'fix.c',
-  'lookup.c',
   'pack.c',
   'segment_table.c',
   'suggest.c',

@@ -10,7 +10,6 @@ sources = files(
   'patch/layout.c',
   'patch/patcher.c',
   'patch/survey.c',
-  'patch/writer.c',
   'paths.c',
   'reader.c',
   'sampler.c',

@@ -1,5 +1,5 @@
 /* Guessing at branches saves decoding. Decoding everything says whether it misses any. */
-#include "infer/reference_search.h"
+#include "infer/references.h"
 #include "infer/subject.h"
 #include "support/unit.h"
 
@@ -41,8 +41,7 @@ TEST(every_jump_and_call_into_a_function_is_found)
     plain.decoder = &plain_decoder;
     AUTO(regions_deinit) struct regions regions = {&subject.code}, plain_regions = {&plain};
     AUTO(reference_search_deinit)
-    struct reference_search guessing = {&regions},
-                            decoding = {&plain_regions};
+    struct reference_search guessing = {&regions}, decoding = {&plain_regions};
 
     size_t jumps = 0, calls = 0;
     struct region region;

@@ -3,8 +3,19 @@
 #pragma once
 
 #include "base/map.h"
-#include "binary/rows/roots.h"
+#include "binary/names/symbols.h"
+#include "binary/rows/row_sources.h"
 #include "unwind/row_source.h"
+
+/* The functions at which language runtimes begin a stack, without their unwind information saying
+ * so. This is the one place where backstay knows functions by name; docs/recording.md has them.
+ * Set `sources` and zero the rest. */
+struct roots {
+    struct row_sources *sources;
+    bool has_functions, has_first_returns;
+    VECTOR(struct symbol) functions;
+    VECTOR(uint64_t) first_returns;
+};
 
 struct row_finder {
     struct row_sources *sources;

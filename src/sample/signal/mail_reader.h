@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "channel/mailbox.h"
+#include "target/event.h"
 
 /* A zeroed one, given a mailbox, is ready. */
 struct mail_reader {
@@ -30,3 +31,10 @@ void mail_reader_collect(struct mail_reader *reader);
 bool mail_reader_next(struct mail_reader *reader, struct letter *letter);
 
 void mail_reader_deinit(struct mail_reader *reader);
+
+/* Turns the agents' messages into events. */
+
+/* For any kind but MAIL_PROGRAM and MAIL_NOTE. If the handler's walk needs more of a stack than was
+ * copied, the agents are asked for more. */
+void mail_events_emit(const struct letter *letter, struct mailbox *mailbox,
+                      const struct event_handler *handler);

@@ -9,7 +9,7 @@
 #include "linux/cpu_timers.h"
 #include "linux/program_file.h"
 #include "linux/roll_call.h"
-#include "sample/signal/mail_events.h"
+#include "sample/signal/mail_reader.h"
 
 #define LIBRARY          "libbackstay-sampler.so"
 #define WATCHING_LIBRARY "libbackstay-watcher.so"

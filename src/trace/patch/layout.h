@@ -43,3 +43,8 @@ static inline bool detour_counts(const struct detour *detour)
 {
     return detour->entry && detour->entry->start == detour->start && !detour->entry->omission;
 }
+
+/* Turns a layout into the plan that agents apply: see channel/patch_plan.h. */
+
+/* Appends to an empty buffer. */
+void patch_write_plan(const struct layout *layout, struct buffer *plan);

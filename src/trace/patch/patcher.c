@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "channel/patch_plan.h"
-#include "trace/patch/writer.h"
+#include "trace/patch/layout.h"
 
 enum { MAX_NAMES_IN_BRIEF = 3 };
 
