@@ -27,7 +27,7 @@ enum {
     OPTION_WALL,
     OPTION_DELAY,
     OPTION_PAUSED,
-    OPTION_OUTLAST,
+    OPTION_WAIT_FOR,
 };
 
 static void offer_name(void *near, const char *name)
@@ -102,8 +102,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_NO_SOURCE:
         options->omits_source = true;
         return 0;
-    case OPTION_OUTLAST:
-        runner_outlast(runner_parse_pid(argument, state));
+    case OPTION_WAIT_FOR:
+        runner_wait_for(runner_parse_pid(argument, state));
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->session.watching;
         return 0;
@@ -137,7 +137,7 @@ static void record_options_parse(struct record_options *options, int argc, char 
         {"delay", OPTION_DELAY, "SECONDS", 0, "Start recording after this long"},
         {"paused", OPTION_PAUSED, 0, 0, "Start recording at 'backstay resume'"},
         {"duration", RUNNER_DURATION, "SECONDS", 0, "Finish the profile after recording this long"},
-        {RUNNER_OUTLAST_OPTION, OPTION_OUTLAST, "PID", OPTION_HIDDEN},
+        {RUNNER_WAIT_FOR_OPTION, OPTION_WAIT_FOR, "PID", OPTION_HIDDEN},
         {0},
     };
     static const struct argp_child children[] = {{&watch_options_argp, 0, NULL, 2}, {0}};

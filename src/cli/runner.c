@@ -56,7 +56,7 @@ static void start_anew(const struct launch *program)
     char pid[sizeof "2147483647"];
     snprintf(pid, sizeof pid, "%d", program->pid);
     unsetenv("LD_PRELOAD");
-    execl("/proc/self/exe", "backstay", "record", "--" RUNNER_OUTLAST_OPTION, pid, (char *)NULL);
+    execl("/proc/self/exe", "backstay", "record", "--" RUNNER_WAIT_FOR_OPTION, pid, (char *)NULL);
 }
 
 const struct run_observer runner_observer = {
@@ -68,19 +68,19 @@ const struct run_observer runner_observer = {
     .out_of_memory = start_anew,
 };
 
-static struct error *outlast(pid_t program)
+static struct error *wait_for(pid_t program)
 {
     AUTO(supervisor_deinit) struct supervisor supervisor = supervisor_idle(&runner_observer);
     TRY(supervisor_inherit(&supervisor, program));
     supervisor_wait(&supervisor, 0, -1);
-    error_free(supervisor_outlast(&supervisor, error_new("out of memory")));
+    error_free(supervisor_wait_after_failure(&supervisor, error_new("out of memory")));
     return NULL;
 }
 
-void runner_outlast(pid_t program)
+void runner_wait_for(pid_t program)
 {
     prctl(PR_SET_NAME, "backstay"); /* not "exe" */
-    message_outcome(outlast(program));
+    message_outcome(wait_for(program));
     exit(runner_end(STATUS_RUNNER_ERROR));
 }
 

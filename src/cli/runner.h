@@ -8,10 +8,10 @@
 extern const struct run_observer runner_observer;
 
 /* The hidden option of `record` with which backstay starts anew when it has run out of memory. */
-#define RUNNER_OUTLAST_OPTION "outlast"
+#define RUNNER_WAIT_FOR_OPTION "outlast"
 
 /* Serves that option: waits for the program, and exits. */
-_Noreturn void runner_outlast(pid_t program);
+_Noreturn void runner_wait_for(pid_t program);
 
 /* Ends backstay by the signal that ended the program, if one did. Otherwise returns the status.
  * A failure of backstay's own is hidden only by SIGINT, which must end a shell's loop. */

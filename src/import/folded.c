@@ -241,8 +241,8 @@ static void write_samples(struct reader *reader)
 struct error *import_folded(struct import *import)
 {
     AUTO(lines_deinit) struct lines lines;
-    TRY(lines_open(&lines, &import->intake, &import->budget));
-    struct profile_origin origin = {import->intake.name, "", "folded", .hides_breaks = true,
+    TRY(lines_open(&lines, &import->input, &import->budget));
+    struct profile_origin origin = {import->input.name, "", "folded", .hides_breaks = true,
                                     .command_is_path = true};
     TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
     AUTO(reader_deinit) struct reader reader = {import, import->writer};

@@ -3,14 +3,14 @@
 
 #include "base/budget.h"
 #include "import/import.h"
-#include "import/intake.h"
+#include "import/input_file.h"
 #include "profile/writer.h"
 
 struct import {
     const struct import_options *options;
     struct import_result *result;
     struct budget budget; /* for what a reader keeps to the end */
-    struct intake intake;
+    struct input_file input;
     struct profile_writer *writer; /* the reader opens it; import_run publishes it */
 };
 

@@ -24,7 +24,7 @@ static const struct kind {
 static struct error *read_by_kind(struct import *import)
 {
     struct cursor start;
-    TRY(intake_peek(&import->intake, FORMAT_MAGIC_SIZE, &start));
+    TRY(input_file_peek(&import->input, FORMAT_MAGIC_SIZE, &start));
     const struct kind *kind = kinds;
     while (cursor_left(&start) < kind->magic_size ||
            memcmp(start.at, kind->magic, kind->magic_size) != 0)
@@ -35,15 +35,15 @@ static struct error *read_by_kind(struct import *import)
 static void import_deinit(struct import *import)
 {
     profile_writer_close(import->writer);
-    intake_deinit(&import->intake);
+    input_file_deinit(&import->input);
 }
 
 struct error *import_run(const struct import_options *options, struct import_result *result)
 {
     *result = (struct import_result){0};
     AUTO(import_deinit) struct import import = {options, result, budget_of_process()};
-    TRY(intake_open(&import.intake, options->path));
-    TRY(error_wrap(read_by_kind(&import), "cannot import %s", import.intake.name));
+    TRY(input_file_open(&import.input, options->path));
+    TRY(error_wrap(read_by_kind(&import), "cannot import %s", import.input.name));
     TRY(profile_writer_flush(import.writer));
     return profile_writer_publish(import.writer);
 }

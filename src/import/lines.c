@@ -20,7 +20,7 @@ static struct error *append_utf16(struct lines *lines, struct cursor *block)
     lines->text.size -= room;
     if (has_failed && (errno != EINVAL || size < BLOCK_SIZE))
         return error_new("its UTF-16 is invalid at byte %" PRIu64,
-                         lines->intake->offset + size - left);
+                         lines->input->offset + size - left);
     block->end -= left;
     return NULL;
 }
@@ -35,7 +35,7 @@ static struct error *read_more(struct lines *lines)
         memmove(text->bytes, text->bytes + lines->used, text->size);
     lines->used = 0;
     struct cursor block;
-    TRY(intake_peek(lines->intake, BLOCK_SIZE, &block));
+    TRY(input_file_peek(lines->input, BLOCK_SIZE, &block));
     lines->is_drained = !cursor_left(&block);
     if (lines->is_utf16)
         TRY(append_utf16(lines, &block));
@@ -43,17 +43,17 @@ static struct error *read_more(struct lines *lines)
         buffer_bytes(text, block.at, cursor_left(&block));
     buffer_string(text, "");
     text->size--;
-    TRY(intake_skip(lines->intake, cursor_left(&block)));
-    TRY(check_size(lines->intake->offset));
+    TRY(input_file_skip(lines->input, cursor_left(&block)));
+    TRY(check_size(lines->input->offset));
     budget_spend(lines->budget, text->capacity - capacity);
     return budget_check(lines->budget);
 }
 
-struct error *lines_open(struct lines *lines, struct intake *intake, struct budget *budget)
+struct error *lines_open(struct lines *lines, struct input_file *input, struct budget *budget)
 {
-    *lines = (struct lines){.intake = intake, .budget = budget};
+    *lines = (struct lines){.input = input, .budget = budget};
     struct cursor start;
-    TRY(intake_peek(intake, SNIFFED_SIZE, &start));
+    TRY(input_file_peek(input, SNIFFED_SIZE, &start));
     uint16_t mark = cursor_u16(&(struct cursor){start.at, start.end});
     if (mark == 0xfeff || mark == 0xfffe) {
         lines->converter = iconv_open("UTF-8", "UTF-16");
@@ -64,7 +64,7 @@ struct error *lines_open(struct lines *lines, struct intake *intake, struct budg
         return error_new("it is neither a perf.data nor text (UTF-16 needs a byte-order mark)");
     }
     struct stat status;
-    TRY(check_size(fstat(intake->fd, &status) == 0 ? status.st_size : 0));
+    TRY(check_size(fstat(input->fd, &status) == 0 ? status.st_size : 0));
     return read_more(lines);
 }
 

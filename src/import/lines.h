@@ -5,22 +5,22 @@
 #include <iconv.h>
 
 #include "base/budget.h"
-#include "import/intake.h"
+#include "import/input_file.h"
 
 struct lines {
     size_t number; /* of the line in hand, from 1 */
-    struct intake *intake;
+    struct input_file *input;
     struct budget *budget;
     bool is_utf16;
     iconv_t converter;  /* only then */
     struct buffer text; /* UTF-8, with a zero past its size */
     size_t used;        /* of those bytes */
     char ending;        /* the first byte of the last line's end */
-    bool is_drained;    /* the intake has no more */
+    bool is_drained;    /* the input has no more */
 };
 
-/* Fails if the intake does not start as text does. Initializes the lines, also on failure. */
-MUST_CHECK struct error *lines_open(struct lines *lines, struct intake *intake,
+/* Fails if the input does not start as text does. Initializes the lines, also on failure. */
+MUST_CHECK struct error *lines_open(struct lines *lines, struct input_file *input,
                                     struct budget *budget);
 
 void lines_deinit(struct lines *lines);

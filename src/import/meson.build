@@ -3,7 +3,7 @@ sources = files(
   'folded.c',
   'formats.c',
   'import.c',
-  'intake.c',
+  'input_file.c',
   'lines.c',
   'perf/archive.c',
   'perf/data.c',

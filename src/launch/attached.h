@@ -10,7 +10,7 @@ MUST_CHECK struct error *attached_check(pid_t pid);
 
 MUST_CHECK struct error *attached_not_ours(pid_t pid);
 
-/* Takes an error from giving it feeds, or NULL, and words it for the user. */
+/* Takes an error from opening its perf events, or NULL, and words it for the user. */
 MUST_CHECK struct error *attached_explain(pid_t pid, struct error *error);
 
 /* Says what a recording of it will lack. */

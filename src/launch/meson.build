@@ -1,6 +1,6 @@
-agent_place = declare_dependency(compile_args: '-DBACKSTAY_AGENT_FROM_BIN="../@0@"'.format(agent_dir))
+agent_flag = '-DBACKSTAY_AGENT_FROM_BIN="../@0@"'.format(agent_dir)
 
-uses = [agent_place, linux, profile]
+uses = [declare_dependency(compile_args: agent_flag), linux, profile]
 sources = files(
   'attached.c',
   'control.c',

@@ -176,7 +176,7 @@ static void tell_status(struct supervisor *supervisor)
     supervisor->observer->warning(text);
 }
 
-struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error)
+struct error *supervisor_wait_after_failure(struct supervisor *supervisor, struct error *error)
 {
     if (supervisor->is_attached)
         return error;

@@ -75,7 +75,7 @@ void supervisor_wait_to_end(struct supervisor *supervisor);
 
 /* For when recording has failed: waits for the program, tells the user how that ended, and returns
  * the error. */
-struct error *supervisor_outlast(struct supervisor *supervisor, struct error *error);
+struct error *supervisor_wait_after_failure(struct supervisor *supervisor, struct error *error);
 
 /* For when the run is over. If the program is not, its status is -1, and the profile says so. */
 struct launch_outcome supervisor_conclude(struct supervisor *supervisor,

@@ -4,6 +4,6 @@ sources = files(
   'proc.c',
   'program_file.c',
   'rlimits.c',
-  'roll_call.c',
+  'exit_poll.c',
   'system_call.c',
 )

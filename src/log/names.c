@@ -165,16 +165,16 @@ static struct error *trace_dump(const struct naming *naming, struct jit_dump *du
     return jit_dump_trace(dump, addresses.items, addresses.count, naming->start_ns, history);
 }
 
-static void write_tenant(const struct naming *naming, const struct jit_tenant *tenant)
+static void write_version(const struct naming *naming, const struct jit_version *version)
 {
-    const struct unnamed_frame *frame = &naming->frames.items[tenant->address_index];
+    const struct unnamed_frame *frame = &naming->frames.items[version->address_index];
     uint32_t number = frame->number;
-    if (tenant->since_ns) {
+    if (version->since_ns) {
         struct profile_frame successor = {frame->link_address, naming->profile_binary, frame->step};
         number = profile_write_frame(naming->writer, &successor);
-        profile_write_succession(naming->writer, frame->number, tenant->since_ns, number);
+        profile_write_succession(naming->writer, frame->number, version->since_ns, number);
     }
-    write_places(naming->writer, number, &(struct place){tenant->name ?: "[jit]", ""}, 1, 0);
+    write_places(naming->writer, number, &(struct place){version->name ?: "[jit]", ""}, 1, 0);
 }
 
 /* Runtimes buffer their dumps, so a sample cannot be told at once which function it is in. Leaves
@@ -189,10 +189,10 @@ static void name_from_dump(struct naming *naming)
         namer_note(naming->listener, "not using %s: %s", path, error->message);
     error_free(error);
     AUTO_FREE bool *is_named = xcalloc(naming->frames.count, sizeof *is_named);
-    VECTOR_EACH(tenant, &history.tenants) {
-        write_tenant(naming, tenant);
-        is_named[tenant->address_index] = true;
-        if (!tenant->name)
+    VECTOR_EACH(version, &history.versions) {
+        write_version(naming, version);
+        is_named[version->address_index] = true;
+        if (!version->name)
             namer_note(naming->listener,
                        "%s and the samples have no clock in common; code at reused "
                        "addresses has no names",

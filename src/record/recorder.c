@@ -21,7 +21,7 @@ struct recorder {
     struct profile_totals totals;
     uint64_t event_ns, capture_ns; /* the times of the latest of each */
     bool is_paused;
-    uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last stocktaking */
+    uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last update of the totals */
 };
 
 static void take_capture(struct recorder *recorder, struct event *event)
@@ -51,7 +51,7 @@ static void take_event(void *context, struct event *event)
         pipeline_take(&recorder->pipeline, event);
     if (recorder->wall.log)
         wall_take_event(&recorder->wall, event);
-    watcher_overhear(&recorder->watcher, event);
+    watcher_observe(&recorder->watcher, event);
 }
 
 static void take_events(struct recorder *recorder)
@@ -135,7 +135,7 @@ static void write_countings(struct recorder *recorder, const struct source_count
 }
 
 /* The clock is read before the events are taken, so that no time looks unseen that is not. */
-static void take_stock(struct recorder *recorder, uint64_t now_ns)
+static void update_totals(struct recorder *recorder, uint64_t now_ns)
 {
     struct profile_totals *totals = &recorder->totals;
     struct source_counts counts = recorder->source.count(recorder->source.context);
@@ -175,7 +175,7 @@ static void tidy_up(struct recorder *recorder)
 
 struct error *recorder_tick(struct recorder *recorder, struct recorder_progress *progress)
 {
-    take_stock(recorder, clock_now_ns());
+    update_totals(recorder, clock_now_ns());
     tidy_up(recorder);
     *progress = progress_of(recorder, recorder->tasks->threads.count);
     profile_write_totals(recorder->log->writer, &recorder->totals);
@@ -185,16 +185,16 @@ struct error *recorder_tick(struct recorder *recorder, struct recorder_progress 
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress)
 {
-    take_stock(recorder, clock_now_ns());
+    update_totals(recorder, clock_now_ns());
     live_memory_flush(&recorder->live);
     log_turn_over(recorder->log, next);
     *progress = progress_of(recorder, recorder->tasks->threads.count);
 }
 
 /* Closes a stretch of the recording, paused or not. */
-static void take_last_stock(struct recorder *recorder, uint64_t now_ns)
+static void update_last_totals(struct recorder *recorder, uint64_t now_ns)
 {
-    take_stock(recorder, now_ns);
+    update_totals(recorder, now_ns);
     live_memory_flush(&recorder->live);
     if (recorder->wall.log)
         wall_stop(&recorder->wall, recorder->log->start_ns + recorder->totals.duration_ns);
@@ -204,11 +204,11 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused)
 {
     const struct source *source = &recorder->source;
     if (!is_paused)
-        take_last_stock(recorder, clock_now_ns());
+        update_last_totals(recorder, clock_now_ns());
     if (source->set_paused)
         source->set_paused(source->context, is_paused);
     if (is_paused)
-        take_last_stock(recorder, clock_now_ns());
+        update_last_totals(recorder, clock_now_ns());
     else if (recorder->wall.log)
         wall_start(&recorder->wall, clock_now_ns());
     recorder->is_paused = is_paused;
@@ -219,7 +219,7 @@ void recorder_stop(struct recorder *recorder, uint64_t end_ns, struct recorder_p
 {
     recorder->source.stop(recorder->source.context);
     take_events(recorder);
-    take_last_stock(recorder, MAX(end_ns, recorder->capture_ns));
+    update_last_totals(recorder, MAX(end_ns, recorder->capture_ns));
     watcher_finish(&recorder->watcher);
     size_t thread_count = recorder->tasks->threads.count;
     tasks_deinit(recorder->tasks);

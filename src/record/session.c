@@ -273,7 +273,9 @@ static struct error *finish(struct session *session)
                                         : supervisor_conclude(supervisor, session->writer);
     struct error *error = finish_profile(session, &outcome);
     if (error)
-        return supervisor->interrupts.is_insistent ? error : supervisor_outlast(supervisor, error);
+        return supervisor->interrupts.is_insistent
+                   ? error
+                   : supervisor_wait_after_failure(supervisor, error);
     if (runs_on && !supervisor->is_attached) {
         outwait_program(session);
         outcome = supervisor->has_program_ended ? launch_wait(&supervisor->launch) : outcome;
@@ -291,5 +293,5 @@ struct error *session_run(const struct session_options *options, struct session_
     TRY(begin(&session));
     struct error *error = record(&session);
     stop(&session);
-    return error ? supervisor_outlast(&session.supervisor, error) : finish(&session);
+    return error ? supervisor_wait_after_failure(&session.supervisor, error) : finish(&session);
 }

@@ -24,7 +24,7 @@ enum activity {
 };
 
 /* Where time is logged. */
-struct spot {
+struct bucket {
     uint32_t node;
     uint16_t ending;
     bool is_known;
@@ -33,14 +33,14 @@ struct spot {
 /* Time that waits for a stack. */
 struct pending {
     uint64_t ns;
-    struct spot last; /* the stack that it last went to */
+    struct bucket last; /* the stack that it last went to */
 };
 
 struct wall_thread {
     enum activity activity;
     uint64_t since_ns, logged_ns;
     uint64_t spans_end_ns; /* of its samples in the profile */
-    struct spot asleep_at;
+    struct bucket asleep_at;
     uint64_t read_ns;     /* as in a sleeper */
     int64_t unsampled_ns; /* its time on a CPU, less that of its samples */
     struct pending runnable;
@@ -54,29 +54,29 @@ struct wall_thread {
 static const char runnable_state[] = "[waiting for a CPU]";
 
 /* The stack of a sample, with the state as its innermost frame. */
-static struct spot spot_under(struct wall *wall, struct profile_sample stack, const char *state)
+static struct bucket bucket_under(struct wall *wall, struct profile_sample stack, const char *state)
 {
     uint32_t frame = log_label(wall->log, LABEL_STATE, state);
-    return (struct spot){profile_write_node(wall->log->writer, stack.node, frame), stack.ending,
-                         true};
+    return (struct bucket){profile_write_node(wall->log->writer, stack.node, frame), stack.ending,
+                           true};
 }
 
-static struct spot stackless_spot(struct wall *wall, enum ending ending, const char *state)
+static struct bucket stackless_bucket(struct wall *wall, enum ending ending, const char *state)
 {
     struct sampled_stack nothing = {.ending = ending};
-    return spot_under(wall, log_place(wall->log, &nothing), state);
+    return bucket_under(wall, log_place(wall->log, &nothing), state);
 }
 
-static struct spot unseen_spot(struct wall *wall, const char *state)
+static struct bucket unseen_bucket(struct wall *wall, const char *state)
 {
-    return stackless_spot(wall, ENDING_WAIT_NOT_SEEN, state);
+    return stackless_bucket(wall, ENDING_WAIT_NOT_SEEN, state);
 }
 
 /* A thread's samples are spans that do not overlap, so time that is logged late moves the next
  * ones.
  */
-static void log_time(struct wall *wall, struct thread *thread, struct spot spot, uint64_t end_ns,
-                     uint64_t ns)
+static void log_time(struct wall *wall, struct thread *thread, struct bucket bucket,
+                     uint64_t end_ns, uint64_t ns)
 {
     uint64_t *at_ns = &thread->wall->spans_end_ns,
              age_ns = end_ns - MIN(wall->log->start_ns, end_ns);
@@ -84,8 +84,9 @@ static void log_time(struct wall *wall, struct thread *thread, struct spot spot,
         MAX(MOST_PERIODS_IN_A_SHORT_SLEEP * wall->period_ns, age_ns / SPANS_IN_A_TIMELINE);
     *at_ns = MAX(*at_ns, end_ns - ns);
     for (uint64_t span_ns; (span_ns = MIN(ns, longest_ns)); ns -= span_ns, *at_ns += span_ns)
-        log_put(wall->log, thread,
-                (struct profile_sample){*at_ns, span_ns, spot.node, 0, wall->metric, spot.ending});
+        log_put(
+            wall->log, thread,
+            (struct profile_sample){*at_ns, span_ns, bucket.node, 0, wall->metric, bucket.ending});
 }
 
 static void log_pending(struct wall *wall, struct thread *thread, struct pending *pending,
@@ -93,7 +94,7 @@ static void log_pending(struct wall *wall, struct thread *thread, struct pending
 {
     if (!pending->ns)
         return;
-    log_time(wall, thread, pending->last.is_known ? pending->last : unseen_spot(wall, state),
+    log_time(wall, thread, pending->last.is_known ? pending->last : unseen_bucket(wall, state),
              now_ns, pending->ns);
     pending->ns = 0;
 }
@@ -109,12 +110,12 @@ static struct wall_thread *state_of(struct thread *thread)
 static void take_running_time(void *context, struct thread *thread, struct profile_sample sample)
 {
     struct wall *wall = context;
-    struct spot spot = {sample.node, sample.ending};
+    struct bucket bucket = {sample.node, sample.ending};
     struct pending *runnable = &state_of(thread)->runnable;
-    log_time(wall, thread, spot, sample.time_ns, sample.weight * wall->period_ns);
+    log_time(wall, thread, bucket, sample.time_ns, sample.weight * wall->period_ns);
     thread->wall->unsampled_ns -= sample.weight * wall->period_ns;
     if (runnable->ns)
-        runnable->last = spot_under(wall, sample, runnable_state);
+        runnable->last = bucket_under(wall, sample, runnable_state);
     log_pending(wall, thread, runnable, runnable_state, sample.time_ns);
 }
 
@@ -166,7 +167,7 @@ static void end_sleep(struct wall *wall, struct thread *thread, uint64_t end_ns)
     uint64_t length_ns = end_ns - state->since_ns, ns = end_ns - state->logged_ns;
     bool was_seen = state->asleep_at.is_known && state->read_ns < end_ns;
     if (length_ns > MOST_PERIODS_IN_A_SHORT_SLEEP * wall->period_ns) {
-        log_time(wall, thread, was_seen ? state->asleep_at : unseen_spot(wall, "[sleeping]"),
+        log_time(wall, thread, was_seen ? state->asleep_at : unseen_bucket(wall, "[sleeping]"),
                  end_ns, ns);
         return;
     }
@@ -213,7 +214,7 @@ static void log_unsampled(struct wall *wall, struct thread *thread, uint64_t now
     int64_t ns = state->unsampled_ns - (int64_t)wall->period_ns;
     if (wall->sees_kernel || ns <= 0)
         return;
-    log_time(wall, thread, stackless_spot(wall, ENDING_RUN_NOT_SAMPLED, "[running]"), now_ns, ns);
+    log_time(wall, thread, stackless_bucket(wall, ENDING_RUN_NOT_SAMPLED, "[running]"), now_ns, ns);
     state->unsampled_ns -= ns;
 }
 
@@ -313,7 +314,7 @@ void wall_take_look(struct wall *wall, struct thread *thread, const struct sleep
 {
     AUTO_FREE char *label = label_of(sleeper);
     thread->wall->activity = ASLEEP;
-    thread->wall->asleep_at = spot_under(wall, log_place(wall->log, &sleeper->stack), label);
+    thread->wall->asleep_at = bucket_under(wall, log_place(wall->log, &sleeper->stack), label);
     thread->wall->read_ns = sleeper->read_ns;
 }
 

@@ -11,7 +11,7 @@ sources = files(
   'hold/reader.c',
   'perf/attach.c',
   'perf/event.c',
-  'perf/feeds.c',
+  'perf/events.c',
   'perf/record.c',
   'perf/ring.c',
   'perf/rings.c',

@@ -110,5 +110,6 @@ struct error *trace_run(const struct trace_options *options, struct trace_result
     struct error *error = serve(&trace);
     bool was_awaited = trace_channel_close(&trace.channel);
     trace_sampler_stop(&trace.collector.sampler);
-    return error ? supervisor_outlast(&trace.supervisor, error) : finish(&trace, was_awaited);
+    return error ? supervisor_wait_after_failure(&trace.supervisor, error)
+                 : finish(&trace, was_awaited);
 }

@@ -67,9 +67,9 @@ static struct error *trace(struct run *run, uint64_t start_ns, struct jit_dump *
 static int owner_at(const struct jit_history *history, uint64_t address, uint64_t time_ns)
 {
     int owner = 0;
-    VECTOR_EACH(tenant, &history->tenants)
-        if (tenant->address_index == address && tenant->since_ns <= time_ns)
-            owner = tenant->name ? tenant->name[1] - '0' : -1;
+    VECTOR_EACH(version, &history->versions)
+        if (version->address_index == address && version->since_ns <= time_ns)
+            owner = version->name ? version->name[1] - '0' : -1;
     return owner;
 }
 
@@ -135,10 +135,10 @@ TEST(a_damaged_dump_is_read_within_bounds_or_refused)
         AUTO_FREE struct jit_history history = {0};
         struct error *error = trace(&run, FIRST_NS, &dump, &history);
         refusals += error != NULL;
-        assert_false(error && history.tenants.count);
+        assert_false(error && history.versions.count);
         error_free(error);
-        VECTOR_EACH(tenant, &history.tenants)
-            assert_in_range(tenant->address_index, 0, ADDRESSES - 1);
+        VECTOR_EACH(version, &history.versions)
+            assert_in_range(version->address_index, 0, ADDRESSES - 1);
     }
     assert_in_range(refusals, 100, 900);
 }

@@ -75,21 +75,21 @@ static int32_t out_of_reach(int32_t id)
     return id > 0 ? id | NO_PROCESS : id;
 }
 
-bool __wrap_mail_reader_next(struct mail_reader *reader, struct letter *letter)
+bool __wrap_mail_reader_next(struct mail_reader *reader, struct mail_message *message)
 {
     static struct mail mail;
-    if (!__real_mail_reader_next(reader, letter))
+    if (!__real_mail_reader_next(reader, message))
         return false;
-    mail = *letter->mail;
-    letter->mail = &mail;
+    mail = *message->mail;
+    message->mail = &mail;
     mail.pid = out_of_reach(mail.pid);
     mail.tid = out_of_reach(mail.tid);
     if (mail.kind == MAIL_FORK)
         mail.parent_tid = out_of_reach(mail.parent_tid);
     if (mail.kind == MAIL_MAPPING || mail.kind == MAIL_UNMAPPING || mail.kind == MAIL_PROGRAM) {
-        const char *name = strrchr((const char *)letter->body, '/');
-        letter->body = name ? (const uint8_t *)name + 1 : letter->body;
-        mail.mapping.inode = mail.mapping.inode ? inode_of((const char *)letter->body) : 0;
+        const char *name = strrchr((const char *)message->body, '/');
+        message->body = name ? (const uint8_t *)name + 1 : message->body;
+        mail.mapping.inode = mail.mapping.inode ? inode_of((const char *)message->body) : 0;
     }
     return true;
 }

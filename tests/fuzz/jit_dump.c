@@ -31,14 +31,14 @@ static void check_history(const struct jit_dump *dump, uint64_t start_ns)
     AUTO_FREE struct jit_history history = {0};
     REQUIRE(
         !jit_dump_trace(dump, (uint64_t *)addresses.items, addresses.count, start_ns, &history));
-    VECTOR_EACH(tenant, &history.tenants) {
-        REQUIRE(tenant->address_index < addresses.count);
-        if (tenant != vector_last(&history.tenants) &&
-            tenant[1].address_index == tenant->address_index)
-            REQUIRE(tenant->since_ns < tenant[1].since_ns);
-        else if (tenant->name)
-            REQUIRE(tenant->name ==
-                    last_name_at(dump, addresses.items[tenant->address_index].value));
+    VECTOR_EACH(version, &history.versions) {
+        REQUIRE(version->address_index < addresses.count);
+        if (version != vector_last(&history.versions) &&
+            version[1].address_index == version->address_index)
+            REQUIRE(version->since_ns < version[1].since_ns);
+        else if (version->name)
+            REQUIRE(version->name ==
+                    last_name_at(dump, addresses.items[version->address_index].value));
         else
             REQUIRE(!start_ns || dump->has_own_clock);
     }

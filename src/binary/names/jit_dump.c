@@ -22,7 +22,7 @@ enum {
     GIGABYTE = 1 << 30,
     LARGEST_DUMP = GIGABYTE,
     MOST_CODES = 1 << 22,
-    MOST_TENANTS = 1 << 22,
+    MOST_VERSIONS = 1 << 22,
     CODE_COST = 128, /* in memory, beside its name */
 };
 
@@ -154,12 +154,12 @@ void jit_dump_deinit(struct jit_dump *dump)
     string_pool_deinit(&dump->names);
 }
 
-/* Takes the tenants of each address in the order of their arrival. */
-static void admit(struct jit_history *history, struct jit_tenant next, bool is_timed)
+/* Takes the versions of each address in the order of their arrival. */
+static void admit(struct jit_history *history, struct jit_version next, bool is_timed)
 {
-    struct jit_tenant *last = history->tenants.count ? vector_last(&history->tenants) : NULL;
+    struct jit_version *last = history->versions.count ? vector_last(&history->versions) : NULL;
     if (!last || last->address_index != next.address_index)
-        vector_push(&history->tenants, (struct jit_tenant){next.address_index, 0, next.name});
+        vector_push(&history->versions, (struct jit_version){next.address_index, 0, next.name});
     else if (last->name == next.name)
         return;
     else if (!is_timed)
@@ -167,13 +167,13 @@ static void admit(struct jit_history *history, struct jit_tenant next, bool is_t
     else if (last->since_ns == next.since_ns)
         last->name = next.name;
     else
-        vector_push(&history->tenants, next);
+        vector_push(&history->versions, next);
 }
 
 struct error *jit_dump_trace(const struct jit_dump *dump, const uint64_t *addresses, size_t count,
                              uint64_t start_ns, struct jit_history *history)
 {
-    AUTO_VECTOR(struct jit_tenant) arrivals = {0};
+    AUTO_VECTOR(struct jit_version) arrivals = {0};
     VECTOR_EACH(code, &dump->codes) {
         size_t at = code->start
                         ? search_strided(addresses, count, sizeof *addresses, 0, code->start - 1)
@@ -181,10 +181,10 @@ struct error *jit_dump_trace(const struct jit_dump *dump, const uint64_t *addres
         for (; at < count && addresses[at] < code->end; at++)
             vector_push(
                 &arrivals,
-                (struct jit_tenant){at, code->time_ns - MIN(code->time_ns, start_ns), code->name});
-        if (arrivals.count > MOST_TENANTS)
+                (struct jit_version){at, code->time_ns - MIN(code->time_ns, start_ns), code->name});
+        if (arrivals.count > MOST_VERSIONS)
             return error_new("more than %d functions came and went at the sampled addresses",
-                             MOST_TENANTS);
+                             MOST_VERSIONS);
     }
     vector_sort_by(&arrivals, address_index);
     VECTOR_EACH(arrival, &arrivals)

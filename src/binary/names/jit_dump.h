@@ -22,14 +22,14 @@ struct jit_dump {
 };
 
 /* One of the functions that have been at an address. */
-struct jit_tenant {
+struct jit_version {
     uint64_t address_index;
     uint64_t since_ns; /* 0 for the first */
     const char *name;  /* NULL if there were several, and nothing says which when */
 };
 
 struct jit_history {
-    VECTOR(struct jit_tenant) tenants; /* by address, and then by time */
+    VECTOR(struct jit_version) versions; /* by address, and then by time */
 };
 
 /* A runtime announces its dump by mapping a file of such a name as code. */

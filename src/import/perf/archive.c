@@ -225,7 +225,7 @@ void perf_archive_map_kernel(struct perf_archive *archive, const struct mapping 
 }
 
 void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
-                       const struct arch *arch, const struct intake *intake)
+                       const struct arch *arch, const struct input_file *input)
 {
     *archive = (struct perf_archive){system_of_the_past(arch, 0), header};
     archive->system.identify = identify;
@@ -233,8 +233,8 @@ void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
     archive->system.context = archive;
     archive->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
     struct statx times;
-    if (intake->is_file &&
-        statx(intake->fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &times) == 0) {
+    if (input->is_file &&
+        statx(input->fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &times) == 0) {
         uint64_t ended_ns = unix_ns(times.stx_mtime.tv_sec, times.stx_mtime.tv_nsec);
         uint64_t born_ns = times.stx_mask & STATX_BTIME
                                ? unix_ns(times.stx_btime.tv_sec, times.stx_btime.tv_nsec)

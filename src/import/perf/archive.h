@@ -26,7 +26,7 @@ struct perf_archive {
 
 /* The header must outlive the archive, which must not move. */
 void perf_archive_init(struct perf_archive *archive, struct perf_header *header,
-                       const struct arch *arch, const struct intake *intake);
+                       const struct arch *arch, const struct input_file *input);
 
 void perf_archive_deinit(struct perf_archive *archive);
 

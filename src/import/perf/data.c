@@ -115,7 +115,7 @@ static struct error *advance(struct reader *reader)
 /* In a pipe, the header goes on up to the first of the kernel's records. */
 static struct error *read_header(struct reader *reader)
 {
-    TRY(perf_header_read(&reader->header, &reader->import->intake));
+    TRY(perf_header_read(&reader->header, &reader->import->input));
     TRY(advance(reader));
     while (reader->item.type >= PERF_FIRST_OWN_RECORD) {
         TRY(perf_header_take(&reader->header, &reader->item));
@@ -128,7 +128,7 @@ static struct error *open_profile(struct reader *reader)
 {
     struct import *import = reader->import;
     struct profile_origin origin = {
-        .command = *reader->header.command ? reader->header.command : import->intake.name,
+        .command = *reader->header.command ? reader->header.command : import->input.name,
         .machine = reader->decoder.arch->name,
         .sampler = "perf.data",
         .start_unix_ns = reader->archive.started_unix_ns,
@@ -175,7 +175,7 @@ static void finish(struct reader *reader, struct replay *replay)
         import_warn(import,
                     "%s is truncated, or perf was killed; its first %" PRIu64
                     " bytes were imported",
-                    import->intake.name, reader->stream.offset);
+                    import->input.name, reader->stream.offset);
     replay_finish(replay, reader->decoder.lost_in_all);
     if (!is_cut)
         profile_write_end(import->writer, -1);
@@ -184,10 +184,10 @@ static void finish(struct reader *reader, struct replay *replay)
 struct error *import_perf_data(struct import *import)
 {
     AUTO(reader_deinit)
-    struct reader reader = {import, .stream = {&import->intake, &reader.header},
+    struct reader reader = {import, .stream = {&import->input, &reader.header},
                             .decoder = {&reader.header, &import->budget}};
     TRY(read_header(&reader));
-    perf_archive_init(&reader.archive, &reader.header, reader.decoder.arch, &import->intake);
+    perf_archive_init(&reader.archive, &reader.header, reader.decoder.arch, &import->input);
     TRY(open_profile(&reader));
     AUTO(replay_deinit) struct replay replay;
     replay_init(&replay, import, &reader.archive, &reader.metrics);

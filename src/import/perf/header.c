@@ -231,13 +231,13 @@ static struct error *read_feature(struct perf_header *header, uint64_t feature, 
     return NULL;
 }
 
-static struct error *read_features(struct perf_header *header, const struct intake *intake,
+static struct error *read_features(struct perf_header *header, const struct input_file *input,
                                    struct cursor bits)
 {
     AUTO(buffer_deinit) struct buffer part = {0};
     uint64_t present = cursor_u64(&bits), place = header->data_end;
     for (; present; present &= present - 1, place += SECTION_SIZE) {
-        header->is_unfinished = !intake_read_at(intake, place, SECTION_SIZE, &part);
+        header->is_unfinished = !input_file_read_at(input, place, SECTION_SIZE, &part);
         if (header->is_unfinished)
             break;
         struct cursor entry = cursor_for(header, &part);
@@ -249,7 +249,7 @@ static struct error *read_features(struct perf_header *header, const struct inta
         if (section.size > LARGEST_SECTION)
             return error_new("a section of its header claims %" PRIu64 " bytes, more than %d MiB",
                              section.size, LARGEST_SECTION >> 20);
-        header->is_unfinished = !intake_read_at(intake, section.offset, section.size, &part);
+        header->is_unfinished = !input_file_read_at(input, section.offset, section.size, &part);
         if (header->is_unfinished)
             break;
         TRY(read_feature(header, feature, cursor_for(header, &part)));
@@ -257,7 +257,7 @@ static struct error *read_features(struct perf_header *header, const struct inta
     return NULL;
 }
 
-static struct error *read_attributes(struct perf_header *header, const struct intake *intake,
+static struct error *read_attributes(struct perf_header *header, const struct input_file *input,
                                      struct section section, uint64_t entry_size)
 {
     static const char missing[] = "it ends before the description of its events does";
@@ -269,49 +269,49 @@ static struct error *read_attributes(struct perf_header *header, const struct in
     if (entry_size <= SECTION_SIZE || section.size % entry_size)
         return error_new("its header claims %" PRIu64 " bytes of events, each of %" PRIu64,
                          section.size, entry_size);
-    if (!intake_read_at(intake, section.offset, section.size, &all))
+    if (!input_file_read_at(input, section.offset, section.size, &all))
         return error_new(missing);
     for (struct cursor entries = cursor_for(header, &all); cursor_left(&entries);) {
         struct cursor attribute = cursor_split(&entries, entry_size - SECTION_SIZE);
         struct section listed = read_section(&entries);
         if (listed.size > MOST_IDS * sizeof(uint64_t))
             return error_new("its events have more than %d IDs", MOST_IDS);
-        if (!intake_read_at(intake, listed.offset, listed.size, &ids))
+        if (!input_file_read_at(input, listed.offset, listed.size, &ids))
             return error_new(missing);
         TRY(add_attribute(header, attribute, cursor_for(header, &ids)));
     }
     return NULL;
 }
 
-struct error *perf_header_read(struct perf_header *header, struct intake *intake)
+struct error *perf_header_read(struct perf_header *header, struct input_file *input)
 {
     *header = (struct perf_header){
         .data_end = UINT64_MAX, .host = "", .release = "", .machine = "", .command = ""};
     struct cursor bytes;
-    TRY(intake_peek(intake, FILE_HEADER_SIZE, &bytes));
+    TRY(input_file_peek(input, FILE_HEADER_SIZE, &bytes));
     bytes.big_endian = header->big_endian = *bytes.at == *PERF_MAGIC_BIG_ENDIAN;
     cursor_u64(&bytes);
     if (cursor_u64(&bytes) == PIPE_HEADER_SIZE)
-        return intake_skip(intake, PIPE_HEADER_SIZE);
+        return input_file_skip(input, PIPE_HEADER_SIZE);
     uint64_t entry_size = cursor_u64(&bytes);
     struct section attributes = read_section(&bytes), data = read_section(&bytes);
     read_section(&bytes);
     struct cursor features = cursor_split(&bytes, FEATURE_WORDS * sizeof(uint64_t));
     if (bytes.failed)
         return error_new("it ends inside its header");
-    if (!intake->is_file)
+    if (!input->is_file)
         return error_new("only what 'perf record -o -' writes can come through a pipe");
     if (data.offset < FILE_HEADER_SIZE || data.offset > INT64_MAX ||
         data.size > INT64_MAX - data.offset)
         return error_new("its header puts its records at an impossible place");
-    TRY(read_attributes(header, intake, attributes, entry_size));
+    TRY(read_attributes(header, input, attributes, entry_size));
     /* perf fills in the size when it is done. */
     header->is_unfinished = !data.size;
     if (data.size) {
         header->data_end = data.offset + data.size;
-        TRY(read_features(header, intake, features));
+        TRY(read_features(header, input, features));
     }
-    return intake_skip(intake, data.offset);
+    return input_file_skip(input, data.offset);
 }
 
 struct error *perf_header_take(struct perf_header *header, struct perf_item *item)

@@ -4,7 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/string_pool.h"
-#include "import/intake.h"
+#include "import/input_file.h"
 
 #define PERF_MAGIC            "PERFILE2"
 #define PERF_MAGIC_BIG_ENDIAN "2ELIFREP"
@@ -42,8 +42,8 @@ struct perf_header {
     struct string_pool strings;
 };
 
-/* Leaves the intake at the first record. Initializes the header, also on failure. */
-MUST_CHECK struct error *perf_header_read(struct perf_header *header, struct intake *intake);
+/* Leaves the input at the first record. Initializes the header, also on failure. */
+MUST_CHECK struct error *perf_header_read(struct perf_header *header, struct input_file *input);
 
 void perf_header_deinit(struct perf_header *header);
 

@@ -73,13 +73,13 @@ static struct error *next_unpacked(struct perf_stream *stream, struct perf_item 
 
 static struct error *next_in_file(struct perf_stream *stream, struct perf_item *item)
 {
-    struct intake *intake = stream->intake;
+    struct input_file *input = stream->input;
     uint64_t end = stream->header->data_end;
-    TRY(intake_skip(intake, stream->passed));
-    stream->offset = intake->offset;
-    uint64_t room = end - MIN(intake->offset, end);
+    TRY(input_file_skip(input, stream->passed));
+    stream->offset = input->offset;
+    uint64_t room = end - MIN(input->offset, end);
     struct cursor bytes;
-    TRY(intake_peek(intake, MIN(room, UINT16_MAX), &bytes));
+    TRY(input_file_peek(input, MIN(room, UINT16_MAX), &bytes));
     bytes.big_endian = stream->header->big_endian;
     size_t size;
     TRY(read_item(bytes, item, &size));

@@ -170,7 +170,7 @@ static void take_event(void *context, struct event *event)
         tasks_take_notice(&watcher->tasks, event);
 }
 
-void watcher_overhear(struct watcher *watcher, struct event *event)
+void watcher_observe(struct watcher *watcher, struct event *event)
 {
     if (watcher->options.is_sampler)
         take_event(watcher, event);

@@ -26,7 +26,7 @@ struct watcher {
 void watcher_init(struct watcher *watcher, const struct watcher_options *options, struct log *log);
 
 /* To be given every event of the sampler. */
-void watcher_overhear(struct watcher *watcher, struct event *event);
+void watcher_observe(struct watcher *watcher, struct event *event);
 
 /* Takes the agent's events, and now and then writes what has been counted. Returns the time by
  * which it wants to be called again. */

@@ -16,11 +16,11 @@ void holder_deinit(struct holder *holder)
     hold_exchange_deinit(&holder->exchange);
 }
 
-void holder_start(struct holder *holder, const struct perf_feeds *feeds, int drain_fd)
+void holder_start(struct holder *holder, const struct perf_events *events, int drain_fd)
 {
     struct hold_reader_options options = {&holder->exchange,
-                                          feeds->plan.period_ns / feeds->waking_count, drain_fd};
-    VECTOR_EACH(ring, &feeds->rings.all) {
+                                          events->plan.period_ns / events->waking_count, drain_fd};
+    VECTOR_EACH(ring, &events->rings.all) {
         struct hold_reader *reader =
             ring->is_for_notices ? NULL : hold_reader_start(ring, &options);
         if (reader)
@@ -73,7 +73,7 @@ void holder_deliver(struct holder *holder, uint64_t until_ns, const struct event
         deliver_report(holder, &holder->reports.items[holder->delivered++], handler);
 }
 
-void holder_overhear(struct holder *holder, const struct event *event, struct perf_label label)
+void holder_observe(struct holder *holder, const struct event *event, struct perf_label label)
 {
     if (label.is_evidence || event->kind == EVENT_LOST_CAPTURES)
         hold_proof_take_evidence(&holder->proof, event);

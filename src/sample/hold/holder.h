@@ -9,7 +9,7 @@
 
 #include "sample/hold/proof.h"
 #include "sample/hold/reader.h"
-#include "sample/perf/feeds.h"
+#include "sample/perf/events.h"
 
 struct holder {
     struct hold_exchange exchange;
@@ -24,7 +24,7 @@ void holder_init(struct holder *holder);
 void holder_deinit(struct holder *holder);
 
 /* Starts a reader on each CPU that allows it. `drain_fd` is as in hold_reader_options. */
-void holder_start(struct holder *holder, const struct perf_feeds *feeds, int drain_fd);
+void holder_start(struct holder *holder, const struct perf_events *events, int drain_fd);
 void holder_stop(struct holder *holder);
 
 /* Takes in the readers' reports so far. */
@@ -33,5 +33,5 @@ void holder_collect(struct holder *holder);
 /* Delivers those up to that time, which the other events must have reached. */
 void holder_deliver(struct holder *holder, uint64_t until_ns, const struct event_handler *handler);
 
-/* To be given every other event first, with the feed that it came from. */
-void holder_overhear(struct holder *holder, const struct event *event, struct perf_label label);
+/* To be given every other event first, with where it came from. */
+void holder_observe(struct holder *holder, const struct event *event, struct perf_label label);

@@ -15,17 +15,17 @@ static const uint64_t pause_ns = MILLISECOND, longest_settling_ns = 500 * MILLIS
 static const uint64_t past_any_clone_ns = 20 * MILLISECOND;
 
 enum coverage {
-    COVERED,   /* it has all feeds, and so will any thread that it starts */
+    COVERED,   /* it has all perf events, and so will any thread that it starts */
     UNSETTLED, /* it has them, but may have begun to start a thread before it did */
 };
 
 struct newcomer {
     pid_t tid;
-    uint64_t cpu_ns; /* when it got its feeds */
+    uint64_t cpu_ns; /* when it got its perf events */
 };
 
 struct attachment {
-    struct perf_feeds *feeds;
+    struct perf_events *events;
     pid_t pid;
     struct buffer *queue;
     size_t queue_read;
@@ -46,14 +46,15 @@ static void attachment_deinit(struct attachment *attachment)
     map_deinit(&attachment->coverage);
 }
 
-/* A probe reports each thread that runs with it. It is opened after the feeds, so a thread that
- * inherited it has inherited those. Without one, threads only get more feeds than they need. */
+/* A probe reports each thread that runs with it. It is opened after the perf events, so a thread
+ * that inherited it has inherited those. Without one, threads only get more perf events than they
+ * need. */
 static void add_probes(struct attachment *attachment, pid_t tid)
 {
     struct perf_event_attr attr = perf_switch_event();
     attr.inherit = true;
     attr.disabled = false;
-    VECTOR_EACH(ring, &attachment->feeds->rings.all) {
+    VECTOR_EACH(ring, &attachment->events->rings.all) {
         int fd = ring->is_for_notices ? -1 : perf_event_open(&attr, tid, ring->cpu);
         if (fd >= 0) {
             vector_push(&attachment->probes, fd);
@@ -65,7 +66,7 @@ static void add_probes(struct attachment *attachment, pid_t tid)
 static void read_proofs(struct attachment *attachment)
 {
     struct buffer *queue = attachment->queue;
-    perf_rings_drain(&attachment->feeds->rings, queue, SIZE_MAX);
+    perf_rings_drain(&attachment->events->rings, queue, SIZE_MAX);
     if (queue->size == attachment->queue_read)
         return;
     struct cursor records = cursor_over(queue->bytes + attachment->queue_read,
@@ -80,9 +81,9 @@ static void read_proofs(struct attachment *attachment)
             map_intern(&attachment->coverage, event.tid, COVERED);
 }
 
-static struct error *give_feeds(struct attachment *attachment, pid_t tid)
+static struct error *give_events(struct attachment *attachment, pid_t tid)
 {
-    struct error *error = perf_feeds_add(attachment->feeds, tid);
+    struct error *error = perf_events_add(attachment->events, tid);
     if (error && error->code != ESRCH)
         return error;
     map_set(&attachment->coverage, tid, UNSETTLED);
@@ -117,14 +118,14 @@ static struct error *run_round(struct attachment *attachment, bool *is_quiet)
     find_settled(attachment);
     *is_quiet = !attachment->unsettled.count;
     AUTO_FREE pid_t *tids = proc_list_threads(attachment->pid);
-    bool has_heirs = attachment->feeds->all.count;
+    bool has_heirs = attachment->events->all.count;
     for (const pid_t *tid = tids; *tid; tid++) {
         read_proofs(attachment);
         if (map_get(&attachment->coverage, *tid) != MAP_ABSENT)
             continue;
         *is_quiet = false;
-        attachment->feeds->may_repeat |= has_heirs;
-        TRY(give_feeds(attachment, *tid));
+        attachment->events->may_repeat |= has_heirs;
+        TRY(give_events(attachment, *tid));
     }
     VECTOR_EACH(tid, &attachment->settling)
         map_set(&attachment->coverage, *tid, COVERED);
@@ -132,9 +133,9 @@ static struct error *run_round(struct attachment *attachment, bool *is_quiet)
     return NULL;
 }
 
-struct error *perf_attach(struct perf_feeds *feeds, pid_t pid, struct buffer *queue)
+struct error *perf_attach(struct perf_events *events, pid_t pid, struct buffer *queue)
 {
-    AUTO(attachment_deinit) struct attachment attachment = {feeds, pid, queue};
+    AUTO(attachment_deinit) struct attachment attachment = {events, pid, queue};
     bool is_quiet;
     TRY(run_round(&attachment, &is_quiet));
     uint64_t until_ns = clock_now_ns() + longest_settling_ns;

@@ -1,11 +1,13 @@
-/* Gives feeds to every thread of a running process, which may be starting threads all the while.
+/* Gives perf events to every thread of a running process, which may be starting threads all the
+ * while.
  *
- * A new thread inherits what its parent has at that moment: all feeds, none or some. So each thread
- * gets feeds of its own unless it is proven to have them all, and repeated captures are dropped. */
+ * A new thread inherits what its parent has at that moment: all perf events, none or some. So each
+ * thread gets perf events of its own unless it is proven to have them all, and repeated captures
+ * are dropped. */
 #pragma once
 
-#include "sample/perf/feeds.h"
+#include "sample/perf/events.h"
 
 /* Moves what the rings get meanwhile to the queue. The error's code is ESRCH if no thread is left.
  */
-MUST_CHECK struct error *perf_attach(struct perf_feeds *feeds, pid_t pid, struct buffer *queue);
+MUST_CHECK struct error *perf_attach(struct perf_events *events, pid_t pid, struct buffer *queue);

@@ -24,10 +24,10 @@ struct sampler {
     atomic_bool is_holding, is_closing;
     struct buffer delivering;
     struct holder holder;
-    uint64_t repeat_ns; /* when the feeds are told once more whether to wake readers; or 0 */
+    uint64_t repeat_ns; /* when the perf events are told once more whether to wake readers; or 0 */
 
-    pthread_mutex_t lock; /* for the feeds' rings, the queue and the count */
-    struct perf_feeds feeds;
+    pthread_mutex_t lock; /* for the perf events' rings, the queue and the count */
+    struct perf_events events;
     struct buffer queue;
     uint64_t dropped;
 };
@@ -36,7 +36,7 @@ struct sampler {
 static bool drain(struct sampler *sampler)
 {
     sampler->dropped +=
-        perf_rings_drain(&sampler->feeds.rings, &sampler->queue, QUEUE_FOR_CAPTURES);
+        perf_rings_drain(&sampler->events.rings, &sampler->queue, QUEUE_FOR_CAPTURES);
     return sampler->queue.size;
 }
 
@@ -52,14 +52,14 @@ static uint64_t longest_wait_ns(uint64_t elapsed_ns)
  * the readers, and the clock says when they should be due. */
 static void await_records(const struct sampler *sampler, uint64_t elapsed_ns)
 {
-    const struct perf_rings *rings = &sampler->feeds.rings;
+    const struct perf_rings *rings = &sampler->events.rings;
     bool is_holding = sampler->is_holding;
     AUTO_VECTOR(struct pollfd) watched = {0};
     vector_push(&watched, (struct pollfd){sampler->drain_fd, POLLIN});
     VECTOR_EACH(ring, &rings->all)
         if (ring->is_for_notices || !is_holding)
             vector_push(&watched, (struct pollfd){ring->fd, POLLIN});
-    uint64_t batch_ns = rings->ring_size / rings->copy_size / 4 * sampler->feeds.plan.period_ns;
+    uint64_t batch_ns = rings->ring_size / rings->copy_size / 4 * sampler->events.plan.period_ns;
     struct timespec wait =
         clock_timespec(MIN(longest_wait_ns(elapsed_ns), is_holding ? batch_ns : UINT64_MAX));
     ppoll(watched.items, watched.count, &wait, NULL);
@@ -81,13 +81,13 @@ static void *keep_draining(void *context)
     return NULL;
 }
 
-static struct error *add_feeds(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
+static struct error *add_events(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
 {
     if (!plan->only_threads)
-        return plan->is_running ? perf_attach(&sampler->feeds, pid, &sampler->queue)
-                                : perf_feeds_add(&sampler->feeds, pid);
+        return plan->is_running ? perf_attach(&sampler->events, pid, &sampler->queue)
+                                : perf_events_add(&sampler->events, pid);
     for (const pid_t *tid = plan->only_threads; *tid; tid++) {
-        struct error *error = perf_feeds_add(&sampler->feeds, *tid);
+        struct error *error = perf_events_add(&sampler->events, *tid);
         if (error && error->code != ESRCH)
             return error;
         error_free(error);
@@ -99,12 +99,12 @@ static struct error *start(struct sampler *sampler, pid_t pid, const struct perf
 {
     if (sampler->ready_fd < 0 || sampler->drain_fd < 0)
         return error_from_errno("eventfd failed");
-    TRY(perf_feeds_init(&sampler->feeds, plan));
+    TRY(perf_events_init(&sampler->events, plan));
     holder_init(&sampler->holder);
-    TRY(add_feeds(sampler, pid, plan));
-    sampler->is_holding = sampler->feeds.is_waking;
+    TRY(add_events(sampler, pid, plan));
+    sampler->is_holding = sampler->events.is_waking;
     if (sampler->is_holding)
-        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
+        holder_start(&sampler->holder, &sampler->events, sampler->drain_fd);
     errno = pthread_create(&sampler->drainer, NULL, keep_draining, sampler);
     sampler->is_draining = !errno;
     return errno ? error_from_errno("cannot start a thread") : NULL;
@@ -121,7 +121,7 @@ static void close_source(void *context)
     }
     close_indirect(&sampler->ready_fd);
     close_indirect(&sampler->drain_fd);
-    perf_feeds_deinit(&sampler->feeds);
+    perf_events_deinit(&sampler->events);
     buffer_deinit(&sampler->queue);
     buffer_deinit(&sampler->delivering);
     free(sampler);
@@ -131,10 +131,10 @@ static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
                     const struct event_handler *handler)
 {
     struct perf_label label;
-    if (!perf_feeds_label(&sampler->feeds, id, event, &label))
+    if (!perf_events_label(&sampler->events, id, event, &label))
         return;
     holder_deliver(&sampler->holder, event->time_ns, handler);
-    holder_overhear(&sampler->holder, event, label);
+    holder_observe(&sampler->holder, event, label);
     if (!label.is_evidence)
         handler->handle(handler->context, event);
 }
@@ -145,7 +145,7 @@ static void deliver(void *context, const struct event_handler *handler)
     eventfd_read(sampler->ready_fd, &(eventfd_t){0});
     uint64_t horizon_ns = clock_now_ns();
     if (sampler->repeat_ns && horizon_ns >= sampler->repeat_ns) {
-        perf_feeds_set_waking(&sampler->feeds, sampler->is_holding);
+        perf_events_set_waking(&sampler->events, sampler->is_holding);
         sampler->repeat_ns = 0;
     }
     pthread_mutex_lock(&sampler->lock);
@@ -170,12 +170,12 @@ static void deliver(void *context, const struct event_handler *handler)
 
 static struct source_counts count(void *sampler)
 {
-    return perf_feeds_count(&((struct sampler *)sampler)->feeds);
+    return perf_events_count(&((struct sampler *)sampler)->events);
 }
 
 static void set_paused(void *sampler, bool is_paused)
 {
-    perf_feeds_enable(&((struct sampler *)sampler)->feeds, !is_paused);
+    perf_events_enable(&((struct sampler *)sampler)->events, !is_paused);
 }
 
 /* A reader runs only while every CPU reports its switches. */
@@ -185,10 +185,10 @@ static void set_holding(void *context, bool is_holding)
     holder_stop(&sampler->holder);
     sampler->is_holding = is_holding;
     eventfd_write(sampler->drain_fd, 1);
-    perf_feeds_set_waking(&sampler->feeds, is_holding);
+    perf_events_set_waking(&sampler->events, is_holding);
     sampler->repeat_ns = clock_now_ns() + past_any_birth_ns;
     if (is_holding)
-        holder_start(&sampler->holder, &sampler->feeds, sampler->drain_fd);
+        holder_start(&sampler->holder, &sampler->events, sampler->drain_fd);
 }
 
 static void set_plan(void *sampler, pid_t tid, const struct hold_plan *plan)
@@ -216,14 +216,14 @@ struct error *perf_sampler_open(pid_t pid, const struct perf_plan *plan, struct 
     }
     *source = (struct source){
         .name = "perf",
-        .sees_kernel = sampler->feeds.sees_kernel,
+        .sees_kernel = sampler->events.sees_kernel,
         .cuts_stacks = true,
         .fd = sampler->ready_fd,
         .deliver = deliver,
         .count = count,
         .set_paused = set_paused,
-        .set_holding = sampler->feeds.waking_count ? set_holding : NULL,
-        .set_plan = sampler->feeds.waking_count ? set_plan : NULL,
+        .set_holding = sampler->events.waking_count ? set_holding : NULL,
+        .set_plan = sampler->events.waking_count ? set_plan : NULL,
         .stop = stop,
         .close = close_source,
         .context = sampler,

@@ -4,7 +4,7 @@
  * overflow while the recorder reads a large binary. */
 #pragma once
 
-#include "sample/perf/feeds.h"
+#include "sample/perf/events.h"
 
 /* Notices start at the process's next exec, or at once if it is running. */
 MUST_CHECK struct error *perf_sampler_open(pid_t pid, const struct perf_plan *plan,

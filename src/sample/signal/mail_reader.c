@@ -92,14 +92,14 @@ static bool is_empty_mapping(const struct mail *mail)
     return mail->kind == MAIL_MAPPING && mail->mapping.start == mail->mapping.end;
 }
 
-static struct letter note_of_damage(struct mail_reader *reader)
+static struct mail_message note_of_damage(struct mail_reader *reader)
 {
     static struct mail note = {MAIL_NOTE};
     reader->has_told_of_damage = true;
-    return (struct letter){&note, (const uint8_t *)DAMAGE_TEXT, strlen(DAMAGE_TEXT)};
+    return (struct mail_message){&note, (const uint8_t *)DAMAGE_TEXT, strlen(DAMAGE_TEXT)};
 }
 
-bool mail_reader_next(struct mail_reader *reader, struct letter *letter)
+bool mail_reader_next(struct mail_reader *reader, struct mail_message *message)
 {
     while (reader->waiting.count) {
         uint32_t first = reader->waiting.items[--reader->waiting.count];
@@ -108,7 +108,8 @@ bool mail_reader_next(struct mail_reader *reader, struct letter *letter)
         size_t size = reader->copy.size - 1;
         if (size >= sizeof *mail && makes_sense(mail, size - sizeof *mail)) {
             mail->name[sizeof mail->name - 1] = '\0';
-            *letter = (struct letter){mail, (const uint8_t *)(mail + 1), size - sizeof *mail};
+            *message =
+                (struct mail_message){mail, (const uint8_t *)(mail + 1), size - sizeof *mail};
             return true;
         }
         reader->mailbox->lost_notices++;
@@ -116,7 +117,7 @@ bool mail_reader_next(struct mail_reader *reader, struct letter *letter)
     }
     if (!reader->is_damaged || reader->has_told_of_damage)
         return false;
-    *letter = note_of_damage(reader);
+    *message = note_of_damage(reader);
     return true;
 }
 
@@ -143,12 +144,12 @@ static struct event event_for(const struct mail *mail, enum event_kind kind)
 
 static bool move_to_range(struct memory *memory, uint64_t address, size_t size)
 {
-    const struct letter *letter = memory->context;
+    const struct mail_message *message = memory->context;
     struct memory window = *memory;
-    window.bytes = letter->body;
+    window.bytes = message->body;
     for (size_t i = 0; i < MAILBOX_RANGES; i++, window.bytes += window.size) {
-        window.start = letter->mail->capture.ranges[i].start;
-        window.size = letter->mail->capture.ranges[i].size;
+        window.start = message->mail->capture.ranges[i].start;
+        window.size = message->mail->capture.ranges[i].size;
         if (memory_in_window(&window, address, size)) {
             *memory = window;
             return true;
@@ -166,31 +167,31 @@ static void adapt_copy(struct mailbox *mailbox, const struct mail_range *range, 
                                       MIN(howmany(needed, 4096) * 4 * 4096, MAILBOX_LARGEST_COPY));
 }
 
-static void take_rename(const struct delivery *delivery, const struct letter *letter)
+static void take_rename(const struct delivery *delivery, const struct mail_message *message)
 {
-    struct event event = event_for(letter->mail, EVENT_RENAME);
-    event.name = letter->mail->name;
+    struct event event = event_for(message->mail, EVENT_RENAME);
+    event.name = message->mail->name;
     emit(delivery, &event);
 }
 
-static void take_entry(const struct delivery *delivery, const struct letter *letter)
+static void take_entry(const struct delivery *delivery, const struct mail_message *message)
 {
-    struct event event = event_for(letter->mail, EVENT_ENTRY);
-    event.entry.bytes = letter->body;
-    event.entry.size = letter->body_size;
+    struct event event = event_for(message->mail, EVENT_ENTRY);
+    event.entry.bytes = message->body;
+    event.entry.size = message->body_size;
     emit(delivery, &event);
 }
 
-static void take_capture(const struct delivery *delivery, const struct letter *letter)
+static void take_capture(const struct delivery *delivery, const struct mail_message *message)
 {
-    const struct mail_capture *capture = &letter->mail->capture;
+    const struct mail_capture *capture = &message->mail->capture;
     bool is_sample = capture->metric == MAIL_METRIC_SAMPLES;
-    struct event event = event_for(letter->mail, is_sample ? EVENT_CAPTURE : EVENT_ENTRY_CAPTURE);
+    struct event event = event_for(message->mail, is_sample ? EVENT_CAPTURE : EVENT_ENTRY_CAPTURE);
     event.capture = (struct capture){
         .kind = CAPTURE_NATIVE,
         .registers = capture->registers,
-        .stack = {capture->ranges[0].start, capture->ranges[0].size, letter->body,
-                  capture->ranges[1].size ? move_to_range : NULL, (void *)letter},
+        .stack = {capture->ranges[0].start, capture->ranges[0].size, message->body,
+                  capture->ranges[1].size ? move_to_range : NULL, (void *)message},
         .weight = capture->weight,
     };
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
@@ -202,59 +203,60 @@ static void take_capture(const struct delivery *delivery, const struct letter *l
 }
 
 /* The loader knows a library by a link to it, where the kernel would name the file. */
-static void take_mapping(const struct delivery *delivery, const struct letter *letter)
+static void take_mapping(const struct delivery *delivery, const struct mail_message *message)
 {
-    const struct mail_mapping *mapping = &letter->mail->mapping;
-    const char *path = (const char *)letter->body;
+    const struct mail_mapping *mapping = &message->mail->mapping;
+    const char *path = (const char *)message->body;
     AUTO_FREE char *target = mapping->inode ? realpath(path, NULL) : NULL;
     struct stat status;
     if (target && stat(target, &status) == 0 && status.st_ino == mapping->inode)
         path = target;
     struct event event = event_for(
-        letter->mail, letter->mail->kind == MAIL_MAPPING ? EVENT_MAPPING : EVENT_UNMAPPING);
+        message->mail, message->mail->kind == MAIL_MAPPING ? EVENT_MAPPING : EVENT_UNMAPPING);
     event.mapping =
         (struct mapping){mapping->start, mapping->end, mapping->file_offset, mapping->inode, path};
     emit(delivery, &event);
 }
 
-static void take_stub(const struct delivery *delivery, const struct letter *letter)
+static void take_stub(const struct delivery *delivery, const struct mail_message *message)
 {
-    const struct mail_mapping *mapping = &letter->mail->mapping;
-    struct event event = event_for(letter->mail, EVENT_MAPPING);
+    const struct mail_mapping *mapping = &message->mail->mapping;
+    struct event event = event_for(message->mail, EVENT_MAPPING);
     event.mapping = (struct mapping){mapping->start, mapping->end, .path = "[sigreturn]",
-                                     .bytes = letter->body};
+                                     .bytes = message->body};
     emit(delivery, &event);
 }
 
-static void take_exec(const struct delivery *delivery, const struct letter *letter)
+static void take_exec(const struct delivery *delivery, const struct mail_message *message)
 {
-    struct event event = event_for(letter->mail, EVENT_EXEC);
-    event.name = letter->mail->name;
+    struct event event = event_for(message->mail, EVENT_EXEC);
+    event.name = message->mail->name;
     emit(delivery, &event);
 }
 
-static void take_fork(const struct delivery *delivery, const struct letter *letter)
+static void take_fork(const struct delivery *delivery, const struct mail_message *message)
 {
-    struct event event = event_for(letter->mail, EVENT_FORK);
-    event.parent_tid = letter->mail->parent_tid;
+    struct event event = event_for(message->mail, EVENT_FORK);
+    event.parent_tid = message->mail->parent_tid;
     emit(delivery, &event);
 }
 
-static void take_exit(const struct delivery *delivery, const struct letter *letter)
+static void take_exit(const struct delivery *delivery, const struct mail_message *message)
 {
-    struct event event = event_for(letter->mail, EVENT_EXIT);
+    struct event event = event_for(message->mail, EVENT_EXIT);
     emit(delivery, &event);
 }
 
-void mail_events_emit(const struct letter *letter, struct mailbox *mailbox,
-                      const struct event_handler *handler)
+void mail_message_emit(const struct mail_message *message, struct mailbox *mailbox,
+                       const struct event_handler *handler)
 {
-    static void (*const takers[MAIL_KINDS])(const struct delivery *, const struct letter *) = {
+    static void (*const takers[MAIL_KINDS])(const struct delivery *,
+                                            const struct mail_message *) = {
         [MAIL_CAPTURE] = take_capture,   [MAIL_MAPPING] = take_mapping,
         [MAIL_UNMAPPING] = take_mapping, [MAIL_STUB] = take_stub,
         [MAIL_EXEC] = take_exec,         [MAIL_FORK] = take_fork,
         [MAIL_EXIT] = take_exit,         [MAIL_ENTRY] = take_entry,
         [MAIL_RENAME] = take_rename,
     };
-    takers[letter->mail->kind](&(struct delivery){mailbox, handler}, letter);
+    takers[message->mail->kind](&(struct delivery){mailbox, handler}, message);
 }

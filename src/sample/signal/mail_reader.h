@@ -17,7 +17,7 @@ struct mail_reader {
 };
 
 /* One message, in the reader's own memory. */
-struct letter {
+struct mail_message {
     struct mail *mail;   /* of a known kind, with a terminated name */
     const uint8_t *body; /* a zero follows it; a capture's ranges are within it */
     size_t body_size;
@@ -28,7 +28,7 @@ void mail_reader_collect(struct mail_reader *reader);
 
 /* The collected messages, in the order of posting. Each lasts until the next call. One that makes
  * no sense is counted as a lost notice. The first damage to the mailbox adds a note. */
-bool mail_reader_next(struct mail_reader *reader, struct letter *letter);
+bool mail_reader_next(struct mail_reader *reader, struct mail_message *message);
 
 void mail_reader_deinit(struct mail_reader *reader);
 
@@ -36,5 +36,5 @@ void mail_reader_deinit(struct mail_reader *reader);
 
 /* For any kind but MAIL_PROGRAM and MAIL_NOTE. If the handler's walk needs more of a stack than was
  * copied, the agents are asked for more. */
-void mail_events_emit(const struct letter *letter, struct mailbox *mailbox,
-                      const struct event_handler *handler);
+void mail_message_emit(const struct mail_message *message, struct mailbox *mailbox,
+                       const struct event_handler *handler);

@@ -7,8 +7,8 @@
 #include "base/string_pool.h"
 #include "launch/preload.h"
 #include "linux/cpu_timers.h"
+#include "linux/exit_poll.h"
 #include "linux/program_file.h"
-#include "linux/roll_call.h"
 #include "sample/signal/mail_reader.h"
 
 #define LIBRARY          "libbackstay-sampler.so"
@@ -19,15 +19,15 @@ enum { FIRST_UNBOUNDED_COPY = 64 << 10, MOST_NOTES = 32 };
 /* The lowest 'ulimit -v' of which an agent takes no more than an eighth. */
 enum { LEAST_GB_TO_SAMPLE = 1, LEAST_GB_TO_WATCH = 8 };
 
-static const uint64_t roll_call_interval_ns = 250 * MILLISECOND;
+static const uint64_t exit_poll_interval_ns = 250 * MILLISECOND;
 
 struct signal_sampler {
     struct preload preload;
     struct mail_reader reader;
-    struct roll_call roll_call;
+    struct exit_poll exit_poll;
     struct cpu_timers_drift drift;
     uint64_t round; /* of collecting the mail */
-    uint64_t period_ns, next_roll_call_ns;
+    uint64_t period_ns, next_exit_poll_ns;
     int timer_fd;
     char *const *argv;
     const struct watch_plan *plan;
@@ -83,29 +83,29 @@ static bool weigh(struct signal_sampler *sampler, struct mail *mail)
     return *weight;
 }
 
-static void take_letter(struct signal_sampler *sampler, const struct letter *letter)
+static void take_message(struct signal_sampler *sampler, const struct mail_message *message)
 {
-    struct mail *mail = letter->mail;
+    struct mail *mail = message->mail;
     if (mail->kind == MAIL_EXEC || mail->kind == MAIL_FORK)
-        roll_call_add(&sampler->roll_call, mail->pid);
+        exit_poll_add(&sampler->exit_poll, mail->pid);
     sampler->has_heard |= mail->kind == MAIL_EXEC;
     if (mail->kind == MAIL_CAPTURE && mail->capture.metric == MAIL_METRIC_SAMPLES &&
         !weigh(sampler, mail))
         return;
     if (mail->kind == MAIL_PROGRAM)
-        take_program(sampler, (const char *)letter->body);
+        take_program(sampler, (const char *)message->body);
     else if (mail->kind == MAIL_NOTE)
-        note(sampler, (const char *)letter->body);
+        note(sampler, (const char *)message->body);
     else
-        mail_events_emit(letter, sampler->reader.mailbox, sampler->handler);
+        mail_message_emit(message, sampler->reader.mailbox, sampler->handler);
 }
 
 static void take_mail(struct signal_sampler *sampler)
 {
     mail_reader_collect(&sampler->reader);
     sampler->round++;
-    for (struct letter letter; mail_reader_next(&sampler->reader, &letter);)
-        take_letter(sampler, &letter);
+    for (struct mail_message message; mail_reader_next(&sampler->reader, &message);)
+        take_message(sampler, &message);
 }
 
 static void sum_up_watching(struct signal_sampler *sampler)
@@ -186,15 +186,15 @@ static void deliver(void *context, const struct event_handler *handler)
     sampler->handler = handler;
     (void)!read(sampler->timer_fd, &expiries, sizeof expiries);
     take_mail(sampler);
-    if (now_ns < sampler->next_roll_call_ns && !sampler->is_stopped)
+    if (now_ns < sampler->next_exit_poll_ns && !sampler->is_stopped)
         return;
-    roll_call_take(&sampler->roll_call, sampler->is_stopped);
+    exit_poll_check(&sampler->exit_poll, sampler->is_stopped);
     take_mail(sampler);
-    VECTOR_EACH(pid, &sampler->roll_call.ended) {
+    VECTOR_EACH(pid, &sampler->exit_poll.ended) {
         cpu_timers_forget(&sampler->drift, *pid);
         emit(sampler, &(struct event){EVENT_PROCESS_END, now_ns, *pid, *pid});
     }
-    sampler->next_roll_call_ns = now_ns + roll_call_interval_ns;
+    sampler->next_exit_poll_ns = now_ns + exit_poll_interval_ns;
     if (sampler->is_stopped)
         sum_up(sampler);
 }
@@ -225,7 +225,7 @@ static void close_sampler(void *context)
     preload_deinit(&sampler->preload);
     mail_reader_deinit(&sampler->reader);
     cpu_timers_drift_deinit(&sampler->drift);
-    roll_call_deinit(&sampler->roll_call);
+    exit_poll_deinit(&sampler->exit_poll);
     string_pool_deinit(&sampler->programs);
     string_pool_deinit(&sampler->notes);
     free(sampler);

@@ -30,16 +30,16 @@ static void post_note(struct mailbox *mailbox, uint32_t first, uint32_t second, 
 TEST(messages_come_in_the_order_of_posting_and_free_their_blocks)
 {
     AUTO(mail_reader_deinit) struct mail_reader reader = {new_mailbox()};
-    struct letter letter;
+    struct mail_message message;
     post_note(reader.mailbox, 5, 2, "one");
     post_note(reader.mailbox, 1, 7, "two");
     reader.mailbox->taken[0] |= 1 << 3; /* its sender was killed */
     mail_reader_collect(&reader);
-    assert_true(mail_reader_next(&reader, &letter));
-    assert_string_equal((const char *)letter.body, "one");
-    assert_true(mail_reader_next(&reader, &letter));
-    assert_string_equal((const char *)letter.body, "two");
-    assert_false(mail_reader_next(&reader, &letter));
+    assert_true(mail_reader_next(&reader, &message));
+    assert_string_equal((const char *)message.body, "one");
+    assert_true(mail_reader_next(&reader, &message));
+    assert_string_equal((const char *)message.body, "two");
+    assert_false(mail_reader_next(&reader, &message));
     assert_int_equal(reader.mailbox->taken[0], 1 | 1 << 3);
     munmap(reader.mailbox, sizeof *reader.mailbox);
 }
@@ -64,20 +64,21 @@ static void scribble(struct mailbox *mailbox, uint64_t *seed)
     mailbox->latest = random_link(seed);
 }
 
-TEST(whatever_the_program_writes_a_letter_keeps_its_promises)
+TEST(whatever_the_program_writes_a_message_keeps_its_promises)
 {
     AUTO(mail_reader_deinit) struct mail_reader reader = {new_mailbox()};
     uint64_t seed = 6, captures = 0;
     for (int round = 0; round < 2000; round++) {
         scribble(reader.mailbox, &seed);
         mail_reader_collect(&reader);
-        for (struct letter letter; mail_reader_next(&reader, &letter);) {
-            const struct mail *mail = letter.mail;
+        for (struct mail_message message; mail_reader_next(&reader, &message);) {
+            const struct mail *mail = message.mail;
             unsigned __int128 size = 0;
             for (size_t i = 0; mail->kind == MAIL_CAPTURE && i < MAILBOX_RANGES; i++)
                 size += mail->capture.ranges[i].size;
-            assert_true(mail->kind < MAIL_KINDS && size <= letter.body_size);
-            assert_true(memchr(mail->name, 0, sizeof mail->name) && !letter.body[letter.body_size]);
+            assert_true(mail->kind < MAIL_KINDS && size <= message.body_size);
+            assert_true(memchr(mail->name, 0, sizeof mail->name) &&
+                        !message.body[message.body_size]);
             captures += mail->kind == MAIL_CAPTURE;
         }
     }
@@ -89,7 +90,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_come_in_the_order_of_posting_and_free_their_blocks),
-        cmocka_unit_test(whatever_the_program_writes_a_letter_keeps_its_promises),
+        cmocka_unit_test(whatever_the_program_writes_a_message_keeps_its_promises),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

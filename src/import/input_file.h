@@ -7,7 +7,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-struct intake {
+struct input_file {
     const char *name; /* for messages */
     int fd;
     bool is_file;    /* and so can be read anywhere */
@@ -16,16 +16,18 @@ struct intake {
     size_t used; /* of those bytes */
 };
 
-/* "-" is standard input. Initializes the intake, also on failure. */
-MUST_CHECK struct error *intake_open(struct intake *intake, const char *path);
+/* "-" is standard input. Initializes the input, also on failure. */
+MUST_CHECK struct error *input_file_open(struct input_file *input, const char *path);
 
-void intake_deinit(struct intake *intake);
+void input_file_deinit(struct input_file *input);
 
 /* Gives the next `size` bytes, or as many as there are, until the next call. They stay unread. */
-MUST_CHECK struct error *intake_peek(struct intake *intake, size_t size, struct cursor *bytes);
+MUST_CHECK struct error *input_file_peek(struct input_file *input, size_t size,
+                                         struct cursor *bytes);
 
 /* May pass the end. */
-MUST_CHECK struct error *intake_skip(struct intake *intake, uint64_t size);
+MUST_CHECK struct error *input_file_skip(struct input_file *input, uint64_t size);
 
 /* Replaces the buffer's contents with a part of a file. False if the file ends before it does. */
-bool intake_read_at(const struct intake *intake, uint64_t offset, size_t size, struct buffer *part);
+bool input_file_read_at(const struct input_file *input, uint64_t offset, size_t size,
+                        struct buffer *part);

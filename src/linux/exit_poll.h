@@ -9,17 +9,17 @@
 #include "base/vector.h"
 
 /* A zeroed one is empty. */
-struct roll_call {
-    VECTOR(struct roll_call_entry) living;
+struct exit_poll {
+    VECTOR(struct exit_poll_entry) living;
     struct map is_listed; /* by process ID */
-    VECTOR(pid_t) ended;  /* as of the last time that it was taken */
+    VECTOR(pid_t) ended;  /* as of the last check */
 };
 
 /* Accepts one that is listed, and a fork's stand-in. */
-void roll_call_add(struct roll_call *roll_call, pid_t pid);
+void exit_poll_add(struct exit_poll *exit_poll, pid_t pid);
 
 /* Moves to `ended` the processes that have, and the stand-ins whose fork must have failed: all of
  * them, the last time. */
-void roll_call_take(struct roll_call *roll_call, bool is_last);
+void exit_poll_check(struct exit_poll *exit_poll, bool is_last);
 
-void roll_call_deinit(struct roll_call *roll_call);
+void exit_poll_deinit(struct exit_poll *exit_poll);
