@@ -62,10 +62,8 @@ uint64_t profile_metric_total(const struct profile *profile, uint16_t metric)
 static uint32_t function_number(struct profile *profile, uint32_t name, uint32_t binary)
 {
     uint32_t number =
-        map_intern(&profile->function_numbers, map_pair(binary, name), profile->functions.count);
-    if (number == profile->functions.count)
-        vector_push(&profile->functions,
-                    (struct profile_function){profile->strings.strings.items[name], binary});
+        vector_intern(&profile->functions, &profile->function_numbers, map_pair(binary, name),
+                      (struct profile_function){profile->strings.strings.items[name], binary});
     return number;
 }
 
@@ -88,4 +86,26 @@ void profile_add_line(struct profile *profile, uint32_t frame, const char *funct
 {
     profile_add_pooled_line(profile, frame, string_pool_number(&profile->strings, function),
                             string_pool_number(&profile->strings, file), number);
+}
+
+struct node_range *node_ranges(const struct profile *profile)
+{
+    const struct profile_node *nodes = profile->nodes.items;
+    size_t count = profile->nodes.count;
+    AUTO_FREE uint32_t *sizes = xcalloc(count, sizeof *sizes);
+    for (size_t i = count; i--;) {
+        sizes[i]++;
+        if (nodes[i].parent != PROFILE_NO_NODE)
+            sizes[nodes[i].parent] += sizes[i];
+    }
+    /* A parent's range grows by that of each child, which comes after it. */
+    struct node_range *ranges = xcalloc(count, sizeof *ranges);
+    uint32_t roots_end = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *end =
+            nodes[i].parent == PROFILE_NO_NODE ? &roots_end : &ranges[nodes[i].parent].end;
+        ranges[i] = (struct node_range){*end, *end + 1};
+        *end += sizes[i];
+    }
+    return ranges;
 }

@@ -19,9 +19,9 @@ struct error *running_init(struct running *running, struct target *target, const
     TRY(perf_check_access());
     struct perf_plan plan = {&counters_default,  period_ns,        PERF_START_ON_REQUEST,
                              .is_running = true, .may_hold = true, .only_threads = tids};
-    struct sampler *sampler;
-    TRY(sampler_open(0, &plan, &sampler));
-    *running = (struct running){target, sampler_source(sampler)};
+    struct source source;
+    TRY(perf_sampler_open(0, &plan, &source));
+    *running = (struct running){target, source};
     for (const pid_t *tid = tids; *tid; tid++)
         (void)id_map_intern(&running->threads, *tid, (struct running_thread){0});
     running->source.set_paused(running->source.context, false);

@@ -1,5 +1,5 @@
 /* Guessing at branches saves decoding. Decoding everything says whether it misses any. */
-#include "infer/reference_search.h"
+#include "infer/references.h"
 #include "infer/subject.h"
 #include "support/unit.h"
 
