@@ -92,10 +92,10 @@ static void print_frame(FILE *stream, size_t number, const struct snapshot_frame
 /* How many frames from this one on are whole repetitions of the `cycle` before it. */
 static size_t count_repeated(const snapshot_frames *frames, size_t at, size_t cycle)
 {
-    const struct snapshot_frame *frame = &frames->items[at];
+    const struct snapshot_frame *frame = &frames->items[at], *earlier = frame - cycle;
     size_t count = 0;
-    for (; at + count < frames->count; count++, frame++)
-        if (frame->address != frame[-cycle].address || frame->function != frame[-cycle].function)
+    for (; at + count < frames->count; count++, frame++, earlier++)
+        if (frame->address != earlier->address || frame->function != earlier->function)
             break;
     return count - count % cycle;
 }
