@@ -132,6 +132,7 @@ struct moment {
     uint64_t task; /* its process and thread IDs */
     uint64_t start_ns, end_ns;
     uint32_t thread, node;
+    bool is_state; /* its innermost frame is no code, and is timed exactly */
 };
 
 struct moments {
@@ -188,11 +189,13 @@ static struct moments find_moments(const struct profile *profile, const uint32_t
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
         const struct profile_thread *thread = &profile->threads.items[sample->thread];
+        uint32_t binary = profile_node_frame(profile, sample->node)->binary;
         if (leaves[i] != TREE_ROOT)
             vector_push(&moments.all,
                         (struct moment){map_pair(thread->pid, thread->tid), sample->time_ns,
                                         sample->time_ns + length_ns(profile, sample),
-                                        sample->thread, leaves[i]});
+                                        sample->thread, leaves[i],
+                                        profile->binaries.items[binary].holds_states});
     }
     vector_sort(&moments.all, compare_moments);
     return moments;
@@ -211,6 +214,8 @@ static void write_moments(struct writer *writer, const struct tree *tree,
         bool goes_on = moment != vector_last(&moments->all) && moment[1].task == moment->task &&
                        moment[1].start_ns <= moment->end_ns + period_ns / 2;
         open = goes_on ? moment->node : TREE_ROOT;
+        if (goes_on && moment->is_state && moment[1].start_ns > moment->end_ns + MICROSECOND)
+            open = tree->nodes.items[open].parent;
         change_stack(writer, tree, moment->thread, moment->end_ns, moment->node, open);
     }
 }

@@ -7,6 +7,7 @@ sources = files(
   'sources.c',
   'stand_ins.c',
   'wall.c',
+  'wall_spans.c',
   'watch/ledger_reader.c',
   'watch/watcher.c',
 )

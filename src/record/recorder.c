@@ -43,13 +43,15 @@ static void take_event(void *context, struct event *event)
 {
     struct recorder *recorder = context;
     recorder->event_ns = event->time_ns;
+    if (recorder->wall.metric.log)
+        wall_expect_event(&recorder->wall, event);
     if (event->kind == EVENT_CAPTURE)
         take_capture(recorder, event);
     else if (event->kind == EVENT_HOLD)
         live_memory_take_hold(&recorder->live, event);
     else
         pipeline_take(&recorder->pipeline, event);
-    if (recorder->wall.log)
+    if (recorder->wall.metric.log)
         wall_take_event(&recorder->wall, event);
     watcher_observe(&recorder->watcher, event);
 }
@@ -64,7 +66,7 @@ static void end_thread(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
     live_memory_forget(&recorder->live, thread);
-    wall_forget(&recorder->wall, thread, recorder->event_ns);
+    wall_forget(thread, recorder->event_ns);
 }
 
 /* Once glibc has freed a large block, it takes such blocks from the heap. There the tables that
@@ -120,7 +122,7 @@ void recorder_adopt(struct recorder *recorder, pid_t pid)
 uint64_t recorder_catch_up(struct recorder *recorder)
 {
     take_events(recorder);
-    uint64_t next_ns = recorder->wall.log ? wall_look(&recorder->wall) : UINT64_MAX;
+    uint64_t next_ns = recorder->wall.metric.log ? wall_look(&recorder->wall) : UINT64_MAX;
     uint64_t next_mail_ns = watcher_catch_up(&recorder->watcher);
     return MIN(next_ns, next_mail_ns);
 }
@@ -147,7 +149,7 @@ static void update_totals(struct recorder *recorder, uint64_t now_ns)
     totals->duration_ns = duration_ns;
     recorder->counted_cpu_ns = counts.cpu_ns;
     take_events(recorder);
-    if (recorder->wall.log)
+    if (recorder->wall.metric.log)
         wall_catch_up(&recorder->wall, now_ns);
     totals->cpu_ns = counts.cpu_ns - MIN(recorder->paused_cpu_ns, counts.cpu_ns);
     const struct losses *losses = &recorder->pipeline.losses;
@@ -196,7 +198,7 @@ static void update_last_totals(struct recorder *recorder, uint64_t now_ns)
 {
     update_totals(recorder, now_ns);
     live_memory_flush(&recorder->live);
-    if (recorder->wall.log)
+    if (recorder->wall.metric.log)
         wall_stop(&recorder->wall, recorder->log->start_ns + recorder->totals.duration_ns);
 }
 
@@ -209,7 +211,7 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused)
         source->set_paused(source->context, is_paused);
     if (is_paused)
         update_last_totals(recorder, clock_now_ns());
-    else if (recorder->wall.log)
+    else if (recorder->wall.metric.log)
         wall_start(&recorder->wall, clock_now_ns());
     recorder->is_paused = is_paused;
     watcher_set_paused(&recorder->watcher, is_paused);

@@ -1,19 +1,15 @@
 /* Accounts for all the time of every thread, on a CPU or off it.
  *
- * Running time is that of the samples of CPU time. The kernel's notices of switches time each
- * stretch off a CPU exactly, but give no stack. So a sleeper is looked at about once in a period,
- * and the look counts if the thread turns out to have slept through it. */
+ * The kernel's notices of switches time each stretch on and off a CPU exactly, but give no stack.
+ * Running time gets those of the samples of CPU time. A sleeper is looked at about once in a
+ * period, and the look counts if the thread turns out to have slept through it. */
 #pragma once
 
-#include "log/log.h"
+#include "record/wall_spans.h"
 #include "target/sleeper.h"
 
 struct wall {
-    struct log *log;
-    uint16_t metric;
-    uint64_t period_ns;
-    bool sees_kernel; /* if not, running time that no sample stands for is logged without a stack */
-
+    struct wall_metric metric;
     uint64_t next_look_ns; /* UINT64_MAX while time does not count */
     uint64_t heard_ns;     /* the time of the latest switch */
 };
@@ -31,8 +27,12 @@ void wall_stop(struct wall *wall, uint64_t until_ns);
 /* Whether the capture only tells the registers with which a thread leaves its CPU. */
 static inline bool wall_owns(const struct wall *wall, const struct capture *capture)
 {
-    return wall->log && capture->metric == wall->metric;
+    return wall->metric.log && capture->metric == wall->metric.number;
 }
+
+/* To be given every event before the tasks have it, so that time goes to a thread under the name
+ * that it had then. */
+void wall_expect_event(struct wall *wall, const struct event *event);
 
 /* To be given every event, after the tasks have had it. */
 void wall_take_event(struct wall *wall, const struct event *event);
@@ -48,4 +48,4 @@ void wall_take_look(struct wall *wall, struct thread *thread, const struct sleep
 void wall_catch_up(struct wall *wall, uint64_t until_ns);
 
 /* Logs what is left of a thread that has ended. */
-void wall_forget(struct wall *wall, struct thread *thread, uint64_t end_ns);
+void wall_forget(struct thread *thread, uint64_t end_ns);

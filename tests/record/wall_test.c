@@ -3,6 +3,7 @@
 
 #include "arch/host.h"
 #include "base/clock.h"
+#include "base/sort.h"
 #include "log/pipeline.h"
 #include "record/wall.h"
 
@@ -23,6 +24,7 @@ static void tell(struct event event)
 {
     event.time_ns = script.now_ns;
     event.pid = event.tid = TID;
+    wall_expect_event(&script.wall, &event);
     pipeline_take(&script.pipeline, &event);
     wall_take_event(&script.wall, &event);
 }
@@ -41,7 +43,7 @@ static void begin(bool sees_kernel)
 static void end(struct profile *profile)
 {
     wall_stop(&script.wall, script.now_ns);
-    wall_forget(&script.wall, script.thread, script.now_ns);
+    wall_forget(script.thread, script.now_ns);
     read_back(script.pipeline.log.writer, profile);
     pipeline_deinit(&script.pipeline);
 }
@@ -131,7 +133,109 @@ TEST(time_in_a_kernel_that_may_not_be_sampled_is_kept_without_a_stack)
     AUTO(profile_deinit) struct profile profile;
     end(&profile);
     assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, 0), 10 * period_ns);
-    assert_int_equal(weight_of(&profile, WALL, ENDING_RUN_NOT_SAMPLED, 0), 24 * period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_RUN_NOT_SAMPLED, 0), 25 * period_ns);
+}
+
+TEST(a_wait_for_a_cpu_in_the_unsampled_kernel_goes_to_no_function)
+{
+    begin(false);
+    for (int round = 0; round < 5; round++) {
+        run(WORK, 2);
+        leave_cpu(SWITCH_TO_WAIT, 3 * period_ns, 0, 0);
+        run(WORK, 2);
+        for (int i = 0; i < 10; i++) {
+            script.now_ns += 2 * period_ns;
+            leave_cpu(SWITCH_TO_WAIT, 4 * period_ns, 0, 0);
+        }
+    }
+    run(OTHER_WORK, 1);
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, WORK), 5 * 7 * period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, OTHER_WORK), period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_RUN_NOT_SAMPLED, 0), 5 * 60 * period_ns);
+}
+
+TEST(a_sample_stands_for_no_time_across_a_long_sleep)
+{
+    begin(true);
+    run(WORK, 3);
+    script.now_ns += period_ns / 2;
+    leave_cpu(SWITCH_TO_SLEEP, 50 * period_ns, WAIT, 1);
+    script.now_ns -= period_ns / 2;
+    run(OTHER_WORK, 3);
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, WORK), 7 * period_ns / 2);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, OTHER_WORK), 5 * period_ns / 2);
+}
+
+TEST(a_late_sample_gets_the_time_before_it_was_taken)
+{
+    begin(false);
+    uint64_t taken_ns = script.now_ns += period_ns;
+    script.now_ns += 7 * period_ns;
+    run(WORK, 5);
+    struct sampled_stack stack = {&(struct walk_frame){OTHER_WORK, IMAGE_UNKNOWN}, 1};
+    log_sample(&script.pipeline.log, script.thread, taken_ns, &stack, SAMPLES, 1);
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, OTHER_WORK), period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, WORK), 5 * period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_RUN_NOT_SAMPLED, 0), 7 * period_ns);
+}
+
+TEST(one_found_sleep_does_not_stand_for_a_long_phase_of_missed_ones)
+{
+    begin(true);
+    for (int i = 0; i < 1001; i++) {
+        leave_cpu(SWITCH_TO_SLEEP, period_ns, WAIT, i == 500);
+        run(WORK, 1);
+    }
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    uint64_t found_ns = weight_of(&profile, WALL, ENDING_WHOLE, WAIT);
+    assert_in_range(found_ns, period_ns, 129 * period_ns);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WAIT_NOT_SEEN, 0),
+                     1001 * period_ns - found_ns);
+}
+
+TEST(each_missed_sleep_is_a_span_where_it_happened)
+{
+    const uint64_t sleep_ns = 300 * MICROSECOND, round_ns = sleep_ns + 2 * period_ns;
+    begin(true);
+    for (int i = 0; i < 100; i++) {
+        leave_cpu(SWITCH_TO_SLEEP, sleep_ns, WAIT, i == 90);
+        run(WORK, 2);
+    }
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    VECTOR_EACH(sample, &profile.samples) {
+        if (sample->metric != WALL || !passes_through(&profile, sample->node, WAIT))
+            continue;
+        assert_int_equal(sample->weight, sleep_ns);
+        assert_int_equal(sample->time_ns % round_ns, 0);
+    }
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, WAIT), 100 * sleep_ns);
+}
+
+TEST(the_profile_does_not_grow_with_the_rate_of_switches)
+{
+    begin(false);
+    for (int i = 0; i < 20000; i++) {
+        script.now_ns += 2 * MICROSECOND;
+        leave_cpu(SWITCH_TO_SLEEP, 3 * MICROSECOND, WAIT, i % 200 == 0);
+    }
+    AUTO(profile_deinit) struct profile profile;
+    end(&profile);
+    assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, WAIT), 20000 * 3 * MICROSECOND);
+    assert_in_range(profile.samples.count, 100, 800);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct profile_sample *a = left, *b = right;
+    return COMPARE(a->time_ns, b->time_ns);
 }
 
 TEST(any_schedule_adds_up_to_its_length_in_spans_that_do_not_overlap)
@@ -148,6 +252,7 @@ TEST(any_schedule_adds_up_to_its_length_in_spans_that_do_not_overlap)
     AUTO(profile_deinit) struct profile profile;
     end(&profile);
     uint64_t sum_ns = 0, end_ns = 0;
+    vector_sort(&profile.samples, compare_times);
     VECTOR_EACH(sample, &profile.samples) {
         if (sample->metric != WALL)
             continue;
@@ -166,6 +271,12 @@ int main(void)
         cmocka_unit_test(short_sleeps_that_were_missed_go_only_to_others_of_their_length),
         cmocka_unit_test(a_wait_for_a_cpu_counts_but_for_the_time_of_a_hold),
         cmocka_unit_test(time_in_a_kernel_that_may_not_be_sampled_is_kept_without_a_stack),
+        cmocka_unit_test(a_wait_for_a_cpu_in_the_unsampled_kernel_goes_to_no_function),
+        cmocka_unit_test(a_sample_stands_for_no_time_across_a_long_sleep),
+        cmocka_unit_test(a_late_sample_gets_the_time_before_it_was_taken),
+        cmocka_unit_test(one_found_sleep_does_not_stand_for_a_long_phase_of_missed_ones),
+        cmocka_unit_test(each_missed_sleep_is_a_span_where_it_happened),
+        cmocka_unit_test(the_profile_does_not_grow_with_the_rate_of_switches),
         cmocka_unit_test(any_schedule_adds_up_to_its_length_in_spans_that_do_not_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
