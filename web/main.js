@@ -28,7 +28,10 @@ import { VIEWS } from "./views.js";
 function emptiness({ shows }, scene) {
   const { slice, whole } = scene;
   if (shows === "profile") return "";
-  if (whole.weight === 0) return `There are no ${whole.metric.name} to show.`;
+  const unseen = scene.overview.trust.caveats.find(
+    ({ kind, is_warning }) => kind === "out-of-sight" && is_warning,
+  );
+  if (whole.weight === 0) return unseen?.text ?? `There are no ${whole.metric.name} to show.`;
   if (slice.weight === 0) return "Nothing was recorded in this selection. Esc widens it.";
   const isMissing = shows === "subject" && slice.byLabel.total[scene.subject.number] === 0;
   return isMissing ? `${scene.subject.name} is in none of the selected stacks.` : "";

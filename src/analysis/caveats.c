@@ -1,5 +1,6 @@
 #include "analysis/caveats.h"
 
+#include "analysis/blind_spots.h"
 #include "analysis/figures.h"
 #include "analysis/phrase.h"
 #include "base/clock.h"
@@ -260,6 +261,42 @@ static void add_heap(struct caveats *caveats, const struct profile *profile, uin
             "Choose one with --process.");
 }
 
+static void add_blind_spot(struct caveats *caveats, const struct profile_metric *metric,
+                           bool is_empty)
+{
+    AUTO_FREE char *unseen = blind_spots_text(metric);
+    const char *remedy = metric->heap_interval > 1
+                             ? "Record with --heap=exact to count small blocks."
+                         : metric->quantity == QUANTITY_HEAP ? ""
+                                                             : "--wall shows every wait.";
+    add(caveats, "out-of-sight", is_empty,
+        say(caveats, "%sOut of sight for %s: %s.",
+            is_empty ? say(caveats, "No %s seen. ", metric->name) : "", blind_spots_subject(metric),
+            unseen),
+        remedy);
+}
+
+/* Those of the metric that is shown, and of any other whose total is given as none. */
+static void add_blind_spots(struct caveats *caveats, const struct profile *profile,
+                            const struct trust *trust)
+{
+    const struct profile_metric *metrics = profile->metrics.items, *shown = &metrics[trust->metric];
+    bool is_told[QUANTITY_KINDS] = {0};
+    if (blind_spots_subject(shown))
+        add_blind_spot(caveats, shown, !trust->weight);
+    is_told[shown->quantity] = true;
+    AUTO_FREE bool *has_weight = xcalloc(profile->metrics.count, sizeof *has_weight);
+    for (size_t i = 0; profile->metrics.count > 1 && i < profile->samples.count; i++)
+        has_weight[profile->samples.items[i].metric] |= profile->samples.items[i].weight != 0;
+    VECTOR_EACH(metric, &profile->metrics) {
+        if (is_told[metric->quantity] || !blind_spots_subject(metric) ||
+            has_weight[metric - metrics])
+            continue;
+        add_blind_spot(caveats, metric, false);
+        is_told[metric->quantity] = true;
+    }
+}
+
 /* For a metric that is not sampled, which the samples that were lost or missed do not concern. */
 static void add_summing(struct caveats *caveats, const struct profile *profile,
                         const struct trust *trust)
@@ -335,6 +372,7 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
         add_sampling(caveats, profile, trust);
     else
         add_summing(caveats, profile, trust);
+    add_blind_spots(caveats, profile, trust);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

@@ -4,6 +4,7 @@ sources = files(
   'annotation.c',
   'annotation_code.c',
   'annotation_sources.c',
+  'blind_spots.c',
   'bounds.c',
   'call_graph.c',
   'callers.c',

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/blind_spots.h"
 #include "analysis/figures.h"
 #include "base/text.h"
 #include "cli/message.h"
@@ -47,39 +48,69 @@ static const struct argp_option flags[] = {
 
 const struct argp watch_options_argp = {flags, parse};
 
-static void show_heap(const uint64_t *sums, bool is_sampled, uint64_t heap_count)
+static struct figure size_or(uint64_t bytes, struct figure none)
 {
-    AUTO_FREE char *peak = heap_count > 1
-                               ? xformat("peaks of %s programs", figure_count(heap_count).text)
-                               : xstrdup("peak");
-    message("heap%s: %s in %s allocation%s, %s at the %s, %s never freed",
-            is_sampled ? " (sampled)" : "", figure_size(sums[WATCH_BYTES]).text,
-            figure_count(sums[WATCH_COUNT]).text, plural(sums[WATCH_COUNT]),
-            figure_size(sums[WATCH_PEAK_BYTES]).text, peak,
-            figure_size(sums[WATCH_LIVE_BYTES]).text);
+    return bytes ? figure_size(bytes) : none;
+}
+
+static void show_heap(const struct watch_totals *totals, bool is_sampled)
+{
+    const uint64_t *sums = totals->of[LEDGER_HEAP];
+    const char *heading = is_sampled ? "heap (sampled)" : "heap";
+    if (!sums[WATCH_COUNT]) {
+        message("%s: no allocation seen", heading);
+        return;
+    }
+    AUTO_FREE char *peak = totals->heap_count > 1 ? xformat("peaks of %s programs",
+                                                            figure_count(totals->heap_count).text)
+                                                  : xstrdup("peak");
+    message("%s: %s in %s allocation%s, %s at the %s, %s%s", heading,
+            figure_size(sums[WATCH_BYTES]).text, figure_count(sums[WATCH_COUNT]).text,
+            plural(sums[WATCH_COUNT]), figure_size(sums[WATCH_PEAK_BYTES]).text, peak,
+            size_or(sums[WATCH_LIVE_BYTES], (struct figure){"no leak seen"}).text,
+            sums[WATCH_LIVE_BYTES] ? " never freed" : "");
 }
 
 static void show_locks(const uint64_t *sums)
 {
-    message("locks: %s in %s wait%s", figure_duration(sums[WATCH_WAIT]).text,
-            figure_count(sums[WATCH_COUNT]).text, plural(sums[WATCH_COUNT]));
+    if (sums[WATCH_COUNT])
+        message("locks: %s in %s wait%s", figure_duration(sums[WATCH_WAIT]).text,
+                figure_count(sums[WATCH_COUNT]).text, plural(sums[WATCH_COUNT]));
+    else
+        message("locks: no wait seen");
 }
 
 static void show_io(const uint64_t *sums)
 {
-    message("I/O: %s and %s in %s call%s", figure_size(sums[WATCH_BYTES]).text,
-            figure_duration(sums[WATCH_WAIT]).text, figure_count(sums[WATCH_COUNT]).text,
-            plural(sums[WATCH_COUNT]));
+    if (sums[WATCH_COUNT])
+        message("I/O: %s and %s in %s call%s",
+                size_or(sums[WATCH_BYTES], (struct figure){"no bytes seen"}).text,
+                figure_duration(sums[WATCH_WAIT]).text, figure_count(sums[WATCH_COUNT]).text,
+                plural(sums[WATCH_COUNT]));
+    else
+        message("I/O: no call seen");
+}
+
+static void show_topic(const struct watch_plan *plan, const struct watch_metric *first,
+                       const struct watch_totals *totals)
+{
+    if (first->topic == LEDGER_HEAP)
+        show_heap(totals, plan->heap_interval > 1);
+    else if (first->topic == LEDGER_LOCKS)
+        show_locks(totals->of[LEDGER_LOCKS]);
+    else
+        show_io(totals->of[LEDGER_IO]);
+    struct profile_metric metric = watch_plan_describe(plan, first);
+    AUTO_FREE char *unseen = blind_spots_text(&metric);
+    message("  out of sight: %s", unseen);
 }
 
 void watch_options_show_totals(const struct watch_plan *plan, const struct watch_totals *totals)
 {
-    if (watch_plan_has(plan, LEDGER_HEAP))
-        show_heap(totals->of[LEDGER_HEAP], plan->heap_interval > 1, totals->heap_count);
-    if (watch_plan_has(plan, LEDGER_LOCKS))
-        show_locks(totals->of[LEDGER_LOCKS]);
-    if (watch_plan_has(plan, LEDGER_IO))
-        show_io(totals->of[LEDGER_IO]);
+    struct watch_metrics metrics = watch_plan_metrics(plan);
+    for (size_t i = 0; i < metrics.count; i++)
+        if (!i || metrics.all[i]->topic != metrics.all[i - 1]->topic)
+            show_topic(plan, metrics.all[i], totals);
     if (totals->warning)
         message("%s", totals->warning);
 }

@@ -1,5 +1,6 @@
 #include "export/overview.h"
 
+#include "analysis/blind_spots.h"
 #include "analysis/figures.h"
 #include "analysis/ipc.h"
 #include "analysis/phrase.h"
@@ -24,8 +25,11 @@ static void describe_tasks(char **text, const struct profile *profile)
 
 static void describe_amount(char **text, const struct profile_metric *metric, uint64_t amount)
 {
-    APPEND(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
-           metric->unit == UNIT_COUNT ? "" : "of ", metric->name);
+    if (!amount && blind_spots_subject(metric))
+        APPEND(text, "no %s seen", metric->name);
+    else
+        APPEND(text, "%s %s%s", figure_in_unit(amount, metric->unit).text,
+               metric->unit == UNIT_COUNT ? "" : "of ", metric->name);
 }
 
 static void describe_calls(char **text, const struct overview *overview)

@@ -40,6 +40,9 @@ enum metric_quantity {
     QUANTITY_CALL_TIME,   /* the self time of those calls */
     QUANTITY_INSTRUCTIONS,
     QUANTITY_CYCLES,
+    QUANTITY_HEAP, /* these three as far as the C library's functions show them */
+    QUANTITY_LOCKS,
+    QUANTITY_IO,
     QUANTITY_KINDS
 };
 

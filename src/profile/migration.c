@@ -9,6 +9,19 @@ static bool is_among(const char *name, const char *const *names)
     return *names;
 }
 
+static enum metric_quantity quantity_of(const char *name)
+{
+    if (IS_AMONG(name, "alloc-bytes", "allocs", "peak-bytes", "leaked-bytes", "leaks"))
+        return QUANTITY_HEAP;
+    if (IS_AMONG(name, "lock-wait", "lock-calls"))
+        return QUANTITY_LOCKS;
+    if (IS_AMONG(name, "io-wait", "io-bytes", "io-calls"))
+        return QUANTITY_IO;
+    if (IS_AMONG(name, "wall"))
+        return QUANTITY_WALL_TIME;
+    return IS_AMONG(name, "samples") ? QUANTITY_CPU_PERIODS : QUANTITY_OTHER;
+}
+
 static void describe_metric(struct profile_metric *metric)
 {
     const char *name = metric->name;
@@ -19,9 +32,7 @@ static void describe_metric(struct profile_metric *metric)
     metric->method = is_level || is_sum ? METHOD_SUMMED : METHOD_SAMPLED;
     metric->merge = IS_AMONG(name, "peak-bytes") ? MERGE_MAXIMUM : MERGE_SUM;
     metric->times = is_wall ? TIMES_SPAN : is_sum ? TIMES_INTERVAL : TIMES_MOMENT;
-    metric->quantity = is_wall                     ? QUANTITY_WALL_TIME
-                       : IS_AMONG(name, "samples") ? QUANTITY_CPU_PERIODS
-                                                   : QUANTITY_OTHER;
+    metric->quantity = quantity_of(name);
     metric->counts_work = metric->unit == UNIT_BYTES ||
                           (metric->unit == UNIT_COUNT && metric->method == METHOD_SUMMED) ||
                           IS_AMONG(name, "calls", "instructions", "branches", "branch-instructions",

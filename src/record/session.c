@@ -60,9 +60,7 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
         profile_write_note(session->writer, session->sources.note);
     struct watch_metrics watched = watch_plan_metrics(&options->watching);
     for (size_t i = 0; i < watched.count; i++) {
-        struct profile_metric metric = watched.all[i]->metric;
-        if (watched.all[i]->topic == LEDGER_HEAP)
-            metric.heap_interval = options->watching.heap_interval;
+        struct profile_metric metric = watch_plan_describe(&options->watching, watched.all[i]);
         profile_write_metric(session->writer, &metric);
     }
     const struct counters *counters = options->counters;

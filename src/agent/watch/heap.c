@@ -14,6 +14,12 @@
 #define FIND(name)    WATCH_FIND(name);
 WRAPPED(DECLARE)
 
+/* C23's. Where the allocator lacks them, free does the same. */
+EXPORTED void free_sized(void *block, size_t size);
+EXPORTED void free_aligned_sized(void *block, size_t alignment, size_t size);
+DECLARE(free_sized)
+DECLARE(free_aligned_sized)
+
 _Thread_local struct heap_thread heap_thread;
 uint32_t heap_interval;
 
@@ -63,6 +69,8 @@ static void after_fork_in_child(void)
 bool heap_start(bool is_wanted)
 {
     find_allocator();
+    FIND(free_sized)
+    FIND(free_aligned_sized)
     if (!is_wanted)
         return true;
     if (has_own_malloc())
@@ -188,4 +196,22 @@ EXPORTED void free(void *block)
 {
     heap_forget(block);
     NEXT(free)(block);
+}
+
+void free_sized(void *block, size_t size)
+{
+    heap_forget(block);
+    if (next_free_sized)
+        next_free_sized(block, size);
+    else
+        free(block);
+}
+
+void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+    heap_forget(block);
+    if (next_free_aligned_sized)
+        next_free_aligned_sized(block, alignment, size);
+    else
+        free(block);
 }

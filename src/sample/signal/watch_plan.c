@@ -47,6 +47,17 @@ struct watch_metrics watch_plan_metrics(const struct watch_plan *plan)
     return metrics;
 }
 
+struct profile_metric watch_plan_describe(const struct watch_plan *plan,
+                                          const struct watch_metric *watched)
+{
+    static const enum metric_quantity quantities[LEDGER_TOPICS] = {
+        [LEDGER_HEAP] = QUANTITY_HEAP, [LEDGER_LOCKS] = QUANTITY_LOCKS, [LEDGER_IO] = QUANTITY_IO};
+    struct profile_metric metric = watched->metric;
+    metric.quantity = quantities[watched->topic];
+    metric.heap_interval = watched->topic == LEDGER_HEAP ? plan->heap_interval : 0;
+    return metric;
+}
+
 const char *watch_plan_option(const struct watch_plan *plan)
 {
     static const char *const options[LEDGER_TOPICS] = {

@@ -53,5 +53,9 @@ uint32_t watch_plan_topics(const struct watch_plan *plan);
 
 struct watch_metrics watch_plan_metrics(const struct watch_plan *plan);
 
+/* One of those, as the profile has it. */
+struct profile_metric watch_plan_describe(const struct watch_plan *plan,
+                                          const struct watch_metric *watched);
+
 /* The option that asked for the first topic, such as "--heap". */
 const char *watch_plan_option(const struct watch_plan *plan);

@@ -288,6 +288,28 @@ def test_the_rate_of_samples_is_told_only_with_them():
     assert "signal sampler took" not in backstay("report").stdout
 
 
+def test_the_sized_frees_of_c23_free():
+    library = build("watch/sized.c", "-DALLOCATOR", "-shared", "-fPIC", output="libsized.so")
+    program = build("watch/sized.c", "-Wl,--no-as-needed", os.path.abspath(library))
+    assert backstay("record", "--heap=exact", program).stdout == "sa"
+    assert under("work", "alloc-bytes") == {"": 7477}
+    assert under("work", "leaked-bytes") == {"": 77}
+
+
+def test_no_figure_is_a_bare_zero():
+    with open("idle.c", "w") as source:
+        source.write("int main(void) { return 0; }")
+    words = backstay("record", "--heap", "--locks", "--io", build("idle.c")).stderr
+    texts = [
+        " ".join(backstay("report", "--metric", m).stdout.split()) for m in ("leaks", "samples")
+    ]
+    for text in words, *texts:
+        assert not re.search(r"\b0 (B|waits|calls|leaks|lock-calls|ns of)\b", text), text
+        for unseen in "less than 4,096 bytes", "mmap", "Go's heap", "futexes", "io_uring":
+            assert unseen in text
+    assert "! No leaks seen. Out of sight" in texts[0]
+
+
 def test_what_cannot_be_seen_is_said():
     words = backstay("record", "--io", build("watch/io.c", "-static"), status=125).stderr
     assert re.search("--io preloads an agent, which cannot enter .*static", words)
