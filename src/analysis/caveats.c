@@ -114,34 +114,105 @@ static void add_losses(struct caveats *caveats, const struct profile_totals *tot
             slower);
 }
 
+struct explanation {
+    const char *cause, *remedy;
+};
+
+static const char better_sampler[] =
+    "The kernel's sampler does better; 'backstay doctor' says how to allow it.";
+
+/* For unseen time that the totals do not account for. */
+static struct explanation explain_rest(const struct profile *profile)
+{
+    if (!profile->is_finished)
+        return (struct explanation){"", ""};
+    if (profile->origin.is_tick_bound)
+        return (struct explanation){": the signal sampler sees nothing before its agent starts, "
+                                    "where that stays out, or between the kernel's ticks",
+                                    better_sampler};
+    if (!profile->origin.sees_kernel && !profile->totals.kernel_ns)
+        return (struct explanation){", most likely that in the kernel, which was not sampled",
+                                    "'backstay doctor' says how to allow sampling the kernel."};
+    if (profile->totals.throttles)
+        return (struct explanation){", most likely because the kernel paused sampling",
+                                    "Record at a lower rate, with -F."};
+    return (struct explanation){"; the recording does not show why", ""};
+}
+
+static struct explanation explain(struct caveats *caveats, const struct profile *profile,
+                                  enum unseen_cause cause)
+{
+    uint64_t threads = profile->totals.threads;
+    switch (cause) {
+    case UNSEEN_FIRST_PERIODS:
+        return (struct explanation){
+            say(caveats, ": no thread is sampled in its first period, and there %s %s",
+                threads == 1 ? "was" : "were", figure_count(threads).text),
+            profile->origin.is_tick_bound ? better_sampler : "Record at a higher rate, with -F."};
+    case UNSEEN_UNFOLLOWED:
+        return (struct explanation){
+            ": no sampler follows a process through its exit, or into a set-user-ID program", ""};
+    case UNSEEN_BETWEEN_TICKS:
+        return (struct explanation){
+            ": it ran between the kernel's ticks, and the signal sampler looks only at those",
+            better_sampler};
+    default:
+        return explain_rest(profile);
+    }
+}
+
+/* A few percent go unseen in most recordings, and leave the picture as it is. */
+static uint64_t tolerated_ns(const struct profile *profile)
+{
+    return profile->totals.cpu_ns / 20;
+}
+
 static void add_unseen(struct caveats *caveats, const struct profile *profile,
                        const struct unseen_time *unseen)
 {
-    uint64_t cpu_ns = profile->totals.cpu_ns;
-    /* A few percent go unseen in most recordings, and leave the picture as it is. */
-    uint64_t tolerated_ns = cpu_ns / 20;
+    uint64_t cpu_ns = profile->totals.cpu_ns, largest_ns = 0;
     if (unseen->kernel_ns)
-        add(caveats, "unseen-kernel", unseen->kernel_ns > tolerated_ns,
+        add(caveats, "unseen-kernel", unseen->kernel_ns > tolerated_ns(profile),
             say(caveats, "%s of the CPU time (%s) was spent in the kernel, which was not sampled.",
                 figure_percent(unseen->kernel_ns, cpu_ns).text,
                 figure_duration(unseen->kernel_ns).text),
             "'backstay doctor' says how to allow that.");
-    /* Without the recorder's last totals, the cause could be anything. */
-    const char *cause = ", most likely because threads or processes ended before their next one";
-    const char *remedy = "Record at a higher rate, with -F.";
-    if (profile->origin.is_tick_bound) {
-        cause = ": the signal sampler misses the start and end of each thread and program";
-        remedy = "The kernel's sampler sees more; 'backstay doctor' says how to allow it.";
-    } else if (!profile->origin.sees_kernel && !profile->totals.kernel_ns) {
-        cause = ": it was spent in the kernel, which was not sampled, or by short-lived threads";
-        remedy = "'backstay doctor' says how to allow sampling the kernel.";
-    }
-    if (unseen->other_ns)
-        add(caveats, "unseen-time", unseen->other_ns > tolerated_ns,
+    for (enum unseen_cause cause = UNSEEN_KERNEL + 1; cause < UNSEEN_CAUSES; cause++)
+        largest_ns = MAX(largest_ns, unseen->cause_ns[cause]);
+    for (enum unseen_cause cause = UNSEEN_KERNEL + 1; cause < UNSEEN_CAUSES; cause++) {
+        /* Small causes can add up, so the largest speaks for all. */
+        uint64_t ns = unseen->cause_ns[cause], grave_ns = ns == largest_ns ? unseen->other_ns : ns;
+        if (!could_mislead(grave_ns, cpu_ns))
+            continue;
+        struct explanation explanation = explain(caveats, profile, cause);
+        add(caveats, "unseen-time", grave_ns > tolerated_ns(profile),
             say(caveats, "%s of the CPU time (%s) is in no sample%s.",
-                figure_percent(unseen->other_ns, cpu_ns).text,
-                figure_duration(unseen->other_ns).text, profile->is_finished ? cause : ""),
-            profile->is_finished ? remedy : "");
+                figure_percent(ns, cpu_ns).text, figure_duration(ns).text, explanation.cause),
+            explanation.remedy);
+    }
+}
+
+/* Samples at one phase of a program's cycle look just like those of a program without a cycle, so
+ * no profile can be cleared of this. */
+static void add_ticks(struct caveats *caveats, const struct profile *profile,
+                      const struct trust *trust)
+{
+    const struct profile_totals *totals = &profile->totals;
+    if (!profile->origin.is_tick_bound || !trust->weight)
+        return;
+    if (totals->between_ticks_ns > tolerated_ns(profile) && !totals->paused_ns)
+        add(caveats, "missed-ticks", true,
+            say(caveats,
+                "The kernel's ticks missed %s of the CPU time, so the functions that ran then have "
+                "too small a share. That befalls a thread that sleeps often, or that shares its "
+                "CPU "
+                "and often reads its own CPU clock.",
+                figure_percent(totals->between_ticks_ns, totals->cpu_ns).text),
+            better_sampler);
+    add(caveats, "tick-bound", true,
+        "The signal sampler looks only at the kernel's ticks. If the program works in cycles timed "
+        "by a clock, such as every 1, 4 or 20 ms, its shares can be wholly wrong.",
+        better_sampler);
 }
 
 static void add_step(struct caveats *caveats, const struct profile *profile,
@@ -230,6 +301,7 @@ static void add_sampling(struct caveats *caveats, const struct profile *profile,
     add_unsampled(caveats, profile, trust);
     VECTOR_EACH(each, &profile->metrics)
         add_multiplexing(caveats, each);
+    add_ticks(caveats, profile, trust);
     add_real_rate(caveats, profile, trust);
 }
 

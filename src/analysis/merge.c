@@ -276,6 +276,9 @@ static void add_totals(struct merger *merger, const struct profile *profile)
     sum->throttles += part->throttles;
     sum->holds += part->holds;
     sum->paused_ns += part->paused_ns;
+    sum->threads += part->threads;
+    sum->unfollowed_ns += part->unfollowed_ns;
+    sum->between_ticks_ns += part->between_ticks_ns;
 }
 
 static void write_run(struct merger *merger, struct named_profile input)
@@ -390,7 +393,7 @@ static void join_origins(struct merger *merger, const struct named_profile *inpu
     origin->sampler = join(merger, PROFILE_SAMPLERS, inputs, count);
     for (size_t i = 1; i < count; i++) {
         const struct profile_origin *other = &inputs[i].profile->origin;
-        origin->is_tick_bound &= other->is_tick_bound;
+        origin->is_tick_bound |= other->is_tick_bound;
         origin->hides_breaks |= other->hides_breaks;
         origin->command_is_path &= other->command_is_path;
         origin->start_unix_ns = MIN(origin->start_unix_ns, other->start_unix_ns);

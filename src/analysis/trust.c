@@ -1,7 +1,40 @@
 #include "analysis/trust.h"
 
+#include "base/clock.h"
 #include "base/sort.h"
 #include "profile/profile.h"
+
+/* The longest that a kernel's tick can be. */
+static const uint64_t longest_tick_ns = 10 * MILLISECOND;
+
+/* Each CPU times a thread's periods apart, and a short thread seldom gets to more than two. */
+static uint64_t most_in_first_periods(const struct profile_origin *origin, uint64_t threads)
+{
+    uint64_t each_ns =
+        origin->period_ns + (origin->is_tick_bound ? longest_tick_ns : origin->period_ns);
+    return each_ns && threads > UINT64_MAX / each_ns ? UINT64_MAX : threads * each_ns;
+}
+
+static void blame(struct unseen_time *unseen, enum unseen_cause cause, uint64_t most_ns)
+{
+    unseen->cause_ns[cause] = MIN(most_ns, unseen->cause_ns[UNSEEN_UNEXPLAINED]);
+    unseen->cause_ns[UNSEEN_UNEXPLAINED] -= unseen->cause_ns[cause];
+}
+
+/* What was measured goes first, and what is only bounded after it. But exits are the kernel's. */
+static void find_causes(struct unseen_time *unseen, const struct profile_origin *origin,
+                        const struct profile_totals *totals)
+{
+    unseen->cause_ns[UNSEEN_KERNEL] = unseen->kernel_ns;
+    unseen->cause_ns[UNSEEN_UNEXPLAINED] = unseen->other_ns;
+    blame(unseen, UNSEEN_UNFOLLOWED,
+          totals->unfollowed_ns - MIN(unseen->kernel_ns, totals->unfollowed_ns));
+    blame(unseen, UNSEEN_BETWEEN_TICKS, totals->between_ticks_ns);
+    blame(unseen, UNSEEN_FIRST_PERIODS, most_in_first_periods(origin, totals->threads));
+    for (enum unseen_cause cause = 0; cause < UNSEEN_CAUSES; cause++)
+        if (unseen->cause_ns[cause] > unseen->cause_ns[unseen->main_cause])
+            unseen->main_cause = cause;
+}
 
 struct unseen_time trust_unseen_time(const struct profile_origin *origin,
                                      const struct profile_totals *totals, uint64_t weight)
@@ -12,8 +45,10 @@ struct unseen_time trust_unseen_time(const struct profile_origin *origin,
     uint64_t unseen_ns = totals->cpu_ns - MIN(seen_ns, totals->cpu_ns);
     uint64_t kernel_ns = origin->sees_kernel ? 0 : MIN(totals->kernel_ns, unseen_ns);
     uint64_t other_ns = unseen_ns - kernel_ns;
-    return (struct unseen_time){.kernel_ns = kernel_ns > noise_ns ? kernel_ns : 0,
-                                .other_ns = other_ns > noise_ns ? other_ns : 0};
+    struct unseen_time unseen = {.kernel_ns = kernel_ns > noise_ns ? kernel_ns : 0,
+                                 .other_ns = other_ns > noise_ns ? other_ns : 0};
+    find_causes(&unseen, origin, totals);
+    return unseen;
 }
 
 static void shares_add(struct trust_shares *shares, uint32_t subject, uint32_t detail,

@@ -3,10 +3,20 @@
 
 #include "profile/profile.h"
 
+enum unseen_cause {
+    UNSEEN_KERNEL,        /* which the recorder was not allowed to sample */
+    UNSEEN_FIRST_PERIODS, /* a thread's first sample comes only after a whole period */
+    UNSEEN_UNFOLLOWED,    /* these two as in the totals */
+    UNSEEN_BETWEEN_TICKS,
+    UNSEEN_UNEXPLAINED,
+    UNSEEN_CAUSES
+};
+
 /* CPU time that the program used and no sample, kept or lost, stands for. */
 struct unseen_time {
-    uint64_t kernel_ns; /* in a kernel that the recorder was not allowed to sample */
-    uint64_t other_ns;  /* mostly in tasks shorter than a period */
+    uint64_t kernel_ns, other_ns;
+    uint64_t cause_ns[UNSEEN_CAUSES]; /* they add up to those two */
+    enum unseen_cause main_cause;
 };
 
 /* Needs no loaded profile: `weight` is the sum over all samples. A part that is too small to tell

@@ -177,6 +177,13 @@ static void show_progress(const struct recorder_progress *progress)
 /* Only the metric `samples` says how much of the time was seen. */
 static char *unseen_text(const struct session_result *result, const struct counters *counters)
 {
+    static const char *const causes[UNSEEN_CAUSES] = {
+        [UNSEEN_KERNEL] = " (in the kernel)",
+        [UNSEEN_FIRST_PERIODS] = " (in threads' first periods)",
+        [UNSEEN_UNFOLLOWED] = " (in exits or set-user-ID programs)",
+        [UNSEEN_BETWEEN_TICKS] = " (between ticks)",
+        [UNSEEN_UNEXPLAINED] = "",
+    };
     const struct recorder_progress *progress = &result->progress;
     if (counters_find(counters, COUNTER_SAMPLES) < 0)
         return xstrdup("");
@@ -184,7 +191,7 @@ static char *unseen_text(const struct session_result *result, const struct count
         trust_unseen_time(&result->origin, &progress->totals, progress->samples.periods);
     return xformat(", %s of CPU time unseen%s",
                    figure_percent(unseen.kernel_ns + unseen.other_ns, progress->totals.cpu_ns).text,
-                   unseen.kernel_ns > unseen.other_ns ? " (in the kernel)" : "");
+                   unseen.cause_ns[unseen.main_cause] ? causes[unseen.main_cause] : "");
 }
 
 static void explain_no_samples(const struct session_result *result, const struct counter *counter)
@@ -219,6 +226,10 @@ static void show_totals(const struct session_result *result, const struct counte
             seconds(totals->duration_ns - totals->paused_ns), totals->paused_ns ? paused : "",
             figure_percent(samples->whole_weight, samples->weight).text, totals->lost_samples,
             unseen);
+    if (result->origin.is_tick_bound)
+        message(
+            "stacks were taken only at the kernel's ticks: if the program works in cycles timed "
+            "by a clock, their shares can be wholly wrong");
 }
 
 static struct error *write_page(const struct record_options *options,

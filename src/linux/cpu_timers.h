@@ -17,18 +17,21 @@ MUST_CHECK struct error *cpu_timers_check_harmless(void);
 
 /* The timers count ticks, and a process that shares its processor gets more or fewer of those than
  * its time is worth. An agent cannot read the exact clock without a system call, so the recorder
- * does, and spreads the difference over the process's samples. A zeroed one is ready. */
+ * does, and spreads the difference over the process's samples, but gives no thread more than it has
+ * run. A zeroed one is ready. */
 struct cpu_timers_drift {
     ID_MAP(struct cpu_timers_process) processes;
-    uint64_t cpu_ns; /* of all processes, when each was last looked at */
+    uint64_t cpu_ns;    /* of all processes, when each was last looked at */
+    uint64_t missed_ns; /* user time for which the thread that ran got no tick */
 };
 
 /* The periods that a sample is worth, which may be 0. The process's clocks are read once for each
  * value of `round`. */
-uint64_t cpu_timers_correct(struct cpu_timers_drift *drift, pid_t pid, uint64_t round,
+uint64_t cpu_timers_correct(struct cpu_timers_drift *drift, pid_t pid, pid_t tid, uint64_t round,
                             uint64_t periods, uint64_t period_ns);
 
-/* For a process that has ended. */
+/* For a thread, and for a process, that has ended or whose ID is now another's. */
+void cpu_timers_forget_thread(struct cpu_timers_drift *drift, pid_t pid, pid_t tid);
 void cpu_timers_forget(struct cpu_timers_drift *drift, pid_t pid);
 
 void cpu_timers_drift_deinit(struct cpu_timers_drift *drift);

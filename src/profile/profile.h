@@ -42,6 +42,10 @@ struct profile_totals {
     uint64_t throttles;    /* times that the kernel paused sampling because the rate was too high */
     uint64_t holds;        /* that gave a stack, which may stand for several samples */
     uint64_t paused_ns;    /* of the duration; nothing else here includes that time */
+    /* Why CPU time may be in no sample. Each is 0 if it is not known. */
+    uint64_t threads;          /* that were followed, with or without a sample */
+    uint64_t unfollowed_ns;    /* in the exits of processes, and in set-user-ID programs */
+    uint64_t between_ticks_ns; /* by which the ticks fell short of the exact clocks */
 };
 
 /* What a profile is the sum of. */

@@ -310,6 +310,9 @@ static void read_totals(struct record_reader *reader, struct cursor *fields)
     totals->throttles = cursor_uleb(fields);
     totals->holds = cursor_uleb(fields);
     totals->paused_ns = get_optional(fields);
+    totals->threads = get_optional(fields);
+    totals->unfollowed_ns = get_optional(fields);
+    totals->between_ticks_ns = get_optional(fields);
 }
 
 static void read_merging(struct record_reader *reader, struct cursor *fields)

@@ -436,6 +436,9 @@ void profile_write_totals(struct profile_writer *writer, const struct profile_to
     put_number(writer, totals->throttles);
     put_number(writer, totals->holds);
     put_number(writer, totals->paused_ns);
+    put_number(writer, totals->threads);
+    put_number(writer, totals->unfollowed_ns);
+    put_number(writer, totals->between_ticks_ns);
     end_record(writer, RECORD_TOTALS);
 }
 

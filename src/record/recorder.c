@@ -20,6 +20,7 @@ struct recorder {
     struct watcher watcher;
     struct profile_totals totals;
     uint64_t event_ns, capture_ns; /* the times of the latest of each */
+    uint64_t ended_threads;
     bool is_paused;
     uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last update of the totals */
 };
@@ -65,6 +66,7 @@ static void take_events(struct recorder *recorder)
 static void end_thread(void *context, struct thread *thread)
 {
     struct recorder *recorder = context;
+    recorder->ended_threads += !recorder->is_paused;
     live_memory_forget(&recorder->live, thread);
     wall_forget(thread, recorder->event_ns);
 }
@@ -158,6 +160,8 @@ static void update_totals(struct recorder *recorder, uint64_t now_ns)
     totals->lost_notices = MAX(losses->notices, counts.lost_notices);
     write_countings(recorder, &counts);
     totals->holds = recorder->live.hold_count;
+    totals->threads = recorder->ended_threads + recorder->tasks->threads.count;
+    totals->between_ticks_ns = counts.between_ticks_ns;
 }
 
 static struct recorder_progress progress_of(const struct recorder *recorder, size_t thread_count)

@@ -132,6 +132,9 @@ static struct profile_totals totals_since(const struct profile_totals *then,
         .lost_notices = now->lost_notices - then->lost_notices,
         .throttles = now->throttles - then->throttles,
         .holds = now->holds - then->holds,
+        .threads = now->threads - MIN(then->threads, now->threads),
+        .between_ticks_ns =
+            now->between_ticks_ns - MIN(then->between_ticks_ns, now->between_ticks_ns),
     };
 }
 
@@ -223,8 +226,11 @@ static void add_outcome(struct session *session, const struct launch_outcome *ou
     bool lacks_children = outcome->status < 0 && outcome->cpu_ns < totals->cpu_ns / 4 * 3;
     totals->kernel_ns = lacks_children ? 0 : outcome->kernel_ns;
     /* No source follows a process through its exit, or into a set-user-ID program. */
+    uint64_t uncounted_ns = outcome->cpu_ns - MIN(session->counted_cpu_ns, outcome->cpu_ns);
     if (outcome->status >= 0 || session->may_lack_threads)
-        totals->cpu_ns += outcome->cpu_ns - MIN(session->counted_cpu_ns, outcome->cpu_ns);
+        totals->cpu_ns += uncounted_ns;
+    if (outcome->status >= 0 && !session->may_lack_threads)
+        totals->unfollowed_ns = uncounted_ns;
 }
 
 /* The samples are made safe first, since naming may take long. */

@@ -12,6 +12,7 @@ struct source_counts {
     uint64_t cpu_ns; /* of all followed threads, living and dead, in user mode and in the kernel */
     uint64_t lost_captures, lost_notices;
     struct profile_counting counters[COUNTERS_MAX]; /* by metric, if it has counters */
+    uint64_t between_ticks_ns;                      /* as in a profile's totals */
 };
 
 /* Each function takes the context, and is for one thread at a time. */

@@ -22,6 +22,20 @@ TEST(the_kernel_explains_unseen_time_only_if_it_was_not_sampled)
     assert_unseen_ms(false, 70, 20, 0);
 }
 
+TEST(unseen_time_goes_only_to_causes_that_can_account_for_it)
+{
+    struct profile_origin origin = {.period_ns = MILLISECOND, .sees_kernel = true};
+    struct profile_totals totals = {.cpu_ns = SECOND, .threads = 1, .unfollowed_ns = SECOND / 10};
+    struct unseen_time unseen = trust_unseen_time(&origin, &totals, 500);
+    assert_int_equal(unseen.cause_ns[UNSEEN_UNFOLLOWED], SECOND / 10);
+    assert_in_range(unseen.cause_ns[UNSEEN_FIRST_PERIODS], 0, 2 * MILLISECOND);
+    assert_int_equal(unseen.main_cause, UNSEEN_UNEXPLAINED);
+    totals.threads = 500;
+    unseen = trust_unseen_time(&origin, &totals, 500);
+    assert_int_equal(unseen.cause_ns[UNSEEN_FIRST_PERIODS], 400 * MILLISECOND);
+    assert_int_equal(unseen.main_cause, UNSEEN_FIRST_PERIODS);
+}
+
 TEST(rounding_is_not_unseen_time)
 {
     assert_unseen_ms(true, 88, 0, 0);
@@ -58,6 +72,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_explains_unseen_time_only_if_it_was_not_sampled),
+        cmocka_unit_test(unseen_time_goes_only_to_causes_that_can_account_for_it),
         cmocka_unit_test(rounding_is_not_unseen_time),
         cmocka_unit_test(faults_in_unwind_information_have_remedies),
     };

@@ -76,7 +76,7 @@ static void take_program(struct signal_sampler *sampler, const char *command)
 static bool weigh(struct signal_sampler *sampler, struct mail *mail)
 {
     uint64_t *weight = &mail->capture.weight;
-    *weight = cpu_timers_correct(&sampler->drift, mail->pid, sampler->round, *weight,
+    *weight = cpu_timers_correct(&sampler->drift, mail->pid, mail->tid, sampler->round, *weight,
                                  MAX(sampler->period_ns, 1));
     sampler->captures += *weight != 0;
     sampler->periods += *weight;
@@ -88,6 +88,9 @@ static void take_message(struct signal_sampler *sampler, const struct mail_messa
     struct mail *mail = message->mail;
     if (mail->kind == MAIL_EXEC || mail->kind == MAIL_FORK)
         exit_poll_add(&sampler->exit_poll, mail->pid);
+    /* After an exec, the first thread's ID may be another thread's. */
+    if (mail->kind == MAIL_EXIT || mail->kind == MAIL_EXEC || mail->kind == MAIL_FORK)
+        cpu_timers_forget_thread(&sampler->drift, mail->pid, mail->tid);
     sampler->has_heard |= mail->kind == MAIL_EXEC;
     if (mail->kind == MAIL_CAPTURE && mail->capture.metric == MAIL_METRIC_SAMPLES &&
         !weigh(sampler, mail))
@@ -204,7 +207,8 @@ static struct source_counts count(void *context)
     const struct signal_sampler *sampler = context;
     const struct mailbox *mailbox = sampler->reader.mailbox;
     return (struct source_counts){sampler->drift.cpu_ns, mailbox->lost_periods,
-                                  mailbox->lost_notices};
+                                  mailbox->lost_notices,
+                                  .between_ticks_ns = sampler->drift.missed_ns};
 }
 
 static void stop(void *context)

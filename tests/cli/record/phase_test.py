@@ -64,7 +64,7 @@ def test_the_kernels_share_is_not_taken_from_the_pause():
     if result["recording"]["sees_kernel"]:
         pytest.skip("ordinary users may sample the kernel here")
     assert result["trust"]["unseen_kernel_ns"] == 0
-    assert "in the kernel, which was not sampled, or" in " ".join(said.split())
+    assert "most likely that in the kernel, which was not" in " ".join(said.split())
 
 
 def test_the_programs_status_outlasts_the_duration():

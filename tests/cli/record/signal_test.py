@@ -52,6 +52,21 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     assert f"{stacks} stacks worth {folded().total:,} samples at {hertz:,} Hz" in text
 
 
+def test_shares_taken_at_ticks_never_pass_as_trustworthy(built):
+    words = backstay("record", *SIGNAL, built("lives")).stderr
+    assert "only at the kernel's ticks" in words
+    warnings = [each["kind"] for each in report()["trust"]["caveats"] if each["is_warning"]]
+    assert "tick-bound" in warnings
+
+
+def test_a_thread_gets_none_of_the_time_that_ticks_missed_in_another():
+    """Each runs for 400 ms. How much of the one the ticks miss is up to the scheduler."""
+    stacks = signalled(build("record/tick_dodger.c"))
+    assert 0 < stacks.weight(";steady;") <= 1.25 * 400
+    if stacks.weight(";dodge") < 0.6 * 400:
+        assert "missed-ticks" in [each["kind"] for each in report()["trust"]["caveats"]]
+
+
 def test_one_slow_capture_does_not_blank_what_follows(built):
     stacks = signalled("prlimit", f"--stack={100 << 20}", built("large_stacks"), "briefly-vast")
     stacks.assert_weight(MAIN + "long_burn", 600)

@@ -134,6 +134,7 @@ def test_time_in_short_threads_is_reported_as_unseen(sampler):
     trust = report()["trust"]
     unseen_ms = (trust["unseen_other_ns"] + trust["unseen_kernel_ns"]) / 1e6
     assert unseen_ms > 0 and stacks.total + stacks.lost + unseen_ms > 195
+    assert any("in its first period" in caveat["text"] for caveat in trust["caveats"])
 
 
 @pytest.mark.parametrize("hertz", [400, 999, 5000])

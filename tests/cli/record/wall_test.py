@@ -85,6 +85,14 @@ def test_a_timeline_shows_each_wait_where_it_was():
     assert nap[-1] <= edges["compute"][0]
 
 
+def test_a_timeline_joins_no_sleeps_into_one():
+    """The program sleeps 4,000 times. Only those within one millisecond may be drawn as one."""
+    wall, _ = timed("brief")
+    events = json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]
+    sleeps = [each for each in events if each["ph"] == "B" and each["name"].startswith("[sleep")]
+    assert len(sleeps) > 2000 or wall.lost
+
+
 def test_a_sleepers_stack_has_no_limit():
     wall, truth = timed("deep")
     nap = r"^_start;.*;(descend;){2001}mixed;nap;.*\[sleeping in"

@@ -14,7 +14,7 @@ from collections import Counter
 import pytest
 
 from support import BACKSTAY, backstay
-from support.profiles import Profile
+from support.profiles import TOTALS, Profile
 
 
 def report(*flags):
@@ -216,11 +216,26 @@ def test_losses_and_unseen_time_are_stated():
     assert "30.0% of the CPU time (300 ms) was spent in the kernel" in text
 
 
-@pytest.mark.parametrize("finished", [True, False])
-def test_only_a_finished_file_blames_unseen_time_on_short_tasks(finished):
-    Profile().add("main", 500).totals(cpu_ms=1000).save(finished=finished)
-    assert "50.0% of the CPU time (500 ms) is in no sample" in report()
-    assert ("most likely" in report()) == finished
+@pytest.mark.parametrize(
+    "threads, unfollowed_ms, between_ticks_ms, cause",
+    [
+        (0, 0, 0, "; the recording does not show why"),
+        (700, 0, 0, ": no thread is sampled in its first period, and there were 700"),
+        (1, 500, 0, ": no sampler follows a process through its exit"),
+        (1, 0, 500, ": it ran between the kernel's ticks"),
+    ],
+)
+def test_unseen_time_gets_its_cause(threads, unfollowed_ms, between_ticks_ms, cause):
+    profile = Profile().add("main", 500)
+    causes = threads, unfollowed_ms * 10**6, between_ticks_ms * 10**6
+    profile.record(TOTALS, 10**9, 10**9, *[0] * 6, *causes)
+    profile.save()
+    assert "50.0% of the CPU time (500 ms) is in no sample" + cause in " ".join(report().split())
+
+
+def test_an_unfinished_file_gives_no_cause_that_it_does_not_know():
+    Profile().add("main", 500).totals(cpu_ms=1000).save(finished=False)
+    assert "50.0% of the CPU time (500 ms) is in no sample." in report()
 
 
 def test_a_stack_counts_once_for_each_kind_of_step_and_binary():
