@@ -8,6 +8,7 @@
 enum {
     /* A missed sleep is sampled by others of about its length; a longer one stays broken. */
     MOST_PERIODS_IN_A_SHORT_SLEEP = 16,
+    MOST_PLACES = 256,        /* that a thread remembers having been found waiting in */
     MOST_PERIODS_LATE = 1024, /* a sample of a large stack waits for a hold */
 };
 
@@ -27,9 +28,10 @@ enum activity {
 struct wall_thread {
     enum activity activity;
     uint64_t since_ns, counted_ns;
-    struct wall_stack asleep_at;
+    struct wall_stack found_at;
     uint64_t read_ns;                  /* as in a sleeper */
     struct registers switch_registers; /* with which it left its CPU, if the kernel may tell */
+    struct map waiting_places;
     struct wall_spans spans;
 };
 
@@ -46,7 +48,7 @@ static void begin(struct wall_thread *state, enum activity activity, uint64_t ti
 {
     state->activity = activity;
     state->since_ns = state->counted_ns = time_ns;
-    state->asleep_at.is_known = false;
+    state->found_at.is_known = false;
 }
 
 /* The time up to then that has not been counted, and now is. */
@@ -58,31 +60,53 @@ static struct stretch take_stretch(struct wall_thread *state, enum stretch_kind 
     return stretch;
 }
 
-/* The sleeps of a class have about one length and, as far as is known, one place. */
-static uint64_t class_of(const struct wall_thread *state, uint64_t length_ns)
+/* Where the thread left its CPU, or 0 if that is not known. */
+static uint32_t place_of(const struct wall_thread *state)
 {
-    const struct registers *switch_registers = &state->switch_registers;
-    uint32_t place = switch_registers->known
-                         ? hash_number(hash_number(switch_registers->pc) +
-                                       switch_registers->value[host_arch->sp]) >>
-                               32
-                         : 0;
-    return map_pair(place, __builtin_clzll(length_ns | 1));
+    const struct registers *registers = &state->switch_registers;
+    if (!registers->known)
+        return 0;
+    return hash_number(hash_number(registers->pc) + registers->value[host_arch->sp]) >> 32;
 }
 
+static bool was_found(const struct wall_thread *state, uint64_t end_ns)
+{
+    return state->found_at.is_known && state->read_ns < end_ns;
+}
+
+/* The sleeps of a class have about one length and, as far as is known, one place. */
 static void end_sleep(struct wall_thread *state, uint64_t end_ns)
 {
     struct stretch sleep = take_stretch(state, STRETCH_SLEEP, end_ns);
     uint64_t length_ns = end_ns - state->since_ns;
-    struct wall_stack stack = state->asleep_at;
-    stack.is_known &= state->read_ns < end_ns;
-    sleep.class = class_of(state, length_ns);
+    struct wall_stack stack = state->found_at;
+    stack.is_known = was_found(state, end_ns);
+    sleep.class = map_pair(place_of(state), 1 + __builtin_clzll(length_ns | 1));
     if (length_ns > MOST_PERIODS_IN_A_SHORT_SLEEP * state->spans.metric->period_ns)
         wall_spans_add_alone(&state->spans, sleep, stack);
     else if (stack.is_known)
-        wall_spans_add_found_sleep(&state->spans, sleep, stack);
+        wall_spans_add_found(&state->spans, sleep, stack);
     else
         wall_spans_add(&state->spans, sleep);
+}
+
+/* A thread that yields, or wakes another, loses its CPU in one place, which samples seldom hit. So
+ * they stand only for waits in places where none has been found. */
+static void end_wait_for_cpu(struct wall_thread *state, uint64_t end_ns)
+{
+    struct stretch wait = take_stretch(state, STRETCH_WAIT, end_ns);
+    uint64_t class = map_pair(place_of(state), UINT16_MAX);
+    bool is_found = was_found(state, end_ns);
+    if (is_found || map_get(&state->waiting_places, class) != MAP_ABSENT)
+        wait.class = class;
+    if (!is_found) {
+        wall_spans_add(&state->spans, wait);
+        return;
+    }
+    if (state->waiting_places.count == MOST_PLACES)
+        map_deinit(&state->waiting_places);
+    map_set(&state->waiting_places, class, 0);
+    wall_spans_add_found(&state->spans, wait, state->found_at);
 }
 
 /* The thread was off its CPU up to this time. */
@@ -91,7 +115,7 @@ static void end_wait(struct wall_thread *state, uint64_t end_ns)
     if (end_ns <= state->counted_ns)
         return;
     if (state->activity == RUNNABLE || state->activity == AWAKE)
-        wall_spans_add(&state->spans, take_stretch(state, STRETCH_WAIT, end_ns));
+        end_wait_for_cpu(state, end_ns);
     else if (state->activity == NEW)
         wall_spans_add_alone(&state->spans, take_stretch(state, STRETCH_WAIT, end_ns),
                              (struct wall_stack){0});
@@ -112,6 +136,7 @@ static void finish_spans(struct wall_thread *state, uint64_t end_ns)
     if (state->activity == RUNNING)
         count_run(state, end_ns);
     wall_spans_finish(&state->spans);
+    map_deinit(&state->waiting_places);
 }
 
 static void take_sample(void *wall, struct thread *thread, struct profile_sample sample)
@@ -214,7 +239,9 @@ void wall_take_event(struct wall *wall, const struct event *event)
     if (event->kind == EVENT_SWITCH)
         take_switch(wall, thread, event);
     else if (event->kind == EVENT_CAPTURE && wall_owns(wall, &event->capture))
-        thread->wall->switch_registers = event->capture.registers;
+        thread->wall->switch_registers = event->capture.kind == CAPTURE_NATIVE
+                                             ? event->capture.registers
+                                             : (struct registers){0};
     else if (event->kind == EVENT_HOLD)
         take_hold(thread->wall, event);
     else if (event->kind == EVENT_FORK)
@@ -235,9 +262,10 @@ static char *label_of(const struct sleeper *sleeper)
 
 void wall_take_look(struct wall *wall, struct thread *thread, const struct sleeper *sleeper)
 {
-    AUTO_FREE char *label = label_of(sleeper);
-    thread->wall->activity = ASLEEP;
-    thread->wall->asleep_at =
+    bool is_runnable = thread->wall->activity == RUNNABLE;
+    AUTO_FREE char *label = is_runnable ? xstrdup(WALL_WAITING_STATE) : label_of(sleeper);
+    thread->wall->activity = is_runnable ? RUNNABLE : ASLEEP;
+    thread->wall->found_at =
         wall_stack_under(&wall->metric, log_place(wall->metric.log, &sleeper->stack), label);
     thread->wall->read_ns = sleeper->read_ns;
 }
@@ -252,6 +280,23 @@ static void look_at(struct wall *wall, struct thread *thread)
         state->activity = AWAKE;
 }
 
+/* /proc tells nothing of a thread that waits for a CPU, but the registers at its switch do. */
+static void look_at_runnable(struct wall *wall, struct thread *thread)
+{
+    struct target *target = wall->metric.log->target;
+    struct capture capture = {CAPTURE_NATIVE, thread->wall->switch_registers};
+    struct system_window window;
+    struct sleeper found = {.stack.ending = ENDING_SLEEPER_UNREADABLE};
+    capture.stack = system_window_init(&window, target->images.system, thread->tid);
+    if (capture.stack.move(&capture.stack, capture.registers.value[host_arch->sp], 1))
+        found.stack = target_unwind(target, thread, &capture);
+    found.read_ns = window.read_ns;
+    if (found.stack.ending == ENDING_WHOLE)
+        wall_take_look(wall, thread, &found);
+    else
+        thread->wall->switch_registers.known = 0;
+}
+
 /* The interval varies, so that looks do not keep in step with the program. */
 uint64_t wall_look(struct wall *wall)
 {
@@ -260,11 +305,15 @@ uint64_t wall_look(struct wall *wall)
     size_t look_count = 0;
     VECTOR_EACH(thread, &wall->metric.log->target->tasks.threads) {
         const struct wall_thread *state = (*thread)->wall;
-        if (state && !state->asleep_at.is_known &&
-            (state->activity == ASLEEP || state->activity == UNKNOWN)) {
+        if (!state || state->found_at.is_known)
+            continue;
+        if (state->activity == ASLEEP || state->activity == UNKNOWN)
             look_at(wall, *thread);
-            look_count++;
-        }
+        else if (state->activity == RUNNABLE && state->switch_registers.known)
+            look_at_runnable(wall, *thread);
+        else
+            continue;
+        look_count++;
     }
     uint64_t now_ns = clock_now_ns();
     uint64_t rest_ns =
@@ -281,9 +330,9 @@ void wall_catch_up(struct wall *wall, uint64_t until_ns)
             continue;
         if (state->activity == RUNNING)
             count_run(state, until_ns);
-        if (state->asleep_at.is_known && state->read_ns < until_ns && state->counted_ns < until_ns)
+        if (state->activity == ASLEEP && was_found(state, until_ns) && state->counted_ns < until_ns)
             wall_spans_add_alone(&state->spans, take_stretch(state, STRETCH_SLEEP, until_ns),
-                                 state->asleep_at);
+                                 state->found_at);
         wall_spans_catch_up(&state->spans, MOST_PERIODS_LATE);
     }
 }

@@ -37,7 +37,8 @@ void wall_expect_event(struct wall *wall, const struct event *event);
 /* To be given every event, after the tasks have had it. */
 void wall_take_event(struct wall *wall, const struct event *event);
 
-/* If it is time, looks at the sleepers whose stacks are not known. Returns the next time. */
+/* If it is time, looks at the threads off a CPU whose stacks are not known. Returns the next time.
+ */
 uint64_t wall_look(struct wall *wall);
 
 /* Takes what such a look has found. */

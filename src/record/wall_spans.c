@@ -26,7 +26,7 @@ struct sleep_class {
 };
 
 static const char *const states[] = {[STRETCH_RUN] = "[running]",
-                                     [STRETCH_WAIT] = "[waiting for a CPU]",
+                                     [STRETCH_WAIT] = WALL_WAITING_STATE,
                                      [STRETCH_SLEEP] = "[sleeping]"};
 
 static uint64_t end_of(const struct stretch *stretch)
@@ -36,7 +36,7 @@ static uint64_t end_of(const struct stretch *stretch)
 
 static uint64_t counted_ns(const struct stretch *stretch)
 {
-    return stretch->kind == STRETCH_WAIT ? 0 : stretch->ns;
+    return stretch->kind == STRETCH_WAIT && !stretch->class ? 0 : stretch->ns;
 }
 
 static void append(struct stretches *list, struct stretch stretch)
@@ -201,7 +201,7 @@ static void pass_on_recent(struct wall_spans *spans)
     if (recent->all.count > MOST_STRETCHES_IN_A_BLUR)
         blur(recent);
     VECTOR_EACH(stretch, &recent->all) {
-        if (stretch->kind == STRETCH_SLEEP)
+        if (stretch->class)
             add_missed(spans, *stretch);
         else
             append(&spans->unsampled, *stretch);
@@ -222,15 +222,14 @@ void wall_spans_add(struct wall_spans *spans, struct stretch stretch)
     append(&spans->recent, stretch);
 }
 
-void wall_spans_add_found_sleep(struct wall_spans *spans, struct stretch sleep,
-                                struct wall_stack stack)
+void wall_spans_add_found(struct wall_spans *spans, struct stretch found, struct wall_stack stack)
 {
     pass_on_recent(spans);
-    struct sleep_class *class = class_of(spans, &sleep);
+    struct sleep_class *class = class_of(spans, &found);
     class->found = stack;
     class->credit_ns = class->missed.ns;
     give_up_missed(spans, class);
-    log_stretch(spans, sleep, stack);
+    log_stretch(spans, found, stack);
     class->credit_ns = MOST_PERIODS_FOR_A_FOUND_SLEEP * spans->metric->period_ns;
 }
 
@@ -253,7 +252,7 @@ static uint64_t run_ns_of(const struct stretches *list, size_t from, size_t to)
     return ns;
 }
 
-/* A thread is put off its CPU wherever it runs, so the sample is a fair one of that too. */
+/* Others take a thread's CPU wherever it runs, so the sample is a fair one of that too. */
 static void give_to_sample(struct wall_spans *spans, size_t from, size_t to,
                            struct profile_sample sample)
 {

@@ -24,12 +24,12 @@ enum stretch_kind { STRETCH_RUN, STRETCH_WAIT, STRETCH_SLEEP };
 struct stretch {
     uint64_t start_ns, ns;
     enum stretch_kind kind;
-    uint64_t class; /* of a sleep: the same for those that can stand for each other */
+    uint64_t class; /* the same for those that can stand for each other; 0 if only a sample can */
 };
 
 struct stretches {
     VECTOR(struct stretch) all; /* by time */
-    uint64_t ns;                /* of all but the waits for a CPU */
+    uint64_t ns;                /* of all but the waits that have no class */
 };
 
 /* A zeroed one, given a metric and a thread, is ready. */
@@ -45,6 +45,8 @@ struct wall_spans {
     struct map class_positions;
 };
 
+#define WALL_WAITING_STATE "[waiting for a CPU]"
+
 /* The stack of a sample, with the state as its innermost frame. */
 struct wall_stack wall_stack_under(const struct wall_metric *metric, struct profile_sample stack,
                                    const char *state);
@@ -57,9 +59,9 @@ void wall_spans_add(struct wall_spans *spans, struct stretch stretch);
 void wall_spans_add_alone(struct wall_spans *spans, struct stretch stretch,
                           struct wall_stack stack);
 
-/* Takes a short sleep whose stack was read. It stands for the missed ones of its class nearby. */
-void wall_spans_add_found_sleep(struct wall_spans *spans, struct stretch sleep,
-                                struct wall_stack stack);
+/* Takes a short sleep or a wait whose stack was read. It stands for the missed ones of its class
+ * nearby. */
+void wall_spans_add_found(struct wall_spans *spans, struct stretch found, struct wall_stack stack);
 
 /* A sample of CPU time stands for the periods that the thread ran before it, and for the waits for
  * a CPU among them. The stretches must have reached its time. */
