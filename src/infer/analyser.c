@@ -309,6 +309,26 @@ static uint64_t allowance_for(const struct region *region)
            (region_is_guessed(region) ? FOR_GUESSED : FOR_BOUNDED);
 }
 
+/* A loader's resolver is entered from the PLT, with the frame that the first stub has built. Code
+ * is taken for one if nothing else leads there, and every way out drops just that frame. */
+static bool take_resolver(struct analyser *analyser, const struct region *region)
+{
+    struct flow *flow = &analyser->flow;
+    if (!code_of(analyser)->arch->lazy_binding_push || !region->is_declared ||
+        region_is_guessed(region) || is_referred_to(analyser, region, REFERENCE_JUMP) ||
+        is_referred_to(analyser, region, REFERENCE_CALL))
+        return false;
+    flow_clear(flow);
+    flow->graph.allowance = allowance_for(region);
+    if (!graph_add(&flow->graph, region) || !toolchain_follow_resolver(flow))
+        return false;
+    return row_builder_add(&analyser->builder, flow,
+                           &(struct evidence){region->range.start, flow->blocks.count,
+                                              .returns = true,
+                                              .builds_frame = flow->outcome.builds_frame,
+                                              .loss = UNDECIDED_FRAME_LOST});
+}
+
 /* The graph holds just the region. Returns why some of it may be left without rows. */
 static enum undecided take_function(struct analyser *analyser, const struct region *region)
 {
@@ -319,6 +339,9 @@ static enum undecided take_function(struct analyser *analyser, const struct regi
         row_builder_add(builder, &analyser->flow, &own.evidence);
     if (own.reason != UNDECIDED_NO_CALLER)
         take_from_owners(analyser, region, &own);
+    if (own.reason == UNDECIDED_NO_ENTRY && !builder->function->rows.count &&
+        take_resolver(analyser, region))
+        return UNDECIDED_UNREACHED;
     if (is_sure || !is_believed(analyser, region, &own) ||
         (row_builder_has_start(builder) && !is_referred_to(analyser, region, REFERENCE_CALL)))
         return own.reason;

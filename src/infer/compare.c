@@ -59,6 +59,7 @@ struct check {
     struct comparison *comparison;
     uint64_t address;
     const struct state *state;
+    bool is_in_callee; /* the instruction is a call, and has overwritten the link register */
 };
 
 static void leave_unproven(const struct check *check)
@@ -104,18 +105,21 @@ static void judge_register(const struct check *check, unsigned column, struct ru
     struct rule truth = frame_register_rule(state, convention, column);
     bool is_return = column == convention->return_column;
     bool yields_other_value = value_kind(yielded) == VALUE_ENTRY;
+    bool mistakes_holder = said.kind == RULE_SUM && (!said.offset || truth.kind == RULE_SUM) &&
+                           truth.kind != RULE_UNDEFINED &&
+                           convention_register(convention, said.base) < convention->register_count;
     /* A rule may outlive its slot, but not name another's while its own is in use. */
-    if (value_equal(state->registers[column], wanted) &&
+    if (value_equal(state->registers[column], wanted) && !mistakes_holder &&
         !(yields_other_value && truth.kind == RULE_LOAD))
         return;
     if (!is_return && (truth.kind == RULE_UNDEFINED || check->comparison->unclaimed >> column & 1))
         return;
-    bool mistakes_holder = said.kind == RULE_SUM && truth.kind == RULE_SUM &&
-                           convention_register(convention, said.base) < convention->register_count;
     bool is_untracked = value_kind(yielded) == VALUE_UNKNOWN && said.kind != RULE_SAME &&
                         !mistakes_holder && !looks_in_frame(&said, &truth);
     if (rule_is_expression(&said) || is_untracked)
         return leave_unproven(check);
+    /* Whatever a callee leaves in the link register, it is not the address that was copied. */
+    yields_other_value |= check->is_in_callee;
     enum finding_kind kind = is_return ? FINDING_WRONG_RETURN_ADDRESS : FINDING_WRONG_REGISTER;
     report_fault(check,
                  (struct finding){kind, .column = convention_column(convention, column),
@@ -194,6 +198,15 @@ static void judge(const struct check *check, const struct row *row)
     }
 }
 
+static void note_disproof(struct comparison *comparison, struct range instruction)
+{
+    __typeof__(comparison->function->disproved) *disproved = &comparison->function->disproved;
+    if (disproved->count && vector_last(disproved)->end == instruction.start)
+        vector_last(disproved)->end = instruction.end;
+    else
+        vector_push(disproved, instruction);
+}
+
 void comparison_add(struct comparison *comparison, struct range instruction,
                     const struct state *state, bool is_new, enum proof proof)
 {
@@ -208,11 +221,21 @@ void comparison_add(struct comparison *comparison, struct range instruction,
         comparison->judgement = ROW_RIGHT;
         judge(&check, &program->row);
     }
-    if (comparison->judgement != ROW_WRONG)
+    if (comparison->judgement == ROW_WRONG)
+        note_disproof(comparison, instruction);
+}
+
+void comparison_add_callee(struct comparison *comparison, struct range call,
+                           const struct state *during)
+{
+    const struct row *row = &comparison->program.row;
+    struct rule said = row_rule(row, row->return_column);
+    unsigned link = comparison->convention->return_column;
+    if (comparison->program.status != CFI_OK || comparison->judgement != ROW_RIGHT ||
+        said.kind != RULE_SAME ||
+        frame_register_rule(during, comparison->convention, link).kind == RULE_UNDEFINED)
         return;
-    __typeof__(comparison->function->disproved) *disproved = &comparison->function->disproved;
-    if (disproved->count && vector_last(disproved)->end == instruction.start)
-        vector_last(disproved)->end = instruction.end;
-    else
-        vector_push(disproved, instruction);
+    judge_register(&(struct check){comparison, call.start, during, true}, link, said);
+    if (comparison->judgement == ROW_WRONG)
+        note_disproof(comparison, call);
 }

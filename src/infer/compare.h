@@ -42,3 +42,8 @@ bool comparison_init(struct comparison *comparison, const struct code *code,
  * it may not give that of the call before. */
 void comparison_add(struct comparison *comparison, struct range instruction,
                     const struct state *state, bool is_new, enum proof proof);
+
+/* The row of a call also serves while the callee runs. After comparison_add for a call, this holds
+ * the row against the state in which the link register is overwritten. */
+void comparison_add_callee(struct comparison *comparison, struct range call,
+                           const struct state *during);

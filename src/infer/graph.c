@@ -71,12 +71,43 @@ static void mark_template(struct graph *graph, const struct part *part, const st
         graph->nodes.items[node].is_template = true;
 }
 
-static void mark_joins(struct graph *graph, const struct part *part)
+/* Assemblers also pad with zeros, with moves of a register to itself, and with a jump over the rest
+ * of the padding. A jump to itself stands for a trap. */
+static bool does_nothing(const struct graph *graph, const struct node *node, const struct node *end)
+{
+    const struct instruction *instruction = &node->instruction;
+    if (instruction->is_filler || instruction->is_odd || node[-1].instruction.is_odd)
+        return true; /* an odd number of zeros spoils the instruction after them */
+    if (instruction_jumps_directly(instruction) && !instruction_continues(instruction)) {
+        const struct node *last = node;
+        while (last + 1 < end && last[1].instruction.is_filler)
+            last++;
+        return range_holds(
+            (struct range){node->address, last->address + last->instruction.size + 1},
+            instruction->target);
+    }
+    const struct effect *move = graph_effects(graph, node);
+    return instruction->control == CONTROL_NEXT && instruction->effect_count == 1 &&
+           !instruction->clobbered && move->kind == EFFECT_SET && move->reg == move->base &&
+           move->index == REGISTER_NONE && !move->offset && move->size == ARCH_WORD_SIZE;
+}
+
+static void mark_idle(struct graph *graph, const struct part *part, uint32_t call)
+{
+    struct node *end = &graph->nodes.items[part->end_node];
+    for (struct node *node = &graph->nodes.items[call + 1];
+         node < end && does_nothing(graph, node, end); node++)
+        node->is_idle = true;
+}
+
+static void mark_nodes(struct graph *graph, const struct part *part)
 {
     for (uint32_t i = part->first_node; i < part->end_node; i++) {
         const struct node *node = &graph->nodes.items[i];
         if (node->instruction.runs_another)
             mark_template(graph, part, graph_effects(graph, node));
+        if (node->instruction.control == CONTROL_CALL)
+            mark_idle(graph, part, i);
         if (!instruction_jumps_directly(&node->instruction))
             continue;
         mark_join(graph, part, node->instruction.target);
@@ -159,7 +190,7 @@ bool graph_add(struct graph *graph, const struct region *region)
         return false;
     bool fits = decode_run(graph, part, region->range.start);
     part->end_node = graph->nodes.count;
-    mark_joins(graph, part);
+    mark_nodes(graph, part);
     if (region->kind == REGION_FDE)
         add_landings(graph, part);
     return fits;

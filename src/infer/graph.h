@@ -22,6 +22,7 @@ struct node {
     bool is_join;     /* control may get here other than from the node before */
     bool is_noreturn; /* it is a call that does not return */
     bool is_template; /* another instruction runs it */
+    bool is_idle;     /* it follows a call and does nothing, so it may only be there to pad */
 
     /* The rest belongs to the flow. */
     bool knows_callee;   /* `instruction.clobbered` includes what the callee does */
@@ -36,7 +37,7 @@ struct node {
 static inline bool node_is_padding(const struct node *node)
 {
     return node->instruction.is_filler || node->instruction.control == CONTROL_TRAP ||
-           (node->is_template && node->block == NONE);
+           node->is_idle || (node->is_template && node->block == NONE);
 }
 
 struct landing {

@@ -167,11 +167,26 @@ static enum proof proof_at(const struct pass *pass, const struct node *node)
     return pass->evidence->entry == pass->builder->function->start ? PROOF_ENTERED : PROOF_NONE;
 }
 
+static void judge_callee(struct pass *pass, const struct node *node, struct range call)
+{
+    const struct convention *convention = pass->flow->convention;
+    if (!(node->instruction.clobbered & convention->link) ||
+        !value_is_of_frame(pass->state.registers[convention->return_column]))
+        return;
+    struct state during;
+    state_copy(&during, &pass->state);
+    for (uint64_t left = node->instruction.clobbered; left; left &= left - 1)
+        during.registers[__builtin_ctzll(left)] = (struct value){0};
+    comparison_add_callee(&pass->comparison, call, &during);
+}
+
 static void judge(struct pass *pass, const struct node *node, struct range instruction)
 {
     enum proof proof = proof_at(pass, node);
     if (pass->has_fde) {
         comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
+        if (node->instruction.control == CONTROL_CALL)
+            judge_callee(pass, node, instruction);
         return;
     }
     if (node->instruction.control == CONTROL_CALL ||

@@ -1,5 +1,6 @@
 #include "infer/toolchain.h"
 
+#include "infer/frame.h"
 #include "infer/solver.h"
 
 /* One may start with what the sweep takes for padding. */
@@ -65,4 +66,45 @@ void toolchain_follow_stubs(struct flow *flow)
             enter_stub(flow, graph_enter(&flow->graph, flow->graph.parts.items, at));
         at += stub.size;
     }
+}
+
+/* The stub pushes the return address first, and leaves it in the link register too. */
+static void enter_from_stub(const struct flow *flow, struct state *state)
+{
+    const struct convention *convention = flow->convention;
+    int64_t pushed = flow->graph.regions->code->arch->lazy_binding_push;
+    struct value *sp = &state->registers[convention->sp];
+    state_copy(state, &convention->entry);
+    state->slots[state->slot_count++] =
+        (struct slot){value_add(*sp, -ARCH_WORD_SIZE), value_entry(convention->return_column)};
+    *sp = value_add(*sp, -pushed);
+}
+
+static bool leaves_as_entered(struct flow *flow, uint32_t jump)
+{
+    const struct convention *convention = flow->convention;
+    struct state state;
+    flow_state_at(flow, jump, &state);
+    for (uint64_t left = convention->preserved; left; left &= left - 1)
+        if (!value_equal(state.registers[__builtin_ctzll(left)],
+                         value_entry(__builtin_ctzll(left))))
+            return false;
+    return frame_is_empty(&state, convention);
+}
+
+bool toolchain_follow_resolver(struct flow *flow)
+{
+    struct state state;
+    enter_from_stub(flow, &state);
+    struct outcome outcome = solver_run(flow, 0, &state);
+    if (outcome.refutation || outcome.is_odd || outcome.is_suspect || outcome.unrestored ||
+        !flow->dispatches.count)
+        return false;
+    VECTOR_EACH(jump, &flow->dispatches) {
+        if (!leaves_as_entered(flow, *jump))
+            return false;
+        flow->graph.nodes.items[*jump].is_confirmed = true;
+    }
+    flow_confirm(flow);
+    return true;
 }

@@ -12,3 +12,8 @@ bool toolchain_is_detour(const struct graph *graph);
 
 /* Runs a round for each stub in the graph's only region. */
 void toolchain_follow_stubs(struct flow *flow);
+
+/* Runs a round from the graph's start, with the frame that a PLT builds for the loader's resolver.
+ * Returns whether the code drops that frame, restores all registers and jumps on, as a resolver
+ * does. */
+bool toolchain_follow_resolver(struct flow *flow);
