@@ -25,6 +25,7 @@ enum frame_style {
 };
 
 typedef void branch_visitor(void *context, uint64_t address, uint64_t target, bool is_call);
+typedef void address_visitor(void *context, uint64_t address, uint64_t taken);
 
 struct decoder {
     const struct arch *arch;
@@ -46,6 +47,10 @@ struct decoder {
      * that only look like one. NULL where that is not much faster than decoding. */
     void (*guess_far_branches)(const uint8_t *bytes, size_t size, uint64_t address,
                                branch_visitor *visit, void *context);
+
+    /* The same for the instructions that compute an address relative to their own. */
+    void (*guess_taken_addresses)(const uint8_t *bytes, size_t size, uint64_t address,
+                                  address_visitor *visit, void *context);
 
     /* The registers that these bytes may change when an instruction that `runs_another` has them
      * run. NULL if there is none such. */

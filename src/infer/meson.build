@@ -15,6 +15,7 @@ sources = files(
   'jump_table.c',
   'landing_pads.c',
   'noreturn.c',
+  'pointers.c',
   'references.c',
   'regions.c',
   'row_builder.c',

@@ -123,14 +123,20 @@ static struct boundary find_called(const struct code *code, struct range stretch
     return (struct boundary){BOUNDARY_NONE, stretch.start};
 }
 
+static void sweep(struct regions *regions, struct chunk chunk, struct pieces *pieces)
+{
+    regions->pointers.code = regions->code;
+    sweep_chunk(&regions->pointers, chunk, pieces);
+}
+
 /* Padding and data may be cut anywhere. */
-static struct boundary guess_boundary(const struct code *code, struct range gap,
+static struct boundary guess_boundary(struct regions *regions, struct range gap,
                                       struct range stretch)
 {
     struct range window = {stretch.start - MIN(stretch.start - gap.start, GUESS_MARGIN),
                            stretch.start + MIN(gap.end - stretch.start, GUESS_MARGIN)};
     AUTO(pieces_deinit) struct pieces pieces = {0};
-    sweep_chunk(code, (struct chunk){window}, &pieces);
+    sweep(regions, (struct chunk){window}, &pieces);
     bool is_in_code = false;
     VECTOR_EACH(piece, &pieces.list) {
         if (range_holds(stretch, piece->start))
@@ -154,7 +160,7 @@ static struct boundary boundary_of(struct regions *regions, struct range gap, ui
         return (struct boundary){BOUNDARY_NONE};
     struct boundary boundary = find_called(code, stretch);
     if (!boundary.kind && start % GUESS_INTERVAL == 0)
-        boundary = guess_boundary(code, gap, stretch);
+        boundary = guess_boundary(regions, gap, stretch);
     map_set(&regions->boundaries, number,
             (boundary.address - start) * BOUNDARY_KINDS + boundary.kind);
     return boundary;
@@ -196,7 +202,7 @@ static const struct pieces *pieces_of(struct regions *regions, struct chunk chun
         return &regions->chunks.items[index];
     vector_push(&regions->chunks, (struct pieces){0});
     if (regions->code->is_readable(regions->code->owner))
-        sweep_chunk(regions->code, chunk, vector_last(&regions->chunks));
+        sweep(regions, chunk, vector_last(&regions->chunks));
     return vector_last(&regions->chunks);
 }
 
@@ -238,6 +244,7 @@ void regions_deinit(struct regions *regions)
     VECTOR_EACH(pieces, &regions->chunks)
         pieces_deinit(pieces);
     vector_deinit(&regions->chunks);
+    pointers_deinit(&regions->pointers);
     map_deinit(&regions->chunk_indices);
     map_deinit(&regions->boundaries);
 }

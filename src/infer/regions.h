@@ -35,6 +35,7 @@ struct regions {
     struct map boundaries;    /* of chunks, by stretch */
     struct map chunk_indices; /* by start */
     VECTOR(struct pieces) chunks;
+    struct pointers pointers;
 };
 
 /* False outside the text. */

@@ -1,5 +1,5 @@
 /* The chunk is first cut into runs, wherever control cannot fall through. Runs that a branch spans
- * are then joined, unless a called function lies between. */
+ * are then joined, unless a function starts between them: one that is called, or pointed to. */
 #include "infer/sweep.h"
 
 #include "base/search.h"
@@ -253,17 +253,22 @@ static bool may_be_tail_call(const struct sweep *sweep, const struct branch *bra
             (branch->to == sweep->runs.items[last].start && opens_frame(sweep, branch->to)));
 }
 
+static bool is_entry(const struct piece *run)
+{
+    return run->is_called || run->is_pointed_to;
+}
+
 /* Sets, for each run, the last one that a branch ties to it. */
 static void find_spans(const struct sweep *sweep, uint32_t *reach)
 {
-    AUTO_FREE uint32_t *called_so_far = xcalloc(sweep->runs.count + 1, sizeof *called_so_far);
+    AUTO_FREE uint32_t *entries_so_far = xcalloc(sweep->runs.count + 1, sizeof *entries_so_far);
     for (size_t i = 0; i < sweep->runs.count; i++)
-        called_so_far[i] = (i ? called_so_far[i - 1] : 0) + sweep->runs.items[i].is_called;
+        entries_so_far[i] = (i ? entries_so_far[i - 1] : 0) + is_entry(&sweep->runs.items[i]);
     VECTOR_EACH(branch, &sweep->branches) {
         size_t first = run_at(sweep, MIN(branch->from, branch->to));
         size_t last = run_at(sweep, MAX(branch->from, branch->to));
         if (!may_be_tail_call(sweep, branch, first, last) &&
-            called_so_far[first] == called_so_far[last])
+            entries_so_far[first] == entries_so_far[last])
             reach[first] = MAX(reach[first], last);
     }
 }
@@ -272,7 +277,7 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
  * aligned, and so would the one before it. */
 static bool is_case(const struct sweep *sweep, const struct piece *piece, const struct piece *run)
 {
-    if (!piece->dispatches || run->is_called || run->is_data || !is_aligned(sweep, piece->start))
+    if (!piece->dispatches || is_entry(run) || run->is_data || !is_aligned(sweep, piece->start))
         return false;
     bool is_last = run == vector_last(&sweep->runs);
     bool is_packed = run->start == piece->end && !is_aligned(sweep, run[-1].start) && !is_last &&
@@ -312,8 +317,29 @@ static void join_runs(const struct sweep *sweep, struct pieces *pieces)
     }
 }
 
-void sweep_chunk(const struct code *code, struct chunk chunk, struct pieces *pieces)
+/* A routine may branch into another some way off, which joins all that lie between. Returns whether
+ * pointers show that a piece has several. */
+static bool find_routines(struct sweep *sweep, const struct pieces *pieces,
+                          struct pointers *pointers)
 {
+    enum { LONGEST_RETURN = 4 }; /* a lone one is not worth a search */
+    bool has_found = false;
+    const struct piece *piece = pieces->list.items;
+    VECTOR_EACH(run, &sweep->runs) {
+        piece += run->start >= piece->end;
+        if (run->start == piece->start || piece->is_data || run->is_data ||
+            !is_aligned(sweep, run->start) || run->end - run->start <= LONGEST_RETURN)
+            continue;
+        run->is_pointed_to = pointers_lead_to(
+            pointers, run->start, (struct range){piece->start, piece->end}, !piece->dispatches);
+        has_found |= run->is_pointed_to;
+    }
+    return has_found;
+}
+
+void sweep_chunk(struct pointers *of_file, struct chunk chunk, struct pieces *pieces)
+{
+    const struct code *code = of_file->code;
     struct range range = chunk.range;
     AUTO(sweep_deinit)
     struct sweep sweep = {code, code_text_at(code, range.start), range, &pieces->noreturn_calls};
@@ -325,6 +351,11 @@ void sweep_chunk(const struct code *code, struct chunk chunk, struct pieces *pie
     cut_runs(&sweep);
     mark_near_data(&sweep);
     join_runs(&sweep, pieces);
+    AUTO(pointers_deinit) struct pointers of_chunk = {code, range};
+    if (find_routines(&sweep, pieces, pointers_afford_file(code) ? of_file : &of_chunk)) {
+        pieces->list.count = 0;
+        join_runs(&sweep, pieces);
+    }
 }
 
 bool sweep_opens_frame(const struct code *code, struct range range)

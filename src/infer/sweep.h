@@ -4,13 +4,15 @@
 #pragma once
 
 #include "infer/noreturn.h"
+#include "infer/pointers.h"
 
 struct piece {
     uint64_t start, end; /* without the padding that follows */
     bool is_called;      /* from within the chunk */
     bool dispatches;     /* it jumps indirectly */
     bool is_data;
-    bool is_near_data; /* no padding lies between it and some data */
+    bool is_near_data;  /* no padding lies between it and some data */
+    bool is_pointed_to; /* from elsewhere; only asked if it would otherwise join the one before */
 };
 
 struct pieces {
@@ -24,8 +26,9 @@ struct chunk {
     bool is_called; /* at its start, as far as is known before the sweep */
 };
 
-/* Appends the pieces of the chunk. */
-void sweep_chunk(const struct code *code, struct chunk chunk, struct pieces *pieces);
+/* Fills in the empty pieces. `of_file` is used if the file is small, and else the chunk's own
+ * pointers are. */
+void sweep_chunk(struct pointers *of_file, struct chunk chunk, struct pieces *pieces);
 
 /* Whether code starts as most functions do: it is aligned, and first makes room on the stack. */
 bool sweep_opens_frame(const struct code *code, struct range range);

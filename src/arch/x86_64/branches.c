@@ -40,3 +40,18 @@ void x86_guess_far_branches(const uint8_t *bytes, size_t size, uint64_t address,
         }
     }
 }
+
+void x86_guess_taken_addresses(const uint8_t *bytes, size_t size, uint64_t address,
+                               address_visitor *visit, void *context)
+{
+    enum { LEA = 0x8d, MODRM_WITHOUT_REG = 0xc7, RELATIVE = 0x05, SIZE = 2 + DISTANCE_SIZE };
+    const uint8_t *end = bytes + size - MIN(size, SIZE - 1);
+    for (const uint8_t *at = bytes; (at = memchr(at, LEA, end - at)); at++) {
+        if ((at[1] & MODRM_WITHOUT_REG) != RELATIVE)
+            continue;
+        uint32_t distance;
+        memcpy(&distance, at + 2, sizeof distance);
+        uint64_t here = address + (at - bytes);
+        visit(context, here, here + SIZE + (int32_t)le32toh(distance));
+    }
+}

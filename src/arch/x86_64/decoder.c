@@ -363,5 +363,6 @@ const struct decoder decoder_x86_64 = {
     .near_branch_reach = X86_NEAR_BRANCH_REACH,
     .decode = decode,
     .guess_far_branches = x86_guess_far_branches,
+    .guess_taken_addresses = x86_guess_taken_addresses,
     .print = x86_text,
 };

@@ -96,22 +96,56 @@ static bool is_readable(void *file)
     return elf_file_map(file);
 }
 
+static struct cursor section_cursor(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    struct code_bytes table = {0};
+    if (elf_file_find_section(file, name, &header))
+        table = segment_bytes(
+            file, &(GElf_Phdr){.p_offset = header.sh_offset, .p_filesz = header.sh_size});
+    return cursor_over(table.bytes, table.end, file->arch->big_endian);
+}
+
+/* 0 if the file has none there. */
+static uint64_t word_at(const struct elf_file *file, uint64_t address)
+{
+    VECTOR_EACH(segment, &file->segments) {
+        struct code_bytes part = segment_bytes(file, segment);
+        if (segment->p_type != PT_LOAD || address < part.start || address >= part.end)
+            continue;
+        struct cursor word = cursor_over(part.bytes + (address - part.start), part.end - address,
+                                         file->arch->big_endian);
+        return cursor_u64(&word);
+    }
+    return 0;
+}
+
+/* An even entry is the place of a pointer. An odd one has a bit for each of the next 63 words. */
+static void list_packed_pointers(const struct elf_file *file,
+                                 void (*add)(void *list, uint64_t address), void *list)
+{
+    struct cursor cursor = section_cursor(file, ".relr.dyn");
+    for (uint64_t place = 0; cursor_left(&cursor) >= ARCH_WORD_SIZE;) {
+        uint64_t entry = cursor_u64(&cursor);
+        bool is_bitmap = entry & 1;
+        place = is_bitmap ? place : entry;
+        for (uint64_t left = is_bitmap ? entry >> 1 : 1; left; left &= left - 1)
+            add(list, word_at(file, place + (uint64_t)__builtin_ctzll(left) * ARCH_WORD_SIZE));
+        place += (uint64_t)(is_bitmap ? 63 : 1) * ARCH_WORD_SIZE;
+    }
+}
+
 /* A relocation without a symbol gives its addend, moved with the file. */
 static void list_pointers(void *owner, void (*add)(void *list, uint64_t address), void *list)
 {
-    const struct elf_file *file = owner;
-    GElf_Shdr header;
-    if (!elf_file_find_section(file, ".rela.dyn", &header))
-        return;
-    struct code_bytes table =
-        segment_bytes(file, &(GElf_Phdr){.p_offset = header.sh_offset, .p_filesz = header.sh_size});
-    struct cursor cursor = cursor_over(table.bytes, table.end, file->arch->big_endian);
+    struct cursor cursor = section_cursor(owner, ".rela.dyn");
     while (cursor_left(&cursor) >= sizeof(Elf64_Rela)) {
         cursor_u64(&cursor); /* the place */
         uint64_t info = cursor_u64(&cursor), addend = cursor_u64(&cursor);
         if (GELF_R_SYM(info) == STN_UNDEF)
             add(list, addend);
     }
+    list_packed_pointers(owner, add, list);
 }
 
 struct error *machine_code_load(struct elf_file *file, const struct symbol_table *symbols,
