@@ -43,7 +43,7 @@ def speed() -> Iterator[Figure]:
     for file in FILES:
         megabytes, seconds = code_megabytes(file), seconds_on_one_core(file)
         name = f"cfi check {file.name}, MB/s on one core"
-        yield Figure(name, megabytes / seconds, f"{megabytes:.1f} MB", at_least=4)
+        yield Figure(name, megabytes / seconds, f"{megabytes:.1f} MB", at_least=15)
     small, large = (seconds_on_one_core(one_function(loops)) for loops in (75_000, 300_000))
     detail = f"{small:.2f} s and {large:.2f} s"
     yield Figure("time for one function of 4 times the size", large / small, detail, at_most=5)

@@ -75,8 +75,8 @@ static inline uint64_t register_bit(unsigned reg)
 /* Whether control can go on to the instruction after it. */
 static inline bool instruction_continues(const struct instruction *instruction)
 {
-    return instruction->control == CONTROL_NEXT || instruction->control == CONTROL_CALL ||
-           instruction->condition != CONDITION_ALWAYS;
+    return (instruction->control == CONTROL_NEXT) | (instruction->control == CONTROL_CALL) |
+           (instruction->condition != CONDITION_ALWAYS);
 }
 
 static inline bool instruction_jumps_directly(const struct instruction *instruction)

@@ -35,11 +35,13 @@ bool comparison_denies_entry(const struct code *code, uint64_t start)
 }
 
 bool comparison_init(struct comparison *comparison, const struct code *code,
-                     const struct convention *convention, struct function *function)
+                     const struct convention *convention, struct function *function,
+                     const struct fde *known)
 {
-    if (!code_fde_at(code, function->start, &comparison->fde))
+    if (!known->section && !code_fde_at(code, function->start, &comparison->fde))
         return false;
-
+    if (known->section)
+        comparison->fde = *known;
     comparison->convention = convention;
     comparison->function = function;
     comparison->judgement = ROW_RIGHT;
@@ -91,17 +93,12 @@ static bool looks_in_frame(const struct rule *said, const struct rule *truth)
            (said->base == BASE_CFA || (truth->kind == RULE_LOAD && truth->base == said->base));
 }
 
-static void judge_register(const struct check *check, unsigned column, struct rule said)
+static void judge_other_yield(const struct check *check, unsigned column, struct rule said,
+                              struct value yielded)
 {
     const struct convention *convention = check->comparison->convention;
     const struct state *state = check->state;
-    if (said.kind == RULE_UNDEFINED)
-        return;
     struct value wanted = value_entry(column);
-    struct value yielded =
-        rule_is_expression(&said) ? (struct value){0} : frame_evaluate(state, convention, &said);
-    if (value_equal(yielded, wanted))
-        return;
     struct rule truth = frame_register_rule(state, convention, column);
     bool is_return = column == convention->return_column;
     bool yields_other_value = value_kind(yielded) == VALUE_ENTRY;
@@ -127,6 +124,22 @@ static void judge_register(const struct check *check, unsigned column, struct ru
                  yields_other_value);
 }
 
+static inline void judge_register(const struct check *check, unsigned column,
+                                  const struct rule *said)
+{
+    const struct state *state = check->state;
+    if (said->kind == RULE_UNDEFINED)
+        return;
+    struct value wanted = value_entry(column);
+    struct value yielded = rule_is_expression(said)
+                               ? (struct value){0}
+                               : frame_evaluate(state, check->comparison->convention, said);
+    bool outlives_slot = said->kind == RULE_LOAD && value_kind(yielded) != VALUE_ENTRY &&
+                         value_equal(state->registers[column], wanted);
+    if (!value_equal(yielded, wanted) && !outlives_slot)
+        judge_other_yield(check, column, *said, yielded);
+}
+
 /* A rule whose value the states have lost is wrong if it stayed as it was while the code changed
  * its register. One that replaces a right rule may rest on what its author knows and the states do
  * not, such as the count of a loop. Returns whether the rule is right. */
@@ -136,7 +149,7 @@ static bool judge_cfa(const struct check *check, const struct rule *said)
     struct value cfa = said->kind == RULE_UNDEFINED
                            ? (struct value){0}
                            : frame_evaluate(check->state, comparison->convention, said);
-    bool is_new = !rule_equal(said, &comparison->cfa);
+    struct rule before = comparison->cfa;
     comparison->cfa = *said;
     if (value_equal(cfa, value_stack(ANCHOR_CFA, 0))) {
         comparison->cfa_yield = CFA_RIGHT;
@@ -147,7 +160,7 @@ static bool judge_cfa(const struct check *check, const struct rule *said)
         looks_in_frame(said, &truth))
         comparison->cfa_yield = CFA_OTHER;
     else if (comparison->cfa_yield == CFA_RIGHT)
-        comparison->cfa_yield = is_new ? CFA_UNTRACKED : CFA_OTHER;
+        comparison->cfa_yield = rule_equal(said, &before) ? CFA_OTHER : CFA_UNTRACKED;
     if (comparison->cfa_yield == CFA_UNTRACKED)
         leave_unproven(check);
     else
@@ -180,6 +193,25 @@ static void judge_signature(const struct check *check, const struct row *row)
                      true);
 }
 
+static void judge_preserved(const struct check *check, const struct row *row)
+{
+    const struct convention *convention = check->comparison->convention;
+    uint64_t left = convention->preserved;
+    for (const struct rule *rule = row->rules; rule != row->rules + row->rule_count; rule++) {
+        unsigned reg = convention_register(convention, rule->column);
+        if (left >> reg & 1)
+            judge_register(check, reg, rule);
+        left &= ~register_bit(reg);
+    }
+    for (; left; left &= left - 1) {
+        unsigned reg = __builtin_ctzll(left);
+        struct value held = check->state->registers[reg];
+        if (!value_equal(held, value_entry(reg)))
+            judge_other_yield(check, reg,
+                              (struct rule){RULE_SAME, convention_column(convention, reg)}, held);
+    }
+}
+
 static void judge(const struct check *check, const struct row *row)
 {
     const struct convention *convention = check->comparison->convention;
@@ -190,12 +222,9 @@ static void judge(const struct check *check, const struct row *row)
         return leave_unproven(check);
     if (!judge_cfa(check, &row->cfa))
         return;
-    judge_register(check, convention->return_column, return_rule);
+    judge_register(check, convention->return_column, &return_rule);
     judge_signature(check, row);
-    for (uint64_t left = convention->preserved; left; left &= left - 1) {
-        unsigned reg = __builtin_ctzll(left);
-        judge_register(check, reg, row_rule(row, convention_column(convention, reg)));
-    }
+    judge_preserved(check, row);
 }
 
 static void note_disproof(struct comparison *comparison, struct range instruction)
@@ -235,7 +264,7 @@ void comparison_add_callee(struct comparison *comparison, struct range call,
         said.kind != RULE_SAME ||
         frame_register_rule(during, comparison->convention, link).kind == RULE_UNDEFINED)
         return;
-    judge_register(&(struct check){comparison, call.start, during, true}, link, said);
+    judge_register(&(struct check){comparison, call.start, during, true}, link, &said);
     if (comparison->judgement == ROW_WRONG)
         note_disproof(comparison, call);
 }

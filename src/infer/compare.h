@@ -34,14 +34,24 @@ bool comparison_omits_registers(const struct cfi_table *table);
 /* Whether an FDE covers the address, and starts with another CFA than a function does. */
 bool comparison_denies_entry(const struct code *code, uint64_t start);
 
-/* `function` gets the findings. False if no FDE covers it. */
+/* `function` gets the findings. `known` is its FDE, unless the section is NULL. False if no FDE
+ * covers it. */
 bool comparison_init(struct comparison *comparison, const struct code *code,
-                     const struct convention *convention, struct function *function);
+                     const struct convention *convention, struct function *function,
+                     const struct fde *known);
 
 /* Takes instructions in the order of their addresses. The state must give a row; `is_new` says that
  * it may not give that of the call before. */
 void comparison_add(struct comparison *comparison, struct range instruction,
                     const struct state *state, bool is_new, enum proof proof);
+
+/* Whether comparison_add has nothing to do for an instruction whose state is not new. */
+static inline bool comparison_stands(const struct comparison *comparison, uint64_t address,
+                                     enum proof proof)
+{
+    return address < comparison->program.row.end && comparison->program.status == CFI_OK &&
+           proof == comparison->proof && comparison->judgement != ROW_WRONG;
+}
 
 /* The row of a call also serves while the callee runs. After comparison_add for a call, this holds
  * the row against the state in which the link register is overwritten. */

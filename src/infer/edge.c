@@ -8,6 +8,7 @@ void edge_blame(struct flow *flow, struct doubt doubt, enum undecided reason, ui
         return;
     if (doubt.age) {
         map_set(&flow->banned, map_pair(doubt.from, doubt.to), 0);
+        flow->graph.nodes.items[doubt.to].was_blamed = true;
         flow->must_restart = true;
     } else {
         flow->outcome.refutation = reason;
@@ -248,7 +249,6 @@ void edge_follow(struct flow *flow, const struct state *state, struct doubt doub
 
 bool edge_try(struct flow *flow, const struct state *state, uint32_t from, uint32_t to)
 {
-    flow->steps++;
-    return !edge_is_banned(flow, from, to) && !edge_leaves_function(flow, state, to) &&
+    return edge_is_open(flow, state, from, to) &&
            arrive(flow, state, &(struct edge){from, to, edge_doubt(flow, from, to), false});
 }

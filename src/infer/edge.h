@@ -12,7 +12,8 @@ struct walker {
 
 static inline bool edge_is_banned(const struct flow *flow, uint32_t from, uint32_t to)
 {
-    return flow->banned.count && map_get(&flow->banned, map_pair(from, to)) != MAP_ABSENT;
+    return flow->graph.nodes.items[to].was_blamed &&
+           map_get(&flow->banned, map_pair(from, to)) != MAP_ABSENT;
 }
 
 static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t to)
@@ -23,6 +24,15 @@ static inline struct doubt edge_doubt(struct flow *flow, uint32_t from, uint32_t
 /* Whether the node, in code without known bounds, expects a return address that the state lacks, or
  * saves one that it has saved. It then starts another function. */
 bool edge_leaves_function(const struct flow *flow, const struct state *state, uint32_t to);
+
+/* Whether an edge that control may never take is worth a try. That counts as a step of work. */
+static inline bool edge_is_open(struct flow *flow, const struct state *state, uint32_t from,
+                                uint32_t to)
+{
+    flow->steps++;
+    return !edge_is_banned(flow, from, to) &&
+           !(flow->convention->link && edge_leaves_function(flow, state, to));
+}
 
 /* Follows an edge that control takes for sure. */
 void edge_follow(struct flow *flow, const struct state *state, struct doubt doubt, uint32_t from,

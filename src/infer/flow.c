@@ -19,8 +19,7 @@ void flow_clear(struct flow *flow)
     flow->blocks.count = flow->dispatches.count = flow->steps = 0;
 }
 
-/* What an instruction that runs another does depends on where that is. */
-static bool run_another(struct flow *flow, uint32_t index, struct state *state)
+bool flow_run_another(struct flow *flow, uint32_t index, struct state *state)
 {
     const struct code *code = flow->graph.regions->code;
     struct value address = state->registers[REGISTER_SCRATCH];
@@ -29,27 +28,20 @@ static bool run_another(struct flow *flow, uint32_t index, struct state *state)
         bytes = code_cursor(code, value_number(address));
     struct instruction other = {
         .clobbered = code->decoder->clobbered_when_run(bytes.at, cursor_left(&bytes))};
-    return state_apply(state, flow->convention, &other, NULL, anchor_of_instruction(index));
+    return state_apply(state, flow->convention, &other, flow->graph.effects.items,
+                       anchor_of_instruction(index));
 }
 
-bool flow_execute(struct flow *flow, uint32_t index, struct state *state)
+void flow_learn_callee(struct flow *flow, struct node *call)
 {
-    struct node *node = &flow->graph.nodes.items[index];
-    struct instruction *instruction = &node->instruction;
-    flow->steps++;
-    if (instruction->control == CONTROL_CALL && !node->knows_callee) {
-        struct callee callee = instruction->is_indirect
-                                   ? (struct callee){flow->convention->scratch}
-                                   : callees_find(&flow->callees, instruction->target);
-        /* A call that links through another register leaves the return address alone. */
-        instruction->clobbered |= callee.clobbered & ~flow->convention->link;
-        node->is_returned_to = callee.returns;
-        node->knows_callee = true;
-    }
-    bool touches_frame =
-        state_apply(state, flow->convention, instruction, graph_effects(&flow->graph, node),
-                    anchor_of_instruction(index));
-    return (instruction->runs_another && run_another(flow, index, state)) || touches_frame;
+    struct instruction *instruction = &call->instruction;
+    struct callee callee = instruction->is_indirect
+                               ? (struct callee){flow->convention->scratch}
+                               : callees_find(&flow->callees, instruction->target);
+    /* A call that links through another register leaves the return address alone. */
+    instruction->clobbered |= callee.clobbered & ~flow->convention->link;
+    call->is_returned_to = callee.returns;
+    call->knows_callee = true;
 }
 
 unsigned flow_stack_limit(const struct flow *flow, uint32_t index, const struct state *state)
@@ -68,22 +60,6 @@ unsigned flow_stack_limit(const struct flow *flow, uint32_t index, const struct 
     return value_gives_cfa(state->registers[other]) ? other : REGISTER_NONE;
 }
 
-bool flow_assume_not_taken(const struct flow *flow, uint32_t index, struct state *state)
-{
-    if (flow->graph.nodes.items[index].instruction.condition != CONDITION_UNEQUAL)
-        return false;
-    unsigned limit = flow_stack_limit(flow, index, state);
-    if (limit != REGISTER_NONE)
-        state->registers[flow->convention->sp] = state->registers[limit];
-    return limit != REGISTER_NONE;
-}
-
-bool flow_advance(struct flow *flow, uint32_t node, struct state *state)
-{
-    bool touches_frame = flow_execute(flow, node, state);
-    return flow_assume_not_taken(flow, node, state) || touches_frame;
-}
-
 void flow_state_at(struct flow *flow, uint32_t node, struct state *state)
 {
     const struct block *block = &flow->blocks.items[flow->graph.nodes.items[node].block];
@@ -99,31 +75,36 @@ void flow_undo(struct flow *flow)
         node->block = node->jumps_to = NONE;
         node->is_confirmed = node->is_dispatch = false;
     }
-    flow->reached.count = 0;
+    flow->reached.count = flow->table.cases.count = 0;
     flow->blocks.count = flow->first_block;
     flow->dispatches.count = flow->first_dispatch;
 }
 
-static bool is_confirmed(const struct graph *graph, uint32_t node)
+/* `from` is not confirmed, and so can stand in for a missing node. That saves a branch. */
+static bool leads_to_confirmed(const struct graph *graph, uint32_t from, uint32_t to)
 {
-    return node != NONE && graph->nodes.items[node].is_confirmed;
+    return graph->nodes.items[to == NONE ? from : to].is_confirmed;
 }
 
 void flow_confirm(struct flow *flow)
 {
     struct graph *graph = &flow->graph;
-    bool has_spread = true;
-    for (unsigned pass = 0; pass < CONFIRMING_PASSES && has_spread; pass++) {
-        has_spread = false;
-        for (size_t i = graph->nodes.count; i--;) {
+    size_t end = graph->nodes.count;
+    for (unsigned pass = 0; pass < CONFIRMING_PASSES && end; pass++) {
+        bool has_spread = false;
+        size_t next_end = 0; /* only an edge that leads backward can bring news in the next pass */
+        for (size_t i = end; i--;) {
             struct node *node = &graph->nodes.items[i];
             if (node->is_confirmed || node->block == NONE)
                 continue;
-            node->is_confirmed =
-                is_confirmed(graph, node->jumps_to) ||
-                (instruction_continues(&node->instruction) && is_confirmed(graph, node->next));
+            bool goes_on = instruction_continues(&node->instruction);
+            node->is_confirmed = (goes_on & leads_to_confirmed(graph, i, node->next)) |
+                                 leads_to_confirmed(graph, i, node->jumps_to);
             has_spread |= node->is_confirmed;
+            if (!next_end & !node->is_confirmed & (MIN(node->jumps_to, node->next) <= i))
+                next_end = i + 1;
         }
+        end = has_spread ? next_end : 0;
     }
 }
 
@@ -136,6 +117,7 @@ void flow_deinit(struct flow *flow)
     vector_deinit(&flow->blocks);
     vector_deinit(&flow->dispatches);
     vector_deinit(&flow->reached);
+    vector_deinit(&flow->table.cases);
     vector_deinit(&flow->pending.words);
     vector_deinit(&flow->waiting.words);
 }

@@ -50,6 +50,20 @@ struct outcome {
     uint64_t unrestored; /* preserved registers that some return leaves changed */
 };
 
+struct table_case {
+    uint32_t node;
+    bool has_state; /* that of the table is merged into its block */
+};
+
+/* An interpreter jumps through one table from hundreds of places, and few of them tell its cases
+ * anything new. This is the latest table that the round has followed. */
+struct followed_table {
+    VECTOR(struct table_case) cases; /* empty if there is none */
+    size_t node_count;               /* of the graph then; more code may end the table sooner */
+    struct jump jump;
+    struct state state; /* what holds at all the jumps */
+};
+
 struct flow {
     const struct convention *convention;
     struct graph graph;
@@ -65,6 +79,7 @@ struct flow {
     VECTOR(uint32_t) reached;
     struct worklist pending, waiting; /* heads of the blocks to walk, and of those with an edge */
     struct loop_exit loop_exit;
+    struct followed_table table;
     bool may_solve_loop;
     bool trusts_calls; /* to return */
     uint32_t age;
@@ -100,16 +115,53 @@ void flow_undo(struct flow *flow);
 /* The state before a reached node. It is worked out anew from the head of the node's block. */
 void flow_state_at(struct flow *flow, uint32_t node, struct state *state);
 
-/* Turns the state before a node into that before the next. Returns whether the row may differ. */
-bool flow_advance(struct flow *flow, uint32_t node, struct state *state);
+/* Adds to a call what its callee does. */
+void flow_learn_callee(struct flow *flow, struct node *call);
 
-/* Its two halves: the instruction, and what it tells that a branch is not taken. */
-bool flow_execute(struct flow *flow, uint32_t index, struct state *state);
-bool flow_assume_not_taken(const struct flow *flow, uint32_t index, struct state *state);
+/* What an instruction that runs another does depends on where that is. */
+bool flow_run_another(struct flow *flow, uint32_t index, struct state *state);
 
 /* A loop that probes the stack ends when the stack pointer equals a limit. Given a branch on
  * equality, returns the register that holds such a limit, or else REGISTER_NONE. */
 unsigned flow_stack_limit(const struct flow *flow, uint32_t index, const struct state *state);
+
+/* Runs a node's instruction. This and the next two return whether the row may have changed. */
+static inline bool flow_execute(struct flow *flow, uint32_t index, struct state *state)
+{
+    struct node *node = &flow->graph.nodes.items[index];
+    const struct instruction *instruction = &node->instruction;
+    flow->steps++;
+    if (instruction->control == CONTROL_CALL && !node->knows_callee)
+        flow_learn_callee(flow, node);
+    if (!instruction->effect_count && !instruction->clobbered && !instruction->runs_another &&
+        instruction->control != CONTROL_CALL) {
+        state->registers[REGISTER_SCRATCH] = (struct value){0};
+        return false;
+    }
+    bool touches_frame =
+        state_apply(state, flow->convention, instruction, graph_effects(&flow->graph, node),
+                    anchor_of_instruction(index));
+    return (instruction->runs_another && flow_run_another(flow, index, state)) || touches_frame;
+}
+
+/* Adds what it tells that a branch is not taken. */
+static inline bool flow_assume_not_taken(const struct flow *flow, uint32_t index,
+                                         struct state *state)
+{
+    if (flow->graph.nodes.items[index].instruction.condition != CONDITION_UNEQUAL)
+        return false;
+    unsigned limit = flow_stack_limit(flow, index, state);
+    if (limit != REGISTER_NONE)
+        state->registers[flow->convention->sp] = state->registers[limit];
+    return limit != REGISTER_NONE;
+}
+
+/* Both: turns the state before a node into that before the next. */
+static inline bool flow_advance(struct flow *flow, uint32_t node, struct state *state)
+{
+    bool touches_frame = flow_execute(flow, node, state);
+    return flow_assume_not_taken(flow, node, state) || touches_frame;
+}
 
 /* Spreads `is_confirmed` from the returns to the nodes that lead there. */
 void flow_confirm(struct flow *flow);

@@ -132,24 +132,46 @@ static struct rule sp_rule(const struct state *state, const struct convention *c
                : rule_sum(BASE_CFA, -convention->cfa_above_sp);
 }
 
+/* Returns the registers that have a slot, and for each of them sets the oldest. */
+static uint64_t find_saves(const struct state *state, const struct slot *saves[TRACKED_REGISTERS])
+{
+    uint64_t saved = 0;
+    for (const struct slot *slot = state->slots + state->slot_count; slot-- != state->slots;) {
+        if (value_kind(slot->content) != VALUE_ENTRY)
+            continue;
+        saves[value_tag(slot->content)] = slot;
+        saved |= register_bit(value_tag(slot->content));
+    }
+    return saved;
+}
+
 bool frame_row(const struct state *state, const struct convention *convention, struct row *row)
 {
+    const struct slot *saves[TRACKED_REGISTERS];
+    uint64_t saved = find_saves(state, saves);
     row->cfa = frame_cfa_rule(state, convention);
     row->return_column = convention->return_column;
     row->is_signal_frame = false;
     row->is_return_signed = state->signature != SIGNATURE_NONE;
-    row->rule_count = 0;
+    struct rule *rule = row->rules;
     for (uint64_t left = recovered_columns(convention); left; left &= left - 1) {
-        unsigned column = __builtin_ctzll(left);
-        struct rule rule = column == convention->sp
-                               ? sp_rule(state, convention)
-                               : frame_register_rule(state, convention, column);
-        if (rule.kind == RULE_UNDEFINED && column == convention->return_column)
-            return false;
-        rule.column = convention_column(convention, column);
-        if (rule.kind != RULE_SAME)
-            row->rules[row->rule_count++] = rule;
+        unsigned reg = __builtin_ctzll(left);
+        bool is_saved = saved >> reg & 1;
+        if (!is_saved && value_equal(state->registers[reg], value_entry(reg)))
+            continue;
+        if (is_saved && value_gives_cfa(saves[reg]->place) &&
+            !is_under_sp(state, convention, saves[reg])) {
+            *rule = rule_load(BASE_CFA, value_number(saves[reg]->place), 0);
+        } else {
+            *rule = reg == convention->sp ? sp_rule(state, convention)
+                                          : frame_register_rule(state, convention, reg);
+            if (rule->kind == RULE_UNDEFINED && reg == convention->return_column)
+                return false;
+        }
+        rule->column = convention_column(convention, reg);
+        rule += rule->kind != RULE_SAME;
     }
+    row->rule_count = rule - row->rules;
     return row->cfa.kind != RULE_UNDEFINED && state->signature != SIGNATURE_UNKNOWN;
 }
 
@@ -166,16 +188,4 @@ uint64_t frame_recoverable(const struct state *state, const struct convention *c
     if (state->signature == SIGNATURE_UNKNOWN)
         found &= ~register_bit(convention->return_column);
     return found;
-}
-
-struct value frame_evaluate(const struct state *state, const struct convention *convention,
-                            const struct rule *rule)
-{
-    unsigned base = rule->kind == RULE_SAME ? rule->column : rule->base;
-    struct value value = base == BASE_CFA ? value_stack(ANCHOR_CFA, 0)
-                                          : state->registers[convention_register(convention, base)];
-    if (rule->kind == RULE_SAME)
-        return value;
-    value = value_add(value, rule->offset);
-    return rule->kind == RULE_LOAD ? value_add(state_load(state, value), rule->addend) : value;
 }

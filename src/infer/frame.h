@@ -22,5 +22,15 @@ bool frame_has_pointer(const struct state *state, const struct convention *conve
 bool frame_is_empty(const struct state *state, const struct convention *convention);
 
 /* What a rule of kind RULE_SAME, RULE_SUM or RULE_LOAD yields. */
-struct value frame_evaluate(const struct state *state, const struct convention *convention,
-                            const struct rule *rule);
+static inline struct value frame_evaluate(const struct state *state,
+                                          const struct convention *convention,
+                                          const struct rule *rule)
+{
+    unsigned base = rule->kind == RULE_SAME ? rule->column : rule->base;
+    struct value value = base == BASE_CFA ? value_stack(ANCHOR_CFA, 0)
+                                          : state->registers[convention_register(convention, base)];
+    if (rule->kind == RULE_SAME)
+        return value;
+    value = value_add(value, rule->offset);
+    return rule->kind == RULE_LOAD ? value_add(state_load(state, value), rule->addend) : value;
+}

@@ -104,6 +104,8 @@ static void mark_nodes(struct graph *graph, const struct part *part)
 {
     for (uint32_t i = part->first_node; i < part->end_node; i++) {
         const struct node *node = &graph->nodes.items[i];
+        if (LIKELY(node->instruction.control == CONTROL_NEXT && !node->instruction.runs_another))
+            continue;
         if (node->instruction.runs_another)
             mark_template(graph, part, graph_effects(graph, node));
         if (node->instruction.control == CONTROL_CALL)
@@ -153,15 +155,11 @@ static void add_landing(void *context, const struct landing_site *site)
 
 static void add_landings(struct graph *graph, const struct part *part)
 {
-    const struct code *code = graph->regions->code;
-    struct fde fde;
-    if (!code_fde_at(code, part->region.range.start, &fde) || !fde.lsda)
-        return;
     struct landing_reader reader; /* large, and cfi_program_init fills in what it needs */
     reader.graph = graph;
     reader.part = part;
-    cfi_program_init(&reader.program, &fde);
-    landing_sites_read(code, &fde, add_landing, &reader);
+    cfi_program_init(&reader.program, &part->fde);
+    landing_sites_read(graph->regions->code, &part->fde, add_landing, &reader);
 }
 
 /* Returns a part without nodes, or NULL if that would pass a limit. */
@@ -191,7 +189,10 @@ bool graph_add(struct graph *graph, const struct region *region)
     bool fits = decode_run(graph, part, region->range.start);
     part->end_node = graph->nodes.count;
     mark_nodes(graph, part);
-    if (region->kind == REGION_FDE)
+    if (region->kind != REGION_FDE ||
+        !code_fde_at(graph->regions->code, region->range.start, &part->fde))
+        part->fde = (struct fde){0};
+    if (part->fde.lsda)
         add_landings(graph, part);
     return fits;
 }
@@ -210,6 +211,7 @@ bool graph_add_copy(struct graph *graph, const struct graph *original)
     if (!part || original->nodes.count > GRAPH_MAX_NODES - graph->nodes.count)
         return false;
     uint32_t *node_by_offset = &graph->node_by_byte.items[part->first_byte];
+    part->fde = original->parts.items[0].fde;
     vector_append(&graph->nodes, &original->nodes);
     part->end_node = graph->nodes.count;
     for (uint32_t index = part->first_node; index < part->end_node; index++) {

@@ -27,6 +27,7 @@ struct node {
     /* The rest belongs to the flow. */
     bool knows_callee;   /* `instruction.clobbered` includes what the callee does */
     bool is_returned_to; /* it calls a function that visibly returns */
+    bool was_blamed;     /* an edge to it may be banned */
     bool is_dispatch;    /* it is among the flow's indirect jumps */
     bool is_confirmed;   /* a path leads from here to a return that finds its address */
     uint32_t block;      /* NONE while it is unreached */
@@ -49,6 +50,7 @@ struct part {
     struct region region;
     size_t first_byte;             /* in `node_by_byte` */
     uint32_t first_node, end_node; /* those that were decoded straight through */
+    struct fde fde;                /* that of a REGION_FDE; else its section is NULL */
 };
 
 /* Zeroed but for the first two members, it is empty. */

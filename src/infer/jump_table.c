@@ -71,6 +71,12 @@ static bool is_dense(const struct jump *jump)
     return jump->kind == JUMP_BY_TABLE && jump->entry_size < sizeof(uint32_t);
 }
 
+bool jump_has_same_cases(const struct jump *a, const struct jump *b)
+{
+    return a->table == b->table && a->base == b->base && a->scale == b->scale &&
+           a->entry_size == b->entry_size && a->is_signed == b->is_signed && !is_dense(a);
+}
+
 /* The table's length, if a comparison not long before a node limits its index; or 0. */
 static uint32_t length_checked(const struct graph *graph, const struct jump *jump, uint32_t first,
                                uint32_t last)

@@ -27,6 +27,9 @@ struct jump {
 struct jump jump_explain(const struct graph *graph, uint32_t source, uint32_t first,
                          const struct state *state, uint32_t last);
 
+/* Whether two jumps by table surely read the same cases. */
+bool jump_has_same_cases(const struct jump *a, const struct jump *b);
+
 /* The data that a graph's instructions refer to: one table ends where the next thing starts.
  * Zeroed, it is empty. */
 struct data_marks {

@@ -201,7 +201,7 @@ static const struct pieces *pieces_of(struct regions *regions, struct chunk chun
     if (index < regions->chunks.count)
         return &regions->chunks.items[index];
     vector_push(&regions->chunks, (struct pieces){0});
-    if (regions->code->is_readable(regions->code->owner))
+    if (!regions->is_local || regions->code->is_readable(regions->code->owner))
         sweep(regions, chunk, vector_last(&regions->chunks));
     return vector_last(&regions->chunks);
 }

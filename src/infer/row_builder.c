@@ -3,15 +3,26 @@
 #include "infer/compare.h"
 #include "infer/frame.h"
 
-enum need { NEED_ROW, NEED_NOTHING, NEED_PADDING };
+enum need { NEED_NOTHING, NEED_ROW, NEED_PADDING }; /* only NEED_ROW is odd */
+
+static size_t count_open(const uint8_t *needs, size_t size)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    size_t count = 0;
+    for (uint64_t word; size >= sizeof word; needs += sizeof word, size -= sizeof word) {
+        memcpy(&word, needs, sizeof word);
+        count += (word & ones) * ones >> 56;
+    }
+    while (size--)
+        count += needs[size] == NEED_ROW;
+    return count;
+}
 
 static void set_need(struct row_builder *builder, struct range range, enum need need)
 {
     uint8_t *needs = &builder->needs.items[range.start - builder->function->start];
-    for (size_t i = 0; i < range.end - range.start; i++) {
-        builder->open_bytes -= needs[i] == NEED_ROW;
-        needs[i] = need;
-    }
+    builder->open_bytes -= count_open(needs, range.end - range.start);
+    memset(needs, need, range.end - range.start);
 }
 
 static enum need need_at(const struct row_builder *builder, uint64_t address)
@@ -145,8 +156,9 @@ static bool only_padding_lies_in(const struct row_builder *builder, struct range
 static void extend_row(struct pass *pass, struct range instruction)
 {
     struct row *row = &pass->row;
-    if (row->start == row->end ||
-        !only_padding_lies_in(pass->builder, (struct range){row->end, instruction.start})) {
+    if (row->end != instruction.start &&
+        (row->start == row->end ||
+         !only_padding_lies_in(pass->builder, (struct range){row->end, instruction.start}))) {
         flush_row(pass);
         row->start = instruction.start;
     }
@@ -184,7 +196,8 @@ static void judge(struct pass *pass, const struct node *node, struct range instr
 {
     enum proof proof = proof_at(pass, node);
     if (pass->has_fde) {
-        comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
+        if (pass->is_stale || !comparison_stands(&pass->comparison, instruction.start, proof))
+            comparison_add(&pass->comparison, instruction, &pass->state, pass->is_stale, proof);
         if (node->instruction.control == CONTROL_CALL)
             judge_callee(pass, node, instruction);
         return;
@@ -196,27 +209,64 @@ static void judge(struct pass *pass, const struct node *node, struct range instr
     }
 }
 
+static void move_to(struct pass *pass, uint32_t index)
+{
+    struct flow *flow = pass->flow;
+    const struct block *block = &flow->blocks.items[flow->graph.nodes.items[index].block];
+    if (block->head == index) {
+        pass->is_stale =
+            pass->is_stale || !state_has_same_frame(&pass->state, &block->state, flow->convention);
+        state_copy(&pass->state, &block->state);
+    } else if (pass->state_is_at != index) {
+        flow_state_at(flow, index, &pass->state);
+        pass->is_stale = true;
+    }
+}
+
 static void take(struct pass *pass, uint32_t index)
 {
     struct flow *flow = pass->flow;
     const struct node *node = &flow->graph.nodes.items[index];
     struct range instruction = extent(pass->builder, node);
-    if (pass->state_is_at != index || flow->blocks.items[node->block].head == index) {
-        flow_state_at(flow, index, &pass->state);
-        pass->is_stale = true;
-    }
+    bool is_padding = node_is_padding(node);
+    move_to(pass, index);
     if (pass->is_stale || changes_preserved(pass, node))
         refresh_row(pass, node);
     if (pass->has_row)
         extend_row(pass, instruction);
     /* Padding after a call that does not return looks reached, and has the next block's CFI. */
-    if (!pass->has_row && !node_is_padding(node))
+    if (!pass->has_row && !is_padding)
         function_leave_undecided(pass->builder->function, pass->evidence->loss, node->address);
-    else if (!node_is_padding(node))
+    else if (!is_padding)
         judge(pass, node, instruction);
-    set_need(pass->builder, instruction, NEED_NOTHING);
-    pass->is_stale = flow_advance(flow, index, &pass->state) || node_is_padding(node);
+    pass->is_stale = flow_advance(flow, index, &pass->state) || is_padding;
     pass->state_is_at = node->next;
+}
+
+/* The reached node that starts at an address which still needs something, or NONE. */
+static uint32_t wanted_node_at(const struct pass *pass, const struct part *part, uint64_t address)
+{
+    const struct graph *graph = &pass->flow->graph;
+    if (address >= pass->builder->function->end || need_at(pass->builder, address) == NEED_NOTHING)
+        return NONE;
+    uint32_t index = graph_node_at(graph, part, address);
+    return index != NONE && graph->nodes.items[index].block != NONE ? index : NONE;
+}
+
+/* Takes instructions for as long as they adjoin and have rows. Returns where it stopped. */
+static uint64_t take_run(struct pass *pass, const struct part *part, uint64_t start)
+{
+    uint64_t end = start;
+    for (uint32_t index; (index = wanted_node_at(pass, part, end)) != NONE;) {
+        take(pass, index);
+        end += pass->flow->graph.nodes.items[index].instruction.size;
+        if (!pass->has_row)
+            break;
+    }
+    if (end != start)
+        set_need(pass->builder, (struct range){start, MIN(end, pass->builder->function->end)},
+                 NEED_NOTHING);
+    return end;
 }
 
 static void report_missing(struct function *function)
@@ -239,9 +289,10 @@ bool row_builder_add(struct row_builder *builder, struct flow *flow,
     pass.needs_cfi = false;
     pass.relies_on_fp = relies_on_fp(flow, evidence);
     pass.state_is_at = NONE;
+    pass.is_stale = true;
     pass.row.start = pass.row.end = function->start;
-    pass.has_fde =
-        comparison_init(&pass.comparison, flow->graph.regions->code, flow->convention, function);
+    pass.has_fde = comparison_init(&pass.comparison, flow->graph.regions->code, flow->convention,
+                                   function, &part->fde);
 
     pass.comparison.is_entered = evidence->returns || evidence->entry != function->start;
     bool is_terse = pass.has_fde && pass.comparison.fde.section == builder->terse_section;
@@ -249,15 +300,9 @@ bool row_builder_add(struct row_builder *builder, struct flow *flow,
 
     bool has_taken = false;
     for (uint64_t address = function->start; address < function->end;) {
-        bool is_needed = need_at(builder, address) != NEED_NOTHING;
-        uint32_t index = is_needed ? graph_node_at(&flow->graph, part, address) : NONE;
-        if (index == NONE || flow->graph.nodes.items[index].block == NONE) {
-            address++;
-            continue;
-        }
-        take(&pass, index);
-        has_taken = true;
-        address += flow->graph.nodes.items[index].instruction.size;
+        uint64_t end = take_run(&pass, part, address);
+        has_taken |= end != address;
+        address = MAX(end, address + 1);
     }
     flush_row(&pass);
     if (pass.needs_cfi)

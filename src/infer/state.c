@@ -1,7 +1,5 @@
 #include "infer/state.h"
 
-#include <string.h>
-
 #include "base/macros.h"
 
 enum {
@@ -46,19 +44,6 @@ void convention_init(struct convention *convention, const struct decoder *decode
         entry->registers[convention->return_column] = return_address;
 }
 
-void state_copy(struct state *to, const struct state *from)
-{
-    memcpy(to, from, offsetof(struct state, slots) + from->slot_count * sizeof *from->slots);
-}
-
-struct value state_load(const struct state *state, struct value place)
-{
-    for (size_t i = 0; i < state->slot_count; i++)
-        if (value_equal(state->slots[i].place, place))
-            return state->slots[i].content;
-    return unknown;
-}
-
 /* One instruction being run. */
 struct execution {
     struct state *state;
@@ -78,27 +63,29 @@ static void forget_slots(struct execution *run, struct value place, int64_t low,
                          bool only_redundant)
 {
     struct state *state = run->state;
-    size_t kept = 0;
-    for (size_t i = 0; i < state->slot_count; i++) {
-        const struct slot *slot = &state->slots[i];
+    for (size_t i = state->slot_count; i--;) {
+        struct slot *slot = &state->slots[i];
         int64_t distance = value_number(slot->place) - value_number(place);
-        if (distance < low || distance >= high || !value_comparable(slot->place, place) ||
+        if (LIKELY(distance < low || distance >= high) || !value_comparable(slot->place, place) ||
             (only_redundant && !is_redundant(state, slot)))
-            state->slots[kept++] = *slot;
+            continue;
+        if (i != --state->slot_count)
+            memmove(slot, slot + 1, (state->slot_count - i) * sizeof *slot);
+        run->touches_frame = true;
     }
-    run->touches_frame |= kept != state->slot_count;
-    state->slot_count = kept;
 }
 
 static void set(struct execution *run, unsigned reg, struct value value)
 {
     struct value old = run->state->registers[reg];
-    if (reg == run->convention->sp && value_kind(value) != VALUE_STACK)
-        value = value_stack(run->anchor, 0);
-    run->touches_frame |= value_is_of_frame(old) || value_is_of_frame(value);
     run->state->registers[reg] = value;
-    if (reg != run->convention->sp || !value_comparable(old, value) ||
-        value_number(value) <= value_number(old))
+    run->touches_frame |= value_is_of_frame((struct value){old.bits | value.bits});
+    if (LIKELY(reg != run->convention->sp))
+        return;
+    if (value_kind(value) != VALUE_STACK)
+        value = run->state->registers[reg] = value_stack(run->anchor, 0);
+    run->touches_frame = true;
+    if (!value_comparable(old, value) || value_number(value) <= value_number(old))
         return;
     /* A register that has been popped no longer depends on its slot. */
     forget_slots(run, value, value_number(old) - value_number(value), 0, true);
@@ -228,16 +215,30 @@ static void apply_effect(struct execution *run, const struct effect *effect)
     }
 }
 
-bool state_apply(struct state *state, const struct convention *convention,
-                 const struct instruction *instruction, const struct effect *effects,
-                 uint32_t anchor)
+static void clobber(struct execution *run, uint64_t registers)
+{
+    struct value lost = unknown;
+    uint64_t sp = register_bit(run->convention->sp);
+    for (uint64_t left = registers & ~sp; left; left &= left - 1) {
+        struct value *value = &run->state->registers[__builtin_ctzll(left)];
+        lost.bits |= value->bits;
+        *value = unknown;
+    }
+    run->touches_frame |= value_is_of_frame(lost);
+    if (registers & sp)
+        set(run, run->convention->sp, unknown);
+}
+
+__attribute__((flatten)) bool state_apply(struct state *state, const struct convention *convention,
+                                          const struct instruction *instruction,
+                                          const struct effect *effects, uint32_t anchor)
 {
     struct execution run = {state, convention, anchor};
     state->registers[REGISTER_SCRATCH] = unknown;
-    for (unsigned i = 0; i < instruction->effect_count; i++)
-        apply_effect(&run, &effects[i]);
-    for (uint64_t left = instruction->clobbered; left; left &= left - 1)
-        set(&run, __builtin_ctzll(left), unknown);
+    for (const struct effect *end = effects + instruction->effect_count; effects != end; effects++)
+        apply_effect(&run, effects);
+    if (instruction->clobbered)
+        clobber(&run, instruction->clobbered);
     if (instruction->control == CONTROL_CALL)
         forget_slots(&run, state->registers[convention->sp], INT64_MIN, 0, false);
     return run.touches_frame;
@@ -276,16 +277,38 @@ static bool has_same_slots(const struct state *a, const struct state *b)
            memcmp(a->slots, b->slots, a->slot_count * sizeof *a->slots) == 0;
 }
 
+/* The bits of two values. Comparing registers is much of the work, and takes no branch this way. */
+typedef uint64_t pair __attribute__((vector_size(2 * sizeof(struct value))));
+
+static pair pair_at(const struct state *state, unsigned reg)
+{
+    pair bits;
+    memcpy(&bits, &state->registers[reg], sizeof bits);
+    return bits;
+}
+
 bool state_surely_includes(const struct state *old, const struct state *incoming,
                            const struct convention *convention)
 {
-    bool differs = old->signature != incoming->signature;
-    for (unsigned i = 0; i < convention->register_count; i++) {
-        bool is_known = !value_equal(old->registers[i], unknown);
-        bool is_other = !value_equal(old->registers[i], incoming->registers[i]);
-        differs |= is_known && is_other;
+    pair differences = {old->signature ^ incoming->signature};
+    for (unsigned i = 0; i < convention->register_count; i += 2) {
+        pair known = pair_at(old, i), is_known = (known | known >> 1) & 1;
+        differences |= (known ^ pair_at(incoming, i)) & -is_known;
     }
-    return !differs && has_same_slots(old, incoming);
+    return !(differences[0] | differences[1]) && has_same_slots(old, incoming);
+}
+
+bool state_has_same_frame(const struct state *a, const struct state *b,
+                          const struct convention *convention)
+{
+    if (!value_equal(a->registers[convention->sp], b->registers[convention->sp]))
+        return false;
+    pair differences = {a->signature ^ b->signature};
+    for (unsigned i = 0; i < convention->register_count; i += 2) {
+        pair is_of_frame = (pair_at(a, i) | pair_at(b, i)) >> 1 & 1;
+        differences |= (pair_at(a, i) ^ pair_at(b, i)) & -is_of_frame;
+    }
+    return !(differences[0] | differences[1]) && has_same_slots(a, b);
 }
 
 bool state_merge(struct state *merged, const struct state *old, const struct state *incoming,

@@ -4,6 +4,8 @@
  * overwrites no saved register, and neither does a callee. */
 #pragma once
 
+#include <string.h>
+
 #include "arch/decoder.h"
 #include "infer/value.h"
 
@@ -53,10 +55,19 @@ static inline unsigned convention_register(const struct convention *convention, 
                                                                                 : REGISTER_NONE;
 }
 
-void state_copy(struct state *to, const struct state *from);
+static inline void state_copy(struct state *to, const struct state *from)
+{
+    memcpy(to, from, offsetof(struct state, slots) + from->slot_count * sizeof *from->slots);
+}
 
 /* What the word at a place holds. */
-struct value state_load(const struct state *state, struct value place);
+static inline struct value state_load(const struct state *state, struct value place)
+{
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (value_equal(state->slots[i].place, place))
+            return state->slots[i].content;
+    return (struct value){0};
+}
 
 /* Runs an instruction. A stack address that cannot be computed becomes the new `anchor`. Returns
  * whether the row may have changed. */
@@ -67,6 +78,10 @@ bool state_apply(struct state *state, const struct convention *convention,
 /* A quick test that merging `incoming` into `old` would change nothing. It may miss a case. */
 bool state_surely_includes(const struct state *old, const struct state *incoming,
                            const struct convention *convention);
+
+/* Whether they agree on all that can have a part in a row. */
+bool state_has_same_frame(const struct state *a, const struct state *b,
+                          const struct convention *convention);
 
 /* Makes `merged` what holds in both. If their stack pointers differ, it becomes the `anchor`.
  * Returns whether that is less than `old` knew. */

@@ -343,6 +343,8 @@ void sweep_chunk(struct pointers *of_file, struct chunk chunk, struct pieces *pi
     struct range range = chunk.range;
     AUTO(sweep_deinit)
     struct sweep sweep = {code, code_text_at(code, range.start), range, &pieces->noreturn_calls};
+    if (skip_padding(&sweep, range.start) == range.end)
+        return;
     if (chunk.is_called)
         vector_push(&sweep.cuts, (struct cut){range.start, true});
     noreturn_find(code, range, &pieces->noreturn_calls);

@@ -120,13 +120,53 @@ void transfer_to(struct flow *flow, const struct walker *walker, uint32_t node, 
     edge_follow(flow, &walker->state, walker->doubt, node, to);
 }
 
-static void follow_cases(struct flow *flow, const struct walker *walker, uint32_t node,
+static void note_case(struct flow *flow, uint32_t node, uint32_t to, bool is_taken)
+{
+    if (is_taken && node_at(flow, node)->jumps_to == NONE)
+        node_at(flow, node)->jumps_to = to;
+}
+
+static void follow_new_table(struct flow *flow, const struct state *state, uint32_t node,
+                             const struct jump *jump)
+{
+    struct followed_table *table = &flow->table;
+    struct jump_cases cases = jump_cases_start(&flow->graph, &flow->data_marks, jump);
+    table->cases.count = 0;
+    table->node_count = flow->graph.nodes.count;
+    table->jump = *jump;
+    state_copy(&table->state, state);
+    for (uint32_t to; (to = jump_cases_next(&cases)) != NONE;) {
+        bool is_taken = edge_try(flow, state, node, to);
+        note_case(flow, node, to, is_taken);
+        vector_push(&table->cases, (struct table_case){to, is_taken && !flow->first_block});
+    }
+}
+
+static void follow_table_again(struct flow *flow, const struct state *state, uint32_t node)
+{
+    struct followed_table *table = &flow->table;
+    struct state merged;
+    bool has_news = state_merge(&merged, &table->state, state, flow->convention, ANCHOR_CFA);
+    state_copy(&table->state, &merged);
+    VECTOR_EACH(to, &table->cases) {
+        bool is_taken = to->has_state && !has_news ? edge_is_open(flow, state, node, to->node)
+                                                   : edge_try(flow, state, node, to->node);
+        note_case(flow, node, to->node, is_taken);
+        to->has_state &= is_taken || !has_news;
+    }
+}
+
+static void follow_cases(struct flow *flow, const struct state *state, uint32_t node,
                          const struct jump *jump)
 {
-    struct jump_cases cases = jump_cases_start(&flow->graph, &flow->data_marks, jump);
-    for (uint32_t to; (to = jump_cases_next(&cases)) != NONE;)
-        if (edge_try(flow, &walker->state, node, to) && node_at(flow, node)->jumps_to == NONE)
-            node_at(flow, node)->jumps_to = to;
+    const struct followed_table *table = &flow->table;
+    unsigned sp = flow->convention->sp;
+    if (table->cases.count && table->node_count == flow->graph.nodes.count &&
+        jump_has_same_cases(&table->jump, jump) &&
+        value_equal(table->state.registers[sp], state->registers[sp]))
+        follow_table_again(flow, state, node);
+    else
+        follow_new_table(flow, state, node, jump);
 }
 
 static struct jump explain(struct flow *flow, uint32_t node)
@@ -146,7 +186,7 @@ static void dispatch(struct flow *flow, const struct walker *walker, uint32_t no
     if (jump.kind == JUMP_CONSTANT && code_text_at(flow->graph.regions->code, jump.base))
         cross_regions(flow, walker, node, jump.base);
     else if (jump.kind == JUMP_BY_TABLE)
-        follow_cases(flow, walker, node, &jump);
+        follow_cases(flow, &walker->state, node, &jump);
 }
 
 void transfer_indirectly(struct flow *flow, const struct walker *walker, uint32_t node)

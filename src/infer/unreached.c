@@ -95,15 +95,16 @@ bool unreached_follow(struct flow *flow, size_t part_count)
         bool may_start = true;
         for (uint32_t index = part.first_node; index < part.end_node; index++) {
             const struct node *node = &flow->graph.nodes.items[index];
+            if (LIKELY(node->block != NONE)) {
+                may_start = true;
+                continue;
+            }
             bool is_last_of_run = node->instruction.control == CONTROL_CALL ||
                                   !instruction_continues(&node->instruction);
-            if (node->block == NONE && !node_is_padding(node)) {
-                if (may_start)
-                    confirms |= try_frames(flow, &frames, index);
-                may_start = is_last_of_run;
-            } else {
-                may_start |= node->block != NONE || is_last_of_run;
-            }
+            bool is_padding = node_is_padding(node);
+            if (may_start && !is_padding)
+                confirms |= try_frames(flow, &frames, index);
+            may_start = is_last_of_run || (may_start && is_padding);
         }
     }
     return confirms;
