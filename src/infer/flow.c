@@ -97,9 +97,9 @@ void flow_confirm(struct flow *flow)
             struct node *node = &graph->nodes.items[i];
             if (node->is_confirmed || node->block == NONE)
                 continue;
-            bool goes_on = instruction_continues(&node->instruction);
-            node->is_confirmed = (goes_on & leads_to_confirmed(graph, i, node->next)) |
-                                 leads_to_confirmed(graph, i, node->jumps_to);
+            bool by_next = leads_to_confirmed(graph, i, node->next);
+            bool by_jump = leads_to_confirmed(graph, i, node->jumps_to);
+            node->is_confirmed = (instruction_continues(&node->instruction) & by_next) | by_jump;
             has_spread |= node->is_confirmed;
             if (!next_end & !node->is_confirmed & (MIN(node->jumps_to, node->next) <= i))
                 next_end = i + 1;
