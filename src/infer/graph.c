@@ -71,12 +71,45 @@ static void mark_template(struct graph *graph, const struct part *part, const st
         graph->nodes.items[node].is_template = true;
 }
 
-static void mark_joins(struct graph *graph, const struct part *part)
+/* Assemblers also pad with zeros, with moves of a register to itself, and with a jump over the rest
+ * of the padding. A jump to itself stands for a trap. */
+static bool does_nothing(const struct graph *graph, const struct node *node, const struct node *end)
+{
+    const struct instruction *instruction = &node->instruction;
+    if (instruction->is_filler || instruction->is_odd || node[-1].instruction.is_odd)
+        return true; /* an odd number of zeros spoils the instruction after them */
+    if (instruction_jumps_directly(instruction) && !instruction_continues(instruction)) {
+        const struct node *last = node;
+        while (last + 1 < end && last[1].instruction.is_filler)
+            last++;
+        return range_holds(
+            (struct range){node->address, last->address + last->instruction.size + 1},
+            instruction->target);
+    }
+    const struct effect *move = graph_effects(graph, node);
+    return instruction->control == CONTROL_NEXT && instruction->effect_count == 1 &&
+           !instruction->clobbered && move->kind == EFFECT_SET && move->reg == move->base &&
+           move->index == REGISTER_NONE && !move->offset && move->size == ARCH_WORD_SIZE;
+}
+
+static void mark_idle(struct graph *graph, const struct part *part, uint32_t call)
+{
+    struct node *end = &graph->nodes.items[part->end_node];
+    for (struct node *node = &graph->nodes.items[call + 1];
+         node < end && does_nothing(graph, node, end); node++)
+        node->is_idle = true;
+}
+
+static void mark_nodes(struct graph *graph, const struct part *part)
 {
     for (uint32_t i = part->first_node; i < part->end_node; i++) {
         const struct node *node = &graph->nodes.items[i];
+        if (LIKELY(node->instruction.control == CONTROL_NEXT && !node->instruction.runs_another))
+            continue;
         if (node->instruction.runs_another)
             mark_template(graph, part, graph_effects(graph, node));
+        if (node->instruction.control == CONTROL_CALL)
+            mark_idle(graph, part, i);
         if (!instruction_jumps_directly(&node->instruction))
             continue;
         mark_join(graph, part, node->instruction.target);
@@ -122,15 +155,11 @@ static void add_landing(void *context, const struct landing_site *site)
 
 static void add_landings(struct graph *graph, const struct part *part)
 {
-    const struct code *code = graph->regions->code;
-    struct fde fde;
-    if (!code_fde_at(code, part->region.range.start, &fde) || !fde.lsda)
-        return;
     struct landing_reader reader; /* large, and cfi_program_init fills in what it needs */
     reader.graph = graph;
     reader.part = part;
-    cfi_program_init(&reader.program, &fde);
-    landing_sites_read(code, &fde, add_landing, &reader);
+    cfi_program_init(&reader.program, &part->fde);
+    landing_sites_read(graph->regions->code, &part->fde, add_landing, &reader);
 }
 
 /* Returns a part without nodes, or NULL if that would pass a limit. */
@@ -159,8 +188,11 @@ bool graph_add(struct graph *graph, const struct region *region)
         return false;
     bool fits = decode_run(graph, part, region->range.start);
     part->end_node = graph->nodes.count;
-    mark_joins(graph, part);
-    if (region->kind == REGION_FDE)
+    mark_nodes(graph, part);
+    if (region->kind != REGION_FDE ||
+        !code_fde_at(graph->regions->code, region->range.start, &part->fde))
+        part->fde = (struct fde){0};
+    if (part->fde.lsda)
         add_landings(graph, part);
     return fits;
 }
@@ -179,6 +211,7 @@ bool graph_add_copy(struct graph *graph, const struct graph *original)
     if (!part || original->nodes.count > GRAPH_MAX_NODES - graph->nodes.count)
         return false;
     uint32_t *node_by_offset = &graph->node_by_byte.items[part->first_byte];
+    part->fde = original->parts.items[0].fde;
     vector_append(&graph->nodes, &original->nodes);
     part->end_node = graph->nodes.count;
     for (uint32_t index = part->first_node; index < part->end_node; index++) {
