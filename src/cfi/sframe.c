@@ -7,6 +7,7 @@
 enum {
     MAGIC = 0xdee2,
     LAST_VERSION = 3,
+    FLAG_SORTED = 1,
     FLAG_RELATIVE_TO_FIELD = 4,
     KNOWN_FLAGS = 7,
     ABI_AARCH64 = 2,
@@ -72,11 +73,35 @@ enum sframe_status sframe_open(struct sframe *sframe, const struct arch *arch, c
     sframe->rows = part(cursor, rows_offset, rows_size);
     if (sframe->functions.failed || sframe->rows.failed)
         return SFRAME_TRUNCATED;
+    sframe->rest = cursor;
+    sframe->rest.at = MAX(sframe->functions.end, sframe->rows.end);
+    sframe->end_link_address = link_address + size;
     if (sframe->flags & ~KNOWN_FLAGS)
         return SFRAME_BAD_FLAGS;
     return sframe->abi < COUNT_OF(machines) && machines[sframe->abi] == arch->elf_machine
                ? SFRAME_OK
                : SFRAME_BAD_MACHINE;
+}
+
+enum sframe_status sframe_open_next(struct sframe *sframe)
+{
+    struct cursor rest = sframe->rest;
+    while (cursor_left(&rest) && !*rest.at)
+        cursor_u8(&rest); /* padding */
+    const uint8_t *start = rest.at;
+    size_t size = cursor_left(&rest);
+    if (cursor_u16(&rest) != MAGIC)
+        return SFRAME_END;
+    return sframe_open(sframe, sframe->arch, start, size, sframe->end_link_address - size,
+                       sframe->rows_left);
+}
+
+/* An assembler always gives a function's start relative to the field, but older ones do not say so.
+ * A linker that knows the format sorts the functions, and makes those starts relative to the table.
+ */
+static bool is_relative_to_field(const struct sframe *sframe)
+{
+    return (sframe->flags & FLAG_RELATIVE_TO_FIELD) || !(sframe->flags & FLAG_SORTED);
 }
 
 enum sframe_status sframe_function_at(struct sframe *sframe, uint32_t index,
@@ -85,8 +110,8 @@ enum sframe_status sframe_function_at(struct sframe *sframe, uint32_t index,
     bool is_split = sframe->version >= 3; /* its attributes are in front of its rows */
     size_t offset = index * entry_size(sframe);
     struct cursor entry = part(sframe->functions, offset, entry_size(sframe)), rows = sframe->rows;
-    uint64_t base = sframe->flags & FLAG_RELATIVE_TO_FIELD ? sframe->functions_link_address + offset
-                                                           : sframe->link_address;
+    uint64_t base = is_relative_to_field(sframe) ? sframe->functions_link_address + offset
+                                                 : sframe->link_address;
     *function = (struct sframe_function){.sframe = sframe};
     function->start = function->block_start = base + cursor_signed(&entry, is_split ? 8 : 4);
     function->end = function->start + cursor_u32(&entry);

@@ -9,7 +9,7 @@
 
 enum sframe_status {
     SFRAME_OK,
-    SFRAME_END, /* of a function's rows */
+    SFRAME_END, /* of a function's rows, or of a section's tables */
     SFRAME_BAD_MAGIC,
     SFRAME_BAD_VERSION,
     SFRAME_BAD_FLAGS,
@@ -28,15 +28,19 @@ struct sframe {
     uint8_t version, flags, abi;
     int8_t fixed_fp_offset, fixed_return_offset; /* 0 if each row has its own */
     uint32_t function_count;
-    uint64_t link_address, functions_link_address;
+    uint64_t link_address, functions_link_address, end_link_address;
     uint64_t rows_left; /* that may still be read */
     struct cursor functions, rows;
+    struct cursor rest; /* of the section, after this table */
 };
 
-/* The bytes must outlive it. Rows repeat and functions may share them, so its size does not bound
- * their number: reading fails after `most_rows`. */
+/* Opens a section's first table. The bytes must outlive it. Rows repeat and functions may share
+ * them, so its size does not bound their number: reading fails after `most_rows`. */
 enum sframe_status sframe_open(struct sframe *sframe, const struct arch *arch, const void *bytes,
                                size_t size, uint64_t link_address, uint64_t most_rows);
+
+/* Goes on to the next table: a linker that does not know the format leaves one for each object. */
+enum sframe_status sframe_open_next(struct sframe *sframe);
 
 struct sframe_function {
     uint64_t start, end;

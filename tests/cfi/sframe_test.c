@@ -27,9 +27,10 @@ struct kind {
 static void assemble(struct buffer *out, struct kind kind, unsigned row_count, const uint8_t *rows,
                      size_t size)
 {
+    enum { SORTED = 1 };
     bool is_split = kind.version == 3;
     buffer_integer(out, 0xdee2, 2);
-    buffer_bytes(out, BYTES(kind.version, 0, kind.machine == EM_S390 ? 4 : 2, 0, 0, 0));
+    buffer_bytes(out, BYTES(kind.version, SORTED, kind.machine == EM_S390 ? 4 : 2, 0, 0, 0));
     const uint32_t fields[] = {1, row_count, size + (is_split ? 5 : 0), 0, is_split ? 16 : 20};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         buffer_integer(out, fields[i], 4);

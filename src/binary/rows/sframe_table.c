@@ -35,6 +35,19 @@ static enum sframe_status translate_function(struct sframe_function *function,
     return SFRAME_OK;
 }
 
+static enum sframe_status translate_table(struct sframe *sframe, uint32_t unknown_registers,
+                                          struct cfi_writer *writer)
+{
+    enum sframe_status status = SFRAME_OK;
+    for (uint32_t i = 0; status == SFRAME_OK && i < sframe->function_count; i++) {
+        struct sframe_function function;
+        status = sframe_function_at(sframe, i, &function);
+        if (status == SFRAME_OK)
+            status = translate_function(&function, unknown_registers, writer);
+    }
+    return status;
+}
+
 struct error *sframe_table_translate(const struct arch *arch, const struct elf_bytes *contents,
                                      uint64_t most_rows, bool is_for_walk,
                                      struct sframe_table *table)
@@ -46,20 +59,16 @@ struct error *sframe_table_translate(const struct arch *arch, const struct elf_b
     struct sframe sframe;
     enum sframe_status status = sframe_open(&sframe, arch, contents->bytes, contents->size,
                                             contents->link_address, most_rows);
-    for (uint32_t i = 0; status == SFRAME_OK && i < sframe.function_count; i++) {
-        struct sframe_function function;
-        status = sframe_function_at(&sframe, i, &function);
-        if (status == SFRAME_OK)
-            status = translate_function(&function, unknown_registers, &writer);
-    }
+    while (status == SFRAME_OK)
+        status = translate_table(&sframe, unknown_registers, &writer) ?: sframe_open_next(&sframe);
     if (!writer.is_out_of_reach)
         buffer_bytes(&table->frames, writer.frames.bytes, writer.frames.size);
-    else if (status == SFRAME_OK)
+    else if (status == SFRAME_END)
         status = SFRAME_BAD_FUNCTION;
     struct cfi_section section = {CFI_EH_FRAME, arch, table->frames.bytes, table->frames.size,
                                   contents->link_address};
     memory_check(cfi_table_init(&table->table, &section, NULL) == CFI_OK ? table : NULL);
-    return status == SFRAME_OK ? NULL : error_new(".sframe %s", sframe_status_text(status));
+    return status == SFRAME_END ? NULL : error_new(".sframe %s", sframe_status_text(status));
 }
 
 struct error *sframe_table_load(const struct elf_file *file, bool is_for_walk,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, backstay, build, record, run
 from support.cfi import check, faults
+from support.names import functions
 
 DATA = ROOT / "tests/data"
 PLT_ENTRY_SIZE = 16
@@ -52,6 +53,20 @@ def section(path):
 def test_version_1_agrees_with_objdump():
     path = library("cfi/multiply.c")
     assert our_rules(path) == objdump_rules(run("objdump", "--sframe", path).stdout)
+
+
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+@pytest.mark.parametrize("units", [1, 3])
+def test_tables_that_a_linker_only_joins_give_the_rows_of_merged_ones(linker, units):
+    def rules_by_function(linker):
+        path = build("-shared", "-Wa,--gsframe", f"-fuse-ld={linker}", *sources)
+        rules, spans = our_rules(path), functions(path)
+        return [[rules[at] for at in spans[f"f{i}"]] for i in range(units)]
+
+    sources = [f"{i}.c" for i in range(units)]
+    for i, source in enumerate(sources):
+        Path(source).write_text(f"void f{i}(void (*g)(char *)) {{ char a[{i + 1}00]; g(a); }}")
+    assert rules_by_function(linker) == rules_by_function("bfd")
 
 
 @pytest.mark.parametrize("version", [2, 3])
