@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/cpu_alarm.h"
 #include "base/memory.h"
+#include "binary/debug/rust_escapes.h"
 
 enum {
     LONGEST_SYMBOL = 8 * 1024, /* the demanglers take stack in proportion */
@@ -108,13 +109,17 @@ static void hurry(void *context)
 /* Rust goes first: its legacy symbols are also valid C++, with the hash as a last name. */
 static char *demangle_rust_or_cxx(struct job *job)
 {
-    if (!rust_demangle_callback(job->symbol, DMGL_NO_OPTS, append, job)) {
+    bool is_rust = rust_demangle_callback(job->symbol, DMGL_NO_OPTS, append, job);
+    if (!is_rust) {
         job->name.size = 0;
         if (!cplus_demangle_v3_callback(job->symbol, DMGL_NO_RECURSE_LIMIT, append, job))
             return NULL;
     }
     job->is_running = false;
-    return memory_check(strndup((const char *)job->name.bytes ?: "", job->name.size));
+    char *name = memory_check(strndup((const char *)job->name.bytes ?: "", job->name.size));
+    if (is_rust && job->symbol[1] == 'Z')
+        rust_escapes_decode(name);
+    return name;
 }
 
 /* libiberty always prints a D function's parameters, and after them the qualifiers of `this`. */
