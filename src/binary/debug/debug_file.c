@@ -32,9 +32,30 @@ static uint32_t file_crc(const struct elf_file *file)
     return crc;
 }
 
+static void read_identity(struct cursor bytes, struct debug_alternate *alternate)
+{
+    for (size_t at = 0; cursor_left(&bytes) && at + 2 < sizeof alternate->build_id; at += 2)
+        snprintf(alternate->build_id + at, 3, "%02x", cursor_u8(&bytes));
+}
+
+/* In DWARF 5, both a supplementary file and those that need it have this section. */
+static bool read_supplement(const struct elf_file *file, bool is_supplement,
+                            struct debug_alternate *alternate)
+{
+    struct cursor cursor = elf_file_section_cursor(file, ".debug_sup");
+    bool fits = cursor_u16(&cursor) == 5 && cursor_u8(&cursor) == is_supplement;
+    *alternate = (struct debug_alternate){.path = cursor_string(&cursor)};
+    uint64_t size = cursor_uleb(&cursor);
+    read_identity(cursor_split(&cursor, size), alternate);
+    return fits && *alternate->build_id;
+}
+
 /* Build IDs decide where there are any: they cost no reading, and survive dwz and compression. */
 static bool matches(const struct search *search, const struct elf_file *candidate)
 {
+    struct debug_alternate supplement;
+    if (read_supplement(candidate, true, &supplement))
+        return strcmp(search->build_id, supplement.build_id) == 0;
     if (*search->build_id && *candidate->build_id)
         return strcmp(search->build_id, candidate->build_id) == 0;
     return search->link && file_crc(candidate) == search->link_crc;
@@ -120,9 +141,10 @@ struct elf_file *debug_file_open(const struct elf_file *file, const struct namer
 bool debug_file_needs_alternate(const struct elf_file *file, struct debug_alternate *alternate)
 {
     struct cursor cursor = elf_file_section_cursor(file, ".gnu_debugaltlink");
+    if (!cursor_left(&cursor))
+        return read_supplement(file, false, alternate);
     *alternate = (struct debug_alternate){.path = cursor_string(&cursor)};
-    for (size_t at = 0; cursor_left(&cursor) && at + 2 < sizeof alternate->build_id; at += 2)
-        snprintf(alternate->build_id + at, 3, "%02x", cursor_u8(&cursor));
+    read_identity(cursor, alternate);
     return *alternate->build_id;
 }
 
@@ -138,29 +160,6 @@ struct elf_file *debug_file_open_alternate(const struct elf_file *file,
     else
         try_path(&search, "%s/%s", folder, alternate->path);
     return search.found;
-}
-
-/* Takes the path. */
-static struct error *check_split_at(char *path)
-{
-    AUTO_FREE char *owned = path;
-    struct stat status;
-    if (stat(owned, &status) == 0 && !S_ISREG(status.st_mode))
-        return error_new("%s is not a regular file", owned);
-    AUTO_ELF_FILE struct elf_file *split = NULL;
-    error_free(elf_file_open(owned, &split));
-    return split ? error_wrap(elf_file_check_compression(split), "%s", owned) : NULL;
-}
-
-struct error *debug_file_check_split(const struct elf_file *file, const char *name,
-                                     const char *compiled_in)
-{
-    if (*name == '/')
-        return check_split_at(xstrdup(name));
-    AUTO_FREE char *folder = folder_of(file);
-    TRY(check_split_at(xformat("%s/%s", folder, name)));
-    return check_split_at(
-        xformat("%s/%s/%s", *compiled_in == '/' ? "" : folder, compiled_in, name));
 }
 
 /* Of what has been unpacked so far. */

@@ -12,8 +12,8 @@ struct elf_file *debug_file_open(const struct elf_file *file,
 
 /* The file into which dwz moved what several debug files share. */
 struct debug_alternate {
-    const char *path; /* in the file's bytes */
-    char build_id[2 * 64 + 1];
+    const char *path;          /* in the file's bytes */
+    char build_id[2 * 64 + 1]; /* or the checksum that stands for one in DWARF 5 */
 };
 
 /* False if the file's DWARF needs no other. */
@@ -22,11 +22,6 @@ bool debug_file_needs_alternate(const struct elf_file *file, struct debug_altern
 struct elf_file *debug_file_open_alternate(const struct elf_file *file,
                                            const struct debug_alternate *alternate,
                                            const struct namer_listener *listener);
-
-/* libdw opens a unit's .dwo file by itself. Fails if it would find a pipe, a device or a
- * compression bomb where it looks. */
-MUST_CHECK struct error *debug_file_check_split(const struct elf_file *file, const char *name,
-                                                const char *compiled_in);
 
 /* MiniDebugInfo: the symbols that are packed into the file's .gnu_debugdata. */
 struct elf_file *debug_file_open_embedded(const struct elf_file *file,

@@ -5,6 +5,7 @@
 #include "binary/debug/dwarf_file.h"
 #include "binary/debug/dwarf_ranges.h"
 #include "binary/debug/dwarf_unit.h"
+#include "binary/debug/split_file.h"
 
 /* A unit takes a few times its size in memory. Past both of these, all are closed. */
 enum { OPEN_UNITS = 8, OPEN_UNIT_BYTES = 8 * 1024 * 1024 };
@@ -177,14 +178,14 @@ static void add_unlisted_units(struct dwarf_index *index)
     index->has_all_units = true;
 }
 
-static void note_missing_split_file(struct dwarf_index *index, const char *name)
+static void note_missing_split_file(struct dwarf_index *index, const struct dwarf_unit_needs *needs)
 {
-    if (!index->has_noted_split_file)
-        namer_note(index->listener,
-                   "inlined functions are left out: %s needs %s, which is missing or from another "
-                   "build (.dwp packages are not read)",
-                   index->file->path, name);
+    if (index->has_noted_split_file)
+        return;
     index->has_noted_split_file = true;
+    AUTO_FREE char *what = split_file_explain(index->file, needs->split_name, needs->compiled_in);
+    namer_note(index->listener, "inlined functions are left out: %s needs %s", index->file->path,
+               what);
 }
 
 /* Leaves the unit alone if there is none at the offset. */
@@ -198,13 +199,13 @@ static struct error *open_unit(struct dwarf_index *index, Dwarf_Off offset,
     struct dwarf_unit_needs needs = dwarf_unit_needs_of(&root);
     TRY(dwarf_file_afford_lines(&index->dwarf, needs.lines_offset));
     if (needs.split_name)
-        TRY(debug_file_check_split(index->file, needs.split_name, needs.compiled_in));
+        TRY(split_file_check(index->file, needs.split_name, needs.compiled_in));
     *unit = dwarf_unit_open(&root, index->unit_ranges.code_start);
     map_set(&index->unit_by_offset, offset, index->units.count);
     vector_push(&index->units, *unit);
     index->unit_bytes += next - offset + dwarf_unit_split_size(*unit);
     if (needs.split_name && dwarf_unit_lacks_functions(*unit))
-        note_missing_split_file(index, needs.split_name);
+        note_missing_split_file(index, &needs);
     return NULL;
 }
 
@@ -226,13 +227,38 @@ static struct error *find_unit(struct dwarf_index *index, uint64_t link_address,
     return NULL;
 }
 
+/* As `malloc` is of `__libc_malloc` or `tc_malloc`. */
+static bool is_public_name(const char *symbol, const char *function)
+{
+    size_t length = strlen(symbol), whole = strlen(function);
+    return *function == '_' || (whole > length && function[whole - length - 1] == '_' &&
+                                strcmp(function + whole - length, symbol) == 0);
+}
+
+/* Symbols share code if they are aliases, or if identical functions were folded into one. Then the
+ * lines and inlined calls are those of one twin, whose name they must have. A linker that folds
+ * leaves the ranges of the others discarded or repeated; a compiler leaves no sign. */
+static const char *outer_name(struct dwarf_index *index, struct dwarf_unit *unit,
+                              uint64_t link_address, struct symbol_name symbol)
+{
+    bool has_calls = false;
+    const char *own = symbol.is_shared
+                          ? dwarf_unit_function(unit, &index->names, link_address, &has_calls)
+                          : NULL;
+    bool may_be_folded = index->unit_ranges.discarded_end || index->unit_ranges.has_repeats;
+    return own && (may_be_folded || (has_calls && !is_public_name(symbol.function, own)))
+               ? own
+               : symbol.function;
+}
+
 /* Returns whether there is nothing more to find. A file that is past a limit is given up. */
-static bool search(struct dwarf_index *index, uint64_t link_address, const char *function)
+static bool search(struct dwarf_index *index, uint64_t link_address, struct symbol_name symbol)
 {
     struct dwarf_unit *unit = NULL;
     struct error *error = find_unit(index, link_address, &unit);
     if (unit)
-        error = dwarf_unit_locate(unit, &index->names, link_address, function, &index->found);
+        error = dwarf_unit_locate(unit, &index->names, link_address,
+                                  outer_name(index, unit, link_address, symbol), &index->found);
     index->has_failed |= !succeeded(
         index, error_wrap(error, "not using the debug information in %s", index->file->path));
     if (!unit || index->has_failed)
@@ -251,15 +277,15 @@ static bool is_ready(struct dwarf_index *index)
     return open_dwarf(index, expected_size(index));
 }
 
-size_t dwarf_index_locate(struct dwarf_index *index, uint64_t link_address, const char *function,
-                          const struct place **places)
+size_t dwarf_index_locate(struct dwarf_index *index, uint64_t link_address,
+                          struct symbol_name symbol, const struct place **places)
 {
     if (!is_ready(index))
         return 0;
-    if (!search(index, link_address, function)) {
+    if (!search(index, link_address, symbol)) {
         if (!open_dwarf(index, UINT64_MAX))
             return 0;
-        search(index, link_address, function);
+        search(index, link_address, symbol);
     }
     *places = index->found.places.items;
     return index->found.places.count && (*places)->function ? index->found.places.count : 0;

@@ -18,6 +18,6 @@ void dwarf_index_close(struct dwarf_index *index);
 /* As namer_expect. */
 void dwarf_index_expect(struct dwarf_index *index, uint64_t link_address);
 
-/* As namer_locate. `function` is the symbol table's name for the outermost one, or NULL. */
-size_t dwarf_index_locate(struct dwarf_index *index, uint64_t link_address, const char *function,
-                          const struct place **places);
+/* As namer_locate. The outermost function has the symbol's name, unless that is of its twin. */
+size_t dwarf_index_locate(struct dwarf_index *index, uint64_t link_address,
+                          struct symbol_name symbol, const struct place **places);

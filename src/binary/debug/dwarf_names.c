@@ -4,13 +4,9 @@
 
 #include "base/search.h"
 #include "binary/debug/demangle.h"
+#include "binary/debug/dwarf_links.h"
 
-enum {
-    MOST_REFERENCES = 16,
-    DEEPEST_SCOPE = 64,
-    LONGEST_PART = 64 << 10,
-    LARGEST_TEXT = 128 << 20
-};
+enum { DEEPEST_SCOPE = 64, LONGEST_PART = 64 << 10, LARGEST_TEXT = 128 << 20 };
 
 /* An entry does not point at its parent, so that is found from above, by bisecting children. */
 struct dwarf_child {
@@ -62,39 +58,18 @@ static bool find_scope(struct dwarf_names *names, Dwarf_Die *entry, Dwarf_Die *s
     return false;
 }
 
-static bool follow(Dwarf_Die *entry, unsigned reference)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(entry, reference, &attribute), &target))
-        return false;
-    *entry = target;
-    return true;
-}
-
-static Dwarf_Die declaration_of(Dwarf_Die entry)
-{
-    for (int i = 0; i < MOST_REFERENCES; i++)
-        if (!follow(&entry, DW_AT_abstract_origin) && !follow(&entry, DW_AT_specification) &&
-            !follow(&entry, DW_AT_signature))
-            break;
-    return entry;
-}
-
 /* In C, a linkage name is an alias that the programmer did not call, so only mangled ones count. */
 static char *demangled_name(Dwarf_Die *entry)
 {
-    Dwarf_Attribute attribute;
-    const char *symbol =
-        dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute)
-                             ?: dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &attribute));
+    const char *symbol = dwarf_links_text(entry, DW_AT_linkage_name)
+                             ?: dwarf_links_text(entry, DW_AT_MIPS_linkage_name);
     return symbol && symbol[0] == '_' && symbol[1] && strchr("ZRD", symbol[1]) ? demangle(symbol)
                                                                                : NULL;
 }
 
 static const char *own_name(Dwarf_Die *entry)
 {
-    const char *name = dwarf_diename(entry);
+    const char *name = dwarf_links_text(entry, DW_AT_name);
     if (name && *name)
         return name;
     switch (dwarf_tag(entry)) {
@@ -117,7 +92,7 @@ static char *compose(struct dwarf_names *names, Dwarf_Die *entry, int scopes_lef
     if (demangled)
         return demangled;
     const char *own = own_name(entry), *outer = NULL;
-    Dwarf_Die declaration = declaration_of(*entry), scope;
+    Dwarf_Die declaration = dwarf_links_declaration(*entry), scope;
     if (!own)
         return NULL;
     if (scopes_left && find_scope(names, &declaration, &scope))
@@ -141,7 +116,7 @@ static const char *name_of(struct dwarf_names *names, Dwarf_Die *entry, int scop
 const char *dwarf_names_get(struct dwarf_names *names, Dwarf_Die *function, bool is_scoped)
 {
     Dwarf_Die origin = *function;
-    follow(&origin, DW_AT_abstract_origin); /* which all the inlined copies share */
+    dwarf_links_follow(&origin, DW_AT_abstract_origin); /* which all the inlined copies share */
     return name_of(names, &origin, is_scoped ? DEEPEST_SCOPE : 0);
 }
 

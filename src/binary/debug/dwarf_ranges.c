@@ -40,6 +40,7 @@ void dwarf_ranges_sort(struct dwarf_ranges *ranges)
     VECTOR_EACH(range, &ranges->list)
         if (!count || range->end > ranges->list.items[count - 1].end)
             ranges->list.items[count++] = *range;
+    ranges->has_repeats |= count < ranges->list.count;
     ranges->list.count = count;
 }
 

@@ -19,6 +19,7 @@ enum { DWARF_MOST_RANGES = 1 << 23 };
 struct dwarf_ranges {
     uint64_t code_start;    /* ranges that start below this are discarded code, and left out */
     uint64_t discarded_end; /* how far those reach */
+    bool has_repeats;       /* sorting has left out a range that lay within another */
     size_t offered_count;   /* past DWARF_MOST_RANGES, the list is of no use */
     VECTOR(struct dwarf_range) list;
 };

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "binary/debug/dwarf_links.h"
 #include "binary/debug/dwarf_ranges.h"
 
 enum { DEEPEST_ENTRY = 4096 };
@@ -153,7 +154,7 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) ? 0 : number;
+    return dwarf_formudata(dwarf_links_attribute(entry, name, &attribute), &number) ? 0 : number;
 }
 
 size_t dwarf_unit_split_size(const struct dwarf_unit *unit)
@@ -221,7 +222,7 @@ static bool is_own_part(Dwarf_Die *call, Dwarf_Die *caller)
     Dwarf_Word line = number_of(call, DW_AT_call_line);
     return line && line == number_of(call, DW_AT_decl_line) &&
            number_of(call, DW_AT_call_column) == number_of(call, DW_AT_decl_column) &&
-           dwarf_diename(call) == dwarf_diename(caller);
+           dwarf_links_text(call, DW_AT_name) == dwarf_links_text(caller, DW_AT_name);
 }
 
 /* Before DWARF 5, the file 0 means none. Since then it is the unit's own, so none is no attribute.
@@ -259,6 +260,14 @@ static void add_calls(struct dwarf_unit *unit, struct dwarf_names *names, struct
         list->lacks_names = !name;
         caller = call;
     }
+}
+
+const char *dwarf_unit_function(struct dwarf_unit *unit, struct dwarf_names *names,
+                                uint64_t link_address, bool *has_calls)
+{
+    struct function *found = find_function(unit, link_address);
+    *has_calls = found && found->range_count;
+    return found ? dwarf_names_get(names, &found->entry, unit->has_scoped_names) : NULL;
 }
 
 struct error *dwarf_unit_locate(struct dwarf_unit *unit, struct dwarf_names *names,

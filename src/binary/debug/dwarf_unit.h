@@ -32,6 +32,10 @@ size_t dwarf_unit_split_size(const struct dwarf_unit *unit);
 /* Whether they are in a split file that could not be used. */
 bool dwarf_unit_lacks_functions(const struct dwarf_unit *unit);
 
+/* What the unit calls the function at an address, or NULL; and whether calls are inlined in it. */
+const char *dwarf_unit_function(struct dwarf_unit *unit, struct dwarf_names *names,
+                                uint64_t link_address, bool *has_calls);
+
 /* Replaces the list with the places of an address, of which there is at least one. The outermost
  * function is called `function`, or if that is NULL what the unit calls it, which may be NULL.
  * Fails if the unit is past a limit, and the list is then of no use. */

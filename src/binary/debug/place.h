@@ -1,6 +1,13 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+/* What the symbol table calls the function at an address. */
+struct symbol_name {
+    const char *function; /* or NULL */
+    bool is_shared;       /* the same code has another name too */
+};
 
 /* One function at an address. */
 struct place {

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "binary/elf/compressed_section.h"
+#include "binary/elf/go_module.h"
 
 enum { LONGEST_BUILD_ID = 256, MOST_SEGMENTS = 2048, MOST_SECTIONS = 1 << 20 };
 
@@ -105,6 +106,7 @@ struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
     file->path = xstrdup(path);
     file->fd = fd;
     file->unpacked = xcalloc(1, sizeof *file->unpacked);
+    file->go_module = xcalloc(1, sizeof *file->go_module);
     struct error *error = read_headers(file);
     if (error)
         elf_file_close(file);
@@ -146,6 +148,7 @@ void elf_file_close(struct elf_file *file)
         free(section->data.d_buf);
     vector_deinit(&file->unpacked->sections);
     free(file->unpacked);
+    free(file->go_module);
     vector_deinit(&file->segments);
     free(file->build_id);
     free(file->path);
@@ -241,6 +244,18 @@ bool elf_file_section(const struct elf_file *file, const char *name, struct elf_
         return false;
     *contents = (struct elf_bytes){data->d_buf, data->d_size, header.sh_addr};
     return true;
+}
+
+struct elf_bytes elf_file_raw_section(const struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header))
+        return (struct elf_bytes){0};
+    const Elf_Data *data = compressed_section_is_marked(&header, "")
+                               ? unpacked_data(file, section, &header)
+                               : elf_rawdata(section, NULL);
+    return data && data->d_buf ? (struct elf_bytes){data->d_buf, data->d_size, header.sh_addr}
+                               : (struct elf_bytes){0};
 }
 
 struct cursor elf_file_section_cursor(const struct elf_file *file, const char *name)

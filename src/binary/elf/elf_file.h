@@ -23,6 +23,7 @@ struct elf_file {
     VECTOR(GElf_Phdr) segments;
     void *mapping;
     struct elf_unpacked *unpacked; /* the compressed sections that were asked for */
+    struct go_module *go_module;   /* see go_module.h */
 };
 
 /* Part of a file. */
@@ -69,6 +70,9 @@ bool elf_file_section(const struct elf_file *file, const char *name, struct elf_
 
 /* The same, or an empty cursor. */
 struct cursor elf_file_section_cursor(const struct elf_file *file, const char *name);
+
+/* A section's contents, decompressed, in the file's byte order whatever its type; or none. */
+struct elf_bytes elf_file_raw_section(const struct elf_file *file, Elf_Scn *section);
 
 /* A cursor over part of the file, in the file's byte order. */
 static inline struct cursor elf_file_cursor(const struct elf_file *file,

@@ -18,13 +18,6 @@ static struct cursor cursor_at(const struct elf_file *file, const struct elf_byt
     return cursor;
 }
 
-static struct elf_bytes raw_bytes(Elf_Scn *section)
-{
-    Elf_Data *data = elf_rawdata(section, NULL);
-    return data && data->d_buf ? (struct elf_bytes){data->d_buf, data->d_size}
-                               : (struct elf_bytes){0};
-}
-
 static void read_sections(struct elf_symbols *symbols, uint32_t type)
 {
     Elf *elf = symbols->file->elf;
@@ -33,10 +26,10 @@ static void read_sections(struct elf_symbols *symbols, uint32_t type)
         if (!gelf_getshdr(section, &header))
             continue;
         if (header.sh_type == type) {
-            symbols->entries = raw_bytes(section);
-            symbols->names = raw_bytes(elf_getscn(elf, header.sh_link));
+            symbols->entries = elf_file_raw_section(symbols->file, section);
+            symbols->names = elf_file_raw_section(symbols->file, elf_getscn(elf, header.sh_link));
         } else if (header.sh_type == SHT_GNU_versym && type == SHT_DYNSYM) {
-            symbols->versions = raw_bytes(section);
+            symbols->versions = elf_file_raw_section(symbols->file, section);
         }
     }
 }

@@ -1,103 +1,123 @@
 #include "binary/names/go_functions.h"
 
-#define MAGIC_1_18 0xfffffff0U
-#define MAGIC_1_20 0xfffffff1U
+#include "binary/elf/go_module.h"
 
 enum {
     INDEX_ENTRY_SIZE = 8, /* the offsets of the code and of the record */
-    RECORD_NAME = 4,
-    RECORD_STACK_DEPTHS = 16,
+    LONGEST_TEXT = 1 << 20,
 };
 
-static struct cursor skipping(struct cursor cursor, uint64_t offset)
+static const struct go_format formats[] = {
+    {0xfffffff0, .record_size = 40, .call_size = 20, .call_name = 12, .call_site = 16}, /* 1.18 */
+    {0xfffffff1, .record_size = 44, .call_size = 16, .call_name = 4, .call_site = 8},   /* 1.20 */
+};
+
+static struct cursor at_most(struct cursor cursor, uint64_t size)
 {
-    cursor_take(&cursor, offset);
-    return cursor;
+    return cursor_split(&cursor, MIN(size, cursor_left(&cursor)));
 }
 
-static uint32_t u32_at(struct cursor cursor, uint64_t offset)
+const char *go_text_at(struct cursor texts, uint32_t offset)
 {
-    cursor_take(&cursor, offset);
-    return cursor_u32(&cursor);
+    const uint8_t *before = cursor_take(&texts, offset);
+    texts = at_most(texts, LONGEST_TEXT);
+    return before && (!offset || !before[offset - 1]) ? cursor_string(&texts) : "";
+}
+
+struct go_values go_values_open(const struct go_functions *table, uint32_t list,
+                                uint64_t most_bytes)
+{
+    return (struct go_values){-1, 0, at_most(go_skip(table->values, list), list ? most_bytes : 0),
+                              table->instruction_unit};
+}
+
+bool go_values_next(struct go_values *values)
+{
+    uint32_t change = cursor_uleb(&values->pairs);
+    if (!change && values->end)
+        return false;
+    uint64_t distance = (uint32_t)cursor_uleb(&values->pairs);
+    values->value = (int32_t)((uint32_t)values->value + (change >> 1 ^ -(change & 1)));
+    values->end += distance * values->instruction_unit;
+    return !values->pairs.failed;
 }
 
 static uint32_t code_offset(const struct go_functions *table, size_t index)
 {
-    return u32_at(table->functions, index * INDEX_ENTRY_SIZE);
+    return go_u32_at(table->functions, index * INDEX_ENTRY_SIZE);
 }
 
-static uint32_t record_field(const struct go_functions *table, size_t index, size_t field)
+static struct cursor record_at(const struct go_functions *table, size_t index)
 {
-    return u32_at(table->functions, u32_at(table->functions, index * INDEX_ENTRY_SIZE + 4) + field);
+    return go_skip(table->functions, go_u32_at(table->functions, index * INDEX_ENTRY_SIZE + 4));
+}
+
+struct cursor go_functions_record(const struct go_functions *table, uint64_t start)
+{
+    size_t low = 0;
+    for (size_t high = table->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (code_offset(table, middle) <= start - table->text_start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool is_found = low && code_offset(table, low - 1) == start - table->text_start;
+    return is_found ? record_at(table, low - 1) : go_skip(cursor_over(NULL, 0, false), 1);
 }
 
 const char *go_functions_name(const struct go_functions *table, size_t index)
 {
-    struct cursor name = skipping(table->names, record_field(table, index, RECORD_NAME));
-    return cursor_string(&name);
+    return go_text_at(table->names, go_u32_at(record_at(table, index), GO_NAME));
 }
 
-/* Where the header leaves the start of the code to the loader, it is that of .text if the Go linker
- * laid that out. Then the program's entry is one of the runtime's. */
-static bool find_text_start(const struct elf_file *file, struct go_functions *table)
-{
-    GElf_Shdr text;
-    if (!elf_file_find_section(file, ".text", &text))
-        return false;
-    table->text_start = text.sh_addr;
-    for (size_t i = 0; i < table->count; i++)
-        if (text.sh_addr + code_offset(table, i) == file->header.e_entry)
-            return strncmp(go_functions_name(table, i), "_rt0_", 5) == 0;
-    return false;
-}
-
-/* The functions lie in order and within the file, which bounds the work of measuring them all. */
-static bool is_in_order(const struct elf_file *file, const struct go_functions *table)
+/* The functions lie in order and within the file, which bounds the work of measuring them all. They
+ * end where the module says, unless a linker has moved parts of the code apart. */
+static bool fits_code(const struct elf_file *file, const struct go_functions *table)
 {
     for (size_t i = 0; i < table->count; i++)
         if (code_offset(table, i) > code_offset(table, i + 1))
             return false;
-    return code_offset(table, table->count) <= (uint64_t)file->status.st_size;
+    uint64_t size = code_offset(table, table->count);
+    return size <= (uint64_t)file->status.st_size &&
+           table->text_start + size == go_module_of(file)->text_end;
 }
 
 struct go_functions go_functions_read(const struct elf_file *file)
 {
-    struct go_functions table = {0}, none = {0};
-    struct elf_bytes contents;
-    if (!elf_file_section(file, ".gopclntab", &contents) &&
-        !elf_file_section(file, ".data.rel.ro.gopclntab", &contents))
-        return none;
-    struct cursor whole = elf_file_cursor(file, &contents), header = whole;
+    const struct go_module *module = go_module_of(file);
+    struct go_functions table = {.text_start = module->text_start}, none = {0};
+    struct cursor whole = elf_file_cursor(file, &module->table), header = whole;
     uint32_t magic = cursor_u32(&header);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].magic == magic)
+            table.format = &formats[i];
     cursor_u16(&header); /* padding */
     table.instruction_unit = cursor_u8(&header);
     size_t word = cursor_u8(&header);
-    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || (word != 4 && word != 8))
+    if (!table.format || (word != 4 && word != 8))
         return none;
     table.count = cursor_unsigned(&header, word);
-    cursor_take(&header, word); /* the count of files */
-    table.text_start = cursor_unsigned(&header, word);
-    table.names = skipping(whole, cursor_unsigned(&header, word));
-    cursor_take(&header, 2 * word); /* the tables of units and files */
-    table.values = skipping(whole, cursor_unsigned(&header, word));
-    table.functions = skipping(whole, cursor_unsigned(&header, word));
-    if (header.failed || table.count >= cursor_left(&table.functions) / INDEX_ENTRY_SIZE ||
-        !is_in_order(file, &table))
-        return none;
-    return table.text_start || find_text_start(file, &table) ? table : none;
+    cursor_take(&header, 2 * word); /* the count of files, and in some releases the code's start */
+    table.names = go_skip(whole, cursor_unsigned(&header, word));
+    table.units = go_skip(whole, cursor_unsigned(&header, word));
+    table.files = go_skip(whole, cursor_unsigned(&header, word));
+    table.values = go_skip(whole, cursor_unsigned(&header, word));
+    table.functions = go_skip(whole, cursor_unsigned(&header, word));
+    bool is_whole =
+        !header.failed && table.count < cursor_left(&table.functions) / INDEX_ENTRY_SIZE;
+    return is_whole && fits_code(file, &table) ? table : none;
 }
 
 /* The next function may be far off, past code in other languages. But a function's list of stack
- * depths, pairs of a change and a distance, spans exactly its own code. */
+ * depths spans exactly its own code. */
 static uint64_t code_size(const struct go_functions *table, size_t index, uint64_t room)
 {
-    uint32_t offset = record_field(table, index, RECORD_STACK_DEPTHS);
-    struct cursor pairs = skipping(table->values, offset);
-    uint64_t size = 0, distance = offset;
-    while (distance && size < room && (cursor_uleb(&pairs) || size == 0)) {
-        distance = cursor_uleb(&pairs) * table->instruction_unit;
-        size += distance;
-    }
+    uint32_t list = go_u32_at(record_at(table, index), GO_STACK_DEPTHS);
+    struct go_values depths = go_values_open(table, list, room * GO_LONGEST_PAIR);
+    uint64_t size = 0;
+    while (size < room && go_values_next(&depths))
+        size = depths.end;
     return MIN(size, room);
 }
 

@@ -7,6 +7,7 @@
 #include "binary/debug/demangle.h"
 #include "binary/debug/dwarf_file.h"
 #include "binary/debug/dwarf_index.h"
+#include "binary/names/go_lines.h"
 #include "binary/names/jit_map.h"
 #include "binary/names/kernel_symbols.h"
 #include "binary/names/plt.h"
@@ -18,6 +19,7 @@ struct namer {
     struct elf_file *debug;
     bool misses_download;
     struct dwarf_index *dwarf;
+    struct go_lines go;
     struct plt plt;
 
     const char *kernel_list; /* NULL for other code */
@@ -26,6 +28,8 @@ struct namer {
 
     const char *symbol; /* the last one that was demangled */
     char *function;
+    const struct symbol *compared; /* with its aliases, last */
+    bool is_shared;
     struct place place;
 };
 
@@ -55,6 +59,8 @@ struct namer *namer_open_elf(struct elf_file *file, const struct namer_listener 
             namer->dwarf = dwarf_index_open(namer->debug, listener);
     }
     symbol_table_add_with_debug(&namer->symbols, file, namer->debug);
+    if (is_unchanged)
+        go_lines_init(&namer->go, file);
     namer->plt.file = file;
     return namer;
 }
@@ -93,6 +99,7 @@ void namer_close(struct namer *namer)
         return;
     dwarf_index_close(namer->dwarf);
     vector_deinit(&namer->expected);
+    go_lines_deinit(&namer->go);
     plt_deinit(&namer->plt);
     symbol_table_deinit(&namer->symbols);
     elf_file_close(namer->debug);
@@ -140,13 +147,29 @@ static void read_kernel_symbols(struct namer *namer, uint64_t address)
                         namer->expected.count);
 }
 
+static char *demangle_stub(const char *target)
+{
+    AUTO_FREE char *function = demangle(target);
+    return xformat("%s@plt", function);
+}
+
+/* Some linkers give a stub a symbol: that of its target, with a suffix. */
+static char *demangle_function_or_stub(const char *symbol)
+{
+    const char *suffix = strrchr(symbol, '$');
+    if (!suffix || (strcmp(suffix, "$plt") != 0 && strcmp(suffix, "$pltgot") != 0))
+        return demangle(symbol);
+    AUTO_FREE char *target = memory_check(strndup(symbol, suffix - symbol));
+    return demangle_stub(target);
+}
+
 static const char *function_of(struct namer *namer, const struct symbol *symbol)
 {
     if (symbol->traits & SYMBOL_VERBATIM)
         return symbol->name;
     if (symbol->name != namer->symbol) {
         free(namer->function);
-        namer->function = demangle(symbol->name);
+        namer->function = demangle_function_or_stub(symbol->name);
         namer->symbol = symbol->name;
     }
     return namer->function;
@@ -154,9 +177,8 @@ static const char *function_of(struct namer *namer, const struct symbol *symbol)
 
 static const char *stub_name(struct namer *namer, const char *target)
 {
-    AUTO_FREE char *function = demangle(target);
     free(namer->function);
-    namer->function = xformat("%s@plt", function);
+    namer->function = demangle_stub(target);
     namer->symbol = NULL;
     return namer->function;
 }
@@ -178,17 +200,53 @@ const struct elf_file *namer_debug_file(const struct namer *namer)
     return namer->debug ?: namer->plt.file;
 }
 
+/* Whether an alias gives another name, as the several symbols of a C++ constructor do not. A
+ * resolver always has a second name, and goes by that of the function that it picks. */
+static bool is_shared(struct namer *namer, const struct symbol *symbol, const char *function)
+{
+    if (symbol == namer->compared)
+        return namer->is_shared;
+    namer->compared = symbol;
+    namer->is_shared = false;
+    const struct symbol_alias *aliases;
+    size_t count = symbol->traits & SYMBOL_RESOLVER
+                       ? 0
+                       : symbol_table_aliases(&namer->symbols, symbol, &aliases);
+    for (size_t i = 0; i < count && !namer->is_shared; i++) {
+        AUTO_FREE char *other =
+            strcmp(aliases[i].name, symbol->name) ? demangle(aliases[i].name) : NULL;
+        namer->is_shared = other && strcmp(other, function) != 0;
+    }
+    return namer->is_shared;
+}
+
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places)
 {
     if (namer->kernel_list)
         read_kernel_symbols(namer, link_address);
     const char *function = namer_function(namer, link_address);
+    const struct symbol *symbol = namer_symbol(namer, link_address);
     size_t count = 0;
-    if (namer->dwarf && !stub_target(namer, link_address))
-        count = dwarf_index_locate(namer->dwarf, link_address, function, places);
+    if (namer->dwarf && !stub_target(namer, link_address)) {
+        struct symbol_name name = {function, symbol && is_shared(namer, symbol, function)};
+        count = dwarf_index_locate(namer->dwarf, link_address, name, places);
+    }
+    if (!count && symbol && (symbol->traits & SYMBOL_VERBATIM))
+        count = go_lines_locate(&namer->go, symbol, link_address, places);
     if (count || !function)
         return count;
     namer->place = (struct place){function, ""};
+    *places = &namer->place;
+    return 1;
+}
+
+size_t namer_locate_by_start(struct namer *namer, uint64_t start, const struct place **places)
+{
+    const struct symbol *label = namer_symbol(namer, start);
+    if (!label || label->start != start || !(label->traits & SYMBOL_UNSIZED) ||
+        label->end != start + 1)
+        return 0;
+    namer->place = (struct place){function_of(namer, label), ""};
     *places = &namer->place;
     return 1;
 }

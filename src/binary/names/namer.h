@@ -36,6 +36,10 @@ void namer_expect(struct namer *namer, uint64_t link_address);
  * are the fastest. */
 size_t namer_locate(struct namer *namer, uint64_t link_address, const struct place **places);
 
+/* The same for code that no name covers, in a function that is known to begin at `start`: an
+ * exported label covers only its first byte, but names a function that begins exactly there. */
+size_t namer_locate_by_start(struct namer *namer, uint64_t start, const struct place **places);
+
 /* How far the address lies past the symbol of its function. 0 if there is none, or if the symbol is
  * of a part or a copy that goes by the name of the whole. */
 uint32_t namer_offset(const struct namer *namer, uint64_t link_address);

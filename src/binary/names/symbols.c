@@ -123,12 +123,14 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
     return has_better_name(a, b);
 }
 
-static void merge_alias(struct symbol *kept, const struct symbol *alias)
+static void merge_alias(struct symbol_table *table, struct symbol *kept, const struct symbol *alias)
 {
     bool replaces = is_better_alias(alias, kept);
     struct symbol loser = replaces ? *kept : *alias;
     if (replaces)
         *kept = *alias;
+    if (!(kept->traits & SYMBOL_VERBATIM) && !(loser.traits & (SYMBOL_UNTYPED | SYMBOL_DATA)))
+        vector_push(&table->aliases, (struct symbol_alias){loser.start, loser.name});
     if ((kept->traits & SYMBOL_UNSIZED) && !(loser.traits & SYMBOL_UNSIZED)) {
         kept->end = loser.end;
         kept->traits &= ~SYMBOL_UNSIZED;
@@ -144,11 +146,12 @@ static void merge_aliases(struct symbol_table *table)
     vector_sort_by(&table->symbols, start);
     VECTOR_EACH(symbol, &table->symbols) {
         if (count && kept[count - 1].start == symbol->start)
-            merge_alias(&kept[count - 1], symbol);
+            merge_alias(table, &kept[count - 1], symbol);
         else
             kept[count++] = *symbol;
     }
     table->symbols.count = count;
+    vector_sort_by(&table->aliases, start);
 }
 
 /* The symbol itself or the nearest around it that covers the address, or NULL. */
@@ -252,8 +255,20 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return count ? find_outward(&table->symbols.items[count - 1], link_address) : NULL;
 }
 
+size_t symbol_table_aliases(const struct symbol_table *table, const struct symbol *symbol,
+                            const struct symbol_alias **aliases)
+{
+    size_t end = count_at_most(table->aliases.items, table->aliases.count, start, symbol->start);
+    size_t first = end;
+    while (first && table->aliases.items[first - 1].start == symbol->start)
+        first--;
+    *aliases = end ? &table->aliases.items[first] : NULL;
+    return end - first;
+}
+
 void symbol_table_deinit(struct symbol_table *table)
 {
+    vector_deinit(&table->aliases);
     vector_deinit(&table->symbols);
     arena_deinit(&table->names);
 }

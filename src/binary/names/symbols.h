@@ -23,10 +23,16 @@ struct symbol {
     uint32_t enclosing; /* how far back the table has a symbol that covers this start, or 0 */
 };
 
+struct symbol_alias {
+    uint64_t start;
+    const char *name;
+};
+
 /* A zeroed table is empty. */
 struct symbol_table {
-    VECTOR(struct symbol) symbols; /* by start; of several names for one start, the best */
-    struct arena names;            /* those that are not in a file's own bytes */
+    VECTOR(struct symbol) symbols;       /* by start; of several names for one start, the best */
+    VECTOR(struct symbol_alias) aliases; /* by start: the other names */
+    struct arena names;                  /* those that are not in a file's own bytes */
 };
 
 /* Adds the file's .symtab, .dynsym and Go functions. The file must outlive the table. */
@@ -42,6 +48,10 @@ void symbol_table_settle(struct symbol_table *table);
 
 /* The innermost symbol that covers the address, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t link_address);
+
+/* The other names of a symbol's start, which may repeat its own. Returns their count. */
+size_t symbol_table_aliases(const struct symbol_table *table, const struct symbol *symbol,
+                            const struct symbol_alias **aliases);
 
 void symbol_table_deinit(struct symbol_table *table);
 

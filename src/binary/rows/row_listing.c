@@ -232,6 +232,16 @@ static struct error *list_sframe(struct row_sources *sources, const uint64_t *li
                                           (struct listing){link_address, visitor}));
 }
 
+static struct error *list_go(struct row_sources *sources, const uint64_t *link_address,
+                             const struct row_visitor *visitor)
+{
+    AUTO(go_frames_deinit) struct go_frames frames;
+    go_frames_load(sources->file, &frames);
+    struct cfi_table *table = &frames.table;
+    return list_tables(sources->file, &table, 1, "table of Go functions",
+                       (struct listing){link_address, visitor});
+}
+
 static void list_function(void *context, struct function *function, double progress)
 {
     (void)progress;
@@ -279,6 +289,7 @@ const struct row_listing row_listings[] = {
     {"eh_frame", list_eh_frame},
     {"debug_frame", list_debug_frame},
     {"sframe", list_sframe},
+    {"go", list_go},
     {"packed", list_embedded},
     {"inferred", list_inferred},
     {NULL},

@@ -55,15 +55,23 @@ def test_lines_and_inlined_calls_are_right_at_every_address(compiler, flags):
 
 
 @pytest.mark.parametrize(
-    "compiler, flags", [("g++", "-g"), ("g++", "-g -flto"), ("g++", "-g dwz"), ("clang++", "-g")]
+    "compiler, flags",
+    [
+        ("g++", "-g"),
+        ("g++", "-g -flto"),
+        ("g++", "-g dwz"),
+        ("g++", "-g dwz --dwarf-5"),
+        ("clang++", "-g"),
+    ],
 )
 def test_inlined_cxx_functions_have_qualified_names(compiler, flags):
-    program = build("names/inlined.cc", *flags.removesuffix("dwz").split(), compiler=compiler)
+    flags, dwz, dwz_flags = flags.partition("dwz")
+    program = build("names/inlined.cc", *flags.split(), compiler=compiler)
     addresses = code(program, "main|outer|sort")
     before = locate(program, addresses)
-    if "dwz" in flags:
+    if dwz:
         shutil.copy(program, "twin")
-        run("dwz", "-m", "shared.debug", program, "twin")
+        run("dwz", *dwz_flags.split(), "-m", "shared.debug", program, "twin")
         assert locate(program, addresses) == before
     else:
         assert_agrees_with_llvm(program, code(program, "outer"))
@@ -158,10 +166,11 @@ def test_a_separate_debug_file_is_used_unless_stale(place, build_id_style, monke
     assert "it is from another build of prog" in found.notes
 
 
-def test_a_stale_dwz_file_is_not_used():
+@pytest.mark.parametrize("flags", [[], ["--dwarf-5"]])
+def test_a_stale_dwz_file_is_not_used(flags):
     for name, step in (("prog", 3), ("other", 5)):
         shutil.copy(build("names/plain.c", "-g", f"-DSTEP={step}", output=name), "twin")
-        run("dwz", "-m", f"{name}.shared", name, "twin")
+        run("dwz", *flags, "-m", f"{name}.shared", name, "twin")
     addresses = code("prog", "^hidden")
     good = locate("prog", addresses).places
     assert INLINED in chains(good)
@@ -180,7 +189,42 @@ def test_a_stale_split_file_leaves_symbols_and_lines(compiler, version):
     found = locate(program, code(program, "^hidden"))
     assert set(chains(found.places)) == {"hidden"}
     assert any(chain[0].line for chain in found.places)
-    assert "unit.dwo, which is missing or from another build" in found.notes
+    assert "unit.dwo is from another build" in found.notes
+
+
+def test_a_package_of_split_files_is_read_or_the_reason_is_true():
+    program = build(
+        build("names/plain.c", "-c", "-gdwarf-4", "-gsplit-dwarf", output="unit.o").name
+    )
+    addresses = code(program, "^hidden")
+    run("dwp", "-o", "package", "unit.dwo")
+    os.remove("unit.dwo")
+    assert locate(program, addresses).notes.endswith("unit.dwo, which is missing\n")
+    os.rename("package", "prog.dwp")
+    found = locate(program, addresses)
+    version = run("pkg-config", "--modversion", "libdw").stdout.strip()
+    if float(version) >= 0.191:
+        assert INLINED in chains(found.places) and not found.notes
+    else:
+        assert f"prog.dwp instead takes libdw 0.191, and this is {version}" in found.notes
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("linker", ["lld", "gold", "mold"])
+@pytest.mark.parametrize("parts", [[3], [1, 2]], ids=["one unit", "two units"])
+def test_folded_functions_have_the_inlined_calls_of_their_name(compiler, linker, parts):
+    flags = ["-c", "-g", "-ffunction-sections", "-fno-asynchronous-unwind-tables"]
+    flags += ["-fno-ipa-icf"] if compiler == "gcc" else []
+    units = [
+        build("names/twins.c", *flags, f"-DPART={part}", output=f"{part}.o", compiler=compiler)
+        for part in parts
+    ]
+    program = build(*units, f"-fuse-ld={linker}", "-Wl,--icf=all")
+    spans = functions(program)
+    assert spans["lock"] == spans["try_lock"] == spans["release"]
+    found = set(chains(locate(program, spans["lock"]).places))
+    (name,) = {chain.split(";")[0] for chain in found}
+    assert found - {name} == {f"{name};{name}_step"}
 
 
 @pytest.fixture

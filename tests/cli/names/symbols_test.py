@@ -103,6 +103,17 @@ def test_every_call_into_a_static_plt_has_its_indirect_function(flags):
     assert [name for name in names(program, targets) if "@" in name] == ["strlen@plt"]
 
 
+def test_molds_stubs_have_the_same_names_with_and_without_its_symbols_for_them():
+    program = build("names/plain.c", "-fuse-ld=mold")
+    stubs = re.findall(r"^(\w+) t (\w+)\$plt(?:got)?$", run("nm", program).stdout, re.M)
+    assert {"strtoul", "__cxa_finalize"} <= {name for _, name in stubs}
+    run("strip", "-o", "stripped", program)
+    for path in (program, "stripped"):
+        for offset in (0, 7):
+            found = names(path, [int(at, 16) + offset for at, _ in stubs])
+            assert found == [f"{name}@plt" for _, name in stubs]
+
+
 def test_the_lazy_half_of_a_split_plt_is_named_too():
     program = build("names/plain.c", "-fcf-protection", "-Wl,-z,ibtplt,-z,lazy")
     listing = run("objdump", "-d", "-j", ".plt", program).stdout
@@ -131,6 +142,25 @@ def test_a_stripped_go_program_keeps_its_names(mode):
     for program in ("prog", "stripped"):
         found = locate(program, [span[-1] for span in spans.values()]).places
         assert [chain[0].function for chain in found] == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
+def test_rust_names_keep_their_letters(flags):
+    run("rustc", *flags, "-o", "prog", PROGRAMS / "names/letters.rs")
+    starts = [span.start for name, span in functions("prog").items() if "letters" in name]
+    method = "<letters::Maß as letters::Évalué>::é"
+    assert {"letters::größe", "letters::大きさ𐐀", method} <= set(names("prog", starts))
+
+
+@pytest.mark.parametrize("sections", [[".symtab"], [".strtab"], [".symtab", ".strtab"]])
+def test_symbol_tables_may_be_compressed(sections):
+    program = build("names/plain.c")
+    addresses = code(program, "^hidden")
+    run(
+        "eu-elfcompress", "--force", "-t", "zlib", *[f"--name={name}" for name in sections], program
+    )
+    assert len(re.findall(r"TAB .* C ", run("readelf", "-SW", program).stdout)) == len(sections)
+    assert set(names(program, addresses)) == {"hidden"}
 
 
 def test_minidebuginfo_names_local_functions():
