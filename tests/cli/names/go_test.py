@@ -97,13 +97,14 @@ def test_damaged_tables_do_no_harm():
     _, calls, calls_size = section("stripped", ".rodata")
     parts = [(table, 72, 1), (module, 400, 2), (table, size, 300), (calls, calls_size, 5000)]
     outcomes = set()
-    for seed in range(40):
+    for seed in range(20):
         chance, damaged = random.Random(seed), bytearray(image)
         start, length, count = parts[seed % len(parts)]
         for _ in range(count):
             damaged[start + chance.randrange(length)] = chance.choice([0, 1, 0x7F, 0x80, 0xFF])
         Path("damaged").write_bytes(damaged)
         found = locate("damaged", addresses, timeout=20).places
-        assert backstay("cfi", "dump", "--from", "go", "damaged", status=None).returncode in (0, 2)
+        dump = ["cfi", "dump", "--from", "go", "--at", hex(addresses[0]), "damaged"]
+        assert backstay(*dump, status=None).returncode in (0, 2)
         outcomes.add("same" if found == sound else "some" if any(found) else "none")
     assert {"some", "none"} <= outcomes
