@@ -73,6 +73,39 @@ bool binary_audit(struct binary *binary, uint64_t link_address)
     return arch_knows_code(binary->file->arch) && row_finder_audit(&binary->finder, link_address);
 }
 
+bool binary_audit_function(struct binary *binary, uint64_t link_address, uint32_t *cost)
+{
+    *cost = 0;
+    return arch_knows_code(binary->file->arch) &&
+           row_finder_audit_function(&binary->finder, link_address, cost);
+}
+
+bool binary_confirms(struct binary *binary, uint64_t link_address)
+{
+    return arch_knows_code(binary->file->arch) &&
+           row_finder_confirms(&binary->finder, link_address);
+}
+
+enum call_fit binary_call_fit(struct binary *binary, uint64_t return_address, uint64_t callee)
+{
+    return arch_knows_code(binary->file->arch)
+               ? calls_fit(&binary->finder.calls, return_address, callee)
+               : CALL_MAY_FIT;
+}
+
+bool binary_takes_address(struct binary *binary, uint64_t link_address)
+{
+    return arch_knows_code(binary->file->arch) &&
+           calls_is_taken(&binary->finder.calls, link_address);
+}
+
+enum caller_signs binary_caller_signs(struct binary *binary, uint64_t link_address)
+{
+    return arch_knows_code(binary->file->arch)
+               ? row_finder_caller_signs(&binary->finder, link_address)
+               : CALLER_SHOWN;
+}
+
 bool binary_frame_depth(struct binary *binary, uint64_t link_address, int32_t *depth)
 {
     struct inference *inference =

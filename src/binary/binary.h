@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/names/namer.h"
+#include "binary/rows/call_evidence.h"
 #include "unwind/row_source.h"
 
 struct binary;
@@ -25,6 +26,20 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
 /* Holds the table's row at an address against the code. Returns true if that newly proves it wrong:
  * answers about its function change, and cached ones must go. */
 bool binary_audit(struct binary *binary, uint64_t link_address);
+
+/* The same for all rows of the function, without a suspicion. The cost is in bytes of code that
+ * take as long to analyse; it is 0 after the first time. */
+bool binary_audit_function(struct binary *binary, uint64_t link_address, uint32_t *cost);
+
+/* Whether the code shows that the row at the address finds the true return address. */
+bool binary_confirms(struct binary *binary, uint64_t link_address);
+
+/* These two are calls_fit and calls_is_taken. */
+enum call_fit binary_call_fit(struct binary *binary, uint64_t return_address, uint64_t callee);
+bool binary_takes_address(struct binary *binary, uint64_t link_address);
+
+/* For the function that holds the address. */
+enum caller_signs binary_caller_signs(struct binary *binary, uint64_t link_address);
 
 /* How far the CFA is above the stack pointer at an address whose row goes by another register.
  * False if the code does not show that, as after alloca. */

@@ -29,6 +29,7 @@ void target_init(struct target *target, const struct system *system,
         .frames = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->frames),
     };
     images_init(&target->images, system, listener);
+    vetting_init(&target->vetting, &target->images, target->cache);
 }
 
 void target_keep_places(struct target *target)
@@ -38,6 +39,7 @@ void target_keep_places(struct target *target)
 
 void target_deinit(struct target *target)
 {
+    vetting_deinit(&target->vetting);
     tasks_deinit(&target->tasks);
     images_deinit(&target->images);
     if (target->cache)
@@ -57,8 +59,8 @@ static bool is_outside_code(void *context, uint64_t address)
     return true;
 }
 
-static void walk_once(struct target *target, const struct process *process, struct capture *capture,
-                      struct attempt *attempt)
+static void walk_unvetted(struct target *target, const struct process *process,
+                          struct capture *capture, struct attempt *attempt)
 {
     struct walker walker = {
         .arch = target->images.system->arch,
@@ -76,20 +78,22 @@ static void walk_once(struct target *target, const struct process *process, stru
                       capture->stack.missed - attempt->stack.last_sp < LARGEST_LIKELY_FRAME;
 }
 
-/* A wrong row shows only later, so any function that a failed walk passed may be to blame. The
- * innermost goes first: after it, the frames may be none. */
-static bool correct_a_row(struct target *target, const struct stack *stack)
+/* Keeps the frames up to the first whose caller cannot have called it. Each round but the last
+ * corrects another function, so there is an end to them. */
+static void walk_once(struct target *target, const struct process *process, struct capture *capture,
+                      struct attempt *attempt)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct walk_frame *frame = &stack->frames[i];
-        struct binary *binary = image_of(target, frame)->binary;
-        if (binary && frame->origin == ROW_FROM_TABLE &&
-            binary_audit(binary, frame->link_address)) {
-            rule_cache_forget(target->cache, frame->image);
-            return true;
-        }
-    }
-    return false;
+    struct stack *stack = &attempt->stack;
+    size_t count;
+    do
+        walk_unvetted(target, process, capture, attempt);
+    while (!vetting_check(&target->vetting, stack, &count));
+    if (count == stack->count)
+        return;
+    stack->count = count;
+    stack->end.pc = 0;
+    stack->ends_at_zero = attempt->is_cut = false;
+    attempt->end = stack->frames[count - 1].image == IMAGE_UNKNOWN ? WALK_NO_CODE : WALK_BAD_RETURN;
 }
 
 /* A capture of a sleeper has only the stack pointer. If no frame so far has saved the register that
@@ -125,7 +129,7 @@ static bool learn_from_failure(struct target *target, const struct thread *threa
     if (is_surely_whole || attempt->end == WALK_TOO_DEEP || attempt->is_cut)
         return false;
     bool may_lack_a_mapping = attempt->end == WALK_NO_CODE || attempt->end == WALK_BAD_RETURN;
-    return correct_a_row(target, &attempt->stack) ||
+    return vetting_correct_a_row(&target->vetting, attempt->stack.frames, attempt->stack.count) ||
            (may_lack_a_mapping && tasks_survey(&target->tasks, thread));
 }
 
@@ -158,6 +162,49 @@ static void drop_doubtful_frames(const struct target *target, struct attempt *at
     }
 }
 
+/* A fiber's first function may have a return address that no call pushed, but that its maker took
+ * from code. That gets a frame. */
+static bool add_planted_return(const struct target *target, const struct process *process,
+                               struct stack *stack)
+{
+    const struct walk_frame *last = &stack->frames[stack->count - 1];
+    struct walk_frame planted = target_lone_frame(process, stack->end.pc);
+    struct binary *binary = image_of(target, last)->binary;
+    struct binary *maker = image_of(target, &planted)->binary;
+    if (!maker || stack->count == stack->capacity || !vetting_confirms(&target->vetting, last) ||
+        !binary_takes_address(maker, planted.link_address) ||
+        (target->has_all_code && binary_caller_signs(binary, last->link_address) == CALLER_SHOWN))
+        return false;
+    if (stack->places)
+        stack->places[stack->count] = stack->end;
+    stack->frames[stack->count++] = planted;
+    return true;
+}
+
+/* Where no table marks a root, the code decides. A zero that a right row finds is one; but a
+ * snapshot may be of a crash, in which a return address was overwritten. */
+static void settle_root(const struct target *target, const struct process *process,
+                        struct attempt *attempt)
+{
+    struct stack *stack = &attempt->stack;
+    bool is_zero = attempt->end == WALK_ROOT && stack->ends_at_zero;
+    if (!stack->count ||
+        !(is_zero || attempt->end == WALK_BAD_RETURN || attempt->end == WALK_NO_RULE))
+        return;
+    const struct walk_frame *last = &stack->frames[stack->count - 1];
+    struct binary *binary = image_of(target, last)->binary;
+    if (is_zero) {
+        if (!binary || ((target->has_all_code || !vetting_confirms(&target->vetting, last)) &&
+                        binary_caller_signs(binary, last->link_address) < CALLER_NEEDLESS))
+            attempt->end = WALK_BAD_RETURN;
+    } else if (binary) {
+        bool has_no_table = attempt->end == WALK_NO_RULE || last->origin == ROW_INFERRED;
+        if ((attempt->end == WALK_BAD_RETURN && add_planted_return(target, process, stack)) ||
+            (has_no_table && binary_caller_signs(binary, last->link_address) == CALLER_PLANTED))
+            attempt->end = WALK_ROOT;
+    }
+}
+
 /* Decides how a walked stack ends. */
 static enum ending ending_of(const struct target *target, const struct attempt *attempt)
 {
@@ -165,8 +212,6 @@ static enum ending ending_of(const struct target *target, const struct attempt *
     const struct walk_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
     if (target->has_all_code && attempt->end == WALK_NO_CODE)
         return ENDING_WILD_JUMP;
-    if (target->has_all_code && attempt->end == WALK_ROOT && stack->ends_at_zero)
-        return ENDING_BAD_RETURN; /* in a crash, it is more likely overwritten than a root */
     if (!last || attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP)
         return ending_of_walk(attempt->end);
     if (attempt->lacks_registers && attempt->end == WALK_NO_REGISTER)
@@ -207,6 +252,7 @@ static size_t add_user_frames(struct target *target, const struct thread *thread
          i++)
         walk_once(target, thread->process, capture, &attempt);
     drop_doubtful_frames(target, &attempt);
+    settle_root(target, thread->process, &attempt);
     result->ending = ending_of(target, &attempt);
     result->last_sp = attempt.stack.last_sp;
     /* A row may lead far away with reason: to another stack. */
@@ -221,6 +267,14 @@ struct walk_frame target_lone_frame(const struct process *process, uint64_t pc)
     const struct code_region *region = address_space_find(&process->space, pc);
     return region ? (struct walk_frame){pc - region->load_bias, region->image}
                   : (struct walk_frame){0, IMAGE_UNKNOWN};
+}
+
+/* The kernel starts threads for io_uring and vhost that belong to a process, and never leave the
+ * kernel. Of the threads without a user side, only their names tell them from one that exits. */
+static bool is_kernel_worker(const struct thread *thread)
+{
+    return strncmp(thread->name, "iou-", strlen("iou-")) == 0 ||
+           strncmp(thread->name, "vhost-", strlen("vhost-")) == 0;
 }
 
 struct sampled_stack target_unwind(struct target *target, const struct thread *thread,
@@ -238,7 +292,8 @@ struct sampled_stack target_unwind(struct target *target, const struct thread *t
     bool is_between_programs =
         capture->in_kernel && !address_space_find(&thread->process->space, capture->registers.pc);
     if (capture->kind == CAPTURE_NO_REGISTERS || is_between_programs) {
-        result.ending = ENDING_BETWEEN_PROGRAMS;
+        result.ending =
+            result.count && is_kernel_worker(thread) ? ENDING_WHOLE : ENDING_BETWEEN_PROGRAMS;
     } else if (capture->kind == CAPTURE_32_BIT) {
         result.ending = ENDING_32_BIT;
         frames[result.count++] = target_lone_frame(thread->process, capture->registers.pc);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "target/tasks.h"
+#include "target/vetting.h"
 
 enum { TARGET_MAX_FRAMES = 65536 };
 
@@ -11,6 +12,7 @@ struct target {
     struct images images;
     struct tasks tasks;
     struct rule_cache *cache;
+    struct vetting vetting;
     struct walk_frame *frames;
     struct frame_place *places; /* NULL unless they were asked for */
     bool has_all_code;          /* so a thread that runs outside it has called a bad address */

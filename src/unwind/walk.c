@@ -376,6 +376,7 @@ static ALWAYS_INLINE enum walk_end fill_stack(const struct walker *walker,
         (struct output){form, {.frames = stack->frames}, stack->capacity, .places = stack->places});
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
+    stack->end = (struct frame_place){walk.here.pc, walk.here.sp};
     stack->ends_at_zero = walk.here.pc == 0;
     stack->has_assumed_row = walk.has_assumed_row;
     return end;

@@ -40,9 +40,10 @@ struct frame_place {
 struct stack {
     struct walk_frame *frames; /* the leaf first */
     size_t count, capacity;
-    uint64_t last_sp;     /* in the outermost frame */
-    bool ends_at_zero;    /* at a zero return address: a root, unless the last row is wrong */
-    bool has_assumed_row; /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
+    uint64_t last_sp;       /* in the outermost frame */
+    struct frame_place end; /* where the walk ended: after a bad return address, that one */
+    bool ends_at_zero;      /* at a zero return address: a root, unless the last row is wrong */
+    bool has_assumed_row;   /* false only if no frame's origin is ROW_FROM_FRAME_POINTER */
     /* If not NULL, has room for `capacity` too, and gets each frame's place. */
     struct frame_place *places;
 };

@@ -85,13 +85,17 @@ static bool roots_is_first_return(struct roots *roots, uint64_t link_address)
 
 void row_finder_init(struct row_finder *finder, struct row_sources *sources)
 {
-    *finder = (struct row_finder){.sources = sources, .roots.sources = sources};
+    *finder =
+        (struct row_finder){.sources = sources, .roots.sources = sources, .calls.sources = sources};
 }
 
 void row_finder_deinit(struct row_finder *finder)
 {
     roots_deinit(&finder->roots);
+    calls_deinit(&finder->calls);
     map_deinit(&finder->audited);
+    map_deinit(&finder->audited_functions);
+    map_deinit(&finder->callers);
     map_deinit(&finder->distrusted);
 }
 
@@ -112,8 +116,12 @@ static struct nearby_code code_near(void *context, struct code_address address)
     size_t before = MIN(address.link_address - segment->p_vaddr, ARCH_CODE_CONTEXT);
     size_t size =
         elf_file_peek(file, address.link_address - before, bytes, before + ARCH_CODE_CONTEXT);
-    return size < before ? (struct nearby_code){file->arch, bytes}
-                         : (struct nearby_code){file->arch, bytes + before, before, size - before};
+    if (size < before)
+        return (struct nearby_code){file->arch, bytes};
+    struct nearby_code code = {file->arch, bytes + before, before, size - before};
+    if (address.is_return)
+        calls_note(&finder->calls, address.link_address, code);
+    return code;
 }
 
 static bool is_root(void *context, struct code_address address, bool is_synthetic)
@@ -152,14 +160,50 @@ static void complete(struct row *row, const struct row *inferred)
             row_set_rule(row, column, row_rule(inferred, column));
 }
 
+/* Assembly may have subroutines under the FDE of the code that calls them, and so under its row.
+ * Inference from the FDE's start never gets there. A direct call proves such an entry. */
+static bool infer_subroutine(struct row_finder *finder, uint64_t link_address,
+                             const struct row *said, struct row *row)
+{
+    const struct function *whole = inference_function(finder->sources->inference, link_address);
+    if (!whole || whole->verdict == VERDICT_VERIFIED)
+        return false;
+    const struct function *part =
+        inference_function(row_sources_bare_inference(finder->sources), link_address);
+    return part && part->entry > whole->start && part->entry < whole->end &&
+           function_find_row(part, link_address, row) && !row_lacks_return_address(row) &&
+           !rule_equal(&row->cfa, &said->cfa) && calls_is_called(&finder->calls, part->entry);
+}
+
+/* Inference does not judge instructions that look like padding, though they may run. Where both
+ * rows go on to an address at which the table's is proven wrong, it is wrong at those too. */
+static bool is_disproved(const struct function *function, const struct row *said,
+                         const struct row *inferred)
+{
+    struct range both = {MAX(said->start, inferred->start), MIN(said->end, inferred->end)};
+    VECTOR_EACH(range, &function->disproved)
+        if (range->start < both.end && both.start < range->end)
+            return true;
+    return false;
+}
+
+/* Gives the true row if the code proves the table's wrong. There must be inference. */
+static bool correct(struct row_finder *finder, uint64_t link_address, const struct row *said,
+                    struct row *row)
+{
+    return (infer_row(finder, link_address, row) &&
+            is_disproved(inference_function(finder->sources->inference, link_address), said,
+                         row)) ||
+           infer_subroutine(finder, link_address, said, row);
+}
+
 static void amend(void *context, const struct fde *fde, uint64_t link_address,
                   struct row_answer *answer)
 {
     struct row_finder *finder = context;
     struct row inferred;
     if (map_get(&finder->distrusted, fde->start) != MAP_ABSENT &&
-        inference_disproves(finder->sources->inference, link_address) &&
-        infer_row(finder, link_address, &inferred)) {
+        correct(finder, link_address, &answer->row, &inferred)) {
         row_copy(&answer->row, &inferred);
         answer->origin = ROW_CORRECTED;
     } else if (fde->section == &finder->sources->sframe.table.section &&
@@ -203,10 +247,75 @@ static bool add_to_set(struct map *set, uint64_t key)
 bool row_finder_audit(struct row_finder *finder, uint64_t link_address)
 {
     struct fde fde;
-    if (!add_to_set(&finder->audited, link_address) ||
-        row_sources_find_fde(finder->sources, link_address, &fde) != CFI_OK)
+    struct cfi_program said;
+    struct row truth;
+    return add_to_set(&finder->audited, link_address) &&
+           row_sources_find_fde(finder->sources, link_address, &fde) == CFI_OK &&
+           row_sources_inference(finder->sources) &&
+           cfi_program_find(&said, &fde, link_address) == CFI_OK &&
+           correct(finder, link_address, &said.row, &truth) &&
+           add_to_set(&finder->distrusted, fde.start);
+}
+
+/* An analysis also reads callees, and searches the code around for jumps into the function. */
+static uint32_t cost_of(const struct code *code, const struct function *function)
+{
+    enum { LEAST_OVERHEAD = 128, MOST_OVERHEAD = 4096, SEARCHED_PER_BYTE = 128 };
+    const struct code_bytes *text = code_text_at(code, function->start);
+    uint64_t search = MIN((text->end - text->start) / SEARCHED_PER_BYTE, MOST_OVERHEAD);
+    return MIN(LEAST_OVERHEAD + search + function->end - function->start, INT32_MAX);
+}
+
+bool row_finder_audit_function(struct row_finder *finder, uint64_t link_address, uint32_t *cost)
+{
+    struct fde fde;
+    if (row_sources_find_fde(finder->sources, link_address, &fde) != CFI_OK ||
+        !add_to_set(&finder->audited_functions, fde.start))
         return false;
     struct inference *inference = row_sources_inference(finder->sources);
-    return inference && inference_disproves(inference, link_address) &&
-           add_to_set(&finder->distrusted, fde.start);
+    const struct function *function =
+        inference ? inference_function(inference, link_address) : NULL;
+    if (!function)
+        return false;
+    *cost = cost_of(&finder->sources->code, function);
+    return function->disproved.count && add_to_set(&finder->distrusted, fde.start);
+}
+
+bool row_finder_confirms(struct row_finder *finder, uint64_t link_address)
+{
+    struct row inferred;
+    if (!infer_row(finder, link_address, &inferred))
+        return false;
+    if (inference_function(finder->sources->inference, link_address)->verdict == VERDICT_VERIFIED)
+        return true;
+    struct row_answer said;
+    row_finder_answer(finder, (struct code_address){link_address}, &said);
+    if (said.verdict != WALK_ONWARD)
+        return false;
+    struct rule slot = row_rule(&said.row, said.row.return_column);
+    struct rule true_slot = row_rule(&inferred, inferred.return_column);
+    return rule_equal(&said.row.cfa, &inferred.cfa) && rule_equal(&slot, &true_slot);
+}
+
+/* A part that was split off has the callers of its owner. */
+static enum caller_signs read_signs(struct calls *calls, const struct function *function)
+{
+    if (calls_is_called(calls, function->entry))
+        return CALLER_SHOWN;
+    if (function->entry != function->start ||
+        !calls_never_returns(calls, (struct range){function->start, function->end}))
+        return CALLER_POSSIBLE;
+    return calls_is_taken(calls, function->start) ? CALLER_PLANTED : CALLER_NEEDLESS;
+}
+
+enum caller_signs row_finder_caller_signs(struct row_finder *finder, uint64_t link_address)
+{
+    struct inference *inference = row_sources_inference(finder->sources);
+    const struct function *function =
+        inference ? inference_function(inference, link_address) : NULL;
+    if (!function)
+        return CALLER_SHOWN;
+    if (map_get(&finder->callers, function->start) == MAP_ABSENT)
+        map_set(&finder->callers, function->start, read_signs(&finder->calls, function));
+    return map_get(&finder->callers, function->start);
 }

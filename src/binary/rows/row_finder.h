@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "binary/names/symbols.h"
-#include "binary/rows/row_sources.h"
+#include "binary/rows/calls.h"
 #include "unwind/row_source.h"
 
 /* The functions at which language runtimes begin a stack, without their unwind information saying
@@ -20,16 +20,22 @@ struct roots {
 struct row_finder {
     struct row_sources *sources;
     struct roots roots;
-    uint64_t entry;        /* the function here is a root; 0 for none */
-    struct map audited;    /* a set of addresses */
-    struct map distrusted; /* a set of the starts of FDEs that have a wrong row */
+    struct calls calls;
+    uint64_t entry;               /* the function here is a root; 0 for none */
+    struct map audited;           /* a set of addresses */
+    struct map audited_functions; /* a set of the starts of FDEs */
+    struct map callers;           /* an enum caller_signs by the start of a function */
+    struct map distrusted;        /* a set of the starts of FDEs that have a wrong row */
     uint8_t nearby_bytes[2 * ARCH_CODE_CONTEXT];
 };
 
 void row_finder_init(struct row_finder *finder, struct row_sources *sources);
 void row_finder_deinit(struct row_finder *finder);
 
-/* These are binary_find_row and binary_audit. */
+/* These are binary_find_row, and the functions of binary.h that have the same names. */
 void row_finder_answer(struct row_finder *finder, struct code_address address,
                        struct row_answer *answer);
 bool row_finder_audit(struct row_finder *finder, uint64_t link_address);
+bool row_finder_audit_function(struct row_finder *finder, uint64_t link_address, uint32_t *cost);
+bool row_finder_confirms(struct row_finder *finder, uint64_t link_address);
+enum caller_signs row_finder_caller_signs(struct row_finder *finder, uint64_t link_address);

@@ -6,6 +6,7 @@
 
 void row_sources_deinit(struct row_sources *sources)
 {
+    inference_free(sources->bare_inference);
     inference_free(sources->inference);
     code_deinit(&sources->code);
     cfi_table_deinit(&sources->eh_frame);
@@ -106,6 +107,19 @@ struct inference *row_sources_inference(struct row_sources *sources)
 const struct code *row_sources_code(struct row_sources *sources)
 {
     return row_sources_inference(sources) ? &sources->code : NULL;
+}
+
+struct inference *row_sources_bare_inference(struct row_sources *sources)
+{
+    static const struct cfi_table no_table;
+    if (!sources->bare_inference && row_sources_inference(sources)) {
+        sources->bare_code = sources->code;
+        sources->bare_code.symbols.count = 0;
+        for (size_t i = 0; i < CODE_TABLES; i++)
+            sources->bare_code.tables[i] = &no_table;
+        sources->bare_inference = inference_new(&sources->bare_code);
+    }
+    return sources->bare_inference;
 }
 
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address, uint64_t *start)

@@ -19,6 +19,8 @@ struct row_sources {
     enum packed_status packed_status; /* PACKED_OK also if the file has none */
     struct code code;
     struct inference *inference; /* NULL if the code cannot be read */
+    struct code bare_code;       /* borrows from `code` */
+    struct inference *bare_inference;
 };
 
 void row_sources_deinit(struct row_sources *sources);
@@ -40,6 +42,10 @@ enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_
 /* These two give NULL if the file's code cannot be read. */
 const struct code *row_sources_code(struct row_sources *sources);
 struct inference *row_sources_inference(struct row_sources *sources);
+
+/* Inference that knows neither tables nor symbols, and so finds the subroutines inside what those
+ * take for one function. NULL likewise. */
+struct inference *row_sources_bare_inference(struct row_sources *sources);
 
 /* False if nothing tells where the function that holds the address starts. */
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address,

@@ -109,7 +109,13 @@ def test_a_call_to_a_bad_address_has_its_callers(name, dump):
     assert (addresses(thread)[0] == 0) == (name == "null")
 
 
-def test_so_has_one_under_a_handler_on_another_stack():
+def test_a_return_to_a_bad_address_is_not_taken_for_a_call():
+    gdb_core(build("stack/wild_return.c"))
+    (thread,) = snapshot("core")["threads"]
+    assert thread["broken"]["code"] == "wild-jump" and functions(thread) == ["[unknown]"]
+
+
+def test_a_call_to_a_bad_address_has_them_under_a_handler_on_another_stack():
     kernel_core(scenes(), "handled")
     (thread,) = snapshot("core")["threads"]
     assert thread["whole"] and "give_up" in functions(thread)
