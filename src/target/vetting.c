@@ -1,11 +1,9 @@
 #include "target/vetting.h"
 
 /* To audit every function would multiply the cost of a large program's samples. So audits are paid
- * for, in bytes of code. Each file has a grant, which gets a small one's functions audited at first
- * sight. Beyond that, each stack earns some credit, which goes to functions that keep being
- * sampled.
- */
-enum { GRANT = 8 << 10, CREDIT_PER_STACK = 6, MOST_CREDIT = 16 << 10 };
+ * for, in bytes of code. A small file has a grant, which gets its functions audited at first sight.
+ * Beyond that, each stack earns some credit, which goes to functions that keep being sampled. */
+enum { SMALL_CODE = 128 << 10, GRANT = 12 << 10, CREDIT_PER_STACK = 6, MOST_CREDIT = 16 << 10 };
 
 /* How often a call must be met in one round of stacks, by whether it proves its step. */
 enum { ROUND = 1024, OFTEN_IF_PROVEN = 16, OFTEN_IF_UNPROVEN = 3 };
@@ -23,7 +21,7 @@ void vetting_init(struct vetting *vetting, const struct images *images, struct r
 void vetting_deinit(struct vetting *vetting)
 {
     free(vetting->steps);
-    map_deinit(&vetting->spent);
+    map_deinit(&vetting->grants);
     vector_deinit(&vetting->passed);
 }
 
@@ -68,6 +66,17 @@ static bool is_met_often(struct vetting *vetting, const struct walk_frame *frame
     return *count >= (fit == CALL_FITS ? OFTEN_IF_PROVEN : OFTEN_IF_UNPROVEN);
 }
 
+static uint32_t grant_left(struct vetting *vetting, const struct walk_frame *frame)
+{
+    uint32_t left = map_get(&vetting->grants, frame->image);
+    if (left != MAP_ABSENT)
+        return left;
+    const GElf_Phdr *code =
+        elf_file_segment_at(binary_file(binary_of(vetting, frame)), frame->link_address);
+    return map_intern(&vetting->grants, frame->image,
+                      code && code->p_filesz <= SMALL_CODE ? GRANT : 0);
+}
+
 enum audit { AUDIT_PUT_OFF, AUDIT_PASSED, AUDIT_CORRECTED };
 
 static enum audit audit_on_credit(struct vetting *vetting, const struct walk_frame *frame,
@@ -76,12 +85,12 @@ static enum audit audit_on_credit(struct vetting *vetting, const struct walk_fra
     struct binary *binary = binary_to_audit(vetting, frame);
     if (!binary || *step & STEP_IS_AUDITED)
         return AUDIT_PASSED;
-    uint32_t spent = map_intern(&vetting->spent, frame->image, 0), cost;
-    if (spent >= GRANT && !(is_met_often(vetting, frame, *step & STEP_FIT) && vetting->credit > 0))
+    uint32_t grant = grant_left(vetting, frame), cost;
+    if (!grant && !(is_met_often(vetting, frame, *step & STEP_FIT) && vetting->credit > 0))
         return AUDIT_PUT_OFF;
     bool has_corrected = binary_audit_function(binary, frame->link_address, &cost);
-    if (spent < GRANT)
-        map_set(&vetting->spent, frame->image, spent + cost);
+    if (grant)
+        map_set(&vetting->grants, frame->image, grant - MIN(cost, grant));
     else
         vetting->credit -= cost;
     *step |= STEP_IS_AUDITED;

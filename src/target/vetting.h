@@ -11,7 +11,7 @@ struct vetting {
     const struct images *images;
     struct rule_cache *cache; /* which forgets the rows that an audit corrects */
     uint64_t *steps;          /* the hashes of some recent steps, each with what is known of it */
-    struct map spent;         /* of each image's grant */
+    struct map grants;        /* what is left of each image's */
     int64_t credit;           /* the bytes of code that audits may yet read without a suspicion */
     uint32_t stack_count;
     uint8_t meetings[1 << VETTING_MEETING_BITS]; /* with each call of late, by its hash */

@@ -277,6 +277,7 @@ bool row_finder_audit_function(struct row_finder *finder, uint64_t link_address,
         inference ? inference_function(inference, link_address) : NULL;
     if (!function)
         return false;
+    row_sources_drop_pages(finder->sources);
     *cost = cost_of(&finder->sources->code, function);
     return function->disproved.count && add_to_set(&finder->distrusted, fde.start);
 }

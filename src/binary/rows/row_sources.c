@@ -1,5 +1,7 @@
 #include "binary/rows/row_sources.h"
 
+#include <sys/mman.h>
+
 #include "binary/debug/debug_file.h"
 #include "binary/elf/frame_tables.h"
 #include "binary/rows/machine_code.h"
@@ -120,6 +122,12 @@ struct inference *row_sources_bare_inference(struct row_sources *sources)
         sources->bare_inference = inference_new(&sources->bare_code);
     }
     return sources->bare_inference;
+}
+
+void row_sources_drop_pages(struct row_sources *sources)
+{
+    if (sources->file->mapping)
+        madvise(sources->file->mapping, sources->file->status.st_size, MADV_DONTNEED);
 }
 
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address, uint64_t *start)

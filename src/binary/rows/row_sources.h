@@ -47,6 +47,9 @@ struct inference *row_sources_inference(struct row_sources *sources);
  * take for one function. NULL likewise. */
 struct inference *row_sources_bare_inference(struct row_sources *sources);
 
+/* Gives back the memory of the pages that inference has read. They return when it needs them. */
+void row_sources_drop_pages(struct row_sources *sources);
+
 /* False if nothing tells where the function that holds the address starts. */
 bool row_sources_function_start(struct row_sources *sources, uint64_t link_address,
                                 uint64_t *start);
