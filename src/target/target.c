@@ -162,6 +162,14 @@ static void drop_doubtful_frames(const struct target *target, struct attempt *at
     }
 }
 
+/* A pointer to an ordinary function does not count: Go pushes one when it preempts a goroutine. */
+static bool may_end_a_fiber(struct binary *binary, uint64_t link_address)
+{
+    return binary_function_start(binary, link_address) == link_address
+               ? binary_caller_signs(binary, link_address) == CALLER_PLANTED
+               : binary_takes_address(binary, link_address);
+}
+
 /* A fiber's first function may have a return address that no call pushed, but that its maker took
  * from code. That gets a frame. */
 static bool add_planted_return(const struct target *target, const struct process *process,
@@ -172,7 +180,7 @@ static bool add_planted_return(const struct target *target, const struct process
     struct binary *binary = image_of(target, last)->binary;
     struct binary *maker = image_of(target, &planted)->binary;
     if (!maker || stack->count == stack->capacity || !vetting_confirms(&target->vetting, last) ||
-        !binary_takes_address(maker, planted.link_address) ||
+        !may_end_a_fiber(maker, planted.link_address) ||
         (target->has_all_code && binary_caller_signs(binary, last->link_address) == CALLER_SHOWN))
         return false;
     if (stack->places)
@@ -198,9 +206,11 @@ static void settle_root(const struct target *target, const struct process *proce
                         binary_caller_signs(binary, last->link_address) < CALLER_NEEDLESS))
             attempt->end = WALK_BAD_RETURN;
     } else if (binary) {
-        bool has_no_table = attempt->end == WALK_NO_RULE || last->origin == ROW_INFERRED;
+        bool may_be_trampoline =
+            stack->count > 1 && (attempt->end == WALK_NO_RULE || last->origin == ROW_INFERRED);
         if ((attempt->end == WALK_BAD_RETURN && add_planted_return(target, process, stack)) ||
-            (has_no_table && binary_caller_signs(binary, last->link_address) == CALLER_PLANTED))
+            (may_be_trampoline &&
+             binary_caller_signs(binary, last->link_address) == CALLER_PLANTED))
             attempt->end = WALK_ROOT;
     }
 }

@@ -209,8 +209,11 @@ bool calls_is_taken(struct calls *calls, uint64_t link_address)
 bool calls_never_returns(struct calls *calls, struct range function)
 {
     AUTO(reader_deinit) struct reader reader;
+    const struct instruction *instruction = &reader.instruction;
     bool never = reader_init(&reader, calls->sources->file, function);
     while (never && reader_next(&reader))
-        never = reader.instruction.control != CONTROL_RETURN;
+        never = instruction->control == CONTROL_JUMP
+                    ? !instruction->is_indirect && range_holds(function, instruction->target)
+                    : instruction->control != CONTROL_RETURN;
     return never;
 }

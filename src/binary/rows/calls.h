@@ -29,5 +29,5 @@ enum call_fit calls_fit(struct calls *calls, uint64_t return_address, uint64_t c
 bool calls_is_called(struct calls *calls, uint64_t link_address);
 bool calls_is_taken(struct calls *calls, uint64_t link_address);
 
-/* Whether the code has no instruction that returns. */
+/* Whether the code has no instruction that returns, nor a jump that may leave it. */
 bool calls_never_returns(struct calls *calls, struct range function);
