@@ -2,11 +2,13 @@
 
 /* To audit every function would multiply the cost of a large program's samples. So audits are paid
  * for, in bytes of code. A small file has a grant, which gets its functions audited at first sight.
- * Beyond that, each stack earns some credit, which goes to functions that keep being sampled. */
-enum { SMALL_CODE = 128 << 10, GRANT = 12 << 10, CREDIT_PER_STACK = 6, MOST_CREDIT = 16 << 10 };
+ * Beyond that, each stack earns some credit, which goes to functions that keep being sampled.
+ * A leaf may overdraw it, since wrong rows are mostly those of assembly that calls nothing. */
+enum { SMALL_CODE = 128 << 10, GRANT = 12 << 10, CREDIT_PER_STACK = 2 };
+enum { MOST_CREDIT = 16 << 10, OVERDRAFT = 16 << 10 };
 
 /* How often a call must be met in one round of stacks, by whether it proves its step. */
-enum { ROUND = 1024, OFTEN_IF_PROVEN = 16, OFTEN_IF_UNPROVEN = 3 };
+enum { ROUND = 1024, OFTEN_IF_PROVEN = 16, OFTEN_IF_UNPROVEN = 8 };
 
 /* The low bits of a step. */
 enum { STEP_FIT = 3, STEP_IS_AUDITED = 4, STEP_FACTS = 7 };
@@ -14,8 +16,7 @@ enum { STEP_FIT = 3, STEP_IS_AUDITED = 4, STEP_FACTS = 7 };
 void vetting_init(struct vetting *vetting, const struct images *images, struct rule_cache *cache)
 {
     *vetting =
-        (struct vetting){images, cache, xcalloc(1 << VETTING_STEP_BITS, sizeof *vetting->steps),
-                         .credit = MOST_CREDIT};
+        (struct vetting){images, cache, xcalloc(1 << VETTING_STEP_BITS, sizeof *vetting->steps)};
 }
 
 void vetting_deinit(struct vetting *vetting)
@@ -80,13 +81,13 @@ static uint32_t grant_left(struct vetting *vetting, const struct walk_frame *fra
 enum audit { AUDIT_PUT_OFF, AUDIT_PASSED, AUDIT_CORRECTED };
 
 static enum audit audit_on_credit(struct vetting *vetting, const struct walk_frame *frame,
-                                  uint64_t *step)
+                                  uint64_t *step, int64_t overdraft)
 {
     struct binary *binary = binary_to_audit(vetting, frame);
     if (!binary || *step & STEP_IS_AUDITED)
         return AUDIT_PASSED;
     uint32_t grant = grant_left(vetting, frame), cost;
-    if (!grant && !(is_met_often(vetting, frame, *step & STEP_FIT) && vetting->credit > 0))
+    if (!grant && !(is_met_often(vetting, frame, *step & STEP_FIT) && vetting->credit > -overdraft))
         return AUDIT_PUT_OFF;
     bool has_corrected = binary_audit_function(binary, frame->link_address, &cost);
     if (grant)
@@ -190,7 +191,7 @@ bool vetting_check(struct vetting *vetting, const struct stack *stack, size_t *s
             *sound_count = i + 1;
             return true;
         }
-        enum audit audit = audit_on_credit(vetting, &frames[i], step);
+        enum audit audit = audit_on_credit(vetting, &frames[i], step, i == 0 ? OVERDRAFT : 0);
         if (audit == AUDIT_CORRECTED)
             return false;
         if (misses || audit == AUDIT_PUT_OFF)
