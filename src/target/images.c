@@ -3,6 +3,9 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "binary/names/jit_dump.h"
+#include "target/zip.h"
+
+enum { LARGEST_MEMBER = 1 << 30 };
 
 /* Takes the path. */
 static struct image *add(struct images *images, enum image_kind kind, char *path)
@@ -132,6 +135,45 @@ static uint32_t image_of_absent(struct images *images, const struct mapping *map
     return remember(images, identity);
 }
 
+static struct image *add_file(struct images *images, struct elf_file *file)
+{
+    struct image *image = add(images, IMAGE_OF_FILE, xstrdup(file->path));
+    image->binary = binary_create(file, images->listener);
+    return image;
+}
+
+/* NULL unless it is an ELF file. */
+static struct elf_file *open_member(int fd, const struct mapping *mapping,
+                                    const struct zip_member *member)
+{
+    if (member->size > LARGEST_MEMBER)
+        return NULL;
+    AUTO_FREE char *archive = mapping_file_path(mapping), *bytes = xmalloc(member->size);
+    AUTO_FREE char *path = xformat("%s!/%s", archive, member->name);
+    struct elf_file *file = NULL;
+    if (pread(fd, bytes, member->size, (off_t)member->file_offset) == (ssize_t)member->size)
+        error_free(elf_file_from_memory(bytes, member->size, path, &file));
+    return file;
+}
+
+/* IMAGE_NONE unless the mapping is of a library inside an archive, which has that identity. */
+static uint32_t image_of_member(struct images *images, const struct event *notice,
+                                uint64_t identity)
+{
+    AUTO_CLOSE int fd = images->system->open_log(images->system->context, notice);
+    struct zip_member member;
+    if (fd < 0 || !zip_find_member(fd, notice->mapping.file_offset, &member))
+        return IMAGE_NONE;
+    identity = hash_number(identity + member.file_offset);
+    struct elf_file *file =
+        find(images, identity) ? NULL : open_member(fd, &notice->mapping, &member);
+    free(member.name);
+    if (!file)
+        return find(images, identity);
+    add_file(images, file)->archive_offset = member.file_offset;
+    return remember(images, identity);
+}
+
 /* A stub is the same in every process. */
 static uint32_t image_of(struct images *images, const struct event *notice)
 {
@@ -144,20 +186,24 @@ static uint32_t image_of(struct images *images, const struct event *notice)
     struct elf_file *file = NULL;
     struct error *flaw = mapping->bytes ? open_stub(system->arch, mapping, &file)
                                         : system->open_code(system->context, notice, &file);
-    if (!file)
+    if (file) {
+        add_file(images, file)->flaw = flaw;
+        return remember(images, identity);
+    }
+    uint32_t member = identity ? image_of_member(images, notice, identity) : IMAGE_NONE;
+    if (member == IMAGE_NONE)
         return image_of_absent(images, mapping, identity, flaw);
-    struct image *image = add(images, IMAGE_OF_FILE, xstrdup(file->path));
-    image->binary = binary_create(file, images->listener);
-    image->flaw = flaw;
-    return remember(images, identity);
+    error_free(flaw);
+    return member;
 }
 
 /* Segments may share a page of the file, so the executable one is the one to go by. */
-static uint64_t link_address_of(const struct elf_file *file, const struct mapping *mapping)
+static uint64_t link_address_of(const struct image *image, const struct mapping *mapping)
 {
-    uint64_t offset = mapping->file_offset, end = offset + (mapping->end - mapping->start);
+    uint64_t offset = mapping->file_offset - image->archive_offset;
+    uint64_t end = offset + (mapping->end - mapping->start);
     const GElf_Phdr *best = NULL;
-    VECTOR_EACH(segment, &file->segments)
+    VECTOR_EACH(segment, &binary_file(image->binary)->segments)
         if (segment->p_type == PT_LOAD && segment->p_offset < end &&
             offset < segment->p_offset + segment->p_filesz && !(best && best->p_flags & PF_X))
             best = segment;
@@ -168,8 +214,8 @@ static uint64_t load_bias_of(const struct image *image, const struct mapping *ma
 {
     if (mapping->bytes)
         return mapping->start;
-    return mapping->start - (image->binary ? link_address_of(binary_file(image->binary), mapping)
-                                           : mapping->file_offset);
+    return mapping->start -
+           (image->binary ? link_address_of(image, mapping) : mapping->file_offset);
 }
 
 struct code_region images_map(struct images *images, const struct event *notice)

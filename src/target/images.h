@@ -19,9 +19,10 @@ enum image_kind { IMAGE_OF_FILE, IMAGE_OF_JIT, IMAGE_OF_KERNEL, IMAGE_OF_UNKNOWN
 struct image {
     enum image_kind kind;
     char *path;
-    size_t user_count;     /* the regions and processes that refer to it */
-    struct binary *binary; /* of a file */
-    struct error *flaw;    /* why the file cannot be had, or what is in doubt about it; or NULL */
+    size_t user_count;       /* the regions and processes that refer to it */
+    struct binary *binary;   /* of a file */
+    uint64_t archive_offset; /* where that file starts, if it is mapped from inside another */
+    struct error *flaw;      /* why the file cannot be had, or what is in doubt about it; or NULL */
 
     /* Of one process's generated code. */
     struct perf_map map;

@@ -40,6 +40,11 @@ struct system system_of_the_past(const struct arch *arch, time_t started)
                            .read = read_nothing};
 }
 
+bool system_has_memory(const struct system *system)
+{
+    return system->read != read_nothing;
+}
+
 /* A walk reads whole words, in the host's byte order. */
 static bool move_window(struct memory *memory, uint64_t address, size_t size)
 {
@@ -63,4 +68,9 @@ struct memory system_window_init(struct system_window *window, const struct syst
     window->read_ns = clock_now_ns();
     return (struct memory){
         .bytes = (uint8_t *)window->words, .move = move_window, .context = window};
+}
+
+bool system_window_shows(const struct memory *memory)
+{
+    return memory->move == move_window;
 }

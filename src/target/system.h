@@ -40,6 +40,9 @@ struct system {
 /* One whose processes have ended and left only files. The caller adds how code is found. */
 struct system system_of_the_past(const struct arch *arch, time_t started);
 
+/* False if it can never read any. */
+bool system_has_memory(const struct system *system);
+
 /* A thread's memory, for a walk. */
 struct system_window {
     const struct system *system;
@@ -51,3 +54,6 @@ struct system_window {
 /* The result is empty until it moves, and lasts as long as the window. */
 struct memory system_window_init(struct system_window *window, const struct system *system,
                                  pid_t tid);
+
+/* Whether the memory is that of a window, and no copy that was made earlier. */
+bool system_window_shows(const struct memory *memory);

@@ -1,8 +1,10 @@
 #include "target/tasks.h"
 
 #include "base/clock.h"
+#include "target/moved_text.h"
 
 static const uint64_t survey_interval_ns = 250 * MILLISECOND;
+static const uint64_t longest_copying_ns = SECOND;
 
 static void set_name(char name[TASK_NAME_SIZE], const char *text)
 {
@@ -50,6 +52,10 @@ static void end_thread(struct tasks *tasks, struct thread *thread)
         return;
     id_map_remove(&tasks->processes, process->pid);
     address_space_clear(&process->space);
+    VECTOR_EACH(displaced, &process->displaced)
+        images_release(tasks->images, displaced->region.image);
+    vector_deinit(&process->displaced);
+    generated_rows_deinit(&process->generated);
     if (process->jit_image)
         images_release(tasks->images, process->jit_image);
     free(process);
@@ -88,6 +94,40 @@ static uint32_t jit_image_of(struct tasks *tasks, struct process *process)
     return process->jit_image;
 }
 
+static void note_displaced(struct tasks *tasks, struct process *process, const struct event *notice)
+{
+    const struct mapping *mapping = &notice->mapping;
+    VECTOR_EACH(old, &process->space.regions) {
+        struct code_region part = {MAX(old->start, mapping->start), MIN(old->end, mapping->end),
+                                   old->load_bias, old->image};
+        if (part.start >= part.end || !images_get(tasks->images, part.image)->binary)
+            continue;
+        images_hold(tasks->images, part.image);
+        vector_push(&process->displaced,
+                    (struct displaced){part, notice->time_ns + longest_copying_ns});
+    }
+}
+
+/* Returns whether to try again. If a file has been mapped there since, the matter is closed. */
+static bool try_to_restore(struct tasks *tasks, struct process *process,
+                           const struct displaced *displaced, const struct event *event)
+{
+    const struct code_region *now = address_space_find(&process->space, displaced->region.start);
+    if (now && !images_get(tasks->images, now->image)->binary &&
+        !moved_text_claim(&process->space, event->tid, displaced->region) &&
+        event->time_ns < displaced->until_ns)
+        return true;
+    images_release(tasks->images, displaced->region.image);
+    return false;
+}
+
+static void restore_displaced(struct tasks *tasks, struct process *process,
+                              const struct event *event)
+{
+    vector_keep_if(displaced, &process->displaced,
+                   try_to_restore(tasks, process, displaced, event));
+}
+
 static void take_mapping(struct tasks *tasks, struct process *process, const struct event *notice)
 {
     if (images_is_dump(&notice->mapping)) {
@@ -99,14 +139,17 @@ static void take_mapping(struct tasks *tasks, struct process *process, const str
         follow_exec(process, images_get(tasks->images, region.image)->binary);
     else
         region.image = jit_image_of(tasks, process);
+    if (!images_get(tasks->images, region.image)->binary)
+        note_displaced(tasks, process, notice);
     address_space_add(&process->space, region);
+    restore_displaced(tasks, process, notice);
 }
 
 struct survey {
     struct tasks *tasks;
     const struct thread *thread;
     const struct address_space *doubtful; /* what the process had before a loss */
-    bool has_found;
+    bool has_found, has_found_fileless;
 };
 
 static void survey_mapping(void *context, const struct mapping *mapping, bool is_code)
@@ -125,6 +168,8 @@ static void survey_mapping(void *context, const struct mapping *mapping, bool is
         take_mapping(survey->tasks, process,
                      &(struct event){EVENT_MAPPING, clock_now_ns(), process->pid,
                                      survey->thread->tid, .mapping = *mapping});
+    const struct code_region *found = address_space_find(&process->space, mapping->start);
+    survey->has_found_fileless |= found && !images_get(survey->tasks->images, found->image)->binary;
 }
 
 static bool survey(struct tasks *tasks, const struct thread *thread,
@@ -133,6 +178,8 @@ static bool survey(struct tasks *tasks, const struct thread *thread,
     const struct system *system = tasks->images->system;
     struct survey progress = {tasks, thread, doubtful};
     system->each_mapping(system->context, thread->tid, survey_mapping, &progress);
+    if (progress.has_found_fileless)
+        moved_text_search(&thread->process->space, thread->process->pid, thread->tid);
     thread->process->next_survey_ns = clock_now_ns() + survey_interval_ns;
     return progress.has_found;
 }
@@ -178,10 +225,13 @@ static struct thread *recover(struct tasks *tasks, struct thread *thread)
 struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event)
 {
     struct thread *thread = tasks_find(tasks, event->tid);
-    if (thread && thread->process->pid == event->pid)
-        return recover(tasks, thread);
-    end_thread(tasks, thread);
-    return recover(tasks, add_thread(tasks, event->pid, event->tid));
+    if (!thread || thread->process->pid != event->pid) {
+        end_thread(tasks, thread);
+        thread = add_thread(tasks, event->pid, event->tid);
+    }
+    thread->event_ns = event->time_ns;
+    restore_displaced(tasks, thread->process, event);
+    return recover(tasks, thread);
 }
 
 /* Whatever still has the newcomer's IDs ended without a notice. */

@@ -4,12 +4,18 @@
 #include <sys/queue.h>
 
 #include "base/id_map.h"
-#include "target/address_space.h"
+#include "target/generated_rows.h"
 
 enum { TASK_NAME_SIZE = 16 };
 
 /* The first file that an exec maps is the program; the second, if it names one, is its loader. */
 enum exec_stage { EXEC_DONE, EXEC_EXPECTS_PROGRAM, EXEC_EXPECTS_LOADER };
+
+/* A file's code that memory without a file has replaced, and that may yet be copied into it. */
+struct displaced {
+    struct code_region region; /* holds its image */
+    uint64_t until_ns;
+};
 
 struct process {
     pid_t pid;
@@ -17,6 +23,9 @@ struct process {
     LIST_HEAD(, thread) threads; /* at least one */
     struct address_space space;
     uint32_t jit_image; /* or IMAGE_NONE */
+    VECTOR(struct displaced) displaced;
+    struct generated_rows generated;
+    uint64_t code_read_ns; /* what is older in those is read again */
     enum exec_stage exec_stage;
     uint64_t next_survey_ns;
     uint64_t loss_count; /* the tasks', when its code was last known to be right */
@@ -27,6 +36,7 @@ struct thread {
     char name[TASK_NAME_SIZE];
     struct process *process;
     LIST_ENTRY(thread) siblings;
+    uint64_t event_ns; /* of the event for which it was last looked up; 0 if that had no time */
 
     /* For whoever takes its stacks. */
     uint32_t profile_thread;  /* MAP_ABSENT until its first sample under this name */

@@ -100,15 +100,13 @@ def test_more_programs_than_stay_open():
     stacks.assert_weight(MAIN + "after_exec;burn", 800)
 
 
-@pytest.mark.parametrize(
-    "kind, root", [("framed", MAIN), ("bare", r"^\[broken: no frame pointer.*\];")]
-)
-def test_generated_code(kind, root):
+@pytest.mark.parametrize("kind", ["framed", "bare"])
+def test_generated_code(kind):
     perf_map = backstay("record", "--", build("record/generated_code.c"), kind).stdout.strip()
     Path(perf_map).unlink()
     stacks = sampled()
-    stacks.assert_callers(root + "made up;work;")
-    assert weight_stepped_by("frame-pointer") >= stacks.weight("made up;work;")
+    stacks.assert_callers(MAIN + "made up;work;")
+    assert weight_stepped_by("inferred") >= stacks.weight(MAIN + "made up;work;")
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])

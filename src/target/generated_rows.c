@@ -1,0 +1,120 @@
+#include "target/generated_rows.h"
+
+#include "base/clock.h"
+#include "infer/forward.h"
+
+enum { MOST_PAGES = 4096, MOST_FINDINGS = 1 << 15 };
+
+/* Code that was replaced once may be swapped back and forth between two readings. */
+static const uint64_t distrust_ns = 5 * SECOND;
+
+/* What the code at one address says. */
+struct finding {
+    struct code_use use;
+    uint64_t read_ns;     /* the lines are known to say so if none has changed after this */
+    uint64_t since_ns;    /* when they were first seen to */
+    uint64_t replaced_ns; /* when they were last found to have stopped saying something else */
+    struct row *row;      /* with room only for the rules that it has; NULL if they say nothing */
+    bool is_frameless;
+};
+
+struct inquiry {
+    struct generated_rows *rows;
+    const struct generated_question *question;
+    struct code_use *use;
+};
+
+void generated_rows_deinit(struct generated_rows *rows)
+{
+    VECTOR_EACH(finding, &rows->findings)
+        free(finding->row);
+    id_map_deinit(&rows->findings);
+    code_copy_deinit(&rows->copy);
+    *rows = (struct generated_rows){0};
+}
+
+static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
+{
+    const struct inquiry *inquiry = context;
+    const struct code_region *region = address_space_find(inquiry->question->space, address);
+    return region ? code_copy_read(&inquiry->rows->copy, inquiry->question->reader, inquiry->use,
+                                   address, out, MIN(size, region->end - address))
+                  : 0;
+}
+
+static bool find_table_row(void *context, uint64_t address, struct row *row)
+{
+    const struct address_space *space = ((const struct inquiry *)context)->question->space;
+    const struct code_region *region = address_space_find(space, address);
+    struct binary *binary = images_get(space->images, region->image)->binary;
+    struct row_answer answer = {.verdict = WALK_NO_RULE};
+    if (binary)
+        binary_find_row(binary, (struct code_address){address - region->load_bias}, &answer);
+    row_copy(row, &answer.row);
+    return answer.verdict == WALK_ONWARD && answer.origin == ROW_FROM_TABLE;
+}
+
+static void infer(struct inquiry *inquiry, struct finding *finding)
+{
+    const struct generated_question *question = inquiry->question;
+    struct forward_code code = {question->reader->system->arch, read_code, find_table_row, inquiry};
+    struct row row;
+    inquiry->use->count = 0;
+    enum forward_verdict verdict = forward_infer(&code, question->address, &row);
+    finding->is_frameless = verdict == FORWARD_FRAMELESS;
+    finding->row = NULL;
+    if (verdict != FORWARD_DECIDED)
+        return;
+    size_t size = offsetof(struct row, rules) + row.rule_count * sizeof *row.rules;
+    finding->row = memcpy(xmalloc(size), &row, size);
+}
+
+/* Which registers a path happens to restore says nothing of whether it is the same function. */
+static bool is_same_frame(const struct row *a, const struct row *b)
+{
+    struct rule from_a = row_rule(a, a->return_column), from_b = row_rule(b, b->return_column);
+    return rule_equal(&a->cfa, &b->cfa) && rule_equal(&from_a, &from_b);
+}
+
+static void renew(struct generated_rows *rows, const struct generated_question *question,
+                  struct finding *finding)
+{
+    AUTO_FREE struct row *old = finding->row;
+    infer(&(struct inquiry){rows, question, &finding->use}, finding);
+    finding->read_ns = code_use_review(&finding->use, question->reader).since_ns;
+    if (old && finding->row && is_same_frame(old, finding->row))
+        return;
+    finding->since_ns = finding->read_ns;
+    if (old && finding->use.count)
+        finding->replaced_ns = finding->use.pages->page->rewritten_ns = clock_now_ns();
+}
+
+static enum generated_verdict judge(const struct finding *finding, uint64_t capture_ns,
+                                    bool is_gone)
+{
+    if (finding->is_frameless)
+        return GENERATED_FRAMELESS;
+    if (!finding->row || capture_ns < finding->replaced_ns)
+        return GENERATED_UNKNOWN;
+    uint64_t rewritten_ns = finding->use.pages->page->rewritten_ns;
+    bool is_restless = rewritten_ns && capture_ns - MIN(capture_ns, rewritten_ns) < distrust_ns;
+    return is_gone || is_restless || capture_ns < finding->since_ns ? GENERATED_LIKELY
+                                                                    : GENERATED_SURE;
+}
+
+enum generated_verdict generated_rows_find(struct generated_rows *rows,
+                                           const struct generated_question *question,
+                                           struct row *row)
+{
+    if (rows->copy.pages.count > MOST_PAGES || rows->findings.count > MOST_FINDINGS)
+        generated_rows_deinit(rows);
+    uint64_t key = question->address.link_address << 1 | question->address.is_return;
+    struct finding *finding = id_map_intern(&rows->findings, key, (struct finding){0});
+    if (!finding->use.count ||
+        code_use_review(&finding->use, question->reader).since_ns > finding->read_ns)
+        renew(rows, question, finding);
+    if (finding->row)
+        row_copy(row, finding->row);
+    return judge(finding, question->capture_ns,
+                 code_use_review(&finding->use, question->reader).is_gone);
+}
