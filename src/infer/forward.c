@@ -294,5 +294,5 @@ enum forward_verdict forward_infer(const struct forward_code *code, struct code_
     if (scan.inherits_fp)
         return FORWARD_FRAMELESS;
     row_copy(row, arch->frame_pointer_row);
-    return scan.uses_fp && row->cfa.base == arch->fp ? FORWARD_DECIDED : FORWARD_UNDECIDED;
+    return scan.uses_fp && row->cfa.base == arch->fp ? FORWARD_FRAMED : FORWARD_UNDECIDED;
 }

@@ -18,6 +18,7 @@ struct forward_code {
 enum forward_verdict {
     FORWARD_UNDECIDED, /* the code does not show where its caller is */
     FORWARD_FRAMELESS, /* likewise, but it shows that the frame pointer is not its own */
+    FORWARD_FRAMED, /* it reaches no return, but uses a frame pointer: the row is the usual one */
     FORWARD_DECIDED,
 };
 

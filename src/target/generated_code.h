@@ -14,7 +14,8 @@ struct generated_code {
     /* Of the round. */
     struct code_reader reader;
     VECTOR(struct rule_query) answered;
-    struct map unsure; /* a set of the addresses that frames have */
+    struct map doubts; /* by the addresses that frames have */
+    bool prefers_fp;
 };
 
 void generated_code_deinit(struct generated_code *code);
@@ -30,8 +31,15 @@ void generated_code_find_row(void *context, uint32_t image, struct code_address 
 /* Whether the round has rows that are not sure. */
 static inline bool generated_code_has_doubts(const struct generated_code *code)
 {
-    return code->unsure.count;
+    return code->doubts.count;
 }
+
+/* An interpreter may grow its caller's frame, whose size is then not what its code says. This has
+ * such callers left by a frame pointer, if they could have one, until it is called with false. */
+void generated_code_prefer_fp(struct generated_code *code, bool prefers_fp);
+
+/* Whether that could take the walk further. */
+bool generated_code_may_need_fp(const struct generated_code *code, const struct stack *stack);
 
 /* How many of the frames are to be believed. The stack must have places. */
 size_t generated_code_check(const struct generated_code *code, const struct stack *stack,

@@ -1,7 +1,6 @@
 #include "target/generated_rows.h"
 
 #include "base/clock.h"
-#include "infer/forward.h"
 
 enum { MOST_PAGES = 4096, MOST_FINDINGS = 1 << 15 };
 
@@ -15,7 +14,7 @@ struct finding {
     uint64_t since_ns;    /* when they were first seen to */
     uint64_t replaced_ns; /* when they were last found to have stopped saying something else */
     struct row *row;      /* with room only for the rules that it has; NULL if they say nothing */
-    bool is_frameless;
+    enum forward_verdict verdict;
 };
 
 struct inquiry {
@@ -60,10 +59,9 @@ static void infer(struct inquiry *inquiry, struct finding *finding)
     struct forward_code code = {question->reader->system->arch, read_code, find_table_row, inquiry};
     struct row row;
     inquiry->use->count = 0;
-    enum forward_verdict verdict = forward_infer(&code, question->address, &row);
-    finding->is_frameless = verdict == FORWARD_FRAMELESS;
+    finding->verdict = forward_infer(&code, question->address, &row);
     finding->row = NULL;
-    if (verdict != FORWARD_DECIDED)
+    if (finding->verdict < FORWARD_FRAMED)
         return;
     size_t size = offsetof(struct row, rules) + row.rule_count * sizeof *row.rules;
     finding->row = memcpy(xmalloc(size), &row, size);
@@ -89,22 +87,22 @@ static void renew(struct generated_rows *rows, const struct generated_question *
         finding->replaced_ns = finding->use.pages->page->rewritten_ns = clock_now_ns();
 }
 
-static enum generated_verdict judge(const struct finding *finding, uint64_t capture_ns,
-                                    bool is_gone)
+static struct generated_verdict judge(const struct finding *finding, uint64_t capture_ns,
+                                      bool is_gone)
 {
-    if (finding->is_frameless)
-        return GENERATED_FRAMELESS;
-    if (!finding->row || capture_ns < finding->replaced_ns)
-        return GENERATED_UNKNOWN;
+    if (!finding->row)
+        return (struct generated_verdict){finding->verdict};
+    if (capture_ns < finding->replaced_ns)
+        return (struct generated_verdict){FORWARD_UNDECIDED};
     uint64_t rewritten_ns = finding->use.pages->page->rewritten_ns;
     bool is_restless = rewritten_ns && capture_ns - MIN(capture_ns, rewritten_ns) < distrust_ns;
-    return is_gone || is_restless || capture_ns < finding->since_ns ? GENERATED_LIKELY
-                                                                    : GENERATED_SURE;
+    return (struct generated_verdict){finding->verdict,
+                                      !is_gone && !is_restless && capture_ns >= finding->since_ns};
 }
 
-enum generated_verdict generated_rows_find(struct generated_rows *rows,
-                                           const struct generated_question *question,
-                                           struct row *row)
+struct generated_verdict generated_rows_find(struct generated_rows *rows,
+                                             const struct generated_question *question,
+                                             struct row *row)
 {
     if (rows->copy.pages.count > MOST_PAGES || rows->findings.count > MOST_FINDINGS)
         generated_rows_deinit(rows);

@@ -3,6 +3,7 @@
  * rows is empty. */
 #pragma once
 
+#include "infer/forward.h"
 #include "target/address_space.h"
 #include "target/code_copy.h"
 
@@ -18,16 +19,14 @@ struct generated_question {
     uint64_t capture_ns;
 };
 
-enum generated_verdict {
-    GENERATED_UNKNOWN,   /* there is no row */
-    GENERATED_FRAMELESS, /* nor will the frame pointer do */
-    GENERATED_LIKELY,    /* the code may have been another at the capture */
-    GENERATED_SURE,
+struct generated_verdict {
+    enum forward_verdict kind; /* undecided also if the code was replaced at about that time */
+    bool is_sure;              /* there is a row, and the code was the same at the capture */
 };
 
 /* Leaves them empty and usable. */
 void generated_rows_deinit(struct generated_rows *rows);
 
-enum generated_verdict generated_rows_find(struct generated_rows *rows,
-                                           const struct generated_question *question,
-                                           struct row *row);
+struct generated_verdict generated_rows_find(struct generated_rows *rows,
+                                             const struct generated_question *question,
+                                             struct row *row);

@@ -86,7 +86,7 @@ static void infers_the_frame(void **state)
     if (!decoder_for(code.arch))
         skip();
     struct row row;
-    bool is_decided = forward_infer(&code, parse(example->code, &bytes), &row) == FORWARD_DECIDED;
+    bool is_decided = forward_infer(&code, parse(example->code, &bytes), &row) >= FORWARD_FRAMED;
     assert_int_equal(is_decided, example->cfa_base != UNDECIDED);
     if (!is_decided)
         return;
