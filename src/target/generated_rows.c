@@ -4,6 +4,11 @@
 
 enum { MOST_PAGES = 4096, MOST_FINDINGS = 1 << 15 };
 
+/* New code has no earlier reading to be compared with. It is believed once so many addresses have
+ * kept their code, and none has lost it: a runtime's frames are too full of stale return addresses
+ * for the stack to settle the matter. */
+enum { ENOUGH_LASTING = 32 };
+
 /* Code that was replaced once may be swapped back and forth between two readings. */
 static const uint64_t distrust_ns = 5 * SECOND;
 
@@ -15,6 +20,7 @@ struct finding {
     uint64_t replaced_ns; /* when they were last found to have stopped saying something else */
     struct row *row;      /* with room only for the rules that it has; NULL if they say nothing */
     enum forward_verdict verdict;
+    bool has_lasted;
 };
 
 struct inquiry {
@@ -83,12 +89,14 @@ static void renew(struct generated_rows *rows, const struct generated_question *
     if (old && finding->row && is_same_frame(old, finding->row))
         return;
     finding->since_ns = finding->read_ns;
-    if (old && finding->use.count)
-        finding->replaced_ns = finding->use.pages->page->rewritten_ns = clock_now_ns();
+    if (!old || !finding->use.count)
+        return;
+    finding->replaced_ns = finding->use.pages->page->rewritten_ns = clock_now_ns();
+    rows->lasting_count = 0;
 }
 
-static struct generated_verdict judge(const struct finding *finding, uint64_t capture_ns,
-                                      bool is_gone)
+static struct generated_verdict judge(struct generated_rows *rows, struct finding *finding,
+                                      uint64_t capture_ns, bool is_gone)
 {
     if (!finding->row)
         return (struct generated_verdict){finding->verdict};
@@ -96,8 +104,13 @@ static struct generated_verdict judge(const struct finding *finding, uint64_t ca
         return (struct generated_verdict){FORWARD_UNDECIDED};
     uint64_t rewritten_ns = finding->use.pages->page->rewritten_ns;
     bool is_restless = rewritten_ns && capture_ns - MIN(capture_ns, rewritten_ns) < distrust_ns;
+    if (is_gone || is_restless)
+        return (struct generated_verdict){finding->verdict};
+    bool is_new = capture_ns < finding->since_ns;
+    rows->lasting_count += !is_new && !finding->has_lasted;
+    finding->has_lasted |= !is_new;
     return (struct generated_verdict){finding->verdict,
-                                      !is_gone && !is_restless && capture_ns >= finding->since_ns};
+                                      !is_new || rows->lasting_count >= ENOUGH_LASTING};
 }
 
 struct generated_verdict generated_rows_find(struct generated_rows *rows,
@@ -113,6 +126,6 @@ struct generated_verdict generated_rows_find(struct generated_rows *rows,
         renew(rows, question, finding);
     if (finding->row)
         row_copy(row, finding->row);
-    return judge(finding, question->capture_ns,
+    return judge(rows, finding, question->capture_ns,
                  code_use_review(&finding->use, question->reader).is_gone);
 }

@@ -1,6 +1,6 @@
 /* The rows of one process's generated code, inferred from its bytes. Those are read some time after
- * a capture, so a row is sure only if they were the same at some time before it. A zeroed set of
- * rows is empty. */
+ * a capture, so a row is sure only if they were the same at some time before it, or if much of the
+ * process's code has lasted. A zeroed set of rows is empty. */
 #pragma once
 
 #include "infer/forward.h"
@@ -10,6 +10,7 @@
 struct generated_rows {
     struct code_copy copy;
     ID_MAP(struct finding) findings;
+    unsigned lasting_count; /* of the findings that have lasted since one was last replaced */
 };
 
 struct generated_question {
