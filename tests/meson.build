@@ -26,6 +26,7 @@ unit_tests = {
   'binary/symbols': [binary],
   'export/columns': [export],
   'infer/bad_code': [binary],
+  'infer/forward': [binary],
   'infer/locality': [binary],
   'infer/reference_search': [binary],
   'unwind/expression': [unwind],

@@ -2,6 +2,7 @@
 
 #include "analysis/blind_spots.h"
 #include "analysis/figures.h"
+#include "analysis/nameless.h"
 #include "analysis/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -433,6 +434,26 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
             "Build the program with -finstrument-functions, or trace it with --patch.");
 }
 
+/* Only a warning's remedy is shown, so this one's is part of its text. */
+static void add_nameless(struct caveats *caveats, const struct profile *profile,
+                         const struct trust *trust)
+{
+    struct nameless kinds[NAMELESS_KINDS];
+    nameless_measure(kinds, profile, trust->metric);
+    for (const struct nameless *kind = kinds; kind != kinds + NAMELESS_KINDS; kind++) {
+        if (kind->weight <= trust->weight / 20)
+            continue;
+        const char *where =
+            kind == &kinds[NAMELESS_STRIPPED]
+                ? say(caveats, ", above all in %s", binary_name(profile, kind->binary))
+                : "";
+        add(caveats, "nameless", false,
+            say(caveats, "%s of the stacks end in %s%s. %s",
+                figure_percent(kind->weight, trust->weight).text, kind->what, where, kind->remedy),
+            "");
+    }
+}
+
 void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
 {
     *caveats = (struct caveats){0};
@@ -445,6 +466,7 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
     else
         add_summing(caveats, profile, trust);
     add_blind_spots(caveats, profile, trust);
+    add_nameless(caveats, profile, trust);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

@@ -18,6 +18,7 @@ sources = files(
   'likeness.c',
   'load.c',
   'merge.c',
+  'nameless.c',
   'near_names.c',
   'noise.c',
   'occurrences.c',

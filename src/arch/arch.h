@@ -161,6 +161,12 @@ static inline bool registers_get(const struct arch *arch, const struct registers
     return true;
 }
 
+/* Whether a call leaves the return address in a register, and not on the stack. */
+static inline bool arch_has_link_register(const struct arch *arch)
+{
+    return arch->entry_row->return_column != arch->pc;
+}
+
 static inline bool arch_knows_code(const struct arch *arch)
 {
     return arch && arch->ends_with_call;

@@ -168,6 +168,8 @@ size_t binary_locate(struct binary *binary, uint64_t link_address, const struct 
     if (count)
         return count;
     uint64_t start = binary_function_start(binary, link_address);
+    if (namer_locate_by_start(binary->namer, start, places))
+        return 1;
     free((char *)binary->nameless.function);
     binary->nameless =
         (struct place){xformat("%s+0x%" PRIx64, text_base_name(binary->file->path), start), ""};

@@ -32,6 +32,7 @@ sources = files(
   'names/plt.c',
   'names/running_kernel.c',
   'names/symbols.c',
+  'rows/calls.c',
   'rows/machine_code.c',
   'rows/row_listing.c',
   'rows/row_finder.c',

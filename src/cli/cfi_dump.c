@@ -145,7 +145,8 @@ int command_cfi_dump(int argc, char **argv)
 {
     static const struct argp_option flags[] = {
         {"from", 'f', "SOURCE", 0,
-         "packed, eh_frame, debug_frame, sframe, inferred, or by default tables: the first four, "
+         "packed, eh_frame, debug_frame, sframe, go, inferred, or by default tables: the first "
+         "four, "
          "as record uses them"},
         {"at", 'a', "ADDRESS", 0, "Only the row for this link-time address, in hexadecimal"},
         {0},

@@ -97,16 +97,6 @@ bool inference_function_start(struct inference *inference, uint64_t link_address
     return true;
 }
 
-bool inference_disproves(struct inference *inference, uint64_t link_address)
-{
-    const struct function *function = inference_function(inference, link_address);
-    if (function)
-        VECTOR_EACH(range, &function->disproved)
-            if (range_holds(*range, link_address))
-                return true;
-    return false;
-}
-
 /* What an instruction loads from a slot of the global offset table, or 0. */
 static uint64_t loaded_address(const struct code *code, const struct pages *pages,
                                const struct instruction *instruction, const struct effect *load)

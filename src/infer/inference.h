@@ -24,9 +24,6 @@ enum undecided inference_row(struct inference *inference, uint64_t link_address,
  * it. False outside any function. */
 bool inference_function_start(struct inference *inference, uint64_t link_address, uint64_t *start);
 
-/* Whether the file's own row at the address is proven wrong. If so, inference_row has the truth. */
-bool inference_disproves(struct inference *inference, uint64_t link_address);
-
 /* Stores up to `capacity` of the code addresses that the function at `link_address` computes as
  * values, in the order of its instructions. Returns how many it stored. */
 size_t inference_taken_addresses(struct inference *inference, uint64_t link_address,

@@ -11,5 +11,6 @@ sources = files(
   'system.c',
   'target.c',
   'tasks.c',
+  'vetting.c',
   'zip.c',
 )

@@ -28,6 +28,7 @@ void target_init(struct target *target, const struct system *system,
         .cache = memory_check(cache == MAP_FAILED ? NULL : cache),
         .frames = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->frames),
     };
+    target->generated = (struct generated_code){&target->images, target->cache};
     images_init(&target->images, system, listener);
     vetting_init(&target->vetting, &target->images, target->cache);
 }
@@ -40,6 +41,7 @@ void target_keep_places(struct target *target)
 void target_deinit(struct target *target)
 {
     vetting_deinit(&target->vetting);
+    generated_code_deinit(&target->generated);
     tasks_deinit(&target->tasks);
     images_deinit(&target->images);
     if (target->cache)
@@ -65,7 +67,7 @@ static void walk_unvetted(struct target *target, const struct process *process,
     struct walker walker = {
         .arch = target->images.system->arch,
         .cache = target->cache,
-        .source = {images_find_row, &target->images},
+        .source = {generated_code_find_row, &target->generated},
         .regions = process->space.regions.items,
         .region_count = process->space.regions.count,
         .is_bad_address = target->has_all_code ? is_outside_code : NULL,
@@ -162,6 +164,48 @@ static void drop_doubtful_frames(const struct target *target, struct attempt *at
     }
 }
 
+/* Checking a step takes the places of the frames, so from the first one on they are kept. */
+static void check_generated_frames(struct target *target, const struct process *process,
+                                   struct capture *capture, struct attempt *attempt)
+{
+    struct stack *stack = &attempt->stack;
+    if (!generated_code_has_doubts(&target->generated))
+        return;
+    if (!stack->places) {
+        target_keep_places(target);
+        stack->places = target->places + (stack->frames - target->frames);
+        walk_once(target, process, capture, attempt);
+    }
+    size_t count = generated_code_check(&target->generated, stack, &capture->stack);
+    if (count == stack->count)
+        return;
+    stack->count = count;
+    stack->last_sp = stack->places[count - 1].sp;
+    attempt->end = WALK_NO_RULE;
+    attempt->is_cut = false;
+}
+
+static bool has_gone_well(const struct attempt *attempt)
+{
+    return attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP || attempt->is_cut;
+}
+
+static void settle_generated_frames(struct target *target, const struct process *process,
+                                    struct capture *capture, struct attempt *attempt)
+{
+    check_generated_frames(target, process, capture, attempt);
+    if (has_gone_well(attempt) || !generated_code_may_need_fp(&target->generated, &attempt->stack))
+        return;
+    generated_code_prefer_fp(&target->generated, true);
+    walk_once(target, process, capture, attempt);
+    check_generated_frames(target, process, capture, attempt);
+    generated_code_prefer_fp(&target->generated, false);
+    if (has_gone_well(attempt))
+        return;
+    walk_once(target, process, capture, attempt);
+    check_generated_frames(target, process, capture, attempt);
+}
+
 /* A pointer to an ordinary function does not count: Go pushes one when it preempts a goroutine. */
 static bool may_end_a_fiber(struct binary *binary, uint64_t link_address)
 {
@@ -226,7 +270,8 @@ static enum ending ending_of(const struct target *target, const struct attempt *
         return ending_of_walk(attempt->end);
     if (attempt->lacks_registers && attempt->end == WALK_NO_REGISTER)
         return ENDING_SLEEPER_REGISTER;
-    if (last->origin == ROW_FROM_FRAME_POINTER && !attempt->is_cut)
+    bool is_generated = image_of(target, last)->kind == IMAGE_OF_JIT;
+    if ((is_generated || last->origin == ROW_FROM_FRAME_POINTER) && !attempt->is_cut)
         return ENDING_NO_FRAME_POINTER;
     if (image_of(target, last)->kind == IMAGE_OF_UNKNOWN)
         return ENDING_UNREADABLE_BINARY;
@@ -256,11 +301,13 @@ static size_t add_user_frames(struct target *target, const struct thread *thread
                   .places = target->places ? target->places + result->count : NULL},
         .lacks_registers = capture->registers.known == 1U << target->images.system->arch->sp,
     };
+    generated_code_begin(&target->generated, thread, capture);
     walk_once(target, thread->process, capture, &attempt);
     for (int i = 0; i < MAX_CORRECTIONS && (deduce_register(target, capture, &attempt) ||
                                             learn_from_failure(target, thread, &attempt));
          i++)
         walk_once(target, thread->process, capture, &attempt);
+    settle_generated_frames(target, thread->process, capture, &attempt);
     drop_doubtful_frames(target, &attempt);
     settle_root(target, thread->process, &attempt);
     result->ending = ending_of(target, &attempt);

@@ -3,7 +3,7 @@
  * frames that can be trusted, and says why the rest is missing. */
 #pragma once
 
-#include "target/tasks.h"
+#include "target/generated_code.h"
 #include "target/vetting.h"
 
 enum { TARGET_MAX_FRAMES = 65536 };
@@ -13,6 +13,7 @@ struct target {
     struct tasks tasks;
     struct rule_cache *cache;
     struct vetting vetting;
+    struct generated_code generated;
     struct walk_frame *frames;
     struct frame_place *places; /* NULL unless they were asked for */
     bool has_all_code;          /* so a thread that runs outside it has called a bad address */

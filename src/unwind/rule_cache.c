@@ -82,6 +82,14 @@ void rule_cache_forget(struct rule_cache *cache, uint32_t image)
             cache->answers[i].tag = 0;
 }
 
+void rule_cache_forget_query(struct rule_cache *cache, struct rule_query query)
+{
+    struct quick_rule *rule = rule_cache_find(cache, query);
+    if (rule)
+        rule->tag = 0;
+    cache->answers[rule_query_hash(query) >> (64 - RULE_CACHE_ANSWER_BITS)].tag = 0;
+}
+
 void rule_cache_clear(struct rule_cache *cache)
 {
     memset(cache, 0, sizeof *cache);

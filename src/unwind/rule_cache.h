@@ -93,4 +93,7 @@ const struct row_answer *rule_cache_answer(struct rule_cache *cache,
 /* For when the source's answers about an image have changed. */
 void rule_cache_forget(struct rule_cache *cache, uint32_t image);
 
+/* The same for one answer. */
+void rule_cache_forget_query(struct rule_cache *cache, struct rule_query query);
+
 void rule_cache_clear(struct rule_cache *cache);

@@ -37,7 +37,6 @@ static void infer_lazily(const struct code *code)
             REQUIRE(row.start <= address && address < row.end);
         const struct function *function = inference_function(inference, address);
         REQUIRE(!function || function_is_sound(function));
-        inference_disproves(inference, address);
         inference_taken_addresses(inference, address, taken, COUNT_OF(taken));
     }
     inference_free(inference);

@@ -206,7 +206,8 @@ static void amend(void *context, const struct fde *fde, uint64_t link_address,
         correct(finder, link_address, &answer->row, &inferred)) {
         row_copy(&answer->row, &inferred);
         answer->origin = ROW_CORRECTED;
-    } else if (fde->section == &finder->sources->sframe.table.section &&
+    } else if ((fde->section == &finder->sources->sframe.table.section ||
+                fde->section == &finder->sources->go.table.section) &&
                infer_row(finder, link_address, &inferred)) {
         complete(&answer->row, &inferred);
     }

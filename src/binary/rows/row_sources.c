@@ -15,6 +15,7 @@ void row_sources_deinit(struct row_sources *sources)
     cfi_table_deinit(&sources->debug_frame);
     sframe_table_deinit(&sources->sframe);
     error_free(sources->sframe_error);
+    go_frames_deinit(&sources->go);
     elf_file_close(sources->debug_file);
 }
 
@@ -52,6 +53,14 @@ const struct cfi_table *row_sources_sframe(struct row_sources *sources)
     return &sources->sframe.table;
 }
 
+static const struct cfi_table *go_table(struct row_sources *sources)
+{
+    if (!sources->has_read_go)
+        go_frames_load(sources->file, &sources->go);
+    sources->has_read_go = true;
+    return &sources->go.table;
+}
+
 static void read_packed(struct row_sources *sources)
 {
     const GElf_Phdr *segment = elf_file_find_segment(sources->file, PT_BACKSTAY_TABLE);
@@ -81,6 +90,8 @@ enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_
         status = cfi_table_find_fde(row_sources_debug_frame(sources), link_address, fde);
     if (status == CFI_NONE)
         status = cfi_table_find_fde(row_sources_sframe(sources), link_address, fde);
+    if (status == CFI_NONE)
+        status = cfi_table_find_fde(go_table(sources), link_address, fde);
     /* Linkers leave the FDEs of discarded functions in .debug_frame, at address 0. */
     return status == CFI_OK && fde->start == 0 ? CFI_NONE : status;
 }

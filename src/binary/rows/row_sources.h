@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/elf/elf_file.h"
+#include "binary/rows/go_frames.h"
 #include "binary/rows/sframe_table.h"
 #include "cfi/packed.h"
 #include "infer/inference.h"
@@ -10,11 +11,12 @@
 /* Set `file` and zero the rest. Must not move, nor outlive the file. */
 struct row_sources {
     struct elf_file *file;
-    bool has_read_eh, has_read_debug, has_read_sframe, has_read_packed, has_read_code;
+    bool has_read_eh, has_read_debug, has_read_sframe, has_read_go, has_read_packed, has_read_code;
     struct cfi_table eh_frame, debug_frame;
     struct elf_file *debug_file; /* if .debug_frame had to be looked for there */
     struct sframe_table sframe;
     struct error *sframe_error;
+    struct go_frames go;
     struct packed_table packed;
     enum packed_status packed_status; /* PACKED_OK also if the file has none */
     struct code code;
@@ -35,7 +37,7 @@ const struct cfi_table *row_sources_sframe(struct row_sources *sources);
 /* The embedded table; empty if there is none that can be read. */
 const struct packed_table *row_sources_packed(struct row_sources *sources);
 
-/* From the first of .eh_frame, .debug_frame and SFrame that has one. */
+/* From the first of .eh_frame, .debug_frame, SFrame and Go's table that has one. */
 enum cfi_status row_sources_find_fde(struct row_sources *sources, uint64_t link_address,
                                      struct fde *fde);
 
