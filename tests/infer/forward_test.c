@@ -13,7 +13,7 @@
 
 enum { BASE = 0x10000, RBP = 6, RSP = 7, SP = 31, R15 = 15, UNDECIDED = 0xff, IN_REGISTER = 1 };
 
-static const struct example {
+static const struct example { // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
     const char *name;
     uint16_t machine;
     const char *code; /* in hexadecimal; a | marks the address, and a < a return address */

@@ -18,7 +18,7 @@ enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
 /* Most programs that need holds do so at once, while the recorder is still busy with their
  * binaries. So holding starts on trial. Each sample and each switch then costs the program a
  * little. */
-enum { TRIAL_SAMPLES = 64, TRIAL_SWITCHES = 512 };
+enum { TRIAL_SAMPLES = 12, TRIAL_SWITCHES = 128 };
 
 static const uint64_t past_any_birth_ns = 20 * MILLISECOND;
 

@@ -1,6 +1,5 @@
 /* moved_text moved|filled [MILLISECONDS]: puts its library's code in anonymous memory, at the same
  * addresses, and runs it. The memory is either moved there full, or made executable first. */
-#define _GNU_SOURCE
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
