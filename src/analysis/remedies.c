@@ -8,8 +8,7 @@ static const char *const remedies[ENDING_KINDS] = {
         "for assembly, see 'backstay cfi suggest'.",
     [ENDING_BAD_RULE] = "Run 'backstay cfi check' on the binary.",
     [ENDING_NO_REGISTER] = "Run 'backstay cfi check' on the binary and on those it calls.",
-    [ENDING_BAD_RETURN] =
-        "Run 'backstay cfi check' on the binary. Generated code must keep a frame pointer.",
+    [ENDING_BAD_RETURN] = "Run 'backstay cfi check' on the binary.",
     [ENDING_NO_PROGRESS] =
         "Run 'backstay cfi check' on the binary, unless the function switches stacks.",
     [ENDING_NO_FRAME_POINTER] =

@@ -141,6 +141,31 @@ static bool infer_row(struct row_finder *finder, uint64_t link_address, struct r
            !row_lacks_return_address(row);
 }
 
+/* Padding runs where one function falls into the next, and changes nothing on the way. So it has
+ * the first row of that one. */
+static bool find_row_after_padding(struct row_finder *finder, uint64_t link_address,
+                                   struct row *row)
+{
+    enum { LONGEST_PADDING = 128 };
+    const struct code *code = &finder->sources->code;
+    const struct code_bytes *text = code_text_at(code, link_address);
+    if (!text || !code->is_readable(code->owner))
+        return false;
+    for (uint64_t at = link_address; at < MIN(text->end, link_address + LONGEST_PADDING);) {
+        struct instruction instruction;
+        struct effect effects[INSTRUCTION_MAX_EFFECTS];
+        struct fde fde;
+        code_decode(code, text, at, &instruction, effects);
+        if (!instruction.is_filler || instruction.control != CONTROL_NEXT)
+            return false;
+        at += instruction.size;
+        if (row_sources_find_fde(finder->sources, at, &fde) == CFI_OK)
+            return fde.start == at && cfi_fde_row(&fde, at, row) == CFI_OK &&
+                   !row_lacks_return_address(row);
+    }
+    return false;
+}
+
 static enum walk_end infer(void *context, uint64_t link_address, struct row *row)
 {
     struct row_finder *finder = context;
@@ -149,7 +174,9 @@ static enum walk_end infer(void *context, uint64_t link_address, struct row *row
         inference ? inference_function(inference, link_address) : NULL;
     if (function && finder->entry && function->entry == finder->entry)
         return WALK_ROOT;
-    return infer_row(finder, link_address, row) ? WALK_ONWARD : WALK_NO_RULE;
+    bool is_found = function ? infer_row(finder, link_address, row)
+                             : inference && find_row_after_padding(finder, link_address, row);
+    return is_found ? WALK_ONWARD : WALK_NO_RULE;
 }
 
 /* SFrame leaves out most saved registers, and a caller's CFA may be in one of them. */

@@ -1,5 +1,7 @@
 """The true stack at every instruction, by single-stepping."""
 
+from pathlib import Path
+
 import pytest
 
 from support import BUILD, build, run
@@ -33,6 +35,19 @@ def test_compiled_code(compiler, level):
 )
 def test_other_ways_to_build(flags):
     assert_true_at_every_step(build("every_frame.c", *flags.split()))
+
+
+def test_padding_through_which_one_function_falls_into_the_next():
+    function = ".globl {0}; .type {0}, @function; {0}: .cfi_startproc; {1}; .cfi_endproc\n"
+    Path("falls.s").write_text(
+        (function + ".size {0}, . - {0}; .p2align 6\n").format("first", "mov %edi, %eax")
+        + (function + ".size {0}, . - {0}\n").format("second", "ret")
+        + '.section .note.GNU-stack, ""\n'
+    )
+    Path("main.c").write_text(
+        "int first(int); int main(void) { for (int i = 0; i < 1000; i++) first(i); }"
+    )
+    assert_true_at_every_step(build("main.c", "falls.s"))
 
 
 @pytest.mark.plain
