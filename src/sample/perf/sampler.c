@@ -16,9 +16,10 @@
 enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
 
 /* Most programs that need holds do so at once, while the recorder is still busy with their
- * binaries. So holding starts on trial. Each sample and each switch then costs the program a
- * little. */
-enum { TRIAL_SAMPLES = 12, TRIAL_SWITCHES = 128 };
+ * binaries. So holding starts on trial, for longer if there is more code to read. Each sample and
+ * each switch costs the program a little meanwhile. */
+enum { LEAST_TRIAL_SAMPLES = 8, MOST_TRIAL_SAMPLES = 64, CODE_PER_TRIAL_SAMPLE = 256 << 10 };
+enum { SWITCHES_PER_TRIAL_SAMPLE = 8 };
 
 static const uint64_t past_any_birth_ns = 20 * MILLISECOND;
 
@@ -30,7 +31,7 @@ struct sampler {
     struct buffer delivering;
     struct holder holder;
     bool is_on_trial;
-    unsigned trial_samples, trial_switches;
+    uint64_t trial_samples, trial_switches, trial_code_size;
     uint64_t repeat_ns; /* when the perf events are told once more whether to wake readers; or 0 */
 
     pthread_mutex_t lock; /* for the perf events' rings, the queue and the count */
@@ -155,7 +156,11 @@ static void count_for_trial(struct sampler *sampler, const struct event *event,
 {
     sampler->trial_samples += event->kind == EVENT_CAPTURE && !label.is_evidence;
     sampler->trial_switches += event->kind == EVENT_SWITCH && label.is_evidence;
-    if (sampler->trial_samples > TRIAL_SAMPLES || sampler->trial_switches > TRIAL_SWITCHES)
+    if (event->kind == EVENT_MAPPING)
+        sampler->trial_code_size += event->mapping.end - event->mapping.start;
+    uint64_t most = MIN(LEAST_TRIAL_SAMPLES + sampler->trial_code_size / CODE_PER_TRIAL_SAMPLE,
+                        MOST_TRIAL_SAMPLES);
+    if (sampler->trial_samples > most || sampler->trial_switches > most * SWITCHES_PER_TRIAL_SAMPLE)
         set_holding(sampler, false);
 }
 
