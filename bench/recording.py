@@ -85,7 +85,7 @@ def cost() -> Iterator[Figure]:
             f"{theirs * 1e6:.1f} + {perf_interrupt * 1e6:.1f} us (tool + interrupt)"
         )
         ratio = (ours + our_interrupt) / (theirs + perf_interrupt)
-        yield Figure(f"{name}: added CPU for a sample / perf's", ratio, detail, at_most=0.4)
+        yield Figure(f"{name}: added CPU for a sample / perf's", ratio, detail, at_most=0.35)
         sizes = [Path(file).stat().st_size for file in ("backstay.data", "perf.data")]
         detail = f"{sizes[0] / 1e3:.0f} KB and {sizes[1] / 1e6:.1f} MB"
         yield Figure(f"{name}: file / perf.data", sizes[0] / sizes[1], detail, at_most=0.01)
