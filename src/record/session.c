@@ -144,6 +144,8 @@ static struct error *hand_over(struct session *session, struct profile_writer *w
     const struct session_intervals *intervals = &session->options->intervals;
     struct profile_totals totals =
         totals_since(&session->earlier, &session->result->progress.totals);
+    if (!totals.duration_ns) /* the program had ended before the last turn */
+        return NULL;
     session->earlier = session->result->progress.totals;
     profile_write_totals(writer, &totals);
     profile_write_end(writer, 0);

@@ -21,7 +21,7 @@ enum { QUEUE_FOR_CAPTURES = 24 << 20, QUEUE_FOR_ALL = 32 << 20 };
 enum { LEAST_TRIAL_SAMPLES = 8, MOST_TRIAL_SAMPLES = 64, CODE_PER_TRIAL_SAMPLE = 256 << 10 };
 enum { SWITCHES_PER_TRIAL_SAMPLE = 8 };
 
-static const uint64_t past_any_birth_ns = 20 * MILLISECOND;
+static const uint64_t past_any_birth_ns = 10 * MILLISECOND;
 
 struct sampler {
     pthread_t drainer;
@@ -32,7 +32,8 @@ struct sampler {
     struct holder holder;
     bool is_on_trial;
     uint64_t trial_samples, trial_switches, trial_code_size;
-    uint64_t repeat_ns; /* when the perf events are told once more whether to wake readers; or 0 */
+    uint64_t
+        repeat_ns; /* when the events' last command is repeated, for threads being born; or 0 */
 
     pthread_mutex_t lock; /* for the perf events' rings, the queue and the count */
     struct perf_events events;
@@ -212,9 +213,11 @@ static struct source_counts count(void *sampler)
     return perf_events_count(&((struct sampler *)sampler)->events);
 }
 
-static void set_paused(void *sampler, bool is_paused)
+static void set_paused(void *context, bool is_paused)
 {
-    perf_events_enable(&((struct sampler *)sampler)->events, !is_paused);
+    struct sampler *sampler = context;
+    perf_events_enable(&sampler->events, !is_paused);
+    sampler->repeat_ns = clock_now_ns() + past_any_birth_ns;
 }
 
 static void set_plan(void *sampler, pid_t tid, const struct hold_plan *plan)
