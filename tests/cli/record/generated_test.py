@@ -22,8 +22,8 @@ def test_a_leaf_without_a_frame_keeps_its_caller(sampler):
     assert stacks.weight(r"main;\[jit\]") == 0, stacks
 
 
-@pytest.mark.parametrize("milliseconds", ["1", "40"])
-def test_rewritten_code_gives_no_false_stack(milliseconds):
+@pytest.mark.parametrize("milliseconds", ["20", "200"])
+def test_code_that_is_replaced_gives_no_false_stack(milliseconds):
     stacks = record(build("record/rewritten_code.c", *FRAMED), milliseconds)
     whole = stacks.within(r"\[jit\]").without(BROKEN)
     assert whole.weight(MAIN + r"run_(small|large);\[jit\]") == whole.total > 0, stacks

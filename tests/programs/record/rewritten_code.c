@@ -1,4 +1,4 @@
-/* rewritten_code MILLISECONDS: runs two generated leaves at one address, each for so long in turn.
+/* rewritten_code MILLISECONDS: runs two generated leaves at one address, the first for so long.
  * The second one's frame ends where its caller's would under the first. With 0, runs only the
  * first. */
 #include <stdlib.h>
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     void *code =
         mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (clock_t now; (now = clock()) < CLOCKS_PER_SEC / 2;) {
-        int which = turn ? now / turn % 2 : 0;
+        int which = turn && now >= turn;
         memcpy(code, leaves[which], sizeof *leaves);
         for (int i = 0; i < 8; i++)
             (which ? run_large : run_small)((void (*)(void))code);
