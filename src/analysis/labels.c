@@ -11,7 +11,8 @@ static uint32_t add_name(struct labels *labels, const struct label *label)
         return string_pool_number(&labels->strings, name);
     for (char *at = name; (at = strchr(at, ';'));)
         *at = ':';
-    AUTO_FREE char *folded = xformat("%s%s", name, label->kind == LABEL_KERNEL ? "_[k]" : "");
+    const char *tag = label->kind == LABEL_KERNEL ? "k" : language_names[label->language].tag;
+    AUTO_FREE char *folded = *tag ? xformat("%s_[%s]", name, tag) : xstrdup(name);
     return string_pool_number(&labels->strings, folded);
 }
 
@@ -23,9 +24,9 @@ uint32_t labels_add(struct labels *labels, struct label label)
     uint32_t number = map_intern(&labels->numbers, map_pair(binary, name), labels->all.count);
     const char **strings = labels->strings.strings.items;
     if (number == labels->all.count)
-        vector_push(&labels->all,
-                    (struct label){label.kind, strings[name], strings[binary],
-                                   strlen(strings[name]), strlen(path), label.is_state});
+        vector_push(&labels->all, (struct label){label.kind, strings[name], strings[binary],
+                                                 strlen(strings[name]), strlen(path),
+                                                 label.is_state, label.language});
     return number;
 }
 
@@ -35,8 +36,11 @@ uint32_t labels_add_function(struct labels *labels, const struct profile *profil
     const struct profile_function *named = &profile->functions.items[function];
     const struct profile_binary *binary = &profile->binaries.items[named->binary];
     enum label_kind kind = binary->kind == PROFILE_BINARY_KERNEL ? LABEL_KERNEL : LABEL_FUNCTION;
-    return labels_add(
-        labels, (struct label){kind, named->name, binary->path, .is_state = binary->holds_states});
+    enum language language =
+        binary->kind == PROFILE_BINARY_SOURCE ? binary->language : LANGUAGE_NONE;
+    return labels_add(labels,
+                      (struct label){kind, named->name, binary->path,
+                                     .is_state = binary->holds_states, .language = language});
 }
 
 PRINTF_LIKE(3)

@@ -18,6 +18,7 @@ struct label {
     const char *binary;              /* its path, or "" */
     uint32_t name_size, binary_size; /* in bytes; labels_add sets them */
     bool is_state;                   /* it is no code, but what a thread was doing off the CPU */
+    enum language language;          /* of a function that a runtime runs */
 };
 
 struct labels {

@@ -11,6 +11,7 @@ base = declare_dependency(
     'error.c',
     'file_kind.c',
     'guarded_file.c',
+    'language.c',
     'map.c',
     'memory.c',
     'output.c',

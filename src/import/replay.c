@@ -95,7 +95,7 @@ void replay_deinit(struct replay *replay)
     free(replay->period_sums);
 }
 
-static struct sampled_stack stack_of(struct replay *replay, const struct thread *thread,
+static struct sampled_stack stack_of(struct replay *replay, struct thread *thread,
                                      struct perf_entry *entry)
 {
     struct capture *capture = &entry->event.capture;
@@ -156,7 +156,7 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
 /* A new process has a copy of its parent's regions, and so may all the others. */
 static struct error *check_regions(const struct replay *replay, const struct event *notice)
 {
-    const struct thread *thread = tasks_find(&replay->pipeline.target.tasks, notice->tid);
+    struct thread *thread = tasks_find(&replay->pipeline.target.tasks, notice->tid);
     size_t regions = thread ? thread->process->space.regions.count : 0;
     bool is_new_process = notice->kind == EVENT_FORK && notice->pid == notice->tid;
     size_t inherited = is_new_process ? regions * replay->pipeline.target.tasks.threads.count : 0;

@@ -10,7 +10,7 @@
  * so those that make room can be told from the next. */
 enum { STEP_BITS = 2 };
 
-enum { MOST_UNUSED_IMAGES = 64 };
+enum { MOST_UNUSED_IMAGES = 64, MOST_RUNTIME_NAMES = 16 << 10 };
 
 struct logged_frame {
     struct walk_frame frame;
@@ -33,7 +33,8 @@ static uint32_t write_binary(const struct log *log, const struct image *image)
         [IMAGE_OF_UNKNOWN] = PROFILE_BINARY_UNKNOWN,
     };
     const char *boot_id = image->kind == IMAGE_OF_KERNEL ? log->target->images.system->boot_id : "";
-    struct profile_binary binary = {kinds[image->kind], image->dump_path ?: image->path, boot_id};
+    struct profile_binary binary = {kinds[image->kind], image->dump_path ?: image->path, boot_id,
+                                    .language = image->runs};
     if (image->binary) {
         const struct elf_file *file = binary_file(image->binary);
         binary.build_id = file->build_id;
@@ -42,6 +43,28 @@ static uint32_t write_binary(const struct log *log, const struct image *image)
             !*file->build_id && elf_file_is_unchanged(file) ? digest_code(file) : 0;
     }
     return profile_write_binary(log->writer, &binary);
+}
+
+static uint32_t source_of(struct log *log, const struct runtime_name *name)
+{
+    uint64_t key = hash_text(name->file) + name->language;
+    if (map_get(&log->sources, key) == MAP_ABSENT)
+        map_set(&log->sources, key,
+                profile_write_binary(log->writer,
+                                     &(struct profile_binary){PROFILE_BINARY_SOURCE, name->file, "",
+                                                              .language = name->language}));
+    return map_get(&log->sources, key);
+}
+
+/* It gets its name at once, since nothing else could give it one later. */
+static uint32_t write_runtime_frame(struct log *log, uint64_t address)
+{
+    const struct runtime_name *name = runtime_names_find(&log->target->weaver.names, address);
+    uint32_t frame =
+        profile_write_frame(log->writer, &(struct profile_frame){address, source_of(log, name)});
+    profile_write_lines(log->writer, frame,
+                        &(struct profile_line_text){name->function, name->file, name->line}, 1, 0);
+    return frame;
 }
 
 uint32_t log_frame(struct log *log, const struct walk_frame *frame)
@@ -57,6 +80,8 @@ uint32_t log_frame(struct log *log, const struct walk_frame *frame)
     uint32_t number = map_get(&logged->frames, key);
     if (number != MAP_ABSENT)
         return number;
+    if (frame->image == IMAGE_LANGUAGES)
+        return map_intern(&logged->frames, key, write_runtime_frame(log, frame->link_address));
     if (!logged->frames.count)
         logged->profile_binary = write_binary(log, images_get(&log->target->images, frame->image));
     number = profile_write_frame(
@@ -163,9 +188,19 @@ bool log_note(struct log *log, const char *text)
     return is_new;
 }
 
+static void forget_runtime_frames(struct log *log)
+{
+    map_deinit(&image_log_of(log, IMAGE_LANGUAGES)->frames);
+    map_deinit(&log->sources);
+    runtime_names_clear(&log->target->weaver.names);
+    profile_writer_forget_strings(log->writer);
+}
+
 /* The image then has no frames in the profile. */
 static void name_frames(struct log *log, uint32_t number)
 {
+    if (number == IMAGE_LANGUAGES)
+        forget_runtime_frames(log);
     struct image_log *logged = image_log_of(log, number);
     struct naming naming = {images_get(&log->target->images, number),
                             logged->profile_binary,
@@ -192,9 +227,14 @@ static void name_and_close(struct log *log, uint32_t number)
     images_close(&log->target->images, number);
 }
 
+static bool has_many_runtime_frames(const struct log *log)
+{
+    return log->target->weaver.names.all.count > MOST_RUNTIME_NAMES;
+}
+
 bool log_is_crowded(const struct log *log)
 {
-    return log->target->images.unused.count > MOST_UNUSED_IMAGES;
+    return log->target->images.unused.count > MOST_UNUSED_IMAGES || has_many_runtime_frames(log);
 }
 
 void log_close_unused(struct log *log)
@@ -204,6 +244,8 @@ void log_close_unused(struct log *log)
     while (images->unused.count > MOST_UNUSED_IMAGES / 2)
         name_and_close(log, images->unused.items[0]);
     log->listener->is_offline = false;
+    if (has_many_runtime_frames(log))
+        forget_runtime_frames(log);
 }
 
 /* All that has a number in the profile, or is known to be in it. */
@@ -215,6 +257,7 @@ static void forget_profile(struct log *log)
         string_pool_deinit(&log->labels[kind].texts);
         vector_deinit(&log->labels[kind].frames);
     }
+    map_deinit(&log->sources);
     string_pool_deinit(&log->notes);
     vector_deinit(&log->path);
 }

@@ -46,6 +46,7 @@ struct log {
 
     VECTOR(struct image_log) images; /* by number */
     struct labels labels[LABEL_KINDS];
+    struct map sources; /* the profile's binary for a hash of each runtime's file */
     struct string_pool notes;
     struct late_names late;
     /* The last stack from its root. The next mostly shares much of it, which then costs little. */
@@ -70,11 +71,12 @@ uint32_t log_label(struct log *log, enum label_kind kind, const char *text);
 /* Returns false, and writes nothing, if the profile has that note. */
 bool log_note(struct log *log, const char *text);
 
-/* Whether so many images have no users that some should be closed. */
+/* Whether so many images have no users, or so many functions of runtimes have been met, that some
+ * should be forgotten. */
 bool log_is_crowded(const struct log *log);
 
-/* Names and closes the older of those. No stack may still refer to them. Names that need a
- * download, which would hold up the recording, are put off until the end. */
+/* Names and closes the older images, and forgets the functions. No stack may still refer to either.
+ * Names that need a download, which would hold up the recording, are put off until the end. */
 void log_close_unused(struct log *log);
 
 /* Names all frames, and goes on with another profile. */

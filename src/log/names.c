@@ -239,6 +239,8 @@ void names_write(struct naming *naming, struct late_names *late)
         namer_note(naming->listener, "%s%s%s%s", flaw->message,
                    image->binary ? "" : "; its code has no names", flaw->remedy ? "; " : "",
                    flaw->remedy ?: "");
+    if (image->runtime && *image->runtime->build.obstacle)
+        image_note_obstacle(image, naming->listener, image->runtime->build.obstacle);
     if (image->dump_path)
         name_from_dump(naming);
     if (!image->binary)

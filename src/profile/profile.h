@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/language.h"
 #include "base/string_pool.h"
 #include "profile/metric.h"
 #include "unwind/ending.h"
@@ -87,6 +88,7 @@ enum profile_binary_kind {
     PROFILE_BINARY_JIT,     /* the anonymous code of one process; the path is its jitdump or map */
     PROFILE_BINARY_KERNEL,  /* the build ID is the boot ID */
     PROFILE_BINARY_UNKNOWN, /* code whose file could not be read; addresses are file offsets */
+    PROFILE_BINARY_SOURCE,  /* one file of a language that a runtime runs; addresses are hashes */
     PROFILE_BINARY_KINDS
 };
 
@@ -97,6 +99,8 @@ struct profile_binary {
     uint64_t modified_unix_ns; /* or 0 */
     uint64_t code_digest; /* of a file without a build ID, as binary/elf/digest.h makes it; or 0 */
     bool holds_states;    /* its frames are no code, but what a thread was doing off the CPU */
+    /* What a source is written in. Any other binary that has one is part of its runtime. */
+    enum language language;
 };
 
 /* A source file that the recorder found, and that was no newer than its binary. */

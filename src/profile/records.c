@@ -167,6 +167,8 @@ static void read_binary(struct record_reader *reader, struct cursor *fields)
     binary.modified_unix_ns = get_optional(fields);
     binary.code_digest = get_optional(fields);
     binary.holds_states = get_optional(fields);
+    uint64_t language = get_optional(fields);
+    binary.language = language < LANGUAGES ? language : LANGUAGE_NONE;
     KEEP(reader, fields, &reader->profile->binaries, binary, BINARIES);
 }
 

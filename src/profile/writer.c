@@ -221,6 +221,7 @@ uint32_t profile_write_binary(struct profile_writer *writer, const struct profil
     put_number(writer, binary->modified_unix_ns);
     put_number(writer, binary->code_digest);
     put_number(writer, binary->holds_states);
+    put_number(writer, binary->language);
     end_record(writer, RECORD_BINARY);
     return writer->binary_count++;
 }

@@ -19,6 +19,7 @@ struct live_thread {
     struct capture capture; /* without its stack */
     VECTOR(uint64_t) kernel_addresses;
     struct hold_miss miss;
+    bool is_cut;
 };
 
 static struct live_thread *state_of(const struct live_memory *live, struct thread *thread)
@@ -52,11 +53,71 @@ static void note_need(struct live_memory *live, bool is_for_a_page)
     set_holding(live, true);
 }
 
+static void set_compiled(struct live_memory *live, pid_t pid, bool is_compiled)
+{
+    bool was_any = live->compiled.count;
+    if (is_compiled)
+        map_set(&live->compiled, pid, 0);
+    else
+        map_remove(&live->compiled, pid);
+    if (was_any != (live->compiled.count > 0) && live->source->set_prompt)
+        live->source->set_prompt(live->source->context, !was_any);
+    if (!live->compiled.count)
+        map_deinit(&live->compiled);
+}
+
+/* Holding starts before the first sample shows the need, or a short script would be over by then.
+ */
+static void share_runtimes(struct live_memory *live, pid_t pid,
+                           const struct process_runtimes *runtimes)
+{
+    struct glimpse_plan plan;
+    process_runtimes_plan(runtimes, &plan);
+    set_compiled(live, pid, runtimes->all.count > plan.count);
+    if (!live->source->set_glimpses)
+        return;
+    live->source->set_glimpses(live->source->context, pid, plan.count ? &plan : NULL);
+    if (plan.count)
+        note_need(live, false);
+}
+
+void live_memory_follow_runtimes(struct live_memory *live, struct process *process)
+{
+    struct process_runtimes *runtimes = &process->runtimes;
+    process_runtimes_update(runtimes, &process->space);
+    if (runtimes->shared_version == runtimes->version)
+        return;
+    runtimes->shared_version = runtimes->version;
+    share_runtimes(live, process->pid, runtimes);
+}
+
+/* Where no hold can be had, stacks through an interpreter stay native, and the profile says so. */
+static void answer_interpreter(struct live_memory *live, struct thread *thread,
+                               struct capture *capture, struct sampled_stack *stack)
+{
+    const char *obstacle = NULL;
+    if (!live->may_hold)
+        obstacle = "--no-stop is given";
+    else if (!live->source->set_glimpses || !counters_allow_holds(live->counters, capture->metric))
+        obstacle = "threads cannot be held for this event";
+    else if (!live->hold_count && proc_probe(thread->tid, capture->stack.start) == PROC_DENIED)
+        obstacle = "its memory may not be read; see 'backstay doctor'";
+    if (!obstacle) {
+        note_need(live, false);
+        return;
+    }
+    namer_note(live->log->listener, "an interpreter's stacks have only native frames, since %s",
+               obstacle);
+    capture->is_native_only = true;
+    *stack = target_unwind(live->log->target, thread, capture);
+}
+
 static void learn_root(const struct live_memory *live, struct thread *thread,
                        const struct sampled_stack *stack)
 {
     struct hold_plan *plan = &state_of(live, thread)->plan;
-    if (!stack->ending && hold_plan_learn_root(plan, stack->last_sp))
+    bool has_root = !stack->ending || stack->ending == ENDING_NO_GLIMPSE;
+    if (has_root && hold_plan_learn_root(plan, stack->last_sp))
         share_plan(live, thread->tid, plan);
 }
 
@@ -138,6 +199,7 @@ static void await_hold(struct live_thread *state, const struct event *event,
     stand_ins_add(&state->stand_ins, event, stack, is_simultaneous(&state->capture, capture));
     state->sample_ns = event->time_ns;
     state->miss = miss;
+    state->is_cut = stack->is_cut;
     state->kernel_addresses.count = 0;
     for (size_t i = 0; i < capture->kernel_depth; i++)
         vector_push(&state->kernel_addresses, capture->kernel_addresses[i]);
@@ -150,6 +212,7 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
     struct capture *capture = &event->capture;
     if (++live->sample_count - live->last_need > live->patience && live->is_holding)
         set_holding(live, false);
+    live_memory_follow_runtimes(live, thread->process);
     struct sampled_stack stack = target_unwind(live->log->target, thread, capture);
     struct hold_miss miss = miss_of(capture, &stack);
     if (stack.is_cut && is_astray(thread->tid, &miss)) {
@@ -158,10 +221,12 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
         miss = miss_of(capture, &stack);
         stack.is_cut = stack.is_cut && !is_astray(thread->tid, &miss);
     }
+    if (stack.lacks_glimpse)
+        answer_interpreter(live, thread, capture, &stack);
     learn_root(live, thread, &stack);
     if (stack.is_cut)
         sampled_stack_explain_cut(&stack, answer_cut(live, thread, event, &stack));
-    if (stack.is_cut && capture->wakes_reader)
+    if (sampled_stack_needs_hold(&stack) && capture->wakes_reader)
         await_hold(thread->live, event, &stack, miss);
     else
         log_sample(live->log, thread, event->time_ns, &stack, capture->metric, capture->weight);
@@ -172,6 +237,7 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
     struct live_thread *state = thread->live;
     struct capture capture = state->capture;
     capture.stack = hold->memory;
+    capture.glimpse = hold->glimpse;
     struct sampled_stack stack = target_unwind(live->log->target, thread, &capture);
     struct hold_miss miss = {state->miss.sp, stack.last_sp, capture.stack.missed};
     learn_root(live, thread, &stack);
@@ -179,7 +245,10 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
         stack.ending = ENDING_PAST_THE_COPY;
         learn_failure(live, thread, miss);
     }
-    live->hold_count += stand_ins_take_stack(&state->stand_ins, hold, &stack);
+    if (stack.lacks_glimpse) /* the reader had yet to learn of the interpreter */
+        stand_ins_give_up(&state->stand_ins, ENDING_NO_GLIMPSE);
+    else
+        live->hold_count += stand_ins_take_stack(&state->stand_ins, hold, &stack);
 }
 
 void live_memory_take_hold(struct live_memory *live, const struct event *event)
@@ -192,6 +261,8 @@ void live_memory_take_hold(struct live_memory *live, const struct event *event)
         return;
     if (hold->outcome == HOLD_VOUCHED) {
         take_copy(live, thread, hold);
+    } else if (hold->outcome == HOLD_NEEDLESS && !thread->live->is_cut) {
+        stand_ins_give_up(&thread->live->stand_ins, ENDING_NO_GLIMPSE);
     } else if (hold->outcome == HOLD_NEEDLESS) {
         stand_ins_give_up(&thread->live->stand_ins, ENDING_PAST_THE_COPY);
         learn_failure(live, thread, thread->live->miss);
@@ -217,6 +288,10 @@ void live_memory_flush(struct live_memory *live)
 void live_memory_forget(struct live_memory *live, struct thread *thread)
 {
     share_plan(live, thread->tid, NULL);
+    struct process *process = thread->process;
+    bool is_last = LIST_FIRST(&process->threads) == thread && !LIST_NEXT(thread, siblings);
+    if (is_last && process->runtimes.shared_version)
+        share_runtimes(live, process->pid, &(struct process_runtimes){0});
     if (!thread->live)
         return;
     stand_ins_deinit(&thread->live->stand_ins);

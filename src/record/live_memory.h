@@ -4,6 +4,7 @@
  * If the copy ended at a page that was never touched, one read from outside maps that page, and
  * later copies pass it. If samples keep being cut, it has the source hold threads (hold/holder.h),
  * tells it what each one's walks need, and turns it off again once they have long needed nothing.
+ * A thread that runs an interpreter needs a hold for each sample, to read its calls.
  */
 #pragma once
 
@@ -21,7 +22,11 @@ struct live_memory {
     uint64_t last_need;  /* the count at the latest sample that needed a hold, or 0 */
     uint64_t patience;   /* the samples without one that end the holding */
     uint64_t hold_count; /* of those that gave a stack */
+    struct map compiled; /* the processes whose captures must not wait */
 };
+
+/* For when a process may have got or lost a runtime. */
+void live_memory_follow_runtimes(struct live_memory *live, struct process *process);
 
 void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event);
 void live_memory_take_hold(struct live_memory *live, const struct event *event);

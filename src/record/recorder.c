@@ -40,6 +40,14 @@ static void take_capture(struct recorder *recorder, struct event *event)
                event->capture.weight);
 }
 
+static void take_notice(struct recorder *recorder, const struct event *notice)
+{
+    pipeline_take(&recorder->pipeline, notice);
+    struct thread *thread = tasks_find(recorder->tasks, notice->tid);
+    if (thread && (notice->kind == EVENT_MAPPING || notice->kind == EVENT_FORK))
+        live_memory_follow_runtimes(&recorder->live, thread->process);
+}
+
 static void take_event(void *context, struct event *event)
 {
     struct recorder *recorder = context;
@@ -51,7 +59,7 @@ static void take_event(void *context, struct event *event)
     else if (event->kind == EVENT_HOLD)
         live_memory_take_hold(&recorder->live, event);
     else
-        pipeline_take(&recorder->pipeline, event);
+        take_notice(recorder, event);
     if (recorder->wall.metric.log)
         wall_take_event(&recorder->wall, event);
     watcher_observe(&recorder->watcher, event);
@@ -95,6 +103,7 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     };
     recorder->options.counters = counters;
     pipeline_init(&recorder->pipeline, &recorder->system, writer, options->listener);
+    target_read_runtimes(log->target);
     recorder->tasks->on_thread_end = end_thread;
     recorder->tasks->context = recorder;
     log->start_ns = clock_now_ns();
@@ -118,6 +127,8 @@ void recorder_adopt(struct recorder *recorder, pid_t pid)
 {
     take_events(recorder);
     live_system_adopt(&recorder->system, recorder->tasks, pid);
+    VECTOR_EACH(process, &recorder->tasks->processes)
+        live_memory_follow_runtimes(&recorder->live, *process);
     recorder->log->start_ns = clock_now_ns();
 }
 

@@ -157,11 +157,23 @@ void stand_ins_give_up(struct stand_ins *stand_ins, enum ending ending)
     }
 }
 
-static bool agree(const struct sampled_stack *a, const struct sampled_stack *b)
+static const struct walk_frame *skip_runtime_frames(const struct walk_frame *at,
+                                                    const struct walk_frame *end)
 {
-    for (size_t i = 0; i < MIN(a->count, b->count); i++)
-        if (a->frames[i].link_address != b->frames[i].link_address ||
-            a->frames[i].image != b->frames[i].image)
+    while (at < end && at->image == IMAGE_LANGUAGES)
+        at++;
+    return at;
+}
+
+/* In their native frames, as far as both go. */
+static bool agree(const struct sampled_stack *one, const struct sampled_stack *other)
+{
+    const struct walk_frame *a = one->frames, *a_end = a + one->count;
+    const struct walk_frame *b = other->frames, *b_end = b + other->count;
+    for (;
+         (a = skip_runtime_frames(a, a_end)) < a_end && (b = skip_runtime_frames(b, b_end)) < b_end;
+         a++, b++)
+        if (a->link_address != b->link_address || a->image != b->image)
             return false;
     return true;
 }

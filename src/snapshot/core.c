@@ -31,7 +31,7 @@ static struct error *add_thread(struct snapshot *snapshot, const struct core_fil
                                 const struct core_thread *dumped)
 {
     struct target *target = &snapshot->pipeline.target;
-    const struct thread *task = tasks_find(&target->tasks, dumped->tid);
+    struct thread *task = tasks_find(&target->tasks, dumped->tid);
     struct snapshot_thread thread = {dumped->tid, dumped->tid,
                                      .call = call_of(target, task->process, dumped)};
     thread.signal = dumped == core->threads.items && dumped->signal != SIGSTOP ? dumped->signal : 0;
@@ -42,8 +42,6 @@ static struct error *add_thread(struct snapshot *snapshot, const struct core_fil
     struct system_window window;
     struct capture capture = {CAPTURE_NATIVE, dumped->registers,
                               system_window_init(&window, target->images.system, dumped->tid)};
-    if (!(dumped->registers.known >> core->arch->sp & 1))
-        capture.kind = CAPTURE_NO_REGISTERS;
     struct sampled_stack stack = target_unwind(target, task, &capture);
     if (is_cut_off(core, capture.stack.missed))
         sampled_stack_explain_cut(&stack, ENDING_NOT_IN_CORE);

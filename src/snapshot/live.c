@@ -57,7 +57,7 @@ static struct error *check_process(pid_t pid)
 static void look_at(struct reading *reading, struct unread_thread *unread)
 {
     struct snapshot_thread *thread = &unread->thread;
-    const struct thread *task = tasks_find(&reading->target->tasks, thread->tid);
+    struct thread *task = tasks_find(&reading->target->tasks, thread->tid);
     struct sleeper sleeper;
     unread->was_asleep = unread->was_asleep && task &&
                          sleeper_read(&sleeper, reading->target, task, &(struct registers){0});
@@ -95,7 +95,7 @@ static bool conclude(struct reading *reading, struct unread_thread *unread, bool
     if (has_slept_on(reading->snapshot->pid, unread))
         return true;
     const struct sampled_stack *stack = running_stack(&reading->running, unread->thread.tid);
-    if (!is_last_round && (!stack || stack->is_cut))
+    if (!is_last_round && (!stack || running_can_improve(stack)))
         return false;
     set_running(reading, &unread->thread,
                 stack ?: &(struct sampled_stack){.ending = ENDING_RUNNING});

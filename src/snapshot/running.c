@@ -48,16 +48,27 @@ static void *copy_of(const void *items, size_t size)
     return memcpy(xmalloc(size), items, size);
 }
 
-static void unwind(struct running *running, const struct thread *thread,
-                   struct running_thread *state, struct memory memory)
+static void ask_for_glimpses(const struct running *running, const struct process *process)
+{
+    struct glimpse_plan plan;
+    process_runtimes_plan(&process->runtimes, &plan);
+    running->source.set_glimpses(running->source.context, process->pid, &plan);
+    running->source.set_holding(running->source.context, true);
+}
+
+static void unwind(struct running *running, struct thread *thread, struct running_thread *state,
+                   struct memory memory, struct glimpse_bytes glimpse)
 {
     struct capture capture = state->capture;
     capture.stack = memory;
+    capture.glimpse = glimpse;
     struct sampled_stack stack = target_unwind(running->target, thread, &capture);
     forget_stack(state);
     state->stack = stack;
     state->stack.frames = copy_of(stack.frames, stack.count * sizeof *stack.frames);
     state->stack.places = copy_of(stack.places, stack.count * sizeof *stack.places);
+    if (stack.lacks_glimpse)
+        ask_for_glimpses(running, thread->process);
     if (!stack.is_cut)
         return;
     uint64_t missed = capture.stack.missed;
@@ -73,19 +84,19 @@ static void take_event(void *context, struct event *event)
     struct running *running = context;
     struct running_thread *state = id_map_find(&running->threads, event->tid);
     tasks_take_notice(&running->target->tasks, event);
-    const struct thread *thread = tasks_find(&running->target->tasks, event->tid);
-    if (!state || !thread || (state->stack.count && !state->stack.is_cut))
+    struct thread *thread = tasks_find(&running->target->tasks, event->tid);
+    if (!state || !thread || (state->stack.count && !running_can_improve(&state->stack)))
         return;
     if (event->kind == EVENT_CAPTURE && event->time_ns >= running->since_ns) {
         state->capture = event->capture;
         state->capture.kernel_depth = 0;
         state->capture.if_cut = ENDING_NOT_HELD;
         state->capture_ns = event->time_ns;
-        unwind(running, thread, state, event->capture.stack);
+        unwind(running, thread, state, event->capture.stack, event->capture.glimpse);
     } else if (event->kind == EVENT_HOLD && event->hold.outcome == HOLD_VOUCHED &&
                event->hold.sample_ns == state->capture_ns &&
                state->capture_ns >= running->since_ns) {
-        unwind(running, thread, state, event->hold.memory);
+        unwind(running, thread, state, event->hold.memory, event->hold.glimpse);
     }
 }
 

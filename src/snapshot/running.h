@@ -25,3 +25,9 @@ void running_take_samples(struct running *running);
 
 /* NULL if the thread has had no sample. One that is cut may yet give way to another. */
 const struct sampled_stack *running_stack(const struct running *running, pid_t tid);
+
+/* Whether a later sample is likely to give a better one. */
+static inline bool running_can_improve(const struct sampled_stack *stack)
+{
+    return sampled_stack_needs_hold(stack) || stack->ending == ENDING_RUNTIME_UNSOUND;
+}

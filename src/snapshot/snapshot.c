@@ -46,6 +46,7 @@ struct error *snapshot_start(struct snapshot *snapshot, const struct system *sys
     profile_write_metric(writer, &(struct profile_metric){"threads"});
     snapshot->arch = system->arch;
     pipeline_init(&snapshot->pipeline, system, writer, listener);
+    target_read_runtimes(&snapshot->pipeline.target);
     target_keep_places(&snapshot->pipeline.target);
     return NULL;
 }

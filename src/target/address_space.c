@@ -22,6 +22,7 @@ static void splice_regions(struct address_space *space, size_t first, size_t las
     for (size_t i = 0; i < count; i++)
         regions[first + i] = fresh[i];
     space->regions.count += count - (last - first);
+    space->version = ++space->images->space_versions;
 }
 
 void address_space_add(struct address_space *space, struct code_region region)

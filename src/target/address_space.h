@@ -9,6 +9,7 @@
 struct address_space {
     struct images *images;
     VECTOR(struct code_region) regions; /* by address */
+    uint64_t version;                   /* no other content of any space has had it */
 };
 
 /* Replaces whatever the region overlaps. */

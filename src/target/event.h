@@ -6,7 +6,7 @@
 
 #include "arch/arch.h"
 #include "linux/mapping.h"
-#include "unwind/ending.h"
+#include "runtime/reader/glimpser.h"
 
 enum capture_registers {
     CAPTURE_NO_REGISTERS, /* the thread has no user side, as at the end of exit */
@@ -29,6 +29,8 @@ struct capture {
     bool in_kernel;
     const uint64_t *kernel_addresses; /* the leaf first */
     size_t kernel_depth;
+    struct glimpse_bytes glimpse; /* of its interpreters, if it was taken at that moment */
+    bool is_native_only;          /* none can be had, and the user is told so */
 };
 
 enum hold_outcome {
@@ -45,6 +47,7 @@ struct hold {
     uint64_t began_ns;
     size_t size;          /* of the copy that was made or called for; 0 if that is not known */
     struct memory memory; /* if vouched for: the thread's, as it was at the capture */
+    struct glimpse_bytes glimpse; /* likewise */
 };
 
 enum event_kind {

@@ -23,10 +23,12 @@ void images_init(struct images *images, const struct system *system,
     vector_push(&images->all, NULL);
     add(images, IMAGE_OF_UNKNOWN, xstrdup("[unknown]"));
     add(images, IMAGE_OF_KERNEL, xstrdup("[kernel]"));
+    add(images, IMAGE_OF_LANGUAGES, xstrdup(""));
 }
 
 static void destroy(struct image *image)
 {
+    free(image->runtime);
     binary_destroy(image->binary);
     error_free(image->flaw);
     close_indirect(&image->map.folder_fd);
@@ -135,10 +137,29 @@ static uint32_t image_of_absent(struct images *images, const struct mapping *map
     return remember(images, identity);
 }
 
+void image_note_obstacle(const struct image *image, const struct namer_listener *listener,
+                         const char *obstacle)
+{
+    namer_note(listener, "%s: %s, so its stacks have only native frames", image->path, obstacle);
+}
+
+static void find_runtime(struct images *images, struct image *image)
+{
+    image->runtime = runtime_binary_recognize(binary_file(image->binary));
+    if (!image->runtime)
+        return;
+    const struct runtime_build *build = &image->runtime->build;
+    images->has_met_runtime = true;
+    if (!*build->obstacle)
+        image->runs = build->runtime->language;
+}
+
 static struct image *add_file(struct images *images, struct elf_file *file)
 {
     struct image *image = add(images, IMAGE_OF_FILE, xstrdup(file->path));
     image->binary = binary_create(file, images->listener);
+    if (images->reads_runtimes)
+        find_runtime(images, image);
     return image;
 }
 
@@ -254,7 +275,7 @@ void images_hold(struct images *images, uint32_t number)
 
 void images_release(struct images *images, uint32_t number)
 {
-    if (--images_get(images, number)->user_count == 0 && number > IMAGE_KERNEL)
+    if (--images_get(images, number)->user_count == 0 && number > IMAGE_LANGUAGES)
         vector_push(&images->unused, number);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "binary/binary.h"
+#include "target/runtime_binary.h"
 #include "target/system.h"
 #include "unwind/walk.h"
 
@@ -12,9 +13,16 @@ enum {
     IMAGE_NONE,
     IMAGE_UNKNOWN, /* for addresses in no mapping */
     IMAGE_KERNEL,
+    IMAGE_LANGUAGES, /* the functions that runtimes run: see runtime_names.h */
 };
 
-enum image_kind { IMAGE_OF_FILE, IMAGE_OF_JIT, IMAGE_OF_KERNEL, IMAGE_OF_UNKNOWN };
+enum image_kind {
+    IMAGE_OF_FILE,
+    IMAGE_OF_JIT,
+    IMAGE_OF_KERNEL,
+    IMAGE_OF_UNKNOWN,
+    IMAGE_OF_LANGUAGES
+};
 
 struct image {
     enum image_kind kind;
@@ -23,6 +31,8 @@ struct image {
     struct binary *binary;   /* of a file */
     uint64_t archive_offset; /* where that file starts, if it is mapped from inside another */
     struct error *flaw;      /* why the file cannot be had, or what is in doubt about it; or NULL */
+    struct runtime_binary *runtime; /* or NULL */
+    enum language runs; /* if it is a runtime's own code, whose frames the language's stand for */
 
     /* Of one process's generated code. */
     struct perf_map map;
@@ -36,6 +46,8 @@ struct images {
     VECTOR(struct image *) all; /* NULL once closed */
     struct map by_identity;
     VECTOR(uint32_t) unused; /* open but without users, the longest so first */
+    bool reads_runtimes, has_met_runtime;
+    uint64_t space_versions;
 };
 
 /* The system and the listener, which may be NULL, must outlive the images. */
@@ -63,6 +75,10 @@ bool images_is_dump(const struct mapping *mapping);
 
 /* Has that dump name an image of generated code. */
 void images_give_dump(struct images *images, uint32_t number, const struct event *notice);
+
+/* Tells the user why a runtime's stacks stay native. */
+void image_note_obstacle(const struct image *image, const struct namer_listener *listener,
+                         const char *obstacle);
 
 /* An image without users stays open until it is closed, since programs are run again. */
 void images_hold(struct images *images, uint32_t number);

@@ -1,4 +1,4 @@
-uses = [linux, unwind]
+uses = [linux, runtime, unwind]
 sources = files(
   'address_space.c',
   'code_copy.c',
@@ -7,10 +7,14 @@ sources = files(
   'images.c',
   'live_system.c',
   'moved_text.c',
+  'process_runtimes.c',
+  'runtime_binary.c',
+  'runtime_names.c',
   'sleeper.c',
   'system.c',
   'target.c',
   'tasks.c',
   'vetting.c',
+  'weaver.c',
   'zip.c',
 )

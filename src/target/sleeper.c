@@ -12,7 +12,7 @@ static bool is_32_bit(const struct thread *thread, uint64_t sp)
            header[EI_CLASS] == ELFCLASS32;
 }
 
-bool sleeper_read(struct sleeper *sleeper, struct target *target, const struct thread *thread,
+bool sleeper_read(struct sleeper *sleeper, struct target *target, struct thread *thread,
                   const struct registers *at_switch)
 {
     struct proc_wait *wait = &sleeper->wait;

@@ -16,5 +16,5 @@ struct sleeper {
 
 /* False if the thread is not asleep. The registers with which it last left a CPU fill in the
  * others, if any are known. The frames last as those of target_unwind do. */
-bool sleeper_read(struct sleeper *sleeper, struct target *target, const struct thread *thread,
+bool sleeper_read(struct sleeper *sleeper, struct target *target, struct thread *thread,
                   const struct registers *at_switch);

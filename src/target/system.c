@@ -45,15 +45,21 @@ bool system_has_memory(const struct system *system)
     return system->read != read_nothing;
 }
 
+size_t system_window_read(const struct memory *memory, uint64_t address, void *out, size_t size)
+{
+    struct system_window *window = memory->context;
+    size = window->system->read(window->system->context, window->tid, address, out, size);
+    window->read_ns = clock_now_ns();
+    return size;
+}
+
 /* A walk reads whole words, in the host's byte order. */
 static bool move_window(struct memory *memory, uint64_t address, size_t size)
 {
     struct system_window *window = memory->context;
     const struct system *system = window->system;
     memory->start = address & -ARCH_WORD_SIZE;
-    memory->size = system->read(system->context, window->tid, memory->start, window->words,
-                                sizeof window->words);
-    window->read_ns = clock_now_ns();
+    memory->size = system_window_read(memory, memory->start, window->words, sizeof window->words);
     if (system->arch->big_endian != HOST_IS_BIG_ENDIAN)
         for (size_t i = 0; i < memory->size / ARCH_WORD_SIZE; i++)
             window->words[i] = bswap_64(window->words[i]);

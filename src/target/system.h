@@ -57,3 +57,6 @@ struct memory system_window_init(struct system_window *window, const struct syst
 
 /* Whether the memory is that of a window, and no copy that was made earlier. */
 bool system_window_shows(const struct memory *memory);
+
+/* Reads past such a window, as the system does. */
+size_t system_window_read(const struct memory *memory, uint64_t address, void *out, size_t size);

@@ -29,19 +29,22 @@ void target_init(struct target *target, const struct system *system,
         .frames = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->frames),
     };
     target->generated = (struct generated_code){&target->images, target->cache};
+    target->weaver = (struct weaver){&target->images, target->cache};
     images_init(&target->images, system, listener);
     vetting_init(&target->vetting, &target->images, target->cache);
 }
 
 void target_keep_places(struct target *target)
 {
-    target->places = xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->places);
+    target->places =
+        target->places ?: xcalloc(MAX_KERNEL_FRAMES + TARGET_MAX_FRAMES, sizeof *target->places);
 }
 
 void target_deinit(struct target *target)
 {
     vetting_deinit(&target->vetting);
     generated_code_deinit(&target->generated);
+    weaver_deinit(&target->weaver);
     tasks_deinit(&target->tasks);
     images_deinit(&target->images);
     if (target->cache)
@@ -61,13 +64,21 @@ static bool is_outside_code(void *context, uint64_t address)
     return true;
 }
 
+static void find_row(void *context, uint32_t image, struct code_address address,
+                     struct row_answer *answer)
+{
+    struct target *target = context;
+    if (!weaver_find_row(&target->weaver, (struct rule_query){image, address}, answer))
+        generated_code_find_row(&target->generated, image, address, answer);
+}
+
 static void walk_unvetted(struct target *target, const struct process *process,
                           struct capture *capture, struct attempt *attempt)
 {
     struct walker walker = {
         .arch = target->images.system->arch,
         .cache = target->cache,
-        .source = {generated_code_find_row, &target->generated},
+        .source = {find_row, target},
         .regions = process->space.regions.items,
         .region_count = process->space.regions.count,
         .is_bad_address = target->has_all_code ? is_outside_code : NULL,
@@ -334,9 +345,12 @@ static bool is_kernel_worker(const struct thread *thread)
            strncmp(thread->name, "vhost-", strlen("vhost-")) == 0;
 }
 
-struct sampled_stack target_unwind(struct target *target, const struct thread *thread,
+struct sampled_stack target_unwind(struct target *target, struct thread *thread,
                                    struct capture *capture)
 {
+    bool has_runtimes = weaver_begin(&target->weaver, thread, capture);
+    if (has_runtimes)
+        target_keep_places(target);
     struct walk_frame *frames = target->frames;
     struct sampled_stack result = {frames, MIN(capture->kernel_depth, MAX_KERNEL_FRAMES),
                                    .places = target->places};
@@ -355,7 +369,10 @@ struct sampled_stack target_unwind(struct target *target, const struct thread *t
         result.ending = ENDING_32_BIT;
         frames[result.count++] = target_lone_frame(thread->process, capture->registers.pc);
     } else {
+        size_t first = result.count;
         result.count += add_user_frames(target, thread, capture, &result);
+        if (has_runtimes)
+            weaver_weave(&target->weaver, &result, first);
     }
     if (!result.count)
         frames[result.count++] = (struct walk_frame){0, IMAGE_UNKNOWN};

@@ -5,6 +5,7 @@
 
 #include "target/generated_code.h"
 #include "target/vetting.h"
+#include "target/weaver.h"
 
 enum { TARGET_MAX_FRAMES = 65536 };
 
@@ -14,6 +15,7 @@ struct target {
     struct rule_cache *cache;
     struct vetting vetting;
     struct generated_code generated;
+    struct weaver weaver;
     struct walk_frame *frames;
     struct frame_place *places; /* NULL unless they were asked for */
     bool has_all_code;          /* so a thread that runs outside it has called a bad address */
@@ -26,21 +28,17 @@ void target_init(struct target *target, const struct system *system,
 /* Gives its stacks places from now on, which makes walks a little slower. */
 void target_keep_places(struct target *target);
 
+/* Gives its stacks the frames of Python, Java and the like. It comes before any notice. */
+static inline void target_read_runtimes(struct target *target)
+{
+    target->images.reads_runtimes = true;
+}
+
 /* Accepts a zeroed one. */
 void target_deinit(struct target *target);
 
-struct sampled_stack {
-    const struct walk_frame *frames; /* the leaf first, the kernel's included; at least one */
-    size_t count;
-    enum ending ending;
-    bool is_cut;    /* more of the thread's memory would have taken the walk further */
-    bool would_fit; /* it is cut by a page that the kernel could not copy, not by its size */
-    const struct frame_place *places; /* of the same frames, or NULL */
-    uint64_t last_sp;                 /* in the outermost frame */
-};
-
 /* The result's frames last until the next call. */
-struct sampled_stack target_unwind(struct target *target, const struct thread *thread,
+struct sampled_stack target_unwind(struct target *target, struct thread *thread,
                                    struct capture *capture);
 
 /* If the stack is cut, says why the rest was not read, for one who learns that only afterwards. */

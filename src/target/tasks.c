@@ -51,6 +51,7 @@ static void end_thread(struct tasks *tasks, struct thread *thread)
     if (!LIST_EMPTY(&process->threads))
         return;
     id_map_remove(&tasks->processes, process->pid);
+    process_runtimes_deinit(&process->runtimes, tasks->images);
     address_space_clear(&process->space);
     VECTOR_EACH(displaced, &process->displaced)
         images_release(tasks->images, displaced->region.image);

@@ -5,6 +5,7 @@
 
 #include "base/id_map.h"
 #include "target/generated_rows.h"
+#include "target/process_runtimes.h"
 
 enum { TASK_NAME_SIZE = 16 };
 
@@ -25,6 +26,7 @@ struct process {
     uint32_t jit_image; /* or IMAGE_NONE */
     VECTOR(struct displaced) displaced;
     struct generated_rows generated;
+    struct process_runtimes runtimes;
     uint64_t code_read_ns; /* what is older in those is read again */
     enum exec_stage exec_stage;
     uint64_t next_survey_ns;
@@ -37,6 +39,7 @@ struct thread {
     struct process *process;
     LIST_ENTRY(thread) siblings;
     uint64_t event_ns; /* of the event for which it was last looked up; 0 if that had no time */
+    struct glimpse_hints hints;
 
     /* For whoever takes its stacks. */
     uint32_t profile_thread;  /* MAP_ABSENT until its first sample under this name */

@@ -81,16 +81,21 @@ static inline struct position position_at(const struct arch *arch,
     };
 }
 
-static ALWAYS_INLINE void put_frame(struct output output, size_t depth, uint64_t pc, uint64_t sp,
+static inline struct frame_place place_of(const struct position *position)
+{
+    return (struct frame_place){position->pc, position->sp, position->has_fp ? position->fp : 0};
+}
+
+static ALWAYS_INLINE void put_frame(struct output output, size_t depth, struct frame_place place,
                                     struct rule_query query, bool is_after_call, uint8_t origin)
 {
     if (output.form == AS_PLACED_FRAMES && output.places)
-        output.places[depth] = (struct frame_place){pc, sp};
+        output.places[depth] = place;
     if (output.form != AS_ADDRESSES)
         output.frames[depth] =
             (struct walk_frame){query.address.link_address - is_after_call, query.image, origin};
     else
-        output.addresses[depth] = (void *)(pc - (is_after_call ? output.into_call : 0));
+        output.addresses[depth] = (void *)(place.pc - (is_after_call ? output.into_call : 0));
 }
 
 /* What quick steps keep at hand. Its stack and frame pointers count from the window's start. */
@@ -124,14 +129,15 @@ static ALWAYS_INLINE bool take_quick_step(struct stride *stride, const struct co
     uint64_t return_at = base + rule->return_offset, sp = base + rule->sp_offset;
     if (!LIKELY(return_at <= stride->last_word && (int64_t)sp > (int64_t)stride->sp))
         return false;
+    struct frame_place place = {stride->pc, stride->window_start + stride->sp,
+                                stride->window_start + stride->fp};
     if (rule->restores_fp) {
         uint64_t fp_at = base + rule->fp_offset;
         if (!LIKELY(fp_at <= stride->last_word))
             return false;
         stride->fp = word_at(stride->window + fp_at) - stride->window_start;
     }
-    put_frame(output, stride->depth++, stride->pc, stride->window_start + stride->sp, query,
-              is_return, rule->origin);
+    put_frame(output, stride->depth++, place, query, is_return, rule->origin);
     stride->pc = word_at(stride->window + return_at) & stride->address_mask;
     stride->sp = sp;
     stride->rule = rule;
@@ -282,7 +288,7 @@ static ALWAYS_INLINE enum walk_end step_outside_code(struct walk *walk, struct o
         return WALK_NO_CODE;
     if (here->depth == output.capacity)
         return is_bad ? WALK_TOO_DEEP : WALK_NO_CODE;
-    put_frame(output, walk->count++, here->pc, here->sp, (struct rule_query){0, {here->pc}}, false,
+    put_frame(output, walk->count++, place_of(here), (struct rule_query){0, {here->pc}}, false,
               ROW_INFERRED);
     walk->last_sp = here->sp;
     return is_bad ? leave_bad_call(walk) : WALK_NO_CODE;
@@ -304,8 +310,8 @@ static ALWAYS_INLINE enum walk_end take_full_step(struct walk *walk, struct outp
         return WALK_BAD_RETURN;
     if (here->depth == output.capacity)
         return WALK_TOO_DEEP;
-    put_frame(output, here->depth, here->pc, here->sp, query,
-              here->is_return && !rule->is_synthetic, rule->origin);
+    put_frame(output, here->depth, place_of(here), query, here->is_return && !rule->is_synthetic,
+              rule->origin);
     walk->count++;
     walk->last_sp = here->sp;
     walk->has_assumed_row |= rule->origin == ROW_FROM_FRAME_POINTER;
@@ -376,7 +382,7 @@ static ALWAYS_INLINE enum walk_end fill_stack(const struct walker *walker,
         (struct output){form, {.frames = stack->frames}, stack->capacity, .places = stack->places});
     stack->count = walk.count;
     stack->last_sp = walk.last_sp;
-    stack->end = (struct frame_place){walk.here.pc, walk.here.sp};
+    stack->end = place_of(&walk.here);
     stack->ends_at_zero = walk.here.pc == 0;
     stack->has_assumed_row = walk.has_assumed_row;
     return end;

@@ -35,6 +35,7 @@ struct walk_frame {
 /* Where a frame is in its process. For a caller, the address is the return address. */
 struct frame_place {
     uint64_t pc, sp;
+    uint64_t fp; /* whatever that register holds; 0 if it is not known */
 };
 
 struct stack {

@@ -34,7 +34,7 @@ static bool is_true(const struct stepper *stepper, const struct process *process
 }
 
 static void check_step(const struct stepper *stepper, struct target *target,
-                       const struct thread *thread)
+                       struct thread *thread)
 {
     static uint8_t copy[64 << 10];
     uint64_t sp = stepper->registers.value[host_arch->sp];
@@ -77,7 +77,7 @@ int main(int argc, char **argv)
     tasks_take_notice(&target.tasks,
                       &(struct event){EVENT_EXEC, 0, stepper.pid, stepper.pid, .name = ""});
     proc_each_mapping(stepper.pid, announce, &(struct start){&target.tasks, stepper.pid});
-    const struct thread *thread = tasks_find(&target.tasks, stepper.pid);
+    struct thread *thread = tasks_find(&target.tasks, stepper.pid);
 
     size_t steps = 0;
     do {

@@ -5,6 +5,7 @@
 #include "agent/common/footprint.h"
 #include "agent/watch/files.h"
 #include "agent/watch/notice.h"
+#include "base/hash.h"
 #include "lib/extent.h"
 
 enum {
@@ -121,25 +122,19 @@ static void remember(uint32_t number, uint64_t key)
     while (!atomic_compare_exchange_weak(bucket_of(key), &first, number));
 }
 
-static uint64_t mix(uint64_t key, uint64_t word)
-{
-    unsigned __int128 product = (unsigned __int128)(key ^ word) * 0x9e3779b97f4a7c15U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 /* Once a library is unloaded, the same addresses may be another's. */
 static uint64_t key_of(const struct watched_call *call, const struct walked_stack *stack)
 {
-    uint64_t key = mix(call->topic + 1, (uint64_t)process.unload_count << 32);
-    key = mix(mix(key, this_thread.tid), (uintptr_t)call->name);
-    key = mix(key, call->has_file ? files_key(call->fd) : 0);
+    uint64_t key = hash_mix(call->topic + 1, (uint64_t)process.unload_count << 32);
+    key = hash_mix(hash_mix(key, this_thread.tid), (uintptr_t)call->name);
+    key = hash_mix(key, call->has_file ? files_key(call->fd) : 0);
     /* Two chains, which the processor works on at once. */
-    uint64_t other = stack->depth % 2 ? mix(0, (uintptr_t)stack->addresses[0]) : 0;
+    uint64_t other = stack->depth % 2 ? hash_mix(0, (uintptr_t)stack->addresses[0]) : 0;
     for (size_t i = stack->depth % 2; i < stack->depth; i += 2) {
-        key = mix(key, (uintptr_t)stack->addresses[i]);
-        other = mix(other, (uintptr_t)stack->addresses[i + 1]);
+        key = hash_mix(key, (uintptr_t)stack->addresses[i]);
+        other = hash_mix(other, (uintptr_t)stack->addresses[i + 1]);
     }
-    return mix(mix(key, 0), other);
+    return hash_mix(hash_mix(key, 0), other);
 }
 
 /* With a key of 0 it is used once. Without a stack it is an overflow. */
@@ -161,7 +156,7 @@ static struct ledger_entry *new_entry(const struct watched_call *call, struct wa
 
 static struct ledger_entry *overflow_entry(enum ledger_topic topic)
 {
-    uint64_t key = mix(0, topic + 1);
+    uint64_t key = hash_mix(0, topic + 1);
     struct ledger_entry *entry = find(key) ?: new_entry(&(struct watched_call){topic}, NULL, key);
     if (!entry)
         watch.ledger->uncounted++;

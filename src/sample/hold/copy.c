@@ -39,6 +39,12 @@ void hold_copy_lay_out(struct hold_copy *copy, const struct hold_span *spans, si
     }
 }
 
+uint64_t hold_copy_stack_end(const struct hold_copy *copy, struct hold_mappings *mappings)
+{
+    const struct range *mapping = find_mapping(mappings, 0, copy->pieces[0].start, false);
+    return mapping ? mapping->end : copy->pieces[0].end;
+}
+
 size_t hold_copy_size(const struct hold_copy *copy)
 {
     size_t size = 0;

@@ -25,6 +25,9 @@ struct hold_copy {
 void hold_copy_lay_out(struct hold_copy *copy, const struct hold_span *spans, size_t count,
                        pid_t tid, struct hold_mappings *mappings, bool may_ask);
 
+/* The end of the mapping that has the first piece. */
+uint64_t hold_copy_stack_end(const struct hold_copy *copy, struct hold_mappings *mappings);
+
 size_t hold_copy_size(const struct hold_copy *copy);
 
 /* Fills the bytes, which must have room, and shortens each piece to what could be read. */

@@ -12,10 +12,11 @@ void hold_exchange_init(struct hold_exchange *exchange)
 void hold_exchange_deinit(struct hold_exchange *exchange)
 {
     VECTOR_EACH(report, &exchange->reports)
-        free(report->copy.bytes);
+        hold_exchange_give_back(exchange, report);
     hold_exchange_shrink(exchange);
     vector_deinit(&exchange->reports);
     id_map_deinit(&exchange->subjects);
+    id_map_deinit(&exchange->glimpses);
 }
 
 /* The caller holds the lock. */
@@ -30,6 +31,16 @@ struct hold_subject hold_exchange_subject(struct hold_exchange *exchange, pid_t 
     struct hold_subject subject = *find_or_add(exchange, tid);
     pthread_mutex_unlock(&exchange->lock);
     return subject;
+}
+
+void hold_exchange_glimpses(struct hold_exchange *exchange, pid_t pid, struct glimpse_plan *plan)
+{
+    pthread_mutex_lock(&exchange->lock);
+    const struct glimpse_plan *kept = id_map_find(&exchange->glimpses, pid);
+    plan->count = kept ? kept->count : 0;
+    for (size_t i = 0; i < plan->count; i++)
+        plan->runtimes[i] = kept->runtimes[i];
+    pthread_mutex_unlock(&exchange->lock);
 }
 
 size_t hold_exchange_borrow(struct hold_exchange *exchange, struct hold_copy *copy)
@@ -73,6 +84,17 @@ void hold_exchange_set_plan(struct hold_exchange *exchange, pid_t tid, const str
     pthread_mutex_unlock(&exchange->lock);
 }
 
+void hold_exchange_set_glimpses(struct hold_exchange *exchange, pid_t pid,
+                                const struct glimpse_plan *plan)
+{
+    pthread_mutex_lock(&exchange->lock);
+    if (plan)
+        *id_map_intern(&exchange->glimpses, pid, *plan) = *plan;
+    else
+        id_map_remove(&exchange->glimpses, pid);
+    pthread_mutex_unlock(&exchange->lock);
+}
+
 void hold_exchange_collect(struct hold_exchange *exchange, hold_reports *reports)
 {
     pthread_mutex_lock(&exchange->lock);
@@ -81,8 +103,10 @@ void hold_exchange_collect(struct hold_exchange *exchange, hold_reports *reports
     pthread_mutex_unlock(&exchange->lock);
 }
 
-void hold_exchange_give_back(struct hold_exchange *exchange, const struct hold_copy *copy)
+void hold_exchange_give_back(struct hold_exchange *exchange, const struct hold_report *report)
 {
+    const struct hold_copy *copy = &report->copy;
+    free((void *)report->glimpse.bytes);
     if (!copy->bytes)
         return;
     pthread_mutex_lock(&exchange->lock);

@@ -10,7 +10,7 @@ void holder_deinit(struct holder *holder)
 {
     holder_stop(holder);
     for (size_t i = holder->delivered; i < holder->reports.count; i++)
-        free(holder->reports.items[i].copy.bytes);
+        hold_exchange_give_back(&holder->exchange, &holder->reports.items[i]);
     vector_deinit(&holder->reports);
     hold_proof_deinit(&holder->proof);
     hold_exchange_deinit(&holder->exchange);
@@ -61,9 +61,10 @@ static void deliver_report(struct holder *holder, const struct hold_report *repo
     if (hold_proof_judge(&holder->proof, report)) {
         event.hold.outcome = HOLD_VOUCHED;
         event.hold.memory = hold_copy_memory(&report->copy);
+        event.hold.glimpse = report->glimpse;
     }
     handler->handle(handler->context, &event);
-    hold_exchange_give_back(&holder->exchange, &report->copy);
+    hold_exchange_give_back(&holder->exchange, report);
 }
 
 void holder_deliver(struct holder *holder, uint64_t until_ns, const struct event_handler *handler)

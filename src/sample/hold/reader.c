@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/host.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "sample/perf/record.h"
@@ -77,6 +78,8 @@ struct hold_reader {
     pthread_t thread;
     int quit_fd;
     struct buffer record;
+    struct glimpse_plan glimpses; /* for the sample at hand */
+    struct glimpser *glimpser;
 };
 
 /* Finds the last capture, and how much stack the kernel copied. An earlier one is of no use: a
@@ -123,9 +126,44 @@ static size_t make_copy(struct hold_reader *reader, const struct event *sample,
     return backlog;
 }
 
-static bool adds_nothing(const struct hold_copy *copy, uint64_t copied_end)
+static size_t read_thread(void *sample, uint64_t address, void *out, size_t size)
 {
-    return copy->count == 1 && copy->pieces[0].end <= copied_end;
+    return proc_read_memory(((const struct event *)sample)->tid, address, out, size);
+}
+
+static void take_glimpse(struct hold_reader *reader, const struct event *sample,
+                         struct hold_subject *subject, struct hold_report *report)
+{
+    struct glimpsed_thread thread = {host_arch,
+                                     sample->pid,
+                                     sample->tid,
+                                     &sample->capture.registers,
+                                     hold_copy_stack_end(&report->copy, &subject->mappings),
+                                     {read_thread, (void *)sample},
+                                     &subject->hints};
+    reader->glimpser = reader->glimpser ?: xcalloc(1, sizeof *reader->glimpser);
+    struct glimpse_bytes taken = glimpser_take(reader->glimpser, &reader->glimpses, &thread);
+    report->glimpse =
+        (struct glimpse_bytes){memcpy(xmalloc(taken.size), taken.bytes, taken.size), taken.size};
+}
+
+/* A glimpse goes with a walk of the same moment, and so needs a copy of the stack too. */
+static size_t plan_spans(const struct hold_reader *reader, const struct hold_plan *plan,
+                         uint64_t sp, uint64_t copied_end, struct hold_span spans[HOLD_SPANS])
+{
+    size_t count = hold_plan_spans(plan, sp, copied_end, spans);
+    if (count || !reader->glimpses.count)
+        return count;
+    bool is_below_root = sp < plan->root && plan->root <= copied_end;
+    spans[0] = (struct hold_span){
+        sp, sp, is_below_root ? MIN(MAX(plan->root, sp + COMPARED_SIZE), copied_end) : copied_end};
+    return 1;
+}
+
+static bool adds_nothing(const struct hold_reader *reader, const struct hold_copy *copy,
+                         uint64_t copied_end)
+{
+    return !reader->glimpses.count && copy->count == 1 && copy->pieces[0].end <= copied_end;
 }
 
 static enum hold_outcome follow_plan(struct hold_reader *reader, const struct event *sample,
@@ -135,17 +173,19 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
     uint64_t sp = sample->capture.stack.start, copied_end = sp + copied_size;
     struct hold_span spans[HOLD_SPANS];
     struct hold_copy *copy = &report->copy;
-    size_t count = hold_plan_spans(&subject->plan, sp, copied_end, spans);
+    size_t count = plan_spans(reader, &subject->plan, sp, copied_end, spans);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);
-    bool calls_for_copy = count && !adds_nothing(copy, copied_end);
+    bool calls_for_copy = count && !adds_nothing(reader, copy, copied_end);
     if (!hold_pace_is_turn(&subject->pace, calls_for_copy, report->woken_ns,
                            reader->options.interval_ns))
         return calls_for_copy ? HOLD_SKIPPED : HOLD_NEEDLESS;
 
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, true);
-    bool is_needless = adds_nothing(copy, copied_end);
+    bool is_needless = adds_nothing(reader, copy, copied_end);
     size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
+    if (copy->bytes && reader->glimpses.count)
+        take_glimpse(reader, sample, subject, report);
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     hold_pace_count_copy(&subject->pace, cost_ns, backlog);
     hold_priority_fit(&reader->priority, cost_ns);
@@ -165,6 +205,7 @@ static void serve(struct hold_reader *reader)
     struct hold_subject subject = hold_exchange_subject(reader->options.exchange, sample.tid);
     if (subject.mappings.failures != subject.plan.failures)
         subject.mappings = (struct hold_mappings){.failures = subject.plan.failures};
+    hold_exchange_glimpses(reader->options.exchange, sample.pid, &reader->glimpses);
     report.outcome = follow_plan(reader, &sample, copied_size, &subject, &report);
     hold_exchange_post(reader->options.exchange, &report, &subject);
 }
@@ -203,6 +244,7 @@ static void free_reader(struct hold_reader *reader)
 {
     close_indirect(&reader->quit_fd);
     buffer_deinit(&reader->record);
+    free(reader->glimpser);
     free(reader);
 }
 

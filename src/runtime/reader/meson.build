@@ -1,0 +1,1 @@
+interpreter_sources += files('glimpser.c', 'peek.c')

@@ -1,0 +1,64 @@
+#include "target/runtime_binary.h"
+
+#include "binary/elf/elf_symbols.h"
+#include "runtime/runtimes.h"
+
+static size_t read_file(const struct runtime_file *file, uint64_t link_address, void *out,
+                        size_t size)
+{
+    const struct runtime_binary *binary = file->context;
+    return elf_file_peek(binary->elf, link_address, out, size);
+}
+
+static bool find_symbol(const struct runtime_file *file, const char *name,
+                        struct runtime_symbol *symbol)
+{
+    const struct runtime_binary *binary = file->context;
+    if (exports_find(&binary->exports, file, name, symbol))
+        return true;
+    struct elf_symbols all = elf_symbols_read(binary->elf, SHT_SYMTAB);
+    for (size_t i = 0; i < all.count; i++) {
+        struct elf_symbol entry = elf_symbols_get(&all, i);
+        *symbol = (struct runtime_symbol){entry.value, entry.size};
+        if (entry.section != SHN_UNDEF && strcmp(entry.name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_marked(const struct runtime_binary *binary, const struct runtime *runtime)
+{
+    return exports_find(&binary->exports, &binary->file, runtime->marker,
+                        &(struct runtime_symbol){0}) ||
+           (runtime->marker_section &&
+            elf_file_find_section(binary->elf, runtime->marker_section, &(GElf_Shdr){0}));
+}
+
+static bool is_one_of(struct runtime_binary *binary, const struct runtime *const *runtimes)
+{
+    for (; *runtimes; runtimes++) {
+        if (!is_marked(binary, *runtimes))
+            continue;
+        binary->build = (struct runtime_build){*runtimes};
+        if ((*runtimes)->recognize(&binary->file, &binary->build))
+            return true;
+    }
+    return false;
+}
+
+struct runtime_binary *runtime_binary_recognize(const struct elf_file *elf)
+{
+    if (!elf->arch || elf->arch->big_endian || HOST_IS_BIG_ENDIAN)
+        return NULL;
+    struct runtime_binary *binary = xmalloc(sizeof *binary);
+    *binary = (struct runtime_binary){
+        .file = {elf->arch, elf->path, find_symbol, read_file, binary},
+        .elf = elf,
+        .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
+                    elf_file_dynamic_value(elf, DT_SYMTAB), elf_file_dynamic_value(elf, DT_STRTAB)},
+    };
+    if (is_one_of(binary, compiled_runtimes) || is_one_of(binary, interpreted_runtimes))
+        return binary;
+    free(binary);
+    return NULL;
+}
