@@ -35,7 +35,7 @@ static struct capture capture_of(unw_context_t *context)
     return capture;
 }
 
-static ALWAYS_INLINE size_t walk_by(enum contender contender, const struct thread *self,
+static ALWAYS_INLINE size_t walk_by(enum contender contender, struct thread *self,
                                     struct capture *capture)
 {
     static void *addresses[ROOM];
@@ -53,7 +53,7 @@ static ALWAYS_INLINE size_t walk_by(enum contender contender, const struct threa
 
 static __attribute__((noinline)) int measure(void)
 {
-    const struct thread *self =
+    struct thread *self =
         tasks_thread_of(&target.tasks, &(struct event){.pid = getpid(), .tid = getpid()});
     unw_context_t context;
     unw_getcontext(&context);
