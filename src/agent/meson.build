@@ -85,17 +85,20 @@ sampler_sources = preloaded_sources + files(
   'sampler/capture.c',
   'sampler/code.c',
   'sampler/handlers.c',
+  'sampler/interpreters.c',
   'sampler/nesting.c',
   'sampler/new_thread.c',
   'sampler/own_stack.c',
   'sampler/post.c',
   'sampler/process.c',
   'sampler/retreat.c',
+  'sampler/safe_read.c',
   'sampler/side_stack.c',
   'sampler/start.c',
   'sampler/threads.c',
   'sampler/timer.c',
-)
+  '../arch' / host / 'side_call.S',
+) + interpreter_sources
 sampler_settings = {
   'c_args': [
     ['-ftls-model=initial-exec', '-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables'],
@@ -139,7 +142,6 @@ shared_library(
   'watch/notice.c',
   'watch/start.c',
   'watch/watch.c',
-  '../arch' / host / 'side_call.S',
   link_args: [
     sampler_link_args,
     '-Wl,--exclude-libs,ALL',

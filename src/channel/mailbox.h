@@ -14,7 +14,7 @@
 #define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
 
 enum {
-    MAILBOX_VERSION = 5,
+    MAILBOX_VERSION = 6,
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
@@ -26,7 +26,7 @@ enum {
 enum { MAILBOX_TIMER_CLOCK = -3 };
 
 enum mail_kind {
-    MAIL_CAPTURE,   /* the bytes of its ranges follow */
+    MAIL_CAPTURE,   /* the bytes of its ranges follow, and then its glimpse */
     MAIL_MAPPING,   /* a path follows */
     MAIL_STUB,      /* a mapping of the code that handlers return to; its bytes follow */
     MAIL_UNMAPPING, /* it has a mapping's start and end */
@@ -47,7 +47,8 @@ struct mail_range {
 
 struct mail_capture {
     uint64_t weight;
-    uint32_t metric;                          /* says what the weight is */
+    uint32_t metric; /* says what the weight is */
+    uint32_t glimpse_size;
     struct mail_range ranges[MAILBOX_RANGES]; /* the first is at the stack pointer */
     struct registers registers;
 };

@@ -132,12 +132,22 @@ void recorder_adopt(struct recorder *recorder, pid_t pid)
     recorder->log->start_ns = clock_now_ns();
 }
 
+/* What a compiled frame points to may soon be moved or freed, so such captures wait for no batch.
+ */
+static uint64_t next_for_compilers(const struct recorder *recorder)
+{
+    if (!recorder->live.compiled.count)
+        return UINT64_MAX;
+    uint64_t now_ns = clock_now_ns();
+    return now_ns + (now_ns < recorder->capture_ns + SECOND ? 2 : 20) * MILLISECOND;
+}
+
 uint64_t recorder_catch_up(struct recorder *recorder)
 {
     take_events(recorder);
     uint64_t next_ns = recorder->wall.metric.log ? wall_look(&recorder->wall) : UINT64_MAX;
     uint64_t next_mail_ns = watcher_catch_up(&recorder->watcher);
-    return MIN(next_ns, next_mail_ns);
+    return MIN(MIN(next_ns, next_mail_ns), next_for_compilers(recorder));
 }
 
 static void write_countings(struct recorder *recorder, const struct source_counts *counts)

@@ -1,16 +1,18 @@
 #include "agent/sampler/capture.h"
 
-#include <sys/uio.h>
-
+#include "agent/sampler/interpreters.h"
 #include "agent/sampler/nesting.h"
 #include "agent/sampler/own_stack.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
+#include "agent/sampler/safe_read.h"
 #include "arch/host.h"
 #include "arch/live.h"
 #include "lib/own_memory.h"
 
 enum { BELOW_A_SAVED_POINTER = 256 }; /* the pointer may be a frame's, not quite the stack's */
+
+enum { COST_OF_A_READ = 4096 }; /* in bytes that take as long to copy */
 
 /* Copies as much as is readable, and returns how much that is. */
 typedef size_t reader(void *to, uint64_t from, size_t size);
@@ -19,22 +21,6 @@ static size_t read_plainly(void *to, uint64_t from, size_t size)
 {
     post_copy(to, (const void *)from, size);
     return size;
-}
-
-/* Only for memory that no other thread unmaps meanwhile. */
-static size_t read_after_probing(void *to, uint64_t from, size_t size)
-{
-    uint64_t end = from;
-    while (end < from + size && own_memory_is_readable(end))
-        end = (end | (SMALLEST_PAGE - 1)) + 1;
-    return read_plainly(to, from, MIN(size, end - from));
-}
-
-static size_t read_through_kernel(void *to, uint64_t from, size_t size)
-{
-    struct iovec local = {to, size}, remote = {(void *)from, size};
-    long got = SYSTEM_CALL(process_vm_readv, (long)this_thread.tid, &local, 1L, &remote, 1L, 0L);
-    return got >= 0 ? (size_t)got : errno == EFAULT ? 0 : read_after_probing(to, from, size);
 }
 
 static uint64_t lowest_on_own_stack(const uint64_t *words, size_t count, uint64_t lowest)
@@ -81,19 +67,19 @@ static bool append_other_stack(struct draft *draft, struct mail_range *range, ui
     uint64_t lowest = lowest_on_own_stack(draft->mail->capture.registers.value,
                                           ARCH_WALKED_REGISTERS, UINT64_MAX);
     range->start = sp & -(uint64_t)ARCH_WORD_SIZE;
-    if (!append(draft, range, limit, read_through_kernel, &lowest))
+    if (!append(draft, range, limit, safe_read_through_kernel, &lowest))
         return false;
     range->is_limited = range->size == limit;
     if (lowest == UINT64_MAX)
         return true;
     if (own_memory_is_readable(lowest - BELOW_A_SAVED_POINTER))
         lowest -= BELOW_A_SAVED_POINTER;
-    return append_own_stack(draft, range + 1, lowest, read_after_probing);
+    return append_own_stack(draft, range + 1, lowest, safe_read_after_probing);
 }
 
 static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t sp)
 {
-    return own_stack_holds(sp) ? append_own_stack(draft, range, sp, read_after_probing)
+    return own_stack_holds(sp) ? append_own_stack(draft, range, sp, safe_read_after_probing)
                                : append_other_stack(draft, range, sp);
 }
 
@@ -117,6 +103,18 @@ static bool append_stacks(struct draft *draft, const ucontext_t *context)
            append_stack(draft, range + 1, outer_sp);
 }
 
+/* An entry's capture is sent from a stack that has room, and with signals unblocked. */
+static bool append_glimpse(struct draft *draft, size_t *cost)
+{
+    struct mail_capture *capture = &draft->mail->capture;
+    AUTO(interpreters_release)
+    struct own_glimpse glimpse =
+        interpreters_glimpse(&capture->registers, capture->metric == MAIL_METRIC_ENTRY);
+    capture->glimpse_size = glimpse.bytes.size;
+    *cost += glimpse.bytes.size + glimpse.read_count * COST_OF_A_READ;
+    return post_append(draft, glimpse.bytes.bytes, glimpse.bytes.size);
+}
+
 size_t capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
 {
     struct draft draft;
@@ -126,11 +124,11 @@ size_t capture_send(const ucontext_t *context, uint32_t metric, uint64_t weight)
     capture->metric = metric;
     capture->weight = weight;
     context = nesting_skip_unstarted(context, &capture->registers);
-    if (!append_stacks(&draft, context)) {
+    size_t size = sizeof *draft.mail;
+    if (!append_stacks(&draft, context) || !append_glimpse(&draft, &size)) {
         post_discard(&draft);
         return 0;
     }
-    size_t size = sizeof *draft.mail;
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
         size += capture->ranges[i].size;
     post_send(&draft);

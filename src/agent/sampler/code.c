@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "agent/sampler/interpreters.h"
 #include "agent/sampler/own_stack.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
@@ -110,6 +111,7 @@ static void tell_gone_until(struct comparison *comparison, const struct object *
             return;
         if (old->start < old->end)
             post_notice(&(struct mail){MAIL_UNMAPPING, .mapping = {old->start, old->end}}, NULL);
+        interpreters_forget(old->start);
         comparison->passed++;
         process.unload_count++;
     }
@@ -121,10 +123,12 @@ static int compare_object(struct dl_phdr_info *info, size_t size, void *context)
     struct comparison *comparison = context;
     struct object object = describe(info);
     tell_gone_until(comparison, &object);
-    if (comparison->passed < objects.count)
+    if (comparison->passed < objects.count) {
         comparison->passed++;
-    else
+    } else {
         tell_object(info);
+        interpreters_meet(info, object.start);
+    }
     if (comparison->kept < MOST_OBJECTS)
         objects.all[comparison->kept++] = object;
     return 0;

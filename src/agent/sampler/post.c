@@ -91,6 +91,19 @@ void post_advance(struct draft *draft, size_t size)
     process.mailbox->blocks[draft->last].size += size;
 }
 
+bool post_append(struct draft *draft, const void *bytes, size_t size)
+{
+    for (size_t at = 0, room; at < size; at += room) {
+        uint8_t *to = post_room(draft, &room);
+        if (!to)
+            return false;
+        room = MIN(room, size - at);
+        post_copy(to, (const char *)bytes + at, room);
+        post_advance(draft, room);
+    }
+    return true;
+}
+
 void post_send(struct draft *draft)
 {
     struct mailbox *mailbox = process.mailbox;

@@ -21,6 +21,9 @@ uint8_t *post_room(struct draft *draft, size_t *size);
 /* Keeps that many bytes of the room. */
 void post_advance(struct draft *draft, size_t size);
 
+/* Returns false if they do not all fit. */
+bool post_append(struct draft *draft, const void *bytes, size_t size);
+
 /* One of these ends every draft. */
 void post_send(struct draft *draft);
 void post_discard(struct draft *draft);

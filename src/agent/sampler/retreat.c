@@ -6,6 +6,7 @@
 
 #include "agent/common/connection.h"
 #include "agent/common/footprint.h"
+#include "agent/sampler/interpreters.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/side_stack.h"
@@ -38,6 +39,7 @@ void retreat_from_process(const char *note)
     if (!is_empty)
         return;
     side_stack_give_back();
+    interpreters_stop();
     footprint_trim(mailbox->blocks, mailbox->blocks + process.block_count);
     if (extension_stop)
         extension_stop();

@@ -7,6 +7,7 @@
 #include "agent/common/footprint.h"
 #include "agent/common/loadable.h"
 #include "agent/sampler/code.h"
+#include "agent/sampler/interpreters.h"
 #include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/retreat.h"
@@ -50,6 +51,7 @@ static void after_fork_in_child(void)
     gate_forget_others();
     side_stack_forget_others();
     timer_forget_all();
+    interpreters_forget_other_threads();
     this_thread.tid = 0;
     if (!process_is_recorded())
         return;

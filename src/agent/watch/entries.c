@@ -3,8 +3,10 @@
 #include <backstay.h>
 
 #include "agent/common/footprint.h"
+#include "agent/sampler/interpreters.h"
 #include "agent/watch/files.h"
 #include "agent/watch/notice.h"
+#include "arch/host.h"
 #include "base/hash.h"
 #include "lib/extent.h"
 
@@ -188,8 +190,26 @@ static struct workspace *await_workspace(void)
 struct lookup {
     const struct watched_call *call;
     struct walked_stack *stack;
+    uint64_t sp; /* on the thread's own stack */
     struct ledger_entry *entry;
 };
+
+/* Adds the calls that interpreters are running. If there are any, the stack must go as a capture:
+ * only the recorder can tell where they belong in it. */
+static __attribute__((noinline)) uint64_t add_interpreted_calls(const struct lookup *lookup,
+                                                                uint64_t key)
+{
+    KEEP_ERRNO;
+    struct registers registers = {0};
+    registers_set(host_arch, &registers, host_arch->sp, lookup->sp);
+    AUTO(interpreters_release) struct own_glimpse glimpse = interpreters_glimpse(&registers, true);
+    if (glimpse.room && glimpse_is_empty(glimpse.bytes))
+        return key;
+    lookup->stack->depth = 0;
+    for (size_t at = 0; at < glimpse.bytes.size; at += sizeof key)
+        key = hash_mix(key, *(const uint64_t *)(glimpse.bytes.bytes + at));
+    return glimpse.room ? key : 0;
+}
 
 /* Not inlined, or its variables would be on a small stack too. */
 static __attribute__((noinline)) void look_up(void *context)
@@ -201,6 +221,8 @@ static __attribute__((noinline)) void look_up(void *context)
     if (end != BACKSTAY_END_ROOT)
         stack->depth = 0;
     uint64_t key = stack->depth ? key_of(lookup->call, stack) : 0;
+    if (key && interpreters_are_present())
+        key = add_interpreted_calls(lookup, key);
     struct ledger_entry *entry = key ? find(key) : NULL;
     if (!entry && !table->is_full)
         entry = new_entry(lookup->call, stack, key);
@@ -210,7 +232,7 @@ static __attribute__((noinline)) void look_up(void *context)
 static ALWAYS_INLINE struct ledger_entry *
 use_workspace(struct workspace *workspace, const struct watched_call *call, bool is_aside)
 {
-    struct lookup lookup = {call, &workspace->stack};
+    struct lookup lookup = {call, &workspace->stack, (uintptr_t)&lookup};
     if (is_aside)
         aside_run(&workspace->stack.aside, look_up, &lookup);
     else

@@ -39,27 +39,14 @@ static bool await_blocks(uint64_t *since_ns, uint32_t first_round)
     return notice_wait(since_ns);
 }
 
-static bool append(struct draft *draft, const void *bytes, size_t size)
-{
-    for (size_t at = 0, room; at < size; at += room) {
-        uint8_t *to = post_room(draft, &room);
-        if (!to)
-            return false;
-        room = MIN(room, size - at);
-        post_copy(to, (const char *)bytes + at, room);
-        post_advance(draft, room);
-    }
-    return true;
-}
-
 static bool post_entry(const struct ledger_notice *notice, const struct walked_stack *stack)
 {
     struct draft draft;
     if (!post_begin(&draft, MAIL_ENTRY))
         return false;
-    if (!append(&draft, notice, sizeof *notice) ||
-        (stack && (!append(&draft, stack->addresses, notice->depth * sizeof(void *)) ||
-                   !append(&draft, stack->file, notice->file_size)))) {
+    if (!post_append(&draft, notice, sizeof *notice) ||
+        (stack && (!post_append(&draft, stack->addresses, notice->depth * sizeof(void *)) ||
+                   !post_append(&draft, stack->file, notice->file_size)))) {
         post_discard(&draft);
         return false;
     }

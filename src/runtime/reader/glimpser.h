@@ -77,6 +77,18 @@ struct glimpser {
 struct glimpse_bytes glimpser_take(struct glimpser *glimpser, const struct glimpse_plan *plan,
                                    const struct glimpsed_thread *thread);
 
+/* Whether a result of glimpser_take shows that the thread runs no call at all. */
+static inline bool glimpse_is_empty(struct glimpse_bytes glimpse)
+{
+    for (size_t at = 0; at < glimpse.size;) {
+        const struct glimpse_part *part = (const struct glimpse_part *)(glimpse.bytes + at);
+        if (part->call_count || part->end != GLIMPSE_WHOLE)
+            return false;
+        at += sizeof *part + part->text_size;
+    }
+    return true;
+}
+
 /* One interpreter's part, which points into the bytes. Those need not be aligned. */
 struct glimpse_view {
     enum glimpse_end end;

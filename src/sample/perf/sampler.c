@@ -27,7 +27,7 @@ struct sampler {
     pthread_t drainer;
     bool is_draining;
     int ready_fd, drain_fd; /* eventfds, which wake the recorder and the drainer */
-    atomic_bool is_holding, is_prompt, is_closing;
+    atomic_bool is_holding, is_closing;
     struct buffer delivering;
     struct holder holder;
     bool is_on_trial;
@@ -63,7 +63,6 @@ static void await_records(const struct sampler *sampler, uint64_t elapsed_ns)
 {
     const struct perf_rings *rings = &sampler->events.rings;
     bool is_holding = sampler->is_holding;
-    elapsed_ns = sampler->is_prompt ? 0 : elapsed_ns;
     AUTO_VECTOR(struct pollfd) watched = {0};
     vector_push(&watched, (struct pollfd){sampler->drain_fd, POLLIN});
     VECTOR_EACH(ring, &rings->all)
@@ -231,13 +230,6 @@ static void set_glimpses(void *sampler, pid_t pid, const struct glimpse_plan *pl
     hold_exchange_set_glimpses(&((struct sampler *)sampler)->holder.exchange, pid, plan);
 }
 
-static void set_prompt(void *context, bool is_prompt)
-{
-    struct sampler *sampler = context;
-    sampler->is_prompt = is_prompt;
-    eventfd_write(sampler->drain_fd, 1);
-}
-
 static void stop(void *sampler)
 {
     set_paused(sampler, true);
@@ -267,7 +259,6 @@ struct error *perf_sampler_open(pid_t pid, const struct perf_plan *plan, struct 
         .set_holding = sampler->events.waking_count ? set_holding : NULL,
         .set_plan = sampler->events.waking_count ? set_plan : NULL,
         .set_glimpses = sampler->events.waking_count ? set_glimpses : NULL,
-        .set_prompt = set_prompt,
         .stop = stop,
         .close = close_source,
         .context = sampler,

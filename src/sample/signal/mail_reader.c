@@ -67,7 +67,8 @@ static bool is_capture_sound(const struct mail_capture *capture, size_t body_siz
             return false;
         body_size -= range->size;
     }
-    return capture->metric <= MAIL_METRIC_ENTRY && capture->weight < absurd_weight;
+    return capture->glimpse_size <= body_size && capture->metric <= MAIL_METRIC_ENTRY &&
+           capture->weight < absurd_weight;
 }
 
 static bool makes_sense(const struct mail *mail, size_t body_size)
@@ -194,6 +195,9 @@ static void take_capture(const struct delivery *delivery, const struct mail_mess
                   capture->ranges[1].size ? move_to_range : NULL, (void *)message},
         .weight = capture->weight,
     };
+    if (capture->glimpse_size)
+        event.capture.glimpse = (struct glimpse_bytes){
+            message->body + message->body_size - capture->glimpse_size, capture->glimpse_size};
     for (size_t i = 0; i < MAILBOX_RANGES; i++)
         if (capture->ranges[i].is_limited)
             event.capture.if_cut = ENDING_PAST_THE_COPY;
