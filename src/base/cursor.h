@@ -54,6 +54,13 @@ static inline struct cursor cursor_split(struct cursor *cursor, uint64_t size)
     return part;
 }
 
+/* A cursor that is so much further on. */
+static inline struct cursor cursor_after(struct cursor cursor, uint64_t size)
+{
+    cursor_take(&cursor, size);
+    return cursor;
+}
+
 /* An integer of 1 to 8 bytes. */
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {
@@ -63,6 +70,13 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
         return 0;
     memcpy(&value, bytes, size);
     return cursor->big_endian ? be64toh(value) >> (64 - 8 * size) % 64 : le64toh(value);
+}
+
+/* One of an array of 64-bit words that starts at the cursor. */
+static inline uint64_t cursor_word_at(struct cursor words, size_t index)
+{
+    words = cursor_after(words, index * sizeof(uint64_t));
+    return cursor_unsigned(&words, sizeof(uint64_t));
 }
 
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size)

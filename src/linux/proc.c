@@ -23,6 +23,14 @@ bool proc_is_ours(void)
     return readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
 }
 
+struct error *proc_require_ours(const char *option)
+{
+    if (proc_is_ours())
+        return NULL;
+    return error_advise(error_new("%s needs the /proc of this PID namespace", option),
+                        "mount it, as 'unshare --mount-proc' does");
+}
+
 static bool read_text(const char *path, char *text, size_t room)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);

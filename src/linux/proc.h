@@ -4,11 +4,15 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "base/error.h"
 #include "base/range.h"
 #include "linux/mapping.h"
 
 /* Whether it is mounted, and numbers processes as this process does. */
 bool proc_is_ours(void);
+
+/* Fails if it is not, for an option that needs it. */
+MUST_CHECK struct error *proc_require_ours(const char *option);
 
 /* The number in /proc/sys/kernel/NAME. */
 bool proc_kernel_setting(const char *name, long *value);

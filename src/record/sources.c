@@ -73,10 +73,8 @@ static struct error *start_with_perf(const struct opening *opening)
         .is_running = !options->argv,
         .may_hold = options->may_hold,
     };
-    if ((plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0) && !proc_is_ours())
-        return error_advise(error_new("%s needs the /proc of this PID namespace",
-                                      plan.is_running ? "-p" : "--wall"),
-                            "mount it, as 'unshare --mount-proc' does");
+    if (plan.is_running || counters_find(plan.counters, COUNTER_WALL) >= 0)
+        TRY(proc_require_ours(plan.is_running ? "-p" : "--wall"));
     for (size_t i = 0; i < plan.counters->count; i++)
         TRY(counter_check(&plan.counters->all[i]));
     return (options->argv ? launch : attach)(opening, &plan);

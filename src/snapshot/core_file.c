@@ -27,14 +27,8 @@ static struct cursor read_part(const struct core_file *core, uint64_t offset, ui
     return cursor_over(bytes, MAX(got, 0), core->arch && core->arch->big_endian);
 }
 
-static struct cursor field_at(struct cursor record, size_t offset)
-{
-    cursor_take(&record, offset);
-    return record;
-}
-
 #define FIELD(record, type, member)                                                                \
-    cursor_unsigned((struct cursor[]){field_at(record, offsetof(type, member))},                   \
+    cursor_unsigned((struct cursor[]){cursor_after(record, offsetof(type, member))},               \
                     sizeof((type){0}.member))
 
 static struct error *identify(struct core_file *core, struct cursor *header)
@@ -111,16 +105,16 @@ static struct error *read_segments(struct core_file *core, struct cursor header)
 
 static void take_status(struct core_file *core, struct cursor note)
 {
-    struct cursor signal = field_at(note, STATUS_SIGNAL), tid = field_at(note, STATUS_TID);
+    struct cursor signal = cursor_after(note, STATUS_SIGNAL), tid = cursor_after(note, STATUS_TID);
     struct core_thread thread = {cursor_u32(&tid), cursor_u16(&signal),
-                                 .status = field_at(note, STATUS_REGISTERS)};
+                                 .status = cursor_after(note, STATUS_REGISTERS)};
     core->arch->read_core_note(core->arch, NT_PRSTATUS, thread.status, &thread.registers);
     vector_push(&core->threads, thread);
 }
 
 static void take_process(struct core_file *core, struct cursor note)
 {
-    struct cursor pid = field_at(note, INFO_PID), name = field_at(note, INFO_NAME);
+    struct cursor pid = cursor_after(note, INFO_PID), name = cursor_after(note, INFO_NAME);
     core->pid = cursor_u32(&pid);
     memcpy(core->name, name.at, MIN(cursor_left(&name), sizeof core->name - 1));
 }

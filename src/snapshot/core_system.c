@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "base/text.h"
 
 /* Of a mapped ELF file, a core holds at least the first page, unless it was told not to. */
@@ -191,10 +192,35 @@ static void each_mapping(void *context, pid_t tid, mapping_visitor *visit, void 
     }
 }
 
+static const struct elf_file *binary_of(struct core_system *system, const struct mapping *mapping)
+{
+    uint32_t head = map_get(&system->heads, mapping->start);
+    if (head != MAP_ABSENT && !id_map_find(&system->binaries, head))
+        error_free(open_file(system, mapping, id_map_intern(&system->binaries, head, NULL)));
+    return head == MAP_ABSENT ? NULL : *id_map_find(&system->binaries, head);
+}
+
+/* A core leaves out the mappings of files that nothing has written to. */
+static size_t read_left_out(struct core_system *system, uint64_t address, void *out, size_t size)
+{
+    const struct core_file *core = system->core;
+    const struct core_segment *listed = core_file_segment_at(core, address);
+    size_t before = count_at_most(core->files.items, core->files.count, start, address);
+    const struct mapping *mapping = before ? &core->files.items[before - 1] : NULL;
+    if (!mapping || address >= mapping->end || (listed && address - listed->start < listed->size))
+        return 0;
+    const struct elf_file *file = binary_of(system, mapping);
+    off_t offset = (off_t)(mapping->file_offset + address - mapping->start);
+    ssize_t got = file ? pread(file->fd, out, MIN(size, mapping->end - address), offset) : 0;
+    return MAX(got, 0);
+}
+
 static size_t read_memory(void *context, pid_t tid, uint64_t address, void *out, size_t size)
 {
     (void)tid;
-    return core_file_read(((const struct core_system *)context)->core, address, out, size);
+    struct core_system *system = context;
+    return core_file_read(system->core, address, out, size)
+               ?: read_left_out(system, address, out, size);
 }
 
 /* A perf map here could be that of any process with the same ID, so none is new enough. */
@@ -218,5 +244,8 @@ void core_system_init(struct core_system *system, const struct core_file *core,
 
 void core_system_deinit(struct core_system *system)
 {
+    VECTOR_EACH(file, &system->binaries)
+        elf_file_close(*file);
+    id_map_deinit(&system->binaries);
     map_deinit(&system->heads);
 }

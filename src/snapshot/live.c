@@ -105,7 +105,6 @@ static bool conclude(struct reading *reading, struct unread_thread *unread, bool
 /* Names and code may have changed since the last time. Samples from before now may not fit them. */
 static void survey(struct reading *reading)
 {
-    reading->target->tasks.loss_count++;
     live_system_adopt(reading->system, &reading->target->tasks, reading->snapshot->pid);
     reading->running.since_ns = clock_now_ns();
 }
@@ -180,9 +179,7 @@ struct error *snapshot_of_process(struct snapshot *snapshot, pid_t pid,
                                   struct namer_listener listener)
 {
     long process;
-    if (!proc_is_ours())
-        return error_advise(error_new("-p needs the /proc of this PID namespace"),
-                            "mount it, as 'unshare --mount-proc' does");
+    TRY(proc_require_ours("-p"));
     if (!proc_status_number(pid, "Tgid:", &process))
         return attached_check(pid) ?: check_process(pid);
     snapshot->pid = process;

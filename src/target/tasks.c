@@ -192,10 +192,21 @@ bool tasks_survey(struct tasks *tasks, const struct thread *thread)
            survey(tasks, thread, &(struct address_space){0});
 }
 
+/* Keeps the regions that the system confirms, and gets the others anew. */
+static void survey_anew(struct tasks *tasks, const struct thread *thread)
+{
+    struct process *process = thread->process;
+    AUTO(address_space_clear) struct address_space doubtful = process->space;
+    process->space = (struct address_space){tasks->images};
+    process->loss_count = tasks->loss_count;
+    process->exec_stage = EXEC_DONE;
+    survey(tasks, thread, &doubtful);
+}
+
 /* Exec would have told which binaries are the program and its loader. */
 void tasks_adopt(struct tasks *tasks, const struct thread *thread, struct cursor auxv)
 {
-    survey(tasks, thread, &(struct address_space){0});
+    survey_anew(tasks, thread);
     for (uint64_t type; (type = cursor_u64(&auxv)) != AT_NULL;) {
         uint64_t value = cursor_u64(&auxv);
         VECTOR_EACH(region, &thread->process->space.regions) {
@@ -208,18 +219,11 @@ void tasks_adopt(struct tasks *tasks, const struct thread *thread, struct cursor
     }
 }
 
-/* Nothing tells whose notices were lost. So each process, when it is next heard of, keeps the
- * regions that the system confirms, and gets the others anew. */
+/* Nothing tells whose notices were lost. So each process is surveyed when it is next heard of. */
 static struct thread *recover(struct tasks *tasks, struct thread *thread)
 {
-    struct process *process = thread->process;
-    if (process->loss_count == tasks->loss_count)
-        return thread;
-    AUTO(address_space_clear) struct address_space doubtful = process->space;
-    process->space = (struct address_space){tasks->images};
-    process->loss_count = tasks->loss_count;
-    process->exec_stage = EXEC_DONE;
-    survey(tasks, thread, &doubtful);
+    if (thread->process->loss_count != tasks->loss_count)
+        survey_anew(tasks, thread);
     return thread;
 }
 

@@ -73,5 +73,6 @@ void tasks_take_notice(struct tasks *tasks, const struct event *notice);
  * any. It does not ask again within a moment. */
 bool tasks_survey(struct tasks *tasks, const struct thread *thread);
 
-/* Learns of the code of a process whose exec was not seen, given its auxiliary vector. */
+/* Learns of the code of a process whose exec was not seen, given its auxiliary vector. It replaces
+ * what was known. */
 void tasks_adopt(struct tasks *tasks, const struct thread *thread, struct cursor auxv);

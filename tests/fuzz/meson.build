@@ -20,6 +20,7 @@ fuzz_targets = {
   ],
   'inference': [binary],
   'core': [snapshot],
+  'runtimes': [snapshot],
 }
 
 # Without libFuzzer they are still compiled, which keeps them in step with the code.
