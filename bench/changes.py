@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,30 @@ def false_alarms(name: str, paths: list[str]) -> Figure:
     )
 
 
+def count_statuses(olds: list[str], news: list[str], status: int) -> int:
+    pairs = itertools.islice((p for p in itertools.product(olds, news) if p[0] != p[1]), DIFFS)
+    command = [str(BACKSTAY), "diff", "--threshold", "2"]
+    return sum(
+        subprocess.run([*command, *pair], stdout=subprocess.DEVNULL).returncode == status
+        for pair in pairs
+    )
+
+
+def gate(unchanged: list[str], slower: list[str]) -> Iterator[Figure]:
+    yield Figure(
+        f"gates at 2% that fail unchanged steps.c, of {DIFFS}",
+        count_statuses(unchanged, unchanged, 1),
+        f"{count_statuses(unchanged, unchanged, 3)} cannot tell",
+        at_most=1,
+    )
+    yield Figure(
+        f"gates at 2% that pass a function 20% slower, of {DIFFS}",
+        count_statuses(unchanged, slower, 0),
+        f"{count_statuses(unchanged, slower, 3)} cannot tell",
+        at_most=1,
+    )
+
+
 def noise() -> Iterator[Figure]:
     run("gcc", "-O2", "-g", "-o", "steps", str(HERE / "steps.c"))
     unchanged = record("steps", 7, "./steps")
@@ -50,4 +75,5 @@ def noise() -> Iterator[Figure]:
         at_least=DIFFS - 1,
     )
 
+    yield from gate(unchanged, slower)
     yield false_alarms("sqlite3", record("sqlite", 7, *SQLITE))

@@ -3,6 +3,7 @@
 #include "analysis/blind_spots.h"
 #include "analysis/figures.h"
 #include "analysis/nameless.h"
+#include "analysis/outcome.h"
 #include "analysis/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -34,6 +35,19 @@ static bool could_mislead(uint64_t part, uint64_t whole)
 static const char *binary_name(const struct profile *profile, uint32_t binary)
 {
     return text_base_name(profile->binaries.items[binary].path);
+}
+
+static void add_outcome(struct caveats *caveats, const struct profile *profile)
+{
+    enum outcome outcome = outcome_of(profile->exit_status);
+    if (outcome < OUTCOME_FAILURE)
+        return;
+    AUTO_FREE char *ending = outcome_describe(profile->exit_status);
+    const char *text =
+        say(caveats, "%s %s.%s", profile->merging.runs > 1 ? "One of the runs" : "The program",
+            ending, outcome == OUTCOME_CRASHED ? " Its work may be unfinished." : "");
+    const char *kind = outcome == OUTCOME_FAILURE ? "exit-status" : "died";
+    add(caveats, kind, outcome == OUTCOME_CRASHED, text, "")->is_headline = true;
 }
 
 static void add_file(struct caveats *caveats, const struct profile *profile)
@@ -429,7 +443,7 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
             "Trace fewer functions: see 'backstay trace --help'.");
     if (trust->weight)
         add_timing(caveats, profile, trust);
-    else if (profile->is_finished)
+    else if (profile->is_finished && tracing->hooks)
         add(caveats, "no-calls", true, "No traced function was called.",
             "Build the program with -finstrument-functions, or trace it with --patch.");
 }
@@ -457,6 +471,7 @@ static void add_nameless(struct caveats *caveats, const struct profile *profile,
 void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
 {
     *caveats = (struct caveats){0};
+    add_outcome(caveats, profile);
     add_file(caveats, profile);
     const struct profile_metric *metric = &profile->metrics.items[trust->metric];
     if (metric_is_of_calls(metric))

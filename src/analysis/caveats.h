@@ -11,6 +11,7 @@ struct caveat {
     bool is_warning;    /* if not, it is too small to mislead, or only says how stacks were got */
     const char *text;   /* whole sentences */
     const char *remedy; /* or "" */
+    bool is_headline;   /* a report opens with it */
     const char *places[CAVEAT_MAX_PLACES + 1]; /* such as "1.2% in f (libx.so)"; NULL ends them */
 };
 

@@ -10,6 +10,7 @@
 struct run_costs {
     VECTOR(struct amount) self;
     struct amount whole;
+    double divisor;       /* of these costs, which gives those of a mean run */
     double *regularities; /* by label, of those that there were then */
 };
 
@@ -53,10 +54,15 @@ static void graft(struct difference *difference, struct likeness *likeness,
         vector_push(&costs->self, (struct amount){0});
     struct amount_clock clock = amount_clock_of(selection);
     difference->noise.knows_exposures &= clock.is_known;
+    /* Exact counts are divided only once they are summed, or rounding would look like a change. */
+    bool is_sum = selection_metric(selection)->merge == MERGE_SUM;
+    costs->divisor = difference->is_exact && is_sum ? profile->merging.runs : 1;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (!selection_keeps(selection, &profile->samples.items[i]))
+        const struct profile_sample *sample = &profile->samples.items[i];
+        if (!selection_keeps(selection, sample))
             continue;
-        struct amount amount = amount_of(&clock, &profile->samples.items[i]);
+        struct amount amount = difference->is_exact ? (struct amount){(double)sample->weight}
+                                                    : amount_of(&clock, sample);
         amount_add(&costs->self.items[places[leaves[i]]], &amount);
         amount_add(&costs->whole, &amount);
         leaves[i] = common->nodes.items[places[leaves[i]]].label;
@@ -65,12 +71,13 @@ static void graft(struct difference *difference, struct likeness *likeness,
 }
 
 static void series_add(struct series *series, const struct amount *amount,
-                       const struct amount *whole, double scale, size_t ordinal)
+                       const struct run_costs *run, double scale, size_t ordinal)
 {
-    series->cost += amount->cost;
+    double cost = amount->cost / run->divisor;
+    series->cost += cost;
     series->variance += amount->variance;
-    series->exposure += amount->cost * amount_exposure(amount, whole);
-    double share = amount->cost / scale, step = share - series->mean_share;
+    series->exposure += cost * amount_exposure(amount, &run->whole);
+    double share = cost / scale, step = share - series->mean_share;
     series->mean_share += step / (double)ordinal;
     series->share_squares += step * (share - series->mean_share);
 }
@@ -124,11 +131,11 @@ static void estimate_side(const struct builder *builder, enum side side)
         const struct run_costs *costs = &builder->costs[run];
         if (builder->runs[run].side != side)
             continue;
-        series_add(&whole, &costs->whole, &costs->whole, 1, ++runs);
+        series_add(&whole, &costs->whole, costs, 1, ++runs);
         AUTO_FREE struct amount *amounts = lay_out(difference, costs, outer_calls);
         for (size_t i = 0; i < count; i++)
-            series_add(&series[i], &amounts[i], &costs->whole,
-                       builder->drifts ? costs->whole.cost : 1, runs);
+            series_add(&series[i], &amounts[i], costs, builder->drifts ? costs->whole.cost : 1,
+                       runs);
     }
     difference->noise.runs[side] = runs;
     const struct estimate *all = &difference->whole.sides[side];
@@ -199,7 +206,7 @@ struct error *difference_init(struct difference *difference, const struct differ
     difference->unit =
         profile_weight_ns(first->profile, first->metric) ? UNIT_NANOSECONDS : metric->unit;
     difference->is_exact = metric->method == METHOD_EXACT;
-    difference->noise.expected_drift = metric->counts_work ? 0 : drift;
+    difference->noise.expected_drift = metric->counts_work || difference->is_exact ? 0 : drift;
     difference->noise.knows_exposures = true;
     tree_init(&difference->tree, &difference->labels,
               labels_add(&difference->labels, (struct label){LABEL_TASK, "all", ""}));

@@ -10,8 +10,10 @@ struct error *likeness_check_stacks(struct named_profile a, struct named_profile
     bool a_has_sites = a.profile->origin.has_call_sites;
     if (a_has_sites == b.profile->origin.has_call_sites)
         return NULL;
-    return error_new("%s is a trace, and %s is sampled", a_has_sites ? a.path : b.path,
-                     a_has_sites ? b.path : a.path);
+    struct named_profile trace = a_has_sites ? a : b, other = a_has_sites ? b : a;
+    bool is_exact = other.profile->metrics.items->method == METHOD_EXACT;
+    return error_new("%s is a trace, and %s is %s", trace.path, other.path,
+                     is_exact ? "a count" : "sampled");
 }
 
 struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct named_profile b,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
+#include "analysis/outcome.h"
 #include "analysis/phrase.h"
 #include "base/hash.h"
 #include "profile/format.h"
@@ -355,14 +356,17 @@ static void write_end(struct merger *merger, const struct named_profile *inputs,
 {
     struct profile_merging merging = {0};
     bool is_finished = true;
-    int exit_status = 0;
+    int exit_status = inputs->profile->exit_status;
     for (size_t i = 0; i < count; i++) {
         const struct profile *profile = inputs[i].profile;
         merging.runs += profile->merging.runs;
         merging.longest_period_ns =
             MAX(merging.longest_period_ns, profile_longest_period_ns(profile));
         is_finished &= profile->is_finished && !*profile->damage;
-        exit_status = exit_status ?: profile->exit_status;
+        merging.statuses_differ |=
+            profile->merging.statuses_differ || profile->exit_status != exit_status;
+        if (outcome_of(profile->exit_status) > outcome_of(exit_status))
+            exit_status = profile->exit_status;
     }
     profile_write_merging(merger->writer, &merging);
     profile_write_totals(merger->writer, &merger->totals);

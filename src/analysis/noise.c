@@ -54,6 +54,11 @@ static struct contrast *member(const struct family *family, size_t i)
     return (struct contrast *)((char *)family->first + i * family->stride);
 }
 
+static double size_of(const struct contrast *contrast)
+{
+    return contrast->sides[SIDE_OLD].mean + contrast->sides[SIDE_NEW].mean;
+}
+
 static bool is_exact(const struct contrast *contrast)
 {
     return contrast->sides[SIDE_OLD].quantum == 0 && contrast->sides[SIDE_NEW].quantum == 0;
@@ -272,6 +277,99 @@ static void judge(const struct noise *noise, struct contrast *contrast, double l
                                                : CHANGE_LESS;
 }
 
+/* Searches for the least ratio by which the whole would be found to have grown. */
+static double find_least_ratio(const struct noise *noise, const struct contrast *whole,
+                               double drift_variance)
+{
+    enum { HALVINGS = 50, MAX_LOG_RATIO = 16 };
+    const struct estimate *before = &whole->sides[SIDE_OLD], *after = &whole->sides[SIDE_NEW];
+    if (is_exact(whole) && before->spread + after->spread == 0)
+        return 1;
+    double low = 0, high = MAX_LOG_RATIO;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        struct contrast trial = *whole;
+        trial.sides[SIDE_NEW].mean = before->mean * exp(middle);
+        trial.sides[SIDE_NEW].spread *= square(trial.sides[SIDE_NEW].mean / after->mean);
+        judge(noise, &trial, 0, drift_variance, FALSE_WHOLE);
+        *(trial.change == CHANGE_MORE ? &high : &low) = middle;
+    }
+    return exp(high);
+}
+
+/* The variance of the summed changes of a family, were the drift known. */
+static double sum_variance(const struct noise *noise, const struct family *family)
+{
+    double sum = square(noise->jolt), drift = exp(noise->log_drift);
+    for (size_t i = 0; i < family->count; i++) {
+        const struct contrast *contrast = member(family, i);
+        const struct estimate *before = &contrast->sides[SIDE_OLD];
+        const struct estimate *after = &contrast->sides[SIDE_NEW];
+        double sampling =
+            before->mean * before->quantum * square(drift) + after->mean * after->quantum;
+        double machine = machine_variance(noise, contrast) *
+                         (square(before->mean * drift) + square(after->mean)) / 2;
+        sum += fmax(sampling + machine, before->spread * square(drift) + after->spread);
+    }
+    return sum;
+}
+
+static bool is_pooled(const struct witness *witness)
+{
+    return witness->contrast && witness->contrast->sets_drift && !witness->is_outlier;
+}
+
+/* Takes the weightiest witness that still sets the drift out of the pool, if there is one. */
+static struct pool drop_weightiest(const struct noise *noise, struct pool pool,
+                                   struct witnesses *witnesses)
+{
+    struct witness *best = NULL;
+    VECTOR_EACH(witness, &witnesses->all)
+        if (is_pooled(witness) && (!best || weight_of(noise, witness) > weight_of(noise, best)))
+            best = witness;
+    if (!best)
+        return pool;
+    best->is_outlier = true;
+    double weight = weight_of(noise, best);
+    return (struct pool){pool.sum - weight * best->log_ratio, pool.weight - weight};
+}
+
+/* The log of the least net change that stands out, if the drift is that of the pool. The noise of
+ * its witnesses is in both the sum and the drift, and so mostly cancels. */
+static double net_limit(const struct contrast *whole, double of_sum, struct pool pool,
+                        const struct witnesses *witnesses)
+{
+    double pooled_share = 0;
+    VECTOR_EACH(witness, &witnesses->all)
+        if (is_pooled(witness))
+            pooled_share += size_of(witness->contrast) / size_of(whole);
+    double variance = of_sum + (1 - 2 * pooled_share) / pool.weight;
+    return WHOLE_LIMIT * sqrt(fmax(variance, square(LEAST_NOISE) / 4));
+}
+
+/* Cost that moved from one function to another looks like a faster machine and one slower function.
+ * So the net change must also hold without the witness that weighs most. */
+static void measure_net(struct noise *noise, const struct contrast *whole,
+                        const struct family *functions, struct witnesses *witnesses)
+{
+    double old = whole->sides[SIDE_OLD].mean, new = whole->sides[SIDE_NEW].mean;
+    double expected = old * exp(noise->log_drift);
+    double variance = sum_variance(noise, functions) / square(expected);
+    struct pool all = {noise->log_drift / noise->drift_variance, 1 / noise->drift_variance};
+    struct pool rest = drop_weightiest(noise, all, witnesses);
+    double by_all = log(new / expected), by_rest = log(new / old) - rest.sum / rest.weight;
+    double log_ratio = by_all * by_rest <= 0 ? 0 : fabs(by_all) < fabs(by_rest) ? by_all : by_rest;
+    double limit = net_limit(whole, variance, rest, witnesses);
+    noise->net.growth = new - new / exp(log_ratio);
+    noise->net.change = fabs(log_ratio) <= limit ? CHANGE_NONE
+                        : log_ratio > 0          ? CHANGE_MORE
+                                                 : CHANGE_LESS;
+    /* A function that grew would have been no witness either. */
+    if (noise->net.change == CHANGE_NONE)
+        limit = net_limit(whole, variance, drop_weightiest(noise, rest, witnesses), witnesses);
+    noise->least_local_ratio = fmin(exp(limit), noise->least_ratio);
+}
+
 void noise_measure(struct noise *noise, struct contrast *whole, const struct family *functions)
 {
     double variance = square(noise->expected_drift) * averaging(noise);
@@ -282,6 +380,9 @@ void noise_measure(struct noise *noise, struct contrast *whole, const struct fam
     noise->jolt =
         JOLT * noise->expected_drift * whole->sides[SIDE_OLD].mean * sqrt(averaging(noise));
     judge(noise, whole, 0, variance, FALSE_WHOLE);
+    noise->least_ratio = noise->least_local_ratio = find_least_ratio(noise, whole, variance);
+    noise->net = (struct net_change){whole->sides[SIDE_NEW].mean - whole->sides[SIDE_OLD].mean,
+                                     whole->change};
     if (variance == 0)
         return;
     AUTO_FREE struct witnesses witnesses = {0};
@@ -291,11 +392,7 @@ void noise_measure(struct noise *noise, struct contrast *whole, const struct fam
     measure_drift(noise, &witnesses);
     measure_unsteadiness(noise, witnesses);
     measure_drift(noise, &witnesses);
-}
-
-static double size_of(const struct contrast *contrast)
-{
-    return contrast->sides[SIDE_OLD].mean + contrast->sides[SIDE_NEW].mean;
+    measure_net(noise, whole, functions, &witnesses);
 }
 
 static void judge_family(const struct noise *noise, const struct family *family, double allowance)

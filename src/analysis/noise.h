@@ -36,6 +36,13 @@ struct family {
     size_t count, stride; /* the stride is in bytes */
 };
 
+/* The change of the whole with the drift taken out: that to which the functions' changes add up.
+ * It holds even if the function that tells most about the drift has itself changed. */
+struct net_change {
+    double growth; /* in the unit of the costs; negative if they shrank */
+    enum change change;
+};
+
 struct noise {
     size_t runs[SIDES];
     double expected_drift; /* between two runs: the standard deviation of the log of their ratio */
@@ -45,6 +52,10 @@ struct noise {
     double drift_limit;  /* the log of the largest ratio that drift is taken to explain */
     double unsteadiness; /* how far the speed wanders within a run: a deviation, as above */
     double jolt;         /* the deviation of what chance events add to any cost */
+    struct net_change net;
+    /* The least ratio of the new whole to the old that would stand out from the noise: however the
+     * growth is spread, and if it is all in a few functions. 1 if any growth would. */
+    double least_ratio, least_local_ratio;
 };
 
 /* Judges the whole program, and measures the drift from the self costs of functions. */

@@ -70,10 +70,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->diff.max_rows = argument_limit(state, "--limit", argument);
         return 0;
     case KEY_THRESHOLD:
-        options->diff.threshold_percent = argument_percent(state, "--threshold", argument, 1e6);
+        options->diff.gate.threshold_percent =
+            argument_percent(state, "--threshold", argument, 1e6);
         return 0;
     case KEY_MIN:
-        options->diff.min_percent = argument_percent(state, "--min", argument, 100);
+        options->diff.gate.min_percent = argument_percent(state, "--min", argument, 100);
         return 0;
     case KEY_DRIFT:
         options->drift_percent = argument_percent(state, "--drift", argument, 100);
@@ -120,7 +121,7 @@ static struct error *write_diff(const struct options *options, const struct diff
     return output_commit(&output);
 }
 
-static struct error *run(struct options *options, bool *fails)
+static struct error *run(struct options *options, enum verdict *verdict)
 {
     AUTO_VECTOR(struct difference_run) runs = {0};
     VECTOR_EACH(input, &options->inputs) {
@@ -132,7 +133,7 @@ static struct error *run(struct options *options, bool *fails)
     TRY(difference_init(&difference, runs.items, runs.count, options->drift_percent / 100));
     AUTO(diff_deinit) struct diff diff;
     diff_init(&diff, &difference, runs.items, runs.count, &options->diff);
-    *fails = diff.fails;
+    *verdict = diff.verdict;
     return write_diff(options, &diff);
 }
 
@@ -150,28 +151,32 @@ int command_diff(int argc, char **argv)
          "How far the machine's speed usually differs between two runs (default: 20)"},
         {.doc = "To fail a build that got slower:", .group = 20},
         {"threshold", KEY_THRESHOLD, "PERCENT", 0,
-         "Exit with 1 if a cost grew by more than noise, and by more than this much of itself"},
+         "Fail if the whole grew by more than this, or a function did and the whole with it"},
         {"min", KEY_MIN, "PERCENT", 0,
-         "Do not fail for a cost under this share of the whole (default: 1)"},
+         "Do not fail for a function that adds less than this to the whole (default: 1)"},
         {0},
     };
     static const struct argp argp = {
         flags, parse, "OLD NEW\nOLD... --vs NEW...",
-        "Show what changed between profiles by more than noise.\vExits with 0, with 1 past the "
-        "--threshold, or with 2 for an error.\n\nExamples:\n"
+        "Show what changed between profiles by more than noise.\vExits with 0, or with 2 for an "
+        "error. With --threshold, exits with 1 past it or if a run crashed or ended differently, "
+        "and with 3 if it cannot tell.\n\nExamples:\n"
         "  backstay diff before.data after.data --svg diff.svg\n"
+        "  backstay diff --threshold 1 main-count.data branch-count.data\n"
         "  backstay diff --threshold 10 main-*.data --vs branch-*.data",
         input_parsers};
     struct options options = {
-        .diff = {.max_rows = 25, .threshold_percent = -1, .min_percent = 1},
+        .diff = {.max_rows = 25, .gate = {.threshold_percent = -1, .min_percent = 1}},
         .drift_percent = 20,
     };
     command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
-    bool fails = false;
-    int status = message_outcome(run(&options, &fails));
+    enum verdict verdict = VERDICT_PASSED;
+    int status = message_outcome(run(&options, &verdict));
     VECTOR_EACH(input, &options.inputs)
         input_deinit(input);
     vector_deinit(&options.inputs);
     input_deinit(&options.shared);
-    return status == STATUS_OK && fails ? STATUS_FINDINGS : status;
+    if (status != STATUS_OK || verdict == VERDICT_PASSED)
+        return status;
+    return verdict == VERDICT_FAILED ? STATUS_FINDINGS : STATUS_CANNOT_TELL;
 }

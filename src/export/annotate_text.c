@@ -13,6 +13,7 @@ enum {
     UNFOLDED_ROWS = 120, /* a listing this short is shown whole */
     CONTEXT_ROWS = 4,    /* otherwise, this many on each side of a cost */
     FIGURE_COLUMNS = 7,
+    COUNT_COLUMNS = 15,
     CALLS_COLUMNS = 13,
 };
 
@@ -21,6 +22,7 @@ struct sheet {
     const struct annotate_report *report;
     const struct annotation *annotation;
     bool has_call_sites; /* and so no costs but there: calls take the place of self cost */
+    bool shows_counts;   /* for self costs, in place of shares, since they are exact */
 };
 
 static struct figure amount(const struct sheet *sheet, uint64_t weight)
@@ -42,9 +44,11 @@ static bool has_cost(const struct cost *cost)
 static void write_row(const struct sheet *sheet, const char *style, const char *mark,
                       const char *first, const char *second, const char *text)
 {
+    int first_columns = sheet->has_call_sites ? CALLS_COLUMNS
+                        : sheet->shows_counts ? COUNT_COLUMNS
+                                              : FIGURE_COLUMNS;
     AUTO_FREE char *row =
-        xformat("%s %*s %*s  %s", mark, sheet->has_call_sites ? CALLS_COLUMNS : FIGURE_COLUMNS,
-                first, FIGURE_COLUMNS, second, text);
+        xformat("%s %*s %*s  %s", mark, first_columns, first, FIGURE_COLUMNS, second, text);
     size_t width = sheet->prose.layout->width, size = strlen(row);
     while (size && row[size - 1] == ' ')
         row[--size] = '\0';
@@ -54,13 +58,18 @@ static void write_row(const struct sheet *sheet, const char *style, const char *
     prose_line(&sheet->prose, style, "", fitted);
 }
 
+static struct figure first_figure(const struct sheet *sheet, const struct cost *cost)
+{
+    if (sheet->has_call_sites && cost->calls)
+        return figure_count(cost->calls);
+    return sheet->shows_counts && cost->self ? amount(sheet, cost->self) : share(sheet, cost->self);
+}
+
 static void write_costed(const struct sheet *sheet, const struct cost *cost, const char *text)
 {
     bool is_hot = cost->total &&
                   (double)cost->total * 100 >= (double)sheet->annotation->cost.total * HOT_PERCENT;
-    struct figure first =
-        sheet->has_call_sites && cost->calls ? figure_count(cost->calls) : share(sheet, cost->self);
-    write_row(sheet, is_hot ? STYLE_HOT : "", is_hot ? "*" : " ", first.text,
+    write_row(sheet, is_hot ? STYLE_HOT : "", is_hot ? "*" : " ", first_figure(sheet, cost).text,
               share(sheet, cost->total).text, text);
 }
 
@@ -273,8 +282,11 @@ static bool is_worth_listing(const struct annotated_source *source)
 void annotate_write_text(FILE *stream, const struct annotate_report *report,
                          const struct report_layout *layout)
 {
+    const struct selection *selection = report->overview.selection;
+    bool has_call_sites = selection->profile->origin.has_call_sites;
+    bool is_exact = selection_metric(selection)->method == METHOD_EXACT;
     struct sheet sheet = {
-        {stream, layout}, report, NULL, report->overview.selection->profile->origin.has_call_sites};
+        {stream, layout}, report, NULL, has_call_sites, is_exact && !has_call_sites};
     prose_overview(&sheet.prose, &report->overview);
     VECTOR_EACH(annotation, &report->annotations) {
         sheet.annotation = annotation;

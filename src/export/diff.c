@@ -3,23 +3,12 @@
 #include <math.h>
 
 #include "analysis/bounds.h"
-#include "analysis/redact.h"
 #include "base/buffer.h"
-#include "base/text.h"
 
 const char *const diff_view_names[DIFF_VIEWS] = {
     [DIFF_FUNCTIONS] = "functions",
     [DIFF_STACKS] = "stacks",
 };
-
-static bool fails(const struct diff *diff, const struct contrast *contrast)
-{
-    const struct diff_options *options = &diff->options;
-    double whole = diff->difference->whole.sides[SIDE_NEW].mean;
-    return options->threshold_percent >= 0 && contrast->change == CHANGE_MORE &&
-           100 * contrast->ratio > 100 + options->threshold_percent + 1e-9 &&
-           100 * contrast->sides[SIDE_NEW].mean >= whole * options->min_percent;
-}
 
 /* What a cost gained or lost, beyond the drift. */
 static double shift_of(const struct contrast *contrast)
@@ -37,12 +26,26 @@ static int rank_of(const struct difference_row *costs)
 static int compare_rows(const void *left, const void *right)
 {
     const struct diff_row *a = left, *b = right;
-    int rank = rank_of(a->costs), order = COMPARE(rank_of(b->costs), rank);
+    int rank = rank_of(a->costs);
+    int order = COMPARE(b->verdict, a->verdict) ?: COMPARE(rank_of(b->costs), rank);
     if (!order && rank != 1)
         order = COMPARE(shift_of(&b->costs->self), shift_of(&a->costs->self));
     if (!order)
         order = COMPARE(shift_of(&b->costs->total), shift_of(&a->costs->total));
     return order ?: COMPARE(a->subject, b->subject);
+}
+
+static struct diff_row row_of(const struct diff *diff, uint32_t subject,
+                              const struct difference_row *costs, double moved_cost)
+{
+    const struct gate *gate = &diff->options.gate;
+    enum verdict self = gate_judge_part(gate, diff->difference, &costs->self, moved_cost);
+    enum verdict total = gate_judge_part(gate, diff->difference, &costs->total, moved_cost);
+    bool has_self = costs->self.sides[SIDE_OLD].mean + costs->self.sides[SIDE_NEW].mean > 0;
+    enum verdict worst = diff->outcomes.fault ? diff->outcomes.verdict : VERDICT_FAILED;
+    enum verdict verdict = MAX(self, total);
+    return (struct diff_row){subject, costs, MIN(verdict, worst),
+                             total > self || rank_of(costs) == 1 || !has_self};
 }
 
 void diff_init(struct diff *diff, const struct difference *difference,
@@ -53,20 +56,23 @@ void diff_init(struct diff *diff, const struct difference *difference,
                           xcalloc(run_count, sizeof *diff->overviews)};
     for (size_t i = 0; i < run_count; i++)
         overview_init(&diff->overviews[i], runs[i].selection);
-    diff->fails = diff->whole_fails = fails(diff, &difference->whole);
+    diff->outcomes = gate_judge_outcomes(runs, run_count);
+    diff->verdict = diff->whole_verdict = gate_judge_whole(&options->gate, difference);
     bool by_stack = options->view == DIFF_STACKS;
     size_t count = by_stack ? difference->tree.nodes.count : difference->labels.all.count;
+    const struct difference_row *all = by_stack ? difference->stacks : difference->functions;
+    double moved_cost = gate_moved_cost(all, count);
     for (uint32_t i = 0; i < count; i++) {
-        const struct difference_row *costs =
-            &(by_stack ? difference->stacks : difference->functions)[i];
-        if (costs->total.sides[SIDE_OLD].mean + costs->total.sides[SIDE_NEW].mean == 0)
+        if (all[i].total.sides[SIDE_OLD].mean + all[i].total.sides[SIDE_NEW].mean == 0)
             continue;
-        struct diff_row row = {i, costs, fails(diff, &costs->self) || fails(diff, &costs->total)};
+        struct diff_row row = row_of(diff, i, &all[i], moved_cost);
         vector_push(&diff->rows, row);
-        diff->change_count += rank_of(costs) > 0;
-        diff->fails |= row.fails;
+        diff->change_count += rank_of(&all[i]) > 0;
+        diff->verdict = MAX(diff->verdict, row.verdict);
     }
     vector_sort(&diff->rows, compare_rows);
+    if (diff->outcomes.fault && diff_has_gate(diff))
+        diff->verdict = diff->outcomes.verdict;
 }
 
 void diff_deinit(struct diff *diff)
@@ -74,6 +80,7 @@ void diff_deinit(struct diff *diff)
     for (size_t i = 0; i < diff->run_count; i++)
         overview_deinit(&diff->overviews[i]);
     free(diff->overviews);
+    free(diff->outcomes.fault);
     vector_deinit(&diff->rows);
 }
 
@@ -106,58 +113,4 @@ char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const
     }
     buffer_string(&text, "");
     return (char *)text.bytes;
-}
-
-struct figure diff_cost(const struct diff *diff, double cost)
-{
-    uint64_t rounded = fmin(round(cost), (double)INT64_MAX);
-    return rounded ? figure_in_unit(rounded, diff->difference->unit) : figure_count(0);
-}
-
-struct figure diff_ratio(double ratio)
-{
-    struct figure figure;
-    double percent = 100 * (ratio - 1);
-    if (ratio == 1)
-        return (struct figure){"0%"};
-    if (ratio == 0)
-        return (struct figure){"gone"};
-    if (isinf(ratio))
-        return (struct figure){"new"};
-    if (ratio >= 10)
-        snprintf(figure.text, sizeof figure.text, "×%.0f", ratio);
-    else
-        snprintf(figure.text, sizeof figure.text, fabs(percent) < 0.05 ? "%+.1g%%" : "%+.1f%%",
-                 percent);
-    return figure;
-}
-
-char *diff_describe_side(const struct diff *diff, enum side side, bool shows_arguments)
-{
-    size_t first = side == SIDE_OLD ? 0 : diff->difference->noise.runs[SIDE_OLD];
-    size_t more = diff->difference->noise.runs[side] - 1;
-    const struct overview *overview = &diff->overviews[first];
-    AUTO_FREE char *program = redact_command(diff->runs[first].selection->profile);
-    AUTO_FREE char *others = more ? xformat(" and %zu more", more) : xstrdup("");
-    AUTO_FREE char *text =
-        xformat("%s: %s%s: %s%s%s", side == SIDE_OLD ? "Old" : "New", diff->runs[first].path,
-                others, shows_arguments ? overview->command : program, more ? "" : "; ",
-                more ? "" : overview->recording);
-    return text_printable(text);
-}
-
-char *diff_describe_whole(const struct diff *diff)
-{
-    const struct difference *difference = diff->difference;
-    const struct contrast *whole = &difference->whole;
-    const char *verdict = whole->change != CHANGE_NONE || whole->ratio == 1 ? ""
-                          : difference->noise.drift_limit == 0
-                              ? ", which is within the noise"
-                              : ", which noise and drift can explain";
-    bool is_cpu = difference->unit != diff->overviews->unit;
-    return xformat(
-        "%s %s: %s → %s (%s)%s.", *diff->overviews->filtering ? "The selected" : "All the",
-        is_cpu ? "CPU time" : diff->overviews->noun,
-        diff_cost(diff, whole->sides[SIDE_OLD].mean).text,
-        diff_cost(diff, whole->sides[SIDE_NEW].mean).text, diff_ratio(whole->ratio).text, verdict);
 }

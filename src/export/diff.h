@@ -3,6 +3,7 @@
 
 #include "analysis/difference.h"
 #include "analysis/figures.h"
+#include "export/diff_gate.h"
 #include "export/report.h"
 
 enum diff_view { DIFF_FUNCTIONS, DIFF_STACKS, DIFF_VIEWS };
@@ -15,15 +16,15 @@ struct diff_options {
     bool shows_noise;     /* also the rows that did not change */
     bool draws_arguments; /* of the programs, in the flame graph */
     uint32_t max_rows;
-    double threshold_percent; /* of a cost's growth; negative if there is no gate */
-    double min_percent;       /* of the whole: a lighter cost does not fail the gate */
+    struct gate gate;
 };
 
 /* A function or a stack. */
 struct diff_row {
     uint32_t subject; /* a label or a node, by the view */
     const struct difference_row *costs;
-    bool fails; /* the gate */
+    enum verdict verdict; /* of the gate, on the worse of its two costs */
+    bool shows_total;     /* since that, and not its self cost, is the one to look at */
 };
 
 struct diff {
@@ -32,9 +33,10 @@ struct diff {
     const struct difference_run *runs;
     size_t run_count;
     struct overview *overviews;   /* by run */
-    VECTOR(struct diff_row) rows; /* every one; changes first, and the largest of them first */
+    VECTOR(struct diff_row) rows; /* all: by verdict, then changes, and the largest first */
     size_t change_count;          /* of the rows */
-    bool whole_fails, fails;
+    struct gate_outcomes outcomes;
+    enum verdict whole_verdict, verdict; /* the latter is on all of it */
 };
 
 /* The difference and its runs must outlive the diff. */
@@ -46,16 +48,13 @@ void diff_deinit(struct diff *diff);
 
 const struct label *diff_label(const struct diff *diff, const struct diff_row *row);
 
+static inline bool diff_has_gate(const struct diff *diff)
+{
+    return diff->options.gate.threshold_percent >= 0;
+}
+
 /* The names on the stack of a row, outermost first. The caller frees it. */
 char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const char *separator);
-
-/* A cost in its unit, and a change such as "+20.4%", "×3.1", "new" or "gone". */
-struct figure diff_cost(const struct diff *diff, double cost);
-struct figure diff_ratio(double ratio);
-
-/* Printable sentences, which the caller frees: the runs of a side, and how the whole changed. */
-char *diff_describe_side(const struct diff *diff, enum side side, bool shows_arguments);
-char *diff_describe_whole(const struct diff *diff);
 
 /* As bounds_check_output, by the largest of the runs. */
 MUST_CHECK struct error *diff_check_output(const struct diff *diff, uint64_t size,

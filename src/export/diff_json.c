@@ -1,12 +1,25 @@
 #include <math.h>
 
 #include "analysis/bounds.h"
-#include "export/diff.h"
+#include "export/diff_words.h"
 #include "export/json.h"
 
 enum { JSON_DIFF_VERSION = 1 };
 
 static const char *const side_names[SIDES] = {"old", "new"};
+
+static const char *const verdict_names[] = {
+    [VERDICT_PASSED] = "passed",
+    [VERDICT_CANNOT_TELL] = "cannot-tell",
+    [VERDICT_FAILED] = "failed",
+};
+
+static void put_verdict(json_t *item, const struct diff *diff, enum verdict verdict)
+{
+    json_put(item, "fails", json_boolean(verdict == VERDICT_FAILED));
+    json_put(item, "verdict",
+             diff_has_gate(diff) ? json_string(verdict_names[verdict]) : json_null());
+}
 
 static void put_contrast(json_t *item, const struct contrast *contrast)
 {
@@ -36,7 +49,7 @@ static void put_row(json_t *item, const struct diff *diff, const struct diff_row
     json_put(item, "binary", label_is_function(label) ? json_string(label->binary) : json_null());
     put_contrast(json_put_object(item, "own"), &row->costs->self);
     put_contrast(json_put_object(item, "total"), &row->costs->total);
-    json_put(item, "fails", json_boolean(row->fails));
+    put_verdict(item, diff, row->verdict);
 }
 
 static void put_noise(json_t *item, const struct noise *noise)
@@ -44,6 +57,8 @@ static void put_noise(json_t *item, const struct noise *noise)
     json_put(item, "drift", json_real(exp(noise->log_drift)));
     json_put(item, "drift_limit", json_real(exp(noise->drift_limit)));
     json_put(item, "unsteadiness", json_real(noise->unsteadiness));
+    json_put(item, "least_ratio", json_real(noise->least_ratio));
+    json_put(item, "least_local_ratio", json_real(noise->least_local_ratio));
 }
 
 static uint64_t written_size(const struct diff *diff)
@@ -62,7 +77,10 @@ struct error *diff_write_json(FILE *stream, const struct diff *diff)
     json_auto_t *document = json_object();
     json_put_count(document, "version", JSON_DIFF_VERSION);
     json_put(document, "changed", json_boolean(diff->change_count || difference->whole.change));
-    json_put(document, "fails", json_boolean(diff->fails));
+    put_verdict(document, diff, diff->verdict);
+    AUTO_FREE char *reason = diff_describe_verdict(diff);
+    json_put(document, "reason", *reason ? json_string(reason) : json_null());
+    json_put(document, "ended_alike", json_boolean(!diff->outcomes.fault));
     json_put(document, "metric", json_string(diff->overviews->metric));
     json_put(document, "unit",
              json_string(difference->unit == UNIT_COUNT ? diff->overviews->unit_name

@@ -3,7 +3,7 @@
 
 #include "analysis/bounds.h"
 #include "base/text.h"
-#include "export/diff.h"
+#include "export/diff_words.h"
 #include "export/flame.h"
 
 static const struct difference_row *costs_of(const struct diff *diff, uint32_t node)
@@ -33,9 +33,10 @@ static uint32_t color_of(const void *context, uint32_t node)
 
 static char *describe(const struct diff *diff, const struct contrast *contrast)
 {
-    return xformat("%s → %s, %s%s", diff_cost(diff, contrast->sides[SIDE_OLD].mean).text,
+    return xformat("%s → %s, %s%s%s", diff_cost(diff, contrast->sides[SIDE_OLD].mean).text,
                    diff_cost(diff, contrast->sides[SIDE_NEW].mean).text,
                    diff_ratio(contrast->ratio).text,
+                   diff->difference->noise.log_drift != 0 ? " net of drift" : "",
                    contrast->change || contrast->ratio == 1 ? "" : " (noise)");
 }
 
@@ -51,6 +52,19 @@ static char *title_of(const void *context, uint32_t node)
                    *label->binary ? "; " : "", text_base_name(label->binary));
 }
 
+/* A caption is cut at the edge of the picture, so a long text takes several. */
+static void add_captions(struct flame *flame, enum flame_style style, const char *text)
+{
+    enum { MAX_LINE_BYTES = 130 };
+    while (*text) {
+        size_t size = strlen(text);
+        const char *space = size > MAX_LINE_BYTES ? memrchr(text, ' ', MAX_LINE_BYTES) : NULL;
+        AUTO_FREE char *line = xformat("%.*s", (int)(space ? (size_t)(space - text) : size), text);
+        flame_caption(flame, style, line);
+        text = space ? space + 1 : text + size;
+    }
+}
+
 struct error *diff_write_svg(FILE *stream, const struct diff *diff)
 {
     AUTO(flame_deinit) struct flame flame = {&diff->difference->tree, color_of, title_of, diff};
@@ -59,7 +73,12 @@ struct error *diff_write_svg(FILE *stream, const struct diff *diff)
         flame_caption(&flame, FLAME_BOLD, text);
     }
     AUTO_FREE char *whole = diff_describe_whole(diff);
+    AUTO_FREE char *reach = diff_describe_reach(diff);
+    AUTO_FREE char *verdict = diff_describe_verdict(diff);
     flame_caption(&flame, FLAME_PLAIN, whole);
+    add_captions(&flame, FLAME_PLAIN, reach);
+    add_captions(&flame, diff->outcomes.fault || diff->verdict ? FLAME_WARNING : FLAME_BOLD,
+                 verdict);
     for (size_t i = 0; i < diff->run_count; i++) {
         AUTO_FREE char *path = text_printable(diff->runs[i].path);
         VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {
@@ -67,9 +86,13 @@ struct error *diff_write_svg(FILE *stream, const struct diff *diff)
             flame_caption(&flame, FLAME_WARNING, caveat->is_warning ? text : "");
         }
     }
-    flame_caption(&flame, FLAME_PLAIN,
-                  "Red grew and blue shrank, beyond the machine's drift; pale if only with its "
-                  "callees. Grey is noise. Each stack is as wide as the greater of old and new.");
+    flame_caption(
+        &flame, FLAME_PLAIN,
+        diff->difference->is_exact
+            ? "Red grew and blue shrank; pale if only with its callees. Each stack is as "
+              "wide as the greater of old and new."
+            : "Red grew and blue shrank, beyond the machine's drift; pale if only with its "
+              "callees. Grey is noise. Each stack is as wide as the greater of old and new.");
     TRY(diff_check_output(diff, flame_size(&flame), BOUNDS_REMEDY_FILTER));
     flame_write(stream, &flame);
     return NULL;

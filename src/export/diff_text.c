@@ -1,11 +1,16 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "export/diff.h"
+#include "export/diff_words.h"
 #include "export/prose.h"
 #include "export/table.h"
 
 #define STACK_SEPARATOR " → "
+
+static size_t wanted_rows(const struct diff *diff)
+{
+    return diff->options.shows_noise ? diff->rows.count : diff->change_count;
+}
 
 static void write_runs(const struct prose *prose, const struct diff *diff)
 {
@@ -30,43 +35,53 @@ static void write_whole(const struct prose *prose, const struct diff *diff)
     AUTO_FREE char *whole = diff_describe_whole(diff);
     fputc('\n', prose->stream);
     prose_paragraph(prose, diff->difference->whole.change ? STYLE_BOLD : "", "", whole);
-    if (noise->log_drift != 0)
+    if (noise->log_drift != 0 && wanted_rows(diff))
         prose_format(prose, "", "",
                      "Functions in general moved by %s. That is taken for drift in the machine's "
-                     "speed, as anything up to %s is, and left out of the changes below.",
+                     "speed, as anything up to %s is, and left out of the net changes below.",
                      diff_ratio(exp(noise->log_drift)).text,
                      diff_ratio(exp(noise->drift_limit)).text);
 }
 
+/* Without drift, that would repeat the change as measured. */
+static bool shows_net(const struct diff *diff)
+{
+    return diff->difference->noise.log_drift != 0;
+}
+
+static double measured_ratio(const struct contrast *contrast)
+{
+    return contrast->sides[SIDE_NEW].mean / contrast->sides[SIDE_OLD].mean;
+}
+
 static void add_row(struct table *table, const struct diff *diff, const struct diff_row *row)
 {
-    const struct difference_row *costs = row->costs;
-    bool is_total = !costs->self.change &&
-                    (costs->total.change ||
-                     costs->self.sides[SIDE_OLD].mean + costs->self.sides[SIDE_NEW].mean == 0);
-    const struct contrast *shown = is_total ? &costs->total : &costs->self;
+    static const char *const verdicts[] = {
+        [VERDICT_PASSED] = "",
+        [VERDICT_CANNOT_TELL] = " (perhaps past the threshold)",
+        [VERDICT_FAILED] = " (past the threshold)",
+    };
+    bool is_total = row->shows_total;
+    const struct contrast *shown = is_total ? &row->costs->total : &row->costs->self;
     static const char *const styles[] = {[CHANGE_MORE] = STYLE_HOT, [CHANGE_LESS] = STYLE_GOOD};
     const struct label *label = diff_label(diff, row);
     bool by_stack = diff->options.view == DIFF_STACKS;
     AUTO_FREE char *name =
         by_stack ? diff_stack_text(diff, row, STACK_SEPARATOR) : xstrdup(label->name);
-    AUTO_FREE char *remark =
-        xformat("%s%s", shown->change ? "" : " (noise)", row->fails ? " (past the threshold)" : "");
-    table_add(table, (struct table_row){
-                         .figures = {is_total ? (struct figure){"total"} : (struct figure){"self"},
-                                     diff_cost(diff, shown->sides[SIDE_OLD].mean),
-                                     diff_cost(diff, shown->sides[SIDE_NEW].mean),
-                                     diff_ratio(shown->ratio)},
-                         .name = name,
-                         .remark = remark,
-                         .binary = by_stack ? "" : text_base_name(label->binary),
-                         .style = styles[shown->change],
-                     });
-}
-
-static size_t wanted_rows(const struct diff *diff)
-{
-    return diff->options.shows_noise ? diff->rows.count : diff->change_count;
+    AUTO_FREE char *remark = xformat("%s%s", shown->change || shown->ratio == 1 ? "" : " (noise)",
+                                     verdicts[row->verdict]);
+    table_add(table,
+              (struct table_row){
+                  .figures = {is_total ? (struct figure){"total"} : (struct figure){"self"},
+                              diff_cost(diff, shown->sides[SIDE_OLD].mean),
+                              diff_cost(diff, shown->sides[SIDE_NEW].mean),
+                              diff_ratio(measured_ratio(shown)),
+                              shows_net(diff) ? diff_ratio(shown->ratio) : (struct figure){""}},
+                  .name = name,
+                  .remark = remark,
+                  .binary = by_stack ? "" : text_base_name(label->binary),
+                  .style = styles[shown->change],
+              });
 }
 
 /* Only stacks can take much: each row spells out all its callers. */
@@ -88,7 +103,12 @@ static void write_rows(const struct prose *prose, const struct diff *diff)
     if (!count)
         return;
     AUTO(table_deinit) struct table table = {0};
-    table_add(&table, (struct table_row){.figures = {{"Cost"}, {"Old"}, {"New"}, {"Change"}},
+    table_add(&table, (struct table_row){.figures = {{"Cost"},
+                                                     {"Old"},
+                                                     {"New"},
+                                                     {"Change"},
+                                                     shows_net(diff) ? (struct figure){"Net"}
+                                                                     : (struct figure){""}},
                                          .name = by_stack ? "Stack" : "Function",
                                          .binary = by_stack ? "" : "Binary"});
     for (size_t i = 0; i < MIN(count, diff->options.max_rows); i++)
@@ -102,26 +122,21 @@ static void write_rows(const struct prose *prose, const struct diff *diff)
 
 static void write_verdict(const struct prose *prose, const struct diff *diff)
 {
-    const char *subject = diff->options.view == DIFF_STACKS ? "stack" : "function";
-    bool is_exact = diff->difference->is_exact;
+    static const char *const styles[] = {
+        [VERDICT_PASSED] = STYLE_GOOD,
+        [VERDICT_CANNOT_TELL] = STYLE_WARNING,
+        [VERDICT_FAILED] = STYLE_HOT,
+    };
+    AUTO_FREE char *rows = diff_describe_rows(diff);
+    AUTO_FREE char *reach = diff_describe_reach(diff);
+    AUTO_FREE char *verdict = diff_describe_verdict(diff);
     fputc('\n', prose->stream);
-    if (diff->change_count)
-        prose_format(prose, STYLE_BOLD, "", "%s of %s %ss changed%s.",
-                     figure_count(diff->change_count).text, figure_count(diff->rows.count).text,
-                     subject, is_exact ? "" : " by more than noise");
-    else
-        prose_format(prose, STYLE_GOOD, "", "No %s changed%s.", subject,
-                     is_exact ? "" : " by more than noise");
-    if (!is_exact && !diff->change_count && diff->run_count == SIDES)
-        prose_paragraph(prose, STYLE_FAINT, "",
-                        "Smaller changes need more runs: backstay diff OLD... --vs NEW...");
-    if (diff->options.threshold_percent >= 0)
-        prose_format(prose, diff->fails ? STYLE_HOT : STYLE_GOOD, "",
-                     "%s grew past the threshold of %g%%.",
-                     diff->whole_fails ? "Failed: the whole"
-                     : diff->fails     ? "Failed: a cost"
-                                       : "Passed: no cost",
-                     diff->options.threshold_percent);
+    prose_paragraph(prose, diff->change_count ? STYLE_BOLD : "", "", rows);
+    if (*reach)
+        prose_paragraph(prose, STYLE_FAINT, "", reach);
+    if (*verdict)
+        prose_paragraph(prose, diff_has_gate(diff) ? styles[diff->verdict] : STYLE_WARNING, "",
+                        verdict);
 }
 
 struct error *diff_write_text(FILE *stream, const struct diff *diff,

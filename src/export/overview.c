@@ -32,6 +32,12 @@ static void describe_amount(char **text, const struct profile_metric *metric, ui
                metric->unit == UNIT_COUNT ? "" : "of ", metric->name);
 }
 
+static void describe_count(char **text, const struct profile_metric *metric, uint64_t amount)
+{
+    describe_amount(text, metric, amount);
+    APPEND(text, ", counted exactly");
+}
+
 static void describe_calls(char **text, const struct overview *overview)
 {
     const char *hooks = overview->selection->profile->tracing.hooks;
@@ -63,7 +69,9 @@ static void describe_recording(char **text, const struct overview *overview)
     const struct profile_metric *metric = selection_metric(overview->selection);
     if (metric_is_of_calls(metric))
         describe_calls(text, overview);
-    else if (metric->method != METHOD_SAMPLED)
+    else if (metric->method == METHOD_EXACT)
+        describe_count(text, metric, overview->trust.weight);
+    else if (metric->method == METHOD_SUMMED)
         describe_amount(text, metric, overview->trust.weight);
     else if (metric->quantity == QUANTITY_WALL_TIME) /* no count of samples fits off-CPU time */
         APPEND(text, "%s of threads' wall time", figure_duration(overview->trust.weight).text);
@@ -86,7 +94,8 @@ static void describe_totals(char **text, const struct overview *overview)
     const struct profile *profile = overview->selection->profile;
     size_t count = profile->metrics.count;
     const struct profile_metric *metric = selection_metric(overview->selection);
-    if (metric_is_of_calls(metric) || (count == 1 && metric->quantity == QUANTITY_CPU_PERIODS))
+    bool is_told = metric->quantity == QUANTITY_CPU_PERIODS || metric->method == METHOD_EXACT;
+    if (metric_is_of_calls(metric) || (count == 1 && is_told))
         return;
     for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
         APPEND(text, i ? ", " : "In all: ");
@@ -115,7 +124,8 @@ static void describe_wholeness(char **text, const struct overview *overview)
     else if (trust->whole_weight < trust->weight)
         APPEND(text, "%s of the calls are counted in their calling contexts", share.text);
     else
-        APPEND(text, "Every traced call is counted in its calling context");
+        APPEND(text, "Every %scall is counted in its calling context",
+               profile->tracing.hooks ? "traced " : "");
 }
 
 static void describe_filtering(char **text, const struct overview *overview)
