@@ -23,6 +23,7 @@ sources = files(
   'noise.c',
   'occurrences.c',
   'originals.c',
+  'outcome.c',
   'phrase.c',
   'redact.c',
   'remedies.c',

@@ -8,6 +8,7 @@ enum status {
     STATUS_OK = 0,
     STATUS_FINDINGS = 1,
     STATUS_ERROR = 2,
+    STATUS_CANNOT_TELL = 3,
     /* Commands that run a program exit with its status, so their own failure is this. */
     STATUS_RUNNER_ERROR = 125,
 };

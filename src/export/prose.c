@@ -46,6 +46,9 @@ void prose_line(const struct prose *prose, const char *style, const char *lead, 
 void prose_overview(const struct prose *prose, const struct overview *overview)
 {
     prose_line(prose, STYLE_BOLD, "", overview->command);
+    VECTOR_EACH(caveat, &overview->caveats.all)
+        if (caveat->is_headline)
+            prose_paragraph(prose, caveat->is_warning ? STYLE_WARNING : "", "", caveat->text);
     prose_paragraph(prose, "", "", overview->recording);
     if (*overview->totals)
         prose_paragraph(prose, "", "", overview->totals);
@@ -53,9 +56,12 @@ void prose_overview(const struct prose *prose, const struct overview *overview)
                     overview->selection->profile->is_finished;
     if (*overview->wholeness)
         prose_paragraph(prose, is_whole ? STYLE_GOOD : "", "", overview->wholeness);
-    if (overview->caveats.all.count)
-        fputc('\n', prose->stream);
+    bool is_first = true;
     VECTOR_EACH(caveat, &overview->caveats.all) {
+        if (caveat->is_headline)
+            continue;
+        fputs(is_first ? "\n" : "", prose->stream);
+        is_first = false;
         prose_paragraph(prose, caveat->is_warning ? STYLE_WARNING : "",
                         caveat->is_warning ? "! " : "- ", caveat->text);
         for (const char *const *place = caveat->places; *place; place++)

@@ -53,6 +53,7 @@ struct profile_totals {
 struct profile_merging {
     uint32_t runs;              /* at least 1 */
     uint64_t longest_period_ns; /* of any of them, or 0 if it was not merged */
+    bool statuses_differ;       /* the profile's exit status is then the gravest of them */
 };
 
 /* The texts of which the runs in a merged profile may each have their own. */

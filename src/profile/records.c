@@ -321,8 +321,10 @@ static void read_merging(struct record_reader *reader, struct cursor *fields)
 {
     uint32_t runs = get_index(fields, FORMAT_MAX_ITEMS);
     uint64_t longest_period_ns = cursor_uleb(fields);
+    bool statuses_differ = get_optional(fields);
     if (!fields->failed)
-        reader->profile->merging = (struct profile_merging){MAX(runs, 1), longest_period_ns};
+        reader->profile->merging =
+            (struct profile_merging){MAX(runs, 1), longest_period_ns, statuses_differ};
 }
 
 static void read_merged(struct record_reader *reader, struct cursor *fields)

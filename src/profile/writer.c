@@ -447,6 +447,7 @@ void profile_write_merging(struct profile_writer *writer, const struct profile_m
 {
     put_number(writer, merging->runs);
     put_number(writer, merging->longest_period_ns);
+    put_number(writer, merging->statuses_differ);
     end_record(writer, RECORD_MERGING);
 }
 

@@ -125,9 +125,9 @@ class Profile:
         self.record(NOTE, text)
         return self
 
-    def save(self, path="backstay.data", finished=True, version=1):
+    def save(self, path="backstay.data", finished=True, version=1, status=0):
         if finished:
-            self.record(END, Signed(0))
+            self.record(END, Signed(status))
         header = struct.pack("<II8sI", 0x184D2A50, 12, b"backstay", version)
         Path(path).write_bytes(header + b"".join(chunk(bytes(plain)) for plain in self.chunks))
         return Path(path)

@@ -34,7 +34,7 @@ def test_a_maximum_is_that_of_the_highest_run():
     assert folded("sum") == {"f9": 9}
 
 
-@pytest.mark.parametrize("method, status", [("exact", 1), ("sampled", 0)])
+@pytest.mark.parametrize("method, status", [("exact", 1), ("sampled", 3)])
 def test_any_change_in_an_exact_count_is_real(method, status):
     runs = [run_of(str(n), {"f": n}, method=method, counts_work=True) for n in (1000, 1001)]
     result = backstay("diff", "--json", "--threshold", "0", *runs, status=status)
