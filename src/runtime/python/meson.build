@@ -1,1 +1,11 @@
-interpreter_sources += files('python.c')
+interpreter_sources += files(
+  'chain.c',
+  'code.c',
+  'layout.c',
+  'lines.c',
+  'objects.c',
+  'placing.c',
+  'python.c',
+  'qualified_name.c',
+  'threads.c',
+)

@@ -77,6 +77,12 @@ bool glimpse_add(struct glimpse *glimpse, const struct interpreted_call *call)
     return true;
 }
 
+uint64_t *glimpse_memo(struct glimpse *glimpse, uint64_t key)
+{
+    struct glimpser *glimpser = glimpse->glimpser;
+    return &glimpser->memos[hash_mix(glimpser->key_seed, key) >> (64 - GLIMPSER_MEMORY_BITS)];
+}
+
 /* Returns where the next part goes. */
 static uint8_t *write_part(struct glimpse *glimpse, const struct runtime *runtime, uint8_t *at)
 {
@@ -101,7 +107,11 @@ struct glimpse_bytes glimpser_take(struct glimpser *glimpser, const struct glimp
                                    const struct glimpsed_thread *thread)
 {
     uint8_t *end = glimpser->bytes;
-    peek_restart(&glimpser->peek, thread->memory);
+    if (thread->pid == glimpser->pid)
+        peek_restart_alike(&glimpser->peek, thread->memory);
+    else
+        peek_restart(&glimpser->peek, thread->memory);
+    glimpser->pid = thread->pid;
     for (size_t i = 0; i < plan->count; i++) {
         const struct planned_runtime *planned = &plan->runtimes[i];
         struct glimpse glimpse = {

@@ -51,6 +51,8 @@ struct glimpse_bytes {
 /* For one glimpse at a time. It starts zeroed, and most of it is never touched. */
 struct glimpser {
     struct peek peek;
+    int32_t pid; /* of the last glimpse */
+    uint64_t memos[1 << GLIMPSER_MEMORY_BITS];
     struct runtime_frame described;
 
     /* The calls that were described lately. */
@@ -76,6 +78,10 @@ struct glimpser {
 /* The result lasts until the next call. */
 struct glimpse_bytes glimpser_take(struct glimpser *glimpser, const struct glimpse_plan *plan,
                                    const struct glimpsed_thread *thread);
+
+/* A word that a reader may keep from one glimpse to the next, as for where it found something. It
+ * may have become another key's since, so it is only a hint. */
+uint64_t *glimpse_memo(struct glimpse *glimpse, uint64_t key);
 
 /* Whether a result of glimpser_take shows that the thread runs no call at all. */
 static inline bool glimpse_is_empty(struct glimpse_bytes glimpse)

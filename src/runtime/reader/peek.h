@@ -9,34 +9,68 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+#include <sys/uio.h>
 
-enum { PEEK_BLOCK_SIZE = 1024, PEEK_BLOCK_BITS = 9, PEEK_MOST_READS = 1 << 20 };
+#include "base/macros.h"
+
+enum {
+    /* The kernel takes as long to fetch a few bytes as the smallest page. */
+    PEEK_BLOCK_SIZE = 4096,
+    PEEK_MOST_BLOCKS = 256,
+    PEEK_INDEX_BITS = 10,
+    PEEK_MOST_READS = 1 << 20,
+};
 
 struct peek_source {
     /* Reads as far as the memory is there, and returns how many bytes that is. */
     size_t (*read)(void *context, uint64_t address, void *out, size_t size);
     void *context;
+    /* May be NULL. Likewise for several pieces, which it puts one after the other. */
+    size_t (*gather)(void *context, const struct iovec *pieces, size_t count, void *out);
 };
 
 struct peek {
     struct peek_source source;
     bool has_failed; /* a reader that expected the failure may clear this */
     uint32_t reads_left;
-    uint64_t round;
+    uint64_t latest_address; /* of the whole block that was read last, */
+    const uint8_t *latest;   /* unless this is NULL */
+
+    size_t count;
+    uint16_t index[1 << PEEK_INDEX_BITS]; /* by a hash of its address, one more than a block's */
     struct peek_tag {
-        uint64_t address, round;
-        size_t size;
-    } tags[1 << PEEK_BLOCK_BITS];
-    uint8_t blocks[1 << PEEK_BLOCK_BITS][PEEK_BLOCK_SIZE];
+        uint64_t address;
+        uint32_t size;
+        bool is_used;
+    } tags[PEEK_MOST_BLOCKS];
+    struct iovec pieces[PEEK_MOST_BLOCKS];
+    uint8_t blocks[PEEK_MOST_BLOCKS][PEEK_BLOCK_SIZE];
 };
 
 /* Forgets the blocks. A peek is zeroed before its first start. */
 void peek_restart(struct peek *peek, struct peek_source source);
 
+/* The same, for a round that is likely to read what the last one did. If the source can gather,
+ * those blocks are fetched anew at once, at a third of the cost. */
+void peek_restart_alike(struct peek *peek, struct peek_source source);
+
 /* Keeps them, but forgets any failure and the count of reads. */
 void peek_resume(struct peek *peek);
 
-bool peek_bytes(struct peek *peek, uint64_t address, void *out, size_t size);
+/* For peek_bytes alone. */
+bool peek_any_block(struct peek *peek, uint64_t address, void *out, size_t size);
+
+static inline bool peek_bytes(struct peek *peek, uint64_t address, void *out, size_t size)
+{
+    uint64_t offset = address - peek->latest_address;
+    if (!LIKELY(peek->latest && peek->reads_left && size <= PEEK_BLOCK_SIZE &&
+                offset <= PEEK_BLOCK_SIZE - size))
+        return peek_any_block(peek, address, out, size);
+    peek->reads_left--;
+    memcpy(out, peek->latest + offset, size);
+    return true;
+}
 
 /* A text that ends with a zero, cut to fit. `out` always ends with one. */
 bool peek_text(struct peek *peek, uint64_t address, char *out, size_t room);

@@ -1,0 +1,8 @@
+/* Holds a glimpse against the native stack, in the recorder. */
+#pragma once
+
+#include "runtime/python/layout.h"
+
+/* The interpreter's `place_calls`. */
+bool python_place_calls(const void *layout, const struct native_stack *stack,
+                        struct glimpsed_call *calls, size_t count);
