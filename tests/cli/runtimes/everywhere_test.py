@@ -1,0 +1,76 @@
+"""A language's frames are in every kind of stack."""
+
+import contextlib
+import subprocess
+
+import pytest
+from support import BACKSTAY, backstay, folded, record
+from support.pyroscope import Pyroscope
+from support.running import eventually, report
+from support.runtimes import CHORES, chores, waiting
+
+pytestmark = pytest.mark.plain
+
+
+def under_work(function, language):
+    """Matches a whole stack in which `work` calls the function, with no other call between."""
+    tag = rf"_\[{language}\]"
+    return rf"^(?!\[broken).*\bwork{tag};([^;]+(?<!{tag});)*[^;]*\b{function}{tag}"
+
+
+@pytest.mark.parametrize("language", CHORES)
+def test_the_agents_see_them(language):
+    flags = ["--sampler", "signal", "--heap", "--io"]
+    backstay("record", *flags, "--", *chores(language), input="\n")
+    spinning = folded("--metric", "samples").within(r"\bspin_\[")
+    assert spinning.weight(under_work("spin", language)) >= 0.8 * spinning.total > 0
+    assert folded("--metric", "alloc-bytes").weight(under_work("grow", language)) >= 8 << 20
+    read = folded("--metric", "io-bytes").within(r"\[/dev/zero\]$")
+    assert read.weight(under_work("load", language)) == read.total > 0
+
+
+@pytest.mark.parametrize("language", CHORES)
+def test_a_running_process_shows_them_on_and_off_the_cpu(language):
+    with waiting(*chores(language)) as process:
+        command = [BACKSTAY, "record", "--wall", "-p", str(process.pid)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
+            recorder.stderr.readline()
+            process.stdin.write("\n")
+            process.stdin.close()
+            recorder.communicate()
+    assert recorder.returncode == 0
+    stacks = folded("--metric", "wall")
+    assert stacks.weight(under_work("spin", language)) > 0
+    assert stacks.weight(under_work("nap", language)) > 0.1e9
+
+
+def test_a_wait_for_a_lock_has_them():
+    script = """
+import ctypes, threading, time
+libc, mutex = ctypes.CDLL(None), ctypes.create_string_buffer(64)
+def contend(): libc.pthread_mutex_lock(mutex)
+libc.pthread_mutex_lock(mutex)
+thread = threading.Thread(target=contend)
+thread.start()
+while not open(f"/proc/self/task/{thread.native_id}/syscall").read().count(
+    hex(ctypes.addressof(mutex))): time.sleep(0.01)
+libc.pthread_mutex_unlock(mutex)
+"""
+    backstay("record", "--locks", "--", "/usr/bin/python3", "-c", script)
+    assert folded("--metric", "lock-wait").weight(r";contend_\[py\];.*pthread_mutex_lock") > 0
+
+
+def test_every_pushed_profile_names_them(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with contextlib.closing(Pyroscope()) as server:
+        server.start()
+        flags = ["--url", server.url, "--interval", "0.1", "-F", "999"]
+        backstay("push", *flags, "--", *chores("py"), input="\n")
+        eventually(lambda: server.profiles)
+    assert sum(any(";spin" in stack for stack in each.cpu_ns) for each in server.profiles) >= 2
+
+
+def test_without_holds_they_are_left_out_and_the_profile_says_so():
+    stacks = record(*chores("py"), flags=["--no-stop"], input="\n")
+    assert not stacks.weight(r"_\[py\]|interpreter") and stacks.weight("^_start;.*_PyEval_")
+    assert "only native frames, since --no-stop" in str(report())
