@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import BACKSTAY, backstay, folded, record
@@ -33,11 +34,8 @@ def test_the_agents_see_them(language):
 def test_a_running_process_shows_them_on_and_off_the_cpu(language):
     with waiting(*chores(language)) as process:
         command = [BACKSTAY, "record", "--wall", "-p", str(process.pid)]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
-            recorder.stderr.readline()
-            process.stdin.write("\n")
-            process.stdin.close()
-            recorder.communicate()
+        with subprocess.Popen(command) as recorder, process.stdin:
+            eventually(Path("backstay.data").exists)
     assert recorder.returncode == 0
     stacks = folded("--metric", "wall")
     assert stacks.weight(under_work("spin", language)) > 0
