@@ -260,7 +260,7 @@ static bool explore(struct scan *scan, struct path *path)
     }
 }
 
-static bool follows_call(const struct forward_code *code, uint64_t address)
+bool forward_follows_call(const struct forward_code *code, uint64_t address)
 {
     uint8_t bytes[ARCH_CODE_CONTEXT];
     for (size_t size = sizeof bytes; size; size--)
@@ -285,7 +285,7 @@ enum forward_verdict forward_infer(const struct forward_code *code, struct code_
     if (address.is_return)
         pass_call(&path);
     bool is_decided = explore(&scan, &path) && (!address.is_return || row->cfa.base == arch->fp ||
-                                                follows_call(code, address.link_address));
+                                                forward_follows_call(code, address.link_address));
     vector_deinit(&scan.branches);
     vector_deinit(&scan.after_calls);
     map_deinit(&scan.visited);

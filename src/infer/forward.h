@@ -25,3 +25,5 @@ enum forward_verdict {
 /* The row has no expressions. */
 enum forward_verdict forward_infer(const struct forward_code *code, struct code_address address,
                                    struct row *row);
+
+bool forward_follows_call(const struct forward_code *code, uint64_t address);

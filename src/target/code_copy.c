@@ -26,6 +26,7 @@ static void refresh(struct code_page *page, const struct code_reader *reader)
     uint8_t bytes[CODE_PAGE_SIZE];
     page->is_gone = !read_page(reader, page->address, bytes);
     page->read_ns = MAX(clock_now_ns(), reader->after_ns);
+    page->reading_count += !page->is_gone;
     if (page->is_gone || (page->has_bytes && memcmp(page->bytes, bytes, sizeof bytes) == 0))
         return;
     for (size_t at = 0; at < sizeof bytes; at += CODE_LINE_SIZE)

@@ -11,7 +11,12 @@ enum { CODE_PAGE_SIZE = 4096, CODE_LINE_SIZE = CODE_PAGE_SIZE / 64, CODE_MOST_PA
 struct code_page {
     uint64_t address;
     uint64_t read_ns;        /* when that was last tried */
-    uint64_t rewritten_ns;   /* when a function in it was last found replaced; or 0 */
+    unsigned reading_count;  /* since it was first read, or last found rewritten */
+    struct rewriting {       /* what is known of the functions in it that were found replaced */
+        uint64_t ns;         /* when the last one was; or 0 */
+        uint64_t lines;      /* a bit for each */
+        uint32_t frame_size; /* the largest, before and after */
+    } rewriting;
     bool has_bytes, is_gone; /* it has once been read; the last try failed */
     uint64_t since_ns[CODE_PAGE_SIZE / CODE_LINE_SIZE];
     uint8_t bytes[CODE_PAGE_SIZE];

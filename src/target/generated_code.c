@@ -1,19 +1,21 @@
 #include "target/generated_code.h"
 
 #include "base/clock.h"
+#include "target/rival_callers.h"
 
 /* A doubt is a sum of these. */
 enum {
     DOUBT_ROW = 1,       /* it may not be that of the code that ran */
     DOUBT_CALLER_SP = 2, /* no return shows what stack pointer the caller gets */
-    DOUBT_SIZE_UNIT =
-        4, /* times the frame's size by its code, where a frame pointer is preferred */
+    DOUBT_SWAP = 4,      /* the code seems to be what ran, but has seldom been read */
+    DOUBT_SIZE_UNIT = 8, /* times the frame's size by its code, where a frame pointer is preferred */
 };
 
 void generated_code_deinit(struct generated_code *code)
 {
     vector_deinit(&code->answered);
     map_deinit(&code->doubts);
+    map_deinit(&code->other_sizes);
 }
 
 static void end_round(struct generated_code *code)
@@ -22,6 +24,7 @@ static void end_round(struct generated_code *code)
         rule_cache_forget_query(code->cache, *query);
     code->answered.count = 0;
     map_deinit(&code->doubts);
+    map_deinit(&code->other_sizes);
 }
 
 /* A thread whose stack is read as it is walked is asleep, stopped or in a core, and so still in the
@@ -84,8 +87,11 @@ static void find_generated_row(struct generated_code *code, struct rule_query qu
     struct generated_verdict verdict =
         generated_rows_find(&process->generated, &question, &answer->row);
     bool has_row = verdict.kind >= FORWARD_FRAMED;
-    uint32_t doubt =
-        (verdict.is_sure ? 0 : DOUBT_ROW) + (verdict.kind == FORWARD_DECIDED ? 0 : DOUBT_CALLER_SP);
+    static const uint32_t doubts[] = {
+        [CODE_UNSURE] = DOUBT_ROW, [CODE_SEEN_SAME] = DOUBT_SWAP, [CODE_STEADY] = 0};
+    uint32_t doubt = doubts[verdict.trust] + (verdict.kind == FORWARD_DECIDED ? 0 : DOUBT_CALLER_SP);
+    if (verdict.other_size)
+        map_set(&code->other_sizes, code_address_inside(query.address), verdict.other_size);
     if (has_row && code->prefers_fp && query.address.is_return && could_keep_fp(arch, &answer->row))
         doubt += DOUBT_SIZE_UNIT * answer->row.cfa.offset;
     if (doubt)
@@ -165,22 +171,35 @@ static bool shows_fp(const struct generated_code *code, const struct stack *stac
            doubt_of(code, &stack->frames[at]) / DOUBT_SIZE_UNIT;
 }
 
+/* Where the frame would end if the largest code that was seen in its place had been running. */
+static uint64_t furthest_end(const struct generated_code *code, const struct stack *stack, size_t at)
+{
+    uint32_t size = map_get(&code->other_sizes, stack->frames[at].link_address);
+    return MAX(stack->places[at + 1].sp, size == MAP_ABSENT ? 0 : stack->places[at].sp + size);
+}
+
 /* A step that skips a caller passes over the address that returns to it, besides the one that it
  * takes. */
-static bool is_borne_out(const struct generated_code *code, const struct stack *stack, size_t at,
+static bool is_borne_out(struct generated_code *code, const struct stack *stack, size_t at,
                          bool keeps_fp, struct memory *memory)
 {
     uint32_t doubt = doubt_of(code, &stack->frames[at]), size = doubt / DOUBT_SIZE_UNIT;
     const struct frame_place *place = &stack->places[at];
+    struct caller_search search = {code->thread->process, &code->reader, code->cache,
+                                   {generated_code_find_row, code}, memory};
+    if (!caller_may_enter_generated(&search, place[1].pc))
+        return false;
     if (size && keeps_fp)
         return place[1].sp - place->sp >= size &&
                !count_returns(code, *place, place[1].sp - size, memory);
     if (has_unsure_sp(code, stack, at))
         return false;
-    return !(size || doubt & DOUBT_ROW) || count_returns(code, *place, place[1].sp, memory) <= 1;
+    if (size || doubt & DOUBT_ROW)
+        return count_returns(code, *place, furthest_end(code, stack, at), memory) <= 1;
+    return !(doubt & DOUBT_SWAP) || !caller_has_rival(&search, place->sp, place[1]);
 }
 
-size_t generated_code_check(const struct generated_code *code, const struct stack *stack,
+size_t generated_code_check(struct generated_code *code, const struct stack *stack,
                             struct memory *memory)
 {
     bool keeps_fp = false;

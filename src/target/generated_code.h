@@ -14,7 +14,7 @@ struct generated_code {
     /* Of the round. */
     struct code_reader reader;
     VECTOR(struct rule_query) answered;
-    struct map doubts; /* by the addresses that frames have */
+    struct map doubts, other_sizes; /* by the addresses that frames have */
     bool prefers_fp;
 };
 
@@ -28,10 +28,10 @@ void generated_code_begin(struct generated_code *code, const struct thread *thre
 void generated_code_find_row(void *context, uint32_t image, struct code_address address,
                              struct row_answer *answer);
 
-/* Whether the round has rows that are not sure. */
+/* Whether the round has rows, of which none is beyond doubt. */
 static inline bool generated_code_has_doubts(const struct generated_code *code)
 {
-    return code->doubts.count;
+    return code->answered.count;
 }
 
 /* An interpreter may grow its caller's frame, whose size is then not what its code says. This has
@@ -42,5 +42,5 @@ void generated_code_prefer_fp(struct generated_code *code, bool prefers_fp);
 bool generated_code_may_need_fp(const struct generated_code *code, const struct stack *stack);
 
 /* How many of the frames are to be believed. The stack must have places. */
-size_t generated_code_check(const struct generated_code *code, const struct stack *stack,
+size_t generated_code_check(struct generated_code *code, const struct stack *stack,
                             struct memory *memory);

@@ -9,6 +9,10 @@ enum { MOST_PAGES = 4096, MOST_FINDINGS = 1 << 15 };
  * for the stack to settle the matter. */
 enum { ENOUGH_LASTING = 32 };
 
+/* Code can be swapped and put back between two readings. Where it is swapped for half of the time,
+ * so many readings all miss that once in a million. */
+enum { ENOUGH_READINGS = 21 };
+
 /* Code that was replaced once may be swapped back and forth between two readings. */
 static const uint64_t distrust_ns = 5 * SECOND;
 
@@ -80,6 +84,29 @@ static bool is_same_frame(const struct row *a, const struct row *b)
     return rule_equal(&a->cfa, &b->cfa) && rule_equal(&from_a, &from_b);
 }
 
+/* 0 if the row does not go by the stack pointer. */
+static uint32_t frame_size(const struct arch *arch, const struct row *row)
+{
+    bool is_sized = row && row->cfa.kind == RULE_SUM && row->cfa.base == arch->sp;
+    return is_sized ? MIN(row->cfa.offset, INT32_MAX) : 0;
+}
+
+static bool is_recent(const struct rewriting *rewriting, uint64_t now_ns)
+{
+    return rewriting->ns && now_ns - MIN(now_ns, rewriting->ns) < distrust_ns;
+}
+
+static void note_rewriting(const struct used_page *used, uint64_t now_ns, uint32_t size)
+{
+    struct rewriting *rewriting = &used->page->rewriting;
+    if (!is_recent(rewriting, now_ns))
+        *rewriting = (struct rewriting){0};
+    rewriting->ns = now_ns;
+    rewriting->lines |= used->lines;
+    rewriting->frame_size = MAX(rewriting->frame_size, size);
+    used->page->reading_count = 0;
+}
+
 static void renew(struct generated_rows *rows, const struct generated_question *question,
                   struct finding *finding)
 {
@@ -91,8 +118,16 @@ static void renew(struct generated_rows *rows, const struct generated_question *
     finding->since_ns = finding->read_ns;
     if (!old || !finding->use.count)
         return;
-    finding->replaced_ns = finding->use.pages->page->rewritten_ns = clock_now_ns();
+    const struct arch *arch = question->reader->system->arch;
+    finding->replaced_ns = clock_now_ns();
+    note_rewriting(finding->use.pages, finding->replaced_ns,
+                   MAX(frame_size(arch, old), frame_size(arch, finding->row)));
     rows->lasting_count = 0;
+}
+
+bool generated_rows_have_lasted(const struct generated_rows *rows)
+{
+    return rows->lasting_count >= ENOUGH_LASTING;
 }
 
 static struct generated_verdict judge(struct generated_rows *rows, struct finding *finding,
@@ -102,15 +137,20 @@ static struct generated_verdict judge(struct generated_rows *rows, struct findin
         return (struct generated_verdict){finding->verdict};
     if (capture_ns < finding->replaced_ns)
         return (struct generated_verdict){FORWARD_UNDECIDED};
-    uint64_t rewritten_ns = finding->use.pages->page->rewritten_ns;
-    bool is_restless = rewritten_ns && capture_ns - MIN(capture_ns, rewritten_ns) < distrust_ns;
-    if (is_gone || is_restless)
+    const struct used_page *used = finding->use.pages;
+    const struct rewriting *rewriting = &used->page->rewriting;
+    if (is_recent(rewriting, capture_ns))
+        return (struct generated_verdict){
+            finding->verdict, .other_size = rewriting->lines & used->lines ? rewriting->frame_size : 0};
+    if (is_gone)
         return (struct generated_verdict){finding->verdict};
     bool is_new = capture_ns < finding->since_ns;
     rows->lasting_count += !is_new && !finding->has_lasted;
     finding->has_lasted |= !is_new;
-    return (struct generated_verdict){finding->verdict,
-                                      !is_new || rows->lasting_count >= ENOUGH_LASTING};
+    if (is_new && !generated_rows_have_lasted(rows))
+        return (struct generated_verdict){finding->verdict};
+    bool is_steady = used->page->reading_count >= ENOUGH_READINGS;
+    return (struct generated_verdict){finding->verdict, is_steady ? CODE_STEADY : CODE_SEEN_SAME};
 }
 
 struct generated_verdict generated_rows_find(struct generated_rows *rows,
@@ -128,4 +168,13 @@ struct generated_verdict generated_rows_find(struct generated_rows *rows,
         row_copy(row, finding->row);
     return judge(rows, finding, question->capture_ns,
                  code_use_review(&finding->use, question->reader).is_gone);
+}
+
+bool generated_rows_follows_call(struct generated_rows *rows,
+                                 const struct generated_question *question)
+{
+    struct code_use use = {0};
+    struct forward_code code = {question->reader->system->arch, read_code, find_table_row,
+                                &(struct inquiry){rows, question, &use}};
+    return forward_follows_call(&code, question->address.link_address);
 }

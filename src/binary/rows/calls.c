@@ -55,20 +55,27 @@ void calls_deinit(struct calls *calls)
 }
 
 /* Where the bytes can be read as several calls, the shortest counts. */
-void calls_note(struct calls *calls, uint64_t return_address, struct nearby_code code)
+bool calls_direct_target(struct nearby_code code, uint64_t return_address, uint64_t *target)
 {
     const struct decoder *decoder = decoder_for(code.arch);
     size_t size = 1;
     while (size <= code.before && !code.arch->ends_with_call(code.at - size, size))
         size++;
     if (!decoder || size > code.before)
-        return;
+        return false;
     struct instruction call;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     decoder->decode(code.at - size, size, return_address - size, &call, effects);
-    if (!instruction_calls_directly(&call))
+    *target = call.target;
+    return instruction_calls_directly(&call);
+}
+
+void calls_note(struct calls *calls, uint64_t return_address, struct nearby_code code)
+{
+    uint64_t target;
+    if (!calls_direct_target(code, return_address, &target))
         return;
-    int64_t distance = (int64_t)(call.target - return_address);
+    int64_t distance = (int64_t)(target - return_address);
     if (distance == (int32_t)distance)
         map_set(&calls->distances, return_address, distance);
 }
@@ -216,4 +223,70 @@ bool calls_never_returns(struct calls *calls, struct range function)
                     ? !instruction->is_indirect && range_holds(function, instruction->target)
                     : instruction->control != CONTROL_RETURN;
     return never;
+}
+
+/* The code that begins a thread or a fiber may be part of a function that has a caller, but it is
+ * on another stack: one that it has moved to, or that a system call has given it. */
+static bool may_start_thread(struct calls *calls, struct range function)
+{
+    AUTO(reader_deinit) struct reader reader;
+    reader_init(&reader, calls->sources->file, function);
+    while (reader_next(&reader))
+        if (reader.instruction.is_system_call)
+            return true;
+    return false;
+}
+
+/* Whether the function has a return that its branches can lead to from the address. */
+static bool can_return_from(struct calls *calls, struct range function, uint64_t link_address)
+{
+    AUTO(reader_deinit) struct reader reader;
+    AUTO(map_deinit) struct map visited = {0};
+    VECTOR(uint64_t) starts = {0};
+    const struct instruction *instruction = &reader.instruction;
+    reader_init(&reader, calls->sources->file, function);
+    vector_push(&starts, link_address);
+    while (starts.count && instruction->control != CONTROL_RETURN) {
+        reader.next = starts.items[--starts.count];
+        while (map_get(&visited, reader.next) == MAP_ABSENT) {
+            map_set(&visited, reader.next, true);
+            if (!reader_next(&reader))
+                break;
+            if (instruction_jumps_directly(instruction) && range_holds(function, instruction->target))
+                vector_push(&starts, instruction->target);
+            if (!instruction_continues(instruction) || instruction->control == CONTROL_RETURN)
+                break;
+        }
+    }
+    vector_deinit(&starts);
+    return instruction->control == CONTROL_RETURN;
+}
+
+static bool is_on_entry_stack(const struct arch *arch, const struct function *function,
+                              uint64_t link_address, const struct row *row)
+{
+    return (row->cfa.kind == RULE_SUM && row->cfa.base == arch->sp) ||
+           function_find_depth(function, link_address, &(int32_t){0});
+}
+
+enum walk_end calls_judge_root(struct calls *calls, uint64_t link_address, struct row *row)
+{
+    if (may_start_thread(calls, function_at(calls, link_address)))
+        return WALK_ROOT; /* spares the C library an analysis */
+    struct inference *inference = row_sources_inference(calls->sources);
+    const struct function *function =
+        inference ? inference_function(inference, link_address) : NULL;
+    if (!function)
+        return WALK_ROOT;
+    struct range range = {function->start, function->end};
+    if (may_start_thread(calls, range) ||
+        may_start_thread(calls, function_at(calls, function->entry)))
+        return WALK_ROOT;
+    bool has_row = function_find_row(function, link_address, row) && !row_lacks_return_address(row);
+    bool returns = can_return_from(calls, range, link_address);
+    if (has_row && returns)
+        return WALK_ONWARD;
+    if (has_row && is_on_entry_stack(calls->sources->file->arch, function, link_address, row))
+        return calls_is_called(calls, function->entry) ? WALK_ONWARD : WALK_ROOT;
+    return returns && calls_is_called(calls, function->entry) ? WALK_BAD_RULE : WALK_ROOT;
 }

@@ -1,4 +1,5 @@
-/* What a file's instructions say of who calls whom. It decodes, and needs no inference. */
+/* What a file's instructions say of who calls whom. It decodes, and only the last function
+ * needs inference. */
 #pragma once
 
 #include "base/map.h"
@@ -17,6 +18,9 @@ struct calls {
 
 void calls_deinit(struct calls *calls);
 
+/* False unless the code before a return address is a direct call. */
+bool calls_direct_target(struct nearby_code code, uint64_t return_address, uint64_t *target);
+
 /* Learns of the call before a return address, from the code that a walk has read anyway. */
 void calls_note(struct calls *calls, uint64_t return_address, struct nearby_code code);
 
@@ -31,3 +35,7 @@ bool calls_is_taken(struct calls *calls, uint64_t link_address);
 
 /* Whether the code has no instruction that returns, nor a jump that may leave it. */
 bool calls_never_returns(struct calls *calls, struct range function);
+
+/* For an address at which a table says that there is no caller. WALK_ROOT unless the code shows
+ * that there is one: then WALK_ONWARD with the true row, or WALK_BAD_RULE without. */
+enum walk_end calls_judge_root(struct calls *calls, uint64_t link_address, struct row *row);

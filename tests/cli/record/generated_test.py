@@ -15,18 +15,30 @@ ZIP_HEADER = 30
 FRAMED = ["-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-mno-red-zone"]
 
 
+def rewriting(turns, **options):
+    return record(build("record/rewritten_code.c", *FRAMED), *turns.split(), **options)
+
+
 @pytest.mark.parametrize("sampler", ["perf", "signal"])
 def test_a_leaf_without_a_frame_keeps_its_caller(sampler):
-    stacks = record(build("record/rewritten_code.c", *FRAMED), "0", flags=["--sampler", sampler])
+    stacks = rewriting("1 0 direct", flags=["--sampler", sampler])
     stacks.assert_at_least(MAIN + r"run_small;\[jit\]", 0.8)
     assert stacks.weight(r"main;\[jit\]") == 0, stacks
 
 
-@pytest.mark.parametrize("milliseconds", ["20", "200"])
-def test_code_that_is_replaced_gives_no_false_stack(milliseconds):
-    stacks = record(build("record/rewritten_code.c", *FRAMED), milliseconds)
-    whole = stacks.within(r"\[jit\]").without(BROKEN)
-    assert whole.weight(MAIN + r"run_(small|large);\[jit\]") == whole.total > 0, stacks
+def test_a_stale_address_in_code_that_stays_does_not_break_its_stacks():
+    rewriting("0 1 stale").assert_at_least(MAIN + r"run_stale;\[jit\]", 0.5)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    ["1 1 indirect", "40 40 indirect", "20 999 indirect", "1 1 stale", "1 50 direct", "50 1 stale"],
+)
+def test_rewritten_code_gives_no_false_stack(turns):
+    stacks = rewriting(turns).within(r"\[jit\]")
+    whole = stacks.without(BROKEN)
+    assert whole.weight(MAIN + r"run_(small|large|stale);\[jit\]") == whole.total, stacks
+    assert (stacks if "stale" in turns else whole).total > 0, stacks
 
 
 def text_mover():

@@ -1,6 +1,7 @@
-/* rewritten_code MILLISECONDS: runs two generated leaves at one address, the first for so long.
- * The second one's frame ends where its caller's would under the first. With 0, runs only the
- * first. */
+/* rewritten_code SMALL LARGE CALLS: runs two generated leaves at one address in turns, each for so
+ * many milliseconds. The second one's frame ends where its caller's would under the first. CALLS is
+ * how main gets to their callers: direct, indirect, or stale, which is indirect and leaves an old
+ * return address in the second one's frame. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -27,16 +28,42 @@ __attribute__((noipa)) static void run_large(void (*leaf)(void))
     leaf();
 }
 
+__attribute__((noipa)) static void inner(void)
+{
+}
+
+__attribute__((noipa)) static void outer(void)
+{
+    inner();
+}
+
+__attribute__((noipa)) static void run_stale(void (*leaf)(void))
+{
+    outer();
+    leaf();
+}
+
 int main(int argc, char **argv)
 {
-    clock_t turn = argc > 1 ? atoi(argv[1]) * CLOCKS_PER_SEC / 1000 : 0;
+    clock_t small = atoi(argv[1]) * CLOCKS_PER_SEC / 1000;
+    clock_t large = atoi(argv[2]) * CLOCKS_PER_SEC / 1000;
+    int is_direct = strcmp(argv[argc - 1], "direct") == 0;
+    void (*volatile callers[])(void (*)(void)) = {
+        run_small, strcmp(argv[argc - 1], "stale") == 0 ? run_stale : run_large};
     void *code =
         mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void (*leaf)(void) = (void (*)(void))code;
     for (clock_t now; (now = clock()) < CLOCKS_PER_SEC / 2;) {
-        int which = turn && now >= turn;
+        int which = now % (small + large) >= small;
         memcpy(code, leaves[which], sizeof *leaves);
-        for (int i = 0; i < 8; i++)
-            (which ? run_large : run_small)((void (*)(void))code);
+        for (int i = 0; i < 8; i++) {
+            if (!is_direct)
+                callers[which](leaf);
+            else if (which)
+                run_large(leaf);
+            else
+                run_small(leaf);
+        }
     }
     return 0;
 }
