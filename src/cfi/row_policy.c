@@ -137,6 +137,19 @@ static enum walk_end infer(const struct row_evidence *evidence, uint64_t link_ad
     return verdict;
 }
 
+static enum walk_end judge_root(const struct row_evidence *evidence, uint64_t link_address,
+                                struct row_answer *answer)
+{
+    struct row row;
+    enum walk_end verdict = evidence->judge_root
+                                ? evidence->judge_root(evidence->context, link_address, &row)
+                                : WALK_ROOT;
+    if (verdict != WALK_ONWARD)
+        return verdict;
+    answer->origin = ROW_CORRECTED;
+    return vet(evidence->arch, &row) ? give_row(answer, &row) : WALK_BAD_RULE;
+}
+
 static enum walk_end choose_for_function(const struct row_evidence *evidence, const struct fde *fde,
                                          uint64_t link_address, struct row_answer *answer)
 {
@@ -150,7 +163,7 @@ static enum walk_end choose_for_function(const struct row_evidence *evidence, co
     if (fde && evidence->amend)
         evidence->amend(evidence->context, fde, link_address, answer);
     if (pin_slots(evidence, fde, &answer->row) && vet(evidence->arch, &answer->row))
-        return row_lacks_return_address(&answer->row) ? WALK_ROOT : WALK_ONWARD;
+        return row_lacks_return_address(&answer->row) ? judge_root(evidence, link_address, answer) : WALK_ONWARD;
     verdict = infer(evidence, link_address, ROW_CORRECTED, answer);
     return verdict == WALK_NO_RULE ? WALK_BAD_RULE : verdict;
 }

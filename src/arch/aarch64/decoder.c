@@ -80,6 +80,7 @@ static bool hint(const struct emitter *out, uint32_t word)
 
 static bool call_kernel(const struct emitter *out, __attribute__((unused)) uint32_t word)
 {
+    out->instruction->is_system_call = true;
     emit_clobber(out, 0);
     return true;
 }

@@ -291,10 +291,12 @@ static void translate(const struct emitter *out, const struct s390x_fields *f)
     }
 }
 
+enum { SVC = 0x0a };
+
 static void decode(const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction, struct effect *effects)
 {
-    *instruction = (struct instruction){.size = s390x_size(bytes[0])};
+    *instruction = (struct instruction){.size = s390x_size(bytes[0]), .is_system_call = bytes[0] == SVC};
     struct s390x_fields fields = {0};
     if (instruction->size <= size && address % HALFWORD == 0)
         fields = s390x_cut_fields(bytes);
@@ -309,7 +311,7 @@ static void decode(const uint8_t *bytes, size_t size, uint64_t address,
  * length, an immediate or the number of a system call. */
 static uint64_t clobbered_when_run(const uint8_t *bytes, size_t size)
 {
-    enum { SVC = 0x0a, TM = 0x91, XI = 0x97, TRTR = 0xd0, TRT = 0xdd, MVCIN = 0xe8 };
+    enum { TM = 0x91, XI = 0x97, TRTR = 0xd0, TRT = 0xdd, MVCIN = 0xe8 };
     if (!size || s390x_size(bytes[0]) > size)
         return UINT32_MAX;
     uint8_t opcode = bytes[0];

@@ -288,6 +288,7 @@ static bool translate_control(struct translation *t)
         return_to_caller(t);
         return true;
     case X86_SYSCALL:
+        t->instruction->is_system_call = true;
         t->instruction->clobbered = 1 << X86_64_RAX | 1 << X86_64_RCX | 1 << X86_64_R11;
         return true;
     default:

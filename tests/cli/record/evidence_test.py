@@ -12,7 +12,7 @@ def wrong_steps(scene):
 
 
 @pytest.mark.plain
-@pytest.mark.parametrize("scene", ["stale", "subroutine", "no-calls"])
+@pytest.mark.parametrize("scene", ["stale", "subroutine", "no-calls", "false-root"])
 def test_the_true_stack_is_found_from_the_first_sample(scene):
     assert wrong_steps(scene) == []
 
@@ -24,10 +24,10 @@ def test_a_stale_address_or_a_zero_that_nothing_corrects_breaks_the_stack():
     assert all(": 1 frames for " in line and not line.endswith("whole") for line in wrong), wrong
 
 
-@pytest.mark.parametrize("start", ["zero", "planted", "trampoline"])
+@pytest.mark.parametrize("start", ["zero", "planted", "trampoline", "marked"])
 def test_the_first_frame_of_a_fiber_is_a_root(start):
-    callers = {"zero": "^", "planted": "^finish;", "trampoline": "^trampoline;"}
-    record(build("record/fibers.c"), start).assert_callers(callers[start] + "fiber;")
+    callers = {"zero": "^", "planted": "^finish;"}.get(start, f"^{start};")
+    record(build("record/fibers.c"), start).assert_callers(callers + "fiber;")
 
 
 def test_the_stacks_of_io_urings_workers_are_whole():

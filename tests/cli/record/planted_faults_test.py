@@ -63,6 +63,7 @@ FAULTS = [
     inserting(lambda chance: f".cfi_register 16, {chance.choice(REGISTERS)}"),
     inserting(lambda chance: f".cfi_offset 6, {-8 * chance.randint(1, 8)}"),
     inserting(lambda _: ".cfi_same_value 6"),
+    inserting(lambda _: ".cfi_undefined 16"),
 ]
 
 

@@ -29,6 +29,11 @@ FUNCTION(shares_tail, "nop; jmp 2f");
 FUNCTION(has_tail, "nop; 2: lea returns_into(%rip), %rax; push %rax; .cfi_def_cfa_offset 16; ret");
 FUNCTION(returns_into, "nop; nop; ret");
 
+/* These claim to have no caller. */
+FUNCTION(false_root, ".cfi_undefined %rip; push %rbx; call jumps; pop %rbx; ret");
+FUNCTION(opaque_root, "mov sixteen(%rip), %rax; sub %rax, %rsp; .cfi_undefined %rip; nop; nop;"
+                      "add %rax, %rsp; ret");
+
 static NOINLINE void inner(void)
 {
     sink++;
@@ -50,6 +55,9 @@ int main(int argc, char **argv)
         outer();
         opaque();
         opaque_zero();
+        opaque_root();
+    } else if (strcmp(scene, "false-root") == 0) {
+        false_root();
     } else if (strcmp(scene, "subroutine") == 0) {
         with_subroutine();
     } else {

@@ -7,8 +7,10 @@
 
 __asm__(".text; .type trampoline, @function; trampoline: call *%rdi; ud2;"
         ".size trampoline, . - trampoline;"
-        ".type finish, @function; finish: ud2; .size finish, . - finish");
-void trampoline(void), finish(void);
+        ".type finish, @function; finish: ud2; .size finish, . - finish;"
+        ".type marked, @function; marked: .cfi_startproc; .cfi_undefined %rip; push %rax;"
+        "pop %rax; call *%rdi; jmp finish; .cfi_endproc; .size marked, . - marked");
+void trampoline(void), finish(void), marked(void);
 
 static NOINLINE void fiber(void)
 {
@@ -21,8 +23,8 @@ int main(int argc, char **argv)
     static _Alignas(16) void *stack[4096];
     const char *start = argv[argc - 1];
     void **top = &stack[4000];
-    void (*first)(void) = trampoline;
-    if (strcmp(start, "trampoline") != 0) {
+    void (*first)(void) = strcmp(start, "marked") == 0 ? marked : trampoline;
+    if (strcmp(start, "zero") == 0 || strcmp(start, "planted") == 0) {
         *--top = strcmp(start, "planted") == 0 ? (void *)finish : NULL;
         first = fiber;
     }
