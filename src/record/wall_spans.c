@@ -140,16 +140,14 @@ static void add_missed(struct wall_spans *spans, struct stretch sleep)
         give_up_missed(spans, class);
 }
 
-/* Left out, time in a kernel that may not be sampled would make the
- * waits look larger than they are. Other running time without a sample is reported as unseen. */
 static void give_up_unsampled(struct wall_spans *spans, size_t from, size_t to, bool is_in_kernel)
 {
     for (size_t i = from; i < to; i++) {
         struct stretch stretch = spans->unsampled.all.items[i];
-        if (is_in_kernel)
-            log_broken(spans, stretch, ENDING_RUN_NOT_SAMPLED);
-        else if (stretch.kind == STRETCH_WAIT)
-            log_broken(spans, stretch, ENDING_WAIT_NOT_SEEN);
+        log_broken(spans, stretch,
+                   is_in_kernel                   ? ENDING_RUN_NOT_SAMPLED
+                   : stretch.kind == STRETCH_WAIT ? ENDING_WAIT_NOT_SEEN
+                                                  : ENDING_RUN_BETWEEN_SAMPLES);
     }
     drop(&spans->unsampled, from, to);
 }

@@ -9,7 +9,7 @@ struct wall_metric {
     struct log *log;
     uint16_t number;
     uint64_t period_ns;
-    bool sees_kernel; /* if not, running time that no sample stands for is logged without a stack */
+    bool sees_kernel; /* if not, that is where a thread ran for periods without a sample */
 };
 
 /* Where time is logged. */

@@ -170,6 +170,22 @@ TEST(a_sample_stands_for_no_time_across_a_long_sleep)
     assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, OTHER_WORK), 5 * period_ns / 2);
 }
 
+TEST(a_run_without_a_sample_between_long_sleeps_counts_without_a_stack)
+{
+    for (int sees_kernel = 0; sees_kernel < 2; sees_kernel++) {
+        begin(sees_kernel);
+        for (int i = 0; i < 10; i++) {
+            leave_cpu(SWITCH_TO_SLEEP, 50 * period_ns, WAIT, 1);
+            script.now_ns += period_ns / 4;
+        }
+        AUTO(profile_deinit) struct profile profile;
+        end(&profile);
+        assert_int_equal(weight_of(&profile, WALL, ENDING_WHOLE, 0), 500 * period_ns);
+        assert_int_equal(weight_of(&profile, WALL, ENDING_RUN_BETWEEN_SAMPLES, 0),
+                         10 * period_ns / 4);
+    }
+}
+
 TEST(waits_for_a_cpu_in_a_place_where_one_was_found_go_to_no_sample)
 {
     struct capture at_switch = {CAPTURE_NATIVE, {.pc = WAIT, .known = 1}, .metric = WALL};
@@ -289,6 +305,7 @@ int main(void)
         cmocka_unit_test(time_in_a_kernel_that_may_not_be_sampled_is_kept_without_a_stack),
         cmocka_unit_test(a_wait_for_a_cpu_in_the_unsampled_kernel_goes_to_no_function),
         cmocka_unit_test(a_sample_stands_for_no_time_across_a_long_sleep),
+        cmocka_unit_test(a_run_without_a_sample_between_long_sleeps_counts_without_a_stack),
         cmocka_unit_test(waits_for_a_cpu_in_a_place_where_one_was_found_go_to_no_sample),
         cmocka_unit_test(a_late_sample_gets_the_time_before_it_was_taken),
         cmocka_unit_test(one_found_sleep_does_not_stand_for_a_long_phase_of_missed_ones),
