@@ -17,19 +17,6 @@ void analyser_init(struct analyser *analyser, struct regions *regions,
     row_builder_init(&analyser->builder, regions->code);
 }
 
-/* How well the code bears out that a region starts with a function's entry. */
-enum entry_status {
-    ENTRY_REFUTED,
-    ENTRY_POSSIBLE, /* nothing speaks for it or against it */
-    ENTRY_SHOWN,
-};
-
-struct attempt {
-    enum entry_status status;
-    enum undecided reason; /* for what it leaves without rows */
-    struct evidence evidence;
-};
-
 static const struct code *code_of(const struct analyser *analyser)
 {
     return analyser->flow.graph.regions->code;
@@ -309,6 +296,14 @@ static uint64_t allowance_for(const struct region *region)
            (region_is_guessed(region) ? FOR_GUESSED : FOR_BOUNDED);
 }
 
+/* Starts anew, with just the region in the graph. False if that is too large. */
+static bool load(struct analyser *analyser, const struct region *region)
+{
+    flow_clear(&analyser->flow);
+    analyser->flow.graph.allowance = allowance_for(region);
+    return graph_add(&analyser->flow.graph, region);
+}
+
 /* A loader's resolver is entered from the PLT, with the frame that the first stub has built. Code
  * is taken for one if nothing else leads there, and every way out drops just that frame. */
 static bool take_resolver(struct analyser *analyser, const struct region *region)
@@ -318,9 +313,7 @@ static bool take_resolver(struct analyser *analyser, const struct region *region
         region_is_guessed(region) || is_referred_to(analyser, region, REFERENCE_JUMP) ||
         is_referred_to(analyser, region, REFERENCE_CALL))
         return false;
-    flow_clear(flow);
-    flow->graph.allowance = allowance_for(region);
-    if (!graph_add(&flow->graph, region) || !toolchain_follow_resolver(flow))
+    if (!load(analyser, region) || !toolchain_follow_resolver(flow))
         return false;
     return row_builder_add(&analyser->builder, flow,
                            &(struct evidence){region->range.start, flow->blocks.count,
@@ -329,11 +322,53 @@ static bool take_resolver(struct analyser *analyser, const struct region *region
                                               .loss = UNDECIDED_FRAME_LOST});
 }
 
-/* The graph holds just the region. Returns why some of it may be left without rows. */
-static enum undecided take_function(struct analyser *analyser, const struct region *region)
+/* False unless the region's FDE starts in a frame, and all jumps into it come from one function. */
+static bool find_sole_owner(struct analyser *analyser, const struct region *region,
+                            struct region *owner)
+{
+    const struct reference *first;
+    size_t count = find_references(analyser, region, REFERENCE_JUMP, region->range, &first);
+    for (size_t i = 0; i < count; i++)
+        if (first[i].kind != REFERENCE_JUMP || first[i].source != first->source)
+            return false;
+    return count && regions_find(analyser->flow.graph.regions, first->source, owner) &&
+           owner->kind == REGION_FDE && owner->is_declared &&
+           owner->range.end - owner->range.start < allowance_for(region) &&
+           starts_in_frame(analyser, region);
+}
+
+/* A cold part that is tried as a function leads all through its owner in vain. So the owner goes
+ * first, and that is enough if it bears out every row of the part. Otherwise all is as before. */
+static bool take_cold_part(struct analyser *analyser, const struct region *region)
 {
     struct row_builder *builder = &analyser->builder;
-    struct attempt own = follow(analyser, region);
+    struct function *function = builder->function, blank = *function;
+    struct region owner;
+    if (region->kind != REGION_FDE || !region->is_declared ||
+        !find_sole_owner(analyser, region, &owner))
+        return false;
+    struct attempt attempt = load(analyser, &owner) ? follow(analyser, &owner) : (struct attempt){0};
+    if (is_beyond_doubt(analyser, &owner, &attempt) &&
+        graph_part_at(&analyser->flow.graph, region->range.start))
+        take_from(analyser, &attempt);
+    if (function->rows.count && !builder->open_bytes && !function->undecided &&
+        !function->findings.count) {
+        analyser->followed = owner.range;
+        analyser->followed_attempt = attempt;
+        return true;
+    }
+    function_deinit(function);
+    *function = blank;
+    load(analyser, region);
+    row_builder_start(builder, function, &analyser->flow.graph);
+    return false;
+}
+
+/* The flow is the region's own. Returns why some of it may be left without rows. */
+static enum undecided take_function(struct analyser *analyser, const struct region *region,
+                                    struct attempt own)
+{
+    struct row_builder *builder = &analyser->builder;
     bool is_sure = is_beyond_doubt(analyser, region, &own);
     if (is_sure)
         row_builder_add(builder, &analyser->flow, &own.evidence);
@@ -353,13 +388,11 @@ static enum undecided take_function(struct analyser *analyser, const struct regi
     return UNDECIDED_UNREACHED;
 }
 
-/* The same for stubs. */
-static enum undecided take_stubs(struct analyser *analyser, const struct region *region)
+static void take_stubs(struct analyser *analyser, const struct region *region)
 {
     toolchain_follow_stubs(&analyser->flow);
     row_builder_add(&analyser->builder, &analyser->flow,
                     &(struct evidence){region->range.start, .loss = UNDECIDED_FRAME_LOST});
-    return UNDECIDED_UNREACHED;
 }
 
 static void give_up(struct function *function, enum undecided reason)
@@ -379,17 +412,23 @@ void analyser_run(struct analyser *analyser, const struct region *region, struct
         .is_toolchain = toolchain_adds(flow->graph.regions, region),
         .return_column = analyser->convention.return_column,
     };
+    bool is_followed = range_holds(analyser->followed, region->range.start);
+    analyser->followed = (struct range){0};
     if (region->kind == REGION_DATA && !region->is_declared)
         return give_up(function, UNDECIDED_UNDECODABLE);
-    flow_clear(flow);
-    flow->graph.allowance = allowance_for(region);
-    if (!graph_add(&flow->graph, region))
+    if (!is_followed && !load(analyser, region))
         return give_up(function, UNDECIDED_TOO_LARGE);
     function->is_toolchain |= toolchain_is_detour(&flow->graph);
     row_builder_start(builder, function, &flow->graph);
 
-    row_builder_finish(builder, region->kind == REGION_STUBS ? take_stubs(analyser, region)
-                                                             : take_function(analyser, region));
+    enum undecided reason = UNDECIDED_UNREACHED;
+    if (region->kind == REGION_STUBS)
+        take_stubs(analyser, region);
+    else if (is_followed)
+        reason = take_function(analyser, region, analyser->followed_attempt);
+    else if (!take_cold_part(analyser, region))
+        reason = take_function(analyser, region, follow(analyser, region));
+    row_builder_finish(builder, reason);
 }
 
 void analyser_deinit(struct analyser *analyser)

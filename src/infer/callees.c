@@ -35,8 +35,8 @@ struct scan {
     struct path path; /* to the instruction being read */
     unsigned budget;
     size_t run_count;
-    struct range runs[MAX_RUNS]; /* those that are not read yet are empty */
-    struct path paths[MAX_RUNS]; /* to their starts */
+    struct range *runs; /* those that are not read yet are empty */
+    struct path *paths; /* to their starts */
 };
 
 static struct callee callee_at(struct callees *callees, uint64_t target, unsigned nesting);
@@ -207,7 +207,9 @@ static void read_run(struct scan *scan, struct range *run, struct region *region
 
 static struct callee scan_callee(struct callees *callees, uint64_t target, unsigned nesting)
 {
-    struct scan scan = {callees, nesting, .budget = MAX_INSTRUCTIONS};
+    struct range runs[MAX_RUNS]; /* too large to zero for each callee */
+    struct path paths[MAX_RUNS];
+    struct scan scan = {callees, nesting, .budget = MAX_INSTRUCTIONS, .runs = runs, .paths = paths};
     struct region region = {0};
     add_run(&scan, target);
     for (size_t i = 0; i < scan.run_count; i++) {

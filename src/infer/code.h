@@ -9,6 +9,7 @@
 #include "base/range.h"
 #include "base/vector.h"
 #include "cfi/table.h"
+#include "infer/decoded_text.h"
 
 struct code_bytes {
     uint64_t start, end;
@@ -37,6 +38,8 @@ struct code {
     /* Tells of each address that a relocation gives. Few functions make inference ask. */
     void (*list_pointers)(void *owner, void (*add)(void *list, uint64_t address), void *list);
     void *owner;
+
+    const struct decoded_text *decoded; /* may be NULL */
 };
 
 /* The part of `text` that holds the address, or NULL. */
@@ -47,8 +50,15 @@ static inline void code_decode(const struct code *code, const struct code_bytes 
                                uint64_t address, struct instruction *instruction,
                                struct effect effects[INSTRUCTION_MAX_EFFECTS])
 {
-    code->decoder->decode(part->bytes + (address - part->start), part->end - address, address,
-                          instruction, effects);
+    enum { USUAL_EFFECTS = 2 }; /* copying these is quicker than asking how many there are */
+    const struct decoded *known = code->decoded ? decoded_text_at(code->decoded, address) : NULL;
+    if (!known)
+        return code->decoder->decode(part->bytes + (address - part->start), part->end - address,
+                                     address, instruction, effects);
+    *instruction = known->instruction;
+    memcpy(effects, known->effects, USUAL_EFFECTS * sizeof *effects);
+    if (instruction->effect_count > USUAL_EFFECTS)
+        memcpy(effects, known->effects, instruction->effect_count * sizeof *effects);
 }
 
 /* The pages that registers hold, while code is read straight through. Zeroed, there are none. */

@@ -93,13 +93,19 @@ void flow_confirm(struct flow *flow)
     for (unsigned pass = 0; pass < CONFIRMING_PASSES && end; pass++) {
         bool has_spread = false;
         size_t next_end = 0; /* only an edge that leads backward can bring news in the next pass */
+        bool is_next_confirmed = false; /* reading that back from its node would stall each turn */
         for (size_t i = end; i--;) {
             struct node *node = &graph->nodes.items[i];
-            if (node->is_confirmed || node->block == NONE)
+            if (node->is_confirmed || node->block == NONE) {
+                is_next_confirmed = node->is_confirmed;
                 continue;
-            bool by_next = leads_to_confirmed(graph, i, node->next);
+            }
+            bool by_next = LIKELY(node->next == i + 1 && i + 1 < end)
+                               ? is_next_confirmed
+                               : leads_to_confirmed(graph, i, node->next);
             bool by_jump = leads_to_confirmed(graph, i, node->jumps_to);
-            node->is_confirmed = (instruction_continues(&node->instruction) & by_next) | by_jump;
+            node->is_confirmed = is_next_confirmed =
+                (instruction_continues(&node->instruction) & by_next) | by_jump;
             has_spread |= node->is_confirmed;
             if (!next_end & !node->is_confirmed & (MIN(node->jumps_to, node->next) <= i))
                 next_end = i + 1;

@@ -18,6 +18,7 @@ static bool decode_run(struct graph *graph, const struct part *part, uint64_t ad
     const struct code_bytes *text = code_text_at(code, address);
     struct range range = part->region.range;
     uint32_t *node_by_offset = &graph->node_by_byte.items[part->first_byte];
+    bool is_guessed = region_is_guessed(&part->region);
     while (graph->nodes.count < GRAPH_MAX_NODES) {
         vector_reserve(&graph->nodes, 1);
         vector_reserve(&graph->effects, INSTRUCTION_MAX_EFFECTS);
@@ -35,7 +36,7 @@ static bool decode_run(struct graph *graph, const struct part *part, uint64_t ad
         code_decode(code, text, address, &node->instruction,
                     &graph->effects.items[graph->effects.count]);
         graph->effects.count += node->instruction.effect_count;
-        if (node->instruction.control == CONTROL_CALL && region_is_guessed(&part->region))
+        if (is_guessed && node->instruction.control == CONTROL_CALL)
             node->is_noreturn = noreturn_includes(
                 regions_noreturn_calls(graph->regions, &part->region), address, &node->instruction);
         address += node->instruction.size;

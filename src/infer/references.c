@@ -10,28 +10,40 @@ static void add(struct references *references, const struct code *code, const st
         vector_push(&references->list, (struct reference){target, region->range.start, kind});
 }
 
+static void add_instruction(struct references *references, const struct code *code,
+                            const struct region *region, struct pages *pages,
+                            const struct instruction *instruction, const struct effect *effects)
+{
+    if (instruction_jumps_directly(instruction))
+        add(references, code, region, instruction->target, REFERENCE_JUMP);
+    else if (instruction_calls_directly(instruction))
+        add(references, code, region, instruction->target, REFERENCE_CALL);
+    /* Assembly also takes the addresses of labels, to jump there with its frame in place. */
+    uint64_t taken =
+        region->kind == REGION_FDE ? code_taken_address(code, pages, instruction, effects) : 0;
+    if (taken)
+        add(references, code, region, taken, REFERENCE_POINTER);
+}
+
 void references_add_region(struct references *references, const struct code *code,
-                           const struct region *region)
+                           const struct region *region, struct decoded_writer *writer)
 {
     if (region->kind == REGION_PADDING || region->kind >= REGION_NEAR_DATA)
         return;
     const struct code_bytes *text = code_text_at(code, region->range.start);
-    struct instruction instruction;
-    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    struct instruction spare_instruction;
+    struct effect spare_effects[INSTRUCTION_MAX_EFFECTS];
     struct pages pages;
     pages.holders = 0;
-    for (uint64_t at = region->range.start; at < region->range.end; at += instruction.size) {
-        code_decode(code, text, at, &instruction, effects);
-        if (instruction_jumps_directly(&instruction))
-            add(references, code, region, instruction.target, REFERENCE_JUMP);
-        else if (instruction_calls_directly(&instruction))
-            add(references, code, region, instruction.target, REFERENCE_CALL);
-        /* Assembly also takes the addresses of labels, to jump there with its frame in place. */
-        uint64_t taken = region->kind == REGION_FDE
-                             ? code_taken_address(code, &pages, &instruction, effects)
-                             : 0;
-        if (taken)
-            add(references, code, region, taken, REFERENCE_POINTER);
+    for (uint64_t at = region->range.start; at < region->range.end;) {
+        struct decoded *kept = writer ? decoded_writer_begin(writer, at) : NULL;
+        struct instruction *instruction = kept ? &kept->instruction : &spare_instruction;
+        struct effect *effects = kept ? kept->effects : spare_effects;
+        code_decode(code, text, at, instruction, effects);
+        if (kept)
+            decoded_writer_keep(writer, at, kept);
+        add_instruction(references, code, region, &pages, instruction, effects);
+        at += instruction->size;
     }
 }
 
@@ -137,7 +149,7 @@ static void answer_from_region(void *context, const struct code *code, const str
     const struct query *query = context;
     struct references *list;
     if (find_list(&query->search->by_region, region->range.start, &list)) {
-        references_add_region(list, code, region);
+        references_add_region(list, code, region, NULL);
         references_sort(list);
     }
     answer_from(query, list);
@@ -151,13 +163,13 @@ static void answer_from_range(struct query *query, struct range range)
 
 static void add_region(void *list, const struct code *code, const struct region *region)
 {
-    references_add_region(list, code, region);
+    references_add_region(list, code, region, NULL);
 }
 
 static void add_fde(void *list, const struct code *code, const struct region *region)
 {
     if (region->kind == REGION_FDE)
-        references_add_region(list, code, region);
+        references_add_region(list, code, region, NULL);
 }
 
 static struct range stretch_range(uint64_t stretch)

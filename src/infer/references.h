@@ -23,9 +23,9 @@ struct references {
     VECTOR(struct reference) list;
 };
 
-/* These two append, in no order. */
+/* These two append, in no order. The writer, which may be NULL, gets the instructions. */
 void references_add_region(struct references *references, const struct code *code,
-                           const struct region *region);
+                           const struct region *region, struct decoded_writer *writer);
 void references_add_relocations(struct references *references, const struct code *code);
 
 /* Sorts what was appended. */
