@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "target/rival_callers.h"
+#include "target/unpacked_code.h"
 
 /* A doubt is a sum of these. */
 enum {
@@ -120,6 +121,13 @@ void generated_code_find_row(void *context, uint32_t image, struct code_address 
 static bool is_generated(const struct generated_code *code, const struct walk_frame *frame)
 {
     return images_get(code->images, frame->image)->kind == IMAGE_OF_JIT;
+}
+
+bool generated_code_find_file(const struct generated_code *code, const struct stack *stack)
+{
+    const struct walk_frame *last = stack->count ? &stack->frames[stack->count - 1] : NULL;
+    return last && is_generated(code, last) &&
+           unpacked_code_adopt(code->thread, last->link_address);
 }
 
 static uint32_t doubt_of(const struct generated_code *code, const struct walk_frame *frame)

@@ -39,6 +39,7 @@ void generated_rows_deinit(struct generated_rows *rows)
         free(finding->row);
     id_map_deinit(&rows->findings);
     code_copy_deinit(&rows->copy);
+    map_deinit(&rows->searched_regions);
     *rows = (struct generated_rows){0};
 }
 

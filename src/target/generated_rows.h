@@ -11,6 +11,7 @@ struct generated_rows {
     struct code_copy copy;
     ID_MAP(struct finding) findings;
     unsigned lasting_count; /* of the findings that have lasted since one was last replaced */
+    struct map searched_regions; /* the starts of those that were tried as an unpacked file's */
 };
 
 struct generated_question {

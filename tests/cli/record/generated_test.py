@@ -61,6 +61,12 @@ def test_text_that_was_moved_before_attaching():
     sampled().assert_callers(MAIN + "in_library;")
 
 
+def test_a_program_that_is_unpacked_into_memory():
+    program = build("record/hot_text.c", "-fPIE", "-pie", "-rdynamic", output="packed")
+    stacks = record(build("record/unpacker.c", "-static"), program)
+    stacks.assert_at_least(MAIN + r"hot;prog\[unpacked\]\+0x", 0.8)
+
+
 def store_library(archive, name):
     """Returns where its function is in the archive. The library starts at a page, as in an APK."""
     flags = ["-shared", "-fPIC", f"-DNAME={name}"]
