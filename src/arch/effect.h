@@ -61,9 +61,9 @@ struct instruction {
     uint8_t control;   /* enum control */
     uint8_t condition; /* enum condition */
     uint8_t effect_count;
-    bool is_indirect;  /* a jump's or return's effects leave the target in REGISTER_SCRATCH */
-    bool is_filler;    /* of the kind that pads between functions and before loops */
-    bool is_odd : 1;   /* valid, but so rare in programs that it suggests data */
+    bool is_indirect; /* a jump's or return's effects leave the target in REGISTER_SCRATCH */
+    bool is_filler;   /* of the kind that pads between functions and before loops */
+    bool is_odd : 1;  /* valid, but so rare in programs that it suggests data */
     bool is_system_call : 1;
     bool runs_another; /* its effects leave the address of that one in REGISTER_SCRATCH */
 };

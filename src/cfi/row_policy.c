@@ -163,7 +163,8 @@ static enum walk_end choose_for_function(const struct row_evidence *evidence, co
     if (fde && evidence->amend)
         evidence->amend(evidence->context, fde, link_address, answer);
     if (pin_slots(evidence, fde, &answer->row) && vet(evidence->arch, &answer->row))
-        return row_lacks_return_address(&answer->row) ? judge_root(evidence, link_address, answer) : WALK_ONWARD;
+        return row_lacks_return_address(&answer->row) ? judge_root(evidence, link_address, answer)
+                                                      : WALK_ONWARD;
     verdict = infer(evidence, link_address, ROW_CORRECTED, answer);
     return verdict == WALK_NO_RULE ? WALK_BAD_RULE : verdict;
 }

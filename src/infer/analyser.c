@@ -347,7 +347,8 @@ static bool take_cold_part(struct analyser *analyser, const struct region *regio
     if (region->kind != REGION_FDE || !region->is_declared ||
         !find_sole_owner(analyser, region, &owner))
         return false;
-    struct attempt attempt = load(analyser, &owner) ? follow(analyser, &owner) : (struct attempt){0};
+    struct attempt attempt =
+        load(analyser, &owner) ? follow(analyser, &owner) : (struct attempt){0};
     if (is_beyond_doubt(analyser, &owner, &attempt) &&
         graph_part_at(&analyser->flow.graph, region->range.start))
         take_from(analyser, &attempt);

@@ -31,7 +31,8 @@ void decoded_text_init(struct decoded_text *text, struct range range)
     if (size >= LEAST_FOR_HUGE_PAGES) /* faults on small ones would cost much of what this saves */
         madvise(words, mapped_size(size), MADV_HUGEPAGE);
     size_t capacity = size * WORDS_PER_BYTE;
-    *text = (struct decoded_text){range.start, size, (uint32_t *)(words + capacity), words, capacity, 1};
+    *text = (struct decoded_text){range.start, size,     (uint32_t *)(words + capacity),
+                                  words,       capacity, 1};
 }
 
 void decoded_text_deinit(struct decoded_text *text)

@@ -190,8 +190,8 @@ void function_list_analyse_all(const struct function_list *list, function_visito
     AUTO_FREE struct function **analysed = xcalloc(list->batches.count + 1, sizeof *analysed);
     for (unsigned i = 0; i < list->threads; i++)
         analyser_init(&analysers[i], list->regions, &list->references);
-    struct run run = {list, analysers, analysed, visit, context,
-                      xcalloc(list->functions.count + 1, sizeof *run.ahead)};
+    struct run run = {list,  analysers, analysed,
+                      visit, context,   xcalloc(list->functions.count + 1, sizeof *run.ahead)};
     parallel_run(&(struct parallel_job){list->batches.count, list->threads, &run, analyse_batch,
                                         visit_batch});
     for (unsigned i = 0; i < list->threads; i++)

@@ -9,7 +9,8 @@ enum {
     DOUBT_ROW = 1,       /* it may not be that of the code that ran */
     DOUBT_CALLER_SP = 2, /* no return shows what stack pointer the caller gets */
     DOUBT_SWAP = 4,      /* the code seems to be what ran, but has seldom been read */
-    DOUBT_SIZE_UNIT = 8, /* times the frame's size by its code, where a frame pointer is preferred */
+    DOUBT_SIZE_UNIT =
+        8, /* times the frame's size by its code, where a frame pointer is preferred */
 };
 
 void generated_code_deinit(struct generated_code *code)
@@ -90,7 +91,8 @@ static void find_generated_row(struct generated_code *code, struct rule_query qu
     bool has_row = verdict.kind >= FORWARD_FRAMED;
     static const uint32_t doubts[] = {
         [CODE_UNSURE] = DOUBT_ROW, [CODE_SEEN_SAME] = DOUBT_SWAP, [CODE_STEADY] = 0};
-    uint32_t doubt = doubts[verdict.trust] + (verdict.kind == FORWARD_DECIDED ? 0 : DOUBT_CALLER_SP);
+    uint32_t doubt =
+        doubts[verdict.trust] + (verdict.kind == FORWARD_DECIDED ? 0 : DOUBT_CALLER_SP);
     if (verdict.other_size)
         map_set(&code->other_sizes, code_address_inside(query.address), verdict.other_size);
     if (has_row && code->prefers_fp && query.address.is_return && could_keep_fp(arch, &answer->row))
@@ -180,7 +182,8 @@ static bool shows_fp(const struct generated_code *code, const struct stack *stac
 }
 
 /* Where the frame would end if the largest code that was seen in its place had been running. */
-static uint64_t furthest_end(const struct generated_code *code, const struct stack *stack, size_t at)
+static uint64_t furthest_end(const struct generated_code *code, const struct stack *stack,
+                             size_t at)
 {
     uint32_t size = map_get(&code->other_sizes, stack->frames[at].link_address);
     return MAX(stack->places[at + 1].sp, size == MAP_ABSENT ? 0 : stack->places[at].sp + size);
@@ -193,8 +196,8 @@ static bool is_borne_out(struct generated_code *code, const struct stack *stack,
 {
     uint32_t doubt = doubt_of(code, &stack->frames[at]), size = doubt / DOUBT_SIZE_UNIT;
     const struct frame_place *place = &stack->places[at];
-    struct caller_search search = {code->thread->process, &code->reader, code->cache,
-                                   {generated_code_find_row, code}, memory};
+    struct caller_search search = {
+        code->thread->process, &code->reader, code->cache, {generated_code_find_row, code}, memory};
     if (!caller_may_enter_generated(&search, place[1].pc))
         return false;
     if (size && keeps_fp)

@@ -41,7 +41,8 @@ void generated_code_prefer_fp(struct generated_code *code, bool prefers_fp);
 /* Whether that could take the walk further. */
 bool generated_code_may_need_fp(const struct generated_code *code, const struct stack *stack);
 
-/* For a walk that has failed. Returns true if its last frame turns out to be in an unpacked file. */
+/* For a walk that has failed. Returns true if its last frame turns out to be in an unpacked file.
+ */
 bool generated_code_find_file(const struct generated_code *code, const struct stack *stack);
 
 /* How many of the frames are to be believed. The stack must have places. */

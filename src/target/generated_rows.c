@@ -142,7 +142,8 @@ static struct generated_verdict judge(struct generated_rows *rows, struct findin
     const struct rewriting *rewriting = &used->page->rewriting;
     if (is_recent(rewriting, capture_ns))
         return (struct generated_verdict){
-            finding->verdict, .other_size = rewriting->lines & used->lines ? rewriting->frame_size : 0};
+            finding->verdict,
+            .other_size = rewriting->lines & used->lines ? rewriting->frame_size : 0};
     if (is_gone)
         return (struct generated_verdict){finding->verdict};
     bool is_new = capture_ns < finding->since_ns;
@@ -150,7 +151,7 @@ static struct generated_verdict judge(struct generated_rows *rows, struct findin
     finding->has_lasted |= !is_new;
     if (is_new && !generated_rows_have_lasted(rows))
         return (struct generated_verdict){finding->verdict};
-    bool is_steady = used->page->reading_count >= ENOUGH_READINGS;
+    bool is_steady = used->page->reading_count >= ENOUGH_READINGS || capture_ns == UINT64_MAX;
     return (struct generated_verdict){finding->verdict, is_steady ? CODE_STEADY : CODE_SEEN_SAME};
 }
 

@@ -10,7 +10,7 @@
 struct generated_rows {
     struct code_copy copy;
     ID_MAP(struct finding) findings;
-    unsigned lasting_count; /* of the findings that have lasted since one was last replaced */
+    unsigned lasting_count;      /* of the findings that have lasted since one was last replaced */
     struct map searched_regions; /* the starts of those that were tried as an unpacked file's */
 };
 
@@ -18,7 +18,7 @@ struct generated_question {
     const struct code_reader *reader;
     const struct address_space *space;
     struct code_address address;
-    uint64_t capture_ns;
+    uint64_t capture_ns; /* UINT64_MAX if the thread keeps still while its code is read */
 };
 
 enum code_trust {

@@ -13,29 +13,28 @@ static struct binary *binary_in(const struct caller_search *search,
     return images_get(search->process->space.images, region->image)->binary;
 }
 
-/* Reads a file's code, and returns whether the process has the same. */
-static bool read_unpatched(const struct caller_search *search, const struct code_region *region,
-                           uint64_t address, uint8_t stored[ARCH_CODE_CONTEXT])
+/* Reads a file's code, and returns whether the process is seen to have other code there. */
+static bool is_patched(const struct caller_search *search, const struct code_region *region,
+                       uint64_t address, uint8_t stored[ARCH_CODE_CONTEXT])
 {
     uint8_t running[ARCH_CODE_CONTEXT];
     size_t size = elf_file_peek(binary_file(binary_in(search, region)), address - region->load_bias,
                                 stored, sizeof running);
-    return size == sizeof running &&
-           code_copy_read(&search->process->generated.copy, search->reader, &(struct code_use){0},
-                          address, running, size) == size &&
-           memcmp(running, stored, size) == 0;
+    size = code_copy_read(&search->process->generated.copy, search->reader, &(struct code_use){0},
+                          address, running, size);
+    return memcmp(running, stored, size) != 0;
 }
 
 /* A hook may have redirected the call, or the start of its callee. */
-static bool may_be_hooked(const struct caller_search *search, const struct code_region *region,
-                          uint64_t return_address)
+static bool is_hooked(const struct caller_search *search, const struct code_region *region,
+                      uint64_t return_address)
 {
-    uint8_t bytes[ARCH_CODE_CONTEXT];
+    uint8_t bytes[ARCH_CODE_CONTEXT] = {0};
     struct nearby_code call = {arch_of(search), bytes + sizeof bytes, sizeof bytes};
     uint64_t target;
-    return !read_unpatched(search, region, return_address - sizeof bytes, bytes) ||
-           !calls_direct_target(call, return_address, &target) ||
-           !read_unpatched(search, region, target, bytes);
+    return is_patched(search, region, return_address - sizeof bytes, bytes) ||
+           (calls_direct_target(call, return_address, &target) &&
+            is_patched(search, region, target, bytes));
 }
 
 bool caller_may_enter_generated(const struct caller_search *search, uint64_t return_address)
@@ -45,7 +44,7 @@ bool caller_may_enter_generated(const struct caller_search *search, uint64_t ret
     struct binary *binary = region ? binary_in(search, region) : NULL;
     return !binary ||
            binary_call_fit(binary, return_address - region->load_bias, 0) != CALL_MISSES ||
-           may_be_hooked(search, region, return_address);
+           is_hooked(search, region, return_address);
 }
 
 /* Most words that point into generated code are no return addresses, and not worth inference. */
@@ -54,8 +53,7 @@ static bool may_be_return(const struct caller_search *search, const struct code_
 {
     struct process *process = search->process;
     struct generated_question question = {search->reader, &process->space, {address, true}};
-    return binary_in(search, region) ||
-           generated_rows_follows_call(&process->generated, &question);
+    return binary_in(search, region) || generated_rows_follows_call(&process->generated, &question);
 }
 
 /* For a frame of unknown size. A large runtime's frames are full of stale addresses of such. */
@@ -67,9 +65,9 @@ static bool may_be_live(const struct caller_search *search, const struct binary 
 }
 
 enum lead {
-    LEAD_NONE,    /* the place is no frame's */
-    LEAD_ONWARD,  /* to the place of its caller */
-    LEAD_UNTOLD,  /* the code does not show how large its frame is */
+    LEAD_NONE,   /* the place is no frame's */
+    LEAD_ONWARD, /* to the place of its caller */
+    LEAD_UNTOLD, /* the code does not show how large its frame is */
 };
 
 static enum lead follow(const struct caller_search *search, struct frame_place *place)

@@ -296,7 +296,8 @@ enum { SVC = 0x0a };
 static void decode(const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction, struct effect *effects)
 {
-    *instruction = (struct instruction){.size = s390x_size(bytes[0]), .is_system_call = bytes[0] == SVC};
+    *instruction =
+        (struct instruction){.size = s390x_size(bytes[0]), .is_system_call = bytes[0] == SVC};
     struct s390x_fields fields = {0};
     if (instruction->size <= size && address % HALFWORD == 0)
         fields = s390x_cut_fields(bytes);

@@ -252,7 +252,8 @@ static bool can_return_from(struct calls *calls, struct range function, uint64_t
             map_set(&visited, reader.next, true);
             if (!reader_next(&reader))
                 break;
-            if (instruction_jumps_directly(instruction) && range_holds(function, instruction->target))
+            if (instruction_jumps_directly(instruction) &&
+                range_holds(function, instruction->target))
                 vector_push(&starts, instruction->target);
             if (!instruction_continues(instruction) || instruction->control == CONTROL_RETURN)
                 break;

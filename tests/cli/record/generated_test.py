@@ -26,6 +26,10 @@ def test_a_leaf_without_a_frame_keeps_its_caller(sampler):
     assert stacks.weight(r"main;\[jit\]") == 0, stacks
 
 
+def test_a_direct_call_leads_to_generated_code_by_a_patch():
+    rewriting("1 0 hooked").assert_at_least(MAIN + r"\[jit\]", 0.8)
+
+
 def test_a_stale_address_in_code_that_stays_does_not_break_its_stacks():
     rewriting("0 1 stale").assert_at_least(MAIN + r"run_stale;\[jit\]", 0.5)
 

@@ -1,7 +1,8 @@
 /* rewritten_code SMALL LARGE CALLS: runs two generated leaves at one address in turns, each for so
  * many milliseconds. The second one's frame ends where its caller's would under the first. CALLS is
  * how main gets to their callers: direct, indirect, or stale, which is indirect and leaves an old
- * return address in the second one's frame. */
+ * return address in the second one's frame; or hooked, for which a patch redirects a function to
+ * the leaf. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -43,6 +44,19 @@ __attribute__((noipa)) static void run_stale(void (*leaf)(void))
     leaf();
 }
 
+__attribute__((noipa, aligned(4096), patchable_function_entry(16))) static void hooked(void)
+{
+}
+
+/* movabs $leaf,%rax; jmp *%rax */
+static void hook(void *leaf)
+{
+    mprotect((void *)hooked, 1, PROT_READ | PROT_WRITE | PROT_EXEC);
+    unsigned char jump[] = {0x48, 0xb8, [10] = 0xff, 0xe0};
+    memcpy(jump + 2, &leaf, sizeof leaf);
+    memcpy((void *)hooked, jump, sizeof jump);
+}
+
 int main(int argc, char **argv)
 {
     clock_t small = atoi(argv[1]) * CLOCKS_PER_SEC / 1000;
@@ -53,11 +67,15 @@ int main(int argc, char **argv)
     void *code =
         mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     void (*leaf)(void) = (void (*)(void))code;
+    int is_hooked = strcmp(argv[argc - 1], "hooked") == 0;
+    hook(code);
     for (clock_t now; (now = clock()) < CLOCKS_PER_SEC / 2;) {
         int which = now % (small + large) >= small;
         memcpy(code, leaves[which], sizeof *leaves);
         for (int i = 0; i < 8; i++) {
-            if (!is_direct)
+            if (is_hooked)
+                hooked();
+            else if (!is_direct)
                 callers[which](leaf);
             else if (which)
                 run_large(leaf);

@@ -20,10 +20,14 @@ static void load_segment(char *base, const Elf64_Phdr *segment, int fd, int is_c
     char *start = base + segment->p_vaddr;
     int rights = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                  (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (!is_copied && !(segment->p_flags & PF_W))
-        mmap(start - skew, skew + segment->p_filesz, rights, PRIVATE, fd, segment->p_offset - skew);
-    else if (pread(fd, start, segment->p_filesz, segment->p_offset) < 0)
+    off_t offset = segment->p_offset;
+    if (!is_copied && !(segment->p_flags & PF_W)) {
+        if (mmap(start - skew, skew + segment->p_filesz, rights, PRIVATE, fd, offset - skew) ==
+            MAP_FAILED)
+            abort();
+    } else if (pread(fd, start, segment->p_filesz, offset) < 0) {
         abort();
+    }
     mprotect(start - skew, skew + segment->p_memsz, rights);
 }
 
