@@ -56,12 +56,13 @@ static bool may_be_return(const struct caller_search *search, const struct code_
     return binary_in(search, region) || generated_rows_follows_call(&process->generated, &question);
 }
 
-/* For a frame of unknown size. A large runtime's frames are full of stale addresses of such. */
+/* For a frame of unknown size, which cannot be shown to lead anywhere. A large runtime's frames are
+ * full of stale addresses of such, in its generated code and in its own assembly. */
 static bool may_be_live(const struct caller_search *search, const struct binary *binary,
                         const struct row_answer *answer)
 {
-    return (binary && answer->origin != ROW_FROM_FRAME_POINTER) ||
-           !generated_rows_have_lasted(&search->process->generated);
+    return binary ? answer->origin == ROW_FROM_TABLE
+                  : !generated_rows_have_lasted(&search->process->generated);
 }
 
 enum lead {

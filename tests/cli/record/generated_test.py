@@ -34,15 +34,23 @@ def test_a_stale_address_in_code_that_stays_does_not_break_its_stacks():
     rewriting("0 1 stale").assert_at_least(MAIN + r"run_stale;\[jit\]", 0.5)
 
 
-@pytest.mark.parametrize(
-    "turns",
-    ["1 1 indirect", "40 40 indirect", "20 999 indirect", "1 1 stale", "1 50 direct", "50 1 stale"],
-)
-def test_rewritten_code_gives_no_false_stack(turns):
+def whole_and_true(turns):
+    """Fails if a whole stack is false."""
     stacks = rewriting(turns).within(r"\[jit\]")
     whole = stacks.without(BROKEN)
+    assert stacks.total > 0
     assert whole.weight(MAIN + r"run_(small|large|stale);\[jit\]") == whole.total, stacks
-    assert (stacks if "stale" in turns else whole).total > 0, stacks
+    return whole
+
+
+@pytest.mark.parametrize("turns", ["40 40 indirect", "20 999 indirect", "1 50 direct"])
+def test_rewritten_code_keeps_some_stacks_and_gives_no_false_one(turns):
+    assert whole_and_true(turns).total > 0
+
+
+@pytest.mark.parametrize("turns", ["1 1 indirect", "1 1 stale", "50 1 stale"])
+def test_code_that_is_swapped_between_readings_gives_no_false_stack(turns):
+    whole_and_true(turns)
 
 
 def text_mover():
