@@ -15,18 +15,42 @@ ZIP_HEADER = 30
 FRAMED = ["-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-mno-red-zone"]
 
 
+def rewriting(turns, **options):
+    return record(build("record/rewritten_code.c", *FRAMED), *turns.split(), **options)
+
+
 @pytest.mark.parametrize("sampler", ["perf", "signal"])
 def test_a_leaf_without_a_frame_keeps_its_caller(sampler):
-    stacks = record(build("record/rewritten_code.c", *FRAMED), "0", flags=["--sampler", sampler])
+    stacks = rewriting("1 0 direct", flags=["--sampler", sampler])
     stacks.assert_at_least(MAIN + r"run_small;\[jit\]", 0.8)
     assert stacks.weight(r"main;\[jit\]") == 0, stacks
 
 
-@pytest.mark.parametrize("milliseconds", ["20", "200"])
-def test_code_that_is_replaced_gives_no_false_stack(milliseconds):
-    stacks = record(build("record/rewritten_code.c", *FRAMED), milliseconds)
-    whole = stacks.within(r"\[jit\]").without(BROKEN)
-    assert whole.weight(MAIN + r"run_(small|large);\[jit\]") == whole.total > 0, stacks
+def test_a_direct_call_leads_to_generated_code_by_a_patch():
+    rewriting("1 0 hooked").assert_at_least(MAIN + r"\[jit\]", 0.8)
+
+
+def test_a_stale_address_in_code_that_stays_does_not_break_its_stacks():
+    rewriting("0 1 stale").assert_at_least(MAIN + r"run_stale;\[jit\]", 0.5)
+
+
+def whole_and_true(turns):
+    """Fails if a whole stack is false."""
+    stacks = rewriting(turns).within(r"\[jit\]")
+    whole = stacks.without(BROKEN)
+    assert stacks.total > 0
+    assert whole.weight(MAIN + r"run_(small|large|stale);\[jit\]") == whole.total, stacks
+    return whole
+
+
+@pytest.mark.parametrize("turns", ["40 40 indirect", "20 999 indirect", "1 50 direct"])
+def test_rewritten_code_keeps_some_stacks_and_gives_no_false_one(turns):
+    assert whole_and_true(turns).total > 0
+
+
+@pytest.mark.parametrize("turns", ["1 1 indirect", "1 1 stale", "50 1 stale"])
+def test_code_that_is_swapped_between_readings_gives_no_false_stack(turns):
+    whole_and_true(turns)
 
 
 def text_mover():
@@ -47,6 +71,12 @@ def test_text_that_was_moved_before_attaching():
         finally:
             program.kill()
     sampled().assert_callers(MAIN + "in_library;")
+
+
+def test_a_program_that_is_unpacked_into_memory():
+    program = build("record/hot_text.c", "-fPIE", "-pie", "-rdynamic", output="packed")
+    stacks = record(build("record/unpacker.c", "-static"), program)
+    stacks.assert_at_least(MAIN + r"hot;prog\[unpacked\]\+0x", 0.8)
 
 
 def store_library(archive, name):
