@@ -40,6 +40,7 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_WAIT_NOT_SEEN] = "Record at a higher rate, with -F, or leave a CPU free for backstay.",
     [ENDING_RUN_NOT_SAMPLED] =
         "Record with sudo, or after 'sudo sysctl kernel.perf_event_paranoid=1'.",
+    [ENDING_RUN_BETWEEN_SAMPLES] = "Record at a higher rate, with -F.",
     [ENDING_UNREADABLE_BINARY] = "Record as a user who can read the binary.",
     [ENDING_PAST_THE_COPY] =
         "Give the program more work: more of a stack is copied once that proves needed.",

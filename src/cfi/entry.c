@@ -26,13 +26,6 @@ const char *cfi_status_text(enum cfi_status status)
     return texts[status];
 }
 
-struct cursor cfi_cursor(const struct cfi_section *section, size_t offset)
-{
-    struct cursor cursor = cursor_over(section->bytes, section->size, section->arch->big_endian);
-    cursor_take(&cursor, offset);
-    return cursor;
-}
-
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 {
     switch (encoding & FORMAT_BITS) {
@@ -235,7 +228,8 @@ static enum cfi_status read_fde(const struct entry *entry, struct fde *fde)
     return end_head(entry, &head, &fde->instructions);
 }
 
-enum cfi_status cfi_read_fde(const struct cfi_section *section, size_t *offset, struct fde *fde)
+__attribute__((flatten)) enum cfi_status cfi_read_fde(const struct cfi_section *section,
+                                                      size_t *offset, struct fde *fde)
 {
     struct cursor cursor = cfi_cursor(section, *offset);
     struct entry entry = read_entry(section, &cursor);

@@ -75,7 +75,12 @@ enum cfi_status cfi_next_fde(const struct cfi_section *section, size_t *offset, 
 enum cfi_status cfi_read_fde(const struct cfi_section *section, size_t *offset, struct fde *fde);
 
 /* A cursor from an offset to the end of the section. */
-struct cursor cfi_cursor(const struct cfi_section *section, size_t offset);
+static inline struct cursor cfi_cursor(const struct cfi_section *section, size_t offset)
+{
+    struct cursor cursor = cursor_over(section->bytes, section->size, section->arch->big_endian);
+    cursor_take(&cursor, offset);
+    return cursor;
+}
 
 /* Reads a pointer in a DW_EH_PE_* encoding, with a cursor into the section; an unknown encoding
  * fails the cursor. Does not follow DW_EH_PE_indirect. */

@@ -29,11 +29,13 @@ struct row_evidence {
     /* Whether a stack begins here, though no table says so. */
     bool (*is_root)(void *context, struct code_address address, bool is_synthetic);
 
-    /* These two are NULL without inference. The first returns WALK_ONWARD, WALK_ROOT or
-     * WALK_NO_RULE. The second may complete or replace the row that a table has given. */
+    /* These three are NULL without inference. The first returns WALK_ONWARD, WALK_ROOT or
+     * WALK_NO_RULE. The second may complete or replace the row that a table has given. The third
+     * holds a table's root against the code, and may give a row or WALK_BAD_RULE instead. */
     enum walk_end (*infer)(void *context, uint64_t link_address, struct row *row);
     void (*amend)(void *context, const struct fde *fde, uint64_t link_address,
                   struct row_answer *answer);
+    enum walk_end (*judge_root)(void *context, uint64_t link_address, struct row *row);
 };
 
 /* Fills in the whole answer. The verdict is WALK_NO_RULE if nothing tells: no frame pointer is

@@ -5,6 +5,7 @@ sources = files(
   'code.c',
   'compare.c',
   'conflicts.c',
+  'decoded_text.c',
   'edge.c',
   'flow.c',
   'forward.c',

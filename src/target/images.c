@@ -163,6 +163,12 @@ static struct image *add_file(struct images *images, struct elf_file *file)
     return image;
 }
 
+uint32_t images_add_file(struct images *images, struct elf_file *file)
+{
+    add_file(images, file);
+    return images->all.count - 1;
+}
+
 /* NULL unless it is an ELF file. */
 static struct elf_file *open_member(int fd, const struct mapping *mapping,
                                     const struct zip_member *member)

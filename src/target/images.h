@@ -70,6 +70,9 @@ bool images_confirm(const struct images *images, const struct code_region *regio
 /* A new image for the generated code of a process. */
 uint32_t images_add_jit(struct images *images, pid_t pid);
 
+/* For code that no mapping names. Takes the file. */
+uint32_t images_add_file(struct images *images, struct elf_file *file);
+
 /* Whether the mapping holds no code, but announces a jitdump. */
 bool images_is_dump(const struct mapping *mapping);
 

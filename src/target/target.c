@@ -143,7 +143,8 @@ static bool learn_from_failure(struct target *target, const struct thread *threa
         return false;
     bool may_lack_a_mapping = attempt->end == WALK_NO_CODE || attempt->end == WALK_BAD_RETURN;
     return vetting_correct_a_row(&target->vetting, attempt->stack.frames, attempt->stack.count) ||
-           (may_lack_a_mapping && tasks_survey(&target->tasks, thread));
+           (may_lack_a_mapping && tasks_survey(&target->tasks, thread)) ||
+           generated_code_find_file(&target->generated, &attempt->stack);
 }
 
 /* Code in a file that has no rows may be a JIT runtime's own, which keeps frame pointers as its

@@ -33,6 +33,7 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_SLEEPER_REGISTER] = {"asleep-lost-register", "asleep, register not known"},
     [ENDING_WAIT_NOT_SEEN] = {"wait-not-seen", "wait ended before it was seen"},
     [ENDING_RUN_NOT_SAMPLED] = {"kernel-not-sampled", "kernel may not be sampled"},
+    [ENDING_RUN_BETWEEN_SAMPLES] = {"run-not-sampled", "no sample fell in this run"},
     [ENDING_RUNNING] = {"not-sampled", "running, thread could not be sampled"},
     [ENDING_NOT_IN_CORE] = {"not-in-core", "stack not in the core"},
     [ENDING_WILD_JUMP] = {"wild-jump", "returned or jumped to a bad address"},

@@ -240,6 +240,11 @@ static void amend(void *context, const struct fde *fde, uint64_t link_address,
     }
 }
 
+static enum walk_end judge_root(void *context, uint64_t link_address, struct row *row)
+{
+    return calls_judge_root(&((struct row_finder *)context)->calls, link_address, row);
+}
+
 void row_finder_answer(struct row_finder *finder, struct code_address address,
                        struct row_answer *answer)
 {
@@ -255,6 +260,7 @@ void row_finder_answer(struct row_finder *finder, struct code_address address,
         .is_root = is_root,
         .infer = infer,
         .amend = amend,
+        .judge_root = judge_root,
     };
     row_policy_answer(&evidence, address, answer);
     if (answer->verdict != WALK_NO_RULE)
