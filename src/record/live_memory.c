@@ -13,6 +13,7 @@ struct live_thread {
     struct hold_plan plan;
     struct stand_ins stand_ins;
     uint64_t filled_ns; /* when its untouched pages were last mapped */
+    uint64_t space_version; /* in which Go's runtime was last sought */
 
     /* The latest cut sample, until its hold comes. */
     uint64_t sample_ns;
@@ -20,6 +21,7 @@ struct live_thread {
     VECTOR(uint64_t) kernel_addresses;
     struct hold_miss miss;
     bool is_cut;
+    enum ending if_not_held; /* for one that is not cut */
 };
 
 static struct live_thread *state_of(const struct live_memory *live, struct thread *thread)
@@ -81,8 +83,54 @@ static void share_runtimes(struct live_memory *live, pid_t pid,
         note_need(live, false);
 }
 
+static struct hold_go find_go(const struct address_space *space)
+{
+    VECTOR_EACH(region, &space->regions) {
+        struct binary *binary = images_get(space->images, region->image)->binary;
+        const struct go_runtime *go = binary ? binary_go_runtime(binary) : NULL;
+        if (go && go->layout.is_known)
+            return (struct hold_go){
+                go->layout, {go->text.start + region->load_bias, go->text.end + region->load_bias}};
+    }
+    return (struct hold_go){0};
+}
+
+/* As for an interpreter, holding starts at once. */
+static void follow_go(struct live_memory *live, struct thread *thread)
+{
+    const struct address_space *space = &thread->process->space;
+    struct live_thread *state = state_of(live, thread);
+    if (!live->may_hold || state->space_version == space->version)
+        return;
+    state->space_version = space->version;
+    struct hold_go go = find_go(space);
+    if (go.text.start == state->plan.go.text.start)
+        return;
+    state->plan.go = go;
+    share_plan(live, thread->tid, &state->plan);
+    if (go.layout.is_known)
+        note_need(live, false);
+}
+
+static void answer_go(struct live_memory *live, struct thread *thread,
+                      const struct capture *capture)
+{
+    struct hold_plan *plan = &state_of(live, thread)->plan;
+    if (!live->may_hold || !counters_allow_holds(live->counters, capture->metric))
+        return;
+    follow_go(live, thread);
+    note_need(live, false);
+    if (plan->go_clue == thread->go_clue)
+        return;
+    plan->go_clue = thread->go_clue;
+    share_plan(live, thread->tid, plan);
+}
+
 void live_memory_follow_runtimes(struct live_memory *live, struct process *process)
 {
+    struct thread *first = tasks_find(&live->log->target->tasks, process->pid);
+    if (first)
+        follow_go(live, first);
     struct process_runtimes *runtimes = &process->runtimes;
     process_runtimes_update(runtimes, &process->space);
     if (runtimes->shared_version == runtimes->version)
@@ -200,6 +248,7 @@ static void await_hold(struct live_thread *state, const struct event *event,
     state->sample_ns = event->time_ns;
     state->miss = miss;
     state->is_cut = stack->is_cut;
+    state->if_not_held = stack->lacks_glimpse ? ENDING_NO_GLIMPSE : stack->ending;
     state->kernel_addresses.count = 0;
     for (size_t i = 0; i < capture->kernel_depth; i++)
         vector_push(&state->kernel_addresses, capture->kernel_addresses[i]);
@@ -223,6 +272,8 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
     }
     if (stack.lacks_glimpse)
         answer_interpreter(live, thread, capture, &stack);
+    if (stack.ending == ENDING_NO_GOROUTINE)
+        answer_go(live, thread, capture);
     learn_root(live, thread, &stack);
     if (stack.is_cut)
         sampled_stack_explain_cut(&stack, answer_cut(live, thread, event, &stack));
@@ -247,6 +298,8 @@ static void take_copy(struct live_memory *live, struct thread *thread, const str
     }
     if (stack.lacks_glimpse) /* the reader had yet to learn of the interpreter */
         stand_ins_give_up(&state->stand_ins, ENDING_NO_GLIMPSE);
+    else if (stack.ending == ENDING_NO_GOROUTINE) /* or to find the thread */
+        stand_ins_give_up(&state->stand_ins, ENDING_NO_GOROUTINE);
     else
         live->hold_count += stand_ins_take_stack(&state->stand_ins, hold, &stack);
 }
@@ -262,7 +315,7 @@ void live_memory_take_hold(struct live_memory *live, const struct event *event)
     if (hold->outcome == HOLD_VOUCHED) {
         take_copy(live, thread, hold);
     } else if (hold->outcome == HOLD_NEEDLESS && !thread->live->is_cut) {
-        stand_ins_give_up(&thread->live->stand_ins, ENDING_NO_GLIMPSE);
+        stand_ins_give_up(&thread->live->stand_ins, thread->live->if_not_held);
     } else if (hold->outcome == HOLD_NEEDLESS) {
         stand_ins_give_up(&thread->live->stand_ins, ENDING_PAST_THE_COPY);
         learn_failure(live, thread, thread->live->miss);
@@ -290,6 +343,8 @@ void live_memory_forget(struct live_memory *live, struct thread *thread)
     share_plan(live, thread->tid, NULL);
     struct process *process = thread->process;
     bool is_last = LIST_FIRST(&process->threads) == thread && !LIST_NEXT(thread, siblings);
+    if (is_last && thread->tid != process->pid)
+        share_plan(live, process->pid, NULL); /* readers look at it for the other threads too */
     if (is_last && process->runtimes.shared_version)
         share_runtimes(live, process->pid, &(struct process_runtimes){0});
     if (!thread->live)

@@ -4,7 +4,8 @@
  * If the copy ended at a page that was never touched, one read from outside maps that page, and
  * later copies pass it. If samples keep being cut, it has the source hold threads (hold/holder.h),
  * tells it what each one's walks need, and turns it off again once they have long needed nothing.
- * A thread that runs an interpreter needs a hold for each sample, to read its calls.
+ * A thread that runs an interpreter needs a hold for each sample, to read its calls. One in a Go
+ * program needs one whenever its frames are on two stacks.
  */
 #pragma once
 

@@ -71,6 +71,14 @@ const char *go_functions_name(const struct go_functions *table, size_t index)
     return go_text_at(table->names, go_u32_at(record_at(table, index), GO_NAME));
 }
 
+bool go_functions_writes_sp(const struct go_functions *table, size_t index)
+{
+    enum { FLAGS_FROM_END = 3, FLAG_WRITES_SP = 2 };
+    struct cursor flags =
+        go_skip(record_at(table, index), table->format->record_size - FLAGS_FROM_END);
+    return cursor_u8(&flags) & FLAG_WRITES_SP;
+}
+
 /* The functions lie in order and within the file, which bounds the work of measuring them all. They
  * end where the module says, unless a linker has moved parts of the code apart. */
 static bool fits_code(const struct elf_file *file, const struct go_functions *table)

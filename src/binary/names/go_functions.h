@@ -35,6 +35,9 @@ struct go_functions go_functions_read(const struct elf_file *file);
 /* "" if the entry is corrupt. */
 const char *go_functions_name(const struct go_functions *table, size_t index);
 
+/* Whether it moves the stack pointer in a way that its list of stack depths does not follow. */
+bool go_functions_writes_sp(const struct go_functions *table, size_t index);
+
 /* False if the entry is corrupt or describes no code. */
 bool go_functions_get(const struct go_functions *table, size_t index, struct symbol *symbol);
 

@@ -3,8 +3,6 @@
 #include "binary/names/go_functions.h"
 #include "cfi/writer.h"
 
-enum { FLAGS_FROM_END = 3, FLAG_WRITES_SP = 2 }; /* in a function's record */
-
 /* Where a call leaves the return address in a register, Go saves it at the bottom of the frame. */
 static void set_depth(struct row *row, const struct arch *arch, int32_t depth)
 {
@@ -20,9 +18,6 @@ static void translate(const struct go_functions *table, const struct symbol *fun
 {
     const struct arch *arch = writer->arch;
     struct cursor record = go_functions_record(table, function->start);
-    struct cursor flags = go_skip(record, table->format->record_size - FLAGS_FROM_END);
-    if (cursor_u8(&flags) & FLAG_WRITES_SP)
-        return;
     struct row row;
     row_copy(&row, arch->entry_row);
     for (uint32_t left = arch->callee_saved; left; left &= left - 1)
@@ -55,7 +50,7 @@ void go_frames_load(const struct elf_file *file, struct go_frames *frames)
     cfi_writer_init(&writer, file->arch, link_address);
     struct symbol function;
     for (size_t i = 0; i < table.count; i++)
-        if (go_functions_get(&table, i, &function))
+        if (!go_functions_writes_sp(&table, i) && go_functions_get(&table, i, &function))
             translate(&table, &function, &writer);
     if (!writer.is_out_of_reach)
         buffer_bytes(&frames->bytes, writer.frames.bytes, writer.frames.size);

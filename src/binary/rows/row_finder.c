@@ -3,7 +3,7 @@
 #include "cfi/row_policy.h"
 
 enum root_kind {
-    ROOT_FUNCTION,    /* it starts a stack, or switches to one that its caller is not on */
+    ROOT_FUNCTION,    /* it starts a stack */
     ROOT_STACK_MAKER, /* it makes a stack, with a code address that it computes at the bottom */
 };
 
@@ -16,13 +16,6 @@ static const struct runtime_root {
     {ROOT_FUNCTION, ".go.buildinfo", "runtime.rt0_go"},
     {ROOT_FUNCTION, ".go.buildinfo", "runtime.clone"},
     {ROOT_FUNCTION, ".go.buildinfo", "runtime.mstart"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.mcall"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.morestack"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.systemstack"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.asmcgocall"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.cgocallback"},
-    {ROOT_FUNCTION, ".go.buildinfo", "runtime.nanotime1"},
-    {ROOT_FUNCTION, ".go.buildinfo", "time.now"},
     {ROOT_STACK_MAKER, NULL, "makecontext"},
 };
 
@@ -92,6 +85,7 @@ void row_finder_init(struct row_finder *finder, struct row_sources *sources)
 void row_finder_deinit(struct row_finder *finder)
 {
     roots_deinit(&finder->roots);
+    go_runtime_deinit(&finder->go);
     calls_deinit(&finder->calls);
     map_deinit(&finder->audited);
     map_deinit(&finder->audited_functions);
@@ -245,6 +239,49 @@ static enum walk_end judge_root(void *context, uint64_t link_address, struct row
     return calls_judge_root(&((struct row_finder *)context)->calls, link_address, row);
 }
 
+const struct go_runtime *row_finder_go_runtime(struct row_finder *finder)
+{
+    if (!finder->has_read_go)
+        go_runtime_init(&finder->go, finder->sources->file);
+    finder->has_read_go = true;
+    return &finder->go;
+}
+
+/* By the stack pointer, since Go's code below it has lost the frame pointer. */
+static bool infer_row_over_go(struct row_finder *finder, uint64_t link_address, struct row *row)
+{
+    int32_t depth;
+    if (!infer_row(finder, link_address, row))
+        return false;
+    if (function_find_depth(inference_function(finder->sources->inference, link_address),
+                            link_address, &depth))
+        row->cfa = rule_sum(finder->sources->file->arch->sp, depth);
+    return true;
+}
+
+/* Go's tables describe only its usual conventions, so this replaces their answer for the functions
+ * that have others. Where only the runtime's structures lead to the caller there is no row, and
+ * none may be assumed. Returns whether it has replaced the answer. */
+static bool answer_for_go(struct row_finder *finder, struct code_address address,
+                          struct row_answer *answer)
+{
+    const struct arch *arch = finder->sources->file->arch;
+    uint64_t inside = code_address_inside(address);
+    const struct go_function *function = go_runtime_function(row_finder_go_runtime(finder), inside);
+    if (function->role == GO_INTERRUPTS && !arch_has_link_register(arch))
+        answer->row.is_signal_frame = true;
+    if (function->role < GO_CALLED_BY_C || answer->is_synthetic ||
+        roots_cover(&finder->roots, inside))
+        return false;
+    bool has_row =
+        function->role == GO_CALLED_BY_C
+            ? infer_row_over_go(finder, inside, &answer->row)
+            : go_stack_flow_row(&function->flow, arch, address.link_address, &answer->row);
+    answer->origin = ROW_INFERRED;
+    answer->verdict = has_row ? WALK_ONWARD : WALK_NO_RULE;
+    return true;
+}
+
 void row_finder_answer(struct row_finder *finder, struct code_address address,
                        struct row_answer *answer)
 {
@@ -263,7 +300,7 @@ void row_finder_answer(struct row_finder *finder, struct code_address address,
         .judge_root = judge_root,
     };
     row_policy_answer(&evidence, address, answer);
-    if (answer->verdict != WALK_NO_RULE)
+    if (answer_for_go(finder, address, answer) || answer->verdict != WALK_NO_RULE)
         return;
     row_copy(&answer->row, evidence.arch->frame_pointer_row);
     answer->origin = ROW_FROM_FRAME_POINTER;

@@ -5,10 +5,11 @@
 #include "base/map.h"
 #include "binary/names/symbols.h"
 #include "binary/rows/calls.h"
+#include "binary/rows/go_runtime.h"
 #include "unwind/row_source.h"
 
 /* The functions at which language runtimes begin a stack, without their unwind information saying
- * so. This is the one place where backstay knows functions by name; docs/recording.md has them.
+ * so. They are known by name; docs/broken-stacks.md has them.
  * Set `sources` and zero the rest. */
 struct roots {
     struct row_sources *sources;
@@ -21,6 +22,8 @@ struct row_finder {
     struct row_sources *sources;
     struct roots roots;
     struct calls calls;
+    bool has_read_go;
+    struct go_runtime go;
     uint64_t entry;               /* the function here is a root; 0 for none */
     struct map audited;           /* a set of addresses */
     struct map audited_functions; /* a set of the starts of FDEs */
@@ -35,6 +38,7 @@ void row_finder_deinit(struct row_finder *finder);
 /* These are binary_find_row, and the functions of binary.h that have the same names. */
 void row_finder_answer(struct row_finder *finder, struct code_address address,
                        struct row_answer *answer);
+const struct go_runtime *row_finder_go_runtime(struct row_finder *finder);
 bool row_finder_audit(struct row_finder *finder, uint64_t link_address);
 bool row_finder_audit_function(struct row_finder *finder, uint64_t link_address, uint32_t *cost);
 bool row_finder_confirms(struct row_finder *finder, uint64_t link_address);

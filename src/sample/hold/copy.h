@@ -10,6 +10,7 @@ struct hold_mappings {
     struct range all[HOLD_SPANS];
     unsigned next;     /* to be replaced */
     unsigned failures; /* of the plan, when they were found */
+    uint64_t g0;       /* where a Go runtime keeps the bounds of the thread's own stack; or 0 */
 };
 
 struct hold_copy {

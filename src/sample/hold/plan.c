@@ -52,7 +52,7 @@ bool hold_plan_learn_root(struct hold_plan *plan, uint64_t last_sp)
 static uint64_t anchor_below(const struct hold_plan *plan, const struct hold_miss *miss)
 {
     uint64_t found = 0;
-    for (size_t i = 0; i < HOLD_SPANS; i++) {
+    for (size_t i = 0; i <= HOLD_LANDINGS; i++) {
         uint64_t anchor = i < HOLD_LANDINGS ? plan->landings[i] : miss->sp;
         if (anchor >= miss->mapping_start && anchor <= miss->address)
             found = MAX(found, anchor);

@@ -3,11 +3,9 @@
  * stack broken; it cannot make one false. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "binary/rows/go_runtime.h"
 
-enum { HOLD_LANDINGS = 4, HOLD_SPANS = HOLD_LANDINGS + 1, HOLD_LARGEST_COPY = 64 << 20 };
+enum { HOLD_LANDINGS = 4, HOLD_SPANS = HOLD_LANDINGS + 2, HOLD_LARGEST_COPY = 64 << 20 };
 
 /* A zeroed plan is that of a thread of which nothing is known. */
 struct hold_plan {
@@ -19,6 +17,14 @@ struct hold_plan {
     /* Where walks went on after a huge frame or on another stack, the latest first; or 0. */
     uint64_t landings[HOLD_LANDINGS];
     unsigned failures; /* after each, what readers know of its mappings is in doubt */
+
+    /* Of the process's Go runtime, if it has one: see go_spans.h. A thread that has yet to be
+     * walked goes by the plan of the process's first thread. */
+    struct hold_go {
+        struct go_layout layout;
+        struct range text; /* running addresses */
+    } go;
+    uint64_t go_clue; /* a `g` that was on the thread lately, or 0 */
 };
 
 /* Memory to copy, as far as it lies in the mapping of its anchor. */

@@ -10,6 +10,7 @@
 #include "arch/host.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "sample/hold/go_spans.h"
 #include "sample/perf/record.h"
 
 /* Has the scheduler run the calling thread as soon as it wakes, as far as this user may ask. */
@@ -102,11 +103,11 @@ static bool find_sample(struct hold_reader *reader, struct event *sample, size_t
            sample->capture.kind == CAPTURE_NATIVE;
 }
 
-static bool is_top_changed(const struct memory *kernels, const struct hold_copy *copy)
+static bool is_top_changed(const struct memory *kernels, const struct hold_copy *copy, size_t size)
 {
     struct memory ours = hold_copy_memory(copy);
-    return kernels->size && (!memory_in_window(&ours, kernels->start, kernels->size) ||
-                             memcmp(ours.bytes, kernels->bytes, kernels->size) != 0);
+    return size && (!memory_in_window(&ours, kernels->start, size) ||
+                    memcmp(ours.bytes, kernels->bytes, size) != 0);
 }
 
 /* Returns the recorder's backlog of copies, in bytes. */
@@ -120,9 +121,12 @@ static size_t make_copy(struct hold_reader *reader, const struct event *sample,
     size_t backlog = hold_exchange_borrow(reader->options.exchange, &report->copy);
     if (!report->copy.bytes)
         return backlog;
+    /* Past the end of one of Go's small stacks lies another thread's. */
+    const struct memory *kernels = &sample->capture.stack;
+    size_t compared = MIN(kernels->size, report->copy.pieces[0].end - kernels->start);
     report->began_ns = clock_now_ns();
     hold_copy_read(&report->copy, sample->tid);
-    report->is_top_changed = is_top_changed(&sample->capture.stack, &report->copy);
+    report->is_top_changed = is_top_changed(kernels, &report->copy, compared);
     return backlog;
 }
 
@@ -148,10 +152,16 @@ static void take_glimpse(struct hold_reader *reader, const struct event *sample,
 }
 
 /* A glimpse goes with a walk of the same moment, and so needs a copy of the stack too. */
-static size_t plan_spans(const struct hold_reader *reader, const struct hold_plan *plan,
-                         uint64_t sp, uint64_t copied_end, struct hold_span spans[HOLD_SPANS])
+static size_t plan_spans(const struct hold_reader *reader, const struct event *sample,
+                         struct hold_subject *subject, uint64_t copied_end,
+                         struct hold_span spans[HOLD_SPANS])
 {
-    size_t count = hold_plan_spans(plan, sp, copied_end, spans);
+    const struct hold_plan *plan = &subject->plan;
+    uint64_t sp = sample->capture.stack.start;
+    size_t count;
+    if (!plan->go.layout.is_known ||
+        !go_spans_find(plan, sample, copied_end, &subject->mappings.g0, spans, &count))
+        count = hold_plan_spans(plan, sp, copied_end, spans);
     if (count || !reader->glimpses.count)
         return count;
     bool is_below_root = sp < plan->root && plan->root <= copied_end;
@@ -170,10 +180,10 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
                                      size_t copied_size, struct hold_subject *subject,
                                      struct hold_report *report)
 {
-    uint64_t sp = sample->capture.stack.start, copied_end = sp + copied_size;
+    uint64_t copied_end = sample->capture.stack.start + copied_size;
     struct hold_span spans[HOLD_SPANS];
     struct hold_copy *copy = &report->copy;
-    size_t count = plan_spans(reader, &subject->plan, sp, copied_end, spans);
+    size_t count = plan_spans(reader, sample, subject, copied_end, spans);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);
     bool calls_for_copy = count && !adds_nothing(reader, copy, copied_end);
     if (!hold_pace_is_turn(&subject->pace, calls_for_copy, report->woken_ns,
@@ -205,6 +215,8 @@ static void serve(struct hold_reader *reader)
     struct hold_subject subject = hold_exchange_subject(reader->options.exchange, sample.tid);
     if (subject.mappings.failures != subject.plan.failures)
         subject.mappings = (struct hold_mappings){.failures = subject.plan.failures};
+    if (!subject.plan.go.layout.is_known && sample.tid != sample.pid)
+        subject.plan.go = hold_exchange_subject(reader->options.exchange, sample.pid).plan.go;
     hold_exchange_glimpses(reader->options.exchange, sample.pid, &reader->glimpses);
     report.outcome = follow_plan(reader, &sample, copied_size, &subject, &report);
     hold_exchange_post(reader->options.exchange, &report, &subject);
