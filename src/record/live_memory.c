@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "linux/proc.h"
 #include "record/stand_ins.h"
+#include "sample/hold/go_spans.h"
 
 /* In samples. A lone untouched page, as of a stack that has just grown, starts no holding. And
  * each start costs the few samples that showed the need, so each lasts longer than the one before.
@@ -83,18 +84,6 @@ static void share_runtimes(struct live_memory *live, pid_t pid,
         note_need(live, false);
 }
 
-static struct hold_go find_go(const struct address_space *space)
-{
-    VECTOR_EACH(region, &space->regions) {
-        struct binary *binary = images_get(space->images, region->image)->binary;
-        const struct go_runtime *go = binary ? binary_go_runtime(binary) : NULL;
-        if (go && go->layout.is_known)
-            return (struct hold_go){
-                go->layout, {go->text.start + region->load_bias, go->text.end + region->load_bias}};
-    }
-    return (struct hold_go){0};
-}
-
 /* As for an interpreter, holding starts at once. */
 static void follow_go(struct live_memory *live, struct thread *thread)
 {
@@ -103,7 +92,7 @@ static void follow_go(struct live_memory *live, struct thread *thread)
     if (!live->may_hold || state->space_version == space->version)
         return;
     state->space_version = space->version;
-    struct hold_go go = find_go(space);
+    struct hold_go go = go_spans_runtime(space);
     if (go.text.start == state->plan.go.text.start)
         return;
     state->plan.go = go;

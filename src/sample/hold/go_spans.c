@@ -16,6 +16,18 @@ struct window {
     uint8_t bytes[WINDOW_SIZE];
 };
 
+struct hold_go go_spans_runtime(const struct address_space *space)
+{
+    VECTOR_EACH(region, &space->regions) {
+        struct binary *binary = images_get(space->images, region->image)->binary;
+        const struct go_runtime *go = binary ? binary_go_runtime(binary) : NULL;
+        if (go && go->layout.is_known)
+            return (struct hold_go){
+                go->layout, {go->text.start + region->load_bias, go->text.end + region->load_bias}};
+    }
+    return (struct hold_go){0};
+}
+
 static bool move_window(struct memory *memory, uint64_t address, size_t size)
 {
     struct window *window = memory->context;

@@ -4,7 +4,11 @@
 #pragma once
 
 #include "sample/hold/plan.h"
+#include "target/address_space.h"
 #include "target/event.h"
+
+/* For a plan. It is all zeros if the process has no Go runtime. */
+struct hold_go go_spans_runtime(const struct address_space *space);
 
 /* As hold_plan_spans, for a plan that knows Go's layout. `*g0` is the reader's own memory of the
  * thread, and 0 at first. Returns false if the thread is not found to be one of Go's. */

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import PROGRAMS, backstay, record, run
+from support.go import each_go
 from support.names import chains, code, functions, locate, symbolize
 
 EXTERNAL = "-ldflags=-compressdwarf=false -linkmode=external"
@@ -19,13 +20,6 @@ LINKS = {
     "lld pie": ["-buildmode=pie", f"{EXTERNAL} -extldflags=-fuse-ld=lld"],
 }
 CHECKED = r"^(main\.|runtime\.(mallocgc|gcDrain|schedule)$)"
-
-
-@pytest.fixture(params=["Debian's", "newer"])
-def go(request):
-    if request.param == "Debian's":
-        return "go"
-    return os.environ.get("GO") or pytest.skip("GO does not name a Go of 1.26 or later")
 
 
 def build_go(go, *flags, **variables):
@@ -63,18 +57,21 @@ def assert_agrees_with_dwarf(cfa_bias=0):
     assert [ours[address] for address in addresses] == [truth[address] for address in addresses]
 
 
+@each_go
 @pytest.mark.parametrize("link", LINKS)
 def test_a_stripped_program_has_the_lines_inlined_calls_and_frames_of_its_dwarf(go, link):
     build_go(go, *LINKS[link])
     assert_agrees_with_dwarf()
 
 
+@each_go
 @pytest.mark.plain
 def test_so_has_one_of_the_other_byte_order(go):
     build_go(go, GOARCH="s390x")
-    assert_agrees_with_dwarf(cfa_bias=160)  # which the ABI has, and Go's DWARF has not
+    assert_agrees_with_dwarf(cfa_bias=160)  # which the ABI has, and Go's DWARF has not: it has a rule for sp
 
 
+@each_go
 def test_the_stacks_of_a_stripped_program_are_whole(go):
     build_go(go, *LINKS["external pie"])
     stacks = record("./stripped")
