@@ -13,7 +13,7 @@ enum { BETWEEN_RELATED_NEEDS = 1000, LEAST_PATIENCE = 2000, MOST_PATIENCE = 6400
 struct live_thread {
     struct hold_plan plan;
     struct stand_ins stand_ins;
-    uint64_t filled_ns; /* when its untouched pages were last mapped */
+    uint64_t filled_ns;     /* when its untouched pages were last mapped */
     uint64_t space_version; /* in which Go's runtime was last sought */
 
     /* The latest cut sample, until its hold comes. */

@@ -23,7 +23,8 @@ bool go_thread_read(struct go_thread *thread, const struct go_layout *layout, st
     uint64_t g0, m;
     *thread = (struct go_thread){0};
     if (!g || !read_stack(&thread->system, layout, memory, g, &thread->m) || !thread->m ||
-        !load(memory, thread->m + GO_M_G0, &g0) || !load(memory, thread->m + layout->m_curg, &thread->curg))
+        !load(memory, thread->m + GO_M_G0, &g0) ||
+        !load(memory, thread->m + layout->m_curg, &thread->curg))
         return false;
     if (g0 != g && !(read_stack(&thread->system, layout, memory, g0, &m) && m == thread->m))
         return false;

@@ -10,20 +10,13 @@ static const struct {
     const char *name;
     enum go_role role;
 } roles[] = {
-    {"runtime.schedule", GO_SCHEDULES},
-    {"runtime.execute", GO_SCHEDULES},
-    {"runtime.stopm", GO_SCHEDULES},
-    {"runtime.stoplockedm", GO_SCHEDULES},
-    {"runtime.coroswitch_m", GO_SCHEDULES},
-    {"crosscall2", GO_CALLED_BY_C},
-    {"runtime.sigtramp", GO_CALLED_BY_C},
-    {"runtime.asyncPreempt", GO_INTERRUPTS},
-    {"runtime.systemstack", GO_BORROWS_STACK},
-    {"runtime.mcall", GO_YIELDS},
-    {"runtime.morestack", GO_GROWS_STACK},
-    {"runtime.asmcgocall", GO_CALLS_C},
-    {"runtime.cgocallback", GO_CALLS_BACK},
-    {"time.now", GO_MOVES_SP},
+    {"runtime.schedule", GO_SCHEDULES},        {"runtime.execute", GO_SCHEDULES},
+    {"runtime.stopm", GO_SCHEDULES},           {"runtime.stoplockedm", GO_SCHEDULES},
+    {"runtime.coroswitch_m", GO_SCHEDULES},    {"crosscall2", GO_CALLED_BY_C},
+    {"runtime.sigtramp", GO_CALLED_BY_C},      {"runtime.asyncPreempt", GO_INTERRUPTS},
+    {"runtime.systemstack", GO_BORROWS_STACK}, {"runtime.mcall", GO_YIELDS},
+    {"runtime.morestack", GO_GROWS_STACK},     {"runtime.asmcgocall", GO_CALLS_C},
+    {"runtime.cgocallback", GO_CALLS_BACK},    {"time.now", GO_MOVES_SP},
 };
 
 /* An assembly function may share its name with a wrapper, which leaves the stack pointer alone. */
@@ -42,7 +35,8 @@ static void decode(const struct elf_file *file, struct range range, go_instructi
 {
     const struct decoder *decoder = decoder_for(file->arch);
     uint8_t bytes[LONGEST_FUNCTION];
-    size_t size = elf_file_peek(file, range.start, bytes, MIN(range.end - range.start, sizeof bytes));
+    size_t size =
+        elf_file_peek(file, range.start, bytes, MIN(range.end - range.start, sizeof bytes));
     for (size_t at = 0; decoder && at < size; at += vector_last(code)->is.size) {
         struct go_instruction next = {range.start + at};
         decoder->decode(bytes + at, size - at, next.link_address, &next.is, next.effects);
@@ -50,10 +44,19 @@ static void decode(const struct elf_file *file, struct range range, go_instructi
     }
 }
 
-#define EACH_EFFECT(effect, code)                                                                  \
-    VECTOR_EACH(each, code)                                                                        \
-        for (const struct effect *effect = each->effects;                                          \
-             effect < each->effects + each->is.effect_count; effect++)
+/* What a function's instructions do, in the order of their addresses. */
+typedef VECTOR(struct effect) effects;
+
+static void analyse(const struct elf_file *file, struct go_function *function, effects *all)
+{
+    go_instructions code = {0};
+    decode(file, function->range, &code);
+    go_stack_flow_init(&function->flow, file->arch, &code);
+    VECTOR_EACH(instruction, &code)
+        for (size_t i = 0; i < instruction->is.effect_count; i++)
+            vector_push(all, instruction->effects[i]);
+    vector_deinit(&code);
+}
 
 /* 0 for one that is no field's. */
 static uint16_t offset_of(const struct effect *effect)
@@ -78,11 +81,10 @@ static void follow(struct path *paths, const struct arch *arch, const struct eff
 }
 
 /* `systemstack` comes back by sp = g->m->curg->sched.sp. */
-static void read_way_back(struct go_layout *layout, const struct arch *arch,
-                          const go_instructions *code)
+static void read_way_back(struct go_layout *layout, const struct arch *arch, const effects *code)
 {
     struct path paths[REGISTER_NONE + 1] = {0};
-    EACH_EFFECT(effect, code) {
+    VECTOR_EACH(effect, code) {
         follow(paths, arch, effect);
         const uint16_t *offsets = paths[arch->sp].offsets;
         if (offsets[0] && offsets[1] && offsets[2] && !layout->g_sp) {
@@ -94,9 +96,9 @@ static void read_way_back(struct go_layout *layout, const struct arch *arch,
 }
 
 /* `mcall` saves the stack pointer in the running goroutine. */
-static void read_g_register(struct go_layout *layout, const go_instructions *code)
+static void read_g_register(struct go_layout *layout, const effects *code)
 {
-    EACH_EFFECT(effect, code) {
+    VECTOR_EACH(effect, code) {
         if (effect->kind == EFFECT_STORE && layout->g_sp && offset_of(effect) == layout->g_sp) {
             layout->g_register = effect->base;
             layout->is_known = true;
@@ -106,9 +108,9 @@ static void read_g_register(struct go_layout *layout, const go_instructions *cod
 
 /* Of the registers that `morestack` saves, the link register is next after the closure's context.
  */
-static void read_link(struct go_layout *layout, const go_instructions *code)
+static void read_link(struct go_layout *layout, const effects *code)
 {
-    EACH_EFFECT(effect, code)
+    VECTOR_EACH(effect, code)
         if (effect->kind == EFFECT_STORE && effect->base == layout->g_register &&
             offset_of(effect) > layout->g_sp + SAVED_CONTEXT_AFTER_SP)
             layout->g_link = MIN(layout->g_link ?: LARGEST_OFFSET, offset_of(effect));
@@ -116,18 +118,17 @@ static void read_link(struct go_layout *layout, const go_instructions *code)
 
 /* A callback may move the goroutine's stack. So `asmcgocall` stores the `g` and then its depth in
  * that stack, and after the call reloads the `g` to find the stack's end. */
-static void read_c_call(struct go_layout *layout, const struct arch *arch,
-                        const go_instructions *code)
+static void read_c_call(struct go_layout *layout, const struct arch *arch, const effects *code)
 {
     struct path paths[REGISTER_NONE + 1] = {0};
-    EACH_EFFECT(effect, code) {
+    VECTOR_EACH(effect, code) {
         if (effect->kind == EFFECT_LOAD && effect->offset == GO_G_STACK_END &&
             effect->base != arch->sp && paths[effect->base].is_from_stack)
             layout->c_call_g = paths[effect->base].offsets[0];
         follow(paths, arch, effect);
     }
     bool follows_g = false;
-    EACH_EFFECT(effect, code) {
+    VECTOR_EACH(effect, code) {
         if (effect->kind != EFFECT_STORE || effect->base != arch->sp ||
             effect->reg == arch->entry_row->return_column)
             continue;
@@ -140,7 +141,7 @@ static void read_c_call(struct go_layout *layout, const struct arch *arch,
 }
 
 static void read_layout(struct go_layout *layout, const struct arch *arch,
-                        const go_instructions *code_by_role)
+                        const effects *code_by_role)
 {
     read_way_back(layout, arch, &code_by_role[GO_BORROWS_STACK]);
     read_g_register(layout, &code_by_role[GO_YIELDS]);
@@ -157,19 +158,15 @@ void go_runtime_init(struct go_runtime *runtime, const struct elf_file *file)
     if (!table.count)
         return;
     runtime->text = (struct range){table.text_start, go_module_of(file)->text_end};
-    go_instructions code_by_role[GO_CALLS_BACK + 1] = {0};
+    effects code_by_role[GO_CALLS_BACK + 1] = {0};
     for (size_t i = 0; i < table.count; i++) {
         struct go_function function = {.role = role_of(&table, i)};
         struct symbol symbol;
         if (function.role == GO_ORDINARY || !go_functions_get(&table, i, &symbol))
             continue;
         function.range = (struct range){symbol.start, symbol.end};
-        if (function.role >= GO_MOVES_SP) {
-            go_instructions *code = &code_by_role[function.role];
-            code->count = 0;
-            decode(file, function.range, code);
-            go_stack_flow_init(&function.flow, file->arch, code);
-        }
+        if (function.role >= GO_MOVES_SP)
+            analyse(file, &function, &code_by_role[function.role]);
         runtime->layout.has_callbacks |= strcmp(symbol.name, "crosscall2") == 0;
         vector_push(&runtime->functions, function);
     }

@@ -10,8 +10,8 @@
 
 enum go_role {
     GO_ORDINARY,
-    GO_SCHEDULES,   /* the goroutine that switched to the system stack has let go of the thread */
-    GO_INTERRUPTS,  /* a signal handler has made it look as if it had been called */
+    GO_SCHEDULES,  /* the goroutine that switched to the system stack has let go of the thread */
+    GO_INTERRUPTS, /* a signal handler has made it look as if it had been called */
 
     /* Go's tables are wrong for the rest. */
     GO_CALLED_BY_C, /* it keeps C's conventions */
@@ -38,8 +38,8 @@ enum { GO_G_STACK_START = 0, GO_G_STACK_END = 8, GO_M_G0 = 0, GO_SAVED_PC_AFTER_
 struct go_layout {
     bool is_known;
     bool has_callbacks;
-    uint8_t g_register;            /* has the running `g`, in Go's own code */
-    uint16_t g_m, g_sp, g_link;    /* the last two are saved registers */
+    uint8_t g_register;         /* has the running `g`, in Go's own code */
+    uint16_t g_m, g_sp, g_link; /* the last two are saved registers */
     uint16_t m_curg;
     uint16_t c_call_g, c_call_depth; /* from the stack pointer of GO_CALLS_C, in its call */
     uint16_t callback_outer_sp;      /* from that of GO_CALLS_BACK, on the system stack */

@@ -14,7 +14,8 @@ struct value {
 
 /* Before one instruction. */
 struct state {
-    bool is_reached, has_called;
+    bool is_reached;
+    bool has_called; /* on every way here: one that calls only on some does not come back */
     struct value registers[REGISTER_NONE + 1];
     struct value saved; /* in a slot of the stack that is away */
     int32_t saved_at;
@@ -125,8 +126,8 @@ static bool flow_to(struct solver *solver, uint64_t link_address, const struct s
         return true;
     }
     struct value unknown = {0}, away = {VALUE_AWAY};
-    bool has_changed = from->has_called && !to->has_called;
-    to->has_called |= from->has_called;
+    bool has_changed = to->has_called && !from->has_called;
+    to->has_called &= from->has_called;
     for (unsigned reg = 0; reg < REGISTER_NONE; reg++)
         has_changed |= weaken(&to->registers[reg], from->registers[reg],
                               reg == solver->arch->sp ? away : unknown);

@@ -59,7 +59,8 @@ static bool may_be_in_callback(const struct go_layout *layout, struct memory *me
 {
     uint64_t outer;
     return layout->has_callbacks &&
-           memory_read(memory, system->saved_sp + layout->callback_outer_sp, &outer, sizeof outer) &&
+           memory_read(memory, system->saved_sp + layout->callback_outer_sp, &outer,
+                       sizeof outer) &&
            outer >= system->saved_sp && outer < system->range.end + OVER_A_CALLBACK;
 }
 

@@ -3,7 +3,7 @@
  * stack broken; it cannot make one false. */
 #pragma once
 
-#include "binary/rows/go_runtime.h"
+#include "target/goroutines.h"
 
 enum { HOLD_LANDINGS = 4, HOLD_SPANS = HOLD_LANDINGS + 2, HOLD_LARGEST_COPY = 64 << 20 };
 

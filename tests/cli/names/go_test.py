@@ -68,7 +68,9 @@ def test_a_stripped_program_has_the_lines_inlined_calls_and_frames_of_its_dwarf(
 @pytest.mark.plain
 def test_so_has_one_of_the_other_byte_order(go):
     build_go(go, GOARCH="s390x")
-    assert_agrees_with_dwarf(cfa_bias=160)  # which the ABI has, and Go's DWARF has not: it has a rule for sp
+    assert_agrees_with_dwarf(
+        cfa_bias=160
+    )  # which the ABI has, and Go's DWARF has not: it has a rule for sp
 
 
 @each_go
