@@ -68,6 +68,13 @@ void binary_find_row(struct binary *binary, struct code_address address, struct 
         answer->verdict = WALK_NO_RULE;
 }
 
+const struct go_runtime *binary_go_runtime(struct binary *binary)
+{
+    const struct go_runtime *runtime =
+        arch_knows_code(binary->file->arch) ? row_finder_go_runtime(&binary->finder) : NULL;
+    return runtime && runtime->functions.count ? runtime : NULL;
+}
+
 bool binary_audit(struct binary *binary, uint64_t link_address)
 {
     return arch_knows_code(binary->file->arch) && row_finder_audit(&binary->finder, link_address);

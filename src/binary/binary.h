@@ -23,6 +23,9 @@ void binary_mark_started(struct binary *binary);
 /* Answers a walk's question, as a row_source does. */
 void binary_find_row(struct binary *binary, struct code_address address, struct row_answer *answer);
 
+/* NULL unless the binary has Go's runtime. It belongs to the binary. */
+const struct go_runtime *binary_go_runtime(struct binary *binary);
+
 /* Holds the table's row at an address against the code. Returns true if that newly proves it wrong:
  * answers about its function change, and cached ones must go. */
 bool binary_audit(struct binary *binary, uint64_t link_address);

@@ -38,5 +38,7 @@ sources = files(
   'rows/row_finder.c',
   'rows/row_sources.c',
   'rows/go_frames.c',
+  'rows/go_runtime.c',
+  'rows/go_stack_flow.c',
   'rows/sframe_table.c',
 )

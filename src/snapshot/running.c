@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "linux/proc.h"
+#include "sample/hold/go_spans.h"
 #include "sample/perf/event.h"
 #include "sample/perf/sampler.h"
 
@@ -69,12 +70,17 @@ static void unwind(struct running *running, struct thread *thread, struct runnin
     state->stack.places = copy_of(stack.places, stack.count * sizeof *stack.places);
     if (stack.lacks_glimpse)
         ask_for_glimpses(running, thread->process);
-    if (!stack.is_cut)
-        return;
     uint64_t missed = capture.stack.missed;
-    hold_plan_learn_miss(&state->plan,
-                         &(struct hold_miss){state->capture.stack.start, stack.last_sp, missed,
-                                             proc_mapping_from(thread->tid, missed).start});
+    if (stack.is_cut) {
+        hold_plan_learn_miss(&state->plan,
+                             &(struct hold_miss){state->capture.stack.start, stack.last_sp, missed,
+                                                 proc_mapping_from(thread->tid, missed).start});
+    } else if (stack.ending == ENDING_NO_GOROUTINE) {
+        state->plan.go = go_spans_runtime(&thread->process->space);
+        state->plan.go_clue = thread->go_clue;
+    } else {
+        return;
+    }
     running->source.set_plan(running->source.context, thread->tid, &state->plan);
     running->source.set_holding(running->source.context, true);
 }

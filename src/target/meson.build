@@ -4,6 +4,7 @@ sources = files(
   'code_copy.c',
   'generated_code.c',
   'generated_rows.c',
+  'goroutines.c',
   'images.c',
   'live_system.c',
   'moved_text.c',

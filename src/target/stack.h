@@ -18,5 +18,5 @@ struct sampled_stack {
 /* Whether holding the thread would have told more. */
 static inline bool sampled_stack_needs_hold(const struct sampled_stack *stack)
 {
-    return stack->is_cut || stack->lacks_glimpse;
+    return stack->is_cut || stack->lacks_glimpse || stack->ending == ENDING_NO_GOROUTINE;
 }

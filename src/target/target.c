@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "target/goroutines.h"
+
 enum {
     MAX_KERNEL_FRAMES = 1024,
     MAX_CORRECTIONS = 8, /* in one stack */
@@ -15,6 +17,7 @@ struct attempt {
     enum walk_end end;
     bool is_cut;
     bool lacks_registers; /* it began with only the stack pointer */
+    struct go_walk go;
 };
 
 void target_init(struct target *target, const struct system *system,
@@ -83,12 +86,13 @@ static void walk_unvetted(struct target *target, const struct process *process,
         .region_count = process->space.regions.count,
         .is_bad_address = target->has_all_code ? is_outside_code : NULL,
     };
-    attempt->end = walk(&walker, &capture->registers, &capture->stack, &attempt->stack);
+    attempt->end = go_walk(&attempt->go, &walker, capture, &attempt->stack);
     for (size_t i = 0; target->has_all_code && i < attempt->stack.count; i++)
         attempt->stack.frames[i].image = attempt->stack.frames[i].image ?: IMAGE_UNKNOWN;
     attempt->is_cut = attempt->end == WALK_UNREADABLE && !capture->stack.move &&
                       !capture->is_all_there &&
                       capture->stack.missed - attempt->stack.last_sp < LARGEST_LIKELY_FRAME;
+    attempt->is_cut |= attempt->go.lacks_goroutine;
 }
 
 /* Keeps the frames up to the first whose caller cannot have called it. Each round but the last
@@ -280,6 +284,8 @@ static enum ending ending_of(const struct target *target, const struct attempt *
         return ENDING_WILD_JUMP;
     if (!last || attempt->end == WALK_ROOT || attempt->end == WALK_TOO_DEEP)
         return ending_of_walk(attempt->end);
+    if (attempt->go.lacks_goroutine && attempt->end == WALK_UNREADABLE)
+        return ENDING_NO_GOROUTINE;
     if (attempt->lacks_registers && attempt->end == WALK_NO_REGISTER)
         return ENDING_SLEEPER_REGISTER;
     bool is_generated = image_of(target, last)->kind == IMAGE_OF_JIT;
@@ -305,13 +311,14 @@ static bool copy_ended_early(const struct capture *capture)
     return memory_in_window(&room, capture->stack.missed, sizeof(uint64_t));
 }
 
-static size_t add_user_frames(struct target *target, const struct thread *thread,
-                              struct capture *capture, struct sampled_stack *result)
+static size_t add_user_frames(struct target *target, struct thread *thread, struct capture *capture,
+                              struct sampled_stack *result)
 {
     struct attempt attempt = {
         .stack = {target->frames + result->count, .capacity = TARGET_MAX_FRAMES,
                   .places = target->places ? target->places + result->count : NULL},
         .lacks_registers = capture->registers.known == 1U << target->images.system->arch->sp,
+        .go = {&target->images, &thread->go_clue},
     };
     generated_code_begin(&target->generated, thread, capture);
     walk_once(target, thread->process, capture, &attempt);

@@ -40,6 +40,7 @@ struct thread {
     LIST_ENTRY(thread) siblings;
     uint64_t event_ns; /* of the event for which it was last looked up; 0 if that had no time */
     struct glimpse_hints hints;
+    uint64_t go_clue; /* see goroutines.h */
 
     /* For whoever takes its stacks. */
     uint32_t profile_thread;  /* MAP_ABSENT until its first sample under this name */

@@ -37,6 +37,7 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_RUNNING] = {"not-sampled", "running, thread could not be sampled"},
     [ENDING_NOT_IN_CORE] = {"not-in-core", "stack not in the core"},
     [ENDING_WILD_JUMP] = {"wild-jump", "returned or jumped to a bad address"},
+    [ENDING_NO_GOROUTINE] = {"goroutine-not-read", "Go's other stack not read"},
     [ENDING_NO_GLIMPSE] = {"interpreter-not-read", "interpreter's frames not read in time"},
     [ENDING_RUNTIME_UNSOUND] = {"runtime-frames-unsound", "runtime's frames half-built or changed"},
 };
