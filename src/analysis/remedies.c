@@ -52,7 +52,7 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_WILD_JUMP] = "Look for a write past the end of a local array.",
     [ENDING_NO_GOROUTINE] =
         "A few are missed as a Go program starts. If there are many, record with sudo, and "
-        "without '--no-stop' or '--sampler signal'.",
+        "without '--no-stop'.",
     [ENDING_NO_GLIMPSE] =
         "A few are missed as an interpreter starts. If there are many, record with "
         "sudo, or with '--sampler signal'.",

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "arch/arch.h"
+#include "runtime/go/spans.h"
 
 /* Holds the same as CHANNEL_VARIABLE. */
 #define MAILBOX_VARIABLE "BACKSTAY_MAILBOX"
@@ -18,7 +18,9 @@ enum {
     MAILBOX_BLOCK_SIZE = 16 << 10,
     MAILBOX_BLOCKS = 8 << 10,
     MAILBOX_NAME_SIZE = 16,
-    MAILBOX_RANGES = 3, /* a handler's stack, a coroutine's, and the thread's own */
+    MAILBOX_RANGES =
+        GO_SPANS, /* others need three: a handler's stack, a coroutine's, the thread's */
+    MAILBOX_GO_THREADS = 256,
     MAILBOX_LARGEST_COPY = 96 << 20,
 };
 
@@ -93,6 +95,12 @@ struct mailbox {
     _Atomic uint64_t emptied_ns;     /* when it last took the messages */
     _Atomic uint32_t slack_rounds;   /* collections that found it far from full */
     _Atomic uint64_t unbounded_copy; /* how much to copy of a stack whose end is unknown */
+    /* By the thread's ID. Nothing guards these: a torn one can only make a copy useless. */
+    struct mail_go_thread {
+        int32_t tid;
+        struct go_process process;
+        uint64_t clue;
+    } go_threads[MAILBOX_GO_THREADS];
 
     _Alignas(64) _Atomic uint32_t latest; /* message, by its first block */
     _Atomic uint32_t stand_in_count;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "linux/proc.h"
 #include "record/stand_ins.h"
-#include "sample/hold/go_spans.h"
+#include "target/goroutines.h"
 
 /* In samples. A lone untouched page, as of a stack that has just grown, starts no holding. And
  * each start costs the few samples that showed the need, so each lasts longer than the one before.
@@ -58,13 +58,10 @@ static void note_need(struct live_memory *live, bool is_for_a_page)
 
 static void set_compiled(struct live_memory *live, pid_t pid, bool is_compiled)
 {
-    bool was_any = live->compiled.count;
     if (is_compiled)
         map_set(&live->compiled, pid, 0);
     else
         map_remove(&live->compiled, pid);
-    if (was_any != (live->compiled.count > 0) && live->source->set_prompt)
-        live->source->set_prompt(live->source->context, !was_any);
     if (!live->compiled.count)
         map_deinit(&live->compiled);
 }
@@ -89,10 +86,10 @@ static void follow_go(struct live_memory *live, struct thread *thread)
 {
     const struct address_space *space = &thread->process->space;
     struct live_thread *state = state_of(live, thread);
-    if (!live->may_hold || state->space_version == space->version)
+    if (!live->source->set_plan || state->space_version == space->version)
         return;
     state->space_version = space->version;
-    struct hold_go go = go_spans_runtime(space);
+    struct go_process go = go_find_runtime(space);
     if (go.text.start == state->plan.go.text.start)
         return;
     state->plan.go = go;
@@ -101,11 +98,11 @@ static void follow_go(struct live_memory *live, struct thread *thread)
         note_need(live, false);
 }
 
-static void answer_go(struct live_memory *live, struct thread *thread,
-                      const struct capture *capture)
+void live_memory_answer_go(struct live_memory *live, struct thread *thread,
+                           const struct capture *capture)
 {
     struct hold_plan *plan = &state_of(live, thread)->plan;
-    if (!live->may_hold || !counters_allow_holds(live->counters, capture->metric))
+    if (!live->source->set_plan || !counters_allow_holds(live->counters, capture->metric))
         return;
     follow_go(live, thread);
     note_need(live, false);
@@ -262,7 +259,7 @@ void live_memory_take_sample(struct live_memory *live, struct thread *thread, st
     if (stack.lacks_glimpse)
         answer_interpreter(live, thread, capture, &stack);
     if (stack.ending == ENDING_NO_GOROUTINE)
-        answer_go(live, thread, capture);
+        live_memory_answer_go(live, thread, capture);
     learn_root(live, thread, &stack);
     if (stack.is_cut)
         sampled_stack_explain_cut(&stack, answer_cut(live, thread, event, &stack));

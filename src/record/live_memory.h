@@ -29,6 +29,10 @@ struct live_memory {
 /* For when a process may have got or lost a runtime. */
 void live_memory_follow_runtimes(struct live_memory *live, struct process *process);
 
+/* For a stack that lacks Go's other one: tells the source how to find it from now on. */
+void live_memory_answer_go(struct live_memory *live, struct thread *thread,
+                           const struct capture *capture);
+
 void live_memory_take_sample(struct live_memory *live, struct thread *thread, struct event *event);
 void live_memory_take_hold(struct live_memory *live, const struct event *event);
 

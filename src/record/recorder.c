@@ -36,6 +36,8 @@ static void take_capture(struct recorder *recorder, struct event *event)
         return;
     }
     struct sampled_stack stack = target_unwind(recorder->log->target, thread, &event->capture);
+    if (stack.ending == ENDING_NO_GOROUTINE)
+        live_memory_answer_go(&recorder->live, thread, &event->capture);
     log_sample(recorder->log, thread, event->time_ns, &stack, event->capture.metric,
                event->capture.weight);
 }

@@ -1,7 +1,7 @@
 # The agents compile the first of these once more, to run inside programs.
 interpreter_sources = files('exports.c', 'interpreted.c')
 compiler_sources = files('compiled.c')
-foreach folder : ['reader', 'python', 'ruby', 'php', 'perl', 'lua', 'hotspot', 'v8']
+foreach folder : ['reader', 'go', 'python', 'ruby', 'php', 'perl', 'lua', 'hotspot', 'v8']
   subdir(folder)
 endforeach
 

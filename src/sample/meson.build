@@ -4,7 +4,6 @@ sources = files(
   'counter_library.c',
   'hold/copy.c',
   'hold/exchange.c',
-  'hold/go_spans.c',
   'hold/holder.c',
   'hold/pace.c',
   'hold/plan.c',

@@ -29,14 +29,13 @@ struct source {
     struct source_counts (*count)(void *context);
     /* May be NULL: the recorder drops the captures of a pause anyway. */
     void (*set_paused)(void *context, bool is_paused);
-    /* Both are NULL if it cannot hold threads, and may be called while an event is handled. It may
-     * hold the first few samples unasked. A NULL plan is for a thread that has ended. */
+    /* The first is NULL if it cannot hold threads, and the second if it has no use for plans. Both
+     * may be called while an event is handled. It may hold the first few samples unasked. A NULL
+     * plan is for a thread that has ended. */
     void (*set_holding)(void *context, bool is_holding);
     void (*set_plan)(void *context, pid_t tid, const struct hold_plan *plan);
     /* Likewise: what to glimpse in each hold of a process's threads. NULL is for nothing. */
     void (*set_glimpses)(void *context, pid_t pid, const struct glimpse_plan *plan);
-    /* May be NULL. Has captures delivered within a few milliseconds, until called with false. */
-    void (*set_prompt)(void *context, bool is_prompt);
     /* Takes no more captures. Those already taken can still be delivered. */
     void (*stop)(void *context);
     /* May be NULL. Why it never got into the program, which the caller frees; or NULL if it did. */

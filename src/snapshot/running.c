@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "linux/proc.h"
-#include "sample/hold/go_spans.h"
 #include "sample/perf/event.h"
 #include "sample/perf/sampler.h"
+#include "target/goroutines.h"
 
 static const uint64_t period_ns = 500 * MICROSECOND;
 
@@ -76,7 +76,7 @@ static void unwind(struct running *running, struct thread *thread, struct runnin
                              &(struct hold_miss){state->capture.stack.start, stack.last_sp, missed,
                                                  proc_mapping_from(thread->tid, missed).start});
     } else if (stack.ending == ENDING_NO_GOROUTINE) {
-        state->plan.go = go_spans_runtime(&thread->process->space);
+        state->plan.go = go_find_runtime(&thread->process->space);
         state->plan.go_clue = thread->go_clue;
     } else {
         return;

@@ -1,28 +1,12 @@
-/* Finds the two stacks of a Go program's thread, and takes a walk from one to the other. The words
- * are those of binary/rows/go_runtime.h. */
+/* Takes a walk from one of a Go thread's two stacks to the other. The words are those of
+ * runtime/go/thread.h. */
 #pragma once
 
 #include "binary/rows/go_runtime.h"
-#include "target/event.h"
-#include "target/images.h"
+#include "runtime/go/spans.h"
+#include "target/address_space.h"
 
-struct go_stack {
-    uint64_t g; /* 0 if there is no such stack */
-    struct range range;
-    uint64_t saved_sp; /* where the thread last left it; may be stale or 0 */
-};
-
-struct go_thread {
-    uint64_t m, curg;
-    struct go_stack system, goroutine; /* the second is curg's, once that is attached */
-};
-
-/* Reads the thread that a `g` is on. Any number may be tried: false if it leads to no thread. */
-bool go_thread_read(struct go_thread *thread, const struct go_layout *layout, struct memory *memory,
-                    uint64_t g);
-
-/* Whether a stack pointer is on one of its stacks, which shows that it is the right thread. */
-bool go_thread_has(const struct go_thread *thread, uint64_t sp);
+struct go_process go_find_runtime(const struct address_space *space);
 
 struct go_walk {
     const struct images *images;

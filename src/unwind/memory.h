@@ -19,6 +19,11 @@ struct memory {
     uint64_t missed; /* the last address that could not be read */
 };
 
+/* Memory to copy, as far as it lies in the mapping of its anchor. */
+struct memory_span {
+    uint64_t start, anchor, end;
+};
+
 static inline bool memory_in_window(const struct memory *memory, uint64_t address, size_t size)
 {
     return memory->size >= size && address - memory->start <= memory->size - size;

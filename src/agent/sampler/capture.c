@@ -83,11 +83,66 @@ static bool append_stack(struct draft *draft, struct mail_range *range, uint64_t
                                : append_other_stack(draft, range, sp);
 }
 
+static const struct mail_go_thread *find_go_thread(pid_t tid)
+{
+    const struct mail_go_thread *slot = &process.mailbox->go_threads[tid % MAILBOX_GO_THREADS];
+    return tid && slot->tid == tid ? slot : NULL;
+}
+
+static size_t read_for_go(void *unused, uint64_t address, void *out, size_t size)
+{
+    (void)unused;
+    return safe_read_through_kernel(out, address, size);
+}
+
+/* Returns whether the thread is one of Go's. Its ranges then have their starts, and `ends` theirs.
+ */
+static __attribute__((noinline)) bool find_go_stacks(struct mail_capture *capture,
+                                                     uint64_t ends[GO_SPANS])
+{
+    const struct mail_go_thread *own = find_go_thread(this_thread.tid);
+    const struct mail_go_thread *told = own ?: find_go_thread(process.pid);
+    if (!told)
+        return false;
+    struct go_search search = {&told->process,
+                               host_arch,
+                               &capture->registers,
+                               {read_for_go},
+                               own ? own->clue : 0,
+                               &this_thread.go_g0,
+                               0,
+                               process.mailbox->unbounded_copy};
+    struct memory_span spans[GO_SPANS];
+    size_t count;
+    if (!go_spans_find(&search, spans, &count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        capture->ranges[i].start = spans[i].start & -(uint64_t)ARCH_WORD_SIZE;
+        /* Go only guesses where the stack of a thread of the C library ends. */
+        ends[i] = i == 0 && own_stack_holds(spans[i].start) ? own_stack.top : spans[i].end;
+    }
+    return true;
+}
+
+static bool append_go_stacks(struct draft *draft, const uint64_t ends[GO_SPANS])
+{
+    struct mail_range *range = draft->mail->capture.ranges;
+    for (size_t i = 0; i < GO_SPANS && ends[i]; i++, range++)
+        if (!append(draft, range,
+                    MIN(ends[i] - range->start, MAILBOX_LARGEST_COPY) & -(uint64_t)ARCH_WORD_SIZE,
+                    safe_read_through_kernel, NULL))
+            return false;
+    return true;
+}
+
 static bool append_stacks(struct draft *draft, const ucontext_t *context)
 {
     struct mail_capture *capture = &draft->mail->capture;
     struct mail_range *range = capture->ranges;
     uint64_t sp = capture->registers.value[host_arch->sp];
+    uint64_t go_ends[GO_SPANS] = {0};
+    if (find_go_stacks(capture, go_ends))
+        return append_go_stacks(draft, go_ends);
     const ucontext_t *interrupted = nesting_find_entry(context, sp);
     if (!interrupted)
         return own_stack_surely_holds(sp) ? append_own_stack(draft, range, sp, read_plainly)

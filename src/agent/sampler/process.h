@@ -27,6 +27,8 @@ struct thread {
     pid_t tid;                     /* 0 unless the recorder knows of it */
     struct side_stack *side_stack; /* for the agent's handler; or NULL */
 
+    uint64_t go_g0; /* as in a go_search */
+
     uint64_t run_ns;        /* its time in user mode by its timer */
     uint64_t rest_until_ns; /* this and the next are by the same clock */
     uint64_t paid_at_ns;    /* when it will have run long enough for all its captures */

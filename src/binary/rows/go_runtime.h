@@ -1,12 +1,9 @@
-/* What one file's Go runtime does with stacks, as its own code shows.
- *
- * Go calls a thread an `m` and a goroutine a `g`. Each thread has a `g0`, which stands for its
- * system stack. The scheduler, the collector, C and the vDSO run there, while the goroutine that
- * called them, the thread's `curg`, waits. target/goroutines.h goes from one stack to the other. */
+/* What one file's Go runtime does with stacks, as its own code shows. */
 #pragma once
 
 #include "binary/elf/elf_file.h"
 #include "binary/rows/go_stack_flow.h"
+#include "runtime/go/thread.h"
 
 enum go_role {
     GO_ORDINARY,
@@ -29,20 +26,6 @@ struct go_function {
     struct range range;
     enum go_role role;
     struct go_stack_flow flow;
-};
-
-/* Offsets that every release has had, since C code and debuggers rely on them. */
-enum { GO_G_STACK_START = 0, GO_G_STACK_END = 8, GO_M_G0 = 0, GO_SAVED_PC_AFTER_SP = 8 };
-
-/* The other offsets. */
-struct go_layout {
-    bool is_known;
-    bool has_callbacks;
-    uint8_t g_register;         /* has the running `g`, in Go's own code */
-    uint16_t g_m, g_sp, g_link; /* the last two are saved registers */
-    uint16_t m_curg;
-    uint16_t c_call_g, c_call_depth; /* from the stack pointer of GO_CALLS_C, in its call */
-    uint16_t callback_outer_sp;      /* from that of GO_CALLS_BACK, on the system stack */
 };
 
 /* A zeroed one is that of a file without Go. */

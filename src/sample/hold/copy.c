@@ -18,12 +18,12 @@ static const struct range *find_mapping(struct hold_mappings *mappings, pid_t ti
     return found;
 }
 
-void hold_copy_lay_out(struct hold_copy *copy, const struct hold_span *spans, size_t count,
+void hold_copy_lay_out(struct hold_copy *copy, const struct memory_span *spans, size_t count,
                        pid_t tid, struct hold_mappings *mappings, bool may_ask)
 {
     size_t room = HOLD_LARGEST_COPY;
     copy->count = 0;
-    for (const struct hold_span *span = spans; span < spans + count; span++) {
+    for (const struct memory_span *span = spans; span < spans + count; span++) {
         const struct range *mapping = find_mapping(mappings, tid, span->anchor, may_ask);
         if (!mapping) {
             copy->count = 0;

@@ -23,7 +23,7 @@ struct hold_copy {
 /* Sets the pieces to the parts of the spans that lie in their anchors' mappings, because a read of
  * the memory next door could reach a file, or a program's own handler of page faults. Leaves none
  * if that takes a look at /proc, and `may_ask` is not set. */
-void hold_copy_lay_out(struct hold_copy *copy, const struct hold_span *spans, size_t count,
+void hold_copy_lay_out(struct hold_copy *copy, const struct memory_span *spans, size_t count,
                        pid_t tid, struct hold_mappings *mappings, bool may_ask);
 
 /* The end of the mapping that has the first piece. */

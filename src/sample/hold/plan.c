@@ -24,16 +24,16 @@ static uint64_t end_of_span(const struct hold_plan *plan, uint64_t anchor)
 }
 
 size_t hold_plan_spans(const struct hold_plan *plan, uint64_t sp, uint64_t copied_end,
-                       struct hold_span spans[HOLD_SPANS])
+                       struct memory_span spans[HOLD_SPANS])
 {
     if (sp < plan->root && plan->root <= copied_end)
         return 0;
     size_t count = 0;
-    spans[count++] = (struct hold_span){sp, sp, MAX(end_of_span(plan, sp), copied_end)};
+    spans[count++] = (struct memory_span){sp, sp, MAX(end_of_span(plan, sp), copied_end)};
     for (size_t i = 0; i < HOLD_LANDINGS && plan->landings[i]; i++) {
         uint64_t landing = plan->landings[i];
-        spans[count++] = (struct hold_span){landing - MIN(landing, BELOW_A_LANDING), landing,
-                                            end_of_span(plan, landing)};
+        spans[count++] = (struct memory_span){landing - MIN(landing, BELOW_A_LANDING), landing,
+                                              end_of_span(plan, landing)};
     }
     return count > 1 || spans[0].end > copied_end ? count : 0;
 }

@@ -3,9 +3,13 @@
  * stack broken; it cannot make one false. */
 #pragma once
 
-#include "target/goroutines.h"
+#include "runtime/go/spans.h"
 
-enum { HOLD_LANDINGS = 4, HOLD_SPANS = HOLD_LANDINGS + 2, HOLD_LARGEST_COPY = 64 << 20 };
+enum {
+    HOLD_LANDINGS = 4,
+    HOLD_SPANS = MAX(HOLD_LANDINGS + 1, GO_SPANS),
+    HOLD_LARGEST_COPY = 64 << 20
+};
 
 /* A zeroed plan is that of a thread of which nothing is known. */
 struct hold_plan {
@@ -18,24 +22,16 @@ struct hold_plan {
     uint64_t landings[HOLD_LANDINGS];
     unsigned failures; /* after each, what readers know of its mappings is in doubt */
 
-    /* Of the process's Go runtime, if it has one: see go_spans.h. A thread that has yet to be
+    /* Of the process's Go runtime, if it has one. A thread that has yet to be
      * walked goes by the plan of the process's first thread. */
-    struct hold_go {
-        struct go_layout layout;
-        struct range text; /* running addresses */
-    } go;
+    struct go_process go;
     uint64_t go_clue; /* a `g` that was on the thread lately, or 0 */
-};
-
-/* Memory to copy, as far as it lies in the mapping of its anchor. */
-struct hold_span {
-    uint64_t start, anchor, end;
 };
 
 /* The spans for a sample whose stack the kernel copied from `sp` to `copied_end`. The first starts
  * at `sp`. There are none if the kernel's copy is likely to do. */
 size_t hold_plan_spans(const struct hold_plan *plan, uint64_t sp, uint64_t copied_end,
-                       struct hold_span spans[HOLD_SPANS]);
+                       struct memory_span spans[HOLD_SPANS]);
 
 /* Learns from a whole walk, whose outermost frame had that stack pointer. Returns whether the plan
  * has changed. */

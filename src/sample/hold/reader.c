@@ -10,7 +10,6 @@
 #include "arch/host.h"
 #include "base/clock.h"
 #include "base/macros.h"
-#include "sample/hold/go_spans.h"
 #include "sample/perf/record.h"
 
 /* Has the scheduler run the calling thread as soon as it wakes, as far as this user may ask. */
@@ -154,18 +153,25 @@ static void take_glimpse(struct hold_reader *reader, const struct event *sample,
 /* A glimpse goes with a walk of the same moment, and so needs a copy of the stack too. */
 static size_t plan_spans(const struct hold_reader *reader, const struct event *sample,
                          struct hold_subject *subject, uint64_t copied_end,
-                         struct hold_span spans[HOLD_SPANS])
+                         struct memory_span spans[HOLD_SPANS])
 {
     const struct hold_plan *plan = &subject->plan;
     uint64_t sp = sample->capture.stack.start;
     size_t count;
-    if (!plan->go.layout.is_known ||
-        !go_spans_find(plan, sample, copied_end, &subject->mappings.g0, spans, &count))
+    struct go_search search = {&plan->go,
+                               host_arch,
+                               &sample->capture.registers,
+                               {read_thread, (void *)sample},
+                               plan->go_clue,
+                               &subject->mappings.g0,
+                               copied_end,
+                               plan->reach};
+    if (!plan->go.layout.is_known || !go_spans_find(&search, spans, &count))
         count = hold_plan_spans(plan, sp, copied_end, spans);
     if (count || !reader->glimpses.count)
         return count;
     bool is_below_root = sp < plan->root && plan->root <= copied_end;
-    spans[0] = (struct hold_span){
+    spans[0] = (struct memory_span){
         sp, sp, is_below_root ? MIN(MAX(plan->root, sp + COMPARED_SIZE), copied_end) : copied_end};
     return 1;
 }
@@ -181,7 +187,7 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
                                      struct hold_report *report)
 {
     uint64_t copied_end = sample->capture.stack.start + copied_size;
-    struct hold_span spans[HOLD_SPANS];
+    struct memory_span spans[HOLD_SPANS];
     struct hold_copy *copy = &report->copy;
     size_t count = plan_spans(reader, sample, subject, copied_end, spans);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, false);

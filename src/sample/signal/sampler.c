@@ -211,6 +211,17 @@ static struct source_counts count(void *context)
                                   .between_ticks_ns = sampler->drift.missed_ns};
 }
 
+/* The agent finds the other stacks by itself, but for Go's. */
+static void set_plan(void *context, pid_t tid, const struct hold_plan *plan)
+{
+    struct mailbox *mailbox = ((struct signal_sampler *)context)->reader.mailbox;
+    struct mail_go_thread *slot = &mailbox->go_threads[(uint32_t)tid % MAILBOX_GO_THREADS];
+    if (plan && plan->go.layout.is_known)
+        *slot = (struct mail_go_thread){tid, plan->go, plan->go_clue};
+    else if (slot->tid == tid)
+        slot->tid = 0;
+}
+
 static void stop(void *context)
 {
     struct signal_sampler *sampler = context;
@@ -311,6 +322,7 @@ struct error *signal_sampler_open(char *const *argv, uint64_t period_ns,
         .fd = sampler->timer_fd,
         .deliver = deliver,
         .count = count,
+        .set_plan = set_plan,
         .stop = stop,
         .explain_absence = explain_absence,
         .close = close_sampler,

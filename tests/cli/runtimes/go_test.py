@@ -58,6 +58,19 @@ def test_callers_are_true_across_every_switch(go, is_stripped):
     assert not whole.within(r"^runtime\.goexit;.*;runtime\.schedule(;|$)")
 
 
+def test_the_signal_sampler_crosses_them_too():
+    build_switches()
+    stacks = record("./prog", "all", flags=["--sampler", "signal"]).without(
+        r"sigtramp|asyncPreempt"
+    )
+    whole = stacks.without(BROKEN)
+    assert whole.total > stacks.total / 2, stacks
+    for work, callers in CALLERS.items():
+        found = whole.within(work).without(r"_cgo_sys_thread_start|runtime\.newm|runtime\.rt0_go")
+        assert not found.without(callers), work
+    assert whole.within(MAIN + ".*;spin_in_c$")
+
+
 def test_without_holds_such_stacks_are_broken():
     build_switches()
     stacks = record("./prog", "all", flags=["--no-stop"])

@@ -1,0 +1,1 @@
+interpreter_sources += files('spans.c', 'thread.c')
