@@ -66,19 +66,26 @@ export class CallTree {
 
   /** By call: 1 if no call above it has the same label. */
   get outermost() {
-    if (this.#outermost) return this.#outermost;
+    return (this.#outermost ??= this.outermostBy(this.#labels.map(({ number }) => number)));
+  }
+
+  /**
+   * The same for anything that labels have in common.
+   * @param {number[]} keys by label; each is less than the number of labels
+   */
+  outermostBy(keys) {
     const outermost = new Uint8Array(this.size);
     const open = new Uint32Array(this.#labels.length);
     for (let call = this.firstChild[ROOT]; call !== ROOT;) {
-      outermost[call] = open[this.labelNumber[call]]++ ? 0 : 1;
+      outermost[call] = open[keys[this.labelNumber[call]]]++ ? 0 : 1;
       let next = this.firstChild[call];
       for (; next === ROOT && call !== ROOT; call = this.parent[call]) {
-        open[this.labelNumber[call]]--;
+        open[keys[this.labelNumber[call]]]--;
         next = this.nextSibling[call];
       }
       call = next;
     }
-    return (this.#outermost = outermost);
+    return outermost;
   }
 
   /**

@@ -4,7 +4,6 @@
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
 import { element, meter } from "./dom.js";
-import { baseName } from "./format.js";
 import { swatch } from "./legend.js";
 import { splitAtArguments } from "./names.js";
 
@@ -44,8 +43,8 @@ export function nameCell({ palette }, label, isInlined) {
 }
 
 /** @param {Label} label */
-export function binaryCell({ binary }) {
-  return element("span", { class: "faint", title: binary }, baseName(binary));
+export function binaryCell({ binary, place }) {
+  return element("span", { class: "faint", title: binary }, place);
 }
 
 /**

@@ -4,7 +4,7 @@
 /** @import { Label } from "./profile.js" */
 import { binaryCell, costCell, nameCell } from "./cells.js";
 import { button, element } from "./dom.js";
-import { baseName, duration } from "./format.js";
+import { duration } from "./format.js";
 import { List, row } from "./list.js";
 import { Memo } from "./scene.js";
 import { Slice } from "./slice.js";
@@ -74,9 +74,9 @@ function columnsOf(app) {
   /** @type {Column} */
   const binaries = {
     key: "binary",
-    title: "Binary",
+    title: slice.profile.labels.some(({ language }) => language) ? "File" : "Binary",
     width: "200px",
-    value: ({ binary }) => baseName(binary).toLowerCase(),
+    value: ({ place }) => place.toLowerCase(),
     cell: binaryCell,
   };
   return [

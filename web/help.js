@@ -5,15 +5,22 @@ import { button, element } from "./dom.js";
 /** Keys are set apart by spaces. */
 const SECTIONS = {
   Everywhere: {
-    "1 – 7": "Change the view",
+    "1 – 8": "Change the view",
     "/": "Search; Enter goes to the best match",
     "c s": "Callers, or source, of the function pointed at",
     i: "Invert the flame graph",
     m: "Next metric",
     t: "Go to the timeline, and back",
     d: "Dark or light",
-    Esc: "Undo the zoom, the search, the range, the threads",
+    Esc: "Undo the zoom, the search, the filters, the range, the threads",
     "Alt+←": "Back",
+  },
+  Stacks: {
+    x: "Leave out stacks with the function pointed at",
+    b: "Only what ran in its binary or file",
+    f: "Fold a runtime's frames, show all, or only the language's",
+    l: "Fold or show inlined functions",
+    w: "Hide or show idle time",
   },
   Timeline: {
     "← →": "Select a range, and move it",

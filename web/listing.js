@@ -166,7 +166,7 @@ export function describeCode({ code: { listings, files, omits_source }, labels }
       : "No assembly.",
     source,
     unproven
-      ? `Only their times say that ${count(unproven)} of the files are what was compiled.`
+      ? `Only their times say that ${count(unproven)} of the files are what was compiled or run.`
       : "",
   ].filter(Boolean);
 }

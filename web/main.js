@@ -14,6 +14,7 @@ import { Profile, isFunction } from "./profile.js";
 import { Memo, Scene } from "./scene.js";
 import { Search } from "./search.js";
 import { press } from "./shortcuts.js";
+import { StackMenus } from "./stack_menus.js";
 import { Store } from "./state.js";
 import { chooseTheme, isDark, onThemeChange } from "./theme.js";
 import { Timeline } from "./timeline.js";
@@ -58,9 +59,10 @@ export class App {
     chooseTheme(this.store.state.theme);
     this.scene = new Scene(profile, this.store);
     const { whole } = this.scene;
-    const usual = profile.firstMetric;
+    const usual = this.scene.profile.firstMetric;
     this.palette = new Palette(whole.metric === usual ? whole : this.scene.allOf(usual));
     this.timeline = new Timeline(this);
+    this.stackMenus = new StackMenus(this);
     this.#pickers = new Pickers(this);
     this.#tools = [
       button("◐", () => this.switchTheme(), { class: "tool", title: "Dark or light" }),
@@ -71,6 +73,7 @@ export class App {
     part("nav").append(
       element("div", { class: "tabs", role: "tablist" }, ...this.#tabs),
       ...this.#pickers.elements,
+      this.stackMenus.chips,
       this.search.outcome,
       this.search.field,
     );
@@ -105,6 +108,7 @@ export class App {
       part("header").replaceChildren(...header(this, this.#tools)),
     );
     this.#pickers.show(scene);
+    this.stackMenus.show(scene);
     this.#memos.search.get([slice, state.search], () => this.search.show(scene));
     const subject = kind.shows === "subject" ? scene.subject : undefined;
     const stressed = this.#memos.stressed.get([subject, matches], () =>

@@ -1,16 +1,19 @@
 // Fits the names of functions into little room, losing what says least.
 
 const MIN_TWO_ENDED = 7; // characters
+// Of C++ and the like; or else of Python, Java and PHP. A compiler's suffix, as .cold, is no name.
+const OUTER_SCOPE = /^.*?::|^[\w$<>]+[.\\](?!(?:cold|part|isra|constprop|so)\b)(?=[A-Za-z_$<])/;
 
 /**
  * Splits a name so that the parts at odd places are its outermost lists of template arguments,
- * without their brackets. A name that starts with a bracket is Rust's, and that one is no list.
+ * without their brackets. A name that starts with a bracket is Rust's, and that one is no list; nor is
+ * one after a dot, as in Python's f.<locals>.g.
  * @param {string} name
  */
 export function splitAtArguments(name) {
   const parts = [];
   let [start, depth] = [0, 0];
-  for (const { 0: token, index } of name.matchAll(/\boperator[<>=-]+|->|(?!^)<|>/g)) {
+  for (const { 0: token, index } of name.matchAll(/\boperator[<>=-]+|->|(?<!^|\.)<|>/g)) {
     const opens = token === "<" && depth++ === 0;
     const closes = token === ">" && depth > 0 && --depth === 0;
     if (opens || closes) parts.push(name.slice(start, (start = index + Number(opens))));
@@ -47,7 +50,7 @@ export function abridge(whole, room) {
     return head > 0 ? `${name.slice(0, head)}…+${address}` : address;
   }
   let rest = name;
-  while (rest.length >= room && rest.includes("::")) rest = rest.slice(rest.indexOf("::") + 2);
+  while (rest.length >= room && OUTER_SCOPE.test(rest)) rest = rest.replace(OUTER_SCOPE, "");
   if (rest.length < room) return `…${rest}`;
   rest = rest.replace(/<…>$/, "");
   if (rest.length <= room) return rest;

@@ -147,6 +147,7 @@ export class Painter {
     const room = Math.floor(width / this.#style.characterWidth);
     if (room < 4) return;
     this.#context.font = `${call.isInlined ? "italic " : ""}${this.#style.font}`;
-    this.#context.fillText(abridge(call.label.name, room), x, y, width);
+    const { name, title } = call.label;
+    this.#context.fillText(title.length <= room ? title : abridge(name, room), x, y, width);
   }
 }

@@ -1,9 +1,8 @@
-// The colours of a flame graph. A hue stands for a binary; a function's name varies it a little, so
+// The colours of a flame graph. A hue stands for a binary or a language; a function's name varies it a little, so
 // that neighbours can be told apart.
 
 /** @import { Label } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */
-import { baseName } from "./format.js";
 import { isFunction } from "./profile.js";
 import { isDark, onThemeChange } from "./theme.js";
 
@@ -13,6 +12,17 @@ const OTHER_HUE = 75;
 const YELLOW_HUE = 98;
 const KERNEL_HUE = 250;
 const BROKEN_HUE = 5;
+/** @type {Record<string, number>} A runtime's own code is a dull shade of its language. */
+const LANGUAGE_HUES = {
+  Python: 150,
+  Java: 183,
+  JavaScript: 122,
+  Ruby: 335,
+  PHP: 286,
+  Perl: 212,
+  Lua: 310,
+};
+const MIN_HUE_DISTANCE = 40; // of a binary from a language of the profile
 
 /**
  * @typedef {object} Look
@@ -32,7 +42,15 @@ function variation(name) {
 }
 
 /**
- * A nameless label for each binary; those with the most self weight first.
+ * What labels of one colour have in common.
+ * @param {Label} label
+ */
+function groupKey({ language, runtime, binary }) {
+  return runtime ? `${runtime} runtime` : language || binary;
+}
+
+/**
+ * A nameless label for each binary, language and runtime; those with the most self weight first.
  * @param {Slice} slice
  */
 function rankBinaries({ profile, tree, self, total }) {
@@ -45,14 +63,14 @@ function rankBinaries({ profile, tree, self, total }) {
   /** @type {Map<string, {label: Label, weight: number, area: number}>} */
   const binaries = new Map();
   for (const label of profile.labels.filter(isFunction)) {
-    const binary = binaries.get(label.binary) ?? {
+    const binary = binaries.get(groupKey(label)) ?? {
       label: { ...label, name: "" },
       weight: 0,
       area: 0,
     };
     binary.weight += weights[label.number];
     binary.area += areas[label.number];
-    binaries.set(label.binary, binary);
+    binaries.set(groupKey(label), binary);
   }
   return [...binaries.values()].sort((a, b) => b.weight - a.weight);
 }
@@ -67,25 +85,37 @@ export class Palette {
   constructor(whole) {
     onThemeChange(() => this.#fills.clear());
     const ranked = rankBinaries(whole);
-    const programs = ranked.filter(({ label }) => label.kind === "function" && !label.isState);
-    programs.slice(0, BINARY_HUES.length).forEach(({ label, area }, rank) => {
-      if (area >= MIN_AREA * whole.weight) this.#hues.set(label.binary, BINARY_HUES[rank]);
+    const isOfLanguage = (/** @type {Label} */ label) => Boolean(label.language || label.runtime);
+    const programs = ranked.filter(
+      ({ label }) => label.kind === "function" && !label.isState && !isOfLanguage(label),
+    );
+    const taken = ranked.map(({ label }) => LANGUAGE_HUES[label.language || label.runtime]);
+    const free = BINARY_HUES.filter(
+      (hue) => !taken.some((other) => Math.abs(hue - other) < MIN_HUE_DISTANCE),
+    );
+    programs.slice(0, free.length).forEach(({ label, area }, rank) => {
+      if (area >= MIN_AREA * whole.weight) this.#hues.set(label.binary, free[rank]);
     });
     const hasHue = (/** @type {Label} */ label) =>
-      label.kind === "kernel" || label.isState || this.#hues.has(label.binary);
+      label.kind === "kernel" ||
+      label.isState ||
+      isOfLanguage(label) ||
+      this.#hues.has(label.binary);
     const samples = ranked.map(({ label }) => label).sort((a, b) => +a.isState - +b.isState);
     /** @type {Label} */
-    const other = { name: "", kind: "function", binary: "\0", isState: false, number: 0 };
+    const other = { ...whole.profile.labels[0], name: "", kind: "function", binary: "\0" };
+    const nameOf = (/** @type {Label} */ label) =>
+      isOfLanguage(label) ? groupKey(label) : label.place;
     /** One for each colour, with a label that has it. The last is for all other binaries. */
     this.groups = [
-      ...samples.filter(hasHue).map((label) => ({ name: baseName(label.binary), label })),
+      ...samples.filter(hasHue).map((label) => ({ name: nameOf(label), label })),
       { name: "others", label: other },
     ];
-    const numbers = new Map(this.groups.map(({ label }, i) => [label.binary, i]));
+    const numbers = new Map(this.groups.map(({ label }, i) => [groupKey(label), i]));
     /** By the label's number. */
     this.groupOf = Uint8Array.from(
       whole.profile.labels,
-      ({ binary }) => numbers.get(binary) ?? this.groups.length - 1,
+      (label) => numbers.get(groupKey(label)) ?? this.groups.length - 1,
     );
   }
 
@@ -125,6 +155,8 @@ export class Palette {
     if (label.kind === "kernel") return [KERNEL_HUE, 0.085];
     if (label.isState) return [KERNEL_HUE, 0.012];
     if (isBroken) return [BROKEN_HUE, 0.055];
+    if (label.language) return [LANGUAGE_HUES[label.language], 0.12];
+    if (label.runtime) return [LANGUAGE_HUES[label.runtime], 0.03];
     const hue = this.#hues.get(label.binary);
     return hue === undefined ? [OTHER_HUE, 0.035] : [hue, 0.105];
   }

@@ -97,7 +97,11 @@ export class Pickers {
     this.#metric.hidden = metrics.length < 2;
     this.#metric.addEventListener("change", () => app.store.go({ metric: this.#metric.value }));
     this.#tasks = [PROCESSES, THREADS].map((kind) => new TaskPicker(kind, app));
-    this.elements = [this.#metric, ...this.#tasks.map((picker) => picker.element)];
+    this.elements = [
+      this.#metric,
+      ...this.#tasks.map((picker) => picker.element),
+      ...app.stackMenus.menus,
+    ];
     // A menu keeps the keys only for one who is using the keys.
     let isPointing = false;
     for (const menu of this.elements) {

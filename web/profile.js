@@ -2,19 +2,28 @@
 // What there can be millions of is kept in columns.
 
 /** @import { Code } from "./listing.js" */
-import { amount, count, duration, size } from "./format.js";
+import { amount, baseName, count, duration, size } from "./format.js";
 import { Numbers } from "./numbers.js";
 
 /**
  * @typedef {"count" | "nanoseconds" | "bytes"} Unit
  * @typedef {"function" | "kernel" | "broken" | "task"} LabelKind
- * @typedef {{name: string, kind: LabelKind, binary: string, isState: boolean, number: number}} Label
- *   A state is no code, but what a thread was doing off the CPU.
  * @typedef {{label: Label, file: string, number: number}} Line
  * @typedef {{pid: number, tid: number, process: string, name: string}} Thread
  * @typedef {{kind: string, text: string, is_warning: boolean, remedy: string, places: string[]}}
  *   Caveat
  * @typedef {{reason: string, function: string, binary: string, weight: number}} Break
+ *
+ * @typedef {object} Label
+ * @property {number} number
+ * @property {string} name
+ * @property {LabelKind} kind
+ * @property {string} binary its path; for a language's function, that of its source file
+ * @property {boolean} isState it is no code, but what a thread was doing off the CPU
+ * @property {string} language of a function that a runtime runs, or ""
+ * @property {string} runtime the language, if it is native code of that runtime; or ""
+ * @property {string} place as much of the path as tells it from the others
+ * @property {string} title the name, and the place too if that alone would not tell which it is
  *
  * @typedef {object} Recording
  * @property {string} command
@@ -59,8 +68,10 @@ import { Numbers } from "./numbers.js";
  * @property {Description[]} metrics
  * @property {boolean} has_call_sites
  * @property {number} first_metric the one that the page opens with
+ * @property {string} first_frames likewise; "" if its stacks are not to be folded
+ * @property {boolean} folds_inlines at first
  * @property {([number, number, string, string] | null)[]} threads
- * @property {[string, LabelKind, number, boolean][]} labels
+ * @property {[string, LabelKind, number, boolean, string?, boolean?, string?, string?][]} labels
  * @property {string[]} paths
  * @property {Code} code
  */
@@ -164,9 +175,15 @@ export class Profile {
     /** Whether nodes are entries of functions, so that only call sites are places within them. */
     this.hasCallSites = data.has_call_sites;
     /** @type {Label[]} */
-    this.labels = data.labels.map(([name, kind, path, isState], number) => {
-      return { name, kind, binary: data.paths[path], isState, number };
+    this.labels = data.labels.map(([name, kind, path, isState, ...rest], number) => {
+      const binary = data.paths[path];
+      const [tongue = "", isRuntime, title = name, place = baseName(binary)] = rest;
+      const [language, runtime] = isRuntime ? ["", tongue] : [tongue, ""];
+      return { number, name, kind, binary, isState, language, runtime, place, title };
     });
+    this.canFold = data.first_frames !== "" && this.labels.some(({ language }) => language);
+    this.firstFrames = data.first_frames;
+    this.foldsInlines = data.folds_inlines;
     /** @type {Line[][]} the lines of each, outermost first; all but the first are inlined */
     this.frames = Array.from({ length: numbers.next() }, () =>
       Array.from({ length: numbers.next() }, () => ({

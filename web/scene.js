@@ -3,8 +3,10 @@
 /** @import { Label, Metric, Profile } from "./profile.js" */
 /** @import { State } from "./state.js" */
 import { CallTree } from "./call_tree.js";
+import { FRAMES, fold } from "./folding.js";
 import { findMatches } from "./search.js";
 import { Slice } from "./slice.js";
+import { passingCalls } from "./stack_filters.js";
 import { parseSpan } from "./state.js";
 import { PROCESSES, THREADS, taskTest } from "./tasks.js";
 
@@ -29,6 +31,8 @@ export class Memo {
 
 export class Scene {
   #store;
+  #shaped = new Memo();
+  #calls = new Memo();
   #whole = new Memo();
   #slice = new Memo();
   #matches = new Memo();
@@ -39,13 +43,42 @@ export class Scene {
    * @param {{state: State}} store
    */
   constructor(profile, store) {
-    this.profile = profile;
-    this.tree = new CallTree(profile);
+    /** With every frame. */
+    this.recorded = profile;
     this.#store = store;
   }
 
   get state() {
     return this.#store.state;
+  }
+
+  /** Which frames are shown: one of FRAMES. */
+  get frames() {
+    const { recorded, state } = this;
+    if (!recorded.canFold) return "all";
+    return Object.hasOwn(FRAMES, state.frames) ? state.frames : recorded.firstFrames;
+  }
+
+  get foldsInlines() {
+    const { inlines } = this.state;
+    return inlines ? inlines === "folded" : this.recorded.foldsInlines;
+  }
+
+  get #shape() {
+    const { frames, foldsInlines } = this;
+    return this.#shaped.get([frames, foldsInlines], () => {
+      const profile = fold(this.recorded, frames, foldsInlines);
+      return { profile, tree: new CallTree(profile) };
+    });
+  }
+
+  /** With the frames that are shown. */
+  get profile() {
+    return this.#shape.profile;
+  }
+
+  get tree() {
+    return this.#shape.tree;
   }
 
   get overview() {
@@ -55,17 +88,20 @@ export class Scene {
   /** All samples of the chosen metric. */
   get whole() {
     const metric = this.profile.metric(this.state.metric);
-    return this.#whole.get([metric], () => this.allOf(metric));
+    return this.#whole.get([metric, this.tree], () => this.allOf(metric));
   }
 
   get slice() {
-    const { whole, profile, state } = this;
+    const { whole, profile, tree, state } = this;
     const range = whole.metric.lastTime ? parseSpan(state.range) : undefined;
-    if (!range && !state.process && !state.thread) return whole;
-    return this.#slice.get([whole, state.process, state.thread, state.range], () => {
+    const calls = this.#calls.get([tree, state.without, state.only, state.idle], () =>
+      passingCalls(tree, profile.labels, state),
+    );
+    if (!range && !calls && !state.process && !state.thread) return whole;
+    return this.#slice.get([whole, calls, state.process, state.thread, state.range], () => {
       const tests = [PROCESSES, THREADS].map((kind) => taskTest(kind, state[kind.key]));
       const threads = profile.threads.map((each) => !!each && tests.every((test) => test(each)));
-      return new Slice(profile, this.tree, { metric: whole.metric, threads, range });
+      return new Slice(profile, tree, { metric: whole.metric, threads, range, calls });
     });
   }
 

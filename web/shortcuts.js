@@ -2,6 +2,8 @@
 
 /** @import { App } from "./main.js" */
 import { dispatchKey } from "./dom.js";
+import { isFunction } from "./profile.js";
+import { unwanted } from "./stack_filters.js";
 import { VIEWS } from "./views.js";
 
 /**
@@ -9,7 +11,17 @@ import { VIEWS } from "./views.js";
  * @param {App} app
  */
 function widen({ store }) {
-  const keys = /** @type {const} */ (["zoom", "search", "range", "window", "thread", "process"]);
+  const keys = /** @type {const} */ ([
+    "zoom",
+    "search",
+    "only",
+    "without",
+    "idle",
+    "range",
+    "window",
+    "thread",
+    "process",
+  ]);
   const key = keys.find((each) => store.state[each]);
   if (key) store.go({ [key]: "" });
 }
@@ -18,6 +30,14 @@ function widen({ store }) {
 function nextMetric({ scene, store }) {
   const { metrics } = scene.profile;
   store.go({ metric: metrics[(metrics.indexOf(scene.whole.metric) + 1) % metrics.length].name });
+}
+
+/** @param {App} app */
+function leaveOutPointed({ store, view }) {
+  const label = view?.pointed;
+  if (!label || !isFunction(label)) return;
+  const without = [...new Set([...unwanted(store.state), label.title])].join("\n");
+  store.go({ without, function: "", binary: "" });
 }
 
 /** @param {App} app */
@@ -55,6 +75,11 @@ export function press(app, event) {
     i: () => app.open(store.state.view === "inverted" ? "" : "inverted"),
     m: () => nextMetric(app),
     t: () => (timeline.element.contains(document.activeElement) ? leave() : timeline.focus()),
+    f: () => app.stackMenus.next("frames"),
+    l: () => app.stackMenus.next("inlines"),
+    w: () => app.stackMenus.next("idle"),
+    x: () => leaveOutPointed(app),
+    b: () => store.go({ only: store.state.only ? "" : (view?.pointed?.binary ?? "") }),
     d: () => app.switchTheme(),
     ...view?.keys,
   });

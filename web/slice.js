@@ -7,7 +7,8 @@ import { ROOT, isFunction } from "./profile.js";
 
 /**
  * @typedef {[start: number, end: number]} Span in microseconds, without its end
- * @typedef {{metric: Metric, threads: boolean[], range?: Span}} Filter
+ * @typedef {{metric: Metric, threads: boolean[], range?: Span, calls?: Uint8Array}} Filter
+ *   `calls` has a 1 for each call at which a stack may end.
  */
 
 /**
@@ -33,7 +34,7 @@ export class Slice {
    * @param {Filter} filter
    */
   constructor(profile, tree, filter) {
-    const { metric, threads, range = [0, Infinity] } = filter;
+    const { metric, threads, calls, range = [0, Infinity] } = filter;
     const [start, end] = range;
     this.profile = profile;
     this.tree = tree;
@@ -46,7 +47,7 @@ export class Slice {
     this.threadWeights = new Float64Array(threads.length);
     for (let i = 0; i < metric.size; i++) {
       const weight = metric.weightIn(i, start, end);
-      if (weight === 0) continue;
+      if (weight === 0 || (calls && !calls[tree.callOf[metric.node[i]]])) continue;
       this.threadWeights[metric.thread[i]] += weight;
       if (threads[metric.thread[i]]) this.nodeSelf[metric.node[i]] += weight;
     }

@@ -170,6 +170,7 @@ export class SourceView {
         "textless",
         sources.every(({ fault }) => fault),
       );
+      this.#assembly.element.hidden = subject.language !== "";
       const isStacked = [this.#source, this.#assembly].some(({ list }) => !list.items.length);
       this.element.classList.toggle("stacked", isStacked);
       for (const pane of [this.#source, this.#assembly]) pane.revealHeaviest();

@@ -10,6 +10,11 @@ const BLANK = {
   thread: "", // likewise
   range: "", // of the samples that count
   window: "", // the part of the run that the timeline shows
+  without: "", // the titles of functions whose stacks are left out, a line each
+  only: "", // the binary in which the stacks must end
+  idle: "", // or "hidden"
+  frames: "", // one of FRAMES in folding.js
+  inlines: "", // "shown" or "folded"
   search: "",
   function: "",
   binary: "", // of the function, if there are several of that name

@@ -134,7 +134,9 @@ export class Timeline {
     const { whole, state, profile } = this.#app.scene;
     const { metric } = whole;
     const width = this.#picker.ruler.clientWidth;
-    const layers = this.#memos.layers.get([this.#stressed, isDark()], () => this.#colorLayers());
+    const layers = this.#memos.layers.get([this.#stressed, profile, isDark()], () =>
+      this.#colorLayers(),
+    );
     return this.#memos.chart.get([metric, state.window, width, layers], () => ({
       metric,
       window: parseSpan(state.window) ?? [0, profile.duration],

@@ -14,6 +14,8 @@ function remarks({ call, isBroken }) {
   return [
     call.isInlined ? "Inlined into its caller" : "",
     call.label.kind === "kernel" ? "In the kernel" : "",
+    call.label.language,
+    call.label.runtime && `Part of the ${call.label.runtime} runtime`,
     isBroken ? "In a broken stack" : "",
   ].filter(Boolean);
 }
@@ -34,7 +36,7 @@ function describe(slice, box) {
     facts({
       [slice.countsCalls && isCode ? "With callees" : "Total"]: slice.describe(total),
       [slice.countsCalls ? "Called" : "Self"]: isCode ? slice.describe(self) : "",
-      Binary: label.binary,
+      Binary: label.language ? "" : label.binary,
       Source: line?.file && line.number ? `${line.file}:${line.number}` : (line?.file ?? ""),
     }),
   ];

@@ -7,6 +7,7 @@ import { CallersView } from "./callers_view.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
 import { SourceView } from "./source_view.js";
+import { TotalsView } from "./totals_view.js";
 import { TreeView } from "./tree_view.js";
 import { TrustView } from "./trust_view.js";
 
@@ -47,4 +48,5 @@ export const VIEWS = [
   { key: "callers", title: "Callers", shows: "subject", make: (app) => new CallersView(app) },
   { key: "source", title: "Source", shows: "subject", make: (app) => new SourceView(app) },
   { key: "trust", title: "Trust", shows: "profile", make: (app) => new TrustView(app) },
+  { key: "totals", title: "Totals", shows: "slice", make: (app) => new TotalsView(app) },
 ];

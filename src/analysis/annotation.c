@@ -16,7 +16,10 @@ struct annotator *annotator_open(const struct selection *selection,
     occurrences_init(&annotator->occurrences, selection);
     VECTOR_EACH(source, &profile->sources) {
         uint32_t binary = annotator->occurrences.first_binary[source->binary];
-        map_set(&annotator->recorded_sources, annotator_source_key(annotator, binary, source->path),
+        /* That of a language's file tells where the file was, whatever the runtime called it. */
+        const struct profile_binary *recorded = &profile->binaries.items[binary];
+        const char *path = binary_source_language(recorded) ? recorded->path : source->path;
+        map_set(&annotator->recorded_sources, annotator_source_key(annotator, binary, path),
                 source - profile->sources.items);
     }
     return annotator;
@@ -54,6 +57,7 @@ static struct error *open_binary(struct annotator *annotator, uint32_t number)
         [PROFILE_BINARY_JIT] = "generated code is not recorded",
         [PROFILE_BINARY_KERNEL] = "the kernel's code is not recorded",
         [PROFILE_BINARY_UNKNOWN] = "the recording does not identify its file",
+        [PROFILE_BINARY_SOURCE] = "a runtime runs this function",
     };
     const struct profile *profile = annotator->profile;
     const char *reason = without_file[profile->binaries.items[number].kind];
@@ -98,12 +102,14 @@ void annotator_annotate(struct annotator *annotator, uint32_t function,
     *annotation = (struct annotation){
         .name = phrase_keep(&annotator->strings, named->name),
         .binary = phrase_keep(&annotator->strings, profile->binaries.items[binary].path),
+        .language = binary_source_language(&profile->binaries.items[binary]),
         .code_fault = local->fault,
     };
     struct annotating work = {annotator, binary, .annotation = annotation};
     occurrences_list(&annotator->occurrences, function, &work.list);
     sum_function(&work);
-    annotate_code(&work);
+    if (!annotation->language)
+        annotate_code(&work);
     annotate_sources(&work);
     vector_deinit(&work.list.all);
 }

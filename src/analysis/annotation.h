@@ -45,8 +45,9 @@ struct annotated_instruction {
 
 struct annotation {
     const char *name;
-    const char *binary; /* its path when it was recorded */
-    bool is_inlined;    /* wherever it was seen */
+    const char *binary;     /* its path when it was recorded */
+    enum language language; /* if it has one, that is its source file, and it has no instructions */
+    bool is_inlined;        /* wherever it was seen */
     struct cost cost;
     VECTOR(struct annotated_source) sources; /* the heaviest first */
     /* By address: each copy of the function that has a cost, and the parts that those jump to. */

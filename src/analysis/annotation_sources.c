@@ -75,8 +75,11 @@ static struct source_evidence evidence_for(const struct annotating *work, const 
     struct source_evidence evidence = {&local->sums};
     uint32_t recorded =
         map_get(&annotator->recorded_sources, annotator_source_key(annotator, work->binary, path));
-    if (recorded != MAP_ABSENT)
+    if (recorded != MAP_ABSENT) {
         evidence.digest = profile->sources.items[recorded].digest;
+        evidence.recorded_path = profile->sources.items[recorded].path;
+    }
+    evidence.language = work->annotation->language;
     evidence.built_unix_ns = profile->binaries.items[work->binary].modified_unix_ns;
     if (!evidence.built_unix_ns)
         evidence.built_unix_ns =
@@ -136,7 +139,13 @@ static void finish_source(const struct annotating *work, struct annotated_source
     vector_sort(&source->lines, compare_lines);
     uint32_t last = vector_last(&source->lines)->number;
     if (!*raw_path || !last) {
-        source->fault = "the binary has no line numbers for this code";
+        source->fault = work->annotation->language
+                            ? "the profile has no file and line for this function"
+                            : "the binary has no line numbers for this code";
+        return;
+    }
+    if (work->annotation->language && strspn(raw_path, "<[")) {
+        source->fault = "the runtime did not read this code from a file";
         return;
     }
     if (!work->annotator->reads_sources) {
@@ -146,9 +155,10 @@ static void finish_source(const struct annotating *work, struct annotated_source
     const struct local_source *local = open_source(work, raw_path);
     source->fault = local->fault;
     if (!*source->fault && last > local->file.line_starts.count)
-        source->fault = phrase_keep_error(
-            &work->annotator->strings,
-            error_new("%s is not what was compiled: it has no line %u", local->file.path, last));
+        source->fault =
+            phrase_keep_error(&work->annotator->strings,
+                              error_new("%s is not what %s: it has no line %u", local->file.path,
+                                        work->annotation->language ? "ran" : "was compiled", last));
     if (*source->fault)
         return;
     source->found_at = phrase_keep(&work->annotator->strings, local->file.path);

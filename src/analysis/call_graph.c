@@ -126,8 +126,7 @@ static void add_samples(struct builder *builder)
 {
     size_t metric = call_graph_swap(builder->graph, builder->column);
     VECTOR_EACH(sample, &builder->profile->samples) {
-        if (sample->metric != metric || !sample->weight ||
-            !selection_admits(builder->graph->selection, sample->thread, sample->node))
+        if (sample->metric != metric || !sample->weight)
             continue;
         add_markers(builder, markers_of(builder, sample), sample);
         builder->branches[sample->node].self += sample->weight;

@@ -450,10 +450,10 @@ static void add_tracing(struct caveats *caveats, const struct profile *profile,
 
 /* Only a warning's remedy is shown, so this one's is part of its text. */
 static void add_nameless(struct caveats *caveats, const struct profile *profile,
-                         const struct trust *trust)
+                         const struct trust *trust, enum frames_shown frames)
 {
     struct nameless kinds[NAMELESS_KINDS];
-    nameless_measure(kinds, profile, trust->metric);
+    nameless_measure(kinds, profile, trust->metric, frames);
     for (const struct nameless *kind = kinds; kind != kinds + NAMELESS_KINDS; kind++) {
         if (kind->weight <= trust->weight / 20)
             continue;
@@ -468,7 +468,8 @@ static void add_nameless(struct caveats *caveats, const struct profile *profile,
     }
 }
 
-void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust)
+void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust,
+                  enum frames_shown frames)
 {
     *caveats = (struct caveats){0};
     add_outcome(caveats, profile);
@@ -481,7 +482,7 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
     else
         add_summing(caveats, profile, trust);
     add_blind_spots(caveats, profile, trust);
-    add_nameless(caveats, profile, trust);
+    add_nameless(caveats, profile, trust, frames);
     VECTOR_EACH(note, &profile->notes)
         add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)

@@ -1,6 +1,7 @@
 /* What a reader must know before believing a profile, in the words that every view uses. */
 #pragma once
 
+#include "analysis/folding.h"
 #include "analysis/trust.h"
 
 enum { CAVEAT_MAX_PLACES = 5 };
@@ -20,8 +21,8 @@ struct caveats {
     struct string_pool strings;
 };
 
-void caveats_init(struct caveats *caveats, const struct profile *profile,
-                  const struct trust *trust);
+void caveats_init(struct caveats *caveats, const struct profile *profile, const struct trust *trust,
+                  enum frames_shown frames);
 
 /* Accepts a zeroed list. */
 void caveats_deinit(struct caveats *caveats);

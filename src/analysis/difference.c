@@ -199,7 +199,7 @@ struct error *difference_init(struct difference *difference, const struct differ
     AUTO(likeness_deinit) struct likeness likeness = {0};
     for (size_t i = 0; i < count; i++) {
         TRY(error_wrap(check_run(runs, &runs[i]), "cannot compare"));
-        likeness_learn(&likeness, runs[i].selection->profile);
+        likeness_learn(&likeness, &difference->labels, runs[i].selection->profile);
     }
     const struct selection *first = runs->selection;
     const struct profile_metric *metric = selection_metric(first);

@@ -46,8 +46,7 @@ void ipc_init(struct ipc *ipc, const struct selection *selection, struct labels 
     VECTOR_EACH(sample, &profile->samples) {
         enum ipc_part part =
             sample->metric == ipc->metrics[IPC_CYCLES] ? IPC_CYCLES : IPC_INSTRUCTIONS;
-        if (sample->metric != ipc->metrics[part] ||
-            !selection_admits(selection, sample->thread, sample->node))
+        if (sample->metric != ipc->metrics[part])
             continue;
         uint32_t function = innermost_function(profile, sample->node);
         uint32_t label = map_get(&function_labels, function);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/folding.h"
 #include "base/text.h"
 
 static uint32_t add_name(struct labels *labels, const struct label *label)
@@ -16,17 +17,34 @@ static uint32_t add_name(struct labels *labels, const struct label *label)
     return string_pool_number(&labels->strings, folded);
 }
 
+static void name_for_people(struct labels *labels, struct label *label)
+{
+    label->place = label->language ? homonyms_short_path(&labels->homonyms, label->binary)
+                                   : text_base_name(label->binary);
+    label->title = label->name;
+    if (strcmp(label->place, label->name) == 0)
+        label->place = "";
+    if (label->language && !strstr(label->name, label->place) &&
+        homonyms_needs_file(&labels->homonyms, label->name)) {
+        AUTO_FREE char *title = xformat("%s (%s)", label->name, label->place);
+        label->title = string_pool_keep(&labels->strings, title);
+    }
+}
+
 uint32_t labels_add(struct labels *labels, struct label label)
 {
     AUTO_FREE char *path = text_printable(labels->are_folded ? "" : label.binary);
     uint32_t binary = string_pool_number(&labels->strings, path);
     uint32_t name = add_name(labels, &label);
-    uint32_t number = map_intern(&labels->numbers, map_pair(binary, name), labels->all.count);
+    uint32_t home = binary * LANGUAGES + (labels->are_folded ? LANGUAGE_NONE : label.language);
+    uint32_t number = map_intern(&labels->numbers, map_pair(home, name), labels->all.count);
+    if (number < labels->all.count)
+        return number;
     const char **strings = labels->strings.strings.items;
-    if (number == labels->all.count)
-        vector_push(&labels->all, (struct label){label.kind, strings[name], strings[binary],
-                                                 strlen(strings[name]), strlen(path),
-                                                 label.is_state, label.language});
+    vector_push(&labels->all,
+                (struct label){label.kind, strings[name], strings[binary], strlen(strings[name]),
+                               strlen(path), label.is_state, label.language});
+    name_for_people(labels, vector_last(&labels->all));
     return number;
 }
 
@@ -36,11 +54,12 @@ uint32_t labels_add_function(struct labels *labels, const struct profile *profil
     const struct profile_function *named = &profile->functions.items[function];
     const struct profile_binary *binary = &profile->binaries.items[named->binary];
     enum label_kind kind = binary->kind == PROFILE_BINARY_KERNEL ? LABEL_KERNEL : LABEL_FUNCTION;
-    enum language language =
-        binary->kind == PROFILE_BINARY_SOURCE ? binary->language : LANGUAGE_NONE;
-    return labels_add(labels,
-                      (struct label){kind, named->name, binary->path,
-                                     .is_state = binary->holds_states, .language = language});
+    if (!labels->knows_homonyms)
+        homonyms_learn(&labels->homonyms, profile);
+    labels->knows_homonyms = true;
+    return labels_add(labels, (struct label){kind, named->name, binary->path,
+                                             .is_state = binary->holds_states,
+                                             .language = binary_source_language(binary)});
 }
 
 PRINTF_LIKE(3)
@@ -92,4 +111,5 @@ void labels_deinit(struct labels *labels)
     vector_deinit(&labels->all);
     string_pool_deinit(&labels->strings);
     map_deinit(&labels->numbers);
+    homonyms_deinit(&labels->homonyms);
 }

@@ -1,7 +1,7 @@
 /* What the nodes of a call tree are called. A zeroed table is empty. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/homonyms.h"
 
 enum label_kind {
     LABEL_FUNCTION,
@@ -11,7 +11,7 @@ enum label_kind {
     LABEL_KINDS
 };
 
-/* Both strings are printable, as base/text.h means it. */
+/* Its strings are printable, as base/text.h means it. */
 struct label {
     enum label_kind kind;
     const char *name;
@@ -19,6 +19,9 @@ struct label {
     uint32_t name_size, binary_size; /* in bytes; labels_add sets them */
     bool is_state;                   /* it is no code, but what a thread was doing off the CPU */
     enum language language;          /* of a function that a runtime runs */
+    /* The rest is for people, and labels_add sets it. */
+    const char *place; /* as much of the binary's path as tells it from the others */
+    const char *title; /* the name, and the place too if that alone would not tell which it is */
 };
 
 struct labels {
@@ -27,6 +30,9 @@ struct labels {
     VECTOR(struct label) all; /* by number */
     struct string_pool strings;
     struct map numbers;
+    /* labels_add_function teaches it its profile. For several, teach it all before adding any. */
+    struct homonyms homonyms;
+    bool knows_homonyms;
 };
 
 /* Labels that read the same get the same number. The strings may be any bytes, and are copied. */

@@ -79,8 +79,31 @@ static uint32_t name_of(struct likeness *likeness, const char *function)
     return string_pool_number(&likeness->strings, name);
 }
 
-void likeness_learn(struct likeness *likeness, const struct profile *profile)
+static uint64_t name_in_language(struct likeness *likeness, const char *name,
+                                 enum language language)
 {
+    AUTO_FREE char *printable = text_printable(name);
+    return map_pair(language, string_pool_number(&likeness->strings, printable));
+}
+
+static void learn_languages(struct likeness *likeness, const struct profile *profile)
+{
+    AUTO(map_deinit) struct map homes = {0};
+    VECTOR_EACH(function, &profile->functions) {
+        const struct profile_binary *binary = &profile->binaries.items[function->binary];
+        if (!binary_source_language(binary))
+            continue;
+        uint64_t name = name_in_language(likeness, function->name, binary->language);
+        uint32_t file = string_pool_number(&likeness->strings, binary->path);
+        if (map_intern(&homes, name, file) != file)
+            map_set(&likeness->shared_in_language, name, true);
+    }
+}
+
+void likeness_learn(struct likeness *likeness, struct labels *labels, const struct profile *profile)
+{
+    homonyms_learn(&labels->homonyms, profile);
+    learn_languages(likeness, profile);
     AUTO_VECTOR(uint32_t) families = {0}; /* by binary */
     likeness->profile_count++;
     vector_reserve(&families, profile->binaries.count);
@@ -96,6 +119,8 @@ void likeness_learn(struct likeness *likeness, const struct profile *profile)
     }
     AUTO(map_deinit) struct map homes = {0};
     VECTOR_EACH(function, &profile->functions) {
+        if (binary_source_language(&profile->binaries.items[function->binary]))
+            continue;
         uint32_t name = name_of(likeness, function->name);
         uint32_t family = families.items[function->binary];
         if (map_intern(&homes, name, family) != family)
@@ -110,10 +135,28 @@ static bool is_named_by_address(const struct label *label)
            strncmp(label->name + strlen(file), "+0x", strlen("+0x")) == 0;
 }
 
+/* Two checkouts are in different folders, and a function may move to another file. So its file
+ * counts only where its name is not enough, and then only by the end of the path. */
+static uint32_t label_in_language(struct likeness *likeness, struct labels *labels,
+                                  const struct label *own)
+{
+    uint64_t name = name_in_language(likeness, own->name, own->language);
+    bool needs_file = map_get(&likeness->shared_in_language, name) != MAP_ABSENT;
+    AUTO_FREE char *identity =
+        xformat("%d\n%s\n%s", own->language, own->name,
+                needs_file ? homonyms_short_path(&labels->homonyms, own->binary) : "");
+    uint64_t key = map_pair(UINT32_MAX, string_pool_number(&likeness->strings, identity));
+    if (map_get(&likeness->labels, key) == MAP_ABSENT)
+        map_set(&likeness->labels, key, labels_add(labels, *own));
+    return map_get(&likeness->labels, key);
+}
+
 uint32_t likeness_label(struct likeness *likeness, struct labels *labels, const struct label *own)
 {
     if (!label_is_function(own))
         return labels_add(labels, *own);
+    if (own->language)
+        return label_in_language(likeness, labels, own);
     uint32_t number = family_of(likeness, own->binary);
     const struct binary_family *family = &likeness->families.items[number];
     /* A binary that some profiles lack may have been renamed. */
@@ -136,5 +179,6 @@ void likeness_deinit(struct likeness *likeness)
     vector_deinit(&likeness->families);
     map_deinit(&likeness->family_numbers);
     map_deinit(&likeness->shared_names);
+    map_deinit(&likeness->shared_in_language);
     map_deinit(&likeness->labels);
 }

@@ -21,14 +21,16 @@ MUST_CHECK struct error *likeness_check(struct named_profile a, uint16_t metric_
 struct likeness {
     struct string_pool strings;
     VECTOR(struct binary_family) families;
-    struct map family_numbers; /* by the number of the family's name */
-    struct map shared_names;   /* those that one profile has in several families */
-    struct map labels;         /* by family and name */
+    struct map family_numbers;     /* by the number of the family's name */
+    struct map shared_names;       /* those that one profile has in several families */
+    struct map labels;             /* by family and name */
+    struct map shared_in_language; /* those that one profile has in several files of a language */
     uint32_t profile_count;
 };
 
-/* Shows it a profile. All must be shown before a label is asked for. */
-void likeness_learn(struct likeness *likeness, const struct profile *profile);
+/* Shows it, and the common labels, a profile. All must be shown before a label is asked for. */
+void likeness_learn(struct likeness *likeness, struct labels *labels,
+                    const struct profile *profile);
 
 /* The common label for one of any profile's. It has the binary of the first that asks, or none if
  * it stands for the nameless code of several. */

@@ -100,6 +100,21 @@ static void name_entries_alone(struct profile *profile)
         profile->frames.items[node->frame].line_count = 1;
 }
 
+/* Such a URL is the whole text of a script, which only the page may hold. */
+static void hide_data_url(const char **path)
+{
+    if (strncmp(*path, "data:", strlen("data:")) == 0)
+        *path = "[data URL]";
+}
+
+static void hide_data_urls(struct profile *profile)
+{
+    VECTOR_EACH(binary, &profile->binaries)
+        hide_data_url(&binary->path);
+    VECTOR_EACH(line, &profile->lines)
+        hide_data_url(&line->file);
+}
+
 struct error *profile_load(struct profile *profile, const char *path, enum profile_parts parts)
 {
     TRY(profile_read(profile, path, parts));
@@ -120,5 +135,6 @@ struct error *profile_load(struct profile *profile, const char *path, enum profi
         add_note(profile, "names that the file lacks were taken from this machine's binaries");
     if (profile->origin.has_call_sites)
         name_entries_alone(profile);
+    hide_data_urls(profile);
     return NULL;
 }

@@ -124,9 +124,9 @@ static uint32_t key_of(struct merger *merger, char *text)
 
 static uint32_t write_binary(struct merger *merger, const struct profile_binary *binary)
 {
-    uint32_t key =
-        key_of(merger, xformat("%d %s %" PRIx64 " %" PRIx64 " %s", binary->kind, binary->build_id,
-                               binary->code_digest, binary->modified_unix_ns, binary->path));
+    uint32_t key = key_of(merger, xformat("%d %d %s %" PRIx64 " %" PRIx64 " %s", binary->kind,
+                                          binary->language, binary->build_id, binary->code_digest,
+                                          binary->modified_unix_ns, binary->path));
     if (map_get(&merger->binaries, key) == MAP_ABSENT)
         map_set(&merger->binaries, key, profile_write_binary(merger->writer, binary));
     return map_get(&merger->binaries, key);

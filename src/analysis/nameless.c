@@ -19,7 +19,7 @@ static bool lacks_name(const struct profile *profile, const struct profile_frame
 }
 
 void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profile *profile,
-                      uint16_t metric)
+                      uint16_t metric, enum frames_shown frames)
 {
     kinds[NAMELESS_STRIPPED] = (struct nameless){
         .what = "stripped code",
@@ -33,9 +33,14 @@ void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profil
     };
     AUTO_FREE uint64_t *by_frame = xcalloc(profile->frames.count, sizeof *by_frame);
     AUTO_FREE uint64_t *by_binary = xcalloc(profile->binaries.count, sizeof *by_binary);
-    VECTOR_EACH(sample, &profile->samples)
-        if (sample->metric == metric)
-            by_frame[profile->nodes.items[sample->node].frame] += sample->weight;
+    AUTO(folding_deinit) struct folding folding = {0};
+    if (frames != FRAMES_ALL)
+        folding_init(&folding, profile, frames);
+    VECTOR_EACH(sample, &profile->samples) {
+        uint32_t leaf =
+            folding.leaves ? folding.origins.items[folding.leaves[sample->node]] : sample->node;
+        by_frame[profile->nodes.items[leaf].frame] += sample->metric == metric ? sample->weight : 0;
+    }
     for (size_t i = 0; i < profile->frames.count; i++)
         if (by_frame[i] && lacks_name(profile, &profile->frames.items[i]))
             by_binary[profile->frames.items[i].binary] += by_frame[i];

@@ -1,7 +1,7 @@
 /* Code for which a profile has no names, and how to get them. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/folding.h"
 
 /* The weight of the stacks that end in one kind of nameless code. */
 struct nameless {
@@ -13,6 +13,6 @@ struct nameless {
 
 enum { NAMELESS_STRIPPED, NAMELESS_GENERATED, NAMELESS_KINDS };
 
-/* The profile must come from profile_load. */
+/* The profile must come from profile_load. Frames that are folded away need no names. */
 void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profile *profile,
-                      uint16_t metric);
+                      uint16_t metric, enum frames_shown frames);

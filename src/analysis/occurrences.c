@@ -27,8 +27,8 @@ static void find_firsts(struct occurrences *index)
     AUTO(map_deinit) struct map functions = {0};
     for (size_t i = 0; i < profile->binaries.count; i++) {
         const struct profile_binary *binary = &profile->binaries.items[i];
-        AUTO_FREE char *identity =
-            xformat("%s %" PRIx64 " %s", binary->build_id, binary->code_digest, binary->path);
+        AUTO_FREE char *identity = xformat("%d %s %" PRIx64 " %s", binary_source_language(binary),
+                                           binary->build_id, binary->code_digest, binary->path);
         index->first_binary[i] = map_intern(&binaries, string_pool_number(&names, identity), i);
     }
     for (size_t i = 0; i < profile->functions.count; i++) {
@@ -44,8 +44,6 @@ static void sum_nodes(struct occurrences *index, const struct selection *selecti
     const struct profile *profile = index->profile;
     VECTOR_EACH(sample, &profile->samples) {
         struct node_sums *node = &index->nodes[sample->node];
-        if (!selection_admits(selection, sample->thread, sample->node))
-            continue;
         node->self += sample->metric == selection->metric ? sample->weight : 0;
         node->calls += profile_weight_of(profile, sample, QUANTITY_CALLS);
         node->is_selected |= selection->metric == OCCURRENCES_EVERY_METRIC && sample->weight;

@@ -20,26 +20,37 @@ static char *mapped(const char *path, const char *map)
     return applies ? xformat("%s%s", to, path + length) : NULL;
 }
 
-/* Tries each place where the file may be, until one will do. A file that is there but wrong makes a
- * better error than one that is missing. */
-static struct error *search(const char *path, const struct originals_options *options,
+typedef VECTOR(char *) places;
+
+static void add_places(places *all, const char *path, const struct originals_options *options)
+{
+    VECTOR_EACH(map, &options->maps)
+        vector_push(all, mapped(path, *map));
+    VECTOR_EACH(root, &options->source_roots)
+        vector_push(all, *path == '/' ? NULL : xformat("%s/%s", *root, path));
+    vector_push(all, xstrdup(path));
+}
+
+/* Tries each place where the file may be, until one will do, and frees them. A file that is there
+ * but wrong makes a better error than one that is missing. */
+static struct error *search(places *all, const char *remedy,
                             struct error *(*try)(const char *place, void *context), void *context)
 {
     struct error *best = NULL;
-    for (size_t i = 0; i <= options->maps.count; i++) {
-        AUTO_FREE char *place =
-            i < options->maps.count ? mapped(path, options->maps.items[i]) : xstrdup(path);
-        if (!place)
+    bool is_found = false;
+    VECTOR_EACH(each, all) {
+        AUTO_FREE char *place = *each;
+        if (!place || is_found)
             continue;
         struct error *error = try(place, context);
         bool replaces = !error || !best || (best->code == ENOENT && error->code != ENOENT);
         error_free(replaces ? best : error);
         best = replaces ? error : best;
-        if (!best)
-            return NULL;
+        is_found = !best;
     }
+    vector_deinit(all);
     bool is_missing = best && best->code == ENOENT;
-    return is_missing ? error_advise(best, "if it is elsewhere, use --map FROM=TO") : best;
+    return is_missing ? error_advise(best, "if it is elsewhere, use %s", remedy) : best;
 }
 
 struct binary_search {
@@ -83,7 +94,9 @@ struct error *originals_open_binary(const struct profile *profile, uint32_t bina
     uint64_t end_unix_ns = profile->origin.start_unix_ns + profile->totals.duration_ns;
     struct binary_search wanted = {&profile->binaries.items[binary],
                                    options->ignores_times ? 0 : MAX(end_unix_ns, 1)};
-    TRY(search(wanted.recorded->path, options, try_binary, &wanted));
+    places all = {0};
+    add_places(&all, wanted.recorded->path, options);
+    TRY(search(&all, "--map FROM=TO", try_binary, &wanted));
     *opened = binary_create(wanted.found, NULL);
     return NULL;
 }
@@ -111,8 +124,8 @@ static struct error *try_source(const char *place, void *context)
         return error_new("%s has changed since the recording", place);
     file->is_proven = sum == SOURCE_SUM_SAME || evidence->digest;
     if (!file->is_proven && !wanted->ignores_times && modified_unix_ns > evidence->built_unix_ns)
-        return error_new("%s may have changed: it is newer than the binary that was recorded",
-                         place);
+        return error_new("%s may have changed: it is newer than the %s that was recorded", place,
+                         evidence->language ? "process" : "binary");
     file->path = xstrdup(place);
     return NULL;
 }
@@ -139,7 +152,17 @@ struct error *originals_open_source(const char *path, const struct source_eviden
 {
     *file = (struct source_file){0};
     struct source_search wanted = {path, evidence, options->ignores_times, file};
-    struct error *error = search(path, options, try_source, &wanted);
+    bool was_elsewhere = evidence->recorded_path && strcmp(evidence->recorded_path, path) != 0;
+    places all = {0};
+    if (was_elsewhere)
+        add_places(&all, evidence->recorded_path, options);
+    add_places(&all, path, options);
+    /* In this folder, that name may be another file's, and without a digest nothing would tell. */
+    if (was_elsewhere && !evidence->digest)
+        free(all.items[--all.count]);
+    bool needs_root = evidence->language && *path != '/';
+    struct error *error =
+        search(&all, needs_root ? "--source-root FOLDER" : "--map FROM=TO", try_source, &wanted);
     if (error)
         source_file_deinit(file);
     else

@@ -8,8 +8,9 @@
 
 /* Zeroed, it looks only where the files were. */
 struct originals_options {
-    VECTOR(const char *) maps; /* each is FROM=TO: look under TO for what was under FROM */
-    bool ignores_times;        /* take a file against which only its modification time speaks */
+    VECTOR(const char *) maps;         /* each is FROM=TO: look under TO for what was under FROM */
+    VECTOR(const char *) source_roots; /* folders in which to look for relative paths */
+    bool ignores_times; /* take a file against which only its modification time speaks */
 };
 
 /* The binary must be of the ELF kind. The error says why no file will do. */
@@ -17,11 +18,13 @@ MUST_CHECK struct error *originals_open_binary(const struct profile *profile, ui
                                                const struct originals_options *options,
                                                struct binary **opened);
 
-/* What is known of a source file as it was compiled. */
+/* What is known of a source file as it was compiled or run. */
 struct source_evidence {
     const struct source_sums *sums;
-    uint64_t digest;        /* from the recording, or 0 */
-    uint64_t built_unix_ns; /* no later than this; 0 if nothing tells */
+    uint64_t digest;           /* from the recording, or 0 */
+    uint64_t built_unix_ns;    /* no later than this; 0 if nothing tells */
+    const char *recorded_path; /* where the recorder found it, or NULL */
+    enum language language;    /* if a runtime ran it */
 };
 
 struct source_file {

@@ -1,98 +1,15 @@
 #include "analysis/selection.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
-
-#include "analysis/near_names.h"
-#include "base/text.h"
-
-/* Something that a pattern can name. */
-struct candidate {
-    const char *name;
-    const uint32_t *id; /* or NULL */
-};
-
-static size_t candidate_count(const struct profile *profile, enum filter_kind kind)
+static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
 {
-    return kind == FILTER_FUNCTION ? profile->functions.count : profile->threads.count;
+    return &profile->binaries.items[profile_node_frame(profile, node)->binary];
 }
 
-static struct candidate candidate_at(const struct profile *profile, enum filter_kind kind, size_t i)
-{
-    if (kind == FILTER_FUNCTION)
-        return (struct candidate){profile->functions.items[i].name};
-    const struct profile_thread *thread = &profile->threads.items[i];
-    return kind == FILTER_PROCESS ? (struct candidate){thread->process_name, &thread->pid}
-                                  : (struct candidate){thread->name, &thread->tid};
-}
-
-static bool is_named(struct candidate candidate, const char *pattern)
-{
-    char id[sizeof "4294967295"];
-    if (candidate.id && sprintf(id, "%" PRIu32, *candidate.id) && strcmp(id, pattern) == 0)
-        return true;
-    /* A user can only copy the name as it was shown. */
-    AUTO_FREE char *shown = text_printable(candidate.name);
-    return strcmp(candidate.name, pattern) == 0 || strcmp(shown, pattern) == 0;
-}
-
-static bool fits_wildcard(struct candidate candidate, const char *pattern)
-{
-    return fnmatch(pattern, candidate.name, 0) == 0;
-}
-
-/* Returns whether the test chose any. */
-static bool mark(struct selection *selection, enum filter_kind kind, const char *pattern,
-                 bool (*test)(struct candidate, const char *))
-{
-    bool found = false;
-    for (size_t i = 0; i < candidate_count(selection->profile, kind); i++)
-        if (test(candidate_at(selection->profile, kind, i), pattern))
-            found = selection->matches[kind][i] = true;
-    return found;
-}
-
-static struct error *nothing_matches(const char *what, const struct near_names *near)
-{
-    AUTO_FREE char *names = near_names_text(near);
-    struct error *error = error_new("no %s in the profile matches '%s'", what, near->wanted);
-    return near->count ? error_advise(error, "nearest: %s", names) : error;
-}
-
-static struct error *match(struct selection *selection, enum filter_kind kind, const char *pattern)
-{
-    size_t count = candidate_count(selection->profile, kind);
-    if (!selection->matches[kind])
-        selection->matches[kind] = xcalloc(count, sizeof(bool));
-    if (mark(selection, kind, pattern, is_named) || mark(selection, kind, pattern, fits_wildcard))
-        return NULL;
-    struct near_names near = {.wanted = pattern};
-    for (size_t i = 0; i < count; i++)
-        near_names_offer(&near, candidate_at(selection->profile, kind, i).name);
-    return nothing_matches(filter_kind_name(kind), &near);
-}
-
-static struct error *choose_metric(struct selection *selection, const char *name)
-{
-    struct near_names near = {.wanted = name};
-    VECTOR_EACH(metric, &selection->profile->metrics) {
-        selection->metric = metric - selection->profile->metrics.items;
-        if (!name || strcasecmp(metric->name, name) == 0)
-            return NULL;
-        near_names_offer(&near, metric->name);
-    }
-    if (selection->profile->tracing.hooks && strcasecmp(name, metric_call_time.name) == 0)
-        return error_advise(error_new("this trace has no time"),
-                            "for that, build with -finstrument-functions and trace without "
-                            "--counts, or use 'backstay record'");
-    return nothing_matches("metric", &near);
-}
-
-/* Which nodes have one of the functions in their stack. */
+/* Which nodes have one of the functions in their stack. The caller frees it. */
 static bool *nodes_under(const struct profile *profile, const bool *functions)
 {
     bool *under = xcalloc(profile->nodes.count, sizeof *under);
-    for (size_t i = 0; i < profile->nodes.count; i++) {
+    for (size_t i = 0; functions && i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
         const struct profile_frame *frame = &profile->frames.items[node->frame];
         under[i] = node->parent != PROFILE_NO_NODE && under[node->parent];
@@ -102,18 +19,201 @@ static bool *nodes_under(const struct profile *profile, const bool *functions)
     return under;
 }
 
+/* Whether folding has taken away what the filter asks about. */
+static bool hides_subject(const struct selection *selection)
+{
+    const struct profile *recorded = selection->recorded;
+    const bool *binaries = selection->matches[FILTER_BINARY];
+    const bool *functions = selection->matches[FILTER_FUNCTION];
+    for (size_t i = 0; binaries && i < recorded->binaries.count; i++)
+        if (binaries[i] && binary_is_runtime(&recorded->binaries.items[i]))
+            return true;
+    if (!functions)
+        return false;
+    VECTOR_EACH(function, &recorded->functions)
+        if (functions[function - recorded->functions.items] &&
+            binary_source_language(&recorded->binaries.items[function->binary]))
+            return false;
+    AUTO_FREE bool *before = nodes_under(recorded, functions);
+    AUTO_FREE bool *after = nodes_under(&selection->reshaping->profile, functions);
+    for (size_t node = 0; node < recorded->nodes.count; node++)
+        if (before[node] && !after[selection->reshaping->leaves.items[node]])
+            return true;
+    return false;
+}
+
+static void start_reshaping(struct selection *selection)
+{
+    reshaping_destroy(selection->reshaping);
+    selection->reshaping =
+        reshaping_create(selection->recorded, selection->matches[FILTER_FUNCTION]);
+    selection->profile = &selection->reshaping->profile;
+    selection->frames = FRAMES_ALL;
+}
+
+static void reshape(struct selection *selection, enum frames_shown frames)
+{
+    const struct filter *filter = selection->filter;
+    start_reshaping(selection);
+    if (frames != FRAMES_ALL && reshaping_fold(selection->reshaping, frames))
+        selection->frames = frames;
+    selection->has_unfolded =
+        selection->frames != FRAMES_ALL && !filter->insists_on_frames && hides_subject(selection);
+    if (selection->has_unfolded)
+        start_reshaping(selection);
+    if (filter->cuts_callers)
+        reshaping_cut_callers(selection->reshaping);
+    if (filter->folds_inlines)
+        reshaping_fold_inlines(selection->reshaping);
+    reshaping_group(selection->reshaping, filter->grouping);
+}
+
+/* By shown node: whether the filter names the binary of its innermost code. A state is no code, and
+ * nor is the name of a call that an agent has counted. The caller frees it. */
+static bool *nodes_in_binaries(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const bool *binaries = selection->matches[FILTER_BINARY];
+    bool is_summed = selection_metric(selection)->method == METHOD_SUMMED;
+    bool *is_in = xcalloc(profile->nodes.count, sizeof *is_in);
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        const struct profile_binary *binary = binary_at(profile, node);
+        uint32_t parent = profile->nodes.items[node].parent;
+        bool is_no_code =
+            binary->holds_states || (is_summed && binary->kind == PROFILE_BINARY_UNKNOWN);
+        is_in[node] = !binaries || binaries[binary - profile->binaries.items] ||
+                      (is_no_code && parent != PROFILE_NO_NODE && is_in[parent]);
+    }
+    return is_in;
+}
+
+/* A thread that waits for a disk or for a CPU has work to do. */
+static bool is_idle(const struct profile *profile, uint32_t node)
+{
+    const struct profile_line *line =
+        &profile->lines.items[profile_node_frame(profile, node)->first_line];
+    const char *state = profile->functions.items[line->function].name;
+    return binary_at(profile, node)->holds_states &&
+           (strncmp(state, "[sleeping", strlen("[sleeping")) == 0 ||
+            strcmp(state, "[stopped]") == 0);
+}
+
+/* Functions are looked for in the stacks as they were recorded. */
+static void choose_nodes(struct selection *selection)
+{
+    const struct profile *recorded = selection->recorded;
+    const bool *wanted = selection->matches[FILTER_FUNCTION];
+    AUTO_FREE bool *has_wanted = nodes_under(recorded, wanted);
+    AUTO_FREE bool *has_unwanted = nodes_under(recorded, selection->matches[FILTER_WITHOUT]);
+    AUTO_FREE bool *is_in_binary = nodes_in_binaries(selection);
+    selection->keeps_node = xcalloc(recorded->nodes.count, sizeof(bool));
+    for (uint32_t node = 0; node < recorded->nodes.count; node++) {
+        uint32_t leaf = selection->reshaping->leaves.items[node];
+        selection->keeps_node[node] = leaf != PROFILE_NO_NODE && is_in_binary[leaf] &&
+                                      (!wanted || has_wanted[node]) && !has_unwanted[node] &&
+                                      !(selection->filter->hides_idle && is_idle(recorded, node));
+    }
+}
+
+static bool admits(const struct selection *selection, uint32_t thread, uint32_t node)
+{
+    const bool *processes = selection->matches[FILTER_PROCESS];
+    const bool *threads = selection->matches[FILTER_THREAD];
+    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
+           selection->keeps_node[node];
+}
+
+/* Cuts a span down to the filter's range. Returns whether any of the sample is in that. */
+static bool clip(const struct selection *selection, struct profile_sample *sample)
+{
+    const struct filter *filter = selection->filter;
+    enum metric_times times = selection->profile->metrics.items[sample->metric].times;
+    uint64_t until_ns = filter->until_ns ?: UINT64_MAX;
+    if (times != TIMES_SPAN)
+        return times != TIMES_NONE && sample->time_ns >= filter->from_ns &&
+               sample->time_ns < until_ns;
+    uint64_t end_ns = MIN(sample->time_ns + sample->weight, until_ns);
+    sample->time_ns = MAX(sample->time_ns, filter->from_ns);
+    sample->weight = end_ns - MIN(sample->time_ns, end_ns);
+    return sample->weight;
+}
+
+static void choose_samples(const struct selection *selection, struct reshaping *into)
+{
+    const struct filter *filter = selection->filter;
+    VECTOR_EACH(recorded, &selection->recorded->samples) {
+        struct profile_sample sample = *recorded;
+        if (!admits(selection, sample.thread, sample.node) ||
+            (filter_has_range(filter) && !clip(selection, &sample)))
+            continue;
+        sample.node = into->leaves.items[sample.node];
+        /* What a broken stack lacks has been cut off anyway. */
+        sample.ending = filter->cuts_callers ? PROFILE_WHOLE : sample.ending;
+        vector_push(&into->profile.samples, sample);
+    }
+    VECTOR_EACH(call, &selection->recorded->timeline)
+        if (admits(selection, call->thread, call->node))
+            vector_push(&into->profile.timeline,
+                        (struct profile_call){call->start_ns, call->duration_ns,
+                                              into->leaves.items[call->node], call->thread});
+}
+
+static struct error *match_all(struct selection *selection)
+{
+    const struct filter *filter = selection->filter;
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        VECTOR_EACH(pattern, &filter->patterns[kind]) {
+            struct error *error =
+                filter_match(selection->profile, kind, *pattern, &selection->matches[kind]);
+            if (error && (kind != FILTER_WITHOUT || !filter->is_for_several))
+                return error;
+            error_free(error);
+        }
+    }
+    return NULL;
+}
+
+static struct error *check_means(const struct selection *selection)
+{
+    const struct profile_metric *metric = selection_metric(selection);
+    if (filter_has_range(selection->filter) && metric->times == TIMES_NONE)
+        return error_new("cannot choose a range of time: the profile has only sums of %s over the "
+                         "whole run",
+                         metric->name);
+    if (selection->filter->grouping == GROUP_BY_LINE && selection->profile->origin.has_call_sites)
+        return error_advise(error_new("a trace has no costs by line"),
+                            "'backstay report --view sites' has the lines that make calls");
+    return NULL;
+}
+
 struct error *selection_init(struct selection *selection, const struct profile *profile,
                              const struct filter *filter)
 {
     *selection = (struct selection){.profile = profile, .filter = filter};
-    TRY(choose_metric(selection, filter->metric));
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
-        VECTOR_EACH(pattern, &filter->patterns[kind])
-            TRY(match(selection, kind, *pattern));
-    if (selection->matches[FILTER_FUNCTION])
-        selection->keeps_node = nodes_under(profile, selection->matches[FILTER_FUNCTION]);
+    TRY(filter_find_metric(filter, profile, &selection->metric));
+    TRY(match_all(selection));
+    TRY(check_means(selection));
     *selection = selection_with_metric(selection, selection->metric);
+    enum frames_shown frames = folding_applies(profile) ? filter->frames : FRAMES_ALL;
+    if (frames == FRAMES_ALL && !filter_is_choosy(filter) && !filter->folds_inlines &&
+        filter->grouping == GROUP_BY_FUNCTION)
+        return NULL;
+    selection->recorded = profile;
+    reshape(selection, frames);
+    choose_nodes(selection);
+    choose_samples(selection, selection->reshaping);
     return NULL;
+}
+
+void selection_init_unfolded(struct selection *unfolded, const struct selection *selection)
+{
+    *unfolded = (struct selection){selection_recorded(selection), NULL, selection->filter,
+                                   selection->metric, selection->metric_weight};
+    if (!selection->recorded || !filter_is_choosy(selection->filter))
+        return;
+    unfolded->recorded = selection->recorded;
+    start_reshaping(unfolded);
+    choose_samples(selection, unfolded->reshaping);
 }
 
 struct selection selection_with_metric(const struct selection *selection, uint16_t metric)
@@ -121,7 +221,7 @@ struct selection selection_with_metric(const struct selection *selection, uint16
     struct selection view = *selection;
     view.metric = metric;
     view.metric_weight = 0;
-    VECTOR_EACH(sample, &selection->profile->samples)
+    VECTOR_EACH(sample, &selection_recorded(selection)->samples)
         view.metric_weight += sample->metric == metric ? sample->weight : 0;
     return view;
 }
@@ -131,20 +231,5 @@ void selection_deinit(struct selection *selection)
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
         free(selection->matches[kind]);
     free(selection->keeps_node);
-}
-
-const char *filter_kind_name(enum filter_kind kind)
-{
-    static const char *const names[FILTER_KINDS] = {
-        [FILTER_PROCESS] = "process",
-        [FILTER_THREAD] = "thread",
-        [FILTER_FUNCTION] = "function",
-    };
-    return names[kind];
-}
-
-void filter_deinit(struct filter *filter)
-{
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
-        vector_deinit(&filter->patterns[kind]);
+    reshaping_destroy(selection->reshaping);
 }

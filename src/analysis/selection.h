@@ -1,41 +1,32 @@
-/* The samples that a user asked to see. */
+/* A filter applied to a profile. It gives another profile, which has only the samples that pass and
+ * has their stacks as they are to be shown. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/filter.h"
 
-enum filter_kind {
-    FILTER_PROCESS,  /* by ID or name */
-    FILTER_THREAD,   /* likewise */
-    FILTER_FUNCTION, /* anywhere in the stack */
-    FILTER_KINDS
-};
-
-/* A sample must match one pattern of each kind that has any. A pattern is a name, or, if nothing
- * has that name, a shell wildcard. A zeroed filter keeps every sample of the default metric. */
-struct filter {
-    const char *metric; /* or NULL */
-    VECTOR(const char *) patterns[FILTER_KINDS];
-};
-
-void filter_deinit(struct filter *filter);
-
-/* "process", "thread" or "function". */
-const char *filter_kind_name(enum filter_kind kind);
-
-/* A filter applied to a profile. Both must outlive it. */
+/* The recorded profile and the filter must outlive it. */
 struct selection {
-    const struct profile *profile;
+    const struct profile *profile;  /* what is shown, of every metric */
+    const struct profile *recorded; /* NULL if that is the same; see selection_recorded */
     const struct filter *filter;
     uint16_t metric;
-    uint64_t metric_weight;      /* of all its samples, kept or not */
-    bool *matches[FILTER_KINDS]; /* by thread or function; NULL for a kind without patterns */
-    bool *keeps_node;            /* NULL if all are kept */
+    uint64_t metric_weight;   /* of all its samples, kept or not */
+    enum frames_shown frames; /* FRAMES_ALL unless some are folded away */
+    bool has_unfolded;        /* against the filter's `frames`, to show what the filter names */
+
+    bool *matches[FILTER_KINDS]; /* as filter_match gives them; NULL for a kind without patterns */
+    bool *keeps_node;            /* by recorded node; these two are NULL if `recorded` is */
+    struct reshaping *reshaping;
 };
 
-/* Fails if the metric or a pattern names nothing, and then offers near names. The profile must
- * come from profile_load. Initializes the selection, also on failure. */
+/* Fails if the metric or a pattern names nothing, or if the profile lacks the times or the lines
+ * that the filter needs. The profile must come from profile_load, and must not change afterwards.
+ * Initializes the selection, also on failure. */
 MUST_CHECK struct error *selection_init(struct selection *selection, const struct profile *profile,
                                         const struct filter *filter);
+
+/* The same samples with all their frames, inlined ones too, for a viewer that folds by itself. */
+void selection_init_unfolded(struct selection *unfolded, const struct selection *selection);
 
 /* Accepts a zeroed selection. */
 void selection_deinit(struct selection *selection);
@@ -43,24 +34,26 @@ void selection_deinit(struct selection *selection);
 /* The same filters on another metric. It borrows from the selection: do not deinitialize it. */
 struct selection selection_with_metric(const struct selection *selection, uint16_t metric);
 
+/* For what describes the recording, whatever the filters. */
+static inline const struct profile *selection_recorded(const struct selection *selection)
+{
+    return selection->recorded ?: selection->profile;
+}
+
 static inline const struct profile_metric *selection_metric(const struct selection *selection)
 {
     return &selection->profile->metrics.items[selection->metric];
 }
 
-/* Whether the filters pass a stack, whatever the metric. */
-static inline bool selection_admits(const struct selection *selection, uint32_t thread,
-                                    uint32_t node)
+/* By function of the shown profile: whether the filter names it. NULL if it names none. */
+static inline const bool *selection_named(const struct selection *selection)
 {
-    const bool *processes = selection->matches[FILTER_PROCESS];
-    const bool *threads = selection->matches[FILTER_THREAD];
-    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
-           (!selection->keeps_node || selection->keeps_node[node]);
+    return selection->matches[FILTER_FUNCTION] ? selection->reshaping->is_named.items : NULL;
 }
 
+/* For a sample of the shown profile. */
 static inline bool selection_keeps(const struct selection *selection,
                                    const struct profile_sample *sample)
 {
-    return sample->metric == selection->metric &&
-           selection_admits(selection, sample->thread, sample->node);
+    return sample->metric == selection->metric;
 }

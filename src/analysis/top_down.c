@@ -157,7 +157,7 @@ static void add_selection(struct builder *builder)
         const struct profile_sample *sample = &profile->samples.items[i];
         /* Tallies need every metric. */
         uint64_t weight = builder->options->sites ? sample->weight : weight_of(builder, sample);
-        if (!weight || !selection_admits(builder->selection, sample->thread, sample->node))
+        if (!weight)
             continue;
         uint32_t base = base_of(builder, sample);
         while (first.count <= base)

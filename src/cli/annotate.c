@@ -1,10 +1,7 @@
 #include "export/annotate.h"
 #include "analysis/bounds.h"
 
-#include <fnmatch.h>
-
 #include "base/output.h"
-#include "base/text.h"
 #include "binary/debug/demangle.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
@@ -12,12 +9,13 @@
 #include "cli/message.h"
 #include "profile/writer.h"
 
-enum { KEY_JSON = 0x200, KEY_ONLY, KEY_ALL, KEY_BINARY };
+enum { KEY_JSON = 0x200, KEY_ONLY, KEY_ALL, KEY_CAVEATS };
 
 struct options {
     struct input input;
-    const char *function, *binary;
+    const char *function;
     struct annotate_options shown;
+    struct report_layout layout;
     bool is_json;
 };
 
@@ -40,8 +38,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY_ALL:
         options->shown.shows_all = true;
         return 0;
-    case KEY_BINARY:
-        options->binary = argument;
+    case KEY_CAVEATS:
+        options->layout.shows_all_caveats = true;
         return 0;
     case ARGP_KEY_ARG:
         if (options->function)
@@ -51,6 +49,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (!options->function)
             message_usage_error(state, "give the name of a function");
+        if (options->input.filter.grouping != GROUP_BY_FUNCTION)
+            message_usage_error(state, "--by is for report, diff and export");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -58,26 +58,46 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 }
 
 /* Finds functions as --function does. A symbol as other tools print it will do too. */
-static struct error *find_functions(const struct profile *profile, const char *name,
-                                    struct filter *filter, struct selection *found)
+static struct error *find_functions(const struct profile *profile, const char *name, bool **found)
 {
-    vector_push(&filter->patterns[FILTER_FUNCTION], name);
-    struct error *error = selection_init(found, profile, filter);
+    struct error *error = filter_match(profile, FILTER_FUNCTION, name, found);
     if (!error)
         return NULL;
     AUTO_FREE char *plain = demangle(name);
-    filter->patterns[FILTER_FUNCTION].items[0] = plain;
-    selection_deinit(found);
-    struct error *again = selection_init(found, profile, filter);
+    struct error *again = filter_match(profile, FILTER_FUNCTION, plain, found);
     error_free(again ?: error);
     return again ? error : NULL;
 }
 
-static bool is_in_binary(const struct profile *profile, uint32_t function, const char *pattern)
+/* Here --binary chooses among the functions that were found, and not among the samples. */
+static struct error *narrow_to_binaries(struct options *options, bool *found)
 {
-    const char *path = profile->binaries.items[profile->functions.items[function].binary].path;
-    return !pattern || fnmatch(pattern, path, 0) == 0 ||
-           fnmatch(pattern, text_base_name(path), 0) == 0;
+    const struct profile *profile = &options->input.profile;
+    __typeof__(*options->input.filter.patterns) *patterns =
+        &options->input.filter.patterns[FILTER_BINARY];
+    if (!patterns->count)
+        return NULL;
+    AUTO_FREE bool *binaries = NULL;
+    VECTOR_EACH(pattern, patterns)
+        error_free(filter_match(profile, FILTER_BINARY, *pattern, &binaries));
+    patterns->count = 0;
+    bool has_any = false;
+    for (size_t i = 0; i < profile->functions.count; i++)
+        has_any |= found[i] &= binaries[profile->functions.items[i].binary];
+    return has_any ? NULL
+                   : error_new("'%s' is in the profile, but in no binary that matches '%s'",
+                               options->function, patterns->items[0]);
+}
+
+/* A line of a language has the runtime's work for it as its self cost. But no instruction has that
+ * of what it calls, and one of the runtime's would be folded away. */
+static enum frames_shown frames_for(const struct profile *profile, const bool *found)
+{
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (found[i] &&
+            binary_source_language(&profile->binaries.items[profile->functions.items[i].binary]))
+            return FRAMES_MIXED;
+    return FRAMES_ALL;
 }
 
 static int compare_annotations(const void *left, const void *right)
@@ -88,32 +108,23 @@ static int compare_annotations(const void *left, const void *right)
     return strcmp(a->name, b->name) ?: strcmp(a->binary, b->binary);
 }
 
-static struct error *annotate_all(const struct options *options, struct annotator *annotator,
-                                  struct annotate_report *report)
+static struct error *annotate_all(const struct options *options, const bool *found,
+                                  struct annotator *annotator, struct annotate_report *report)
 {
     const struct profile *profile = &options->input.profile;
-    AUTO(filter_deinit) struct filter filter = {0};
-    AUTO(selection_deinit) struct selection found = {0};
-    TRY(find_functions(profile, options->function, &filter, &found));
-    bool has_any = false;
     uint64_t size = 0;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
-        if (!found.matches[FILTER_FUNCTION][i] || annotator_first(annotator, i) != i ||
-            !is_in_binary(profile, i, options->binary))
+        if (!found[i] || annotator_first(annotator, i) != i)
             continue;
-        has_any = true;
         struct annotation annotation;
         annotator_annotate(annotator, i, &annotation);
         size += annotation_written_size(&annotation);
-        if (annotation.instructions.count)
+        if (annotation.sources.count)
             vector_push(&report->annotations, annotation);
         else
             annotation_deinit(&annotation);
         TRY(bounds_check_output(profile, size, "name fewer functions"));
     }
-    if (!has_any)
-        return error_new("'%s' is in the profile, but in no binary that matches '%s'",
-                         options->function, options->binary);
     if (!report->annotations.count)
         return error_new("'%s' has no %s that pass the filters", options->function,
                          report->overview.metric);
@@ -126,23 +137,26 @@ static struct error *write_report(const struct options *options,
 {
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, NULL, 0));
-    struct report_layout layout = argument_default_layout();
     if (options->is_json)
         annotate_write_json(output.stream, report);
     else
-        annotate_write_text(output.stream, report, &layout);
+        annotate_write_text(output.stream, report, &options->layout);
     return output_commit(&output);
 }
 
 static struct error *run(struct options *options)
 {
     struct input *input = &options->input;
-    TRY(input_open(input, PROFILE_WITHOUT_TIMELINE));
+    TRY(input_load(input, PROFILE_WITHOUT_TIMELINE));
+    AUTO_FREE bool *found = NULL;
+    TRY(find_functions(&input->profile, options->function, &found));
+    TRY(narrow_to_binaries(options, found));
+    TRY(input_select(input, frames_for(&input->profile, found)));
     struct annotate_report report = {options->shown};
     overview_init(&report.overview, &input->selection);
     struct annotator *annotator = annotator_open(&input->selection, &input->originals, true);
     struct error *error =
-        annotate_all(options, annotator, &report) ?: write_report(options, &report);
+        annotate_all(options, found, annotator, &report) ?: write_report(options, &report);
     VECTOR_EACH(annotation, &report.annotations)
         annotation_deinit(annotation);
     vector_deinit(&report.annotations);
@@ -157,7 +171,7 @@ int command_annotate(int argc, char **argv)
         {"only", KEY_ONLY, "PART", 0,
          "List only the lines (source) or only the instructions (code)"},
         {"all", KEY_ALL, NULL, 0, "List all of a long function, also the parts that have no cost"},
-        {"binary", KEY_BINARY, "NAME", 0, "Only the FUNCTION of this binary"},
+        INPUT_CAVEATS_OPTION(KEY_CAVEATS),
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         {0},
     };
@@ -168,7 +182,7 @@ int command_annotate(int argc, char **argv)
         "  backstay annotate parse_line\n"
         "  backstay annotate --only source --map /build=$HOME/src 'Parser::*'",
         input_parsers_with_originals};
-    struct options options = {.shown = {true, true}};
+    struct options options = {.shown = {true, true}, .layout = argument_default_layout()};
     command_parse(&argp, argc, argv, 0, &options);
     options.input.path = options.input.path ?: DEFAULT_PROFILE;
     int status = message_outcome(run(&options));

@@ -18,7 +18,8 @@ enum {
     KEY_THRESHOLD,
     KEY_MIN,
     KEY_DRIFT,
-    KEY_ARGUMENTS
+    KEY_ARGUMENTS,
+    KEY_CAVEATS
 };
 
 struct options {
@@ -27,6 +28,7 @@ struct options {
     size_t old_count; /* 0 until it is known */
     struct diff_options diff;
     double drift_percent;
+    struct report_layout layout;
     bool is_json;
     const char *svg_path;
 };
@@ -63,6 +65,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY_ARGUMENTS:
         options->diff.draws_arguments = true;
         return 0;
+    case KEY_CAVEATS:
+        options->layout.shows_all_caveats = true;
+        return 0;
     case KEY_ALL:
         options->diff.shows_noise = true;
         return 0;
@@ -90,14 +95,44 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     }
 }
 
-static struct error *open_input(struct options *options, struct input *input)
+static struct error *load_input(const struct options *options, struct input *input)
 {
     if (options->svg_path && output_would_replace(options->svg_path, input->path))
         return error_new("cannot write %s: it is one of the profiles", options->svg_path);
     TRY(profile_load(&input->profile, input->path, PROFILE_WITHOUT_TIMELINE));
     redact_kernel_addresses(&input->profile);
-    return error_wrap(selection_init(&input->selection, &input->profile, &options->shared.filter),
-                      "cannot compare %s", input->path);
+    return NULL;
+}
+
+/* A function that is to be left out may be new, or gone. */
+static struct error *check_unwanted(const struct options *options, const char *pattern)
+{
+    struct error *error = NULL;
+    VECTOR_EACH(input, &options->inputs) {
+        AUTO_FREE bool *matches = NULL;
+        error_free(error);
+        error = filter_match(&input->profile, FILTER_WITHOUT, pattern, &matches);
+        if (!error)
+            break;
+    }
+    return error;
+}
+
+/* If the filters make one run show all its frames, the others must too. */
+static struct error *select_alike(struct options *options)
+{
+    struct filter *filter = &options->shared.filter;
+    for (size_t i = 0; i < options->inputs.count;) {
+        struct input *input = &options->inputs.items[i++];
+        selection_deinit(&input->selection);
+        TRY(error_wrap(selection_init(&input->selection, &input->profile, filter),
+                       "cannot compare %s", input->path));
+        if (input->selection.has_unfolded) {
+            filter->frames = FRAMES_ALL;
+            i = 0;
+        }
+    }
+    return NULL;
 }
 
 static struct error *write_diff(const struct options *options, const struct diff *diff)
@@ -113,19 +148,22 @@ static struct error *write_diff(const struct options *options, const struct diff
     }
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, NULL, 0));
-    struct report_layout layout = argument_default_layout();
     if (options->is_json)
         TRY(diff_write_json(output.stream, diff));
     else
-        TRY(diff_write_text(output.stream, diff, &layout));
+        TRY(diff_write_text(output.stream, diff, &options->layout));
     return output_commit(&output);
 }
 
 static struct error *run(struct options *options, enum verdict *verdict)
 {
+    VECTOR_EACH(input, &options->inputs)
+        TRY(load_input(options, input));
+    VECTOR_EACH(pattern, &options->shared.filter.patterns[FILTER_WITHOUT])
+        TRY(check_unwanted(options, *pattern));
+    TRY(select_alike(options));
     AUTO_VECTOR(struct difference_run) runs = {0};
     VECTOR_EACH(input, &options->inputs) {
-        TRY(open_input(options, input));
         enum side side = runs.count < options->old_count ? SIDE_OLD : SIDE_NEW;
         vector_push(&runs, (struct difference_run){&input->selection, input->path, side});
     }
@@ -145,6 +183,7 @@ int command_diff(int argc, char **argv)
         {"all", KEY_ALL, NULL, 0, "List also what is within the noise"},
         {"limit", 'n', "N", 0, "At most N rows (default: 25; 0 is no limit)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
+        INPUT_CAVEATS_OPTION(KEY_CAVEATS),
         {"svg", KEY_SVG, "OUT", 0, "Write a differential flame graph too"},
         {"arguments", KEY_ARGUMENTS, NULL, 0, "Include the programs' arguments in that graph"},
         {"drift", KEY_DRIFT, "PERCENT", 0,
@@ -167,6 +206,8 @@ int command_diff(int argc, char **argv)
         input_parsers};
     struct options options = {
         .diff = {.max_rows = 25, .gate = {.threshold_percent = -1, .min_percent = 1}},
+        .shared.filter = {.frames = FRAMES_MIXED, .is_for_several = true},
+        .layout = argument_default_layout(),
         .drift_percent = 20,
     };
     command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);

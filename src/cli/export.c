@@ -66,7 +66,7 @@ static void warn_of_gaps(const struct input *input, const struct export_format *
     if (format->parts == PROFILE_WITH_TIMELINE && profile->tracing.dropped_calls)
         message("warning: the timeline of %s lacks %s of the calls", input->path,
                 figure_count(profile->tracing.dropped_calls).text);
-    VECTOR_EACH(sample, &profile->samples)
+    VECTOR_EACH(sample, &input->selection.profile->samples)
         if (sample->weight && selection_keeps(&input->selection, sample))
             return;
     const struct profile_metric *metric = selection_metric(&input->selection);
@@ -83,10 +83,11 @@ static struct error *run(struct options *options)
     if (options->output_path && output_would_replace(options->output_path, input->path))
         return error_new("cannot write %s: it is the profile itself", options->output_path);
     TRY(export_check_path(options->output_path));
-    TRY(input_open(input, format->parts));
+    TRY(input_load(input, format->parts));
     redact_kernel_addresses(&input->profile);
     if (!options->keeps_arguments)
         redact_arguments(&input->profile);
+    TRY(input_select(input, format->frames));
     warn_of_gaps(input, format);
     size_t files = 0;
     struct export_source source = {&input->selection, options->shows_tasks, options->omits_source,

@@ -15,14 +15,15 @@ enum {
     KEY_MIN,
     KEY_DEPTH,
     KEY_EVERY_FRAME,
-    KEY_WIDTH
+    KEY_WIDTH,
+    KEY_CAVEATS
 };
 
 struct options {
     struct input input;
     struct report_options report; /* its cut-offs are negative or 0 until they are given */
     struct report_layout layout;
-    bool is_json, shows_tasks;
+    bool is_json, shows_tasks, is_view_given;
 };
 
 static void fill_in_cut_offs(struct report_options *report)
@@ -56,6 +57,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_VIEW:
         report->view = argument_choice(state, "view", argument, report_view_names, REPORT_VIEWS);
+        options->is_view_given = true;
+        return 0;
+    case KEY_CAVEATS:
+        options->layout.shows_all_caveats = true;
         return 0;
     case KEY_SORT:
         report->order =
@@ -82,6 +87,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     }
     case ARGP_KEY_END:
+        if (options->input.filter.cuts_callers && !options->is_view_given)
+            report->view = REPORT_TOP_DOWN;
         fill_in_cut_offs(report);
         return 0;
     default:
@@ -92,7 +99,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static struct error *run(struct options *options)
 {
     struct input *input = &options->input;
-    TRY(input_open(input, PROFILE_WITHOUT_TIMELINE));
+    TRY(input_load(input, PROFILE_WITHOUT_TIMELINE));
+    TRY(input_select(input, FRAMES_MIXED));
     AUTO(report_deinit) struct report report;
     TRY(report_init(&report, &(struct export_source){&input->selection, options->shows_tasks},
                     &options->report));
@@ -115,6 +123,7 @@ int command_report(int argc, char **argv)
          "Order the flat view by self cost (self, the default), or with callees included (total)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},
         INPUT_BY_THREAD_OPTION(KEY_BY_THREAD),
+        INPUT_CAVEATS_OPTION(KEY_CAVEATS),
         {.doc = "How much to show (0 turns a limit off):", .group = 20},
         {"limit", 'n', "N", 0, "At most N functions or sites (default: 25, or 10 for callers)"},
         {"min", KEY_MIN, "PERCENT", 0,
@@ -128,7 +137,9 @@ int command_report(int argc, char **argv)
         flags, parse, "[FILE]",
         "Show where the time or the calls went, and how far that can be trusted. FILE defaults "
         "to " DEFAULT_PROFILE ".\vExamples:\n  backstay report --view top-down --min 5\n"
-        "  backstay report --view callers --function malloc",
+        "  backstay report --view callers --function malloc\n"
+        "  backstay report --callees parse --without malloc\n"
+        "  backstay report --by line --time 2-5",
         input_parsers};
     struct options options = {.report.min_percent = -1, .layout = argument_default_layout()};
     command_parse(&argp, argc, argv, 0, &options);

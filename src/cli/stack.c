@@ -1,7 +1,9 @@
 #include <errno.h>
 
 #include "base/output.h"
+#include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/input.h"
 #include "cli/message.h"
 #include "cli/runner.h"
 #include "linux/rlimits.h"
@@ -9,13 +11,14 @@
 #include "snapshot/live.h"
 #include "snapshot/print.h"
 
-enum { OPTION_JSON = 256, OPTION_SYSROOT };
+enum { OPTION_JSON = 256, OPTION_SYSROOT, OPTION_FRAMES };
 
 struct options {
     VECTOR(const char *) sysroots;
     const char *core_path;
     pid_t pid;
-    bool is_json;
+    enum frames_shown frames;
+    bool is_json, are_frames_given;
 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -35,6 +38,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_JSON:
         options->is_json = true;
         return 0;
+    case OPTION_FRAMES:
+        options->frames =
+            argument_choice(state, "kind of frames", argument, frames_shown_names, FRAMES_CHOICES);
+        options->are_frames_given = true;
+        return 0;
     case OPTION_SYSROOT:
         if (stat(argument, &status) != 0 || !S_ISDIR(status.st_mode))
             message_usage_error(state, "--sysroot takes a folder, and '%s' is none", argument);
@@ -46,6 +54,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         if (options->pid && options->sysroots.count)
             message_usage_error(state, "--sysroot is for a core; a process has its binaries");
         vector_push(&options->sysroots, NULL);
+        if (!options->are_frames_given)
+            options->frames = options->is_json ? FRAMES_ALL : FRAMES_MIXED;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -76,7 +86,8 @@ static struct error *show_stacks(const struct options *options)
                      : read_core(&snapshot, options, listener));
     AUTO(output_deinit) struct output output = {0};
     TRY(output_open(&output, NULL, 0));
-    (options->is_json ? snapshot_print_json : snapshot_print_text)(output.stream, &snapshot);
+    (options->is_json ? snapshot_print_json : snapshot_print_text)(output.stream, &snapshot,
+                                                                   options->frames);
     return output_commit(&output);
 }
 
@@ -86,6 +97,7 @@ int command_stack(int argc, char **argv)
         {"pid", 'p', "PID", 0, "A running process, which is neither stopped nor woken"},
         {"sysroot", OPTION_SYSROOT, "FOLDER", 0,
          "Look here first for a core's binaries, by their paths or their names; may be repeated"},
+        INPUT_FRAMES_OPTION(OPTION_FRAMES),
         {"json", OPTION_JSON, 0, 0, "Write JSON, with each thread by itself"},
         {0},
     };

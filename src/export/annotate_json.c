@@ -66,6 +66,7 @@ static void put_annotation(json_t *item, const struct annotation *annotation,
     bool has_calls = profile_counts_calls(report->overview.selection->profile);
     json_put(item, "name", json_string(annotation->name));
     json_put(item, "binary", json_string(annotation->binary));
+    json_put_language(item, annotation->language);
     json_put(item, "is_inlined", json_boolean(annotation->is_inlined));
     put_cost(item, &annotation->cost, has_calls);
     if (report->options.shows_source) {

@@ -257,7 +257,9 @@ static void write_summary(const struct sheet *sheet)
     if (sheet->has_call_sites)
         prose_format(&sheet->prose, "", "- ",
                      "A trace has costs only where traced functions are called.");
-    if (*annotation->code_fault && sheet->report->options.shows_code)
+    bool wants_only_code = !sheet->report->options.shows_source;
+    if (*annotation->code_fault && sheet->report->options.shows_code &&
+        (!annotation->language || wants_only_code))
         prose_format(&sheet->prose, STYLE_WARNING, "! ", "Instructions are not shown: %s.",
                      annotation->code_fault);
     for (size_t i = 0; i < annotation->sources.count && sheet->report->options.shows_source; i++) {
@@ -266,8 +268,8 @@ static void write_summary(const struct sheet *sheet)
             prose_format(&sheet->prose, STYLE_WARNING, "! ", "Source is not shown: %s.",
                          source->fault);
         else if (!*source->fault && !source->is_proven)
-            prose_format(&sheet->prose, "", "- ", "No digest proves that %s is what was compiled.",
-                         source->found_at);
+            prose_format(&sheet->prose, "", "- ", "No digest proves that %s is what %s.",
+                         source->found_at, annotation->language ? "ran" : "was compiled");
     }
 }
 
@@ -294,7 +296,7 @@ void annotate_write_text(FILE *stream, const struct annotate_report *report,
         VECTOR_EACH(source, &annotation->sources)
             if (report->options.shows_source && is_worth_listing(source))
                 write_source(&sheet, source);
-        if (report->options.shows_code)
+        if (report->options.shows_code && annotation->instructions.count)
             write_code(&sheet);
     }
 }

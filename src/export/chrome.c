@@ -10,6 +10,14 @@
 #include "export/json.h"
 #include "export/tracks.h"
 
+/* Perfetto drops a span that lies deeper in its track. So deeper ones go on further tracks, as if
+ * of threads with IDs above any that Linux gives. */
+enum { TRACK_DEPTH = 512, FIRST_FURTHER_TID = 1 << 30 };
+
+struct further_track {
+    uint32_t thread, level;
+};
+
 /* There can be many millions of events, so only their strings go through Jansson, once each. */
 struct writer {
     FILE *stream;
@@ -18,6 +26,8 @@ struct writer {
     struct labels labels;
     char **members;   /* by label: its name and category */
     bool *has_events; /* by thread */
+    VECTOR(struct further_track) further;
+    struct map tasks, further_numbers; /* by process and thread IDs; by that task and level */
     /* The events are gone through twice: first only to add up their size. */
     bool is_measuring;
     uint64_t size;
@@ -29,24 +39,43 @@ static char *quoted(const char *text)
     return memory_check(json_dumps(string, JSON_ENCODE_ANY));
 }
 
+static const char *category_of(const struct label *label)
+{
+    if (label->language)
+        return language_names[label->language].name;
+    return label_is_function(label) ? text_base_name(label->binary) : label_kind_name(label->kind);
+}
+
 /* No label may be added afterwards. */
 static void quote_labels(struct writer *writer)
 {
     writer->members = xcalloc(writer->labels.all.count, sizeof *writer->members);
     VECTOR_EACH(label, &writer->labels.all) {
-        AUTO_FREE char *name = quoted(label->name);
-        AUTO_FREE char *category = quoted(label_is_function(label) ? text_base_name(label->binary)
-                                                                   : label_kind_name(label->kind));
+        AUTO_FREE char *name = quoted(label->title);
+        AUTO_FREE char *category = quoted(category_of(label));
         writer->members[label - writer->labels.all.items] =
             xformat(",\"name\":%s,\"cat\":%s", name, category);
     }
 }
 
-static void start_event(struct writer *writer, char phase, uint32_t thread)
+/* The track for a span that has `depth` others around it. */
+static uint32_t tid_at(struct writer *writer, uint32_t thread, uint32_t depth)
+{
+    const struct profile_thread *named = &writer->profile->threads.items[thread];
+    uint32_t level = depth / TRACK_DEPTH;
+    if (!level)
+        return named->tid;
+    uint32_t task = map_intern(&writer->tasks, map_pair(named->pid, named->tid), thread);
+    return FIRST_FURTHER_TID + vector_intern(&writer->further, &writer->further_numbers,
+                                             map_pair(task, level),
+                                             (struct further_track){thread, level});
+}
+
+static void start_event(struct writer *writer, char phase, uint32_t thread, uint32_t depth)
 {
     const struct profile_thread *task = &writer->profile->threads.items[thread];
     fprintf(writer->stream, "%s{\"ph\":\"%c\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
-            writer->separator, phase, task->pid, task->tid);
+            writer->separator, phase, task->pid, tid_at(writer, thread, depth));
     writer->separator = ",\n";
     writer->has_events[thread] = true;
 }
@@ -66,8 +95,9 @@ static void end_event(struct writer *writer, uint32_t label)
 static bool only_measure(struct writer *writer, uint32_t label)
 {
     enum { EVENT_SIZE = 64 };
+    const struct label *named = &writer->labels.all.items[label];
     if (writer->is_measuring)
-        writer->size += EVENT_SIZE + writer->labels.all.items[label].name_size;
+        writer->size += EVENT_SIZE + (named->language ? label_size(named) : named->name_size);
     return writer->is_measuring;
 }
 
@@ -90,11 +120,11 @@ static uint32_t called_function(const struct profile *profile, const struct prof
 
 /* A span that is drawn longer than its call says how long that really was. */
 static void write_call(struct writer *writer, const struct profile_call *call, uint64_t end_ns,
-                       uint32_t label)
+                       uint32_t depth, uint32_t label)
 {
     if (only_measure(writer, label))
         return;
-    start_event(writer, 'X', call->thread);
+    start_event(writer, 'X', call->thread, depth);
     write_time(writer, "ts", call->start_ns);
     write_time(writer, "dur", end_ns - call->start_ns);
     if (end_ns - call->start_ns != call->duration_ns)
@@ -106,9 +136,14 @@ static void write_tracks(struct writer *writer, const struct tracks *tracks, con
 {
     VECTOR_EACH(track, &tracks->all) {
         AUTO_FREE uint64_t *ends_ns = track_nested_ends(track);
+        AUTO_VECTOR(uint64_t) open_ends_ns = {0};
         for (size_t i = 0; i < track->calls.count; i++) {
             const struct profile_call *call = track->calls.items[i];
-            write_call(writer, call, ends_ns[i], labels[called_function(writer->profile, call)]);
+            while (open_ends_ns.count && *vector_last(&open_ends_ns) <= call->start_ns)
+                open_ends_ns.count--;
+            write_call(writer, call, ends_ns[i], open_ends_ns.count,
+                       labels[called_function(writer->profile, call)]);
+            vector_push(&open_ends_ns, ends_ns[i]);
         }
     }
 }
@@ -146,13 +181,18 @@ static int compare_moments(const void *left, const void *right)
 }
 
 static void write_edge(struct writer *writer, char phase, uint32_t thread, uint64_t ns,
-                       uint32_t label)
+                       const struct tree_node *node)
 {
-    if (only_measure(writer, label))
+    if (only_measure(writer, node->label))
         return;
-    start_event(writer, phase, thread);
+    start_event(writer, phase, thread, node->depth - 1);
     write_time(writer, "ts", ns);
-    end_event(writer, label);
+    const struct label *label = &writer->labels.all.items[node->label];
+    if (phase == 'B' && label->language) {
+        AUTO_FREE char *file = quoted(label->binary);
+        fprintf(writer->stream, ",\"args\":{\"file\":%s}", file);
+    }
+    end_event(writer, node->label);
 }
 
 /* Ends the frames that only the one stack has, and begins those that only the other has. */
@@ -163,15 +203,15 @@ static void change_stack(struct writer *writer, const struct tree *tree, uint32_
     AUTO_VECTOR(uint32_t) begun = {0};
     while (from != to) {
         if (nodes[from].depth >= nodes[to].depth) {
-            write_edge(writer, 'E', thread, ns, nodes[from].label);
+            write_edge(writer, 'E', thread, ns, &nodes[from]);
             from = nodes[from].parent;
         } else {
-            vector_push(&begun, nodes[to].label);
+            vector_push(&begun, to);
             to = nodes[to].parent;
         }
     }
     while (begun.count)
-        write_edge(writer, 'B', thread, ns, begun.items[--begun.count]);
+        write_edge(writer, 'B', thread, ns, &nodes[begun.items[--begun.count]]);
 }
 
 /* A sample whose weight is no time is drawn as long as a period. */
@@ -232,10 +272,11 @@ static struct error *write_samples(struct writer *writer, const struct selection
     return NULL;
 }
 
-static void write_name(struct writer *writer, uint32_t thread, const char *kind, const char *name)
+static void write_name(struct writer *writer, uint32_t thread, uint32_t depth, const char *kind,
+                       const char *name)
 {
     AUTO_FREE char *text = quoted(name);
-    start_event(writer, 'M', thread);
+    start_event(writer, 'M', thread, depth);
     fprintf(writer->stream, ",\"name\":\"%s\",\"args\":{\"name\":%s}}", kind, text);
 }
 
@@ -249,9 +290,16 @@ static void write_names(struct writer *writer)
         if (!writer->has_events[i])
             continue;
         if (map_intern(&processes, thread->pid, i) == i)
-            write_name(writer, i, "process_name", thread->process_name);
+            write_name(writer, i, 0, "process_name", thread->process_name);
         if (map_intern(&threads, map_pair(thread->pid, thread->tid), i) == i)
-            write_name(writer, i, "thread_name", thread->name);
+            write_name(writer, i, 0, "thread_name", thread->name);
+    }
+    VECTOR_EACH(track, &writer->further) {
+        const struct profile_thread *thread = &writer->profile->threads.items[track->thread];
+        uint32_t depth = track->level * TRACK_DEPTH;
+        AUTO_FREE char *name =
+            xformat("%s %" PRIu32 ", from depth %" PRIu32, thread->name, thread->tid, depth);
+        write_name(writer, track->thread, depth, "thread_name", name);
     }
 }
 
@@ -284,6 +332,9 @@ static void writer_deinit(struct writer *writer)
     free(writer->members);
     labels_deinit(&writer->labels);
     free(writer->has_events);
+    vector_deinit(&writer->further);
+    map_deinit(&writer->tasks);
+    map_deinit(&writer->further_numbers);
 }
 
 struct error *export_chrome(FILE *stream, const struct export_source *source)

@@ -45,7 +45,8 @@ static const char *next_bracket(const char *at)
 }
 
 /* Cuts each outermost list of template arguments to `kept` columns and an ellipsis, and counts
- * them. A name that starts with a bracket is Rust's, and that one is no list. */
+ * them. A name that starts with a bracket is Rust's, and that one is no list; nor is one after a
+ * dot, as in Python's f.<locals>.g. */
 static char *cut_arguments(const char *text, size_t kept, size_t *list_count)
 {
     struct buffer cut = {0};
@@ -53,7 +54,7 @@ static char *cut_arguments(const char *text, size_t kept, size_t *list_count)
     size_t depth = 0;
     *list_count = 0;
     for (const char *at = text + (*text == '<'); *(at = next_bracket(at)); at++) {
-        if (*at == '<' && depth++ == 0)
+        if (*at == '<' && at[-1] != '.' && depth++ == 0)
             list = at + 1;
         if (*at != '>' || !depth || --depth || columns_in(list, at - list) <= kept + 1)
             continue;

@@ -105,7 +105,7 @@ char *diff_stack_text(const struct diff *diff, const struct diff_row *row, const
     const struct tree *tree = &diff->difference->tree;
     AUTO_VECTOR(const char *) names = {0};
     for (uint32_t node = row->subject; node != TREE_ROOT; node = tree->nodes.items[node].parent)
-        vector_push(&names, tree_label(tree, node)->name);
+        vector_push(&names, tree_label(tree, node)->title);
     struct buffer text = {0};
     while (names.count--) {
         buffer_bytes(&text, names.items[names.count], strlen(names.items[names.count]));

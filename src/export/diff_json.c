@@ -47,6 +47,7 @@ static void put_row(json_t *item, const struct diff *diff, const struct diff_row
         put_stack(item, &diff->difference->tree, row->subject);
     json_put(item, "name", json_string(label->name));
     json_put(item, "binary", label_is_function(label) ? json_string(label->binary) : json_null());
+    json_put_language(item, label->language);
     put_contrast(json_put_object(item, "own"), &row->costs->self);
     put_contrast(json_put_object(item, "total"), &row->costs->total);
     put_verdict(item, diff, row->verdict);

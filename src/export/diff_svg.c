@@ -49,7 +49,7 @@ static char *title_of(const void *context, uint32_t node)
     AUTO_FREE char *self = describe(diff, &costs_of(diff, node)->self);
     AUTO_FREE char *total = describe(diff, &costs_of(diff, node)->total);
     return xformat("%s (self: %s; total: %s%s%s)", label->name, self, total,
-                   *label->binary ? "; " : "", text_base_name(label->binary));
+                   *label->place ? "; " : "", label->place);
 }
 
 /* A caption is cut at the edge of the picture, so a long text takes several. */
@@ -79,6 +79,7 @@ struct error *diff_write_svg(FILE *stream, const struct diff *diff)
     add_captions(&flame, FLAME_PLAIN, reach);
     add_captions(&flame, diff->outcomes.fault || diff->verdict ? FLAME_WARNING : FLAME_BOLD,
                  verdict);
+    flame_caption(&flame, FLAME_PLAIN, diff_describe_folding(diff));
     for (size_t i = 0; i < diff->run_count; i++) {
         AUTO_FREE char *path = text_printable(diff->runs[i].path);
         VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/text.h"
+#include "analysis/phrase.h"
 #include "export/diff_words.h"
 #include "export/prose.h"
 #include "export/table.h"
@@ -18,15 +18,24 @@ static void write_runs(const struct prose *prose, const struct diff *diff)
         AUTO_FREE char *text = diff_describe_side(diff, side, true);
         prose_paragraph(prose, "", "", text);
     }
+    AUTO(string_pool_deinit) struct string_pool texts = {0};
+    AUTO_VECTOR(struct caveat) warnings = {0};
     for (size_t i = 0; i < diff->run_count; i++) {
-        const struct overview *overview = &diff->overviews[i];
-        VECTOR_EACH(caveat, &overview->caveats.all)
-            if (caveat->is_warning)
-                prose_format(prose, STYLE_WARNING, "! ", "%s: %s", diff->runs[i].path,
-                             caveat->text);
-        if (*overview->filtering)
-            prose_format(prose, "", "- ", "%s: %s", diff->runs[i].path, overview->filtering);
+        VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {
+            if (!caveat->is_warning && !prose->layout->shows_all_caveats)
+                continue;
+            AUTO_FREE char *text = xformat("%s: %s", diff->runs[i].path, caveat->text);
+            vector_push(&warnings, (struct caveat){caveat->kind, caveat->is_warning,
+                                                   phrase_keep(&texts, text), ""});
+        }
     }
+    prose_caveats(prose, warnings.items, warnings.count);
+    for (size_t i = 0; i < diff->run_count; i++)
+        if (*diff->overviews[i].filtering)
+            prose_format(prose, "", "- ", "%s: %s", diff->runs[i].path,
+                         diff->overviews[i].filtering);
+    if (*diff_describe_folding(diff))
+        prose_paragraph(prose, STYLE_FAINT, "", diff_describe_folding(diff));
 }
 
 static void write_whole(const struct prose *prose, const struct diff *diff)
@@ -79,7 +88,7 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
                               shows_net(diff) ? diff_ratio(shown->ratio) : (struct figure){""}},
                   .name = name,
                   .remark = remark,
-                  .binary = by_stack ? "" : text_base_name(label->binary),
+                  .binary = by_stack ? "" : label->place,
                   .style = styles[shown->change],
               });
 }
@@ -103,14 +112,15 @@ static void write_rows(const struct prose *prose, const struct diff *diff)
     if (!count)
         return;
     AUTO(table_deinit) struct table table = {0};
-    table_add(&table, (struct table_row){.figures = {{"Cost"},
-                                                     {"Old"},
-                                                     {"New"},
-                                                     {"Change"},
-                                                     shows_net(diff) ? (struct figure){"Net"}
-                                                                     : (struct figure){""}},
-                                         .name = by_stack ? "Stack" : "Function",
-                                         .binary = by_stack ? "" : "Binary"});
+    table_add(&table,
+              (struct table_row){
+                  .figures = {{"Cost"},
+                              {"Old"},
+                              {"New"},
+                              {"Change"},
+                              shows_net(diff) ? (struct figure){"Net"} : (struct figure){""}},
+                  .name = by_stack ? "Stack" : prose_subject_heading(diff->runs->selection),
+                  .binary = by_stack ? "" : prose_place_heading(diff->runs->selection)});
     for (size_t i = 0; i < MIN(count, diff->options.max_rows); i++)
         add_row(&table, diff, &diff->rows.items[i]);
     fputc('\n', prose->stream);

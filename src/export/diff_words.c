@@ -165,3 +165,11 @@ char *diff_describe_verdict(const struct diff *diff)
                    is_hidden ? "with the drift taken out, " : "", is_whole ? "the" : "a",
                    is_whole ? "whole" : subject_of(diff), threshold, fails ? "" : doubt);
 }
+
+const char *diff_describe_folding(const struct diff *diff)
+{
+    for (size_t i = 0; i < diff->run_count; i++)
+        if (*diff->overviews[i].folding)
+            return diff->overviews[i].folding;
+    return "";
+}

@@ -20,3 +20,6 @@ char *diff_describe_reach(const struct diff *diff);
 
 /* The verdict and its reason. Without a gate, only why the runs are not alike. */
 char *diff_describe_verdict(const struct diff *diff);
+
+/* Which frames are folded away, or "". It is not to be freed. */
+const char *diff_describe_folding(const struct diff *diff);

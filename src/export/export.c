@@ -17,10 +17,10 @@ static const struct export_format formats[] = {
     {"chrome", export_chrome, PROFILE_WITH_TIMELINE, .needs_timeline = true},
     {"firefox", export_firefox, PROFILE_WITH_TIMELINE},
     {"folded", export_folded},
-    {"html", export_html, .is_private = true},
+    {"html", export_html, .is_private = true, .frames = FRAMES_MIXED},
     {"pprof", export_pprof, .is_binary = true},
     {"speedscope", export_speedscope, PROFILE_WITH_TIMELINE},
-    {"svg", export_svg},
+    {"svg", export_svg, .frames = FRAMES_MIXED},
 };
 
 struct error *export_find_format(const char *name, const struct export_format **format)
@@ -62,7 +62,7 @@ struct error *export_check_path(const char *path)
 struct error *export_write(const struct export_format *format, const struct export_source *source,
                            const char *path)
 {
-    const struct profile *profile = source->selection->profile;
+    const struct profile *profile = selection_recorded(source->selection);
     const struct profile_metric *metric = selection_metric(source->selection);
     if (format->needs_timeline && metric_is_of_calls(metric) && !profile->timeline.count)
         return error_advise(
@@ -84,7 +84,7 @@ struct error *export_write(const struct export_format *format, const struct expo
 
 struct error *export_page(const char *profile_path, struct export_source source, FILE *stream)
 {
-    static const struct filter everything;
+    static const struct filter everything = {.frames = FRAMES_MIXED};
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
     redact_kernel_addresses(&profile);

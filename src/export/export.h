@@ -22,8 +22,9 @@ struct export_format {
     struct error *(*write)(FILE *stream, const struct export_source *source);
     enum profile_parts parts; /* that it shows */
     bool is_binary;
-    bool needs_timeline; /* to show anything of a trace */
-    bool is_private;     /* as a profile is, since it holds source text and code */
+    bool needs_timeline;      /* to show anything of a trace */
+    bool is_private;          /* as a profile is, since it holds source text and code */
+    enum frames_shown frames; /* unless the user chooses; another tool gets all */
 };
 
 extern const struct file_kind export_page_kind;

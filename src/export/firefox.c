@@ -18,6 +18,18 @@ static const char *const category_colors[LABEL_KINDS] = {
     [LABEL_TASK] = "grey", /* which makes it the default, and there must be one */
 };
 
+static const char *const language_colors[LANGUAGES] = {
+    [LANGUAGE_PYTHON] = "green", [LANGUAGE_JAVA] = "brown", [LANGUAGE_JAVASCRIPT] = "orange",
+    [LANGUAGE_RUBY] = "magenta", [LANGUAGE_PHP] = "purple", [LANGUAGE_PERL] = "lightblue",
+    [LANGUAGE_LUA] = "lightred",
+};
+
+/* Those of the languages follow those of the kinds. */
+static int64_t category_of(const struct label *label)
+{
+    return label->language ? LABEL_KINDS + label->language - 1 : label->kind;
+}
+
 /* A table is filled row by row, and written as a JSON array for each column. There can be many
  * millions of rows, so they do not go through Jansson. */
 #define FIREFOX_NULL INT64_MIN
@@ -26,6 +38,7 @@ struct firefox_column {
     const char *key;      /* NULL ends a list of columns */
     const char *constant; /* the JSON of every cell, or NULL; such columns come last */
     bool is_time;         /* cells are nanoseconds, and are written as milliseconds */
+    bool is_flag;         /* cells are written as true or false */
 };
 
 /* Set the columns, and zero the rest. */
@@ -57,6 +70,8 @@ static void write_cell(FILE *stream, const struct firefox_column *column, int64_
 {
     if (cell == FIREFOX_NULL)
         fputs("null", stream);
+    else if (column->is_flag)
+        fputs(cell ? "true" : "false", stream);
     else if (column->is_time)
         fprintf(stream, "%" PRIu64 ".%06" PRIu64, cell / MILLISECOND, cell % MILLISECOND);
     else
@@ -91,6 +106,7 @@ struct writer {
     struct string_pool strings;
     struct map indices; /* of the strings, by address: a long name may be needed for every call */
     uint64_t end_ns;
+    struct map libraries; /* their numbers, by binary; a source file is none */
 };
 
 /* The text must outlive the writer. */
@@ -199,18 +215,19 @@ static int64_t source_row(struct writer *writer, struct code *code, const char *
     return row;
 }
 
-/* Resources and libraries are numbered as the profile's binaries are. */
+/* A resource has the number of its library. The Profiler can leave out all but JavaScript, and so
+ * every language passes for that. */
 static int64_t function_row(struct writer *writer, struct code *code,
-                            const struct stack_place *place, int64_t binary)
+                            const struct stack_place *place, int64_t library)
 {
+    const struct label *label = stack_table_label(&writer->stacks, place);
     int64_t source = source_row(writer, code, place->file);
     uint32_t row =
         map_intern(&code->function_rows, map_pair(place->label, *place->file ? source + 1 : 0),
                    code->functions.length);
     if (row == code->functions.length)
-        FIREFOX_ROW(&code->functions,
-                    text_index(writer, stack_table_label(&writer->stacks, place)->name), binary,
-                    source);
+        FIREFOX_ROW(&code->functions, text_index(writer, label->title), library, source,
+                    label->language);
     return row;
 }
 
@@ -221,7 +238,8 @@ static int64_t symbol_row(struct writer *writer, struct code *code, const struct
     const struct stack_place *outermost = place - place->inline_depth;
     uint32_t row = map_intern(&code->symbol_rows, outermost->label, code->symbols.length);
     if (row == code->symbols.length)
-        FIREFOX_ROW(&code->symbols, frame->binary, (uint32_t)(frame->link_address - frame->offset),
+        FIREFOX_ROW(&code->symbols, map_get(&writer->libraries, frame->binary),
+                    (uint32_t)(frame->link_address - frame->offset),
                     text_index(writer, stack_table_label(&writer->stacks, outermost)->name));
     return row;
 }
@@ -242,19 +260,19 @@ static void write_frames(struct writer *writer, struct code *code)
     };
     struct firefox_table table = {columns};
     VECTOR_EACH(place, &writer->stacks.places) {
-        enum label_kind kind = stack_table_label(&writer->stacks, place)->kind;
-        if (place->frame == PROFILE_NO_FRAME) {
-            FIREFOX_ROW(&table, function_row(writer, code, place, -1), kind, FIREFOX_NULL, 0, -1,
-                        FIREFOX_NULL);
+        int64_t category = category_of(stack_table_label(&writer->stacks, place));
+        if (!stack_table_has_address(&writer->stacks, place)) {
+            FIREFOX_ROW(&table, function_row(writer, code, place, -1), category,
+                        place->line ?: FIREFOX_NULL, 0, -1, FIREFOX_NULL);
             continue;
         }
         const struct profile_frame *frame = &writer->profile->frames.items[place->frame];
-        FIREFOX_ROW(&table, function_row(writer, code, place, frame->binary), kind,
-                    place->line ?: FIREFOX_NULL, place->inline_depth,
-                    frame->link_address && frame->link_address <= INT32_MAX
-                        ? (int64_t)frame->link_address
-                        : -1,
-                    symbol_row(writer, code, place));
+        FIREFOX_ROW(
+            &table, function_row(writer, code, place, map_get(&writer->libraries, frame->binary)),
+            category, place->line ?: FIREFOX_NULL, place->inline_depth,
+            frame->link_address && frame->link_address <= INT32_MAX ? (int64_t)frame->link_address
+                                                                    : -1,
+            symbol_row(writer, code, place));
     }
     fputs(",\n\"frameTable\":{", writer->stream);
     firefox_table_finish(&table, writer->stream);
@@ -266,7 +284,7 @@ static void write_code(struct writer *writer)
         {"name"},
         {"resource"},
         {"source"},
-        {"isJS", "false"},
+        {"isJS", .is_flag = true},
         {"relevantForJS", "false"},
         {"lineNumber", "null"},
         {"columnNumber", "null"},
@@ -293,11 +311,15 @@ static void write_shared(struct writer *writer)
     static const struct firefox_column columns[] = {
         {"lib"}, {"name"}, {"host", "null"}, {"type", "1"} /* a library */, {0}};
     fputs(",\n\"shared\":{", writer->stream);
+    struct firefox_table resources = {columns};
+    VECTOR_EACH(binary, &writer->profile->binaries) {
+        if (binary_source_language(binary))
+            continue;
+        map_set(&writer->libraries, binary - writer->profile->binaries.items, resources.length);
+        FIREFOX_ROW(&resources, resources.length, text_index(writer, text_base_name(binary->path)));
+    }
     write_stacks(writer);
     write_code(writer);
-    struct firefox_table resources = {columns};
-    VECTOR_EACH(binary, &writer->profile->binaries)
-        FIREFOX_ROW(&resources, resources.length, text_index(writer, text_base_name(binary->path)));
     fputs(",\n\"resourceTable\":{", writer->stream);
     firefox_table_finish(&resources, writer->stream);
     json_auto_t *strings = json_array();
@@ -311,6 +333,8 @@ static void write_shared(struct writer *writer)
 static void push_libraries(json_t *libraries, const struct profile *profile)
 {
     VECTOR_EACH(binary, &profile->binaries) {
+        if (binary_source_language(binary))
+            continue;
         json_t *library = json_push_object(libraries);
         bool has_id = binary->kind == PROFILE_BINARY_ELF && *binary->build_id;
         json_put(library, "arch", json_text(profile->origin.machine));
@@ -340,12 +364,19 @@ static json_t *facts_json(const struct selection *selection)
     VECTOR_EACH(caveat, &overview.caveats.all)
         push_fact(entries, caveat->is_warning ? "Warning" : "Remark", caveat->text);
     push_fact(entries, "Filters", overview.filtering);
+    push_fact(entries, "Frames", overview.folding);
     return json_pack("[{ss so}]", "label", "backstay", "entries", entries);
 }
 
 static json_t *milliseconds(uint64_t ns)
 {
     return json_real((double)ns / MILLISECOND);
+}
+
+static void push_category(json_t *categories, const char *name, const char *color)
+{
+    json_push(categories,
+              json_pack("{ss ss s[s]}", "name", name, "color", color, "subcategories", "Other"));
 }
 
 static void put_meta(json_t *meta, const struct writer *writer, const struct selection *selection)
@@ -367,12 +398,14 @@ static void put_meta(json_t *meta, const struct writer *writer, const struct sel
     json_put(meta, "extra", facts_json(selection));
     /* Otherwise it would send the binaries' names to a symbol server. */
     json_put(meta, "symbolicated", json_true());
-    json_put(meta, "usesOnlyOneStackType", json_true());
+    json_put(meta, "usesOnlyOneStackType", json_boolean(!folding_applies(writer->profile)));
     json_put(meta, "sourceCodeIsNotOnSearchfox", json_true());
     json_t *categories = json_put_array(meta, "categories");
     for (enum label_kind kind = 0; kind < LABEL_KINDS; kind++)
-        json_push(categories, json_pack("{ss ss s[s]}", "name", label_kind_name(kind), "color",
-                                        category_colors[kind], "subcategories", "Other"));
+        push_category(categories, label_kind_name(kind), category_colors[kind]);
+    for (enum language each = LANGUAGE_NONE + 1; each < LANGUAGES; each++)
+        if (folding_applies(writer->profile))
+            push_category(categories, language_names[each].name, language_colors[each]);
 }
 
 struct error *export_firefox(FILE *stream, const struct export_source *source)
@@ -400,5 +433,6 @@ struct error *export_firefox(FILE *stream, const struct export_source *source)
     stack_table_deinit(&writer.stacks);
     string_pool_deinit(&writer.strings);
     map_deinit(&writer.indices);
+    map_deinit(&writer.libraries);
     return NULL;
 }

@@ -50,8 +50,8 @@ static void write_box(const struct picture *picture, uint32_t number, double x)
             y, width > 2 ? width - 0.5 : width, ROW_HEIGHT - 1,
             flame->color(flame->context, number));
     int room = (width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
-    if (room >= (int)MIN(columns_of(label->name), MIN_SHORTENED)) {
-        AUTO_FREE char *name = columns_shorten(label->name, room);
+    if (room >= (int)MIN(columns_of(label->title), MIN_SHORTENED)) {
+        AUTO_FREE char *name = columns_shorten(label->title, room);
         fprintf(stream, "<text x=\"%.2f\" y=\"%u\">", x + TEXT_INSET, y + TEXT_BASELINE);
         write_escaped(stream, name);
         fputs("</text>", stream);

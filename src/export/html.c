@@ -39,13 +39,38 @@ static json_t *overview_json(const struct selection *selection)
     return object;
 }
 
-/* Each is [name, kind, path, whether it is a state]; paths are numbers in the pool. */
-static json_t *labels_json(const struct labels *labels, struct string_pool *paths)
+/* By label, for those in a runtime's own code: the language that it runs. */
+static struct map find_runtimes(const struct page_stacks *stacks)
 {
+    const struct profile *profile = stacks->profile;
+    struct map languages = {0};
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct profile_binary *binary =
+            &profile->binaries.items[profile->functions.items[i].binary];
+        if (binary_is_runtime(binary) && stacks->function_labels[i] != PAGE_NONE)
+            map_set(&languages, stacks->function_labels[i], binary->language);
+    }
+    return languages;
+}
+
+/* Each is [name, kind, path, whether it is a state]; paths are numbers in the pool. One of a
+ * language or its runtime goes on with [language, whether it is the runtime's, title, place]. */
+static json_t *labels_json(const struct page_stacks *stacks, struct string_pool *paths)
+{
+    AUTO(map_deinit) struct map runtimes = find_runtimes(stacks);
     json_t *array = json_array();
-    VECTOR_EACH(label, &labels->all)
-        json_push(array, json_pack("[ssib]", label->name, label_kind_name(label->kind),
-                                   (int)string_pool_number(paths, label->binary), label->is_state));
+    VECTOR_EACH(label, &stacks->labels.all) {
+        json_t *item = json_pack("[ssib]", label->name, label_kind_name(label->kind),
+                                 (int)string_pool_number(paths, label->binary), label->is_state);
+        json_push(array, item);
+        uint32_t runs = map_get(&runtimes, label - stacks->labels.all.items);
+        if (!label->language && runs == MAP_ABSENT)
+            continue;
+        json_push(item, json_string(language_names[label->language ?: runs].name));
+        json_push(item, json_boolean(!label->language));
+        json_push(item, json_string(label->title));
+        json_push(item, json_string(label->place));
+    }
     return array;
 }
 
@@ -178,8 +203,15 @@ static void write_numbers(FILE *stream, const struct page_stacks *stacks, struct
 
 struct error *export_html(FILE *stream, const struct export_source *source)
 {
+    /* The page folds frames by itself, but could not go on to cut or group the stacks. */
+    const struct filter *filter = source->selection->filter;
+    bool can_fold = !filter->cuts_callers && filter->grouping == GROUP_BY_FUNCTION;
+    AUTO(selection_deinit) struct selection unfolded = {0};
+    if (can_fold)
+        selection_init_unfolded(&unfolded, source->selection);
+    const struct selection *held = can_fold ? &unfolded : source->selection;
     AUTO(page_stacks_deinit) struct page_stacks stacks;
-    page_stacks_init(&stacks, source);
+    page_stacks_init(&stacks, held->profile, source->shows_tasks);
     AUTO(string_pool_deinit) struct string_pool paths = {0};
 
     fprintf(stream, "%s{", page_before_data);
@@ -187,9 +219,12 @@ struct error *export_html(FILE *stream, const struct export_source *source)
     write_member(stream, "metrics", metrics_json(&stacks, source->selection));
     write_member(stream, "has_call_sites", json_boolean(stacks.profile->origin.has_call_sites));
     write_member(stream, "first_metric", json_integer(source->selection->metric));
-    write_member(stream, "code", page_code_json(&stacks, source));
+    write_member(stream, "first_frames",
+                 json_string(can_fold ? frames_shown_names[source->selection->frames] : ""));
+    write_member(stream, "folds_inlines", json_boolean(can_fold && filter->folds_inlines));
+    write_member(stream, "code", page_code_json(&stacks, held, source));
     write_member(stream, "threads", threads_json(&stacks));
-    write_member(stream, "labels", labels_json(&stacks.labels, &paths));
+    write_member(stream, "labels", labels_json(&stacks, &paths));
     write_member(stream, "paths", paths_json(&paths));
     fprintf(stream, "}%s", page_after_data);
     return NULL;

@@ -28,6 +28,12 @@ void json_put_ratio(json_t *object, const char *key, double ratio)
     json_put(object, key, ratio ? json_real(ratio) : json_null());
 }
 
+void json_put_language(json_t *object, enum language language)
+{
+    if (language)
+        json_put(object, "language", json_string(language_names[language].name));
+}
+
 json_t *json_text(const char *text)
 {
     AUTO_FREE char *printable = text_printable(text);
@@ -157,6 +163,14 @@ static void put_selection(json_t *object, const struct overview *overview)
         VECTOR_EACH(pattern, &selection->filter->patterns[kind])
             json_push(patterns, json_text(*pattern));
     }
+    const struct filter *filter = selection->filter;
+    json_put_count(object, "from_ns", filter->from_ns);
+    json_put(object, "until_ns", filter->until_ns ? json_integer(filter->until_ns) : json_null());
+    json_put(object, "hides_idle", json_boolean(filter->hides_idle));
+    json_put(object, "frames", json_string(frames_shown_names[selection->frames]));
+    json_put(object, "cuts_callers", json_boolean(filter->cuts_callers));
+    json_put(object, "folds_inlines", json_boolean(filter->folds_inlines));
+    json_put(object, "by", json_string(grouping_names[filter->grouping]));
 }
 
 static void push_breaks(json_t *breaks, const struct profile *profile, const struct trust *trust)
@@ -205,7 +219,7 @@ static void push_caveats(json_t *array, const struct caveats *caveats)
 
 static void put_trust(json_t *object, const struct overview *overview)
 {
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     const struct trust *trust = &overview->trust;
     json_put_count(object, "samples", trust->samples);
     json_put_count(object, "weight", trust->weight);
@@ -244,7 +258,7 @@ static void push_threads(json_t *threads, const struct selection *selection)
 
 void json_put_overview(json_t *document, const struct overview *overview)
 {
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     put_recording(json_put_object(document, "recording"), profile);
     json_put(document, "tracing",
              profile->tracing.hooks ? tracing_json(&profile->tracing) : json_null());

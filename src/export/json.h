@@ -15,6 +15,9 @@ void json_push(json_t *array, json_t *value);
 
 void json_put_count(json_t *object, const char *key, uint64_t count);
 
+/* Adds the member "language", unless there is none. */
+void json_put_language(json_t *object, enum language language);
+
 /* A ratio of 0 is unknown, and is written as null. */
 void json_put_ratio(json_t *object, const char *key, double ratio);
 

@@ -40,7 +40,7 @@ static void describe_count(char **text, const struct profile_metric *metric, uin
 
 static void describe_calls(char **text, const struct overview *overview)
 {
-    const char *hooks = overview->selection->profile->tracing.hooks;
+    const char *hooks = selection_recorded(overview->selection)->tracing.hooks;
     uint64_t count = overview->trust.weight;
     APPEND(text, "%s call%s", figure_count(count).text, plural(count));
     if (hooks && *hooks)
@@ -49,7 +49,7 @@ static void describe_calls(char **text, const struct overview *overview)
 
 static void describe_samples(char **text, const struct overview *overview)
 {
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     uint64_t count = overview->trust.taken, period_ns = profile->origin.period_ns;
     bool counts_periods = selection_metric(overview->selection)->quantity == QUANTITY_CPU_PERIODS;
     if (counts_periods && profile->origin.is_tick_bound) {
@@ -65,7 +65,7 @@ static void describe_samples(char **text, const struct overview *overview)
 
 static void describe_recording(char **text, const struct overview *overview)
 {
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     const struct profile_metric *metric = selection_metric(overview->selection);
     if (metric_is_of_calls(metric))
         describe_calls(text, overview);
@@ -91,7 +91,7 @@ static void describe_recording(char **text, const struct overview *overview)
 static void describe_totals(char **text, const struct overview *overview)
 {
     enum { MOST_LISTED = 32 };
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     size_t count = profile->metrics.count;
     const struct profile_metric *metric = selection_metric(overview->selection);
     bool is_told = metric->quantity == QUANTITY_CPU_PERIODS || metric->method == METHOD_EXACT;
@@ -111,7 +111,7 @@ static void describe_totals(char **text, const struct overview *overview)
 static void describe_wholeness(char **text, const struct overview *overview)
 {
     const struct trust *trust = &overview->trust;
-    const struct profile *profile = overview->selection->profile;
+    const struct profile *profile = selection_recorded(overview->selection);
     struct figure share = figure_percent(trust->whole_weight, trust->weight);
     if (!trust->weight)
         return;
@@ -128,23 +128,35 @@ static void describe_wholeness(char **text, const struct overview *overview)
                profile->tracing.hooks ? "traced " : "");
 }
 
+static void describe_filters(char **text, const struct filter *filter)
+{
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        const char *what =
+            kind == FILTER_FUNCTION && filter->cuts_callers ? "callees of" : filter_kind_name(kind);
+        VECTOR_EACH(pattern, &filter->patterns[kind]) {
+            if (pattern == filter->patterns[kind].items)
+                phrase_add(text, ", ", "%s '%s'", what, *pattern);
+            else
+                APPEND(text, " or '%s'", *pattern);
+        }
+    }
+    if (filter_has_range(filter))
+        phrase_add(text, ", ", "from %s to %s",
+                   filter->from_ns ? figure_duration(filter->from_ns).text : "the start",
+                   filter->until_ns ? figure_duration(filter->until_ns).text : "the end");
+    if (filter->hides_idle)
+        phrase_add(text, ", ", "not idle");
+}
+
 static void describe_filtering(char **text, const struct overview *overview)
 {
     const struct selection *selection = overview->selection;
-    bool is_first = true;
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
-        VECTOR_EACH(pattern, &selection->filter->patterns[kind]) {
-            if (is_first)
-                APPEND(text, "Showing %s of the %s:",
-                       figure_percent(overview->weight, selection->metric_weight).text,
-                       overview->noun);
-            if (pattern == selection->filter->patterns[kind].items)
-                APPEND(text, "%s %s '%s'", is_first ? "" : ",", filter_kind_name(kind), *pattern);
-            else
-                APPEND(text, " or '%s'", *pattern);
-            is_first = false;
-        }
-    }
+    AUTO_FREE char *filters = NULL;
+    describe_filters(&filters, selection->filter);
+    if (filters)
+        APPEND(text, "Showing %s of the %s: %s",
+               figure_percent(overview->weight, selection->metric_weight).text, overview->noun,
+               filters);
 }
 
 static char *text_of(void (*describe)(char **, const struct overview *),
@@ -157,7 +169,7 @@ static char *text_of(void (*describe)(char **, const struct overview *),
 
 void overview_init(struct overview *overview, const struct selection *selection)
 {
-    const struct profile *profile = selection->profile;
+    const struct profile *profile = selection_recorded(selection);
     const struct profile_metric *metric = selection_metric(selection);
     *overview = (struct overview){
         .selection = selection,
@@ -167,6 +179,7 @@ void overview_init(struct overview *overview, const struct selection *selection)
                                                                : metric_unit_names[metric->unit]),
         .metric = text_printable(metric->name),
         .width_note = "",
+        .folding = frames_shown_note(selection->frames),
     };
     overview->noun = metric->quantity == QUANTITY_WALL_TIME ? "wall time" : overview->metric;
     if (metric_is_of_calls(metric))
@@ -174,8 +187,8 @@ void overview_init(struct overview *overview, const struct selection *selection)
                                    ? "A box is as wide as its time, with its callees"
                                    : "A box is as wide as its calls and all below them";
     trust_init_for(&overview->trust, profile, selection->metric);
-    caveats_init(&overview->caveats, profile, &overview->trust);
-    VECTOR_EACH(sample, &profile->samples)
+    caveats_init(&overview->caveats, profile, &overview->trust, selection->frames);
+    VECTOR_EACH(sample, &selection->profile->samples)
         overview->weight += selection_keeps(selection, sample) ? sample->weight : 0;
     overview->recording = text_of(describe_recording, overview);
     overview->totals = text_of(describe_totals, overview);

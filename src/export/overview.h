@@ -20,6 +20,7 @@ struct overview {
     char *totals;    /* of each metric of a recording; "" if it has only `samples` */
     char *wholeness; /* such as "99.2% of the stacks are whole"; "" if there is nothing to say */
     char *filtering; /* such as "Showing 12.0% of the samples: thread 'io'"; "" without filters */
+    const char *folding; /* which frames are folded away, or "" */
 };
 
 /* The selection must outlive the overview. */

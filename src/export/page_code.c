@@ -191,11 +191,11 @@ static bool has_room(const struct packer *packer)
            packer->rows < MAX_ROWS && packer->written < MAX_WRITTEN;
 }
 
-json_t *page_code_json(struct page_stacks *stacks, const struct export_source *source)
+json_t *page_code_json(struct page_stacks *stacks, const struct selection *held,
+                       const struct export_source *source)
 {
     json_t *code = json_object();
-    struct selection every_metric =
-        selection_with_metric(source->selection, OCCURRENCES_EVERY_METRIC);
+    struct selection every_metric = selection_with_metric(held, OCCURRENCES_EVERY_METRIC);
     struct packer packer = {
         .stacks = stacks,
         .annotator = annotator_open(&every_metric, &source->originals, !source->omits_source),

@@ -2,8 +2,11 @@
  * part of it: the page works them out for whatever is selected. web/listing.js reads it. */
 #pragma once
 
+#include "export/export.h"
 #include "export/json.h"
 #include "export/page_stacks.h"
 
-/* The caller owns the result. */
-json_t *page_code_json(struct page_stacks *stacks, const struct export_source *source);
+/* The stacks are those of `held`. What matters most is judged by the source's, with which the page
+ * opens. The caller owns the result. */
+json_t *page_code_json(struct page_stacks *stacks, const struct selection *held,
+                       const struct export_source *source);

@@ -120,16 +120,16 @@ static void bound_samples(struct page_metric *metric)
     }
 }
 
-static void add_samples(struct page_stacks *stacks, const struct export_source *source)
+static void add_samples(struct page_stacks *stacks, bool shows_tasks)
 {
     const struct profile *profile = stacks->profile;
     struct builder builder = {
         .stacks = stacks,
-        .shows_tasks = source->shows_tasks,
+        .shows_tasks = shows_tasks,
         .under_root = xcalloc(profile->nodes.count, sizeof(uint32_t)),
     };
     VECTOR_EACH(sample, &profile->samples)
-        if (sample->weight && selection_admits(source->selection, sample->thread, sample->node))
+        if (sample->weight)
             vector_push(&stacks->metrics.items[sample->metric].samples,
                         (struct page_sample){sample->time_ns / MICROSECOND, sample->weight,
                                              add_stack(&builder, sample), sample->thread});
@@ -140,9 +140,8 @@ static void add_samples(struct page_stacks *stacks, const struct export_source *
     vector_deinit(&builder.missing);
 }
 
-void page_stacks_init(struct page_stacks *stacks, const struct export_source *source)
+void page_stacks_init(struct page_stacks *stacks, const struct profile *profile, bool shows_tasks)
 {
-    const struct profile *profile = source->selection->profile;
     *stacks = (struct page_stacks){
         .profile = profile,
         .frame_numbers = xcalloc(profile->frames.count, sizeof(uint32_t)),
@@ -153,7 +152,7 @@ void page_stacks_init(struct page_stacks *stacks, const struct export_source *so
     add_node(stacks, (struct page_node){0});
     for (size_t i = 0; i < profile->metrics.count; i++)
         vector_push(&stacks->metrics, (struct page_metric){.tick_us = 1});
-    add_samples(stacks, source);
+    add_samples(stacks, shows_tasks);
     VECTOR_EACH(metric, &stacks->metrics)
         bound_samples(metric);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/labels.h"
-#include "export/export.h"
 
 #define PAGE_NONE 0 /* the root among the nodes, and its frame among the frames */
 
@@ -40,7 +39,7 @@ struct page_stacks {
     uint32_t *function_labels;          /* likewise by function */
 };
 
-/* Takes the samples of every metric that pass the source's filters. */
-void page_stacks_init(struct page_stacks *stacks, const struct export_source *source);
+/* Takes the samples of every metric. */
+void page_stacks_init(struct page_stacks *stacks, const struct profile *profile, bool shows_tasks);
 
 void page_stacks_deinit(struct page_stacks *stacks);

@@ -2,6 +2,7 @@
  * each item is packed at once, as a profile of its own. */
 #include "export/pprof.h"
 
+#include <ctype.h>
 #include <libdeflate.h>
 
 #include "analysis/bounds.h"
@@ -67,11 +68,15 @@ static int64_t kept_text_index(struct writer *writer, const char *text)
     return map_get(&writer->kept_texts, (uintptr_t)text);
 }
 
+/* Pyroscope refuses a name with `-`, and joins names with `:`. */
 static Pprof__Type put_type(struct writer *writer, const char *name, enum metric_unit unit,
                             struct column column)
 {
     Pprof__Type type = PPROF__TYPE__INIT, *item = &type;
-    type.name = text_index(writer, name);
+    AUTO_FREE char *plain = xstrdup(name);
+    for (char *at = plain; *at; at++)
+        *at = isalnum((uint8_t)*at) ? *at : '_';
+    type.name = text_index(writer, plain);
     type.unit = text_index(writer, metric_unit_names[unit]);
     PUT(writer, .n_sample_types = 1, .sample_types = &item);
     vector_push(&writer->columns, column);
@@ -123,6 +128,7 @@ static void put_overview(struct writer *writer)
     VECTOR_EACH(caveat, &overview.caveats.all)
         put_comment(writer, caveat->text);
     put_comment(writer, overview.filtering);
+    put_comment(writer, overview.folding);
 }
 
 static void put_sample(struct writer *writer, uint32_t leaf, const struct profile_thread *thread,
@@ -166,8 +172,7 @@ static void group_samples(struct writer *writer)
     AUTO(map_deinit) struct map numbers = {0};
     writer->earlier = xcalloc(writer->profile->samples.count, sizeof *writer->earlier);
     for (uint32_t i = 0; i < writer->profile->samples.count; i++) {
-        if (!samples[i].weight ||
-            !selection_admits(writer->selection, samples[i].thread, samples[i].node))
+        if (!samples[i].weight)
             continue;
         uint32_t entry = stack_table_add(&writer->stacks, &samples[i]);
         uint32_t number =
@@ -247,7 +252,7 @@ static void put_program(struct writer *writer)
 }
 
 /* The system name stays empty. If it equals the name, pprof strips template arguments from both,
- * and so takes several functions for one. */
+ * and so takes several functions for one. It does that with equal names in different files too. */
 static Pprof__Line line_of(struct writer *writer, const struct stack_place *place)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT, *item = &function;
@@ -255,7 +260,7 @@ static Pprof__Line line_of(struct writer *writer, const struct stack_place *plac
     function.file = kept_text_index(writer, place->file);
     function.id = map_intern(&writer->function_ids, map_pair(place->label, function.file), fresh);
     if (function.id == fresh) {
-        function.name = text_index(writer, stack_table_label(&writer->stacks, place)->name);
+        function.name = text_index(writer, stack_table_label(&writer->stacks, place)->title);
         PUT(writer, .n_functions = 1, .functions = &item);
     }
     Pprof__Line line = PPROF__LINE__INIT;
@@ -270,12 +275,13 @@ static void put_location(struct writer *writer, const struct stack_place *outerm
     Pprof__Location location = PPROF__LOCATION__INIT, *item = &location;
     location.id = outermost - writer->stacks.places.items + 1;
     location.n_lines = 1;
-    if (outermost->frame != PROFILE_NO_FRAME) {
+    if (stack_table_has_address(&writer->stacks, outermost)) {
         const struct profile_frame *frame = &writer->profile->frames.items[outermost->frame];
         location.mapping_id = mapping_id(writer, frame->binary);
         location.address = frame->link_address;
-        location.n_lines = frame->line_count;
     }
+    if (outermost->frame != PROFILE_NO_FRAME)
+        location.n_lines = writer->profile->frames.items[outermost->frame].line_count;
     AUTO_FREE Pprof__Line *lines = xcalloc(location.n_lines, sizeof *lines);
     AUTO_FREE Pprof__Line **listed = xcalloc(location.n_lines, sizeof(Pprof__Line *));
     for (size_t i = 0; i < location.n_lines; i++) {

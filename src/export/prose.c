@@ -1,10 +1,11 @@
 #include "export/prose.h"
 
+#include "analysis/figures.h"
 #include "base/text.h"
 #include "export/columns.h"
 #include "export/table.h"
 
-enum { MAX_PROSE_COLUMNS = 100 };
+enum { MAX_PROSE_COLUMNS = 100, MAX_CAVEAT_LINES = 3 };
 
 static void set_style(const struct prose *prose, const char *style)
 {
@@ -43,6 +44,93 @@ void prose_line(const struct prose *prose, const char *style, const char *lead, 
     fputc('\n', prose->stream);
 }
 
+static const char *style_of(const struct caveat *caveat)
+{
+    return caveat->is_warning ? STYLE_WARNING : "";
+}
+
+static const char *mark_of(const struct caveat *caveat)
+{
+    return caveat->is_warning ? "! " : "- ";
+}
+
+static void write_in_full(const struct prose *prose, const struct caveat *caveats, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct caveat *caveat = &caveats[i];
+        prose_paragraph(prose, style_of(caveat), mark_of(caveat), caveat->text);
+        for (const char *const *place = caveat->places; *place; place++)
+            prose_line(prose, "", "  ", *place);
+        if (caveat->is_warning && *caveat->remedy)
+            prose_paragraph(prose, "", "  ", caveat->remedy);
+    }
+}
+
+static bool fits_in_full(const struct prose *prose, const struct caveat *caveats, size_t count)
+{
+    if (count > MAX_CAVEAT_LINES)
+        return false;
+    AUTO_FREE char *text = NULL;
+    size_t size = 0, lines = 0;
+    FILE *trial = memory_check(open_memstream(&text, &size));
+    write_in_full(&(struct prose){trial, prose->layout}, caveats, count);
+    fclose(trial);
+    for (size_t i = 0; i < size; i++)
+        lines += text[i] == '\n';
+    return lines <= MAX_CAVEAT_LINES;
+}
+
+/* A caveat says first what matters most, so it is its end that gives way. */
+static void write_in_one_line(const struct prose *prose, const struct caveat *caveat)
+{
+    size_t room = prose->layout->width ? prose->layout->width - strlen(mark_of(caveat)) : SIZE_MAX;
+    bool is_cut = columns_of(caveat->text) > room;
+    size_t size = is_cut ? columns_size(caveat->text, room - 1) : strlen(caveat->text);
+    AUTO_FREE char *text = xformat("%.*s%s", (int)size, caveat->text, is_cut ? "…" : "");
+    prose_line(prose, style_of(caveat), mark_of(caveat), text);
+}
+
+static void write_in_brief(const struct prose *prose, const struct caveat *caveats, size_t count)
+{
+    size_t shown = 0, hidden_warnings = 0;
+    for (size_t turn = 0; turn < 2 * count; turn++) { /* the warnings, and then the others */
+        const struct caveat *caveat = &caveats[turn % count];
+        if (caveat->is_warning != (turn < count))
+            continue;
+        if (shown == MAX_CAVEAT_LINES - 1) {
+            hidden_warnings += caveat->is_warning;
+        } else {
+            write_in_one_line(prose, caveat);
+            shown++;
+        }
+    }
+    AUTO_FREE char *more = xformat("And %s more: see --caveats.", figure_count(count - shown).text);
+    prose_line(prose, hidden_warnings ? STYLE_WARNING : STYLE_FAINT, hidden_warnings ? "! " : "  ",
+               count > shown ? more : "For the details, see --caveats.");
+}
+
+void prose_caveats(const struct prose *prose, const struct caveat *caveats, size_t count)
+{
+    if (prose->layout->shows_all_caveats || fits_in_full(prose, caveats, count))
+        write_in_full(prose, caveats, count);
+    else
+        write_in_brief(prose, caveats, count);
+}
+
+const char *prose_subject_heading(const struct selection *selection)
+{
+    static const char *const headings[GROUPINGS] = {
+        [GROUP_BY_FUNCTION] = "Function", [GROUP_BY_LINE] = "Line", [GROUP_BY_BINARY] = "Binary"};
+    return headings[selection->filter->grouping];
+}
+
+const char *prose_place_heading(const struct selection *selection)
+{
+    if (selection->filter->grouping == GROUP_BY_BINARY)
+        return "";
+    return folding_applies(selection->profile) ? "File" : "Binary";
+}
+
 void prose_overview(const struct prose *prose, const struct overview *overview)
 {
     prose_line(prose, STYLE_BOLD, "", overview->command);
@@ -56,21 +144,14 @@ void prose_overview(const struct prose *prose, const struct overview *overview)
                     overview->selection->profile->is_finished;
     if (*overview->wholeness)
         prose_paragraph(prose, is_whole ? STYLE_GOOD : "", "", overview->wholeness);
-    bool is_first = true;
-    VECTOR_EACH(caveat, &overview->caveats.all) {
-        if (caveat->is_headline)
-            continue;
-        fputs(is_first ? "\n" : "", prose->stream);
-        is_first = false;
-        prose_paragraph(prose, caveat->is_warning ? STYLE_WARNING : "",
-                        caveat->is_warning ? "! " : "- ", caveat->text);
-        for (const char *const *place = caveat->places; *place; place++)
-            prose_line(prose, "", "  ", *place);
-        if (caveat->is_warning && *caveat->remedy)
-            prose_paragraph(prose, "", "  ", caveat->remedy);
-    }
-    if (*overview->filtering) {
-        fputc('\n', prose->stream);
+    AUTO_VECTOR(struct caveat) others = {0};
+    vector_append(&others, &overview->caveats.all);
+    vector_keep_if(caveat, &others, !caveat->is_headline);
+    fputs(others.count ? "\n" : "", prose->stream);
+    prose_caveats(prose, others.items, others.count);
+    fputs(*overview->filtering || *overview->folding ? "\n" : "", prose->stream);
+    if (*overview->filtering)
         prose_paragraph(prose, "", "", overview->filtering);
-    }
+    if (*overview->folding)
+        prose_paragraph(prose, STYLE_FAINT, "", overview->folding);
 }

@@ -20,5 +20,12 @@ void prose_format(const struct prose *prose, const char *style, const char *lead
 /* Shortens the text to one line. */
 void prose_line(const struct prose *prose, const char *style, const char *lead, const char *text);
 
-/* What was recorded, its caveats, and the filters. */
+/* In three lines at most, unless the layout asks for all. */
+void prose_caveats(const struct prose *prose, const struct caveat *caveats, size_t count);
+
+/* For a table's column of names, and for that of their binaries or files. */
+const char *prose_subject_heading(const struct selection *selection);
+const char *prose_place_heading(const struct selection *selection);
+
+/* What was recorded, its caveats, the filters, and what is folded away. */
 void prose_overview(const struct prose *prose, const struct overview *overview);

@@ -14,7 +14,7 @@ const char *const report_view_names[REPORT_VIEWS] = {
 static bool *named_functions(struct labels *labels, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    const bool *matches = selection->matches[FILTER_FUNCTION];
+    const bool *matches = selection_named(selection);
     if (!matches)
         return NULL;
     bool *named = xcalloc(labels->all.count + profile->functions.count, sizeof *named);

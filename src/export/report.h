@@ -91,6 +91,7 @@ uint64_t report_site_text_size(const struct report_site *site);
 struct report_layout {
     unsigned width; /* in columns; 0 never shortens a name */
     bool has_color;
+    bool shows_all_caveats; /* otherwise they take three lines at most */
 };
 
 /* These fail, and write nothing, if the output would be too large. */

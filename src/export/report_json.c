@@ -10,6 +10,7 @@ static void put_label(json_t *item, const struct label *label, bool is_inlined)
     json_put(item, "name", json_string(label->name));
     json_put(item, "kind", json_string(label_kind_name(label->kind)));
     json_put(item, "binary", label_is_function(label) ? json_string(label->binary) : json_null());
+    json_put_language(item, label->language);
     json_put(item, "is_inlined", json_boolean(is_inlined));
 }
 

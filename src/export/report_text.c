@@ -4,7 +4,6 @@
 #include "analysis/bounds.h"
 #include "analysis/phrase.h"
 #include "base/buffer.h"
-#include "base/text.h"
 #include "export/prose.h"
 #include "export/table.h"
 
@@ -120,7 +119,7 @@ static struct table_row label_row(const struct label *label, bool is_inlined, bo
     return (struct table_row){
         .name = label->name,
         .remark = remarks[is_inlined][is_recursive],
-        .binary = text_base_name(label->binary),
+        .binary = label->place,
         .style = label->kind == LABEL_BROKEN ? STYLE_WARNING : "",
     };
 }
@@ -331,7 +330,8 @@ static void write_flat(const struct page *page)
     const struct report *report = page->report;
     bool by_self = report->options.order == FLAT_BY_SELF;
     AUTO(table_deinit) struct table table = {0};
-    add_heading(&table, report, REPORT_FLAT, "Function", "Binary");
+    add_heading(&table, report, REPORT_FLAT, prose_subject_heading(report->overview.selection),
+                prose_place_heading(report->overview.selection));
     uint64_t hidden = 0, hidden_self = 0;
     VECTOR_EACH(function, &report->flat.rows) {
         uint64_t weight = by_self ? function->self : function->total;
@@ -378,17 +378,23 @@ static void write_sites(const struct page *page)
 static void write_tree(const struct page *page, const struct report_tree *tree)
 {
     static const struct {
-        const char *name, *places[2]; /* without call sites, and with them */
+        const char *others, *sites;
     } headings[REPORT_VIEWS] = {
-        [REPORT_FLAT] = {"Process and thread"},
-        [REPORT_TOP_DOWN] = {"Function and callees", {"Binary", "Called at"}},
-        [REPORT_CALLERS] = {"Function and callers", {"Binary", "Calls at"}},
+        [REPORT_TOP_DOWN] = {"callees", "Called at"},
+        [REPORT_CALLERS] = {"callers", "Calls at"},
     };
     const struct report *report = page->report;
     enum report_view view = report->options.view;
+    bool has_sites = report->overview.selection->profile->origin.has_call_sites;
+    AUTO_FREE char *name =
+        view == REPORT_FLAT
+            ? xstrdup("Process and thread")
+            : xformat("%s and %s", prose_subject_heading(report->overview.selection),
+                      headings[view].others);
     AUTO(table_deinit) struct table table = {0};
-    add_heading(&table, report, tree_view(report), headings[view].name,
-                headings[view].places[report->overview.selection->profile->origin.has_call_sites]);
+    add_heading(&table, report, tree_view(report), name,
+                has_sites || view == REPORT_FLAT ? headings[view].sites
+                                                 : prose_place_heading(report->overview.selection));
     add_tree_rows(tree, &table);
     AUTO_FREE char *footnote =
         xformat("A row with no branch mark %s the one above it. Rows under %g%% are left out: see "

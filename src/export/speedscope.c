@@ -239,7 +239,7 @@ static void write_frames(const struct writer *writer)
     VECTOR_EACH(place, &writer->stacks.places) {
         const struct label *label = stack_table_label(&writer->stacks, place);
         json_t *frame = json_push_object(frames);
-        json_put(frame, "name", json_string(label->name));
+        json_put(frame, "name", json_string(label->title));
         if (*place->file || *label->binary)
             json_put(frame, "file", json_text(*place->file ? place->file : label->binary));
         if (*place->file && place->line)

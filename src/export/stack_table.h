@@ -45,4 +45,11 @@ static inline const struct label *stack_table_label(const struct stack_table *ta
     return &table->labels.all.items[place->label];
 }
 
+/* Markers have none, and nor have a language's frames. */
+static inline bool stack_table_has_address(const struct stack_table *table,
+                                           const struct stack_place *place)
+{
+    return place->frame != PROFILE_NO_FRAME && !stack_table_label(table, place)->language;
+}
+
 void stack_table_deinit(struct stack_table *table);

@@ -3,7 +3,6 @@
 #include "analysis/figures.h"
 #include "analysis/top_down.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "export/flame.h"
 #include "export/formats.h"
 #include "export/overview.h"
@@ -24,10 +23,21 @@ static uint32_t color_of(const void *context, uint32_t node)
         [LABEL_BROKEN] = {{232, 122, 150}, {232, 122, 150}},
         [LABEL_TASK] = {{208, 212, 218}, {208, 212, 218}},
     };
+    /* Their hues are those of the page. */
+    static const struct palette of_languages[LANGUAGES] = {
+        [LANGUAGE_PYTHON] = {{122, 204, 150}, {158, 222, 160}},
+        [LANGUAGE_JAVA] = {{96, 206, 196}, {140, 224, 204}},
+        [LANGUAGE_JAVASCRIPT] = {{178, 206, 92}, {206, 222, 116}},
+        [LANGUAGE_RUBY] = {{226, 150, 216}, {238, 176, 220}},
+        [LANGUAGE_PHP] = {{170, 166, 244}, {190, 190, 250}},
+        [LANGUAGE_PERL] = {{88, 204, 230}, {130, 220, 236}},
+        [LANGUAGE_LUA] = {{200, 156, 238}, {214, 180, 244}},
+    };
     const struct picture *picture = context;
     const struct label *label = tree_label(picture->tree, node);
     bool is_inlined = tree_is_inlined(&picture->tree->nodes.items[node]);
-    const struct palette *palette = &palettes[label->kind];
+    const struct palette *palette =
+        label->language ? &of_languages[label->language] : &palettes[label->kind];
     int mix = hash_text(label->name) >> 56;
     uint32_t color = 0;
     for (size_t i = 0; i < COUNT_OF(palette->from); i++) {
@@ -53,9 +63,10 @@ static char *title_of(const void *context, uint32_t number)
     const struct tree_node *node = &picture->tree->nodes.items[number];
     const struct label *label = tree_label(picture->tree, number);
     AUTO_FREE char *weight = describe_weight(picture->overview, node);
-    return xformat("%s%s (%s, %s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "",
+    return xformat("%s%s (%s, %s%s%s%s%s)", label->name, tree_is_inlined(node) ? ", inlined" : "",
                    weight, figure_percent(node->total, picture->overview->weight).text,
-                   *label->binary ? ", " : "", text_base_name(label->binary));
+                   label->language ? ", " : "", language_names[label->language].name,
+                   *label->place ? ", " : "", label->place);
 }
 
 struct error *export_svg(FILE *stream, const struct export_source *source)
@@ -77,6 +88,7 @@ struct error *export_svg(FILE *stream, const struct export_source *source)
         if (caveat->is_warning)
             flame_caption(&flame, FLAME_WARNING, caveat->text);
     flame_caption(&flame, FLAME_PLAIN, overview.filtering);
+    flame_caption(&flame, FLAME_PLAIN, overview.folding);
     flame_caption(&flame, FLAME_PLAIN, overview.width_note);
     TRY(bounds_check_output(source->selection->profile, flame_size(&flame), BOUNDS_REMEDY_FILTER));
     flame_write(stream, &flame);

@@ -41,10 +41,10 @@ static int compare_tracks(const void *left, const void *right, void *selected_me
     return COMPARE(a->thread->pid, b->thread->pid) ?: COMPARE(a->thread->tid, b->thread->tid);
 }
 
-static void fill(struct builder *builder, const struct selection *selection)
+static void fill(struct builder *builder)
 {
     VECTOR_EACH(sample, &builder->profile->samples) {
-        if (!sample->weight || !selection_admits(selection, sample->thread, sample->node))
+        if (!sample->weight)
             continue;
         struct track *track = track_of(builder, sample->thread, sample->metric);
         vector_push(&track->samples, sample);
@@ -53,8 +53,6 @@ static void fill(struct builder *builder, const struct selection *selection)
     const struct profile_metric *calls = profile_find_metric(builder->profile, QUANTITY_CALLS);
     uint16_t metric = calls ? calls - builder->profile->metrics.items : 0;
     VECTOR_EACH(call, &builder->profile->timeline) {
-        if (!selection_admits(selection, call->thread, call->node))
-            continue;
         struct track *track = track_of(builder, call->thread, metric);
         vector_push(&track->calls, call);
     }
@@ -67,7 +65,7 @@ void tracks_init(struct tracks *tracks, const struct selection *selection)
     VECTOR_EACH(thread, &builder.profile->threads)
         map_set(&builder.last_names, map_pair(thread->pid, thread->tid),
                 thread - builder.profile->threads.items);
-    fill(&builder, selection);
+    fill(&builder);
     map_deinit(&builder.last_names);
     map_deinit(&builder.numbers);
 

@@ -21,6 +21,7 @@ struct reader {
     struct profile_writer *writer;
     struct string_pool frames, threads; /* numbered as in the profile */
     uint32_t binaries[2];               /* of the program and of the kernel */
+    struct map sources;                 /* a binary for each language that was met */
     uint16_t last_ending;
     VECTOR(struct stack) stacks;
     long double total;
@@ -31,6 +32,7 @@ static void reader_deinit(struct reader *reader)
 {
     string_pool_deinit(&reader->frames);
     string_pool_deinit(&reader->threads);
+    map_deinit(&reader->sources);
     vector_deinit(&reader->stacks);
 }
 
@@ -65,19 +67,42 @@ static void pay_for_text(struct reader *reader, const char *text)
     budget_spend(&reader->import->budget, TEXT_COST + 2 * strlen(text));
 }
 
+/* If the name ends in "_[TAG]", takes that off. */
+static bool take_tag(char *name, const char *tag)
+{
+    char mark[16];
+    size_t length = strlen(name), size = snprintf(mark, sizeof mark, "_[%s]", tag);
+    size_t rest = length - MIN(size, length);
+    if (!rest || strcmp(name + rest, mark) != 0)
+        return false;
+    name[rest] = '\0';
+    return true;
+}
+
+/* Folded stacks have no files, so all functions of a language share one that is named after it. */
+static uint32_t take_binary(struct reader *reader, char *name)
+{
+    for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
+        if (!take_tag(name, language_names[language].tag))
+            continue;
+        AUTO_FREE char *path = xformat("[%s]", language_names[language].name);
+        struct profile_binary source = {PROFILE_BINARY_SOURCE, path, "", .language = language};
+        if (map_get(&reader->sources, language) == MAP_ABSENT)
+            map_set(&reader->sources, language, profile_write_binary(reader->writer, &source));
+        return map_get(&reader->sources, language);
+    }
+    return reader->binaries[take_tag(name, "k")];
+}
+
 static uint32_t frame_named(struct reader *reader, char *name)
 {
-    static const char mark[] = "_[k]";
-    size_t fresh = reader->frames.strings.count, length = strlen(name);
+    size_t fresh = reader->frames.strings.count;
     uint32_t frame = string_pool_number(&reader->frames, name);
     if (frame != fresh)
         return frame;
     pay_for_text(reader, name);
-    bool is_kernel = length > strlen(mark) && strcmp(name + length - strlen(mark), mark) == 0;
-    if (is_kernel)
-        name[length - strlen(mark)] = '\0';
     profile_write_frame(reader->writer,
-                        &(struct profile_frame){.binary = reader->binaries[is_kernel]});
+                        &(struct profile_frame){.binary = take_binary(reader, name)});
     profile_write_lines(reader->writer, frame, &(struct profile_line_text){name, ""}, 1, 0);
     return frame;
 }

@@ -4,6 +4,7 @@
 #include "linux/system_call.h"
 #include "snapshot/mutex.h"
 #include "snapshot/print.h"
+#include "snapshot/print_frames.h"
 
 static json_t *json_address(uint64_t address)
 {
@@ -19,6 +20,7 @@ static void push_frame(json_t *frames, const struct snapshot_frame *frame)
     json_put(item, "binary", json_text(frame->binary->path));
     json_put(item, "address", json_address(frame->address));
     json_put(item, "inlined", json_boolean(frame->is_inlined));
+    json_put_language(item, binary_source_language(frame->binary));
 }
 
 /* Each of these is there only if it applies. */
@@ -47,7 +49,7 @@ static void put_circumstances(json_t *item, const struct snapshot *snapshot,
 }
 
 static void write_thread(struct json_writer *writer, const struct snapshot *snapshot,
-                         const struct snapshot_thread *thread)
+                         const struct folding *folding, const struct snapshot_thread *thread)
 {
     json_auto_t *item = json_object();
     json_put(item, "tid", json_integer(thread->tid));
@@ -56,7 +58,7 @@ static void write_thread(struct json_writer *writer, const struct snapshot *snap
     json_put(item, "whole", json_boolean(thread->stack.ending == PROFILE_WHOLE));
     put_circumstances(item, snapshot, thread);
     AUTO_FREE snapshot_frames frames = {0};
-    snapshot_list_frames(snapshot, thread, &frames);
+    snapshot_list_shown(snapshot, folding, thread, &frames);
     json_t *list = json_put_array(item, "frames");
     VECTOR_EACH(frame, &frames)
         push_frame(list, frame);
@@ -77,8 +79,10 @@ static void put_deadlocks(json_t *list, const struct snapshot *snapshot)
     }
 }
 
-void snapshot_print_json(FILE *stream, const struct snapshot *snapshot)
+void snapshot_print_json(FILE *stream, const struct snapshot *snapshot, enum frames_shown shown)
 {
+    AUTO(folding_deinit) struct folding folding;
+    folding_init(&folding, &snapshot->profile, shown);
     json_auto_t *head = json_object();
     json_put(head, "pid", json_integer(snapshot->pid));
     json_put(head, "name", json_text(snapshot->name));
@@ -90,6 +94,6 @@ void snapshot_print_json(FILE *stream, const struct snapshot *snapshot)
     struct json_writer writer = json_write_head(stream, head);
     json_write_list(&writer, "threads");
     VECTOR_EACH(thread, &snapshot->threads)
-        write_thread(&writer, snapshot, thread);
+        write_thread(&writer, snapshot, &folding, thread);
     json_write_end(&writer);
 }

@@ -4,6 +4,7 @@
 #include "linux/system_call.h"
 #include "snapshot/mutex.h"
 #include "snapshot/print.h"
+#include "snapshot/print_frames.h"
 
 enum { LONGEST_CYCLE = 16, LEAST_FOLDED = 8 }; /* in frames of a recursion */
 
@@ -75,7 +76,10 @@ static void print_threads(FILE *stream, const struct group *group)
 static void print_frame(FILE *stream, size_t number, const struct snapshot_frame *frame)
 {
     fprintf(stream, "  #%-3zu ", number);
-    if (frame->is_inlined)
+    enum language language = binary_source_language(frame->binary);
+    if (language)
+        fprintf(stream, "%-14s", language_names[language].name);
+    else if (frame->is_inlined)
         fprintf(stream, "%-14s", "inlined");
     else
         fprintf(stream, "0x%012" PRIx64, frame->address);
@@ -83,6 +87,8 @@ static void print_frame(FILE *stream, size_t number, const struct snapshot_frame
     const char *binary = text_base_name(frame->binary->path);
     if (*frame->file && frame->line)
         print(stream, " at %s:%" PRIu32, frame->file, frame->line);
+    else if (language && *frame->file)
+        print(stream, " in %s", frame->file);
     else if (frame->binary->kind == PROFILE_BINARY_ELF &&
              strncmp(frame->function, binary, strlen(binary)) != 0)
         print(stream, " in %s", binary);
@@ -95,7 +101,8 @@ static size_t count_repeated(const snapshot_frames *frames, size_t at, size_t cy
     const struct snapshot_frame *frame = &frames->items[at], *earlier = frame - cycle;
     size_t count = 0;
     for (; at + count < frames->count; count++, frame++, earlier++)
-        if (frame->address != earlier->address || frame->function != earlier->function)
+        if (frame->address != earlier->address || frame->function != earlier->function ||
+            frame->file != earlier->file || frame->line != earlier->line)
             break;
     return count - count % cycle;
 }
@@ -116,14 +123,16 @@ static size_t print_recursion(FILE *stream, const snapshot_frames *frames, size_
     return 0;
 }
 
-static void print_group(FILE *stream, const struct snapshot *snapshot, const struct group *group)
+/* Returns whether any frame is folded away. */
+static bool print_group(FILE *stream, const struct snapshot *snapshot,
+                        const struct folding *folding, const struct group *group)
 {
     const struct snapshot_thread *thread = group->threads.items[0];
     fputc('\n', stream);
     print_threads(stream, group);
     fprintf(stream, ": %s\n", group->activity);
     AUTO_FREE snapshot_frames frames = {0};
-    snapshot_list_frames(snapshot, thread, &frames);
+    bool has_folded = snapshot_list_shown(snapshot, folding, thread, &frames);
     for (size_t at = 0; at < frames.count;) {
         size_t folded = print_recursion(stream, &frames, at);
         if (!folded)
@@ -133,6 +142,7 @@ static void print_group(FILE *stream, const struct snapshot *snapshot, const str
     if (thread->stack.ending != PROFILE_WHOLE)
         fprintf(stream, "  [broken: %s]\n",
                 snapshot->profile.endings.items[thread->stack.ending].reason);
+    return has_folded;
 }
 
 static void print_deadlocks(FILE *stream, const struct snapshot *snapshot)
@@ -152,7 +162,7 @@ static void print_deadlocks(FILE *stream, const struct snapshot *snapshot)
     }
 }
 
-void snapshot_print_text(FILE *stream, const struct snapshot *snapshot)
+void snapshot_print_text(FILE *stream, const struct snapshot *snapshot, enum frames_shown shown)
 {
     size_t count = snapshot->threads.count;
     print(stream, "Process %d (%s), %zu thread%s", snapshot->pid, snapshot->name, count,
@@ -169,9 +179,14 @@ void snapshot_print_text(FILE *stream, const struct snapshot *snapshot)
             id_map_intern(&groups, key, (struct group){activities.strings.items[number]});
         vector_push(&group->threads, thread);
     }
+    AUTO(folding_deinit) struct folding folding;
+    folding_init(&folding, &snapshot->profile, shown);
+    bool has_folded = false;
     VECTOR_EACH(group, &groups) {
-        print_group(stream, snapshot, group);
+        has_folded |= print_group(stream, snapshot, &folding, group);
         vector_deinit(&group->threads);
     }
     id_map_deinit(&groups);
+    if (has_folded)
+        fprintf(stream, "\n%s\n", frames_shown_note(shown));
 }

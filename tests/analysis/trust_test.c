@@ -62,7 +62,7 @@ TEST(faults_in_unwind_information_have_remedies)
     AUTO(trust_deinit) struct trust trust;
     trust_init(&trust, &profile);
     AUTO(caveats_deinit) struct caveats caveats;
-    caveats_init(&caveats, &profile, &trust);
+    caveats_init(&caveats, &profile, &trust, FRAMES_ALL);
     assert_int_equal(caveats.all.count, COUNT_OF(ends));
     VECTOR_EACH(caveat, &caveats.all)
         assert_string_not_equal(caveat->remedy, "");

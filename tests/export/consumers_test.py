@@ -24,6 +24,7 @@ MAIN_STACKS = {"main;load;read": 2, "main;load;read;sys_read": 3, "main": 4, "ma
 WORKER_STACKS = {f"{BROKEN};f": 7, f"work;{ODD_SHOWN}": 8}
 FAULTS = {"main;f": 100}
 DEEP_FAULTS = {"deep;" * 100 + f"f{number}": 1 for number in range(40)}
+SCRIPTED = {"main;run (a/job.py)": 2, "main;run (b/job.py);read": 3}
 CALLS = {"main": 1, "main;f": 2, "main;f;g": 1}
 TIMES = {"main": 500, "main;f": 1500, "main;f;g": 3000}
 
@@ -42,6 +43,12 @@ def sampled():
         )
     profile.add("f", 7, broken="bad return address", thread=(10, 11, "prog", ODD))
     return profile.add(["work", odd], 8, thread=WORKER).save("sampled.data")
+
+
+def scripted():
+    profile = Profile()
+    first, second = profile.script("run", "/a/job.py", 4), profile.script("run", "/b/job.py", 9)
+    return profile.add(["main", first], 2).add(["main", second, "read"], 3).save("scripted.data")
 
 
 def traced():
@@ -80,14 +87,14 @@ def test_pprof_has_every_metric_and_thread():
     path = export("pprof", sampled())
     assert pprof_stacks(path, "-unit=ns") == scaled(MAIN_STACKS | WORKER_STACKS, MILLISECOND)
     assert pprof_stacks(path, "-sample_index=samples", "-tagignore=thread=^prog") == WORKER_STACKS
-    assert pprof_stacks(path, "-sample_index=page-faults") == FAULTS | DEEP_FAULTS
+    assert pprof_stacks(path, "-sample_index=page_faults") == FAULTS | DEEP_FAULTS
     assert pprof_stacks(export("pprof", traced())) == CALLS
     assert pprof_stacks(export("pprof", traced(), "--metric", "time"), "-unit=ns") == TIMES
 
 
 def test_pprof_has_lines_inlines_and_caveats():
     text = pprof(export("pprof", sampled(), "--thread", "10"), "-raw")
-    assert "samples/count cpu/nanoseconds[dflt] page-faults/count" in text
+    assert "samples/count cpu/nanoseconds[dflt] page_faults/count" in text
     assert "PeriodType: cpu nanoseconds\nPeriod: 1000000\nTime: 2023-11-" in text
     place = r" src/main\.c:12 s=0\(\)\s+"
     assert re.search(f"0x1234 M=1 read{place}load{place}main{place}", text)
@@ -103,6 +110,13 @@ def test_pprof_keeps_the_instances_of_a_template_apart():
     profile = Profile().add("ns::f<int>", 1).add("ns::f<long>", 2).save()
     stacks = pprof_stacks(export("pprof", profile), "-sample_index=samples")
     assert stacks == {"ns::f<int>": 1, "ns::f<long>": 2}
+
+
+def test_pprof_has_a_languages_files_and_lines_but_no_addresses():
+    path = export("pprof", scripted())
+    assert pprof_stacks(path, "-sample_index=samples") == SCRIPTED
+    locations, _, mappings = pprof(path, "-raw").partition("Mappings")
+    assert ": 0x0 run (b/job.py) /b/job.py:9 " in locations and "job.py" not in mappings
 
 
 def speedscope(*paths):
@@ -204,6 +218,17 @@ def test_the_firefox_profiler_has_every_metric_and_thread():
             ("worker", WORKER_STACKS),
             ("prog (page-faults)", FAULTS),
         ]
+
+
+def test_the_firefox_profiler_has_a_languages_frames():
+    path = export("firefox", scripted())
+    with firefox_profiler(path) as ask:
+        assert firefox_stacks(ask, "t-0") == ("prog", SCRIPTED)
+    document = json.loads(Path(path).read_text())
+    frames, categories = document["shared"]["frameTable"], document["meta"]["categories"]
+    assert [library["path"] for library in document["libs"]] == ["/bin/prog"]
+    assert categories[frames["category"][1]]["name"] == "Python"
+    assert [frames[key][1] for key in ("line", "address", "nativeSymbol")] == [4, -1, None]
 
 
 def test_firefox_frames_have_their_lines_and_inline_depths():

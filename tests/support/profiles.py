@@ -7,7 +7,8 @@ ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = ra
 NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
 SOURCE, MERGING, COUNTING, SUCCESSION = range(18, 22)
 TIMINGS = ["none", "clock", "sampled", "mixed"]
-BINARY_KINDS = ["elf", "jit", "kernel", "unknown"]
+BINARY_KINDS = ["elf", "jit", "kernel", "unknown", "source"]
+LANGUAGES = ["", "py", "java", "js", "rb", "php", "pl", "lua"]
 STEPS = ["table", "frame-pointer", "inferred", "corrected"]
 MILLISECOND = 10**6
 MAIN_THREAD = (10, 10, "prog", "prog")
@@ -75,7 +76,8 @@ class Profile:
 
     def frame(self, *names, binary="/bin/prog", kind="elf", build_id="", **details):
         """A new frame. All names but the first are inlined."""
-        image = self.number(BINARY, BINARY_KINDS.index(kind), binary, build_id)
+        language = [0, 0, 0, LANGUAGES.index(details["language"])] if "language" in details else []
+        image = self.number(BINARY, BINARY_KINDS.index(kind), binary, build_id, *language)
         step = STEPS.index(details.get("step", "table"))
         self.record(FRAME, image, step, details.get("address", self.frames))
         place = self.number(STRING, details.get("file", "")), details.get("line", 0)
@@ -86,6 +88,15 @@ class Profile:
             self.record(LINES, self.step_to(LINES, self.frames), len(names), *lines)
         self.frames += 1
         return self.frames - 1
+
+    def script(self, name, file, line, language="py"):
+        """A frame of a function that a runtime runs."""
+        details = {"file": file, "line": line, "address": 2**60 + self.frames}
+        return self.frame(name, binary=file, kind="source", language=language, **details)
+
+    def runtime(self, name, language="py", **details):
+        """A frame of a runtime's own code."""
+        return self.frame(name, binary="/bin/python3", language=language, **details)
 
     def named(self, frame):
         """The frame, which may be given by its name."""

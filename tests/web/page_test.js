@@ -360,6 +360,51 @@ function extremeProfiles() {
   });
 }
 
+function filtering() {
+  on("mixed#view=functions", "folds a runtime's frames as reports do", async (viewer) => {
+    for (const frames of ["mixed", "all", "builtins", "language"]) {
+      const { own, total } = readJson("mixed")[frames];
+      const shown = (await viewer.rows("Functions")).map((row) => {
+        const words = row.replaceAll(",", "").split(" ");
+        return [words.at(-2), words.filter((word) => /^\d+$/.test(word)).map(Number)];
+      });
+      const sums = Object.keys(total).map((name) => [
+        name,
+        [own[name], total[name]].filter(Boolean),
+      ]);
+      assert.deepEqual(Object.fromEntries(shown), Object.fromEntries(sums));
+      await viewer.press("f");
+    }
+    assert.match(await viewer.text(".legend"), /Python \d.*Python runtime \d/);
+  });
+
+  on("plain", "leaves out a function, keeps one binary, and folds inlines", async (viewer) => {
+    await viewer.hover(3, 0.2);
+    await viewer.press("x");
+    assert.match(await viewer.text(".selected"), /600 samples, 60\.0% of all/);
+    await viewer.clickOn("text=Without malloc");
+    await viewer.hover(3, 0.3);
+    await viewer.press("b");
+    assert.match(await viewer.text(".selected"), /400 samples/);
+    await viewer.press("Escape", "l");
+    assert.equal(await viewer.nameAt(3, 0.7), "sys_write");
+  });
+
+  on("plain#view=totals", "adds up by binary and by line", async (viewer) => {
+    assert.deepEqual(await viewer.rows("Binaries"), [
+      "400 40.0% 400 40.0% libc.so.6",
+      "300 30.0% 1,000 100% prog",
+      "300 30.0% 300 30.0% [kernel]",
+    ]);
+    assert.ok((await viewer.rows("Lines")).includes("50 5.0% parse.c:42 parse"));
+  });
+
+  on("waiting", "hides idle time", async (viewer) => {
+    await viewer.press("w");
+    assert.match(await viewer.text(".selected"), /400 ms, 40\.0% of all/);
+  });
+}
+
 function fitting() {
   it("shortens a name by what says least", () => {
     for (const [name, abridged] of [
@@ -369,6 +414,8 @@ function fitting() {
       ["<Vec<Option<u128>> as Drop>::drop", "<Vec<Opti…> as Drop>::drop"],
       ["libx264.so.164+0x59390", "libx…+0x59390"],
       ["libx264.so.164+0x59390", "0x59390"],
+      ["main.<locals>.<lambda>", "…<locals>.<lambda>"],
+      ["java.util.HashMap.get", "…HashMap.get"],
       ["ns::instantiate_pending_templates", "insta…lates"],
     ])
       assert.equal(abridge(name, abridged.length), abridged);
@@ -412,5 +459,6 @@ describe("the page", () => {
   waiting();
   otherProfiles();
   extremeProfiles();
+  filtering();
   fitting();
 });

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from support import PROGRAMS, backstay, build, folded, run
+from support.mixed_stacks import FRAMES, mixed_profile, shown
 from support.profiles import (
     MAIN_THREAD,
     METRIC,
@@ -98,6 +99,18 @@ def tangled():
     return profile
 
 
+def mixed():
+    """Python in its runtime, and each function's self and total cost however that is folded."""
+    profile, stacks = mixed_profile(3)
+    sums = {frames: {"own": Counter(), "total": Counter()} for frames in FRAMES}
+    for frames, each in sums.items():
+        for stack, weight in stacks.items():
+            each["own"][shown(stack, frames)[-1]] += weight
+            each["total"].update(dict.fromkeys(shown(stack, frames), weight))
+    Path("mixed.json").write_text(json.dumps(sums))
+    return profile
+
+
 def hostile():
     profile = Profile(command=MARKUP, metrics=("samples", MARKUP)).note(MARKUP)
     frame = profile.frame(MARKUP, binary=MARKUP.replace("/", "|"), file=MARKUP, line=1)
@@ -147,6 +160,7 @@ def record_source(*flags):
 def export_pages():
     for make in plain, server, waiting, summed, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "--arguments", "-o", f"{make.__name__}.html", make().save())
+    backstay("export", "-o", "mixed.html", mixed().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())
     record_source()

@@ -86,3 +86,20 @@ def test_calls_that_overlap_are_made_to_nest():
         ("c", 5, 2, None),
         ("d", 7, 1, None),
     ]
+
+
+def test_no_track_is_deeper_than_perfetto_takes():
+    names = [f"f{depth}" for depth in range(1100)]
+    Profile().add(names).save("sampled.data")
+    trace = Trace(timeline=True).count("f0")
+    for depth in range(1100):
+        trace.call([names[depth]], depth, 5000 - 2 * depth)
+    for phase, path in ("B", "sampled.data"), ("X", trace.save()):
+        tracks = {event["tid"]: [] for event in events(phase, path)}
+        for event in events(phase, path):
+            tracks[event["tid"]].append(event["name"])
+        assert list(tracks.values()) == [names[:512], names[512:1024], names[1024:]]
+        titles = {event["tid"]: event["args"]["name"] for event in events("M", path)}
+        assert titles[list(tracks)[2]] == "prog 10, from depth 1024"
+    ends = [(event["tid"], event["name"]) for event in events("BE", "sampled.data")]
+    assert ends == ends[::-1]

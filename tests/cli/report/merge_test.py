@@ -23,7 +23,7 @@ def test_sum_keeps_stacks_threads_and_what_was_missed():
     second.add("main f", 250).totals(cpu_ms=500, lost_samples=30).save("b")
     backstay("merge", "a", "b", "-o", "sum")
     assert folded("--by-thread", "sum") == added(*(folded("--by-thread", part) for part in "ab"))
-    text = backstay("report", "sum").stdout
+    text = backstay("report", "--caveats", "sum").stdout
     for words in "one; two", "merged from 2 runs", "read: 50 (", "(450 ms) is in no", "mind this":
         assert words in text
     assert report("sum")["recording"]["cpu_ns"] == 1500 * 10**6
@@ -56,7 +56,7 @@ def test_real_traces_add_up_and_can_be_annotated():
 def test_part_that_is_cut_short_is_named():
     whole, cut = Profile().add("f").save("a"), Profile().add("f").save("b", finished=False)
     assert "b is cut short" in backstay("merge", whole, cut, "-o", "sum").stderr
-    assert "b was cut short" in backstay("report", "sum").stdout
+    assert "b was cut short" in backstay("report", "--caveats", "sum").stdout
 
 
 def test_output_may_be_an_input_and_survives_failure():

@@ -187,7 +187,7 @@ def test_the_report_names_where_stacks_broke_with_a_remedy():
     profile = Profile().add("main", 900).add("other", 1, broken="a new reason")
     kernel = profile.frame("sha_block", "round", binary="/lib/libx.so")
     profile.add([kernel, "leaf"], 99, broken="no unwind information").save()
-    text = report()
+    text = report("--caveats")
     assert "90.0% of the stacks are whole" in text
     assert (
         "! 9.9% of the stacks are broken: no unwind information.\n"
@@ -211,7 +211,7 @@ def test_losses_and_unseen_time_are_stated():
     assert (trust["unseen_kernel_ns"], trust["unseen_other_ns"]) == (300 * 10**6, 100 * 10**6)
     kinds = "lost-samples lost-notices throttled unseen-kernel unseen-time note".split()
     assert [caveat["kind"] for caveat in trust["caveats"]] == kinds
-    text = " ".join(report().split())
+    text = " ".join(report("--caveats").split())
     assert all(caveat["text"] in text for caveat in trust["caveats"])
     assert "30.0% of the CPU time (300 ms) was spent in the kernel" in text
 
@@ -230,12 +230,14 @@ def test_unseen_time_gets_its_cause(threads, unfollowed_ms, between_ticks_ms, ca
     causes = threads, unfollowed_ms * 10**6, between_ticks_ms * 10**6
     profile.record(TOTALS, 10**9, 10**9, *[0] * 6, *causes)
     profile.save()
-    assert "50.0% of the CPU time (500 ms) is in no sample" + cause in " ".join(report().split())
+    assert "50.0% of the CPU time (500 ms) is in no sample" + cause in " ".join(
+        report("--caveats").split()
+    )
 
 
 def test_an_unfinished_file_gives_no_cause_that_it_does_not_know():
     Profile().add("main", 500).totals(cpu_ms=1000).save(finished=False)
-    assert "50.0% of the CPU time (500 ms) is in no sample." in report()
+    assert "50.0% of the CPU time (500 ms) is in no sample." in report("--caveats")
 
 
 def test_a_stack_counts_once_for_each_kind_of_step_and_binary():
@@ -249,7 +251,7 @@ def test_a_stack_counts_once_for_each_kind_of_step_and_binary():
         "binaries": [{"binary": "y.so", "weight": 3}, {"binary": "x.so", "weight": 1}],
     }
     assert (steps["frame-pointer"]["weight"], steps["corrected"]["weight"]) == (2, 0)
-    assert "42.9% of the stacks needed rules inferred" in report()
+    assert "42.9% of the stacks needed rules inferred" in report("--caveats")
 
 
 @pytest.mark.parametrize("view", ["flat", "top-down", "callers"])
