@@ -133,15 +133,22 @@ static int compare_lines(const void *left, const void *right)
     return COMPARE(a->number, b->number);
 }
 
+static const char *why_no_lines(enum language language)
+{
+    if (language == LANGUAGE_JAVA)
+        return "Java gave no line numbers; for those of compiled code, run it with "
+               "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
+    return language ? "the runtime gave no line numbers for this function"
+                    : "the binary has no line numbers for this code";
+}
+
 static void finish_source(const struct annotating *work, struct annotated_source *source,
                           const char *raw_path)
 {
     vector_sort(&source->lines, compare_lines);
     uint32_t last = vector_last(&source->lines)->number;
     if (!*raw_path || !last) {
-        source->fault = work->annotation->language
-                            ? "the profile has no file and line for this function"
-                            : "the binary has no line numbers for this code";
+        source->fault = why_no_lines(work->annotation->language);
         return;
     }
     if (work->annotation->language && strspn(raw_path, "<[")) {

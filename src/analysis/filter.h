@@ -43,8 +43,8 @@ static inline bool filter_has_range(const struct filter *filter)
 /* Whether it may leave out samples. */
 bool filter_is_choosy(const struct filter *filter);
 
-/* Marks what a pattern names, by thread, function or binary, in an array that starts as NULL and
- * that the caller frees. Fails if it names nothing, and then offers near names. */
+/* Marks what a pattern names, by thread, function or binary, in an array that it makes if that
+ * is NULL, and that the caller frees. Fails if it names nothing, and then offers near names. */
 MUST_CHECK struct error *filter_match(const struct profile *profile, enum filter_kind kind,
                                       const char *pattern, bool **matches);
 

@@ -139,6 +139,8 @@ static char *group_name(const struct profile *profile, const struct profile_line
     if (is_by_line)
         return line->number ? xformat("%s (%s:%" PRIu32 ")", function->name, file, line->number)
                             : xstrdup(function->name);
+    if (!*file && binary_source_language(binary))
+        return xformat("[%s]", language_names[binary->language].name);
     return xstrdup(binary->kind == PROFILE_BINARY_JIT ? "[jit]" : *file ? file : "[unknown]");
 }
 

@@ -77,7 +77,7 @@ static struct error *narrow_to_binaries(struct options *options, bool *found)
         &options->input.filter.patterns[FILTER_BINARY];
     if (!patterns->count)
         return NULL;
-    AUTO_FREE bool *binaries = NULL;
+    AUTO_FREE bool *binaries = xcalloc(profile->binaries.count, sizeof *binaries);
     VECTOR_EACH(pattern, patterns)
         error_free(filter_match(profile, FILTER_BINARY, *pattern, &binaries));
     patterns->count = 0;

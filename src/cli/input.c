@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include <math.h>
+
 #include "analysis/load.h"
 #include "base/clock.h"
 #include "cli/arguments.h"
@@ -30,7 +32,7 @@ static uint64_t take_time(const char **text)
         return 0;
     bool is_ms = strncmp(end, "ms", 2) == 0;
     *text = end + (is_ms ? 2 : *end == 's');
-    return number * (double)(is_ms ? MILLISECOND : SECOND) + 0.5;
+    return llround(number * (double)(is_ms ? MILLISECOND : SECOND));
 }
 
 static void parse_range(const struct argp_state *state, const char *argument, struct filter *filter)

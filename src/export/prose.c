@@ -93,14 +93,17 @@ static void write_in_one_line(const struct prose *prose, const struct caveat *ca
 static void write_in_brief(const struct prose *prose, const struct caveat *caveats, size_t count)
 {
     size_t shown = 0, hidden_warnings = 0;
-    for (size_t turn = 0; turn < 2 * count; turn++) { /* the warnings, and then the others */
-        const struct caveat *caveat = &caveats[turn % count];
-        if (caveat->is_warning != (turn < count))
-            continue;
-        if (shown == MAX_CAVEAT_LINES - 1) {
-            hidden_warnings += caveat->is_warning;
+    for (size_t i = 0; i < count; i++) {
+        if (caveats[i].is_warning && shown < MAX_CAVEAT_LINES - 1) {
+            write_in_one_line(prose, &caveats[i]);
+            shown++;
         } else {
-            write_in_one_line(prose, caveat);
+            hidden_warnings += caveats[i].is_warning;
+        }
+    }
+    for (size_t i = 0; i < count && shown < MAX_CAVEAT_LINES - 1; i++) {
+        if (!caveats[i].is_warning) {
+            write_in_one_line(prose, &caveats[i]);
             shown++;
         }
     }

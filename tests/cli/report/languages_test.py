@@ -161,7 +161,10 @@ def spin():
     while time.process_time() < 0.25: pass
 """
 # The runtime keeps the relative path that the text is compiled with.
-LOADER = "import os; os.chdir('app'); text = open('s.py').read(); {}exec(compile(text, 's.py', 'exec')); spin()"
+LOADER = """import os
+os.chdir('app'); text = open('s.py').read()
+{}exec(compile(text, 's.py', 'exec')); spin()
+"""
 
 
 def record_spin(first=""):
