@@ -32,8 +32,9 @@ struct reshaping *reshaping_create(const struct profile *recorded, const bool *i
     DISOWN(&profile->timeline);
     for (uint32_t node = 0; node < recorded->nodes.count; node++)
         vector_push(&reshaping->leaves, node);
-    for (size_t i = 0; i < recorded->functions.count; i++)
-        vector_push(&reshaping->is_named, is_named && is_named[i]);
+    reshaping->is_named = xcalloc(recorded->functions.count, sizeof(bool));
+    if (is_named)
+        memcpy(reshaping->is_named, is_named, recorded->functions.count * sizeof(bool));
     return reshaping;
 }
 
@@ -48,7 +49,7 @@ void reshaping_destroy(struct reshaping *reshaping)
     vector_deinit(&reshaping->profile.samples);
     vector_deinit(&reshaping->profile.timeline);
     vector_deinit(&reshaping->leaves);
-    vector_deinit(&reshaping->is_named);
+    free(reshaping->is_named);
     string_pool_deinit(&reshaping->names);
     free(reshaping);
 }
@@ -89,7 +90,7 @@ static uint32_t frame_from_named(struct reshaping *reshaping, uint32_t number)
     struct profile *profile = &reshaping->profile;
     struct profile_frame frame = profile->frames.items[number];
     for (; frame.line_count; frame.first_line++, frame.line_count--) {
-        if (!reshaping->is_named.items[profile->lines.items[frame.first_line].function])
+        if (!reshaping->is_named[profile->lines.items[frame.first_line].function])
             continue;
         if (frame.line_count == profile->frames.items[number].line_count)
             return number;
@@ -151,7 +152,7 @@ static void rename_lines(struct reshaping *reshaping, enum grouping grouping)
     homonyms_learn(&homonyms, profile);
     AUTO(map_deinit) struct map numbers = {0};
     __typeof__(profile->functions) groups = {0};
-    __typeof__(reshaping->is_named) is_named = {0};
+    bool *is_named = xcalloc(profile->lines.count, sizeof *is_named);
     VECTOR_EACH(line, &profile->lines) {
         AUTO_FREE char *text = group_name(profile, line, grouping, &homonyms);
         uint32_t name = string_pool_number(&reshaping->names, text);
@@ -159,14 +160,12 @@ static void rename_lines(struct reshaping *reshaping, enum grouping grouping)
         uint32_t group =
             vector_intern(&groups, &numbers, map_pair(binary, name),
                           (struct profile_function){reshaping->names.strings.items[name], binary});
-        if (group == is_named.count)
-            vector_push(&is_named, false);
-        is_named.items[group] |= reshaping->is_named.items[line->function];
+        is_named[group] |= reshaping->is_named[line->function];
         *line = grouping == GROUP_BY_LINE ? (struct profile_line){group, line->number, line->file}
                                           : (struct profile_line){group, 0, ""};
     }
     vector_deinit(&profile->functions);
-    vector_deinit(&reshaping->is_named);
+    free(reshaping->is_named);
     profile->functions = groups;
     reshaping->is_named = is_named;
 }

@@ -16,7 +16,7 @@ struct reshaping {
     struct profile profile;
     /* By recorded node: where a stack that ended there now ends, or PROFILE_NO_NODE. */
     VECTOR(uint32_t) leaves;
-    VECTOR(bool) is_named; /* by function: a filter names it */
+    bool *is_named; /* by function: a filter names it */
     struct string_pool names;
 };
 

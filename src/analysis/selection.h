@@ -48,7 +48,7 @@ static inline const struct profile_metric *selection_metric(const struct selecti
 /* By function of the shown profile: whether the filter names it. NULL if it names none. */
 static inline const bool *selection_named(const struct selection *selection)
 {
-    return selection->matches[FILTER_FUNCTION] ? selection->reshaping->is_named.items : NULL;
+    return selection->matches[FILTER_FUNCTION] ? selection->reshaping->is_named : NULL;
 }
 
 /* For a sample of the shown profile. */
