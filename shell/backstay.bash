@@ -13,6 +13,8 @@ _backstay_values() {
     "report --sort") echo self total ;;
     "diff --view") echo functions stacks ;;
     "annotate --only") echo source code ;;
+    *" --frames") echo mixed builtins language all ;;
+    *" --by") echo function line binary ;;
     *" --sampler") echo auto perf signal ;;
     esac
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <argp.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#include "export/report.h"
+struct report_layout;
 
 enum { ARGUMENT_MIN_WIDTH = 40 };
 

@@ -126,11 +126,17 @@ static void write_costs(const struct writer *writer, const uint64_t *costs)
     fputc('\n', writer->stream);
 }
 
+/* A language's function is in no object file. */
+static const char *object_of(const struct label *label)
+{
+    return label->language ? language_names[label->language].name : label->binary;
+}
+
 static void write_caller(struct writer *writer, uint32_t caller)
 {
     const struct label *label = call_graph_label(writer->graph, caller);
     fputc('\n', writer->stream);
-    write_name(writer->stream, "ob", &writer->objects, label->binary);
+    write_name(writer->stream, "ob", &writer->objects, object_of(label));
     write_name(writer->stream, "fl", &writer->files, writer->graph->functions.items[caller].file);
     write_function(writer, "fn", caller);
 }
@@ -140,8 +146,8 @@ static void write_call(struct writer *writer, const struct graph_arc *arc)
     const struct call_graph *graph = writer->graph;
     const struct graph_function *callee = &graph->functions.items[arc->callee];
     const struct label *label = call_graph_label(graph, arc->callee);
-    if (strcmp(label->binary, call_graph_label(graph, arc->caller)->binary) != 0)
-        write_name(writer->stream, "cob", &writer->objects, label->binary);
+    if (strcmp(object_of(label), object_of(call_graph_label(graph, arc->caller))) != 0)
+        write_name(writer->stream, "cob", &writer->objects, object_of(label));
     if (strcmp(callee->file, graph->functions.items[arc->caller].file) != 0)
         write_name(writer->stream, "cfi", &writer->files, callee->file);
     write_function(writer, "cfn", arc->callee);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/sort.h"
 #include "binary/elf/digest.h"
+#include "log/scripts.h"
 
 /* A frame's key is its address and its step. The top bits of an image's addresses are all alike,
  * so those that make room can be told from the next. */
@@ -48,11 +49,12 @@ static uint32_t write_binary(const struct log *log, const struct image *image)
 static uint32_t source_of(struct log *log, const struct runtime_name *name)
 {
     uint64_t key = hash_text(name->file) + name->language;
+    /* Only a recording has a start. A snapshot shows no source text. */
+    pid_t pid = log->start_ns ? log->target->weaver.round_pid : 0;
     if (map_get(&log->sources, key) == MAP_ABSENT)
-        map_set(&log->sources, key,
-                profile_write_binary(log->writer,
-                                     &(struct profile_binary){PROFILE_BINARY_SOURCE, name->file, "",
-                                                              .language = name->language}));
+        map_set(
+            &log->sources, key,
+            script_write(log->writer, log->target->images.system, pid, name->file, name->language));
     return map_get(&log->sources, key);
 }
 

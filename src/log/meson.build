@@ -3,4 +3,5 @@ sources = files(
   'log.c',
   'names.c',
   'pipeline.c',
+  'scripts.c',
 )

@@ -162,10 +162,27 @@ static size_t read_memory(void *context, pid_t tid, uint64_t address, void *out,
     return proc_read_memory(tid, address, out, size);
 }
 
+static bool find_setting(void *context, pid_t pid, struct process_setting *setting)
+{
+    (void)context;
+    AUTO_FREE char *link = xformat("/proc/%d/cwd", pid);
+    char folder[PATH_MAX] = "";
+    struct proc_task task;
+    if (readlink(link, folder, sizeof folder - 1) < 0 || !proc_read_task(pid, 0, &task))
+        return false;
+    /* The kernel rounds the start down to a tick. */
+    uint64_t start_unix_ns =
+        clock_read_ns(CLOCK_REALTIME) - task.age_ns + SECOND / sysconf(_SC_CLK_TCK);
+    *setting =
+        (struct process_setting){xformat("/proc/%d/root", pid), xstrdup(folder), start_unix_ns};
+    return true;
+}
+
 struct system live_system(void)
 {
     struct system system = {host_arch, time(NULL), RUNNING_KERNEL_LIST, "",           identify,
                             open_code, open_log,   find_perf_map,       each_mapping, read_memory};
+    system.find_setting = find_setting;
     AUTO_FREE char *boot_id = running_kernel_boot_id();
     snprintf(system.boot_id, sizeof system.boot_id, "%s", boot_id);
     return system;

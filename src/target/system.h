@@ -14,6 +14,13 @@ struct perf_map {
     uid_t owner;   /* of the process; 0 if that is not known */
 };
 
+/* Where a process finds its files, and since when. */
+struct process_setting {
+    char *root;   /* leads to its root folder from here */
+    char *folder; /* its working folder, as it knows it */
+    uint64_t start_unix_ns;
+};
+
 /* Each function takes the context. A notice is of a mapping. */
 struct system {
     const struct arch *arch;
@@ -35,6 +42,8 @@ struct system {
     /* Reads its memory as far as that is there, and returns how many bytes that is. */
     size_t (*read)(void *context, pid_t tid, uint64_t address, void *out, size_t size);
     void *context;
+    /* May be NULL. False if the process is gone; otherwise the caller frees the texts. */
+    bool (*find_setting)(void *context, pid_t pid, struct process_setting *setting);
 };
 
 /* One whose processes have ended and left only files. The caller adds how code is found. */

@@ -13,8 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         REQUIRE(snapshot.threads.count == snapshot.profile.samples.count &&
                 !*snapshot.profile.damage);
         AUTO_FCLOSE FILE *nowhere = fopen("/dev/null", "we");
-        snapshot_print_text(nowhere, &snapshot);
-        snapshot_print_json(nowhere, &snapshot);
+        snapshot_print_text(nowhere, &snapshot, FRAMES_MIXED);
+        snapshot_print_json(nowhere, &snapshot, FRAMES_ALL);
     }
     error_free(error);
     return 0;

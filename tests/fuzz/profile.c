@@ -80,7 +80,10 @@ static void run_export(const struct export_source *source, uint64_t *choices)
 static void use(const struct profile *profile)
 {
     uint64_t choices = profile->origin.start_unix_ns;
-    static const struct filter everything;
+    uint64_t shapes = profile->origin.start_unix_ns >> 32;
+    struct filter everything = {.frames = take_choice(&shapes, FRAMES_CHOICES)};
+    everything.folds_inlines = take_choice(&shapes, 2);
+    everything.grouping = profile->origin.has_call_sites ? 0 : take_choice(&shapes, GROUPINGS);
     AUTO(selection_deinit) struct selection first;
     REQUIRE(!selection_init(&first, profile, &everything));
     struct selection selection =

@@ -20,7 +20,7 @@ def walking(port):
 
 def traced_by_rules(port, program):
     stacks = port.profile("trace", program)
-    assert "searching the stack" not in backstay("report").stdout
+    assert "searching the stack" not in backstay("report", "--caveats").stdout
     return stacks
 
 

@@ -42,7 +42,7 @@ START_FILES = re.compile(r"^(_|call_weak_fn|frame_dummy|(de)?register_tm_clones)
 )
 def test_every_hook_gives_exact_contexts(port, compiler, flags):
     assert port.profile("trace", port.build_flow(flags, compiler), *FLOWS) == EMULATED_FLOWS
-    assert "searching the stack" not in backstay("report").stdout
+    assert "searching the stack" not in backstay("report", "--caveats").stdout
 
 
 def test_a_program_without_hooks_is_patched(port):

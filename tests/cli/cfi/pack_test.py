@@ -89,7 +89,7 @@ def test_record_takes_rows_and_their_origin_from_an_embedded_table():
     reports = {}
     for name in ("packed", "guessed"):
         record(f"./{name}").assert_callers("^_start;.*main;outer;inner;")
-        reports[name] = backstay("report").stdout
+        reports[name] = backstay("report", "--caveats").stdout
     most = r"(?<![\d.])([5-9]\d|100)(\.\d+)?%"
     inferred = re.compile(rf"{most}[^%\n]*infer|infer[^%\n]*{most}")
     assert inferred.search(reports["guessed"]) and not inferred.search(reports["packed"])

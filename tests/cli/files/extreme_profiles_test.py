@@ -91,7 +91,7 @@ def test_only_the_commonest_reasons_for_broken_stacks_are_listed():
     profile = Profile()
     for number in range(70):
         profile.add("f", number + 1, broken=f"reason {number}")
-    text = confined("report", profile.save()).stdout
+    text = confined("report --caveats", profile.save()).stdout
     assert "reason 6." in text and "reason 5." not in text and "not listed: 6." in text
 
 

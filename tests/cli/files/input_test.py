@@ -93,7 +93,7 @@ def test_a_file_cut_short_is_named_from_the_same_binary():
     result = backstay("export", "--format", "folded")
     assert result.stdout == "main 1\n"
     assert "cut short" in result.stderr
-    report = backstay("report").stdout
+    report = backstay("report", "--caveats").stdout
     assert "! The file is cut short" in report
     assert "taken from this machine's binaries" in report
 
@@ -102,7 +102,7 @@ def test_a_file_cut_short_is_named_from_the_same_binary():
 def test_a_binary_that_may_differ_gives_no_names(linked, recorded):
     address = cut_short_in_main(f"-Wl,--build-id={linked}", build_id=recorded)
     assert folded() == {f"prog+{address:#x}": 1}
-    assert "is shown by address" in " ".join(backstay("report").stdout.split())
+    assert "is shown by address" in " ".join(backstay("report", "--caveats").stdout.split())
 
 
 def test_generated_code_is_named_from_its_map_and_another_boot_is_not():

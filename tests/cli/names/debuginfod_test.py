@@ -132,7 +132,7 @@ def test_silent_servers_are_given_up_for_all_binaries_together(serve):
     serve(silent, lambda request: asked.append(request.path) or silent(request))
     assert record(*others(30)).count(GIVEN_UP) == 1
     assert 0 < len(asked) <= 5
-    assert GIVEN_UP in backstay("report").stdout
+    assert GIVEN_UP in backstay("report", "--caveats").stdout
 
 
 @pytest.mark.parametrize("answer", [stalls_after_headers, stalls_halfway, trickles])

@@ -36,7 +36,7 @@ def test_the_report_says_how_to_name_stripped_code():
     record(program, "200000000")
     (text,) = remarks()
     assert "stripped code, above all in prog" in text and "DEBUGINFOD_URLS" in text
-    assert "DEBUGINFOD_URLS" in backstay("report").stdout
+    assert "DEBUGINFOD_URLS" in backstay("report", "--caveats").stdout
 
 
 def test_the_report_says_how_to_name_generated_code():

@@ -75,7 +75,7 @@ def test_a_program_that_buries_the_shared_memory_is_told_so(built, way):
         result = run(*command(built, way, "bury", seed), timeout=60)
         assert result.stdout == built.ending, seed
         assert result.stderr.count(DAMAGED) == 1, seed
-        assert DAMAGED in backstay("report").stdout, seed
+        assert DAMAGED in backstay("report", "--caveats").stdout, seed
 
 
 @every_way

@@ -34,7 +34,7 @@ def play(built, way, scene, before=(), flags=()):
     words = [*before, built.hooked if way == "hooks" else built.plain, *scene.split()]
     run(*words)
     backstay(*WAYS[way], *flags, "--", *words)
-    return " ".join(backstay("report").stdout.split())
+    return " ".join(backstay("report", "--caveats").stdout.split())
 
 
 def calls_when_confined():

@@ -143,7 +143,7 @@ def test_instructions_per_cycle_hold_when_counters_take_turns(counted_ms):
 
 def test_the_report_shows_metrics_ratios_and_scaling():
     counted(400).save()
-    text = " ".join(backstay("report").stdout.split())
+    text = " ".join(backstay("report", "--caveats").stdout.split())
     assert (
         "200,001 cycles, 350,003 instructions (see --metric); 1.75 instructions per cycle" in text
     )
@@ -162,6 +162,6 @@ def test_counts_of_different_modes_give_no_ratio():
 def test_what_a_counter_missed_is_reported():
     profile = Profile(metrics=("cycles", "branches")).add("main", 80, metric="cycles")
     profile.counting("cycles", 100, 10, 10).counting("branches", 0, 10, 0).save()
-    text = backstay("report").stdout
+    text = backstay("report", "--caveats").stdout
     assert "20.0% of the cycles that the counter read is in no sample" in text
     assert "! branches never got a counter" in text

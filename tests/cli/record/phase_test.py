@@ -60,7 +60,7 @@ def test_the_kernels_share_is_not_taken_from_the_pause():
     with ordinary_user() as user:
         build("record/wander.c")
         run("./backstay", "record", "--paused", "--", "sh", "-c", script, **user)
-        said, result = backstay("report").stdout, report()
+        said, result = backstay("report", "--caveats").stdout, report()
     if result["recording"]["sees_kernel"]:
         pytest.skip("ordinary users may sample the kernel here")
     assert result["trust"]["unseen_kernel_ns"] == 0

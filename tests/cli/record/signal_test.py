@@ -47,7 +47,7 @@ def test_samples_weigh_the_time_used_and_the_real_rate_is_told(built, hertz):
     stacks, rate = map(int, re.search(r"took (\d+) stacks, at (\d+) Hz", words).groups())
     assert stacks / rate == pytest.approx(folded().total / hertz, rel=0.05)
     assert rate <= 1100
-    text = backstay("report").stdout
+    text = backstay("report", "--caveats").stdout
     assert f"at {rate} Hz" in text
     assert f"{stacks} stacks worth {folded().total:,} samples at {hertz:,} Hz" in text
 
@@ -80,7 +80,7 @@ def test_threads_forks_and_execs(built, scene):
     stacks.assert_callers(MAIN, "after_exec;burn", share=0.25)
     stacks.assert_callers(THREAD, "in_thread;burn", share=0.25)
     assert stacks.share(r"^\[broken.*burn|main;.*in_thread|come_and_go.*after_exec") == 0
-    assert "outlived" not in backstay("report").stdout
+    assert "outlived" not in backstay("report", "--caveats").stdout
 
 
 def test_workers_that_outlive_the_main_thread(built):
@@ -175,7 +175,7 @@ def test_a_static_program_is_refused_and_a_static_child_is_named(built):
 
     named = "prog was not sampled: it is statically linked"
     assert named in backstay("record", *SIGNAL, "sh", "-c", "./prog; true").stderr
-    assert named in " ".join(backstay("report").stdout.split())
+    assert named in " ".join(backstay("report", "--caveats").stdout.split())
     trust = report()["trust"]
     assert trust["unseen_other_ns"] + trust["unseen_kernel_ns"] > 250e6
 
@@ -210,7 +210,7 @@ def test_a_script_whose_interpreter_keeps_the_agent_out():
     Path("script").chmod(0o755)
     words = backstay("record", *SIGNAL, "./script").stderr
     assert re.fullmatch(r"backstay: nothing was recorded.*agent never started.*\n", words)
-    assert "agent never started" in backstay("report").stdout
+    assert "agent never started" in backstay("report", "--caveats").stdout
 
 
 @pytest.mark.plain

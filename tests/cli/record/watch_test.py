@@ -134,7 +134,7 @@ def test_sampling_has_no_bias(built):
     assert_estimates(leaked, {"small": amounts["small"]}, bytes_of_a_pick)
     assert folded("--metric", "peak-bytes").total == pytest.approx(leaked["small"], rel=0.001)
     assert re.search(r"heap \(sampled\): 1.53 GiB in ", words)
-    assert "less than 4,096 bytes were sampled" in backstay("report").stdout
+    assert "less than 4,096 bytes were sampled" in backstay("report", "--caveats").stdout
 
 
 def test_more_stacks_than_the_mailbox_holds(built):
@@ -218,7 +218,7 @@ def test_all_share_one_profile_with_the_samples(built):
     backstay("record", "--io", "--heap", "--locks", "--wall", built("heap.c"), "in-step")
     assert folded() == folded("--metric", "io-wait")
     for metric in "io-wait", "lock-wait", "samples":
-        assert "were sampled" not in backstay("report", "--metric", metric).stdout
+        assert "were sampled" not in backstay("report", "--caveats", "--metric", metric).stdout
     sampled("--metric", "samples").assert_at_least(";main;in_step", 0.6)
     assert folded("--metric", "wall").weight(";main;in_step") > 0
     assert re.search(r"GiB .* large", backstay("report", "--metric", "alloc-bytes").stdout)
@@ -284,8 +284,8 @@ def test_a_large_address_space_is_entered():
 
 def test_the_rate_of_samples_is_told_only_with_them():
     backstay("record", "--sampler", "signal", "--heap", build("record/lives.c"))
-    assert "signal sampler took" in backstay("report", "--metric", "samples").stdout
-    assert "signal sampler took" not in backstay("report").stdout
+    assert "signal sampler took" in backstay("report", "--caveats", "--metric", "samples").stdout
+    assert "signal sampler took" not in backstay("report", "--caveats").stdout
 
 
 def test_the_sized_frees_of_c23_free():
@@ -301,7 +301,8 @@ def test_no_figure_is_a_bare_zero():
         source.write("int main(void) { return 0; }")
     words = backstay("record", "--heap", "--locks", "--io", build("idle.c")).stderr
     texts = [
-        " ".join(backstay("report", "--metric", m).stdout.split()) for m in ("leaks", "samples")
+        " ".join(backstay("report", "--caveats", "--metric", m).stdout.split())
+        for m in ("leaks", "samples")
     ]
     for text in words, *texts:
         assert not re.search(r"\b0 (B|waits|calls|leaks|lock-calls|ns of)\b", text), text

@@ -47,7 +47,7 @@ def awkward_calls():
 def test_awkward_entries_are_counted_exactly_or_listed(flags):
     result, stacks = trace(build("patch/awkward.c", "patch/awkward.S", *flags))
     assert below(stacks, "run_round") == awkward_calls()
-    report = " ".join(backstay("report").stdout.split())
+    report = " ".join(backstay("report", "--caveats").stdout.split())
     for function, reason in LEFT_OUT.items():
         for text in (result.stderr, report):
             assert re.search(f"1 function of prog not counted[^:]*{reason}[^:]*: {function}", text)

@@ -28,7 +28,7 @@ def times(*arguments):
 
 
 def samples(kind):
-    report = " ".join(backstay("report").stdout.split())
+    report = " ".join(backstay("report", "--caveats").stdout.split())
     return int(re.search(rf"(\d+) {kind}", report)[1])
 
 
