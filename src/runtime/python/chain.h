@@ -18,11 +18,16 @@ struct python_chain {
     uint64_t frame; /* the innermost */
     size_t frame_count;
     uint64_t anchor;
+    bool is_guessed; /* the anchor, for placing.c to confirm */
 
     uint64_t next_frame, next_cframe;
 };
 
-/* Gives the innermost group. The chain is at its end if that is on another thread's stack. */
-struct python_chain python_chain_start(struct glimpse *glimpse, uint64_t thread_state);
+/* Gives the first group. Each of the two is 0 if the thread state lacks it; but a frame may be given
+ * in place of a `_PyCFrame`'s own. */
+struct python_chain python_chain_from(struct glimpse *glimpse, uint64_t frame, uint64_t cframe);
 
 void python_chain_advance(struct glimpse *glimpse, struct python_chain *chain);
+
+/* Whether it is a generator's, and has no caller. From 3.11 on. */
+bool python_is_detached(struct glimpse *glimpse, uint64_t frame);

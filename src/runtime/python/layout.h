@@ -26,7 +26,8 @@ struct python_offsets {
         uint32_t previous, current_frame;
     } cframe;
     struct {
-        uint32_t previous, code, instruction, owner, is_entry, tlbc_index, stackdepth, gen;
+        uint32_t previous, code, instruction, owner, is_entry, tlbc_index;
+        uint32_t stackdepth, gen, lineno, state;
     } frame;
     struct {
         uint32_t filename, qualname, linetable, firstlineno, flags, version, tlbc;

@@ -8,4 +8,5 @@ interpreter_sources += files(
   'python.c',
   'qualified_name.c',
   'threads.c',
+  'top.c',
 )

@@ -8,13 +8,43 @@ static bool holds(const struct native_frame *frame, uint64_t anchor)
     return frame->sp <= anchor && anchor < frame->end;
 }
 
-/* A greenlet starts with a `CFrame` of its own, which runs no frame. */
-static bool is_foreign(const struct native_stack *stack, uint64_t anchor)
+/* Its number, or the count. */
+static size_t frame_holding(const struct native_stack *stack, uint64_t anchor)
 {
-    for (size_t i = 0; i < stack->count; i++)
-        if (holds(&stack->frames[i], anchor))
-            return stack->frames[i].code != CODE_OF_RUNTIME;
-    return false;
+    size_t at = 0;
+    while (at < stack->count && !holds(&stack->frames[at], anchor))
+        at++;
+    return at;
+}
+
+static bool is_loop(const struct python_layout *layout, const struct native_stack *stack, size_t at)
+{
+    return at < stack->count && stack->frames[at].code == CODE_OF_RUNTIME &&
+           stack->function_start(stack, at) == layout->loop;
+}
+
+/* A greenlet starts with a `CFrame` of its own, which runs no frame. */
+static bool has_loop(const struct native_stack *stack, const struct glimpsed_call *calls, size_t at,
+                     size_t count)
+{
+    if (calls[at].anchor != calls[count - 1].anchor)
+        return calls[at].anchor != ANCHOR_UNKNOWN;
+    size_t holder = frame_holding(stack, calls[at].anchor);
+    return holder < stack->count ? stack->frames[holder].code == CODE_OF_RUNTIME
+                                 : calls[at].anchor != ANCHOR_UNKNOWN;
+}
+
+/* Gives the first group that anchor, and each further one the anchor of the group before it. */
+static void pass_anchors_on(struct glimpsed_call *call, size_t count, ptrdiff_t step,
+                            uint64_t anchor)
+{
+    for (uint64_t own = anchor; count--; call += count ? step : 0) {
+        if (call->anchor != own) {
+            anchor = own;
+            own = call->anchor;
+        }
+        call->anchor = anchor;
+    }
 }
 
 /* In 3.10 the glimpse pairs frames and loops from the leaf on. While the innermost loop starts or
@@ -22,25 +52,19 @@ static bool is_foreign(const struct native_stack *stack, uint64_t anchor)
 static bool pair_from_root(const struct native_stack *stack, struct glimpsed_call *calls,
                            size_t count)
 {
-    for (size_t root = 0; root < count; root++) {
-        bool has_frame = !calls[root].is_hidden;
-        bool has_loop = calls[root].anchor != ANCHOR_UNKNOWN &&
-                        !(root + 2 >= count && is_foreign(stack, calls[root].anchor));
-        if (has_frame == has_loop)
-            continue;
-        if (stack->frames->code != CODE_OF_RUNTIME ||
-            holds(stack->frames, calls->anchor) != has_loop)
-            return false;
-        if (has_loop) {
-            for (size_t i = 0; i < root; i++)
-                calls[i].anchor = calls[i + 1].anchor;
-        } else {
-            for (size_t i = root; i; i--)
-                calls[i].anchor = calls[i - 1].anchor;
-            calls->anchor = stack->frames->sp;
-        }
+    size_t odd = 0;
+    while (odd < count && calls[odd].is_hidden != has_loop(stack, calls, odd, count))
+        odd++;
+    if (odd == count)
         return true;
-    }
+    bool is_loop_spare = calls[odd].is_hidden;
+    if (stack->frames->code != CODE_OF_RUNTIME ||
+        holds(stack->frames, calls->anchor) != is_loop_spare)
+        return false;
+    if (is_loop_spare)
+        pass_anchors_on(calls + odd, odd + 1, -1, calls[odd].anchor);
+    else
+        pass_anchors_on(calls, odd + 1, 1, stack->frames->sp);
     return true;
 }
 
@@ -56,8 +80,7 @@ static bool has_all_loops(const struct python_layout *layout, const struct nativ
         while (next < count && holds(frame, calls[next].anchor))
             next++;
         bool must_be_linked = i >= FRAMES_WHILE_UNLINKED && frame->is_return && frame->end;
-        if (next == first && must_be_linked && frame->code == CODE_OF_RUNTIME &&
-            stack->function_start(stack, i) == layout->loop)
+        if (next == first && must_be_linked && is_loop(layout, stack, i))
             return false;
     }
     return true;
@@ -67,6 +90,8 @@ bool python_place_calls(const void *layout, const struct native_stack *stack,
                         struct glimpsed_call *calls, size_t count)
 {
     const struct python_layout *python = layout;
+    if (count && calls->mark && !is_loop(python, stack, frame_holding(stack, calls->anchor)))
+        return false;
     return (python->linking != PYTHON_CFRAME_PER_FRAME || pair_from_root(stack, calls, count)) &&
            has_all_loops(python, stack, calls, count);
 }

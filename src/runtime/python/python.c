@@ -13,7 +13,7 @@
 static bool add_group(struct glimpse *glimpse, struct python_codes *codes,
                       const struct python_chain *chain, uint64_t near)
 {
-    struct interpreted_call call = {.anchor = chain->anchor};
+    struct interpreted_call call = {.anchor = chain->anchor, .mark = chain->is_guessed};
     if (!chain->frame_count)
         return glimpse_add(glimpse, &call);
     uint64_t frame = chain->frame;

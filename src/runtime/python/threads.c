@@ -1,28 +1,13 @@
 #include "runtime/python/threads.h"
 
+#include "runtime/python/top.h"
+
 /* The link of a list. 0 at its end, if it leads nowhere, or once a cycle has used up the reads. */
 static uint64_t follow(struct glimpse *glimpse, uint64_t address)
 {
     uint64_t next = peek_u64(glimpse->peek, address);
     glimpse->peek->has_failed = false;
     return next;
-}
-
-static bool has_our_id(struct glimpse *glimpse, uint64_t state)
-{
-    uint32_t offset = python_offsets(glimpse)->thread.native_thread_id;
-    return offset && follow(glimpse, state + offset) == (uint64_t)glimpse->tid;
-}
-
-/* Where there are only entry frames, a chain that makes no sense may just be another thread's. */
-static struct python_chain own_chain(struct glimpse *glimpse, uint64_t state)
-{
-    struct python_chain chain = python_chain_start(glimpse, state);
-    glimpse->peek->has_failed = false;
-    if (chain.step == PYTHON_UNSOUND && python_layout(glimpse)->linking == PYTHON_ENTRY_FRAMES &&
-        !has_our_id(glimpse, state))
-        chain.step = PYTHON_END;
-    return chain;
 }
 
 /* If the thread is on a signal's stack, other stacks may lie between that and the end of its own.
@@ -33,14 +18,14 @@ static struct python_chain search_interpreter(struct glimpse *glimpse, uint64_t 
     uint64_t first = follow(glimpse, interpreter + at->interpreter.threads_head);
     struct python_chain best = {PYTHON_END};
     for (uint64_t state = first; state; state = follow(glimpse, state + at->thread.next)) {
-        best = has_our_id(glimpse, state) ? own_chain(glimpse, state) : best;
+        best = python_has_our_id(glimpse, state) ? python_top_of(glimpse, state) : best;
         if (best.step != PYTHON_END) {
             *glimpse->hint = state;
             return best;
         }
     }
     for (uint64_t state = first; state; state = follow(glimpse, state + at->thread.next)) {
-        struct python_chain chain = own_chain(glimpse, state);
+        struct python_chain chain = python_top_of(glimpse, state);
         if (chain.step != PYTHON_END && (best.step == PYTHON_END || chain.anchor > best.anchor)) {
             *glimpse->hint = state;
             best = chain;
@@ -53,7 +38,7 @@ static struct python_chain chain_in_interpreter(struct glimpse *glimpse, uint64_
 {
     uint64_t hint = *glimpse->hint;
     if (hint && follow(glimpse, hint + python_offsets(glimpse)->thread.interp) == interpreter) {
-        struct python_chain chain = own_chain(glimpse, hint);
+        struct python_chain chain = python_top_of(glimpse, hint);
         if (chain.step == PYTHON_GROUP)
             return chain;
     }
