@@ -35,11 +35,12 @@ static bool is_passing_on(struct glimpse *glimpse, uint64_t frame)
            !peek_i32(peek, frame + at->frame.lineno);
 }
 
-/* The last `CFrame` is part of the thread state. If one list is the longer, placing.c sees to it. */
+/* The last `CFrame` is part of the thread state, and its link is never set. If one list is the
+ * longer, placing.c sees to it. */
 static enum python_step pair_frame_and_cframe(struct glimpse *glimpse, struct python_chain *chain)
 {
     uint64_t frame = chain->next_frame, cframe = chain->next_cframe;
-    uint64_t outer = outer_cframe(glimpse, cframe);
+    uint64_t outer = glimpse_is_on_stack(glimpse, cframe) ? outer_cframe(glimpse, cframe) : 0;
     if (!frame && !outer)
         return PYTHON_END;
     *chain = (struct python_chain){.frame = frame,

@@ -18,7 +18,7 @@ struct python_chain {
     uint64_t frame; /* the innermost */
     size_t frame_count;
     uint64_t anchor;
-    bool is_guessed; /* the anchor, for placing.c to confirm */
+    bool is_guessed; /* the anchor, for placing.c to settle */
 
     uint64_t next_frame, next_cframe;
 };

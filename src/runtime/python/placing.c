@@ -19,8 +19,7 @@ static size_t frame_holding(const struct native_stack *stack, uint64_t anchor)
 
 static bool is_loop(const struct python_layout *layout, const struct native_stack *stack, size_t at)
 {
-    return at < stack->count && stack->frames[at].code == CODE_OF_RUNTIME &&
-           stack->function_start(stack, at) == layout->loop;
+    return stack->frames[at].code == CODE_OF_RUNTIME && stack->function_start(stack, at) == layout->loop;
 }
 
 /* A greenlet starts with a `CFrame` of its own, which runs no frame. */
@@ -68,6 +67,21 @@ static bool pair_from_root(const struct native_stack *stack, struct glimpsed_cal
     return true;
 }
 
+/* A guessed anchor may be a copy that an earlier call left further inward. Its group belongs to the
+ * first loop from there on, unless that has a group of its own. */
+static bool settle_guess(const struct python_layout *layout, const struct native_stack *stack,
+                         struct glimpsed_call *calls, size_t count)
+{
+    size_t loop = MAX(frame_holding(stack, calls->anchor), 1), at = 0;
+    while (loop < stack->count && !is_loop(layout, stack, loop))
+        loop++;
+    if (loop >= stack->count)
+        return false;
+    for (; at < count && calls[at].mark; at++)
+        calls[at].anchor = stack->frames[loop].sp;
+    return at == count || calls[at].anchor >= stack->frames[loop].end;
+}
+
 /* A loop without an anchor shows that frames are missing. Those beyond the last anchor are another
  * matter: a greenlet's frames end where it started, but its stack goes on. */
 static bool has_all_loops(const struct python_layout *layout, const struct native_stack *stack,
@@ -90,7 +104,7 @@ bool python_place_calls(const void *layout, const struct native_stack *stack,
                         struct glimpsed_call *calls, size_t count)
 {
     const struct python_layout *python = layout;
-    if (count && calls->mark && !is_loop(python, stack, frame_holding(stack, calls->anchor)))
+    if (count && calls->mark && !settle_guess(python, stack, calls, count))
         return false;
     return (python->linking != PYTHON_CFRAME_PER_FRAME || pair_from_root(stack, calls, count)) &&
            has_all_loops(python, stack, calls, count);

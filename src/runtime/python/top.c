@@ -25,9 +25,12 @@ static bool try_start(struct glimpse *glimpse, uint64_t state, uint64_t frame, u
 {
     glimpse->peek->has_failed = false;
     *chain = python_chain_from(glimpse, frame, cframe);
+    struct python_chain next = *chain;
+    if (chain->step == PYTHON_GROUP)
+        python_chain_advance(glimpse, &next);
     glimpse->peek->has_failed = false;
-    return chain->step == PYTHON_GROUP && glimpse_is_on_stack(glimpse, chain->anchor) &&
-           !is_popped(glimpse, state, chain->frame);
+    return chain->step == PYTHON_GROUP && next.step != PYTHON_UNSOUND &&
+           glimpse_is_on_stack(glimpse, chain->anchor) && !is_popped(glimpse, state, chain->frame);
 }
 
 static bool is_in_prologue(const struct glimpse *glimpse)
@@ -44,7 +47,7 @@ static bool is_running(struct glimpse *glimpse, uint64_t frame)
 
 /* A loop links its `_PyCFrame` before it fills it in, so both its fields may be an earlier call's.
  * Then the chain starts at the next one on the stack that has a sound and running group. placing.c
- * confirms that this is a loop's, and that no loop was passed over. */
+ * finds that group's loop, and confirms that no loop was passed over. */
 static struct python_chain start_in_prologue(struct glimpse *glimpse, uint64_t state,
                                              uint64_t linked)
 {

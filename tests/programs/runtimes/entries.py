@@ -65,7 +65,7 @@ def throw():
     next(generator, None)
 
 
-def enter_all(throws):
+def enter_all():
     # These leave the frames of one loop where the next finds them.
     sum(map(callback, numbers()))
     for number in numbers():
@@ -79,8 +79,7 @@ def enter_all(throws):
         min(1, 2, key=failing)
     except KeyError:
         pass
-    if throws:
-        throw()
+    throw()
 
 
 def print_stack(frame, event, argument):
@@ -93,12 +92,12 @@ def print_stack(frame, event, argument):
 
 def main(mode):
     for _ in range(100):  # until the interpreter has specialized it
-        enter_all(True)
+        enter_all()
     if mode == "truth":
         sys.setprofile(print_stack)
     else:
         os.kill(os.getpid(), signal.SIGUSR1)
-    enter_all(mode != "calm")
+    enter_all()
     sys.stdout.flush()
     os._exit(0)
 
