@@ -146,18 +146,19 @@ static struct version find_version(const struct runtime_file *file, uint64_t run
 static bool read_published(const struct runtime_file *file, unsigned minor,
                            struct python_layout *layout)
 {
+    uint64_t runtime = layout->runtime.address;
     layout->linking = PYTHON_ENTRY_FRAMES;
     for (const struct published_offset *offset = published;
          offset < published + COUNT_OF(published); offset++) {
         uint16_t place = offset->places[minor - FIRST_TO_PUBLISH];
-        uint64_t value = place ? word_at(file, layout->runtime + place) + offset->addend : 0;
+        uint64_t value = place ? word_at(file, runtime + place) + offset->addend : 0;
         if (value > LARGEST_OFFSET)
             return false;
         *(uint32_t *)((char *)&layout->at + offset->field) = value;
     }
-    bool is_free_threaded = word_at(file, layout->runtime + PUBLISHED_FREE_THREADED);
+    bool is_free_threaded = word_at(file, runtime + PUBLISHED_FREE_THREADED);
     layout->at.string.kind_shift = is_free_threaded && minor >= 14 ? 8 : 2;
-    return has_cookie(file, layout->runtime);
+    return has_cookie(file, runtime);
 }
 
 static bool find_addresses(const struct runtime_file *file, struct python_layout *layout)
@@ -169,9 +170,9 @@ static bool find_addresses(const struct runtime_file *file, struct python_layout
         [PYTHON_COROUTINE] = "PyCoro_Type",
         [PYTHON_ASYNC_GENERATOR] = "PyAsyncGen_Type",
     };
-    layout->runtime = address_of(file, "_PyRuntime");
+    layout->runtime = runtime_variable_find(file, "_PyRuntime");
     layout->loop = address_of(file, "_PyEval_EvalFrameDefault");
-    bool has_all = layout->runtime && layout->loop;
+    bool has_all = layout->runtime.address && layout->loop;
     for (size_t i = 0; i < PYTHON_TYPE_COUNT; i++) {
         layout->types[i] = address_of(file, types[i]);
         has_all &= layout->types[i] != 0;

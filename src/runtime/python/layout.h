@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/reader/interpreter.h"
+#include "runtime/reader/variable.h"
 
 /* How a thread's frames tell which call of the evaluation loop runs them. See chain.h. */
 enum python_linking {
@@ -63,8 +64,8 @@ enum python_type {
 struct python_layout {
     enum python_linking linking;
     struct python_offsets at;
-    /* Link-time addresses. */
-    uint64_t runtime, loop, types[PYTHON_TYPE_COUNT];
+    struct runtime_variable runtime;
+    uint64_t loop, types[PYTHON_TYPE_COUNT]; /* link-time addresses */
 };
 
 bool python_recognize(const struct runtime_file *file, struct runtime_build *build);
