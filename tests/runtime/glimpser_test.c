@@ -87,7 +87,7 @@ static void make_up_calls(uint64_t *seed, size_t count, uint64_t variety)
 TEST(names_stay_true_while_its_memory_overflows)
 {
     uint64_t seed = 1;
-    script.name_size = 60;
+    script.name_size = 200;
     for (int round = 0; round < 200; round++) {
         make_up_calls(&seed, random_below(&seed, 300), round % 2 ? 5 : 5000);
         struct glimpse_bytes glimpse = take(1);

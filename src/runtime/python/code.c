@@ -20,10 +20,9 @@ static struct python_array string_at(struct glimpse *glimpse, uint64_t address)
     return python_string(glimpse, peek_u64(glimpse->peek, address));
 }
 
-static struct python_array line_table_of(struct glimpse *glimpse, uint64_t code)
+static uint64_t line_table_of(struct glimpse *glimpse, uint64_t code)
 {
-    uint64_t field = code + python_offsets(glimpse)->code.linetable;
-    return python_bytes(glimpse, peek_u64(glimpse->peek, field));
+    return peek_u64(glimpse->peek, code + python_offsets(glimpse)->code.linetable);
 }
 
 /* 0 if it has none. */
@@ -46,7 +45,7 @@ static uint64_t stamp_of(struct glimpse *glimpse, uint64_t code, uint64_t near)
     stamp = python_array_hash(peek, string_at(glimpse, code + at->code.qualname), stamp);
     stamp = python_array_hash(peek, string_at(glimpse, code + at->code.filename), stamp);
     if (!version)
-        stamp = python_array_hash(peek, line_table_of(glimpse, code), stamp);
+        stamp = python_array_hash(peek, python_bytes(glimpse, line_table_of(glimpse, code)), stamp);
     uint64_t name = is_3_10(glimpse) ? python_qualified_name(glimpse, code, near) : 0;
     return name ? python_array_hash(peek, python_string(glimpse, name), stamp) : stamp;
 }
@@ -99,7 +98,10 @@ bool python_identify(struct glimpse *glimpse, struct python_codes *codes, uint64
 static bool find_line(struct glimpse *glimpse, const struct interpreted_call *call,
                       int32_t first_line, uint32_t *line)
 {
-    struct python_array bytes = line_table_of(glimpse, call->function);
+    uint64_t object = line_table_of(glimpse, call->function);
+    if (!python_has_type_flag(glimpse, object, PYTHON_IS_BYTES))
+        return false;
+    struct python_array bytes = python_bytes(glimpse, object);
     struct python_line_table table = {bytes.address, bytes.count, first_line};
     if (call->position == not_begun)
         *line = MAX(first_line, 0);
@@ -107,7 +109,7 @@ static bool find_line(struct glimpse *glimpse, const struct interpreted_call *ca
         *line = python_line_by_pairs(glimpse->peek, table, call->position - 1);
     else if (call->position != unknown_position)
         *line = python_line_by_locations(glimpse->peek, table, call->position - 1);
-    return bytes.width;
+    return true;
 }
 
 static void qualify(struct glimpse *glimpse, const struct interpreted_call *call, char *function)
@@ -115,7 +117,7 @@ static void qualify(struct glimpse *glimpse, const struct interpreted_call *call
     char text[RUNTIME_TEXT_SIZE];
     uint64_t name = python_qualified_name(glimpse, call->function, call->anchor);
     if (name &&
-        python_string_copy(glimpse->peek, python_string(glimpse, name), text, sizeof text) &&
+        python_string_copy(glimpse, name, text, sizeof text) &&
         python_qualifies(text, function))
         memcpy(function, text, strlen(text) + 1);
 }
@@ -137,9 +139,9 @@ bool python_describe(struct glimpse *glimpse, const struct interpreted_call *cal
     int32_t first_line = code ? peek_i32(peek, code + at->code.firstlineno) : 0;
     if (!code || is_built_in(glimpse, code, first_line))
         return true;
-    if (!python_string_copy(peek, string_at(glimpse, code + at->code.qualname), frame->function,
+    if (!python_string_copy(glimpse, peek_u64(peek, code + at->code.qualname), frame->function,
                             sizeof frame->function) ||
-        !python_string_copy(peek, string_at(glimpse, code + at->code.filename), frame->file,
+        !python_string_copy(glimpse, peek_u64(peek, code + at->code.filename), frame->file,
                             sizeof frame->file))
         return false;
     if (!*frame->function)

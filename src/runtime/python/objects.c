@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 
-enum { IS_BYTES = 1 << 27, IS_STRING = 1 << 28 }; /* in a type's flags */
 enum { KIND_MASK = 7, IS_COMPACT = 1 << 3, IS_ASCII = 1 << 4 }; /* in a string's state */
 enum { MOST_HASHED = 1024 };
 
@@ -20,7 +19,7 @@ bool python_is_a(struct glimpse *glimpse, uint64_t object, enum python_type type
     return name && name == peek_u64(peek, expected + at->type.name);
 }
 
-static bool has_type_flag(struct glimpse *glimpse, uint64_t object, uint64_t flag)
+bool python_has_type_flag(struct glimpse *glimpse, uint64_t object, enum python_type_flag flag)
 {
     const struct python_offsets *at = python_offsets(glimpse);
     uint64_t type = peek_u64(glimpse->peek, object + at->object.type);
@@ -39,16 +38,14 @@ struct python_array python_string(struct glimpse *glimpse, uint64_t object)
     else if (state & IS_ASCII)
         string.address = object + at->string.ascii_data;
     bool has_width = string.width == 1 || string.width == 2 || string.width == 4;
-    return has_width && has_type_flag(glimpse, object, IS_STRING) ? string
-                                                                  : (struct python_array){0};
+    return has_width ? string : (struct python_array){0};
 }
 
 struct python_array python_bytes(struct glimpse *glimpse, uint64_t object)
 {
     const struct python_offsets *at = python_offsets(glimpse);
-    struct python_array bytes = {object + at->bytes.data,
+    return (struct python_array){object + at->bytes.data,
                                  peek_u64(glimpse->peek, object + at->object.size), 1};
-    return has_type_flag(glimpse, object, IS_BYTES) ? bytes : (struct python_array){0};
 }
 
 uint64_t python_array_hash(struct peek *peek, struct python_array array, uint64_t hash)
@@ -78,8 +75,12 @@ static size_t encode(uint32_t character, uint8_t *out)
     return size;
 }
 
-bool python_string_copy(struct peek *peek, struct python_array string, char *out, size_t room)
+bool python_string_copy(struct glimpse *glimpse, uint64_t object, char *out, size_t room)
 {
+    struct peek *peek = glimpse->peek;
+    struct python_array string = python_string(glimpse, object);
+    if (!string.width || !python_has_type_flag(glimpse, object, PYTHON_IS_STRING))
+        return false;
     size_t size = 0;
     for (uint64_t i = 0; i < string.count && size + 4 < room; i++) {
         uint32_t character = 0;
@@ -89,5 +90,5 @@ bool python_string_copy(struct peek *peek, struct python_array string, char *out
         size += encode(character, (uint8_t *)out + size);
     }
     out[size] = '\0';
-    return string.width && !peek->has_failed;
+    return !peek->has_failed;
 }

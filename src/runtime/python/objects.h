@@ -5,10 +5,15 @@
 
 bool python_is_a(struct glimpse *glimpse, uint64_t object, enum python_type type);
 
-/* The content of a `str` or a `bytes`. */
+enum python_type_flag { PYTHON_IS_BYTES = 1 << 27, PYTHON_IS_STRING = 1 << 28 };
+
+/* For the types that may have subclasses. */
+bool python_has_type_flag(struct glimpse *glimpse, uint64_t object, enum python_type_flag flag);
+
+/* The content of what is taken to be a `str` or a `bytes`. */
 struct python_array {
     uint64_t address, count;
-    unsigned width; /* of an element; 0 if the object is of another type */
+    unsigned width; /* of an element; 0 if it makes no sense */
 };
 
 struct python_array python_string(struct glimpse *glimpse, uint64_t object);
@@ -18,4 +23,4 @@ struct python_array python_bytes(struct glimpse *glimpse, uint64_t object);
 uint64_t python_array_hash(struct peek *peek, struct python_array array, uint64_t hash);
 
 /* Writes a string as UTF-8, cut between characters to fit. False if it is none. */
-bool python_string_copy(struct peek *peek, struct python_array string, char *out, size_t room);
+bool python_string_copy(struct glimpse *glimpse, uint64_t object, char *out, size_t room);

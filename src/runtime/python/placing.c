@@ -3,6 +3,9 @@
 /* Before a loop is linked and after it is unlinked, it calls at most a helper that calls nothing. */
 enum { FRAMES_WHILE_UNLINKED = 2 };
 
+/* No compiler makes it so small. Most frames are, and need no search for their function. */
+enum { SMALLEST_LOOP_FRAME = 128 };
+
 static bool holds(const struct native_frame *frame, uint64_t anchor)
 {
     return frame->sp <= anchor && anchor < frame->end;
@@ -19,7 +22,9 @@ static size_t frame_holding(const struct native_stack *stack, uint64_t anchor)
 
 static bool is_loop(const struct python_layout *layout, const struct native_stack *stack, size_t at)
 {
-    return stack->frames[at].code == CODE_OF_RUNTIME && stack->function_start(stack, at) == layout->loop;
+    const struct native_frame *frame = &stack->frames[at];
+    return frame->code == CODE_OF_RUNTIME && frame->end - frame->sp >= SMALLEST_LOOP_FRAME &&
+           stack->function_start(stack, at) == layout->loop;
 }
 
 /* A greenlet starts with a `CFrame` of its own, which runs no frame. */

@@ -6,6 +6,14 @@
 
 enum { TEXTS_END = 2 + 8 }; /* two zeros, and room to align what follows */
 
+/* Its name and file come before it. */
+struct remembered_call {
+    uint64_t key;
+    uint32_t line, text_size;
+    uint32_t written_at;   /* in the part's texts, */
+    uint64_t written_part; /* if it is this one */
+};
+
 static struct glimpsed_call *calls_of(struct glimpse_part *part)
 {
     return (struct glimpsed_call *)(part + 1);
@@ -22,13 +30,32 @@ static bool has_room(const struct glimpser *glimpser, size_t text_size)
            used + texts + for_others <= sizeof glimpser->bytes;
 }
 
-static void remember_text(struct glimpser *glimpser, const char *text)
+static struct remembered_call *remembered_before(struct glimpser *glimpser, size_t end)
 {
-    size_t size = strnlen(text, RUNTIME_TEXT_SIZE - 1);
-    char *kept = glimpser->remembered_texts + glimpser->remembered_size;
-    memcpy(kept, text, size);
-    kept[size] = '\0';
-    glimpser->remembered_size += size + 1;
+    return (struct remembered_call *)(glimpser->remembered_calls + end) - 1;
+}
+
+static char *text_of(struct remembered_call *call)
+{
+    return (char *)call - call->text_size;
+}
+
+/* Returns where it ends. */
+static size_t remember(struct glimpser *glimpser, uint64_t key, struct runtime_frame *frame)
+{
+    frame->function[RUNTIME_TEXT_SIZE - 1] = frame->file[RUNTIME_TEXT_SIZE - 1] = '\0';
+    size_t name_size = strlen(frame->function) + 1, file_size = strlen(frame->file) + 1;
+    size_t size = roundup(name_size + file_size, 8) + sizeof(struct remembered_call);
+    if (glimpser->remembered_size + size > sizeof glimpser->remembered_calls) {
+        memset(glimpser->remembered, 0, sizeof glimpser->remembered);
+        glimpser->remembered_size = 0;
+    }
+    glimpser->remembered_size += size;
+    struct remembered_call *call = remembered_before(glimpser, glimpser->remembered_size);
+    *call = (struct remembered_call){key, frame->line, name_size + file_size};
+    memcpy(text_of(call), frame->function, name_size);
+    memcpy(text_of(call) + name_size, frame->file, file_size);
+    return glimpser->remembered_size;
 }
 
 /* NULL if the call cannot be described. */
@@ -36,24 +63,17 @@ static struct remembered_call *recall(struct glimpse *glimpse, const struct inte
 {
     struct glimpser *glimpser = glimpse->glimpser;
     uint64_t key = hash_mix(hash_mix(glimpser->key_seed, call->function), call->stamp);
-    key = hash_mix(key, call->position) | 1;
-    struct remembered_call *slot = &glimpser->remembered[key >> (64 - GLIMPSER_MEMORY_BITS)];
-    if (slot->key == key)
-        return slot;
+    key = hash_mix(key, call->position);
+    uint32_t *end = &glimpser->remembered[key >> (64 - GLIMPSER_MEMORY_BITS)];
+    if (*end && remembered_before(glimpser, *end)->key == key)
+        return remembered_before(glimpser, *end);
     struct runtime_frame *frame = &glimpser->described;
     frame->function[0] = frame->file[0] = '\0';
     frame->line = 0;
     if (!glimpser->interpreter->describe(glimpse, call, frame) || glimpse->peek->has_failed)
         return NULL;
-    if (glimpser->remembered_size + sizeof *frame > sizeof glimpser->remembered_texts) {
-        memset(glimpser->remembered, 0, sizeof glimpser->remembered);
-        glimpser->remembered_size = 0;
-    }
-    size_t start = glimpser->remembered_size;
-    remember_text(glimpser, frame->function);
-    remember_text(glimpser, frame->file);
-    *slot = (struct remembered_call){key, frame->line, start, glimpser->remembered_size - start};
-    return slot;
+    *end = remember(glimpser, key, frame);
+    return remembered_before(glimpser, *end);
 }
 
 bool glimpse_add(struct glimpse *glimpse, const struct interpreted_call *call)
@@ -65,7 +85,7 @@ bool glimpse_add(struct glimpse *glimpse, const struct interpreted_call *call)
         part->end = known ? GLIMPSE_TOO_DEEP : GLIMPSE_UNSOUND;
         return false;
     }
-    const char *text = glimpser->remembered_texts + known->text;
+    const char *text = text_of(known);
     if (known->written_part != glimpser->part_number) {
         known->written_part = glimpser->part_number;
         known->written_at = part->text_size;

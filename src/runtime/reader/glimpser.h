@@ -55,15 +55,11 @@ struct glimpser {
     uint64_t memos[1 << GLIMPSER_MEMORY_BITS];
     struct runtime_frame described;
 
-    /* The calls that were described lately. */
-    struct remembered_call {
-        uint64_t key;
-        uint32_t line, text, text_size;
-        uint32_t written_at;   /* in the part's texts, */
-        uint64_t written_part; /* if it is this one */
-    } remembered[1 << GLIMPSER_MEMORY_BITS];
+    /* The calls that were described lately, and by a hash where each ends. They are kept close
+     * together, since the program has cooled the caches by the time of each glimpse. */
+    uint32_t remembered[1 << GLIMPSER_MEMORY_BITS];
     size_t remembered_size;
-    char remembered_texts[GLIMPSE_MOST_TEXT];
+    _Alignas(8) char remembered_calls[2 * GLIMPSE_MOST_TEXT];
 
     /* The part that is being written. */
     const struct interpreter *interpreter;

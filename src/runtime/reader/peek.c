@@ -40,18 +40,42 @@ static void keep_block(struct peek *peek, uint64_t start, size_t size)
     *find_entry(peek, start) = ++peek->count;
 }
 
-void peek_restart_alike(struct peek *peek, struct peek_source source)
+/* Leaves the tags of the whole blocks that were read, by address. Most are in order already. */
+static size_t sort_used_tags(struct peek *peek)
 {
     size_t count = 0;
-    for (const struct peek_tag *tag = peek->tags; tag < peek->tags + peek->count; tag++)
-        if (tag->is_used && tag->size == PEEK_BLOCK_SIZE)
-            peek->pieces[count++] = (struct iovec){(void *)tag->address, PEEK_BLOCK_SIZE};
+    for (size_t i = 0; i < peek->count; i++) {
+        struct peek_tag tag = peek->tags[i];
+        if (!tag.is_used || tag.size < PEEK_BLOCK_SIZE)
+            continue;
+        size_t at = count++;
+        for (; at && peek->tags[at - 1].address > tag.address; at--)
+            peek->tags[at] = peek->tags[at - 1];
+        peek->tags[at] = tag;
+    }
+    return count;
+}
+
+/* The kernel takes longer to find a piece than to copy it, so neighbours are joined. */
+static size_t list_pieces(struct peek *peek, size_t tag_count)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tag_count; i++) {
+        uint64_t address = peek->tags[i].address;
+        if (!i || address != peek->tags[i - 1].address + PEEK_BLOCK_SIZE)
+            peek->pieces[count++] = (struct iovec){(void *)address, 0};
+        peek->pieces[count - 1].iov_len += PEEK_BLOCK_SIZE;
+    }
+    return count;
+}
+
+void peek_restart_alike(struct peek *peek, struct peek_source source)
+{
+    size_t count = source.gather ? list_pieces(peek, sort_used_tags(peek)) : 0;
+    size_t size = count ? source.gather(source.context, peek->pieces, count, peek->blocks) : 0;
     peek_restart(peek, source);
-    if (!count || !source.gather)
-        return;
-    count = source.gather(source.context, peek->pieces, count, peek->blocks) / PEEK_BLOCK_SIZE;
-    for (size_t i = 0; i < count; i++)
-        keep_block(peek, (uint64_t)peek->pieces[i].iov_base, PEEK_BLOCK_SIZE);
+    for (size_t i = 0; i < size / PEEK_BLOCK_SIZE; i++)
+        keep_block(peek, peek->tags[i].address, PEEK_BLOCK_SIZE);
 }
 
 /* Returns the block's number. */
