@@ -49,7 +49,7 @@ static const struct {
     FIELD(frame.stackdepth, 11, 12, OF(_PyInterpreterFrame, stacktop)),
     FIELD(frame.tlbc_index, 14, LAST, "IF_FREE_THREADED(" OF(_PyInterpreterFrame, tlbc_index) ")"),
     FIELD(code.filename, FIRST, LAST, OF(PyCodeObject, co_filename)),
-    FIELD(code.qualname, FIRST, 10, OF(PyCodeObject, co_name)),
+    FIELD(code.name, FIRST, LAST, OF(PyCodeObject, co_name)),
     FIELD(code.qualname, 11, LAST, OF(PyCodeObject, co_qualname)),
     FIELD(code.linetable, FIRST, LAST, OF(PyCodeObject, co_linetable)),
     FIELD(code.firstlineno, FIRST, LAST, OF(PyCodeObject, co_firstlineno)),

@@ -15,9 +15,17 @@ static bool is_3_10(const struct glimpse *glimpse)
     return python_layout(glimpse)->linking == PYTHON_CFRAME_PER_FRAME;
 }
 
-static struct python_array string_at(struct glimpse *glimpse, uint64_t address)
+static uint64_t hash_string(struct glimpse *glimpse, uint64_t string, uint64_t hash)
 {
-    return python_string(glimpse, peek_u64(glimpse->peek, address));
+    return python_array_hash(glimpse->peek, python_string(glimpse, string), hash);
+}
+
+/* The string, or 0. */
+static uint64_t qualified_name_of(struct glimpse *glimpse, uint64_t code, uint64_t near)
+{
+    return is_3_10(glimpse)
+               ? python_qualified_name(glimpse, code, near)
+               : peek_u64(glimpse->peek, code + python_offsets(glimpse)->code.qualname);
 }
 
 static uint64_t line_table_of(struct glimpse *glimpse, uint64_t code)
@@ -42,12 +50,13 @@ static uint64_t stamp_of(struct glimpse *glimpse, uint64_t code, uint64_t near)
     uint64_t version = version_of(glimpse, code);
     uint64_t stamp = hash_mix(1, version << 32 | peek_u32(peek, code + at->code.firstlineno));
     stamp = hash_mix(stamp, peek_u64(peek, code + at->object.size));
-    stamp = python_array_hash(peek, string_at(glimpse, code + at->code.qualname), stamp);
-    stamp = python_array_hash(peek, string_at(glimpse, code + at->code.filename), stamp);
+    uint64_t name = peek_u64(peek, code + at->code.name);
+    stamp = hash_string(glimpse, name, stamp);
+    stamp = hash_string(glimpse, peek_u64(peek, code + at->code.filename), stamp);
     if (!version)
         stamp = python_array_hash(peek, python_bytes(glimpse, line_table_of(glimpse, code)), stamp);
-    uint64_t name = is_3_10(glimpse) ? python_qualified_name(glimpse, code, near) : 0;
-    return name ? python_array_hash(peek, python_string(glimpse, name), stamp) : stamp;
+    uint64_t qualified = qualified_name_of(glimpse, code, near);
+    return qualified && qualified != name ? hash_string(glimpse, qualified, stamp) : stamp;
 }
 
 /* Without the GIL, 3.14 gives each thread a copy of the instructions. A count precedes their list.
@@ -112,14 +121,17 @@ static bool find_line(struct glimpse *glimpse, const struct interpreted_call *ca
     return true;
 }
 
-static void qualify(struct glimpse *glimpse, const struct interpreted_call *call, char *function)
+/* A decorator may have changed only one of the two names. The plain one is then kept, which is what
+ * Python's tracebacks show. */
+static void qualify(struct glimpse *glimpse, const struct interpreted_call *call, char *name)
 {
     char text[RUNTIME_TEXT_SIZE];
-    uint64_t name = python_qualified_name(glimpse, call->function, call->anchor);
-    if (name &&
-        python_string_copy(glimpse, name, text, sizeof text) &&
-        python_qualifies(text, function))
-        memcpy(function, text, strlen(text) + 1);
+    uint64_t qualified = qualified_name_of(glimpse, call->function, call->anchor);
+    if (!qualified || !python_string_copy(glimpse, qualified, text, sizeof text))
+        return;
+    const char *dot = strrchr(text, '.');
+    if (dot && strcmp(dot + 1, name) == 0)
+        memcpy(name, text, strlen(text) + 1);
 }
 
 /* From 3.13 on, a frame of built-in code lies below some calls of __init__, to check the result.
@@ -139,14 +151,13 @@ bool python_describe(struct glimpse *glimpse, const struct interpreted_call *cal
     int32_t first_line = code ? peek_i32(peek, code + at->code.firstlineno) : 0;
     if (!code || is_built_in(glimpse, code, first_line))
         return true;
-    if (!python_string_copy(glimpse, peek_u64(peek, code + at->code.qualname), frame->function,
+    if (!python_string_copy(glimpse, peek_u64(peek, code + at->code.name), frame->function,
                             sizeof frame->function) ||
         !python_string_copy(glimpse, peek_u64(peek, code + at->code.filename), frame->file,
                             sizeof frame->file))
         return false;
     if (!*frame->function)
         strcpy(frame->function, "<unnamed>");
-    if (is_3_10(glimpse))
-        qualify(glimpse, call, frame->function);
+    qualify(glimpse, call, frame->function);
     return find_line(glimpse, call, first_line, &frame->line);
 }

@@ -31,7 +31,7 @@ struct python_offsets {
         uint32_t stackdepth, gen, lineno, state;
     } frame;
     struct {
-        uint32_t filename, qualname, linetable, firstlineno, flags, version, tlbc;
+        uint32_t filename, name, qualname, linetable, firstlineno, flags, version, tlbc;
         uint32_t instructions; /* which is also the size without them */
     } code;
     struct {

@@ -48,10 +48,3 @@ uint64_t python_qualified_name(struct glimpse *glimpse, uint64_t code, uint64_t 
     }
     return name;
 }
-
-bool python_qualifies(const char *text, const char *name)
-{
-    size_t size = strlen(text), name_size = strlen(name);
-    return size > name_size && text[size - name_size - 1] == '.' &&
-           strcmp(text + size - name_size, name) == 0;
-}

@@ -8,6 +8,3 @@
 
 /* Returns the string, or 0. It searches around the anchor unless it has found the object before. */
 uint64_t python_qualified_name(struct glimpse *glimpse, uint64_t code, uint64_t anchor);
-
-/* Whether the text qualifies that name. A decorator may have given its function another's. */
-bool python_qualifies(const char *text, const char *name);

@@ -21,7 +21,7 @@ from support.snapshots import snapshot
 HERE = PROGRAMS / "runtimes"
 UNSOUND = "runtime's frames half-built or changed"
 SCENES = """names constructor decorator generators thrown coroutines traced foreign_letters
-    odd_lines subclassed_strings recursion""".split()
+    odd_lines renamed recursion""".split()
 
 each_python = pytest.mark.parametrize("python", installations("python", "python3"))
 
@@ -115,6 +115,16 @@ def test_embedded_interpreters_nest_in_order(python, flags):
     expected = ["inner", "<module>", "nest", "outer", "<module>", "main"]
     assert [f["function"] for f in thread["frames"] if f["function"] in expected] == expected
     assert thread["whole"]
+
+
+@each_python
+def test_a_stack_that_is_too_deep_keeps_its_innermost_calls(python):
+    if facts_of(python).minor == 10:
+        pytest.skip("its calls are on the machine's stack, which would overflow")
+    with asleep(python, "-I", HERE / "scenes.py", "abyss") as (pid, _):
+        deep = snapshot("-p", pid)["threads"][1]
+    assert deep["broken"]["reason"] == "too many frames"
+    assert names_of(deep)[:20000] == ["rest"] + ["recursion"] * 19999
 
 
 def layout_of(python):

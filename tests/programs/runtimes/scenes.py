@@ -16,7 +16,7 @@ truths = {}
 
 
 def rest():
-    # One line, so that the truth stays true. Before 3.11, a code object has only its plain name.
+    """It is one line, so that the truth stays true."""
     (tell(sys._getframe()), ready.release(), never.acquire())
 
 
@@ -24,7 +24,9 @@ def tell(frame):
     calls = truths[threading.get_native_id()] = []
     while frame:
         code = frame.f_code
-        calls.append([getattr(code, "co_qualname", code.co_name), code.co_filename, frame.f_lineno])
+        name = getattr(code, "co_qualname", "")
+        name = name if name.endswith(code.co_name) else code.co_name
+        calls.append([name, code.co_filename, frame.f_lineno])
         frame = frame.f_back
 
 
@@ -118,14 +120,18 @@ def odd_lines():
     exec(compile(source, "far.py", "exec"), {"call": lambda _: rest()})
 
 
-def subclassed_strings():
+def renamed():
     text = type("Text", (str,), {})
-    code = (lambda: rest()).__code__.replace(co_filename=text("a text.py"))
+    code = (lambda: rest()).__code__.replace(co_name="alias", co_filename=text("a text.py"))
     types.FunctionType(code, globals())()
 
 
 def recursion(depth=2000):
     return recursion(depth - 1) if depth else rest()
+
+
+def abyss():
+    recursion(40000)
 
 
 def greenlets():
@@ -135,7 +141,7 @@ def greenlets():
 
 
 def main():
-    sys.setrecursionlimit(10000)
+    sys.setrecursionlimit(100000)
     for scene in sys.argv[1:]:
         threading.Thread(target=globals()[scene], daemon=True).start()
         ready.acquire()
