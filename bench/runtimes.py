@@ -12,22 +12,25 @@ from bench.measure import BACKSTAY, BUILD, HERE, Figure, in_turns, run
 from bench.recording import HERTZ, RECORD, SIGNAL_RECORD, USUAL_DEPTH, peak_megabytes
 
 ROUNDS = 7
+PEER_ROUNDS = 3  # its slowdown is large beside the noise
 PROGRAMS = HERE / "languages"
 PYTHON = ["/usr/bin/python3", "-I", "-S"]
 STEPS = 300_000  # of a microsecond or two
 
 
-def times_of(*command: str) -> tuple[float, float]:
+def times_of(command: list[str]) -> tuple[float, float]:
     """By the program's own clock: its seconds, and the share of them in which it could work."""
     lines = run(*command).output.read_text().splitlines()
     seconds, interrupted = map(float, next(line for line in lines if line[:1].isdigit()).split())
     return seconds, 1 - interrupted / seconds
 
 
-def slowdowns(program: list[str], *recorders: list[str]) -> list[tuple[float, str]]:
+def slowdowns(
+    program: list[str], *recorders: list[str], rounds: int = ROUNDS
+) -> list[tuple[float, str]]:
     """In percent, for each recorder. They go by the same share as recording.percent_slower."""
     plain, *sides = in_turns(
-        ROUNDS, *(partial(times_of, *recorder, *program) for recorder in ([], *recorders))
+        rounds, *(partial(times_of, recorder + program) for recorder in [[], *recorders])
     )
     results = []
     for side in sides:
@@ -39,7 +42,9 @@ def slowdowns(program: list[str], *recorders: list[str]) -> list[tuple[float, st
 
 def find_py_spy() -> str | None:
     """Debian has none. tools/runtimes.txt has it among what './dev runtimes' installs."""
-    folders = Path(os.environ.get("BACKSTAY_RUNTIMES", HERE.parent / "build-runtimes")).glob("*/bin")
+    folders = Path(os.environ.get("BACKSTAY_RUNTIMES", HERE.parent / "build-runtimes")).glob(
+        "*/bin"
+    )
     return shutil.which("py-spy") or shutil.which("py-spy", path=os.pathsep.join(map(str, folders)))
 
 
@@ -48,7 +53,8 @@ def py_spy_slowdown(py_spy: str, hertz: int, steps: int) -> tuple[float, str]:
     recorder = [py_spy, "record", "--native", "--rate", str(hertz), "--output", "spy.svg", "--"]
     # It now and then fails to wait for a program that has ended, which is no matter here.
     forgiving = ["sh", "-c", '"$@" || test -s spy.svg', "-", *recorder]
-    return slowdowns([*PYTHON, str(PROGRAMS / "steady.py"), str(steps)], forgiving)[0]
+    program = [*PYTHON, str(PROGRAMS / "steady.py"), str(steps)]
+    return slowdowns(program, forgiving, rounds=PEER_ROUNDS)[0]
 
 
 def python() -> Iterator[Figure]:

@@ -50,8 +50,8 @@ static struct glimpse_bytes take(int32_t pid)
     static struct glimpser glimpser;
     static struct glimpse_hints hints;
     static const struct glimpse_plan plan = {2, {{0, {&runtime}}, {BIAS, {&runtime}}}};
-    struct glimpsed_thread thread = {host_arch, pid, pid, &(struct registers){0},
- .memory = {NULL}, .hints = &hints};
+    struct glimpsed_thread thread = {
+        host_arch, pid, pid, &(struct registers){0}, .memory = {NULL}, .hints = &hints};
     return glimpser_take(&glimpser, &plan, &thread);
 }
 

@@ -8,8 +8,11 @@
 
 enum { FIRST = 10, LAST = 99 };
 
-#define FIELD(ours, first, last, theirs) {offsetof(struct python_offsets, ours), first, last, theirs}
-#define OF(type, field)                  "offsetof(" #type ", " #field ")"
+#define FIELD(ours, first, last, theirs)                                                           \
+    {                                                                                              \
+        offsetof(struct python_offsets, ours), first, last, theirs                                 \
+    }
+#define OF(type, field) "offsetof(" #type ", " #field ")"
 
 /* With the minor versions that have it, and its value by the headers. */
 static const struct {

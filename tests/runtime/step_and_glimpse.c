@@ -39,7 +39,8 @@ static void announce(void *context, const struct mapping *mapping, bool is_code)
 
 static void print_calls(const struct target *target, const struct sampled_stack *stack)
 {
-    printf("0x%" PRIx64 "\t%s", stack->places->pc, stack->ending ? ending_reason(stack->ending) : "");
+    printf("0x%" PRIx64 "\t%s", stack->places->pc,
+           stack->ending ? ending_reason(stack->ending) : "");
     for (size_t i = stack->count, depth = 0; i--;) {
         if (stack->frames[i].image != IMAGE_LANGUAGES) {
             depth++;

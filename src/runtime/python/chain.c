@@ -43,9 +43,8 @@ static enum python_step pair_frame_and_cframe(struct glimpse *glimpse, struct py
     uint64_t outer = glimpse_is_on_stack(glimpse, cframe) ? outer_cframe(glimpse, cframe) : 0;
     if (!frame && !outer)
         return PYTHON_END;
-    *chain = (struct python_chain){.frame = frame,
-                                   .anchor = outer ? cframe : ANCHOR_UNKNOWN,
-                                   .next_cframe = outer ?: cframe};
+    *chain = (struct python_chain){
+        .frame = frame, .anchor = outer ? cframe : ANCHOR_UNKNOWN, .next_cframe = outer ?: cframe};
     if (!frame)
         return PYTHON_GROUP;
     for (chain->frame_count = 1; is_passing_on(glimpse, frame); chain->frame_count++)

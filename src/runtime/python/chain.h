@@ -23,8 +23,8 @@ struct python_chain {
     uint64_t next_frame, next_cframe;
 };
 
-/* Gives the first group. Each of the two is 0 if the thread state lacks it; but a frame may be given
- * in place of a `_PyCFrame`'s own. */
+/* Gives the first group. Each of the two is 0 if the thread state lacks it; but a frame may be
+ * given in place of a `_PyCFrame`'s own. */
 struct python_chain python_chain_from(struct glimpse *glimpse, uint64_t frame, uint64_t cframe);
 
 void python_chain_advance(struct glimpse *glimpse, struct python_chain *chain);

@@ -1,6 +1,7 @@
 #include "runtime/python/placing.h"
 
-/* Before a loop is linked and after it is unlinked, it calls at most a helper that calls nothing. */
+/* Before a loop is linked and after it is unlinked, it calls at most a helper that calls nothing.
+ */
 enum { FRAMES_WHILE_UNLINKED = 2 };
 
 /* No compiler makes it so small. Most frames are, and need no search for their function. */

@@ -48,7 +48,8 @@ static struct python_chain chain_in_interpreter(struct glimpse *glimpse, uint64_
 bool python_find_chains(struct glimpse *glimpse, struct python_chains *chains)
 {
     const struct python_offsets *at = python_offsets(glimpse);
-    uint64_t runtime = runtime_variable_locate(python_layout(glimpse)->runtime, glimpse->peek, glimpse->load_bias);
+    uint64_t runtime =
+        runtime_variable_locate(python_layout(glimpse)->runtime, glimpse->peek, glimpse->load_bias);
     chains->count = 0;
     for (uint64_t interpreter = follow(glimpse, runtime + at->runtime.interpreters_head);
          interpreter; interpreter = follow(glimpse, interpreter + at->interpreter.next)) {

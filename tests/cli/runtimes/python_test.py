@@ -133,7 +133,12 @@ def layout_of(python):
 
 @each_python
 def test_layout_is_that_of_the_headers(python):
-    flags = ["-fsyntax-only", f"-I{facts_of(python).headers}", "-include", HERE / "python_headers.h"]
+    flags = [
+        "-fsyntax-only",
+        f"-I{facts_of(python).headers}",
+        "-include",
+        HERE / "python_headers.h",
+    ]
     run("gcc", *flags, "-x", "c", "-", input=layout_of(python))
 
 
@@ -207,17 +212,23 @@ def made_callers_of(function):
 def test_a_function_never_gets_the_name_of_one_that_was_dropped(python, sampler):
     backstay("record", "--sampler", sampler, "--", python, "-I", "-S", HERE / "churn.py", 10000)
     assert made_callers_of("even") == {("file_0", "made_0", "2")}
-    assert set() < made_callers_of("odd") <= {
-        ("file_0", "made_1", "2"),
-        ("file_1", "made_0", "2"),
-        ("file_0", "made_0", "3"),
-    }
+    assert (
+        set()
+        < made_callers_of("odd")
+        <= {
+            ("file_0", "made_1", "2"),
+            ("file_1", "made_0", "2"),
+            ("file_0", "made_0", "3"),
+        }
+    )
 
 
 @each_python
 @pytest.mark.plain
 def test_threads_forks_start_and_end_are_whole(python):
-    stacks = record(python, "-I", HERE / "lives.py").without(r"^\[broken: (?!runtime's frames half)")
+    stacks = record(python, "-I", HERE / "lives.py").without(
+        r"^\[broken: (?!runtime's frames half)"
+    )
     stacks.assert_at_least(r"^(?!\[broken)", 0.995)
     for callers in r"Thread\.run_\[py\];.*in_thread", r"<module>_\[py\];.*in_child":
         work = callers.rpartition("*")[2]

@@ -2,7 +2,7 @@
  * into this program. `nest(text)` runs the text in a new interpreter, on the same thread. */
 #include <Python.h>
 
-static PyObject *nest(PyObject *module, PyObject *text)
+static PyObject *nest(PyObject *Py_UNUSED(module), PyObject *text)
 {
     if (!PyUnicode_CheckExact(text) || PyCode_Check(text) || PyFunction_Check(text))
         return NULL;
@@ -23,5 +23,5 @@ int main(int argc, char **argv)
     static PyMethodDef method = {"nest", nest, METH_O};
     Py_Initialize();
     PyDict_SetItemString(PyEval_GetBuiltins(), "nest", PyCFunction_New(&method, NULL));
-    return PyRun_SimpleString(argv[1]) || Py_FinalizeEx();
+    return argc < 2 || PyRun_SimpleString(argv[1]) || Py_FinalizeEx();
 }

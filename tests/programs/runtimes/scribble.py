@@ -1,5 +1,5 @@
-"""scribble.py HOW CODE PREVIOUS: spoils the frame of a caller, given the offsets of those two of its
-fields, and sleeps. Before that, it prints a line."""
+"""scribble.py HOW CODE PREVIOUS: spoils the frame of a caller, given the offsets of those two
+fields. Then it prints a line, and sleeps."""
 
 import ctypes
 import os
