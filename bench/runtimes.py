@@ -88,10 +88,11 @@ def compiled() -> Iterator[Figure]:
 
 
 def functions() -> Iterator[Figure]:
-    """The profile itself grows by a name for each function that is sampled."""
-    few, many = (
-        peak_megabytes([*PYTHON, str(PROGRAMS / "churn.py"), str(count)])
-        for count in (100_000, 1_000_000)
-    )
-    detail = f"{many:.1f} MB and {few:.1f} MB"
-    yield Figure("peak memory, a million functions / a tenth of that", many / few, detail, 1.1)
+    """The peak comes after the program's end, when the summary reads the profile back. That has a
+    name for each function that was sampled."""
+    program = [*PYTHON, str(PROGRAMS / "churn.py"), "1000000"]
+    first, *_, last = map(int, run(*RECORD, *program).output.read_text().split())
+    detail = f"{last * 1024 / 1e6:.1f} MB and {first * 1024 / 1e6:.1f} MB"
+    yield Figure("memory after a million functions / after a tenth", last / first, detail, 1.1)
+    quiet = ["sh", "-c", 'exec "$@" >/dev/null', "-", *program]
+    yield Figure("the recorder's peak, with its summary, in MB", peak_megabytes(quiet), "")
