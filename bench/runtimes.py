@@ -29,9 +29,8 @@ def slowdowns(
     program: list[str], *recorders: list[str], rounds: int = ROUNDS
 ) -> list[tuple[float, str]]:
     """In percent, for each recorder. They go by the same share as recording.percent_slower."""
-    plain, *sides = in_turns(
-        rounds, *(partial(times_of, recorder + program) for recorder in [[], *recorders])
-    )
+    commands = [program, *(recorder + program for recorder in recorders)]
+    plain, *sides = in_turns(rounds, *(partial(times_of, command) for command in commands))
     results = []
     for side in sides:
         by_share = median(alone[1] / recorded[1] for alone, recorded in zip(plain, side))
