@@ -16,9 +16,19 @@ static const struct python_layout unpublished[] = {
         .at.interpreter = {.next = 0, .threads_head = 8},
         .at.thread = {.next = 8, .interp = 16, .current_frame = 24, .cframe = 48},
         .at.cframe = {.previous = 8},
-        .at.frame = {.previous = 24, .code = 32, .instruction = 96, .stackdepth = 80, .gen = 88},
-        .at.code = {.filename = 104, .qualname = 112 /* co_name */, .linetable = 120,
-                    .firstlineno = 40, .flags = 36, .instructions = 176},
+        .at.frame = {.previous = 24,
+                     .code = 32,
+                     .instruction = 96,
+                     .stackdepth = 80,
+                     .gen = 88,
+                     .lineno = 100,
+                     .state = 108},
+        .at.code = {.filename = 104,
+                    .name = 112,
+                    .linetable = 120,
+                    .firstlineno = 40,
+                    .flags = 36,
+                    .instructions = 176},
         .at.function = {.code = 48, .qualname = 40},
         .at.generator = {.code = 24, .qualname = 48},
         .at.object = {.type = 8, .size = 16},
@@ -30,11 +40,20 @@ static const struct python_layout unpublished[] = {
         PYTHON_CFRAME_PER_GROUP,
         .at.runtime = {.interpreters_head = 40},
         .at.interpreter = {.next = 0, .threads_head = 16},
-        .at.thread = {.next = 8, .interp = 16, .native_thread_id = 160, .cframe = 56,
-                      .datastack_top = 304},
+        .at.thread =
+            {.next = 8, .interp = 16, .native_thread_id = 160, .cframe = 56, .datastack_top = 304},
         .at.cframe = {.previous = 16, .current_frame = 8},
-        .at.frame = {.previous = 48, .code = 32, .instruction = 56, .owner = 69, .is_entry = 68},
-        .at.code = {.filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 72,
+        .at.frame = {.previous = 48,
+                     .code = 32,
+                     .instruction = 56,
+                     .owner = 69,
+                     .is_entry = 68,
+                     .stackdepth = 64},
+        .at.code = {.filename = 112,
+                    .name = 120,
+                    .qualname = 128,
+                    .linetable = 136,
+                    .firstlineno = 72,
                     .instructions = 184},
         .at.object = {.type = 8, .size = 16},
         .at.type = {.name = 24, .flags = 168},
@@ -45,12 +64,17 @@ static const struct python_layout unpublished[] = {
         PYTHON_CFRAME_PER_GROUP,
         .at.runtime = {.interpreters_head = 40},
         .at.interpreter = {.next = 0, .threads_head = 72},
-        .at.thread = {.next = 8, .interp = 16, .native_thread_id = 144, .cframe = 56,
-                      .datastack_top = 240},
+        .at.thread =
+            {.next = 8, .interp = 16, .native_thread_id = 144, .cframe = 56, .datastack_top = 240},
         .at.cframe = {.previous = 8, .current_frame = 0},
-        .at.frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70},
-        .at.code = {.filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 68,
-                    .version = 92, .instructions = 192},
+        .at.frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70, .stackdepth = 64},
+        .at.code = {.filename = 112,
+                    .name = 120,
+                    .qualname = 128,
+                    .linetable = 136,
+                    .firstlineno = 68,
+                    .version = 92,
+                    .instructions = 192},
         .at.object = {.type = 8, .size = 16},
         .at.type = {.name = 24, .flags = 168},
         .at.bytes = {.data = 32},
@@ -76,12 +100,14 @@ static const struct published_offset {
     {FIELD(thread.interp), {176, 200}},
     {FIELD(thread.current_frame), {184, 208}},
     {FIELD(thread.native_thread_id), {200, 224}},
+    {FIELD(thread.datastack_top), {208, 232}, 8},
     {FIELD(frame.previous), {232, 256}},
     {FIELD(frame.code), {240, 264}},
     {FIELD(frame.instruction), {248, 272}},
     {FIELD(frame.owner), {264, 288}},
     {FIELD(frame.tlbc_index), {0, 304}},
     {FIELD(code.filename), {280, 320}},
+    {FIELD(code.name), {288, 328}},
     {FIELD(code.qualname), {296, 336}},
     {FIELD(code.linetable), {304, 344}},
     {FIELD(code.firstlineno), {312, 352}},
@@ -143,18 +169,19 @@ static struct version find_version(const struct runtime_file *file, uint64_t run
 static bool read_published(const struct runtime_file *file, unsigned minor,
                            struct python_layout *layout)
 {
+    uint64_t runtime = layout->runtime.address;
     layout->linking = PYTHON_ENTRY_FRAMES;
     for (const struct published_offset *offset = published;
          offset < published + COUNT_OF(published); offset++) {
         uint16_t place = offset->places[minor - FIRST_TO_PUBLISH];
-        uint64_t value = place ? word_at(file, layout->runtime + place) + offset->addend : 0;
+        uint64_t value = place ? word_at(file, runtime + place) + offset->addend : 0;
         if (value > LARGEST_OFFSET)
             return false;
         *(uint32_t *)((char *)&layout->at + offset->field) = value;
     }
-    bool is_free_threaded = word_at(file, layout->runtime + PUBLISHED_FREE_THREADED);
+    bool is_free_threaded = word_at(file, runtime + PUBLISHED_FREE_THREADED);
     layout->at.string.kind_shift = is_free_threaded && minor >= 14 ? 8 : 2;
-    return has_cookie(file, layout->runtime);
+    return has_cookie(file, runtime);
 }
 
 static bool find_addresses(const struct runtime_file *file, struct python_layout *layout)
@@ -166,9 +193,9 @@ static bool find_addresses(const struct runtime_file *file, struct python_layout
         [PYTHON_COROUTINE] = "PyCoro_Type",
         [PYTHON_ASYNC_GENERATOR] = "PyAsyncGen_Type",
     };
-    layout->runtime = address_of(file, "_PyRuntime");
+    layout->runtime = runtime_variable_find(file, "_PyRuntime");
     layout->loop = address_of(file, "_PyEval_EvalFrameDefault");
-    bool has_all = layout->runtime && layout->loop;
+    bool has_all = layout->runtime.address && layout->loop;
     for (size_t i = 0; i < PYTHON_TYPE_COUNT; i++) {
         layout->types[i] = address_of(file, types[i]);
         has_all &= layout->types[i] != 0;

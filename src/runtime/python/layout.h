@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/reader/interpreter.h"
+#include "runtime/reader/variable.h"
 
 /* How a thread's frames tell which call of the evaluation loop runs them. See chain.h. */
 enum python_linking {
@@ -26,10 +27,11 @@ struct python_offsets {
         uint32_t previous, current_frame;
     } cframe;
     struct {
-        uint32_t previous, code, instruction, owner, is_entry, tlbc_index, stackdepth, gen;
+        uint32_t previous, code, instruction, owner, is_entry, tlbc_index;
+        uint32_t stackdepth, gen, lineno, state;
     } frame;
     struct {
-        uint32_t filename, qualname, linetable, firstlineno, flags, version, tlbc;
+        uint32_t filename, name, qualname, linetable, firstlineno, flags, version, tlbc;
         uint32_t instructions; /* which is also the size without them */
     } code;
     struct {
@@ -62,8 +64,8 @@ enum python_type {
 struct python_layout {
     enum python_linking linking;
     struct python_offsets at;
-    /* Link-time addresses. */
-    uint64_t runtime, loop, types[PYTHON_TYPE_COUNT];
+    struct runtime_variable runtime;
+    uint64_t loop, types[PYTHON_TYPE_COUNT]; /* link-time addresses */
 };
 
 bool python_recognize(const struct runtime_file *file, struct runtime_build *build);
