@@ -37,6 +37,8 @@ unit_tests = {
   'cfi/reader': [cfi],
   'cfi/sframe': [cfi],
   'profile/file': [profile],
+  'runtime/glimpser': [record],
+  'runtime/peek': [record],
   'target/address_space': [record],
   'sample/hold/pace': [record],
   'sample/hold/plan': [record],
@@ -76,6 +78,11 @@ executable('locate', 'binary/locate.c', dependencies: binary)
 
 # For cli/record/single_step_test.py.
 executable('step_and_unwind', 'target/step_and_unwind.c', dependencies: [record, stepper])
+
+# For cli/runtimes/python_test.py.
+executable('step_and_glimpse', 'runtime/step_and_glimpse.c', dependencies: [record, stepper])
+executable('python_offsets', 'runtime/python_offsets.c', dependencies: record)
+executable('python_lines', 'runtime/python_lines.c', dependencies: record)
 
 # For cli/cfi/inference_test.py.
 executable('agreement', 'infer/agreement.c', include_directories: test_root, dependencies: binary)

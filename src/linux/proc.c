@@ -221,11 +221,18 @@ struct range proc_mapping_from(pid_t tid, uint64_t address)
     return (struct range){0};
 }
 
+size_t proc_gather_memory(pid_t tid, const struct iovec *pieces, size_t count, void *out)
+{
+    struct iovec local = {out};
+    for (size_t i = 0; i < count; i++)
+        local.iov_len += pieces[i].iov_len;
+    ssize_t got = process_vm_readv(tid, &local, 1, pieces, count, 0);
+    return MAX(got, 0);
+}
+
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
 {
-    struct iovec local = {out, size}, remote = {(void *)address, size};
-    ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    return MAX(got, 0);
+    return proc_gather_memory(tid, &(struct iovec){(void *)address, size}, 1, out);
 }
 
 enum proc_access proc_probe(pid_t tid, uint64_t address)

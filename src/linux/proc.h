@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "arch/arch.h"
 #include "base/error.h"
@@ -89,3 +90,6 @@ enum proc_access proc_probe(pid_t tid, uint64_t address);
 
 /* Reads another process's memory, as far as it is there. Returns how many bytes that is. */
 size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
+
+/* The same for several pieces, which it puts one after the other. */
+size_t proc_gather_memory(pid_t tid, const struct iovec *pieces, size_t count, void *out);

@@ -26,6 +26,12 @@ static bool find_symbol(const struct runtime_file *file, const char *name,
     return false;
 }
 
+static uint64_t dynamic_value(const struct runtime_file *file, int64_t tag)
+{
+    const struct runtime_binary *binary = file->context;
+    return elf_file_dynamic_value(binary->elf, tag);
+}
+
 static bool is_marked(const struct runtime_binary *binary, const struct runtime *runtime)
 {
     return exports_find(&binary->exports, &binary->file, runtime->marker,
@@ -57,6 +63,7 @@ struct runtime_binary *runtime_binary_recognize(const struct elf_file *elf)
         .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
                     elf_file_dynamic_value(elf, DT_SYMTAB), elf_file_dynamic_value(elf, DT_STRTAB)},
     };
+    binary->file.dynamic_value = dynamic_value;
     if (is_one_of(binary, compiled_runtimes) || is_one_of(binary, interpreted_runtimes))
         return binary;
     free(binary);

@@ -74,6 +74,11 @@ static uint64_t dynamic_address(const struct dl_phdr_info *object, int64_t tag)
     return 0;
 }
 
+static uint64_t dynamic_value(const struct runtime_file *file, int64_t tag)
+{
+    return dynamic_address(((const struct loaded_file *)file->context)->object, tag);
+}
+
 static bool recognize(const struct dl_phdr_info *object, struct runtime_build *build)
 {
     struct loaded_file loaded = {
@@ -81,6 +86,7 @@ static bool recognize(const struct dl_phdr_info *object, struct runtime_build *b
         {dynamic_address(object, DT_GNU_HASH), dynamic_address(object, DT_HASH),
          dynamic_address(object, DT_SYMTAB), dynamic_address(object, DT_STRTAB)}};
     struct runtime_file file = {host_arch, object->dlpi_name, find_exported, read_loaded, &loaded};
+    file.dynamic_value = dynamic_value;
     for (const struct runtime *const *runtime = interpreted_runtimes; *runtime; runtime++) {
         if (!find_exported(&file, (*runtime)->marker, &(struct runtime_symbol){0}))
             continue;
@@ -139,6 +145,13 @@ static size_t read_own(void *glimpse, uint64_t address, void *out, size_t size)
     return safe_read_through_kernel(out, address, size);
 }
 
+/* Where the kernel refuses, each block is then read by itself. A piece costs a third of a call. */
+static size_t gather_own(void *glimpse, const struct iovec *pieces, size_t count, void *out)
+{
+    ((struct own_glimpse *)glimpse)->read_count += 1 + count / 3;
+    return safe_read_pieces(out, pieces, count);
+}
+
 static void take(void *context)
 {
     struct request *request = context;
@@ -148,7 +161,7 @@ static void take(void *context)
                                      this_thread.tid ?: process.pid,
                                      request->registers,
                                      own_stack_holds(sp) ? own_stack.top : sp + UNKNOWN_STACK_SIZE,
-                                     {read_own, &request->glimpse},
+                                     {read_own, &request->glimpse, gather_own},
                                      &hints};
     request->glimpse.bytes =
         glimpser_take(&request->glimpse.room->glimpser, &current->plan, &thread);

@@ -1,1 +1,1 @@
-interpreter_sources += files('glimpser.c', 'peek.c')
+interpreter_sources += files('glimpser.c', 'peek.c', 'variable.c')

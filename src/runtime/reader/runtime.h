@@ -25,6 +25,8 @@ struct runtime_file {
     /* Returns how many of the bytes it has. */
     size_t (*read)(const struct runtime_file *file, uint64_t link_address, void *out, size_t size);
     const void *context;
+    /* May be NULL. The value of a DT_* entry as the file has it, or 0. */
+    uint64_t (*dynamic_value)(const struct runtime_file *file, int64_t tag);
 };
 
 enum { RUNTIME_LAYOUT_SIZE = 768, RUNTIME_TEXT_SIZE = 1024 };

@@ -134,6 +134,11 @@ static size_t read_thread(void *sample, uint64_t address, void *out, size_t size
     return proc_read_memory(((const struct event *)sample)->tid, address, out, size);
 }
 
+static size_t gather_thread(void *sample, const struct iovec *pieces, size_t count, void *out)
+{
+    return proc_gather_memory(((const struct event *)sample)->tid, pieces, count, out);
+}
+
 static void take_glimpse(struct hold_reader *reader, const struct event *sample,
                          struct hold_subject *subject, struct hold_report *report)
 {
@@ -142,7 +147,7 @@ static void take_glimpse(struct hold_reader *reader, const struct event *sample,
                                      sample->tid,
                                      &sample->capture.registers,
                                      hold_copy_stack_end(&report->copy, &subject->mappings),
-                                     {read_thread, (void *)sample},
+                                     {read_thread, (void *)sample, gather_thread},
                                      &subject->hints};
     reader->glimpser = reader->glimpser ?: xcalloc(1, sizeof *reader->glimpser);
     struct glimpse_bytes taken = glimpser_take(reader->glimpser, &reader->glimpses, &thread);
