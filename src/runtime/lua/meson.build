@@ -1,1 +1,1 @@
-interpreter_sources += files('lua.c')
+interpreter_sources += files('bytecode.c', 'calls.c', 'lua.c', 'names.c', 'states.c')

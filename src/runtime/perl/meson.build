@@ -1,1 +1,1 @@
-interpreter_sources += files('perl.c')
+interpreter_sources += files('calls.c', 'names.c', 'perl.c')

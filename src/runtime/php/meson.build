@@ -1,1 +1,1 @@
-interpreter_sources += files('php.c')
+interpreter_sources += files('calls.c', 'php.c')

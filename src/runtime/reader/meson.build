@@ -1,1 +1,7 @@
-interpreter_sources += files('glimpser.c', 'peek.c')
+interpreter_sources += files(
+  'frame_text.c',
+  'glimpser.c',
+  'pairing.c',
+  'peek.c',
+  'thread_search.c',
+)

@@ -1,1 +1,1 @@
-interpreter_sources += files('ruby.c')
+interpreter_sources += files('calls.c', 'lines.c', 'names.c', 'objects.c', 'ruby.c')
