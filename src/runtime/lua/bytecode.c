@@ -138,8 +138,8 @@ static uint64_t name_loaded_by(const struct glimpse *glimpse, const struct lua_p
     struct peek *peek = glimpse->peek;
     struct operation load = operation_at(peek, proto, pc);
     bool has_constant_key = load.k || lua_version_of(glimpse)->minor > 4;
-    if (load.code == OP_MOVE)
-        return local_name(peek, proto, pc, load.b);
+    if (load.code == OP_MOVE) /* a parameter's name would lump all callbacks together */
+        return load.b < proto->parameter_count ? 0 : local_name(peek, proto, pc, load.b);
     if (load.code == OP_GETUPVAL && load.b < proto->upvalue_count)
         return peek_u64(peek, proto->upvalues + (uint64_t)load.b * UPVALUE_SIZE);
     if (load.code == OP_GETTABUP || load.code == OP_GETFIELD ||

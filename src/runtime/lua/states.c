@@ -40,9 +40,8 @@ static bool runs_without_catch(const struct glimpse *glimpse, uint64_t state)
            peek_u64(peek, state + LUA_STATE_CALL) != state + LUA_STATE_BASE_CALL;
 }
 
-static bool is_clue(const struct thread_search *search, uint64_t word, uint64_t below)
+static bool is_clue(const struct thread_search *search, uint64_t word)
 {
-    (void)below;
     const struct lua_layout *layout = search->glimpse->layout;
     size_t count = ((const struct state_search *)search)->knows_outermost ? LUA_CALL : LUA_ENTRIES;
     return thread_search_returns_to(search->glimpse, word, layout->entries, count);

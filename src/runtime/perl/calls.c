@@ -29,9 +29,8 @@ struct interpreter_search {
     uint64_t found;
 };
 
-static bool is_clue(const struct thread_search *search, uint64_t word, uint64_t below)
+static bool is_clue(const struct thread_search *search, uint64_t word)
 {
-    (void)below;
     const struct perl_layout *layout = search->glimpse->layout;
     return thread_search_returns_to(search->glimpse, word, layout->entries, PERL_ENTRIES);
 }

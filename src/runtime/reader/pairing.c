@@ -118,14 +118,27 @@ static size_t hide_first_group(struct glimpsed_call *calls)
     return count;
 }
 
-/* Calls that no loop runs go in the runtime's next frame. */
-static uint64_t anchor_without_loop(const struct pairing *pairing, size_t at)
+static bool is_own_frame(const struct pairing *pairing, size_t at)
 {
-    const struct native_frame *frames = pairing->stack->frames;
-    while (at < pairing->end &&
-           !(frames[at].code == CODE_OF_RUNTIME && can_hold_calls(frames + at)))
+    const struct native_frame *frame = &pairing->stack->frames[at];
+    return at < pairing->end && frame->code == CODE_OF_RUNTIME && can_hold_calls(frame);
+}
+
+/* A group that has outlived its loop goes in the runtime's next frame. The root's calls are of
+ * native functions, and must come before their own frames: unless the reader knows better, they go
+ * where the runtime was entered. */
+static uint64_t anchor_without_loop(const struct pairing *pairing, size_t at,
+                                    const struct glimpsed_call *call)
+{
+    while (at < pairing->end && !is_own_frame(pairing, at))
         at++;
-    return at < pairing->end ? frames[at].sp : PAST_THE_BREAK;
+    if (at == pairing->end)
+        return PAST_THE_BREAK;
+    if (call->anchor >= pairing->stack->frames[at].sp)
+        return call->anchor;
+    while (call->mark == PAIRING_ROOT && is_own_frame(pairing, at + 1))
+        at++;
+    return pairing->stack->frames[at].sp;
 }
 
 static void pair_in_order(const struct pairing *pairing, bool has_root, size_t skipped_loops,
@@ -142,7 +155,7 @@ static void pair_in_order(const struct pairing *pairing, bool has_root, size_t s
             call->anchor = pairing->stack->frames[loop].sp;
             at = loop + 1;
         } else {
-            call->anchor = has_root ? anchor_without_loop(pairing, at) : PAST_THE_BREAK;
+            call->anchor = has_root ? anchor_without_loop(pairing, at, call) : PAST_THE_BREAK;
         }
     }
 }
@@ -164,7 +177,7 @@ bool pairing_place(const struct pairing *pairing, struct glimpsed_call *calls, s
     struct glimpsed_call *last = &calls[count - 1];
     bool has_root = last->anchor && last->mark == PAIRING_ROOT &&
                     (pairing->stack->is_whole || pairing->end < pairing->stack->count);
-    last->anchor = ANCHOR_UNKNOWN; /* if the list was cut, its last group ends here */
+    last->anchor = last->anchor ?: ANCHOR_UNKNOWN; /* a list that was cut ends a group too */
     for (size_t i = 0; i < count; i++)
         groups += starts_group(&calls[i]);
     size_t spare = has_root && loops > groups ? loops - groups : 0;

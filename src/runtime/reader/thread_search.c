@@ -27,14 +27,16 @@ static bool search_near(struct thread_search *search, uint64_t clue)
 void thread_search_run(struct thread_search *search, uint64_t end)
 {
     const struct glimpse *glimpse = search->glimpse;
-    uint64_t words[PEEK_BLOCK_SIZE / WORD], below = 0;
+    uint64_t words[PEEK_BLOCK_SIZE / WORD];
+    size_t clues = 0;
     end = MIN(end, glimpse->sp + THREAD_SEARCH_DEPTH);
     for (uint64_t at = glimpse->sp; at < end;) {
         size_t count = MIN(PEEK_BLOCK_SIZE - at % PEEK_BLOCK_SIZE, end - at) / WORD;
         if (!count || !peek_bytes(glimpse->peek, at, words, count * WORD))
             break;
-        for (size_t i = 0; i < count; below = words[i++], at += WORD)
-            if (search->is_clue(search, words[i], below) && search_near(search, at))
+        for (size_t i = 0; i < count; i++, at += WORD)
+            if (search->is_clue(search, words[i]) &&
+                (search_near(search, at) || ++clues == THREAD_SEARCH_CLUES))
                 return;
     }
     glimpse->peek->has_failed = false;

@@ -11,11 +11,11 @@
 enum {
     THREAD_SEARCH_DEPTH = 256 << 10, /* above the stack pointer */
     THREAD_SEARCH_REACH = 640,       /* on each side of a clue */
+    THREAD_SEARCH_CLUES = 512,
 };
 
 struct thread_search {
-    /* Is given each word of the stack, and the one below it. */
-    bool (*is_clue)(const struct thread_search *search, uint64_t word, uint64_t below);
+    bool (*is_clue)(const struct thread_search *search, uint64_t word);
     /* Is given what may be pointers, with repeats. Returns true to end the search. */
     bool (*take)(struct thread_search *search, uint64_t pointer, uint64_t clue_address);
     struct glimpse *glimpse;

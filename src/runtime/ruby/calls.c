@@ -25,11 +25,10 @@ static struct frames find_frames(const struct glimpse *glimpse, uint64_t context
     return is_sound ? frames : (struct frames){0};
 }
 
-/* The loop's catch starts with no tag and no value. */
-static bool is_clue(const struct thread_search *search, uint64_t word, uint64_t below)
+/* A catch starts so, unless it is for `throw`. */
+static bool is_clue(const struct thread_search *search, uint64_t word)
 {
-    const struct ruby_version *version = ruby_version_of(search->glimpse);
-    return below == version->undefined && word == version->nil;
+    return word == ruby_version_of(search->glimpse)->undefined;
 }
 
 static bool take(struct thread_search *search, uint64_t pointer, uint64_t clue_address)

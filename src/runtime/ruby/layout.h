@@ -55,7 +55,7 @@ enum {
 
 struct ruby_version {
     int major, minor;
-    uint8_t undefined, nil;
+    uint8_t undefined; /* Qundef */
     uint8_t frame_size;
     uint8_t insns_info;    /* in an iseq's body */
     uint8_t last_operator; /* the highest ID that is its own serial number */

@@ -13,11 +13,11 @@
 enum { LEAST_INTERPRETER_SIZE = 12 << 10 };
 
 static const struct ruby_version versions[] = {
-    {3, 1, 0x34, 8, 64, 120, 169, 0x1000, true, RB_IN_TABLE},
-    {3, 2, 0x24, 4, 64, 112, 169, 0x1000, false, RB_IN_SHAPE},
-    {3, 3, 0x24, 4, 56, 112, 169, 0x1000, false, RB_IN_FIELDS, 152, 128},
-    {3, 4, 0x24, 4, 56, 112, 170, 0x2000, false, RB_IN_FIELDS, 152, 128},
-    {4, 0, 0x24, 4, 56, 112, 171, 0x2000, false, RB_IN_FIELDS, 152, 136},
+    {3, 1, 0x34, 64, 120, 169, 0x1000, true, RB_IN_TABLE},
+    {3, 2, 0x24, 64, 112, 169, 0x1000, false, RB_IN_SHAPE},
+    {3, 3, 0x24, 56, 112, 169, 0x1000, false, RB_IN_FIELDS, 152, 128},
+    {3, 4, 0x24, 56, 112, 170, 0x2000, false, RB_IN_FIELDS, 152, 128},
+    {4, 0, 0x24, 56, 112, 171, 0x2000, false, RB_IN_FIELDS, 152, 136},
 };
 
 static uint64_t address_of(const struct runtime_file *file, const char *name)
