@@ -78,11 +78,15 @@ uint32_t lua_find_line(struct peek *peek, const struct lua_proto *proto, uint32_
     return last.line;
 }
 
-static struct operation operation_at(struct peek *peek, const struct lua_proto *proto, uint32_t pc)
+static struct operation decode(uint32_t word)
 {
-    uint32_t word = peek_u32(peek, proto->code + pc * sizeof word);
     return (struct operation){word & 0x7f, word >> 7,      word >> 16,
                               word >> 24,  word >> 15 & 1, (int32_t)(word >> 7) - JUMP_BIAS};
+}
+
+static struct operation operation_at(struct peek *peek, const struct lua_proto *proto, uint32_t pc)
+{
+    return decode(peek_u32(peek, proto->code + pc * sizeof(uint32_t)));
 }
 
 /* Of the operations that an expression can have. */
@@ -100,8 +104,10 @@ static bool sets_register(struct operation operation, uint8_t slot)
 static bool may_be_skipped(struct peek *peek, const struct lua_proto *proto, uint32_t pc,
                            uint32_t call_pc)
 {
-    for (uint32_t at = pc - MIN(pc, LONGEST_CHOICE); at < pc; at++) {
-        struct operation operation = operation_at(peek, proto, at);
+    uint32_t words[LONGEST_CHOICE], first = pc - MIN(pc, LONGEST_CHOICE);
+    peek_bytes(peek, proto->code + first * sizeof *words, words, (pc - first) * sizeof *words);
+    for (uint32_t at = first; at < pc; at++) {
+        struct operation operation = decode(words[at - first]);
         int64_t target = (int64_t)at + 1 + operation.jump;
         if (operation.code == OP_JMP && target > pc && target <= call_pc)
             return true;

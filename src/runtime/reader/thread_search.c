@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-enum { LOWEST_POINTER = 64 << 10, POINTER_BITS = 56, WORD = ARCH_WORD_SIZE };
+enum { LOWEST_POINTER = 64 << 10, POINTER_BITS = 56, WORD = ARCH_WORD_SIZE, PIECE_SIZE = 1024 };
 
 static bool may_point_to_heap(const struct glimpse *glimpse, uint64_t word)
 {
@@ -27,11 +27,11 @@ static bool search_near(struct thread_search *search, uint64_t clue)
 void thread_search_run(struct thread_search *search, uint64_t end)
 {
     const struct glimpse *glimpse = search->glimpse;
-    uint64_t words[PEEK_BLOCK_SIZE / WORD];
+    uint64_t words[PIECE_SIZE / WORD];
     size_t clues = 0;
     end = MIN(end, glimpse->sp + THREAD_SEARCH_DEPTH);
     for (uint64_t at = glimpse->sp; at < end;) {
-        size_t count = MIN(PEEK_BLOCK_SIZE - at % PEEK_BLOCK_SIZE, end - at) / WORD;
+        size_t count = MIN(PIECE_SIZE - at % PIECE_SIZE, end - at) / WORD;
         if (!count || !peek_bytes(glimpse->peek, at, words, count * WORD))
             break;
         for (size_t i = 0; i < count; i++, at += WORD)

@@ -8,7 +8,7 @@ import pytest
 from support import backstay, build, record, run
 from support.running import report
 from support.runtimes import installations
-from support.scripts import assert_turns, both_samplers, both_views, calls_of, live_threads
+from support.scripts import assert_turns, both_views, calls_of, live_threads
 from support.scripts import paused, script
 from support.snapshots import functions
 
@@ -113,9 +113,11 @@ def test_a_stripped_library_is_read_too(ruby, monkeypatch):
 
 
 @each_ruby
-@both_samplers
+@pytest.mark.parametrize("sampler, jit", [("perf", []), ("signal", []), ("perf", ["--yjit"])])
 @pytest.mark.plain
-def test_sampled_calls_are_those_of_the_moment(ruby, sampler):
+def test_sampled_calls_are_those_of_the_moment(ruby, sampler, jit):
+    if jit and "YJIT" not in run(ruby, *jit, "--version", status=None).stdout:
+        pytest.skip("this Ruby has no JIT")
     text = """
         LIST, BIG = ['x'] * 500, 7**9000
         def joins; LIST.join; end
@@ -124,7 +126,9 @@ def test_sampled_calls_are_those_of_the_moment(ruby, sampler):
         def run; (joins; outer) while Process.times.utime < 0.6; end
         run
     """
-    stacks = record(ruby, "--disable-gems", script("turns.rb", text), flags=["--sampler", sampler])
+    stacks = record(
+        ruby, "--disable-gems", *jit, script("turns.rb", text), flags=["--sampler", sampler]
+    )
     outer = ["Object#outer", "Array#each_index", "block in Object#outer"]
     callers = {
         "rb_ary_join": ["Object#run", "Object#joins", "Array#join"],
