@@ -66,6 +66,8 @@ struct lua_layout {
     struct loop loop;
 };
 
+_Static_assert(sizeof(struct lua_layout) <= RUNTIME_LAYOUT_SIZE, "it is kept in a build");
+
 /* Its `function` is a closure or a C function, and its `position` the index of an instruction. */
 struct lua_call {
     struct interpreted_call call;

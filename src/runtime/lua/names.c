@@ -34,8 +34,9 @@ static struct node find_node(struct table_search *search, uint64_t table, unsign
                              node_test *test)
 {
     struct peek *peek = search->glimpse->peek;
-    unsigned bits = table ? peek_u8(peek, table + LUA_TABLE_NODE_BITS) : UINT8_MAX;
-    size_t count = bits <= most_bits ? (size_t)1 << bits : 0, step = MIN(count, NODES_AT_ONCE);
+    unsigned bits = table ? peek_u8(peek, table + LUA_TABLE_NODE_BITS) : 0;
+    size_t count = table && bits <= most_bits ? (size_t)1 << bits : 0,
+           step = MIN(count, NODES_AT_ONCE);
     struct node nodes[NODES_AT_ONCE];
     for (size_t at = 0; at < count && search->nodes_left >= step; at += step) {
         search->nodes_left -= step;

@@ -72,6 +72,8 @@ struct perl_layout {
     struct loop loop;
 };
 
+_Static_assert(sizeof(struct perl_layout) <= RUNTIME_LAYOUT_SIZE, "it is kept in a build");
+
 /* A call's `function` is one of these, a sub's CV, or the name of a file that is required. Its
  * `position` is its current statement, a COP; or 0. */
 enum { PERL_HIDDEN, PERL_MAIN, PERL_EVAL };

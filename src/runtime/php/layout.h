@@ -52,3 +52,5 @@ struct php_layout {
     struct loop loop;
     uint64_t entries[PHP_ENTRIES]; /* the functions that call the loop */
 };
+
+_Static_assert(sizeof(struct php_layout) <= RUNTIME_LAYOUT_SIZE, "it is kept in a build");

@@ -160,12 +160,11 @@ static void pair_in_order(const struct pairing *pairing, bool has_root, size_t s
     }
 }
 
-/* Generated code does not keep its place up to date. */
-static void forget_stale_line(const struct pairing *pairing, struct glimpsed_call *innermost)
+/* Such code runs only in a loop that has begun, and does not keep its place up to date. */
+static bool is_in_generated_code(const struct pairing *pairing)
 {
-    if (pairing->first < pairing->end &&
-        pairing->stack->frames[pairing->first].code == CODE_GENERATED)
-        innermost->line = 0;
+    return pairing->first < pairing->end &&
+           pairing->stack->frames[pairing->first].code == CODE_GENERATED;
 }
 
 bool pairing_place(const struct pairing *pairing, struct glimpsed_call *calls, size_t count)
@@ -173,7 +172,8 @@ bool pairing_place(const struct pairing *pairing, struct glimpsed_call *calls, s
     size_t loops = count_loops(pairing), groups = 0, hidden = 0;
     if (!count)
         return !loops;
-    forget_stale_line(pairing, calls);
+    if (is_in_generated_code(pairing))
+        calls->line = 0;
     struct glimpsed_call *last = &calls[count - 1];
     bool has_root = last->anchor && last->mark == PAIRING_ROOT &&
                     (pairing->stack->is_whole || pairing->end < pairing->stack->count);
@@ -182,7 +182,7 @@ bool pairing_place(const struct pairing *pairing, struct glimpsed_call *calls, s
         groups += starts_group(&calls[i]);
     size_t spare = has_root && loops > groups ? loops - groups : 0;
     if (has_root && groups > loops && !pairing->may_outlive_loops) {
-        if (groups > loops + 1)
+        if (groups > loops + 1 || is_in_generated_code(pairing))
             return false;
         hidden = hide_first_group(calls);
     }

@@ -73,6 +73,8 @@ struct ruby_layout {
     struct loop loop;
 };
 
+_Static_assert(sizeof(struct ruby_layout) <= RUNTIME_LAYOUT_SIZE, "it is kept in a build");
+
 static inline const struct ruby_version *ruby_version_of(const struct glimpse *glimpse)
 {
     return ((const struct ruby_layout *)glimpse->layout)->version;

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import backstay, build, record, run
+from support import backstay, build, record
 from support.running import report
 from support.runtimes import installations
 from support.scripts import assert_turns, both_samplers, both_views, calls_of, live_threads
@@ -103,8 +103,7 @@ def test_a_callback_is_under_the_native_code_that_made_it(lua):
 
 
 def host():
-    flags = run("pkg-config", "--cflags", "--libs", "lua5.4").stdout.split()
-    return build("runtimes/lua_host.c", "-pthread", *flags)
+    return build("runtimes/lua_host.c", "-pthread", "-llua5.4")
 
 
 @pytest.mark.parametrize("entry", ["call", "pcall", "resume"])

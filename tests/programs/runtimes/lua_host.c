@@ -1,7 +1,7 @@
 /* Uses Lua's library. `call`, `pcall` and `resume` run a script that way in a second thread, while
  * the first has a state of its own. `idle` only works on tables. */
-#include <lauxlib.h>
-#include <lualib.h>
+#include <lua5.4/lauxlib.h>
+#include <lua5.4/lualib.h>
 #include <pthread.h>
 #include <string.h>
 #include <time.h>
