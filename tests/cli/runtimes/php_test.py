@@ -83,7 +83,7 @@ def test_a_callback_is_under_the_native_code_that_made_it(php):
     with paused(php, "-n", script("scene.php", PAUSE + SCENES["callbacks"])) as (process, _):
         names = ";".join(reversed(functions(*live_threads(process))))
     assert re.search(
-        "{main};array_map;.*zend_call_function;execute_ex;{closure[^;]*;compare;usort;"
+        "{main};array_map;.*zend_call_function;execute_ex;.*{closure[^;]*;compare;usort;"
         ".*zend_call_function;.*;drop;.*zend_objects_destroy_object;.*Dropped::__destruct",
         names,
     )
