@@ -1,1 +1,8 @@
-interpreter_sources += files('glimpser.c', 'peek.c', 'variable.c')
+interpreter_sources += files(
+  'frame_text.c',
+  'glimpser.c',
+  'pairing.c',
+  'peek.c',
+  'thread_search.c',
+  'variable.c',
+)
