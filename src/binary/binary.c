@@ -154,11 +154,18 @@ bool binary_function_range(struct binary *binary, uint64_t link_address, uint64_
                            uint64_t *end)
 {
     const struct symbol *symbol = namer_symbol(binary_namer(binary), link_address);
+    if (!symbol)
+        return binary_code_range(binary, link_address, start, end);
+    *start = symbol->start;
+    *end = symbol->end;
+    return range_holds((struct range){*start, *end}, link_address);
+}
+
+bool binary_code_range(struct binary *binary, uint64_t link_address, uint64_t *start, uint64_t *end)
+{
     struct range range = {0};
     struct fde fde;
-    if (symbol) {
-        range = (struct range){symbol->start, symbol->end};
-    } else if (row_sources_find_fde(&binary->sources, link_address, &fde) == CFI_OK) {
+    if (row_sources_find_fde(&binary->sources, link_address, &fde) == CFI_OK) {
         range = (struct range){fde.start, fde.end};
     } else if (arch_knows_code(binary->file->arch) && row_sources_inference(&binary->sources)) {
         const struct function *found = inference_function(binary->sources.inference, link_address);

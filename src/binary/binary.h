@@ -58,6 +58,10 @@ uint64_t binary_function_start(struct binary *binary, uint64_t link_address);
 bool binary_function_range(struct binary *binary, uint64_t link_address, uint64_t *start,
                            uint64_t *end);
 
+/* The same without symbols, which are slow to load. */
+bool binary_code_range(struct binary *binary, uint64_t link_address, uint64_t *start,
+                       uint64_t *end);
+
 /* As namer_locate, but there is always a place: code without a name is FILE+0xSTART. */
 size_t binary_locate(struct binary *binary, uint64_t link_address, const struct place **places);
 

@@ -145,7 +145,7 @@ void image_note_obstacle(const struct image *image, const struct namer_listener 
 
 static void find_runtime(struct images *images, struct image *image)
 {
-    image->runtime = runtime_binary_recognize(binary_file(image->binary));
+    image->runtime = runtime_binary_recognize(image->binary);
     if (!image->runtime)
         return;
     const struct runtime_build *build = &image->runtime->build;

@@ -1,6 +1,7 @@
 uses = [linux, runtime, unwind]
 sources = files(
   'address_space.c',
+  'callees.c',
   'code_copy.c',
   'generated_code.c',
   'generated_rows.c',

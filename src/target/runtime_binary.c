@@ -2,6 +2,7 @@
 
 #include "binary/elf/elf_symbols.h"
 #include "runtime/runtimes.h"
+#include "target/callees.h"
 
 static size_t read_file(const struct runtime_file *file, uint64_t link_address, void *out,
                         size_t size)
@@ -32,6 +33,13 @@ static uint64_t dynamic_value(const struct runtime_file *file, int64_t tag)
     return elf_file_dynamic_value(binary->elf, tag);
 }
 
+static void visit_callees(const struct runtime_file *file, uint64_t link_address,
+                          callee_visitor *visit, void *context)
+{
+    const struct runtime_binary *binary = file->context;
+    callees_visit(binary->code, link_address, visit, context);
+}
+
 static bool is_marked(const struct runtime_binary *binary, const struct runtime *runtime)
 {
     return exports_find(&binary->exports, &binary->file, runtime->marker,
@@ -52,13 +60,15 @@ static bool is_one_of(struct runtime_binary *binary, const struct runtime *const
     return false;
 }
 
-struct runtime_binary *runtime_binary_recognize(const struct elf_file *elf)
+struct runtime_binary *runtime_binary_recognize(struct binary *code)
 {
+    const struct elf_file *elf = binary_file(code);
     if (!elf->arch || elf->arch->big_endian || HOST_IS_BIG_ENDIAN)
         return NULL;
     struct runtime_binary *binary = xmalloc(sizeof *binary);
     *binary = (struct runtime_binary){
-        .file = {elf->arch, elf->path, find_symbol, read_file, binary},
+        .file = {elf->arch, elf->path, find_symbol, read_file, binary, visit_callees},
+        .code = code,
         .elf = elf,
         .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
                     elf_file_dynamic_value(elf, DT_SYMTAB), elf_file_dynamic_value(elf, DT_STRTAB)},

@@ -102,8 +102,11 @@ bool php_list_calls(struct glimpse *glimpse)
 {
     const struct php_layout *layout = glimpse->layout;
     struct peek *peek = glimpse->peek;
-    uint64_t globals = glimpse->load_bias + layout->executor_globals;
-    if (!glimpse_is_on_stack(glimpse, peek_u64(peek, globals + PHP_GLOBALS_BAILOUT)))
+    uint64_t globals = runtime_variable_locate(layout->executor_globals, peek, glimpse->load_bias);
+    uint64_t bailout = globals ? peek_u64(peek, globals + PHP_GLOBALS_BAILOUT) : 0;
+    if (!bailout) /* PHP enters its loop as it starts, with no call to run */
+        return pairing_add_root(glimpse);
+    if (!glimpse_is_on_stack(glimpse, bailout))
         return true;
     uint64_t innermost = peek_u64(peek, globals + layout->version->current_execute_data);
     for (uint64_t frame = innermost; frame; frame = peek_u64(peek, frame + PHP_FRAME_PREVIOUS)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/reader/pairing.h"
+#include "runtime/reader/variable.h"
 
 /* What is the same in all versions. */
 enum {
@@ -48,7 +49,8 @@ enum { PHP_ENTRIES = 3 };
 
 struct php_layout {
     const struct php_version *version;
-    uint64_t executor_globals, pass_function;
+    struct runtime_variable executor_globals;
+    uint64_t pass_function;
     struct loop loop;
     uint64_t entries[PHP_ENTRIES]; /* the functions that call the loop */
 };

@@ -46,7 +46,7 @@ static bool recognize(const struct runtime_file *file, struct runtime_build *bui
     struct php_layout *layout = (struct php_layout *)build->layout;
     *layout = (struct php_layout){
         version,
-        globals.link_address,
+        runtime_variable_find(file, "executor_globals"),
         address_of(file, "zend_pass_function"),
         .entries = {address_of(file, "zend_execute"), address_of(file, "zend_call_function"),
                     address_of(file, "zend_generator_resume")},

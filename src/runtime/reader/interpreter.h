@@ -54,7 +54,8 @@ struct interpreter {
     bool (*list_calls)(struct glimpse *glimpse);
 
     /* Names a call that has not been met lately. The frame is empty at first. If its function
-     * stays so, the call is not shown, but its anchor counts. False is as above. */
+     * stays so, the call is not shown, but its anchor counts. False is as above. `call` is the very
+     * pointer that glimpse_add got, so it may be the start of a larger struct. */
     bool (*describe)(struct glimpse *glimpse, const struct interpreted_call *call,
                      struct runtime_frame *frame);
 

@@ -14,6 +14,14 @@ struct runtime_symbol {
     uint64_t link_address, size; /* of a thread-local one, the offset in its block */
 };
 
+/* A function, or a part that the compiler split from one, such as a cold part. */
+struct runtime_callee {
+    uint64_t link_address, size;
+    bool is_part;
+};
+
+typedef void callee_visitor(void *context, struct runtime_callee callee);
+
 /* A binary that may be a runtime's: a file, or an object that is loaded in this process. Pointers
  * in its data may or may not have been relocated, and its variables are not a process's. */
 struct runtime_file {
@@ -27,6 +35,10 @@ struct runtime_file {
     const void *context;
     /* May be NULL. The value of a DT_* entry as the file has it, or 0. */
     uint64_t (*dynamic_value)(const struct runtime_file *file, int64_t tag);
+    /* Tells where the direct calls and jumps lead that leave a function, with repeats. NULL inside
+     * programs, so what it finds can serve only `place_calls`. */
+    void (*visit_callees)(const struct runtime_file *file, uint64_t link_address,
+                          callee_visitor *visit, void *context);
 };
 
 enum { RUNTIME_LAYOUT_SIZE = 768, RUNTIME_TEXT_SIZE = 1024 };
