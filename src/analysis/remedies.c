@@ -12,7 +12,7 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_NO_PROGRESS] =
         "Run 'backstay cfi check' on the binary, unless the function switches stacks.",
     [ENDING_NO_FRAME_POINTER] =
-        "Have the runtime keep frame pointers, as Java does with -XX:+PreserveFramePointer.",
+        "Have the runtime keep frame pointers, if it has an option for that.",
     [ENDING_NO_CODE] = "If notices of mappings were lost, record at a lower rate, with -F.",
     [ENDING_UNREADABLE] =
         "Run 'backstay cfi check' on the binary, unless the function switches stacks.",

@@ -67,13 +67,12 @@ struct runtime_binary *runtime_binary_recognize(struct binary *code)
         return NULL;
     struct runtime_binary *binary = xmalloc(sizeof *binary);
     *binary = (struct runtime_binary){
-        .file = {elf->arch, elf->path, find_symbol, read_file, binary, visit_callees},
+        .file = {elf->arch, elf->path, find_symbol, read_file, binary, dynamic_value, visit_callees},
         .code = code,
         .elf = elf,
         .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
                     elf_file_dynamic_value(elf, DT_SYMTAB), elf_file_dynamic_value(elf, DT_STRTAB)},
     };
-    binary->file.dynamic_value = dynamic_value;
     if (is_one_of(binary, compiled_runtimes) || is_one_of(binary, interpreted_runtimes))
         return binary;
     free(binary);
