@@ -1,1 +1,11 @@
-compiler_sources += files('hotspot.c')
+compiler_sources += files(
+  'blobs.c',
+  'codelets.c',
+  'frames.c',
+  'hotspot.c',
+  'layout.c',
+  'machine.c',
+  'methods.c',
+  'scan.c',
+  'sites.c',
+)

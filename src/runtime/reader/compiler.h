@@ -32,4 +32,8 @@ struct compiler {
 
     /* May be NULL. Why this process cannot be read after all, as a build's obstacle; or NULL. */
     const char *(*find_obstacle)(const void *state);
+
+    /* May be NULL. Why `name_frames` has just returned false; without it, the frames were unsound.
+     */
+    enum ending (*find_ending)(const void *state);
 };
