@@ -87,11 +87,10 @@ static uint64_t find_code(const struct jvm_layout *layout, struct peek *peek,
 static void read_codelet(struct codelet *codelet, const struct jvm_layout *layout,
                          const struct arch *arch, struct peek *peek)
 {
-    char description[sizeof "method entry point"];
+    char description[64];
     peek_text(peek, peek_u64(peek, codelet->start + layout->codelet.description), description,
               sizeof description);
-    enum frame_phase phase =
-        strcmp(description, "method entry point") ? PHASE_RUNNING : PHASE_ENTERING;
+    enum frame_phase phase = strstr(description, "method entry") ? PHASE_ENTERING : PHASE_RUNNING;
     vector_push(&codelet->stretches, (struct stretch){codelet->start, phase});
     struct decoded decoded;
     for (uint64_t at = find_code(layout, peek, codelet);

@@ -79,13 +79,13 @@ static bool read_names(struct jvm_methods *methods, const struct jvm_layout *lay
     uint16_t source_index = peek_u16(peek, pool + layout->pool.source_index);
     if (!read_symbol(layout, peek, peek_u64(peek, holder + layout->class_name), class) ||
         !read_pool_text(layout, peek, pool, name_index, name) ||
-        (source_index && !read_pool_text(layout, peek, pool, source_index, source)) ||
         peek->has_failed)
-        return false;
+ return false;
+ bool has_source = read_pool_text(layout, peek, pool, source_index, source);
     drop_address(class);
     const char *slash = strrchr(class, '/');
     int folder_length = slash ? (int)(slash + 1 - class) : 0;
-    AUTO_FREE char *file = source_index ? xformat("%.*s%s", folder_length, class, source) : NULL;
+    AUTO_FREE char *file = has_source ? xformat("%.*s%s", folder_length, class, source) : NULL;
     for (char *at = class; (at = strchr(at, '/'));)
         *at = '.';
     AUTO_FREE char *function = xformat("%s.%s", class, name);

@@ -76,8 +76,9 @@ static bool describe_nmethod(struct jvm_sites *sites, struct peek *peek, const s
     site->is_deoptimized = jvm_frame_is_deoptimized(blob, address);
     site->saved_pc_offset = blob->saved_pc_offset;
     site->first_call = sites->calls.count;
-    /* A call's stub runs in the place of the callee. */
-    if (site->is_deoptimized || (inside >= blob->stubs && inside < blob->handlers))
+    /* A call's stub only passes the call on, as does a method handle's frameless intrinsic. */
+    bool passes_on = !blob->frame_size || (inside >= blob->stubs && inside < blob->handlers);
+ if (site->is_deoptimized || passes_on)
         return true;
     bool is_sound = add_calls(sites, peek, blob, address, site);
     site->call_count = sites->calls.count - site->first_call;
