@@ -18,6 +18,7 @@ static const struct {
     {"MethodHandles adapters", BLOB_HANDLE_ADAPTERS},
     {"DeoptimizationBlob", BLOB_DEOPTIMIZER},
     {"UncommonTrapBlob", BLOB_DEOPTIMIZER},
+    {"ExceptionBlob", BLOB_THROWER},
     {"StubRoutines (continuation", BLOB_CONTINUATIONS},
     {"upcall_stub", BLOB_UPCALL},
 };

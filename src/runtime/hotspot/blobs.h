@@ -23,6 +23,7 @@ enum blob_kind {
     BLOB_ADAPTERS,        /* from the interpreter to compiled code, and then back */
     BLOB_HANDLE_ADAPTERS, /* the interpreter's way through a method handle */
     BLOB_DEOPTIMIZER,     /* replaces a compiled frame with interpreted ones */
+    BLOB_THROWER,         /* leads an exception to its handler in a method that C2 compiled */
     BLOB_CONTINUATIONS,   /* moves a virtual thread's frames from the heap to the stack */
     BLOB_UPCALL,          /* from a foreign function to Java */
 };

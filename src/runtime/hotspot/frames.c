@@ -66,10 +66,13 @@ static const struct frame_rules *rules_in_adapter(const void *context,
  * to an exception handler. */
 static const struct frame_rules *rules_in_stub(const void *context, const struct crossing *crossing)
 {
-    const struct jvm_machine *machine = ((const struct scanned *)context)->question->machine;
+    const struct frame_question *question = ((const struct scanned *)context)->question;
+    const struct jvm_machine *machine = question->machine;
     const struct term *registers = crossing->state->registers;
     if (crossing->kind == CROSS_CALL)
         return NULL;
+    if (question->blob->kind == BLOB_THROWER)
+        return &machine->popped;
     struct term slot = term_place(registers[machine->throw_pc_register]);
     bool has_popped = !arch_has_link_register(machine->arch) &&
                       term_equal(term_add(slot, ARCH_WORD_SIZE), registers[machine->arch->sp]);

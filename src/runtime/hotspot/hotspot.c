@@ -8,8 +8,10 @@
  *     frames.c    the frames of compiled methods and stubs
  *     codelets.c  the interpreter's frames
  *     scan.c      frames that are half built, for those two
- *     sites.c     all that is known of one address */
+ *     sites.c     all that is known of one address
+ *     threads.c   the frame pointers of sleeping threads */
 #include "runtime/hotspot/sites.h"
+#include "runtime/hotspot/threads.h"
 #include "runtime/reader/compiler.h"
 
 #include "arch/decoder.h"
@@ -20,6 +22,7 @@ struct hotspot {
     uint64_t tried_round;
     char obstacle[sizeof((struct runtime_build){0}).obstacle];
     struct jvm_sites sites;
+    struct jvm_threads threads;
     enum ending ending; /* of the last stack that was not sound */
     struct runtime_frame frame;
 };
@@ -45,6 +48,7 @@ static void close_hotspot(void *state)
 {
     struct hotspot *hotspot = state;
     jvm_sites_deinit(&hotspot->sites);
+    vector_deinit(&hotspot->threads.all);
     free(hotspot);
 }
 
@@ -100,6 +104,14 @@ static bool find_row(void *state, struct peek *peek, struct code_address address
     if (site->enters_java)
         forget_saved_registers(sites->machine.arch, &answer->row);
     return true;
+}
+
+static uint64_t find_fp(void *state, struct peek *peek, uint64_t sp)
+{
+    struct hotspot *hotspot = state;
+    return get_ready(hotspot, peek)
+               ? jvm_threads_find_fp(&hotspot->threads, &hotspot->sites.layout, peek, sp)
+               : 0;
 }
 
 /* One stack that is being named. */
@@ -245,8 +257,15 @@ static bool name_frames(void *state, struct peek *peek, const struct native_stac
                                          hotspot->ending == ENDING_RUNTIME_UNSOUND);
 }
 
-static const struct compiler compiler = {open_hotspot, close_hotspot, find_row,
-                                         name_frames,  find_obstacle, find_ending};
+static const struct compiler compiler = {
+    .open = open_hotspot,
+    .close = close_hotspot,
+    .find_row = find_row,
+    .name_frames = name_frames,
+    .find_obstacle = find_obstacle,
+    .find_ending = find_ending,
+    .find_fp = find_fp,
+};
 
 const struct runtime runtime_hotspot = {LANGUAGE_JAVA, "gHotSpotVMStructs", .recognize = recognize,
                                         .compiler = &compiler};

@@ -11,11 +11,18 @@ typedef uint64_t vm_place;
 struct jvm_layout {
     unsigned release; /* such as 21 */
     struct {
-        vm_place release, code_heaps, interpreter, call_stub_return, java_heap, flags, flag_count;
+        vm_place release, code_heaps, interpreter, call_stub_return, java_heap, threads;
+        vm_place flags, flag_count;
     } global;
     struct {
         vm_place length, items;
-    } list;
+    } list, threads;
+    struct {
+        vm_place stack_end, stack_size, anchor;
+    } thread;
+    struct {
+        vm_place sp, fp;
+    } anchor;
     struct {
         vm_place memory, segment_map, segment_bits;
     } code_heap;

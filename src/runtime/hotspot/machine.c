@@ -54,6 +54,8 @@ bool jvm_machine_init(struct jvm_machine *machine, const struct arch *arch, unsi
     machine->returned = machine->thrown = (struct frame_rules){
         rule_sum(arch->sp, 0), rule_sum(REGISTER_SCRATCH, 0), rule_sum(arch->fp, 0)};
     machine->thrown.pc = rule_sum(convention->throw_pc_register, 0);
+    machine->popped = machine->thrown;
+    machine->popped.pc = rule_load(arch->sp, -WORD, 0);
     return true;
 }
 

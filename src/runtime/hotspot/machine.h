@@ -22,6 +22,7 @@ struct jvm_machine {
     struct frame_rules linked;      /* in other code that keeps a frame pointer */
     struct frame_rules returned;    /* after a jump to the return address */
     struct frame_rules thrown;      /* after a jump to the caller's exception handler */
+    struct frame_rules popped;      /* the same, where only its old slot still shows the address */
 };
 
 /* False for an architecture on which HotSpot's frames are not known. */

@@ -8,4 +8,5 @@ compiler_sources += files(
   'methods.c',
   'scan.c',
   'sites.c',
+  'threads.c',
 )

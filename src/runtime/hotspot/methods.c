@@ -78,10 +78,9 @@ static bool read_names(struct jvm_methods *methods, const struct jvm_layout *lay
     uint16_t name_index = peek_u16(peek, constant + layout->const_method.name_index);
     uint16_t source_index = peek_u16(peek, pool + layout->pool.source_index);
     if (!read_symbol(layout, peek, peek_u64(peek, holder + layout->class_name), class) ||
-        !read_pool_text(layout, peek, pool, name_index, name) ||
-        peek->has_failed)
- return false;
- bool has_source = read_pool_text(layout, peek, pool, source_index, source);
+        !read_pool_text(layout, peek, pool, name_index, name) || peek->has_failed)
+        return false;
+    bool has_source = read_pool_text(layout, peek, pool, source_index, source);
     drop_address(class);
     const char *slash = strrchr(class, '/');
     int folder_length = slash ? (int)(slash + 1 - class) : 0;

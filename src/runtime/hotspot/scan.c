@@ -72,6 +72,8 @@ static enum step_end arrive(const struct progress *progress, const struct path *
     if (!express(sp, &rules.sp) || !express_slot(evaluate(state, there->pc), sp, &rules.pc) ||
         !express_slot(evaluate(state, there->fp), sp, &rules.fp))
         return PATH_ENDS;
+    if (rules.pc.kind == RULE_LOAD && rules.pc.base == state->arch->sp && rules.pc.offset < 0)
+        return PATH_ENDS; /* no copy of a stack has that */
     express(evaluate(state, there->method), &rules.method);
     *progress->rules = rules;
     return PATH_DECIDES;

@@ -78,8 +78,8 @@ static bool describe_nmethod(struct jvm_sites *sites, struct peek *peek, const s
     site->first_call = sites->calls.count;
     /* A call's stub only passes the call on, as does a method handle's frameless intrinsic. */
     bool passes_on = !blob->frame_size || (inside >= blob->stubs && inside < blob->handlers);
- if (site->is_deoptimized || passes_on)
-        return true;
+    if (site->is_deoptimized || passes_on)
+        return site->is_deoptimized || !address.is_return;
     bool is_sound = add_calls(sites, peek, blob, address, site);
     site->call_count = sites->calls.count - site->first_call;
     return is_sound;

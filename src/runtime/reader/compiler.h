@@ -36,4 +36,8 @@ struct compiler {
     /* May be NULL. Why `name_frames` has just returned false; without it, the frames were unsound.
      */
     enum ending (*find_ending)(const void *state);
+
+    /* May be NULL. For a sleeping thread, of which only the stack pointer is known: the frame
+     * pointer in the frame of generated code that has this stack pointer, or 0. */
+    uint64_t (*find_fp)(void *state, struct peek *peek, uint64_t sp);
 };

@@ -37,6 +37,7 @@ def program(tmp_path_factory):
     run("gcc", *flags, "-o", folder / "native.so", sources / "java_native.c")
     orders = ["quiet", "exclude,*::*Slow", "dontinline,*::*Apart", "dontinline,*::mayPause"]
     common = ["-cp", folder, f"-Dnative={folder}/native.so", "-XX:-UsePerfData"]
+    common += ["--enable-native-access=ALL-UNNAMED"]
     common += [f"-XX:CompileCommand={order}" for order in orders]
     return lambda java, name, *options: [java, *common, *options, f"demo.{name}"]
 
@@ -69,7 +70,8 @@ def scenes(program, java, *options, arguments=()):
 
 
 def java_calls(thread):
-    frames = [frame for frame in thread["frames"] if frame.get("language") == "java"]
+    """A runtime's frames have their source as their binary."""
+    frames = [frame for frame in thread["frames"] if frame["binary"] == (frame["file"] or "")]
     return [(frame["function"], frame.get("file"), frame.get("line") or 0) for frame in frames]
 
 
@@ -122,13 +124,12 @@ def test_a_virtual_thread_is_whole_or_says_that_frames_are_on_the_heap(program, 
     with scenes(program, java, "-Djdk.virtualThreadScheduler.parallelism=2") as process:
         document = snapshot("-p", process.pid)
     trace = process.traces["virtual"]
-    (fresh,) = [thread for thread in document["threads"] if trace[4] in java_calls(thread)[4:5]
-                and "Continuation.run" in text_of(thread)]
+    fresh = thread_in(document, "demo.Scenes.neverYield")
     assert fresh["whole"] and java_calls(fresh)[: len(trace)] == trace
     resumed = thread_in(document, "demo.Scenes.yieldAt")
     calls = java_calls(resumed)
     assert 3 <= len(calls) < 20 and calls == process.traces["resumed"][: len(calls)]
-    assert not resumed["whole"] and "on the heap" in resumed["reason"]
+    assert not resumed["whole"] and resumed["broken"]["code"] == "frames-on-heap"
 
 
 def wipe_blocks(core, chance):
@@ -192,7 +193,6 @@ def test_samples_in_half_built_frames_are_whole_and_true(program, java, options)
     stacks.within(r"\[jit\]").assert_at_least(r"^[^[]", 0.99)
     own = stacks.within(r"demo\.Calls[\w$]*\.run_").without(BROKEN)
     assert own.total > 500
-    # Without a record, a leaf has only the name of the method that it was compiled into.
     assert [stack for stack in own if not is_possible(stack)] == []
     for name in "virtual_step", "aSlow_bApart", "aSlow_cSlow", "aApart_bSlow":
         assert own.weight(name + r"_\[java\]"), own

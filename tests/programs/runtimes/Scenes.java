@@ -101,6 +101,10 @@ public final class Scenes {
     for (int left = 20; ; left--) descend(900, 1, 2, 3, 4, 5, 6, 7, left);
   }
 
+  static void neverYield() {
+    outermost(0);
+  }
+
   static void yieldAt(int depth) throws InterruptedException {
     if (depth > 0) {
       yieldAt(depth - 1);
@@ -157,7 +161,7 @@ public final class Scenes {
     start("reflection", Scenes::byReflection);
     start("deep", Scenes::deep);
     if (Runtime.version().feature() >= 21) {
-      startVirtual("virtual", () -> outermost(0));
+      startVirtual("virtual", Scenes::neverYield);
       startVirtual("resumed", () -> yieldAt(20));
     }
     Class.forName("demo.Scenes$Late");
