@@ -9,6 +9,7 @@ enum { LARGEST_INTERPRETER = 4 << 20, LEAST_CODELET = 16 };
 struct stretch {
     uint64_t start;
     enum frame_phase phase;
+    int32_t depth; /* from the frame pointer to the stack pointer, while the frame is filled */
 };
 
 struct codelet {
@@ -84,21 +85,43 @@ static uint64_t find_code(const struct jvm_layout *layout, struct peek *peek,
     return at;
 }
 
+/* A frame is filled by way of the stack pointer, and is full once that moves by a computed amount.
+ * The state has run from where the frame pointer was set. */
+static struct stretch stretch_after(struct stretch stretch, const struct decoded *decoded,
+                                    struct symbolic *state)
+{
+    const struct arch *arch = state->arch;
+    if (stretch.phase == PHASE_ENTERING)
+        symbolic_init(state, arch);
+    stretch = (struct stretch){stretch.start + decoded->instruction.size,
+                               phase_after(arch, stretch.phase, decoded)};
+    if (stretch.phase != PHASE_FILLING)
+        return stretch;
+    symbolic_apply(state, &decoded->instruction, decoded->effects);
+    struct term fp = state->registers[arch->fp], sp = state->registers[arch->sp];
+    if (term_comparable(fp, sp))
+        stretch.depth = (int32_t)(fp.offset - sp.offset);
+    else
+        stretch.phase = PHASE_RUNNING;
+    return stretch;
+}
+
 static void read_codelet(struct codelet *codelet, const struct jvm_layout *layout,
                          const struct arch *arch, struct peek *peek)
 {
     char description[64];
     peek_text(peek, peek_u64(peek, codelet->start + layout->codelet.description), description,
               sizeof description);
-    enum frame_phase phase = strstr(description, "method entry") ? PHASE_ENTERING : PHASE_RUNNING;
-    vector_push(&codelet->stretches, (struct stretch){codelet->start, phase});
+    struct stretch here = {find_code(layout, peek, codelet),
+                           strstr(description, "method entry") ? PHASE_ENTERING : PHASE_RUNNING};
+    struct symbolic state = {arch};
     struct decoded decoded;
-    for (uint64_t at = find_code(layout, peek, codelet);
-         at < codelet->end && jvm_scan_decode(arch, peek, at, &decoded);) {
-        at += decoded.instruction.size;
-        phase = phase_after(arch, phase, &decoded);
-        if (phase != vector_last(&codelet->stretches)->phase)
-            vector_push(&codelet->stretches, (struct stretch){at, phase});
+    while (here.start < codelet->end && jvm_scan_decode(arch, peek, here.start, &decoded)) {
+        const struct stretch *last =
+            codelet->stretches.count ? vector_last(&codelet->stretches) : NULL;
+        if (!last || here.phase != last->phase || here.depth != last->depth)
+            vector_push(&codelet->stretches, here);
+        here = stretch_after(here, &decoded, &state);
     }
     if (peek->has_failed)
         codelet->stretches.count = 0;
@@ -114,11 +137,9 @@ struct scanned {
 static const struct frame_rules *rules_in_entry(const void *context,
                                                 const struct crossing *crossing)
 {
-    const struct scanned *scanned = context;
-    const struct jvm_machine *machine = scanned->machine;
+    const struct jvm_machine *machine = ((const struct scanned *)context)->machine;
     uint8_t fp = machine->arch->fp;
-    if (scanned->phase == PHASE_FILLING ||
-        !term_equal(crossing->state->registers[fp], term_register(fp)))
+    if (!term_equal(crossing->state->registers[fp], term_register(fp)))
         return &machine->interpreted;
     if (crossing->kind == CROSS_CALL)
         return NULL;
@@ -156,16 +177,21 @@ bool codelets_find_rules(struct codelets *codelets, const struct jvm_layout *lay
     before = count_at_most(codelet->stretches.items, codelet->stretches.count, start, pc);
     if (!before)
         return false;
-    *phase = codelet->stretches.items[before - 1].phase;
+    const struct stretch *stretch = &codelet->stretches.items[before - 1];
+    *phase = stretch->phase;
     *rules = machine->interpreted;
     if (*phase == PHASE_RUNNING || *phase == PHASE_NESTED)
         return *phase == PHASE_RUNNING;
     bool is_entry = *phase == PHASE_ENTERING || *phase == PHASE_FILLING;
-    struct jvm_scan scan = {machine,
-                            peek,
-                            codelet->start,
-                            codelet->end,
-                            is_entry ? rules_in_entry : rules_in_exit,
-                            &(struct scanned){machine, *phase}};
+    struct jvm_scan scan = {
+        .machine = machine,
+        .peek = peek,
+        .start = codelet->start,
+        .end = codelet->end,
+        .rules_at = is_entry ? rules_in_entry : rules_in_exit,
+        .context = &(struct scanned){machine, *phase},
+        .knows_depth = *phase == PHASE_FILLING,
+        .depth = stretch->depth,
+    };
     return jvm_scan_from(&scan, address, rules) == SCAN_DECIDED;
 }

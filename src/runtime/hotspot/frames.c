@@ -63,16 +63,19 @@ static const struct frame_rules *rules_in_adapter(const void *context,
 }
 
 /* A stub jumps on to the method that was called, unless it has popped the return address to pass it
- * to an exception handler. */
+ * to an exception handler. One that calls into HotSpot may keep its frame for a jump to another. */
 static const struct frame_rules *rules_in_stub(const void *context, const struct crossing *crossing)
 {
-    const struct frame_question *question = ((const struct scanned *)context)->question;
-    const struct jvm_machine *machine = question->machine;
+    const struct scanned *scanned = context;
+    const struct blob *blob = scanned->question->blob;
+    const struct jvm_machine *machine = scanned->question->machine;
     const struct term *registers = crossing->state->registers;
     if (crossing->kind == CROSS_CALL)
-        return NULL;
-    if (question->blob->kind == BLOB_THROWER)
+        return blob->can_be_walked && blob->kind != BLOB_DEOPTIMIZER ? &scanned->whole : NULL;
+    if (blob->kind == BLOB_THROWER)
         return &machine->popped;
+    if (crossing->kind == CROSS_DIRECT && blob->can_be_walked)
+        return NULL;
     struct term slot = term_place(registers[machine->throw_pc_register]);
     bool has_popped = !arch_has_link_register(machine->arch) &&
                       term_equal(term_add(slot, ARCH_WORD_SIZE), registers[machine->arch->sp]);

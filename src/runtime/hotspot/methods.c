@@ -131,31 +131,37 @@ static bool read_method(struct jvm_methods *methods, const struct jvm_layout *la
 }
 
 /* An address gets another Method only after a garbage collection has found the first one dead. So
- * what was read holds until the next collection starts, if the method was alive when the last one
- * did. A sample of two rounds later shows that: it was taken after the first reading. */
-static bool is_current(const struct jvm_method *method, uint64_t round, uint32_t collections)
+ * what was read holds until the next collection starts, if the method was still running after the
+ * last one did. A sample is surely that late two rounds after the collection was first counted. */
+static bool is_current(const struct jvm_methods *methods, const struct jvm_method *method,
+                       uint64_t round)
 {
-    return method->last_round == round ||
-           (method->collections == collections && method->last_round >= method->first_round + 2);
+    return method->round == round || method->round >= methods->counted_round + 2;
+}
+
+/* False if the process is gone. */
+static bool count_collections(struct jvm_methods *methods, const struct jvm_layout *layout,
+                              struct peek *peek)
+{
+    peek->has_failed = false;
+    uint64_t heap = peek_u64(peek, layout->global.java_heap);
+    uint32_t count = peek_u32(peek, heap + layout->collection_count);
+    if (peek->has_failed)
+        return false;
+    if (count != methods->collections || !methods->counted_round)
+        methods->counted_round = peek->round;
+    methods->collections = count;
+    return true;
 }
 
 const struct jvm_method *jvm_methods_find(struct jvm_methods *methods,
                                           const struct jvm_layout *layout, struct peek *peek,
                                           uint64_t address)
 {
-    struct jvm_method *known = id_map_find(&methods->all, address);
-    uint32_t collections =
-        peek_u32(peek, peek_u64(peek, layout->global.java_heap) + layout->collection_count);
-    bool has_exited = peek->has_failed;
-    peek->has_failed = false;
-    if (has_exited || (known && is_current(known, peek->round, collections)))
+    struct jvm_method *known = id_map_find(&methods->all, address), fresh = {.round = peek->round};
+    if (!count_collections(methods, layout, peek) ||
+        (known && is_current(methods, known, peek->round)))
         return known;
-    struct jvm_method fresh = {
-        .first_round =
-            known && known->collections == collections ? known->first_round : peek->round,
-        .last_round = peek->round,
-        .collections = collections,
-    };
     if (!read_method(methods, layout, peek, address, &fresh))
         return NULL;
     known = id_map_intern(&methods->all, address, (struct jvm_method){0});

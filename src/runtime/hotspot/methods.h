@@ -12,14 +12,14 @@ struct jvm_method {
     uint32_t code_size;          /* 0 if it is native */
     VECTOR(struct line_start) lines;
 
-    /* When it was read: see methods.c. */
-    uint64_t first_round, last_round;
-    uint32_t collections;
+    uint64_t round; /* of the peek that read it */
 };
 
 struct jvm_methods {
     ID_MAP(struct jvm_method) all;
     struct string_pool texts;
+    uint32_t collections;   /* of garbage, that have started */
+    uint64_t counted_round; /* in which that number was first seen */
 };
 
 /* Leaves the set empty and usable. */

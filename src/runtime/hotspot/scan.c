@@ -2,7 +2,8 @@
 
 #include "base/vector.h"
 
-enum { MOST_INSTRUCTIONS = 512, MOST_WAITING_PATHS = 16 };
+/* A path that has moved the stack pointer may be in an epilogue, and gets to go further. */
+enum { MOST_INSTRUCTIONS = 512, MOST_AFTER_MOVE = 1024, MOST_WAITING_PATHS = 16 };
 
 /* The interpreter moves the stack pointer by amounts that it computes. What it then stores is kept
  * track of this far down, and no rule may lead there. */
@@ -19,7 +20,6 @@ struct progress {
     VECTOR(struct path) waiting;
     struct map targets; /* of the jumps so far */
     unsigned instruction_count;
-    bool has_moved_sp;
     struct frame_rules *rules;
 };
 
@@ -32,7 +32,7 @@ bool jvm_scan_decode(const struct arch *arch, struct peek *peek, uint64_t addres
     if (!peek_bytes(peek, address, bytes, sizeof bytes))
         return false;
     decoder_for(arch)->decode(bytes, sizeof bytes, address, &out->instruction, out->effects);
-    return out->instruction.control != CONTROL_INVALID;
+    return true;
 }
 
 static struct term evaluate(const struct symbolic *state, struct rule rule)
@@ -127,7 +127,7 @@ static enum step_end jump(struct progress *progress, struct path *path,
 
 /* Aligning the stack pointer is taken to leave it as it is. That is so if the caller is compiled,
  * and any other caller's frame is found by its frame pointer. */
-static bool apply(struct progress *progress, struct symbolic *state, struct decoded *decoded)
+static bool apply(struct symbolic *state, struct decoded *decoded)
 {
     uint8_t sp = state->arch->sp;
     for (int i = 0; i < decoded->instruction.effect_count; i++) {
@@ -135,22 +135,27 @@ static bool apply(struct progress *progress, struct symbolic *state, struct deco
         if (effect->kind == EFFECT_MASK && effect->reg == sp)
             *effect = (struct effect){EFFECT_SET, sp, effect->base, REGISTER_NONE,
                                       .size = ARCH_WORD_SIZE};
+        if (effect->kind == EFFECT_STORE && effect->base == sp &&
+            !symbolic_is_of_stack(state, state->registers[sp]))
+            state->registers[sp] = term_add(term_register(sp), FAR_BELOW);
     }
-    if (!symbolic_apply(state, &decoded->instruction, decoded->effects))
-        return false;
-    progress->has_moved_sp |= !term_equal(state->registers[sp], term_register(sp));
-    if (!state->registers[sp].is_known)
-        state->registers[sp] = term_add(term_register(sp), FAR_BELOW);
-    return true;
+    return symbolic_apply(state, &decoded->instruction, decoded->effects);
+}
+
+static bool has_moved_sp(const struct path *path)
+{
+    uint8_t sp = path->state.arch->sp;
+    return !term_equal(path->state.registers[sp], term_register(sp));
 }
 
 static enum step_end advance(struct progress *progress, struct path *path)
 {
     const struct jvm_scan *scan = progress->scan;
     struct decoded decoded;
-    if (progress->instruction_count++ >= MOST_INSTRUCTIONS || path->address >= scan->end ||
+    unsigned most = has_moved_sp(path) ? MOST_AFTER_MOVE : MOST_INSTRUCTIONS;
+    if (progress->instruction_count++ >= most || path->address >= scan->end ||
         !jvm_scan_decode(scan->machine->arch, scan->peek, path->address, &decoded) ||
-        !apply(progress, &path->state, &decoded))
+        decoded.instruction.control == CONTROL_INVALID || !apply(&path->state, &decoded))
         return PATH_ENDS;
     path->address += decoded.instruction.size;
     switch (decoded.instruction.control) {
@@ -165,22 +170,35 @@ static enum step_end advance(struct progress *progress, struct path *path)
     }
 }
 
+static enum scan_verdict explore(struct progress *progress, struct path *path)
+{
+    bool is_steady = true;
+    for (;;) {
+        enum step_end end;
+        while ((end = advance(progress, path)) == PATH_GOES_ON)
+            continue;
+        if (end == PATH_DECIDES)
+            return SCAN_DECIDED;
+        is_steady &= !has_moved_sp(path);
+        if (!progress->waiting.count)
+            return is_steady ? SCAN_STEADY : SCAN_LOST;
+        *path = progress->waiting.items[--progress->waiting.count];
+    }
+}
+
 enum scan_verdict jvm_scan_from(const struct jvm_scan *scan, struct code_address address,
                                 struct frame_rules *rules)
 {
     struct progress progress = {scan, .rules = rules};
     struct path path = {address.link_address, address.is_return};
-    symbolic_init(&path.state, scan->machine->arch);
+    const struct arch *arch = scan->machine->arch;
+    symbolic_init(&path.state, arch);
+    if (scan->knows_depth)
+        path.state.registers[arch->fp] = term_add(term_register(arch->sp), scan->depth);
     if (address.is_return)
         symbolic_call(&path.state);
-    enum step_end end;
-    while ((end = advance(&progress, &path)) != PATH_DECIDES &&
-           (end == PATH_GOES_ON || progress.waiting.count))
-        if (end == PATH_ENDS)
-            path = progress.waiting.items[--progress.waiting.count];
+    enum scan_verdict verdict = explore(&progress, &path);
     vector_deinit(&progress.waiting);
     map_deinit(&progress.targets);
-    if (end == PATH_DECIDES)
-        return SCAN_DECIDED;
-    return progress.has_moved_sp || scan->peek->has_failed ? SCAN_LOST : SCAN_STEADY;
+    return verdict;
 }

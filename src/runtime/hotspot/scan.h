@@ -11,7 +11,7 @@ struct decoded {
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
 };
 
-/* False if there is no instruction. */
+/* False if the memory cannot be read. */
 bool jvm_scan_decode(const struct arch *arch, struct peek *peek, uint64_t address,
                      struct decoded *out);
 
@@ -30,11 +30,14 @@ struct jvm_scan {
     /* The rules that hold there. With NULL, a call is passed over and a jump ends its path. */
     const struct frame_rules *(*rules_at)(const void *context, const struct crossing *crossing);
     const void *context;
+
+    bool knows_depth; /* at the start: how far the frame pointer is above the stack pointer */
+    int32_t depth;
 };
 
 enum scan_verdict {
     SCAN_LOST,
-    SCAN_STEADY, /* it came to no known place, but nothing on its way moves the stack pointer */
+    SCAN_STEADY, /* it came to no known place, and each path left the stack pointer as it was */
     SCAN_DECIDED,
 };
 
