@@ -90,12 +90,10 @@ static uint64_t read_stamp(const struct jvm_layout *layout, struct peek *peek,
                                 : stamp;
 }
 
-bool blob_may_be_there(const struct jvm_layout *layout, struct peek *peek,
-                       const struct blob_identity *identity)
+bool blob_is_there(const struct jvm_layout *layout, struct peek *peek,
+                   const struct blob_identity *identity)
 {
-    bool is_there = read_stamp(layout, peek, identity) == identity->stamp || peek->has_failed;
-    peek->has_failed = false;
-    return is_there;
+    return read_stamp(layout, peek, identity) == identity->stamp;
 }
 
 /* Up to 21, an nmethod has its records behind its code. */

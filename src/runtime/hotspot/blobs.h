@@ -56,9 +56,9 @@ bool code_cache_holds(const struct code_cache *cache, uint64_t address);
 bool blob_find(const struct code_cache *cache, struct peek *peek, uint64_t address,
                struct blob *blob);
 
-/* False only if the memory can be read, and shows that it has been freed. */
-bool blob_may_be_there(const struct jvm_layout *layout, struct peek *peek,
-                       const struct blob_identity *identity);
+/* Whether it has not been freed. */
+bool blob_is_there(const struct jvm_layout *layout, struct peek *peek,
+                   const struct blob_identity *identity);
 
 /* One of the calls, inlined or not, that an nmethod is in at some address. */
 struct scope {

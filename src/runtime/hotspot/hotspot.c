@@ -5,16 +5,16 @@
  *     layout.c    where HotSpot's structures have their fields
  *     blobs.c     the code cache, and the calls that a compiled method has inlined
  *     methods.c   names, files and lines
+ *     unloading.c when those may have changed
  *     frames.c    the frames of compiled methods and stubs
  *     codelets.c  the interpreter's frames
  *     scan.c      frames that are half built, for those two
  *     sites.c     all that is known of one address
  *     threads.c   the frame pointers of sleeping threads */
+#include "arch/decoder.h"
 #include "runtime/hotspot/sites.h"
 #include "runtime/hotspot/threads.h"
 #include "runtime/reader/compiler.h"
-
-#include "arch/decoder.h"
 
 struct hotspot {
     struct jvm_layout_source source;
@@ -50,6 +50,11 @@ static void close_hotspot(void *state)
     jvm_sites_deinit(&hotspot->sites);
     vector_deinit(&hotspot->threads.all);
     free(hotspot);
+}
+
+static void begin(void *state, uint64_t sample_ns)
+{
+    ((struct hotspot *)state)->sites.sample_ns = sample_ns;
 }
 
 static const char *find_obstacle(const void *state)
@@ -180,7 +185,7 @@ static bool name_interpreted(const struct naming *naming, const struct jvm_site 
     if (!evaluate(naming, site->rules.method, &address))
         return site->phase != PHASE_RUNNING;
     const struct jvm_method *method =
-        jvm_methods_find(&sites->methods, &sites->layout, naming->peek, address);
+        jvm_methods_find(&sites->methods, &sites->layout, naming->peek, address, sites->sample_ns);
     if (!method || (site->phase == PHASE_RUNNING && method->code_size &&
                     !find_bytecode(naming, method, &index)))
         return false;
@@ -265,6 +270,7 @@ static const struct compiler compiler = {
     .find_obstacle = find_obstacle,
     .find_ending = find_ending,
     .find_fp = find_fp,
+    .begin = begin,
 };
 
 const struct runtime runtime_hotspot = {LANGUAGE_JAVA, "gHotSpotVMStructs", .recognize = recognize,

@@ -12,11 +12,11 @@ struct jvm_layout {
     unsigned release; /* such as 21 */
     struct {
         vm_place release, code_heaps, interpreter, call_stub_return, java_heap, threads;
-        vm_place flags, flag_count;
+        vm_place flags, flag_count, counters;
     } global;
     struct {
         vm_place length, items;
-    } list, threads;
+    } list, threads, counters;
     struct {
         vm_place stack_end, stack_size, anchor;
     } thread;
@@ -62,11 +62,11 @@ struct jvm_layout {
         vm_place header_size, length, tags, holder, source_index;
     } pool;
     struct {
-        vm_place length, text;
+        vm_place hash, length, text;
     } symbol;
     struct {
         vm_place size, name, value;
-    } flag;
+    } flag, counter;
     vm_place class_name, byte_array_items, collection_count;
 };
 

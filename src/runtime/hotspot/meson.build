@@ -9,4 +9,5 @@ compiler_sources += files(
   'scan.c',
   'sites.c',
   'threads.c',
+  'unloading.c',
 )

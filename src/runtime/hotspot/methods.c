@@ -14,7 +14,7 @@ void jvm_methods_deinit(struct jvm_methods *methods)
         vector_deinit(&method->lines);
     id_map_deinit(&methods->all);
     string_pool_deinit(&methods->texts);
-    *methods = (struct jvm_methods){0};
+    methods->texts = (struct string_pool){0};
 }
 
 /* Java writes a character beyond 16 bits as two surrogates of three bytes each. */
@@ -77,7 +77,10 @@ static bool read_names(struct jvm_methods *methods, const struct jvm_layout *lay
     uint64_t holder = peek_u64(peek, pool + layout->pool.holder);
     uint16_t name_index = peek_u16(peek, constant + layout->const_method.name_index);
     uint16_t source_index = peek_u16(peek, pool + layout->pool.source_index);
-    if (!read_symbol(layout, peek, peek_u64(peek, holder + layout->class_name), class) ||
+    uint64_t symbol = peek_u64(peek, holder + layout->class_name);
+    /* The high half of that field is random. */
+    method->class_stamp = symbol << 16 | peek_u32(peek, symbol + layout->symbol.hash) >> 16;
+    if (!read_symbol(layout, peek, symbol, class) ||
         !read_pool_text(layout, peek, pool, name_index, name) || peek->has_failed)
         return false;
     bool has_source = read_pool_text(layout, peek, pool, source_index, source);
@@ -130,40 +133,35 @@ static bool read_method(struct jvm_methods *methods, const struct jvm_layout *la
     return true;
 }
 
-/* An address gets another Method only after a garbage collection has found the first one dead. So
- * what was read holds until the next collection starts, if the method was still running after the
- * last one did. A sample is surely that late two rounds after the collection was first counted. */
-static bool is_current(const struct jvm_methods *methods, const struct jvm_method *method,
-                       uint64_t round)
+static bool is_same_method(const struct jvm_method *a, const struct jvm_method *b)
 {
-    return method->round == round || method->round >= methods->counted_round + 2;
+    return a->function == b->function && a->code == b->code && a->class_stamp == b->class_stamp;
 }
 
-/* False if the process is gone. */
-static bool count_collections(struct jvm_methods *methods, const struct jvm_layout *layout,
-                              struct peek *peek)
-{
-    peek->has_failed = false;
-    uint64_t heap = peek_u64(peek, layout->global.java_heap);
-    uint32_t count = peek_u32(peek, heap + layout->collection_count);
-    if (peek->has_failed)
-        return false;
-    if (count != methods->collections || !methods->counted_round)
-        methods->counted_round = peek->round;
-    methods->collections = count;
-    return true;
-}
-
+/* If a class has been unloaded since the sample, the address is believed only if it still has the
+ * method that it had before. */
 const struct jvm_method *jvm_methods_find(struct jvm_methods *methods,
                                           const struct jvm_layout *layout, struct peek *peek,
-                                          uint64_t address)
+                                          uint64_t address, uint64_t time_ns)
 {
-    struct jvm_method *known = id_map_find(&methods->all, address), fresh = {.round = peek->round};
-    if (!count_collections(methods, layout, peek) ||
-        (known && is_current(methods, known, peek->round)))
+    struct unloading *unloading = &methods->unloading;
+    struct jvm_method *known = id_map_find(&methods->all, address);
+    if (!unloading_update(unloading, peek))
+        return known && known->unloads == unloading->unloads &&
+                       unloading_is_rare(unloading, time_ns)
+                   ? known
+                   : NULL;
+    if (known && known->collections == unloading->collections &&
+        known->unloads == unloading->unloads)
         return known;
+    struct jvm_method fresh = {.collections = unloading->collections,
+                               .unloads = unloading->unloads};
     if (!read_method(methods, layout, peek, address, &fresh))
         return NULL;
+    if (!unloading_has_spared(unloading, peek, time_ns)) {
+        vector_deinit(&fresh.lines);
+        return known && is_same_method(known, &fresh) ? known : NULL;
+    }
     known = id_map_intern(&methods->all, address, (struct jvm_method){0});
     vector_deinit(&known->lines);
     *known = fresh;

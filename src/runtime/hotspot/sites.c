@@ -8,7 +8,8 @@ bool jvm_sites_start(struct jvm_sites *sites, const struct arch *arch, struct pe
     sites->call_stub_return = peek_u64(peek, layout->global.call_stub_return);
     sites->has_records_everywhere = jvm_layout_has_flag(layout, peek, "DebugNonSafepoints");
     return jvm_machine_init(&sites->machine, arch, layout->release) &&
-           code_cache_init(&sites->code_cache, layout, peek) && sites->call_stub_return;
+           code_cache_init(&sites->code_cache, layout, peek) &&
+           unloading_init(&sites->methods.unloading, layout, peek) && sites->call_stub_return;
 }
 
 static void forget(struct jvm_sites *sites)
@@ -36,7 +37,7 @@ static bool add_call(struct jvm_sites *sites, struct peek *peek, const struct sc
                      bool has_line)
 {
     const struct jvm_method *method =
-        jvm_methods_find(&sites->methods, &sites->layout, peek, scope->method);
+        jvm_methods_find(&sites->methods, &sites->layout, peek, scope->method, sites->sample_ns);
     uint32_t index = MAX(scope->bytecode_index, 0);
     if (!method || (index && index >= method->code_size))
         return false;
@@ -109,15 +110,24 @@ static bool describe(struct jvm_sites *sites, struct peek *peek, struct code_add
            (!blob.identity.is_nmethod || describe_nmethod(sites, peek, &blob, address, site));
 }
 
-/* A process's last samples are read when it is gone. Then what is known has to do. */
+static bool is_current(const struct jvm_sites *sites, struct peek *peek,
+                       const struct jvm_site *site)
+{
+    if (site->checked_round == peek->round || blob_is_there(&sites->layout, peek, &site->blob))
+        return true;
+    bool has_exited = peek->has_failed;
+    peek->has_failed = false;
+    return has_exited && (!site->blob.is_nmethod ||
+                          unloading_is_rare(&sites->methods.unloading, sites->sample_ns));
+}
+
 const struct jvm_site *jvm_sites_find(struct jvm_sites *sites, struct peek *peek,
                                       struct code_address address)
 {
     uint64_t key = address.link_address << 1 | address.is_return;
     struct jvm_site *known = id_map_find(&sites->all, key), fresh;
     peek->has_failed = false;
-    if (known && (known->checked_round == peek->round ||
-                  blob_may_be_there(&sites->layout, peek, &known->blob))) {
+    if (known && is_current(sites, peek, known)) {
         known->checked_round = peek->round;
         return known;
     }

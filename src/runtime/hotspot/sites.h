@@ -33,6 +33,7 @@ struct jvm_sites {
     struct code_cache code_cache;
     uint64_t call_stub_return;
     bool has_records_everywhere;
+    uint64_t sample_ns; /* when the stack that is being read was taken */
 
     struct codelets codelets;
     struct jvm_methods methods;

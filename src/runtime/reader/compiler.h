@@ -40,4 +40,8 @@ struct compiler {
     /* May be NULL. For a sleeping thread, of which only the stack pointer is known: the frame
      * pointer in the frame of generated code that has this stack pointer, or 0. */
     uint64_t (*find_fp)(void *state, struct peek *peek, uint64_t sp);
+
+    /* May be NULL. Comes before each stack's walks, with the time of its sample; or with UINT64_MAX
+     * if the thread keeps still. */
+    void (*begin)(void *state, uint64_t sample_ns);
 };

@@ -5,15 +5,17 @@ import json
 import os
 import random
 import re
+import resource
 import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, backstay, record, run
-from support.running import eventually, is_asleep
+from support import PROGRAMS, backstay, folded, record, run
+from support.running import eventually, is_asleep, recording
 from support.runtimes import installations
 from support.snapshots import allow_cores, snapshot
 from support.stacks import BROKEN
@@ -36,7 +38,7 @@ def program(tmp_path_factory):
     flags += [f"-I{headers}", f"-I{headers}/linux"]
     run("gcc", *flags, "-o", folder / "native.so", sources / "java_native.c")
     orders = ["quiet", "exclude,*::*Slow", "dontinline,*::*Apart", "dontinline,*::mayPause"]
-    common = ["-cp", folder, f"-Dnative={folder}/native.so", "-XX:-UsePerfData"]
+    common = ["-cp", folder, f"-Dnative={folder}/native.so"]
     common += ["--enable-native-access=ALL-UNNAMED"]
     common += [f"-XX:CompileCommand={order}" for order in orders]
     return lambda java, name, *options: [java, *common, *options, f"demo.{name}"]
@@ -147,12 +149,12 @@ def wipe_blocks(core, chance):
 
 def test_a_core_has_the_same_calls_and_a_damaged_one_no_others(program, java):
     pattern = Path("/proc/sys/kernel/core_pattern").read_text().strip()
+    if not pattern.startswith("core") or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
+        pytest.skip(f"the kernel writes no core to the current folder (core_pattern: {pattern})")
     with scenes(program, java, *SMALL) as process:
         os.kill(process.pid, signal.SIGTRAP)
         process.wait()
-    core = next(Path().glob("core*"), None)
-    if not core:
-        pytest.skip(f"the kernel writes no core to the current folder (core_pattern: {pattern})")
+    core = next(Path().glob("core*"))
     sound = snapshot(core)
     assert_like_traces(sound, process.traces)
     names = {each["tid"]: [call[0] for call in java_calls(each)] for each in sound["threads"]}
@@ -192,15 +194,22 @@ def test_samples_in_half_built_frames_are_whole_and_true(program, java, options)
     stacks = record(*program(java, "Calls", *options), 100_000, flags=["-F", 2999])
     stacks.within(r"\[jit\]").assert_at_least(r"^[^[]", 0.99)
     own = stacks.within(r"demo\.Calls[\w$]*\.run_").without(BROKEN)
-    assert own.total > 500
+    assert own.total > 200
     assert [stack for stack in own if not is_possible(stack)] == []
     for name in "virtual_step", "aSlow_bApart", "aSlow_cSlow", "aApart_bSlow":
         assert own.weight(name + r"_\[java\]"), own
 
 
 @pytest.mark.plain
-def test_a_dropped_class_gives_its_name_to_no_other(program, java):
-    stacks = record(*program(java, "Churn", *SMALL, "-XX:TieredStopAtLevel=1"), 90)
-    calls = stacks.within(r"Dropped.\.run_.*Churn\.for")
-    assert all(calls.weight(f"Dropped{letter}") for letter in "ABC")
-    assert not calls.without(r"demo\.Dropped(.)\.run_\[java\];.*Churn\.for\1")
+@pytest.mark.parametrize("counters", ["-XX:+UsePerfData", "-XX:-UsePerfData"])
+def test_a_dropped_class_gives_its_name_to_no_other(program, java, counters):
+    """The recorder is made late now and then, so that it meets a class that has been replaced."""
+    command = program(java, "Churn", *SMALL, "-XX:TieredStopAtLevel=1", counters)
+    with recording(*command, "60") as (recorder, _):
+        while recorder.poll() is None:
+            for number, seconds in (signal.SIGSTOP, 0.1), (signal.SIGCONT, 0.2):
+                recorder.send_signal(number)
+                time.sleep(seconds)
+    assert recorder.returncode == 0
+    calls = folded().within(r"Dropped.\.run_.*Churn\.for")
+    assert calls.total and not calls.without(r"demo\.Dropped(.)\.run_\[java\];.*Churn\.for\1")

@@ -30,6 +30,7 @@ public final class Churn {
   }
 
   public static void main(String[] arguments) throws Exception {
+    System.out.println(ProcessHandle.current().pid());
     for (int round = 0; round < Integer.parseInt(arguments[0]); round++) {
       runOnce("ABC".charAt(round % 3));
       System.gc();

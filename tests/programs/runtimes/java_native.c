@@ -13,11 +13,13 @@ __attribute__((noinline)) void call_back(JNIEnv *env, jobject task)
 
 JNIEXPORT void Java_demo_Native_call(JNIEnv *env, jclass class, jobject task)
 {
+    (void)class;
     call_back(env, task);
 }
 
 JNIEXPORT void Java_demo_Native_pause(JNIEnv *env, jclass class, jobject flag)
 {
+    (void)class;
     *(volatile char *)(*env)->GetDirectBufferAddress(env, flag) = 1;
     for (;;)
         pause();
@@ -26,6 +28,7 @@ JNIEXPORT void Java_demo_Native_pause(JNIEnv *env, jclass class, jobject flag)
 /* Has HotSpot say that it is another release. */
 JNIEXPORT void Java_demo_Native_claimRelease(JNIEnv *env, jclass class, jint release)
 {
+    (void)env, (void)class;
     struct field {
         const char *type, *name, *own_type;
         int32_t is_static;
