@@ -32,4 +32,16 @@ struct compiler {
 
     /* May be NULL. Why this process cannot be read after all, as a build's obstacle; or NULL. */
     const char *(*find_obstacle)(const void *state);
+
+    /* May be NULL. Why `name_frames` has just returned false; without it, the frames were unsound.
+     */
+    enum ending (*find_ending)(const void *state);
+
+    /* May be NULL. For a sleeping thread, of which only the stack pointer is known: the frame
+     * pointer in the frame of generated code that has this stack pointer, or 0. */
+    uint64_t (*find_fp)(void *state, struct peek *peek, uint64_t sp);
+
+    /* May be NULL. Comes before each stack's walks, with the time of its sample; or with UINT64_MAX
+     * if the thread keeps still. */
+    void (*begin)(void *state, uint64_t sample_ns);
 };
