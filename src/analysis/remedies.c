@@ -58,6 +58,8 @@ static const char *const remedies[ENDING_KINDS] = {
         "sudo, or with '--sampler signal'.",
     [ENDING_RUNTIME_UNSOUND] =
         "A few are harmless: the runtime was entering a call, or moving its objects.",
+    [ENDING_FRAMES_ON_HEAP] = "The frames that are shown are right. To see all, run the same work "
+                              "on platform threads.",
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

@@ -5,5 +5,5 @@ foreach folder : ['reader', 'go', 'python', 'ruby', 'php', 'perl', 'lua', 'hotsp
   subdir(folder)
 endforeach
 
-uses = [unwind]
+uses = [infer, unwind]
 sources = interpreter_sources + compiler_sources

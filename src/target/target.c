@@ -113,6 +113,16 @@ static void walk_once(struct target *target, const struct process *process, stru
     attempt->end = stack->frames[count - 1].image == IMAGE_UNKNOWN ? WALK_NO_CODE : WALK_BAD_RETURN;
 }
 
+static bool ask_runtime_for_fp(const struct target *target, struct capture *capture, uint64_t sp)
+{
+    const struct arch *arch = target->images.system->arch;
+    uint64_t fp =
+        capture->registers.known >> arch->fp & 1 ? 0 : weaver_find_fp(&target->weaver, sp);
+    if (fp)
+        registers_set(arch, &capture->registers, arch->fp, fp);
+    return fp;
+}
+
 /* A capture of a sleeper has only the stack pointer. If no frame so far has saved the register that
  * the last one's row needs, it still has that frame's value, which follows from the frame's size.
  */
@@ -123,6 +133,8 @@ static bool deduce_register(const struct target *target, struct capture *capture
     if (!attempt->lacks_registers || attempt->end != WALK_NO_REGISTER || !stack->count)
         return false;
     const struct walk_frame *last = &stack->frames[stack->count - 1];
+    if (image_of(target, last)->kind == IMAGE_OF_JIT)
+        return ask_runtime_for_fp(target, capture, stack->last_sp);
     struct binary *binary = image_of(target, last)->binary;
     struct row_answer answer = {0};
     if (binary)

@@ -64,6 +64,12 @@ bool weaver_begin(struct weaver *weaver, struct thread *thread, struct capture *
                        thread->event_ns < weaver->round_ns && !system_window_shows(&capture->stack);
     if (!is_of_round && (process->runtimes.all.count || weaver->answered.count))
         begin_round(weaver);
+    bool is_still = !thread->event_ns || system_window_shows(&capture->stack);
+    VECTOR_EACH(runtime, &process->runtimes.all) {
+        const struct compiler *compiler = process_runtime_kind(runtime)->compiler;
+        if (compiler && compiler->begin)
+            compiler->begin(runtime->state, is_still ? UINT64_MAX : thread->event_ns);
+    }
     return process->runtimes.all.count;
 }
 
@@ -82,6 +88,18 @@ bool weaver_find_row(struct weaver *weaver, struct rule_query query, struct row_
         }
     }
     return false;
+}
+
+uint64_t weaver_find_fp(const struct weaver *weaver, uint64_t sp)
+{
+    uint64_t fp = 0;
+    VECTOR_EACH(runtime, &weaver->thread->process->runtimes.all) {
+        const struct compiler *compiler = process_runtime_kind(runtime)->compiler;
+        peek_resume(weaver->peek);
+        if (!fp && compiler && compiler->find_fp)
+            fp = compiler->find_fp(runtime->state, weaver->peek, sp);
+    }
+    return fp;
 }
 
 static uint64_t function_start(const struct native_stack *native, size_t at)
@@ -160,7 +178,7 @@ static enum ending weave_compiled(struct turn *turn, const struct compiler *comp
     if (is_sound)
         return ENDING_WHOLE;
     turn->sound_count = MIN(turn->sound_count, MAX(sound_count, 1));
-    return ENDING_RUNTIME_UNSOUND;
+    return compiler->find_ending ? compiler->find_ending(state) : ENDING_RUNTIME_UNSOUND;
 }
 
 static struct glimpse_bytes glimpse_still_thread(struct weaver *weaver,

@@ -38,6 +38,9 @@ bool weaver_begin(struct weaver *weaver, struct thread *thread, struct capture *
 /* Answers a walk's question if a runtime knows that code. */
 bool weaver_find_row(struct weaver *weaver, struct rule_query query, struct row_answer *answer);
 
+/* What a runtime knows of the frame pointer in a sleeper's frame of generated code; or 0. */
+uint64_t weaver_find_fp(const struct weaver *weaver, uint64_t sp);
+
 /* The stack must have places, and its user-mode frames start at `first`. Its new frames last until
  * the next call. */
 void weaver_weave(struct weaver *weaver, struct sampled_stack *stack, size_t first);

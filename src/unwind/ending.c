@@ -40,6 +40,7 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_NO_GOROUTINE] = {"goroutine-not-read", "Go's other stack not read"},
     [ENDING_NO_GLIMPSE] = {"interpreter-not-read", "interpreter's frames not read in time"},
     [ENDING_RUNTIME_UNSOUND] = {"runtime-frames-unsound", "runtime's frames half-built or changed"},
+    [ENDING_FRAMES_ON_HEAP] = {"frames-on-heap", "virtual thread's outer frames on the heap"},
 };
 
 enum ending ending_of_walk(enum walk_end end)

@@ -15,6 +15,7 @@ static void forget_blocks(struct peek *peek)
 void peek_restart(struct peek *peek, struct peek_source source)
 {
     peek->source = source;
+    peek->round++;
     forget_blocks(peek);
     peek_resume(peek);
 }

@@ -34,6 +34,7 @@ struct peek {
     struct peek_source source;
     bool has_failed; /* a reader that expected the failure may clear this */
     uint32_t reads_left;
+    uint64_t round;          /* how often it has been started */
     uint64_t latest_address; /* of the whole block that was read last, */
     const uint8_t *latest;   /* unless this is NULL */
 
