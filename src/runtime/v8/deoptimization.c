@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { WRAPPER_SHARED = 8, WEAK_BIT = 2 };
+enum { WRAPPER_SHARED = 8 };
 
 /* Indices in the data. Some count from that of the inlinings. */
 enum { TRANSLATIONS = 0, FIRST_EXIT = 1, FIRST_ENTRY = 4, ENTRY_SIZE = 3, ENTRY_TRANSLATION = 1 };
@@ -20,7 +20,7 @@ uint64_t v8_deoptimization_data(const struct v8_heap *heap, const struct v8_code
 static uint64_t as_shared(const struct v8_heap *heap, uint64_t word)
 {
     uint64_t wrapper = v8_as(heap, word, heap->layout->types.shared_wrapper);
-    return v8_as(heap, wrapper ? v8_field(heap, wrapper, WRAPPER_SHARED) : word & ~WEAK_BIT,
+    return v8_as(heap, wrapper ? v8_field(heap, wrapper, WRAPPER_SHARED) : v8_strong(word),
                  heap->layout->types.shared);
 }
 

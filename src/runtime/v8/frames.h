@@ -7,7 +7,7 @@
  * samples. */
 #pragma once
 
-#include "runtime/v8/positions.h"
+#include "runtime/v8/owners.h"
 
 struct v8_named_call {
     const char *function, *file;
@@ -21,15 +21,16 @@ struct v8_site {
 
 /* For one process. All of it may start zeroed. */
 struct v8_namer {
+    const struct arch *arch;
     struct v8_heap heap;
     struct buffer bytecode_sizes;
     struct v8_code_finder finder;
     struct v8_scripts scripts;
+    struct v8_owners owners;
 
     /* These are emptied together when they have grown large. */
-    ID_MAP(struct v8_site) sites;            /* by stamp and offset */
-    ID_MAP(struct v8_sighting) sightings;    /* by what a frame shows without the heap */
-    ID_MAP(struct v8_bytecode_owner) owners; /* by bytecode */
+    ID_MAP(struct v8_site) sites;         /* by stamp and offset */
+    ID_MAP(struct v8_sighting) sightings; /* by what a frame shows without the heap */
     VECTOR(struct v8_named_call) calls;
     struct string_pool texts;
 };

@@ -51,8 +51,7 @@ uint64_t v8_function_bytecode(const struct v8_heap *heap, uint64_t shared)
         heap, baseline ? v8_field(heap, baseline, layout->version.code_deoptimization) : data);
 }
 
-/* Or 0. */
-static uint64_t script_of(const struct v8_heap *heap, uint64_t shared)
+uint64_t v8_function_script(const struct v8_heap *heap, uint64_t shared)
 {
     const struct v8_layout *layout = heap->layout;
     uint64_t word = v8_field(heap, shared, layout->shared_script);
@@ -64,12 +63,12 @@ static uint64_t script_of(const struct v8_heap *heap, uint64_t shared)
 bool v8_function_is_builtin(const struct v8_heap *heap, uint64_t shared)
 {
     return shared && v8_is_integer(v8_field(heap, shared, heap->layout->version.shared_builtin)) &&
-           !script_of(heap, shared);
+           !v8_function_script(heap, shared);
 }
 
 uint64_t v8_function_stamp(const struct v8_heap *heap, uint64_t shared)
 {
-    uint64_t stamp = hash_mix(v8_script_stamp(heap, script_of(heap, shared)), shared);
+    uint64_t stamp = hash_mix(v8_script_stamp(heap, v8_function_script(heap, shared)), shared);
     return hash_mix(stamp, v8_field(heap, shared, heap->layout->shared_name));
 }
 
@@ -155,7 +154,7 @@ bool v8_function_describe(const struct v8_heap *heap, struct v8_scripts *scripts
         return describe_builtin(heap, shared, frame);
     heap->peek->has_failed = false;
     uint64_t info = v8_as(heap, v8_field(heap, shared, layout->shared_name), layout->types.scope);
-    uint64_t object = script_of(heap, shared);
+    uint64_t object = v8_function_script(heap, shared);
     struct scope scope = read_scope(heap, info);
     if (!info || !object || scope.start == V8_NO_POSITION || heap->peek->has_failed)
         return false;

@@ -14,8 +14,9 @@ uint64_t v8_shared_of_feedback(const struct v8_heap *heap, uint64_t word);
 /* The bytecode that the word is, or that it leads to; or 0. */
 uint64_t v8_as_bytecode(const struct v8_heap *heap, uint64_t word);
 
-/* Or 0. */
+/* Both give 0 if it has none. */
 uint64_t v8_function_bytecode(const struct v8_heap *heap, uint64_t shared);
+uint64_t v8_function_script(const struct v8_heap *heap, uint64_t shared);
 
 bool v8_function_is_builtin(const struct v8_heap *heap, uint64_t shared);
 

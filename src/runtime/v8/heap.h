@@ -27,6 +27,12 @@ static inline int32_t v8_integer(uint64_t word)
     return (int32_t)(word >> 32);
 }
 
+/* The object that a weak pointer leads to. */
+static inline uint64_t v8_strong(uint64_t word)
+{
+    return word & ~UINT64_C(2);
+}
+
 /* A field of no object is 0, and so is one that cannot be read. */
 static inline uint64_t v8_field(const struct v8_heap *heap, uint64_t object, uint64_t offset)
 {

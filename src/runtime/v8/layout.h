@@ -10,7 +10,7 @@ struct v8_version {
     uint8_t code_flags, code_size; /* in a Code */
     uint8_t code_deoptimization;   /* or, in Sparkplug's code, the bytecode */
     uint8_t code_positions;        /* or, likewise, the table of bytecode offsets */
-    uint8_t bytecode_positions;
+    uint8_t bytecode_positions, bytecode_constants;
     uint8_t shared_builtin; /* the number of a function that is built in */
     uint8_t script_source_url;
     uint8_t scope_flags;
@@ -27,7 +27,8 @@ struct v8_layout {
     struct {
         int32_t map, function, last_function, shared, shared_wrapper, scope, script, debug_info;
         int32_t bytecode, interpreter_data, feedback_vector, code, stream;
-        int32_t byte_array, trusted_byte_array, fixed_array, trusted_array, protected_array;
+        int32_t byte_array, trusted_byte_array, fixed_array, trusted_array, protected_array,
+            weak_array;
     } types; /* -1 for one that the version lacks */
 
     int32_t function_shared;

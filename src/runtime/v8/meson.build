@@ -6,8 +6,10 @@ compiler_sources += files(
   'functions.c',
   'heap.c',
   'layout.c',
+  'owners.c',
   'positions.c',
   'rows.c',
   'scripts.c',
+  'slots.c',
   'v8.c',
 )

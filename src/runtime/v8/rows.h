@@ -14,6 +14,10 @@ struct v8_rows {
 void v8_rows_init(struct v8_rows *rows, const struct arch *arch, const struct v8_layout *layout);
 void v8_rows_deinit(struct v8_rows *rows);
 
+/* The return address of the call that builds the frame of Sparkplug's code; or 0. */
+uint64_t v8_frame_builder_return(const struct arch *arch, const struct v8_heap *heap,
+                                 const struct v8_code *code);
+
 /* False where the row is better inferred, as in the prologue of optimized code. */
 bool v8_rows_find(const struct v8_rows *rows, const struct v8_heap *heap,
                   const struct v8_code *code, struct code_address address,

@@ -5,7 +5,13 @@
 #include "base/hash.h"
 #include "base/search.h"
 
-enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_LINE_OFFSET = 24, SCRIPT_ID = 64 };
+enum {
+    SCRIPT_SOURCE = 8,
+    SCRIPT_NAME = 16,
+    SCRIPT_LINE_OFFSET = 24,
+    SCRIPT_ID = 64,
+    SCRIPT_FUNCTIONS = 88
+};
 enum { LONGEST_SOURCE = 128 << 20, CACHE_SIZE = 32 << 20 };
 enum { SCRIPT_OVERHEAD = 8 << 10, MEMBER_OVERHEAD = 64 }; /* in that cache */
 
@@ -13,6 +19,11 @@ enum { SCRIPT_OVERHEAD = 8 << 10, MEMBER_OVERHEAD = 64 }; /* in that cache */
 uint64_t v8_script_stamp(const struct v8_heap *heap, uint64_t script)
 {
     return hash_mix(hash_number(script), v8_field(heap, script, SCRIPT_ID));
+}
+
+uint64_t v8_script_functions(const struct v8_heap *heap, uint64_t script)
+{
+    return v8_as(heap, v8_field(heap, script, SCRIPT_FUNCTIONS), heap->layout->types.weak_array);
 }
 
 /* An ES module's name is a URL. */
@@ -62,7 +73,7 @@ const struct v8_script *v8_scripts_get(struct v8_scripts *scripts, const struct 
     if (known)
         return known;
     uint64_t source = v8_as_string(heap, v8_field(heap, script, SCRIPT_SOURCE));
-    struct v8_script fresh = {source ? read_file_name(heap, script) : NULL,
+    struct v8_script fresh = {script, source ? read_file_name(heap, script) : NULL,
                               v8_integer(v8_field(heap, script, SCRIPT_LINE_OFFSET))};
     if (!fresh.file)
         return NULL;

@@ -7,6 +7,7 @@
 #include "runtime/v8/heap.h"
 
 struct v8_script {
+    uint64_t object;      /* where it was */
     char *file;           /* or "" */
     int32_t lines_before; /* in the file */
     uint32_t length;
@@ -22,6 +23,9 @@ struct v8_scripts {
 
 /* Tells a script from any other that has had its address. */
 uint64_t v8_script_stamp(const struct v8_heap *heap, uint64_t script);
+
+/* An array that has weak pointers to its functions; or 0. */
+uint64_t v8_script_functions(const struct v8_heap *heap, uint64_t script);
 
 /* The result lasts until the next call. NULL if the script cannot be read. */
 const struct v8_script *v8_scripts_get(struct v8_scripts *scripts, const struct v8_heap *heap,

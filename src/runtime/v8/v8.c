@@ -16,7 +16,7 @@ static void *open_process(const struct runtime_build *build, const struct runtim
     (void)load_bias;
     const struct v8_layout *layout = (const struct v8_layout *)build->layout;
     struct v8_process *process = xmalloc(sizeof *process);
-    *process = (struct v8_process){.namer.heap.layout = layout};
+    *process = (struct v8_process){.namer = {file->arch, {layout}}};
     v8_rows_init(&process->rows, file->arch, layout);
     struct buffer *sizes = &process->namer.bytecode_sizes;
     size_t size = layout->bytecode_sizes.size;
@@ -75,5 +75,6 @@ static bool name_frames(void *state, struct peek *peek, const struct native_stac
 
 static const struct compiler compiler = {open_process, close_process, find_row, name_frames};
 
-const struct runtime runtime_v8 = {LANGUAGE_JAVASCRIPT, "v8dbg_SmiTag", .recognize = v8_recognize,
-                                   .compiler = &compiler};
+/* To leave optimized code, V8 builds an interpreter's frame for each function that was inlined. */
+const struct runtime runtime_v8 = {LANGUAGE_JAVASCRIPT, "v8dbg_SmiTag", .plants_returns = true,
+                                   .recognize = v8_recognize, .compiler = &compiler};
