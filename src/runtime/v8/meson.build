@@ -1,1 +1,15 @@
-compiler_sources += files('v8.c')
+compiler_sources += files(
+  'classes.c',
+  'code.c',
+  'deoptimization.c',
+  'frames.c',
+  'functions.c',
+  'heap.c',
+  'layout.c',
+  'owners.c',
+  'positions.c',
+  'rows.c',
+  'scripts.c',
+  'slots.c',
+  'v8.c',
+)
