@@ -195,9 +195,13 @@ static void each_mapping(void *context, pid_t tid, mapping_visitor *visit, void 
 static const struct elf_file *binary_of(struct core_system *system, const struct mapping *mapping)
 {
     uint32_t head = map_get(&system->heads, mapping->start);
-    if (head != MAP_ABSENT && !id_map_find(&system->binaries, head))
-        error_free(open_file(system, mapping, id_map_intern(&system->binaries, head, NULL)));
-    return head == MAP_ABSENT ? NULL : *id_map_find(&system->binaries, head);
+    if (head == MAP_ABSENT)
+        return NULL;
+    bool is_new = !id_map_find(&system->binaries, head);
+    struct elf_file **file = id_map_intern(&system->binaries, head, NULL);
+    if (is_new)
+        error_free(open_file(system, mapping, file));
+    return *file;
 }
 
 /* A core leaves out the mappings of files that nothing has written to. */
@@ -240,6 +244,10 @@ void core_system_init(struct core_system *system, const struct core_file *core,
         if (map_get(&latest, hash_text(mapping->path)) != MAP_ABSENT)
             map_set(&system->heads, mapping->start, map_get(&latest, hash_text(mapping->path)));
     }
+    /* A part that is mapped once more, as V8's builtins are, may lie before the file's start. */
+    VECTOR_EACH(mapping, &core->files)
+        if (map_get(&latest, hash_text(mapping->path)) != MAP_ABSENT)
+            map_intern(&system->heads, mapping->start, map_get(&latest, hash_text(mapping->path)));
 }
 
 void core_system_deinit(struct core_system *system)

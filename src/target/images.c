@@ -292,6 +292,20 @@ void images_close(struct images *images, uint32_t number)
     images->all.items[number] = NULL;
 }
 
+static void admit_planted_return(const struct image *image, const struct arch *arch,
+                                 uint64_t link_address, struct row_answer *answer)
+{
+    struct row_answer own = {0};
+    binary_find_row(image->binary, (struct code_address){link_address}, &own);
+    if (own.verdict != WALK_NO_RULE &&
+        (own.origin == ROW_FROM_TABLE || own.origin == ROW_CORRECTED))
+        return;
+    answer->verdict = WALK_ONWARD;
+    answer->origin = ROW_FROM_FRAME_POINTER;
+    answer->is_synthetic = true;
+    row_copy(&answer->row, arch->frame_pointer_row);
+}
+
 void images_find_row(void *context, uint32_t number, struct code_address address,
                      struct row_answer *answer)
 {
@@ -299,6 +313,9 @@ void images_find_row(void *context, uint32_t number, struct code_address address
     const struct image *image = images_get(images, number);
     if (image->binary) {
         binary_find_row(image->binary, address, answer);
+        if (answer->verdict == WALK_BAD_RETURN && image->runtime &&
+            image->runtime->build.runtime->plants_returns)
+            admit_planted_return(image, images->system->arch, address.link_address, answer);
     } else if (image->kind == IMAGE_OF_JIT) {
         answer->verdict = WALK_ONWARD;
         answer->origin = ROW_FROM_FRAME_POINTER;

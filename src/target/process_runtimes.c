@@ -2,9 +2,11 @@
 
 #include "runtime/reader/compiler.h"
 
+/* A compiler may map part of its binary once more, to have it near the code that it generates. */
 static bool shows(const struct code_region *region, const struct process_runtime *runtime)
 {
-    return region->image == runtime->image && region->load_bias == runtime->load_bias;
+    return region->image == runtime->image &&
+           (region->load_bias == runtime->load_bias || process_runtime_kind(runtime)->compiler);
 }
 
 static void close_runtime(struct process_runtime *runtime, struct images *images)

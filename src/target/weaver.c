@@ -124,6 +124,8 @@ static bool list_native_frames(struct turn *turn)
         frame.end = i + 1 < stack->count ? place[1].sp : 0;
         /* A load bias is even, and a caller's address is one before its return address. */
         frame.is_return = (place->pc ^ stack->frames[i].link_address) % 2;
+        frame.has_table_row =
+            stack->frames[i].origin == ROW_FROM_TABLE || stack->frames[i].origin == ROW_CORRECTED;
         if (image == turn->runtime->image)
             frame.code = CODE_OF_RUNTIME;
         else if (images_get(weaver->images, image)->kind == IMAGE_OF_JIT)

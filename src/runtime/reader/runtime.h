@@ -66,6 +66,7 @@ struct native_frame {
     uint64_t end;    /* the caller's stack pointer; 0 in the outermost frame that was found */
     bool is_return;
     enum { CODE_OF_RUNTIME, CODE_GENERATED, CODE_OTHER } code;
+    bool has_table_row; /* an unwind table covers it, or no row does */
 };
 
 /* The user-mode part of a stack, the leaf first. It may be broken. */
@@ -93,4 +94,8 @@ struct runtime {
     /* One of these, by where its frames are. */
     const struct interpreter *interpreter; /* on the heap: see interpreter.h */
     const struct compiler *compiler;       /* on the machine's stack: see compiler.h */
+
+    /* Whether it builds whole frames that return, after no call, to its own code outside its
+     * unwind tables. They must have frame pointers. */
+    bool plants_returns;
 };
