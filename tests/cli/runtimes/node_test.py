@@ -162,5 +162,5 @@ def test_functions_that_take_the_place_of_others(node):
 def test_unknown_version_keeps_its_native_stacks():
     program = build("runtimes/future_v8.c", "-rdynamic")
     record(program).assert_at_least(r"^_start;.*;main", 0.5)
-    text = " ".join(backstay("report").stdout.split())
+    text = backstay("report", "--json").stdout
     assert "V8 99.1 is not that of Node.js 18, 20, 22 or 24" in text
