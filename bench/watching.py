@@ -1,4 +1,4 @@
-"""What --heap costs beside heaptrack, and what --io costs for each call."""
+"""What --heap costs beside heaptrack, and what --locks and --io cost for each call."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,6 +15,7 @@ ALLOCATING = {
 }
 HEAP_TARGETS = {"--heap": 0.2, "--heap=exact": 1}
 BLOCKS = 500000
+LOCK_TARGET_NS = 10
 
 
 def best_seconds(command: list[str], *tools: list[str]) -> list[float]:
@@ -34,6 +35,24 @@ def heap() -> Iterator[Figure]:
             yield Figure(
                 f"{name}: added CPU of {flag} / heaptrack's", ours / theirs, detail, target
             )
+
+
+def printed_figure(command: list[str]) -> float:
+    return float(run(*command).output.read_text())
+
+
+def locks() -> Iterator[Figure]:
+    run("gcc", "-O2", "-pthread", "-o", "uncontended", str(HERE / "uncontended.c"))
+    for name, arguments in {"one thread": [], "two threads": ["threads"]}.items():
+        command = ["./uncontended", *arguments]
+        commands = [command, [BACKSTAY, "record", "--locks", "--", *command]]
+        alone, watched = best_in_turns(*(partial(printed_figure, each) for each in commands))
+        yield Figure(
+            f"{name}: ns that --locks adds to a lock and its release",
+            watched - alone,
+            f"{watched:.1f} ns and {alone:.1f} ns",
+            LOCK_TARGET_NS,
+        )
 
 
 def io() -> Iterator[Figure]:

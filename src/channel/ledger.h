@@ -17,9 +17,35 @@ enum {
     LEDGER_FILE_SIZE = 4096,
 };
 
+/* What an option asks for. */
 enum ledger_topic { LEDGER_HEAP, LEDGER_LOCKS, LEDGER_IO, LEDGER_TOPICS };
 
-/* Each process has a peak entry, which has only `peak_number`. Entry 0 stands for none. */
+/* What an entry counts. */
+enum ledger_kind {
+    LEDGER_ALLOCATION,
+    LEDGER_MAPPING,
+    LEDGER_WAIT,         /* for a lock */
+    LEDGER_BLAME,        /* others' waits, by the stack that released the lock */
+    LEDGER_UNSEEN_BLAME, /* those in which no release was seen; its stack means nothing */
+    LEDGER_CONDITION,
+    LEDGER_TRANSFER,
+    LEDGER_KINDS
+};
+
+/* What tells a lock, or a condition, from others. */
+struct ledger_lock {
+    enum {
+        LEDGER_NO_LOCK,
+        LEDGER_LOCK_STATIC,    /* the address is its own, in a loaded file */
+        LEDGER_LOCK_ALLOCATED, /* it is the return address of the call that allocated it */
+        LEDGER_LOCK_ELSEWHERE,
+        LEDGER_LOCK_PLACES
+    } place;
+    uint64_t address;
+};
+
+/* Each process has a peak entry, which has only `peak_number`, and in `live_bytes` the sum of the
+ * others'. Entry 0 stands for none. */
 struct ledger_entry {
     uint64_t key;  /* the agent's own */
     uint32_t next; /* likewise */
@@ -38,12 +64,14 @@ struct ledger_entry {
  * agent could not walk it, comes next as a capture of MAIL_METRIC_ENTRY. */
 struct ledger_notice {
     uint32_t entry, peak_entry;
-    uint32_t topic;
+    uint32_t kind;
     uint32_t file_size; /* of the name that follows the addresses */
     uint32_t depth;
     uint32_t is_overflow;        /* it has no stack, and takes all that find no entry */
     uint64_t caller;             /* the return address of the program's own call; or 0 */
     char call[LEDGER_CALL_SIZE]; /* the function to show under that; or empty */
+    uint64_t taker; /* the same of the call that took the lock, if its caller is off the stack */
+    struct ledger_lock lock;
 };
 
 struct ledger {

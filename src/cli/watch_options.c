@@ -38,10 +38,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static const struct argp_option flags[] = {
     {.doc = "Beside the samples, by a preloaded agent:"},
     {"heap", OPTION_FIRST_TOPIC + LEDGER_HEAP, "exact|BYTES", OPTION_ARG_OPTIONAL,
-     "Allocations, the peak and leaks: all, or a sample of small blocks every BYTES (default: "
+     "Allocations, the peak, leaks and mappings: all, or a sample of small blocks every BYTES "
+     "(default: "
      "4096)"},
     {"locks", OPTION_FIRST_TOPIC + LEDGER_LOCKS, 0, 0,
-     "Time waited for mutexes, read-write locks, conditions and semaphores"},
+     "Time waited for locks and semaphores, and who held them; and for conditions"},
     {"io", OPTION_FIRST_TOPIC + LEDGER_IO, 0, 0, "Time and bytes of reads and writes, by file"},
     {0},
 };
@@ -55,7 +56,7 @@ static struct figure size_or(uint64_t bytes, struct figure none)
 
 static void show_heap(const struct watch_totals *totals, bool is_sampled)
 {
-    const uint64_t *sums = totals->of[LEDGER_HEAP];
+    const uint64_t *sums = totals->of[LEDGER_ALLOCATION];
     const char *heading = is_sampled ? "heap (sampled)" : "heap";
     if (!sums[WATCH_COUNT]) {
         message("%s: no allocation seen", heading);
@@ -71,13 +72,19 @@ static void show_heap(const struct watch_totals *totals, bool is_sampled)
             sums[WATCH_LIVE_BYTES] ? " never freed" : "");
 }
 
-static void show_locks(const uint64_t *sums)
+static void show_mappings(const uint64_t *sums)
+{
+    if (sums[WATCH_BYTES])
+        message("  and %s mapped", figure_size(sums[WATCH_BYTES]).text);
+}
+
+static void show_waits(const char *heading, const uint64_t *sums)
 {
     if (sums[WATCH_COUNT])
-        message("locks: %s in %s wait%s", figure_duration(sums[WATCH_WAIT]).text,
+        message("%s: %s in %s wait%s", heading, figure_duration(sums[WATCH_WAIT]).text,
                 figure_count(sums[WATCH_COUNT]).text, plural(sums[WATCH_COUNT]));
     else
-        message("locks: no wait seen");
+        message("%s: no wait seen", heading);
 }
 
 static void show_io(const uint64_t *sums)
@@ -91,15 +98,20 @@ static void show_io(const uint64_t *sums)
         message("I/O: no call seen");
 }
 
-static void show_topic(const struct watch_plan *plan, const struct watch_metric *first,
+static void show_topic(const struct watch_plan *plan, enum ledger_topic topic,
                        const struct watch_totals *totals)
 {
-    if (first->topic == LEDGER_HEAP)
+    if (topic == LEDGER_HEAP) {
         show_heap(totals, plan->heap_interval > 1);
-    else if (first->topic == LEDGER_LOCKS)
-        show_locks(totals->of[LEDGER_LOCKS]);
-    else
-        show_io(totals->of[LEDGER_IO]);
+        show_mappings(totals->of[LEDGER_MAPPING]);
+    } else if (topic == LEDGER_LOCKS) {
+        show_waits("locks", totals->of[LEDGER_WAIT]);
+        if (totals->of[LEDGER_CONDITION][WATCH_COUNT])
+            show_waits("conditions", totals->of[LEDGER_CONDITION]);
+    } else {
+        show_io(totals->of[LEDGER_TRANSFER]);
+    }
+    const struct watch_metric *first = watch_plan_metrics(&(struct watch_plan){{topic}, 1}).all[0];
     struct profile_metric metric = watch_plan_describe(plan, first);
     AUTO_FREE char *unseen = blind_spots_text(&metric);
     message("  out of sight: %s", unseen);
@@ -107,10 +119,8 @@ static void show_topic(const struct watch_plan *plan, const struct watch_metric 
 
 void watch_options_show_totals(const struct watch_plan *plan, const struct watch_totals *totals)
 {
-    struct watch_metrics metrics = watch_plan_metrics(plan);
-    for (size_t i = 0; i < metrics.count; i++)
-        if (!i || metrics.all[i]->topic != metrics.all[i - 1]->topic)
-            show_topic(plan, metrics.all[i], totals);
+    for (size_t i = 0; i < plan->count; i++)
+        show_topic(plan, plan->topics[i], totals);
     if (totals->warning)
         message("%s", totals->warning);
 }

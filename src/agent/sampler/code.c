@@ -233,24 +233,36 @@ EXPORTED int dlclose(void *handle)
     return result;
 }
 
-EXPORTED void *mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
+/* Belongs in the wrapper itself, whose caller it looks at. */
+static ALWAYS_INLINE void *map(void *wish, size_t size, int protection, int flags, int fd,
+                               off_t offset)
 {
     if (!(protection & PROT_READ) && flags & MAP_FIXED)
         own_stack_notice_guard(wish, size);
-    if (!(protection & PROT_EXEC))
+    bool is_counted = extension_count_mapping && protection != PROT_NONE;
+    if (!(protection & PROT_EXEC) && !is_counted)
         return REAL(mmap)(wish, size, protection, flags, fd, offset);
     void *address = REAL(mmap)(wish, size, protection, flags, fd, offset);
-    if (address != MAP_FAILED && flags & MAP_ANONYMOUS)
+    if (address == MAP_FAILED)
+        return address;
+    if (protection & PROT_EXEC && flags & MAP_ANONYMOUS)
         tell_generated(address, size);
-    else if (address != MAP_FAILED)
+    else if (protection & PROT_EXEC)
         tell_file(address, size, fd, offset);
+    if (is_counted)
+        extension_count_mapping(__builtin_return_address(0), size, flags & MAP_ANONYMOUS ? -1 : fd);
     return address;
+}
+
+EXPORTED void *mmap(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return map(wish, size, protection, flags, fd, offset);
 }
 
 EXPORTED __typeof__(mmap) wrap_mmap64 __asm__("mmap64");
 void *wrap_mmap64(void *wish, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    return mmap(wish, size, protection, flags, fd, offset);
+    return map(wish, size, protection, flags, fd, offset);
 }
 
 EXPORTED int mprotect(void *address, size_t size, int protection)

@@ -50,7 +50,7 @@ static bool lock(void)
 
 static void unlock(void)
 {
-    pthread_mutex_unlock(&heap->lock);
+    locks_release_unwatched(&heap->lock);
     holds_lock = false;
     gate_leave();
 }
@@ -113,6 +113,7 @@ static void add_live(const struct block *block, int64_t sign)
     entry->live_bytes += sign * block->bytes;
     entry->live_count += sign * block->count;
     heap->live_bytes += sign * block->bytes;
+    peak_entry->live_bytes = heap->live_bytes;
     if (heap->live_bytes > heap->peak_bytes) {
         heap->peak_bytes = heap->live_bytes;
         peak_entry->peak_number++;

@@ -127,9 +127,11 @@ static void remember(uint32_t number, uint64_t key)
 /* Once a library is unloaded, the same addresses may be another's. */
 static uint64_t key_of(const struct watched_call *call, const struct walked_stack *stack)
 {
-    uint64_t key = hash_mix(call->topic + 1, (uint64_t)process.unload_count << 32);
+    uint64_t key = hash_mix(call->kind + 1, (uint64_t)process.unload_count << 32);
     key = hash_mix(hash_mix(key, this_thread.tid), (uintptr_t)call->name);
     key = hash_mix(key, call->has_file ? files_key(call->fd) : 0);
+    if (call->lock.place)
+        key = hash_mix(hash_mix(key, call->lock.address), (uintptr_t)call->taker);
     /* Two chains, which the processor works on at once. */
     uint64_t other = stack->depth % 2 ? hash_mix(0, (uintptr_t)stack->addresses[0]) : 0;
     for (size_t i = stack->depth % 2; i < stack->depth; i += 2) {
@@ -156,10 +158,10 @@ static struct ledger_entry *new_entry(const struct watched_call *call, struct wa
     return &watch.ledger->entries[number];
 }
 
-static struct ledger_entry *overflow_entry(enum ledger_topic topic)
+static struct ledger_entry *overflow_entry(enum ledger_kind kind)
 {
-    uint64_t key = hash_mix(0, topic + 1);
-    struct ledger_entry *entry = find(key) ?: new_entry(&(struct watched_call){topic}, NULL, key);
+    uint64_t key = hash_mix(0, kind + 1);
+    struct ledger_entry *entry = find(key) ?: new_entry(&(struct watched_call){kind}, NULL, key);
     if (!entry)
         watch.ledger->uncounted++;
     return entry;
@@ -226,7 +228,7 @@ static __attribute__((noinline)) void look_up(void *context)
     struct ledger_entry *entry = key ? find(key) : NULL;
     if (!entry && !table->is_full)
         entry = new_entry(lookup->call, stack, key);
-    lookup->entry = entry ?: overflow_entry(lookup->call->topic);
+    lookup->entry = entry ?: overflow_entry(lookup->call->kind);
 }
 
 static ALWAYS_INLINE struct ledger_entry *

@@ -6,11 +6,12 @@
 
 /* What is being counted. */
 struct watched_call {
-    enum ledger_topic topic;
-    const char *name;   /* a constant; or NULL */
-    const void *caller; /* as in a ledger_notice */
+    enum ledger_kind kind;
+    const char *name; /* a constant; or NULL */
     bool has_file;
     int fd;
+    const void *caller, *taker; /* as in a ledger_notice */
+    struct ledger_lock lock;
 };
 
 /* Returns false if there is no memory. */

@@ -121,7 +121,7 @@ uint64_t files_key(int fd)
 
 static void forget_range(unsigned first, unsigned last)
 {
-    for (size_t fd = first; watch_has(LEDGER_IO) && fd <= last && fd - first < KNOWN_FILES; fd++)
+    for (size_t fd = first; watch.topics && fd <= last && fd - first < KNOWN_FILES; fd++)
         if (known_files[fd % KNOWN_FILES].key)
             known_files[fd % KNOWN_FILES].key = 0;
 }

@@ -66,17 +66,20 @@ static void after_fork_in_child(void)
     heap_thread = (struct heap_thread){0};
 }
 
-bool heap_start(bool is_wanted)
+bool heap_start(uint32_t topics)
 {
     find_allocator();
     FIND(free_sized)
     FIND(free_aligned_sized)
-    if (!is_wanted)
+    if (topics & HEAP_TOPICS)
+        exempt_loader();
+    if (topics >> LEDGER_LOCKS & 1 && !owners_start())
+        return false;
+    if (!(topics >> LEDGER_HEAP & 1))
         return true;
     if (has_own_malloc())
         post_note("a program has its own malloc, whose blocks are not seen; link the allocator as "
                   "a shared library");
-    exempt_loader();
     heap_interval = MAX(watch.ledger->heap_interval, 1);
     return blocks_start() && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
@@ -125,7 +128,7 @@ void heap_count(const void *address, size_t size)
     }
     blocks_expect(address);
     struct ledger_entry *entry =
-        entries_find(&(struct watched_call){LEDGER_HEAP, .caller = heap_thread.caller});
+        entries_find(&(struct watched_call){LEDGER_ALLOCATION, .caller = heap_thread.caller});
     if (!entry)
         return;
     entries_add(&entry->count, block.count);
@@ -135,7 +138,7 @@ void heap_count(const void *address, size_t size)
 }
 
 #define IS_WATCHED()                                                                               \
-    (watch_has(LEDGER_HEAP) && (uintptr_t)__builtin_return_address(0) - exempt_start >= exempt_size)
+    (heap_is_watched() && (uintptr_t)__builtin_return_address(0) - exempt_start >= exempt_size)
 
 #define ALLOCATE(name, size, ...)                                                                  \
     (IS_WATCHED() ? (heap_expect(), heap_see(next_##name(__VA_ARGS__), size))                      \
@@ -175,7 +178,7 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 {
     heap_expect();
     int result = NEXT(posix_memalign)(block, alignment, size);
-    if (result == 0 && watch_has(LEDGER_HEAP))
+    if (result == 0 && heap_is_watched())
         heap_see(*block, size);
     return result;
 }

@@ -76,7 +76,7 @@ static struct transfer begin_transfer(const char *call, int fd)
     if (!watch_is_counting(LEDGER_IO))
         return (struct transfer){0};
     struct ledger_entry *entry =
-        entries_find(&(struct watched_call){LEDGER_IO, call, .has_file = fd >= 0, .fd = fd});
+        entries_find(&(struct watched_call){LEDGER_TRANSFER, call, .has_file = fd >= 0, .fd = fd});
     return (struct transfer){entry, clock_now_ns()};
 }
 

@@ -1,8 +1,9 @@
 #include "agent/watch/locks.h"
 
 #include <semaphore.h>
+#include <sys/single_threaded.h>
 
-#include "agent/watch/entries.h"
+#include "agent/watch/waits.h"
 
 // clang-format off
 #define WRAPPED(X)                                                                                 \
@@ -10,7 +11,8 @@
     X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock)           \
     X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock)           \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) X(sem_wait)           \
-    X(sem_timedwait) X(sem_clockwait) X(mtx_lock) X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)
+    X(sem_timedwait) X(sem_clockwait) X(mtx_lock) X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait)    \
+    X(pthread_mutex_unlock) X(pthread_rwlock_unlock) X(sem_post) X(mtx_unlock)
 // clang-format on
 #define DECLARE(name) static __typeof__(name) *next_##name;
 #define FIND(name)    WATCH_FIND(name);
@@ -26,12 +28,13 @@ static void *newer_version(void *found, const char *name)
     return watch_is_same_object(found, newer) ? newer : found;
 }
 
-void locks_start(void)
+bool locks_start(bool is_wanted)
 {
     WRAPPED(FIND)
     next_pthread_cond_wait = newer_version(next_pthread_cond_wait, "pthread_cond_wait");
     next_pthread_cond_timedwait =
         newer_version(next_pthread_cond_timedwait, "pthread_cond_timedwait");
+    return !is_wanted || waiters_start();
 }
 
 void locks_take_unwatched(pthread_mutex_t *mutex)
@@ -39,26 +42,52 @@ void locks_take_unwatched(pthread_mutex_t *mutex)
     next_pthread_mutex_lock(mutex);
 }
 
-struct wait {
-    struct ledger_entry *entry;
-    uint64_t start_ns;
-};
+void locks_release_unwatched(pthread_mutex_t *mutex)
+{
+    next_pthread_mutex_unlock(mutex);
+}
 
 /* The stack is walked first, so that the lock is held no longer for it. */
-static struct wait begin_wait(const char *call)
+static __attribute__((noinline)) void begin_wait(struct wait *wait, const char *call,
+                                                 const void *lock)
 {
-    struct ledger_entry *entry = entries_find(&(struct watched_call){LEDGER_LOCKS, call});
-    return (struct wait){entry, clock_now_ns()};
+    waits_begin(wait, lock);
+    wait->entry = waits_find_entry(LEDGER_WAIT, call, lock);
 }
 
 /* A mutex that checks for errors is busy also for its owner, who is then refused at once. */
-static int end_wait(const struct wait *wait, int result)
+static __attribute__((noinline)) int end_wait(struct wait *wait, int result)
 {
-    if (wait->entry && result != EDEADLK) {
-        entries_add(&wait->entry->wait_ns, clock_now_ns() - wait->start_ns);
-        entries_add(&wait->entry->count, 1);
-    }
+    if (result == EDEADLK)
+        wait->entry = NULL;
+    waits_end(wait, result && result != EOWNERDEAD ? WAIT_GIVEN_UP : WAIT_SERVED);
     return result;
+}
+
+/* These two belong in the wrapper itself, whose caller they look at. */
+
+static ALWAYS_INLINE int after_taking(const void *lock, int result)
+{
+    if (LIKELY(result == 0))
+        *waits_taking_of(lock) =
+            (struct taking){lock, __builtin_return_address(0), __builtin_dwarf_cfa()};
+    return result;
+}
+
+/* The function that took the lock is off the stack if this call is from further out. Mostly it has
+ * made the call itself, as its last act, with a jump. */
+static ALWAYS_INLINE void before_release(const char *call, const void *lock)
+{
+    if (!watch_has(LEDGER_LOCKS))
+        return;
+    struct taking *taking = waits_taking_of(lock);
+    struct queue *queue = waiters_find(lock);
+    bool is_known = taking->lock == lock;
+    if (!LIKELY(!queue))
+        waits_blame(queue, call, lock,
+                    is_known && taking->frame < __builtin_dwarf_cfa() ? taking->caller : NULL);
+    if (is_known)
+        taking->lock = NULL;
 }
 
 /* Some functions refuse a bad deadline even if they need not wait. */
@@ -70,9 +99,12 @@ static bool is_valid(clockid_t clock, const struct timespec *until)
 
 /* The attempts below give EBUSY, or the result that the real call would have had at once. */
 
-/* Trying a robust mutex that cannot be recovered would leave it locked. */
-static int try_mutex(pthread_mutex_t *mutex)
+/* Trying a robust mutex that cannot be recovered would leave it locked. A lone thread takes a plain
+ * one more quickly than it can try it. */
+static ALWAYS_INLINE int try_mutex(pthread_mutex_t *mutex)
 {
+    if (__libc_single_threaded && !mutex->__data.__kind)
+        return next_pthread_mutex_lock(mutex);
     if (!(mutex->__data.__kind & MUTEX_KIND_ROBUST))
         return pthread_mutex_trylock(mutex);
     int result = next_pthread_mutex_timedlock(mutex, &(struct timespec){0});
@@ -97,14 +129,15 @@ static int cancel_or_try_semaphore(sem_t *semaphore)
 }
 
 /* The whole of a wrapper. */
-#define WAIT(name, is_sound, attempt, ...)                                                         \
+#define WAIT(name, is_sound, attempt, lock, ...)                                                   \
     if (!watch_is_counting(LEDGER_LOCKS) || !(is_sound))                                           \
-        return WATCH_NEXT(name)(__VA_ARGS__);                                                      \
+        return WATCH_NEXT(name)(lock, ##__VA_ARGS__);                                              \
     int result = (attempt);                                                                        \
-    if (result != EBUSY)                                                                           \
-        return result;                                                                             \
-    struct wait wait = begin_wait(#name);                                                          \
-    return end_wait(&wait, next_##name(__VA_ARGS__))
+    if (LIKELY(result != EBUSY))                                                                   \
+        return after_taking(lock, result);                                                         \
+    struct wait wait;                                                                              \
+    begin_wait(&wait, #name, lock);                                                                \
+    return after_taking(lock, end_wait(&wait, next_##name(lock, ##__VA_ARGS__)))
 
 /* The three ways to wait for one kind of thing. */
 #define DEFINE_WAITS(type, plain, timed, clocked, attempt, clocked_attempt)                        \
@@ -129,23 +162,6 @@ DEFINE_WAITS(pthread_rwlock_t, pthread_rwlock_wrlock, pthread_rwlock_timedwrlock
              pthread_rwlock_clockwrlock, pthread_rwlock_trywrlock, pthread_rwlock_trywrlock)
 DEFINE_WAITS(sem_t, sem_wait, sem_timedwait, sem_clockwait, cancel_or_try_semaphore, try_semaphore)
 
-EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
-{
-    WAIT(pthread_cond_wait, true, EBUSY, condition, mutex);
-}
-
-EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                    const struct timespec *until)
-{
-    WAIT(pthread_cond_timedwait, true, EBUSY, condition, mutex, until);
-}
-
-EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                    clockid_t clock, const struct timespec *until)
-{
-    WAIT(pthread_cond_clockwait, true, EBUSY, condition, mutex, clock, until);
-}
-
 EXPORTED int mtx_lock(mtx_t *mutex)
 {
     WAIT(mtx_lock, true, try_c11_mutex(mutex), mutex);
@@ -156,12 +172,61 @@ EXPORTED int mtx_timedlock(mtx_t *mutex, const struct timespec *until)
     WAIT(mtx_timedlock, true, try_c11_mutex(mutex), mutex, until);
 }
 
+#define DEFINE_RELEASE(type, name)                                                                 \
+    EXPORTED int name(__typeof__(type) *lock)                                                      \
+    {                                                                                              \
+        before_release(#name, lock);                                                               \
+        return WATCH_NEXT(name)(lock);                                                             \
+    }
+
+DEFINE_RELEASE(pthread_mutex_t, pthread_mutex_unlock)
+DEFINE_RELEASE(pthread_rwlock_t, pthread_rwlock_unlock)
+DEFINE_RELEASE(sem_t, sem_post)
+DEFINE_RELEASE(mtx_t, mtx_unlock)
+
+/* A wait for a condition releases the mutex. */
+static __attribute__((noinline)) void begin_condition(struct wait *wait, const char *call,
+                                                      const void *condition, const void *mutex)
+{
+    *wait = (struct wait){condition, waits_find_entry(LEDGER_CONDITION, call, condition)};
+    struct queue *queue = waiters_find(mutex);
+    if (queue)
+        waits_blame(queue, call, mutex, NULL);
+    wait->start_ns = clock_now_ns();
+}
+
+#define WAIT_FOR_CONDITION(name, ...)                                                              \
+    if (!watch_is_counting(LEDGER_LOCKS))                                                          \
+        return WATCH_NEXT(name)(condition, mutex, ##__VA_ARGS__);                                  \
+    struct wait wait;                                                                              \
+    begin_condition(&wait, #name, condition, mutex);                                               \
+    int result = next_##name(condition, mutex, ##__VA_ARGS__);                                     \
+    waits_end(&wait, WAIT_VOID);                                                                   \
+    return result
+
+EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    WAIT_FOR_CONDITION(pthread_cond_wait);
+}
+
+EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    const struct timespec *until)
+{
+    WAIT_FOR_CONDITION(pthread_cond_timedwait, until);
+}
+
+EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    clockid_t clock, const struct timespec *until)
+{
+    WAIT_FOR_CONDITION(pthread_cond_clockwait, clock, until);
+}
+
 EXPORTED int cnd_wait(cnd_t *condition, mtx_t *mutex)
 {
-    WAIT(cnd_wait, true, EBUSY, condition, mutex);
+    WAIT_FOR_CONDITION(cnd_wait);
 }
 
 EXPORTED int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *until)
 {
-    WAIT(cnd_timedwait, true, EBUSY, condition, mutex, until);
+    WAIT_FOR_CONDITION(cnd_timedwait, until);
 }

@@ -77,7 +77,7 @@ static ALWAYS_INLINE void *allocate(struct form *form, size_t size, uintptr_t se
 {
     static _Thread_local const void *outer_frame;
     operation *next = next_of(form);
-    if (!watch_has(LEDGER_HEAP))
+    if (!heap_is_watched())
         return next ? next(size, second, third) : allocate_in_c(form, size, second);
     const void *frame = __builtin_frame_address(0);
     enum { NESTING_SIZE = 256 }; /* one form calls another from a small frame, or by a jump */

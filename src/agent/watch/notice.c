@@ -68,8 +68,13 @@ static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside 
 bool notice_send(uint32_t entry, uint32_t peak_entry, const struct watched_call *call,
                  struct walked_stack *stack)
 {
-    struct ledger_notice notice = {entry, peak_entry, call->topic, .is_overflow = !stack,
-                                   .caller = (uintptr_t)call->caller};
+    struct ledger_notice notice = {entry,
+                                   peak_entry,
+                                   call->kind,
+                                   .is_overflow = !stack,
+                                   .caller = (uintptr_t)call->caller,
+                                   .taker = (uintptr_t)call->taker,
+                                   .lock = call->lock};
     if (call->name)
         post_copy(notice.call, call->name, strnlen(call->name, sizeof notice.call - 1));
     if (stack) {

@@ -5,6 +5,7 @@
 #include "agent/watch/heap.h"
 #include "agent/watch/io.h"
 #include "agent/watch/locks.h"
+#include "agent/watch/mappings.h"
 #include "agent/watch/new.h"
 
 /* A preloaded allocator would otherwise hide this agent's. */
@@ -22,9 +23,10 @@ void extension_start(void)
     }
     aside_start();
     bool is_ready = wanted && entries_start();
-    is_ready &= heap_start(is_ready && wanted >> LEDGER_HEAP & 1);
+    is_ready &= heap_start(is_ready ? wanted : 0);
     new_start();
-    locks_start();
+    mappings_start();
+    is_ready &= locks_start(is_ready && wanted >> LEDGER_LOCKS & 1);
     io_start(is_ready && wanted >> LEDGER_IO & 1);
     dlerror(); /* of the functions that this program lacks */
     if (is_ready)

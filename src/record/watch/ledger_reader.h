@@ -1,4 +1,5 @@
-/* Copies the sums of the ledger's entries into the profile, as samples. */
+/* Copies the sums of the ledger's entries into the profile, as samples; and each process's memory.
+ */
 #pragma once
 
 #include "log/log.h"
@@ -11,8 +12,8 @@
 struct entry_context {
     uint32_t entry, node, thread;
     uint16_t ending;
-    uint8_t topic;
-    uint64_t written[WATCH_WAIT + 1];
+    uint8_t kind;
+    uint64_t written[WATCH_LIVE_COUNT + 1];
 };
 
 struct ledger_reader {
@@ -22,14 +23,17 @@ struct ledger_reader {
     ID_MAP(struct watched_process) processes;
     struct watch_totals totals; /* of what has been written */
     bool has_absurd_figure;     /* which was left out */
-    uint64_t next_copy_ns;
+    uint64_t risen;             /* the sum of all rises of levels */
+    uint64_t next_copy_ns;      /* at the latest */
+    uint64_t rested_ns;         /* and at the earliest */
+    uint64_t next_usage_ns;
 };
 
 /* The numbers must be within the ledger. */
 void ledger_reader_add(struct ledger_reader *reader, pid_t pid, uint32_t peak_entry,
                        const struct entry_context *context);
 
-/* Writes what has been added since the last time, unless that was a moment ago. */
+/* Writes what has changed since the last time, unless that was a moment ago. */
 void ledger_reader_copy(struct ledger_reader *reader);
 
 /* For a program that has ended. Also writes its peak and its leaks, and frees its pages. */

@@ -10,7 +10,8 @@ enum { MOST_FRAMES_OF_NEW = 20 };
 struct new_entry {
     pid_t pid;
     struct ledger_notice notice;
-    uint32_t call_frame, file_frame; /* or PROFILE_NO_FRAME */
+    /* What goes under that, each PROFILE_NO_FRAME if it has none: */
+    uint32_t call_frame, object_frame; /* the second is the file or the lock */
 };
 
 void watcher_init(struct watcher *watcher, const struct watcher_options *options, struct log *log)
@@ -46,24 +47,42 @@ static struct sampled_stack trim(struct watcher *watcher, const struct process *
     return (struct sampled_stack){watcher->frames.items, kept, stack.ending};
 }
 
+static uint32_t add_frame(struct log *log, uint32_t node, uint32_t frame)
+{
+    return frame == PROFILE_NO_FRAME ? node : profile_write_node(log->writer, node, frame);
+}
+
+/* A label sets it apart from the frames above, which need not be its callers. */
+static uint32_t add_taker(struct log *log, const struct process *process, uint32_t node,
+                          uint64_t taker)
+{
+    const struct code_region *region = address_space_find(&process->space, taker - 1);
+    if (!taker || !region)
+        return node;
+    node = add_frame(log, node, log_label(log, LABEL_WATCHED, "[taken in]"));
+    return add_frame(
+        log, node,
+        log_frame(log, &(struct walk_frame){taker - 1 - region->load_bias, region->image}));
+}
+
 static void place_entry(struct watcher *watcher, struct thread *thread,
                         const struct new_entry *entry, struct sampled_stack stack)
 {
     struct log *log = watcher->ledger.log;
-    struct profile_writer *writer = log->writer;
-    stack = trim(watcher, thread->process, stack, entry->notice.caller);
+    bool has_no_stack = entry->notice.kind == LEDGER_UNSEEN_BLAME;
+    stack = has_no_stack ? (struct sampled_stack){.ending = ENDING_WHOLE}
+                         : trim(watcher, thread->process, stack, entry->notice.caller);
     struct profile_sample place = log_place(log, &stack);
     struct entry_context context = {
         .entry = entry->notice.entry,
         .node = place.node,
         .thread = log_thread(log, thread),
         .ending = place.ending,
-        .topic = entry->notice.topic,
+        .kind = has_no_stack ? LEDGER_BLAME : entry->notice.kind,
     };
-    if (entry->call_frame != PROFILE_NO_FRAME)
-        context.node = profile_write_node(writer, context.node, entry->call_frame);
-    if (entry->file_frame != PROFILE_NO_FRAME)
-        context.node = profile_write_node(writer, context.node, entry->file_frame);
+    context.node = add_taker(log, thread->process, context.node, entry->notice.taker);
+    context.node =
+        add_frame(log, add_frame(log, context.node, entry->call_frame), entry->object_frame);
     ledger_reader_add(&watcher->ledger, entry->pid, entry->notice.peak_entry, &context);
 }
 
@@ -97,10 +116,21 @@ static bool read_notice(const struct event *event, struct ledger_notice *notice)
     memcpy(notice, event->entry.bytes, sizeof *notice);
     notice->call[sizeof notice->call - 1] = '\0';
     return notice->entry < LEDGER_ENTRIES && notice->peak_entry < LEDGER_ENTRIES &&
-           notice->depth <= LEDGER_MAX_DEPTH && notice->topic < LEDGER_TOPICS &&
-           notice->file_size <= LEDGER_FILE_SIZE &&
+           notice->depth <= LEDGER_MAX_DEPTH && notice->kind < LEDGER_KINDS &&
+           notice->lock.place < LEDGER_LOCK_PLACES && notice->file_size <= LEDGER_FILE_SIZE &&
            event->entry.size ==
                sizeof *notice + notice->depth * sizeof(uint64_t) + notice->file_size;
+}
+
+/* NULL if the entry has neither a file nor a lock. The caller frees it. */
+static char *name_object(struct watcher *watcher, const struct process *process,
+                         const struct ledger_notice *notice, const char *file)
+{
+    if (notice->lock.place)
+        return lock_names_label(&watcher->lock_names, &process->space,
+                                notice->kind == LEDGER_CONDITION ? "condition" : "lock",
+                                notice->lock);
+    return notice->file_size ? xformat("[%s]", file) : NULL;
 }
 
 static void take_entry(struct watcher *watcher, const struct event *event)
@@ -113,13 +143,14 @@ static void take_entry(struct watcher *watcher, const struct event *event)
         return;
     }
     const uint64_t *addresses = (const uint64_t *)(event->entry.bytes + sizeof *notice);
-    if (*notice->call)
-        entry.call_frame = log_label(watcher->ledger.log, LABEL_WATCHED, notice->call);
-    if (notice->file_size) {
-        AUTO_FREE char *label = xformat("[%s]", (const char *)(addresses + notice->depth));
-        entry.file_frame = log_label(watcher->ledger.log, LABEL_WATCHED, label);
-    }
+    const char *call = notice->kind == LEDGER_UNSEEN_BLAME ? "[holder not seen]" : notice->call;
+    if (*call)
+        entry.call_frame = log_label(watcher->ledger.log, LABEL_WATCHED, call);
     struct thread *thread = tasks_thread_of(&watcher->tasks, event);
+    AUTO_FREE char *object =
+        name_object(watcher, thread->process, notice, (const char *)(addresses + notice->depth));
+    if (object)
+        entry.object_frame = log_label(watcher->ledger.log, LABEL_WATCHED, object);
     if (notice->depth || notice->is_overflow)
         place_entry(watcher, thread, &entry,
                     place_addresses(watcher, thread, addresses, notice->depth));
@@ -223,4 +254,5 @@ void watcher_finish(struct watcher *watcher)
     tasks_deinit(&watcher->tasks);
     vector_deinit(&watcher->frames);
     vector_deinit(&watcher->awaiting);
+    lock_names_deinit(&watcher->lock_names);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/watch/ledger_reader.h"
+#include "record/watch/lock_names.h"
 #include "sample/source.h"
 
 /* What these lead to must outlive the watcher. */
@@ -19,6 +20,7 @@ struct watcher {
     struct tasks tasks; /* with the target's images */
     VECTOR(struct walk_frame) frames;
     VECTOR(struct new_entry) awaiting; /* entries whose captures are still to come */
+    struct lock_names lock_names;
     bool is_damaged;
 };
 

@@ -6,16 +6,32 @@
 #define LEVEL(name, unit, merge) name, unit, METHOD_SUMMED, merge, .counts_work = true
 
 static const struct watch_metric all_metrics[WATCH_MAX_METRICS] = {
-    {LEDGER_HEAP, WATCH_BYTES, {INCREASE("alloc-bytes", UNIT_BYTES)}},
-    {LEDGER_HEAP, WATCH_COUNT, {INCREASE("allocs", UNIT_COUNT)}},
-    {LEDGER_HEAP, WATCH_PEAK_BYTES, {LEVEL("peak-bytes", UNIT_BYTES, MERGE_MAXIMUM)}},
-    {LEDGER_HEAP, WATCH_LIVE_BYTES, {LEVEL("leaked-bytes", UNIT_BYTES, MERGE_SUM)}},
-    {LEDGER_HEAP, WATCH_LIVE_COUNT, {LEVEL("leaks", UNIT_COUNT, MERGE_SUM)}},
-    {LEDGER_LOCKS, WATCH_WAIT, {INCREASE("lock-wait", UNIT_NANOSECONDS)}},
-    {LEDGER_LOCKS, WATCH_COUNT, {INCREASE("lock-calls", UNIT_COUNT)}},
-    {LEDGER_IO, WATCH_WAIT, {INCREASE("io-wait", UNIT_NANOSECONDS)}},
-    {LEDGER_IO, WATCH_BYTES, {INCREASE("io-bytes", UNIT_BYTES)}},
-    {LEDGER_IO, WATCH_COUNT, {INCREASE("io-calls", UNIT_COUNT)}},
+    {LEDGER_ALLOCATION, WATCH_BYTES, {INCREASE("alloc-bytes", UNIT_BYTES)}},
+    {LEDGER_ALLOCATION, WATCH_COUNT, {INCREASE("allocs", UNIT_COUNT)}},
+    {LEDGER_ALLOCATION, WATCH_PEAK_BYTES, {LEVEL("peak-bytes", UNIT_BYTES, MERGE_MAXIMUM)}},
+    {LEDGER_ALLOCATION, WATCH_LIVE_BYTES, {LEVEL("leaked-bytes", UNIT_BYTES, MERGE_SUM)}},
+    {LEDGER_ALLOCATION, WATCH_LIVE_COUNT, {LEVEL("leaks", UNIT_COUNT, MERGE_SUM)}},
+    {LEDGER_MAPPING, WATCH_BYTES, {INCREASE("mapped-bytes", UNIT_BYTES)}},
+    {LEDGER_WAIT, WATCH_WAIT, {INCREASE("lock-wait", UNIT_NANOSECONDS)}},
+    {LEDGER_WAIT, WATCH_COUNT, {INCREASE("lock-calls", UNIT_COUNT)}},
+    {LEDGER_BLAME, WATCH_WAIT, {INCREASE("lock-blame", UNIT_NANOSECONDS)}},
+    {LEDGER_CONDITION, WATCH_WAIT, {INCREASE("condition-wait", UNIT_NANOSECONDS)}},
+    {LEDGER_CONDITION, WATCH_COUNT, {INCREASE("condition-calls", UNIT_COUNT)}},
+    {LEDGER_TRANSFER, WATCH_WAIT, {INCREASE("io-wait", UNIT_NANOSECONDS)}},
+    {LEDGER_TRANSFER, WATCH_BYTES, {INCREASE("io-bytes", UNIT_BYTES)}},
+    {LEDGER_TRANSFER, WATCH_COUNT, {INCREASE("io-calls", UNIT_COUNT)}},
+};
+
+static const struct {
+    enum ledger_topic topic;
+    enum metric_quantity quantity;
+} kinds[LEDGER_KINDS] = {
+    [LEDGER_ALLOCATION] = {LEDGER_HEAP, QUANTITY_HEAP},
+    [LEDGER_MAPPING] = {LEDGER_HEAP, QUANTITY_MAPPINGS},
+    [LEDGER_WAIT] = {LEDGER_LOCKS, QUANTITY_LOCKS},
+    [LEDGER_BLAME] = {LEDGER_LOCKS, QUANTITY_LOCKS},
+    [LEDGER_CONDITION] = {LEDGER_LOCKS, QUANTITY_LOCKS},
+    [LEDGER_TRANSFER] = {LEDGER_IO, QUANTITY_IO},
 };
 
 uint32_t watch_plan_topics(const struct watch_plan *plan)
@@ -42,7 +58,7 @@ struct watch_metrics watch_plan_metrics(const struct watch_plan *plan)
     struct watch_metrics metrics = {0};
     for (size_t i = 0; i < plan->count; i++)
         for (size_t j = 0; j < COUNT_OF(all_metrics); j++)
-            if (all_metrics[j].topic == plan->topics[i])
+            if (kinds[all_metrics[j].kind].topic == plan->topics[i])
                 metrics.all[metrics.count++] = &all_metrics[j];
     return metrics;
 }
@@ -50,11 +66,9 @@ struct watch_metrics watch_plan_metrics(const struct watch_plan *plan)
 struct profile_metric watch_plan_describe(const struct watch_plan *plan,
                                           const struct watch_metric *watched)
 {
-    static const enum metric_quantity quantities[LEDGER_TOPICS] = {
-        [LEDGER_HEAP] = QUANTITY_HEAP, [LEDGER_LOCKS] = QUANTITY_LOCKS, [LEDGER_IO] = QUANTITY_IO};
     struct profile_metric metric = watched->metric;
-    metric.quantity = quantities[watched->topic];
-    metric.heap_interval = watched->topic == LEDGER_HEAP ? plan->heap_interval : 0;
+    metric.quantity = kinds[watched->kind].quantity;
+    metric.heap_interval = watched->kind == LEDGER_ALLOCATION ? plan->heap_interval : 0;
     return metric;
 }
 

@@ -4,7 +4,7 @@
 #include "channel/ledger.h"
 #include "profile/profile.h"
 
-enum { WATCH_DEFAULT_HEAP_INTERVAL = 4096, WATCH_MAX_METRICS = 10 };
+enum { WATCH_DEFAULT_HEAP_INTERVAL = 4096, WATCH_MAX_METRICS = 14 };
 
 /* A zeroed one watches nothing. */
 struct watch_plan {
@@ -13,7 +13,8 @@ struct watch_plan {
     uint32_t heap_interval; /* as in the ledger */
 };
 
-/* Which of an entry's figures a metric shows. The first three only grow. */
+/* Which of an entry's figures a metric shows. The first three only grow, and the next two also
+ * fall. */
 enum watch_figure {
     WATCH_COUNT,
     WATCH_BYTES,
@@ -25,7 +26,7 @@ enum watch_figure {
 };
 
 struct watch_metric {
-    enum ledger_topic topic;
+    enum ledger_kind kind;
     enum watch_figure figure;
     struct profile_metric metric;
 };
@@ -38,7 +39,7 @@ struct watch_metrics {
 
 /* The sums over all stacks. */
 struct watch_totals {
-    uint64_t of[LEDGER_TOPICS][WATCH_FIGURES];
+    uint64_t of[LEDGER_KINDS][WATCH_FIGURES];
     uint64_t heap_count; /* of programs that allocated, each with a peak of its own */
     const char *warning; /* for the user, or NULL */
 };

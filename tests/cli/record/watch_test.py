@@ -164,9 +164,16 @@ def test_contended_waits_are_timed_and_no_others(built):
     lines = backstay("record", "--locks", built("locks.c")).stdout.splitlines()
     took = {call: int(ns) for call, ns in map(str.split, lines)}
     assert len(took) == 11
-    assert under("main", "lock-calls") == {f"contend;{call}": 1 for call in took}
-    for call, ns in under("contend", "lock-wait").items():
-        assert HOLD_NS <= ns <= took[call]
+    counts = {**under("main", "lock-calls"), **under("main", "condition-calls")}
+    assert {stack.split(";[")[0]: n for stack, n in counts.items()} == {
+        f"contend;{call}": 1 for call in took
+    }
+    for metric, count in ("lock-wait", 7), ("condition-wait", 4):
+        waits = under("contend", metric)
+        assert len(waits) == count
+        for stack, ns in waits.items():
+            assert HOLD_NS <= ns <= took[stack.partition(";")[0]]
+            assert f";[{metric.partition('-')[0]} " in stack
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)

@@ -1,0 +1,4 @@
+/* Counts the memory that a program maps for itself, beside its heap. */
+#pragma once
+
+void mappings_start(void);

@@ -1,0 +1,95 @@
+#include "agent/watch/waits.h"
+
+#include "agent/watch/owners.h"
+
+/* A thread may take and release a lock thousands of times before a waiter has woken. Charging one
+ * release in such a time samples those holders by how long they hold it, and spares the others the
+ * walk. It also keeps a short holder from answering for the waking that a long one made needed. */
+static const uint64_t blame_interval_ns = 20 * MICROSECOND;
+
+_Thread_local struct taking waits_takings[1 << WAITS_TAKING_BITS];
+
+static void identify(struct watched_call *call, const void *lock)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)lock, &object) == 0)
+        call->lock = (struct ledger_lock){LEDGER_LOCK_STATIC, (uintptr_t)lock};
+    else if ((call->lock.address = (uintptr_t)owners_find(lock)))
+        call->lock.place = LEDGER_LOCK_ALLOCATED;
+    else
+        call->lock.place = LEDGER_LOCK_ELSEWHERE;
+}
+
+struct ledger_entry *waits_find_entry(enum ledger_kind kind, const char *call, const void *lock)
+{
+    struct watched_call watched = {kind, call};
+    identify(&watched, lock);
+    return entries_find(&watched);
+}
+
+static void add(struct ledger_entry *entry, uint64_t wait_ns)
+{
+    if (!entry)
+        return;
+    entries_add(&entry->wait_ns, wait_ns);
+    entries_add(&entry->count, 1);
+}
+
+void waits_begin(struct wait *wait, const void *lock)
+{
+    *wait = (struct wait){lock, .start_ns = clock_now_ns()};
+    wait->queue = waiters_join(lock, wait->start_ns);
+}
+
+bool waits_has_seen_release(const struct wait *wait)
+{
+    return wait->queue && wait->queue->released_ns >= wait->start_ns;
+}
+
+/* The time since the release went on waking, for which that holder answers too. */
+static void settle(const struct wait *wait, uint64_t debt_ns, uint64_t now_ns)
+{
+    struct queue *queue = wait->queue;
+    if (!waits_has_seen_release(wait)) {
+        add(waits_find_entry(LEDGER_UNSEEN_BLAME, NULL, wait->lock), debt_ns);
+        return;
+    }
+    add(queue->holder, debt_ns);
+    uint64_t due_ns = queue->due_ns;
+    if (due_ns)
+        atomic_compare_exchange_strong(&queue->due_ns, &due_ns, now_ns + blame_interval_ns);
+}
+
+void waits_end(const struct wait *wait, enum wait_outcome outcome)
+{
+    uint64_t now_ns = clock_now_ns(), debt_ns = now_ns - wait->start_ns;
+    add(wait->entry, debt_ns);
+    if (wait->queue)
+        waiters_leave(now_ns);
+    if (wait->queue && outcome != WAIT_GIVEN_UP)
+        debt_ns = waiters_take_debt(wait->queue, now_ns);
+    if (outcome == WAIT_SERVED)
+        settle(wait, debt_ns, now_ns);
+}
+
+void waits_blame(struct queue *queue, const char *call, const void *lock, const void *taker)
+{
+    if (!process_is_recorded())
+        return;
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < queue->due_ns)
+        return;
+    queue->due_ns = now_ns + blame_interval_ns;
+    uint64_t debt_ns = waiters_take_debt(queue, now_ns);
+    struct watched_call watched = {LEDGER_BLAME, call, .taker = taker};
+    identify(&watched, lock);
+    struct ledger_entry *entry = entries_find(&watched);
+    add(entry, debt_ns);
+    queue->holder = entry;
+    queue->released_ns = now_ns;
+}
+
+void extension_end_thread(void)
+{
+    waiters_abandon();
+}
