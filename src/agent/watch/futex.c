@@ -41,9 +41,8 @@ static __attribute__((noinline)) long timed_wait(bool is_surely_lock, const long
                    (wait.queue && wait.queue->is_futex_lock);
     if (has_waited)
         wait.entry = waits_find_entry(is_lock ? LEDGER_WAIT : LEDGER_CONDITION, "futex", futex);
-    waits_end(&wait, !is_lock                     ? WAIT_VOID
-                     : result == 0 || !has_waited ? WAIT_SERVED
-                                                  : WAIT_GIVEN_UP);
+    /* If the word had changed, its holder may be about to take the others' debt. */
+    waits_end(&wait, has_waited && !is_lock ? WAIT_VOID : result ? WAIT_GIVEN_UP : WAIT_SERVED);
     return result;
 }
 
