@@ -15,6 +15,7 @@ ALLOCATING = {
 }
 HEAP_TARGETS = {"--heap": 0.2, "--heap=exact": 1}
 BLOCKS = 500000
+LOCKING = {"one thread": ["./uncontended"], "two threads": ["./uncontended", "threads"]}
 LOCK_TARGET_NS = 10
 
 
@@ -43,8 +44,7 @@ def printed_figure(command: list[str]) -> float:
 
 def locks() -> Iterator[Figure]:
     run("gcc", "-O2", "-pthread", "-o", "uncontended", str(HERE / "uncontended.c"))
-    for name, arguments in {"one thread": [], "two threads": ["threads"]}.items():
-        command = ["./uncontended", *arguments]
+    for name, command in LOCKING.items():
         commands = [command, [BACKSTAY, "record", "--locks", "--", *command]]
         alone, watched = best_in_turns(*(partial(printed_figure, each) for each in commands))
         yield Figure(

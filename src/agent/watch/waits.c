@@ -9,7 +9,8 @@ static const uint64_t blame_interval_ns = 20 * MICROSECOND;
 
 _Thread_local struct taking waits_takings[1 << WAITS_TAKING_BITS];
 
-static void identify(struct watched_call *call, const void *lock)
+/* Not inlined, or its variables would take up a small stack during the walk. */
+static __attribute__((noinline)) void identify(struct watched_call *call, const void *lock)
 {
     struct dl_find_object object;
     if (_dl_find_object((void *)lock, &object) == 0)

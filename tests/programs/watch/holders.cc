@@ -120,8 +120,7 @@ STEP void release_by_waiting()
         has_rung = true;
         bell.notify_one();
     });
-    while (!has_rung)
-        bell.wait_for(guard, 1s);
+    bell.wait_for(guard, 100s, [] { return has_rung; });
 }
 
 STEP void post_after_a_cancellation()

@@ -1,0 +1,65 @@
+#include "export/usage.h"
+
+#include "analysis/figures.h"
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "export/json.h"
+
+static bool is_shown(const struct selection *selection, const struct profile_usage *usage)
+{
+    const bool *processes = selection->matches[FILTER_PROCESS];
+    return !processes || processes[usage->thread];
+}
+
+json_t *usage_json(const struct selection *selection)
+{
+    const struct profile *profile = selection_recorded(selection);
+    json_t *array = json_array();
+    VECTOR_EACH(usage, &profile->usage) {
+        if (!is_shown(selection, usage))
+            continue;
+        json_t *item = json_push_object(array);
+        json_put_count(item, "time_ns", usage->time_ns);
+        json_put_count(item, "pid", profile->threads.items[usage->thread].pid);
+        json_put_count(item, "heap_bytes", usage->heap_bytes);
+        json_put_count(item, "resident_bytes", usage->resident_bytes);
+    }
+    return array;
+}
+
+/* The sums over the processes, at the time when that of their heaps was highest. */
+static struct profile_usage find_peak(const struct selection *selection)
+{
+    const struct profile *profile = selection_recorded(selection);
+    ID_MAP(struct profile_usage) processes = {0};
+    struct profile_usage sum = {0}, peak = {0};
+    VECTOR_EACH(usage, &profile->usage) {
+        if (!is_shown(selection, usage))
+            continue;
+        uint32_t pid = profile->threads.items[usage->thread].pid;
+        struct profile_usage *last = id_map_intern(&processes, pid, (struct profile_usage){0});
+        sum.time_ns = usage->time_ns;
+        sum.heap_bytes += usage->heap_bytes - last->heap_bytes;
+        sum.resident_bytes += usage->resident_bytes - last->resident_bytes;
+        *last = *usage;
+        if (sum.heap_bytes > peak.heap_bytes ||
+            (sum.heap_bytes == peak.heap_bytes && sum.resident_bytes > peak.resident_bytes))
+            peak = sum;
+    }
+    id_map_deinit(&processes);
+    return peak;
+}
+
+char *usage_words(const struct selection *selection)
+{
+    struct profile_usage peak = find_peak(selection);
+    if (selection_metric(selection)->quantity != QUANTITY_HEAP || !peak.heap_bytes ||
+        filter_has_range(selection->filter))
+        return xstrdup("");
+    AUTO_FREE char *resident = peak.resident_bytes
+                                   ? xformat(", %s resident", figure_size(peak.resident_bytes).text)
+                                   : NULL;
+    uint64_t until_ms = peak.time_ns / MILLISECOND + 1;
+    return xformat("Largest heap seen: %s%s (see --metric leaked-bytes --time 0-%.3f)",
+                   figure_size(peak.heap_bytes).text, resident ?: "", (double)until_ms / 1000);
+}
