@@ -52,7 +52,12 @@ static void settle(const struct wait *wait, uint64_t debt_ns, uint64_t now_ns)
 {
     struct queue *queue = wait->queue;
     if (!waits_has_seen_release(wait)) {
-        add(waits_find_entry(LEDGER_UNSEEN_BLAME, NULL, wait->lock), debt_ns);
+        /* The debt is also that of those who were there before it, and are still waking. */
+        uint64_t own_ns = MIN(debt_ns, now_ns - wait->start_ns);
+        bool has_holder = queue && queue->holder;
+        add(waits_find_entry(LEDGER_UNSEEN_BLAME, NULL, wait->lock), has_holder ? own_ns : debt_ns);
+        if (has_holder && debt_ns > own_ns)
+            add(queue->holder, debt_ns - own_ns);
         return;
     }
     add(queue->holder, debt_ns);
@@ -87,7 +92,7 @@ void waits_blame(struct queue *queue, const char *call, const void *lock, const 
     struct ledger_entry *entry = entries_find(&watched);
     add(entry, debt_ns);
     queue->holder = entry;
-    queue->released_ns = now_ns;
+    queue->released_ns = clock_now_ns(); /* for those who have come during the walk */
 }
 
 void extension_end_thread(void)
