@@ -41,6 +41,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
     "heap": watching.heap,
+    "locks": watching.locks,
     "io": watching.io,
     "ports": ports.contexts,
     "report": viewing.report,

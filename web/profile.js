@@ -12,6 +12,7 @@ import { Numbers } from "./numbers.js";
  * @typedef {{pid: number, tid: number, process: string, name: string}} Thread
  * @typedef {{kind: string, text: string, is_warning: boolean, remedy: string, places: string[]}}
  *   Caveat
+ * @typedef {{time_ns: number, pid: number, heap_bytes: number, resident_bytes: number}} Usage
  * @typedef {{reason: string, function: string, binary: string, weight: number}} Break
  *
  * @typedef {object} Label
@@ -57,6 +58,7 @@ import { Numbers } from "./numbers.js";
  * @property {Unit} unit
  * @property {boolean} has_spans
  * @property {boolean} has_intervals
+ * @property {boolean} is_level
  * @property {boolean} counts_calls
  * @property {boolean} times_calls
  * @property {number} cpu_ns
@@ -72,6 +74,7 @@ import { Numbers } from "./numbers.js";
  * @property {boolean} folds_inlines at first
  * @property {([number, number, string, string] | null)[]} threads
  * @property {[string, LabelKind, number, boolean, string?, boolean?, string?, string?][]} labels
+ * @property {Usage[]} usage
  * @property {string[]} paths
  * @property {Code} code
  */
@@ -108,6 +111,8 @@ export class Metric {
     this.hasSpans = description.has_spans;
     /** Whether each sample is a sum over the calls that returned since the recorder last looked. */
     this.hasSums = description.has_intervals;
+    /** Whether it is what was live: a sample then comes at its time, and may end. */
+    this.isLevel = description.is_level;
     /** To which its times are rounded down. */
     this.tick = tick_us;
     this.size = numbers.next();
@@ -115,6 +120,7 @@ export class Metric {
     this.node = new Uint32Array(this.size);
     this.thread = new Uint32Array(this.size);
     this.weight = new Float64Array(this.size);
+    this.end = new Float64Array(this.isLevel ? this.size : 0);
     /** 0 if its samples have no times. */
     this.lastTime = 0;
     for (let i = 0, time = 0; i < this.size; i++) {
@@ -122,6 +128,7 @@ export class Metric {
       this.node[i] = numbers.next();
       this.thread[i] = numbers.next();
       this.weight[i] = numbers.next();
+      if (this.isLevel) this.end[i] = numbers.next() || Infinity;
       if (time > this.lastTime) this.lastTime = time;
     }
   }
@@ -132,7 +139,7 @@ export class Metric {
   }
 
   /**
-   * How much of a sample's weight lies in a range.
+   * How much of a sample's weight lies in a range. Of a level, it must last to the range's end.
    * @param {number} sample
    * @param {number} start
    * @param {number} end
@@ -140,6 +147,7 @@ export class Metric {
   weightIn(sample, start, end) {
     const time = this.time[sample];
     const weight = this.weight[sample];
+    if (this.isLevel && this.end[sample] < end) return 0;
     if (!this.hasSpans) return time >= start && time < end ? weight : 0;
     return Math.max(Math.min(weight, (end - time) * 1000) - Math.max((start - time) * 1000, 0), 0);
   }
@@ -172,6 +180,7 @@ export class Profile {
     const { recording } = data.metrics[0].overview;
     this.recording = recording;
     this.code = data.code;
+    this.usage = data.usage;
     /** Whether nodes are entries of functions, so that only call sites are places within them. */
     this.hasCallSites = data.has_call_sites;
     /** @type {Label[]} */

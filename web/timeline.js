@@ -9,6 +9,7 @@ import { drawActivity, samplesByThread, samplesOf } from "./activity.js";
 import { element, meter } from "./dom.js";
 import { count, percent } from "./format.js";
 import { List } from "./list.js";
+import { MemoryCurves } from "./memory_curves.js";
 import { RangePicker } from "./range_picker.js";
 import { Memo } from "./scene.js";
 import { parseSpan } from "./state.js";
@@ -28,6 +29,7 @@ export class Timeline {
   element = element("section", { class: "timeline", tabindex: "-1", "aria-label": "Timeline" });
   #app;
   #picker;
+  #memory;
   #caption = element("div", { class: "caption one-line" });
   #summary = element("canvas");
   /** @type {List<Task>} */
@@ -55,9 +57,11 @@ export class Timeline {
   constructor(app) {
     this.#app = app;
     this.#picker = new RangePicker(app.store, this.element);
+    this.#memory = new MemoryCurves(app);
     const { controls, ruler, veil } = this.#picker;
     this.element.append(
       element("div", { class: "track timed" }, controls, ruler),
+      this.#memory.element,
       element("div", { class: "track timed summary" }, this.#caption, this.#summary),
       this.#tracks.element,
       veil,
@@ -97,6 +101,7 @@ export class Timeline {
     const { threads, range } = slice.filter;
     const chart = this.#chart;
     this.#picker.show(chart.window, range);
+    this.#memory.show(chart.window, chart.width);
     this.#memos.summary.get([chart, tasks, state.thread], () => {
       const chosen = tasks.filter(({ members }) => members.some((member) => threads[member]));
       const many = `${state.thread ? `${count(chosen.length)} of` : "All"} ${count(tasks.length)}`;

@@ -352,10 +352,11 @@ static void add_blind_spot(struct caveats *caveats, const struct profile_metric 
                            bool is_empty)
 {
     AUTO_FREE char *unseen = blind_spots_text(metric);
-    const char *remedy = metric->heap_interval > 1
-                             ? "Record with --heap=exact to count small blocks."
-                         : metric->quantity == QUANTITY_HEAP ? ""
-                                                             : "--wall shows every wait.";
+    const char *remedy =
+        metric->heap_interval > 1 ? "Record with --heap=exact to count small blocks."
+        : metric->quantity == QUANTITY_HEAP || metric->quantity == QUANTITY_MAPPINGS
+            ? ""
+            : "--wall shows every wait.";
     add(caveats, "out-of-sight", is_empty,
         say(caveats, "%sOut of sight for %s: %s.",
             is_empty ? say(caveats, "No %s seen. ", metric->name) : "", blind_spots_subject(metric),

@@ -1,5 +1,6 @@
 uses = [binary, cc.find_library('m'), profile]
 sources = files(
+  'allocators.c',
   'amount.c',
   'annotation.c',
   'annotation_code.c',

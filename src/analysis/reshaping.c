@@ -29,6 +29,7 @@ struct reshaping *reshaping_create(const struct profile *recorded, const bool *i
     COPY(profile, recorded, lines);
     COPY(profile, recorded, functions);
     DISOWN(&profile->samples);
+    DISOWN(&profile->past);
     DISOWN(&profile->timeline);
     for (uint32_t node = 0; node < recorded->nodes.count; node++)
         vector_push(&reshaping->leaves, node);
@@ -47,11 +48,24 @@ void reshaping_destroy(struct reshaping *reshaping)
     vector_deinit(&reshaping->profile.lines);
     vector_deinit(&reshaping->profile.functions);
     vector_deinit(&reshaping->profile.samples);
+    vector_deinit(&reshaping->profile.past);
     vector_deinit(&reshaping->profile.timeline);
     vector_deinit(&reshaping->leaves);
     free(reshaping->is_named);
     string_pool_deinit(&reshaping->names);
     free(reshaping);
+}
+
+uint32_t reshaping_add_frame(struct reshaping *reshaping, struct profile_frame frame)
+{
+    struct profile *profile = &reshaping->profile;
+    for (uint32_t i = 0; i < frame.line_count; i++) {
+        struct profile_line line = profile->lines.items[frame.first_line + i];
+        vector_push(&profile->lines, line);
+    }
+    frame.first_line = profile->lines.count - frame.line_count;
+    vector_push(&profile->frames, frame);
+    return profile->frames.count - 1;
 }
 
 /* `places` says where each node has gone. */
@@ -94,8 +108,7 @@ static uint32_t frame_from_named(struct reshaping *reshaping, uint32_t number)
             continue;
         if (frame.line_count == profile->frames.items[number].line_count)
             return number;
-        vector_push(&profile->frames, frame);
-        return profile->frames.count - 1;
+        return reshaping_add_frame(reshaping, frame);
     }
     return PROFILE_NO_FRAME;
 }

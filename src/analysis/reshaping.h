@@ -11,8 +11,8 @@ enum grouping { GROUP_BY_FUNCTION, GROUP_BY_LINE, GROUP_BY_BINARY, GROUPINGS };
 extern const char *const grouping_names[GROUPINGS];
 
 struct reshaping {
-    /* Its nodes, frames, lines, functions, samples and timeline are its own, and the last two are
-     * for the owner to fill. It borrows the rest. */
+    /* Its nodes, frames, lines, functions, samples, past and timeline are its own, and the last
+     * three are for the owner to fill. It borrows the rest. */
     struct profile profile;
     /* By recorded node: where a stack that ended there now ends, or PROFILE_NO_NODE. */
     VECTOR(uint32_t) leaves;
@@ -25,6 +25,9 @@ struct reshaping *reshaping_create(const struct profile *recorded, const bool *i
 
 /* Accepts NULL. */
 void reshaping_destroy(struct reshaping *reshaping);
+
+/* Returns its number. It gets copies of its lines, since no two frames may share one. */
+uint32_t reshaping_add_frame(struct reshaping *reshaping, struct profile_frame frame);
 
 /* Returns whether any stack lost a frame. */
 bool reshaping_fold(struct reshaping *reshaping, enum frames_shown shown);

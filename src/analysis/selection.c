@@ -1,5 +1,7 @@
 #include "analysis/selection.h"
 
+#include "analysis/allocators.h"
+
 static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
 {
     return &profile->binaries.items[profile_node_frame(profile, node)->binary];
@@ -49,6 +51,8 @@ static void start_reshaping(struct selection *selection)
         reshaping_create(selection->recorded, selection->matches[FILTER_FUNCTION]);
     selection->profile = &selection->reshaping->profile;
     selection->frames = FRAMES_ALL;
+    if (selection->folds_allocators)
+        allocators_fold(selection->reshaping, selection->recorded);
 }
 
 static void reshape(struct selection *selection, enum frames_shown frames)
@@ -138,18 +142,40 @@ static bool clip(const struct selection *selection, struct profile_sample *sampl
     return sample->weight;
 }
 
-static void choose_samples(const struct selection *selection, struct reshaping *into)
+/* Makes a recorded sample one that is shown. Returns false if the filters leave it out. */
+static bool choose(const struct selection *selection, const struct reshaping *into,
+                   struct profile_sample *sample)
 {
     const struct filter *filter = selection->filter;
+    if (!admits(selection, sample->thread, sample->node) ||
+        (filter_has_range(filter) && !clip(selection, sample)))
+        return false;
+    sample->node = into->leaves.items[sample->node];
+    /* What a broken stack lacks has been cut off anyway. */
+    sample->ending = filter->cuts_callers ? PROFILE_WHOLE : sample->ending;
+    return true;
+}
+
+static bool is_live_at_end(const struct filter *filter, const struct profile_past *past)
+{
+    return past->sample.time_ns < filter->until_ns && filter->until_ns <= past->end_ns;
+}
+
+static void choose_samples(const struct selection *selection, struct reshaping *into)
+{
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
-        if (!admits(selection, sample.thread, sample.node) ||
-            (filter_has_range(filter) && !clip(selection, &sample)))
+        if (choose(selection, into, &sample))
+            vector_push(&into->profile.samples, sample);
+    }
+    VECTOR_EACH(recorded, &selection->recorded->past) {
+        struct profile_past past = *recorded;
+        if (!choose(selection, into, &past.sample))
             continue;
-        sample.node = into->leaves.items[sample.node];
-        /* What a broken stack lacks has been cut off anyway. */
-        sample.ending = filter->cuts_callers ? PROFILE_WHOLE : sample.ending;
-        vector_push(&into->profile.samples, sample);
+        if (is_live_at_end(selection->filter, &past))
+            vector_push(&into->profile.samples, past.sample);
+        else
+            vector_push(&into->profile.past, past);
     }
     VECTOR_EACH(call, &selection->recorded->timeline)
         if (admits(selection, call->thread, call->node))
@@ -195,8 +221,10 @@ struct error *selection_init(struct selection *selection, const struct profile *
     TRY(check_means(selection));
     *selection = selection_with_metric(selection, selection->metric);
     enum frames_shown frames = folding_applies(profile) ? filter->frames : FRAMES_ALL;
-    if (frames == FRAMES_ALL && !filter_is_choosy(filter) && !filter->folds_inlines &&
-        filter->grouping == GROUP_BY_FUNCTION)
+    selection->folds_allocators =
+        filter->frames != FRAMES_ALL && profile_find_metric(profile, QUANTITY_HEAP);
+    if (frames == FRAMES_ALL && !selection->folds_allocators && !filter_is_choosy(filter) &&
+        !filter->folds_inlines && filter->grouping == GROUP_BY_FUNCTION)
         return NULL;
     selection->recorded = profile;
     reshape(selection, frames);
@@ -209,7 +237,9 @@ void selection_init_unfolded(struct selection *unfolded, const struct selection 
 {
     *unfolded = (struct selection){selection_recorded(selection), NULL, selection->filter,
                                    selection->metric, selection->metric_weight};
-    if (!selection->recorded || !filter_is_choosy(selection->filter))
+    unfolded->folds_allocators = selection->folds_allocators;
+    if (!selection->recorded ||
+        !(filter_is_choosy(selection->filter) || selection->folds_allocators))
         return;
     unfolded->recorded = selection->recorded;
     start_reshaping(unfolded);
@@ -223,6 +253,9 @@ struct selection selection_with_metric(const struct selection *selection, uint16
     view.metric_weight = 0;
     VECTOR_EACH(sample, &selection_recorded(selection)->samples)
         view.metric_weight += sample->metric == metric ? sample->weight : 0;
+    VECTOR_EACH(past, &selection_recorded(selection)->past)
+        if (past->sample.metric == metric && is_live_at_end(selection->filter, past))
+            view.metric_weight += past->sample.weight;
     return view;
 }
 

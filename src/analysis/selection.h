@@ -13,6 +13,7 @@ struct selection {
     uint64_t metric_weight;   /* of all its samples, kept or not */
     enum frames_shown frames; /* FRAMES_ALL unless some are folded away */
     bool has_unfolded;        /* against the filter's `frames`, to show what the filter names */
+    bool folds_allocators;    /* as analysis/allocators.h does */
 
     bool *matches[FILTER_KINDS]; /* as filter_match gives them; NULL for a kind without patterns */
     bool *keeps_node;            /* by recorded node; these two are NULL if `recorded` is */

@@ -2,6 +2,7 @@
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/page_code.h"
+#include "export/usage.h"
 
 /* Made from web/ by tools/embed_page.py. */
 extern const char page_before_data[], page_after_data[];
@@ -101,6 +102,7 @@ static json_t *metrics_json(const struct page_stacks *stacks, const struct selec
         json_put(item, "unit", json_string(metric_unit_names[metric->unit]));
         json_put(item, "has_spans", json_boolean(metric->times == TIMES_SPAN));
         json_put(item, "has_intervals", json_boolean(metric->times == TIMES_INTERVAL));
+        json_put(item, "is_level", json_boolean(metric_is_level(metric)));
         json_put(item, "counts_calls", json_boolean(metric->quantity == QUANTITY_CALLS));
         json_put(item, "times_calls", json_boolean(metric->quantity == QUANTITY_CALL_TIME));
         json_put_count(item, "cpu_ns", profile_weight_ns(stacks->profile, i));
@@ -177,8 +179,9 @@ static void write_nodes(FILE *stream, const struct page_stacks *stacks)
     }
 }
 
-/* Their count; then for each, a step in time, its node, its thread and its weight. */
-static void write_samples(FILE *stream, const struct page_metric *metric)
+/* Their count; then for each, a step in time, its node, its thread, its weight and, for a level,
+ * its end. */
+static void write_samples(FILE *stream, const struct page_metric *metric, bool is_level)
 {
     uint64_t time_us = 0;
     write_number(stream, metric->samples.count);
@@ -187,6 +190,8 @@ static void write_samples(FILE *stream, const struct page_metric *metric)
         write_number(stream, sample->node);
         write_number(stream, sample->thread);
         write_number(stream, sample->weight);
+        if (is_level)
+            write_number(stream, sample->end_us);
     }
 }
 
@@ -196,8 +201,9 @@ static void write_numbers(FILE *stream, const struct page_stacks *stacks, struct
     fputs("\"numbers\":\"", stream);
     write_frames(stream, stacks, paths);
     write_nodes(stream, stacks);
-    VECTOR_EACH(metric, &stacks->metrics)
-        write_samples(stream, metric);
+    for (size_t i = 0; i < stacks->metrics.count; i++)
+        write_samples(stream, &stacks->metrics.items[i],
+                      metric_is_level(&stacks->profile->metrics.items[i]));
     fputc('"', stream);
 }
 
@@ -223,6 +229,7 @@ struct error *export_html(FILE *stream, const struct export_source *source)
                  json_string(can_fold ? frames_shown_names[source->selection->frames] : ""));
     write_member(stream, "folds_inlines", json_boolean(can_fold && filter->folds_inlines));
     write_member(stream, "code", page_code_json(&stacks, held, source));
+    write_member(stream, "usage", usage_json(source->selection));
     write_member(stream, "threads", threads_json(&stacks));
     write_member(stream, "labels", labels_json(&stacks, &paths));
     write_member(stream, "paths", paths_json(&paths));

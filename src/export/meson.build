@@ -58,5 +58,6 @@ sources = files(
   'svg.c',
   'table.c',
   'tracks.c',
+  'usage.c',
 )
 sources += [page, pprof_messages]

@@ -6,6 +6,7 @@
 #include "analysis/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "export/usage.h"
 
 #define APPEND(text, ...) phrase_add(text, "", __VA_ARGS__)
 
@@ -192,6 +193,7 @@ void overview_init(struct overview *overview, const struct selection *selection)
         overview->weight += selection_keeps(selection, sample) ? sample->weight : 0;
     overview->recording = text_of(describe_recording, overview);
     overview->totals = text_of(describe_totals, overview);
+    overview->usage = usage_words(selection);
     overview->wholeness = text_of(describe_wholeness, overview);
     overview->filtering = text_of(describe_filtering, overview);
 }
@@ -205,6 +207,7 @@ void overview_deinit(struct overview *overview)
     free(overview->metric);
     free(overview->recording);
     free(overview->totals);
+    free(overview->usage);
     free(overview->wholeness);
     free(overview->filtering);
 }

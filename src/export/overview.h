@@ -18,6 +18,7 @@ struct overview {
     const char *width_note; /* what the width of a flame graph's box means, or "" */
     char *recording; /* such as "2,931 samples at 999 Hz, 2.95 s of CPU in 3.01 s, 4 threads" */
     char *totals;    /* of each metric of a recording; "" if it has only `samples` */
+    char *usage;     /* the largest heap, or "" */
     char *wholeness; /* such as "99.2% of the stacks are whole"; "" if there is nothing to say */
     char *filtering; /* such as "Showing 12.0% of the samples: thread 'io'"; "" without filters */
     const char *folding; /* which frames are folded away, or "" */

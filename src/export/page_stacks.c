@@ -97,10 +97,12 @@ static bool merge_samples(struct page_metric *metric)
     bool has_times = false;
     VECTOR_EACH(sample, &metric->samples) {
         sample->time_us -= sample->time_us % metric->tick_us;
+        sample->end_us = roundup(sample->end_us, metric->tick_us);
         has_times |= sample->time_us != 0;
         uint64_t key = map_pair(sample->thread, sample->node);
         uint32_t earlier = map_get(&latest, key);
-        if (earlier != MAP_ABSENT && samples[earlier].time_us == sample->time_us) {
+        if (earlier != MAP_ABSENT && samples[earlier].time_us == sample->time_us &&
+            samples[earlier].end_us == sample->end_us) {
             samples[earlier].weight += sample->weight;
         } else {
             map_set(&latest, key, count);
@@ -133,6 +135,14 @@ static void add_samples(struct page_stacks *stacks, bool shows_tasks)
             vector_push(&stacks->metrics.items[sample->metric].samples,
                         (struct page_sample){sample->time_ns / MICROSECOND, sample->weight,
                                              add_stack(&builder, sample), sample->thread});
+    VECTOR_EACH(past, &profile->past)
+        if (metric_is_level(&profile->metrics.items[past->sample.metric]) &&
+            past->end_ns >= MICROSECOND)
+            vector_push(&stacks->metrics.items[past->sample.metric].samples,
+                        (struct page_sample){past->sample.time_ns / MICROSECOND,
+                                             past->sample.weight,
+                                             add_stack(&builder, &past->sample),
+                                             past->sample.thread, past->end_ns / MICROSECOND});
     map_deinit(&builder.bases);
     map_deinit(&builder.markers);
     free(builder.under_root);

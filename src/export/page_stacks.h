@@ -22,6 +22,7 @@ struct page_node {
 struct page_sample {
     uint64_t time_us, weight;
     uint32_t node, thread;
+    uint64_t end_us; /* of part of a level that did not last; or 0 */
 };
 
 struct page_metric {

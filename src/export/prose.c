@@ -143,6 +143,8 @@ void prose_overview(const struct prose *prose, const struct overview *overview)
     prose_paragraph(prose, "", "", overview->recording);
     if (*overview->totals)
         prose_paragraph(prose, "", "", overview->totals);
+    if (*overview->usage)
+        prose_paragraph(prose, "", "", overview->usage);
     bool is_whole = overview->trust.whole_weight == overview->trust.weight &&
                     overview->selection->profile->is_finished;
     if (*overview->wholeness)

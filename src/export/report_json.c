@@ -2,6 +2,7 @@
 #include "analysis/bounds.h"
 #include "export/json.h"
 #include "export/report.h"
+#include "export/usage.h"
 
 enum { JSON_REPORT_VERSION = 1 };
 
@@ -110,6 +111,8 @@ struct error *report_write_json(FILE *stream, const struct report *report)
     json_auto_t *head = json_object();
     json_put_count(head, "version", JSON_REPORT_VERSION);
     json_put_overview(head, &report->overview);
+    if (profile_of(report)->usage.count)
+        json_put(head, "memory", usage_json(report->overview.selection));
     json_put(head, "view", json_string(report_view_names[report->options.view]));
     struct json_writer writer = json_write_head(stream, head);
     write_functions(&writer, report);

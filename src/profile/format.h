@@ -43,5 +43,7 @@ enum record_type {
     RECORD_COUNTING,
     RECORD_SUCCESSION,
     RECORD_MERGED,
+    RECORD_CHANGE,
+    RECORD_USAGE,
     RECORD_TYPES
 };

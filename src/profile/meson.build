@@ -1,6 +1,7 @@
 uses = [libzstd, unwind]
 sources = files(
   'chunks.c',
+  'levels.c',
   'metric.c',
   'migration.c',
   'profile.c',

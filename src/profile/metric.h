@@ -43,6 +43,7 @@ enum metric_quantity {
     QUANTITY_HEAP, /* these three as far as the C library's functions show them */
     QUANTITY_LOCKS,
     QUANTITY_IO,
+    QUANTITY_MAPPINGS, /* likewise */
     QUANTITY_KINDS
 };
 
@@ -79,6 +80,13 @@ extern const char *const metric_method_names[METHOD_KINDS];
 static inline bool metric_is_of_calls(const struct profile_metric *metric)
 {
     return metric->quantity == QUANTITY_CALLS || metric->quantity == QUANTITY_CALL_TIME;
+}
+
+/* Whether it is what was live, of which a profile's past has what did not last. */
+static inline bool metric_is_level(const struct profile_metric *metric)
+{
+    return metric->quantity == QUANTITY_HEAP && metric->times == TIMES_MOMENT &&
+           metric->merge == MERGE_SUM;
 }
 
 /* Whether its counter missed more of the time than two clocks could differ by. */

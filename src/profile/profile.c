@@ -22,6 +22,8 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->threads);
     vector_deinit(&profile->metrics);
     vector_deinit(&profile->samples);
+    vector_deinit(&profile->past);
+    vector_deinit(&profile->usage);
     vector_deinit(&profile->timeline);
     vector_deinit(&profile->endings);
     vector_deinit(&profile->notes);

@@ -172,6 +172,20 @@ struct profile_sample {
     uint16_t ending; /* PROFILE_WHOLE, or why the stack is broken at its outermost frame */
 };
 
+/* Part of a level that did not last, such as memory that was freed. It came at its sample's time.
+ */
+struct profile_past {
+    struct profile_sample sample;
+    uint64_t end_ns;
+};
+
+/* The memory of a process from one time on. Both figures are 0 once it has ended. */
+struct profile_usage {
+    uint64_t time_ns;
+    uint64_t heap_bytes, resident_bytes; /* the second is 0 if it is not known */
+    uint32_t thread;                     /* any of the process's */
+};
+
 /* One call on the timeline of a trace. */
 struct profile_call {
     uint64_t start_ns; /* since the start of the run */
@@ -197,6 +211,8 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
+    VECTOR(struct profile_past) past;
+    VECTOR(struct profile_usage) usage;         /* by time */
     VECTOR(struct profile_call) timeline;       /* in no order; empty unless it was asked for */
     VECTOR(struct profile_ending) endings;      /* the first is PROFILE_WHOLE */
     VECTOR(const char *) notes;                 /* what else the recorder wants its user to know */

@@ -155,11 +155,14 @@ static struct error *read_file(struct profile *profile, const char *path, enum p
     for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
         if (!profile->merged[list].count)
             vector_push(&profile->merged[list], profile_list_text(profile, list));
+    levels_add_samples(&reader.levels, profile);
     TRY(successions_apply(&reader.successions, profile, chunks.offset, &budget));
     scale_metrics(profile);
     TRY(check_sums(profile));
     TRY(check_nameless(profile, &budget));
-    return check_unfolded(profile, &budget);
+    TRY(check_unfolded(profile, &budget));
+    levels_separate_past(profile);
+    return NULL;
 }
 
 struct error *profile_read(struct profile *profile, const char *path, enum profile_parts parts)

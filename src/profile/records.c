@@ -18,6 +18,8 @@ enum item_kind {
     NOTES,
     MERGED,
     CALLS,
+    CHANGES,
+    USAGE,
 };
 
 /* A cost is the bytes that an item takes in the profile and, roughly, in a report or an export. */
@@ -39,6 +41,8 @@ static const struct item_limit {
     [NOTES] = {"notes", FORMAT_MAX_ITEMS, 512},
     [MERGED] = {"texts of merged runs", FORMAT_MAX_ITEMS, 64},
     [CALLS] = {"calls", FORMAT_MAX_ITEMS, 48},
+    [CHANGES] = {"changes of levels", FORMAT_MAX_ITEMS, 200},
+    [USAGE] = {"sizes of processes", FORMAT_MAX_ITEMS, 80},
 };
 
 /* A text is copied to be made printable, and again to be quoted. */
@@ -228,7 +232,7 @@ static void read_ending(struct record_reader *reader, struct cursor *fields)
     KEEP(reader, fields, &reader->profile->endings, ending, ENDINGS);
 }
 
-static void read_sample(struct record_reader *reader, struct cursor *fields)
+static struct profile_sample get_sample(struct record_reader *reader, struct cursor *fields)
 {
     struct profile *profile = reader->profile;
     reader->last_time_us += cursor_sleb(fields);
@@ -238,7 +242,32 @@ static void read_sample(struct record_reader *reader, struct cursor *fields)
     sample.ending = get_index(fields, profile->endings.count);
     sample.metric = get_index(fields, profile->metrics.count);
     sample.weight = cursor_uleb(fields);
-    KEEP(reader, fields, &profile->samples, sample, SAMPLES);
+    return sample;
+}
+
+static void read_sample(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_sample sample = get_sample(reader, fields);
+    KEEP(reader, fields, &reader->profile->samples, sample, SAMPLES);
+}
+
+/* Its time is a step from the last sample's, which it leaves as it is. */
+static void read_change(struct record_reader *reader, struct cursor *fields)
+{
+    uint64_t last_time_us = reader->last_time_us;
+    struct level_change change = {get_sample(reader, fields)};
+    reader->last_time_us = last_time_us;
+    change.is_fall = cursor_uleb(fields);
+    KEEP(reader, fields, &reader->levels.changes, change, CHANGES);
+}
+
+static void read_usage(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_usage usage = {cursor_uleb(fields) * MICROSECOND};
+    usage.thread = get_index(fields, reader->profile->threads.count);
+    usage.heap_bytes = cursor_uleb(fields);
+    usage.resident_bytes = cursor_uleb(fields);
+    KEEP(reader, fields, &reader->profile->usage, usage, USAGE);
 }
 
 static void read_string(struct record_reader *reader, struct cursor *fields)
@@ -429,6 +458,8 @@ static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct
     [RECORD_COUNTING] = read_counting,
     [RECORD_SUCCESSION] = read_succession,
     [RECORD_MERGED] = read_merged,
+    [RECORD_CHANGE] = read_change,
+    [RECORD_USAGE] = read_usage,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */
@@ -450,5 +481,6 @@ struct error *records_read(struct record_reader *reader, struct cursor *chunk)
 void record_reader_deinit(struct record_reader *reader)
 {
     vector_deinit(&reader->successions.all);
+    vector_deinit(&reader->levels.changes);
     vector_deinit(&reader->strings);
 }

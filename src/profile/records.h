@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "base/cursor.h"
+#include "profile/levels.h"
 #include "profile/successions.h"
 
 /* Set the first three members, and zero the rest. */
@@ -13,6 +14,7 @@ struct record_reader {
     struct budget *budget;
     VECTOR(uint32_t) strings; /* by their numbers in the file, those in the profile's pool */
     struct successions successions;
+    struct levels levels;
     uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_time_us, last_start_ns;
     bool is_described; /* the file says what its contents are: see migration.h */
     struct error *refusal;

@@ -288,18 +288,39 @@ uint16_t profile_write_ending(struct profile_writer *writer, enum ending kind, c
     return ending;
 }
 
-void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample)
+static void put_sample(struct profile_writer *writer, const struct profile_sample *sample)
 {
     end_chain(writer);
-    uint64_t time_us = sample->time_ns / MICROSECOND;
-    buffer_sleb(&writer->fields, (int64_t)(time_us - writer->last_time_us));
-    writer->last_time_us = time_us;
+    buffer_sleb(&writer->fields, (int64_t)(sample->time_ns / MICROSECOND - writer->last_time_us));
     put_number(writer, writer->node_count - 1 - sample->node);
     put_number(writer, sample->thread);
     put_number(writer, sample->ending);
     put_number(writer, sample->metric);
     put_number(writer, sample->weight);
+}
+
+void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample)
+{
+    put_sample(writer, sample);
+    writer->last_time_us = sample->time_ns / MICROSECOND;
     end_record(writer, RECORD_SAMPLE);
+}
+
+void profile_write_change(struct profile_writer *writer, const struct profile_sample *sample,
+                          bool is_fall)
+{
+    put_sample(writer, sample);
+    put_number(writer, is_fall);
+    end_record(writer, RECORD_CHANGE);
+}
+
+void profile_write_usage(struct profile_writer *writer, const struct profile_usage *usage)
+{
+    put_number(writer, usage->time_ns / MICROSECOND);
+    put_number(writer, usage->thread);
+    put_number(writer, usage->heap_bytes);
+    put_number(writer, usage->resident_bytes);
+    end_record(writer, RECORD_USAGE);
 }
 
 static void write_trace_metrics(struct profile_writer *writer, bool has_time)

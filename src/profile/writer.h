@@ -59,6 +59,13 @@ uint16_t profile_write_ending(struct profile_writer *writer, enum ending kind, c
 
 void profile_write_sample(struct profile_writer *writer, const struct profile_sample *sample);
 
+/* Raises or lowers the level of a stack by the sample's weight. Readers that know of levels go by
+ * these alone, and pass over the metric's samples. */
+void profile_write_change(struct profile_writer *writer, const struct profile_sample *sample,
+                          bool is_fall);
+
+void profile_write_usage(struct profile_writer *writer, const struct profile_usage *usage);
+
 /* Gives a profile without metrics those of a trace. Call it before anything else is written, and
  * again whenever more is known: the last call holds. */
 void profile_write_tracing(struct profile_writer *writer, const struct profile_tracing *tracing);

@@ -9,5 +9,6 @@ sources = files(
   'wall.c',
   'wall_spans.c',
   'watch/ledger_reader.c',
+  'watch/lock_names.c',
   'watch/watcher.c',
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
 NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
 SOURCE, MERGING, COUNTING, SUCCESSION = range(18, 22)
+CHANGE, USAGE = 23, 24
 TIMINGS = ["none", "clock", "sampled", "mixed"]
 BINARY_KINDS = ["elf", "jit", "kernel", "unknown", "source"]
 LANGUAGES = ["", "py", "java", "js", "rb", "php", "pl", "lua"]
@@ -120,6 +121,15 @@ class Profile:
         fields = self.number(THREAD, *thread), self.number(ENDING, broken)
         back = len(self.nodes) - 1 - node
         self.record(SAMPLE, Signed(1000), back, *fields, self.metrics.index(metric), weight)
+        return self
+
+    def change(self, stack, step, at_ms):
+        """Moves a stack's level in the first metric. The profile must have no samples."""
+        node = None
+        for frame in stack.split():
+            node = self.node(node, frame)
+        fields = len(self.nodes) - 1 - node, self.number(THREAD, *MAIN_THREAD), 0, 0
+        self.record(CHANGE, Signed(at_ms * 1000), *fields, abs(step), step < 0)
         return self
 
     def totals(self, cpu_ms=0, kernel_ms=0, lost_samples=0, lost_notices=0, throttles=0):

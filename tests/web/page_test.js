@@ -275,6 +275,16 @@ function waiting() {
     assert.ok(running[0] - running[2] > 50);
   });
 
+  on("growing", "draws the heap, and shows what was live at a moment", async (viewer) => {
+    assert.match(await viewer.text(".memory"), /heap: up to 4.00 MiB Resident: up to 5.00 MiB/);
+    const curve = [0.25, 0.5, 0.8].map((at) => viewer.pixel(".memory canvas", 20, at));
+    const opacities = (await Promise.all(curve)).map((pixel) => pixel[3]);
+    assert.deepEqual(opacities, [0, 255, 0]);
+    assert.match(await viewer.hover(2, 0.5), /^leak Total 100(\.0)?% · 1.00 MiB/);
+    await viewer.clickOn(".memory canvas");
+    assert.match(await viewer.hover(2, 0.5), /^spike Total 75\.0% · 3.00 MiB/);
+  });
+
   on("summed", "spreads a sum over the time in which it grew", async (viewer) => {
     const bars = [0.05, 0.35, 0.6, 0.95].map((at) => viewer.pixel(".summary canvas", 10, at));
     const opacities = (await Promise.all(bars)).map((pixel) => pixel[3]);

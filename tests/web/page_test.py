@@ -16,6 +16,7 @@ from support.profiles import (
     ORIGIN,
     SAMPLE,
     THREAD,
+    USAGE,
     Profile,
     Signed,
     Trace,
@@ -72,6 +73,18 @@ def summed():
     thread = profile.number(THREAD, *MAIN_THREAD)
     for step_ms in 100, 100, 100, 100, 600:
         profile.record(SAMPLE, Signed(step_ms * 1000), 0, thread, 0, 0, 5000)
+    return profile
+
+
+def growing():
+    """1 MiB from 100 ms on, and 3 MiB more from 400 to 600 ms."""
+    profile = Profile(metrics=()).totals(cpu_ms=1000)
+    profile.record(METRIC, "leaked-bytes", "bytes")
+    heap = 0
+    for function, step, at_ms in ("leak", 1, 100), ("spike", 3, 400), ("spike", -3, 600):
+        heap += step << 20
+        profile.change(f"main {function}", step << 20, at_ms)
+        profile.record(USAGE, at_ms * 1000, 0, heap, heap + 2**20)
     return profile
 
 
@@ -160,6 +173,7 @@ def record_source(*flags):
 def export_pages():
     for make in plain, server, waiting, summed, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "--arguments", "-o", f"{make.__name__}.html", make().save())
+    backstay("export", "-o", "growing.html", growing().save())
     backstay("export", "-o", "mixed.html", mixed().save())
     backstay("export", "-o", "empty.html", Profile().save())
     backstay("export", "-o", "time.html", "--metric", "time", "--by-thread", traced().save())

@@ -107,6 +107,8 @@ EXPORTED long wrap_syscall(long number, long a, long b, long c, long d, long e,
                            long f) __asm__("syscall");
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_futex && extension_futex)
+        return extension_futex(a, b, c, d, e, f);
     bool is_blocking =
         number == SYS_rt_sigprocmask && b && ((int)a == SIG_BLOCK || (int)a == SIG_SETMASK);
     if (is_blocking || number == SYS_rt_sigaction || number == SYS_seccomp || number == SYS_prctl ||

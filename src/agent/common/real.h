@@ -68,6 +68,10 @@ bool real_is_in_libc(const void *function);
 
 enum { REAL_SYSCALL_WORDS = 6 };
 
+/* An agent that defines this makes the program's futex calls through syscall(). */
+HIDDEN __attribute__((weak)) long extension_futex(long futex, long operation, long value,
+                                                  long until, long other, long mask);
+
 /* Makes a call of the program's as it is. */
 static inline long real_syscall(long number, const long *words)
 {

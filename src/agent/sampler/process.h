@@ -44,6 +44,10 @@ HIDDEN __attribute__((weak)) void extension_start(void);
 /* And this, to unmap what it has added. The gate is closed and empty. */
 HIDDEN __attribute__((weak)) void extension_stop(void);
 
+/* These hear of a thread's end, and of each mmap that gave memory. `fd` is -1 without a file. */
+HIDDEN __attribute__((weak)) void extension_end_thread(void);
+HIDDEN __attribute__((weak)) void extension_count_mapping(const void *caller, size_t size, int fd);
+
 /* The mailbox's head stays when the agent has stepped aside. */
 static inline bool process_is_recorded(void)
 {

@@ -24,6 +24,8 @@ static void leave(void *round)
     GATE_PASS(is_open);
     if (!is_open)
         return;
+    if (extension_end_thread)
+        extension_end_thread();
     timer_stop();
     side_stack_leave();
     /* The first thread stands for its process, whose other threads may not have reported yet. */
