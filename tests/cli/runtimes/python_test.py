@@ -13,8 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from support import BUILD, PROGRAMS, backstay, build, record, run
-from support.callgrind import read_calls
-from support.running import eventually, is_asleep
+from support.running import eventually, is_asleep, report
 from support.runtimes import installations
 from support.snapshots import snapshot
 
@@ -200,10 +199,9 @@ def test_no_instruction_has_a_false_stack(python):
 
 
 def made_callers_of(function):
-    """The file, name and line of those that programs/runtimes/churn.py makes."""
-    backstay("export", "--format", "callgrind", "--function", function, "-o", "calls")
-    sites = {(*call.caller, call.site) for call in read_calls("calls")}
-    return {site for site in sites if site[1].startswith("made_")}
+    """The name, file and line of those that programs/runtimes/churn.py makes."""
+    rows = report("--function", function, "--by", "line")["functions"]
+    return {row["name"] for row in rows if row["name"].startswith("made_")}
 
 
 @each_python
@@ -211,16 +209,9 @@ def made_callers_of(function):
 @pytest.mark.parametrize("sampler", ["perf", "signal"])
 def test_a_function_never_gets_the_name_of_one_that_was_dropped(python, sampler):
     backstay("record", "--sampler", sampler, "--", python, "-I", "-S", HERE / "churn.py", 10000)
-    assert made_callers_of("even") == {("file_0", "made_0", "2")}
-    assert (
-        set()
-        < made_callers_of("odd")
-        <= {
-            ("file_0", "made_1", "2"),
-            ("file_1", "made_0", "2"),
-            ("file_0", "made_0", "3"),
-        }
-    )
+    assert made_callers_of("even") == {"made_0 (file_0:2)"}
+    others = {"made_1 (file_0:2)", "made_0 (file_1:2)", "made_0 (file_0:3)"}
+    assert set() < made_callers_of("odd") <= others
 
 
 @each_python
