@@ -1,0 +1,101 @@
+#include "count/channel.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+struct error *count_channel_init(struct count_channel *channel,
+                                 const struct count_settings *settings)
+{
+    TRY(preload_share(&channel->memory, "backstay-counts", sizeof(struct counts)));
+    struct counts *shared = channel->shared = channel->memory.memory;
+    madvise(shared, sizeof *shared, MADV_DONTDUMP);
+    shared->version = COUNTS_VERSION;
+    shared->settings = *settings;
+    snprintf(shared->path, sizeof shared->path, "/proc/%d/fd/%d", getpid(),
+             channel->memory.memory_fd);
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&shared->presence, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    return NULL;
+}
+
+static void *listen_for_questions(void *context)
+{
+    struct count_channel *channel = context;
+    struct timespec longest_wait = clock_timespec(SECOND);
+    for (uint32_t heard = 0; channel->is_listening;) {
+        syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, heard, &longest_wait);
+        heard = channel->shared->doorbell;
+        eventfd_write(channel->bell_fd, 1);
+    }
+    return NULL;
+}
+
+struct error *count_channel_listen(struct count_channel *channel)
+{
+    channel->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (channel->bell_fd < 0)
+        return error_from_errno("eventfd failed");
+    channel->is_listening = true;
+    errno = pthread_create(&channel->listener, NULL, listen_for_questions, channel);
+    channel->is_listening = !errno;
+    if (!channel->is_listening)
+        return error_from_errno("cannot start a thread");
+    pthread_mutex_lock(&channel->shared->presence);
+    return NULL;
+}
+
+uint32_t count_channel_extent(const struct count_channel *channel)
+{
+    uint32_t extent = channel->shared->thread_extent;
+    return MIN(extent, COUNTS_MOST_THREADS);
+}
+
+void count_channel_answer(struct count_thread *thread)
+{
+    thread->question = QUESTION_NONE;
+    syscall(SYS_futex, &thread->question, FUTEX_WAKE, 1);
+}
+
+void count_channel_read_area(const struct count_channel *channel, uint32_t position, void *copy,
+                             size_t size)
+{
+    off_t offset = channel->shared->areas[position] - (uint8_t *)channel->shared;
+    if (pread(channel->memory.memory_fd, copy, size, offset) != (ssize_t)size)
+        memcpy(copy, channel->shared->areas[position], size);
+}
+
+void count_channel_free(struct count_channel *channel, uint32_t position)
+{
+    if (madvise(channel->shared->areas[position], COUNTS_AREA_SIZE, MADV_REMOVE) == 0)
+        channel->shared->threads[position].state = THREAD_FREE;
+    else
+        channel->shared->threads[position].state = THREAD_CLAIMED;
+}
+
+void count_channel_close(struct count_channel *channel)
+{
+    if (!atomic_exchange(&channel->is_listening, false))
+        return;
+    pthread_mutex_unlock(&channel->shared->presence);
+    channel->shared->doorbell++;
+    syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAKE, INT32_MAX);
+    pthread_join(channel->listener, NULL);
+}
+
+void count_channel_deinit(struct count_channel *channel)
+{
+    count_channel_close(channel);
+    preload_deinit(&channel->memory);
+    close_indirect(&channel->bell_fd);
+}
