@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.measure import BACKSTAY, HERE, Figure, best_in_turns, run
 
 CACHES = ["--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
+SOURCE = HERE.parent / "src/cfi/program.c"
 PYTHON_LOOP = """
 table = {}
 for turn in range(1500000):
@@ -36,9 +37,6 @@ def workloads() -> dict[str, list[str]]:
         "python3": ["/usr/bin/python3", "-c", PYTHON_LOOP],
         "cc1": [compiler, "-quiet", "-O2", "-fpreprocessed", "source.i", "-o", "source.s"],
     }
-
-
-SOURCE = HERE.parent / "src/cfi/program.c"
 
 
 def cost_of(*commands: list[str]) -> tuple[float, float]:

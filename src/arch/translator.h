@@ -107,7 +107,8 @@ enum arrival { ARRIVAL_CALL, ARRIVAL_JUMP, ARRIVAL_RETURN, ARRIVAL_PLAIN, ARRIVA
  * instruction faults. */
 uint8_t machine_emit_instruction(struct code_buffer *code, const struct instruction *instruction);
 
-/* Does to the stack what a call, a return or an indirect jump would, and opens. Returns likewise. */
+/* Does to the stack what a call, a return or an indirect jump would, and opens. Returns likewise.
+ */
 uint8_t machine_emit_transfer(struct code_buffer *code, const struct instruction *instruction);
 
 /* Emits a jump that is taken if the instruction would branch, or always if that is NULL. Returns it
@@ -146,7 +147,8 @@ void machine_emit_landing(struct code_buffer *code, uint64_t address, const uint
 void machine_emit_gate(struct code_buffer *code, enum arrival arrival, uint32_t function,
                        bool is_entry, const uint8_t *otherwise);
 
-/* Closed. Goes on if the program's code is still what it is now. It has MACHINE_BORROWED_USUALLY. */
+/* Closed. Goes on if the program's code is still what it is now. It has MACHINE_BORROWED_USUALLY.
+ */
 void machine_emit_check(struct code_buffer *code, uint64_t address, size_t size,
                         const uint8_t *otherwise);
 
@@ -193,8 +195,8 @@ long machine_interruptible_call(long number, const uint64_t arguments[6],
 bool machine_special_call(struct machine_thread *thread, long number, const uint64_t arguments[6],
                           long *result);
 
-/* Makes a call like clone. The child runs `begin` on the engine stack of `child`, and is told of the
- * stack pointer that the kernel gave it. */
+/* Makes a call like clone. The child runs `begin` on the engine stack of `child`, and is told of
+ * the stack pointer that the kernel gave it. */
 long machine_spawn(long number, const uint64_t arguments[6], struct machine_thread *child,
                    void (*begin)(struct machine_thread *child, uint64_t sp));
 

@@ -1,6 +1,6 @@
-/* The memory that `backstay count` shares with its engine in each process of the program. All counts
- * are made in place here, so that they outlast a crash or a kill. The program can write to any of
- * it, so backstay checks what it reads. */
+/* The memory that `backstay count` shares with its engine in each process of the program. All
+ * counts are made in place here, so that they outlast a crash or a kill. The program can write to
+ * any of it, so backstay checks what it reads. */
 #pragma once
 
 #include <pthread.h>
@@ -9,8 +9,8 @@
 
 #include "arch/translator_state.h"
 
-/* The engine is itself a program, which must not heed the counted one's environment. So it gets each
- * variable with this letter in front. */
+/* The engine is itself a program, which must not heed the counted one's environment. So it gets
+ * each variable with this letter in front. */
 #define COUNTS_HIDING_LETTER '_'
 
 /* Its arguments are this word, the path of the memory, and the command. */
@@ -31,6 +31,7 @@ enum {
     COUNTS_AREA_SIZE = 16 << 20, /* a thread's fast state and counters */
     COUNTS_MOST_COUNTERS = (COUNTS_AREA_SIZE - FAST_SIZE) / 8 / 256 * 256,
     COUNTS_LONGEST_STRETCH = 32,
+    COUNTS_MOST_WAYS = 4096,
     COUNTS_TEXT_SIZE = 256,
     COUNTS_NAME_SIZE = 16,
 };

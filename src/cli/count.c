@@ -34,9 +34,9 @@ static enum cpu_model parse_model(const char *argument, const struct argp_state 
     for (enum cpu_model model = 0; model < CPU_MODELS; model++)
         if (host_cpu_models[model] && strcmp(argument, host_cpu_models[model]) == 0)
             return model;
-    message_usage_error(state, "--cpu takes %s, %s, %s or %s, not '%s'", host_cpu_models[CPU_BASIC] ?: "",
-                        host_cpu_models[CPU_USUAL] ?: "", host_cpu_models[CPU_LATEST] ?: "",
-                        host_cpu_models[CPU_NATIVE], argument);
+    message_usage_error(state, "--cpu takes %s, %s, %s or %s, not '%s'",
+                        host_cpu_models[CPU_BASIC] ?: "", host_cpu_models[CPU_USUAL] ?: "",
+                        host_cpu_models[CPU_LATEST] ?: "", host_cpu_models[CPU_NATIVE], argument);
 }
 
 static uint32_t parse_contexts(const char *argument, const struct argp_state *state)
@@ -86,11 +86,12 @@ static void tell_totals(const struct count_options *options, const struct count_
 {
     const struct count_totals *totals = &result->totals;
     AUTO_FREE char *conditions = count_describe(&options->settings);
-    AUTO_FREE char *text = xformat(
-        "%s instruction%s and %s call%s in %zu thread%s, in %.2f s; with %s",
-        figure_count(totals->events[COUNT_INSTRUCTIONS]).text, plural(totals->events[COUNT_INSTRUCTIONS]),
-        figure_count(totals->calls).text, plural(totals->calls), result->thread_count,
-        plural(result->thread_count), (double)result->duration_ns / SECOND, conditions);
+    AUTO_FREE char *text =
+        xformat("%s instruction%s and %s call%s in %zu thread%s, in %.2f s; with %s",
+                figure_count(totals->events[COUNT_INSTRUCTIONS]).text,
+                plural(totals->events[COUNT_INSTRUCTIONS]), figure_count(totals->calls).text,
+                plural(totals->calls), result->thread_count, plural(result->thread_count),
+                (double)result->duration_ns / SECOND, conditions);
     options->observer.warning(text);
 }
 
@@ -101,7 +102,9 @@ static struct error *conclude(const struct options *options, struct guarded_file
     if (profile)
         TRY(runner_finish_file(profile));
     if (callgrind->output_pattern)
-        TRY(count_files_write(callgrind, result, profile ? output_descriptor_path(fileno(profile->copy)).text : profile_writer_path(result->writer)));
+        TRY(count_files_write(callgrind, result,
+                              profile ? output_descriptor_path(fileno(profile->copy)).text
+                                      : profile_writer_path(result->writer)));
     if (!callgrind->is_quiet)
         tell_totals(&options->count, result);
     buffer_string(&log_text, "");
@@ -119,9 +122,11 @@ static struct error *count(struct options *options, int *status)
     if (options->callgrind.log_pattern)
         options->count.observer.warning = tell_log;
     struct guarded_file file = {.path = options->path ?: DEFAULT_PROFILE};
-    struct guarded_file *profile = options->path || !options->callgrind.output_pattern ? &file : NULL;
+    struct guarded_file *profile =
+        options->path || !options->callgrind.output_pattern ? &file : NULL;
     struct count_result result = {.status = -1};
-    struct error *error = profile ? runner_open_file(profile, profile->path, &profile_file_kind) : NULL;
+    struct error *error =
+        profile ? runner_open_file(profile, profile->path, &profile_file_kind) : NULL;
     error = error ?: count_run(&options->count, profile, &result);
     int status_so_far = result.status;
     if (!error && (error = conclude(options, profile, &result)))
@@ -142,13 +147,15 @@ int command_count(int argc, char **argv)
     static const struct argp_option flags[] = {
         {"output", 'o', "FILE", 0,
          "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing profile is kept as "
-         "FILE.old", 1},
+         "FILE.old",
+         1},
         {"fixed-random", OPTION_FIXED_RANDOM, 0, 0,
          "Give the program the same random bytes in each run; never for one that makes real keys"},
         {"random-addresses", OPTION_RANDOM_ADDRESSES, 0, 0, "Put its memory elsewhere in each run"},
         {"cpu", OPTION_CPU, "MODEL", 0,
          "The processor that it sees: x86-64-v2, x86-64-v3 (default), x86-64-v4 or native"},
-        {"max-contexts", OPTION_MAX_CONTEXTS, "N", 0, "Make room for N contexts (default: 4000000)"},
+        {"max-contexts", OPTION_MAX_CONTEXTS, "N", 0,
+         "Make room for N contexts (default: 4000000)"},
         {0},
     };
     static const struct argp_child children[] = {{&callgrind_options_parser}, {0}};
@@ -161,8 +168,9 @@ int command_count(int argc, char **argv)
         "  backstay count --cache-sim=yes --toggle-collect='parse*' -- ./my-program",
         children};
     struct options options = {
-        .count.settings = {DEFAULT_CONTEXTS, CPU_USUAL, .fixes_addresses = true, .follows_exec = true,
-                           .collects_at_start = true, .instruments_at_start = true,
+        .count.settings = {DEFAULT_CONTEXTS, CPU_USUAL, .fixes_addresses = true,
+                           .follows_exec = true, .collects_at_start = true,
+                           .instruments_at_start = true,
                            .caches = {{32 << 10, 8, 64}, {32 << 10, 8, 64}, {8 << 20, 16, 64}}},
         .count.observer = runner_observer,
         .callgrind = {&options.count, .style = callgrind_usual_style},

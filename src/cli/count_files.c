@@ -95,7 +95,8 @@ static void write_part(struct writing *writing, const struct count_part *key, FI
 }
 
 /* A part that a dump has ended has its number after a dot, and a thread its own after a dash. */
-static struct error *path_of(const struct callgrind_options *options, const struct count_part *key, char **path)
+static struct error *path_of(const struct callgrind_options *options, const struct count_part *key,
+                             char **path)
 {
     AUTO_FREE char *base = NULL;
     TRY(expand(options->output_pattern, key->pid, &base));
@@ -109,7 +110,8 @@ static struct error *path_of(const struct callgrind_options *options, const stru
 }
 
 /* The keys are in order, and may repeat. */
-static struct error *write_file(struct writing *writing, const struct count_part *keys, size_t count)
+static struct error *write_file(struct writing *writing, const struct count_part *keys,
+                                size_t count)
 {
     AUTO_FREE char *path = NULL;
     AUTO(output_deinit) struct output output = {0};
@@ -122,14 +124,17 @@ static struct error *write_file(struct writing *writing, const struct count_part
     return output_commit(&output);
 }
 
-struct error *count_files_write(const struct callgrind_options *options, const struct count_result *result, const char *profile_path)
+struct error *count_files_write(const struct callgrind_options *options,
+                                const struct count_result *result, const char *profile_path)
 {
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
     AUTO_FREE bool *keeps_thread = xcalloc(profile.threads.count, sizeof *keeps_thread);
-    struct writing writing = {options, result,
-                              {&profile, &(struct filter){0}, .matches[FILTER_THREAD] = keeps_thread},
-                              keeps_thread};
+    struct writing writing = {
+        options,
+        result,
+        {&profile, &(struct filter){0}, .matches[FILTER_THREAD] = keeps_thread},
+        keeps_thread};
     AUTO_VECTOR(struct count_part) keys = {0};
     VECTOR_EACH(part, &result->parts.all)
         vector_push(&keys, key_of(&writing, part));
@@ -145,8 +150,8 @@ struct error *count_files_write(const struct callgrind_options *options, const s
 }
 
 /* Tools read the process's ID from the start of each line, and its parent's from the heading. */
-static struct error *write_log(const struct callgrind_options *options, uint32_t pid, uint32_t parent_pid,
-                               const char *text)
+static struct error *write_log(const struct callgrind_options *options, uint32_t pid,
+                               uint32_t parent_pid, const char *text)
 {
     AUTO_FREE char *path = NULL, *command = supervisor_command_line(options->count->argv);
     AUTO_FREE char *shown = text_printable(command);
@@ -154,8 +159,9 @@ static struct error *write_log(const struct callgrind_options *options, uint32_t
     TRY(expand(options->log_pattern, pid, &path));
     TRY(export_check_path(path));
     TRY(output_open(&output, path, FILE_MODE));
-    AUTO_FREE char *lines = xformat("backstay count, in the place of Callgrind\nCommand: %s\nParent PID: %u\n\n%s",
-                                    shown, parent_pid, text);
+    AUTO_FREE char *lines =
+        xformat("backstay count, in the place of Callgrind\nCommand: %s\nParent PID: %u\n\n%s",
+                shown, parent_pid, text);
     for (char *rest = lines; *rest;)
         fprintf(output.stream, "==%u== %s\n", pid, strsep(&rest, "\n"));
     return output_commit(&output);

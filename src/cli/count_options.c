@@ -33,7 +33,8 @@ static const struct argp_option flags[] = {
     {0, 0, 0, 0, "What to count, with Callgrind's options:", 2},
     {"toggle-collect", OPTION_TOGGLE_COLLECT, "FUNCTION", 0,
      "Count only within calls of the functions that match; may be repeated"},
-    {"collect-atstart", OPTION_COLLECT_AT_START, SWITCH, 0, "Whether each thread starts out counting"},
+    {"collect-atstart", OPTION_COLLECT_AT_START, SWITCH, 0,
+     "Whether each thread starts out counting"},
     {"instr-atstart", OPTION_INSTRUMENT_AT_START, SWITCH, 0,
      "With no, wait for CALLGRIND_START_INSTRUMENTATION"},
     {"trace-children", OPTION_CHILDREN, SWITCH, 0, "Go on counting after an exec (default: yes)"},
@@ -93,14 +94,15 @@ static struct cache_shape parse_cache(int key, const char *argument, const struc
     for (size_t i = 0; i < COUNT_OF(numbers) && (i == 0 || *rest == ','); i++)
         numbers[i] = strtoul(rest + (i > 0), &rest, 10);
     unsigned long size = numbers[0], ways = numbers[1], line = numbers[2];
-    bool is_sound = !*rest && size && size <= LARGEST && ways && ways <= size && line >= SHORTEST_LINE &&
-                    line <= LONGEST_LINE && powerof2(line) && size % (ways * line) == 0 &&
-                    powerof2(size / (ways * line));
+    bool is_sound = !*rest && size && size <= LARGEST && ways && ways <= COUNTS_MOST_WAYS &&
+                    line >= SHORTEST_LINE && line <= LONGEST_LINE && powerof2(line) &&
+                    size % (ways * line) == 0 && powerof2(size / (ways * line));
     if (!is_sound)
-        message_usage_error(state,
-                            "--%s takes " CACHE " such as 32768,8,64, not '%s'; the size of a line (16 to "
-                            "4096) and the number of sets are powers of two, and the size is at most 1 GB",
-                            name_of(key), argument);
+        message_usage_error(
+            state,
+            "--%s takes " CACHE " such as 32768,8,64, not '%s'; the line (16 to 4096) and "
+ "the number of sets are powers of two, and there are at most 4096 ways and 1 GB",
+name_of(key), argument);
     return (struct cache_shape){size, ways, line};
 }
 
@@ -147,7 +149,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     else if (key == OPTION_TOGGLE_COLLECT)
         vector_push(&options->count->toggles.all, (struct toggle){argument});
     else if (key == OPTION_TOOL && strcmp(argument, "callgrind") != 0)
-        message_usage_error(state, "count stands in for Callgrind, and not for --tool=%s", argument);
+        message_usage_error(state, "count stands in for Callgrind, and not for --tool=%s",
+                            argument);
     else if (key == OPTION_TOOL)
         settings->poses_as_valgrind = true;
     else if (key == OPTION_OUTPUT || key == OPTION_LOG)
@@ -159,7 +162,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     else if (!name_of(key))
         return ARGP_ERR_UNKNOWN;
     else if (key >= OPTION_FIRST_ABSENT && strcmp(argument, "no") != 0)
-        message_usage_error(state, "count does not have Callgrind's --%s=%s", name_of(key), argument);
+        message_usage_error(state, "count does not have Callgrind's --%s=%s", name_of(key),
+                            argument);
     return 0;
 }
 

@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "target/live_system.h"
 
-/* Threads that have ended are left alone up to this many, since a request may yet zero their counts. */
+/* Threads that have ended are left alone up to this many, since a request may yet zero their
+ * counts. */
 enum { MOST_ENDED = 256 };
 
 static const uint64_t sweep_period_ns = 50 * MILLISECOND;
@@ -70,23 +71,25 @@ static uint32_t write_thread(struct count_collector *collector, const struct cou
 {
     uint32_t part = map_intern(&collector->dumps, thread->pid, 0) + 1;
     AUTO_FREE char *process_name = xformat("%.*s", COUNTS_NAME_SIZE, thread->process_name);
-    AUTO_FREE char *name =
-        !label   ? xformat("%.*s", COUNTS_NAME_SIZE, thread->name)
-        : *label ? xformat("%.*s: %s", COUNTS_NAME_SIZE, thread->name, label)
-                 : xformat("%.*s: part %u", COUNTS_NAME_SIZE, thread->name, part);
+    AUTO_FREE char *name = !label ? xformat("%.*s", COUNTS_NAME_SIZE, thread->name)
+                           : *label
+                               ? xformat("%.*s: %s", COUNTS_NAME_SIZE, thread->name, label)
+                               : xformat("%.*s: part %u", COUNTS_NAME_SIZE, thread->name, part);
     vector_push(&collector->parts.all,
                 (struct count_part){thread->pid, thread->parent_pid, thread->number, part,
                                     label ? xstrdup(label) : NULL});
-    return profile_write_thread(collector->pipeline.log.writer,
-                                &(struct profile_thread){thread->pid, thread->tid, process_name, name});
+    return profile_write_thread(
+        collector->pipeline.log.writer,
+        &(struct profile_thread){thread->pid, thread->tid, process_name, name});
 }
 
-static void keep_new_counters(struct count_collector *collector, uint32_t position, uint64_t *counters,
-                              size_t count, bool is_last)
+static void keep_new_counters(struct count_collector *collector, uint32_t position,
+                              uint64_t *counters, size_t count, bool is_last)
 {
     if (is_last && !id_map_find(&collector->taken, position))
         return;
-    struct taken_counters *taken = id_map_intern(&collector->taken, position, (struct taken_counters){0});
+    struct taken_counters *taken =
+        id_map_intern(&collector->taken, position, (struct taken_counters){0});
     vector_fill_to(&taken->all, count);
     for (size_t i = 0; i < count; i++) {
         counters[i] -= MIN(counters[i], taken->all.items[i]);
@@ -98,7 +101,8 @@ static void keep_new_counters(struct count_collector *collector, uint32_t positi
     }
 }
 
-static void take_thread(struct count_collector *collector, uint32_t position, struct count_reading reading)
+static void take_thread(struct count_collector *collector, uint32_t position,
+                        struct count_reading reading)
 {
     const struct counts *shared = collector->channel->shared;
     const struct count_thread *thread = thread_at(collector, position);
@@ -123,25 +127,31 @@ static void take_for_good(struct count_collector *collector, uint32_t position)
 {
     collector->thread_count++;
     take_thread(collector, position,
-                (struct count_reading){write_thread(collector, thread_at(collector, position), NULL), true});
+                (struct count_reading){
+                    write_thread(collector, thread_at(collector, position), NULL), true});
 }
 
 /* Without a label, the counts are dropped. */
-static void end_part(struct count_collector *collector, const struct count_thread *asker, const char *label)
+static void end_part(struct count_collector *collector, const struct count_thread *asker,
+                     const char *label)
 {
     uint32_t pid = asker->pid;
-    collector->has_zeroed_too_late |= !label && map_get(&collector->early_processes, pid) != MAP_ABSENT;
+    collector->has_zeroed_too_late |=
+        !label && map_get(&collector->early_processes, pid) != MAP_ABSENT;
     for (uint32_t position = 0; position < count_channel_extent(collector->channel); position++) {
         const struct count_thread *thread = thread_at(collector, position);
-        if (has_counts(thread) && thread->pid == pid && thread->pid_namespace == asker->pid_namespace)
+        if (has_counts(thread) && thread->pid == pid &&
+            thread->pid_namespace == asker->pid_namespace)
             take_thread(collector, position,
-                        (struct count_reading){label ? write_thread(collector, thread, label) : MAP_ABSENT});
+                        (struct count_reading){label ? write_thread(collector, thread, label)
+                                                     : MAP_ABSENT});
     }
     if (label)
         map_set(&collector->dumps, pid, map_intern(&collector->dumps, pid, 0) + 1);
 }
 
-static void answer(struct count_collector *collector, struct count_thread *thread, uint32_t question)
+static void answer(struct count_collector *collector, struct count_thread *thread,
+                   uint32_t question)
 {
     AUTO_FREE char *label = xformat("%.*s", COUNTS_TEXT_SIZE, thread->label);
     if (question == QUESTION_IMAGE)

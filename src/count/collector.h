@@ -1,4 +1,5 @@
-/* Answers the engine while the program runs, and turns what its threads have counted into a profile. */
+/* Answers the engine while the program runs, and turns what its threads have counted into a
+ * profile. */
 #pragma once
 
 #include "count/channel.h"

@@ -37,13 +37,15 @@ struct error *count_check_machine(void)
 {
     if (host_cpu_models[CPU_USUAL])
         return NULL;
-    return error_advise(error_new("count is not ported to %s", host_arch->name),
-                        "use 'backstay record -e instructions', 'backstay trace --counts' or Callgrind");
+    return error_advise(
+        error_new("count is not ported to %s", host_arch->name),
+        "use 'backstay record -e instructions', 'backstay trace --counts' or Callgrind");
 }
 
 char *count_describe(const struct count_settings *settings)
 {
-    return xformat("%s addresses, %s%s, %s random bytes", settings->fixes_addresses ? "fixed" : "random",
+    return xformat("%s addresses, %s%s, %s random bytes",
+                   settings->fixes_addresses ? "fixed" : "random",
                    settings->cpu_model == CPU_NATIVE ? "this processor" : "processor model ",
                    settings->cpu_model == CPU_NATIVE ? "" : host_cpu_models[settings->cpu_model],
                    settings->fixes_random ? "fixed" : "real");
@@ -77,15 +79,16 @@ static struct error *start_engine(struct run *run)
 static struct error *open_profile(struct run *run, struct guarded_file *file)
 {
     AUTO_FREE char *command = supervisor_command_line(run->options->argv);
-    struct profile_origin origin = {command, host_arch->name, "count", clock_read_ns(CLOCK_REALTIME),
-                                    .has_call_sites = true};
+    struct profile_origin origin = {command, host_arch->name, "count",
+                                    clock_read_ns(CLOCK_REALTIME), .has_call_sites = true};
     if (file)
         run->result->writer = profile_writer_open_guarded(file, &origin);
     else
         TRY(profile_writer_open_in_memory(&origin, &run->result->writer));
-    count_collector_init(&run->collector, &run->channel, &run->options->settings,
-                         &run->options->toggles, run->result->writer,
-                         (struct namer_listener){supervisor_on_download, .context = &run->supervisor});
+    count_collector_init(
+        &run->collector, &run->channel, &run->options->settings, &run->options->toggles,
+        run->result->writer,
+        (struct namer_listener){supervisor_on_download, .context = &run->supervisor});
     run->collector.separates_threads = run->options->separates_threads;
     return profile_writer_flush(run->result->writer);
 }
@@ -95,7 +98,8 @@ static struct error *serve(struct run *run, bool has_file)
 {
     struct error *error = NULL;
     for (bool goes_on = true; goes_on && !error;) {
-        goes_on = supervisor_wait(&run->supervisor, clock_now_ns() + serve_period_ns, run->channel.bell_fd);
+        goes_on = supervisor_wait(&run->supervisor, clock_now_ns() + serve_period_ns,
+                                  run->channel.bell_fd);
         eventfd_read(run->channel.bell_fd, &(eventfd_t){0});
         if (has_file && run->channel.shared->signs & SIGN_STARTED) {
             error = profile_writer_publish(run->result->writer);
@@ -112,7 +116,8 @@ static struct error *explain_no_start(struct run *run)
     const char *command = run->options->argv[0];
     int code = shared->start_error;
     if (!code)
-        return count_notes_refusal(shared) ?: error_new("cannot count %s: the translator did not start", command);
+        return count_notes_refusal(shared)
+                   ?: error_new("cannot count %s: the translator did not start", command);
     run->result->status = launch_wait(&run->supervisor.launch).status;
     return launch_failure(command, code);
 }
@@ -165,5 +170,6 @@ struct error *count_run(struct count_options *options, struct guarded_file *prof
     count_channel_close(&run.channel);
     if (error)
         return supervisor_wait_after_failure(&run.supervisor, error);
-    return run.channel.shared->signs & SIGN_STARTED ? finish(&run, start_ns) : explain_no_start(&run);
+    return run.channel.shared->signs & SIGN_STARTED ? finish(&run, start_ns)
+                                                    : explain_no_start(&run);
 }

@@ -30,8 +30,8 @@ void count_result_deinit(struct count_result *result);
 /* Fails on a machine to which the translator is not ported. */
 MUST_CHECK struct error *count_check_machine(void);
 
-/* What a count repeats under, such as "fixed addresses, the processor x86-64-v3, real random bytes".
- * The caller frees it. */
+/* What a count repeats under, such as "fixed addresses, the processor x86-64-v3, real random
+ * bytes". The caller frees it. */
 char *count_describe(const struct count_settings *settings);
 
 /* Without a file, the profile is only in memory. Whatever goes wrong once the program runs, it is

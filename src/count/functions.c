@@ -76,7 +76,8 @@ static bool is_toggler(struct toggles *toggles, const struct symbol_table *table
     return is_named;
 }
 
-static void add_symbols(struct list *list, const struct symbol_table *table, struct toggles *toggles)
+static void add_symbols(struct list *list, const struct symbol_table *table,
+                        struct toggles *toggles)
 {
     VECTOR_EACH(symbol, &table->symbols) {
         bool is_label = symbol->traits & SYMBOL_UNSIZED && symbol->end == symbol->start + 1;
@@ -104,7 +105,8 @@ static void add_stubs(struct list *list, const struct elf_file *file)
     }
 }
 
-static void add_nameless(struct list *list, struct elf_file *file, const struct symbol_table *symbols)
+static void add_nameless(struct list *list, struct elf_file *file,
+                         const struct symbol_table *symbols)
 {
     AUTO(row_sources_deinit) struct row_sources sources = {file};
     const struct cfi_table *table = row_sources_eh_frame(&sources);
@@ -165,13 +167,14 @@ static void open_if_sought(void *context, const struct mapping *mapping, bool is
     (void)is_code;
     struct search *search = context;
     /* In another namespace the ID is another thread's. */
-    bool is_same = (uint32_t)mapping->inode == (uint32_t)search->inode || search->inode == UINT64_MAX;
+    bool is_same =
+        (uint32_t)mapping->inode == (uint32_t)search->inode || search->inode == UINT64_MAX;
     if (search->address < mapping->start || search->address >= mapping->end || !is_same)
         return;
     search->has_found = true;
-    search->region = images_map(search->images,
-                                &(struct event){EVENT_MAPPING, clock_now_ns(), search->tid,
-                                                search->tid, .mapping = *mapping});
+    search->region =
+        images_map(search->images, &(struct event){EVENT_MAPPING, clock_now_ns(), search->tid,
+                                                   search->tid, .mapping = *mapping});
 }
 
 void count_functions_identify(struct count_functions *functions, struct count_thread *thread)
@@ -201,9 +204,11 @@ void count_functions_find(struct count_functions *functions, struct count_thread
         return;
     }
     if (binary_function_range(images_get(functions->images, image)->binary, address, &start, &end))
-        thread->function = (struct count_function){start, end, number_of(functions, image, start), true};
+        thread->function =
+            (struct count_function){start, end, number_of(functions, image, start), true};
     else /* nothing tells, so it is taken to start where it is first entered */
-        thread->function = (struct count_function){address, UINT64_MAX, number_of(functions, image, address)};
+        thread->function =
+            (struct count_function){address, UINT64_MAX, number_of(functions, image, address)};
 }
 
 uint32_t count_functions_image(struct count_functions *functions, uint32_t image)

@@ -22,7 +22,7 @@ struct count_functions {
     VECTOR(struct walk_frame) entries; /* by number, less FUNCTION_FIRST_REAL */
     struct map numbers;                /* by a hash of the entry */
     ID_MAP(struct listed_image) listed;
-    uint32_t listed_count; /* of functions in the shared memory */
+    uint32_t listed_count;    /* of functions in the shared memory */
     uint32_t generated_image; /* or IMAGE_NONE */
     bool has_lost_image;
 };

@@ -21,7 +21,8 @@ static uint64_t *sums_at(struct count_places *places, const struct walk_frame *p
 
 static void add_stretch(struct count_places *places, struct count_stretch stretch, uint64_t times)
 {
-    struct walk_frame place = {stretch.link_address, count_functions_image(places->functions, stretch.image)};
+    struct walk_frame place = {stretch.link_address,
+                               count_functions_image(places->functions, stretch.image)};
     if (stretch.event >= counts_events(places->settings))
         return;
     for (unsigned i = 0; i < MIN(stretch.length, COUNTS_LONGEST_STRETCH); i++) {
@@ -33,7 +34,8 @@ static void add_stretch(struct count_places *places, struct count_stretch stretc
         sums[COUNT_READS] += times * (stretch.reads >> i & 1);
         sums[COUNT_WRITES] += times * (stretch.writes >> i & 1);
         sums[COUNT_BRANCHES] += times * (stretch.branches >> i & 1);
-        sums[COUNT_INDIRECT_BRANCHES] += times * (stretch.ends_indirectly && i + 1 == stretch.length);
+        sums[COUNT_INDIRECT_BRANCHES] +=
+            times * (stretch.ends_indirectly && i + 1 == stretch.length);
     }
 }
 
@@ -41,7 +43,8 @@ void count_places_add(struct count_places *places, const struct chunk_list *chun
                       const uint64_t *counters)
 {
     VECTOR_EACH(chunk, &chunks->all) {
-        const struct count_stretch *stretches = &places->shared->stretches[*chunk * COUNTS_STRETCHES_IN_CHUNK];
+        const struct count_stretch *stretches =
+            &places->shared->stretches[*chunk * COUNTS_STRETCHES_IN_CHUNK];
         for (size_t i = 0; i < COUNTS_STRETCHES_IN_CHUNK; i++, counters++)
             if (*counters)
                 add_stretch(places, stretches[i], *counters);
@@ -56,8 +59,9 @@ void count_places_flush(struct count_places *places, uint32_t profile_thread)
         for (enum count_event event = 0; event < width; event++) {
             uint16_t metric = places->metrics->of_events[event];
             if (sums[event] && metric != COUNT_NO_METRIC)
-                profile_write_own_cost(places->log->writer,
-                                       &(struct profile_own_cost){sums[event], *frame, profile_thread, metric});
+                profile_write_own_cost(
+                    places->log->writer,
+                    &(struct profile_own_cost){sums[event], *frame, profile_thread, metric});
             sums[event] = 0;
         }
     }

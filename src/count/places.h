@@ -9,7 +9,7 @@ struct count_places {
     const struct count_metrics *metrics;
     struct count_functions *functions;
     struct log *log;
-    VECTOR(uint64_t) sums;     /* each frame's events, since the last flush */
+    VECTOR(uint64_t) sums;      /* each frame's events, since the last flush */
     VECTOR(uint32_t) unflushed; /* the frames that have any */
 };
 

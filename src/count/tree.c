@@ -29,13 +29,12 @@ void chunk_list_init(struct chunk_list *list, uint32_t last, const uint32_t *ear
 
 static const struct call_context *context_at(const struct count_tree *tree, uint32_t number)
 {
-    return (const void *)(tree->shared->contexts + (size_t)number * counts_context_size(tree->settings));
+    return (const void *)(tree->shared->contexts +
+                          (size_t)number * counts_context_size(tree->settings));
 }
 
 static uint32_t frame_of_function(struct count_tree *tree, uint32_t function)
 {
-    if (function == FUNCTION_UNPLACED)
-        return profile_write_unplaced_frame(tree->log->writer);
     if (function >= FUNCTION_FIRST_REAL + tree->functions->entries.count)
         function = FUNCTION_UNKNOWN;
     vector_fill_to(&tree->function_frames, function + 1);
@@ -55,7 +54,8 @@ static uint32_t frame_of_site(struct count_tree *tree, uint32_t site)
     if (frame != MAP_ABSENT)
         return frame;
     const struct count_stretch *call = &tree->shared->stretches[site];
-    struct walk_frame place = {call->link_address, count_functions_image(tree->functions, call->image)};
+    struct walk_frame place = {call->link_address,
+                               count_functions_image(tree->functions, call->image)};
     return map_intern(&tree->site_frames, site, log_frame(tree->log, &place));
 }
 
@@ -65,11 +65,14 @@ static struct written_context write_context(struct count_tree *tree, struct call
     if (context.function == FUNCTION_IGNORED_ROOT || parent.lineage == IGNORED)
         return (struct written_context){PROFILE_NO_NODE, IGNORED};
     if (context.function == FUNCTION_ROOT || context.function == FUNCTION_BROKEN)
-        return (struct written_context){PROFILE_NO_NODE, context.function == FUNCTION_ROOT ? WHOLE : BROKEN};
+        return (struct written_context){PROFILE_NO_NODE,
+                                        context.function == FUNCTION_ROOT ? WHOLE : BROKEN};
+    if (context.function == FUNCTION_UNPLACED)
+        return (struct written_context){PROFILE_NO_NODE, UNPLACED};
     struct profile_node node = {parent.node, frame_of_function(tree, context.function),
                                 frame_of_site(tree, context.site)};
     return (struct written_context){profile_write_context(tree->log->writer, &node),
-                                    context.function == FUNCTION_UNPLACED ? UNPLACED : parent.lineage};
+                                    parent.lineage};
 }
 
 /* Writes it and its ancestors if they are new. A parent is older than its child. */
@@ -96,19 +99,27 @@ static void write_values(struct count_tree *tree, uint32_t number, const uint64_
     struct written_context context = written(tree, number);
     struct profile_writer *writer = tree->log->writer;
     struct count_totals *totals = &tree->totals;
+    if (context.lineage == UNPLACED &&
+        context.node == PROFILE_NO_NODE) /* not even the function fitted */
+        context.node = profile_write_context(
+            writer, &(struct profile_node){PROFILE_NO_NODE, profile_write_unplaced_frame(writer),
+                                           PROFILE_NO_FRAME});
     if (context.node == PROFILE_NO_NODE)
         return;
     totals->context_count++;
     totals->calls += values[0];
     totals->unplaced_calls += context.lineage == UNPLACED ? values[0] : 0;
     struct profile_sample sample = {.node = context.node, thread};
-    if (context.lineage == BROKEN) {
-        sample.ending = profile_write_ending(writer, ENDING_MOVED_STACK, ending_reason(ENDING_MOVED_STACK));
+    if (context.lineage != WHOLE) {
+        enum ending ending =
+            context.lineage == BROKEN ? ENDING_MOVED_STACK : ENDING_TOO_MANY_CONTEXTS;
+        sample.ending = profile_write_ending(writer, ending, ending_reason(ending));
         sample.metric = 1;
         if ((sample.weight = values[0]))
             profile_write_sample(writer, &sample);
     } else {
-        profile_write_count(writer, context.node, thread, values[1 + COUNT_INSTRUCTIONS], values[0]);
+        profile_write_count(writer, context.node, thread, values[1 + COUNT_INSTRUCTIONS],
+                            values[0]);
     }
     for (enum count_event event = 0; event < counts_events(tree->settings); event++) {
         sample.metric = tree->metrics->of_events[event];
@@ -137,10 +148,12 @@ void count_tree_take(struct count_tree *tree, uint32_t last_chunk, const struct 
                      struct count_reading reading)
 {
     AUTO_FREE struct chunk_list chunks = {0};
-    chunk_list_init(&chunks, last_chunk, tree->shared->earlier_context_chunks, COUNTS_CONTEXT_CHUNKS);
+    chunk_list_init(&chunks, last_chunk, tree->shared->earlier_context_chunks,
+                    COUNTS_CONTEXT_CHUNKS);
     if (!chunks.all.count)
         return;
-    size_t width = 1 + counts_events(tree->settings), end = (last_chunk + 1) * COUNTS_CONTEXTS_IN_CHUNK;
+    size_t width = 1 + counts_events(tree->settings),
+           end = (last_chunk + 1) * COUNTS_CONTEXTS_IN_CHUNK;
     vector_fill_to(&tree->contexts, end);
     if (!reading.is_last || tree->taken.count)
         vector_fill_to(&tree->taken, end * width);

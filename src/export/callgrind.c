@@ -52,7 +52,8 @@ static void write_reference(const struct writer *writer, const char *key, uint32
                 is_new ? spelling : "");
 }
 
-static void write_name(const struct writer *writer, const char *key, struct names *names, const char *raw)
+static void write_name(const struct writer *writer, const char *key, struct names *names,
+                       const char *raw)
 {
     size_t fresh = names->spelled.strings.count;
     uint32_t number = map_get(&names->numbers, (uintptr_t)raw);
@@ -103,7 +104,8 @@ static void choose_columns(struct writer *writer)
 /* The format allows a letter, then letters and digits: alloc-bytes becomes AllocBytes. */
 static void write_event_name(FILE *stream, const struct profile_metric *metric)
 {
-    bool is_callgrinds = metric->quantity == QUANTITY_INSTRUCTIONS && metric->method == METHOD_EXACT;
+    bool is_callgrinds =
+        metric->quantity == QUANTITY_INSTRUCTIONS && metric->method == METHOD_EXACT;
     const char *name = is_callgrinds ? "Ir" : metric->name;
     if (!isalpha((unsigned char)*name))
         fputs("Event", stream);
@@ -245,9 +247,9 @@ static const struct profile_line *innermost_line(const struct profile *profile, 
 
 struct own_rows {
     VECTOR(struct own_costs) all;
-    struct map by_label;  /* the graph's functions */
-    struct map by_name;   /* likewise, for the profile's */
-    struct map by_place;  /* the rows */
+    struct map by_label; /* the graph's functions */
+    struct map by_name;  /* likewise, for the profile's */
+    struct map by_place; /* the rows */
     struct map files;
 };
 
@@ -264,7 +266,8 @@ static void own_rows_deinit(struct own_rows *rows)
 static uint32_t function_of(struct call_graph *graph, struct own_rows *rows, uint32_t frame)
 {
     const struct profile *profile = graph->selection->profile;
-    const struct profile_line *line = &profile->lines.items[profile->frames.items[frame].first_line];
+    const struct profile_line *line =
+        &profile->lines.items[profile->frames.items[frame].first_line];
     uint32_t known = map_get(&rows->by_name, line->function);
     if (known != MAP_ABSENT)
         return known;
@@ -287,7 +290,8 @@ static void gather_own_costs(const struct writer *writer, struct own_rows *rows)
             continue;
         const struct profile_line *line = innermost_line(profile, cost->frame);
         uint32_t function = function_of(graph, rows, cost->frame);
-        uint32_t file = map_intern(&rows->files, hash_number(function) ^ (uintptr_t)line->file, rows->files.count);
+        uint32_t file = map_intern(&rows->files, hash_number(function) ^ (uintptr_t)line->file,
+                                   rows->files.count);
         uint64_t place = map_pair(file, writer->style->has_addresses ? cost->frame : line->number);
         uint32_t row = vector_intern(&rows->all, &rows->by_place, place,
                                      (struct own_costs){map_pair(function, file), cost->frame});
@@ -296,7 +300,8 @@ static void gather_own_costs(const struct writer *writer, struct own_rows *rows)
     vector_sort_by(&rows->all, key);
 }
 
-/* As in Callgrind's own files, what is inlined belongs to the function, at a line of its own file. */
+/* As in Callgrind's own files, what is inlined belongs to the function, at a line of its own file.
+ */
 static void write_own_costs(struct writer *writer, const struct own_rows *rows)
 {
     const struct profile *profile = writer->graph->selection->profile;

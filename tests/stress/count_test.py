@@ -31,7 +31,10 @@ def sqlite3():
 
 
 def cc1():
-    functions = (f"int f{n}(int *p, int n) {{ while (n--) p[n] += n % {n + 2}; return *p; }}" for n in range(int(100 * SCALE)))
+    functions = (
+        f"int f{n}(int *p, int n) {{ while (n--) p[n] += n % {n + 2}; return *p; }}"
+        for n in range(int(100 * SCALE))
+    )
     Path("source.c").write_text("\n".join(functions))
     compiler = run("gcc", "-print-prog-name=cc1").stdout.strip()
     return [compiler, "-quiet", "-nostdinc", "-O2", "source.c", "-o", "-"]
@@ -50,7 +53,8 @@ def test_counts_and_misses_equal_those_of_callgrind(make):
     print(assert_same_at_each_address(one, other, binary), "addresses are equal")
     misses = {"first level": ["I1mr", "D1mr", "D1mw"], "last level": ["ILmr", "DLmr", "DLmw"]}
     ratios = {
-        level: sum(one.total[event] for event in events) / sum(other.total[event] for event in events)
+        level: sum(one.total[event] for event in events)
+        / sum(other.total[event] for event in events)
         for level, events in misses.items()
     }
     print(ratios, one.total, other.total, sep="\n")

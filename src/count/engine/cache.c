@@ -85,7 +85,8 @@ struct block *cache_find(uint64_t address)
 
 void cache_add(struct block *block)
 {
-    uint32_t number = cache_number(block), next = map_get(&blocks_by_page, page_floor(block->address));
+    uint32_t number = cache_number(block),
+             next = map_get(&blocks_by_page, page_floor(block->address));
     block->next_in_page = next == MAP_ABSENT ? 0 : next;
     map_set(&blocks_by_page, page_floor(block->address), number);
     map_set(&blocks_by_address, block->address, number);
@@ -117,7 +118,8 @@ void cache_set_landing(enum arrival arrival, uint64_t address, const uint8_t *co
     atomic_store_explicit(entry, code - misses[arrival], memory_order_release);
 }
 
-/* The landings of other blocks that share an entry go too, and are made again when they are needed. */
+/* The landings of other blocks that share an entry go too, and are made again when they are needed.
+ */
 void cache_void(struct block *block)
 {
     if (block->is_void)
@@ -166,8 +168,8 @@ void cache_clear(void)
         cache_void(cache_record(blocks_in_order[i]));
     struct thread *thread;
     LIST_FOREACH(thread, &engine_threads, others)
-        while (thread->is_inside)
-            OWN_CALL(nanosleep, &(struct timespec){.tv_nsec = 50000});
+    while (thread->is_inside)
+        OWN_CALL(nanosleep, &(struct timespec){.tv_nsec = 50000});
     OWN_CALL(madvise, cache_records, page_ceiling(records_used), MADV_DONTNEED);
     map_deinit(&blocks_by_page);
     block_count = 0;

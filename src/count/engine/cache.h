@@ -38,13 +38,13 @@ enum exit_kind {
 struct exit {
     struct block *block;
     uint64_t target;
-    uint8_t *link;          /* or NULL */
+    uint8_t *link;           /* or NULL */
     const uint8_t *unlinked; /* where the link leads at first */
     uint32_t next_incoming;
     uint32_t counter;
     uint8_t kind, arrival, flow;
-    uint8_t length;  /* how many of the block's instructions have run */
-    bool is_taken;   /* by a conditional branch */
+    uint8_t length; /* how many of the block's instructions have run */
+    bool is_taken;  /* by a conditional branch */
     bool is_linked;
     uint8_t step_count, reads, writes, branches; /* of those instructions, if they are simulated */
 };

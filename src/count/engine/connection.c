@@ -108,14 +108,9 @@ void connection_join(struct thread *thread, uint32_t number)
         thread->counted = own_map(0, COUNTS_AREA_SIZE, PROT_READ | PROT_WRITE);
     }
     *thread->shared = (struct count_thread){
-        THREAD_CLAIMED,
-        ++counts->last_serial,
-        OWN_CALL(getpid, 0),
-        OWN_CALL(gettid, 0),
-        OWN_CALL(getppid, 0),
-        number,
-        connection_space,
-        .pid_namespace = pid_namespace,
+        THREAD_CLAIMED,      ++counts->last_serial,          OWN_CALL(getpid, 0),
+        OWN_CALL(gettid, 0), OWN_CALL(getppid, 0),           number,
+        connection_space,    .pid_namespace = pid_namespace,
     };
     connection_rename(thread);
     thread->shared->state = THREAD_RUNNING;

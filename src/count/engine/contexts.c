@@ -2,8 +2,10 @@
 
 enum {
     FIRST_BUCKETS = 1 << 10,
+    SPARSENESS = 4, /* busy contexts that share a bucket take turns through the engine */
     MOST_BUCKETS = (1U << (32 - CONTEXT_HASH_SHIFT)) / sizeof(uint32_t),
-    CHUNKS_OF_SPARES = COUNTS_SPARE_CONTEXTS / 2 / COUNTS_CONTEXTS_IN_CHUNK, /* the rest is for roots */
+    CHUNKS_OF_SPARES =
+        COUNTS_SPARE_CONTEXTS / 2 / COUNTS_CONTEXTS_IN_CHUNK, /* the rest is for roots */
 };
 
 static uint32_t chunks_within_bound(void)
@@ -47,7 +49,7 @@ static void grow_buckets(struct thread *thread)
 {
     struct fast_state *fast = thread->fast;
     size_t count = fast->bucket_mask / sizeof *fast->buckets + 1;
-    if (thread->contexts.count < count / 2 || count == MOST_BUCKETS)
+    if (thread->contexts.count < count / SPARSENESS || count == MOST_BUCKETS)
         return;
     free(fast->buckets);
     set_buckets(thread, MIN(count * 4, MOST_BUCKETS));

@@ -33,7 +33,9 @@ static size_t path_position(long number)
 /* A path can be read once the kernel has accepted it. */
 static const char *path_of(long number, const uint64_t arguments[6], long result)
 {
-    return result >= 0 && arguments[path_position(number)] ? (const char *)arguments[path_position(number)] : "";
+    return result >= 0 && arguments[path_position(number)]
+               ? (const char *)arguments[path_position(number)]
+               : "";
 }
 
 static long repeat_on_program(long number, const uint64_t given[6])
@@ -72,7 +74,9 @@ long disguise_read_link(struct thread *thread, long number, const uint64_t argum
 long disguise_status(struct thread *thread, long number, const uint64_t arguments[6])
 {
     long result = machine_interruptible_call(number, arguments, &thread->machine);
-    uint64_t flags = number == SYS_statx ? arguments[2] : number == SYS_newfstatat ? arguments[3] : 0;
+    uint64_t flags = number == SYS_statx        ? arguments[2]
+                     : number == SYS_newfstatat ? arguments[3]
+                                                : 0;
     if (flags & AT_SYMLINK_NOFOLLOW || !is_own_executable(path_of(number, arguments, result)))
         return result;
     return repeat_on_program(number, arguments);

@@ -8,8 +8,8 @@
 #include "count/engine/system_calls.h"
 #include "count/engine/translator.h"
 
-/* How a thread has left translated code. Once it is outside, the exit and its block last only as long
- * as the cache's generation, so what is needed of them is copied. */
+/* How a thread has left translated code. Once it is outside, the exit and its block last only as
+ * long as the cache's generation, so what is needed of them is copied. */
 struct departure {
     struct exit *exit; /* or NULL */
     uint32_t generation;
@@ -132,7 +132,8 @@ const void *dispatcher_run(struct machine_thread *machine)
         count_interrupted(thread);
     atomic_store_explicit(&thread->is_inside, false, memory_order_release);
     thread->is_astray = false;
-    /* With an exit, the thread first arrives where that leads, and then comes back for its signal. */
+    /* With an exit, the thread first arrives where that leads, and then comes back for its signal.
+     */
     if (departure.copy.kind == EXIT_SPECIAL)
         run_special(thread, &departure);
     else if (departure.copy.kind == EXIT_CHANGED)

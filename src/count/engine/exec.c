@@ -96,7 +96,8 @@ static long make_lists(struct thread *thread, const struct exec_request *request
 {
     char text[2 * sizeof *handover + 1] = "", name[PATH_MAX] = "";
     for (size_t i = 0; i < 2 * sizeof *handover; i++)
-        own_append_number(text, sizeof text, ((const uint8_t *)handover)[i / 2] >> (i % 2 ? 0 : 4) & 0xf, 16);
+        own_append_number(text, sizeof text,
+                          ((const uint8_t *)handover)[i / 2] >> (i % 2 ? 0 : 4) & 0xf, 16);
     if (request->folder != AT_FDCWD && *request->path != '/') {
         own_append(name, sizeof name, "/dev/fd/");
         own_append_number(name, sizeof name, request->folder, 10);
@@ -144,7 +145,8 @@ static long make_exec(struct thread *thread, long number, const uint64_t argumen
 static long run_in_engine(struct thread *thread, const struct exec_request *request)
 {
     struct executable executable;
-    bool is_self = own_ends_with(request->path, "/exe") && leads_to_engine(request->folder, request->path);
+    bool is_self =
+        own_ends_with(request->path, "/exe") && leads_to_engine(request->folder, request->path);
     long result = executable_open(&executable, request->folder,
                                   is_self ? exec_program_path : request->path, request->flags);
     if (result)
@@ -184,13 +186,14 @@ long exec_call(struct thread *thread, long number, const uint64_t arguments[6])
     if (!thread->signals.is_quiet && !signals_begin_quiet(thread))
         return CALL_NOT_STARTED;
     /* The kernel has the last word. If it runs the program, nothing counts that. */
-    enum count_obstacle obstacle = verdict > 0                              ? verdict
-                                   : verdict == -ENOEXEC                    ? OBSTACLE_FOREIGN
-                                   : verdict == 0 || verdict == -ENOENT     ? OBSTACLE_NONE
-                                                                            : OBSTACLE_NO_ENGINE;
+    enum count_obstacle obstacle = verdict > 0                          ? verdict
+                                   : verdict == -ENOEXEC                ? OBSTACLE_FOREIGN
+                                   : verdict == 0 || verdict == -ENOENT ? OBSTACLE_NONE
+                                                                        : OBSTACLE_NO_ENGINE;
     struct count_incident *incident = obstacle ? connection_report(obstacle, request.path) : NULL;
     if (own_ends_with(request.path, "/exe") && leads_to_engine(request.folder, request.path))
-        verdict = make_exec(thread, SYS_execve, OWN_SIX(exec_program_path, rest[1], rest[2], 0, 0, 0));
+        verdict =
+            make_exec(thread, SYS_execve, OWN_SIX(exec_program_path, rest[1], rest[2], 0, 0, 0));
     else
         verdict = make_exec(thread, number, arguments);
     if (incident)

@@ -1,5 +1,5 @@
-/* An exec runs the engine again, which loads the new program. Its arguments are a struct handover in
- * hexadecimal, the path that was given, and the program's own. */
+/* An exec runs the engine again, which loads the new program. Its arguments are a struct handover
+ * in hexadecimal, the path that was given, and the program's own. */
 #pragma once
 
 #include <limits.h>

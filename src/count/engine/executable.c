@@ -73,10 +73,10 @@ static bool gains_privileges(int fd)
     struct statfs system = {0};
     OWN_CALL(fstat, fd, &status);
     uid_t user = OWN_CALL(geteuid, 0);
-    bool is_marked =
-        (status.st_mode & S_ISUID && status.st_uid != user) ||
-        (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != OWN_CALL(getegid, 0)) ||
-        (user && OWN_CALL(fgetxattr, fd, "security.capability", NULL, 0) > 0);
+    bool is_marked = (status.st_mode & S_ISUID && status.st_uid != user) ||
+                     (status.st_mode & S_ISGID && status.st_mode & S_IXGRP &&
+                      status.st_gid != OWN_CALL(getegid, 0)) ||
+                     (user && OWN_CALL(fgetxattr, fd, "security.capability", NULL, 0) > 0);
     return is_marked && OWN_CALL(prctl, PR_GET_NO_NEW_PRIVS) != 1 &&
            !(OWN_CALL(fstatfs, fd, &system) == 0 && system.f_flags & ST_NOSUID);
 }

@@ -184,8 +184,10 @@ static void park(struct thread *thread)
     }
     uint32_t number = free_numbers.items[--free_numbers.count];
     struct parked *stack = &parked.items[number];
-    *stack = (struct parked){thread->frames, thread->fast->top, thread->fast->last, root_of(thread)};
-    EACH_RESUMABLE(frame, stack) {
+    *stack =
+        (struct parked){thread->frames, thread->fast->top, thread->fast->last, root_of(thread)};
+    EACH_RESUMABLE(frame, stack)
+    {
         uint32_t earlier = map_get(&parked_by_slot, slot_of(frame));
         if (earlier == number)
             continue;
@@ -210,8 +212,8 @@ static bool resume(struct thread *thread, uint64_t slot, uint32_t function)
     bool fits = call && call[-1].function == function;
     if (fits) {
         EACH_RESUMABLE(frame, &stack)
-            if (map_get(&parked_by_slot, slot_of(frame)) == number)
-                map_remove(&parked_by_slot, slot_of(frame));
+        if (map_get(&parked_by_slot, slot_of(frame)) == number)
+            map_remove(&parked_by_slot, slot_of(frame));
         vector_push(&free_numbers, number);
         park(thread);
     }

@@ -114,7 +114,8 @@ static struct new_stack make_stack(const struct invocation *invocation, bool is_
     uint64_t sp = (random - (argc + variables + 3 + MOST_AUXILIARY_WORDS) * sizeof(uint64_t)) & -16;
     uint64_t floor = page_floor(sp) - FIRST_STACK_SIZE;
     int protection = PROT_READ | PROT_WRITE | (is_executable ? PROT_EXEC : 0);
-    must_map(floor, top - floor, protection, ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_GROWSDOWN, -1, 0);
+    must_map(floor, top - floor, protection, ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_GROWSDOWN, -1,
+             0);
     regions_add((struct region){memory_layout.stack_floor, top, protection});
 
     struct new_stack stack = {(char *)texts, .random = (char *)random, .words = (uint64_t *)sp};
@@ -136,7 +137,8 @@ static struct new_stack make_stack(const struct invocation *invocation, bool is_
 
 /* The vDSO is left out: its retries depend on timing. */
 static void put_auxiliary(struct new_stack *stack, char **environment,
-                          const struct elf_image *program, struct loaded loaded, uint64_t loader_bias)
+                          const struct elf_image *program, struct loaded loaded,
+                          uint64_t loader_bias)
 {
     while (*environment)
         environment++;
@@ -150,7 +152,8 @@ static void put_auxiliary(struct new_stack *stack, char **environment,
         {AT_PLATFORM, (uintptr_t)stack->platform},
     };
     for (const uint64_t *pair = (uint64_t *)environment + 1;
-         pair[0] != AT_NULL && stack->end < stack->auxiliary + MOST_AUXILIARY_WORDS - 2; pair += 2) {
+         pair[0] != AT_NULL && stack->end < stack->auxiliary + MOST_AUXILIARY_WORDS - 2;
+         pair += 2) {
         if (pair[0] == AT_SYSINFO_EHDR)
             continue;
         if (pair[0] == AT_RANDOM)
@@ -180,12 +183,20 @@ static void tell_kernel(const struct invocation *invocation, const struct new_st
         name = slash + 1;
     OWN_CALL(prctl, PR_SET_NAME, name);
     uint64_t heap = OWN_CALL(brk, 0);
-    struct prctl_mm_map map = {
-        program.start, program.end, program.end, program.end, heap, heap,
-        (uintptr_t)stack->words,
-        (uintptr_t)stack->arguments, (uintptr_t)stack->environment,
-        (uintptr_t)stack->environment, (uintptr_t)stack->path,
-        (__u64 *)stack->auxiliary, (stack->end - stack->auxiliary) * sizeof(uint64_t), -1};
+    struct prctl_mm_map map = {program.start,
+                               program.end,
+                               program.end,
+                               program.end,
+                               heap,
+                               heap,
+                               (uintptr_t)stack->words,
+                               (uintptr_t)stack->arguments,
+                               (uintptr_t)stack->environment,
+                               (uintptr_t)stack->environment,
+                               (uintptr_t)stack->path,
+                               (__u64 *)stack->auxiliary,
+                               (stack->end - stack->auxiliary) * sizeof(uint64_t),
+                               -1};
     if (OWN_CALL(prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map) == 0)
         return;
     char *middle = invocation->first_argument, *end;

@@ -57,5 +57,6 @@ int main(int argc, char **argv, char **environment)
     exec_init();
     if (starts)
         exec_start(argv + 3, environment);
-    run(&handover, &(struct invocation){handover.program_fd, argv[2], argv + 3, environment, argv[0]});
+    run(&handover,
+        &(struct invocation){handover.program_fd, argv[2], argv + 3, environment, argv[0]});
 }

@@ -29,7 +29,8 @@ void memory_start_heap(uint64_t address)
  * to the kernel. */
 static uint64_t choose_address(uint64_t size, bool is_data)
 {
-    uint64_t ceiling = memory_layout.cache - (is_data && size > LARGEST_NEAR_DATA ? 2 * GIGABYTE : 0);
+    uint64_t ceiling =
+        memory_layout.cache - (is_data && size > LARGEST_NEAR_DATA ? 2 * GIGABYTE : 0);
     uint64_t address = regions_find_room(size, MACHINE_LOWEST_ADDRESS, ceiling);
     return size <= 64 * GIGABYTE && address ? address
                                             : regions_find_room(size, 0, MACHINE_OVERFLOW_ADDRESS);
@@ -47,7 +48,8 @@ static long map(const uint64_t given[6])
     uint64_t arguments[6] = {given[0], given[1], readable(given[2]), flags, given[4], given[5]};
     if (flags & MAP_FIXED && cache_overlaps(given[0], given[0] + size))
         return CALL_REFUSED;
-    bool is_chosen = !given[0] && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MACHINE_LOW_MAPPING));
+    bool is_chosen =
+        !given[0] && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MACHINE_LOW_MAPPING));
     if (is_chosen)
         arguments[0] = choose_address(size, flags & MAP_ANONYMOUS);
     long address = machine_program_call(SYS_mmap, arguments);
@@ -83,7 +85,8 @@ static long unmap(const uint64_t arguments[6])
 static long protect(long number, const uint64_t given[6])
 {
     uint64_t start = given[0], end = start + page_ceiling(given[1]);
-    long result = machine_program_call(number, OWN_SIX(start, given[1], readable(given[2]), given[3], 0, 0));
+    long result =
+        machine_program_call(number, OWN_SIX(start, given[1], readable(given[2]), given[3], 0, 0));
     if (result != 0 || start == end)
         return result;
     const struct region *region = regions_from(start);
@@ -134,8 +137,9 @@ static long move_heap_end(uint64_t end)
     uint64_t old = page_ceiling(heap_end), wanted = page_ceiling(end);
     if (end < heap_start || wanted < end)
         return heap_end;
-    if (wanted > old && own_is_error(memory_map(old, wanted - old, PROT_READ | PROT_WRITE,
-                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
+    if (wanted > old &&
+        own_is_error(memory_map(old, wanted - old, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
         return heap_end;
     if (wanted < old)
         unmap(OWN_SIX(wanted, old - wanted, 0, 0, 0, 0));

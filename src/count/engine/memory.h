@@ -1,5 +1,5 @@
-/* The program's calls that map memory. The engine chooses their addresses, so that they are the same
- * in each run and mostly within reach of the translations:
+/* The program's calls that map memory. The engine chooses their addresses, so that they are the
+ * same in each run and mostly within reach of the translations:
  *
  *     ◀── mappings | translations | the program | its heap ──▶     ◀── its stack */
 #pragma once
@@ -22,4 +22,5 @@ void memory_start_heap(uint64_t address);
 long memory_call(struct thread *thread, long number, const uint64_t arguments[6]);
 
 /* On the program's behalf. It needs the engine's lock once there are threads. */
-long memory_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset);
+long memory_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
+                uint64_t offset);

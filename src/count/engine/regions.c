@@ -131,8 +131,8 @@ static void identify(struct thread *thread, struct region *region, uint64_t addr
 }
 
 /* Returns a function that holds the address, and lies within the gap. */
-static struct count_function find_stray(struct thread *thread, uint32_t image, uint64_t link_address,
-                                        struct count_function gap)
+static struct count_function find_stray(struct thread *thread, uint32_t image,
+                                        uint64_t link_address, struct count_function gap)
 {
     const unsigned address_bits = 40;
     uint64_t base = (uint64_t)image << address_bits, mask = (1UL << address_bits) - 1;
@@ -158,17 +158,16 @@ static struct count_function find_function(struct thread *thread, const struct r
                                            uint64_t link_address)
 {
     if (region->image <= COUNTS_UNKNOWN_IMAGE)
-        return (struct count_function){
-            0, UINT64_MAX,
-            region->image == COUNTS_GENERATED_IMAGE ? FUNCTION_GENERATED : FUNCTION_UNKNOWN};
+        return (struct count_function){0, UINT64_MAX,
+                                       region->image == COUNTS_GENERATED_IMAGE ? FUNCTION_GENERATED
+                                                                               : FUNCTION_UNKNOWN};
     const struct count_function *functions = counts->functions + region->first_function;
     size_t before = count_at_most(functions, region->function_count, start, link_address);
     if (before && link_address < functions[before - 1].end)
         return functions[before - 1];
-    struct count_function gap = {before ? functions[before - 1].end : 0,
-                                 before < region->function_count ? functions[before].start
-                                                                 : UINT64_MAX,
-                                 FUNCTION_UNKNOWN};
+    struct count_function gap = {
+        before ? functions[before - 1].end : 0,
+        before < region->function_count ? functions[before].start : UINT64_MAX, FUNCTION_UNKNOWN};
     return find_stray(thread, region->image, link_address, gap);
 }
 
@@ -189,7 +188,8 @@ static void refuse_unless_unmapped(uint64_t address)
 
 bool regions_view(struct thread *thread, uint64_t address, struct code_view *view)
 {
-    struct region *region = regions.items + position_of(address), *after = regions.items + regions.count;
+    struct region *region = regions.items + position_of(address),
+                  *after = regions.items + regions.count;
     if (region == after || region->start > address) {
         refuse_unless_unmapped(address);
         return false;

@@ -24,8 +24,8 @@ static void instrument(struct thread *thread, bool is_on)
         cache_clear();
     struct thread *each;
     LIST_FOREACH(each, &engine_threads, others)
-        if (changes && each->simulator)
-            simulator_empty_caches(each->simulator);
+    if (changes && each->simulator)
+        simulator_empty_caches(each->simulator);
     lock_release(&engine_lock);
     frames_follow_collection(thread);
 }

@@ -65,9 +65,10 @@ static bool take_from_block(struct thread *thread, ucontext_t *context, bool has
         index--;
     if (!has_faulted && block->translations[index].offset != offset)
         return false;
-    uint8_t borrowed = offset < block->translations[0].offset      ? MACHINE_BORROWED_USUALLY
-                       : offset > block->translations[index].offset ? block->translations[index].borrowed
-                                                                    : 0;
+    uint8_t borrowed = offset < block->translations[0].offset ? MACHINE_BORROWED_USUALLY
+                       : offset > block->translations[index].offset
+                           ? block->translations[index].borrowed
+                           : 0;
     machine_signal_take(&thread->machine, context, borrowed);
     thread->machine.pc = block->address + stretches_offset(&block->stretch, index);
     thread->interrupted = block;
@@ -123,10 +124,10 @@ static long install(int number, const struct signal_action *action)
     struct signal_action real = *action;
     if (has_handler(action) || BIT(number) & OURS) {
         uint64_t kept = has_handler(action) ? SA_NOCLDSTOP | SA_NOCLDWAIT | SA_RESTART : 0;
-        real = (struct signal_action){
-            (uintptr_t)handle,
-            (action->flags & kept) | (kept ? 0 : SA_RESTART) | SA_SIGINFO | SA_ONSTACK | FLAG_RESTORER,
-            (uintptr_t)machine_signal_return, UINT64_MAX};
+        real = (struct signal_action){(uintptr_t)handle,
+                                      (action->flags & kept) | (kept ? 0 : SA_RESTART) |
+                                          SA_SIGINFO | SA_ONSTACK | FLAG_RESTORER,
+                                      (uintptr_t)machine_signal_return, UINT64_MAX};
     }
     return OWN_CALL(rt_sigaction, number, &real, NULL, sizeof real.mask);
 }
@@ -212,13 +213,14 @@ static void die_of_bad_frame(struct thread *thread)
 static bool is_on_alternate(const struct thread *thread, uint64_t sp)
 {
     const stack_t *stack = &thread->signals.alternate;
-    return !(stack->ss_flags & STACK_AUTODISARM) && sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
+    return !(stack->ss_flags & STACK_AUTODISARM) &&
+           sp - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
 static stack_t describe_alternate(const struct thread *thread)
 {
     stack_t stack = thread->signals.alternate;
-    stack.ss_flags |= !stack.ss_size ? SS_DISABLE
+    stack.ss_flags |= !stack.ss_size                                          ? SS_DISABLE
                       : is_on_alternate(thread, machine_sp(&thread->machine)) ? SS_ONSTACK
                                                                               : 0;
     return stack;
@@ -242,7 +244,8 @@ static void enter_handler(struct thread *thread, const struct signal_action *act
     if (alternate->ss_flags & STACK_AUTODISARM)
         *alternate = (stack_t){0};
     signals->mask = (signals->has_waiting_mask ? signals->waiting_mask : signals->mask) |
-                    action->mask | (action->flags & SA_NODEFER ? 0 : BIT(signals->pending.si_signo));
+                    action->mask |
+                    (action->flags & SA_NODEFER ? 0 : BIT(signals->pending.si_signo));
 }
 
 uint64_t signals_deliver(struct thread *thread)
@@ -288,8 +291,9 @@ long signals_set_action(struct thread *thread, long call, const uint64_t argumen
     old = thread->process->actions[number];
     long result = arguments[1] ? install(number, &action) : 0;
     if (arguments[1] && result == 0)
-        thread->process->actions[number] = (struct signal_action){
-            action.handler, action.flags & KNOWN_FLAGS, action.restorer, action.mask & ~UNBLOCKABLE};
+        thread->process->actions[number] =
+            (struct signal_action){action.handler, action.flags & KNOWN_FLAGS, action.restorer,
+                                   action.mask & ~UNBLOCKABLE};
     lock_release(&engine_lock);
     if (result == 0 && arguments[2] && !machine_copy((void *)arguments[2], &old, sizeof old))
         return -EFAULT;

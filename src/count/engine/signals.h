@@ -1,5 +1,5 @@
-/* The engine handles every signal that the program does, and those of faults. Its handler only keeps
- * the signal and gets the thread to the dispatcher, at a place where all registers are the
+/* The engine handles every signal that the program does, and those of faults. Its handler only
+ * keeps the signal and gets the thread to the dispatcher, at a place where all registers are the
  * program's; signals_deliver then starts the program's handler.
  *
  * The kernel's mask is the program's, except while a thread is quiet or has a signal. */

@@ -3,6 +3,9 @@
 #include "count/engine/stretches.h"
 
 enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, INDIRECT_TARGETS = 512 };
+enum { FEWEST_HINTS = 1 << 12, WAY_BITS = 12 };
+
+_Static_assert(COUNTS_MOST_WAYS <= 1 << WAY_BITS, "a rank must have room for its way");
 
 /* Positions in the log. The first always holds 0. */
 enum { LOGGED_NOTHING, LOGGED_THREAD_POINTER, FIRST_LOGGED };
@@ -19,20 +22,34 @@ struct simulated_step {
     uint32_t counters[3]; /* one more than those for its own event and its misses; 0 until needed */
 };
 
-/* Each set has its lines in the order of their use, the latest first. */
+struct way {
+    uint64_t line;
+    uint64_t used; /* when it last was */
+};
+
+/* A search through a set ends where the real processor cannot predict. So a table by line says where
+ * each was last seen, which is nearly always right for a hit. */
 struct cache {
-    uint64_t *lines;
-    uint64_t set_mask;
-    uint32_t ways, line_bits;
+    struct way *ways;
+    uint32_t *hints;
+    uint64_t hint_mask, set_mask;
+    uint32_t way_count, line_bits;
 };
 
 struct simulator {
     struct cache caches[CACHE_KINDS];
+    uint64_t clock;
     uint64_t history;
     uint8_t predictions[1 << (HISTORY_BITS + ADDRESS_BITS)]; /* 2 and 3 say "taken" */
     uint64_t targets[INDIRECT_TARGETS];
-    uint64_t lines[];
+    struct way memory[];
 };
+
+static size_t hint_count(enum count_cache kind)
+{
+    size_t lines = settings.caches[kind].size / settings.caches[kind].line_size;
+    return MAX(FEWEST_HINTS, 2UL << (63 - __builtin_clzl(lines)));
+}
 
 struct simulator *simulator_create(void)
 {
@@ -40,14 +57,17 @@ struct simulator *simulator_create(void)
         return NULL;
     size_t size = sizeof(struct simulator);
     for (size_t i = 0; i < CACHE_KINDS; i++)
-        size += settings.caches[i].size / settings.caches[i].line_size * sizeof(uint64_t);
+        size += settings.caches[i].size / settings.caches[i].line_size * sizeof(struct way) +
+                hint_count(i) * sizeof(uint32_t);
     struct simulator *simulator = xcalloc(1, size);
-    uint64_t *lines = simulator->lines;
+    struct way *ways = simulator->memory;
     for (size_t i = 0; i < CACHE_KINDS; i++) {
         struct cache_shape shape = settings.caches[i];
-        simulator->caches[i] = (struct cache){lines, shape.size / shape.line_size / shape.ways - 1,
+        size_t lines = shape.size / shape.line_size;
+        uint32_t *hints = (uint32_t *)(ways + lines);
+        simulator->caches[i] = (struct cache){ways, hints, hint_count(i) - 1, lines / shape.ways - 1,
                                               shape.ways, __builtin_ctz(shape.line_size)};
-        lines += shape.size / shape.line_size;
+        ways = (struct way *)(hints + hint_count(i));
     }
     return simulator;
 }
@@ -55,58 +75,80 @@ struct simulator *simulator_create(void)
 void simulator_empty_caches(struct simulator *simulator)
 {
     for (struct cache *cache = simulator->caches; cache < simulator->caches + CACHE_KINDS; cache++)
-        for (uint64_t *line = cache->lines; line < cache->lines + (cache->set_mask + 1) * cache->ways; line++)
-            *line = 0;
+        for (struct way *way = cache->ways; way < (struct way *)cache->hints; way++)
+            if (way->used)
+                *way = (struct way){0};
 }
 
-static ALWAYS_INLINE bool misses_line(const struct cache *cache, uint64_t line)
+static ALWAYS_INLINE struct way *hinted_way(const struct cache *cache, uint64_t line)
 {
-    uint64_t *set = cache->lines + (line & cache->set_mask) * cache->ways, moved = line;
-    for (uint32_t way = 0; way < cache->ways; way++) {
-        uint64_t found = set[way];
-        set[way] = moved;
-        if (found == line)
-            return false;
-        moved = found;
+    return &cache->ways[cache->hints[line & cache->hint_mask]];
+}
+
+/* The way that has the line, or else the one that was used least recently. It does not branch. */
+static ALWAYS_INLINE struct way *search(const struct cache *cache, uint64_t line)
+{
+    struct way *set = cache->ways + (line & cache->set_mask) * cache->way_count;
+    uint64_t best = UINT64_MAX;
+    for (uint32_t i = 0; i < cache->way_count; i++) {
+        uint64_t rank = ((set[i].used + 1) & -(uint64_t)(set[i].line != line)) << WAY_BITS | i;
+        best = MIN(best, rank);
     }
-    return true;
+    return &set[best % (1 << WAY_BITS)];
+}
+
+static ALWAYS_INLINE bool misses_line(struct simulator *simulator, const struct cache *cache, uint64_t line)
+{
+    struct way *way = hinted_way(cache, line);
+    if (way->line != line) {
+        way = search(cache, line);
+        cache->hints[line & cache->hint_mask] = way - cache->ways;
+    }
+    bool has_missed = way->line != line;
+    *way = (struct way){line, ++simulator->clock};
+    return has_missed;
 }
 
 /* An access to two lines misses once at most. */
-static ALWAYS_INLINE bool misses(const struct cache *cache, uint64_t address, unsigned size)
+static ALWAYS_INLINE bool misses(struct simulator *simulator, enum count_cache kind, uint64_t address, unsigned size)
 {
+    const struct cache *cache = &simulator->caches[kind];
     uint64_t first = address >> cache->line_bits, last = (address + size - 1) >> cache->line_bits;
-    bool has_missed = misses_line(cache, first);
-    return (last != first && misses_line(cache, last)) || has_missed;
+    bool has_missed = misses_line(simulator, cache, first);
+    return (last != first && misses_line(simulator, cache, last)) || has_missed;
 }
 
-static void count(struct thread *thread, const struct block *block, struct simulated_step *step,
+static ALWAYS_INLINE void count(struct thread *thread, const struct block *block, struct simulated_step *step,
                   unsigned which, enum count_event event, uint64_t times)
 {
     if (!step->counters[which])
-        step->counters[which] = stretches_event_counter(&block->stretch, step->instruction, event) + 1;
+        step->counters[which] =
+            stretches_event_counter(&block->stretch, step->instruction, event) + 1;
     thread->fast->counters[step->counters[which] - 1] += times;
     context_at(thread->fast->context)->events[event] += times;
 }
 
-static __attribute__((noinline)) void access_slowly(struct thread *thread, const struct block *block,
+static __attribute__((noinline)) void access_slowly(struct thread *thread,
+                                                    const struct block *block,
                                                     struct simulated_step *step, uint64_t address)
 {
-    const struct cache *caches = thread->simulator->caches;
-    if (!misses(&caches[step->kind != STEP_FETCH], address, step->size))
+    if (!misses(thread->simulator, step->kind != STEP_FETCH, address, step->size))
         return;
     count(thread, block, step, 1, COUNT_FETCH_MISSES + step->kind, 1);
-    if (misses(&caches[CACHE_LAST], address, step->size))
+    if (misses(thread->simulator, CACHE_LAST, address, step->size))
         count(thread, block, step, 2, COUNT_LAST_FETCH_MISSES + step->kind, 1);
 }
 
-/* Nearly all accesses are to the latest line of their set, which changes nothing. */
 static ALWAYS_INLINE void access_line(struct thread *thread, const struct block *block,
                                       struct simulated_step *step, uint64_t address)
 {
-    const struct cache *cache = &thread->simulator->caches[step->kind != STEP_FETCH];
-    uint64_t first = address >> cache->line_bits, last = (address + step->size - 1) >> cache->line_bits;
-    if (!LIKELY(first == last && cache->lines[(first & cache->set_mask) * cache->ways] == first))
+    struct simulator *simulator = thread->simulator;
+    const struct cache *cache = &simulator->caches[step->kind != STEP_FETCH];
+    uint64_t line = address >> cache->line_bits;
+    struct way *way = hinted_way(cache, line);
+    if (LIKELY(way->line == line && (address + step->size - 1) >> cache->line_bits == line))
+        way->used = ++simulator->clock;
+    else
         access_slowly(thread, block, step, address);
 }
 
@@ -155,10 +197,12 @@ void simulator_run(struct thread *thread, const struct exit *exit, uint64_t targ
     events[COUNT_READS] += exit->reads;
     events[COUNT_WRITES] += exit->writes;
     events[COUNT_BRANCHES] += exit->branches;
-    for (struct simulated_step *step = block->steps, *end = step + exit->step_count; step < end; step++) {
+    for (struct simulated_step *step = block->steps, *end = step + exit->step_count; step < end;
+         step++) {
         if (LIKELY(step->kind < STEP_BRANCH)) {
             access_line(thread, block, step,
-                        step->displacement + logged[step->base] + (logged[step->index] << step->shift));
+                        step->displacement + logged[step->base] +
+                            (logged[step->index] << step->shift));
         } else if (step->kind == STEP_BRANCH) {
             predict(thread, block, step, exit->is_taken && step + 1 == end);
         } else {
@@ -193,8 +237,10 @@ void simulator_begin_plan(struct simulation_plan *plan, const struct instruction
                           size_t count)
 {
     const struct instruction *last = &instructions[count - 1];
-    size_t most = 2 + (last->address + last->size - instructions->address) /
-                          settings.caches[CACHE_CODE].line_size + 1;
+    size_t most = 2 +
+                  (last->address + last->size - instructions->address) /
+                      settings.caches[CACHE_CODE].line_size +
+                  1;
     for (size_t i = 0; i < count; i++)
         most += instructions[i].access_count + (instructions[i].flow == FLOW_BRANCH) +
                 (instructions[i].repeat_register != MACHINE_NO_REGISTER);
@@ -218,7 +264,8 @@ static uint8_t position_of(struct simulation_plan *plan, uint8_t number)
 static void plan_accesses(struct simulation_plan *plan, struct block *block, unsigned index,
                           const struct instruction *instruction)
 {
-    uint32_t longest = MIN(settings.caches[CACHE_DATA].line_size, settings.caches[CACHE_LAST].line_size);
+    uint32_t longest =
+        MIN(settings.caches[CACHE_DATA].line_size, settings.caches[CACHE_LAST].line_size);
     bool repeats = instruction->repeat_register != MACHINE_NO_REGISTER;
     if (repeats)
         plan->steps[plan->step_count++] =
@@ -250,14 +297,17 @@ void simulator_plan(struct simulation_plan *plan, struct block *block, unsigned 
     if (settings.simulates_caches) {
         uint32_t line_size = settings.caches[CACHE_CODE].line_size;
         uint64_t last_line = (address + instruction->size - 1) / line_size;
+        /* The line that was just fetched can neither miss nor become any more recent. */
+        uint64_t start = address / line_size == plan->fetched_line ? last_line * line_size : address;
         if (last_line != plan->fetched_line)
-            plan->steps[plan->step_count++] = (struct simulated_step){
-                address, STEP_FETCH, .size = instruction->size, index};
+            plan->steps[plan->step_count++] =
+                (struct simulated_step){start, STEP_FETCH, .size = instruction->size - (start - address), index};
         plan->fetched_line = last_line;
         plan_accesses(plan, block, index, instruction);
     }
     if (settings.simulates_branches && instruction->flow == FLOW_BRANCH) {
-        plan->steps[plan->step_count++] = (struct simulated_step){address, STEP_BRANCH, .instruction = index};
+        plan->steps[plan->step_count++] =
+            (struct simulated_step){address, STEP_BRANCH, .instruction = index};
         block->stretch.branches |= 1U << index;
         plan->branches++;
     }
@@ -268,7 +318,8 @@ void simulator_plan_after(struct simulation_plan *plan, const struct instruction
 {
     if (settings.simulates_caches && instruction->repeat_register != MACHINE_NO_REGISTER) {
         size_t count = instruction->access_count;
-        plan->steps[plan->step_count - count - 1].index = log_anew(plan, instruction->repeat_register);
+        plan->steps[plan->step_count - count - 1].index =
+            log_anew(plan, instruction->repeat_register);
         log_anew(plan, instruction->accesses[count - 1].base);
     }
     for (unsigned number = 0; number < MACHINE_REGISTERS; number++)

@@ -1,5 +1,5 @@
-/* Callgrind's models of caches and of branch prediction. Each thread has its own, so that threads run
- * in parallel and do not disturb each other's counts.
+/* Callgrind's models of caches and of branch prediction. Each thread has its own, so that threads
+ * run in parallel and do not disturb each other's counts.
  *
  * A block logs the registers that its addresses are made of, and has its steps simulated when it is
  * left. */

@@ -43,7 +43,8 @@ static uint32_t intern(const struct count_stretch *stretch, uint32_t *number)
     uint64_t hash = hash_of(stretch);
     lock_take(&stretches_lock);
     bool has_room = next_counter < chunks.count * COUNTS_STRETCHES_IN_CHUNK || add_chunk();
-    uint32_t counter = has_room ? map_intern(&counters, hash, next_counter) : map_get(&counters, hash);
+    uint32_t counter =
+        has_room ? map_intern(&counters, hash, next_counter) : map_get(&counters, hash);
     if (counter == next_counter)
         counts->stretches[number_of(next_counter++)] = *stretch;
     *number = counter == MAP_ABSENT ? 0 : number_of(counter);
@@ -57,9 +58,10 @@ static uint32_t intern(const struct count_stretch *stretch, uint32_t *number)
 uint32_t stretches_counter(const struct count_stretch *whole, unsigned length, bool is_indirect)
 {
     uint32_t mask = (1UL << length) - 1;
-    struct count_stretch part = {whole->link_address, whole->image, length, COUNT_INSTRUCTIONS,
-                                 is_indirect,         .reads = whole->reads & mask,
-                                 whole->writes & mask, whole->branches & mask};
+    struct count_stretch part = {
+        whole->link_address,  whole->image,          length,
+        COUNT_INSTRUCTIONS,   is_indirect,           .reads = whole->reads & mask,
+        whole->writes & mask, whole->branches & mask};
     memcpy(part.sizes, whole->sizes, (length + 1) / 2);
     if (length % 2)
         part.sizes[length / 2] &= 0xf;

@@ -79,8 +79,8 @@ static long wait_with_mask(struct thread *thread, long number, const uint64_t ar
     if (number == SYS_pselect6 && address)
         machine_copy(&address, (void *)address, sizeof address);
     struct thread_signals *signals = &thread->signals;
-    signals->has_waiting_mask =
-        address && machine_copy(&signals->waiting_mask, (void *)address, sizeof signals->waiting_mask);
+    signals->has_waiting_mask = address && machine_copy(&signals->waiting_mask, (void *)address,
+                                                        sizeof signals->waiting_mask);
     return result;
 }
 

@@ -39,7 +39,8 @@ struct thread {
     struct process *process;
     struct count_thread *shared;
 
-    /* It counts into the one while it collects, and otherwise into the other, which nobody reads. */
+    /* It counts into the one while it collects, and otherwise into the other, which nobody reads.
+     */
     struct fast_state *fast, *counted, *ignored;
     bool wants_collection;
     struct thread_contexts contexts;
@@ -50,7 +51,8 @@ struct thread {
     /* It runs translated code, or uses what belongs to that. Set only under the engine's lock. */
     _Atomic bool is_inside;
     bool is_in_system_call;
-    bool is_astray; /* it has jumped to its pc, where there is no code, to get the kernel's signal */
+    bool
+        is_astray; /* it has jumped to its pc, where there is no code, to get the kernel's signal */
     /* Where a signal took it out of translated code. */
     const struct block *interrupted;
     uint8_t interrupted_at;

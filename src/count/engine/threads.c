@@ -38,8 +38,8 @@ static struct newborn *allocate(void)
 {
     struct thread *thread;
     LIST_FOREACH(thread, &retired, others)
-        if (!thread->machine.is_alive)
-            break;
+    if (!thread->machine.is_alive)
+        break;
     if (thread) {
         LIST_REMOVE(thread, others);
     } else {
@@ -185,9 +185,9 @@ static void dispose(struct newborn *newborn, const struct thread *parent)
         child->simulator = NULL;
     if (child->process != parent->process)
         free(child->process);
-    lock_take(&engine_lock);
-    child->is_inside = false;
+    child->is_inside = false; /* it may have been killed there */
     child->machine.is_alive = false;
+    lock_take(&engine_lock);
     retire(child);
     lock_release(&engine_lock);
 }

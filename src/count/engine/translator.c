@@ -29,7 +29,8 @@ static void decode(void *context)
     const struct code_view *view = &draft->view;
     bool wants_accesses = view->may_change || (draft->is_simulated && settings.simulates_caches);
     unsigned branches = 0, logs = 0;
-    for (uint64_t at = draft->address; at < view->function_end && draft->count < COUNTS_LONGEST_STRETCH;) {
+    for (uint64_t at = draft->address;
+         at < view->function_end && draft->count < COUNTS_LONGEST_STRETCH;) {
         struct instruction *instruction = &draft->instructions[draft->count];
         if (!machine_decode(view->start, at, view->end, wants_accesses, instruction))
             return;
@@ -38,8 +39,10 @@ static void decode(void *context)
             return;
         draft->count++;
         at += instruction->size;
-        logs += 2 * instruction->access_count + (instruction->repeat_register != MACHINE_NO_REGISTER);
-        if (instruction->flow > FLOW_BRANCH || logs + MOST_LOGS_OF_INSTRUCTION > SIMULATOR_MOST_LOGS ||
+        logs +=
+            2 * instruction->access_count + (instruction->repeat_register != MACHINE_NO_REGISTER);
+        if (instruction->flow > FLOW_BRANCH ||
+            logs + MOST_LOGS_OF_INSTRUCTION > SIMULATOR_MOST_LOGS ||
             (instruction->flow == FLOW_BRANCH && ++branches == MOST_BRANCHES) ||
             (view->may_change && instruction->may_write_code))
             return;
@@ -84,7 +87,8 @@ static struct block *draft_block(struct thread *thread, uint64_t address, struct
     if (!draft->count)
         return NULL;
     report_if_odd(draft);
-    struct block *block = cache_allocate(sizeof *block + draft->count * sizeof *block->translations);
+    struct block *block =
+        cache_allocate(sizeof *block + draft->count * sizeof *block->translations);
     block->address = address;
     block->stretch.link_address = address - draft->view.load_bias;
     block->stretch.image = draft->view.image;
@@ -167,7 +171,9 @@ static void emit_after_transfer(const struct draft *draft, const struct instruct
     if (flow == FLOW_CALL)
         emit_link(exit, NULL);
     else
-        cache_emit_lookup(is_call ? ARRIVAL_CALL : flow == FLOW_RETURN ? ARRIVAL_RETURN : ARRIVAL_JUMP);
+        cache_emit_lookup(is_call               ? ARRIVAL_CALL
+                          : flow == FLOW_RETURN ? ARRIVAL_RETURN
+                                                : ARRIVAL_JUMP);
 }
 
 static void emit_instruction(struct draft *draft, unsigned index)
@@ -194,7 +200,8 @@ static void emit_instruction(struct draft *draft, unsigned index)
         emit_after_transfer(draft, instruction);
         break;
     default:
-        exit = add_exit_after(draft, EXIT_SPECIAL, index + 1, instruction->address + instruction->size);
+        exit = add_exit_after(draft, EXIT_SPECIAL, index + 1,
+                              instruction->address + instruction->size);
         machine_emit_leave(&cache_hot, cache_number(exit), false);
     }
 }
@@ -219,7 +226,8 @@ static void emit_body(struct draft *draft)
             simulator_plan_after(&draft->simulation, &draft->instructions[i]);
     }
     if (draft->instructions[draft->count - 1].flow <= FLOW_BRANCH)
-        emit_link(add_exit_after(draft, EXIT_EDGE, draft->count, block->address + block->size), NULL);
+        emit_link(add_exit_after(draft, EXIT_EDGE, draft->count, block->address + block->size),
+                  NULL);
     block->body_size = cache_hot.at - block->body;
     cache_add(block);
 }
@@ -275,7 +283,8 @@ static const uint8_t *emit_connection(struct exit *exit, struct block *block)
 {
     const uint8_t *start = cache_hot.at;
     if (exit->kind == EXIT_LOOKUP) {
-        machine_emit_landing(&cache_hot, block->address, cache_landing(exit->arrival, block->address));
+        machine_emit_landing(&cache_hot, block->address,
+                             cache_landing(exit->arrival, block->address));
         emit_way_to_gate(block, exit->arrival);
         return start;
     }

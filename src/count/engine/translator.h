@@ -4,8 +4,8 @@
 #include "count/engine/cache.h"
 
 /* How a thread that leaves by the exit arrives at the block. */
-enum arrival translator_arrival(const struct exit *exit, uint32_t left_function,
-                                uint64_t left_end, const struct block *block);
+enum arrival translator_arrival(const struct exit *exit, uint32_t left_function, uint64_t left_end,
+                                const struct block *block);
 
 /* The block for the address, or NULL if no code can run there. The exit, which may be NULL, then
  * leads to it without the engine. Needs the engine's lock, and room in the cache. */

@@ -114,4 +114,4 @@ def test_past_the_bound_on_contexts_each_function_stays_exact():
     said = backstay("count", "--max-contexts", "2000", "--", path, "many_contexts").stderr
     assert own(folded()) == whole and whole[2:] == (3 * 8191, 8191)
     unplaced = int(re.search(r"(\d+) calls found no room", said)[1])
-    assert unplaced == calls(r"^\[unplaced\];") > 10000
+    assert unplaced == calls(r"^\[broken: too many contexts\];") > 10000

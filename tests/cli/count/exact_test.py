@@ -79,9 +79,13 @@ def test_instructions_that_cannot_be_copied_do_what_they_should(address, flags):
 
 def test_operands_out_of_reach_of_the_translations_and_of_a_plain_address():
     source = (PROGRAMS / "count/instructions.S").read_text()
-    Path("far.S").write_text(source.replace(".quad keep_flags, set_carry", ".quad 0, 0").replace(
-        "again:", "lea keep_flags(%rip), %rax; mov %rax, table(%rip);"
-        "lea set_carry(%rip), %rax; mov %rax, table + 8(%rip); again:"))
+    Path("far.S").write_text(
+        source.replace(".quad keep_flags, set_carry", ".quad 0, 0").replace(
+            "again:",
+            "lea keep_flags(%rip), %rax; mov %rax, table(%rip);"
+            "lea set_carry(%rip), %rax; mov %rax, table + 8(%rip); again:",
+        )
+    )
     path = build("far.S", "-nostdlib", "-static", "-Wl,-Ttext-segment=0x100000000000")
     assert counted(path).total() == sum(stepped(path).values()) + 1
 

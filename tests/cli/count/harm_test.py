@@ -52,11 +52,15 @@ def test_a_crash_or_a_kill_keeps_the_counts(mode, number):
 
 
 def test_scripts_pipes_and_the_variables_of_the_loader():
-    Path("hello.c").write_text('__attribute__((constructor)) void hello() { write(1, "hi\\n", 3); }')
+    Path("hello.c").write_text(
+        '__attribute__((constructor)) void hello() { write(1, "hi\\n", 3); }'
+    )
     library = build("hello.c", "-w", "-shared", "-fPIC", output="hello.so")
     Path("inner").write_text('#! /bin/sh -e \necho "$0" "$@" | tr a-z A-Z; exit 3\n')
     Path("outer").write_text("#!./inner one argument\n")
-    Path("bare").write_text(f"trap '' SEGV INT; LD_PRELOAD={library} ./outer x; grep SigIgn /proc/$$/status")
+    Path("bare").write_text(
+        f"trap '' SEGV INT; LD_PRELOAD={library} ./outer x; grep SigIgn /proc/$$/status"
+    )
     for name in "inner", "outer", "bare":
         os.chmod(name, 0o755)
     result = count_unchanged("sh", "-c", "./bare | cut -c1-40 | head -3")

@@ -18,7 +18,9 @@ def annotation(*arguments):
 
 def test_annotate_gives_each_instruction_its_count():
     count(program("regions.c"), "recursion")
-    rows = re.findall(r"^[* ] +([\d,]+) .* (dec|jnz|ret)\b", backstay("annotate", "spin").stdout, re.M)
+    rows = re.findall(
+        r"^[* ] +([\d,]+) .* (dec|jnz|ret)\b", backstay("annotate", "spin").stdout, re.M
+    )
     assert rows == [("5,400", "dec"), ("5,400", "jnz"), ("5", "ret")]
     whole = annotation("measured")
     assert sum(row["own"] for row in whole["instructions"]) == whole["own"]

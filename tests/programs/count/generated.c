@@ -23,7 +23,8 @@ static void write_code(unsigned char *code, int number)
 
 static void map(int protection, int flags, int fd)
 {
-    if (mmap(CODE, SIZE, protection, flags | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0) != CODE)
+    if (mmap(CODE, SIZE, protection, flags | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0) !=
+        CODE)
         abort();
 }
 
@@ -105,7 +106,10 @@ __attribute__((target("avx512f"))) WHOLE static void wide_vectors(void)
 {
     static const int numbers[16] __attribute__((aligned(64))) = {1, 2, 3, [15] = 16};
     static int sums[16];
-    __asm__ volatile("vmovdqa32 %0, %%zmm20; mov $0x8003, %%eax; kmovw %%eax, %%k1" : : "m"(numbers) : "rax");
+    __asm__ volatile("vmovdqa32 %0, %%zmm20; mov $0x8003, %%eax; kmovw %%eax, %%k1"
+                     :
+                     : "m"(numbers)
+                     : "rax");
     getppid();
     __asm__ volatile("vpaddd %1, %%zmm20, %%zmm21%{%%k1%}%{z%}; vmovdqu32 %%zmm21, %0"
                      : "=m"(sums)

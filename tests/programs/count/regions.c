@@ -78,6 +78,8 @@ WHOLE static void fill(void)
         cells[i] = i * 2654435761U;
 }
 
+static void (*volatile callees[])(long) = {spin, inner};
+
 WHOLE static void wander(void)
 {
     unsigned number = 1;
@@ -86,7 +88,7 @@ WHOLE static void wander(void)
         cells[(number >> 8) % CELLS] += 1;
         if (number >> 30 == 0)
             sink = *(volatile long *)((char *)cells + (number >> 12) % CELLS);
-        (number >> 29 & 1 ? spin : inner)(1);
+        callees[number >> 29 & 1](1);
     }
 }
 

@@ -81,7 +81,8 @@ static struct answer without_features(uint32_t leaf, uint32_t part)
 {
     switch (leaf) {
     case 0:
-        return (struct answer){{0xd, signature_INTEL_ebx, signature_INTEL_ecx, signature_INTEL_edx}};
+        return (struct answer){
+            {0xd, signature_INTEL_ebx, signature_INTEL_ecx, signature_INTEL_edx}};
     case 1:
         return (struct answer){{0x306c3, 0x10800}};
     case 2:

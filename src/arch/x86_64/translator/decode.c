@@ -188,7 +188,8 @@ static void find_accesses(const struct decoded *decoded, struct instruction *ins
     }
     if (decoded->raw.meta.category == ZYDIS_CATEGORY_STRINGOP) {
         instruction->registers_written |= 1U << RSI | 1U << RDI;
-        instruction->repeat_register = decoded->raw.attributes & repeats ? RCX : MACHINE_NO_REGISTER;
+        instruction->repeat_register =
+            decoded->raw.attributes & repeats ? RCX : MACHINE_NO_REGISTER;
     }
     struct access *accesses = instruction->accesses;
     if (instruction->access_count == 2 && accesses[0].is_write) { /* the read happens first */
@@ -211,9 +212,9 @@ bool machine_decode(uint64_t start, uint64_t address, uint64_t end, bool wants_a
     size_t size = MIN(end - address, MACHINE_LONGEST_INSTRUCTION);
     ZyanStatus status = ZydisDecoderDecodeInstruction(&decoder, &context, (const void *)address,
                                                       size, &decoded.raw);
-    *instruction = (struct instruction){address, .flow = FLOW_UNKNOWN, .size = 1,
-                                        .flags_read = MACHINE_FLAGS,
-                                        .repeat_register = MACHINE_NO_REGISTER};
+    *instruction =
+        (struct instruction){address, .flow = FLOW_UNKNOWN, .size = 1, .flags_read = MACHINE_FLAGS,
+                             .repeat_register = MACHINE_NO_REGISTER};
     if (!ZYAN_SUCCESS(status))
         return status != ZYDIS_STATUS_NO_MORE_DATA;
     describe(&decoded.raw, instruction);

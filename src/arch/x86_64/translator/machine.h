@@ -55,14 +55,14 @@ struct machine_instruction {
     uint8_t bytes[MACHINE_LONGEST_INSTRUCTION];
     uint8_t opcode;
     uint8_t modrm_offset;
-    uint8_t rex_xb;     /* those two bits, however they are encoded */
-    uint8_t spare;      /* a register that it does not use, and that its ModRM byte can name */
-    uint16_t pops;      /* by a return, beside the address */
-    bool is_relative;   /* it has a memory operand relative to RIP */
-    bool is_plain_lea;  /* of 64 bits */
+    uint8_t rex_xb;    /* those two bits, however they are encoded */
+    uint8_t spare;     /* a register that it does not use, and that its ModRM byte can name */
+    uint16_t pops;     /* by a return, beside the address */
+    bool is_relative;  /* it has a memory operand relative to RIP */
+    bool is_plain_lea; /* of 64 bits */
     bool has_fs, has_short_addresses;
-    bool aborts;        /* it is XBEGIN */
-    uint64_t operand;   /* the address of that operand */
+    bool aborts;      /* it is XBEGIN */
+    uint64_t operand; /* the address of that operand */
 };
 
 static inline uint64_t machine_sp(const struct machine_thread *thread)

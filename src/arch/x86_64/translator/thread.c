@@ -43,7 +43,8 @@ const char *machine_init(void)
     return ecx & bit_OSXSAVE ? NULL : "XSAVE";
 }
 
-/* Zydis is a shared library, which reads its stack protector through FS and may use any register. */
+/* Zydis is a shared library, which reads its stack protector through FS and may use any register.
+ */
 void machine_with_decoder(void (*function)(void *context), void *context)
 {
     struct vector_state vectors;
