@@ -84,7 +84,7 @@ def theirs(*command, **options):
 
 
 def assert_same_at_each_address(our_costs, their_costs, path):
-    """Callgrind counts each turn of a repeat, and gives a stub no file. Returns how many there are."""
+    """But for repeats, of which Callgrind counts each turn, and stubs. Returns how many."""
     listing = run("objdump", "-d", "-j", ".text", "--no-show-raw-insn", path).stdout
     found = re.findall(r"^ *([0-9a-f]+):\t(\S+)", listing, re.M)
     plain = {int(address, 16) for address, mnemonic in found if not mnemonic.startswith("rep")}

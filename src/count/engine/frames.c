@@ -171,10 +171,11 @@ static void forget(uint32_t number)
     vector_push(&free_numbers, number);
 }
 
-/* Nothing returns to the outermost frame's caller, so its slot is no key. */
-#define EACH_RESUMABLE(frame, stack)                                                               \
-    for (const struct call_frame *frame = (stack)->top;                                            \
-         (frame) > (stack)->frames + 1 && (stack)->top - (frame) < RESUMABLE_FRAMES; (frame)--)
+/* The frames above this one are keys. Nothing returns to the caller of the outermost. */
+static const struct call_frame *below_keys(const struct parked *stack)
+{
+    return stack->frames + MAX(stack->top - stack->frames - RESUMABLE_FRAMES, 1);
+}
 
 static void park(struct thread *thread)
 {
@@ -186,8 +187,7 @@ static void park(struct thread *thread)
     struct parked *stack = &parked.items[number];
     *stack =
         (struct parked){thread->frames, thread->fast->top, thread->fast->last, root_of(thread)};
-    EACH_RESUMABLE(frame, stack)
-    {
+    for (const struct call_frame *frame = stack->top; frame > below_keys(stack); frame--) {
         uint32_t earlier = map_get(&parked_by_slot, slot_of(frame));
         if (earlier == number)
             continue;
@@ -211,9 +211,9 @@ static bool resume(struct thread *thread, uint64_t slot, uint32_t function)
     struct call_frame *call = find_slot(stack.frames, stack.top, slot);
     bool fits = call && call[-1].function == function;
     if (fits) {
-        EACH_RESUMABLE(frame, &stack)
-        if (map_get(&parked_by_slot, slot_of(frame)) == number)
-            map_remove(&parked_by_slot, slot_of(frame));
+        for (const struct call_frame *frame = stack.top; frame > below_keys(&stack); frame--)
+            if (map_get(&parked_by_slot, slot_of(frame)) == number)
+                map_remove(&parked_by_slot, slot_of(frame));
         vector_push(&free_numbers, number);
         park(thread);
     }

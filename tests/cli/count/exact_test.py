@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, backstay, build, folded, run
+from support import PROGRAMS, build, folded, run
 from support.counts import BY_ADDRESS, Costs, assert_same_at_each_address, count_unchanged
 from support.counts import needs_translator, ours, program, theirs
 
@@ -33,8 +33,8 @@ def counted(*command, flags=()):
 
 
 def comparable(path):
-    """The test's own code, which alone has lines, and the libraries' for leaving functions. The rest
-    depends on addresses, on the processor and on the scheduler."""
+    """The test's own code, which alone has lines, and the libraries' for leaving functions. The
+    rest depends on addresses, on the processor and on the scheduler."""
     ranges = [GENERATED]
     for line in run("nm", "-S", "-l", "--defined-only", path).stdout.splitlines():
         if re.search(r" [tTW] .*(/count/|spin$|longjmp|context$|_Unwind_Raise|uw_update)", line):
