@@ -11,8 +11,7 @@ enum { FILE_MODE = 0666 };
 struct writing {
     const struct callgrind_options *options;
     const struct count_result *result;
-    struct selection selection;
-    bool *keeps_thread;
+    const struct profile *profile;
 };
 
 static struct error *expand(const char *pattern, uint32_t pid, char **path)
@@ -80,18 +79,35 @@ static int compare_keys(const void *left, const void *right)
     return COMPARE(a->pid, b->pid) ?: COMPARE(a->number, b->number) ?: COMPARE(a->thread_number, b->thread_number);
 }
 
-static void write_part(struct writing *writing, const struct count_part *key, FILE *stream)
+static bool is_of_part(const struct writing *writing, const struct count_part *key, uint32_t thread)
 {
     const struct count_parts *parts = &writing->result->parts;
-    for (size_t i = 0; i < MIN(parts->all.count, writing->selection.profile->threads.count); i++) {
-        struct count_part other = key_of(writing, &parts->all.items[i]);
-        writing->keeps_thread[i] = compare_keys(key, &other) == 0;
-    }
+    if (thread >= parts->all.count)
+        return false;
+    struct count_part other = key_of(writing, &parts->all.items[thread]);
+    return compare_keys(key, &other) == 0;
+}
+
+static void write_part(struct writing *writing, const struct count_part *key, FILE *stream)
+{
+    struct profile part = *writing->profile; /* it borrows all but its costs */
+    memset(&part.samples, 0, sizeof part.samples);
+    memset(&part.own_costs, 0, sizeof part.own_costs);
+    VECTOR_EACH(sample, &writing->profile->samples)
+        if (is_of_part(writing, key, sample->thread))
+            vector_push(&part.samples, *sample);
+    VECTOR_EACH(cost, &writing->profile->own_costs)
+        if (is_of_part(writing, key, cost->thread))
+            vector_push(&part.own_costs, *cost);
+    struct filter none = {0};
+    struct selection all = selection_with_metric(&(struct selection){&part, .filter = &none}, 0);
     AUTO_FREE char *trigger = !key->label   ? xstrdup("Program termination")
                               : *key->label ? xformat("Client Request: %s", key->label)
                                             : xstrdup("Client Request");
-    callgrind_write(stream, &(struct export_source){&writing->selection}, &writing->options->style,
+    callgrind_write(stream, &(struct export_source){&all}, &writing->options->style,
                     &(struct callgrind_part){key->pid, key->number, key->thread_number, trigger});
+    vector_deinit(&part.samples);
+    vector_deinit(&part.own_costs);
 }
 
 /* A part that a dump has ended has its number after a dot, and a thread its own after a dash. */
@@ -129,12 +145,7 @@ struct error *count_files_write(const struct callgrind_options *options,
 {
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
-    AUTO_FREE bool *keeps_thread = xcalloc(profile.threads.count, sizeof *keeps_thread);
-    struct writing writing = {
-        options,
-        result,
-        {&profile, &(struct filter){0}, .matches[FILTER_THREAD] = keeps_thread},
-        keeps_thread};
+    struct writing writing = {options, result, &profile};
     AUTO_VECTOR(struct count_part) keys = {0};
     VECTOR_EACH(part, &result->parts.all)
         vector_push(&keys, key_of(&writing, part));

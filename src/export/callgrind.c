@@ -202,7 +202,7 @@ static void write_caller(struct writer *writer, uint32_t caller)
 {
     const struct label *label = call_graph_label(writer->graph, caller);
     fputc('\n', writer->stream);
-    write_name(writer, "ob", &writer->objects, label->binary);
+    write_name(writer, "ob", &writer->objects, object_of(label));
     write_name(writer, "fl", &writer->files, writer->graph->functions.items[caller].file);
     write_function(writer, "fn", caller);
 }
@@ -212,8 +212,8 @@ static void write_call(struct writer *writer, const struct graph_arc *arc)
     const struct call_graph *graph = writer->graph;
     const struct graph_function *callee = &graph->functions.items[arc->callee];
     const struct label *label = call_graph_label(graph, arc->callee);
-    if (strcmp(label->binary, call_graph_label(graph, arc->caller)->binary) != 0)
-        write_name(writer, "cob", &writer->objects, label->binary);
+    if (strcmp(object_of(label), object_of(call_graph_label(graph, arc->caller))) != 0)
+        write_name(writer, "cob", &writer->objects, object_of(label));
     if (strcmp(callee->file, graph->functions.items[arc->caller].file) != 0)
         write_name(writer, "cfi", &writer->files, callee->file);
     write_function(writer, "cfn", arc->callee);
@@ -286,7 +286,7 @@ static void gather_own_costs(const struct writer *writer, struct own_rows *rows)
         map_intern(&rows->by_label, function->label, function - graph->functions.items);
     VECTOR_EACH(cost, &profile->own_costs) {
         size_t column = call_graph_swap(graph, cost->metric);
-        if (column >= graph->column_count || !selection_admits(graph->selection, cost->thread, 0))
+        if (column >= graph->column_count || !selection_admits_own_cost(graph->selection, cost))
             continue;
         const struct profile_line *line = innermost_line(profile, cost->frame);
         uint32_t function = function_of(graph, rows, cost->frame);

@@ -42,6 +42,21 @@ static uint64_t readable(uint64_t protection)
     return protection & PROT_EXEC ? protection | PROT_READ : protection;
 }
 
+/* The kernel passes over a mere hint if it would rather align the memory for huge pages. */
+static long map_at_chosen(const uint64_t given[6])
+{
+    uint64_t chosen = choose_address(page_ceiling(given[1]), given[3] & MAP_ANONYMOUS);
+    long address = !chosen ? -ENOMEM
+                           : machine_program_call(SYS_mmap, OWN_SIX(chosen, given[1], given[2],
+                                                                    given[3] | MAP_FIXED_NOREPLACE,
+                                                                    given[4], given[5]));
+    if (own_is_error(address))
+        address = machine_program_call(SYS_mmap, given);
+    if (!own_is_error(address) && (uint64_t)address != chosen)
+        connection_note(SIGN_STRAY_ADDRESSES);
+    return address;
+}
+
 static long map(const uint64_t given[6])
 {
     uint64_t size = page_ceiling(given[1]), flags = given[3];
@@ -50,13 +65,9 @@ static long map(const uint64_t given[6])
         return CALL_REFUSED;
     bool is_chosen =
         !given[0] && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MACHINE_LOW_MAPPING));
-    if (is_chosen)
-        arguments[0] = choose_address(size, flags & MAP_ANONYMOUS);
-    long address = machine_program_call(SYS_mmap, arguments);
+    long address = is_chosen ? map_at_chosen(arguments) : machine_program_call(SYS_mmap, arguments);
     if (own_is_error(address))
         return address;
-    if (is_chosen && (uint64_t)address != arguments[0])
-        connection_note(SIGN_STRAY_ADDRESSES);
     struct stat status = {0};
     if (!(flags & MAP_ANONYMOUS))
         OWN_CALL(fstat, given[4], &status);
@@ -103,8 +114,8 @@ static long move_to_chosen(const uint64_t given[6])
     long result = machine_program_call(SYS_mremap, OWN_SIX(given[0], given[1], given[2], 0, 0, 0));
     if (result != -ENOMEM)
         return result;
-    long room = OWN_CALL(mmap, choose_address(size, true), size, PROT_NONE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long room = map_at_chosen(
+        OWN_SIX(0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     if (own_is_error(room))
         return machine_program_call(SYS_mremap, given);
     result = machine_program_call(

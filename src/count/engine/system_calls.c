@@ -40,7 +40,7 @@ static long get_random(struct thread *thread, long number, const uint64_t argume
     long size = pass(thread, number, arguments);
     if (size > 0 && settings.fixes_random)
         random_fill(thread, (void *)arguments[0], size);
-    if (size > 0 && (taken += size) > HARMLESS_RANDOM_BYTES)
+    if (size > 0 && atomic_fetch_add(&taken, size) + size > HARMLESS_RANDOM_BYTES)
         connection_note(SIGN_RANDOM);
     return size;
 }

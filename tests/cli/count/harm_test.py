@@ -23,6 +23,7 @@ pytestmark = needs_translator
         ("signals.c", "restarts"),
         ("tasks.c", "introspect"),
         ("tasks.c", "confined"),
+        ("generated.c", "with_alignment_check"),
         pytest.param("generated.c", "endlessly", marks=pytest.mark.plain),
     ],
 )
@@ -48,7 +49,7 @@ def test_signals_at_any_instruction_change_neither_results_nor_counts(flags):
 @pytest.mark.parametrize("mode, number", [("crash", signal.SIGSEGV), ("killed", signal.SIGKILL)])
 def test_a_crash_or_a_kill_keeps_the_counts(mode, number):
     assert count(program("signals.c"), mode, status=-number).weight(f";{mode};spin$") == 2001
-    assert number.name in backstay("report").stdout
+    assert number.name in backstay("report", "--caveats").stdout
 
 
 def test_scripts_pipes_and_the_variables_of_the_loader():
@@ -114,14 +115,14 @@ def test_what_cannot_be_counted_is_refused_or_as_a_child_left_alone(make, cause)
     said = count_unchanged("sh", "-c", f"{path} 2>&1; echo $?").stderr
     if "Exec format" not in run("sh", "-c", str(path), status=None).stderr:
         assert re.search(f"incomplete: {path} is.* {cause}", said)
-        assert "incomplete" in backstay("report").stdout
+        assert "incomplete" in backstay("report", "--caveats").stdout
 
 
 @pytest.mark.parametrize("mode, name", [("use_segment", "through GS"), ("old_call", "uses int at")])
 def test_an_instruction_that_cannot_be_run_faithfully_is_named(mode, name):
     result = backstay("count", "--", program("tasks.c"), mode, status=125)
     assert name in result.stderr
-    assert name in " ".join(backstay("report").stdout.split())
+    assert name in " ".join(backstay("report", "--caveats").stdout.split())
 
 
 def test_children_that_run_on_make_the_count_incomplete():

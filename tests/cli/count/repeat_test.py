@@ -18,17 +18,17 @@ def twice(*arguments):
 def test_addresses_are_fixed_unless_that_is_turned_off():
     command = "--", program("tasks.c"), "show_addresses"
     assert [one == other for one, other in twice(*command)] == [True] * 5
-    assert "with fixed addresses" in backstay("report").stdout
+    assert "with fixed addresses" in backstay("report", "--caveats").stdout
     assert [one == other for one, other in twice("--random-addresses", *command)] == [False] * 5
 
 
 def test_random_bytes_are_real_unless_they_are_pinned():
     command = "--", program("tasks.c"), "show_chance"
     assert [one == other for one, other in twice(*command)] == [False] * 3
-    assert "--fixed-random pins them" in " ".join(backstay("report").stdout.split())
+    assert "--fixed-random pins them" in " ".join(backstay("report", "--caveats").stdout.split())
     pairs = twice("--fixed-random", *command)
     assert [one == other for one, other in pairs] == [True] * 3 and len(set(pairs)) == 3
-    assert "may vary" not in backstay("report").stdout
+    assert "may vary" not in backstay("report", "--caveats").stdout
 
 
 def test_the_processor_is_a_model_unless_that_is_turned_off():

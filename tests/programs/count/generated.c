@@ -75,6 +75,19 @@ WHOLE static void by_itself(void)
         printf("%d\n", run());
 }
 
+/* Sets the flag that checks alignment, jumps to an odd address, and clears it:
+ * pushf; btsl $18, (%rsp); popf; jmp 1f; 1: pushf; btrl $18, (%rsp); popf; ret */
+WHOLE static void with_alignment_check(void)
+{
+    static const char code[] =
+        "\x9c\x0f\xba\x2c\x24\x12\x9d\xeb\x00\x9c\x0f\xba\x34\x24\x12\x9d\xc3";
+    map(ALL, MAP_PRIVATE, -1);
+    memcpy(CODE, code, sizeof code);
+    run();
+    run();
+    puts("done");
+}
+
 static _Atomic int is_done;
 
 WHOLE static void *keep_busy(void *unused)
@@ -118,4 +131,4 @@ __attribute__((target("avx512f"))) WHOLE static void wide_vectors(void)
 }
 
 MODES(MODE(in_place), MODE(through_another_mapping), MODE(protected), MODE(by_itself),
-      MODE(endlessly), MODE(wide_vectors))
+      MODE(with_alignment_check), MODE(endlessly), MODE(wide_vectors))

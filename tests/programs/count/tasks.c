@@ -136,9 +136,9 @@ WHOLE static void show_chance(void)
 
 WHOLE static void show_addresses(void)
 {
-    void *mapped = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *mapped = mmap(NULL, 4 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     printf("%p %p %p %p %p\n", (void *)&mapped, malloc(1), (void *)show_addresses, (void *)puts,
-           mremap(mapped, 4096, 1 << 24, MREMAP_MAYMOVE));
+           mremap(mapped, 4 << 20, 1 << 24, MREMAP_MAYMOVE));
 }
 
 WHOLE static void show_processor(void)

@@ -7,7 +7,9 @@
 enum {
     PREFIX_FS = 0x64,
     PREFIX_GS = 0x65,
+    PREFIX_16_BITS = 0x66,
     PREFIX_SHORT_ADDRESSES = 0x67,
+    REX = 0x40,
     REX_W = 0x48,
     OPCODE_STORE = 0x89,
     OPCODE_LOAD = 0x8b,
@@ -298,16 +300,15 @@ void machine_emit_gate(struct code_buffer *code, enum arrival arrival, uint32_t 
          (struct filling){function, function * CONTEXT_FUNCTION_FACTOR, .place = otherwise});
 }
 
-/* Compares 8, 4 or 1 bytes. */
+/* Compares 8, 4, 2 or 1 bytes. */
 static void compare_code(struct code_buffer *code, uint64_t address, size_t size,
                          const uint8_t *otherwise)
 {
     uint64_t expected = 0;
     memcpy(&expected, (const void *)address, size);
-    if (size == 1)
-        PUT(code, OPCODE_LOAD_CONSTANT | RAX, 0, 0, 0, 0, 0xa0);
-    else
-        PUT(code, size == 8 ? REX_W : 0x40, 0xa1);
+    if (size < 4)
+        PUT(code, OPCODE_LOAD_CONSTANT | RAX, 0, 0, 0, 0);
+    PUT(code, size == 8 ? REX_W : size == 2 ? PREFIX_16_BITS : REX, size == 1 ? 0xa0 : 0xa1);
     put(code, &address, sizeof address);
     fill(code, &template_compare_code, (struct filling){.wide = -expected, .place = otherwise});
 }
@@ -321,8 +322,11 @@ void machine_emit_check(struct code_buffer *code, uint64_t address, size_t size,
     machine_emit_jump(code, otherwise);
     machine_link(skip, code->at);
     copy(code, &template_begin_check);
-    size_t step = size >= 8 ? 8 : size >= 4 ? 4 : 1;
-    for (size_t done = 0; done < size; done += step)
-        compare_code(code, address + MIN(done, size - step), step, changed);
+    /* The loads are aligned, since the program may have set the flag that checks for that. */
+    for (size_t step; size; address += step, size -= step) {
+        for (step = sizeof(uint64_t); address % step || step > size;)
+            step /= 2;
+        compare_code(code, address, step, changed);
+    }
     copy(code, &template_end_check);
 }
