@@ -14,6 +14,7 @@ struct block {
     const uint8_t *body;            /* NULL until it is emitted */
     const uint8_t *gates[ARRIVALS]; /* each leads from open code to the body; or NULL */
     struct simulated_step *steps;   /* or NULL */
+    uint32_t (*step_counters)[3];   /* one more than those for its event and its misses, or 0 */
     uint32_t incoming;              /* the latest exit that was linked to it */
     uint32_t next_in_page;
     uint16_t size, body_size;
@@ -37,16 +38,17 @@ enum exit_kind {
 
 struct exit {
     struct block *block;
+    struct simulated_step *steps;                /* the block's */
+    uint8_t step_count, reads, writes, branches; /* of the instructions that have run */
+    uint8_t kind, arrival, flow;
     uint64_t target;
     uint8_t *link;           /* or NULL */
     const uint8_t *unlinked; /* where the link leads at first */
     uint32_t next_incoming;
     uint32_t counter;
-    uint8_t kind, arrival, flow;
     uint8_t length; /* how many of the block's instructions have run */
     bool is_taken;  /* by a conditional branch */
     bool is_linked;
-    uint8_t step_count, reads, writes, branches; /* of those instructions, if they are simulated */
 };
 
 /* Guards the translations, the regions and the list of threads. */

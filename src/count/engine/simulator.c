@@ -3,9 +3,6 @@
 #include "count/engine/stretches.h"
 
 enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, INDIRECT_TARGETS = 512 };
-enum { FEWEST_HINTS = 1 << 12, WAY_BITS = 12 };
-
-_Static_assert(COUNTS_MOST_WAYS <= 1 << WAY_BITS, "a rank must have room for its way");
 
 /* Positions in the log. The first always holds 0. */
 enum { LOGGED_NOTHING, LOGGED_THREAD_POINTER, FIRST_LOGGED };
@@ -19,137 +16,90 @@ struct simulated_step {
     uint64_t displacement;
     uint8_t kind, base, index, shift;
     uint8_t size, instruction;
-    uint32_t counters[3]; /* one more than those for its own event and its misses; 0 until needed */
 };
 
-struct way {
-    uint64_t line;
-    uint64_t used; /* when it last was */
-};
-
-/* A search through a set ends where the real processor cannot predict. So a table by line says where
- * each was last seen, which is nearly always right for a hit. */
+/* Each set has its lines in the order of their use. The latest are kept together, since most
+ * accesses are to one of them, and need nothing else. */
 struct cache {
-    struct way *ways;
-    uint32_t *hints;
-    uint64_t hint_mask, set_mask;
-    uint32_t way_count, line_bits;
+    uint64_t *latest, *older;
+    uint64_t set_mask;
+    uint32_t older_ways, line_bits;
 };
 
 struct simulator {
     struct cache caches[CACHE_KINDS];
-    uint64_t clock;
+    size_t line_count;
     uint64_t history;
     uint8_t predictions[1 << (HISTORY_BITS + ADDRESS_BITS)]; /* 2 and 3 say "taken" */
     uint64_t targets[INDIRECT_TARGETS];
-    struct way memory[];
+    uint64_t lines[];
 };
-
-static size_t hint_count(enum count_cache kind)
-{
-    size_t lines = settings.caches[kind].size / settings.caches[kind].line_size;
-    return MAX(FEWEST_HINTS, 2UL << (63 - __builtin_clzl(lines)));
-}
 
 struct simulator *simulator_create(void)
 {
     if (!counts_simulates(&settings))
         return NULL;
-    size_t size = sizeof(struct simulator);
+    size_t count = 0;
     for (size_t i = 0; i < CACHE_KINDS; i++)
-        size += settings.caches[i].size / settings.caches[i].line_size * sizeof(struct way) +
-                hint_count(i) * sizeof(uint32_t);
-    struct simulator *simulator = xcalloc(1, size);
-    struct way *ways = simulator->memory;
+        count += settings.caches[i].size / settings.caches[i].line_size;
+    struct simulator *simulator = xcalloc(1, sizeof *simulator + count * sizeof(uint64_t));
     for (size_t i = 0; i < CACHE_KINDS; i++) {
         struct cache_shape shape = settings.caches[i];
-        size_t lines = shape.size / shape.line_size;
-        uint32_t *hints = (uint32_t *)(ways + lines);
-        simulator->caches[i] = (struct cache){ways, hints, hint_count(i) - 1, lines / shape.ways - 1,
-                                              shape.ways, __builtin_ctz(shape.line_size)};
-        ways = (struct way *)(hints + hint_count(i));
+        uint64_t *lines = simulator->lines + simulator->line_count;
+        size_t sets = shape.size / shape.line_size / shape.ways;
+        simulator->caches[i] = (struct cache){lines, lines + sets, sets - 1, shape.ways - 1,
+                                              __builtin_ctz(shape.line_size)};
+        simulator->line_count += sets * shape.ways;
     }
     return simulator;
 }
 
 void simulator_empty_caches(struct simulator *simulator)
 {
-    for (struct cache *cache = simulator->caches; cache < simulator->caches + CACHE_KINDS; cache++)
-        for (struct way *way = cache->ways; way < (struct way *)cache->hints; way++)
-            if (way->used)
-                *way = (struct way){0};
+    for (size_t i = 0; i < simulator->line_count; i++)
+        simulator->lines[i] = 0;
 }
 
-static ALWAYS_INLINE struct way *hinted_way(const struct cache *cache, uint64_t line)
+static ALWAYS_INLINE bool misses_line(const struct cache *cache, uint64_t line)
 {
-    return &cache->ways[cache->hints[line & cache->hint_mask]];
-}
-
-/* The way that has the line, or else the one that was used least recently. It does not branch. */
-static ALWAYS_INLINE struct way *search(const struct cache *cache, uint64_t line)
-{
-    struct way *set = cache->ways + (line & cache->set_mask) * cache->way_count;
-    uint64_t best = UINT64_MAX;
-    for (uint32_t i = 0; i < cache->way_count; i++) {
-        uint64_t rank = ((set[i].used + 1) & -(uint64_t)(set[i].line != line)) << WAY_BITS | i;
-        best = MIN(best, rank);
+    uint64_t set = line & cache->set_mask, moved = cache->latest[set];
+    uint64_t *way = cache->older + set * cache->older_ways, *end = way + cache->older_ways;
+    cache->latest[set] = line;
+    for (; moved != line; way++) {
+        if (way == end)
+            return true;
+        uint64_t found = *way;
+        *way = moved;
+        moved = found;
     }
-    return &set[best % (1 << WAY_BITS)];
-}
-
-static ALWAYS_INLINE bool misses_line(struct simulator *simulator, const struct cache *cache, uint64_t line)
-{
-    struct way *way = hinted_way(cache, line);
-    if (way->line != line) {
-        way = search(cache, line);
-        cache->hints[line & cache->hint_mask] = way - cache->ways;
-    }
-    bool has_missed = way->line != line;
-    *way = (struct way){line, ++simulator->clock};
-    return has_missed;
+    return false;
 }
 
 /* An access to two lines misses once at most. */
-static ALWAYS_INLINE bool misses(struct simulator *simulator, enum count_cache kind, uint64_t address, unsigned size)
+static ALWAYS_INLINE bool misses(const struct cache *cache, uint64_t address, unsigned size)
 {
-    const struct cache *cache = &simulator->caches[kind];
     uint64_t first = address >> cache->line_bits, last = (address + size - 1) >> cache->line_bits;
-    bool has_missed = misses_line(simulator, cache, first);
-    return (last != first && misses_line(simulator, cache, last)) || has_missed;
+    bool has_missed = misses_line(cache, first);
+    return (last != first && misses_line(cache, last)) || has_missed;
 }
 
-static ALWAYS_INLINE void count(struct thread *thread, const struct block *block, struct simulated_step *step,
-                  unsigned which, enum count_event event, uint64_t times)
+static ALWAYS_INLINE void count(struct thread *thread, const struct block *block,
+                                const struct simulated_step *step, unsigned which,
+                                enum count_event event, uint64_t times)
 {
-    if (!step->counters[which])
-        step->counters[which] =
-            stretches_event_counter(&block->stretch, step->instruction, event) + 1;
-    thread->fast->counters[step->counters[which] - 1] += times;
+    uint32_t *counter = &block->step_counters[step - block->steps][which];
+    if (!*counter)
+        *counter = stretches_event_counter(&block->stretch, step->instruction, event) + 1;
+    thread->fast->counters[*counter - 1] += times;
     context_at(thread->fast->context)->events[event] += times;
 }
 
-static __attribute__((noinline)) void access_slowly(struct thread *thread,
-                                                    const struct block *block,
-                                                    struct simulated_step *step, uint64_t address)
+static __attribute__((noinline)) void miss(struct thread *thread, const struct block *block,
+                                           const struct simulated_step *step, uint64_t address)
 {
-    if (!misses(thread->simulator, step->kind != STEP_FETCH, address, step->size))
-        return;
     count(thread, block, step, 1, COUNT_FETCH_MISSES + step->kind, 1);
-    if (misses(thread->simulator, CACHE_LAST, address, step->size))
+    if (misses(&thread->simulator->caches[CACHE_LAST], address, step->size))
         count(thread, block, step, 2, COUNT_LAST_FETCH_MISSES + step->kind, 1);
-}
-
-static ALWAYS_INLINE void access_line(struct thread *thread, const struct block *block,
-                                      struct simulated_step *step, uint64_t address)
-{
-    struct simulator *simulator = thread->simulator;
-    const struct cache *cache = &simulator->caches[step->kind != STEP_FETCH];
-    uint64_t line = address >> cache->line_bits;
-    struct way *way = hinted_way(cache, line);
-    if (LIKELY(way->line == line && (address + step->size - 1) >> cache->line_bits == line))
-        way->used = ++simulator->clock;
-    else
-        access_slowly(thread, block, step, address);
 }
 
 static __attribute__((noinline)) void repeat(struct thread *thread, const struct block *block,
@@ -160,8 +110,11 @@ static __attribute__((noinline)) void repeat(struct thread *thread, const struct
     uint64_t times = logged[head->base] - logged[head->index];
     int64_t direction = logged[head->index + 1] < logged[last->base] ? -1 : 1;
     for (uint64_t i = 0; i < times; i++)
-        for (struct simulated_step *step = head + 1; step <= last; step++)
-            access_line(thread, block, step, logged[step->base] + direction * i * step->size);
+        for (struct simulated_step *step = head + 1; step <= last; step++) {
+            uint64_t address = logged[step->base] + direction * i * step->size;
+            if (misses(&thread->simulator->caches[CACHE_DATA], address, step->size))
+                miss(thread, block, step, address);
+        }
     for (struct simulated_step *step = head + 1; step <= last; step++)
         count(thread, block, step, 0, COUNT_READS + step->kind - STEP_READ, times);
 }
@@ -181,7 +134,7 @@ static ALWAYS_INLINE void predict(struct thread *thread, const struct block *blo
 
 static void predict_target(struct thread *thread, const struct exit *exit, uint64_t target)
 {
-    struct simulated_step *step = &exit->block->steps[exit->step_count];
+    struct simulated_step *step = &exit->steps[exit->step_count];
     uint64_t *predicted = &thread->simulator->targets[step->displacement % INDIRECT_TARGETS];
     context_at(thread->fast->context)->events[COUNT_INDIRECT_BRANCHES]++;
     if (*predicted != target)
@@ -197,12 +150,14 @@ void simulator_run(struct thread *thread, const struct exit *exit, uint64_t targ
     events[COUNT_READS] += exit->reads;
     events[COUNT_WRITES] += exit->writes;
     events[COUNT_BRANCHES] += exit->branches;
-    for (struct simulated_step *step = block->steps, *end = step + exit->step_count; step < end;
+    const struct cache *caches = thread->simulator->caches;
+    for (struct simulated_step *step = exit->steps, *end = step + exit->step_count; step < end;
          step++) {
         if (LIKELY(step->kind < STEP_BRANCH)) {
-            access_line(thread, block, step,
-                        step->displacement + logged[step->base] +
-                            (logged[step->index] << step->shift));
+            uint64_t address =
+                step->displacement + logged[step->base] + (logged[step->index] << step->shift);
+            if (!LIKELY(!misses(&caches[step->kind != STEP_FETCH], address, step->size)))
+                miss(thread, block, step, address);
         } else if (step->kind == STEP_BRANCH) {
             predict(thread, block, step, exit->is_taken && step + 1 == end);
         } else {
@@ -221,7 +176,7 @@ void simulator_help(struct machine_thread *machine, uint32_t exit, uint64_t targ
 
 struct exit simulator_partial_exit(const struct block *block, unsigned length)
 {
-    struct exit exit = {(struct block *)block, .length = length};
+    struct exit exit = {(struct block *)block, block->steps, .length = length};
     for (unsigned i = 0; i < length; i++) {
         exit.reads += block->stretch.reads >> i & 1;
         exit.writes += block->stretch.writes >> i & 1;
@@ -233,8 +188,8 @@ struct exit simulator_partial_exit(const struct block *block, unsigned length)
 }
 
 /* The steps end with one that is not run as the others are: that of an indirect transfer. */
-void simulator_begin_plan(struct simulation_plan *plan, const struct instruction *instructions,
-                          size_t count)
+void simulator_begin_plan(struct simulation_plan *plan, struct block *block,
+                          const struct instruction *instructions, size_t count)
 {
     const struct instruction *last = &instructions[count - 1];
     size_t most = 2 +
@@ -246,6 +201,8 @@ void simulator_begin_plan(struct simulation_plan *plan, const struct instruction
                 (instructions[i].repeat_register != MACHINE_NO_REGISTER);
     *plan = (struct simulation_plan){cache_allocate(most * sizeof *plan->steps),
                                      .logged_count = FIRST_LOGGED, .fetched_line = UINT64_MAX};
+    block->steps = plan->steps;
+    block->step_counters = cache_allocate(most * sizeof *block->step_counters);
     plan->positions[MACHINE_THREAD_POINTER] = LOGGED_THREAD_POINTER;
 }
 
@@ -298,10 +255,11 @@ void simulator_plan(struct simulation_plan *plan, struct block *block, unsigned 
         uint32_t line_size = settings.caches[CACHE_CODE].line_size;
         uint64_t last_line = (address + instruction->size - 1) / line_size;
         /* The line that was just fetched can neither miss nor become any more recent. */
-        uint64_t start = address / line_size == plan->fetched_line ? last_line * line_size : address;
+        uint64_t start =
+            address / line_size == plan->fetched_line ? last_line * line_size : address;
         if (last_line != plan->fetched_line)
-            plan->steps[plan->step_count++] =
-                (struct simulated_step){start, STEP_FETCH, .size = instruction->size - (start - address), index};
+            plan->steps[plan->step_count++] = (struct simulated_step){
+                start, STEP_FETCH, .size = instruction->size - (start - address), index};
         plan->fetched_line = last_line;
         plan_accesses(plan, block, index, instruction);
     }

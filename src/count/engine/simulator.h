@@ -19,8 +19,8 @@ struct simulation_plan {
 /* A block must end once it may have logged this many values. */
 enum { SIMULATOR_MOST_LOGS = FAST_LOGGED_VALUES - 8 };
 
-void simulator_begin_plan(struct simulation_plan *plan, const struct instruction *instructions,
-                          size_t count);
+void simulator_begin_plan(struct simulation_plan *plan, struct block *block,
+                          const struct instruction *instructions, size_t count);
 
 /* Adds the block's next instruction, and emits what must be logged before it runs. */
 void simulator_plan(struct simulation_plan *plan, struct block *block, unsigned index,

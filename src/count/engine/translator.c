@@ -127,6 +127,7 @@ static struct exit *add_exit_after(const struct draft *draft, enum exit_kind kin
     exit->target = target;
     exit->length = length;
     exit->flow = draft->instructions[length - 1].flow;
+    exit->steps = plan->steps;
     exit->step_count = plan->step_count;
     exit->reads = plan->reads;
     exit->writes = plan->writes;
@@ -212,8 +213,7 @@ static void emit_body(struct draft *draft)
     block->body = cache_hot.at;
     draft->simulation = (struct simulation_plan){0};
     if (draft->is_simulated)
-        simulator_begin_plan(&draft->simulation, draft->instructions, draft->count);
-    block->steps = draft->simulation.steps;
+        simulator_begin_plan(&draft->simulation, block, draft->instructions, draft->count);
     if (draft->view.may_change)
         machine_emit_check(&cache_hot, block->address, block->size,
                            emit_way_out(add_exit(block, EXIT_CHANGED), false));
