@@ -166,8 +166,10 @@ _Noreturn void machine_run(void);
 /* The target of the indirect transfer by which the thread left. */
 uint64_t machine_transfer_target(const struct machine_thread *thread);
 
-/* Runs the FLOW_EMULATED instruction that ends at the address. */
-void machine_emulate(struct machine_thread *thread, uint64_t end, enum cpu_model model);
+/* Runs the FLOW_EMULATED instruction that ends at the address. Fast repeats make libraries copy
+ * with one instruction, whatever the length. */
+void machine_emulate(struct machine_thread *thread, uint64_t end, enum cpu_model model,
+                     bool has_fast_repeats);
 
 /* Whether this processor has all that the model promises. */
 bool machine_has_model(enum cpu_model model);

@@ -197,9 +197,9 @@ struct counts {
 
     struct count_function functions[COUNTS_MOST_FUNCTIONS]; /* each image's, by address */
     struct count_stretch stretches[COUNTS_STRETCH_CHUNKS * COUNTS_STRETCHES_IN_CHUNK];
-    _Alignas(1 << 16) uint8_t contexts[(size_t)COUNTS_CONTEXT_CHUNKS * COUNTS_CONTEXTS_IN_CHUNK *
-                                       (CONTEXT_EVENTS + 8 * COUNT_EVENTS)];
-    _Alignas(1 << 16) uint8_t areas[COUNTS_MOST_THREADS][COUNTS_AREA_SIZE];
+    _Alignas(4096) uint8_t contexts[(size_t)COUNTS_CONTEXT_CHUNKS * COUNTS_CONTEXTS_IN_CHUNK *
+                                    (CONTEXT_EVENTS + 8 * COUNT_EVENTS)];
+    _Alignas(4096) uint8_t areas[COUNTS_MOST_THREADS][COUNTS_AREA_SIZE];
 };
 
 static inline bool counts_simulates(const struct count_settings *settings)

@@ -101,8 +101,8 @@ static struct cache_shape parse_cache(int key, const char *argument, const struc
         message_usage_error(
             state,
             "--%s takes " CACHE " such as 32768,8,64, not '%s'; the line (16 to 4096) and "
- "the number of sets are powers of two, and there are at most 4096 ways and 1 GB",
-name_of(key), argument);
+            "the number of sets are powers of two, and there are at most 4096 ways and 1 GB",
+            name_of(key), argument);
     return (struct cache_shape){size, ways, line};
 }
 

@@ -93,7 +93,7 @@ static void note_omissions(const struct writing *writing, const struct count_col
     if (collector->tree.totals.unplaced_calls)
         note(writing,
              "%" PRIu64 " calls found no room for their contexts, and have no callers; totals are "
-                        "exact, and --max-contexts makes room",
+             "exact, and --max-contexts makes room",
              collector->tree.totals.unplaced_calls);
     if (collector->functions.has_lost_image)
         note(writing, "the files of some code could not be read, so it is counted as [unknown]");

@@ -48,7 +48,11 @@ def library_of(command, name):
 @pytest.mark.parametrize("make", [gzip, sqlite3])
 def test_counts_and_misses_equal_those_of_callgrind(make):
     command = make()
-    one, other = (tool(*command, flags=CACHES, timeout=3000) for tool in (ours, theirs))
+    # Valgrind adds a library to the program, whose loading misses too.
+    [added] = Path("/usr/libexec/valgrind").glob("vgpreload_core-amd64-*.so")
+    same = {**os.environ, "LD_PRELOAD": str(added)}
+    one = ours(*command, flags=CACHES, timeout=3000, env=same)
+    other = theirs(*command, flags=CACHES, timeout=3000)
     binary = library_of(command[0], "libsqlite3") if make is sqlite3 else command[0]
     print(assert_same_at_each_address(one, other, binary), "addresses are equal")
     misses = {"first level": ["I1mr", "D1mr", "D1mw"], "last level": ["ILmr", "DLmr", "DLmw"]}

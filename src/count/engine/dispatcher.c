@@ -67,8 +67,11 @@ static void take_back_last(struct thread *thread, const struct count_stretch *st
 
 static void run_special(struct thread *thread, struct departure *departure)
 {
+    /* Only the simulation sees how long a repeat is. It should then see the code that Callgrind
+     * does. */
     if (departure->copy.flow == FLOW_EMULATED)
-        machine_emulate(&thread->machine, thread->machine.pc, settings.cpu_model);
+        machine_emulate(&thread->machine, thread->machine.pc, settings.cpu_model,
+                        settings.simulates_caches);
     else if (departure->copy.flow == FLOW_REQUEST)
         requests_serve(thread);
     else if (!system_calls_make(thread))

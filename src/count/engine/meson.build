@@ -40,8 +40,6 @@ if host in translator_sources
     c_args: [
       [general_registers_only, '-fno-builtin', '-fno-stack-protector', '-fcf-protection=none'],
       '-U_FORTIFY_SOURCE',
-      # The simulator also runs with the program's direction flag.
-      cc.get_supported_arguments('-mstringop-strategy=libcall'),
     ],
     dependencies: libzydis,
     gnu_symbol_visibility: 'hidden',

@@ -1,6 +1,5 @@
 /* Answers CPUID and XGETBV, so that libraries choose the same code on every machine. A model is one
- * of the psABI's levels, as an Intel processor with fixed caches. It has no fast string
- * instructions, with which a copy of any length would count as one, and no RDRAND. */
+ * of the psABI's levels, as an Intel processor with fixed caches and without RDRAND. */
 #include <cpuid.h>
 
 #include "arch/translator.h"
@@ -8,6 +7,7 @@
 #include "base/macros.h"
 
 enum { EAX, EBX, ECX, EDX };
+enum { FAST_STRINGS = 1 << 9 };
 
 #define EXTENDED 0x80000000U
 
@@ -113,7 +113,8 @@ static struct answer answer_as(enum cpu_model model, uint32_t leaf, uint32_t par
     return answer;
 }
 
-void machine_emulate(struct machine_thread *thread, uint64_t end, enum cpu_model model)
+void machine_emulate(struct machine_thread *thread, uint64_t end, enum cpu_model model,
+                     bool has_fast_repeats)
 {
     static const uint64_t components[] = {
         [CPU_NATIVE] = UINT64_MAX, [CPU_BASIC] = 0x3, [CPU_USUAL] = 0x7, [CPU_LATEST] = 0xe7};
@@ -121,6 +122,9 @@ void machine_emulate(struct machine_thread *thread, uint64_t end, enum cpu_model
     uint64_t *registers = thread->registers;
     if (*(const uint8_t *)(end - 1) == cpuid_opcode) {
         struct answer answer = answer_as(model, registers[RAX], registers[RCX]);
+        if (has_fast_repeats && model != CPU_NATIVE && (uint32_t)registers[RAX] == 7 &&
+            !(uint32_t)registers[RCX])
+            answer.words[EBX] |= FAST_STRINGS;
         registers[RAX] = answer.words[EAX];
         registers[RBX] = answer.words[EBX];
         registers[RCX] = answer.words[ECX];

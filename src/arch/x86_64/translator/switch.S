@@ -3,6 +3,8 @@
 
 #include "arch/x86_64/translator/layout.h"
 
+#define FLAGS_FOREIGN_TO_C 0x40400 /* the direction, and the check of alignment */
+
 	.intel_syntax noprefix
 	.text
 
@@ -56,7 +58,7 @@ function machine_leave_open
 	pushfq
 	pop rcx
 	save rcx, THREAD_FLAGS
-	test ecx, 0x40400 /* the direction and the alignment check, which C needs clear */
+	test ecx, FLAGS_FOREIGN_TO_C
 	jz machine_run
 	push 0
 	popfq
@@ -90,7 +92,19 @@ function machine_call_helper
 	mov rdi, rax
 	mov esi, edx
 	mov rdx, rcx
-	call [rax + THREAD_HELPER]
+	pushfq
+	test dword ptr [rsp], FLAGS_FOREIGN_TO_C
+	push 0
+	jz 2f
+	popfq
+	push 0
+2:	call [rax + THREAD_HELPER]
+	pop rax
+	test dword ptr [rsp], FLAGS_FOREIGN_TO_C
+	jz 3f
+	push [rsp]
+	popfq
+3:	pop rax
 	.irp register, r11, r10, r9, r8, rdi, rsi, rcx
 	pop \register
 	.endr

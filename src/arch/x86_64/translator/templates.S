@@ -6,21 +6,21 @@
 
 .macro template name
 	.section .rodata.template_code, "a"
-	.set start, .
+8:
 	.section .data.rel.ro.templates, "aw"
 	.balign 8
 	.globl template_\name
 	.hidden template_\name
 template_\name:
-	.quad start
+	.quad 8b
 	.section .rodata.template_code, "a"
 .endm
 
 /* Marks the last bytes of the instruction before. */
 .macro hole kind, size=4
-	.set hole_offset, . - start - \size
+7:
 	.section .data.rel.ro.templates, "aw"
-	.byte \kind, hole_offset
+	.byte \kind, 7b - 8b - \size
 	.section .rodata.template_code, "a"
 .endm
 
