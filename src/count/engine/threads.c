@@ -90,7 +90,7 @@ struct thread *threads_create_first(void)
     struct thread *thread = &first->thread;
     settle(first);
     thread->process = xcalloc(1, sizeof *thread->process);
-    first->number = thread->process->last_thread_number = 1;
+    first->number = 1;
     thread->wants_collection = settings.collects_at_start;
     thread->simulator = simulator_create();
     frames_are_instrumented = settings.instruments_at_start;
