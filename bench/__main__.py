@@ -7,6 +7,7 @@ import tempfile
 from bench import (
     attaching,
     changes,
+    counting,
     holding,
     inference,
     large_binary,
@@ -40,6 +41,9 @@ BENCHMARKS: dict[str, Benchmark] = {
     "trace-cost": tracing.cost,
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
+    "count": counting.instructions,
+    "count-caches": counting.caches,
+    "count-threads": counting.threads,
     "heap": watching.heap,
     "locks": watching.locks,
     "io": watching.io,

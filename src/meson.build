@@ -6,8 +6,8 @@ subdir('arch')
 # From the bottom up: see docs/architecture.md. Each folder sets `uses` and `sources`, and becomes a
 # static library, with a dependency of the folder's name.
 layers = ['unwind', 'cfi', 'infer', 'binary', 'repair', 'profile', 'linux', 'runtime', 'target',
-          'log', 'launch', 'sample', 'record', 'trace', 'import', 'analysis', 'export', 'push',
-          'snapshot']
+          'log', 'launch', 'sample', 'record', 'trace', 'count', 'import', 'analysis', 'export',
+          'push', 'snapshot']
 foreach layer : layers
   subdir(layer)
   archive = static_library(layer, sources, dependencies: uses)

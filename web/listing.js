@@ -22,6 +22,9 @@ import { ROOT, isFunction } from "./profile.js";
  * @property {string} [callee] the target's name
  * @property {boolean} [is_target]
  *
+ * @typedef {[metric: number, address: string, path: string, line: number, isInnermost: boolean,
+ *   weight: number]} OwnCost of one instruction in a count, in all threads and contexts
+ *
  * @typedef {object} Listing
  * @property {number} label
  * @property {Source[]} sources
@@ -29,6 +32,7 @@ import { ROOT, isFunction } from "./profile.js";
  * @property {number} left_out instructions, all far from any sample
  * @property {string} code_fault why instructions have no text
  * @property {[frame: number, address: string | null][]} frames those that it describes
+ * @property {OwnCost[]} [own_costs]
  *
  * @typedef {object} Code
  * @property {Listing[]} listings
@@ -143,7 +147,34 @@ export function costsOf(slice, listing) {
   const byAddress = byLine.map(({ length }, frame) =>
     length ? [{ key: addresses.get(frame) ?? ELSEWHERE, isInnermost: true }] : [],
   );
-  return { lines: sumPlaces(slice, byLine), instructions: sumPlaces(slice, byAddress) };
+  const [lines, instructions] = [sumPlaces(slice, byLine), sumPlaces(slice, byAddress)];
+  const ownCosts = showsOwnCosts(slice) ? (listing.own_costs ?? []) : [];
+  for (const [metric, address, path, line, isInnermost, weight] of ownCosts) {
+    if (slice.profile.metrics[metric] !== slice.metric) continue;
+    addCost(lines, lineKey(path, line), isInnermost ? weight : 0, weight);
+    addCost(instructions, address, weight, weight);
+  }
+  return { lines, instructions };
+}
+
+/**
+ * @param {Map<string, Cost>} costs
+ * @param {string} key
+ * @param {number} self
+ * @param {number} total
+ */
+function addCost(costs, key, self, total) {
+  const cost = costs.get(key) ?? { self: 0, total: 0 };
+  costs.set(key, { self: cost.self + self, total: cost.total + total });
+}
+
+/**
+ * A count knows what each instruction cost, but only for all threads together.
+ * @param {Slice} slice
+ */
+export function showsOwnCosts({ profile, filter, countsCalls }) {
+  const hasAny = profile.code.listings.some((listing) => listing.own_costs);
+  return hasAny && !countsCalls && filter.threads.every(Boolean);
 }
 
 /**

@@ -7,7 +7,7 @@ import { subjectLine } from "./cells.js";
 import { element, meter } from "./dom.js";
 import { count, percent } from "./format.js";
 import { List, row } from "./list.js";
-import { costsOf, listingOf } from "./listing.js";
+import { costsOf, listingOf, showsOwnCosts } from "./listing.js";
 import { assemblyRows, sourceRows } from "./listing_rows.js";
 import { Memo } from "./scene.js";
 import { isDark } from "./theme.js";
@@ -46,8 +46,9 @@ class Pane {
    * @param {string[]} notes
    */
   show(rows, titles, notes) {
-    const { countsCalls, profile } = this.#app.scene.slice;
-    const self = countsCalls ? "Calls" : profile.hasCallSites ? "" : "Self";
+    const { slice } = this.#app.scene;
+    const hasSelf = !slice.profile.hasCallSites || showsOwnCosts(slice);
+    const self = slice.countsCalls ? "Calls" : hasSelf ? "Self" : "";
     const cells = [self, "Total", ...titles].map((title) =>
       element("div", { role: "columnheader" }, title),
     );

@@ -80,8 +80,10 @@ static void sum_function(const struct annotating *work)
     struct annotation *annotation = work->annotation;
     annotation->is_inlined = work->list.all.count;
     VECTOR_EACH(occurrence, &work->list.all) {
-        annotation->is_inlined &=
-            occurrence->line != annotating_frame(work, occurrence)->first_line;
+        bool is_inlined = occurrence->line != annotating_frame(work, occurrence)->first_line;
+        annotation->is_inlined &= is_inlined;
+        if (occurrence->is_own && !is_inlined) /* the function's contexts have it too */
+            continue;
         cost_add_total(&annotation->cost, occurrence);
         if (!occurrence->is_site && annotating_is_innermost(work, occurrence)) {
             annotation->cost.self += occurrence->self;

@@ -55,7 +55,8 @@ void annotate_sources(const struct annotating *work);
 static inline bool annotating_is_placed(const struct annotating *work,
                                         const struct occurrence *occurrence)
 {
-    return occurrence->is_site || !work->annotator->profile->origin.has_call_sites;
+    return occurrence->is_site || occurrence->is_own ||
+           !work->annotator->profile->origin.has_call_sites;
 }
 
 static inline const struct profile_frame *annotating_frame(const struct annotating *work,

@@ -5,15 +5,22 @@
 #include "base/text.h"
 #include "binary/debug/demangle.h"
 
+static const char *kind_of(const struct profile *profile)
+{
+    return profile->tracing.hooks                           ? "a trace"
+           : profile->metrics.items->method == METHOD_EXACT ? "a count"
+                                                            : "sampled";
+}
+
 struct error *likeness_check_stacks(struct named_profile a, struct named_profile b)
 {
-    bool a_has_sites = a.profile->origin.has_call_sites;
-    if (a_has_sites == b.profile->origin.has_call_sites)
+    if (a.profile->origin.has_call_sites == b.profile->origin.has_call_sites &&
+        !a.profile->tracing.hooks == !b.profile->tracing.hooks)
         return NULL;
-    struct named_profile trace = a_has_sites ? a : b, other = a_has_sites ? b : a;
-    bool is_exact = other.profile->metrics.items->method == METHOD_EXACT;
-    return error_new("%s is a trace, and %s is %s", trace.path, other.path,
-                     is_exact ? "a count" : "sampled");
+    bool swaps = b.profile->tracing.hooks;
+    return error_new("%s is %s, and %s is %s", (swaps ? b : a).path,
+                     kind_of((swaps ? b : a).profile), (swaps ? a : b).path,
+                     kind_of((swaps ? a : b).profile));
 }
 
 struct error *likeness_check(struct named_profile a, uint16_t metric_a, struct named_profile b,

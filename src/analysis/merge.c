@@ -256,6 +256,13 @@ static void write_costs(struct merger *merger, const struct profile *profile,
         sample.weight = as_counted(&metric->sum, sample.weight);
         profile_write_sample(merger->writer, &sample);
     }
+    VECTOR_EACH(old, &profile->own_costs) {
+        uint32_t thread =
+            old->thread == PROFILE_ALL_THREADS ? old->thread : new->threads.items[old->thread];
+        profile_write_own_cost(
+            merger->writer, &(struct profile_own_cost){old->weight, new->frames.items[old->frame],
+                                                       thread, new->metrics.items[old->metric]});
+    }
     VECTOR_EACH(call, &profile->timeline) {
         profile_write_call(merger->writer,
                            &(struct profile_call){merger->offset_ns + call->start_ns,

@@ -92,6 +92,18 @@ static void link_lines(struct occurrences *index)
     }
 }
 
+static uint64_t *sum_own_costs(const struct selection *selection)
+{
+    if (!selection_has_own_costs(selection))
+        return NULL;
+    uint64_t *sums = xcalloc(selection->profile->frames.count, sizeof *sums);
+    VECTOR_EACH(cost, &selection->profile->own_costs)
+        if ((cost->metric == selection->metric || selection->metric == OCCURRENCES_EVERY_METRIC) &&
+            selection_admits_own_cost(selection, cost))
+            sums[cost->frame] += cost->weight;
+    return sums;
+}
+
 void occurrences_init(struct occurrences *index, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
@@ -103,6 +115,7 @@ void occurrences_init(struct occurrences *index, const struct selection *selecti
         .lines = xcalloc(profile->lines.count, sizeof(struct line_link)),
         .last_line = xcalloc(profile->functions.count, sizeof(uint32_t)),
         .last_use = xcalloc(profile->frames.count, sizeof(uint32_t)),
+        .own_costs = sum_own_costs(selection),
     };
     find_firsts(index);
     sum_nodes(index, selection);
@@ -116,6 +129,11 @@ void occurrences_list(const struct occurrences *index, uint32_t function,
     for (uint32_t line = index->last_line[index->first_function[function]]; line--;
          line = index->lines[line].earlier) {
         uint32_t frame = index->lines[line].frame;
+        uint64_t own = index->own_costs ? index->own_costs[frame] : 0;
+        uint64_t rank = index->profile->nodes.count + frame;
+        if (own)
+            vector_push(&list->all, (struct occurrence){rank, rank + 1, own, own, 0, frame, line,
+                                                        .is_own = true});
         for (uint32_t use = index->last_use[frame]; use--;) {
             const struct node_sums *node = &index->nodes[use / 2];
             vector_push(&list->all,
@@ -135,4 +153,5 @@ void occurrences_deinit(struct occurrences *index)
     free(index->lines);
     free(index->last_line);
     free(index->last_use);
+    free(index->own_costs);
 }

@@ -13,6 +13,7 @@ struct occurrence {
     uint32_t frame;
     uint32_t line; /* the profile's */
     bool is_site;  /* the frame is where the node was called from */
+    bool is_own;   /* it is no node, but the frame's own cost, and ranks after all nodes */
 };
 
 struct occurrence_list {
@@ -27,6 +28,7 @@ struct occurrences {
     struct line_link *lines;
     uint32_t *last_line; /* by function */
     uint32_t *last_use;  /* by frame */
+    uint64_t *own_costs; /* by frame, or NULL */
 };
 
 /* As a selection's metric: finds the occurrences that any metric has. Their costs mean nothing. */

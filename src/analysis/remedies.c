@@ -49,6 +49,8 @@ static const char *const remedies[ENDING_KINDS] = {
         "Record with sudo; 'backstay doctor' says whether a program's memory may be read.",
     [ENDING_RUNNING] = "Use sudo, or see 'backstay doctor'.",
     [ENDING_NOT_IN_CORE] = "See that 'ulimit -c' and the disk leave room for a whole core.",
+    [ENDING_MOVED_STACK] = "Each function's own count is exact. For its callers, use record.",
+    [ENDING_TOO_MANY_CONTEXTS] = "Make room with --max-contexts.",
     [ENDING_WILD_JUMP] = "Look for a write past the end of a local array.",
     [ENDING_NO_GOROUTINE] =
         "A few are missed as a Go program starts. If there are many, record with sudo, and "

@@ -127,6 +127,32 @@ static bool admits(const struct selection *selection, uint32_t thread, uint32_t 
            selection->keeps_node[node];
 }
 
+bool selection_has_own_costs(const struct selection *selection)
+{
+    const struct filter *filter = selection->filter;
+    const struct profile *profile = selection->profile;
+    if (!profile->own_costs.count || filter->grouping != GROUP_BY_FUNCTION)
+        return false;
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        if (!filter->patterns[kind].count)
+            continue;
+        if ((kind != FILTER_PROCESS && kind != FILTER_THREAD) || !selection->matches[kind])
+            return false;
+        VECTOR_EACH(cost, &profile->own_costs)
+            if (cost->thread == PROFILE_ALL_THREADS)
+                return false;
+    }
+    return true;
+}
+
+bool selection_admits_own_cost(const struct selection *selection,
+                               const struct profile_own_cost *cost)
+{
+    const bool *processes = selection->matches[FILTER_PROCESS];
+    const bool *threads = selection->matches[FILTER_THREAD];
+    return (!processes || processes[cost->thread]) && (!threads || threads[cost->thread]);
+}
+
 /* Cuts a span down to the filter's range. Returns whether any of the sample is in that. */
 static bool clip(const struct selection *selection, struct profile_sample *sample)
 {
@@ -206,6 +232,9 @@ static struct error *check_means(const struct selection *selection)
         return error_new("cannot choose a range of time: the profile has only sums of %s over the "
                          "whole run",
                          metric->name);
+    if (selection->filter->grouping == GROUP_BY_LINE && selection->profile->own_costs.count)
+        return error_advise(error_new("a count's stacks have no lines"),
+                            "'backstay annotate FUNCTION' has the count of each");
     if (selection->filter->grouping == GROUP_BY_LINE && selection->profile->origin.has_call_sites)
         return error_advise(error_new("a trace has no costs by line"),
                             "'backstay report --view sites' has the lines that make calls");

@@ -52,6 +52,13 @@ static inline const bool *selection_named(const struct selection *selection)
     return selection->matches[FILTER_FUNCTION] ? selection->reshaping->is_named : NULL;
 }
 
+/* Whether the profile has costs of single instructions, and they can be told under the filters. */
+bool selection_has_own_costs(const struct selection *selection);
+
+/* If so, whether one of them passes, whatever its metric. */
+bool selection_admits_own_cost(const struct selection *selection,
+                               const struct profile_own_cost *cost);
+
 /* For a sample of the shown profile. */
 static inline bool selection_keeps(const struct selection *selection,
                                    const struct profile_sample *sample)

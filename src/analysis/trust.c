@@ -159,11 +159,13 @@ static void count_step(struct trust *trust, const struct profile *profile, enum 
 
 static void count_calls(struct trust *trust, const struct profile *profile)
 {
+    uint64_t unplaced = profile->tracing.unplaced_calls;
     VECTOR_EACH(sample, &profile->samples) {
         trust->weight += profile_weight_of(profile, sample, QUANTITY_CALLS);
+        unplaced += sample->ending ? profile_weight_of(profile, sample, QUANTITY_CALLS) : 0;
         trust->call_ns += profile_weight_of(profile, sample, QUANTITY_CALL_TIME);
     }
-    trust->whole_weight = trust->weight - MIN(profile->tracing.unplaced_calls, trust->weight);
+    trust->whole_weight = trust->weight - MIN(unplaced, trust->weight);
 }
 
 static void count_periods(struct trust *trust, const struct profile *profile)

@@ -33,6 +33,17 @@
         (vector)->items[(vector)->count++] = pushed_;                                              \
     } while (0)
 
+/* Appends zeroed items until there are at least that many. */
+#define vector_fill_to(vector, wanted)                                                             \
+    do {                                                                                           \
+        size_t missing_ = (wanted)-MIN(wanted, (vector)->count);                                   \
+        if (missing_) {                                                                            \
+            vector_reserve(vector, missing_);                                                      \
+            memset((vector)->items + (vector)->count, 0, missing_ * sizeof *(vector)->items);      \
+            (vector)->count += missing_;                                                           \
+        }                                                                                          \
+    } while (0)
+
 /* Appends the items of another vector of the same type. */
 #define vector_append(vector, other)                                                               \
     do {                                                                                           \

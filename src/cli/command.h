@@ -43,6 +43,7 @@ int command_pause(int argc, char **argv);
 int command_resume(int argc, char **argv);
 int command_push(int argc, char **argv);
 int command_trace(int argc, char **argv);
+int command_count(int argc, char **argv);
 int command_stack(int argc, char **argv);
 int command_import(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct command commands[] = {
     {"resume", "Resume a paused recording", command_resume},
     {"push", "Sample continuously, and send profiles to a Pyroscope server", command_push},
     {"trace", "Run a program and count every call", command_trace},
+    {"count", "Run a program and count every instruction", command_count},
     {"stack", "Show the stack of every thread of a process or of a core", command_stack},
     {"import", "Make a profile of a perf.data or of folded stacks", command_import},
     {"report", "Show where the time went", command_report},

@@ -256,7 +256,9 @@ static void write_summary(const struct sheet *sheet)
     write_hottest(sheet);
     if (sheet->has_call_sites)
         prose_format(&sheet->prose, "", "- ",
-                     "A trace has costs only where traced functions are called.");
+                     overview->selection->profile->tracing.hooks
+                         ? "A trace has costs only where traced functions are called."
+                         : "With this metric or these filters, a count has costs only at calls.");
     bool wants_only_code = !sheet->report->options.shows_source;
     if (*annotation->code_fault && sheet->report->options.shows_code &&
         (!annotation->language || wants_only_code))
@@ -285,7 +287,9 @@ void annotate_write_text(FILE *stream, const struct annotate_report *report,
                          const struct report_layout *layout)
 {
     const struct selection *selection = report->overview.selection;
-    bool has_call_sites = selection->profile->origin.has_call_sites;
+    bool has_call_sites =
+        selection->profile->origin.has_call_sites &&
+        (metric_is_of_calls(selection_metric(selection)) || !selection_has_own_costs(selection));
     bool is_exact = selection_metric(selection)->method == METHOD_EXACT;
     struct sheet sheet = {
         {stream, layout}, report, NULL, has_call_sites, is_exact && !has_call_sites};

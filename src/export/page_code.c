@@ -6,6 +6,7 @@
 #include "analysis/flat.h"
 #include "analysis/top_down.h"
 #include "base/search.h"
+#include "base/text.h"
 
 /* Past any of these, no further function is taken. They bound the page's size, and the time that
  * it takes to make. */
@@ -22,6 +23,7 @@ struct candidate {
     uint32_t label;
     uint32_t function;       /* of the profile; valid if there are frames */
     VECTOR(uint32_t) frames; /* of the page, in which that function has a line */
+    VECTOR(const struct profile_own_cost *) own_costs; /* likewise */
 };
 
 struct packer {
@@ -63,6 +65,20 @@ static void find_frames(struct packer *packer)
             if (named->function == function)
                 vector_push(&named->frames, number);
         }
+    }
+}
+
+static void find_own_costs(struct packer *packer, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    VECTOR_EACH(cost, &profile->own_costs) {
+        const struct profile_frame *frame = &profile->frames.items[cost->frame];
+        uint32_t function = profile->lines.items[frame->first_line].function;
+        uint32_t label = packer->stacks->function_labels[function];
+        if (label != PAGE_NONE && selection_admits_own_cost(selection, cost) &&
+            packer->candidates.items[label].function ==
+                annotator_first(packer->annotator, function))
+            vector_push(&packer->candidates.items[label].own_costs, cost);
     }
 }
 
@@ -143,6 +159,27 @@ static bool *put_frames(const struct packer *packer, json_t *listing,
     return is_kept;
 }
 
+/* As the typedef OwnCost has them. Their instructions are worth a row. */
+static void put_own_costs(const struct profile *profile, json_t *listing,
+                          const struct annotation *annotation, const struct candidate *candidate,
+                          bool *is_kept)
+{
+    json_t *costs = json_put_array(listing, "own_costs");
+    VECTOR_EACH(own, &candidate->own_costs) {
+        const struct profile_frame *frame = &profile->frames.items[(*own)->frame];
+        const struct profile_line *line = &profile->lines.items[frame->first_line];
+        AUTO_FREE char *file = text_printable(line->file);
+        json_push(costs, json_pack("[IooIbI]", (json_int_t)(*own)->metric,
+                                   json_sprintf("%" PRIx64, frame->link_address), json_string(file),
+                                   (json_int_t)line->number, frame->line_count == 1,
+                                   (json_int_t)(*own)->weight));
+        size_t after = count_at_most(annotation->instructions.items, annotation->instructions.count,
+                                     link_address, frame->link_address);
+        if (after)
+            is_kept[after - 1] = true;
+    }
+}
+
 static void put_instructions(struct packer *packer, json_t *listing,
                              const struct annotation *annotation, const bool *is_kept)
 {
@@ -181,6 +218,8 @@ static void push_listing(struct packer *packer, const struct candidate *candidat
     if (profile->binaries.items[binary].kind == PROFILE_BINARY_KERNEL)
         annotation.instructions.count = 0; /* they are only addresses, which a page does not hold */
     AUTO_FREE bool *is_kept = put_frames(packer, listing, &annotation, candidate);
+    if (candidate->own_costs.count)
+        put_own_costs(profile, listing, &annotation, candidate, is_kept);
     put_instructions(packer, listing, &annotation, is_kept);
     packer->written += annotation_written_size(&annotation);
 }
@@ -209,11 +248,14 @@ json_t *page_code_json(struct page_stacks *stacks, const struct selection *held,
         weigh_candidates(&packer, &view);
     }
     find_frames(&packer);
+    if (selection_has_own_costs(source->selection))
+        find_own_costs(&packer, source->selection);
     vector_sort(&packer.candidates, compare_candidates);
     VECTOR_EACH(candidate, &packer.candidates) {
         if (candidate->interest > 0 && has_room(&packer))
             push_listing(&packer, candidate);
         vector_deinit(&candidate->frames);
+        vector_deinit(&candidate->own_costs);
     }
     vector_deinit(&packer.candidates);
     annotator_close(packer.annotator);

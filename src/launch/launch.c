@@ -60,12 +60,17 @@ struct error *launch_release(struct launch *launch)
     send(channel, "", 1, MSG_NOSIGNAL);
     if (recv(channel, &code, sizeof code, MSG_WAITALL) != sizeof code)
         return NULL;
+    return launch_failure(launch->command, code);
+}
+
+struct error *launch_failure(const char *command, int code)
+{
     const char *cause = strerror(code);
-    if (code == ENOENT && !strchr(launch->command, '/'))
+    if (code == ENOENT && !strchr(command, '/'))
         cause = "command not found";
-    else if (code == ENOENT && access(launch->command, F_OK) == 0)
+    else if (code == ENOENT && access(command, F_OK) == 0)
         cause = "its interpreter or dynamic loader does not exist";
-    return error_new("cannot run %s: %s", launch->command, cause);
+    return error_new("cannot run %s: %s", command, cause);
 }
 
 static struct launch_outcome reap(pid_t pid)

@@ -34,6 +34,9 @@ MUST_CHECK struct error *launch_inherit(struct launch *launch, pid_t pid);
 /* Has the process run the program. If it cannot, the process ends as a shell's would. */
 MUST_CHECK struct error *launch_release(struct launch *launch);
 
+/* Explains the errno of an exec. */
+MUST_CHECK struct error *launch_failure(const char *command, int code);
+
 /* Waits for the process to end. A second call gives the same. */
 struct launch_outcome launch_wait(struct launch *launch);
 

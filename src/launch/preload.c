@@ -11,10 +11,10 @@
 #include "base/memory.h"
 #include "channel/channel.h"
 
-/* Both places are relative to this program: that of a build, and that of an installation. */
+/* The places are relative to this program: those of a build, and that of an installation. */
 struct error *preload_find(const char *library, char **path)
 {
-    static const char *const places[] = {"src/agent", BACKSTAY_AGENT_FROM_BIN};
+    static const char *const places[] = {"src/agent", "src/count/engine", BACKSTAY_AGENT_FROM_BIN};
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     if (!program)
         return error_from_errno("cannot find the agent: /proc/self/exe");
@@ -87,13 +87,18 @@ static struct error *map_memory(struct preload *preload, const char *name, size_
     return NULL;
 }
 
+struct error *preload_share(struct preload *preload, const char *name, size_t size)
+{
+    *preload = PRELOAD_NONE;
+    return error_wrap(map_memory(preload, name, size),
+                      "cannot reserve %zu MB to share with the program", size >> 20);
+}
+
 struct error *preload_init(struct preload *preload, const char *library, enum preload_place place,
                            const char *variable, size_t size)
 {
-    *preload = PRELOAD_NONE;
     AUTO_FREE char *name = xformat("backstay-%" PRIx64, clock_now_ns());
-    TRY(error_wrap(map_memory(preload, name, size),
-                   "cannot reserve %zu MB to share with the program", size >> 20));
+    TRY(preload_share(preload, name, size));
     AUTO_FREE char *value = xformat("/proc/%d/fd/%d /memfd:%s", getpid(), preload->memory_fd, name);
     setenv(variable, value, true);
     return preload_library(preload, library, place);

@@ -24,5 +24,8 @@ MUST_CHECK struct error *preload_find(const char *library, char **path);
 MUST_CHECK struct error *preload_init(struct preload *preload, const char *library,
                                       enum preload_place place, const char *variable, size_t size);
 
+/* Only makes the memory. */
+MUST_CHECK struct error *preload_share(struct preload *preload, const char *name, size_t size);
+
 /* Accepts PRELOAD_NONE. */
 void preload_deinit(struct preload *preload);

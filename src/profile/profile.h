@@ -13,9 +13,10 @@
 #include "profile/metric.h"
 #include "unwind/ending.h"
 
-#define PROFILE_NO_NODE  UINT32_MAX
-#define PROFILE_NO_FRAME UINT32_MAX
-#define PROFILE_WHOLE    0 /* the ending of a stack that reached its root */
+#define PROFILE_NO_NODE     UINT32_MAX
+#define PROFILE_NO_FRAME    UINT32_MAX
+#define PROFILE_ALL_THREADS UINT32_MAX
+#define PROFILE_WHOLE       0 /* the ending of a stack that reached its root */
 
 /* What was recorded, and how. */
 struct profile_origin {
@@ -186,6 +187,15 @@ struct profile_usage {
     uint32_t thread;                     /* any of the process's */
 };
 
+/* What one instruction has cost in all contexts together. A count has these beside its samples,
+ * which tell only of whole functions. Both add up to the same. */
+struct profile_own_cost {
+    uint64_t weight;
+    uint32_t frame;
+    uint32_t thread; /* or PROFILE_ALL_THREADS */
+    uint16_t metric;
+};
+
 /* One call on the timeline of a trace. */
 struct profile_call {
     uint64_t start_ns; /* since the start of the run */
@@ -212,7 +222,8 @@ struct profile {
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
     VECTOR(struct profile_past) past;
-    VECTOR(struct profile_usage) usage;         /* by time */
+    VECTOR(struct profile_usage) usage; /* by time */
+    VECTOR(struct profile_own_cost) own_costs;
     VECTOR(struct profile_call) timeline;       /* in no order; empty unless it was asked for */
     VECTOR(struct profile_ending) endings;      /* the first is PROFILE_WHOLE */
     VECTOR(const char *) notes;                 /* what else the recorder wants its user to know */

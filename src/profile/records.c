@@ -425,6 +425,19 @@ static void read_count(struct record_reader *reader, struct cursor *fields)
     }
 }
 
+static void read_own_cost(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    struct profile_own_cost cost;
+    reader->last_costed_frame += cursor_sleb(fields);
+    cost.frame = below(fields, reader->last_costed_frame, profile->frames.count);
+    uint64_t thread = get_index(fields, profile->threads.count + 1);
+    cost.thread = thread ? thread - 1 : PROFILE_ALL_THREADS;
+    cost.metric = get_index(fields, profile->metrics.count);
+    cost.weight = cursor_uleb(fields);
+    KEEP(reader, fields, &profile->own_costs, cost, SAMPLES);
+}
+
 static void read_call(struct record_reader *reader, struct cursor *fields)
 {
     struct profile_call call = {.node = get_counted_node(reader, fields)};
@@ -460,6 +473,7 @@ static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct
     [RECORD_MERGED] = read_merged,
     [RECORD_CHANGE] = read_change,
     [RECORD_USAGE] = read_usage,
+    [RECORD_OWN_COST] = read_own_cost,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

@@ -15,7 +15,8 @@ struct record_reader {
     VECTOR(uint32_t) strings; /* by their numbers in the file, those in the profile's pool */
     struct successions successions;
     struct levels levels;
-    uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_time_us, last_start_ns;
+    uint64_t last_named_frame, last_frame_of_node, last_counted_node, last_costed_frame,
+        last_time_us, last_start_ns;
     bool is_described; /* the file says what its contents are: see migration.h */
     struct error *refusal;
 };

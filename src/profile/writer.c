@@ -29,7 +29,7 @@ struct profile_writer {
     struct buffer chain;  /* an open RECORD_NODES, which a child of the last node extends */
 
     uint32_t metric_count, binary_count, thread_count, frame_count, node_count;
-    uint32_t last_named_frame, last_frame_of_node, last_counted_node;
+    uint32_t last_named_frame, last_frame_of_node, last_counted_node, last_costed_frame;
     uint32_t unplaced_frame; /* or PROFILE_NO_FRAME */
     uint64_t last_time_us, last_start_ns;
     uint32_t forgotten_strings;
@@ -382,6 +382,16 @@ void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t 
     put_number(writer, calls);
     put_number(writer, self_ns);
     end_record(writer, RECORD_COUNT);
+}
+
+void profile_write_own_cost(struct profile_writer *writer, const struct profile_own_cost *cost)
+{
+    buffer_sleb(&writer->fields, (int64_t)cost->frame - writer->last_costed_frame);
+    writer->last_costed_frame = cost->frame;
+    put_number(writer, cost->thread == PROFILE_ALL_THREADS ? 0 : cost->thread + 1);
+    put_number(writer, cost->metric);
+    put_number(writer, cost->weight);
+    end_record(writer, RECORD_OWN_COST);
 }
 
 void profile_write_call(struct profile_writer *writer, const struct profile_call *call)

@@ -80,6 +80,8 @@ uint32_t profile_write_context(struct profile_writer *writer, const struct profi
 void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t thread,
                          uint64_t calls, uint64_t self_ns);
 
+void profile_write_own_cost(struct profile_writer *writer, const struct profile_own_cost *cost);
+
 /* Adds to the timeline only: the call must be counted too. */
 void profile_write_call(struct profile_writer *writer, const struct profile_call *call);
 

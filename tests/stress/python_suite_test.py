@@ -18,6 +18,7 @@ MODES = {
     "signal": ["record", "--sampler", "signal"],
     "watch": ["record", "--heap", "--locks", "--io"],
     "trace": ["trace", "--patch"],
+    "count": ["count"],
 }
 
 # Each level passes through C, which makes about 280 KB of stack.

@@ -188,6 +188,11 @@ const struct symbol *namer_symbol(const struct namer *namer, uint64_t link_addre
     return symbol_table_find(&namer->symbols, link_address);
 }
 
+const struct symbol_table *namer_symbols(const struct namer *namer)
+{
+    return &namer->symbols;
+}
+
 const char *namer_function(struct namer *namer, uint64_t link_address)
 {
     const struct symbol *symbol = namer_symbol(namer, link_address);

@@ -47,6 +47,9 @@ uint32_t namer_offset(const struct namer *namer, uint64_t link_address);
 /* The symbol that covers the address, or NULL. */
 const struct symbol *namer_symbol(const struct namer *namer, uint64_t link_address);
 
+/* All the symbols of an ELF file's namer. */
+const struct symbol_table *namer_symbols(const struct namer *namer);
+
 /* The name that a symbol or a stub gives the address, or NULL. It lasts until the next call. */
 const char *namer_function(struct namer *namer, uint64_t link_address);
 
