@@ -84,8 +84,11 @@ static char *program_name(const struct session_options *session)
 {
     if (session->argv)
         return xstrdup(text_base_name(session->argv[0]));
+    const struct scope *scope = &session->scope;
+    if (scope_is_by_cpu(scope))
+        return xstrdup(scope->kind == SCOPE_CGROUP ? text_base_name(scope->cgroup) : "machine");
     char name[TASK_NAME_SIZE + 1] = "";
-    AUTO_FREE char *path = xformat("/proc/%d/comm", session->pid);
+    AUTO_FREE char *path = xformat("/proc/%d/comm", scope->pids.items[0]);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     return file && fgets(name, sizeof name, file) ? trimmed(name, strlen(name)) : xstrdup("");
 }
@@ -105,6 +108,10 @@ static void conclude(struct push_options *options, const struct argp_state *stat
     if (!options->access.url)
         message_usage_error(state, "give the server with --url, such as http://localhost:4040");
     runner_check_target(&options->session, state);
+    VECTOR_EACH(label, &options->server.labels)
+        if (strcmp(label->name, "cgroup") == 0 && scope_is_by_cpu(&options->session.scope))
+            message_usage_error(state, "%s sets the label cgroup itself",
+                                scope_option(&options->session.scope));
     struct utsname system = {0};
     uname(&system);
     AUTO_FREE char *program = program_name(&options->session);
@@ -175,8 +182,10 @@ static const struct argp_option flags[] = {
      "Wait this long for an answer, and for the spool to empty at the end (default: 15)"},
     {.doc = "The recording:"},
     {"interval", OPTION_INTERVAL, "SECONDS", 0, "The length of each profile (default: 15)"},
-    {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
-    {"pid", 'p', "PID", 0, "Record a running process, until it ends or you type Ctrl-C"},
+    {"frequency", 'F', "HZ", 0,
+     "Samples per second of CPU time (default: 999, or less with --all or --cgroup on over 8 "
+     "CPUs)"},
+    RUNNER_SCOPE_OPTIONS,
     {"duration", RUNNER_DURATION, "SECONDS", 0, "Stop recording after this long"},
     {"no-stop", RUNNER_NO_STOP, 0, 0,
      "Never hold a thread to read its memory; stacks over 64 KB then stay broken"},
@@ -188,9 +197,11 @@ static const struct argp_option flags[] = {
 static void push_options_parse(struct push_options *options, int argc, char **argv)
 {
     static const struct argp argp = {
-        flags, parse, "--url URL -- COMMAND [ARGUMENT...]\n--url URL -p PID",
+        flags, parse,
+        "--url URL -- COMMAND [ARGUMENT...]\n--url URL (-p PID,... | --cgroup PATH | --all)",
         "Sample a program for as long as it runs, and send its profiles to a Pyroscope server.\v"
-        "Ends as the program does, or exits with 125 if backstay itself fails. With -p, it exits "
+        "Ends as the program does, or exits with 125 if backstay itself fails. After attaching, it "
+        "exits "
         "with 0 if any profile was delivered.\n\n"
         "Examples:\n"
         "  backstay push --url http://localhost:4040 --name shop -- ./server\n"
@@ -210,6 +221,7 @@ static void push_options_deinit(struct push_options *options)
 {
     pyroscope_deinit(&options->server);
     free(options->access.url);
+    scope_deinit(&options->session.scope);
 }
 
 enum { MOST_NOTES = 100 };
@@ -276,8 +288,7 @@ static struct error *push(struct push_options *options, int *status)
     options->session.observer = (struct session_observer){ignore_progress, runner_observer};
     options->session.observer.run.warning = show_once;
 
-    if (options->session.pid)
-        runner_respect_terminal(options->session.pid);
+    runner_respect_terminal(&options->session.scope);
     AUTO(session_result_deinit) struct session_result result;
     struct error *error = session_run(&options->session, &result);
     uint64_t counts[FATES];

@@ -64,11 +64,14 @@ static void finish_options(struct record_options *options, const struct argp_sta
 {
     const struct session_options *session = &options->session;
     runner_check_target(session, state);
-    if (session->pid && session->watching.count)
+    if (session->scope.kind && session->watching.count)
         message_usage_error(
             state,
-            "%s needs an agent, which is loaded as a program starts; give a command instead of -p",
-            watch_plan_option(&session->watching));
+            "%s needs an agent, which is loaded as a program starts; give a command instead of %s",
+            watch_plan_option(&session->watching), scope_option(&session->scope));
+    if (options->counts_wall && scope_is_by_cpu(&session->scope))
+        message_usage_error(state, "--wall follows threads, and %s samples CPUs; use -p",
+                            scope_option(&session->scope));
     if (options->page_path && strcmp(options->page_path, options->profile_path) == 0)
         message_usage_error(state, "the page and the profile need different files");
     if (!options->counters.count)
@@ -122,11 +125,13 @@ static void record_options_parse(struct record_options *options, int argc, char 
         {"output", 'o', "FILE", 0,
          "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing profile is kept as "
          "FILE.old"},
-        {"frequency", 'F', "HZ", 0, "Samples per second of CPU time (default: 999)"},
+        {"frequency", 'F', "HZ", 0,
+         "Samples per second of CPU time (default: 999, or less with --all or --cgroup on over 8 "
+         "CPUs)"},
         {"event", 'e', "EVENT,...", 0,
          "Sample these instead of CPU time, such as page-faults or cycles,instructions"},
         {"wall", OPTION_WALL, 0, 0, "Count all time, that of sleeping threads too"},
-        {"pid", 'p', "PID", 0, "Record a running process, until it ends or you type Ctrl-C"},
+        RUNNER_SCOPE_OPTIONS,
         {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
         {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
         {"no-stop", RUNNER_NO_STOP, 0, 0,
@@ -142,9 +147,10 @@ static void record_options_parse(struct record_options *options, int argc, char 
     };
     static const struct argp_child children[] = {{&watch_options_argp, 0, NULL, 2}, {0}};
     static const struct argp argp = {
-        flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID",
+        flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID,... | --cgroup PATH | --all",
         "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
-        "Ends as the program does, or with -p exits with 0; 125 if backstay itself fails.\n\n"
+        "Ends as the program does, or after attaching exits with 0; 125 if backstay itself "
+        "fails.\n\n"
         "Examples:\n"
         "  backstay record --html page.html -- ./my-program\n"
         "  backstay record --wall --duration 10 -p 4242\n"
@@ -285,11 +291,10 @@ static struct error *record(const struct record_options *options, int *status)
     struct session_options session = options->session;
     session.profile = &profile;
     session.observer = (struct session_observer){show_progress, runner_observer};
-    if (session.pid)
-        runner_respect_terminal(session.pid);
+    runner_respect_terminal(&session.scope);
     AUTO(session_result_deinit) struct session_result result;
     struct error *error = session_run(&session, &result);
-    if (session.pid && message_shares_terminal())
+    if (session.scope.kind && message_shares_terminal())
         message_resume_lines();
     if (!error)
         TRY(conclude(options, &result, &profile, &page));
@@ -304,5 +309,6 @@ int command_record(int argc, char **argv)
     struct record_options options;
     record_options_parse(&options, argc, argv);
     message_outcome(record(&options, &status));
+    scope_deinit(&options.session.scope);
     return runner_end(status);
 }

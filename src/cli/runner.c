@@ -119,10 +119,12 @@ static bool may_reach_our_terminal(pid_t pid, int fd)
            theirs.st_rdev == ours.st_rdev;
 }
 
-void runner_respect_terminal(pid_t pid)
+void runner_respect_terminal(const struct scope *scope)
 {
-    if (may_reach_our_terminal(pid, STDOUT_FILENO) || may_reach_our_terminal(pid, STDERR_FILENO))
-        message_share_terminal();
+    VECTOR_EACH(pid, &scope->pids)
+        if (may_reach_our_terminal(*pid, STDOUT_FILENO) ||
+            may_reach_our_terminal(*pid, STDERR_FILENO))
+            message_share_terminal();
 }
 
 struct error *runner_open_file(struct guarded_file *file, const char *path,
@@ -172,6 +174,38 @@ pid_t runner_parse_pid(const char *argument, const struct argp_state *state)
     return pid;
 }
 
+static void set_kind(struct scope *scope, enum scope_kind kind, const struct argp_state *state)
+{
+    if (scope->kind && (scope->kind != SCOPE_PROCESSES || kind != SCOPE_PROCESSES))
+        message_usage_error(state, "give only one of -p, --cgroup and --all");
+    scope->kind = kind;
+}
+
+static void add_pid(struct scope *scope, pid_t pid)
+{
+    VECTOR_EACH(known, &scope->pids)
+        if (*known == pid)
+            return;
+    vector_push(&scope->pids, pid);
+}
+
+/* pgrep and pidof part their IDs with white space. */
+static void parse_pids(struct scope *scope, const char *argument, const struct argp_state *state)
+{
+    static const char separators[] = ", \t\r\n";
+    set_kind(scope, SCOPE_PROCESSES, state);
+    const char *at = argument;
+    do {
+        char *end;
+        long pid = strtol(at, &end, 10);
+        if (!strchr(separators, *end) || pid < 1 || pid > INT32_MAX)
+            message_usage_error(state, "-p takes the IDs of processes, such as 12,34, not '%s'",
+                                argument);
+        add_pid(scope, pid);
+        at = end + strspn(end, separators);
+    } while (*at);
+}
+
 uint64_t runner_parse_seconds(const char *flag, const char *argument,
                               const struct argp_state *state)
 {
@@ -192,9 +226,17 @@ error_t runner_parse_session(int key, const char *argument, struct argp_state *s
         session->hertz = parse_hertz(argument, state);
         return 0;
     case 'p':
-        if (session->pid)
-            message_usage_error(state, "give -p only once");
-        session->pid = runner_parse_pid(argument, state);
+        parse_pids(&session->scope, argument, state);
+        return 0;
+    case RUNNER_NO_CHILDREN:
+        session->scope.omits_children = true;
+        return 0;
+    case RUNNER_CGROUP:
+        set_kind(&session->scope, SCOPE_CGROUP, state);
+        message_check_usage(state, scope_set_cgroup(&session->scope, argument));
+        return 0;
+    case RUNNER_ALL:
+        set_kind(&session->scope, SCOPE_MACHINE, state);
         return 0;
     case RUNNER_DURATION:
         session->duration_ns = runner_parse_seconds("--duration", argument, state);
@@ -215,10 +257,14 @@ error_t runner_parse_session(int key, const char *argument, struct argp_state *s
 
 void runner_check_target(const struct session_options *session, const struct argp_state *state)
 {
-    if (!session->argv && !session->pid)
+    const struct scope *scope = &session->scope;
+    if (!session->argv && !scope->kind)
         message_usage_error(state, "give a command to run, or a process with -p");
-    if (session->argv && session->pid)
-        message_usage_error(state, "give a command or -p, not both; --duration limits the time");
+    if (session->argv && scope->kind)
+        message_usage_error(state, "give a command or %s, not both; --duration limits the time",
+                            scope_option(scope));
+    if (scope->omits_children && scope->kind != SCOPE_PROCESSES)
+        message_usage_error(state, "--no-children goes only with -p");
     if (!session->duration_ns)
         message_usage_error(state, "--duration must be more than 0");
 }

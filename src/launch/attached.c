@@ -34,28 +34,16 @@ struct error *attached_explain(pid_t pid, struct error *error)
         return error_wrap(error, "cannot sample process %d", pid);
     error_free(error);
     if (code == EMFILE)
-        return error_advise(error_new("process %d has too many threads for the limit on open "
-                                      "files: each needs several for each CPU",
-                                      pid),
-                            "raise 'ulimit -Hn'");
+        return error_advise(
+            error_new("process %d and its children have too many threads for the limit on open "
+                      "files: each needs several for each CPU",
+                      pid),
+            "raise 'ulimit -Hn'");
     return code == ESRCH
                ? error_advise(
                      error_new("process %d has ended", pid),
                      "to record a program from its start, use 'backstay record -- COMMAND'")
                : attached_not_ours(pid);
-}
-
-static pid_t first_child(pid_t pid)
-{
-    AUTO_FREE pid_t *tids = proc_list_threads(pid);
-    for (const pid_t *tid = tids; *tid; tid++) {
-        AUTO_FREE char *path = xformat("/proc/%d/task/%d/children", pid, *tid);
-        AUTO_FCLOSE FILE *file = fopen(path, "re");
-        for (pid_t child; file && fscanf(file, "%d", &child) == 1;)
-            if (child != getpid())
-                return child;
-    }
-    return 0;
 }
 
 void attached_warn(pid_t pid, void (*warn)(const char *text))
@@ -71,15 +59,9 @@ void attached_warn(pid_t pid, void (*warn)(const char *text))
                   : "in a container, allow it with '--cap-add SYS_PTRACE'");
         warn(text);
     }
-    pid_t child = first_child(pid);
-    AUTO_FREE char *text = xformat(
-        "the children that process %d already has, such as %d, are not recorded; attach to each",
-        pid, child);
-    if (child)
-        warn(text);
 }
 
-char *attached_command_line(pid_t pid)
+static char *command_line_of(pid_t pid)
 {
     AUTO_FREE char *path = xformat("/proc/%d/cmdline", proc_living_thread(pid));
     AUTO_FCLOSE FILE *file = fopen(path, "re");
@@ -96,4 +78,11 @@ char *attached_command_line(pid_t pid)
     VECTOR_EACH(each, &words)
         free(*each);
     return line;
+}
+
+char *attached_command_line(const struct scope *scope)
+{
+    if (scope->pids.count)
+        return command_line_of(scope->pids.items[0]);
+    return xstrdup(scope->kind == SCOPE_CGROUP ? scope->cgroup : "[machine]");
 }

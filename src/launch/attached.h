@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "linux/scope.h"
 
 /* Fails, with the remedy, unless it is a living process. */
 MUST_CHECK struct error *attached_check(pid_t pid);
@@ -16,5 +16,5 @@ MUST_CHECK struct error *attached_explain(pid_t pid, struct error *error);
 /* Says what a recording of it will lack. */
 void attached_warn(pid_t pid, void (*warn)(const char *text));
 
-/* As it would be typed. The caller frees it. */
-char *attached_command_line(pid_t pid);
+/* The first process's, as it would be typed, or else the option. The caller frees it. */
+char *attached_command_line(const struct scope *scope);

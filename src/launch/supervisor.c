@@ -15,17 +15,31 @@ enum { STACK_SIZE = 256 << 10 };
 static void *await_end(void *context)
 {
     struct end_watch *watch = context;
-    struct pollfd watched[] = {{watch->exit_fd, POLLIN}, {watch->quit_fd, POLLIN}};
-    TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1));
-    if (watched[0].revents)
-        watch->end_ns = clock_now_ns();
+    VECTOR_EACH(exit_fd, &watch->exit_fds) {
+        struct pollfd watched[] = {{*exit_fd, POLLIN}, {watch->quit_fd, POLLIN}};
+        TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1));
+        if (!watched[0].revents)
+            return NULL;
+    }
+    watch->end_ns = clock_now_ns();
+    if (watch->ended_fd >= 0)
+        eventfd_write(watch->ended_fd, 1);
     return NULL;
 }
 
-/* The watch starts zeroed, and must not move. The process's pidfd must outlive it. */
-static struct error *end_watch_start(struct end_watch *watch, int exit_fd)
+/* The watch starts zeroed, and must not move. */
+static struct error *end_watch_add(struct end_watch *watch, pid_t pid)
 {
-    watch->exit_fd = exit_fd;
+    int exit_fd = pidfd_open(pid, 0);
+    if (exit_fd < 0)
+        return error_from_errno("pidfd_open failed");
+    vector_push(&watch->exit_fds, exit_fd);
+    return NULL;
+}
+
+static struct error *end_watch_start(struct end_watch *watch, int ended_fd)
+{
+    watch->ended_fd = ended_fd;
     watch->quit_fd = eventfd(0, EFD_CLOEXEC);
     if (watch->quit_fd < 0)
         return error_from_errno("eventfd failed");
@@ -44,11 +58,14 @@ static struct error *end_watch_start(struct end_watch *watch, int exit_fd)
 
 static void end_watch_deinit(struct end_watch *watch)
 {
-    if (!watch->has_thread)
-        return;
-    eventfd_write(watch->quit_fd, 1);
-    pthread_join(watch->thread, NULL);
-    close(watch->quit_fd);
+    if (watch->has_thread) {
+        eventfd_write(watch->quit_fd, 1);
+        pthread_join(watch->thread, NULL);
+        close(watch->quit_fd);
+    }
+    VECTOR_EACH(exit_fd, &watch->exit_fds)
+        close(*exit_fd);
+    vector_deinit(&watch->exit_fds);
 }
 
 uint64_t end_watch_time_ns(const struct end_watch *watch)
@@ -96,20 +113,25 @@ struct error *supervisor_start(struct supervisor *supervisor, char *const *argv)
     TRY(launch_init(&supervisor->launch, argv));
     /* The program has been forked, so none of this reaches it. */
     TRY(take_charge(supervisor));
-    return end_watch_start(&supervisor->end, supervisor->launch.exit_fd);
+    TRY(end_watch_add(&supervisor->end, supervisor->launch.pid));
+    return end_watch_start(&supervisor->end, -1);
 }
 
-struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid)
+struct error *supervisor_attach(struct supervisor *supervisor, const struct scope *scope)
 {
     supervisor->is_attached = true;
-    supervisor->launch.pid = pid;
-    supervisor->launch.exit_fd = pidfd_open(pid, 0);
-    if (supervisor->launch.exit_fd < 0)
-        return error_from_errno("pidfd_open failed");
-    proc_read_task(pid, 0, &supervisor->at_attachment);
     /* A script's background job starts with it ignored, and is ended with it all the same. */
     signal(SIGINT, SIG_DFL);
     TRY(take_charge(supervisor));
+    if (!scope->pids.count)
+        return NULL;
+    supervisor->launch.pid = scope->pids.items[0];
+    proc_read_task(supervisor->launch.pid, 0, &supervisor->at_attachment);
+    supervisor->launch.exit_fd = eventfd(0, EFD_CLOEXEC);
+    if (supervisor->launch.exit_fd < 0)
+        return error_from_errno("eventfd failed");
+    VECTOR_EACH(pid, &scope->pids)
+        TRY(end_watch_add(&supervisor->end, *pid));
     return end_watch_start(&supervisor->end, supervisor->launch.exit_fd);
 }
 

@@ -8,14 +8,16 @@
 #include "launch/interrupts.h"
 #include "launch/launch.h"
 #include "linux/proc.h"
+#include "linux/scope.h"
 #include "profile/writer.h"
 
-/* Notes when a process ends. Whoever waits for it may be busy at that moment, and would make it
- * seem to have run longer; so a thread that does nothing else looks at the clock. */
+/* Notes when the last of some processes ends. Whoever waits for it may be busy at that moment, and
+ * would make it seem to have run longer; so a thread that does nothing else looks at the clock. */
 struct end_watch {
     pthread_t thread;
     bool has_thread;
-    int exit_fd, quit_fd;
+    VECTOR(int) exit_fds;
+    int quit_fd, ended_fd; /* eventfds; it writes to the second, unless that is -1 */
     _Atomic uint64_t end_ns;
 };
 
@@ -57,8 +59,10 @@ void supervisor_deinit(struct supervisor *supervisor);
  * signals and limits stay changed. */
 MUST_CHECK struct error *supervisor_start(struct supervisor *supervisor, char *const *argv);
 
-/* Instead, watches a process that is already running. That gets no signals: they end the run. */
-MUST_CHECK struct error *supervisor_attach(struct supervisor *supervisor, pid_t pid);
+/* Instead, watches what is already running. That gets no signals: they end the run, as does the end
+ * of all processes that the scope names. */
+MUST_CHECK struct error *supervisor_attach(struct supervisor *supervisor,
+                                           const struct scope *scope);
 
 /* Instead, goes on looking after the program that this process started before an exec. */
 MUST_CHECK struct error *supervisor_inherit(struct supervisor *supervisor, pid_t pid);

@@ -17,17 +17,35 @@ typedef void parts_taker(void *context, const struct buffer *pprof);
  * waits. A stack past the depth is cut without a word. */
 enum { MOST_STACKS = 16000, LARGEST_PPROF = 2000000, DEEPEST_STACK = 1000 };
 
+/* The kernel numbers its threads after a slash, as in kworker/3:1. */
+static const char *lasting_name(struct profile *profile, const struct profile_thread *thread)
+{
+    const struct profile_process *process = profile_process_of(profile, thread);
+    if (!process || !process->is_kernel_thread)
+        return thread->process_name;
+    AUTO_FREE char *name = xstrdup(thread->process_name);
+    name[strcspn(name, "/")] = '\0';
+    return string_pool_keep(&profile->strings, name);
+}
+
 /* The server makes a series of each set of labels on samples, and has room for only so many. So of
- * a thread, only the name of its process is kept. A command line may have secrets. */
+ * a thread, only its process's name and cgroup are kept. A command line may have secrets. */
 static void generalize(struct profile *profile)
 {
-    AUTO(map_deinit) struct map first_by_process = {0};
-    VECTOR_EACH(thread, &profile->threads)
-        *thread = (struct profile_thread){.process_name = thread->process_name, .name = ""};
-    VECTOR_EACH(sample, &profile->samples) {
-        const char *pooled_name = profile->threads.items[sample->thread].process_name;
-        sample->thread = map_intern(&first_by_process, (uintptr_t)pooled_name, sample->thread);
+    AUTO(map_deinit) struct map first_by_labels = {0};
+    AUTO_FREE uint32_t *firsts = xcalloc(profile->threads.count, sizeof *firsts);
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        struct profile_thread *thread = &profile->threads.items[i];
+        const struct profile_process *process = profile_process_of(profile, thread);
+        const char *name = lasting_name(profile, thread);
+        *thread = (struct profile_thread){0, 0, name, "", thread->process};
+        uint64_t labels =
+            map_pair(string_pool_number(&profile->strings, name),
+                     string_pool_number(&profile->strings, process ? process->cgroup : ""));
+        firsts[i] = map_intern(&first_by_labels, labels, i);
     }
+    VECTOR_EACH(sample, &profile->samples)
+        sample->thread = firsts[sample->thread];
     profile->origin.command = "";
 }
 

@@ -3,10 +3,16 @@
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "linux/proc.h"
 #include "log/pipeline.h"
+#include "record/census.h"
 #include "record/live_memory.h"
 #include "record/wall.h"
+#include "sample/perf/event.h"
 #include "target/live_system.h"
+
+/* A thread that is still exiting is sampled sooner than this. */
+static const uint64_t longest_silence_ns = 250 * MILLISECOND;
 
 struct recorder {
     struct source source;
@@ -16,20 +22,60 @@ struct recorder {
     struct log *log;     /* the pipeline's */
     struct tasks *tasks; /* likewise */
     struct live_memory live;
+    struct census census;
     struct wall wall; /* without a log if that is not asked for */
     struct watcher watcher;
     struct profile_totals totals;
     uint64_t event_ns, capture_ns; /* the times of the latest of each */
     uint64_t ended_threads;
     bool is_paused;
+    bool adopts_strangers;
     uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last update of the totals */
 };
+
+static void adopt(struct recorder *recorder, pid_t pid)
+{
+    if (!live_system_adopt(recorder->tasks, pid))
+        return;
+    census_adopt(&recorder->census, pid);
+    live_memory_follow_runtimes(&recorder->live, *id_map_find(&recorder->tasks->processes, pid));
+}
+
+/* A process can join a cgroup at any time, or have lost its parent while backstay attached. */
+static void meet_stranger(struct recorder *recorder, const struct event *event)
+{
+    bool is_fork = event->kind == EVENT_FORK;
+    if (tasks_find(recorder->tasks, is_fork ? event->parent_tid : event->tid))
+        return;
+    long pid = event->pid;
+    if (is_fork && !proc_status_number(event->parent_tid, "Tgid:", &pid))
+        return;
+    if (!id_map_find(&recorder->tasks->processes, pid))
+        adopt(recorder, pid);
+    /* No notice of its exit may be left to come. */
+    if (!is_fork && recorder->source.samples_cpus && !tasks_find(recorder->tasks, event->tid))
+        tasks_thread_of(recorder->tasks, event)->is_exiting = true;
+}
+
+/* A CPU also runs threads that have no ID here: its idle loop, those at the very end of their exit,
+ * and those of an outer PID namespace. */
+static bool is_nameless(struct recorder *recorder, const struct event *event)
+{
+    bool is_of_thread = event->kind != EVENT_LOST_CAPTURES && event->kind != EVENT_LOST_NOTICES &&
+                        event->kind != EVENT_DROPPED_CAPTURES && event->kind != EVENT_THROTTLE;
+    if (!is_of_thread || (event->pid > 0 && event->tid > 0))
+        return false;
+    if (event->kind == EVENT_CAPTURE && !event->pid && !event->capture.in_kernel)
+        log_note(recorder->log, "processes outside backstay's PID namespace were left out");
+    return true;
+}
 
 static void take_capture(struct recorder *recorder, struct event *event)
 {
     recorder->capture_ns = event->time_ns;
     if (recorder->is_paused || wall_owns(&recorder->wall, &event->capture))
         return;
+    census_take(&recorder->census, event);
     struct thread *thread = tasks_thread_of(recorder->tasks, event);
     if (recorder->source.cuts_stacks) {
         live_memory_take_sample(&recorder->live, thread, event);
@@ -45,6 +91,7 @@ static void take_capture(struct recorder *recorder, struct event *event)
 static void take_notice(struct recorder *recorder, const struct event *notice)
 {
     pipeline_take(&recorder->pipeline, notice);
+    census_take(&recorder->census, notice);
     struct thread *thread = tasks_find(recorder->tasks, notice->tid);
     if (thread && (notice->kind == EVENT_MAPPING || notice->kind == EVENT_FORK))
         live_memory_follow_runtimes(&recorder->live, thread->process);
@@ -53,7 +100,12 @@ static void take_notice(struct recorder *recorder, const struct event *notice)
 static void take_event(void *context, struct event *event)
 {
     struct recorder *recorder = context;
+    if (recorder->source.samples_cpus && is_nameless(recorder, event))
+        return;
     recorder->event_ns = event->time_ns;
+    if (recorder->adopts_strangers && (event->kind == EVENT_CAPTURE || event->kind == EVENT_FORK ||
+                                       event->kind == EVENT_MAPPING || event->kind == EVENT_RENAME))
+        meet_stranger(recorder, event);
     if (recorder->wall.metric.log)
         wall_expect_event(&recorder->wall, event);
     if (event->kind == EVENT_CAPTURE)
@@ -108,6 +160,8 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     target_read_runtimes(log->target);
     recorder->tasks->on_thread_end = end_thread;
     recorder->tasks->context = recorder;
+    recorder->tasks->keeps_exiting = source->samples_cpus;
+    census_init(&recorder->census, log, source->samples_cpus, source->cuts_stacks);
     log->start_ns = clock_now_ns();
     log->is_monotonic = true;
     log->periods_metric = counters_find(counters, COUNTER_SAMPLES);
@@ -120,17 +174,21 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
 
 void recorder_destroy(struct recorder *recorder)
 {
-    if (recorder)
-        pipeline_deinit(&recorder->pipeline);
+    if (!recorder)
+        return;
+    pipeline_deinit(&recorder->pipeline);
+    census_deinit(&recorder->census);
     free(recorder);
 }
 
-void recorder_adopt(struct recorder *recorder, pid_t pid)
+void recorder_adopt(struct recorder *recorder, const struct scope *scope)
 {
     take_events(recorder);
-    live_system_adopt(&recorder->system, recorder->tasks, pid);
-    VECTOR_EACH(process, &recorder->tasks->processes)
-        live_memory_follow_runtimes(&recorder->live, *process);
+    AUTO_FREE pid_t *pids = scope_list(scope);
+    for (const pid_t *pid = pids; *pid; pid++)
+        if (scope_is_by_cpu(scope) || perf_may_follow(proc_living_thread(*pid)))
+            adopt(recorder, *pid);
+    recorder->adopts_strangers = true;
     recorder->log->start_ns = clock_now_ns();
 }
 
@@ -195,6 +253,8 @@ static struct recorder_progress progress_of(const struct recorder *recorder, siz
 
 static void tidy_up(struct recorder *recorder)
 {
+    tasks_sweep(recorder->tasks, clock_now_ns() - longest_silence_ns);
+    census_review(&recorder->census);
     live_memory_review(&recorder->live, clock_now_ns());
     if (!log_is_crowded(recorder->log))
         return;
@@ -216,7 +276,9 @@ void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
 {
     update_totals(recorder, clock_now_ns());
     live_memory_flush(&recorder->live);
+    census_write_all(&recorder->census);
     log_turn_over(recorder->log, next);
+    census_turn_over(&recorder->census);
     *progress = progress_of(recorder, recorder->tasks->threads.count);
 }
 
@@ -250,6 +312,7 @@ void recorder_stop(struct recorder *recorder, uint64_t end_ns, struct recorder_p
     take_events(recorder);
     update_last_totals(recorder, MAX(end_ns, recorder->capture_ns));
     watcher_finish(&recorder->watcher);
+    census_finish(&recorder->census);
     size_t thread_count = recorder->tasks->threads.count;
     tasks_deinit(recorder->tasks);
     *progress = progress_of(recorder, thread_count);

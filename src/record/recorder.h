@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/names/namer.h"
+#include "linux/scope.h"
 #include "log/log.h"
 #include "profile/writer.h"
 #include "record/watch/watcher.h"
@@ -33,9 +34,9 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
 /* Accepts NULL. */
 void recorder_destroy(struct recorder *recorder);
 
-/* For a process that is already running: learns of its threads and its code. The recording starts
+/* For processes that are already running: learns of their threads and code. The recording starts
  * when this returns. */
-void recorder_adopt(struct recorder *recorder, pid_t pid);
+void recorder_adopt(struct recorder *recorder, const struct scope *scope);
 
 /* Nothing that happens in a pause counts. Resuming also starts a source that waits for a request.
  */

@@ -49,15 +49,16 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     };
     const struct session_options *options = session->options;
     AUTO_FREE char *command = options->argv ? supervisor_command_line(options->argv)
-                                            : attached_command_line(options->pid);
+                                            : attached_command_line(&options->scope);
     struct profile_origin origin = session->result->origin;
     origin.command = command;
+    origin.command_is_path = scope_is_by_cpu(&options->scope);
     if (options->profile)
         session->writer = profile_writer_open_guarded(options->profile, &origin);
     else
         TRY(profile_writer_open_in_memory(&origin, &session->writer));
-    if (session->sources.note)
-        profile_write_note(session->writer, session->sources.note);
+    VECTOR_EACH(note, &session->sources.notes)
+        profile_write_note(session->writer, *note);
     struct watch_metrics watched = watch_plan_metrics(&options->watching);
     for (size_t i = 0; i < watched.count; i++) {
         struct profile_metric metric = watch_plan_describe(&options->watching, watched.all[i]);
@@ -110,7 +111,7 @@ static struct error *begin(struct session *session)
 {
     const struct session_options *options = session->options;
     if (!options->argv)
-        recorder_adopt(session->recorder, options->pid);
+        recorder_adopt(session->recorder, &options->scope);
     if (options->delay_ns || !options->argv)
         recorder_set_paused(session->recorder, options->delay_ns);
     if (options->argv)

@@ -1,4 +1,4 @@
-/* One recording of a program or of a running process, up to the finished file. */
+/* One recording of a program or of what is already running, up to the finished file. */
 #pragma once
 
 #include "launch/supervisor.h"
@@ -26,7 +26,7 @@ struct session_intervals {
 
 struct session_options {
     char *const *argv;            /* or NULL, */
-    pid_t pid;                    /* to attach to this */
+    struct scope scope;           /* to attach to this */
     struct guarded_file *profile; /* which the caller finishes; NULL with intervals */
     unsigned hertz;               /* or 0, for the default */
     enum session_sampler sampler;

@@ -7,8 +7,11 @@ struct sources {
     struct source sampler;
     struct source agent; /* if one watches, and the sampler is not that */
     uint64_t period_ns;
-    char *note; /* for the profile, if that is not the usual period; or NULL */
+    VECTOR(char *) notes; /* for the profile: an unusual period, and what is left out */
 };
+
+/* The default rate for sampling each of that many CPUs. */
+unsigned sources_hertz_for_cpus(unsigned cpu_count);
 
 /* Also has the supervisor make the program's process, which waits, or attach to the running one.
  * The sources start zeroed, and are to be closed also on failure. */

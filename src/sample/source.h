@@ -22,6 +22,7 @@ struct source {
     bool is_tick_bound;  /* as in a profile's origin */
     bool cuts_stacks;    /* its copies end early, and the rest is only in the live thread */
     bool misses_threads; /* its count of CPU time may lack whole threads */
+    bool samples_cpus;   /* so it may tell of any process, with no notice of its start */
     int fd;              /* readable when there are events to deliver */
 
     /* Delivers every event up to this moment. */

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "binary/names/running_kernel.h"
 #include "linux/proc.h"
+#include "linux/vitals.h"
 
 enum { LARGEST_SALVAGED_FILE = 256 << 20 };
 
@@ -105,6 +106,24 @@ static uint64_t identify(void *context, const struct event *notice)
     return hash;
 }
 
+static bool shares_with_us(pid_t tid, const char *name)
+{
+    AUTO_FREE char *our_path = xformat("/proc/self/%s", name);
+    AUTO_FREE char *their_path = xformat("/proc/%d/%s", tid, name);
+    struct stat ours, theirs;
+    return stat(our_path, &ours) == 0 && stat(their_path, &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+/* Debug files are sought at the end, by when the process may be gone. -1 if its files are ours. */
+static int open_root(pid_t tid)
+{
+    if (shares_with_us(tid, "ns/mnt") && shares_with_us(tid, "root"))
+        return -1;
+    AUTO_FREE char *path = xformat("/proc/%d/root", tid);
+    return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 static struct error *open_code(void *context, const struct event *notice, struct elf_file **opened)
 {
     (void)context;
@@ -115,6 +134,8 @@ static struct error *open_code(void *context, const struct event *notice, struct
     int fd = open_mapped(notice->tid, mapping, notice->time_ns);
     if (fd >= 0) { /* a file that is not ELF holds generated code */
         error_free(elf_file_adopt(fd, path, opened));
+        if (*opened)
+            (*opened)->root_fd = open_root(notice->tid);
         return NULL;
     }
     *opened = salvage_file(notice->tid, mapping);
@@ -139,6 +160,9 @@ static void find_perf_map(void *context, pid_t pid, struct perf_map *map)
     long owner, inner_pid;
     proc_status_number(pid, "Uid:", &owner);
     map->owner = owner;
+    struct vitals vitals;
+    if (vitals_read(pid, &vitals))
+        map->started = time(NULL) - vitals.age_ns / SECOND - 1;
     if (!proc_status_number(pid, "NSpid:", &inner_pid) || stat(folder, &theirs) != 0 ||
         (inner_pid == pid && stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
          ours.st_ino == theirs.st_ino))
@@ -188,7 +212,7 @@ struct system live_system(void)
     return system;
 }
 
-void live_system_adopt(struct system *system, struct tasks *tasks, pid_t pid)
+bool live_system_adopt(struct tasks *tasks, pid_t pid)
 {
     AUTO_FREE pid_t *tids = proc_list_threads(pid);
     struct proc_task task;
@@ -197,11 +221,13 @@ void live_system_adopt(struct system *system, struct tasks *tasks, pid_t pid)
             tasks_take_notice(tasks,
                               &(struct event){EVENT_RENAME, 0, pid, *tid, .name = task.name});
     const struct thread *thread = tasks_find(tasks, proc_living_thread(pid));
-    if (!thread || !proc_read_task(pid, pid, &task))
-        return;
-    memcpy(thread->process->name, task.name, sizeof task.name);
-    system->started = time(NULL) - task.age_ns / SECOND - 1; /* its perf map is as old as it is */
+    struct vitals vitals;
+    if (!thread || !vitals_read(pid, &vitals))
+        return false;
+    memcpy(thread->process->name, vitals.name, sizeof vitals.name);
+    thread->process->is_kernel_thread = vitals.is_kernel_thread;
     char auxv[1024] = "";
     proc_read_text(pid, thread->tid, "auxv", auxv, sizeof auxv);
     tasks_adopt(tasks, thread, cursor_over(auxv, sizeof auxv, HOST_IS_BIG_ENDIAN));
+    return true;
 }

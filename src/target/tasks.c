@@ -76,6 +76,22 @@ void tasks_deinit(struct tasks *tasks)
     id_map_deinit(&tasks->processes);
 }
 
+bool tasks_is_alive(const struct tasks *tasks, pid_t pid)
+{
+    struct process **process = id_map_find(&tasks->processes, pid);
+    const struct thread *thread = process ? LIST_FIRST(&(*process)->threads) : NULL;
+    while (thread && thread->is_exiting)
+        thread = LIST_NEXT(thread, siblings);
+    return thread;
+}
+
+void tasks_sweep(struct tasks *tasks, uint64_t since_ns)
+{
+    for (size_t i = tasks->threads.count; i--;)
+        if (tasks->threads.items[i]->is_exiting && tasks->threads.items[i]->event_ns < since_ns)
+            end_thread(tasks, tasks->threads.items[i]);
+}
+
 static void follow_exec(struct process *process, struct binary *binary)
 {
     bool has_loader = binary && elf_file_find_segment(binary_file(binary), PT_INTERP);
@@ -250,6 +266,7 @@ static void take_fork(struct tasks *tasks, const struct event *notice)
         end_process(tasks, notice->pid);
         struct process *process = process_of(tasks, notice->pid);
         set_name(process->name, parent->name);
+        process->is_kernel_thread = parent->process->is_kernel_thread;
         address_space_inherit(&process->space, &recover(tasks, parent)->process->space);
     }
     set_name(add_thread(tasks, notice->pid, notice->tid)->name, parent->name);
@@ -270,6 +287,17 @@ static void take_exec(struct tasks *tasks, const struct event *notice)
     end_process(tasks, notice->pid);
     tasks_thread_of(tasks, notice)->process->exec_stage = EXEC_EXPECTS_PROGRAM;
     take_rename(tasks, notice);
+}
+
+static void take_exit(struct tasks *tasks, const struct event *notice)
+{
+    struct thread *thread = tasks_find(tasks, notice->tid);
+    if (thread && tasks->keeps_exiting) {
+        thread->is_exiting = true;
+        thread->event_ns = notice->time_ns;
+    } else {
+        end_thread(tasks, thread);
+    }
 }
 
 void tasks_take_notice(struct tasks *tasks, const struct event *notice)
@@ -295,7 +323,7 @@ void tasks_take_notice(struct tasks *tasks, const struct event *notice)
         take_rename(tasks, notice);
         break;
     case EVENT_EXIT:
-        end_thread(tasks, tasks_find(tasks, notice->tid));
+        take_exit(tasks, notice);
         break;
     case EVENT_LOST_NOTICES:
         tasks->loss_count++;

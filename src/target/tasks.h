@@ -29,6 +29,7 @@ struct process {
     struct process_runtimes runtimes;
     uint64_t code_read_ns; /* what is older in those is read again */
     enum exec_stage exec_stage;
+    bool is_kernel_thread;
     uint64_t next_survey_ns;
     uint64_t loss_count; /* the tasks', when its code was last known to be right */
 };
@@ -39,6 +40,7 @@ struct thread {
     struct process *process;
     LIST_ENTRY(thread) siblings;
     uint64_t event_ns; /* of the event for which it was last looked up; 0 if that had no time */
+    bool is_exiting;   /* it is kept only for its last samples */
     struct glimpse_hints hints;
     uint64_t go_clue; /* see goroutines.h */
 
@@ -53,6 +55,8 @@ struct tasks {
     ID_MAP(struct thread *) threads;
     ID_MAP(struct process *) processes;
     uint64_t loss_count; /* of the times that notices were lost */
+    /* Where each CPU is sampled, a thread is seen for a while after the notice of its exit. */
+    bool keeps_exiting;
 
     /* Called before a thread is forgotten. May be NULL. */
     void (*on_thread_end)(void *context, struct thread *thread);
@@ -64,6 +68,12 @@ void tasks_deinit(struct tasks *tasks);
 
 /* NULL if it is not known to be alive. */
 struct thread *tasks_find(const struct tasks *tasks, pid_t tid);
+
+/* Whether the process has a thread that has not begun to exit. */
+bool tasks_is_alive(const struct tasks *tasks, pid_t pid);
+
+/* Forgets the exiting threads that have not been heard of since then. */
+void tasks_sweep(struct tasks *tasks, uint64_t since_ns);
 
 /* The event's thread, which is made up if its birth was missed. */
 struct thread *tasks_thread_of(struct tasks *tasks, const struct event *event);

@@ -9,7 +9,11 @@
 /* A listing of threads can skip one while another ends, so one quiet round is not enough. */
 enum { QUIET_ROUNDS = 2 };
 
+/* Listing the processes takes far longer than a round, which must keep up with new threads. */
+enum { ROUNDS_PER_LISTING = 32 };
+
 static const uint64_t pause_ns = MILLISECOND, longest_settling_ns = 500 * MILLISECOND;
+static const uint64_t longest_chase_ns = 3 * SECOND; /* while threads without events turn up */
 
 /* Far more CPU time than it takes to start a thread. */
 static const uint64_t past_any_clone_ns = 20 * MILLISECOND;
@@ -20,15 +24,15 @@ enum coverage {
 };
 
 struct newcomer {
-    pid_t tid;
+    pid_t pid, tid;
     uint64_t cpu_ns; /* when it got its perf events */
 };
 
 struct attachment {
     struct perf_events *events;
-    pid_t pid;
     struct buffer *queue;
     size_t queue_read;
+    pid_t *pids;
     struct map coverage; /* by tid */
     VECTOR(struct newcomer) unsettled;
     VECTOR(pid_t) settling; /* covered, once the threads that they started so far are dealt with */
@@ -44,6 +48,7 @@ static void attachment_deinit(struct attachment *attachment)
     vector_deinit(&attachment->settling);
     vector_deinit(&attachment->unsettled);
     map_deinit(&attachment->coverage);
+    free(attachment->pids);
 }
 
 /* A probe reports each thread that runs with it. It is opened after the perf events, so a thread
@@ -81,10 +86,10 @@ static void read_proofs(struct attachment *attachment)
             map_intern(&attachment->coverage, event.tid, COVERED);
 }
 
-static struct error *give_events(struct attachment *attachment, pid_t tid)
+static struct error *give_events(struct attachment *attachment, pid_t pid, pid_t tid)
 {
     struct error *error = perf_events_add(attachment->events, tid);
-    if (error && error->code != ESRCH)
+    if (error && error->code != ESRCH && error->code != EACCES && error->code != EPERM)
         return error;
     map_set(&attachment->coverage, tid, UNSETTLED);
     struct proc_task task;
@@ -92,8 +97,9 @@ static struct error *give_events(struct attachment *attachment, pid_t tid)
         add_probes(attachment, tid);
         attachment->given_count++;
     }
-    if (!error && proc_read_task(attachment->pid, tid, &task))
-        vector_push(&attachment->unsettled, (struct newcomer){tid, task.user_ns + task.kernel_ns});
+    if (!error && proc_read_task(pid, tid, &task))
+        vector_push(&attachment->unsettled,
+                    (struct newcomer){pid, tid, task.user_ns + task.kernel_ns});
     error_free(error);
     return NULL;
 }
@@ -104,7 +110,7 @@ static void find_settled(struct attachment *attachment)
     size_t kept = 0;
     VECTOR_EACH(newcomer, &attachment->unsettled) {
         struct proc_task task;
-        if (proc_read_task(attachment->pid, newcomer->tid, &task) && strchr("RD", task.state) &&
+        if (proc_read_task(newcomer->pid, newcomer->tid, &task) && strchr("RD", task.state) &&
             task.user_ns + task.kernel_ns < newcomer->cpu_ns + past_any_clone_ns)
             attachment->unsettled.items[kept++] = *newcomer;
         else
@@ -113,37 +119,56 @@ static void find_settled(struct attachment *attachment)
     attachment->unsettled.count = kept;
 }
 
-static struct error *run_round(struct attachment *attachment, bool *is_quiet)
+static struct error *cover_process(struct attachment *attachment, pid_t pid, bool has_heirs,
+                                   bool *is_quiet)
 {
-    find_settled(attachment);
-    *is_quiet = !attachment->unsettled.count;
-    AUTO_FREE pid_t *tids = proc_list_threads(attachment->pid);
-    bool has_heirs = attachment->events->all.count;
+    AUTO_FREE pid_t *tids = proc_list_threads(pid);
     for (const pid_t *tid = tids; *tid; tid++) {
         read_proofs(attachment);
         if (map_get(&attachment->coverage, *tid) != MAP_ABSENT)
             continue;
         *is_quiet = false;
         attachment->events->may_repeat |= has_heirs;
-        TRY(give_events(attachment, *tid));
+        TRY(give_events(attachment, pid, *tid));
     }
+    return NULL;
+}
+
+static struct error *run_round(struct attachment *attachment, bool lists_anew, bool *is_quiet)
+{
+    find_settled(attachment);
+    *is_quiet = !attachment->unsettled.count;
+    bool has_heirs = attachment->events->all.count;
+    if (lists_anew) {
+        free(attachment->pids);
+        attachment->pids = scope_list(attachment->events->plan.scope);
+    }
+    for (const pid_t *pid = attachment->pids; *pid; pid++)
+        TRY(cover_process(attachment, *pid, has_heirs, is_quiet));
     VECTOR_EACH(tid, &attachment->settling)
         map_set(&attachment->coverage, *tid, COVERED);
     attachment->settling.count = 0;
     return NULL;
 }
 
-struct error *perf_attach(struct perf_events *events, pid_t pid, struct buffer *queue)
+struct error *perf_attach(struct perf_events *events, struct buffer *queue)
 {
-    AUTO(attachment_deinit) struct attachment attachment = {events, pid, queue};
+    AUTO(attachment_deinit) struct attachment attachment = {events, queue};
     bool is_quiet;
-    TRY(run_round(&attachment, &is_quiet));
-    uint64_t until_ns = clock_now_ns() + longest_settling_ns;
-    for (int quiet = 0; quiet < QUIET_ROUNDS && clock_now_ns() < until_ns;) {
+    TRY(run_round(&attachment, true, &is_quiet));
+    uint64_t start_ns = clock_now_ns();
+    bool is_chasing = true;
+    for (int round = 1, quiet = 0;
+         quiet < QUIET_ROUNDS &&
+         clock_now_ns() < start_ns + (is_chasing ? longest_chase_ns : longest_settling_ns);
+         round++) {
         nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
-        TRY(run_round(&attachment, &is_quiet));
+        size_t given_before = attachment.given_count;
+        TRY(run_round(&attachment, quiet || round % ROUNDS_PER_LISTING == 0, &is_quiet));
         quiet = is_quiet ? quiet + 1 : 0;
+        is_chasing = attachment.given_count > given_before;
     }
+    events->may_miss_threads = is_chasing;
     errno = ESRCH;
     return attachment.given_count ? NULL : error_from_errno("it has ended");
 }

@@ -1,6 +1,7 @@
 #include "sample/perf/event.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -59,4 +60,33 @@ struct error *perf_check_access(void)
 bool perf_may_sample_kernel(void)
 {
     return try_on_self(true) == 0;
+}
+
+bool perf_may_follow(pid_t tid)
+{
+    struct perf_event_attr attr = perf_cpu_clock(MILLISECOND);
+    AUTO_CLOSE int fd = perf_event_open(&attr, tid, -1);
+    return fd >= 0 || (errno != EACCES && errno != EPERM);
+}
+
+int perf_event_open_on_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu)
+{
+    return syscall(SYS_perf_event_open, attr, cgroup_fd, cpu, -1,
+                   PERF_FLAG_FD_CLOEXEC | (cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP));
+}
+
+struct error *perf_check_cpu_access(int cgroup_fd)
+{
+    struct perf_event_attr attr = perf_cpu_clock(MILLISECOND);
+    AUTO_CLOSE int fd = perf_event_open_on_cpu(&attr, cgroup_fd, MAX(sched_getcpu(), 0));
+    if (fd >= 0)
+        return NULL;
+    if (errno == EACCES || errno == EPERM)
+        return error_advise(error_new("this user may not sample other users' processes"),
+                            "run backstay with sudo; a container needs '--pid host --cap-add "
+                            "PERFMON --cap-add SYS_PTRACE'");
+    if (cgroup_fd >= 0 && (errno == ENOENT || errno == EINVAL))
+        return error_advise(error_new("the kernel has no perf events for this cgroup"),
+                            "with cgroups of version 1, give one under /sys/fs/cgroup/perf_event");
+    return error_from_errno("perf_event_open failed");
 }

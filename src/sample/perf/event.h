@@ -18,3 +18,12 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 MUST_CHECK struct error *perf_check_access(void);
 
 bool perf_may_sample_kernel(void);
+
+/* False if the kernel forbids this user to sample that thread. */
+bool perf_may_follow(pid_t tid);
+
+/* Like perf_event_open, for whatever runs on the CPU: anything, if `cgroup_fd` is -1. */
+int perf_event_open_on_cpu(const struct perf_event_attr *attr, int cgroup_fd, int cpu);
+
+/* Fails, with the cause and the remedy, if this user may not open such an event. */
+MUST_CHECK struct error *perf_check_cpu_access(int cgroup_fd);

@@ -1,8 +1,10 @@
 #include "sample/perf/events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include "linux/vitals.h"
 #include "sample/perf/record.h"
 
 enum event_role {
@@ -69,21 +71,30 @@ static bool has_turn(const struct perf_events *events, enum event_role role)
     return events->is_waking ? role != ROLE_SILENT : !is_for_holds;
 }
 
+static int open_event(const struct perf_events *events, struct perf_event_attr attr, pid_t tid,
+                      int cpu)
+{
+    bool is_by_cpu = scope_is_by_cpu(events->plan.scope);
+    attr.inherit = !is_by_cpu;
+    attr.exclude_idle = is_by_cpu && attr.type == PERF_TYPE_SOFTWARE;
+    return is_by_cpu ? perf_event_open_on_cpu(&attr, events->cgroup_fd, cpu)
+                     : perf_event_open(&attr, tid, cpu);
+}
+
 /* Without a ring, the perf event only counts, on all CPUs. */
 static struct error *add_descriptor(struct perf_events *events, struct perf_descriptor descriptor,
                                     struct perf_event_attr attr, pid_t tid,
                                     const struct perf_ring *ring)
 {
     int cpu = descriptor.cpu = ring ? ring->cpu : -1;
-    attr.inherit = true;
     if (descriptor.role != ROLE_NOTICES)
         attr.enable_on_exec =
             events->plan.start == PERF_START_AT_EXEC && has_turn(events, descriptor.role);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
-    descriptor.fd = perf_event_open(&attr, tid, cpu);
+    descriptor.fd = open_event(events, attr, tid, cpu);
     if (descriptor.fd < 0 && errno == EINVAL) {
         attr.read_format &= ~PERF_FORMAT_LOST; /* it came with Linux 6.0 */
-        descriptor.fd = perf_event_open(&attr, tid, cpu);
+        descriptor.fd = open_event(events, attr, tid, cpu);
     }
     /* Where cores differ, only some have a counter. It is scaled as if it had taken turns. */
     if (descriptor.fd < 0)
@@ -148,7 +159,16 @@ static struct error *add_notices(struct perf_events *events, pid_t tid,
     return add_descriptor(events, (struct perf_descriptor){.role = ROLE_NOTICES}, attr, tid, ring);
 }
 
-struct error *perf_events_add(struct perf_events *events, pid_t tid)
+static struct error *add_clock(struct perf_events *events, pid_t tid, const struct perf_ring *ring)
+{
+    if (find_clock(events->plan.counters) >= 0)
+        return NULL;
+    struct perf_event_attr attr = perf_quiet_event();
+    attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    return add_descriptor(events, (struct perf_descriptor){.role = ROLE_CLOCK}, attr, tid, ring);
+}
+
+static struct error *add_to_rings(struct perf_events *events, pid_t tid)
 {
     VECTOR_EACH(ring, &events->rings.all) {
         if (ring->is_for_notices) {
@@ -158,11 +178,37 @@ struct error *perf_events_add(struct perf_events *events, pid_t tid)
             TRY(add_twins(events, tid, ring));
         }
     }
-    if (find_clock(events->plan.counters) >= 0)
-        return NULL;
-    struct perf_event_attr attr = perf_quiet_event();
-    attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    return add_descriptor(events, (struct perf_descriptor){.role = ROLE_CLOCK}, attr, tid, NULL);
+    return NULL;
+}
+
+struct error *perf_events_add(struct perf_events *events, pid_t tid)
+{
+    return add_to_rings(events, tid) ?: add_clock(events, tid, NULL);
+}
+
+static bool is_of_machine(const struct perf_events *events)
+{
+    return events->plan.scope && events->plan.scope->kind == SCOPE_MACHINE;
+}
+
+struct error *perf_events_add_cpus(struct perf_events *events)
+{
+    const char *folder = is_of_machine(events) ? NULL : events->plan.scope->cgroup;
+    AUTO_CLOSE int fd = events->cgroup_fd = folder ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    if (folder && fd < 0)
+        return error_from_errno("cannot open %s", folder);
+    TRY(perf_check_cpu_access(fd));
+    VECTOR_EACH(ring, &events->rings.all)
+        if (!ring->is_for_notices)
+            TRY(add_clock(events, 0, ring));
+    return add_to_rings(events, 0);
+}
+
+/* The CPU time that the machine has used while the events were enabled. */
+static uint64_t machine_cpu_ns(const struct perf_events *events)
+{
+    uint64_t now_ns = events->is_enabled ? vitals_machine_busy_ns() : 0;
+    return events->busy_ns + now_ns - MIN(events->busy_at_enabling_ns, now_ns);
 }
 
 static void command_events(const struct perf_events *events)
@@ -176,6 +222,10 @@ static void command_events(const struct perf_events *events)
 
 void perf_events_enable(struct perf_events *events, bool is_enabled)
 {
+    if (is_of_machine(events)) {
+        events->busy_ns = machine_cpu_ns(events);
+        events->busy_at_enabling_ns = vitals_machine_busy_ns();
+    }
     events->is_enabled = is_enabled;
     command_events(events);
 }
@@ -243,6 +293,19 @@ bool perf_events_label(struct perf_events *events, uint64_t id, struct event *ev
            label_capture(events, number, event);
 }
 
+/* A counter's share of the time stays what it was. */
+static void leave_out_idle_time(const struct perf_events *events, struct source_counts *counts)
+{
+    uint64_t all_ns = MAX(counts->cpu_ns, 1);
+    counts->cpu_ns = machine_cpu_ns(events);
+    for (size_t i = 0; i < events->plan.counters->count; i++) {
+        struct profile_counting *counting = &counts->counters[i];
+        counting->counted_ns = (unsigned __int128)counting->counted_ns * counts->cpu_ns / all_ns;
+        if (counter_is_clock(&events->plan.counters->all[i]))
+            counting->count = counts->cpu_ns;
+    }
+}
+
 /* A ring reports a loss only before its next record. A reading includes the rest. */
 struct source_counts perf_events_count(const struct perf_events *events)
 {
@@ -268,6 +331,8 @@ struct source_counts perf_events_count(const struct perf_events *events)
         counts.counters[i].count -= MIN(events->repeated[i], counts.counters[i].count);
     if (find_clock(counters) >= 0)
         counts.cpu_ns = counts.counters[find_clock(counters)].count;
+    if (is_of_machine(events))
+        leave_out_idle_time(events, &counts);
     /* The kernel's own "time enabled" is of no use: an event is for one CPU, and that is for all.
      */
     for (size_t i = 0; i < counters->count; i++) {

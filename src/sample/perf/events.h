@@ -1,6 +1,6 @@
 /* The kernel's events that follow threads, and write to the rings. A thread gets one for each
  * counter on each CPU, and one for notices; threads and processes that it then starts inherit them
- * all.
+ * all. For a cgroup or the machine, each CPU gets that set once.
  *
  * If threads may be held, each perf event of captures has a twin that wakes a reader at every
  * sample, and reports switches. That has a cost, so after the start it is on only where it is
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "linux/scope.h"
 #include "sample/counter.h"
 #include "sample/perf/rings.h"
 #include "sample/source.h"
@@ -22,6 +23,7 @@ struct perf_plan {
     bool is_running; /* the process is past its exec, so notices start at once */
     bool may_hold;
     const pid_t *only_threads; /* of a running process, up to a 0; NULL for all */
+    const struct scope *scope; /* in the place of one process; or NULL */
 };
 
 struct perf_events {
@@ -30,6 +32,10 @@ struct perf_events {
     bool sees_kernel;
     size_t waking_count; /* the counters that have twins */
     bool is_enabled, is_waking;
+    bool may_miss_threads; /* they started faster than they could be given events */
+    int cgroup_fd;         /* while its events are being opened */
+    /* A CPU's clock also counts its idle time, so the machine's work is read from /proc. */
+    uint64_t busy_ns, busy_at_enabling_ns;
     VECTOR(struct perf_descriptor) all;
     struct map numbers; /* in `all`, by the kernel's ID */
 
@@ -46,6 +52,9 @@ void perf_events_deinit(struct perf_events *events);
 
 /* The error's code is ESRCH if the thread has ended. */
 MUST_CHECK struct error *perf_events_add(struct perf_events *events, pid_t tid);
+
+/* Instead, for a scope that is sampled on each CPU. */
+MUST_CHECK struct error *perf_events_add_cpus(struct perf_events *events);
 
 /* Starts or stops the captures. Notices go on. */
 void perf_events_enable(struct perf_events *events, bool is_enabled);

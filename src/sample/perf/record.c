@@ -237,6 +237,7 @@ bool perf_record_read(struct cursor *queue, struct event *event, uint64_t *id)
         event->lost_count = cursor_u64(&body);
         break;
     case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
         event->kind = EVENT_SWITCH;
         event->direction = direction_of(misc);
         break;

@@ -20,6 +20,9 @@ static const uint64_t ring_span_ns = 50 * MILLISECOND;
 static size_t wanted_ring_size(uint64_t interval_ns)
 {
     size_t size = LEAST_WANTED_RING;
+    if (size * get_nprocs() > MOST_FOR_ALL_RINGS &&
+        LEAST_CAPTURES_IN_A_RING * interval_ns >= ring_span_ns)
+        return size / 2; /* the least that has room for whole copies */
     while (size / PERF_LARGEST_STACK_COPY * interval_ns < ring_span_ns &&
            2 * size * get_nprocs() <= MOST_FOR_ALL_RINGS)
         size *= 2;
@@ -88,17 +91,22 @@ void perf_rings_deinit(struct perf_rings *rings)
     vector_deinit(&rings->all);
 }
 
-/* The ring whose next record is the earliest, if that is no later than the horizon. */
-static struct perf_ring *earliest(struct perf_ring **waiting, size_t count, uint64_t horizon_ns)
+/* A ring that has a record, in a heap with the earliest first. */
+struct waiting_ring {
+    uint64_t time_ns;
+    struct perf_ring *ring;
+};
+
+static void sift_down(struct waiting_ring *heap, size_t count, size_t at)
 {
-    struct perf_ring *found = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (waiting[i]->tail != waiting[i]->head && perf_record_time(waiting[i]) <= horizon_ns) {
-            found = waiting[i];
-            horizon_ns = perf_record_time(found);
-        }
+    struct waiting_ring moved = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+        if (moved.time_ns <= heap[child].time_ns)
+            break;
+        heap[at] = heap[child];
     }
-    return found;
+    heap[at] = moved;
 }
 
 /* A notice is in its ring before any capture that depends on it is taken. So once the rings have
@@ -106,13 +114,16 @@ static struct perf_ring *earliest(struct perf_ring **waiting, size_t count, uint
 uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t limit)
 {
     uint64_t horizon_ns = clock_now_ns(), dropped = 0;
-    AUTO_VECTOR(struct perf_ring *) waiting = {0};
+    AUTO_VECTOR(struct waiting_ring) waiting = {0};
     VECTOR_EACH(ring, &rings->all) {
         perf_ring_begin(ring);
         if (ring->tail != ring->head)
-            vector_push(&waiting, ring);
+            vector_push(&waiting, (struct waiting_ring){perf_record_time(ring), ring});
     }
-    for (struct perf_ring *ring; (ring = earliest(waiting.items, waiting.count, horizon_ns));) {
+    for (size_t i = waiting.count / 2; i--;)
+        sift_down(waiting.items, waiting.count, i);
+    while (waiting.count && waiting.items->time_ns <= horizon_ns) {
+        struct perf_ring *ring = waiting.items->ring;
         struct perf_event_header header = perf_ring_header(ring);
         if (header.type == PERF_RECORD_SAMPLE && queue->size >= limit)
             dropped++;
@@ -120,6 +131,11 @@ uint64_t perf_rings_drain(struct perf_rings *rings, struct buffer *queue, size_t
             perf_record_copy(ring, SIZE_MAX, queue);
         ring->tail += header.size;
         perf_ring_release(ring);
+        if (ring->tail != ring->head)
+            waiting.items->time_ns = perf_record_time(ring);
+        else
+            *waiting.items = waiting.items[--waiting.count];
+        sift_down(waiting.items, waiting.count, 0);
     }
     return dropped;
 }

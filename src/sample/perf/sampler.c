@@ -92,9 +92,12 @@ static void *keep_draining(void *context)
 
 static struct error *add_events(struct sampler *sampler, pid_t pid, const struct perf_plan *plan)
 {
+    if (scope_is_by_cpu(plan->scope))
+        return perf_events_add_cpus(&sampler->events);
+    if (plan->scope)
+        return perf_attach(&sampler->events, &sampler->queue);
     if (!plan->only_threads)
-        return plan->is_running ? perf_attach(&sampler->events, pid, &sampler->queue)
-                                : perf_events_add(&sampler->events, pid);
+        return perf_events_add(&sampler->events, pid);
     for (const pid_t *tid = plan->only_threads; *tid; tid++) {
         struct error *error = perf_events_add(&sampler->events, *tid);
         if (error && error->code != ESRCH)
@@ -179,6 +182,17 @@ static void pass_on(struct sampler *sampler, struct event *event, uint64_t id,
         count_for_trial(sampler, event, label);
 }
 
+static void tell_of_gaps(struct sampler *sampler, const struct event_handler *handler)
+{
+    struct event note = {
+        EVENT_NOTE,
+        .name =
+            "threads started faster than backstay could attach to them, so some may be missing"};
+    if (sampler->events.may_miss_threads)
+        handler->handle(handler->context, &note);
+    sampler->events.may_miss_threads = false;
+}
+
 static void deliver(void *context, const struct event_handler *handler)
 {
     struct sampler *sampler = context;
@@ -197,6 +211,7 @@ static void deliver(void *context, const struct event_handler *handler)
     pthread_mutex_unlock(&sampler->lock);
 
     holder_collect(&sampler->holder);
+    tell_of_gaps(sampler, handler);
     if (event.lost_count)
         handler->handle(handler->context, &event);
     struct cursor records = cursor_over(batch.bytes, batch.size, HOST_IS_BIG_ENDIAN);
@@ -252,6 +267,7 @@ struct error *perf_sampler_open(pid_t pid, const struct perf_plan *plan, struct 
         .name = "perf",
         .sees_kernel = sampler->events.sees_kernel,
         .cuts_stacks = true,
+        .samples_cpus = scope_is_by_cpu(plan->scope),
         .fd = sampler->ready_fd,
         .deliver = deliver,
         .count = count,

@@ -180,7 +180,6 @@ def test_what_cannot_work_with_a_running_process_is_refused():
         for flags, words in [
             (["--sampler", "signal"], "-p needs the kernel's sampler"),
             (["--", "true"], "a command or -p, not both"),
-            (["-p", server.pid], "only once"),
             (["--duration", "0"], "more than 0"),
             (["--duration", "5m"], "--duration takes seconds"),
             (["--delay", "nan"], "--delay takes seconds"),
@@ -189,5 +188,5 @@ def test_what_cannot_work_with_a_running_process_is_refused():
         denied = build("deny.c", output="deny"), "perf_event_open", BACKSTAY
         said = run(*denied, "record", "-p", server.pid, status=125).stderr
         assert "-p needs the kernel's sampler" in said
-    for text in "", "0", "-1", "12,13", "redis":
-        assert "-p takes the ID of one process" in backstay("record", "-p", text, status=125).stderr
+    for text in "", "0", "-1", "12,x", "redis":
+        assert "-p takes the IDs of processes" in backstay("record", "-p", text, status=125).stderr
