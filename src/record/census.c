@@ -25,6 +25,7 @@ struct census_entry {
     uint64_t start_ns, end_ns;      /* by the events' clock; the end is 0 until it has come */
     uint64_t met_ns, next_look_ns;
     uint64_t earlier_cpu_ns, cpu_ns, peak_bytes;
+    bool is_end_exact; /* an agent cannot tell of it, so then it is only noticed later */
     bool is_kernel_thread, is_cpu_final, is_peak_final;
     bool has_escaped; /* into a set-user-ID program, which ends its events */
     int pidfd;        /* or -1 */
@@ -128,7 +129,7 @@ static void write_entry(struct census *census, const struct census_entry *entry)
         .peak_bytes = entry->peak_bytes,
         .exit_status = has_ended && entry->pidfd >= 0 ? vitals_exit_status(entry->pidfd) : -1,
         .has_start = entry->start_ns >= origin_ns,
-        .has_end = has_ended,
+        .has_end = has_ended && entry->is_end_exact,
         .is_cpu_final = entry->is_cpu_final,
         .is_peak_final = entry->is_peak_final,
         .is_kernel_thread = entry->is_kernel_thread,
@@ -195,6 +196,8 @@ static void take_birth(struct census *census, const struct event *notice)
     struct census_entry *parent =
         forker ? id_map_find(&census->entries, forker->process->pid) : NULL;
     if (parent) {
+        if (notice->time_ns >= parent->next_look_ns) /* it may never be sampled */
+            look(census, parent);
         entry->parent = parent->pid;
         entry->command = parent->command ? xstrdup(parent->command) : NULL;
         entry->cgroup = parent->cgroup ? xstrdup(parent->cgroup) : NULL;
@@ -224,6 +227,7 @@ static void take_exit(struct census *census, struct census_entry *entry, const s
     if (entry->end_ns || tasks_is_alive(&census->log->target->tasks, entry->pid))
         return;
     entry->end_ns = notice->time_ns;
+    entry->is_end_exact = census->sees_exits;
     entry->has_escaped = look(census, entry) && census->sees_exits;
 }
 
