@@ -1,6 +1,7 @@
-/* crowd CPUS PROCESSES STARTS SECONDS: replays to a recorder what `record --all` would get from a
- * busy machine, with STARTS new processes each second. Prints the rate, the share of one core that
- * the recorder took, its peak memory in MB, and the share of whole stacks.
+/* crowd CPUS PROCESSES STARTS SECONDS HZ: replays to a recorder what `record --all` would get from
+ * a busy machine, with STARTS new processes each second; 0 Hz is the default rate. Prints the rate,
+ * the share of one core that the recorder took, its peak memory in MB, and the share of whole
+ * stacks.
  *
  * The samples are real ones of this program, given made-up IDs that no process can have. */
 #include <sys/resource.h>
@@ -173,10 +174,10 @@ static struct recorder *open_recorder(size_t *population, uint64_t period_ns)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5)
+    if (argc != 6)
         return EXIT_FAILURE;
     size_t cpus = atol(argv[1]), population = atol(argv[2]), starts = atol(argv[3]);
-    size_t seconds = atol(argv[4]), hertz = sources_hertz_for_cpus(cpus);
+    size_t seconds = atol(argv[4]), hertz = atol(argv[5]) ?: sources_hertz_for_cpus(cpus);
     make_model();
     for (size_t cpu = 0; cpu < cpus; cpu++)
         vector_push(&machine.rings.all,

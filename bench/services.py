@@ -48,12 +48,9 @@ def postgres() -> Iterator[Service]:
         run(*NOBODY, f"{tools}/initdb", "--no-sync", "--locale=C", "-Atrust", "-Ubench", str(data))
         server = [*NOBODY, f"{tools}/postgres", "-D", str(data), "-h", "127.0.0.1", "-p", port]
         with running([*server, "-F", "-k", "", "-c", "jit=off"], data / "postmaster.pid") as pid:
-            where = "-h", "127.0.0.1", "-p", port, "-Ubench"
-            while (
-                subprocess.run([f"{tools}/pg_isready", "-q", *where, "-dpostgres"]).returncode == 1
-            ):
+            while "ready" not in (data / "postmaster.pid").read_text():
                 time.sleep(0.05)
-            pgbench = f"{tools}/pgbench", *where
+            pgbench = f"{tools}/pgbench", "-h", "127.0.0.1", "-p", port, "-Ubench"
             run(*pgbench, "-i", "postgres")
             load = *pgbench, "-n", "-S", "-c", str(CLIENTS), "-T", SECONDS, "postgres"
             yield Service(pid, lambda: rate(r"tps = ([\d.]+)", *load))
@@ -97,8 +94,8 @@ def throughput() -> Iterator[Figure]:
         yield Figure(f"{name}, -p: throughput lost, in %", median(losses), detail, at_most=4)
 
 
-def replay(cpus: int, processes: int, starts: int) -> list[float]:
-    sizes = map(str, (cpus, processes, starts, 5))
+def replay(cpus: int, processes: int, starts: int, hertz: int = 0) -> list[float]:
+    sizes = map(str, (cpus, processes, starts, 5, hertz))
     return list(map(float, run(str(BUILD / "bench/crowd"), *sizes).output.read_text().split()))
 
 
@@ -109,5 +106,5 @@ def scale() -> Iterator[Figure]:
         detail = f"at {hertz:g} Hz, {whole:.1%} whole"
         yield Figure(f"{cpus} CPUs, 5,000 processes: cores", cores[cpus], detail, at_most=1)
         yield Figure(f"{cpus} CPUs, 5,000 processes: MB", megabytes, "", at_most=250)
-    growth = replay(64, 20000, 800)[1] / cores[64]
-    yield Figure("4 times the processes and starts: cost", growth, "times", at_most=4)
+    growth = replay(256, 20000, 800, hertz=99)[1] / cores[64]
+    yield Figure("4 times the CPUs, processes and starts: cost", growth, "at 99 Hz", at_most=4.4)

@@ -70,11 +70,21 @@ static bool is_nameless(struct recorder *recorder, const struct event *event)
     return true;
 }
 
+/* A thread keeps its registers while its exit frees its memory. */
+static bool has_lost_its_memory(const struct event *event)
+{
+    const struct capture *capture = &event->capture;
+    return capture->kind == CAPTURE_NATIVE && capture->in_kernel && !capture->stack.size &&
+           proc_probe(event->tid, capture->stack.start) == PROC_GONE;
+}
+
 static void take_capture(struct recorder *recorder, struct event *event)
 {
     recorder->capture_ns = event->time_ns;
     if (recorder->is_paused || wall_owns(&recorder->wall, &event->capture))
         return;
+    if (recorder->source.samples_cpus && has_lost_its_memory(event))
+        event->capture.kind = CAPTURE_NO_REGISTERS;
     census_take(&recorder->census, event);
     struct thread *thread = tasks_thread_of(recorder->tasks, event);
     if (recorder->source.cuts_stacks) {

@@ -10,11 +10,13 @@ from support.running import report
 pytestmark = pytest.mark.timeout(2000)
 
 # One process is in a child of the cgroup before the recording, in a root of its own. Others join
-# it later, and two stay outside.
+# it later, and two stay outside. Until the root enables a controller, as any init system does, the
+# kernel gives no cgroup perf events.
 JOB = r"""
-mount -t cgroup2 none /sys/fs/cgroup; mkdir -p /sys/fs/cgroup/shop/web; ip link set lo up
+mount -t cgroup2 none /sys/fs/cgroup; echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+export shop=/sys/fs/cgroup/shop; mkdir -p $shop/web; ip link set lo up
 echo 2 >/proc/sys/kernel/perf_event_paranoid
-inside() { sh -c 'echo $$ >/sys/fs/cgroup/shop/web/cgroup.procs; exec "$@"' - "$@"; }
+inside() { sh -c 'echo $$ >$shop/web/cgroup.procs; exec "$@"' - "$@"; }
 work() {
     name=$1; shift; rm -f go; echo playing $name
     until [ -e go ]; do sleep 1; done | inside chroot jail /resident resident & resident=$!
@@ -30,7 +32,9 @@ work cgroup record -o out/cgroup.data --cgroup /shop
 answer='HTTP/1.1 200 OK\r\nContent-Type: application/proto\r\nContent-Length: 0\r\n\r\n'
 reply() { until [ -s out/request ]; do sleep 1; done; sleep 1; printf "$answer"; }
 reply | nc -l -p 4040 >out/request &
-work push push --url http://127.0.0.1:4040 --interval 600 --cgroup /sys/fs/cgroup/shop
+work push push --url http://127.0.0.1:4040 --interval 600 --cgroup $shop
+mkdir /old; mount -t cgroup -o perf_event none /old; shop=/old/shop; mkdir -p $shop/web
+work version-1 record -o out/version-1.data --cgroup $shop
 refuse() { su $2 -c "/bin/backstay record $3" >out/$1.log 2>&1; echo $? >out/$1.status; }
 """
 REFUSALS = {
@@ -65,7 +69,7 @@ def results(tmp_path_factory):
     return play("x86_64", folder, {}, JOB + "\n".join(refusals))
 
 
-@pytest.mark.parametrize("name", ["all", "cgroup"])
+@pytest.mark.parametrize("name", ["all", "cgroup", "version-1"])
 def test_each_process_gets_its_share(results, name):
     profile, messages = outcome(results, name)
     print(messages)
@@ -75,6 +79,7 @@ def test_each_process_gets_its_share(results, name):
     stacks.assert_weight("burn", 1000 if name == "all" else 700)
     stacks.assert_weight(WHOLE + "under_large_frame;burn", 300)
     assert bool(stacks.weight("outsider_work")) == (name == "all")
+    assert stacks.share(r"^\[broken: large") < 0.01
     cpu_ms = report(profile)["recording"]["cpu_ns"] / 1e6
     stacks.assert_weight("", cpu_ms)
 

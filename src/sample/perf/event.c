@@ -85,8 +85,10 @@ struct error *perf_check_cpu_access(int cgroup_fd)
         return error_advise(error_new("this user may not sample other users' processes"),
                             "run backstay with sudo; a container needs '--pid host --cap-add "
                             "PERFMON --cap-add SYS_PTRACE'");
-    if (cgroup_fd >= 0 && (errno == ENOENT || errno == EINVAL))
-        return error_advise(error_new("the kernel has no perf events for this cgroup"),
-                            "with cgroups of version 1, give one under /sys/fs/cgroup/perf_event");
+    if (cgroup_fd >= 0 && errno == ENOENT)
+        return error_advise(
+            error_new("the kernel has no perf events for this cgroup"),
+            "with cgroups of version 1, give one under /sys/fs/cgroup/perf_event; with version 2, "
+            "enable any controller in /sys/fs/cgroup/cgroup.subtree_control");
     return error_from_errno("perf_event_open failed");
 }
