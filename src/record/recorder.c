@@ -35,10 +35,11 @@ struct recorder {
 
 static void adopt(struct recorder *recorder, pid_t pid)
 {
-    if (!live_system_adopt(recorder->tasks, pid))
+    struct process *process = live_system_adopt(recorder->tasks, pid);
+    if (!process)
         return;
     census_adopt(&recorder->census, pid);
-    live_memory_follow_runtimes(&recorder->live, *id_map_find(&recorder->tasks->processes, pid));
+    live_memory_follow_runtimes(&recorder->live, process);
 }
 
 /* A process can join a cgroup at any time, or have lost its parent while backstay attached. */

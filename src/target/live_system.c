@@ -212,7 +212,7 @@ struct system live_system(void)
     return system;
 }
 
-bool live_system_adopt(struct tasks *tasks, pid_t pid)
+struct process *live_system_adopt(struct tasks *tasks, pid_t pid)
 {
     AUTO_FREE pid_t *tids = proc_list_threads(pid);
     struct proc_task task;
@@ -223,11 +223,11 @@ bool live_system_adopt(struct tasks *tasks, pid_t pid)
     const struct thread *thread = tasks_find(tasks, proc_living_thread(pid));
     struct vitals vitals;
     if (!thread || !vitals_read(pid, &vitals))
-        return false;
+        return NULL;
     memcpy(thread->process->name, vitals.name, sizeof vitals.name);
     thread->process->is_kernel_thread = vitals.is_kernel_thread;
     char auxv[1024] = "";
     proc_read_text(pid, thread->tid, "auxv", auxv, sizeof auxv);
     tasks_adopt(tasks, thread, cursor_over(auxv, sizeof auxv, HOST_IS_BIG_ENDIAN));
-    return true;
+    return thread->process;
 }

@@ -6,5 +6,5 @@
 
 struct system live_system(void);
 
-/* For a process that was already running: adds its threads and its code. False if it has ended. */
-bool live_system_adopt(struct tasks *tasks, pid_t pid);
+/* For a process that was already running: adds its threads and its code. NULL if it has ended. */
+struct process *live_system_adopt(struct tasks *tasks, pid_t pid);

@@ -79,7 +79,7 @@ def test_each_process_gets_its_share(results, name):
     stacks.assert_weight("burn", 1000 if name == "all" else 700)
     stacks.assert_weight(WHOLE + "under_large_frame;burn", 300)
     assert bool(stacks.weight("outsider_work")) == (name == "all")
-    assert stacks.share(r"^\[broken: large") < 0.01
+    assert stacks.weight(r"^\[broken: large.*;exit_mmap_") == 0
     cpu_ms = report(profile)["recording"]["cpu_ns"] / 1e6
     stacks.assert_weight("", cpu_ms)
 

@@ -66,10 +66,10 @@ static int job(char **argv)
     return status;
 }
 
-/* Less than one period of sampling. */
-static NOINLINE void brief_work(void)
+/* Half a period of sampling on average. It varies, so as not to keep step with the samples. */
+static NOINLINE void brief_work(int turn)
 {
-    for (long end_us = burn_clock_us() + 500; burn_clock_us() < end_us;)
+    for (long end_us = burn_clock_us() + turn * 619 % 1000; burn_clock_us() < end_us;)
         for (int i = 0; i < 1000; i++)
             burn_sink = i;
 }
@@ -98,7 +98,7 @@ int main(int argc, char **argv)
         under_large_frame();
     for (int i = 0; i < 400 && strcmp(mode, "brief") == 0; i++) {
         if (fork() == 0) {
-            brief_work();
+            brief_work(i);
             _exit(0);
         }
         reap();
