@@ -72,6 +72,7 @@ import { Numbers } from "./numbers.js";
  * @property {number} first_metric the one that the page opens with
  * @property {string} first_frames likewise; "" if its stacks are not to be folded
  * @property {boolean} folds_inlines at first
+ * @property {import("./process_lanes.js").Process[]} processes
  * @property {([number, number, string, string] | null)[]} threads
  * @property {[string, LabelKind, number, boolean, string?, boolean?, string?, string?][]} labels
  * @property {Usage[]} usage
@@ -204,6 +205,7 @@ export class Profile {
     this.nodes = new Nodes(numbers, this.hasCallSites);
     this.metrics = data.metrics.map((description) => new Metric(description, numbers));
     this.firstMetric = this.metrics[data.first_metric];
+    this.processes = data.processes;
     /** @type {(Thread | null)[]} a renamed thread appears again */
     this.threads = data.threads.map(
       (thread) => thread && { pid: thread[0], tid: thread[1], process: thread[2], name: thread[3] },

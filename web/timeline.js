@@ -10,6 +10,7 @@ import { element, meter } from "./dom.js";
 import { count, percent } from "./format.js";
 import { List } from "./list.js";
 import { MemoryCurves } from "./memory_curves.js";
+import { ProcessLanes } from "./process_lanes.js";
 import { RangePicker } from "./range_picker.js";
 import { Memo } from "./scene.js";
 import { parseSpan } from "./state.js";
@@ -32,6 +33,7 @@ export class Timeline {
   #memory;
   #caption = element("div", { class: "caption one-line" });
   #summary = element("canvas");
+  #lanes = new ProcessLanes();
   /** @type {List<Task>} */
   #tracks = new List({
     name: "Threads",
@@ -48,6 +50,7 @@ export class Timeline {
     layers: new Memo(),
     chart: new Memo(),
     summary: new Memo(),
+    lanes: new Memo(),
     rows: new Memo(),
   };
   /** @type {WeakMap<Task, {chart: Chart, canvas: HTMLCanvasElement}>} */
@@ -63,6 +66,7 @@ export class Timeline {
       element("div", { class: "track timed" }, controls, ruler),
       this.#memory.element,
       element("div", { class: "track timed summary" }, this.#caption, this.#summary),
+      this.#lanes.element,
       this.#tracks.element,
       veil,
     );
@@ -102,6 +106,7 @@ export class Timeline {
     const chart = this.#chart;
     this.#picker.show(chart.window, range);
     this.#memory.show(chart.window, chart.width);
+    this.#memos.lanes.get([chart], () => this.#lanes.show(this.#app.scene.profile, chart));
     this.#memos.summary.get([chart, tasks, state.thread], () => {
       const chosen = tasks.filter(({ members }) => members.some((member) => threads[member]));
       const many = `${state.thread ? `${count(chosen.length)} of` : "All"} ${count(tasks.length)}`;

@@ -20,6 +20,7 @@ struct merger {
     struct profile_origin origin;
     struct profile_totals totals; /* so far */
     uint64_t offset_ns;           /* at which the next run starts */
+    uint32_t process_count;       /* of the runs before it */
     VECTOR(struct merged_metric) metrics;
     struct string_pool lists[PROFILE_LISTS];
     struct string_pool strings;
@@ -132,13 +133,25 @@ static uint32_t write_binary(struct merger *merger, const struct profile_binary 
     return map_get(&merger->binaries, key);
 }
 
-static uint32_t write_thread(struct merger *merger, const struct profile_thread *thread)
+/* Each run keeps its own. One that outlived its run has no end, so none is made up. */
+static void write_processes(struct merger *merger, const struct profile *profile)
 {
-    uint32_t key =
-        key_of(merger, xformat("%" PRIu32 " %" PRIu32 " %zu %s%s", thread->pid, thread->tid,
-                               strlen(thread->name), thread->name, thread->process_name));
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        struct profile_process moved = profile->processes.items[i];
+        moved.start_ns += merger->offset_ns;
+        moved.end_ns += moved.end_ns ? merger->offset_ns : 0;
+        profile_write_process(merger->writer, merger->process_count + i, &moved);
+    }
+}
+
+static uint32_t write_thread(struct merger *merger, struct profile_thread thread)
+{
+    thread.process += thread.process ? merger->process_count : 0;
+    uint32_t key = key_of(merger, xformat("%" PRIu32 " %" PRIu32 " %" PRIu32 " %zu %s%s",
+                                          thread.process, thread.pid, thread.tid,
+                                          strlen(thread.name), thread.name, thread.process_name));
     if (map_get(&merger->threads, key) == MAP_ABSENT)
-        map_set(&merger->threads, key, profile_write_thread(merger->writer, thread));
+        map_set(&merger->threads, key, profile_write_thread(merger->writer, &thread));
     return map_get(&merger->threads, key);
 }
 
@@ -195,8 +208,10 @@ static void write_items(struct merger *merger, const struct profile *profile,
     VECTOR_EACH(ending, &profile->endings)
         vector_push(&new->endings,
                     profile_write_ending(merger->writer, ending->kind, ending->reason));
+    write_processes(merger, profile);
     VECTOR_EACH(thread, &profile->threads)
-        vector_push(&new->threads, write_thread(merger, thread));
+        vector_push(&new->threads, write_thread(merger, *thread));
+    merger->process_count += profile->processes.count;
     VECTOR_EACH(binary, &profile->binaries)
         vector_push(&new->binaries, write_binary(merger, binary));
     VECTOR_EACH(source, &profile->sources)

@@ -29,6 +29,7 @@ sources = files(
   'originals.c',
   'outcome.c',
   'phrase.c',
+  'process_costs.c',
   'redact.c',
   'remedies.c',
   'reshaping.c',

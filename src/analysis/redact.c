@@ -90,4 +90,6 @@ void redact_arguments(struct profile *profile)
 {
     AUTO_FREE char *command = redact_command(profile);
     profile->origin.command = string_pool_keep(&profile->strings, command);
+    VECTOR_EACH(process, &profile->processes)
+        process->command = process->title = "";
 }

@@ -10,5 +10,5 @@ void redact_kernel_addresses(struct profile *profile);
 /* The profile's command without the arguments, which may hold secrets. The caller frees it. */
 char *redact_command(const struct profile *profile);
 
-/* Makes that the profile's command. */
+/* Makes that the profile's command. Of its processes' command lines and titles, nothing is left. */
 void redact_arguments(struct profile *profile);

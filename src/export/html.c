@@ -2,6 +2,7 @@
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/page_code.h"
+#include "export/report_processes.h"
 #include "export/usage.h"
 
 /* Made from web/ by tools/embed_page.py. */
@@ -230,6 +231,7 @@ struct error *export_html(FILE *stream, const struct export_source *source)
     write_member(stream, "folds_inlines", json_boolean(can_fold && filter->folds_inlines));
     write_member(stream, "code", page_code_json(&stacks, held, source));
     write_member(stream, "usage", usage_json(source->selection));
+    write_member(stream, "processes", report_processes_for_page(source->selection));
     write_member(stream, "threads", threads_json(&stacks));
     write_member(stream, "labels", labels_json(&stacks, &paths));
     write_member(stream, "paths", paths_json(&paths));

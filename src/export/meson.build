@@ -52,6 +52,7 @@ sources = files(
   'prose.c',
   'report.c',
   'report_json.c',
+  'report_processes.c',
   'report_text.c',
   'speedscope.c',
   'stack_table.c',

@@ -141,10 +141,12 @@ static void put_sample(struct writer *writer, uint32_t leaf, const struct profil
         if (stacks->places.items[stacks->entries.items[at].place].inline_depth == 0)
             vector_push(&ids, stacks->entries.items[at].place + 1);
 
+    const struct profile_process *process = profile_process_of(writer->profile, thread);
     const struct {
         const char *key, *text;
         uint32_t number;
     } facts[] = {{"process", thread->process_name},
+                 {"cgroup", process ? process->cgroup : ""},
                  {"thread", thread->name},
                  {"pid", "", thread->pid},
                  {"tid", "", thread->tid}};

@@ -4,10 +4,8 @@
 #include "analysis/top_down.h"
 
 const char *const report_view_names[REPORT_VIEWS] = {
-    [REPORT_FLAT] = "flat",
-    [REPORT_TOP_DOWN] = "top-down",
-    [REPORT_CALLERS] = "callers",
-    [REPORT_SITES] = "sites",
+    [REPORT_FLAT] = "flat",   [REPORT_TOP_DOWN] = "top-down",   [REPORT_CALLERS] = "callers",
+    [REPORT_SITES] = "sites", [REPORT_PROCESSES] = "processes",
 };
 
 /* By label: the functions that the filter names. NULL if it names none. */

@@ -1,7 +1,7 @@
 /* Trees are flat arrays, because JSON readers limit nesting to far less than a stack's depth. */
 #include "analysis/bounds.h"
 #include "export/json.h"
-#include "export/report.h"
+#include "export/report_processes.h"
 #include "export/usage.h"
 
 enum { JSON_REPORT_VERSION = 1 };
@@ -118,6 +118,8 @@ struct error *report_write_json(FILE *stream, const struct report *report)
     write_functions(&writer, report);
     if (report->options.view == REPORT_SITES)
         write_sites(&writer, report);
+    else if (report->options.view == REPORT_PROCESSES)
+        report_processes_write_json(&writer, report);
     else if (report->options.view != REPORT_FLAT)
         write_tree(&writer, report, &rows);
     json_write_end(&writer);

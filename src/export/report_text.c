@@ -5,6 +5,7 @@
 #include "analysis/phrase.h"
 #include "base/buffer.h"
 #include "export/prose.h"
+#include "export/report_processes.h"
 #include "export/table.h"
 
 /* What one row stands for. */
@@ -420,7 +421,9 @@ struct error *report_write_text(FILE *stream, const struct report *report,
                             report_tree_size(&tree) + sites_size(report), REPORT_REMEDY));
     struct page page = {{stream, layout}, report};
     prose_overview(&page.prose, &report->overview);
-    if (!report->flat.rows.count)
+    if (report->options.view == REPORT_PROCESSES)
+        report_processes_write_text(&page.prose, report);
+    if (report->options.view == REPORT_PROCESSES || !report->flat.rows.count)
         return NULL;
     if (report->options.view == REPORT_SITES)
         write_sites(&page);

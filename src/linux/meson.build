@@ -5,5 +5,7 @@ sources = files(
   'program_file.c',
   'rlimits.c',
   'exit_poll.c',
+  'scope.c',
   'system_call.c',
+  'vitals.c',
 )

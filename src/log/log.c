@@ -152,10 +152,12 @@ struct profile_sample log_place(struct log *log, const struct sampled_stack *sta
 uint32_t log_thread(struct log *log, struct thread *thread)
 {
     const struct process *process = thread->process;
-    if (thread->profile_thread == MAP_ABSENT)
-        thread->profile_thread = profile_write_thread(
-            log->writer,
-            &(struct profile_thread){process->pid, thread->tid, process->name, thread->name});
+    if (thread->profile_thread != MAP_ABSENT)
+        return thread->profile_thread;
+    uint32_t number = log->processes ? map_get(log->processes, process->pid) : MAP_ABSENT;
+    thread->profile_thread = profile_write_thread(
+        log->writer, &(struct profile_thread){process->pid, thread->tid, process->name,
+                                              thread->name, number == MAP_ABSENT ? 0 : number + 1});
     return thread->profile_thread;
 }
 

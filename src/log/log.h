@@ -40,6 +40,7 @@ struct log {
     int periods_metric;    /* the number of `samples`, or -1 */
     uint16_t first_metric; /* the profile's number for what is metric 0 here */
     struct sample_tally tally;
+    const struct map *processes; /* their numbers in the profile, by ID; may be NULL */
     /* If set, hears of each sample of the periods' metric, as it was put. */
     void (*on_periods)(void *context, struct thread *thread, struct profile_sample sample);
     void *context;

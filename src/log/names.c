@@ -209,7 +209,8 @@ static struct namer *open_list(const struct naming *naming)
     if (naming->image->kind == IMAGE_OF_KERNEL && system->kernel_list)
         return namer_open_kernel_list(system->kernel_list);
     struct stat status;
-    bool has_map = map->path && stat(map->path, &status) == 0 && status.st_mtime >= system->started;
+    bool has_map = map->path && stat(map->path, &status) == 0 &&
+                   status.st_mtime >= (map->started ?: system->started);
     return has_map ? namer_open_jit(map->path, map->owner, naming->listener) : NULL;
 }
 

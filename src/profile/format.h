@@ -45,5 +45,6 @@ enum record_type {
     RECORD_MERGED,
     RECORD_CHANGE,
     RECORD_USAGE,
+    RECORD_PROCESS,
     RECORD_TYPES
 };

@@ -19,6 +19,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->functions);
     vector_deinit(&profile->lines);
     vector_deinit(&profile->nodes);
+    vector_deinit(&profile->processes);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->metrics);
     vector_deinit(&profile->samples);

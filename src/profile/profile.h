@@ -151,10 +151,29 @@ struct profile_node {
     uint32_t site;
 };
 
+/* A process from its fork to its end, with the last program that it ran. A text that is not known
+ * is "", and such a number is 0. */
+struct profile_process {
+    uint32_t pid, parent_pid;
+    const char *name;
+    const char *command; /* as it would be typed */
+    const char *title;   /* that it wrote over its arguments */
+    const char *cgroup;  /* only in a recording of a cgroup or a machine */
+    uint64_t start_ns, end_ns;
+    uint64_t cpu_ns;     /* by the kernel's clock, since the recording began */
+    uint64_t peak_bytes; /* resident */
+    int exit_status;     /* as a shell gives it, or -1 */
+    bool has_start;      /* within the recording */
+    bool has_end;        /* otherwise an end that is not 0 is only when it was found gone */
+    bool is_cpu_final, is_peak_final; /* otherwise it was at least that much */
+    bool is_kernel_thread;
+};
+
 /* A thread under one name: a renamed thread, or one that calls exec, appears again. */
 struct profile_thread {
     uint32_t pid, tid;
     const char *process_name, *name;
+    uint32_t process; /* its index plus 1, or 0 if the profile does not have it */
 };
 
 struct profile_ending {
@@ -208,6 +227,7 @@ struct profile {
     VECTOR(struct profile_function) functions;
     VECTOR(struct profile_line) lines;
     VECTOR(struct profile_node) nodes;
+    VECTOR(struct profile_process) processes;
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_metric) metrics; /* at least one; the first is the default */
     VECTOR(struct profile_sample) samples;
@@ -240,6 +260,13 @@ static inline const struct profile_frame *profile_node_frame(const struct profil
                                                              size_t node)
 {
     return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
+/* NULL if the profile does not have it. */
+static inline const struct profile_process *profile_process_of(const struct profile *profile,
+                                                               const struct profile_thread *thread)
+{
+    return thread->process ? &profile->processes.items[thread->process - 1] : NULL;
 }
 
 /* The first metric that measures this, or NULL. */

@@ -9,6 +9,7 @@ enum item_kind {
     SOURCES,
     FRAMES,
     NODES,
+    PROCESSES,
     THREADS,
     ENDINGS,
     SAMPLES,
@@ -32,6 +33,7 @@ static const struct item_limit {
     [SOURCES] = {"sources", FORMAT_MAX_ITEMS, 64},
     [FRAMES] = {"frames", FORMAT_MAX_ITEMS, 256},
     [NODES] = {"nodes", FORMAT_MAX_ITEMS, 40},
+    [PROCESSES] = {"processes", FORMAT_MAX_ITEMS, 1024},
     [THREADS] = {"threads", FORMAT_MAX_ITEMS, 1024},
     [ENDINGS] = {"endings", UINT16_MAX, 512},
     [SAMPLES] = {"samples", FORMAT_MAX_ITEMS, 80},
@@ -213,6 +215,33 @@ static void read_nodes(struct record_reader *reader, struct cursor *fields)
     }
 }
 
+static void read_process(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile *profile = reader->profile;
+    uint64_t number = get_index(fields, profile->processes.count + 1);
+    struct profile_process process;
+    process.pid = cursor_uleb(fields);
+    process.parent_pid = cursor_uleb(fields);
+    process.name = get_text(reader, fields);
+    process.command = get_text(reader, fields);
+    process.title = get_text(reader, fields);
+    process.cgroup = get_text(reader, fields);
+    process.has_start = cursor_uleb(fields);
+    process.start_ns = cursor_uleb(fields);
+    process.has_end = cursor_uleb(fields);
+    process.end_ns = cursor_uleb(fields);
+    process.is_cpu_final = cursor_uleb(fields);
+    process.cpu_ns = cursor_uleb(fields);
+    process.is_peak_final = cursor_uleb(fields);
+    process.peak_bytes = cursor_uleb(fields);
+    process.exit_status = cursor_sleb(fields);
+    process.is_kernel_thread = cursor_uleb(fields);
+    if (number == profile->processes.count)
+        KEEP(reader, fields, &profile->processes, process, PROCESSES);
+    else if (!fields->failed)
+        profile->processes.items[number] = process;
+}
+
 static void read_thread(struct record_reader *reader, struct cursor *fields)
 {
     struct profile_thread thread;
@@ -220,6 +249,7 @@ static void read_thread(struct record_reader *reader, struct cursor *fields)
     thread.tid = cursor_uleb(fields);
     thread.process_name = get_text(reader, fields);
     thread.name = get_text(reader, fields);
+    thread.process = below(fields, get_optional(fields), reader->profile->processes.count + 1);
     KEEP(reader, fields, &reader->profile->threads, thread, THREADS);
 }
 
@@ -436,29 +466,18 @@ static void read_call(struct record_reader *reader, struct cursor *fields)
 }
 
 static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct cursor *) = {
-    [RECORD_ORIGIN] = read_origin,
-    [RECORD_METRIC] = read_metric,
-    [RECORD_BINARY] = read_binary,
-    [RECORD_FRAME] = read_frame,
-    [RECORD_NODES] = read_nodes,
-    [RECORD_THREAD] = read_thread,
-    [RECORD_ENDING] = read_ending,
-    [RECORD_SAMPLE] = read_sample,
-    [RECORD_STRING] = read_string,
-    [RECORD_LINES] = read_lines,
-    [RECORD_NOTE] = read_note,
-    [RECORD_TOTALS] = read_totals,
-    [RECORD_END] = read_end,
-    [RECORD_TRACING] = read_tracing,
-    [RECORD_CONTEXT] = read_context,
-    [RECORD_COUNT] = read_count,
-    [RECORD_CALL] = read_call,
-    [RECORD_SOURCE] = read_source,
-    [RECORD_MERGING] = read_merging,
-    [RECORD_COUNTING] = read_counting,
-    [RECORD_SUCCESSION] = read_succession,
-    [RECORD_MERGED] = read_merged,
-    [RECORD_CHANGE] = read_change,
+    [RECORD_ORIGIN] = read_origin,     [RECORD_METRIC] = read_metric,
+    [RECORD_BINARY] = read_binary,     [RECORD_FRAME] = read_frame,
+    [RECORD_NODES] = read_nodes,       [RECORD_PROCESS] = read_process,
+    [RECORD_THREAD] = read_thread,     [RECORD_ENDING] = read_ending,
+    [RECORD_SAMPLE] = read_sample,     [RECORD_STRING] = read_string,
+    [RECORD_LINES] = read_lines,       [RECORD_NOTE] = read_note,
+    [RECORD_TOTALS] = read_totals,     [RECORD_END] = read_end,
+    [RECORD_TRACING] = read_tracing,   [RECORD_CONTEXT] = read_context,
+    [RECORD_COUNT] = read_count,       [RECORD_CALL] = read_call,
+    [RECORD_SOURCE] = read_source,     [RECORD_MERGING] = read_merging,
+    [RECORD_COUNTING] = read_counting, [RECORD_SUCCESSION] = read_succession,
+    [RECORD_MERGED] = read_merged,     [RECORD_CHANGE] = read_change,
     [RECORD_USAGE] = read_usage,
 };
 

@@ -240,8 +240,33 @@ uint32_t profile_write_thread(struct profile_writer *writer, const struct profil
     put_number(writer, thread->tid);
     put_text(writer, thread->process_name);
     put_text(writer, thread->name);
+    if (thread->process)
+        put_number(writer, thread->process);
     end_record(writer, RECORD_THREAD);
     return writer->thread_count++;
+}
+
+void profile_write_process(struct profile_writer *writer, uint32_t number,
+                           const struct profile_process *process)
+{
+    put_number(writer, number);
+    put_number(writer, process->pid);
+    put_number(writer, process->parent_pid);
+    put_text(writer, process->name);
+    put_text(writer, process->command);
+    put_text(writer, process->title);
+    put_text(writer, process->cgroup);
+    put_number(writer, process->has_start);
+    put_number(writer, process->start_ns);
+    put_number(writer, process->has_end);
+    put_number(writer, process->end_ns);
+    put_number(writer, process->is_cpu_final);
+    put_number(writer, process->cpu_ns);
+    put_number(writer, process->is_peak_final);
+    put_number(writer, process->peak_bytes);
+    buffer_sleb(&writer->fields, process->exit_status);
+    put_number(writer, process->is_kernel_thread);
+    end_record(writer, RECORD_PROCESS);
 }
 
 uint32_t profile_write_frame(struct profile_writer *writer, const struct profile_frame *frame)

@@ -45,6 +45,10 @@ uint32_t profile_write_binary(struct profile_writer *writer, const struct profil
 void profile_write_source(struct profile_writer *writer, const struct profile_source *source);
 uint32_t profile_write_thread(struct profile_writer *writer, const struct profile_thread *thread);
 
+/* The number is that of the next process, or of an earlier one, which this replaces. */
+void profile_write_process(struct profile_writer *writer, uint32_t number,
+                           const struct profile_process *process);
+
 /* Ignores the frame's lines: those come later. */
 uint32_t profile_write_frame(struct profile_writer *writer, const struct profile_frame *frame);
 

@@ -1,5 +1,6 @@
 uses = [launch, log, sample]
 sources = files(
+  'census.c',
   'doctor.c',
   'live_memory.c',
   'recorder.c',

@@ -105,7 +105,7 @@ static bool conclude(struct reading *reading, struct unread_thread *unread, bool
 /* Names and code may have changed since the last time. Samples from before now may not fit them. */
 static void survey(struct reading *reading)
 {
-    live_system_adopt(reading->system, &reading->target->tasks, reading->snapshot->pid);
+    live_system_adopt(&reading->target->tasks, reading->snapshot->pid);
     reading->running.since_ns = clock_now_ns();
 }
 

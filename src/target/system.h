@@ -10,8 +10,9 @@
 /* The file in which a runtime lists the code that it has generated. */
 struct perf_map {
     char *path;
-    int folder_fd; /* through which the path leads, or -1 */
-    uid_t owner;   /* of the process; 0 if that is not known */
+    int folder_fd;  /* through which the path leads, or -1 */
+    uid_t owner;    /* of the process; 0 if that is not known */
+    time_t started; /* likewise */
 };
 
 /* Where a process finds its files, and since when. */

@@ -361,7 +361,8 @@ struct walk_frame target_lone_frame(const struct process *process, uint64_t pc)
  * kernel. Of the threads without a user side, only their names tell them from one that exits. */
 static bool is_kernel_worker(const struct thread *thread)
 {
-    return strncmp(thread->name, "iou-", strlen("iou-")) == 0 ||
+    return thread->process->is_kernel_thread ||
+           strncmp(thread->name, "iou-", strlen("iou-")) == 0 ||
            strncmp(thread->name, "vhost-", strlen("vhost-")) == 0;
 }
 

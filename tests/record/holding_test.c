@@ -50,7 +50,7 @@ static void begin(void)
     script.live =
         (struct live_memory){&script.source, &script.pipeline.log, &counters_default, true};
     struct tasks *tasks = &script.pipeline.target.tasks;
-    live_system_adopt(&script.system, tasks, getpid());
+    live_system_adopt(tasks, getpid());
     tasks_take_notice(tasks, &(struct event){EVENT_MAPPING, 0, getpid(), getpid(),
                                              .mapping = {CODE, 2 * CODE, .path = "//anon"}});
     script.thread = tasks_find(tasks, getpid());

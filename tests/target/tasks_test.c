@@ -17,7 +17,7 @@ TEST(each_id_has_one_thread_after_notices_in_any_order)
 {
     static const enum event_kind kinds[] = {EVENT_FORK, EVENT_EXEC, EVENT_RENAME, EVENT_EXIT,
                                             EVENT_PROCESS_END};
-    struct tasks tasks = {0};
+    struct tasks tasks = {&(struct images){0}};
     uint64_t seed = 7;
     for (int round = 0; round < 20000; round++) {
         struct event notice = {kinds[random_below(&seed, COUNT_OF(kinds))], .name = "name"};

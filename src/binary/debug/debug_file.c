@@ -1,11 +1,15 @@
 #include "binary/debug/debug_file.h"
 
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <libgen.h>
+#include <linux/openat2.h>
 #include <lzma.h>
+#include <sys/syscall.h>
 
 #include "base/budget.h"
 #include "base/buffer.h"
+#include "base/output.h"
 
 enum { CHUNK_SIZE = 64 << 10 };
 
@@ -66,6 +70,31 @@ static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
     return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
 }
 
+/* The path is how the file's process would name it. `way` leads there from here. */
+static void try_file(struct search *search, const char *way, const char *path)
+{
+    if (search->found || access(way, F_OK) != 0)
+        return;
+    struct elf_file *candidate = NULL;
+    struct error *error = elf_file_open(way, &candidate);
+    if (error) {
+        namer_note(search->listener, "%s", error->message);
+        error_free(error);
+    } else if (is_same_file(candidate, search->file)) {
+        elf_file_close(candidate);
+    } else if (matches(search, candidate)) {
+        search->found = candidate;
+        free(candidate->path);
+        candidate->path = xstrdup(path);
+        candidate->root_fd = fcntl(search->file->root_fd, F_DUPFD_CLOEXEC, 0);
+    } else {
+        namer_note(search->listener, "not using %s: it is from another build of %s", path,
+                   search->file->path);
+        elf_file_close(candidate);
+    }
+}
+
+/* In a container first, where no link may lead out of it, and then here. */
 PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, ...)
 {
     if (search->found)
@@ -74,22 +103,12 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
     va_start(arguments, format);
     AUTO_FREE char *path = xvformat(format, arguments);
     va_end(arguments);
-    if (access(path, F_OK) != 0)
-        return;
-    struct elf_file *candidate = NULL;
-    struct error *error = elf_file_open(path, &candidate);
-    if (error) {
-        namer_note(search->listener, "%s", error->message);
-        error_free(error);
-    } else if (is_same_file(candidate, search->file)) {
-        elf_file_close(candidate);
-    } else if (matches(search, candidate)) {
-        search->found = candidate;
-    } else {
-        namer_note(search->listener, "not using %s: it is from another build of %s", path,
-                   search->file->path);
-        elf_file_close(candidate);
-    }
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int root = search->file->root_fd;
+    AUTO_CLOSE int inner = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (inner >= 0)
+        try_file(search, output_descriptor_path(inner).text, path);
+    try_file(search, path, path);
 }
 
 /* The folder that the file is really in, past any links. */

@@ -105,6 +105,7 @@ struct error *elf_file_adopt(int fd, const char *path, struct elf_file **opened)
     struct elf_file *file = xcalloc(1, sizeof *file);
     file->path = xstrdup(path);
     file->fd = fd;
+    file->root_fd = -1;
     file->unpacked = xcalloc(1, sizeof *file->unpacked);
     file->go_module = xcalloc(1, sizeof *file->go_module);
     struct error *error = read_headers(file);
@@ -144,6 +145,7 @@ void elf_file_close(struct elf_file *file)
         munmap(file->mapping, file->status.st_size);
     elf_end(file->elf);
     close(file->fd);
+    close_indirect(&file->root_fd);
     VECTOR_EACH(section, &file->unpacked->sections)
         free(section->data.d_buf);
     vector_deinit(&file->unpacked->sections);

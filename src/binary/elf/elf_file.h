@@ -15,6 +15,7 @@
 struct elf_file {
     char *path; /* for messages and for finding debug files; it may no longer lead here */
     int fd;
+    int root_fd; /* the root folder of the process that has it, if that is not ours; or -1 */
     Elf *elf;
     struct stat status; /* when it was opened */
     GElf_Ehdr header;
