@@ -46,5 +46,6 @@ enum record_type {
     RECORD_CHANGE,
     RECORD_USAGE,
     RECORD_OWN_COST,
+    RECORD_PROCESS,
     RECORD_TYPES
 };
