@@ -50,8 +50,25 @@ def cost() -> Iterator[Figure]:
         partial(ours, FEW_CONTEXTS, "--counts"),
     )
     theirs, timing, counting = ((seconds - alone) / calls * 1e9 for seconds in traced)
-    for mode, added, target in ("trace", timing, 0.2), ("trace --counts", counting, 0.05):
+    for mode, added, target in ("trace", timing, 0.2), ("trace --counts", counting, 0.025):
         name = f"added CPU of {mode} / uftrace's"
+        yield Figure(name, added / theirs, f"{added:.1f} ns and {theirs:.0f} ns a call", target)
+
+
+def patches() -> Iterator[Figure]:
+    """Each tool patches the same plain program."""
+    compile_program("many_calls")
+    calls = ROUNDS * CALLS_PER_ROUND
+    alone, theirs, *traced = best_in_turns(
+        partial(cpu_seconds, FEW_CONTEXTS),
+        partial(uftrace, ["--patch", ".", *FEW_CONTEXTS]),
+        partial(ours, FEW_CONTEXTS, "--patch"),
+        partial(ours, FEW_CONTEXTS, "--patch", "--counts"),
+    )
+    theirs = (theirs - alone) / calls * 1e9
+    for mode, seconds, target in zip(["--patch", "--patch --counts"], traced, [0.15, 0.025]):
+        added = (seconds - alone) / calls * 1e9
+        name = f"added CPU of trace {mode} / uftrace's"
         yield Figure(name, added / theirs, f"{added:.1f} ns and {theirs:.0f} ns a call", target)
 
 

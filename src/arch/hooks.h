@@ -6,15 +6,21 @@
 #pragma once
 
 #include "arch/host_traits.h"
+#include "arch/patch_hooks.h"
 
 /* What finding a frame's caller takes. */
 struct hook_registers {
     uintptr_t sp, fp;
 };
 
-/* For the trampoline of a patched entry, which the rewriter's add_hook writes; not callable from C.
- * Together they keep all registers, the status flags and errno. */
-void hook_patched_entry(void);
+/* A host whose rewriter does not patch exits has only the first stub. */
+extern const struct hook_patches {
+    /* For the code that the rewriter writes; not callable from C. Together they keep all registers,
+     * the status flags and errno. */
+    void (*stubs[PATCH_HOOKS])(void);
+    /* Copies the number, and calls hooks as a timed function would: for measuring their cost. */
+    void (*timed_copy)(uint32_t *to, const uint32_t *from);
+} hook_patches;
 
 /* Calls a function on the stack that ends at `stack_end`, and keeps the floating-point and vector
  * registers from it. */
@@ -33,6 +39,14 @@ void agent_enter_patched(uintptr_t function, uintptr_t return_address,
 void agent_enter_before_prologue(uintptr_t hook_return, uintptr_t return_address,
                                  struct hook_registers caller);
 void agent_enter_after_prologue(uintptr_t hook_return, struct hook_registers registers);
+
+/* A function with patched exits has been entered, or is about to return or to jump away. If the
+ * `target` of its jump is not 0, that may yet be a place in the same function. */
+void agent_enter_timed(uintptr_t function, uintptr_t return_address, struct hook_registers caller);
+void agent_leave_timed(uintptr_t target, uintptr_t return_address, struct hook_registers caller);
+
+/* A frame goes on at that address, and whatever it had called is over. */
+void agent_land(uintptr_t address, struct hook_registers registers);
 
 /* The hooks of -finstrument-functions. */
 void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/patch_hooks.h"
 #include "base/buffer.h"
 #include "base/vector.h"
 
-/* New code, written as if it were to run at address 0. It starts with a word that will hold the
- * address of the hook. */
+/* New code, written as if it were to run at address 0. It starts with a word for each
+ * enum patch_hook. */
 struct trampolines {
     struct buffer code;
     VECTOR(uint32_t) fixups; /* the offsets of its distances to the file: see host_add_distance */
@@ -44,6 +45,12 @@ struct rewriter {
 
     /* Appends a call of the hook that changes no register, flag or live part of the stack. */
     void (*add_hook)(struct trampolines *out, uint64_t function);
+
+    /* The same for the hooks that time calls; both NULL if the port has none. The first passes an
+     * address of the file. The second passes the target of an indirect jump that does not use the
+     * stack pointer, or 0 for NULL. */
+    void (*add_timing_hook)(struct trampolines *out, enum patch_hook hook, uint64_t address);
+    void (*add_exit_hook)(struct trampolines *out, const struct original *jump);
 
     /* Appends code that does what the instruction did. A direct jump goes to `taken` instead. */
     void (*add_moved)(struct trampolines *out, const struct original *instruction,

@@ -24,11 +24,13 @@
 #define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
-    CHANNEL_VERSION = 3,
+    CHANNEL_VERSION = 4,
     CHANNEL_OBJECTS = 1 << 20,
     CHANNEL_THREADS = 1 << 18,
     CHANNEL_ANSWER_BYTES = 64 << 20,
     CHANNEL_EVENTS = 1 << 17,
+    CHANNEL_HISTOGRAMS = 1 << 17,
+    CHANNEL_OCTAVES = 1 << 19,
     CHANNEL_PROGRAMS = 1 << 10,
     CHANNEL_PATH_SIZE = 1 << 10,
     CHANNEL_NAME_SIZE = 16,
@@ -81,7 +83,8 @@ enum channel_node_trait {
     CHANNEL_NODE_PATCHED = 1 << 3,   /* its hook is a patch */
     CHANNEL_NODE_SEARCHED = 1 << 4,  /* its parent was found without unwind information */
     CHANNEL_NODE_ABANDONED = 1 << 5, /* it is inlined, and was left without its exit hook */
-    CHANNEL_NODE_TRAITS = (1 << 6) - 1,
+    CHANNEL_NODE_EXIT_PATCHED = 1 << 6, /* its exit hook is a patch too */
+    CHANNEL_NODE_REENTERED = 1 << 7, /* it has had two calls open at once, as coroutines may */
 };
 
 /* The calls of one function, from one site, in one context, by one thread. The parent comes earlier
@@ -91,14 +94,39 @@ struct channel_node {
     uint64_t site; /* inside the call instruction; both are run-time addresses */
     uint32_t parent;
     _Atomic uint32_t thread; /* written last */
-    uint32_t hook_object, site_object, function_object;
-    uint32_t traits;
+    uint32_t hook_object, site_object;
+    uint32_t function_object : 24, traits : 8;
     uint32_t next; /* in the agent's hash chain */
     uint64_t calls;
     uint64_t own_ticks;
+    uint64_t start_ticks; /* of its open call, or 0 */
 };
 
-/* An entry or a return, for the timeline. One write both claims and fills its place, so a thread
+_Static_assert(sizeof(struct channel_node) == 64, "a node is one line of the cache");
+
+/* A histogram has equally wide bins between each power of two and the next. */
+enum {
+    CHANNEL_BIN_BITS = 3,
+    CHANNEL_OCTAVE_BINS = 1 << CHANNEL_BIN_BITS,
+    CHANNEL_HISTOGRAM_OCTAVES = 56,
+    CHANNEL_BINS = CHANNEL_HISTOGRAM_OCTAVES * CHANNEL_OCTAVE_BINS,
+};
+
+struct channel_octave {
+    _Alignas(64) uint64_t calls[CHANNEL_OCTAVE_BINS];
+};
+
+/* How long the calls of one function took in one thread. */
+struct channel_histogram {
+    _Alignas(64) uint64_t function;
+    uint64_t longest_ticks;
+    uint32_t function_object, thread;
+    _Atomic uint32_t node; /* any of the function's; written last */
+    uint32_t next;         /* in the agent's hash chain */
+    uint32_t octaves[CHANNEL_HISTOGRAM_OCTAVES]; /* in their table; 0 until one is needed */
+};
+
+/* An entry or a return, for the timeline; a slow call posts both when it ends. One write both claims and fills its place, so a thread
  * that is killed or jumps away leaves no hole for others to wait at. */
 struct channel_event {
     _Alignas(16) uint64_t ticks;
@@ -116,15 +144,17 @@ struct channel {
     uint32_t version;
     enum channel_mode mode;
     uint32_t node_capacity;
+    uint64_t slow_ticks; /* calls that take this long are posted as events; 0 for none */
 
     _Atomic uint8_t is_closed;  /* nobody answers any more */
     _Atomic uint8_t is_damaged; /* an agent has found that it was written over */
     _Atomic uint32_t rounds;    /* in which the recorder has answered and taken all that it could */
     _Atomic uint32_t doorbell;  /* a futex that agents raise when they wait for the recorder */
     _Atomic uint8_t is_cost_claimed; /* an agent has set out to measure it */
-    struct channel_cost cost;
+    struct channel_cost cost, patch_cost;
 
     _Alignas(64) _Atomic uint32_t object_count, thread_count, node_count, program_count;
+    _Atomic uint32_t histogram_count, octave_count;
     _Atomic uint64_t lost_calls;       /* for which there was no node at all */
     _Atomic uint32_t lost_threads;     /* that found no room, and were not traced */
     _Atomic uint32_t cramped_count;    /* programs that had less than the least space */
@@ -141,6 +171,8 @@ struct channel {
     /* Those that were started, each as a path or a command. */
     char programs[CHANNEL_PROGRAMS][CHANNEL_PATH_SIZE];
     uint8_t answers[CHANNEL_ANSWER_BYTES];
+    struct channel_histogram histograms[CHANNEL_HISTOGRAMS];
+    struct channel_octave octaves[CHANNEL_OCTAVES];
     struct channel_node nodes[];
 };
 
@@ -153,6 +185,20 @@ static inline uint32_t channel_event_stamp(uint64_t position, bool is_return)
 static inline bool channel_event_is_filled(uint64_t position, uint32_t stamp)
 {
     return stamp >= channel_event_stamp(position, false);
+}
+
+static inline unsigned channel_bin(uint64_t ticks)
+{
+    unsigned shift = 63 - __builtin_clzll(ticks | CHANNEL_OCTAVE_BINS) - CHANNEL_BIN_BITS;
+    unsigned bin = shift * CHANNEL_OCTAVE_BINS + (ticks >> shift);
+    return bin < CHANNEL_BINS ? bin : CHANNEL_BINS - 1;
+}
+
+/* The fewest ticks that count in a bin. */
+static inline uint64_t channel_bin_start(unsigned bin)
+{
+    unsigned shift = bin < CHANNEL_OCTAVE_BINS ? 0 : bin / CHANNEL_OCTAVE_BINS - 1;
+    return (uint64_t)(bin - shift * CHANNEL_OCTAVE_BINS) << shift;
 }
 
 static inline uint64_t channel_size(uint32_t node_capacity)

@@ -54,7 +54,7 @@ struct patch_parts {
     struct patch_span *spans;
     struct patch_edit *edits;
     uint32_t *fixups;              /* see arch/rewriter.h */
-    uint8_t *trampolines;          /* their first word is for the address of the hook */
+    uint8_t *trampolines;          /* they start with a word for each enum patch_hook */
     _Atomic uint8_t *failed_edits; /* a flag for each; only an overlap can fail alone */
 };
 

@@ -15,6 +15,7 @@ enum { DEFAULT_CONTEXTS = 4000000, MOST_CONTEXTS = 1000000000 };
 enum {
     OPTION_COUNTS = 256,
     OPTION_TIMELINE,
+    OPTION_SLOWER_THAN,
     OPTION_PATCH,
     OPTION_PATCH_LIBRARY,
     OPTION_ONLY,
@@ -34,6 +35,39 @@ static uint32_t parse_count(const char *option, const char *argument,
         message_usage_error(state, "%s takes a whole number from 1 to %d, not '%s'", option,
                             MOST_CONTEXTS, argument);
     return count;
+}
+
+static uint64_t parse_duration(const char *argument, const struct argp_state *state)
+{
+    static const struct unit {
+        const char *name;
+        uint64_t ns;
+    } units[] = {{"ns", 1}, {"us", MICROSECOND}, {"µs", MICROSECOND}, {"ms", MILLISECOND}, {"s", SECOND}};
+    const double most_ns = 1e6 * SECOND;
+    char *end;
+    double amount = strtod(argument, &end);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double ns = amount * units[i].ns;
+        if (strcmp(end + strspn(end, " "), units[i].name) == 0 && ns >= 1 && ns <= most_ns)
+            return ns + 0.5;
+    }
+    message_usage_error(state,
+                        "--slower-than takes a time from 1ns to 1000000s with its unit, such as "
+                        "500us, 30ms or 2s, not '%s'",
+                        argument);
+}
+
+static void check_slower_than(const struct trace_options *options, const struct argp_state *state)
+{
+    const struct patcher *patcher = options->planner.context;
+    if (options->mode == CHANNEL_COUNTS)
+        message_usage_error(state, "--slower-than needs the clock, which --counts does not read");
+    if (options->mode == CHANNEL_TIMELINE)
+        message_usage_error(state, "--timeline keeps every call, and --slower-than makes a timeline "
+                                   "of only the slow ones; give one of the two");
+    if ((patcher->patches_programs || patcher->libraries.count) && !patcher_can_time())
+        message_usage_error(state, "--slower-than needs timed calls, and patches time them only on "
+                                   "x86-64; build the program with -finstrument-functions");
 }
 
 static void choose_mode(struct trace_options *options, enum channel_mode mode,
@@ -57,6 +91,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_TIMELINE:
         choose_mode(options, CHANNEL_TIMELINE, state);
+        return 0;
+    case OPTION_SLOWER_THAN:
+        options->slower_than_ns = parse_duration(argument, state);
         return 0;
     case OPTION_PATCH:
         patcher->patches_programs = true;
@@ -84,6 +121,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARGS:
         options->argv = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->slower_than_ns)
+            check_slower_than(options, state);
         return 0;
     case ARGP_KEY_NO_ARGS:
         message_usage_error(state, "give a command to run");
@@ -144,7 +185,9 @@ int command_trace(int argc, char **argv)
          "FILE.old"},
         {"counts", OPTION_COUNTS, 0, 0, "Only count calls, which is faster"},
         {"timeline", OPTION_TIMELINE, 0, 0, "Also keep the start and end of each call"},
-        {"patch", OPTION_PATCH, 0, 0, "Count the calls of programs that have no hooks"},
+        {"slower-than", OPTION_SLOWER_THAN, "DURATION", 0,
+         "Also keep each call that takes this long, such as 30ms"},
+        {"patch", OPTION_PATCH, 0, 0, "Trace the calls of programs that have no hooks"},
         {"patch-library", OPTION_PATCH_LIBRARY, "FILE", 0,
          "Do that for the libraries that match this shell pattern"},
         {"max-contexts", OPTION_MAX_CONTEXTS, "N", 0,
@@ -165,6 +208,7 @@ int command_trace(int argc, char **argv)
         "Ends as the program does; exits with 125 if backstay itself fails.\n\n"
         "Examples:\n"
         "  backstay trace -- ./built-with-hooks\n"
+        "  backstay trace --patch --slower-than 30ms -- ./server\n"
         "  backstay trace --patch --counts -- gzip -k notes.txt"};
     struct guarded_file profile = {.path = DEFAULT_PROFILE};
     struct trace_options options = {
@@ -178,6 +222,7 @@ int command_trace(int argc, char **argv)
     argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     command_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     options.patches = patcher.patches_programs || patcher.libraries.count;
+    patcher.times_calls = options.mode != CHANNEL_COUNTS;
     int status = STATUS_RUNNER_ERROR;
     message_outcome(trace(&options, &patcher, &status));
     guarded_file_deinit(&profile);

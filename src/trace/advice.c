@@ -18,7 +18,7 @@ static bool has_agent_linked(const struct elf_file *file)
     return program_file_has_string(file, ".rodata", CHANNEL_VARIABLE);
 }
 
-static bool imports(const struct elf_file *file, const char *name)
+bool trace_advice_imports(const struct elf_file *file, const char *name)
 {
     struct elf_bytes symbols, names;
     if (!elf_file_section(file, ".dynsym", &symbols) || !elf_file_section(file, ".dynstr", &names))
@@ -36,14 +36,14 @@ static bool imports(const struct elf_file *file, const char *name)
 
 bool trace_advice_has_entry_hooks(const struct elf_file *file)
 {
-    return imports(file, "mcount") || imports(file, "_mcount") || imports(file, "__fentry__") ||
-           imports(file, "__cyg_profile_func_enter_bare");
+    return trace_advice_imports(file, "mcount") || trace_advice_imports(file, "_mcount") || trace_advice_imports(file, "__fentry__") ||
+           trace_advice_imports(file, "__cyg_profile_func_enter_bare");
 }
 
 bool trace_advice_times_itself(const char *command)
 {
     AUTO_ELF_FILE struct elf_file *file = program_file_open(command);
-    return file && imports(file, "__cyg_profile_func_exit") &&
+    return file && trace_advice_imports(file, "__cyg_profile_func_exit") &&
            !trace_advice_has_entry_hooks(file) && !entries_are_prepared(file);
 }
 

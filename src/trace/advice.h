@@ -23,3 +23,6 @@ const char *trace_advice_obstacle(const char *command);
 
 /* Whether the agent hears at once that this library was opened. */
 bool trace_advice_has_start_up_code(const struct elf_file *library);
+
+/* Whether the file takes a symbol from another. */
+bool trace_advice_imports(const struct elf_file *file, const char *name);

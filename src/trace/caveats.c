@@ -111,6 +111,9 @@ static bool warn_of_shortages(struct trace_collector *collector)
              (channel_least_space(collector->reader.node_capacity) >> 20) + 1);
     if (summary->has_lacked_memory)
         warn(collector, "the agent ran out of memory, so some calls are under the wrong caller");
+    if (summary->has_lacked_histograms)
+        warn(collector, "the table of durations was full, so percentiles and longest calls leave "
+                        "out some calls; trace fewer functions, with --only or --skip");
     if (collector->objects.unfound_count)
         warn(collector,
              "programs and libraries without names or patches: %zu; their process was killed as it "
@@ -166,8 +169,9 @@ static void warn_of_gaps(struct trace_collector *collector, const char *archive_
              "callers were found by searching the stack, and may be wrong",
              totals->searched_calls);
     explain_untimed_calls(collector, totals);
-    if (options->mode == CHANNEL_TIMELINE && totals->calls && !totals->timed_calls)
-        warn(collector, "the timeline is empty: it needs the exit hooks of -finstrument-functions");
+    if (trace_collector_has_timeline(collector) && totals->calls && !totals->timed_calls)
+        warn(collector, "the timeline is empty: it needs the exit hooks of -finstrument-functions, "
+                        "or of --patch on x86-64");
 }
 
 /* Damaged data could lead to any advice, so it gets none. */

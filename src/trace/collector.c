@@ -2,6 +2,7 @@
 
 #include "target/live_system.h"
 #include "trace/advice.h"
+#include "trace/durations.h"
 
 enum { AGENT_OWN_NODES = 16, ENOUGH_SAMPLES = 30 };
 
@@ -13,6 +14,15 @@ uint32_t trace_collector_node_capacity(const struct trace_options *options)
 static void start_sampling(void *sampler)
 {
     trace_sampler_start(sampler);
+}
+
+/* The clock's rate is known only roughly so early. So agents post a few calls too many, and the
+ * timeline leaves those out. */
+static uint64_t slow_ticks(const struct trace_clock *clock, uint64_t ns)
+{
+    const double margin = 0.98;
+    nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+    return MAX(margin * ns / trace_clock_tick_ns(clock), 1);
 }
 
 void trace_collector_init(struct trace_collector *collector, const struct trace_options *options,
@@ -27,8 +37,10 @@ void trace_collector_init(struct trace_collector *collector, const struct trace_
         .objects = {&collector->reader, &collector->pipeline, &options->planner, start_sampling,
                     &collector->sampler},
         .tree = {&collector->objects, &options->filter},
-        .timeline = {&collector->tree, &collector->clock},
+        .timeline = {&collector->tree, &collector->clock, options->slower_than_ns},
     };
+    if (options->slower_than_ns)
+        channel->slow_ticks = slow_ticks(&collector->clock, options->slower_than_ns);
     pipeline_init(&collector->pipeline, &collector->system, writer, listener);
 }
 
@@ -54,7 +66,7 @@ void trace_collector_serve(struct trace_collector *collector)
 {
     trace_sampler_catch_up(&collector->sampler);
     trace_objects_serve(&collector->objects);
-    if (collector->options->mode == CHANNEL_TIMELINE)
+    if (trace_collector_has_timeline(collector))
         trace_timeline_drain(&collector->timeline);
     collector->reader.channel->rounds++;
 }
@@ -101,13 +113,18 @@ static const char *name_hooks(const struct trace_totals *totals)
         {{"", "patches"}, {"-pg", "-pg, patches"}},
         {{"-finstrument-functions", "-finstrument-functions, patches"},
          {"-finstrument-functions, -pg", "-finstrument-functions, -pg, patches"}}};
-    bool has_others =
-        totals->calls > totals->timed_calls + totals->patched_calls + totals->lost_calls;
-    return names[totals->timed_calls > 0][has_others][totals->patched_calls > 0];
+    uint64_t instrumented = totals->timed_calls - totals->exit_patched_calls;
+    bool has_others = totals->calls > instrumented + totals->patched_calls + totals->lost_calls;
+    return names[instrumented > 0][has_others][totals->patched_calls > 0];
 }
 
-static double measured_cost_ps(const struct channel_cost *cost, double tick_ns)
+/* That of the kind of hook which timed the most calls. */
+static double measured_cost_ps(const struct trace_collector *collector, double tick_ns)
 {
+    const struct trace_totals *totals = &collector->totals;
+    const struct channel_cost *cost = totals->exit_patched_calls > totals->timed_calls / 2
+                                          ? &collector->summary.patch_cost
+                                          : &collector->summary.cost;
     return ((double)cost->callee_ticks + cost->caller_ticks) / CHANNEL_COST_CALLS * tick_ns * 1e3;
 }
 
@@ -127,18 +144,19 @@ static struct profile_tracing describe(const struct trace_collector *collector, 
     const struct trace_totals *totals = &collector->totals;
     bool is_timed = tick_ns > 0 && totals->timed_calls;
     bool is_sampled = collector->sampler.has_started && trace_totals_untimed_calls(totals);
-    double cost_ps = is_timed     ? measured_cost_ps(&collector->summary.cost, tick_ns)
+    double cost_ps = is_timed     ? measured_cost_ps(collector, tick_ns)
                      : is_sampled ? sampled_cost_ps(collector)
                                   : 0;
-    bool has_timeline = collector->options->mode == CHANNEL_TIMELINE;
+    bool keeps_all = collector->options->mode == CHANNEL_TIMELINE;
     uint64_t written_calls = MIN(collector->timeline.written_count, totals->calls);
     return (struct profile_tracing){
         .hooks = name_hooks(totals),
         .timing = timings[is_timed][is_sampled],
         .hook_cost_ps = MIN(cost_ps, UINT32_MAX),
         .unplaced_calls = totals->unplaced_calls,
-        .has_timeline = has_timeline,
-        .dropped_calls = has_timeline ? totals->calls - written_calls : 0,
+        .has_timeline = trace_collector_has_timeline(collector),
+        .dropped_calls = keeps_all ? totals->calls - written_calls : 0,
+        .slower_than_ns = collector->options->slower_than_ns,
     };
 }
 
@@ -147,10 +165,12 @@ void trace_collector_finish(struct trace_collector *collector)
     enum channel_mode mode = collector->options->mode;
     double tick_ns = mode == CHANNEL_COUNTS ? 0 : trace_clock_tick_ns(&collector->clock);
     collector->summary = trace_reader_sum_up(&collector->reader);
-    if (mode == CHANNEL_TIMELINE)
+    if (trace_collector_has_timeline(collector))
         trace_timeline_finish(&collector->timeline);
     trace_sampler_write(&collector->sampler);
     collector->totals = trace_tree_write(&collector->tree, &collector->summary, tick_ns);
+    if (mode != CHANNEL_COUNTS)
+        trace_durations_write(&collector->timeline, tick_ns);
     trace_objects_review(&collector->objects);
     collector->tracing = describe(collector, tick_ns);
     profile_write_tracing(collector->pipeline.log.writer, &collector->tracing);

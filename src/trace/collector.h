@@ -27,6 +27,11 @@ struct trace_collector {
 /* How many nodes the channel needs. */
 uint32_t trace_collector_node_capacity(const struct trace_options *options);
 
+static inline bool trace_collector_has_timeline(const struct trace_collector *collector)
+{
+    return collector->options->mode == CHANNEL_TIMELINE || collector->options->slower_than_ns;
+}
+
 /* The collector must not move, and all that it is given must outlive it. */
 void trace_collector_init(struct trace_collector *collector, const struct trace_options *options,
                           struct channel *channel, struct profile_writer *writer,

@@ -7,7 +7,8 @@
 
 /* Has a say about each file, once. The functions may be NULL. */
 struct trace_planner {
-    void (*plan)(void *context, struct image *image, bool is_program, struct profile_writer *writer,
+    /* Returns whether its patches see only the entries of some function. */
+    bool (*plan)(void *context, struct image *image, bool is_program, struct profile_writer *writer,
                  struct buffer *answer);
     /* After the run, with a copy of what the agents have left. Returns false if it is damaged. */
     bool (*review)(void *context, struct image *image, struct profile_writer *writer,

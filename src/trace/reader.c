@@ -26,6 +26,11 @@ static bool is_node_filled(const struct channel *channel, uint32_t number)
     return channel->nodes[number].thread;
 }
 
+static bool is_histogram_filled(const struct channel *channel, uint32_t number)
+{
+    return channel->histograms[number].node;
+}
+
 static bool expect(struct trace_reader *reader, bool is_sound)
 {
     reader->is_damaged |= !is_sound;
@@ -76,6 +81,12 @@ uint32_t trace_reader_last_node(struct trace_reader *reader)
                    is_node_filled);
 }
 
+uint32_t trace_reader_last_histogram(struct trace_reader *reader)
+{
+    return advance(reader, &reader->last_histogram, reader->channel->histogram_count,
+                   CHANNEL_HISTOGRAMS, is_histogram_filled);
+}
+
 bool trace_reader_object(struct trace_reader *reader, uint32_t number, struct channel_object *copy)
 {
     if (!number || number >= CHANNEL_OBJECTS || !is_object_filled(reader->channel, number))
@@ -113,9 +124,33 @@ bool trace_reader_node(struct trace_reader *reader, uint32_t number, struct chan
     if (!number || number >= reader->node_capacity || !is_node_filled(reader->channel, number))
         return false;
     copy_once(copy, &reader->channel->nodes[number], sizeof *copy);
-    return expect(reader, has_sound_links(reader->channel, copy, number) &&
-                              !(copy->traits & ~CHANNEL_NODE_TRAITS) && copy->calls < absurd &&
+    return expect(reader, has_sound_links(reader->channel, copy, number) && copy->calls < absurd &&
                               copy->own_ticks < absurd);
+}
+
+bool trace_reader_histogram(struct trace_reader *reader, uint32_t number,
+                            struct channel_histogram *copy)
+{
+    if (!number || number >= CHANNEL_HISTOGRAMS || !is_histogram_filled(reader->channel, number))
+        return false;
+    copy_once(copy, &reader->channel->histograms[number], sizeof *copy);
+    struct channel_node node;
+    bool is_sound = trace_reader_node(reader, copy->node, &node) &&
+                    node.function == copy->function && copy->longest_ticks < absurd;
+    for (size_t i = 0; i < CHANNEL_HISTOGRAM_OCTAVES; i++)
+        is_sound &= copy->octaves[i] < CHANNEL_OCTAVES;
+    return expect(reader, is_sound);
+}
+
+bool trace_reader_octave(struct trace_reader *reader, uint32_t number, struct channel_octave *copy)
+{
+    if (!number || number >= CHANNEL_OCTAVES)
+        return false;
+    copy_once(copy, &reader->channel->octaves[number], sizeof *copy);
+    bool is_sound = true;
+    for (size_t i = 0; i < CHANNEL_OCTAVE_BINS; i++)
+        is_sound &= copy->calls[i] < absurd;
+    return expect(reader, is_sound);
 }
 
 /* Whether a count fits its table. One that was lowered leaves a filled item beyond it. Agents may
@@ -141,6 +176,11 @@ static bool are_counts_sound(struct trace_reader *reader)
                           reader->node_capacity, is_node_filled);
 }
 
+static bool is_cost_sound(struct channel_cost cost)
+{
+    return cost.callee_ticks <= UINT32_MAX && cost.caller_ticks <= UINT32_MAX;
+}
+
 struct trace_summary trace_reader_sum_up(struct trace_reader *reader)
 {
     const struct channel *channel = reader->channel;
@@ -148,16 +188,18 @@ struct trace_summary trace_reader_sum_up(struct trace_reader *reader)
                        channel->node_capacity == reader->node_capacity && !channel->is_damaged &&
                        are_counts_sound(reader));
     struct trace_summary summary = {{0},
+{0},
                                     channel->lost_calls,
                                     channel->lost_threads,
                                     channel->program_count,
                                     channel->cramped_count,
                                     channel->has_lacked_memory,
+channel->histogram_count == CHANNEL_HISTOGRAMS - 1 || channel->octave_count == CHANNEL_OCTAVES - 1,
                                     channel->retreats};
     copy_once(&summary.cost, &channel->cost, sizeof summary.cost);
+    copy_once(&summary.patch_cost, &channel->patch_cost, sizeof summary.patch_cost);
     summary.program_count = MIN(summary.program_count, CHANNEL_PROGRAMS - 1);
-    bool is_sound = summary.cost.callee_ticks <= UINT32_MAX &&
-                    summary.cost.caller_ticks <= UINT32_MAX && summary.lost_calls < absurd &&
+    bool is_sound = is_cost_sound(summary.cost) && is_cost_sound(summary.patch_cost) && summary.lost_calls < absurd &&
                     summary.retreats <= CHANNEL_RETREATS &&
                     (!summary.lost_calls || channel->node_count + 1 == reader->node_capacity) &&
                     (!summary.lost_threads || channel->thread_count >= CHANNEL_THREADS - 1);

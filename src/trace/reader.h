@@ -9,7 +9,7 @@ struct trace_reader {
     struct channel *channel;
     enum channel_mode mode;
     uint32_t node_capacity;
-    uint32_t last_object, last_thread, last_node; /* the highest that were seen filled */
+    uint32_t last_object, last_thread, last_node, last_histogram; /* the highest that were seen filled */
     bool is_damaged;                              /* it has held something that no agent writes */
 };
 
@@ -17,6 +17,7 @@ struct trace_reader {
 uint32_t trace_reader_last_object(struct trace_reader *reader);
 uint32_t trace_reader_last_thread(struct trace_reader *reader);
 uint32_t trace_reader_last_node(struct trace_reader *reader);
+uint32_t trace_reader_last_histogram(struct trace_reader *reader);
 
 /* These take any number, and return false if the item is not filled or is damaged. A thread's names
  * are terminated. A node's thread is filled, and so is its parent, whose number is lower. */
@@ -24,13 +25,18 @@ bool trace_reader_object(struct trace_reader *reader, uint32_t number, struct ch
 bool trace_reader_thread(struct trace_reader *reader, uint32_t number, struct channel_thread *copy);
 bool trace_reader_node(struct trace_reader *reader, uint32_t number, struct channel_node *copy);
 
+/* The same. A histogram's octaves are within their table. */
+bool trace_reader_histogram(struct trace_reader *reader, uint32_t number,
+                            struct channel_histogram *copy);
+bool trace_reader_octave(struct trace_reader *reader, uint32_t number, struct channel_octave *copy);
+
 /* What the channel says of the whole run. */
 struct trace_summary {
-    struct channel_cost cost;
+    struct channel_cost cost, patch_cost;
     uint64_t lost_calls;
     uint32_t lost_threads, program_count; /* the latter is within its table */
     uint32_t cramped_count;
-    bool has_lacked_memory;
+    bool has_lacked_memory, has_lacked_histograms;
     uint8_t retreats; /* enum channel_retreat */
 };
 

@@ -20,19 +20,26 @@ static uint64_t ns_since_start(const struct trace_timeline *timeline, uint64_t t
     return ns < (double)INT64_MAX ? ns : 0;
 }
 
+void trace_timeline_add(struct trace_timeline *timeline, uint32_t node, uint64_t start_ticks,
+                        uint64_t end_ticks)
+{
+    if (!timeline->tick_ns)
+        timeline->tick_ns = trace_clock_tick_ns(timeline->clock);
+    const struct trace_context *context = trace_tree_context(timeline->tree, node);
+    uint64_t start_ns = ns_since_start(timeline, start_ticks);
+    uint64_t duration_ns = MAX(ns_since_start(timeline, end_ticks), start_ns) - start_ns;
+    if (!context || !context->is_kept || duration_ns < timeline->slower_than_ns)
+        return;
+    profile_write_call(timeline->tree->objects->pipeline->log.writer,
+                       &(struct profile_call){start_ns, duration_ns, context->node,
+                                              trace_tree_thread(timeline->tree, context->thread)});
+    timeline->written_count++;
+}
+
 static void end_innermost(struct trace_timeline *timeline, uint32_t *innermost, uint64_t ticks)
 {
     struct open_call *call = &timeline->calls.items[*innermost];
-    const struct trace_context *context = trace_tree_context(timeline->tree, *innermost);
-    uint64_t start_ns = ns_since_start(timeline, call->start_ticks);
-    uint64_t end_ns = ns_since_start(timeline, ticks);
-    if (context->is_kept) {
-        profile_write_call(
-            timeline->tree->objects->pipeline->log.writer,
-            &(struct profile_call){start_ns, MAX(end_ns, start_ns) - start_ns, context->node,
-                                   trace_tree_thread(timeline->tree, context->thread)});
-        timeline->written_count++;
-    }
+    trace_timeline_add(timeline, *innermost, call->start_ticks, ticks);
     call->start_ticks = 0;
     *innermost = call->outer;
 }
@@ -79,8 +86,6 @@ static bool take_next(struct trace_timeline *timeline)
         reader->is_damaged |= channel_event_is_filled(timeline->position, stamp);
         return false;
     }
-    if (!timeline->tick_ns)
-        timeline->tick_ns = trace_clock_tick_ns(timeline->clock);
     take(timeline, event->node, event->ticks, is_return);
     return true;
 }

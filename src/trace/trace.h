@@ -8,6 +8,7 @@ struct trace_options {
     char *const *argv;
     struct guarded_file *profile;
     enum channel_mode mode;
+    uint64_t slower_than_ns; /* with CHANNEL_TIMES: keeps the calls that take this long */
     uint32_t most_contexts;
     bool patches; /* files that were not built for it */
     struct trace_filter filter;

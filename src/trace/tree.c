@@ -119,7 +119,7 @@ static void convert(struct trace_tree *tree, uint32_t number)
     struct walk_frame function = trace_objects_function(tree->objects, &node);
     context.parent = parent;
     context.thread = node.thread;
-    context.callee_calls = 0;
+    context.callee_cost = 0;
     context.is_kept =
         context.depth < (tree->filter->depth ?: UINT32_MAX) && passes_filter(tree, function);
     if (context.is_kept) {
@@ -163,6 +163,15 @@ const struct trace_context *trace_tree_context(struct trace_tree *tree, uint32_t
     return context->thread ? context : NULL;
 }
 
+uint32_t trace_tree_function(struct trace_tree *tree, uint32_t number)
+{
+    struct channel_node node;
+    if (!read_program_node(tree, number, &node))
+        return PROFILE_NO_FRAME;
+    struct walk_frame function = trace_objects_function(tree->objects, &node);
+    return passes_filter(tree, function) ? frame_of(tree, function) : PROFILE_NO_FRAME;
+}
+
 uint32_t trace_tree_thread(struct trace_tree *tree, uint32_t number)
 {
     uint32_t written = map_get(&tree->threads, number);
@@ -203,16 +212,23 @@ static uint64_t less_sampled(struct trace_tree *tree, uint32_t timed_node, uint6
 
 /* What turns a node's ticks into its time. */
 struct timing {
-    struct channel_cost cost;
+    const struct trace_summary *summary;
     double tick_ns;
 };
+
+static struct channel_cost cost_of(const struct channel_node *node,
+                                   const struct trace_summary *summary)
+{
+    if (!(node->traits & CHANNEL_NODE_HAS_EXIT))
+        return (struct channel_cost){0};
+    return node->traits & CHANNEL_NODE_EXIT_PATCHED ? summary->patch_cost : summary->cost;
+}
 
 static uint64_t own_ns(const struct channel_node *node, const struct trace_context *context,
                        const struct timing *timing)
 {
-    double timed_calls = node->traits & CHANNEL_NODE_HAS_EXIT ? node->calls : 0;
-    double hook_ticks = timed_calls * timing->cost.callee_ticks +
-                        (double)context->callee_calls * timing->cost.caller_ticks;
+    double hook_ticks =
+        (double)node->calls * cost_of(node, timing->summary).callee_ticks + context->callee_cost;
     double ns = (node->own_ticks - hook_ticks / CHANNEL_COST_CALLS) * timing->tick_ns;
     return ns > 0 && ns < (double)INT64_MAX ? ns + 0.5 : 0;
 }
@@ -238,6 +254,7 @@ static void add_to_totals(const struct trace_tree *tree, const struct channel_no
     totals->calls += node->calls;
     totals->timed_calls += node->traits & CHANNEL_NODE_HAS_EXIT ? node->calls : 0;
     totals->patched_calls += node->traits & CHANNEL_NODE_PATCHED ? node->calls : 0;
+    totals->exit_patched_calls += node->traits & CHANNEL_NODE_EXIT_PATCHED ? node->calls : 0;
     totals->unplaced_calls += node->traits & CHANNEL_NODE_UNPLACED ? node->calls : 0;
     if (node->traits & CHANNEL_NODE_SEARCHED && !is_search_borne_out(tree, node, context))
         totals->searched_calls += node->calls;
@@ -260,8 +277,8 @@ static void write_count(struct trace_tree *tree, const struct channel_node *node
                             trace_tree_thread(tree, context->thread), 0, ns);
 }
 
-/* Also tells each context how many timed calls it made. */
-static void convert_all(struct trace_tree *tree)
+/* Also tells each context what the hooks of its callees cost. */
+static void convert_all(struct trace_tree *tree, const struct trace_summary *summary)
 {
     make_room(tree, trace_reader_last_node(tree->objects->reader));
     for (uint32_t number = 1; number < tree->contexts.count; number++) {
@@ -270,17 +287,16 @@ static void convert_all(struct trace_tree *tree)
             convert(tree, number);
         struct trace_context *parent = &tree->contexts.items[context->parent];
         struct channel_node node;
-        if (parent->thread == context->thread && read_node(tree, number, &node) &&
-            node.traits & CHANNEL_NODE_HAS_EXIT)
-            parent->callee_calls += node.calls;
+        if (parent->thread == context->thread && read_node(tree, number, &node))
+            parent->callee_cost += (double)node.calls * cost_of(&node, summary).caller_ticks;
     }
 }
 
 struct trace_totals trace_tree_write(struct trace_tree *tree, const struct trace_summary *summary,
                                      double tick_ns)
 {
-    convert_all(tree);
-    struct timing timing = {summary->cost, tick_ns};
+    convert_all(tree, summary);
+    struct timing timing = {summary, tick_ns};
     struct trace_totals totals = {0};
     uint32_t any_thread = 0;
     for (uint32_t number = 1; number < tree->contexts.count; number++) {

@@ -12,11 +12,12 @@ struct trace_context {
     uint32_t thread;     /* in the channel; 0 if the node is not converted */
     uint32_t depth;
     bool is_kept;
-    uint64_t callee_calls; /* that were timed */
+    double callee_cost; /* what the hooks of its callees add to its ticks, in channel_cost's unit */
 };
 
 struct trace_totals {
     uint64_t calls, timed_calls, patched_calls, unplaced_calls, searched_calls, filtered_calls;
+    uint64_t exit_patched_calls; /* those that were both timed and patched */
     uint64_t lost_calls; /* those of the unplaced ones whose function is not known */
     size_t context_count, thread_count;
     struct walk_frame abandoned; /* the first function with that trait; or of IMAGE_NONE */
@@ -42,6 +43,10 @@ void trace_tree_deinit(struct trace_tree *tree);
 /* Writes the node's context if it is new. NULL if there is no such node, or it is the agent's own.
  * Good until the next call. */
 const struct trace_context *trace_tree_context(struct trace_tree *tree, uint32_t number);
+
+/* The profile's frame for the node's function; PROFILE_NO_FRAME if there is no such node, or the
+ * function is filtered out. */
+uint32_t trace_tree_function(struct trace_tree *tree, uint32_t number);
 
 /* The profile's number for one of the channel's threads. */
 uint32_t trace_tree_thread(struct trace_tree *tree, uint32_t number);

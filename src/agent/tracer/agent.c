@@ -31,9 +31,13 @@ void agent_give_back(bool is_alone)
     }
     struct channel *channel = agent.channel;
     uint32_t threads = is_alone ? 0 : MIN(channel->thread_count + 1, CHANNEL_THREADS);
+    uint32_t histograms = is_alone ? 0 : MIN(channel->histogram_count + 1, CHANNEL_HISTOGRAMS);
+    uint32_t octaves = is_alone ? 0 : MIN(channel->octave_count + 1, CHANNEL_OCTAVES);
     uint32_t nodes = is_alone ? 0 : MIN(channel->node_count + 1, agent.node_capacity);
     footprint_trim(is_alone ? (void *)channel->events : channel->objects, channel->threads);
-    footprint_trim(channel->threads + threads, channel->nodes);
+    footprint_trim(channel->threads + threads, channel->histograms);
+    footprint_trim(channel->histograms + histograms, channel->octaves);
+    footprint_trim(channel->octaves + octaves, channel->nodes);
     footprint_trim(channel->nodes + nodes, channel->nodes + agent.node_capacity);
 }
 
@@ -106,6 +110,7 @@ static void start_process(void)
     struct channel *channel = notices_forks ? open_channel() : NULL;
     if (channel && reserve_tables(channel)) {
         agent.mode = channel->mode;
+        agent.slow_ticks = channel->slow_ticks ?: UINT64_MAX;
         agent.has_vector_length = host_has_vector_length();
         atomic_thread_fence(memory_order_release);
         agent.channel = channel;

@@ -3,7 +3,7 @@
  * Only self time is kept. Each hook gives the time since the thread's last one to the function that
  * was running: at an entry the caller, at an exit the function itself. */
 #include "agent/tracer/agent.h"
-#include "agent/tracer/frames.h"
+#include "agent/tracer/durations.h"
 #include "agent/tracer/timeline.h"
 
 HOT void run_in(uint32_t number)
@@ -13,34 +13,58 @@ HOT void run_in(uint32_t number)
     thread->is_settled = false;
 }
 
-/* Time passes from one context to another. */
-HOT void clock_in(uint32_t from, uint32_t to, bool is_return)
+/* A context with exit hooks has been running until now. Unless a signal or a search has put that in
+ * doubt, what it had called is over. */
+HOT void clock_out_of(struct caller running, uint64_t now)
+{
+    contexts_charge(running.node, now);
+    if (running.node != contexts_running() && !running.traits && !running.was_interrupted &&
+        contexts_node(running.node)->traits & CHANNEL_NODE_HAS_EXIT)
+        durations_end_below(running.node, now);
+}
+
+/* The mark is NULL for an inlined call. */
+HOT void clock_entry(struct caller caller, uint32_t node, struct mark *mark)
 {
     if (agent.mode == CHANNEL_COUNTS)
         return;
     uint64_t now = hook_ticks();
-    contexts_charge(from, now);
-    run_in(to);
+    clock_out_of(caller, now);
+    run_in(node);
+    if (node && contexts_is_own(node))
+        durations_begin(node, mark, now);
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
-        timeline_add(is_return ? from : to, now, is_return);
+        timeline_add(node, now, false);
 }
 
-/* Whether clock_in would call nothing. */
-HOT bool is_clock_quick(uint32_t from)
-{
-    return agent.mode == CHANNEL_COUNTS ||
-           LIKELY(agent.mode != CHANNEL_TIMELINE && contexts_is_own(from));
-}
-
-/* Only for that case. */
-HOT void clock_in_quickly(uint32_t from, uint32_t to)
+HOT void clock_return(uint32_t node, uint32_t parent, const struct mark *mark)
 {
     if (agent.mode == CHANNEL_COUNTS)
         return;
-    uint64_t *own_ticks = &contexts_node(from)->own_ticks,
-             ticks = contexts_take_ticks(hook_ticks());
+    uint64_t now = hook_ticks();
+    clock_out_of((struct caller){node}, now);
+    run_in(parent);
+    if (contexts_is_own(node))
+        durations_end(node, mark, now);
+    if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
+        timeline_add(node, now, true);
+}
+
+/* Whether time can pass from that context to another by clock_quickly. */
+HOT bool is_clock_quick(uint32_t from)
+{
+    return LIKELY(agent.mode == CHANNEL_TIMES && agent_thread.shared->running_node == from &&
+                  contexts_is_own(from));
+}
+
+/* Returns the time. */
+HOT uint64_t clock_quickly(uint32_t from, uint32_t to)
+{
+    uint64_t *own_ticks = &contexts_node(from)->own_ticks, now = hook_ticks();
+    uint64_t ticks = contexts_take_ticks(now);
     *own_ticks += ticks;
     run_in(to);
+    return now;
 }
 
 /* The return address comes last, since it makes the mark hold. */
@@ -79,11 +103,10 @@ HOT void enter_frame(uintptr_t function, const struct site *hook, struct frame f
     struct context_key key = {function, return_address - 1, caller.node, hook->object,
                               site->object};
     uint32_t node = count(key, traits | caller.traits);
-    bool has_exit = traits & CHANNEL_NODE_HAS_EXIT;
-    if (has_exit)
-        clock_in(caller.node, node, false);
+    if (traits & CHANNEL_NODE_HAS_EXIT)
+        clock_entry(caller, node, mark);
     if (LIKELY(mark))
-        set_mark(mark, return_address, node, has_exit ? hook->address : 0);
+        set_mark(mark, return_address, node, traits == CHANNEL_NODE_HAS_EXIT ? hook->address : 0);
 }
 
 HOT struct mark *mark_of(struct frame frame)
@@ -97,13 +120,62 @@ HOT struct mark *mark_of(struct frame frame)
     return mark;
 }
 
-void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
+/* Nearly every call is one that was made before, by a traced function, from a plain site. This
+ * counts and times it as enter_frame would, but calls nothing, and so has fewer registers to save.
+ * For any other it changes nothing, and returns 0. */
+HOT uint32_t count_again(uintptr_t function, const struct site *hook, const struct site *site,
+                         struct frame frame, struct mark *mark, bool is_timed)
+{
+    uintptr_t outer_cfa = frames_cfa_sum(site, frame.caller);
+    uint32_t parent = frames_plain_context(site, frame.caller, outer_cfa,
+                                           frames_peek_in(frames_recent, frames_top(outer_cfa)));
+    if (!LIKELY(parent))
+        return 0;
+    uint32_t node = contexts_find((struct context_key){function, frame.return_address - 1, parent,
+                                                       hook->object, site->object});
+    if (!LIKELY(node && (!is_timed || is_clock_quick(parent))))
+        return 0;
+    hook_increment(&contexts_node(node)->calls);
+    if (is_timed)
+        durations_begin(node, mark, clock_quickly(parent, node));
+    return node;
+}
+
+static OUT_OF_LINE void enter_patched_anywhere(uintptr_t function, uintptr_t return_address,
+                                               struct hook_registers caller, uint32_t traits)
 {
     struct site spare;
     struct frame frame = {return_address, caller};
     if (agent_is_counting())
-        enter_frame(function, sites_get(function, &spare), frame, mark_of(frame),
-                    CHANNEL_NODE_PATCHED);
+        enter_frame(function, sites_get(function, &spare), frame, mark_of(frame), traits);
+}
+
+HOT bool enter_patched_again(uintptr_t function, struct frame frame, bool is_timed)
+{
+    if (!LIKELY(agent_has_joined()))
+        return false;
+    const struct site *hook = sites_get_known(function);
+    const struct site *site = sites_get_plain(frame.return_address - 1);
+    struct mark *mark = frames_peek_in(frames_recent, frames_top(frame.caller.sp));
+    uint32_t node =
+        LIKELY(hook && site && mark) ? count_again(function, hook, site, frame, mark, is_timed) : 0;
+    if (LIKELY(node))
+        set_mark(mark, frame.return_address, node, 0);
+    return node;
+}
+
+void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
+{
+    if (!LIKELY(enter_patched_again(function, (struct frame){return_address, caller}, false)))
+        enter_patched_anywhere(function, return_address, caller, CHANNEL_NODE_PATCHED);
+}
+
+void agent_enter_timed(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
+{
+    if (!LIKELY(enter_patched_again(function, (struct frame){return_address, caller}, true)))
+        enter_patched_anywhere(function, return_address, caller,
+                               CHANNEL_NODE_PATCHED | CHANNEL_NODE_EXIT_PATCHED |
+                                   CHANNEL_NODE_HAS_EXIT);
 }
 
 /* Returns whether the patched entry of the function has just counted this very call. */
@@ -172,7 +244,7 @@ static void enter_inlined(uintptr_t function, const struct site *hook, struct ma
         abandon(mark->node, parent);
     struct context_key key = {function, hook->address, parent, hook->object, hook->object};
     uint32_t node = count(key, CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_INLINED);
-    clock_in(parent, node, false);
+    clock_entry((struct caller){parent}, node, NULL);
     if (contexts_is_inlined(node))
         mark->node = node;
 }
@@ -186,10 +258,12 @@ static bool enter_marked(uintptr_t function, const struct site *hook, struct mar
     while (contexts_is_inlined(number))
         number = contexts_parent(number);
     struct channel_node *owner = contexts_node(number);
+    if (owner->traits & CHANNEL_NODE_EXIT_PATCHED)
+        return false;
     if (!mark->hook && owner->function == function) {
         mark->hook = hook->address;
         owner->traits |= CHANNEL_NODE_HAS_EXIT;
-        clock_in(contexts_parent(number), mark->node, false);
+        clock_entry((struct caller){contexts_parent(number)}, mark->node, mark);
         return true;
     }
     if (mark->hook == (uint32_t)hook->address || owner->hook_object != hook->object ||
@@ -238,9 +312,6 @@ HOT uintptr_t plain_cfa(const struct site *hook, struct hook_registers registers
     return LIKELY(frames_return_address(hook, registers, cfa) == return_address) ? cfa : 0;
 }
 
-/* Nearly every call is one that was made before, by a traced function, from a plain site. This does
- * for it what enter_frame would, but calls nothing, and so has fewer registers to save. For any
- * other it changes nothing, and returns false. */
 HOT bool enter_again(uintptr_t function, uintptr_t return_address, const struct site *hook,
                      struct hook_registers registers, uintptr_t cfa, struct mark *mark)
 {
@@ -248,20 +319,12 @@ HOT bool enter_again(uintptr_t function, uintptr_t return_address, const struct 
     if (!LIKELY(site))
         return false;
     bool needs_fp = site->cfa_base == SITE_BASE_FP || !HOST_CALL_PUSHES;
-    struct hook_registers caller = {cfa, needs_fp ? frames_caller_fp(hook, registers, cfa) : 0};
-    uintptr_t outer_cfa = frames_cfa_sum(site, caller);
-    uint32_t parent = frames_plain_context(site, caller, outer_cfa,
-                                           frames_peek_in(frames_recent, frames_top(outer_cfa)));
-    if (!LIKELY(parent))
-        return false;
-    uint32_t node = contexts_find(
-        (struct context_key){function, return_address - 1, parent, hook->object, site->object});
-    if (!LIKELY(node && is_clock_quick(parent)))
-        return false;
-    hook_increment(&contexts_node(node)->calls);
-    clock_in_quickly(parent, node);
-    set_mark(mark, return_address, node, hook->address);
-    return true;
+    struct frame frame = {return_address,
+                          {cfa, needs_fp ? frames_caller_fp(hook, registers, cfa) : 0}};
+    uint32_t node = count_again(function, hook, site, frame, mark, agent.mode != CHANNEL_COUNTS);
+    if (LIKELY(node))
+        set_mark(mark, return_address, node, hook->address);
+    return node;
 }
 
 void agent_enter(uintptr_t function, uintptr_t return_address, uintptr_t hook_return,
@@ -289,7 +352,7 @@ static OUT_OF_LINE void leave_marked(uintptr_t function, struct mark *mark)
         abandon(mark->node, number);
     uint32_t parent = contexts_parent(number);
     mark->node = contexts_is_inlined(number) ? parent : 0;
-    clock_in(number, parent, true);
+    clock_return(number, parent, mark);
 }
 
 /* The hook may itself have been reached by a tail call, and so have no site. */
@@ -309,15 +372,18 @@ static OUT_OF_LINE void leave_anywhere(uintptr_t function, uintptr_t return_addr
     frames_focus(frames_top(cfa));
 }
 
-/* Is to leave_marked what enter_again is to enter_frame. */
+/* Is to leave_marked what count_again is to enter_frame. */
 HOT bool leave_innermost(uintptr_t function, struct mark *mark)
 {
     uint32_t number = mark->node;
-    if (!LIKELY(number && contexts_node(number)->function == function && is_clock_quick(number)))
+    bool is_timed = agent.mode != CHANNEL_COUNTS;
+    if (!LIKELY(number && contexts_node(number)->function == function &&
+                (!is_timed || is_clock_quick(number))))
         return false;
     uint32_t parent = contexts_parent(number);
     mark->node = contexts_is_inlined(number) ? parent : 0;
-    clock_in_quickly(number, parent);
+    if (is_timed)
+        durations_end(number, mark, clock_quickly(number, parent));
     return true;
 }
 
@@ -335,4 +401,58 @@ void agent_leave(uintptr_t function, uintptr_t return_address, uintptr_t hook_re
         leave_anywhere(function, return_address, hook_return, registers);
     else if (!LIKELY(leave_innermost(function, mark)))
         leave_marked(function, mark);
+}
+
+/* The context of the timed call that ends here, or 0: untimed functions may share the code. */
+HOT uint32_t timed_context(const struct mark *mark, uintptr_t return_address)
+{
+    return LIKELY(mark && mark->return_address == return_address &&
+                  contexts_node(mark->node)->traits & CHANNEL_NODE_EXIT_PATCHED)
+               ? mark->node
+               : 0;
+}
+
+static OUT_OF_LINE void leave_timed_anywhere(uintptr_t target, uintptr_t return_address,
+                                             uintptr_t slot)
+{
+    if (!agent_is_counting())
+        return;
+    struct site spare;
+    struct mark *mark = frames_peek(slot);
+    uint32_t number = timed_context(mark, return_address);
+    if (!number)
+        return;
+    uintptr_t function = contexts_node(number)->function;
+    if (target && target != function && sites_is_within(sites_get(target, &spare), function))
+        return;
+    mark->node = 0;
+    clock_return(number, contexts_parent(number), mark);
+    frames_focus(slot);
+}
+
+void agent_leave_timed(uintptr_t target, uintptr_t return_address, struct hook_registers caller)
+{
+    uintptr_t slot = frames_top(caller.sp);
+    struct mark *mark =
+        LIKELY(!target && agent_has_joined()) ? frames_peek_in(frames_recent, slot) : NULL;
+    uint32_t number = timed_context(mark, return_address);
+    if (!LIKELY(number && is_clock_quick(number)))
+        return leave_timed_anywhere(target, return_address, slot);
+    mark->node = 0;
+    durations_end(number, mark, clock_quickly(number, contexts_parent(number)));
+}
+
+void agent_land(uintptr_t address, struct hook_registers registers)
+{
+    if (!agent_is_counting() || agent.mode == CHANNEL_COUNTS)
+        return;
+    struct site spare;
+    struct caller frame = frames_unwind(sites_get(address, &spare), registers);
+    uint32_t left = contexts_running();
+    if (frame.node == left || frame.traits || frame.was_interrupted)
+        return;
+    uint64_t now = hook_ticks();
+    contexts_charge(left, now);
+    durations_end_below(frame.node, now);
+    run_in(frame.node);
 }

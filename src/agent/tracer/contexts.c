@@ -14,20 +14,19 @@ void contexts_give_back(void)
         footprint_unmap(agent.buckets, CONTEXT_BUCKETS * sizeof *agent.buckets);
 }
 
-static uint32_t claim(uint32_t capacity)
+uint32_t contexts_claim(_Atomic uint32_t *claimed, uint32_t capacity)
 {
-    uint32_t count = agent.channel->node_count;
+    uint32_t count = *claimed;
     while (count + 1 < capacity)
-        if (atomic_compare_exchange_weak(&agent.channel->node_count, &count, count + 1))
+        if (atomic_compare_exchange_weak(claimed, &count, count + 1))
             return agent.has_left ? 0 : count + 1; /* the table's end may have been unmapped */
     return 0;
 }
 
-/* If a later node has overtaken this one, it is left out, and the next call makes a twin. */
-static void link_in(uint32_t number, _Atomic uint32_t *bucket)
+void contexts_link(uint32_t number, uint32_t *next, _Atomic uint32_t *bucket)
 {
     for (uint32_t first = *bucket; first < number;) {
-        contexts_node(number)->next = first;
+        *next = first;
         if (atomic_compare_exchange_weak(bucket, &first, number))
             return;
     }
@@ -37,7 +36,7 @@ static void link_in(uint32_t number, _Atomic uint32_t *bucket)
 static uint32_t add(struct context_key key, uint32_t traits, uint32_t function_object,
                     uint32_t capacity)
 {
-    uint32_t number = claim(capacity);
+    uint32_t number = contexts_claim(&agent.channel->node_count, capacity);
     if (!number)
         return 0;
     uint64_t start_ticks = agent_start_ticks();
@@ -50,7 +49,7 @@ static uint32_t add(struct context_key key, uint32_t traits, uint32_t function_o
     node->function_object = function_object;
     node->traits = traits;
     atomic_store_explicit(&node->thread, agent_thread.number, memory_order_release);
-    link_in(number, contexts_bucket(key));
+    contexts_link(number, &node->next, contexts_bucket(key));
     agent_discount(start_ticks);
     return number;
 }
@@ -62,7 +61,8 @@ uint32_t contexts_add(struct context_key key, uint32_t traits, uint32_t function
     if (number)
         return number;
     struct context_key unplaced = {key.function, .hook_object = key.hook_object};
-    traits = (traits & (CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_PATCHED)) | CHANNEL_NODE_UNPLACED;
+    traits &= CHANNEL_NODE_HAS_EXIT | CHANNEL_NODE_PATCHED | CHANNEL_NODE_EXIT_PATCHED;
+    traits |= CHANNEL_NODE_UNPLACED;
     return contexts_find(unplaced) ?: add(unplaced, traits, function_object, agent.node_capacity);
 }
 

@@ -78,6 +78,13 @@ HOT uint32_t contexts_find(struct context_key key)
     return number;
 }
 
+/* The next item of any of the channel's tables, or 0 if it is full. */
+uint32_t contexts_claim(_Atomic uint32_t *claimed, uint32_t capacity);
+
+/* Puts an item first in a hash chain. If a later one has overtaken it, it is left out, and the next
+ * call makes a twin. */
+void contexts_link(uint32_t number, uint32_t *next, _Atomic uint32_t *bucket);
+
 /* If the table is full, this gives an unplaced node for the function, and in the end 0. */
 uint32_t contexts_add(struct context_key key, uint32_t traits, uint32_t function_object);
 

@@ -11,7 +11,7 @@ enum {
     LARGEST_SEARCHED_FRAME = 4096,
     UNGUARDED_STACK_SIZE = 64 << 10,
     MOST_SIGNAL_FRAMES = 64,
-    RESERVE_SIZE = 32 << 20, /* the marks of a stack take twice its size */
+    RESERVE_SIZE = 48 << 20, /* the marks of a stack take three times its size */
     WAS_READABLE = 1,        /* as the hook of a mark without a node */
 };
 
@@ -220,7 +220,7 @@ struct caller frames_unwind(const struct site *site, struct hook_registers regis
         bool was_interrupted = position.signal_place;
         uint32_t node = was_interrupted ? 0 : own_node(site, &position.frame);
         if (node || !position.frame.return_address)
-            return (struct caller){node};
+            return (struct caller){node, .was_interrupted = signals};
         signals += was_interrupted;
         site = sites_get(position.frame.return_address - !was_interrupted, &spare);
     }

@@ -14,7 +14,8 @@
 struct mark {
     uintptr_t return_address;
     uint32_t node; /* the innermost context in the frame, or 0 */
-    uint32_t hook; /* the low half of the entry hook's site; 0 without an exit hook */
+    uint32_t hook; /* the low half of the entry hook's site; 0 without a compiled exit hook */
+    uint64_t start_ticks; /* of the frame's own call, if that is timed */
 };
 
 enum { MARK_BITS = 14, MARK_DIRECTORY_BITS = 16, MARK_ROOT_BITS = 15 };
@@ -144,7 +145,8 @@ struct frame frames_find_by_pointer(struct hook_registers registers);
 
 struct caller {
     uint32_t node; /* 0 if no traced frame is below */
-    uint32_t traits;
+    uint16_t traits;
+    bool was_interrupted; /* a signal came between, so that frame may be in a hook */
 };
 
 struct caller frames_unwind(const struct site *site, struct hook_registers registers);

@@ -123,7 +123,7 @@ static void fill_trampolines(const struct patching *patching)
 {
     uint8_t *trampolines = patching->trampolines;
     memcpy(trampolines, patching->parts.trampolines, patching->trampoline_size);
-    *(void (**)(void))trampolines = hook_patched_entry;
+    memcpy(trampolines, hook_patches.stubs, sizeof hook_patches.stubs);
     for (size_t i = 0; i < patching->plan->fixup_count; i++)
         host_add_distance(trampolines + patching->parts.fixups[i],
                           patching->object->load_bias - (uintptr_t)trampolines);

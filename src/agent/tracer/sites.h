@@ -16,13 +16,18 @@ HOT uintptr_t site_function(const struct site *site)
 
 const struct site *sites_learn(uintptr_t address, struct site *spare);
 
+/* Calls nothing. NULL unless the site is at home, read and not scaled. */
+HOT const struct site *sites_get_known(uintptr_t address)
+{
+    const struct site *site = site_table_home(address);
+    return LIKELY(site->address == address && site->kind > SITE_SCALED) ? site : NULL;
+}
+
 /* Never a scaled one. The spare is used for those, and if the table is full. */
 HOT const struct site *sites_get(uintptr_t address, struct site *spare)
 {
-    const struct site *site = site_table_home(address);
-    return LIKELY(site->address == address && site->kind > SITE_SCALED)
-               ? site
-               : sites_learn(address, spare);
+    const struct site *site = sites_get_known(address);
+    return LIKELY(site) ? site : sites_learn(address, spare);
 }
 
 /* Calls nothing. NULL unless the site is at home and plain. */

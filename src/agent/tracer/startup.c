@@ -13,6 +13,7 @@ void __cyg_profile_func_exit(void *function, void *return_address);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static uint32_t callee_node;
+static bool measures_patches;
 
 static __attribute__((noinline)) void callee(void)
 {
@@ -24,14 +25,19 @@ static __attribute__((noinline)) void callee(void)
 static __attribute__((noinline)) void caller(void)
 {
     __cyg_profile_func_enter(caller, __builtin_return_address(0));
-    for (int i = 0; i < CHANNEL_COST_CALLS; i++)
-        callee();
+    for (int i = 0; i < CHANNEL_COST_CALLS; i++) {
+        if (measures_patches)
+            hook_patches.timed_copy(&callee_node, &agent_thread.shared->running_node);
+        else
+            callee();
+    }
     __cyg_profile_func_exit(caller, __builtin_return_address(0));
 }
 
 /* The quickest round is the one that nothing disturbed. */
-static struct channel_cost quickest_round(void)
+static struct channel_cost quickest_round(bool is_patched)
 {
+    measures_patches = is_patched;
     struct channel_cost best = {UINT32_MAX, UINT32_MAX};
     for (int round = 0; round < ROUNDS; round++) {
         caller();
@@ -50,7 +56,9 @@ static void measure_cost(void)
     agent_thread.ticket = AGENT_UNKNOWN;
     if (agent_is_counting()) {
         agent_thread.shared->is_hidden = true;
-        agent.channel->cost = quickest_round();
+        agent.channel->cost = quickest_round(false);
+        if (hook_patches.timed_copy)
+            agent.channel->patch_cost = quickest_round(true);
     }
     agent_thread = real;
 }

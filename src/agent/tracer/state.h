@@ -23,6 +23,7 @@ struct agent {
     _Atomic uint32_t *buckets; /* of contexts */
     enum channel_mode mode;
     uint32_t node_capacity;
+    uint64_t slow_ticks;
     _Atomic bool has_left; /* this process is no longer counted */
     bool has_vector_length;
 };

@@ -87,4 +87,11 @@ function hook_patched_entry
     br %r1
 end hook_patched_entry
 
+    .section .data.rel.ro, "aw"
+    .p2align 3
+    .globl hook_patches
+    .hidden hook_patches
+hook_patches:
+    .quad hook_patched_entry, 0, 0, 0, 0
+
     .section .note.GNU-stack, "", @progbits

@@ -72,20 +72,69 @@ function __fentry__
     ret
 end __fentry__
 
-/* The trampoline has stepped over the red zone and pushed the function's address, which this takes
- * off again. It has no unwind information, so this frame poses as the function's own. */
+/* The trampoline has stepped over the red zone and pushed an address, which these take off again.
+ * It has no unwind information, so their frame poses as the function's own. */
 #define PATCHED_CFA (16 + RED_ZONE + 8)
-    .hidden hook_patched_entry
-function hook_patched_entry
+.macro patch_hook name, handler
+    .hidden \name
+function \name
     .cfi_def_cfa_offset PATCHED_CFA
     save_registers PATCHED_CFA
     mov 16(%rbp), %rdi
     mov PATCHED_CFA(%rbp), %rsi
     lea PATCHED_CFA + 8(%rbp), %rdx
     mov (%rbp), %rcx
-    call agent_enter_patched
+    call \handler
     restore_registers PATCHED_CFA
     ret $8
-end hook_patched_entry
+end \name
+.endm
+
+patch_hook hook_patched_entry, agent_enter_patched
+patch_hook hook_timed_entry, agent_enter_timed
+patch_hook hook_timed_exit, agent_leave_timed
+
+/* This one is in the middle of a function, and poses as a callee that returns to the address. */
+#define LANDING_CFA (16 + RED_ZONE)
+    .hidden hook_landing
+function hook_landing
+    .cfi_def_cfa_offset LANDING_CFA
+    .cfi_offset %rip, -(RED_ZONE + 8)
+    save_registers LANDING_CFA
+    mov 16(%rbp), %rdi
+    lea LANDING_CFA + 8(%rbp), %rsi
+    mov (%rbp), %rdx
+    call agent_land
+    restore_registers LANDING_CFA
+    ret $8
+end hook_landing
+
+.macro call_as_trampoline hook, word
+    lea -RED_ZONE(%rsp), %rsp
+    .cfi_adjust_cfa_offset RED_ZONE
+    push \word
+    .cfi_adjust_cfa_offset 8
+    call \hook
+    .cfi_adjust_cfa_offset -8
+    lea RED_ZONE(%rsp), %rsp
+    .cfi_adjust_cfa_offset -RED_ZONE
+.endm
+
+    .hidden hook_timed_copy
+function hook_timed_copy
+    lea hook_timed_copy(%rip), %rax
+    call_as_trampoline hook_timed_entry, %rax
+    mov (%rsi), %eax
+    mov %eax, (%rdi)
+    call_as_trampoline hook_timed_exit, $0
+    ret
+end hook_timed_copy
+
+    .section .data.rel.ro, "aw"
+    .p2align 3
+    .globl hook_patches
+    .hidden hook_patches
+hook_patches:
+    .quad hook_patched_entry, hook_timed_entry, hook_timed_exit, hook_landing, hook_timed_copy
 
     .section .note.GNU-stack, "", @progbits

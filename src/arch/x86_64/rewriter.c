@@ -11,6 +11,7 @@ enum {
     SHORT_JUMP_SIZE = 2,
     DISTANCE_SIZE = 4,
     CALL_TO_PUSH = 0x20, /* their opcode is the same, and ModRM.reg tells them apart */
+    JUMP_TO_PUSH = 0x10,
 };
 
 #define EMIT(out, ...)                                                                             \
@@ -86,13 +87,43 @@ static void add_push(struct trampolines *out, uint64_t address)
 }
 
 /* Code that is entered by a jump may have values in the red zone. */
-static void add_hook(struct trampolines *out, uint64_t function)
+static void begin_hook(struct trampolines *out)
 {
     EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp */
-    add_push(out, function);
+}
+
+/* The hook's argument has been pushed. */
+static void end_hook(struct trampolines *out, enum patch_hook hook)
+{
     EMIT(out, 0xff, 0x15); /* call *HOOK(%rip) */
-    add_distance(out, (struct destination){0, true});
+    add_distance(out, (struct destination){hook * ARCH_WORD_SIZE, true});
     EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
+}
+
+static void add_timing_hook(struct trampolines *out, enum patch_hook hook, uint64_t address)
+{
+    begin_hook(out);
+    add_push(out, address);
+    end_hook(out, hook);
+}
+
+static void add_hook(struct trampolines *out, uint64_t function)
+{
+    add_timing_hook(out, PATCH_HOOK_ENTRY, function);
+}
+
+static void add_exit_hook(struct trampolines *out, const struct original *jump)
+{
+    begin_hook(out);
+    ZydisDecodedInstruction instruction;
+    if (jump && decode(jump, &instruction)) {
+        size_t start = out->code.size;
+        add_copy(out, jump, &instruction);
+        out->code.bytes[start + instruction.raw.modrm.offset] ^= JUMP_TO_PUSH;
+    } else {
+        EMIT(out, 0x6a, 0); /* push $0 */
+    }
+    end_hook(out, PATCH_HOOK_EXIT);
 }
 
 /* The callee returns to the file, where unwinders and exception tables expect its caller. */
@@ -161,6 +192,8 @@ const struct rewriter rewriter_x86_64 = {
     .short_byte = SHORT_JUMP,
     .mobility = mobility,
     .add_hook = add_hook,
+    .add_timing_hook = add_timing_hook,
+    .add_exit_hook = add_exit_hook,
     .add_moved = add_moved,
     .add_jump = add_jump,
     .short_distance = short_distance,

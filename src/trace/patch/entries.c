@@ -12,18 +12,15 @@ struct finder {
     struct inference *inference;
 };
 
-enum frame { FRAME_UNKNOWN, FRAME_FRESH, FRAME_OTHER };
-
-/* Whether the stack at an address is as a call leaves it. */
-static enum frame frame_at(const struct finder *finder, uint64_t address)
+enum entry_frame entries_frame_at(const struct code *code, struct inference *inference,
+                                  uint64_t address)
 {
-    const struct code *code = finder->survey->code;
     const struct row *fresh = code->arch->entry_row;
     struct row row;
     bool has_row = false;
     for (size_t i = 0; i < CODE_TABLES && !has_row; i++)
         has_row = cfi_table_find_row(code->tables[i], address, &row) == CFI_OK;
-    if (!has_row && inference_row(finder->inference, address, &row) != DECIDED)
+    if (!has_row && inference_row(inference, address, &row) != DECIDED)
         return FRAME_UNKNOWN;
     struct rule said = row_rule(&row, row.return_column);
     struct rule usual = row_rule(fresh, fresh->return_column);
@@ -98,7 +95,7 @@ static enum finding_of_entry judge(const struct finder *finder, const struct reg
         return NO_ENTRY;
     if (!is_named && (symbol || (region->kind != REGION_FDE && !is_referred_to(survey, address))))
         return NO_ENTRY;
-    enum frame frame = frame_at(finder, address);
+    enum entry_frame frame = entries_frame_at(survey->code, finder->inference, address);
     if (frame == FRAME_OTHER || (frame == FRAME_UNKNOWN && !is_named))
         return NO_ENTRY;
     bool is_code = survey_has(survey, address, MARK_START) && (frame == FRAME_FRESH || is_typed);

@@ -16,9 +16,19 @@ enum omission {
     OMISSION_COUNT,
 };
 
+/* Whether a counted function's calls are timed, or else why not. */
+enum entry_timing {
+    ENTRY_NOT_ASKED,
+    ENTRY_TIMED,
+    ENTRY_EXITS_UNKNOWN,
+    ENTRY_EXIT_CRAMPED,
+    ENTRY_TIMINGS
+};
+
 struct entry {
     uint64_t start, end;
     enum omission omission;
+    enum entry_timing timing;
 };
 
 struct entries {
@@ -27,6 +37,12 @@ struct entries {
 
 void entries_find(struct entries *entries, const struct survey *survey,
                   const struct symbol_table *symbols, struct inference *inference);
+
+enum entry_frame { FRAME_UNKNOWN, FRAME_FRESH, FRAME_OTHER };
+
+/* Whether the stack at an address is as a call leaves it. */
+enum entry_frame entries_frame_at(const struct code *code, struct inference *inference,
+                                  uint64_t address);
 
 /* Whether the compiler left room for patches in the file: -fpatchable-function-entry. */
 bool entries_are_prepared(const struct elf_file *file);

@@ -1,8 +1,10 @@
 #include "trace/patch/layout.h"
 
-#include "channel/patch_plan.h"
-
-enum { LONGEST_EVICTION = 24 }; /* from its start to the island that it makes */
+enum {
+    LONGEST_EVICTION = 24, /* from its start to the island that it makes */
+    LONGEST_LEAD = 24,     /* of the instructions that move only to make room for a later one */
+    LONGEST_INSTRUCTION = 15,
+};
 
 struct original layout_decode(const struct layout *layout, uint64_t address,
                               struct instruction *instruction)
@@ -144,6 +146,8 @@ static uint64_t find_dictated_island(struct layout *layout, uint64_t from)
     uint32_t next = map_get(&layout->by_start, from + 1);
     struct cursor bytes = code_cursor(layout->survey->code, from + 1);
     uint8_t distance = cursor_u8(&bytes);
+    if (next == MAP_ABSENT && survey_has(layout->survey, from + 1, MARK_TAKEN))
+        return 0;
     if (next != MAP_ABSENT) {
         enum detour_kind kind = layout->detours.items[next].kind;
         if (kind != DETOUR_JUMP && kind != DETOUR_SHORT)
@@ -166,9 +170,17 @@ static void settle(struct layout *layout, uint32_t index)
         detour.kind = DETOUR_SHORT;
     else if (detour_counts(&detour))
         detour.kind = DETOUR_OVERLAP;
-    else if (!detour.entry->omission)
+    else if (detour.entry && !detour.entry->omission)
         detour.entry->omission = OMISSION_LOOP;
     layout->detours.items[index] = detour;
+}
+
+/* Backward, because a detour may depend on the first byte of the next. */
+static void settle_from(struct layout *layout, size_t first)
+{
+    for (size_t i = layout->detours.count; i-- > first;)
+        if (layout->detours.items[i].kind == DETOUR_PENDING)
+            settle(layout, i);
 }
 
 void layout_init(struct layout *layout, struct survey *survey, struct entries *entries)
@@ -180,10 +192,89 @@ void layout_init(struct layout *layout, struct survey *survey, struct entries *e
                 measure(layout, entry->start, 1, false) ? OMISSION_NO_ROOM : OMISSION_IMMOVABLE;
     for (size_t i = 0, count = layout->detours.count; i < count; i++)
         claim_loops(layout, entries, i);
-    /* Backward, because a detour may depend on the first byte of the next. */
-    for (size_t i = layout->detours.count; i--;)
-        if (layout->detours.items[i].kind == DETOUR_PENDING)
-            settle(layout, i);
+    settle_from(layout, 0);
+}
+
+/* The detour that has the instruction at an address, or NULL. */
+static struct detour *detour_at(const struct layout *layout, uint64_t address)
+{
+    for (uint64_t at = address; survey_has(layout->survey, at, MARK_TAKEN); at--) {
+        uint32_t index = map_get(&layout->by_start, at);
+        if (index != MAP_ABSENT)
+            return address < layout->detours.items[index].end ? &layout->detours.items[index]
+                                                              : NULL;
+    }
+    return NULL;
+}
+
+bool layout_moves(const struct layout *layout, uint64_t address)
+{
+    const struct detour *detour = detour_at(layout, address);
+    return detour && detour->kind != DETOUR_PENDING;
+}
+
+/* The instruction that alone leads to the one at an address, if it moves freely; or else 0. */
+static uint64_t movable_before(const struct layout *layout, uint64_t address)
+{
+    uint64_t at = address - 1;
+    while (address - at < LONGEST_INSTRUCTION && !survey_has(layout->survey, at, MARK_START))
+        at--;
+    if (survey_has(layout->survey, address, MARK_TARGET) ||
+        !survey_has(layout->survey, at, MARK_START))
+        return 0;
+    struct instruction instruction;
+    struct original original = layout_decode(layout, at, &instruction);
+    bool leads_on = at + instruction.size == address && instruction_continues(&instruction);
+    return leads_on && layout->rewriter->mobility(&original) == MOBILITY_FREE ? at : 0;
+}
+
+/* Lets a detour that ends a little before the instruction go on past it, which takes no room. */
+static bool extend_to(struct layout *layout, uint64_t address, uint64_t end)
+{
+    for (uint64_t at = address; (at = movable_before(layout, at)) && address - at <= LONGEST_LEAD;) {
+        struct detour *detour = detour_at(layout, at);
+        if (!detour)
+            continue;
+        if (detour->kind == DETOUR_PENDING || !none_has(layout, detour->end, end, MARK_TAKEN))
+            return false;
+        take(layout, detour->end, end);
+        detour->end = end;
+        return true;
+    }
+    return false;
+}
+
+/* An exit is often shorter than a jump, so its detour may have to start earlier. */
+static void claim_around(struct layout *layout, uint64_t address, unsigned room)
+{
+    uint64_t own_end = measure(layout, address, 1, false);
+    if (!own_end || extend_to(layout, address, own_end))
+        return;
+    for (uint64_t start = address;
+         start && address - start <= LONGEST_LEAD && none_has(layout, start, own_end, MARK_TAKEN);
+         start = movable_before(layout, start)) {
+        uint64_t end = measure(layout, start, room, false);
+        if (!end)
+            continue;
+        bool fits_jump = room == layout->rewriter->jump_size;
+        add_detour(layout, (struct detour){start, MAX(end, own_end), .room = room,
+                                           .kind = fits_jump ? DETOUR_JUMP : DETOUR_PENDING});
+        return;
+    }
+}
+
+void layout_add_hooks(struct layout *layout, const struct hook_place *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = places[i].address;
+        map_set(&layout->needs, address, map_intern(&layout->needs, address, 0) | places[i].needs);
+    }
+    size_t first = layout->detours.count;
+    const unsigned rooms[] = {layout->rewriter->jump_size, layout->rewriter->short_jump_size, 1};
+    for (size_t size = 0; size < COUNT_OF(rooms) && rooms[size]; size++)
+        for (size_t i = 0; i < count; i++)
+            claim_around(layout, places[i].address, rooms[size]);
+    settle_from(layout, first);
 }
 
 void layout_deinit(struct layout *layout)
@@ -191,121 +282,5 @@ void layout_deinit(struct layout *layout)
     vector_deinit(&layout->detours);
     map_deinit(&layout->by_start);
     map_deinit(&layout->loops);
-}
-
-enum { TRAMPOLINE_ALIGNMENT = 16 };
-
-struct plan_writer {
-    const struct layout *layout;
-    struct trampolines trampolines;
-    uint32_t *starts;  /* for each detour, the offset of its trampoline */
-    uint32_t *resumes; /* for each that counts, the offset that follows the hook */
-};
-
-static struct destination destination_of(const struct plan_writer *writer, uint64_t address,
-                                         const struct instruction *instruction)
-{
-    uint32_t entry = map_get(&writer->layout->loops, address);
-    if (entry != MAP_ABSENT && writer->resumes[entry])
-        return (struct destination){writer->resumes[entry], true};
-    return (struct destination){instruction->target};
-}
-
-static void write_trampoline(struct plan_writer *writer, size_t index)
-{
-    const struct rewriter *rewriter = writer->layout->rewriter;
-    const struct detour *detour = &writer->layout->detours.items[index];
-    struct trampolines *out = &writer->trampolines;
-    while (out->code.size % TRAMPOLINE_ALIGNMENT)
-        buffer_integer(&out->code, 0, 1);
-    writer->starts[index] = out->code.size;
-    if (detour_counts(detour)) {
-        rewriter->add_hook(out, detour->start);
-        writer->resumes[index] = out->code.size;
-    }
-    struct instruction instruction;
-    for (uint64_t at = detour->start; at < detour->end; at += instruction.size) {
-        struct original original = layout_decode(writer->layout, at, &instruction);
-        rewriter->add_moved(out, &original, destination_of(writer, at, &instruction));
-    }
-    rewriter->add_jump(out, (struct destination){detour->end});
-}
-
-static void add_edit(struct buffer *plan, const struct patch_edit *edit)
-{
-    buffer_bytes(plan, edit, sizeof *edit);
-    ((struct patch_plan *)plan->bytes)->edit_count++;
-}
-
-static void write_edits_of(const struct plan_writer *writer, size_t index, struct buffer *plan)
-{
-    const struct rewriter *rewriter = writer->layout->rewriter;
-    const struct detour *detour = &writer->layout->detours.items[index];
-    struct patch_edit edit = {detour->start, {writer->starts[index]}, .room = detour->room};
-    if (detour->kind == DETOUR_SHORT) {
-        add_edit(plan, &(struct patch_edit){detour->island, {edit.trampoline}, PATCH_JUMP});
-        edit.short_jump[0] = rewriter->short_byte;
-        edit.short_jump[1] = rewriter->short_distance(detour->start, detour->island);
-        edit.kind = PATCH_SHORT;
-    } else if (detour->kind == DETOUR_OVERLAP) {
-        edit.kind = PATCH_OVERLAP;
-    }
-    add_edit(plan, &edit);
-}
-
-/* An overlap is made from the bytes after it, so those must be final. */
-static void write_edits(const struct plan_writer *writer, struct buffer *plan)
-{
-    const struct detour *detours = writer->layout->detours.items;
-    for (size_t i = writer->layout->detours.count; i--;)
-        if (detours[i].kind == DETOUR_JUMP || detours[i].kind == DETOUR_SHORT)
-            write_edits_of(writer, i, plan);
-    for (size_t i = writer->layout->detours.count; i--;)
-        if (detours[i].kind == DETOUR_OVERLAP)
-            write_edits_of(writer, i, plan);
-}
-
-static void write_spans(const struct code *code, struct buffer *plan)
-{
-    VECTOR_EACH(text, &code->text) {
-        uint64_t size = text->end - text->start;
-        struct patch_span span = {text->start, size, patch_checksum(text->bytes, size)};
-        buffer_bytes(plan, &span, sizeof span);
-    }
-}
-
-/* Adds the flags for failed edits, and the checksum. */
-static void seal(struct buffer *plan)
-{
-    size_t edit_count = ((struct patch_plan *)plan->bytes)->edit_count;
-    memset(buffer_extend(plan, edit_count), 0, edit_count);
-    struct patch_plan *header = (struct patch_plan *)plan->bytes;
-    header->checksum = patch_plan_checksum(header);
-}
-
-void patch_write_plan(const struct layout *layout, struct buffer *plan)
-{
-    const struct code *code = layout->survey->code;
-    AUTO_FREE uint32_t *starts = xcalloc(layout->detours.count + 1, sizeof *starts);
-    AUTO_FREE uint32_t *resumes = xcalloc(layout->detours.count + 1, sizeof *resumes);
-    struct plan_writer writer = {layout, .starts = starts, .resumes = resumes};
-    struct trampolines *out = &writer.trampolines;
-    out->code.big_endian = code->arch->big_endian;
-    buffer_integer(&out->code, 0, ARCH_WORD_SIZE);
-    for (size_t i = 0; i < layout->detours.count; i++)
-        if (layout->detours.items[i].kind != DETOUR_PENDING)
-            write_trampoline(&writer, i);
-
-    struct patch_plan header = {.span_count = code->text.count,
-                                .fixup_count = out->fixups.count,
-                                .trampoline_size = out->code.size};
-    buffer_bytes(plan, &header, sizeof header);
-    write_spans(code, plan);
-    write_edits(&writer, plan);
-    VECTOR_EACH(fixup, &out->fixups)
-        buffer_bytes(plan, fixup, sizeof *fixup);
-    buffer_bytes(plan, out->code.bytes, out->code.size);
-    seal(plan);
-    buffer_deinit(&out->code);
-    vector_deinit(&out->fixups);
+    map_deinit(&layout->needs);
 }

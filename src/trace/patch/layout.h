@@ -2,7 +2,7 @@
  *
  * A detour replaces some instructions with a jump to a copy of them. Each function's entry gets one
  * that counts. So that a loop to the entry is not counted, its jump gets one too, whose copy goes
- * to the entry's copy. */
+ * to the entry's copy. To time calls, each exit must be in a detour too, whose copy has a hook. */
 #pragma once
 
 #include "arch/rewriter.h"
@@ -23,17 +23,37 @@ struct detour {
     uint8_t kind;        /* enum detour_kind */
 };
 
+/* The hooks that an instruction gets when it moves. */
+enum hook_need {
+    NEEDS_LANDING = 1 << 0,
+    NEEDS_EXIT = 1 << 1,   /* for a direct jump, only when it is taken */
+    NEEDS_TARGET = 1 << 2, /* as well: it is an indirect jump that may stay in the function */
+};
+
 struct layout {
     struct survey *survey;
     const struct rewriter *rewriter;
     VECTOR(struct detour) detours; /* first those of entries, by address */
     struct map by_start;
     struct map loops; /* from the address of a jump that is no call to its entry's detour */
+    struct map needs; /* enum hook_need, by address */
 };
 
 /* Sets the omission of each function that it finds no way for. */
 void layout_init(struct layout *layout, struct survey *survey, struct entries *entries);
 void layout_deinit(struct layout *layout);
+
+struct hook_place {
+    uint64_t address;
+    enum hook_need needs;
+};
+
+/* Moves as many of these instructions as it can; the earlier ones have the first choice. What is
+ * laid out already stays as it is. */
+void layout_add_hooks(struct layout *layout, const struct hook_place *places, size_t count);
+
+/* Whether the instruction at an address runs in a trampoline. */
+bool layout_moves(const struct layout *layout, uint64_t address);
 
 /* Decodes the instruction at an address of the code. */
 struct original layout_decode(const struct layout *layout, uint64_t address,
@@ -43,8 +63,3 @@ static inline bool detour_counts(const struct detour *detour)
 {
     return detour->entry && detour->entry->start == detour->start && !detour->entry->omission;
 }
-
-/* Turns a layout into the plan that agents apply: see channel/patch_plan.h. */
-
-/* Appends to an empty buffer. */
-void patch_write_plan(const struct layout *layout, struct buffer *plan);

@@ -2,17 +2,25 @@
 
 #include <fnmatch.h>
 
+#include "arch/host.h"
 #include "base/text.h"
 #include "channel/patch_plan.h"
-#include "trace/patch/layout.h"
+#include "trace/advice.h"
+#include "trace/patch/exits.h"
+#include "trace/patch/plan.h"
 
 enum { MAX_NAMES_IN_BRIEF = 3 };
 
 static const char *const omission_texts[OMISSION_COUNT] = {
-    [OMISSION_UNSURE] = "the bytes there may be data",
-    [OMISSION_IMMOVABLE] = "the first instruction cannot be moved",
-    [OMISSION_LOOP] = "a loop to the first instruction cannot be told from a call",
-    [OMISSION_NO_ROOM] = "there is no room for a jump",
+    [OMISSION_UNSURE] = "not counted, because the bytes there may be data",
+    [OMISSION_IMMOVABLE] = "not counted, because the first instruction cannot be moved",
+    [OMISSION_LOOP] = "not counted, because a loop to the first instruction cannot be told from a call",
+    [OMISSION_NO_ROOM] = "not counted, because there is no room for a jump",
+};
+
+static const char *const untimed_texts[ENTRY_TIMINGS] = {
+    [ENTRY_EXITS_UNKNOWN] = "counted but not timed, because not every exit can be found",
+    [ENTRY_EXIT_CRAMPED] = "counted but not timed, because an exit has no room for a jump",
 };
 
 static const char *const failure_texts[PATCH_FAILURES] = {
@@ -38,13 +46,13 @@ static void refuse(const struct subject *subject, const char *reason)
 }
 
 static char *describe_omissions(const struct subject *subject, const uint64_t *starts, size_t count,
-                                size_t shown, enum omission omission)
+                                size_t shown, const char *fate)
 {
     char *text;
     size_t size;
     FILE *stream = memory_check(open_memstream(&text, &size));
-    fprintf(stream, "%zu function%s of %s not counted, because %s:", count, count == 1 ? "" : "s",
-            text_base_name(subject->image->path), omission_texts[omission]);
+    fprintf(stream, "%zu function%s of %s %s:", count, count == 1 ? "" : "s",
+            text_base_name(subject->image->path), fate);
     for (size_t i = 0; i < MIN(count, shown); i++) {
         const struct place *places;
         binary_locate(subject->image->binary, starts[i], &places);
@@ -57,14 +65,14 @@ static char *describe_omissions(const struct subject *subject, const uint64_t *s
 }
 
 static void leave_out(const struct subject *subject, const uint64_t *starts, size_t count,
-                      enum omission omission)
+                      const char *fate)
 {
     if (!count)
         return;
-    AUTO_FREE char *note = describe_omissions(subject, starts, count, count, omission);
+    AUTO_FREE char *note = describe_omissions(subject, starts, count, count, fate);
     profile_write_note(subject->writer, note);
     vector_push(&subject->patcher->remarks,
-                describe_omissions(subject, starts, count, MAX_NAMES_IN_BRIEF, omission));
+                describe_omissions(subject, starts, count, MAX_NAMES_IN_BRIEF, fate));
 }
 
 static void list_omissions(const struct subject *subject, const struct entries *entries)
@@ -74,7 +82,14 @@ static void list_omissions(const struct subject *subject, const struct entries *
         VECTOR_EACH(entry, &entries->list)
             if (entry->omission == omission)
                 vector_push(&starts, entry->start);
-        leave_out(subject, starts.items, starts.count, omission);
+        leave_out(subject, starts.items, starts.count, omission_texts[omission]);
+    }
+    for (enum entry_timing timing = ENTRY_TIMED + 1; timing < ENTRY_TIMINGS; timing++) {
+        AUTO_VECTOR(uint64_t) starts = {0};
+        VECTOR_EACH(entry, &entries->list)
+            if (entry->timing == timing)
+                vector_push(&starts, entry->start);
+        leave_out(subject, starts.items, starts.count, untimed_texts[timing]);
     }
 }
 
@@ -124,38 +139,94 @@ static void apply_filter(const struct subject *subject, struct entries *entries)
     entries->list.count = kept;
 }
 
-static void plan_file(const struct subject *subject, struct row_sources *sources, bool is_whole,
+bool patcher_can_time(void)
+{
+    const struct rewriter *rewriter = rewriter_for(host_arch);
+    return rewriter && rewriter->add_exit_hook;
+}
+
+static void find_stubs(const struct subject *subject, const struct survey *survey,
+                       const char *function, struct map *stubs)
+{
+    if (!trace_advice_imports(binary_file(subject->image->binary), function))
+        return;
+    AUTO_FREE char *name = xformat("%s@plt", function);
+    VECTOR_EACH(range, &survey->code->stubs) {
+        for (uint64_t at = range->start; at < range->end; at++) {
+            const struct place *places;
+            if (survey_has(survey, at, MARK_CALLED) &&
+                binary_locate(subject->image->binary, at, &places) &&
+                strcmp(places[0].function, name) == 0)
+                map_set(stubs, at, true);
+        }
+    }
+}
+
+/* A file with compiled exit hooks keeps to those. */
+static void time_calls(const struct subject *subject, struct row_sources *sources,
+                       struct layout *layout, struct entries *counted, const struct entries *all)
+{
+    static const char *const setjmps[] = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"};
+    if (trace_advice_imports(sources->file, "__cyg_profile_func_exit"))
+        return;
+    if (!layout->rewriter->add_exit_hook) {
+        AUTO_FREE char *note = xformat("the calls of %s are counted but not timed: backstay cannot "
+                                       "patch the exits of functions on %s",
+                                       subject->image->path, sources->file->arch->name);
+        return profile_write_note(subject->writer, note);
+    }
+    struct exit_clues clues = {all, row_sources_inference(sources)};
+    for (size_t i = 0; i < COUNT_OF(setjmps); i++)
+        find_stubs(subject, layout->survey, setjmps[i], &clues.setjmp_stubs);
+    exits_patch(layout, counted, &clues);
+    map_deinit(&clues.setjmp_stubs);
+}
+
+static bool has_untimed(const struct entries *entries)
+{
+    VECTOR_EACH(entry, &entries->list)
+        if (!entry->omission && entry->timing != ENTRY_TIMED)
+            return true;
+    return false;
+}
+
+static bool plan_file(const struct subject *subject, struct row_sources *sources, bool is_whole,
                       struct buffer *answer)
 {
     AUTO(symbol_table_deinit) struct symbol_table symbols = {0};
     symbol_table_add_elf(&symbols, sources->file);
     AUTO(survey_deinit) struct survey survey;
     survey_init(&survey, sources->file, row_sources_code(sources));
+    AUTO_FREE struct entries all = {0};
+    entries_find(&all, &survey, &symbols, row_sources_inference(sources));
     AUTO_FREE struct entries entries = {0};
-    entries_find(&entries, &survey, &symbols, row_sources_inference(sources));
+    VECTOR_EACH(entry, &all.list)
+        vector_push(&entries.list, *entry);
     if (!is_whole)
         entries_keep_prepared(&entries, sources->file);
     if (trace_filter_has_patterns(subject->patcher->filter))
         apply_filter(subject, &entries);
     AUTO(layout_deinit) struct layout layout;
     layout_init(&layout, &survey, &entries);
+    if (is_whole && subject->patcher->times_calls)
+        time_calls(subject, sources, &layout, &entries, &all);
     patch_write_plan(&layout, answer);
     list_omissions(subject, &entries);
+    return has_untimed(&entries);
 }
 
-void patcher_plan(void *context, struct image *image, bool is_program,
+bool patcher_plan(void *context, struct image *image, bool is_program,
                   struct profile_writer *writer, struct buffer *answer)
 {
     const struct subject subject = {context, image, writer};
     bool is_whole = is_chosen(context, image->path, is_program);
     AUTO(row_sources_deinit) struct row_sources sources = {binary_file(image->binary)};
     if (!is_whole && !entries_are_prepared(sources.file))
-        return;
+        return false;
     const char *obstacle = find_obstacle(&sources);
     if (obstacle)
         refuse(&subject, obstacle);
-    else
-        plan_file(&subject, &sources, is_whole, answer);
+    return !obstacle && plan_file(&subject, &sources, is_whole, answer);
 }
 
 bool patcher_review(void *context, struct image *image, struct profile_writer *writer,
@@ -175,7 +246,7 @@ bool patcher_review(void *context, struct image *image, struct profile_writer *w
         if (parts.failed_edits[i])
             vector_push(&starts, parts.edits[i].address);
     }
-    leave_out(&subject, starts.items, starts.count, OMISSION_NO_ROOM);
+    leave_out(&subject, starts.items, starts.count, omission_texts[OMISSION_NO_ROOM]);
     return true;
 }
 

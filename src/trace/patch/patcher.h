@@ -15,13 +15,17 @@ struct patcher {
         const char *pattern; /* for the base name, or with a slash for the path */
         bool has_matched;
     }) libraries;
+    bool times_calls; /* in the files that are chosen by the above */
     VECTOR(char *) remarks; /* the profile's notes in brief, for the user */
 };
 
 void patcher_deinit(struct patcher *patcher);
 
+/* Whether calls can be timed by patches on this machine. */
+bool patcher_can_time(void);
+
 /* These two are for a trace_planner, whose context is the patcher. */
-void patcher_plan(void *context, struct image *image, bool is_program,
+bool patcher_plan(void *context, struct image *image, bool is_program,
                   struct profile_writer *writer, struct buffer *answer);
 bool patcher_review(void *context, struct image *image, struct profile_writer *writer,
                     const struct buffer *answer);

@@ -70,6 +70,7 @@ static void note_landing(void *context, const struct landing_site *site)
 {
     struct surveyor *surveyor = context;
     add_leap(surveyor->survey, (struct leap){site->pad, surveyor->range.start, LEAP_INDIRECT});
+    vector_push(&surveyor->survey->landing_pads, site->pad);
 }
 
 static void read_instructions(struct surveyor *surveyor)
@@ -129,7 +130,7 @@ static void read_table(struct survey *survey, const struct table *table, size_t 
             return;
         if (at < limit && (target == table->user.start || !range_holds(table->user, target)))
             add_leap(survey, (struct leap){target, table->user.start, LEAP_INDIRECT});
-        survey_mark(survey, target, MARK_TARGET);
+        survey_mark(survey, target, MARK_TARGET | MARK_CASE);
     }
 }
 
@@ -269,6 +270,7 @@ void survey_deinit(struct survey *survey)
     free(survey->marks);
     vector_deinit(&survey->regions);
     vector_deinit(&survey->leaps);
+    vector_deinit(&survey->landing_pads);
 }
 
 const struct region *survey_region_at(const struct survey *survey, uint64_t address)

@@ -17,6 +17,7 @@ enum mark {
     MARK_SPARE = 1 << 4,   /* padding that never runs */
     MARK_PLAIN = 1 << 5,   /* a start in a function with an FDE, no indirect jump and no data */
     MARK_TAKEN = 1 << 6,   /* by a patch; the survey never sets it */
+    MARK_CASE = 1 << 7,    /* a jump table seems to lead here */
 };
 
 /* A jump that goes backward or leaves its region. */
@@ -35,6 +36,7 @@ struct survey {
     uint8_t *marks;
     VECTOR(struct region) regions; /* by address, without padding */
     VECTOR(struct leap) leaps;     /* by `to` */
+    VECTOR(uint64_t) landing_pads;
 };
 
 /* The code is that of the file, has some text, and must outlive the survey. */

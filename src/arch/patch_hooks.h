@@ -1,0 +1,10 @@
+/* The hooks that trampolines call. A file's trampolines start with the address of each. */
+#pragma once
+
+enum patch_hook {
+    PATCH_HOOK_ENTRY,       /* of a function that is only counted */
+    PATCH_HOOK_TIMED_ENTRY, /* of one whose exits all have the next hook */
+    PATCH_HOOK_EXIT,
+    PATCH_HOOK_LANDING, /* where an exception or a longjmp arrives */
+    PATCH_HOOKS
+};

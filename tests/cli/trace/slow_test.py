@@ -1,0 +1,124 @@
+"""Single calls: timed under --patch, their percentiles, and --slower-than."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import backstay, build, folded
+
+SLOW = ["--slower-than", "20ms"]
+KILLED = -9
+CLOCKS_DIFFER = 0.002
+PERCENTILES = {"median_ns": 1000, "p90_ns": 1800, "p99_ns": 1980, "p999_ns": 1998}  # of 2,000
+
+
+def report(*flags):
+    return json.loads(backstay("report", "--json", *flags).stdout)
+
+
+def durations(*flags):
+    return {row["name"]: row for row in report("--view", "durations", *flags)["durations"]}
+
+
+def is_between(ns, least, most, slack=CLOCKS_DIFFER):
+    return int(least) * (1 - slack) <= ns <= int(most) * (1 + slack)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0 -fcf-protection -no-pie"])
+def test_a_slow_call_is_kept_however_it_ends(flags):
+    program = build("patch/slow.cc", "-pthread", *flags.split(), compiler="g++")
+    result = backstay("trace", "--patch", *SLOW, program, status=KILLED)
+    assert "not timed" not in result.stderr
+    calls = report()["slow_calls"]
+    left = sorted(calls, key=lambda call: call["start_ns"] + call["duration_ns"])
+    for names, least, most in map(str.split, result.stdout.splitlines()):
+        for name in names.split(","):
+            call = next(call for call in left if call["name"] == name)
+            left.remove(call)
+            assert is_between(call["duration_ns"], least, most), name
+    # On a busy machine, any call may be held up.
+    others = Counter(call["name"] for call in left)
+    assert others >= Counter(main=1, in_thread=1, coroutine=2, is_killed=1)
+    thrown = [calls[call["parent"]]["name"] for call in calls if call["name"] == "throws"]
+    assert thrown == ["main", "is_thrown_through"]
+    times = folded("--metric", "time")
+    assert times["main;throws"] > 24e6 and times["main;jumps"] > 24e6
+
+
+@pytest.mark.parametrize("hooks, flags", [([], ["--patch"]), (["-finstrument-functions"], [])])
+def test_percentiles_and_slow_calls_agree_with_the_programs_clock(hooks, flags):
+    result = backstay("trace", *flags, *SLOW, build("patch/requests.c", *hooks))
+    bounds = [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+    inside, around = (sorted(side) for side in zip(*bounds))
+    serve = durations()["serve"]
+    assert serve["timed_calls"] == len(bounds) == 2000
+    for key, rank in PERCENTILES.items():
+        assert is_between(serve[key], inside[rank - 1], around[rank - 1], 0.065), key
+    assert is_between(serve["longest_ns"], inside[-1], around[-1])
+    kept = [call for call in report()["slow_calls"] if call["name"] == "serve"]
+    assert sum(ns > 20.1e6 for ns in inside) <= len(kept) <= sum(ns > 19.9e6 for ns in around)
+
+
+def test_every_view_has_the_slow_calls():
+    backstay("trace", "--patch", *SLOW, build("patch/requests.c"))
+    calls = report()["slow_calls"]
+    events = json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]
+    drawn = [(event["name"], round(event["dur"] * 1e3)) for event in events if event["ph"] == "X"]
+    assert drawn == [(call["name"], call["duration_ns"]) for call in calls]
+    text = backstay("report", "--limit", "1000").stdout
+    assert len(re.findall(r"(?m)^ *\d+\.\d{6} s ", text)) == len(calls)
+    spans = folded("--metric", "slow-time")
+    assert spans["main;serve"] == sum(c["duration_ns"] for c in calls if c["name"] == "serve")
+    assert re.search(r"Longest.*\n.*main.*\n.*serve +2,000", backstay("report", "--view=durations").stdout)
+
+    longest_ns = durations()["serve"]["longest_ns"]
+    backstay("merge", "-o", "twice.data", "backstay.data", "backstay.data")
+    merged = durations("twice.data")["serve"]
+    assert (merged["timed_calls"], merged["longest_ns"]) == (4000, longest_ns)
+    assert len(report("twice.data")["slow_calls"]) == 2 * len(calls)
+
+
+def test_a_run_without_slow_calls_says_so():
+    backstay("trace", "--patch", "--slower-than", "1000s", build("patch/library.c"))
+    assert re.search("took .* or more: 0\n", backstay("report").stdout)
+    assert json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"] == []
+
+
+def test_awkward_functions_are_timed_at_every_call_or_named():
+    program = build("patch/awkward.c", "patch/awkward.S")
+    backstay("trace", "--patch", "--counts", program)
+    counts = folded()
+    backstay("trace", "--patch", program)
+    assert folded() == counts
+    notes = " ".join(backstay("report", "--caveats").stdout.split())
+    untimed = set(", ".join(re.findall(r"not timed[^:]*: ((?:\w+, )*\w+)", notes)).split(", "))
+    assert "falls_through" in untimed and not untimed & {"doubled", "long_sum", "short_branch"}
+    calls = {row["name"]: row["calls"] for row in report()["functions"]}
+    timed = {name: row["timed_calls"] for name, row in durations().items()}
+    assert timed == {name: count for name, count in calls.items() if name not in untimed}
+
+
+def test_a_debian_program_returns_from_each_timed_call():
+    Path("text").write_text("".join(f"{n * n}\n" for n in range(5000)))
+    sorted_text = backstay("trace", "--patch", "--", "sort", "-rn", "text").stdout
+    assert sorted_text.split() == Path("text").read_text().split()[::-1]
+    calls = {row["name"]: row["calls"] for row in report()["functions"]}
+    timed = {name: row["timed_calls"] for name, row in durations().items()}
+    assert timed.items() <= calls.items() and len(timed) > 0.8 * len(calls)
+
+
+@pytest.mark.parametrize(
+    "flags, complaint",
+    [
+        ("--slower-than 30", "with its unit"),
+        ("--slower-than -1ms", "with its unit"),
+        ("--slower-than nanms", "with its unit"),
+        ("--slower-than 1ms --counts", "needs the clock"),
+        ("--timeline --slower-than 1ms", "one of the two"),
+    ],
+)
+def test_bad_options_are_refused_before_the_program_starts(flags, complaint):
+    result = backstay("trace", *flags.split(), "--", "touch", "ran", status=125)
+    assert complaint in " ".join(result.stderr.split()) and not Path("ran").exists()
