@@ -77,14 +77,14 @@ enum channel_retreat {
 };
 
 enum channel_node_trait {
-    CHANNEL_NODE_HAS_EXIT = 1 << 0,  /* its function calls a hook when it returns */
-    CHANNEL_NODE_INLINED = 1 << 1,   /* it lives in its parent's frame */
-    CHANNEL_NODE_UNPLACED = 1 << 2,  /* the table was full, so this is not its real context */
-    CHANNEL_NODE_PATCHED = 1 << 3,   /* its hook is a patch */
-    CHANNEL_NODE_SEARCHED = 1 << 4,  /* its parent was found without unwind information */
-    CHANNEL_NODE_ABANDONED = 1 << 5, /* it is inlined, and was left without its exit hook */
+    CHANNEL_NODE_HAS_EXIT = 1 << 0,     /* its function calls a hook when it returns */
+    CHANNEL_NODE_INLINED = 1 << 1,      /* it lives in its parent's frame */
+    CHANNEL_NODE_UNPLACED = 1 << 2,     /* the table was full, so this is not its real context */
+    CHANNEL_NODE_PATCHED = 1 << 3,      /* its hook is a patch */
+    CHANNEL_NODE_SEARCHED = 1 << 4,     /* its parent was found without unwind information */
+    CHANNEL_NODE_ABANDONED = 1 << 5,    /* it is inlined, and was left without its exit hook */
     CHANNEL_NODE_EXIT_PATCHED = 1 << 6, /* its exit hook is a patch too */
-    CHANNEL_NODE_REENTERED = 1 << 7, /* it has had two calls open at once, as coroutines may */
+    CHANNEL_NODE_REENTERED = 1 << 7,    /* it has had two calls open at once, as coroutines may */
 };
 
 /* The calls of one function, from one site, in one context, by one thread. The parent comes earlier
@@ -121,13 +121,14 @@ struct channel_histogram {
     _Alignas(64) uint64_t function;
     uint64_t longest_ticks;
     uint32_t function_object, thread;
-    _Atomic uint32_t node; /* any of the function's; written last */
-    uint32_t next;         /* in the agent's hash chain */
+    _Atomic uint32_t node;                       /* any of the function's; written last */
+    uint32_t next;                               /* in the agent's hash chain */
     uint32_t octaves[CHANNEL_HISTOGRAM_OCTAVES]; /* in their table; 0 until one is needed */
 };
 
-/* An entry or a return, for the timeline; a slow call posts both when it ends. One write both claims and fills its place, so a thread
- * that is killed or jumps away leaves no hole for others to wait at. */
+/* An entry or a return, for the timeline; a slow call posts both when it ends. One write both
+ * claims and fills its place, so a thread that is killed or jumps away leaves no hole for others to
+ * wait at. */
 struct channel_event {
     _Alignas(16) uint64_t ticks;
     uint32_t node;

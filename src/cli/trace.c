@@ -42,7 +42,8 @@ static uint64_t parse_duration(const char *argument, const struct argp_state *st
     static const struct unit {
         const char *name;
         uint64_t ns;
-    } units[] = {{"ns", 1}, {"us", MICROSECOND}, {"µs", MICROSECOND}, {"ms", MILLISECOND}, {"s", SECOND}};
+    } units[] = {
+        {"ns", 1}, {"us", MICROSECOND}, {"µs", MICROSECOND}, {"ms", MILLISECOND}, {"s", SECOND}};
     const double most_ns = 1e6 * SECOND;
     char *end;
     double amount = strtod(argument, &end);
@@ -63,8 +64,9 @@ static void check_slower_than(const struct trace_options *options, const struct 
     if (options->mode == CHANNEL_COUNTS)
         message_usage_error(state, "--slower-than needs the clock, which --counts does not read");
     if (options->mode == CHANNEL_TIMELINE)
-        message_usage_error(state, "--timeline keeps every call, and --slower-than makes a timeline "
-                                   "of only the slow ones; give one of the two");
+        message_usage_error(state,
+                            "--timeline keeps every call, and --slower-than makes a timeline "
+                            "of only the slow ones; give one of the two");
     if ((patcher->patches_programs || patcher->libraries.count) && !patcher_can_time())
         message_usage_error(state, "--slower-than needs timed calls, and patches time them only on "
                                    "x86-64; build the program with -finstrument-functions");

@@ -113,13 +113,15 @@ void call_times_write_slow(const struct prose *prose, const struct report *repor
     AUTO_FREE bool *is_chosen = choose_longest(&calls, most);
     AUTO(labels_deinit) struct labels labels = {0};
     AUTO(table_deinit) struct table table = {0};
-    table_add(&table, (struct table_row){
-        {{"Start"}, {"Took"}, {"Own"}}, .name = "Call and slow callees", .binary = "Thread"});
+    table_add(&table, (struct table_row){{{"Start"}, {"Took"}, {"Own"}},
+                                         .name = "Call and slow callees",
+                                         .binary = "Thread"});
     VECTOR_EACH(slow, &calls.all)
         if (is_chosen[slow - calls.all.items])
             add_slow_row(&table, &labels, profile, slow);
     write_table(prose, &table);
-    prose_format(prose, STYLE_FAINT, "", "Own time is spent in the function, or in quicker calls.%s",
+    prose_format(prose, STYLE_FAINT, "",
+                 "Own time is spent in the function, or in quicker calls.%s",
                  calls.all.count > most ? " Only the longest are shown: see --limit." : "");
 }
 

@@ -36,7 +36,8 @@ bool trace_advice_imports(const struct elf_file *file, const char *name)
 
 bool trace_advice_has_entry_hooks(const struct elf_file *file)
 {
-    return trace_advice_imports(file, "mcount") || trace_advice_imports(file, "_mcount") || trace_advice_imports(file, "__fentry__") ||
+    return trace_advice_imports(file, "mcount") || trace_advice_imports(file, "_mcount") ||
+           trace_advice_imports(file, "__fentry__") ||
            trace_advice_imports(file, "__cyg_profile_func_enter_bare");
 }
 

@@ -34,7 +34,8 @@ static struct trace_answer plan(struct trace_objects *objects, uint32_t number, 
     struct image *image = trace_objects_image(objects, number);
     struct profile_writer *writer = objects->pipeline->log.writer;
     AUTO(buffer_deinit) struct buffer bytes = {0};
-    bool needs_samples = objects->planner->plan && image->binary &&
+    bool needs_samples =
+        objects->planner->plan && image->binary &&
         objects->planner->plan(objects->planner->context, image, is_program, writer, &bytes);
     if (bytes.size > CHANNEL_ANSWER_BYTES - objects->answer_bytes) {
         AUTO_FREE char *note = xformat("%s was not patched: all patches together may take %d MB",
@@ -42,7 +43,8 @@ static struct trace_answer plan(struct trace_objects *objects, uint32_t number, 
         profile_write_note(writer, note);
         bytes.size = 0;
     }
-    if (needs_samples || (image->binary && trace_advice_has_entry_hooks(binary_file(image->binary))))
+    if (needs_samples ||
+        (image->binary && trace_advice_has_entry_hooks(binary_file(image->binary))))
         objects->on_entry_hooks(objects->context);
     struct trace_answer answer = {number, objects->answer_bytes, bytes.size};
     if (bytes.size)

@@ -188,19 +188,20 @@ struct trace_summary trace_reader_sum_up(struct trace_reader *reader)
                        channel->node_capacity == reader->node_capacity && !channel->is_damaged &&
                        are_counts_sound(reader));
     struct trace_summary summary = {{0},
-{0},
+                                    {0},
                                     channel->lost_calls,
                                     channel->lost_threads,
                                     channel->program_count,
                                     channel->cramped_count,
                                     channel->has_lacked_memory,
-channel->histogram_count == CHANNEL_HISTOGRAMS - 1 || channel->octave_count == CHANNEL_OCTAVES - 1,
+                                    channel->histogram_count == CHANNEL_HISTOGRAMS - 1 ||
+                                        channel->octave_count == CHANNEL_OCTAVES - 1,
                                     channel->retreats};
     copy_once(&summary.cost, &channel->cost, sizeof summary.cost);
     copy_once(&summary.patch_cost, &channel->patch_cost, sizeof summary.patch_cost);
     summary.program_count = MIN(summary.program_count, CHANNEL_PROGRAMS - 1);
-    bool is_sound = is_cost_sound(summary.cost) && is_cost_sound(summary.patch_cost) && summary.lost_calls < absurd &&
-                    summary.retreats <= CHANNEL_RETREATS &&
+    bool is_sound = is_cost_sound(summary.cost) && is_cost_sound(summary.patch_cost) &&
+                    summary.lost_calls < absurd && summary.retreats <= CHANNEL_RETREATS &&
                     (!summary.lost_calls || channel->node_count + 1 == reader->node_capacity) &&
                     (!summary.lost_threads || channel->thread_count >= CHANNEL_THREADS - 1);
     return expect(reader, is_sound) ? summary : (struct trace_summary){0};

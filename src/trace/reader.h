@@ -9,8 +9,9 @@ struct trace_reader {
     struct channel *channel;
     enum channel_mode mode;
     uint32_t node_capacity;
-    uint32_t last_object, last_thread, last_node, last_histogram; /* the highest that were seen filled */
-    bool is_damaged;                              /* it has held something that no agent writes */
+    uint32_t last_object, last_thread, last_node,
+        last_histogram; /* the highest that were seen filled */
+    bool is_damaged;    /* it has held something that no agent writes */
 };
 
 /* These give the highest number that is filled by now. Lower ones may not be. */

@@ -36,7 +36,7 @@ struct trace_timeline {
     struct trace_tree *tree;
     const struct trace_clock *clock;
     uint64_t slower_than_ns; /* quicker calls are left out */
-    double tick_ns; /* fixed at the first call, so that calls nest */
+    double tick_ns;          /* fixed at the first call, so that calls nest */
     uint64_t position;
     VECTOR(struct open_call) calls; /* by the channel's node, which is open only once at a time */
     VECTOR(uint32_t) innermost;     /* the node, by the channel's thread */

@@ -38,7 +38,9 @@ static struct error *open_profile(struct trace *trace)
                                     TRACE_SAMPLE_PERIOD_NS,
                                     .has_call_sites = true};
     trace->writer = profile_writer_open_guarded(trace->options->profile, &origin);
-    profile_write_tracing(trace->writer, &(struct profile_tracing){.hooks = "", .slower_than_ns = trace->options->slower_than_ns});
+    profile_write_tracing(
+        trace->writer,
+        &(struct profile_tracing){.hooks = "", .slower_than_ns = trace->options->slower_than_ns});
     return profile_writer_flush(trace->writer);
 }
 
@@ -62,8 +64,8 @@ static struct error *serve(struct trace *trace)
     TRY(profile_writer_publish(trace->writer));
     bool has_stream = trace->collector.sampler.source.context || trace->options->slower_than_ns;
     uint64_t period_ns = trace->options->mode == CHANNEL_TIMELINE ? drain_period_ns
-                         : has_stream ? catch_up_period_ns
-                                      : flush_period_ns;
+                         : has_stream                             ? catch_up_period_ns
+                                                                  : flush_period_ns;
     uint64_t flushed_ns = clock_now_ns();
     int bell_fd = trace->channel.bell_fd;
     while (supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, bell_fd)) {

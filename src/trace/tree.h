@@ -18,7 +18,7 @@ struct trace_context {
 struct trace_totals {
     uint64_t calls, timed_calls, patched_calls, unplaced_calls, searched_calls, filtered_calls;
     uint64_t exit_patched_calls; /* those that were both timed and patched */
-    uint64_t lost_calls; /* those of the unplaced ones whose function is not known */
+    uint64_t lost_calls;         /* those of the unplaced ones whose function is not known */
     size_t context_count, thread_count;
     struct walk_frame abandoned; /* the first function with that trait; or of IMAGE_NONE */
 };

@@ -446,6 +446,9 @@ void agent_land(uintptr_t address, struct hook_registers registers)
 {
     if (!agent_is_counting() || agent.mode == CHANNEL_COUNTS)
         return;
+    uintptr_t slot = frames_top(registers.sp);
+    if (timed_context(frames_peek(slot), address)) /* that call's tail call has returned */
+        return leave_timed_anywhere(0, address, slot);
     struct site spare;
     struct caller frame = frames_unwind(sites_get(address, &spare), registers);
     uint32_t left = contexts_running();

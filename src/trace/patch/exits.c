@@ -9,6 +9,11 @@ struct stretch {
     enum region_kind kind;
     enum entry_timing timing; /* of any function that runs in it */
     bool is_needed;           /* a counted function does */
+    bool ends_at_callers;     /* it tail-calls a stub, and is timed until that returns */
+};
+
+struct direct_call {
+    uint64_t target, return_address;
 };
 
 struct link {
@@ -21,6 +26,8 @@ struct finder {
     VECTOR(struct stretch) stretches; /* by address */
     VECTOR(struct link) links;
     VECTOR(struct hook_place) exits, landings;
+    VECTOR(struct direct_call) calls; /* direct ones */
+    VECTOR(uint64_t) stub_jumps;      /* those of the exits that go to another file */
 };
 
 static bool is_entry(const struct finder *finder, uint64_t address)
@@ -44,7 +51,8 @@ static void list_stretches(struct finder *finder)
     VECTOR_EACH(region, &finder->layout->survey->regions) {
         struct stretch stretch = {region->range, region->kind, ENTRY_TIMED};
         vector_push(&finder->stretches, stretch);
-        for (; next < functions->list.count && functions->list.items[next].start < stretch.range.end;
+        for (;
+             next < functions->list.count && functions->list.items[next].start < stretch.range.end;
              next++) {
             stretch.range.start = functions->list.items[next].start;
             if (stretch.range.start == region->range.start)
@@ -72,6 +80,8 @@ static bool note_direct_jump(struct finder *finder, struct stretch *stretch, uin
         return true;
     if (!other || !survey_has(finder->layout->survey, target, MARK_START))
         return false;
+    if (other->kind == REGION_STUBS)
+        vector_push(&finder->stub_jumps, at);
     if (other->kind == REGION_STUBS || (target == other->range.start && is_entry(finder, target)))
         vector_push(&finder->exits, (struct hook_place){at, NEEDS_EXIT});
     else if (other != stretch)
@@ -101,9 +111,9 @@ struct reading {
 };
 
 /* Returns false if the exits cannot be known. */
-static bool read_instruction(struct finder *finder, struct stretch *stretch, struct reading *reading,
-                             uint64_t at, const struct instruction *instruction,
-                             const struct effect *effects)
+static bool read_instruction(struct finder *finder, struct stretch *stretch,
+                             struct reading *reading, uint64_t at,
+                             const struct instruction *instruction, const struct effect *effects)
 {
     struct range inside = {stretch->range.start + 1, stretch->range.end};
     reading->is_reachable = instruction_continues(instruction);
@@ -111,9 +121,9 @@ static bool read_instruction(struct finder *finder, struct stretch *stretch, str
         reading->runs_on = reading->is_reachable && instruction->control != CONTROL_CALL;
     reading->takes_label |= instruction->effect_count && effects[0].kind == EFFECT_ADDRESS &&
                             range_holds(inside, effects[0].offset);
-    if (instruction_calls_directly(instruction) &&
-        map_get(&finder->clues->setjmp_stubs, instruction->target) != MAP_ABSENT)
-        vector_push(&finder->landings, (struct hook_place){at + instruction->size, NEEDS_LANDING});
+    if (instruction_calls_directly(instruction))
+        vector_push(&finder->calls,
+                    (struct direct_call){instruction->target, at + instruction->size});
     if (instruction->control == CONTROL_RETURN)
         vector_push(&finder->exits, (struct hook_place){at, NEEDS_EXIT});
     if (instruction_jumps_directly(instruction))
@@ -133,6 +143,7 @@ static bool read_stretch(struct finder *finder, struct stretch *stretch)
     struct reading reading = {has_inside(survey, stretch->range, MARK_CASE | MARK_POINTED),
                               .is_reachable = true, .runs_on = true};
     AUTO_VECTOR(struct range) padding = {0};
+    bool is_known = stretch->kind != REGION_NEAR_DATA;
     struct instruction instruction;
     struct effect effects[INSTRUCTION_MAX_EFFECTS];
     for (uint64_t at = stretch->range.start; at < stretch->range.end; at += instruction.size) {
@@ -140,10 +151,10 @@ static bool read_stretch(struct finder *finder, struct stretch *stretch)
         if (!reading.is_reachable && instruction.is_filler &&
             !has_inside(survey, (struct range){at - 1, at + instruction.size}, MARK_TARGET))
             vector_push(&padding, (struct range){at, at + instruction.size});
-        else if (!read_instruction(finder, stretch, &reading, at, &instruction, effects))
-            return false;
+        else
+            is_known &= read_instruction(finder, stretch, &reading, at, &instruction, effects);
     }
-    if (reading.runs_on || (reading.takes_label && reading.jumps_indirectly))
+    if (!is_known || reading.runs_on || (reading.takes_label && reading.jumps_indirectly))
         return false;
     VECTOR_EACH(range, &padding)
         for (uint64_t at = range->start; at < range->end; at++)
@@ -155,7 +166,7 @@ static void read_stretches(struct finder *finder)
 {
     const struct survey *survey = finder->layout->survey;
     VECTOR_EACH(stretch, &finder->stretches)
-        if (stretch->kind == REGION_STUBS || stretch->kind >= REGION_NEAR_DATA ||
+        if (stretch->kind == REGION_STUBS || stretch->kind == REGION_DATA ||
             !read_stretch(finder, stretch))
             stretch->timing = ENTRY_EXITS_UNKNOWN;
     VECTOR_EACH(leap, &survey->leaps) {
@@ -163,6 +174,10 @@ static void read_stretches(struct finder *finder)
         if (leap->kind == LEAP_INDIRECT && link.from && link.to && !is_entry(finder, leap->to))
             vector_push(&finder->links, link);
     }
+    VECTOR_EACH(call, &finder->calls)
+        if (map_get(&finder->clues->setjmp_stubs, call->target) != MAP_ABSENT)
+            vector_push(&finder->landings,
+                        (struct hook_place){call->return_address, NEEDS_LANDING});
     VECTOR_EACH(pad, &survey->landing_pads)
         if (survey_has(survey, *pad, MARK_START))
             vector_push(&finder->landings, (struct hook_place){*pad, NEEDS_LANDING});
@@ -201,6 +216,60 @@ static void add_hooks(struct finder *finder)
             stretch_at(finder, place->address)->timing = ENTRY_EXIT_CRAMPED;
 }
 
+static bool is_only_called_directly(const struct finder *finder, uint64_t function)
+{
+    const struct survey *survey = finder->layout->survey;
+    const struct leap *leaps;
+    return survey_has(survey, function, MARK_CALLED) &&
+           !survey_has(survey, function, MARK_POINTED) &&
+           map_get(&finder->clues->exported, function) == MAP_ABSENT &&
+           !survey_leaps_into(survey, (struct range){function, function + 1}, &leaps);
+}
+
+/* The stretch of the callee, if that is still to end at its callers; or else NULL. */
+static struct stretch *awaited_by(const struct finder *finder, const struct direct_call *call)
+{
+    struct stretch *callee = stretch_at(finder, call->target);
+    return callee && callee->ends_at_callers ? callee : NULL;
+}
+
+/* `void nap(void) { sleep(1); }` is a single jump, but the second should be its own. */
+static void hook_return_addresses(struct finder *finder)
+{
+    VECTOR_EACH(jump, &finder->stub_jumps) {
+        struct stretch *stretch = stretch_at(finder, *jump);
+        stretch->ends_at_callers = stretch->is_needed && stretch->timing == ENTRY_TIMED &&
+                                   is_only_called_directly(finder, stretch->range.start);
+    }
+    VECTOR_EACH(link, &finder->links)
+        if (link->from != link->to && is_entry(finder, link->from->range.start))
+            link->to->ends_at_callers = false;
+    VECTOR_EACH(call, &finder->calls) {
+        struct stretch *callee = awaited_by(finder, call);
+        const struct stretch *caller = stretch_at(finder, call->return_address - 1);
+        if (callee)
+            callee->ends_at_callers = caller && call->return_address < caller->range.end &&
+                                      caller->timing != ENTRY_EXITS_UNKNOWN;
+    }
+    AUTO_VECTOR(struct hook_place) places = {0};
+    VECTOR_EACH(call, &finder->calls)
+        if (awaited_by(finder, call))
+            vector_push(&places, (struct hook_place){call->return_address, NEEDS_LANDING});
+    layout_add_hooks(finder->layout, places.items, places.count);
+}
+
+static void drop_awaited_exits(struct finder *finder)
+{
+    VECTOR_EACH(call, &finder->calls) {
+        struct stretch *callee = awaited_by(finder, call);
+        if (callee)
+            callee->ends_at_callers = layout_moves(finder->layout, call->return_address);
+    }
+    VECTOR_EACH(jump, &finder->stub_jumps)
+        if (stretch_at(finder, *jump)->ends_at_callers)
+            layout_drop_exit(finder->layout, *jump);
+}
+
 void exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues)
 {
     struct finder finder = {layout, clues};
@@ -211,6 +280,8 @@ void exits_patch(struct layout *layout, struct entries *counted, const struct ex
     spread(&finder);
     add_hooks(&finder);
     spread(&finder);
+    hook_return_addresses(&finder);
+    drop_awaited_exits(&finder);
     VECTOR_EACH(entry, &counted->list)
         if (!entry->omission)
             entry->timing = stretch_at(&finder, entry->start)->timing;
@@ -218,4 +289,6 @@ void exits_patch(struct layout *layout, struct entries *counted, const struct ex
     vector_deinit(&finder.links);
     vector_deinit(&finder.exits);
     vector_deinit(&finder.landings);
+    vector_deinit(&finder.calls);
+    vector_deinit(&finder.stub_jumps);
 }

@@ -231,7 +231,8 @@ static uint64_t movable_before(const struct layout *layout, uint64_t address)
 /* Lets a detour that ends a little before the instruction go on past it, which takes no room. */
 static bool extend_to(struct layout *layout, uint64_t address, uint64_t end)
 {
-    for (uint64_t at = address; (at = movable_before(layout, at)) && address - at <= LONGEST_LEAD;) {
+    for (uint64_t at = address;
+         (at = movable_before(layout, at)) && address - at <= LONGEST_LEAD;) {
         struct detour *detour = detour_at(layout, at);
         if (!detour)
             continue;

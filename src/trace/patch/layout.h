@@ -52,6 +52,12 @@ struct hook_place {
  * laid out already stays as it is. */
 void layout_add_hooks(struct layout *layout, const struct hook_place *places, size_t count);
 
+/* Takes back the exit hook of an instruction. */
+static inline void layout_drop_exit(struct layout *layout, uint64_t address)
+{
+    map_set(&layout->needs, address, map_intern(&layout->needs, address, 0) & NEEDS_LANDING);
+}
+
 /* Whether the instruction at an address runs in a trampoline. */
 bool layout_moves(const struct layout *layout, uint64_t address);
 

@@ -4,6 +4,7 @@
 
 #include "arch/host.h"
 #include "base/text.h"
+#include "binary/elf/elf_symbols.h"
 #include "channel/patch_plan.h"
 #include "trace/advice.h"
 #include "trace/patch/exits.h"
@@ -14,7 +15,8 @@ enum { MAX_NAMES_IN_BRIEF = 3 };
 static const char *const omission_texts[OMISSION_COUNT] = {
     [OMISSION_UNSURE] = "not counted, because the bytes there may be data",
     [OMISSION_IMMOVABLE] = "not counted, because the first instruction cannot be moved",
-    [OMISSION_LOOP] = "not counted, because a loop to the first instruction cannot be told from a call",
+    [OMISSION_LOOP] =
+        "not counted, because a loop to the first instruction cannot be told from a call",
     [OMISSION_NO_ROOM] = "not counted, because there is no room for a jump",
 };
 
@@ -178,8 +180,12 @@ static void time_calls(const struct subject *subject, struct row_sources *source
     struct exit_clues clues = {all, row_sources_inference(sources)};
     for (size_t i = 0; i < COUNT_OF(setjmps); i++)
         find_stubs(subject, layout->survey, setjmps[i], &clues.setjmp_stubs);
+    struct elf_symbols exports = elf_symbols_read(sources->file, SHT_DYNSYM);
+    for (size_t i = 0; i < exports.count; i++)
+        map_set(&clues.exported, elf_symbols_get(&exports, i).value, true);
     exits_patch(layout, counted, &clues);
     map_deinit(&clues.setjmp_stubs);
+    map_deinit(&clues.exported);
 }
 
 static bool has_untimed(const struct entries *entries)

@@ -15,7 +15,7 @@ struct patcher {
         const char *pattern; /* for the base name, or with a slash for the path */
         bool has_matched;
     }) libraries;
-    bool times_calls; /* in the files that are chosen by the above */
+    bool times_calls;       /* in the files that are chosen by the above */
     VECTOR(char *) remarks; /* the profile's notes in brief, for the user */
 };
 

@@ -7,8 +7,8 @@ enum { TRAMPOLINE_ALIGNMENT = 16 };
 struct plan_writer {
     const struct layout *layout;
     struct trampolines trampolines;
-    uint32_t *starts;  /* for each detour, the offset of its trampoline */
-    uint32_t *resumes; /* for each that counts, the offset that follows the hook */
+    uint32_t *starts;      /* for each detour, the offset of its trampoline */
+    uint32_t *resumes;     /* for each that counts, the offset that follows the hook */
     struct map tail_calls; /* by a direct jump's address, the offset of its hook */
 };
 

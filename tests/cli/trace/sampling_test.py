@@ -8,6 +8,7 @@ from support.chance import likely_count, stolen
 from support.stacks import Stacks
 
 PERIOD_NS = 1e6
+PATCHABLE = "-fpatchable-function-entry=5"
 MILLISECONDS = {
     "main;light;burn": 40,
     "main;heavy;burn": 120,
@@ -43,12 +44,9 @@ def assert_shares(stacks):
     stacks.assert_weight(";burn", sum(MILLISECONDS.values()) * 1e6)
 
 
-@pytest.mark.parametrize(
-    "hook, flags",
-    [("-pg", ""), ("-pg -mfentry", ""), ("-fpatchable-function-entry=5", ""), ("", "--patch")],
-)
-def test_time_goes_to_the_context_that_spent_it(hook, flags):
-    assert_shares(times(*flags.split(), build_shares(*hook.split())))
+@pytest.mark.parametrize("hook", ["-pg", "-pg -mfentry", PATCHABLE])
+def test_time_goes_to_the_context_that_spent_it(hook):
+    assert_shares(times(build_shares(*hook.split())))
     # Only a sample before a function's first hook has none.
     assert samples("that match no context") <= likely_count(1)[1]
 
@@ -71,9 +69,17 @@ def test_sampled_time_is_taken_off_a_caller_with_an_exit_hook():
     assert stacks.get("main", 0) < elapsed * 1e9 - stacks["main;heavy;burn"]
 
 
-@pytest.mark.parametrize("hook, flags", [("-pg", ""), ("", "--patch")])
-def test_time_in_hooks_is_left_out(hook, flags):
-    stacks = times(*flags.split(), build_shares(*hook.split()), "hooks")
+def test_patches_read_the_clock_so_a_busy_machine_only_adds_time():
+    backstay("trace", "--patch", build_shares())
+    stacks = folded("--metric", "time")
+    for stack, milliseconds in MILLISECONDS.items():
+        spent = sum(ns for name, ns in stacks.items() if name.startswith(stack))
+        assert spent > 0.9 * milliseconds * 1e6, stack
+
+
+@pytest.mark.parametrize("hook", ["-pg", PATCHABLE])
+def test_time_in_hooks_is_left_out(hook):
+    stacks = times(build_shares(hook), "hooks")
     assert stacks.total < samples("in hooks") * 1e6
 
 

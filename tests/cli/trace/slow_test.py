@@ -71,7 +71,9 @@ def test_every_view_has_the_slow_calls():
     assert len(re.findall(r"(?m)^ *\d+\.\d{6} s ", text)) == len(calls)
     spans = folded("--metric", "slow-time")
     assert spans["main;serve"] == sum(c["duration_ns"] for c in calls if c["name"] == "serve")
-    assert re.search(r"Longest.*\n.*main.*\n.*serve +2,000", backstay("report", "--view=durations").stdout)
+    assert re.search(
+        r"Longest.*\n.*main.*\n.*serve +2,000", backstay("report", "--view=durations").stdout
+    )
 
     longest_ns = durations()["serve"]["longest_ns"]
     backstay("merge", "-o", "twice.data", "backstay.data", "backstay.data")

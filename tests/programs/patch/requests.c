@@ -21,7 +21,10 @@ __attribute__((noipa)) long serve(long ns)
 int main(void)
 {
     for (int i = 1; i <= 2000; i++) {
-        long ns = i == 1000 ? 30000000 : i % 400 == 1 ? 2000000 : i % 40 == 2 ? 300000 : 5000 + 10 * i;
+        long ns = i == 1000      ? 30000000
+                  : i % 400 == 1 ? 2000000
+                  : i % 40 == 2  ? 300000
+                                 : 5000 + 10 * i;
         long start = now_ns(), inside = serve(ns);
         printf("%ld %ld\n", inside, now_ns() - start);
     }

@@ -68,16 +68,35 @@ KEPT void tail_calls_library()
     getpid();
 }
 
+KEPT void sleeps_in_tail_call()
+{
+    waited_ns += 25000000;
+    usleep(25000);
+}
+
 // It has no frame, so its switch looks like a tail call.
 KEPT void switches(int kind, volatile bool *is_done)
 {
     switch (kind) {
-    case 0: sink += 3; break;
-    case 1: sink ^= 5; break;
-    case 2: while (!*is_done) {} break;
-    case 3: sink *= 7; break;
-    case 4: sink -= 11; break;
-    case 5: sink <<= 1; break;
+    case 0:
+        sink += 3;
+        break;
+    case 1:
+        sink ^= 5;
+        break;
+    case 2:
+        while (!*is_done) {
+        }
+        break;
+    case 3:
+        sink *= 7;
+        break;
+    case 4:
+        sink -= 11;
+        break;
+    case 5:
+        sink <<= 1;
+        break;
     }
 }
 
@@ -162,8 +181,11 @@ int main()
     MEASURE("tail_calls", tail_calls());
     MEASURE("tail_calls_by_pointer", tail_calls_by_pointer());
     MEASURE("tail_calls_library", tail_calls_library());
-    MEASURE("throws", try { throws(); } catch (int){});
-    MEASURE("is_thrown_through,throws", try { is_thrown_through(); } catch (int){});
+    MEASURE("sleeps_in_tail_call", sleeps_in_tail_call());
+    MEASURE(
+        "throws", try { throws(); } catch (int){});
+    MEASURE(
+        "is_thrown_through,throws", try { is_thrown_through(); } catch (int){});
     MEASURE("jumps", if (!setjmp(landing)) jumps());
 
     timer_t timer;
