@@ -65,7 +65,10 @@ static void add_span(struct span_writer *writer, const struct slow_call *slow, u
                      uint64_t end_ns)
 {
     struct profile *profile = writer->profile;
-    if (end_ns <= start_ns || end_ns - start_ns > BOUNDS_LARGEST_SUM - writer->total_ns)
+    bool is_backdrop = slow->own_ns < slow->call.duration_ns &&
+                       slow->call.duration_ns > profile->totals.duration_ns / 2;
+    if (is_backdrop || end_ns <= start_ns ||
+        end_ns - start_ns > BOUNDS_LARGEST_SUM - writer->total_ns)
         return;
     writer->total_ns += end_ns - start_ns;
     vector_push(&profile->samples,

@@ -21,5 +21,6 @@ void slow_calls_init(struct slow_calls *calls, const struct profile *profile);
 void slow_calls_deinit(struct slow_calls *calls);
 
 /* Gives such a trace the metric `slow-time`, whose spans tell which slow call was the innermost at
- * each moment. Whatever draws or filters samples by their time then does so for slow calls. */
+ * each moment. Whatever draws or filters samples by their time then does so for slow calls.
+ * A caller that lasts over half the run, as main does, has no spans: they would fill every gap. */
 void slow_calls_add_metric(struct profile *profile);

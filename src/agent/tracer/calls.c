@@ -18,9 +18,13 @@ HOT void run_in(uint32_t number)
 HOT void clock_out_of(struct caller running, uint64_t now)
 {
     contexts_charge(running.node, now);
-    if (running.node != contexts_running() && !running.traits && !running.was_interrupted &&
+    uint32_t last = contexts_running();
+    if (running.node == last)
+        return;
+    agent_thread.stray_node = last;
+    if (!running.traits && !running.was_interrupted &&
         contexts_node(running.node)->traits & CHANNEL_NODE_HAS_EXIT)
-        durations_end_below(running.node, now);
+        durations_end_between(running.node, last, now);
 }
 
 /* The mark is NULL for an inlined call. */
@@ -452,10 +456,12 @@ void agent_land(uintptr_t address, struct hook_registers registers)
     struct site spare;
     struct caller frame = frames_unwind(sites_get(address, &spare), registers);
     uint32_t left = contexts_running();
-    if (frame.node == left || frame.traits || frame.was_interrupted)
+    if (frame.traits || frame.was_interrupted)
         return;
     uint64_t now = hook_ticks();
     contexts_charge(left, now);
-    durations_end_below(frame.node, now);
+    durations_end_between(frame.node, left, now);
+    /* An unwinder that is traced too makes its last calls on a stack that it has half rewritten. */
+    durations_end_between(frame.node, agent_thread.stray_node, now);
     run_in(frame.node);
 }

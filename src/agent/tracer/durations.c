@@ -90,9 +90,9 @@ void durations_add(uint32_t number, uint64_t start_ticks, uint64_t end_ticks)
 }
 
 /* Below a context that coroutines share, a call may only be suspended. */
-void durations_end_below(uint32_t outer, uint64_t now)
+void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t now)
 {
-    uint32_t innermost = contexts_running(), number = innermost;
+    uint32_t number = innermost;
     while (number > outer)
         number = contexts_parent(number);
     if (!outer || number != outer || contexts_node(outer)->traits & CHANNEL_NODE_REENTERED)

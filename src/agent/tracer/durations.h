@@ -32,6 +32,6 @@ HOT void durations_end(uint32_t number, const struct mark *mark, uint64_t now)
         durations_add(number, start_ticks, now);
 }
 
-/* A context goes on. If the running one lies below it, an exception or a jump has left the calls
- * between the two: this ends them. */
-void durations_end_below(uint32_t outer, uint64_t now);
+/* The outer context goes on. If the innermost lies below it, an exception or a jump has left the
+ * calls between the two, and this ends them. */
+void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t now);

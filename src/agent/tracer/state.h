@@ -40,6 +40,7 @@ struct agent_thread {
     int ticket;      /* the ID of the process in which the rest is true, or a value above */
     uint32_t number; /* in the channel */
     struct channel_thread *shared;
+    uint32_t stray_node; /* the last context that was running when a hook came from another */
     uintptr_t stack_floor, stack_top; /* if it runs between these, all above that is readable */
 };
 

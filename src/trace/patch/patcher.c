@@ -40,11 +40,16 @@ struct subject {
     struct profile_writer *writer;
 };
 
+/* Takes the text. */
+static void add_remark(const struct subject *subject, char *text)
+{
+    profile_write_note(subject->writer, text);
+    vector_push(&subject->patcher->remarks, text);
+}
+
 static void refuse(const struct subject *subject, const char *reason)
 {
-    char *remark = xformat("%s was not patched: %s", subject->image->path, reason);
-    profile_write_note(subject->writer, remark);
-    vector_push(&subject->patcher->remarks, remark);
+    add_remark(subject, xformat("%s was not patched: %s", subject->image->path, reason));
 }
 
 static char *describe_omissions(const struct subject *subject, const uint64_t *starts, size_t count,
@@ -183,7 +188,11 @@ static void time_calls(const struct subject *subject, struct row_sources *source
     struct elf_symbols exports = elf_symbols_read(sources->file, SHT_DYNSYM);
     for (size_t i = 0; i < exports.count; i++)
         map_set(&clues.exported, elf_symbols_get(&exports, i).value, true);
-    exits_patch(layout, counted, &clues);
+    if (!exits_patch(layout, counted, &clues))
+        add_remark(subject,
+                   xformat("the calls of %s are counted but not timed: it makes a system call of "
+                           "its own that may forbid the clock, as seccomp's strict mode does",
+                           subject->image->path));
     map_deinit(&clues.setjmp_stubs);
     map_deinit(&clues.exported);
 }

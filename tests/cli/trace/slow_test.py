@@ -102,6 +102,13 @@ def test_awkward_functions_are_timed_at_every_call_or_named():
     assert timed == {name: count for name, count in calls.items() if name not in untimed}
 
 
+@pytest.mark.parametrize("flags", [[], ["-static-libgcc", "-static-libstdc++"]], ids=str)
+def test_calls_that_exceptions_leave_are_timed_even_if_the_unwinder_is(flags):
+    backstay("trace", "--patch", build("patch/throw.cc", *flags, compiler="g++"))
+    timed = durations()
+    assert [timed[name]["timed_calls"] for name in ("guarded", "check", "release")] == [200] * 3
+
+
 def test_a_debian_program_returns_from_each_timed_call():
     Path("text").write_text("".join(f"{n * n}\n" for n in range(5000)))
     sorted_text = backstay("trace", "--patch", "--", "sort", "-rn", "text").stdout
