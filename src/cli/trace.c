@@ -50,7 +50,7 @@ static uint64_t parse_duration(const char *argument, const struct argp_state *st
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         double ns = amount * units[i].ns;
         if (strcmp(end + strspn(end, " "), units[i].name) == 0 && ns >= 1 && ns <= most_ns)
-            return ns + 0.5;
+            return ns;
     }
     message_usage_error(state,
                         "--slower-than takes a time from 1ns to 1000000s with its unit, such as "
