@@ -38,6 +38,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "size": tables.size,
     "lookup": tables.lookup,
     "trace-cost": tracing.cost,
+    "trace-patches": tracing.patches,
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
     "heap": watching.heap,

@@ -9,7 +9,7 @@ _backstay_subcommands() {
 _backstay_values() {
     case "$1 $2" in
     "export --format" | "export -f") echo folded svg html pprof speedscope firefox callgrind chrome ;;
-    "report --view") echo flat top-down callers sites ;;
+    "report --view") echo flat top-down callers sites durations ;;
     "report --sort") echo self total ;;
     "diff --view") echo functions stacks ;;
     "annotate --only") echo source code ;;

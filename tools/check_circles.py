@@ -11,8 +11,8 @@ from pathlib import Path
 Uses = dict[str, set[str]]
 
 # A hook that meets a new library has it patched, and the patch leads to a hook. The patcher only
-# writes this address into the program's code, and never calls it.
-WRITTEN_INTO_CODE = {"hook_patched_entry"}
+# writes the addresses in this table into the program's code, and never calls them.
+WRITTEN_INTO_CODE = {"hook_patches"}
 
 
 def nm(*arguments: str) -> list[list[str]]:

@@ -4,6 +4,7 @@ agent_sources = files(
   'tracer/calls.c',
   'common/connection.c',
   'tracer/contexts.c',
+  'tracer/durations.c',
   'common/footprint.c',
   'tracer/frames.c',
   'common/gate.c',

@@ -4,6 +4,7 @@
 
 #include "analysis/bounds.h"
 #include "analysis/originals.h"
+#include "analysis/slow_calls.h"
 #include "base/text.h"
 #include "binary/names/jit_dump.h"
 
@@ -136,5 +137,6 @@ struct error *profile_load(struct profile *profile, const char *path, enum profi
     if (profile->origin.has_call_sites)
         name_entries_alone(profile);
     hide_data_urls(profile);
+    slow_calls_add_metric(profile);
     return NULL;
 }

@@ -262,6 +262,10 @@ static void write_costs(struct merger *merger, const struct profile *profile,
                                                   call->duration_ns, new->nodes.items[call->node],
                                                   new->threads.items[call->thread]});
     }
+    VECTOR_EACH(old, &profile->durations) {
+        struct profile_duration duration = {old->ns, old->calls, new->frames.items[old->frame]};
+        profile_write_duration(merger->writer, &duration);
+    }
 }
 
 static void add_totals(struct merger *merger, const struct profile *profile)
@@ -343,6 +347,7 @@ static void write_tracing(struct merger *merger, const struct named_profile *inp
         sum.unplaced_calls += part->unplaced_calls;
         sum.has_timeline |= part->has_timeline;
         sum.dropped_calls += part->dropped_calls;
+        sum.slower_than_ns = MAX(sum.slower_than_ns, part->slower_than_ns);
     }
     for (size_t i = 0; i < count && sum.has_timeline; i++)
         if (!inputs[i].profile->tracing.has_timeline)

@@ -33,6 +33,7 @@ static void fill_in_cut_offs(struct report_options *report)
         [REPORT_TOP_DOWN] = {.min_percent = 2, .max_depth = REPORT_NO_LIMIT},
         [REPORT_CALLERS] = {.min_percent = 1, .max_rows = 10, .max_depth = 8},
         [REPORT_SITES] = {.min_percent = 0, .max_rows = 25, .max_depth = REPORT_NO_LIMIT},
+        [REPORT_DURATIONS] = {.min_percent = 0, .max_rows = 25, .max_depth = REPORT_NO_LIMIT},
     };
     const struct report_options *usual = &defaults[report->view];
     report->min_percent = report->min_percent < 0 ? usual->min_percent : report->min_percent;
@@ -118,7 +119,8 @@ int command_report(int argc, char **argv)
     static const struct argp_option flags[] = {
         {"view", KEY_VIEW, "VIEW", 0,
          "flat: a table of functions (the default); top-down: a tree from the entry point; "
-         "callers: who calls the heaviest functions; sites: each place that calls, in a trace"},
+         "callers: who calls the heaviest functions; sites: each place that calls, in a trace; "
+         "durations: the percentiles and the longest of each function's calls, in a trace"},
         {"sort", KEY_SORT, "ORDER", 0,
          "Order the flat view by self cost (self, the default), or with callees included (total)"},
         {"json", KEY_JSON, NULL, 0, "Write JSON for a script"},

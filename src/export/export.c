@@ -64,12 +64,14 @@ struct error *export_write(const struct export_format *format, const struct expo
 {
     const struct profile *profile = selection_recorded(source->selection);
     const struct profile_metric *metric = selection_metric(source->selection);
-    if (format->needs_timeline && metric_is_of_calls(metric) && !profile->timeline.count)
+    if (format->needs_timeline && metric_is_of_calls(metric) && !profile->timeline.count &&
+        !profile->tracing.slower_than_ns)
         return error_advise(
             error_new("the %s format needs a timeline, and this trace has none", format->name),
             "make one with 'backstay trace --timeline' on a program built with "
-            "-finstrument-functions");
-    if (format->needs_timeline && !metric_is_of_calls(metric) && metric->method != METHOD_SAMPLED)
+            "-finstrument-functions, or with --patch");
+    if (format->needs_timeline && !metric_is_of_calls(metric) && metric->method != METHOD_SAMPLED &&
+        metric->times != TIMES_SPAN)
         return error_advise(
             error_new("the %s format needs the time of each call, and %s has only sums",
                       format->name, metric->name),

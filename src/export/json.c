@@ -145,6 +145,8 @@ static json_t *tracing_json(const struct profile_tracing *tracing)
     json_put_count(object, "unplaced_calls", tracing->unplaced_calls);
     json_put(object, "has_timeline", json_boolean(tracing->has_timeline));
     json_put_count(object, "dropped_calls", tracing->dropped_calls);
+    if (tracing->slower_than_ns)
+        json_put_count(object, "slower_than_ns", tracing->slower_than_ns);
     return object;
 }
 

@@ -30,6 +30,7 @@ uses = [analysis, jansson, libdeflate, protobuf_c]
 sources = files(
   'annotate_json.c',
   'annotate_text.c',
+  'call_times.c',
   'callgrind.c',
   'chrome.c',
   'columns.c',

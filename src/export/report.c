@@ -4,10 +4,8 @@
 #include "analysis/top_down.h"
 
 const char *const report_view_names[REPORT_VIEWS] = {
-    [REPORT_FLAT] = "flat",
-    [REPORT_TOP_DOWN] = "top-down",
-    [REPORT_CALLERS] = "callers",
-    [REPORT_SITES] = "sites",
+    [REPORT_FLAT] = "flat",   [REPORT_TOP_DOWN] = "top-down",   [REPORT_CALLERS] = "callers",
+    [REPORT_SITES] = "sites", [REPORT_DURATIONS] = "durations",
 };
 
 /* By label: the functions that the filter names. NULL if it names none. */
@@ -114,6 +112,9 @@ struct error *report_init(struct report *report, const struct export_source *sou
         TRY(find_callers(report, selection));
     if (options->view == REPORT_SITES)
         TRY(find_sites(report, selection));
+    if (options->view == REPORT_DURATIONS && !selection->profile->durations.count)
+        return error_advise(error_new("this profile does not say how long single calls took"),
+                            "make one with 'backstay trace --patch', without --counts");
     ipc_init(&report->ipc, selection, &report->labels);
     flat_build(&report->flat, is_split ? &report->merged : &report->top_down, options->order);
     return NULL;
@@ -157,7 +158,7 @@ void report_rows_init(struct report_rows *rows, const struct report *report)
     const struct tree *tree =
         options->view == REPORT_CALLERS ? &report->callers : &report->top_down;
     *rows = (struct report_rows){.tree = tree};
-    if (options->view == REPORT_SITES)
+    if (options->view == REPORT_SITES || options->view == REPORT_DURATIONS)
         return;
     uint32_t tops_left = options->view == REPORT_TOP_DOWN ? REPORT_NO_LIMIT : options->max_rows;
     AUTO_VECTOR(uint32_t) path = {0};

@@ -9,7 +9,14 @@
 
 #define REPORT_NO_LIMIT UINT32_MAX
 
-enum report_view { REPORT_FLAT, REPORT_TOP_DOWN, REPORT_CALLERS, REPORT_SITES, REPORT_VIEWS };
+enum report_view {
+    REPORT_FLAT,
+    REPORT_TOP_DOWN,
+    REPORT_CALLERS,
+    REPORT_SITES,
+    REPORT_DURATIONS,
+    REPORT_VIEWS
+};
 
 /* As --view takes them. */
 extern const char *const report_view_names[REPORT_VIEWS];

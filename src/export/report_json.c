@@ -1,7 +1,6 @@
 /* Trees are flat arrays, because JSON readers limit nesting to far less than a stack's depth. */
 #include "analysis/bounds.h"
-#include "export/json.h"
-#include "export/report.h"
+#include "export/call_times.h"
 #include "export/usage.h"
 
 enum { JSON_REPORT_VERSION = 1 };
@@ -95,7 +94,7 @@ static void write_tree(struct json_writer *writer, const struct report *report,
 static uint64_t written_size(const struct report *report, const struct report_rows *rows)
 {
     enum { ITEM_SIZE = 128 };
-    uint64_t size = 0;
+    uint64_t size = call_times_json_size(report);
     VECTOR_EACH(row, &rows->all)
         size += ITEM_SIZE + report_row_text_size(report, rows, row);
     VECTOR_EACH(site, &report->called_sites)
@@ -118,8 +117,9 @@ struct error *report_write_json(FILE *stream, const struct report *report)
     write_functions(&writer, report);
     if (report->options.view == REPORT_SITES)
         write_sites(&writer, report);
-    else if (report->options.view != REPORT_FLAT)
+    else if (report->options.view != REPORT_FLAT && report->options.view != REPORT_DURATIONS)
         write_tree(&writer, report, &rows);
+    call_times_write_json(&writer, report);
     json_write_end(&writer);
     return NULL;
 }

@@ -4,7 +4,7 @@
 #include "analysis/bounds.h"
 #include "analysis/phrase.h"
 #include "base/buffer.h"
-#include "export/prose.h"
+#include "export/call_times.h"
 #include "export/table.h"
 
 /* What one row stands for. */
@@ -424,9 +424,12 @@ struct error *report_write_text(FILE *stream, const struct report *report,
         return NULL;
     if (report->options.view == REPORT_SITES)
         write_sites(&page);
+    else if (report->options.view == REPORT_DURATIONS)
+        call_times_write_durations(&page.prose, report);
     else if (report->options.view != REPORT_FLAT || report->shows_tasks)
         write_tree(&page, &tree);
     if (report->options.view == REPORT_FLAT)
         write_flat(&page);
+    call_times_write_slow(&page.prose, report);
     return NULL;
 }

@@ -45,5 +45,6 @@ enum record_type {
     RECORD_MERGED,
     RECORD_CHANGE,
     RECORD_USAGE,
+    RECORD_DURATION = 27,
     RECORD_TYPES
 };

@@ -25,6 +25,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->past);
     vector_deinit(&profile->usage);
     vector_deinit(&profile->timeline);
+    vector_deinit(&profile->durations);
     vector_deinit(&profile->endings);
     vector_deinit(&profile->notes);
     for (enum profile_list list = 0; list < PROFILE_LISTS; list++)

@@ -82,6 +82,7 @@ struct profile_tracing {
     uint64_t unplaced_calls; /* counted at or under the frame [unplaced], for want of room */
     bool has_timeline;       /* one was asked for */
     uint64_t dropped_calls;  /* counted, but missing from the timeline */
+    uint64_t slower_than_ns; /* the timeline is of the calls that took this long; or 0, of all */
 };
 
 enum profile_binary_kind {
@@ -193,6 +194,12 @@ struct profile_call {
     uint32_t node, thread;
 };
 
+/* So many calls of a function took at most this long: see profile/percentiles.h. */
+struct profile_duration {
+    uint64_t ns, calls;
+    uint32_t frame; /* the function's entry */
+};
+
 struct profile {
     struct profile_origin origin;
     struct profile_totals totals;
@@ -214,6 +221,7 @@ struct profile {
     VECTOR(struct profile_past) past;
     VECTOR(struct profile_usage) usage;         /* by time */
     VECTOR(struct profile_call) timeline;       /* in no order; empty unless it was asked for */
+    VECTOR(struct profile_duration) durations;  /* in no order */
     VECTOR(struct profile_ending) endings;      /* the first is PROFILE_WHOLE */
     VECTOR(const char *) notes;                 /* what else the recorder wants its user to know */
     VECTOR(const char *) merged[PROFILE_LISTS]; /* each has at least one text */
@@ -227,7 +235,7 @@ void profile_init(struct profile *profile);
 /* Accepts a zeroed profile. */
 void profile_deinit(struct profile *profile);
 
-/* A timeline can be far larger than all the rest. */
+/* A timeline can be far larger than all the rest. One of slow calls is always read. */
 enum profile_parts { PROFILE_WITHOUT_TIMELINE, PROFILE_WITH_TIMELINE };
 
 /* Initializes the profile, also on failure. A file that is cut short or damaged gives what comes

@@ -20,6 +20,7 @@ enum item_kind {
     CALLS,
     CHANGES,
     USAGE,
+    DURATIONS,
 };
 
 /* A cost is the bytes that an item takes in the profile and, roughly, in a report or an export. */
@@ -43,6 +44,7 @@ static const struct item_limit {
     [CALLS] = {"calls", FORMAT_MAX_ITEMS, 48},
     [CHANGES] = {"changes of levels", FORMAT_MAX_ITEMS, 200},
     [USAGE] = {"sizes of processes", FORMAT_MAX_ITEMS, 80},
+    [DURATIONS] = {"durations", FORMAT_MAX_ITEMS, 64},
 };
 
 /* A text is copied to be made printable, and again to be quoted. */
@@ -390,6 +392,7 @@ static void read_tracing(struct record_reader *reader, struct cursor *fields)
     tracing.unplaced_calls = cursor_uleb(fields);
     tracing.has_timeline = cursor_uleb(fields);
     tracing.dropped_calls = cursor_uleb(fields);
+    tracing.slower_than_ns = get_optional(fields);
     if (!fields->failed)
         reader->profile->tracing = tracing;
 }
@@ -431,8 +434,16 @@ static void read_call(struct record_reader *reader, struct cursor *fields)
     call.thread = get_index(fields, reader->profile->threads.count);
     call.start_ns = reader->last_start_ns += cursor_sleb(fields);
     call.duration_ns = cursor_uleb(fields);
-    if (reader->parts == PROFILE_WITH_TIMELINE)
+    if (reader->parts == PROFILE_WITH_TIMELINE || reader->profile->tracing.slower_than_ns)
         KEEP(reader, fields, &reader->profile->timeline, call, CALLS);
+}
+
+static void read_duration(struct record_reader *reader, struct cursor *fields)
+{
+    struct profile_duration duration = {.frame = get_index(fields, reader->profile->frames.count)};
+    duration.ns = cursor_uleb(fields);
+    duration.calls = cursor_uleb(fields);
+    KEEP(reader, fields, &reader->profile->durations, duration, DURATIONS);
 }
 
 static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct cursor *) = {
@@ -460,6 +471,7 @@ static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct
     [RECORD_MERGED] = read_merged,
     [RECORD_CHANGE] = read_change,
     [RECORD_USAGE] = read_usage,
+    [RECORD_DURATION] = read_duration,
 };
 
 /* Unknown records, and unknown fields at the end of known ones, are skipped. */

@@ -340,6 +340,7 @@ void profile_write_tracing(struct profile_writer *writer, const struct profile_t
     put_number(writer, tracing->unplaced_calls);
     put_number(writer, tracing->has_timeline);
     put_number(writer, tracing->dropped_calls);
+    put_number(writer, tracing->slower_than_ns);
     end_record(writer, RECORD_TRACING);
 }
 
@@ -391,6 +392,14 @@ void profile_write_call(struct profile_writer *writer, const struct profile_call
     writer->last_start_ns = call->start_ns;
     put_number(writer, call->duration_ns);
     end_record(writer, RECORD_CALL);
+}
+
+void profile_write_duration(struct profile_writer *writer, const struct profile_duration *duration)
+{
+    put_number(writer, duration->frame);
+    put_number(writer, duration->ns);
+    put_number(writer, duration->calls);
+    end_record(writer, RECORD_DURATION);
 }
 
 /* Must not be called in the middle of another record. */

@@ -83,6 +83,8 @@ void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t 
 /* Adds to the timeline only: the call must be counted too. */
 void profile_write_call(struct profile_writer *writer, const struct profile_call *call);
 
+void profile_write_duration(struct profile_writer *writer, const struct profile_duration *duration);
+
 /* Names a frame, once; outermost line first. The offset is as in struct profile_frame. */
 void profile_write_lines(struct profile_writer *writer, uint32_t frame,
                          const struct profile_line_text *lines, size_t count, uint32_t offset);

@@ -211,7 +211,8 @@ static void trace_with(enum channel_mode mode, uint8_t with, const uint8_t *byte
 {
     struct trace_options options = {command, .mode = mode, .most_contexts = MOST_CONTEXTS,
                                     .observer.warning = ignore_warning};
-    AUTO(patcher_deinit) struct patcher patcher = {&options.filter, with & WITH_PATCHES};
+    AUTO(patcher_deinit)
+    struct patcher patcher = {&options.filter, with & WITH_PATCHES, .times_calls = true};
     options.planner = (struct trace_planner){patcher_plan, patcher_review, &patcher};
     options.filter.depth = with & WITH_DEPTH ? 2 : 0;
     if (with & WITH_FILTER)
