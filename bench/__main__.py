@@ -42,6 +42,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "size": tables.size,
     "lookup": tables.lookup,
     "trace-cost": tracing.cost,
+    "trace-patches": tracing.patches,
     "trace-contexts": tracing.contexts,
     "trace-growth": tracing.growth,
     "count": counting.instructions,

@@ -15,6 +15,7 @@ enum report_view {
     REPORT_CALLERS,
     REPORT_SITES,
     REPORT_PROCESSES,
+    REPORT_DURATIONS,
     REPORT_VIEWS
 };
 

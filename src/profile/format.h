@@ -47,5 +47,6 @@ enum record_type {
     RECORD_USAGE,
     RECORD_OWN_COST,
     RECORD_PROCESS,
+    RECORD_DURATION,
     RECORD_TYPES
 };

@@ -23,6 +23,7 @@ struct agent {
     _Atomic uint32_t *buckets; /* of contexts */
     enum channel_mode mode;
     uint32_t node_capacity;
+    uint64_t slow_ticks;
     _Atomic bool has_left; /* this process is no longer counted */
     bool has_vector_length;
 };
@@ -39,6 +40,7 @@ struct agent_thread {
     int ticket;      /* the ID of the process in which the rest is true, or a value above */
     uint32_t number; /* in the channel */
     struct channel_thread *shared;
+    uint32_t stray_node; /* the last context that was running when a hook came from another */
     uintptr_t stack_floor, stack_top; /* if it runs between these, all above that is readable */
 };
 
