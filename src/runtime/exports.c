@@ -8,7 +8,7 @@ struct lookup {
     const struct exports *exports;
     const struct runtime_file *file;
     const char *name;
-    struct runtime_symbol *found;
+    struct export_entry *found;
 };
 
 static uint32_t word_at(const struct lookup *lookup, uint64_t table, uint64_t index)
@@ -24,14 +24,14 @@ static bool is_match(const struct lookup *lookup, uint64_t index)
     size_t size = strlen(lookup->name) + 1;
     char name[LONGEST_NAME];
     Elf64_Sym entry;
+    uint64_t entry_address = lookup->exports->symbols + index * sizeof entry;
     if (size > sizeof name ||
-        file->read(file, lookup->exports->symbols + index * sizeof entry, &entry, sizeof entry) <
-            sizeof entry ||
+        file->read(file, entry_address, &entry, sizeof entry) < sizeof entry ||
         entry.st_shndx == SHN_UNDEF ||
         file->read(file, lookup->exports->names + entry.st_name, name, size) < size ||
         memcmp(name, lookup->name, size) != 0)
         return false;
-    *lookup->found = (struct runtime_symbol){entry.st_value, entry.st_size};
+    *lookup->found = (struct export_entry){{entry.st_value, entry.st_size}, entry_address};
     return true;
 }
 
@@ -70,11 +70,21 @@ static bool find_by_hash(const struct lookup *lookup, uint64_t table)
     return false;
 }
 
-bool exports_find(const struct exports *exports, const struct runtime_file *file, const char *name,
-                  struct runtime_symbol *symbol)
+bool exports_find_entry(const struct exports *exports, const struct runtime_file *file,
+                        const char *name, struct export_entry *found)
 {
-    struct lookup lookup = {exports, file, name, symbol};
+    struct lookup lookup = {exports, file, name, found};
     if (exports->gnu_hash)
         return find_by_gnu_hash(&lookup, exports->gnu_hash);
     return exports->hash && find_by_hash(&lookup, exports->hash);
+}
+
+bool exports_find(const struct exports *exports, const struct runtime_file *file, const char *name,
+                  struct runtime_symbol *symbol)
+{
+    struct export_entry found;
+    if (!exports_find_entry(exports, file, name, &found))
+        return false;
+    *symbol = found.symbol;
+    return true;
 }

@@ -12,3 +12,12 @@ struct exports {
 /* Uses only the file's `read`. */
 bool exports_find(const struct exports *exports, const struct runtime_file *file, const char *name,
                   struct runtime_symbol *symbol);
+
+struct export_entry {
+    struct runtime_symbol symbol;
+    uint64_t entry_address; /* link-time, of its Elf64_Sym */
+};
+
+/* The same, and where the table says so. */
+bool exports_find_entry(const struct exports *exports, const struct runtime_file *file,
+                        const char *name, struct export_entry *found);

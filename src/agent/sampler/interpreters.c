@@ -1,13 +1,13 @@
 #include "agent/sampler/interpreters.h"
 
 #include "agent/common/footprint.h"
+#include "agent/sampler/foreign_calls.h"
+#include "agent/sampler/loaded_file.h"
 #include "agent/sampler/own_stack.h"
-#include "agent/sampler/post.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/safe_read.h"
 #include "arch/host.h"
 #include "arch/side_call.h"
-#include "runtime/exports.h"
 #include "runtime/runtimes.h"
 
 enum { ROOMS = 16, PLANS = 8, ROOM_STACK_SIZE = 64 << 10, UNKNOWN_STACK_SIZE = 256 << 10 };
@@ -34,64 +34,16 @@ static struct own_plan *next_plan(void)
     return plans + (current - plans + 1) % PLANS;
 }
 
-struct loaded_file {
-    const struct dl_phdr_info *object;
-    struct exports exports;
-};
-
-static size_t read_loaded(const struct runtime_file *file, uint64_t link_address, void *out,
-                          size_t size)
-{
-    const struct dl_phdr_info *object = ((const struct loaded_file *)file->context)->object;
-    for (const ElfW(Phdr) *at = object->dlpi_phdr; at != object->dlpi_phdr + object->dlpi_phnum;
-         at++) {
-        uint64_t offset = link_address - at->p_vaddr;
-        if (at->p_type != PT_LOAD || !(at->p_flags & PF_R) || offset >= at->p_filesz)
-            continue;
-        size = MIN(size, at->p_filesz - offset);
-        post_copy(out, (const void *)(object->dlpi_addr + link_address), size);
-        return size;
-    }
-    return 0;
-}
-
-static bool find_exported(const struct runtime_file *file, const char *name,
-                          struct runtime_symbol *symbol)
-{
-    return exports_find(&((const struct loaded_file *)file->context)->exports, file, name, symbol);
-}
-
-/* The loader adds the bias to the entries where it can write to them. */
-static uint64_t dynamic_address(const struct dl_phdr_info *object, int64_t tag)
-{
-    uint64_t bias = object->dlpi_addr;
-    for (const ElfW(Phdr) *at = object->dlpi_phdr; at != object->dlpi_phdr + object->dlpi_phnum;
-         at++)
-        for (const ElfW(Dyn) *entry = (const void *)(bias + at->p_vaddr);
-             at->p_type == PT_DYNAMIC && entry->d_tag != DT_NULL; entry++)
-            if (entry->d_tag == tag)
-                return entry->d_un.d_ptr - (entry->d_un.d_ptr >= bias ? bias : 0);
-    return 0;
-}
-
-static uint64_t dynamic_value(const struct runtime_file *file, int64_t tag)
-{
-    return dynamic_address(((const struct loaded_file *)file->context)->object, tag);
-}
-
 static bool recognize(const struct dl_phdr_info *object, struct runtime_build *build)
 {
-    struct loaded_file loaded = {
-        object,
-        {dynamic_address(object, DT_GNU_HASH), dynamic_address(object, DT_HASH),
-         dynamic_address(object, DT_SYMTAB), dynamic_address(object, DT_STRTAB)}};
-    struct runtime_file file = {host_arch, object->dlpi_name, find_exported, read_loaded, &loaded};
-    file.dynamic_value = dynamic_value;
+    struct loaded_file loaded;
+    loaded_file_init(&loaded, object);
+    const struct runtime_file *file = &loaded.file;
     for (const struct runtime *const *runtime = interpreted_runtimes; *runtime; runtime++) {
-        if (!find_exported(&file, (*runtime)->marker, &(struct runtime_symbol){0}))
+        if (!file->find_symbol(file, (*runtime)->marker, &(struct runtime_symbol){0}))
             continue;
         *build = (struct runtime_build){*runtime};
-        if ((*runtime)->recognize(&file, build))
+        if ((*runtime)->recognize(file, build))
             return !*build->obstacle;
     }
     return false;
@@ -106,6 +58,7 @@ void interpreters_meet(const struct dl_phdr_info *object, uint64_t code)
     rooms = rooms ?: footprint_map(NULL, ROOMS * sizeof *rooms);
     if (!rooms)
         return;
+    foreign_calls_intercept();
     struct own_plan *next = next_plan();
     *next = *current;
     next->codes[count] = code;

@@ -10,7 +10,7 @@
  *
  * The signal says how many periods have passed, so the handler needs no clock. As a rule it makes
  * no system call but the one that ends it, and survives a seccomp filter that the agent has not
- * seen.
+ * seen. A process with an interpreter is the exception: see foreign_calls.h.
  */
 #pragma once
 
