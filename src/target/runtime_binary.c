@@ -1,5 +1,8 @@
 #include "target/runtime_binary.h"
 
+#include <ctype.h>
+
+#include "base/text.h"
 #include "binary/elf/elf_symbols.h"
 #include "runtime/runtimes.h"
 #include "target/callees.h"
@@ -67,7 +70,8 @@ struct runtime_binary *runtime_binary_recognize(struct binary *code)
         return NULL;
     struct runtime_binary *binary = xmalloc(sizeof *binary);
     *binary = (struct runtime_binary){
-        .file = {elf->arch, elf->path, find_symbol, read_file, binary, dynamic_value, visit_callees},
+        .file = {elf->arch, elf->path, find_symbol, read_file, binary, dynamic_value,
+                 visit_callees},
         .code = code,
         .elf = elf,
         .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
@@ -77,4 +81,14 @@ struct runtime_binary *runtime_binary_recognize(struct binary *code)
         return binary;
     free(binary);
     return NULL;
+}
+
+/* Only the name can tell. A runtime that was renamed merely keeps its frames in view. */
+bool runtime_binary_is_plain(const struct runtime_binary *binary)
+{
+    const char *name = text_base_name(binary->elf->path), *own = binary->build.runtime->binary_name;
+    name += strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
+    size_t size = strlen(own);
+    return strncmp(name, own, size) == 0 && !isalpha((unsigned char)name[size]) &&
+           name[size] != '_';
 }

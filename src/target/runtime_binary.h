@@ -14,3 +14,6 @@ struct runtime_binary {
 
 /* NULL for any other file. The caller frees the result, before it closes the file. */
 struct runtime_binary *runtime_binary_recognize(struct binary *code);
+
+/* Whether it is just the runtime, and no program with the runtime inside. */
+bool runtime_binary_is_plain(const struct runtime_binary *binary);

@@ -159,6 +159,14 @@ static void add_compiled_call(void *turn, size_t native_frame, const struct runt
     add_call(turn, native_frame, frame->function, frame->file, frame->line);
 }
 
+static void claim_generated_code(const struct turn *turn)
+{
+    const struct weaver *weaver = turn->weaver;
+    uint32_t generated = weaver->thread->process->jit_image;
+    if (generated)
+        images_get(weaver->images, generated)->runs = process_runtime_kind(turn->runtime)->language;
+}
+
 static enum ending weave_compiled(struct turn *turn, const struct compiler *compiler)
 {
     struct weaver *weaver = turn->weaver;
@@ -174,9 +182,7 @@ static enum ending weave_compiled(struct turn *turn, const struct compiler *comp
                             weaver->images->listener, obstacle);
         return ENDING_WHOLE;
     }
-    uint32_t generated = weaver->thread->process->jit_image;
-    if (generated)
-        images_get(weaver->images, generated)->runs = process_runtime_kind(turn->runtime)->language;
+    claim_generated_code(turn);
     if (is_sound)
         return ENDING_WHOLE;
     turn->sound_count = MIN(turn->sound_count, MAX(sound_count, 1));
@@ -236,6 +242,8 @@ static bool add_groups(struct turn *turn, const struct glimpse_view *view)
 static enum ending weave_interpreted(struct turn *turn, const struct runtime *runtime)
 {
     struct weaver *weaver = turn->weaver;
+    if (runtime->may_generate_code)
+        claim_generated_code(turn);
     struct glimpse_bytes *glimpse = &weaver->capture->glimpse;
     if (!glimpse->bytes && system_window_shows(&weaver->capture->stack))
         *glimpse = glimpse_still_thread(weaver, turn->stack);

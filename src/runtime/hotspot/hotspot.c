@@ -274,4 +274,4 @@ static const struct compiler compiler = {
 };
 
 const struct runtime runtime_hotspot = {LANGUAGE_JAVA, "gHotSpotVMStructs", .recognize = recognize,
-                                        .compiler = &compiler};
+                                        .compiler = &compiler, .binary_name = "jvm"};

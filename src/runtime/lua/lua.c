@@ -115,4 +115,4 @@ static bool place_calls(const void *layout, const struct native_stack *stack,
 static const struct interpreter interpreter = {lua_list_calls, lua_describe, place_calls};
 
 const struct runtime runtime_lua = {LANGUAGE_LUA, "lua_newstate", .recognize = recognize,
-                                    .interpreter = &interpreter};
+                                    .interpreter = &interpreter, .binary_name = "lua"};

@@ -112,4 +112,4 @@ static bool place_calls(const void *layout, const struct native_stack *stack,
 static const struct interpreter interpreter = {perl_list_calls, perl_describe, place_calls};
 
 const struct runtime runtime_perl = {LANGUAGE_PERL, "perl_run", .recognize = recognize,
-                                     .interpreter = &interpreter};
+                                     .interpreter = &interpreter, .binary_name = "perl"};

@@ -78,5 +78,6 @@ static bool place_calls(const void *layout, const struct native_stack *stack,
 
 static const struct interpreter interpreter = {php_list_calls, php_describe, place_calls};
 
-const struct runtime runtime_php = {LANGUAGE_PHP, "zend_execute", .recognize = recognize,
-                                    .interpreter = &interpreter};
+const struct runtime runtime_php = {LANGUAGE_PHP,           "zend_execute",
+                                    .recognize = recognize, .interpreter = &interpreter,
+                                    .binary_name = "php",   .may_generate_code = true};

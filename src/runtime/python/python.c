@@ -57,5 +57,5 @@ static bool list_calls(struct glimpse *glimpse)
 
 static const struct interpreter interpreter = {list_calls, python_describe, python_place_calls};
 
-const struct runtime runtime_python = {LANGUAGE_PYTHON, "Py_GetVersion", ".PyRuntime",
-                                       python_recognize, &interpreter};
+const struct runtime runtime_python = {LANGUAGE_PYTHON,  "Py_GetVersion", ".PyRuntime",
+                                       python_recognize, &interpreter,    .binary_name = "python"};

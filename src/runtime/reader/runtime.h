@@ -98,4 +98,11 @@ struct runtime {
     /* Whether it builds whole frames that return, after no call, to its own code outside its
      * unwind tables. They must have frame pointers. */
     bool plants_returns;
+
+    /* What its own binaries are called, after any "lib" and before a version or the like. Any other
+     * is a program that has linked it statically, and whose frames are not to be folded away. */
+    const char *binary_name;
+
+    /* For an interpreter: whether it can have a JIT, whose code is then folded away as its own. */
+    bool may_generate_code;
 };

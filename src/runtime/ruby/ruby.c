@@ -74,5 +74,6 @@ static bool place_calls(const void *layout, const struct native_stack *stack,
 
 static const struct interpreter interpreter = {ruby_list_calls, ruby_describe, place_calls};
 
-const struct runtime runtime_ruby = {LANGUAGE_RUBY, "ruby_init", .recognize = recognize,
-                                     .interpreter = &interpreter};
+const struct runtime runtime_ruby = {LANGUAGE_RUBY,          "ruby_init",
+                                     .recognize = recognize, .interpreter = &interpreter,
+                                     .binary_name = "ruby",  .may_generate_code = true};

@@ -76,5 +76,6 @@ static bool name_frames(void *state, struct peek *peek, const struct native_stac
 static const struct compiler compiler = {open_process, close_process, find_row, name_frames};
 
 /* To leave optimized code, V8 builds an interpreter's frame for each function that was inlined. */
-const struct runtime runtime_v8 = {LANGUAGE_JAVASCRIPT, "v8dbg_SmiTag", .plants_returns = true,
-                                   .recognize = v8_recognize, .compiler = &compiler};
+const struct runtime runtime_v8 = {LANGUAGE_JAVASCRIPT,    "v8dbg_SmiTag",
+                                   .plants_returns = true, .recognize = v8_recognize,
+                                   .compiler = &compiler,  .binary_name = "node"};

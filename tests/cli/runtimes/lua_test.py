@@ -123,6 +123,23 @@ def test_a_host_that_runs_no_lua_keeps_whole_stacks(sampler):
     assert not stacks.weight(r"_\[lua\]|^\[broken: runtime's frames half-built")
 
 
+@pytest.mark.plain
+def test_a_host_that_links_lua_statically_keeps_its_own_functions_in_reports():
+    source = """
+        #include <lua5.4/lauxlib.h>
+        static int collide(lua_State *state) { for (volatile int i = 0; i < 2e8; i++) {} return 0; }
+        int main(void) {
+            lua_State *state = luaL_newstate();
+            lua_register(state, "hit", collide);
+            return luaL_dostring(state, "hit()");
+        }
+    """
+    script("game.c", source)
+    stacks = record(build("game.c", "-rdynamic", "-w", "-l:liblua5.4.a", "-lm"))
+    stacks.assert_at_least(r";hit_\[lua\];.*collide", 0.8)
+    assert re.search(r"^ ?(100|[89]\d\.\d)%.* collide ", backstay("report").stdout, re.MULTILINE)
+
+
 WORK = """
     DIGITS, SPARSE = "0." .. ("3"):rep(150), {}
     for i = 1, 8000 do SPARSE[i] = true end

@@ -163,3 +163,15 @@ def test_an_unknown_version_keeps_its_native_stacks():
     )
     backstay("record", "--", build("future.c", "-rdynamic"))
     assert "Ruby 9.1 is not one of" in str(report())
+
+
+@pytest.mark.plain
+def test_the_time_of_compiled_code_goes_to_its_method():
+    ruby = ["/usr/bin/ruby", "--disable-gems", "--yjit", "--yjit-exec-mem-size=4"]
+    if "+YJIT" not in run(*ruby, "--version", status=None).stdout:
+        pytest.skip("this Ruby has no YJIT")
+    text = "def count; i = 0; i += 1 while i < 20000; end; 5000.times { count }"
+    stacks = record(*ruby, script("counts.rb", text))
+    assert stacks.weight(r"Object#count_\[rb\];\[jit\]") > 0
+    callees = backstay("report", "--callees", "Object#count").stdout
+    assert "Object#count" in callees and not re.search(r"%.*\[jit\] ", callees)
