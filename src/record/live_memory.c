@@ -140,7 +140,7 @@ static void answer_interpreter(struct live_memory *live, struct thread *thread,
         note_need(live, false);
         return;
     }
-    namer_note(live->log->listener, "an interpreter's stacks have only native frames, since %s",
+    namer_note(live->log->listener, "an interpreter's " LANGUAGE_MISSING_WORDS ", since %s",
                obstacle);
     capture->is_native_only = true;
     *stack = target_unwind(live->log->target, thread, capture);

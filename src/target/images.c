@@ -140,7 +140,7 @@ static uint32_t image_of_absent(struct images *images, const struct mapping *map
 void image_note_obstacle(const struct image *image, const struct namer_listener *listener,
                          const char *obstacle)
 {
-    namer_note(listener, "%s: %s, so its stacks have only native frames", image->path, obstacle);
+    namer_note(listener, "%s, so its " LANGUAGE_MISSING_WORDS " (%s)", obstacle, image->path);
 }
 
 static void find_runtime(struct images *images, struct image *image)
@@ -150,7 +150,7 @@ static void find_runtime(struct images *images, struct image *image)
         return;
     const struct runtime_build *build = &image->runtime->build;
     images->has_met_runtime = true;
-    if (!*build->obstacle)
+    if (!*build->obstacle && runtime_binary_is_plain(image->runtime))
         image->runs = build->runtime->language;
 }
 

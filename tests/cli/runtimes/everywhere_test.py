@@ -1,11 +1,12 @@
 """A language's frames are in every kind of stack."""
 
 import contextlib
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import BACKSTAY, backstay, folded, record
+from support import BACKSTAY, PROGRAMS, backstay, folded, record
 from support.pyroscope import Pyroscope
 from support.running import eventually, report
 from support.runtimes import CHORES, chores, waiting
@@ -72,3 +73,17 @@ def test_without_holds_they_are_left_out_and_the_profile_says_so():
     stacks = record(*chores("py"), flags=["--no-stop"], input="\n")
     assert not stacks.weight(r"_\[py\]|interpreter") and stacks.weight("^_start;.*_PyEval_")
     assert "only native frames, since --no-stop" in str(report())
+
+
+def test_why_they_are_missing_is_said_at_once_and_as_a_warning():
+    reason = "is not one of Lua 5.4.4 to 5.5, so its stacks have only native frames"
+    recording = backstay("record", "--", "lua5.3", "-e", "while os.clock() < 0.1 do end")
+    assert recording.stderr.count(reason) == 1
+    assert re.search(r"^! Note: Lua 5\.3", backstay("report").stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize("call", ["prctl", "syscall"])
+def test_a_script_survives_a_filter_that_it_installs_through_the_librarys_handle(call):
+    script = PROGRAMS / "runtimes/confines_itself.py"
+    recording = backstay("record", "--sampler", "signal", "--", "/usr/bin/python3", script, call)
+    assert recording.stdout == "survived\n"
