@@ -485,7 +485,8 @@ void caveats_init(struct caveats *caveats, const struct profile *profile, const 
     add_blind_spots(caveats, profile, trust);
     add_nameless(caveats, profile, trust, frames);
     VECTOR_EACH(note, &profile->notes)
-        add(caveats, "note", false, say(caveats, "Note: %s", *note), "");
+        add(caveats, "note", strstr(*note, LANGUAGE_MISSING_WORDS), say(caveats, "Note: %s", *note),
+            "");
     for (enum profile_step step = 0; step < PROFILE_STEP_KINDS; step++)
         add_step(caveats, profile, trust, step);
 }

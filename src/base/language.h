@@ -20,3 +20,6 @@ struct language_names {
 };
 
 extern const struct language_names language_names[LANGUAGES];
+
+/* A profile's note has these words if it says why a language's functions are missing. */
+#define LANGUAGE_MISSING_WORDS "stacks have only native frames"

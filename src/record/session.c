@@ -72,6 +72,13 @@ static struct error *open_profile(struct session *session, uint64_t period_ns)
     return profile_writer_flush(session->writer);
 }
 
+/* Other notes can wait for the report. */
+static void warn_of_missing_language(void *supervisor, const char *note)
+{
+    if (strstr(note, LANGUAGE_MISSING_WORDS))
+        ((const struct supervisor *)supervisor)->observer->warning(note);
+}
+
 static struct error *prepare(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -84,6 +91,8 @@ static struct error *prepare(struct session *session)
         unsetenv("DEBUGINFOD_URLS");
     else
         session->supervisor.request_fd = control_listen(options->profile->path);
+    if (!options->intervals.length_ns) /* else their taker shows all notes */
+        recording.listener.note = warn_of_missing_language;
     if (session->supervisor.request_fd < 0 && options->delay_ns == SESSION_FOREVER)
         return error_from_errno("nothing could resume the recording to %s", options->profile->path);
     TRY(open_profile(session, recording.period_ns));
