@@ -5,8 +5,7 @@
 
 const char *const report_view_names[REPORT_VIEWS] = {
     [REPORT_FLAT] = "flat",   [REPORT_TOP_DOWN] = "top-down",   [REPORT_CALLERS] = "callers",
-    [REPORT_SITES] = "sites", [REPORT_PROCESSES] = "processes",
-    [REPORT_DURATIONS] = "durations",
+    [REPORT_SITES] = "sites", [REPORT_PROCESSES] = "processes", [REPORT_DURATIONS] = "durations",
 };
 
 /* By label: the functions that the filter names. NULL if it names none. */

@@ -1,7 +1,7 @@
 /* Trees are flat arrays, because JSON readers limit nesting to far less than a stack's depth. */
 #include "analysis/bounds.h"
-#include "export/report_processes.h"
 #include "export/call_times.h"
+#include "export/report_processes.h"
 #include "export/usage.h"
 
 enum { JSON_REPORT_VERSION = 1 };

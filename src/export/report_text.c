@@ -4,8 +4,8 @@
 #include "analysis/bounds.h"
 #include "analysis/phrase.h"
 #include "base/buffer.h"
-#include "export/report_processes.h"
 #include "export/call_times.h"
+#include "export/report_processes.h"
 #include "export/table.h"
 
 /* What one row stands for. */

@@ -502,8 +502,7 @@ static void (*const record_readers[RECORD_TYPES])(struct record_reader *, struct
     [RECORD_SOURCE] = read_source,     [RECORD_MERGING] = read_merging,
     [RECORD_COUNTING] = read_counting, [RECORD_SUCCESSION] = read_succession,
     [RECORD_MERGED] = read_merged,     [RECORD_CHANGE] = read_change,
-    [RECORD_USAGE] = read_usage,
-    [RECORD_OWN_COST] = read_own_cost,
+    [RECORD_USAGE] = read_usage,       [RECORD_OWN_COST] = read_own_cost,
     [RECORD_DURATION] = read_duration,
 };
 

@@ -33,6 +33,12 @@ bool owners_start(void)
     return table;
 }
 
+void owners_stop(void)
+{
+    if (table)
+        footprint_unmap(table, sizeof *table);
+}
+
 /* Neighbours are next to each other; but threads' arenas, which are aligned alike, are not. */
 static _Atomic struct owner *place_of(uintptr_t address)
 {
@@ -66,6 +72,9 @@ static uint16_t number_of(const void *caller)
 
 void owners_add(const void *block, size_t size, const void *caller)
 {
+    GATE_PASS(is_open);
+    if (!is_open)
+        return;
     _Atomic struct owner *place = place_of((uintptr_t)block);
     struct owner old = load(place);
     struct owner owner = {tag_of((uintptr_t)block), MIN(size, LONGEST_REACH) / UNIT,
@@ -76,6 +85,9 @@ void owners_add(const void *block, size_t size, const void *caller)
 
 void owners_remove(const void *block)
 {
+    GATE_PASS(is_open);
+    if (!is_open)
+        return;
     _Atomic struct owner *place = place_of((uintptr_t)block);
     struct owner owner = load(place);
     if (owner.units && owner.tag == tag_of((uintptr_t)block))
@@ -85,7 +97,8 @@ void owners_remove(const void *block)
 const void *owners_find(const void *address)
 {
     uintptr_t wanted = (uintptr_t)address, grain = wanted - wanted % GRAIN;
-    for (; wanted - grain < LONGEST_REACH; grain -= GRAIN) {
+    GATE_PASS(is_open);
+    for (; is_open && wanted - grain < LONGEST_REACH; grain -= GRAIN) {
         struct owner owner = load(place_of(grain));
         uintptr_t start = grain + (uintptr_t)owner.tag % (GRAIN / UNIT) * UNIT;
         if (owner.units && owner.tag == tag_of(start) && start <= wanted)

@@ -10,6 +10,9 @@
 /* Returns false if there is no memory. */
 bool owners_start(void);
 
+/* Gives it back. The gate is closed and empty. */
+void owners_stop(void);
+
 /* `caller` is a return address. */
 void owners_add(const void *block, size_t size, const void *caller);
 void owners_remove(const void *block);

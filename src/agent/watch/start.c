@@ -7,6 +7,7 @@
 #include "agent/watch/locks.h"
 #include "agent/watch/mappings.h"
 #include "agent/watch/new.h"
+#include "agent/watch/owners.h"
 
 /* A preloaded allocator would otherwise hide this agent's. */
 bool exec_agent_goes_first(void)
@@ -40,4 +41,5 @@ void extension_stop(void)
     if (process.shared_size == sizeof *watch.ledger)
         entries_stop((struct ledger *)process.mailbox);
     blocks_stop();
+    owners_stop();
 }
