@@ -5,14 +5,28 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 
+static struct error *check_limit(int resource, const char *command, rlim_t needed)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur >= needed)
+        return NULL;
+    return error_advise(error_new("count reserves %ju GiB of addresses, though it uses few of them, "
+                                  "and '%s' allows less", (uintmax_t)howmany(needed, 1 << 30), command),
+                        "raise it, or use 'backstay record'");
+}
+
 struct error *count_channel_init(struct count_channel *channel,
                                  const struct count_settings *settings)
 {
+    const rlim_t for_engine = 1 << 30;
+    TRY(check_limit(RLIMIT_AS, "ulimit -v", sizeof(struct counts) + for_engine));
+    TRY(check_limit(RLIMIT_DATA, "ulimit -d", for_engine));
     TRY(preload_share(&channel->memory, "backstay-counts", sizeof(struct counts)));
     struct counts *shared = channel->shared = channel->memory.memory;
     madvise(shared, sizeof *shared, MADV_DONTDUMP);

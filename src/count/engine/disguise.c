@@ -8,21 +8,11 @@
 #include <sys/resource.h>
 
 #include "count/engine/cache.h"
+#include "count/engine/exe_link.h"
 #include "count/engine/exec.h"
 
 /* More than the engine maps for itself, beside the shared memory. */
 #define OWN_MEMORY (1UL << 30)
-
-static bool is_own_executable(const char *path)
-{
-    char by_pid[32] = "/proc/";
-    if (!own_ends_with(path, "exe"))
-        return false;
-    own_append_number(by_pid, sizeof by_pid, OWN_CALL(getpid, 0), 10);
-    own_append(by_pid, sizeof by_pid, "/exe");
-    return own_equal(path, "/proc/self/exe") || own_equal(path, "/proc/thread-self/exe") ||
-           own_equal(path, by_pid);
-}
 
 /* Which argument it is. The newer calls take a folder first. */
 static size_t path_position(long number)
@@ -38,11 +28,16 @@ static const char *path_of(long number, const uint64_t arguments[6], long result
                : "";
 }
 
-static long repeat_on_program(long number, const uint64_t given[6])
+static int folder_of(long number, const uint64_t arguments[6])
+{
+    return path_position(number) ? (int)arguments[0] : AT_FDCWD;
+}
+
+static long repeat_on(const char *path, long number, const uint64_t given[6])
 {
     uint64_t arguments[6];
     memcpy(arguments, given, sizeof arguments);
-    arguments[path_position(number)] = (uintptr_t)exec_program_path;
+    arguments[path_position(number)] = (uintptr_t)path;
     return machine_program_call(number, arguments);
 }
 
@@ -53,21 +48,24 @@ long disguise_open(struct thread *thread, long number, const uint64_t arguments[
     if (own_equal(path, "/dev/urandom") || own_equal(path, "/dev/random"))
         connection_note(SIGN_RANDOM);
     struct stat status;
-    if (!is_own_executable(path) || OWN_CALL(fstat, fd, &status) != 0 || !exec_is_engine(&status))
+    char target[PATH_MAX];
+    if (!exe_link_follow(folder_of(number, arguments), path, target) ||
+        OWN_CALL(fstat, fd, &status) != 0 || !exec_is_engine(&status))
         return fd;
     OWN_CALL(close, fd);
-    return repeat_on_program(number, arguments);
+    return repeat_on(target, number, arguments);
 }
 
 long disguise_read_link(struct thread *thread, long number, const uint64_t arguments[6])
 {
     long size = machine_interruptible_call(number, arguments, &thread->machine);
-    if (!is_own_executable(path_of(number, arguments, size)))
+    char text[PATH_MAX];
+    if (!exe_link_read(folder_of(number, arguments), path_of(number, arguments, size), text))
         return size;
     const uint64_t *rest = arguments + path_position(number);
     memset((void *)rest[1], 0, size);
-    size = strnlen(exec_program_path, (int)rest[2]);
-    memcpy((void *)rest[1], exec_program_path, size);
+    size = strnlen(text, (int)rest[2]);
+    memcpy((void *)rest[1], text, size);
     return size;
 }
 
@@ -77,9 +75,11 @@ long disguise_status(struct thread *thread, long number, const uint64_t argument
     uint64_t flags = number == SYS_statx        ? arguments[2]
                      : number == SYS_newfstatat ? arguments[3]
                                                 : 0;
-    if (flags & AT_SYMLINK_NOFOLLOW || !is_own_executable(path_of(number, arguments, result)))
+    char target[PATH_MAX];
+    if (flags & AT_SYMLINK_NOFOLLOW ||
+        !exe_link_follow(folder_of(number, arguments), path_of(number, arguments, result), target))
         return result;
-    return repeat_on_program(number, arguments);
+    return repeat_on(target, number, arguments);
 }
 
 static void shift_limit(struct rlimit *limit, int64_t by)

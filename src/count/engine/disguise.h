@@ -6,7 +6,7 @@
 
 typedef long system_call(struct thread *thread, long number, const uint64_t arguments[6]);
 
-/* These show the program itself behind /proc/self/exe. */
+/* These show the program itself behind /proc/PID/exe. */
 system_call disguise_open, disguise_read_link, disguise_status;
 
 /* getrlimit, setrlimit and prlimit64, which leave out the engine's memory. For a quiet thread. */

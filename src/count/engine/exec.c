@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "count/engine/connection.h"
+#include "count/engine/exe_link.h"
 #include "count/engine/executable.h"
 #include "count/engine/signals.h"
 
@@ -16,13 +17,12 @@ struct exec_request {
     bool is_first; /* so its environment is hidden already */
 };
 
-char exec_engine_path[PATH_MAX], exec_program_path[PATH_MAX];
-
+static char engine_path[PATH_MAX];
 static struct stat engine_status;
 
 void exec_init(void)
 {
-    OWN_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", exec_engine_path, PATH_MAX - 1);
+    OWN_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", engine_path, PATH_MAX - 1);
     OWN_CALL(newfstatat, AT_FDCWD, "/proc/self/exe", &engine_status);
 }
 
@@ -31,7 +31,7 @@ bool exec_is_engine(const struct stat *status)
     return status->st_dev == engine_status.st_dev && status->st_ino == engine_status.st_ino;
 }
 
-static bool leads_to_engine(int folder, const char *path)
+bool exec_leads_to_engine(int folder, const char *path)
 {
     struct stat status;
     return OWN_CALL(newfstatat, folder, path, &status) == 0 && exec_is_engine(&status);
@@ -105,7 +105,7 @@ static long make_lists(struct thread *thread, const struct exec_request *request
     }
     own_append(name, sizeof name, request->path);
     thread->exec_texts.count = thread->exec_pointers.count = 0;
-    add_text(thread, exec_engine_path, false);
+    add_text(thread, engine_path, false);
     add_text(thread, text, false);
     add_text(thread, name, false);
     size_t before = thread->exec_pointers.count;
@@ -145,10 +145,10 @@ static long make_exec(struct thread *thread, long number, const uint64_t argumen
 static long run_in_engine(struct thread *thread, const struct exec_request *request)
 {
     struct executable executable;
-    bool is_self =
-        own_ends_with(request->path, "/exe") && leads_to_engine(request->folder, request->path);
+    char target[PATH_MAX];
+    bool is_link = exe_link_follow(request->folder, request->path, target);
     long result = executable_open(&executable, request->folder,
-                                  is_self ? exec_program_path : request->path, request->flags);
+                                  is_link ? target : request->path, request->flags);
     if (result)
         return result;
     struct handover handover = {OWN_CALL(openat, AT_FDCWD, counts->path, O_RDWR),
@@ -160,11 +160,11 @@ static long run_in_engine(struct thread *thread, const struct exec_request *requ
     }
     if (thread->process && thread->process->is_confined)
         result = OBSTACLE_CONFINED;
-    else if (handover.counts_fd < 0 || !leads_to_engine(AT_FDCWD, exec_engine_path))
+    else if (handover.counts_fd < 0 || !exec_leads_to_engine(AT_FDCWD, engine_path))
         result = OBSTACLE_NO_ENGINE;
     else if ((result = make_lists(thread, request, &executable, &handover)) > 0)
         result = make_exec(thread, SYS_execve,
-                           OWN_SIX(exec_engine_path, thread->exec_pointers.items,
+                           OWN_SIX(engine_path, thread->exec_pointers.items,
                                    thread->exec_pointers.items + result, 0, 0, 0));
     OWN_CALL(close, handover.counts_fd);
     OWN_CALL(close, handover.program_fd);
@@ -178,8 +178,9 @@ long exec_call(struct thread *thread, long number, const uint64_t arguments[6])
     struct exec_request request = {has_folder ? (int)arguments[0] : AT_FDCWD,
                                    has_folder ? (int)rest[3] : 0, .argv = (char *const *)rest[1],
                                    (char *const *)rest[2]};
-    bool is_followed = settings.follows_exec && connection_is_open() &&
-                       read_text(request.path, (const char *)rest[0], sizeof request.path) > 0;
+    if (read_text(request.path, (const char *)rest[0], sizeof request.path) <= 0)
+        return make_exec(thread, number, arguments);
+    bool is_followed = settings.follows_exec && connection_is_open();
     long verdict = is_followed ? run_in_engine(thread, &request) : 0;
     if (!thread->signals.is_quiet && (verdict == CALL_NOT_STARTED || verdict == CALL_TO_RESTART))
         return CALL_NOT_STARTED;
@@ -191,11 +192,12 @@ long exec_call(struct thread *thread, long number, const uint64_t arguments[6])
                                    : verdict == 0 || verdict == -ENOENT ? OBSTACLE_NONE
                                                                         : OBSTACLE_NO_ENGINE;
     struct count_incident *incident = obstacle ? connection_report(obstacle, request.path) : NULL;
-    if (own_ends_with(request.path, "/exe") && leads_to_engine(request.folder, request.path))
-        verdict =
-            make_exec(thread, SYS_execve, OWN_SIX(exec_program_path, rest[1], rest[2], 0, 0, 0));
-    else
-        verdict = make_exec(thread, number, arguments);
+    char target[PATH_MAX];
+    uint64_t real[6];
+    memcpy(real, arguments, sizeof real);
+    if (exe_link_follow(request.folder, request.path, target))
+        real[has_folder] = (uintptr_t)target;
+    verdict = make_exec(thread, number, real);
     if (incident)
         incident->obstacle = OBSTACLE_NONE;
     return verdict;

@@ -2,7 +2,6 @@
  * in hexadecimal, the path that was given, and the program's own. */
 #pragma once
 
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "count/engine/thread.h"
@@ -14,11 +13,9 @@ struct handover {
     uint64_t random;
 };
 
-/* What /proc/self/exe leads to, and what the program expects there. */
-extern char exec_engine_path[PATH_MAX], exec_program_path[PATH_MAX];
-
 void exec_init(void);
 bool exec_is_engine(const struct stat *status);
+bool exec_leads_to_engine(int folder, const char *path);
 
 bool exec_read_handover(const char *text, struct handover *handover);
 

@@ -1,17 +1,16 @@
 #include "count/engine/loader.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "count/engine/exec.h"
+#include "count/engine/exe_link.h"
 #include "count/engine/executable.h"
 #include "count/engine/memory.h"
 #include "count/engine/random.h"
 #include "count/engine/regions.h"
 
 enum { FIRST_STACK_SIZE = 128 << 10, RANDOM_SIZE = 16, MOST_AUXILIARY_WORDS = 128 };
-enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS, LARGEST_ALIGNMENT = 1 << 30 };
 
 struct loaded {
     uint64_t bias, start, end;
@@ -53,7 +52,7 @@ static void map_segment(const Elf64_Phdr *segment, uint64_t bias, int fd)
         must_map(start, end - start, protection, ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-/* One that may lie anywhere goes to the address, unless that is 0. */
+/* One that may lie anywhere goes to the address, as its segments align it, unless that is 0. */
 static struct loaded map_image(const struct elf_image *image, uint64_t address)
 {
     struct loaded loaded = {.start = UINT64_MAX};
@@ -63,6 +62,8 @@ static struct loaded map_image(const struct elf_image *image, uint64_t address)
             loaded.has_executable_stack = segment->p_flags & PF_X;
         if (segment->p_type != PT_LOAD)
             continue;
+        if (address && segment->p_align <= LARGEST_ALIGNMENT)
+            address = roundup(address, MAX(segment->p_align, 1));
         loaded.start = MIN(loaded.start, page_floor(segment->p_vaddr));
         loaded.end = MAX(loaded.end, page_ceiling(segment->p_vaddr + segment->p_memsz));
         if (image->header.e_phoff - segment->p_offset < segment->p_filesz)
@@ -214,9 +215,7 @@ void loader_load(struct thread *thread, const struct invocation *invocation)
     struct elf_image program = {invocation->program_fd}, loader;
     if (executable_read_image(&program) || executable_open_loader(&program, &loader))
         connection_refuse(OBSTACLE_UNREADABLE, invocation->path);
-    char link[32] = "/proc/self/fd/";
-    own_append_number(link, sizeof link, program.fd, 10);
-    OWN_CALL(readlinkat, AT_FDCWD, link, exec_program_path, PATH_MAX - 1);
+    exe_link_init(program.fd);
 
     struct loaded loaded = map_image(&program, memory_layout.program);
     uint64_t loader_bias = loader.fd < 0 ? 0 : map_image(&loader, 0).bias;

@@ -19,6 +19,7 @@ if host in translator_sources
     'contexts.c',
     'disguise.c',
     'dispatcher.c',
+    'exe_link.c',
     'exec.c',
     'executable.c',
     'frames.c',

@@ -194,7 +194,8 @@ bool regions_view(struct thread *thread, uint64_t address, struct code_view *vie
         refuse_unless_unmapped(address);
         return false;
     }
-    if (!(region->protection & PROT_EXEC))
+    /* A mapping may reach past the end of its file. */
+    if (!(region->protection & PROT_EXEC) || !machine_copy(&(char){0}, (const void *)address, 1))
         return false;
     if (!region->has_run)
         identify(thread, region, address);

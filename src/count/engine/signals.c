@@ -41,7 +41,8 @@ static void keep(struct thread *thread, const siginfo_t *info, ucontext_t *conte
 {
     struct thread_signals *signals = &thread->signals;
     if (thread->machine.has_signal || signals->is_quiet) {
-        signals->postponed = *info;
+        if (signals->postponed_count < COUNT_OF(signals->postponed))
+            signals->postponed[signals->postponed_count++] = *info;
         return;
     }
     uint64_t *mask = (uint64_t *)&context->uc_sigmask;
@@ -76,9 +77,11 @@ static bool take_from_block(struct thread *thread, ucontext_t *context, bool has
     return true;
 }
 
+/* The fault for an address that cannot exist is raised at the jump, not at its target. */
 static bool take(struct thread *thread, ucontext_t *context, bool has_faulted)
 {
-    if (!thread->is_astray || (uintptr_t)machine_signal_pc(context) != thread->machine.pc)
+    bool has_jumped = has_faulted || (uintptr_t)machine_signal_pc(context) == thread->machine.pc;
+    if (!thread->is_astray || !has_jumped)
         return take_from_block(thread, context, has_faulted);
     machine_signal_take(&thread->machine, context, 0);
     return true;
@@ -175,22 +178,24 @@ void signals_block_all(void)
 bool signals_begin_quiet(struct thread *thread)
 {
     uint64_t old;
-    set_mask(QUIET, &old);
+    OWN_CALL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){QUIET}, &old, sizeof old);
     thread->signals.is_quiet = true;
     if (!thread->machine.has_signal || old != QUIET)
         thread->signals.mask = old;
     thread->signals.is_quiet = !thread->machine.has_signal;
+    /* Only now, or one that the program has blocked would be delivered. */
+    if (old & OURS)
+        set_mask(QUIET, NULL);
     return thread->signals.is_quiet;
 }
 
 void signals_end_quiet(struct thread *thread)
 {
     struct thread_signals *signals = &thread->signals;
-    if (signals->postponed.si_signo) {
+    if (signals->postponed_count)
         signals_block_all();
-        send_again(&signals->postponed);
-        signals->postponed.si_signo = 0;
-    }
+    while (signals->postponed_count)
+        send_again(&signals->postponed[--signals->postponed_count]);
     uint64_t mask = signals->mask;
     signals->is_quiet = false;
     set_mask(mask, NULL);

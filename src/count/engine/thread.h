@@ -6,7 +6,7 @@
 #include "channel/counts.h"
 #include "count/engine/own.h"
 
-enum { SIGNAL_COUNT = 64 };
+enum { SIGNAL_COUNT = 64, MOST_POSTPONED_SIGNALS = 10 };
 
 /* What the threads of one process share. A child of vfork has its own, in its parent's memory. */
 struct process {
@@ -17,7 +17,9 @@ struct process {
 
 struct thread_signals {
     siginfo_t pending;   /* if the machine has_signal */
-    siginfo_t postponed; /* one that came while the thread was quiet; or its number is 0 */
+    /* Those that came while the thread was quiet: of five kinds, for it and for its process. */
+    siginfo_t postponed[MOST_POSTPONED_SIGNALS];
+    volatile unsigned postponed_count;
     uint64_t mask;       /* the program's, while the thread is quiet or has a signal */
     uint64_t waiting_mask;
     bool has_waiting_mask; /* the signal ended a call that had set that mask for its own duration */

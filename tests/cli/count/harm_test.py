@@ -21,6 +21,8 @@ pytestmark = needs_translator
     [
         ("signals.c", "faults"),
         ("signals.c", "restarts"),
+        ("signals.c", "strays"),
+        ("signals.c", "blocked"),
         ("tasks.c", "introspect"),
         ("tasks.c", "confined"),
         ("generated.c", "with_alignment_check"),
@@ -68,6 +70,36 @@ def test_scripts_pipes_and_the_variables_of_the_loader():
     assert result.stdout == "hi\nhi\n./INNER ONE ARGUMENT ./OUTER X\n"
     assert "incomplete" not in result.stderr
     assert backstay("count", "--", "./bare").stdout.startswith(result.stdout)
+
+
+def test_the_executable_of_another_counted_process_is_its_program():
+    script = "readlink /proc/$$/exe; cd /proc/$$; stat -Lc %s exe; /proc/$$/exe -c 'echo again'; :"
+    assert count_unchanged("sh", "-c", script).stdout.endswith("again\n")
+
+
+def test_a_deleted_program_finds_itself_or_is_refused():
+    shutil.copy("/bin/sh", "gone")
+    script = "rm gone; exec /proc/self/exe -c 'echo again'"
+    result = backstay("count", "--", "./gone", "-c", script, status=None)
+    if result.returncode:
+        assert result.returncode == 125 and "a program that is deleted" in result.stderr
+    else:
+        assert result.stdout == "again\n"
+
+
+def test_segments_keep_their_alignment():
+    Path("wide.c").write_text(
+        "_Alignas(1 << 21) char wide[1], *volatile at = wide;"
+        "int main(void) { return (long)at % (1 << 21) != 0; }"
+    )
+    count(build("wide.c", "-fPIE", "-pie", output="wide"), flags=["--random-addresses"])
+
+
+@pytest.mark.plain
+@pytest.mark.parametrize("flag", ["-v", "-d"])
+def test_too_low_a_limit_on_memory_is_named(flag):
+    result = run("sh", "-c", f'ulimit {flag} 900000; "$0" count echo ran', BACKSTAY, status=125)
+    assert f"'ulimit {flag}' allows less" in result.stderr and not result.stdout
 
 
 def test_the_program_outlives_backstay():

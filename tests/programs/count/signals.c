@@ -193,6 +193,36 @@ WHOLE static void storm(void)
     fprintf(stderr, "ticks %ld\n", ticks);
 }
 
+static void on_stray(int number, siginfo_t *info, void *context)
+{
+    printf("signal %d code %d %d\n", number, info->si_code, !!context);
+    siglongjmp(rescue, 1);
+}
+
+/* Calls an address that cannot exist, and one past the end of a file. */
+WHOLE static void strays(void)
+{
+    void *past = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, memfd_create("empty", 0), 0);
+    handle(SIGSEGV, on_stray, 0);
+    handle(SIGBUS, on_stray, 0);
+    if (!sigsetjmp(rescue, 1))
+        ((void (*)(void))0x4141414141414141)();
+    if (!sigsetjmp(rescue, 1))
+        ((void (*)(void))past)();
+}
+
+WHOLE static void blocked(void)
+{
+    sigset_t set;
+    sigfillset(&set);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    raise(SIGSEGV);
+    raise(SIGTRAP);
+    signal(SIGUSR1, SIG_IGN);
+    sigpending(&set);
+    printf("pending %lx\n", *(unsigned long *)&set);
+}
+
 WHOLE static void crash(void)
 {
     spin(1000);
@@ -207,4 +237,4 @@ WHOLE static void killed(void)
 }
 
 MODES(MODE(faults), MODE(overflow), MODE(masks), MODE(restarts), MODE(storm), MODE(crash),
-      MODE(killed))
+      MODE(killed), MODE(strays), MODE(blocked))
