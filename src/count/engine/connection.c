@@ -107,11 +107,14 @@ void connection_join(struct thread *thread, uint32_t number)
         thread->shared = xmalloc(sizeof *thread->shared);
         thread->counted = own_map(0, COUNTS_AREA_SIZE, PROT_READ | PROT_WRITE);
     }
-    *thread->shared = (struct count_thread){
+    struct count_thread entry = {
         THREAD_CLAIMED,      ++counts->last_serial,          OWN_CALL(getpid, 0),
         OWN_CALL(gettid, 0), OWN_CALL(getppid, 0),           number,
         connection_space,    .pid_namespace = pid_namespace,
     };
+    /* An assignment may clear the state first, and another thread would then claim it too. */
+    const size_t skipped = offsetof(struct count_thread, serial);
+    memcpy((char *)thread->shared + skipped, (char *)&entry + skipped, sizeof entry - skipped);
     connection_rename(thread);
     thread->shared->state = THREAD_RUNNING;
 }
