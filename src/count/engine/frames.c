@@ -270,6 +270,13 @@ static void land(struct thread *thread, struct destination destination)
     become(thread, destination);
 }
 
+/* Only the outermost of a function's calls to itself has a site. Otherwise a function that calls
+ * itself from two places would need a context for every call. */
+static bool is_within_recursion(const struct call_frame *top, uint32_t function)
+{
+    return top->function == function && top[-1].function == function;
+}
+
 static void call(struct thread *thread, uint32_t site, struct destination destination)
 {
     struct call_frame *top = thread->fast->top;
@@ -277,6 +284,8 @@ static void call(struct thread *thread, uint32_t site, struct destination destin
     struct call_frame *stale = sp >= slot_of(top) ? find_slot(thread->frames + 1, top, sp) : NULL;
     if (stale)
         close_above(thread, stale - 1);
+    if (is_within_recursion(thread->fast->top, destination.function))
+        site = 0;
     push(thread, sp, site, destination.function);
     count_call(thread, destination);
 }

@@ -1,6 +1,7 @@
 """Calling contexts. `spin(n)` runs 2n + 1 instructions."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +104,16 @@ def test_deep_recursion():
     backstay("count", "--", program("flow.cc"), "deep")
     [descend] = [row for row in report()["functions"] if row["name"] == "descend"]
     assert descend["calls"] == 200001
+
+
+def test_a_recursion_from_two_places_needs_few_contexts():
+    Path("tree.c").write_text(
+        "__attribute__((noipa)) int tree(int n) { return n ? tree(n - 1) + tree(n - 1) : 0; }"
+        "int main(void) { return tree(15); }"
+    )
+    stacks = count(build("tree.c", "-O0", output="tree"), flags=["--max-contexts", "2000"])
+    assert not stacks.within(r"^\[broken")
+    assert calls(";main" + ";tree" * 16 + "$") == 1 << 15
 
 
 def test_past_the_bound_on_contexts_each_function_stays_exact():

@@ -121,12 +121,20 @@ WHOLE static void coroutines()
     sink++;
 }
 
+static void branch(int depth);
+
+WHOLE static void twig(int depth)
+{
+    branch(depth);
+    sink++;
+}
+
 WHOLE static void branch(int depth)
 {
     spin(1);
     if (depth) {
-        branch(depth - 1);
-        branch(depth - 1);
+        twig(depth - 1);
+        twig(depth - 1);
     }
     sink++;
 }

@@ -183,6 +183,7 @@ template landing
 	away ne
 end
 
+/* Within a direct recursion a call has no site, as in frames.c. */
 template gate_of_call
 	mov rax, gs:[FAST_TOP]
 	cmp rsp, [rax + FRAME_SLOT]
@@ -191,7 +192,14 @@ template gate_of_call
 	away ae
 	mov ecx, [rax + FRAME_CONTEXT]
 	mov edx, gs:[FAST_SITE]
-	count_call
+	cmp dword ptr [rax + FRAME_FUNCTION], ANY
+	hole HOLE_FIRST
+	jne 2f
+	cmp dword ptr [rax - FRAME_SIZE + FRAME_FUNCTION], ANY
+	hole HOLE_FIRST
+	jne 2f
+	xor edx, edx
+2:	count_call
 	charge
 	mov rcx, gs:[FAST_TOP]
 	add rcx, FRAME_SIZE
