@@ -16,9 +16,11 @@ static struct error *check_limit(int resource, const char *command, rlim_t neede
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur >= needed)
         return NULL;
-    return error_advise(error_new("count reserves %ju GiB of addresses, though it uses few of them, "
-                                  "and '%s' allows less", (uintmax_t)howmany(needed, 1 << 30), command),
-                        "raise it, or use 'backstay record'");
+    return error_advise(
+        error_new("count reserves %ju GiB of addresses, though it uses few of them, "
+                  "and '%s' allows less",
+                  (uintmax_t)howmany(needed, 1 << 30), command),
+        "raise it, or use 'backstay record'");
 }
 
 struct error *count_channel_init(struct count_channel *channel,

@@ -9,7 +9,6 @@
 
 #include "count/engine/cache.h"
 #include "count/engine/exe_link.h"
-#include "count/engine/exec.h"
 
 /* More than the engine maps for itself, beside the shared memory. */
 #define OWN_MEMORY (1UL << 30)
@@ -50,7 +49,7 @@ long disguise_open(struct thread *thread, long number, const uint64_t arguments[
     struct stat status;
     char target[PATH_MAX];
     if (!exe_link_follow(folder_of(number, arguments), path, target) ||
-        OWN_CALL(fstat, fd, &status) != 0 || !exec_is_engine(&status))
+        OWN_CALL(fstat, fd, &status) != 0 || !exe_link_is_engine(&status))
         return fd;
     OWN_CALL(close, fd);
     return repeat_on(target, number, arguments);

@@ -4,18 +4,37 @@
 #include <sys/mman.h>
 
 #include "count/engine/connection.h"
-#include "count/engine/exec.h"
 
 /* Every counted process maps a page of its program here, so that the kernel knows the file's
  * present name, and tells it to whoever may read the link. */
 #define MARK (MACHINE_HIGHEST_ADDRESS + MACHINE_PAGE)
 
+char exe_link_engine_path[PATH_MAX];
+
 static const char link_name[] = "exe";
+static struct stat engine_status;
 
 /* For a kernel without /proc/PID/map_files. */
 static char first_name[PATH_MAX];
 
-void exe_link_init(int program_fd)
+void exe_link_init(void)
+{
+    OWN_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", exe_link_engine_path, PATH_MAX - 1);
+    OWN_CALL(newfstatat, AT_FDCWD, "/proc/self/exe", &engine_status);
+}
+
+bool exe_link_is_engine(const struct stat *status)
+{
+    return status->st_dev == engine_status.st_dev && status->st_ino == engine_status.st_ino;
+}
+
+bool exe_link_leads_to_engine(int folder, const char *path)
+{
+    struct stat status;
+    return OWN_CALL(newfstatat, folder, path, &status) == 0 && exe_link_is_engine(&status);
+}
+
+void exe_link_set_program(int program_fd)
 {
     char link[32] = "/proc/self/fd/";
     own_append_number(link, sizeof link, program_fd, 10);
@@ -45,7 +64,7 @@ static void find_mark(const char *path, char mark[PATH_MAX])
 
 bool exe_link_read(int folder, const char *path, char text[PATH_MAX])
 {
-    if (!own_ends_with(path, link_name) || !exec_leads_to_engine(folder, path))
+    if (!own_ends_with(path, link_name) || !exe_link_leads_to_engine(folder, path))
         return false;
     char mark[PATH_MAX];
     find_mark(path, mark);

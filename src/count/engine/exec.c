@@ -17,26 +17,6 @@ struct exec_request {
     bool is_first; /* so its environment is hidden already */
 };
 
-static char engine_path[PATH_MAX];
-static struct stat engine_status;
-
-void exec_init(void)
-{
-    OWN_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", engine_path, PATH_MAX - 1);
-    OWN_CALL(newfstatat, AT_FDCWD, "/proc/self/exe", &engine_status);
-}
-
-bool exec_is_engine(const struct stat *status)
-{
-    return status->st_dev == engine_status.st_dev && status->st_ino == engine_status.st_ino;
-}
-
-bool exec_leads_to_engine(int folder, const char *path)
-{
-    struct stat status;
-    return OWN_CALL(newfstatat, folder, path, &status) == 0 && exec_is_engine(&status);
-}
-
 bool exec_read_handover(const char *text, struct handover *handover)
 {
     uint8_t *bytes = memset(handover, 0, sizeof *handover);
@@ -105,7 +85,7 @@ static long make_lists(struct thread *thread, const struct exec_request *request
     }
     own_append(name, sizeof name, request->path);
     thread->exec_texts.count = thread->exec_pointers.count = 0;
-    add_text(thread, engine_path, false);
+    add_text(thread, exe_link_engine_path, false);
     add_text(thread, text, false);
     add_text(thread, name, false);
     size_t before = thread->exec_pointers.count;
@@ -147,8 +127,8 @@ static long run_in_engine(struct thread *thread, const struct exec_request *requ
     struct executable executable;
     char target[PATH_MAX];
     bool is_link = exe_link_follow(request->folder, request->path, target);
-    long result = executable_open(&executable, request->folder,
-                                  is_link ? target : request->path, request->flags);
+    long result = executable_open(&executable, request->folder, is_link ? target : request->path,
+                                  request->flags);
     if (result)
         return result;
     struct handover handover = {OWN_CALL(openat, AT_FDCWD, counts->path, O_RDWR),
@@ -160,11 +140,11 @@ static long run_in_engine(struct thread *thread, const struct exec_request *requ
     }
     if (thread->process && thread->process->is_confined)
         result = OBSTACLE_CONFINED;
-    else if (handover.counts_fd < 0 || !exec_leads_to_engine(AT_FDCWD, engine_path))
+    else if (handover.counts_fd < 0 || !exe_link_leads_to_engine(AT_FDCWD, exe_link_engine_path))
         result = OBSTACLE_NO_ENGINE;
     else if ((result = make_lists(thread, request, &executable, &handover)) > 0)
         result = make_exec(thread, SYS_execve,
-                           OWN_SIX(engine_path, thread->exec_pointers.items,
+                           OWN_SIX(exe_link_engine_path, thread->exec_pointers.items,
                                    thread->exec_pointers.items + result, 0, 0, 0));
     OWN_CALL(close, handover.counts_fd);
     OWN_CALL(close, handover.program_fd);

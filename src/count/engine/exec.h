@@ -2,8 +2,6 @@
  * in hexadecimal, the path that was given, and the program's own. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "count/engine/thread.h"
 
 struct handover {
@@ -12,10 +10,6 @@ struct handover {
     uint32_t last_thread_number;
     uint64_t random;
 };
-
-void exec_init(void);
-bool exec_is_engine(const struct stat *status);
-bool exec_leads_to_engine(int folder, const char *path);
 
 bool exec_read_handover(const char *text, struct handover *handover);
 

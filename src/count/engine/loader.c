@@ -215,7 +215,7 @@ void loader_load(struct thread *thread, const struct invocation *invocation)
     struct elf_image program = {invocation->program_fd}, loader;
     if (executable_read_image(&program) || executable_open_loader(&program, &loader))
         connection_refuse(OBSTACLE_UNREADABLE, invocation->path);
-    exe_link_init(program.fd);
+    exe_link_set_program(program.fd);
 
     struct loaded loaded = map_image(&program, memory_layout.program);
     uint64_t loader_bias = loader.fd < 0 ? 0 : map_image(&loader, 0).bias;

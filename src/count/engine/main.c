@@ -1,6 +1,7 @@
 /* The engine of `backstay count`: a program that loads another into its own process, and runs a
  * translation of it that counts. docs/translator.md describes it. */
 #include "count/engine/dispatcher.h"
+#include "count/engine/exe_link.h"
 #include "count/engine/exec.h"
 #include "count/engine/loader.h"
 #include "count/engine/memory.h"
@@ -54,7 +55,7 @@ int main(int argc, char **argv, char **environment)
         return complain("backstay: the translator cannot map the memory that it shares\n");
     if (machine_init())
         connection_refuse(OBSTACLE_FAILURE, "this processor is too old for the translator");
-    exec_init();
+    exe_link_init();
     if (starts)
         exec_start(argv + 3, environment);
     run(&handover,

@@ -1,5 +1,6 @@
 #include "count/engine/system_calls.h"
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "count/engine/connection.h"

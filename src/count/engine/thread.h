@@ -16,11 +16,11 @@ struct process {
 };
 
 struct thread_signals {
-    siginfo_t pending;   /* if the machine has_signal */
+    siginfo_t pending; /* if the machine has_signal */
     /* Those that came while the thread was quiet: of five kinds, for it and for its process. */
     siginfo_t postponed[MOST_POSTPONED_SIGNALS];
     volatile unsigned postponed_count;
-    uint64_t mask;       /* the program's, while the thread is quiet or has a signal */
+    uint64_t mask; /* the program's, while the thread is quiet or has a signal */
     uint64_t waiting_mask;
     bool has_waiting_mask; /* the signal ended a call that had set that mask for its own duration */
     volatile bool is_quiet;
