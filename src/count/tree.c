@@ -59,9 +59,10 @@ static uint32_t frame_of_site(struct count_tree *tree, uint32_t site)
     return map_intern(&tree->site_frames, site, log_frame(tree->log, &place));
 }
 
-static struct written_context write_context(struct count_tree *tree, struct call_context context,
+static struct written_context write_context(struct count_tree *tree, uint32_t number,
                                             struct written_context parent)
 {
+    const struct call_context context = *context_at(tree, number);
     if (context.function == FUNCTION_IGNORED_ROOT || parent.lineage == IGNORED)
         return (struct written_context){PROFILE_NO_NODE, IGNORED};
     if (context.function == FUNCTION_ROOT || context.function == FUNCTION_BROKEN)
@@ -87,7 +88,7 @@ static struct written_context written(struct count_tree *tree, uint32_t number)
     parent = number ? contexts[number] : parent;
     while (tree->path.count) {
         number = tree->path.items[--tree->path.count];
-        parent = contexts[number] = write_context(tree, *context_at(tree, number), parent);
+        parent = contexts[number] = write_context(tree, number, parent);
     }
     return parent;
 }

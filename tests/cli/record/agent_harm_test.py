@@ -118,7 +118,8 @@ def test_a_lowered_limit_on_memory_is_all_the_programs(built, way, how):
 @pytest.mark.parametrize("how", ["limit", "privileges"])
 def test_several_threads_make_the_agent_leave_at_once(built, way, how):
     text = play(built, way, f"at_once {how}")
-    assert "damaged" not in text and ("seccomp" not in text or how == "privileges")
+    blames_filter = "confined itself" in text or "new privileges" in text
+    assert "damaged" not in text and (not blames_filter or how == "privileges")
 
 
 @pytest.mark.parametrize("how", ["inherited", "own"])

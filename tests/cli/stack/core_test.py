@@ -32,7 +32,8 @@ REAL = {
 
 
 def addresses(thread):
-    return [int(frame["address"], 16) for frame in thread["frames"] if not frame["inlined"]]
+    native = (frame for frame in thread["frames"] if "language" not in frame)
+    return [int(frame["address"], 16) for frame in native if not frame["inlined"]]
 
 
 def eu_stack(program):
