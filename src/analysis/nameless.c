@@ -29,7 +29,7 @@ void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profil
     kinds[NAMELESS_GENERATED] = (struct nameless){
         .what = "generated code without names ([jit])",
         .remedy = "Have its runtime write a perf map or a jitdump, as node --perf-basic-prof does "
- "for WebAssembly and regular expressions.",
+                  "for WebAssembly and regular expressions.",
     };
     AUTO_FREE uint64_t *by_frame = xcalloc(profile->frames.count, sizeof *by_frame);
     AUTO_FREE uint64_t *by_binary = xcalloc(profile->binaries.count, sizeof *by_binary);

@@ -33,8 +33,7 @@ static bool is_true(const struct stepper *stepper, const struct process *process
     return is_frame(process, stack->frames, stepper->registers.pc);
 }
 
-static void check_step(const struct stepper *stepper, struct target *target,
-                       struct thread *thread)
+static void check_step(const struct stepper *stepper, struct target *target, struct thread *thread)
 {
     static uint8_t copy[64 << 10];
     uint64_t sp = stepper->registers.value[host_arch->sp];
