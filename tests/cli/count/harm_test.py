@@ -13,7 +13,7 @@ from support import BACKSTAY, backstay, build, folded, run
 from support.counts import count, count_unchanged, needs_translator, program
 from support.running import eventually
 
-pytestmark = needs_translator
+pytestmark = [needs_translator, pytest.mark.plain]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,6 @@ def test_output_and_status_are_unchanged(source, mode):
     assert count_unchanged(program(source), mode).stdout
 
 
-@pytest.mark.plain
 @pytest.mark.parametrize("flags", [[], ["--cache-sim=yes", "--branch-sim=yes"]])
 def test_signals_at_any_instruction_change_neither_results_nor_counts(flags):
     def work(stacks):
@@ -95,7 +94,6 @@ def test_segments_keep_their_alignment():
     count(build("wide.c", "-fPIE", "-pie", output="wide"), flags=["--random-addresses"])
 
 
-@pytest.mark.plain
 @pytest.mark.parametrize("flag", ["-v", "-d"])
 def test_too_low_a_limit_on_memory_is_named(flag):
     result = run("sh", "-c", f'ulimit {flag} 900000; "$0" count echo ran', BACKSTAY, status=125)

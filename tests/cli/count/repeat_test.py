@@ -7,7 +7,7 @@ import pytest
 from support import backstay, run
 from support.counts import count, needs_translator, program
 
-pytestmark = needs_translator
+pytestmark = [needs_translator, pytest.mark.plain]
 
 
 def twice(*arguments):
@@ -45,7 +45,6 @@ def test_threads_and_clocks_are_named_and_a_plain_program_gets_no_warning():
     assert "may vary" not in backstay("count", "ls", "/").stderr
 
 
-@pytest.mark.plain
 def test_an_interpreter_with_seeded_hashes_repeats():
     command = "perl", "-e", "my %h = map { $_ => 1 } 1 .. 2000; my @k = sort keys %h"
     assert count(*command, flags=["--fixed-random"]) == count(*command, flags=["--fixed-random"])

@@ -58,6 +58,7 @@ def test_callers_are_true_across_every_switch(go, is_stripped):
     assert not whole.within(r"^runtime\.goexit;.*;runtime\.schedule(;|$)")
 
 
+@pytest.mark.plain
 def test_the_signal_sampler_crosses_them_too():
     build_switches()
     stacks = record("./prog", "all", flags=["--sampler", "signal"]).without(
@@ -71,6 +72,7 @@ def test_the_signal_sampler_crosses_them_too():
     assert whole.within(MAIN + ".*;spin_in_c$")
 
 
+@pytest.mark.plain
 def test_without_holds_such_stacks_are_broken():
     build_switches()
     stacks = record("./prog", "all", flags=["--no-stop"])
