@@ -18,7 +18,8 @@
 #define FIND(name)    WATCH_FIND(name);
 WRAPPED(DECLARE)
 
-enum { MUTEX_KIND_ROBUST = 16 }; /* part of the C library's ABI, as mutexes may be shared */
+/* Parts of the C library's ABI, as locks may be shared. */
+enum { MUTEX_KIND_ROBUST = 16, RWLOCK_WRITE_PHASE = 1, RWLOCK_READER_SHIFT = 3 };
 
 /* Where there are two versions, conditions.map has the agent interpose on the newer. Before
  * glibc 2.36, dlsym gives the older. */
@@ -180,9 +181,22 @@ EXPORTED int mtx_timedlock(mtx_t *mutex, const struct timespec *until)
     }
 
 DEFINE_RELEASE(pthread_mutex_t, pthread_mutex_unlock)
-DEFINE_RELEASE(pthread_rwlock_t, pthread_rwlock_unlock)
 DEFINE_RELEASE(sem_t, sem_post)
 DEFINE_RELEASE(mtx_t, mtx_unlock)
+
+static ALWAYS_INLINE bool has_other_readers(const pthread_rwlock_t *lock)
+{
+    unsigned state = __atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED);
+    return !(state & RWLOCK_WRITE_PHASE) && state >> RWLOCK_READER_SHIFT > 1;
+}
+
+/* The last reader to leave answers for the wait, or a passing one would take a long one's blame. */
+EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    if (!has_other_readers(lock))
+        before_release("pthread_rwlock_unlock", lock);
+    return WATCH_NEXT(pthread_rwlock_unlock)(lock);
+}
 
 /* A wait for a condition releases the mutex. */
 static __attribute__((noinline)) void begin_condition(struct wait *wait, const char *call,

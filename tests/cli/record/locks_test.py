@@ -38,6 +38,8 @@ def test_each_wait_is_charged_to_the_holder_of_a_named_lock(sampler):
     assert by_lock("lock-blame", ";main;hold;")["[lock shop::till]"] >= 3 * HOLD_NS
     assert charged(r";main;\[taken in\];end_with_a_jump;pthread_mutex_unlock;") == {"[lock table]"}
     assert charged(";outlast_a_deadline;pthread_rwlock_unlock;") == {"[lock catalog]"}
+    assert charged(";read_at_length;pthread_rwlock_unlock;") == {"[lock atlas]"}
+    assert not by_lock("lock-blame", ";glance;")
     assert charged(";release_by_waiting;.*pthread_cond_clockwait;") == {"[lock shop::shelves]"}
     assert charged(r"^\[holder not seen\];") == {"[unnamed lock]"}
     assert by_lock("condition-wait").keys() == {"[condition bell]"}

@@ -26,7 +26,7 @@ namespace shop
 std::mutex till, shelves[4];
 }
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
-static pthread_rwlock_t catalog = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_rwlock_t catalog = PTHREAD_RWLOCK_INITIALIZER, atlas = PTHREAD_RWLOCK_INITIALIZER;
 static std::condition_variable bell;
 static sem_t tickets;
 static std::vector<std::thread> waiters;
@@ -111,6 +111,25 @@ STEP void outlast_a_deadline()
     pthread_rwlock_unlock(&catalog);
 }
 
+STEP void glance()
+{
+    pthread_rwlock_rdlock(&atlas);
+    pthread_rwlock_unlock(&atlas);
+}
+
+STEP void read_at_length()
+{
+    pthread_rwlock_rdlock(&atlas);
+    hold_up(1, [] {
+        pthread_rwlock_wrlock(&atlas);
+        pthread_rwlock_unlock(&atlas);
+    });
+    std::thread(glance).join();
+    std::this_thread::sleep_for(1ms);
+    pthread_rwlock_unlock(&atlas);
+    finish("[lock atlas]");
+}
+
 STEP void release_by_waiting()
 {
     static bool has_rung;
@@ -164,6 +183,7 @@ int main()
     end_with_a_jump();
     finish("[lock table]");
     outlast_a_deadline();
+    read_at_length();
     release_by_waiting();
     finish("[lock shop::shelves]");
     post_after_a_cancellation();
