@@ -243,7 +243,10 @@ static struct error *write_page(const struct record_options *options,
 {
     size_t files = 0;
     struct export_source source = {.omits_source = options->omits_source, .source_files = &files};
-    TRY(export_page(output_descriptor_path(fileno(profile->copy)).text, source, page->copy));
+    bool is_own =
+        !scope_is_by_cpu(&options->session.scope); /* or others' arguments would be in it */
+    TRY(export_page(output_descriptor_path(fileno(profile->copy)).text, is_own, source,
+                    page->copy));
     TRY(runner_finish_file(page));
     message_embedded_source(files);
     return NULL;

@@ -84,12 +84,15 @@ struct error *export_write(const struct export_format *format, const struct expo
     return output_commit(&output);
 }
 
-struct error *export_page(const char *profile_path, struct export_source source, FILE *stream)
+struct error *export_page(const char *profile_path, bool keeps_arguments,
+                          struct export_source source, FILE *stream)
 {
     static const struct filter everything = {.frames = FRAMES_MIXED};
     AUTO(profile_deinit) struct profile profile = {0};
     TRY(profile_load(&profile, profile_path, PROFILE_WITHOUT_TIMELINE));
     redact_kernel_addresses(&profile);
+    if (!keeps_arguments)
+        redact_arguments(&profile);
     AUTO(selection_deinit) struct selection selection = {0};
     TRY(selection_init(&selection, &profile, &everything));
     source.selection = &selection;

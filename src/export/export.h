@@ -40,5 +40,5 @@ MUST_CHECK struct error *export_write(const struct export_format *format,
                                       const struct export_source *source, const char *path);
 
 /* Reads a profile file, and makes a page of all of it. The source needs no selection. */
-MUST_CHECK struct error *export_page(const char *profile_path, struct export_source source,
-                                     FILE *stream);
+MUST_CHECK struct error *export_page(const char *profile_path, bool keeps_arguments,
+                                     struct export_source source, FILE *stream);
