@@ -147,9 +147,15 @@ def test_a_library_that_took_anothers_place_has_its_own_names():
             f"void nap(void) {{ {side}(); }}\n"
         )
         build("nap.c", "-shared", "-fPIC", output=f"{side}.so")
+    seen = []
+
+    def has_seen_enough():
+        """A slow reader seldom finds the thread in a nap that is so short."""
+        seen.extend(set(functions(t)) for t in snapshot("-p", scene.pid)["threads"])
+        return len(seen) >= 20 and any(names & waits.keys() for names in seen)
+
     with playing(scenes(), "reloads") as scene:
-        seen = [set(functions(t)) for _ in range(20) for t in snapshot("-p", scene.pid)["threads"]]
-    assert any(names & waits.keys() for names in seen)
+        eventually(has_seen_enough, seconds=120)
     assert not any({"east", "usleep"} <= names or {"west", "poll"} <= names for names in seen)
 
 
