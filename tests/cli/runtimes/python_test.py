@@ -221,7 +221,7 @@ def test_threads_forks_start_and_end_are_whole(python):
         r"^\[broken: (?!runtime's frames half)"
     )
     stacks.assert_at_least(r"^(?!\[broken)", 0.995)
-    for callers in r"Thread\.run_\[py\];.*in_thread", r"<module>_\[py\];.*in_child":
+    for callers in r"Thread\.run_\[py\];.*\bin_thread", r"<module>_\[py\];.*\bin_child":
         work = callers.rpartition("*")[2]
         assert stacks.weight(work) == stacks.weight(callers) > 0
-    assert not stacks.within("in_thread.*in_child|in_child.*in_thread|<module>.*in_thread")
+    assert not stacks.within(";in_thread.*;in_child|;in_child.*;in_thread|<module>.*;in_thread")
