@@ -3,7 +3,7 @@ agent_dir = get_option('libdir') / 'backstay'
 subdir('base')
 subdir('arch')
 
-# From the bottom up: see docs/architecture.md. Each folder sets `uses` and `sources`, and becomes a
+# From the bottom up: see docs/internals/architecture.md. Each folder sets `uses` and `sources`, and becomes a
 # static library, with a dependency of the folder's name.
 layers = ['unwind', 'cfi', 'infer', 'binary', 'repair', 'profile', 'linux', 'runtime', 'target',
           'log', 'launch', 'sample', 'record', 'trace', 'count', 'import', 'analysis', 'export',

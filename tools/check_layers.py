@@ -1,4 +1,4 @@
-"""Holds the includes under src/ to the table of folders in docs/architecture.md, and keeps tests
+"""Holds the includes under src/ to the table of folders in docs/internals/architecture.md, and keeps tests
 for an architecture inside src/arch/."""
 
 import re
@@ -50,14 +50,14 @@ def read_sources(root: Path, folder: str) -> Iterator[tuple[Path, int, str]]:
 
 
 def check_includes(root: Path) -> Iterator[str]:
-    layers = read_layers(root / "docs/architecture.md")
+    layers = read_layers(root / "docs/internals/architecture.md")
     for name, number, line in read_sources(root, "src"):
         folder = "arch" if name.parts[1] == "arch" else "/".join(name.parts[1:-1])
         if folder in layers:
             for fault in check_line(line, folder, layers[folder]):
                 yield f"{name}:{number}: {fault}"
         elif number == 1:
-            yield f"{name}: docs/architecture.md does not list its folder"
+            yield f"{name}: docs/internals/architecture.md does not list its folder"
 
 
 def check_machine_tests(root: Path) -> Iterator[str]:

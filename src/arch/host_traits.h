@@ -29,5 +29,5 @@
 #elif defined __s390x__
 #include "arch/s390x/traits.h"
 #else
-#error "this machine needs a port: see docs/porting.md"
+#error "this machine needs a port: see docs/internals/porting.md"
 #endif

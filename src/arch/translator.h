@@ -1,6 +1,6 @@
-/* What an architecture gives the engine of `backstay count`: docs/translator.md explains the words.
- * All of it runs inside the counted program, with that program's thread pointer and vector
- * registers in place, and so may not use the C library.
+/* What an architecture gives the engine of `backstay count`: docs/internals/translator.md explains
+ * the words. All of it runs inside the counted program, with that program's thread pointer and
+ * vector registers in place, and so may not use the C library.
  *
  * Its machine.h defines struct machine_thread (with the members of MACHINE_THREAD_MEMBERS), struct
  * machine_instruction, the MACHINE_ constants, and these:
@@ -33,7 +33,7 @@
 #if defined __x86_64__
 #include "arch/x86_64/translator/machine.h"
 #else
-#error "the translator is not ported to this machine: see docs/porting.md"
+#error "the translator is not ported to this machine: see docs/internals/porting.md"
 #endif
 
 /* ---- Reading instructions ---- */

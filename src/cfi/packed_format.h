@@ -1,5 +1,5 @@
-/* The layout of a packed table, which its reader and its writer share. docs/packed-table.md is the
- * specification. */
+/* The layout of a packed table, which its reader and its writer share.
+ * docs/internals/packed-table.md is the specification. */
 #pragma once
 
 #include <endian.h>

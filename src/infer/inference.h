@@ -1,7 +1,7 @@
 /* Rows from machine code, on demand: a function is analysed when an address in it is first asked
  * for, and a bounded number of results are kept. Any address inside an instruction stands for that
  * instruction, so a return address less one gives the row of the call. Not for two threads at once.
- * docs/inference.md says how it works. */
+ * docs/internals/inference.md says how it works. */
 #pragma once
 
 #include "infer/function.h"

@@ -1,5 +1,5 @@
 /* The constants of the profile file, shared by its writer and reader.
- * docs/profile-format.md is the specification. */
+ * docs/internals/profile-format.md is the specification. */
 #pragma once
 
 /* A skippable zstd frame of twelve bytes: our name, then the version. */

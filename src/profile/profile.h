@@ -1,5 +1,5 @@
 /* A profile: a tree of calling contexts, and samples that point into it.
- * Every report and export reads only this. docs/profile-format.md describes the file.
+ * Every report and export reads only this. docs/internals/profile-format.md describes the file.
  *
  * Items refer to each other by index. Strings are whatever bytes the program had, belong to the
  * profile, and are never NULL. */

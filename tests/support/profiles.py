@@ -1,4 +1,4 @@
-"""Writes profiles with known contents, as docs/profile-format.md describes them."""
+"""Writes profiles with known contents, as docs/internals/profile-format.md describes them."""
 
 import struct
 from pathlib import Path

@@ -13,7 +13,10 @@ LAYERS = (
 
 
 def check(name, text, status):
-    for path, content in (Path("docs/architecture.md"), LAYERS), (Path(name), text + "\n"):
+    for path, content in (Path("docs/internals/architecture.md"), LAYERS), (
+        Path(name),
+        text + "\n",
+    ):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content)
     return run(sys.executable, ROOT / "tools/check_layers.py", status=status).stderr

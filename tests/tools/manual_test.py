@@ -19,7 +19,7 @@ def anchors(page):
 
 def test_links_lead_somewhere():
     dead = []
-    for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"):
+    for page in *ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"):
         for name, anchor in re.findall(r"\]\(([^:#)]*)(?:#([^)]*))?\)", prose(page)):
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -1,5 +1,5 @@
 /* The engine of `backstay count`: a program that loads another into its own process, and runs a
- * translation of it that counts. docs/translator.md describes it. */
+ * translation of it that counts. docs/internals/translator.md describes it. */
 #include "count/engine/dispatcher.h"
 #include "count/engine/exe_link.h"
 #include "count/engine/exec.h"

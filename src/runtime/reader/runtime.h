@@ -1,4 +1,4 @@
-/* What backstay knows of a language's runtime. docs/adding-a-runtime.md leads through it.
+/* What backstay knows of a language's runtime. docs/internals/adding-a-runtime.md leads through it.
  *
  * A runtime has three lifetimes. Its binary is recognized once; what that finds is its *build*; and
  * each process that maps it is then read by that build, at its own load bias. */
