@@ -1,5 +1,5 @@
 /* Something to profile: makes up a text, counts its words, and prints the commonest.
- * Its time is spread over its own code and the C library's, neither of which has frame pointers. */
+ * An argument gives the number of rounds. */
 #include <err.h>
 #include <search.h>
 #include <stdio.h>
@@ -76,9 +76,10 @@ static NOINLINE void print_commonest(struct tally tally)
     printf("%s ", tally.entries[0].word);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    for (int round = 0; round < ROUNDS; round++) {
+    long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : ROUNDS;
+    for (long round = 0; round < rounds; round++) {
         char *text = make_text();
         struct tally tally = count_words(text);
         print_commonest(tally);
