@@ -111,18 +111,17 @@ sampler_settings = {
   ],
   'gnu_symbol_visibility': 'hidden',
   'include_directories': [library_root, source_root],
-  'link_with': library_parts,
   'override_options': agent_settings['override_options'],
+}
+sampler_core = static_library('sampler-core', sampler_sources, pic: true, kwargs: sampler_settings)
+sampler_settings += {
+  'objects': sampler_core.extract_all_objects(recursive: false),
+  'link_with': library_parts,
   'install': true,
   'install_dir': agent_dir,
 }
 sampler_link_args = ['-Wl,-z,now', '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections']
-shared_library(
-  'backstay-sampler',
-  sampler_sources,
-  link_args: sampler_link_args,
-  kwargs: sampler_settings,
-)
+shared_library('backstay-sampler', link_args: sampler_link_args, kwargs: sampler_settings)
 
 # The same, with interposition on the allocator, the locks and I/O.
 has_two_conditions = cc.links(
@@ -133,7 +132,6 @@ has_two_conditions = cc.links(
 conditions_map = '-Wl,--version-script=' + meson.current_source_dir() / 'watch/conditions.map'
 shared_library(
   'backstay-watcher',
-  sampler_sources,
   'watch/aside.c',
   'watch/blocks.c',
   'watch/entries.c',
