@@ -22,6 +22,7 @@ sources = files(
   'labels.c',
   'likeness.c',
   'load.c',
+  'loop_inlines.c',
   'merge.c',
   'nameless.c',
   'near_names.c',

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/allocators.h"
+#include "analysis/loop_inlines.h"
 
 static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
 {
@@ -53,6 +54,8 @@ static void start_reshaping(struct selection *selection)
     selection->frames = FRAMES_ALL;
     if (selection->folds_allocators)
         allocators_fold(selection->reshaping, selection->recorded);
+    if (!selection->filter->folds_inlines && loop_inlines_are_misplaced(selection->recorded))
+        loop_inlines_move(selection->reshaping);
 }
 
 static void reshape(struct selection *selection, enum frames_shown frames)
@@ -241,6 +244,13 @@ static struct error *check_means(const struct selection *selection)
     return NULL;
 }
 
+/* Whether even a view with all frames differs from what was recorded. */
+static bool changes_unfolded(const struct selection *selection)
+{
+    return selection->folds_allocators || filter_is_choosy(selection->filter) ||
+           loop_inlines_are_misplaced(selection_recorded(selection));
+}
+
 struct error *selection_init(struct selection *selection, const struct profile *profile,
                              const struct filter *filter)
 {
@@ -252,8 +262,8 @@ struct error *selection_init(struct selection *selection, const struct profile *
     enum frames_shown frames = folding_applies(profile) ? filter->frames : FRAMES_ALL;
     selection->folds_allocators =
         filter->frames != FRAMES_ALL && profile_find_metric(profile, QUANTITY_HEAP);
-    if (frames == FRAMES_ALL && !selection->folds_allocators && !filter_is_choosy(filter) &&
-        !filter->folds_inlines && filter->grouping == GROUP_BY_FUNCTION)
+    if (frames == FRAMES_ALL && !changes_unfolded(selection) && !filter->folds_inlines &&
+        filter->grouping == GROUP_BY_FUNCTION)
         return NULL;
     selection->recorded = profile;
     reshape(selection, frames);
@@ -267,8 +277,7 @@ void selection_init_unfolded(struct selection *unfolded, const struct selection 
     *unfolded = (struct selection){selection_recorded(selection), NULL, selection->filter,
                                    selection->metric, selection->metric_weight};
     unfolded->folds_allocators = selection->folds_allocators;
-    if (!selection->recorded ||
-        !(filter_is_choosy(selection->filter) || selection->folds_allocators))
+    if (!selection->recorded || !changes_unfolded(selection))
         return;
     unfolded->recorded = selection->recorded;
     start_reshaping(unfolded);

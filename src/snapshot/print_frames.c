@@ -1,5 +1,22 @@
 #include "snapshot/print_frames.h"
 
+/* For the reason that analysis/loop_inlines.h gives. */
+static void move_loop_inlines(snapshot_frames *frames)
+{
+    struct snapshot_frame *calls = frames->items; /* the innermost of a language's in a row */
+    VECTOR_EACH(frame, frames) {
+        if (binary_source_language(frame->binary))
+            continue;
+        struct snapshot_frame native = *frame;
+        if (native.is_inlined) {
+            memmove(calls + 1, calls, (frame - calls) * sizeof *calls);
+            *calls++ = native;
+        } else {
+            calls = frame + 1;
+        }
+    }
+}
+
 bool snapshot_list_shown(const struct snapshot *snapshot, const struct folding *folding,
                          const struct snapshot_thread *thread, snapshot_frames *frames)
 {
@@ -19,5 +36,6 @@ bool snapshot_list_shown(const struct snapshot *snapshot, const struct folding *
         at += line_count;
         node = profile->nodes.items[node].parent;
     }
+    move_loop_inlines(frames);
     return frames->count < count;
 }

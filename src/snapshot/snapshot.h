@@ -46,7 +46,7 @@ struct snapshot_frame {
     const struct profile_binary *binary;
     uint32_t line;    /* or 0 */
     uint64_t address; /* for a caller, the return address */
-    bool is_inlined;  /* into the next */
+    bool is_inlined;  /* into the next native function */
 };
 
 typedef VECTOR(struct snapshot_frame) snapshot_frames;

@@ -57,6 +57,28 @@ def test_reports_and_pictures_fold_and_say_so_but_folded_stacks_keep_all():
     assert "main;eval;<module>_[py];main_[py];sort 100" in exported("folded")
 
 
+def test_what_is_inlined_into_an_interpreters_loop_stands_below_the_calls_that_it_runs():
+    profile = Profile()
+    loop = profile.frame("eval", "release", "count", binary="/bin/python3", language="py")
+    outer, inner = profile.script("outer", "/app/a.py", 1), profile.script("inner", "/app/a.py", 5)
+    profile.add([loop], 1).add([loop, outer], 2).add([loop, outer, inner], 3)
+    profile.add([loop, outer, profile.runtime("free"), loop, inner], 4).save()
+    inlined = "release", "count"
+    assert stacks_of() == {
+        ("eval", *inlined): 1,
+        ("eval", "outer", *inlined): 2,
+        ("eval", "outer", "inner", *inlined): 3,
+        ("eval", "outer", *inlined, "free", "eval", "inner", *inlined): 4,
+    }
+    assert stacks_of("--no-inlines") == {
+        ("eval",): 1,
+        ("eval", "outer"): 2,
+        ("eval", "outer", "inner"): 3,
+        ("eval", "outer", "free", "eval", "inner"): 4,
+    }
+    assert stacks_of("--frames", "mixed")["outer", "inner"] == 7
+
+
 def test_asking_for_the_runtimes_code_unfolds_it():
     twins().save()
     for flags in ["--function", "sort"], ["--binary", "python3"]:
