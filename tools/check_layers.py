@@ -1,5 +1,5 @@
-"""Holds the includes under src/ to the table of folders in docs/internals/architecture.md, and keeps tests
-for an architecture inside src/arch/."""
+"""Holds the includes under src/ to the table of folders in docs/internals/architecture.md, and
+keeps tests for an architecture inside src/arch/."""
 
 import re
 import sys

@@ -42,6 +42,11 @@ void *xmalloc_dense(size_t size)
     return block;
 }
 
+void *xcopy(const void *bytes, size_t size)
+{
+    return memcpy(xmalloc(size), bytes, size);
+}
+
 char *xstrdup(const char *text)
 {
     return memory_check(strdup(text));

@@ -22,6 +22,7 @@ __attribute__((returns_nonnull)) void *memory_check(void *allocated);
 __attribute__((returns_nonnull)) void *xmalloc(size_t size) __asm__("memory_malloc");
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size) __asm__("memory_calloc");
 __attribute__((returns_nonnull)) char *xstrdup(const char *text) __asm__("memory_strdup");
+__attribute__((returns_nonnull)) void *xcopy(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *items, size_t count, size_t size);
 
 /* For a block that will be filled at once: a large one gets huge pages, which fault far less. */

@@ -108,8 +108,7 @@ void stand_ins_add(struct stand_ins *stand_ins, const struct event *sample,
     const struct capture *capture = &sample->capture;
     struct waiting_sample added = {sample->time_ns, capture->weight,      capture->metric,
                                    AWAITS_HOLD,     {capture->in_kernel}, *stack};
-    size_t size = stack->count * sizeof *stack->frames;
-    added.stack.frames = memcpy(xmalloc(size), stack->frames, size);
+    added.stack.frames = xcopy(stack->frames, stack->count * sizeof *stack->frames);
     vector_push(&stand_ins->waiting, added);
 }
 

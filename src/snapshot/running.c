@@ -44,11 +44,6 @@ void running_deinit(struct running *running)
     *running = (struct running){0};
 }
 
-static void *copy_of(const void *items, size_t size)
-{
-    return memcpy(xmalloc(size), items, size);
-}
-
 static void ask_for_glimpses(const struct running *running, const struct process *process)
 {
     struct glimpse_plan plan;
@@ -66,8 +61,8 @@ static void unwind(struct running *running, struct thread *thread, struct runnin
     struct sampled_stack stack = target_unwind(running->target, thread, &capture);
     forget_stack(state);
     state->stack = stack;
-    state->stack.frames = copy_of(stack.frames, stack.count * sizeof *stack.frames);
-    state->stack.places = copy_of(stack.places, stack.count * sizeof *stack.places);
+    state->stack.frames = xcopy(stack.frames, stack.count * sizeof *stack.frames);
+    state->stack.places = xcopy(stack.places, stack.count * sizeof *stack.places);
     if (stack.lacks_glimpse)
         ask_for_glimpses(running, thread->process);
     uint64_t missed = capture.stack.missed;

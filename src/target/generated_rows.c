@@ -75,7 +75,7 @@ static void infer(struct inquiry *inquiry, struct finding *finding)
     if (finding->verdict < FORWARD_FRAMED)
         return;
     size_t size = offsetof(struct row, rules) + row.rule_count * sizeof *row.rules;
-    finding->row = memcpy(xmalloc(size), &row, size);
+    finding->row = xcopy(&row, size);
 }
 
 /* Which registers a path happens to restore says nothing of whether it is the same function. */

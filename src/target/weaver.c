@@ -92,14 +92,16 @@ bool weaver_find_row(struct weaver *weaver, struct rule_query query, struct row_
 
 uint64_t weaver_find_fp(const struct weaver *weaver, uint64_t sp)
 {
-    uint64_t fp = 0;
     VECTOR_EACH(runtime, &weaver->thread->process->runtimes.all) {
         const struct compiler *compiler = process_runtime_kind(runtime)->compiler;
+        if (!compiler || !compiler->find_fp)
+            continue;
         peek_resume(weaver->peek);
-        if (!fp && compiler && compiler->find_fp)
-            fp = compiler->find_fp(runtime->state, weaver->peek, sp);
+        uint64_t fp = compiler->find_fp(runtime->state, weaver->peek, sp);
+        if (fp)
+            return fp;
     }
-    return fp;
+    return 0;
 }
 
 static uint64_t function_start(const struct native_stack *native, size_t at)

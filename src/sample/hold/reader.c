@@ -111,7 +111,7 @@ static bool is_top_changed(const struct memory *kernels, const struct hold_copy 
 
 /* Returns the recorder's backlog of copies, in bytes. */
 static size_t make_copy(struct hold_reader *reader, const struct event *sample,
-                        struct hold_report *report)
+                        const struct hold_plan *plan, struct hold_report *report)
 {
     /* A thread in the kernel may have its address space locked. It must then run on until it lets
      * go, and that had better be before the copy begins. */
@@ -122,7 +122,9 @@ static size_t make_copy(struct hold_reader *reader, const struct event *sample,
         return backlog;
     /* Past the end of one of Go's small stacks lies another thread's. */
     const struct memory *kernels = &sample->capture.stack;
-    size_t compared = MIN(kernels->size, report->copy.pieces[0].end - kernels->start);
+    size_t compared = kernels->size;
+    if (plan->go.layout.is_known)
+        compared = MIN(compared, report->copy.pieces[0].end - kernels->start);
     report->began_ns = clock_now_ns();
     hold_copy_read(&report->copy, sample->tid);
     report->is_top_changed = is_top_changed(kernels, &report->copy, compared);
@@ -151,8 +153,7 @@ static void take_glimpse(struct hold_reader *reader, const struct event *sample,
                                      &subject->hints};
     reader->glimpser = reader->glimpser ?: xcalloc(1, sizeof *reader->glimpser);
     struct glimpse_bytes taken = glimpser_take(reader->glimpser, &reader->glimpses, &thread);
-    report->glimpse =
-        (struct glimpse_bytes){memcpy(xmalloc(taken.size), taken.bytes, taken.size), taken.size};
+    report->glimpse = (struct glimpse_bytes){xcopy(taken.bytes, taken.size), taken.size};
 }
 
 /* A glimpse goes with a walk of the same moment, and so needs a copy of the stack too. */
@@ -204,7 +205,8 @@ static enum hold_outcome follow_plan(struct hold_reader *reader, const struct ev
     uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     hold_copy_lay_out(copy, spans, count, sample->tid, &subject->mappings, true);
     bool is_needless = adds_nothing(reader, copy, copied_end);
-    size_t backlog = copy->count && !is_needless ? make_copy(reader, sample, report) : 0;
+    size_t backlog =
+        copy->count && !is_needless ? make_copy(reader, sample, &subject->plan, report) : 0;
     if (copy->bytes && reader->glimpses.count)
         take_glimpse(reader, sample, subject, report);
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
