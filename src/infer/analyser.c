@@ -139,7 +139,8 @@ static bool is_vouched_for(struct analyser *analyser, const struct region *regio
 {
     bool is_aligned = region->range.start % code_of(analyser)->decoder->function_alignment == 0;
     return region->is_declared || is_referred_to(analyser, region, REFERENCE_CALL) ||
-           (is_aligned && is_referred_to(analyser, region, REFERENCE_POINTER));
+           ((is_aligned || region->is_compact) &&
+            is_referred_to(analyser, region, REFERENCE_POINTER));
 }
 
 static bool is_believed(struct analyser *analyser, const struct region *region,

@@ -22,8 +22,7 @@ bool pointers_afford_file(const struct code *code)
 static void add(void *context, uint64_t source, uint64_t target)
 {
     struct pointers *pointers = context;
-    if (code_text_at(pointers->code, target) &&
-        target % pointers->code->decoder->function_alignment == 0)
+    if (code_text_at(pointers->code, target))
         vector_push(&pointers->list, (struct pointer){target, source});
 }
 

@@ -226,6 +226,7 @@ static void find_in_gap(struct regions *regions, uint64_t address, struct region
         region->kind = piece->is_data        ? REGION_DATA
                        : piece->is_near_data ? REGION_NEAR_DATA
                                              : REGION_SWEPT;
+    region->is_compact = pieces->is_compact;
     region->chunk = pieces - regions->chunks.items;
     region->is_declared = piece->is_called || (region->is_declared && piece->start == gap.start);
 }

@@ -20,6 +20,7 @@ struct region {
     enum region_kind kind;
     bool is_declared; /* an FDE, a symbol or a call says that something starts here */
     uint32_t chunk;   /* for one that was swept, an index into `chunks` */
+    bool is_compact;  /* as in struct pieces */
 };
 
 static inline bool region_is_guessed(const struct region *region)

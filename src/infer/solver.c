@@ -95,10 +95,13 @@ static void end_block(struct flow *flow, struct walker *walker, uint32_t index)
 static bool may_start_anew(const struct flow *flow, const struct node *call,
                            const struct node *next)
 {
-    bool is_padded = next->address != call->address + call->instruction.size;
-    return is_padded ||
-           (region_is_guessed(&flow->graph.parts.items[next->part].region) &&
-            next->address % flow->graph.regions->code->decoder->function_alignment == 0);
+    const struct region *region = &flow->graph.parts.items[next->part].region;
+    const struct code *code = flow->graph.regions->code;
+    if (next->address != call->address + call->instruction.size)
+        return true; /* it is padded */
+    if (region->is_compact)
+        return sweep_lowers_sp(code, &next->instruction, graph_effects(&flow->graph, next));
+    return region_is_guessed(region) && next->address % code->decoder->function_alignment == 0;
 }
 
 /* Returns whether the walker may go on from its call to a node in the same block. */

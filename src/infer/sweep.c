@@ -33,6 +33,7 @@ struct sweep {
     VECTOR(struct call) calls; /* the direct ones, to anywhere */
     VECTOR(struct cut) cuts;
     struct map templates; /* the instructions that others run */
+    bool is_compact;      /* as in struct pieces */
 };
 
 static void sweep_deinit(struct sweep *sweep)
@@ -47,6 +48,11 @@ static void sweep_deinit(struct sweep *sweep)
 static bool is_aligned(const struct sweep *sweep, uint64_t address)
 {
     return address % sweep->code->decoder->function_alignment == 0;
+}
+
+static bool may_be_start(const struct sweep *sweep, uint64_t address)
+{
+    return sweep->is_compact || is_aligned(sweep, address);
 }
 
 static uint64_t skip_padding(const struct sweep *sweep, uint64_t address)
@@ -144,19 +150,26 @@ static void read_runs(struct sweep *sweep)
     }
 }
 
-static bool opens_frame(const struct sweep *sweep, uint64_t address)
+bool sweep_lowers_sp(const struct code *code, const struct instruction *instruction,
+                     const struct effect *effects)
 {
-    struct instruction instruction;
-    struct effect effects[INSTRUCTION_MAX_EFFECTS];
-    unsigned sp = sweep->code->arch->sp;
-    if (!is_aligned(sweep, address) || (address = skip_padding(sweep, address)) == sweep->range.end)
-        return false;
-    code_decode(sweep->code, sweep->text, address, &instruction, effects);
-    for (const struct effect *effect = effects; effect < effects + instruction.effect_count;
+    unsigned sp = code->arch->sp;
+    for (const struct effect *effect = effects; effect < effects + instruction->effect_count;
          effect++)
         if (effect->kind == EFFECT_SET && effect->reg == sp && effect->base == sp)
             return effect->offset < 0;
     return false;
+}
+
+static bool opens_frame(const struct sweep *sweep, uint64_t address)
+{
+    struct instruction instruction;
+    struct effect effects[INSTRUCTION_MAX_EFFECTS];
+    if (!may_be_start(sweep, address) ||
+        (address = skip_padding(sweep, address)) == sweep->range.end)
+        return false;
+    code_decode(sweep->code, sweep->text, address, &instruction, effects);
+    return sweep_lowers_sp(sweep->code, &instruction, effects);
 }
 
 /* A call that does not return may end just where the next function is aligned, with no padding to
@@ -177,7 +190,30 @@ static void weigh_calls(struct sweep *sweep, const struct call *first, const str
             vector_push(&sweep->cuts, (struct cut){call->after});
 }
 
-static void list_cuts(struct sweep *sweep)
+/* The calls are in the order of their targets. */
+static bool calls_mostly_unaligned(const struct sweep *sweep)
+{
+    size_t count = 0, aligned = 0;
+    VECTOR_EACH(call, &sweep->calls) {
+        if (!range_holds(sweep->range, call->target) ||
+            (call > sweep->calls.items && call[-1].target == call->target))
+            continue;
+        count++;
+        aligned += is_aligned(sweep, call->target);
+    }
+    return 2 * aligned < count;
+}
+
+/* In compact code no padding shows that a call does not return. A pointer to what follows does,
+ * unless that is a case of a switch, which is joined to its function again. */
+static void cut_where_pointed_to(struct sweep *sweep, struct pointers *pointers)
+{
+    VECTOR_EACH(call, &sweep->calls)
+        if (pointers_lead_to(pointers, call->after, (struct range){0}, true))
+            vector_push(&sweep->cuts, (struct cut){call->after});
+}
+
+static void list_cuts(struct sweep *sweep, struct pointers *pointers)
 {
     vector_sort_by(&sweep->calls, target);
     const struct call *calls = sweep->calls.items;
@@ -188,6 +224,9 @@ static void list_cuts(struct sweep *sweep)
             vector_push(&sweep->cuts, (struct cut){calls[first].target, true});
         weigh_calls(sweep, calls + first, calls + end);
     }
+    sweep->is_compact = calls_mostly_unaligned(sweep);
+    if (sweep->is_compact)
+        cut_where_pointed_to(sweep, pointers);
     vector_sort_by(&sweep->cuts, address);
 }
 
@@ -277,8 +316,10 @@ static void find_spans(const struct sweep *sweep, uint32_t *reach)
  * aligned, and so would the one before it. */
 static bool is_case(const struct sweep *sweep, const struct piece *piece, const struct piece *run)
 {
-    if (!piece->dispatches || is_entry(run) || run->is_data || !is_aligned(sweep, piece->start))
+    if (!piece->dispatches || is_entry(run) || run->is_data || !may_be_start(sweep, piece->start))
         return false;
+    if (sweep->is_compact)
+        return !opens_frame(sweep, run->start);
     bool is_last = run == vector_last(&sweep->runs);
     bool is_packed = run->start == piece->end && !is_aligned(sweep, run[-1].start) && !is_last &&
                      run[1].start == run->end && !is_aligned(sweep, run[1].start);
@@ -328,7 +369,7 @@ static bool find_routines(struct sweep *sweep, const struct pieces *pieces,
     VECTOR_EACH(run, &sweep->runs) {
         piece += run->start >= piece->end;
         if (run->start == piece->start || piece->is_data || run->is_data ||
-            !is_aligned(sweep, run->start) || run->end - run->start <= LONGEST_RETURN)
+            !may_be_start(sweep, run->start) || run->end - run->start <= LONGEST_RETURN)
             continue;
         run->is_pointed_to = pointers_lead_to(
             pointers, run->start, (struct range){piece->start, piece->end}, !piece->dispatches);
@@ -349,20 +390,23 @@ void sweep_chunk(struct pointers *of_file, struct chunk chunk, struct pieces *pi
         vector_push(&sweep.cuts, (struct cut){range.start, true});
     noreturn_find(code, range, &pieces->noreturn_calls);
     read_runs(&sweep);
-    list_cuts(&sweep);
+    AUTO(pointers_deinit) struct pointers of_chunk = {code, range};
+    struct pointers *pointers = pointers_afford_file(code) ? of_file : &of_chunk;
+    list_cuts(&sweep, pointers);
+    pieces->is_compact = sweep.is_compact;
     cut_runs(&sweep);
     mark_near_data(&sweep);
     join_runs(&sweep, pieces);
-    AUTO(pointers_deinit) struct pointers of_chunk = {code, range};
-    if (find_routines(&sweep, pieces, pointers_afford_file(code) ? of_file : &of_chunk)) {
+    if (find_routines(&sweep, pieces, pointers)) {
         pieces->list.count = 0;
         join_runs(&sweep, pieces);
     }
 }
 
-bool sweep_opens_frame(const struct code *code, struct range range)
+bool sweep_opens_frame(const struct code *code, struct range range, bool is_compact)
 {
-    return opens_frame(&(struct sweep){code, code_text_at(code, range.start), range}, range.start);
+    struct sweep sweep = {code, code_text_at(code, range.start), range, .is_compact = is_compact};
+    return opens_frame(&sweep, range.start);
 }
 
 bool sweep_may_end_function(const struct code *code, struct range gap, uint64_t after_call)

@@ -18,6 +18,7 @@ struct piece {
 struct pieces {
     VECTOR(struct piece) list; /* by address */
     struct map noreturn_calls;
+    bool is_compact; /* functions are not aligned, as in code that is built for size */
 };
 
 /* A gap between FDEs and symbols, or some of one. It lies within one part of the text. */
@@ -30,8 +31,13 @@ struct chunk {
  * pointers are. */
 void sweep_chunk(struct pointers *of_file, struct chunk chunk, struct pieces *pieces);
 
-/* Whether code starts as most functions do: it is aligned, and first makes room on the stack. */
-bool sweep_opens_frame(const struct code *code, struct range range);
+/* Whether code starts as most functions do: it first makes room on the stack, and is aligned
+ * unless its surroundings are compact. */
+bool sweep_opens_frame(const struct code *code, struct range range, bool is_compact);
+
+/* Whether an instruction makes room on the stack. */
+bool sweep_lowers_sp(const struct code *code, const struct instruction *instruction,
+                     const struct effect *effects);
 
 /* Whether a call may not return, by the padding that follows it in a gap. */
 bool sweep_may_end_function(const struct code *code, struct range gap, uint64_t after_call);

@@ -87,7 +87,7 @@ static void cross_regions(struct flow *flow, const struct walker *walker, uint32
                                        target != flow->graph.nodes.items[0].address));
     /* Whether or not a call to it is known, it is no sign that the call before it returns. */
     is_function |= is_in_text && is_after_call && region.range.start == target &&
-                   sweep_opens_frame(flow->graph.regions->code, region.range);
+                   sweep_opens_frame(flow->graph.regions->code, region.range, region.is_compact);
     flow->outcome.is_odd |= !is_in_text && !is_after_call && is_swept(flow, node);
     if (!is_in_text || is_function) {
         if (is_after_call)

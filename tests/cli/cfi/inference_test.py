@@ -49,6 +49,15 @@ def test_stripped_compiled_code_without_cfi_has_no_wrong_row(compiler, level):
     assert executed > 100
 
 
+@pytest.mark.parametrize("position", ["-pie", "-no-pie"])
+def test_functions_that_are_built_for_size_and_do_not_return_are_told_apart(position):
+    flags = ["-Os", "-s", "-fno-asynchronous-unwind-tables", "-fno-toplevel-reorder", position]
+    program = build("cfi/compact.c", *flags)
+    wrong, undecided, executed = step(program, program)
+    assert (wrong, undecided) == ([], [])
+    assert executed > 100
+
+
 @pytest.mark.parametrize(
     "source, library, flags",
     [
