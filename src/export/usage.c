@@ -90,9 +90,11 @@ static uint64_t find_fullest_stacks_ns(const struct selection *selection)
 
 char *usage_words(const struct selection *selection)
 {
-    struct profile_usage peak = find_peak(selection);
-    if (selection_metric(selection)->quantity != QUANTITY_HEAP || !peak.heap_bytes ||
+    if (selection_metric(selection)->quantity != QUANTITY_HEAP ||
         filter_has_range(selection->filter))
+        return xstrdup("");
+    struct profile_usage peak = find_peak(selection);
+    if (!peak.heap_bytes)
         return xstrdup("");
     AUTO_FREE char *resident = peak.resident_bytes
                                    ? xformat(", %s resident", figure_size(peak.resident_bytes).text)

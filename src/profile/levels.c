@@ -8,6 +8,12 @@ static uint64_t key_of(const struct profile_sample *sample)
                     map_pair(sample->metric, sample->ending));
 }
 
+/* Else it is of a peak, whose changes serve only until the recording has ended. */
+static bool is_of_level(const struct profile *profile, const struct profile_sample *change)
+{
+    return metric_is_level(&profile->metrics.items[change->metric]);
+}
+
 static void drop_samples(const struct levels *levels, struct profile *profile)
 {
     AUTO_FREE bool *has_changes = xcalloc(profile->metrics.count, sizeof *has_changes);
@@ -29,7 +35,8 @@ static void match_falls(struct levels *levels, struct profile *profile)
         while (changes[i].is_fall && change->weight && rise != none) {
             struct profile_past past = {changes[rise].sample, change->time_ns};
             past.sample.weight = MIN(past.sample.weight, change->weight);
-            vector_push(&profile->past, past);
+            if (is_of_level(profile, change))
+                vector_push(&profile->past, past);
             change->weight -= past.sample.weight;
             if (!(changes[rise].sample.weight -= past.sample.weight))
                 rise = earlier[rise];
@@ -40,6 +47,8 @@ static void match_falls(struct levels *levels, struct profile *profile)
 
 void levels_add_samples(struct levels *levels, struct profile *profile)
 {
+    if (profile->is_finished)
+        vector_keep_if(change, &levels->changes, is_of_level(profile, &change->sample));
     if (!levels->changes.count)
         return;
     drop_samples(levels, profile);

@@ -77,7 +77,7 @@ static void copy_figure(struct ledger_reader *reader, struct entry_context *cont
         uint64_t *written = &context->written[metric->figure];
         sample.weight -= MIN(*written, sample.weight);
         *written += sample.weight;
-    } else if (metric->figure <= WATCH_LIVE_COUNT) {
+    } else {
         copy_level(reader, &context->written[metric->figure], sample);
     }
     if (sample.weight && (metric->figure <= WATCH_WAIT || is_last) &&
@@ -85,12 +85,14 @@ static void copy_figure(struct ledger_reader *reader, struct entry_context *cont
         profile_write_sample(reader->log->writer, &sample);
 }
 
-static bool has_changed(const struct entry_context *context, const struct ledger_entry *entry)
+static bool has_changed(const struct entry_context *context, const struct ledger_entry *entry,
+                        const struct ledger_entry *peak_entry)
 {
     return entry->count != context->written[WATCH_COUNT] ||
            (context->kind == LEDGER_ALLOCATION &&
             (entry->live_bytes != context->written[WATCH_LIVE_BYTES] ||
-             entry->live_count != context->written[WATCH_LIVE_COUNT]));
+             entry->live_count != context->written[WATCH_LIVE_COUNT] ||
+             ledger_peak_bytes(entry, peak_entry) != context->written[WATCH_PEAK_BYTES]));
 }
 
 static uint64_t since_start_ns(const struct ledger_reader *reader, uint64_t time_ns)
@@ -107,7 +109,7 @@ static void copy_process(struct ledger_reader *reader, struct watched_process *p
     process->copied_heap_bytes = peak_entry->live_bytes;
     VECTOR_EACH(context, &process->contexts) {
         const struct ledger_entry *entry = &entries[context->entry];
-        if (!is_last && !has_changed(context, entry))
+        if (!is_last && !has_changed(context, entry, peak_entry))
             continue;
         uint64_t count = entry->count;
         for (size_t i = 0; i < reader->metrics.count; i++) {
@@ -194,6 +196,8 @@ void ledger_reader_close(struct ledger_reader *reader, pid_t pid, uint64_t time_
     struct watched_process *process = id_map_find(&reader->processes, pid);
     if (!process)
         return;
+    VECTOR_EACH(context, &process->contexts)
+        reader->shared->entries[context->entry].key = 0; /* or other processes could still add */
     copy_process(reader, process, time_ns, true);
     write_usage(reader, process, time_ns, 0, 0);
     AUTO(map_deinit) struct map freed = {0};

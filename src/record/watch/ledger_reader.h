@@ -13,7 +13,7 @@ struct entry_context {
     uint32_t entry, node, thread;
     uint16_t ending;
     uint8_t kind;
-    uint64_t written[WATCH_LIVE_COUNT + 1];
+    uint64_t written[WATCH_PEAK_BYTES + 1];
 };
 
 struct ledger_reader {
@@ -36,7 +36,7 @@ void ledger_reader_add(struct ledger_reader *reader, pid_t pid, uint32_t peak_en
 /* Writes what has changed since the last time, unless that was a moment ago. */
 void ledger_reader_copy(struct ledger_reader *reader);
 
-/* For a program that has ended. Also writes its peak and its leaks, and frees its pages. */
+/* For a program that has ended. Also writes its final peak and leaks, and frees its pages. */
 void ledger_reader_close(struct ledger_reader *reader, pid_t pid, uint64_t time_ns);
 
 /* The same for all, whose pages may still be in use. */
