@@ -34,19 +34,17 @@ static struct own_plan *next_plan(void)
     return plans + (current - plans + 1) % PLANS;
 }
 
+static bool is_marked(const struct runtime_file *file, const struct runtime *runtime)
+{
+    return file->find_symbol(file, runtime->marker, &(struct runtime_symbol){0});
+}
+
 static bool recognize(const struct dl_phdr_info *object, struct runtime_build *build)
 {
     struct loaded_file loaded;
     loaded_file_init(&loaded, object);
-    const struct runtime_file *file = &loaded.file;
-    for (const struct runtime *const *runtime = interpreted_runtimes; *runtime; runtime++) {
-        if (!file->find_symbol(file, (*runtime)->marker, &(struct runtime_symbol){0}))
-            continue;
-        *build = (struct runtime_build){*runtime};
-        if ((*runtime)->recognize(file, build))
-            return !*build->obstacle;
-    }
-    return false;
+    return runtimes_recognize(interpreted_runtimes, is_marked, &loaded.file, build) &&
+           !*build->obstacle;
 }
 
 void interpreters_meet(const struct dl_phdr_info *object, uint64_t code)

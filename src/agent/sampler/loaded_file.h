@@ -14,5 +14,6 @@ struct loaded_file {
 /* The result must not move, or outlive the object. */
 void loaded_file_init(struct loaded_file *loaded, const struct dl_phdr_info *object);
 
-/* The readable segment that has this byte of the file, or NULL. */
-const ElfW(Phdr) * loaded_file_segment(const struct loaded_file *loaded, uint64_t link_address);
+/* In the object that exports `from` under the name, has the loader find `to` from now on; or, if
+ * that is NULL, pass the object over. */
+void loaded_file_redirect(const char *name, const void *from, const void *to);

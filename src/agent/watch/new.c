@@ -2,9 +2,9 @@
  * caller. But an allocator may have operators of its own, which call nothing. */
 #include "agent/watch/new.h"
 
-#include <link.h>
 #include <stdlib.h>
 
+#include "agent/sampler/loaded_file.h"
 #include "agent/watch/heap.h"
 
 enum { ALIGNS = 1, RETURNS_NULL = 2 };
@@ -45,20 +45,6 @@ static inline operation *next_of(struct form *form)
     if (!LIKELY(form->is_found))
         find(form);
     return form->next;
-}
-
-/* Hides a wrapper from the loader, so that a library that comes later finds the operator that it
- * would have found without the agent. The symbols are in pages without code. */
-static void withdraw(const void *wrapper)
-{
-    ElfW(Sym) *symbol = NULL;
-    if (!dladdr1(wrapper, &(Dl_info){0}, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
-        return;
-    void *page = (void *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
-    if (REAL(mprotect)(page, 1, PROT_READ | PROT_WRITE) != 0)
-        return;
-    symbol->st_value = 0;
-    REAL(mprotect)(page, 1, PROT_READ);
 }
 
 /* For a weak reference that was bound before the wrapper could be withdrawn. */
@@ -122,9 +108,11 @@ static ALWAYS_INLINE void release(struct form *form, void *block, uintptr_t seco
 NEWS(DEFINE_NEW)
 DELETES(DEFINE_DELETE)
 
+/* Hides a wrapper that has nothing to call, so that a library that comes later finds the operator
+ * that it would have found without the agent. */
 #define FIND(name, ...)                                                                            \
     if (!next_of(&form##name))                                                                     \
-        withdraw(wrap##name);
+        loaded_file_redirect(#name, wrap##name, NULL);
 
 void new_start(void)
 {
