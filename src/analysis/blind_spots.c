@@ -7,10 +7,12 @@ static const struct {
     const char *subject, *text;
 } blind_spots[QUANTITY_KINDS] = {
     [QUANTITY_HEAP] = {"the heap", "blocks from mmap, a program's own pools, and Go's heap"},
-    [QUANTITY_MAPPINGS] = {"mappings", "those of the C library and the loader, bare system calls "
-                                       "(as in Go), and reserved addresses"},
+    [QUANTITY_MAPPINGS] = {"mappings",
+                           "those of the C library and the loader, bare system calls "
+                           "(as in Go), and reserved addresses, even once mprotect opens them"},
     [QUANTITY_LOCKS] = {"locks", "bare futexes (as in Go and inside the C library), spin "
-                                 "locks, and waits that never ended"},
+                                 "locks, and waits that never ended; locks that park their "
+                                 "waiters, as Java's do, count as conditions"},
     [QUANTITY_IO] = {"I/O", "io_uring, mapped files, and bare system calls (as in Go)"},
 };
 

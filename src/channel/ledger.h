@@ -13,6 +13,7 @@ enum {
     LEDGER_PAGES = 32 << 10,
     LEDGER_ENTRIES = LEDGER_PAGES * LEDGER_PAGE_ENTRIES,
     LEDGER_MAX_DEPTH = 64 << 10,
+    LEDGER_HANDOVER_BITS = 12,
     LEDGER_CALL_SIZE = 32,
     LEDGER_FILE_SIZE = 4096,
 };
@@ -47,8 +48,11 @@ struct ledger_lock {
 /* Each process has a peak entry, which has only `peak_number`, and in `live_bytes` the sum of the
  * others'. Entry 0 stands for none. */
 struct ledger_entry {
-    uint64_t key;  /* the agent's own */
-    uint32_t next; /* likewise */
+    uint64_t key;  /* the agent's; 0 once its process has ended */
+    uint32_t next; /* the agent's own */
+    /* For one whose stack comes as a capture: the recorder has told the mailbox of Go's runtime, if
+     * the process has one. */
+    _Atomic uint32_t is_answered;
     _Atomic uint64_t count, bytes;
     union {
         _Atomic uint64_t wait_ns;
@@ -74,6 +78,15 @@ struct ledger_notice {
     struct ledger_lock lock;
 };
 
+/* The latest release of a lock that processes share. Only agents use it. */
+struct ledger_handover {
+    uint64_t lock;
+    uint64_t since_ns; /* before then, another thread may have held it */
+    uint64_t released_ns;
+    uint64_t key; /* of the holder's entry */
+    uint32_t entry;
+};
+
 struct ledger {
     struct mailbox mailbox;
 
@@ -84,6 +97,7 @@ struct ledger {
 
     _Alignas(64) _Atomic uint64_t uncounted;   /* calls for which there was no memory */
     _Atomic uint64_t taken[LEDGER_PAGES / 64]; /* a bit for each page */
+    struct ledger_handover handovers[1 << LEDGER_HANDOVER_BITS];
     _Alignas(64) struct ledger_entry entries[LEDGER_ENTRIES];
 };
 

@@ -39,10 +39,9 @@ static const struct argp_option flags[] = {
     {.doc = "Beside the samples, by a preloaded agent:"},
     {"heap", OPTION_FIRST_TOPIC + LEDGER_HEAP, "exact|BYTES", OPTION_ARG_OPTIONAL,
      "Allocations, the peak, leaks and mappings: all, or a sample of small blocks every BYTES "
-     "(default: "
-     "4096)"},
+     "(default: 4096)"},
     {"locks", OPTION_FIRST_TOPIC + LEDGER_LOCKS, 0, 0,
-     "Time waited for locks and semaphores, and who held them; and for conditions"},
+     "Time waited for locks, and who held them; and apart from that, for conditions and signals"},
     {"io", OPTION_FIRST_TOPIC + LEDGER_IO, 0, 0, "Time and bytes of reads and writes, by file"},
     {0},
 };

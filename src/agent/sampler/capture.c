@@ -95,6 +95,30 @@ static size_t read_for_go(void *unused, uint64_t address, void *out, size_t size
     return safe_read_through_kernel(out, address, size);
 }
 
+/* For a thread of which the recorder has no clue yet. Go's call of C leaves a `g` on the stack, a
+ * little above the address to which C returns. */
+static bool find_go_spans_by_stack(struct go_search *search, struct memory_span spans[GO_SPANS],
+                                   size_t *count)
+{
+    enum { NEARBY_WORDS = 32, MOST_TRIES = 512 };
+    uint64_t sp = search->registers->value[host_arch->sp] & -(uint64_t)ARCH_WORD_SIZE;
+    if (!own_stack_holds(sp))
+        return false;
+    unsigned nearby = 0, tries = 0;
+    for (const uint64_t *word = (const uint64_t *)sp;
+         (uintptr_t)(word + 1) <= own_stack.top && tries < MOST_TRIES; word++) {
+        if (range_holds(search->process->text, *word)) {
+            nearby = NEARBY_WORDS;
+        } else if (nearby) {
+            nearby--, tries++;
+            search->clue = *word;
+            if (go_spans_find(search, spans, count))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Returns whether the thread is one of Go's. Its ranges then have their starts, and `ends` theirs.
  */
 static __attribute__((noinline)) bool find_go_stacks(struct mail_capture *capture,
@@ -114,7 +138,8 @@ static __attribute__((noinline)) bool find_go_stacks(struct mail_capture *captur
                                process.mailbox->unbounded_copy};
     struct memory_span spans[GO_SPANS];
     size_t count;
-    if (!go_spans_find(&search, spans, &count))
+    if (!go_spans_find(&search, spans, &count) &&
+        !(capture->metric == MAIL_METRIC_ENTRY && find_go_spans_by_stack(&search, spans, &count)))
         return false;
     for (size_t i = 0; i < count; i++) {
         capture->ranges[i].start = spans[i].start & -(uint64_t)ARCH_WORD_SIZE;

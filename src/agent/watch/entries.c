@@ -220,7 +220,8 @@ static __attribute__((noinline)) void look_up(void *context)
     struct walked_stack *stack = lookup->stack;
     enum backstay_end end;
     stack->depth = backstay_walk(walker, stack->addresses, LEDGER_MAX_DEPTH, &end);
-    if (end != BACKSTAY_END_ROOT)
+    stack->is_broken = end != BACKSTAY_END_ROOT;
+    if (stack->is_broken)
         stack->depth = 0;
     uint64_t key = stack->depth ? key_of(lookup->call, stack) : 0;
     if (key && interpreters_are_present())

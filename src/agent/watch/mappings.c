@@ -5,12 +5,14 @@
 #include "agent/watch/entries.h"
 
 static __typeof__(mremap) *next_mremap;
+static __typeof__(brk) *next_brk;
 static __typeof__(sbrk) *next_sbrk;
 static __typeof__(shmat) *next_shmat;
 
 void mappings_start(void)
 {
     WATCH_FIND(mremap);
+    WATCH_FIND(brk);
     WATCH_FIND(sbrk);
     WATCH_FIND(shmat);
 }
@@ -42,6 +44,15 @@ void *wrap_mremap(void *old, size_t old_size, size_t size, int flags, void *wish
     if (address != MAP_FAILED && size > old_size)
         count("mremap", __builtin_return_address(0), size - old_size, -1);
     return address;
+}
+
+EXPORTED int brk(void *end)
+{
+    intptr_t growth = (intptr_t)end - (intptr_t)WATCH_NEXT(sbrk)(0);
+    int result = WATCH_NEXT(brk)(end);
+    if (result == 0 && growth > 0)
+        count("brk", __builtin_return_address(0), growth, -1);
+    return result;
 }
 
 EXPORTED void *sbrk(intptr_t growth)

@@ -54,6 +54,17 @@ static bool post_entry(const struct ledger_notice *notice, const struct walked_s
     return true;
 }
 
+/* The stack may go on in a goroutine, and only the recorder can tell how to find that. */
+static void await_first_answer(uint32_t entry)
+{
+    static _Atomic bool has_waited;
+    uint64_t since_ns = 0;
+    while (!has_waited && !watch.ledger->entries[entry].is_answered && notice_wait(&since_ns) &&
+           process_read_clock(CLOCK_MONOTONIC) < since_ns + trust_ns)
+        continue;
+    has_waited = true;
+}
+
 static __attribute__((noinline)) bool post_capture(uint32_t entry, struct aside *aside)
 {
     ucontext_t *context = &aside->origin;
@@ -86,6 +97,8 @@ bool notice_send(uint32_t entry, uint32_t peak_entry, const struct watched_call 
     while (!post_entry(&notice, stack))
         if (!await_blocks(&since_ns, first_round))
             return false;
+    if (stack && stack->is_broken)
+        await_first_answer(entry);
     while (stack && !stack->depth && !post_capture(entry, &stack->aside))
         if (!await_blocks(&since_ns, first_round))
             return false;

@@ -7,7 +7,8 @@
 
 /* The calling thread's stack, and what else would be too large to keep on it. */
 struct walked_stack {
-    size_t depth; /* 0 if the agent could not walk it */
+    size_t depth;   /* 0 if it must go as a capture */
+    bool is_broken; /* the agent could not walk it */
     void *addresses[LEDGER_MAX_DEPTH];
     struct aside aside;
     char file[LEDGER_FILE_SIZE];

@@ -59,7 +59,7 @@ static int enter(struct waiters_row *row, const void *lock, uint64_t now_ns)
         if (!is_own) {
             waiters_take_debt(&row->queues[way], now_ns);
             row->queues[way].holder = NULL;
-            row->queues[way].is_futex_lock = false;
+            row->queues[way].is_lock = false;
         }
         return way;
     }

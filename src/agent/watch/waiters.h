@@ -15,8 +15,8 @@ struct queue {
     _Atomic uint64_t due_ns;      /* a release before then is not charged; 0 after an arrival */
     _Atomic uint64_t released_ns; /* the last that was charged */
     struct ledger_entry *_Atomic holder; /* the stack of that */
-    _Atomic uint32_t futex_value;        /* that the latest of them sleeps on */
-    _Atomic bool is_futex_lock;          /* by the last wake that could tell */
+    _Atomic uint32_t futex_value;        /* that the latest sleeps on; 0 is no lock's */
+    _Atomic bool is_lock;                /* of a futex or a semaphore, by the latest sign */
 };
 
 extern HIDDEN struct waiters_row {

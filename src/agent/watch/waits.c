@@ -1,5 +1,6 @@
 #include "agent/watch/waits.h"
 
+#include "agent/watch/handovers.h"
 #include "agent/watch/owners.h"
 
 /* A thread may take and release a lock thousands of times before a waiter has woken. Charging one
@@ -55,7 +56,10 @@ static void settle(const struct wait *wait, uint64_t debt_ns, uint64_t now_ns)
         /* The debt is also that of those who were there before it, and are still waking. */
         uint64_t own_ns = MIN(debt_ns, now_ns - wait->start_ns);
         bool has_holder = queue && queue->holder;
-        add(waits_find_entry(LEDGER_UNSEEN_BLAME, NULL, wait->lock), has_holder ? own_ns : debt_ns);
+        uint64_t unseen_ns =
+            (has_holder ? own_ns : debt_ns) - handovers_charge(wait->lock, now_ns - own_ns, now_ns);
+        if (unseen_ns)
+            add(waits_find_entry(LEDGER_UNSEEN_BLAME, NULL, wait->lock), unseen_ns);
         if (has_holder && debt_ns > own_ns)
             add(queue->holder, debt_ns - own_ns);
         return;
@@ -78,6 +82,20 @@ void waits_end(const struct wait *wait, enum wait_outcome outcome)
         settle(wait, debt_ns, now_ns);
 }
 
+static ALWAYS_INLINE struct ledger_entry *find_holder(const char *call, const void *lock,
+                                                      const void *taker)
+{
+    struct watched_call watched = {LEDGER_BLAME, call, .taker = taker};
+    identify(&watched, lock);
+    return entries_find(&watched);
+}
+
+void waits_hand_over(const char *call, const void *lock, const void *taker)
+{
+    if (watch_is_counting(LEDGER_LOCKS))
+        handovers_offer(lock, find_holder(call, lock, taker));
+}
+
 void waits_blame(struct queue *queue, const char *call, const void *lock, const void *taker)
 {
     if (!process_is_recorded())
@@ -87,9 +105,7 @@ void waits_blame(struct queue *queue, const char *call, const void *lock, const 
         return;
     queue->due_ns = now_ns + blame_interval_ns;
     uint64_t debt_ns = waiters_take_debt(queue, now_ns);
-    struct watched_call watched = {LEDGER_BLAME, call, .taker = taker};
-    identify(&watched, lock);
-    struct ledger_entry *entry = entries_find(&watched);
+    struct ledger_entry *entry = find_holder(call, lock, taker);
     add(entry, debt_ns);
     queue->holder = entry;
     queue->released_ns = clock_now_ns(); /* for those who have come during the walk */

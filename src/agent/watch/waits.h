@@ -47,3 +47,6 @@ void waits_end(const struct wait *wait, enum wait_outcome outcome);
 /* Charges the debt to the calling thread, which is about to release the lock. `taker` is a return
  * address, as in a ledger_notice. */
 void waits_blame(struct queue *queue, const char *call, const void *lock, const void *taker);
+
+/* Likewise for waiters that may be in other processes, which charge it once they have the lock. */
+void waits_hand_over(const char *call, const void *lock, const void *taker);

@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "channel/damage.h"
 #include "sample/signal/sampler.h"
+#include "target/goroutines.h"
 
-enum { MOST_FRAMES_OF_NEW = 20 };
+enum { MOST_FRAMES_OF_NEW = 20, MOST_FRAMES_OF_RELEASE = 3 };
 
 /* An entry that lacks only its stack. */
 struct new_entry {
@@ -22,6 +23,7 @@ void watcher_init(struct watcher *watcher, const struct watcher_options *options
         .options = *options,
         .ledger = {signal_sampler_ledger(options->agent), log, watch_plan_metrics(options->plan)},
         .tasks = {&log->target->images},
+        .tail_calls = {&log->target->images},
     };
     log->first_metric = watcher->ledger.metrics.count;
 }
@@ -45,6 +47,21 @@ static struct sampled_stack trim(struct watcher *watcher, const struct process *
     if (!kept)
         watcher->frames.items[kept++] = (struct walk_frame){0, IMAGE_UNKNOWN};
     return (struct sampled_stack){watcher->frames.items, kept, stack.ending};
+}
+
+/* Puts back the functions that have jumped on toward a release. The stack is in the watcher's own
+ * frames. */
+static struct sampled_stack restore_releasers(struct watcher *watcher, struct sampled_stack stack)
+{
+    vector_reserve(&watcher->frames, stack.count + MOST_FRAMES_OF_RELEASE);
+    struct walk_frame *frames = watcher->frames.items, left;
+    for (size_t i = MIN(stack.count, MOST_FRAMES_OF_RELEASE); i--;) {
+        if (!tail_calls_find(&watcher->tail_calls, &frames[i], i ? &frames[i - 1] : NULL, &left))
+            continue;
+        memmove(&frames[i + 1], &frames[i], (stack.count++ - i) * sizeof *frames);
+        frames[i] = left;
+    }
+    return (struct sampled_stack){frames, stack.count, stack.ending};
 }
 
 static uint32_t add_frame(struct log *log, uint32_t node, uint32_t frame)
@@ -72,7 +89,13 @@ static void place_entry(struct watcher *watcher, struct thread *thread,
     bool has_no_stack = entry->notice.kind == LEDGER_UNSEEN_BLAME;
     stack = has_no_stack ? (struct sampled_stack){.ending = ENDING_WHOLE}
                          : trim(watcher, thread->process, stack, entry->notice.caller);
+    bool is_release = entry->notice.kind == LEDGER_BLAME && !entry->notice.taker;
+    bool may_hide_holder = is_release && tail_calls_is_indirect(&watcher->tail_calls, stack.frames);
+    if (is_release)
+        stack = restore_releasers(watcher, stack);
     struct profile_sample place = log_place(log, &stack);
+    if (may_hide_holder)
+        place.node = add_frame(log, place.node, log_label(log, LABEL_WATCHED, "[indirect call]"));
     struct entry_context context = {
         .entry = entry->notice.entry,
         .node = place.node,
@@ -133,6 +156,18 @@ static char *name_object(struct watcher *watcher, const struct process *process,
     return notice->file_size ? xformat("[%s]", file) : NULL;
 }
 
+/* The agent is about to copy a stack that it could not walk. */
+static void await_capture(struct watcher *watcher, const struct process *process,
+                          const struct new_entry *entry)
+{
+    const struct source *agent = watcher->options.agent;
+    struct hold_plan plan = {.go = go_find_runtime(&process->space)};
+    if (plan.go.layout.is_known)
+        agent->set_plan(agent->context, entry->pid, &plan);
+    watcher->ledger.shared->entries[entry->notice.entry].is_answered = true;
+    vector_push(&watcher->awaiting, *entry);
+}
+
 static void take_entry(struct watcher *watcher, const struct event *event)
 {
     struct new_entry entry = {event->pid, {0}, PROFILE_NO_FRAME, PROFILE_NO_FRAME};
@@ -155,7 +190,7 @@ static void take_entry(struct watcher *watcher, const struct event *event)
         place_entry(watcher, thread, &entry,
                     place_addresses(watcher, thread, addresses, notice->depth));
     else
-        vector_push(&watcher->awaiting, entry);
+        await_capture(watcher, thread->process, &entry);
 }
 
 static void take_capture(struct watcher *watcher, struct event *event)
@@ -255,4 +290,5 @@ void watcher_finish(struct watcher *watcher)
     vector_deinit(&watcher->frames);
     vector_deinit(&watcher->awaiting);
     lock_names_deinit(&watcher->lock_names);
+    tail_calls_deinit(&watcher->tail_calls);
 }

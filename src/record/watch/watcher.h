@@ -4,6 +4,7 @@
 
 #include "record/watch/ledger_reader.h"
 #include "record/watch/lock_names.h"
+#include "record/watch/tail_calls.h"
 #include "sample/source.h"
 
 /* What these lead to must outlive the watcher. */
@@ -21,6 +22,7 @@ struct watcher {
     VECTOR(struct walk_frame) frames;
     VECTOR(struct new_entry) awaiting; /* entries whose captures are still to come */
     struct lock_names lock_names;
+    struct tail_calls tail_calls;
     bool is_damaged;
 };
 

@@ -59,6 +59,40 @@ def test_the_locks_of_rust_are_told_from_its_conditions():
     assert re.search(r"locks: .* in \d waits?\n.*conditions: .* in \d waits", words)
 
 
+def callers(metric):
+    """The functions that spend a hold or more on a semaphore or a futex."""
+    sums = folded("--metric", metric).items()
+    stacks = [stack for stack, ns in sums if ns >= HOLD_NS and re.search(";sem_|;futex;", stack)]
+    return {frame for stack in stacks for frame in stack.split(";")}
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"]])
+def test_semaphores_and_futexes_are_told_apart_by_their_use(flags):
+    backstay("record", "--locks", build("watch/uses.c", *flags))
+    locks = {"want_semaphore", "want_one_of_two", "want_futex", "want_from_process"}
+    idle = {"await_job", "await_own", "await_process", "await_latch", "park"}
+    assert callers("lock-wait") & (locks | idle) == locks
+    assert callers("condition-wait") & (locks | idle) == idle
+    waited, blamed = (sum(folded("--metric", m).values()) for m in ("lock-wait", "lock-blame"))
+    assert blamed == pytest.approx(waited, rel=0.01)
+    for call in "sem_post", "pthread_mutex_unlock":
+        assert by_lock("lock-blame", f";hold_in_child;{call};")["[unnamed lock]"] >= HOLD_NS
+    holders = {stack.partition(";main;")[2] for stack in folded("--metric", "lock-blame")}
+    assert {holder for holder in holders if ";futex;" in holder} == {
+        "hold_futex;futex;[lock word]",
+        "hold_futex_too;release_futex_by_call;futex;[lock word]",
+        "[indirect call];futex;[lock word]",
+    }
+
+
+def test_idle_threads_of_python_wait_for_no_lock():
+    backstay("record", "--locks", "/usr/bin/python3", PROGRAMS / "watch/idle.py")
+    locks, idle = {"want_[py]"}, {"await_event_[py]", "await_job_[py]", "await_end_[py]"}
+    assert callers("lock-wait") & (locks | idle) == locks
+    assert callers("condition-wait") & idle == idle
+    assert "hoard_[py]" in callers("lock-blame")
+
+
 def test_a_stripped_lock_goes_by_its_address():
     program = build("watch/locks.c")
     address = int(re.search(r"(\w+) b mutex\n", run("nm", program).stdout)[1], 16)

@@ -41,6 +41,7 @@ def grown(tmp_path_factory):
         assert job.stdout.readline() == b"after\n"
         eventually(lambda: live("leak", path, metric="leaks") == 2000)
         assert live("spike", path) == 0
+        assert live("spike", path, metric="peak-bytes") == SPIKE
     assert job.returncode == 0
     return path, in_spike_ns
 
@@ -114,5 +115,6 @@ def test_mapped_bytes(grown):
         "map_memory;mremap": 3 << 20,
         "map_memory;mmap;[/dev/zero]": 8192,
         "map_memory;sbrk": 4096,
+        "map_memory;brk": 12288,
         "map_memory;shmat": 16384,
     }

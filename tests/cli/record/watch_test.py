@@ -8,7 +8,7 @@ from math import ceil
 
 import pytest
 
-from support import BACKSTAY, backstay, build, folded, run, sampled
+from support import BACKSTAY, PROGRAMS, backstay, build, folded, run, sampled
 from support.chance import likely_count, stolen
 from support.watching import ALL, build_small_stacks, check_small_stacks
 
@@ -137,6 +137,20 @@ def test_sampling_has_no_bias(built):
     assert "less than 4,096 bytes were sampled" in backstay("report", "--caveats").stdout
 
 
+@pytest.mark.plain
+def test_what_c_allocates_for_go_has_the_goroutines_stack():
+    with_c = {"GOFLAGS": "", "CGO_ENABLED": "1", "CC": "gcc"}
+    run("go", "build", "-o", "prog", PROGRAMS / "watch/allocating.go", env=os.environ | with_c)
+    for sampler in SAMPLERS:
+        backstay("record", "--heap", "--sampler", sampler, "./prog")
+        sums = {}
+        for stack, size in folded("--metric", "alloc-bytes").items():
+            if stack.endswith(";grab"):
+                caller = re.match(r"runtime.goexit;.*;main\.(small|large);", stack)[1]
+                sums[caller] = sums.get(caller, 0) + size
+        assert sums == {"small": 5 * 100_000, "large": 5 * 300_000}
+
+
 def test_more_stacks_than_the_mailbox_holds(built):
     backstay("record", "--heap=exact", built("heap.c"), "stacks")
     assert under("main", "allocs") == {"fork_stacks;" * 16 + "spike": 1 << 15}
@@ -168,7 +182,7 @@ def test_contended_waits_are_timed_and_no_others(built):
     assert {stack.split(";[")[0]: n for stack, n in counts.items()} == {
         f"contend;{call}": 1 for call in took
     }
-    for metric, count in ("lock-wait", 7), ("condition-wait", 4):
+    for metric, count in ("lock-wait", 5), ("condition-wait", 6):
         waits = under("contend", metric)
         assert len(waits) == count
         for stack, ns in waits.items():

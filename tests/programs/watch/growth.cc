@@ -37,6 +37,7 @@ STEP void map_memory()
     assert(mmap(nullptr, MEGABYTE, access, MAP_PRIVATE, -1, 0) == MAP_FAILED);
     assert(mmap64(nullptr, 8192, PROT_READ, MAP_PRIVATE, open("/dev/zero", 0), 0) != MAP_FAILED);
     assert(sbrk(4096) != MAP_FAILED);
+    assert(brk((char *)sbrk(0) + 12288) == 0);
     int id = shmget(IPC_PRIVATE, 16384, 0600);
     assert(shmat(id, nullptr, 0) != MAP_FAILED && shmctl(id, IPC_RMID, nullptr) == 0);
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
+#include <dlfcn.h>
 #include <fstream>
 #include <functional>
 #include <memory>
@@ -163,10 +164,12 @@ STEP void wait_for_another_process()
 {
     auto shared =
         (sem_t *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    sem_init(shared, true, 0);
+    sem_init(shared, true, 1);
+    sem_wait(shared);
     hold_up(1, [shared] { sem_wait(shared); });
+    auto unseen_post = (int (*)(sem_t *))dlsym(dlopen("libc.so.6", RTLD_NOW), "sem_post");
     if (fork() == 0)
-        _exit(sem_post(shared));
+        _exit(unseen_post(shared));
     wait(nullptr);
 }
 

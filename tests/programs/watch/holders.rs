@@ -25,18 +25,16 @@ fn sleepers() -> usize {
     tasks.flatten().map(read).filter(|stat| stat.contains(") S ")).count()
 }
 
+// It ends with a jump to the release.
 #[inline(never)]
-fn hoard() -> thread::JoinHandle<()> {
+fn hoard(wanting: &mut Option<thread::JoinHandle<()>>) {
     let mut stock = STOCK.lock().unwrap();
-    let wanting = thread::spawn(want);
+    *wanting = Some(thread::spawn(want));
     while sleepers() < 3 {
         thread::sleep(Duration::from_millis(1));
     }
     thread::sleep(Duration::from_millis(20));
     *stock += 1;
-    drop(stock);
-    fs::metadata("/").unwrap();
-    wanting
 }
 
 fn main() {
@@ -45,7 +43,9 @@ fn main() {
     let its_bell = bell.clone();
     let idling = thread::spawn(move || idle(&its_bell));
     let receiving = thread::spawn(move || receive(receiver));
-    hoard().join().unwrap();
+    let mut wanting = None;
+    hoard(&mut wanting);
+    wanting.unwrap().join().unwrap();
     *bell.0.lock().unwrap() = true;
     bell.1.notify_all();
     sender.send(()).unwrap();
