@@ -11,5 +11,6 @@ sources = files(
   'wall_spans.c',
   'watch/ledger_reader.c',
   'watch/lock_names.c',
+  'watch/tail_calls.c',
   'watch/watcher.c',
 )

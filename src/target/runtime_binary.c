@@ -43,24 +43,13 @@ static void visit_callees(const struct runtime_file *file, uint64_t link_address
     callees_visit(binary->code, link_address, visit, context);
 }
 
-static bool is_marked(const struct runtime_binary *binary, const struct runtime *runtime)
+static bool is_marked(const struct runtime_file *file, const struct runtime *runtime)
 {
+    const struct runtime_binary *binary = file->context;
     return exports_find(&binary->exports, &binary->file, runtime->marker,
                         &(struct runtime_symbol){0}) ||
            (runtime->marker_section &&
             elf_file_find_section(binary->elf, runtime->marker_section, &(GElf_Shdr){0}));
-}
-
-static bool is_one_of(struct runtime_binary *binary, const struct runtime *const *runtimes)
-{
-    for (; *runtimes; runtimes++) {
-        if (!is_marked(binary, *runtimes))
-            continue;
-        binary->build = (struct runtime_build){*runtimes};
-        if ((*runtimes)->recognize(&binary->file, &binary->build))
-            return true;
-    }
-    return false;
 }
 
 struct runtime_binary *runtime_binary_recognize(struct binary *code)
@@ -77,7 +66,8 @@ struct runtime_binary *runtime_binary_recognize(struct binary *code)
         .exports = {elf_file_dynamic_value(elf, DT_GNU_HASH), elf_file_dynamic_value(elf, DT_HASH),
                     elf_file_dynamic_value(elf, DT_SYMTAB), elf_file_dynamic_value(elf, DT_STRTAB)},
     };
-    if (is_one_of(binary, compiled_runtimes) || is_one_of(binary, interpreted_runtimes))
+    if (runtimes_recognize(compiled_runtimes, is_marked, &binary->file, &binary->build) ||
+        runtimes_recognize(interpreted_runtimes, is_marked, &binary->file, &binary->build))
         return binary;
     free(binary);
     return NULL;

@@ -16,7 +16,7 @@ def check_small_stacks(alone, watched, most_bytes):
     """Takes what watch/stacks.c printed in two runs, and reads the profile of the second."""
     added = [int(after) - int(before) for before, after in zip(alone.split(), watched.split())]
     assert len(added) == 5 and max(added) <= most_bytes, added
-    for metric, each in ("io-bytes", 5), ("alloc-bytes", 5000), ("lock-calls", 1):
+    for metric, each in ("io-bytes", 5), ("alloc-bytes", 5000), ("condition-calls", 1):
         stacks = folded("--metric", metric)
         for place, runs in ("thread", 1), ("handler", 2), ("coroutine", 2):
             for way in "", "call_bare;":
