@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/vector.h"
 
+enum { FLAG_EXITING = 0x4, FLAG_KERNEL_THREAD = 0x200000 }; /* the kernel's PF_ flags */
+
 static FILE *open_for_thread(pid_t tid, const char *name)
 {
     AUTO_FREE char *path = xformat("/proc/%d/%s", tid, name);
@@ -58,10 +60,14 @@ int64_t proc_clock_offset_ns(void)
     return seconds * (int64_t)SECOND + nanoseconds;
 }
 
+static char *path_of(pid_t pid, pid_t tid, const char *name)
+{
+    return tid ? xformat("/proc/%d/task/%d/%s", pid, tid, name) : xformat("/proc/%d/%s", pid, name);
+}
+
 bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t room)
 {
-    AUTO_FREE char *path =
-        tid ? xformat("/proc/%d/task/%d/%s", pid, tid, name) : xformat("/proc/%d/%s", pid, name);
+    AUTO_FREE char *path = path_of(pid, tid, name);
     return read_text(path, text, room);
 }
 
@@ -71,14 +77,18 @@ bool proc_read_task(pid_t pid, pid_t tid, struct proc_task *task)
     proc_read_text(pid, tid, "stat", text, sizeof text);
     /* The name may hold brackets itself. */
     const char *name = strchr(text, '('), *rest = strrchr(text, ')');
-    uint64_t user, kernel, start, tick_ns = SECOND / sysconf(_SC_CLK_TCK);
+    unsigned flags;
+    uint64_t user, kernel, start, pages, tick_ns = SECOND / sysconf(_SC_CLK_TCK);
     if (!name || !rest ||
         sscanf(rest,
-               ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64
-               " %*s %*s %*s %*s %*s %*s %" SCNu64,
-               &task->state, &user, &kernel, &start) != 4)
+               ") %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+               " %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64,
+               &task->state, &task->parent, &flags, &user, &kernel, &start, &pages) != 7)
         return false;
     snprintf(task->name, sizeof task->name, "%.*s", (int)(rest - name - 1), name + 1);
+    task->is_kernel_thread = flags & FLAG_KERNEL_THREAD;
+    task->is_ending = flags & FLAG_EXITING;
+    task->resident_bytes = pages * getpagesize();
     task->user_ns = user * tick_ns;
     task->kernel_ns = kernel * tick_ns;
     task->age_ns = clock_read_ns(CLOCK_BOOTTIME) - start * tick_ns;
@@ -127,52 +137,52 @@ pid_t proc_living_thread(pid_t pid)
     return 0;
 }
 
-static bool read_status(pid_t tid, const char *label, int base, uint64_t *value)
+/* The whole file, which has no bound: it lists the user's groups. The caller frees it. */
+static char *read_status(pid_t pid, pid_t tid)
 {
-    AUTO_FCLOSE FILE *file = open_for_thread(tid, "status");
-    AUTO_FREE char *line = NULL;
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-        if (strncmp(line, label, strlen(label)) == 0) {
-            *value = strtoull(strrchr(line, '\t') ?: "", NULL, base);
-            return true;
-        }
-    }
-    return false;
+    AUTO_FREE char *path = path_of(pid, tid, "status");
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    char *text = NULL;
+    if (file && getdelim(&text, &(size_t){0}, '\0', file) > 0)
+        return text;
+    free(text);
+    return xstrdup("");
+}
+
+/* The last value on the line with that label, or "". */
+static const char *status_value(const char *status, const char *label)
+{
+    AUTO_FREE char *start = xformat("\n%s", label);
+    const char *line = strstr(status, start);
+    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+    return tab ? tab + 1 : "";
 }
 
 bool proc_status_number(pid_t tid, const char *label, long *value)
 {
-    uint64_t number = 0;
-    bool is_found = read_status(tid, label, 10, &number);
-    *value = number;
-    return is_found;
+    AUTO_FREE char *status = read_status(tid, 0);
+    const char *text = status_value(status, label);
+    *value = strtol(text, NULL, 10);
+    return *text;
 }
 
 bool proc_read_status(pid_t pid, pid_t tid, struct proc_status *status)
 {
-    AUTO_FREE char *path = xformat("/proc/%d/task/%d/status", pid, tid), *line = NULL;
-    AUTO_FCLOSE FILE *file = fopen(path, "re");
-    *status = (struct proc_status){0};
-    char state = 'X';
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-        const char *value = strrchr(line, '\t') ?: " ";
-        line[strcspn(line, ":")] = '\0';
-        if (strcmp(line, "State") == 0)
-            state = value[1];
-        else if (strcmp(line, "NSpid") == 0)
-            status->inner_tid = strtol(value, NULL, 10);
-        else if (strcmp(line, "voluntary_ctxt_switches") == 0 ||
-                 strcmp(line, "nonvoluntary_ctxt_switches") == 0)
-            status->switches += strtoull(value, NULL, 10);
-    }
-    status->is_running = state == 'R';
-    return state != 'Z' && state != 'X';
+    AUTO_FREE char *text = read_status(pid, tid);
+    char state = *status_value(text, "State:");
+    *status = (struct proc_status){
+        .switches = strtoull(status_value(text, "voluntary_ctxt_switches:"), NULL, 10) +
+                    strtoull(status_value(text, "nonvoluntary_ctxt_switches:"), NULL, 10),
+        .is_running = state == 'R',
+        .inner_tid = strtol(status_value(text, "NSpid:"), NULL, 10),
+    };
+    return state && state != 'Z' && state != 'X';
 }
 
 bool proc_has_pending_signal(pid_t pid, int signal_number)
 {
-    uint64_t set;
-    return read_status(pid, "ShdPnd:", 16, &set) && set >> (signal_number - 1) & 1;
+    AUTO_FREE char *status = read_status(pid, 0);
+    return strtoull(status_value(status, "ShdPnd:"), NULL, 16) >> (signal_number - 1) & 1;
 }
 
 void proc_each_mapping(pid_t tid, mapping_visitor *visit, void *context)

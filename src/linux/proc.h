@@ -26,7 +26,11 @@ bool proc_read_text(pid_t pid, pid_t tid, const char *name, char *text, size_t r
 
 struct proc_task {
     char name[16];
-    char state;                  /* as ps shows it */
+    char state; /* as ps shows it */
+    bool is_kernel_thread;
+    bool is_ending; /* it is in its exit, or past it */
+    pid_t parent;
+    uint64_t resident_bytes;
     uint64_t user_ns, kernel_ns; /* to the kernel's tick */
     uint64_t age_ns;
 };

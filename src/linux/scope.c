@@ -6,7 +6,7 @@
 #include <sys/statfs.h>
 
 #include "base/search.h"
-#include "linux/vitals.h"
+#include "linux/proc.h"
 
 typedef VECTOR(pid_t) pid_list;
 
@@ -102,10 +102,11 @@ static void add_descendants(pid_list *pids)
     VECTOR_EACH(pid, pids)
         map_set(&named, *pid, true);
     AUTO_VECTOR(struct kinship) kin = {0};
-    struct vitals vitals;
+    struct proc_task task;
     VECTOR_EACH(pid, &everyone)
-        if (*pid != getpid() && map_get(&named, *pid) == MAP_ABSENT && vitals_read(*pid, &vitals))
-            vector_push(&kin, (struct kinship){vitals.parent, *pid});
+        if (*pid != getpid() && map_get(&named, *pid) == MAP_ABSENT &&
+            proc_read_task(*pid, 0, &task))
+            vector_push(&kin, (struct kinship){task.parent, *pid});
     vector_sort(&kin, compare_parents);
     for (size_t i = 0; kin.count && i < pids->count; i++) {
         uint64_t parent = pids->items[i];

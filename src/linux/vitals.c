@@ -12,33 +12,7 @@
 #include "base/text.h"
 #include "linux/proc.h"
 
-enum { FLAG_EXITING = 0x4, FLAG_KERNEL_THREAD = 0x200000 }; /* the kernel's PF_ flags */
 enum { LONGEST_COMMAND_LINE = 16 << 10, KILLED_BY_SIGNAL = 128 };
-
-static uint64_t tick_ns(void)
-{
-    return SECOND / sysconf(_SC_CLK_TCK);
-}
-
-bool vitals_read(pid_t pid, struct vitals *vitals)
-{
-    char text[1024];
-    proc_read_text(pid, 0, "stat", text, sizeof text);
-    const char *name = strchr(text, '('), *rest = strrchr(text, ')');
-    unsigned flags;
-    uint64_t start;
-    if (!name || !rest ||
-        sscanf(rest,
-               ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-               "%" SCNu64,
-               &vitals->parent, &flags, &start) != 3)
-        return false;
-    snprintf(vitals->name, sizeof vitals->name, "%.*s", (int)(rest - name - 1), name + 1);
-    vitals->is_kernel_thread = flags & FLAG_KERNEL_THREAD;
-    vitals->is_ending = flags & FLAG_EXITING;
-    vitals->age_ns = clock_read_ns(CLOCK_BOOTTIME) - start * tick_ns();
-    return true;
-}
 
 bool vitals_cpu_ns(pid_t pid, uint64_t *cpu_ns)
 {
@@ -130,5 +104,5 @@ uint64_t vitals_machine_busy_ns(void)
         fscanf(file, "cpu %" SCNu64 " %" SCNu64 " %" SCNu64 " %*s %*s %" SCNu64 " %" SCNu64, &user,
                &nice, &kernel, &interrupts, &deferred) != 5)
         return 0;
-    return (user + nice + kernel + interrupts + deferred) * tick_ns();
+    return (user + nice + kernel + interrupts + deferred) * (SECOND / sysconf(_SC_CLK_TCK));
 }

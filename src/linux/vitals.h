@@ -5,17 +5,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct vitals {
-    char name[16];
-    pid_t parent;
-    bool is_kernel_thread;
-    bool is_ending; /* its first thread is in its exit, or past it */
-    uint64_t age_ns;
-};
-
-/* False if the process is gone. */
-bool vitals_read(pid_t pid, struct vitals *vitals);
-
 /* Of all its threads, living and dead, to the nanosecond. It can be had until it is reaped. */
 bool vitals_cpu_ns(pid_t pid, uint64_t *cpu_ns);
 
