@@ -184,6 +184,27 @@ bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd)
     return !supervisor->has_program_ended && !interrupts->is_insistent;
 }
 
+bool supervisor_may_watch_another(const struct supervisor *supervisor)
+{
+    return supervisor->is_attached && supervisor->has_program_ended &&
+           sigisemptyset(&supervisor->interrupts.taken);
+}
+
+bool supervisor_watch_another(struct supervisor *supervisor, pid_t pid)
+{
+    end_watch_deinit(&supervisor->end);
+    supervisor->end = (struct end_watch){0};
+    struct error *error = end_watch_add(&supervisor->end, pid);
+    if (!error) {
+        eventfd_read(supervisor->launch.exit_fd, &(eventfd_t){0});
+        error = end_watch_start(&supervisor->end, supervisor->launch.exit_fd);
+    }
+    supervisor->has_program_ended = error;
+    bool is_known = !error || error->code == ESRCH;
+    error_free(error);
+    return is_known;
+}
+
 void supervisor_wait_to_end(struct supervisor *supervisor)
 {
     while (supervisor_wait(supervisor, clock_now_ns() + SECOND, -1))

@@ -74,6 +74,12 @@ MUST_CHECK struct error *supervisor_release(struct supervisor *supervisor, int *
  * run goes on. */
 bool supervisor_wait(struct supervisor *supervisor, uint64_t until_ns, int fd);
 
+/* Whether all that it was attached to has ended, and no signal has asked for the end. */
+bool supervisor_may_watch_another(const struct supervisor *supervisor);
+
+/* Then has the run last until this process ends too, which it may have. False if it cannot tell. */
+bool supervisor_watch_another(struct supervisor *supervisor, pid_t pid);
+
 /* Serves interrupts until the run is over. */
 void supervisor_wait_to_end(struct supervisor *supervisor);
 

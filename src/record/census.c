@@ -7,10 +7,14 @@
 #include "linux/proc.h"
 #include "linux/vitals.h"
 
-/* A look reads a few files of /proc. A process is looked at when it is sampled, and less often the
- * older it is, so that the last look is late in its life. */
-enum { LOOKS_PER_AGE = 16 };
-static const uint64_t least_look_gap_ns = 5 * MILLISECOND, most_look_gap_ns = 10 * SECOND;
+/* A process is read when it is sampled, and less often the older it is. A glance gets its CPU time
+ * and its size, and is frequent so that the last is late in its life. A look also gets what seldom
+ * changes, and costs four times as much. */
+enum { GLANCES_PER_AGE = 4, AGES_PER_LOOK = 4 };
+static const uint64_t least_gap_ns = 5 * MILLISECOND, most_gap_ns = 10 * SECOND;
+
+/* A program that does less before its exec, and is gone sooner, only starts the next one. */
+static const uint64_t least_own_work_ns = 5 * MILLISECOND, least_own_life_ns = SECOND;
 
 /* Time for a parent to reap the process, and for an agent's last events to arrive. */
 static const uint64_t afterlife_ns = SECOND;
@@ -23,20 +27,22 @@ struct census_entry {
     char name[TASK_NAME_SIZE];
     char *command, *title, *cgroup; /* each may be NULL */
     uint64_t start_ns, end_ns;      /* by the events' clock; the end is 0 until it has come */
-    uint64_t met_ns, next_look_ns;
+    uint64_t met_ns, glanced_ns, next_glance_ns, next_look_ns;
     uint64_t earlier_cpu_ns, cpu_ns, peak_bytes;
+    uint64_t sure_cpu_ns; /* the latest reading that is known to be from before any further exec */
+    uint64_t capture_count;
+    bool is_sequel; /* of an earlier program, whose CPU time cannot be told exactly from its own */
     bool is_end_exact; /* an agent cannot tell of it, so then it is only noticed later */
     bool is_kernel_thread, is_cpu_final, is_peak_final;
     bool has_escaped; /* into a set-user-ID program, which ends its events */
     int pidfd;        /* or -1 */
 };
 
-void census_init(struct census *census, struct log *log, bool has_cgroups, bool sees_exits)
+void census_init(struct census *census, struct log *log, struct census_options options)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
-    *census = (struct census){log, proc_is_ours(), has_cgroups, sees_exits,
-                              MIN(files.rlim_cur / 4, INT32_MAX)};
+    *census = (struct census){log, options, proc_is_ours(), MIN(files.rlim_cur / 4, INT32_MAX)};
     log->processes = &census->by_pid;
 }
 
@@ -63,11 +69,11 @@ static void replace(char **text, char *fresh)
 }
 
 /* False if it is gone, also if a younger process has its ID by now. */
-static bool find_vitals(const struct census *census, const struct census_entry *entry,
-                        struct vitals *vitals)
+static bool find_task(const struct census *census, const struct census_entry *entry,
+                      struct proc_task *task)
 {
-    return census->may_look && vitals_read(entry->pid, vitals) &&
-           clock_now_ns() < entry->met_ns + vitals->age_ns + shortest_reuse_ns;
+    return census->may_look && proc_read_task(entry->pid, 0, task) &&
+           clock_now_ns() < entry->met_ns + task->age_ns + shortest_reuse_ns;
 }
 
 /* Takes the line. */
@@ -82,34 +88,68 @@ static void learn_line(struct census_entry *entry, char *line)
     }
 }
 
-/* Events come late, so /proc may already show the next program. Its name gives that away. Returns
- * whether the process is alive. */
+static uint64_t after_gap(uint64_t gap_ns)
+{
+    return clock_now_ns() + MIN(MAX(gap_ns, least_gap_ns), most_gap_ns);
+}
+
+/* Events come late, so /proc may already show the next program. Its name gives that away. */
+static bool is_same_program(const struct census_entry *entry, const struct proc_task *task)
+{
+    return strcmp(task->name, entry->name) == 0;
+}
+
+/* Returns whether the process is there, and so was for whatever was read just before. */
+static bool glance(const struct census *census, struct census_entry *entry, struct proc_task *task)
+{
+    uint64_t cpu_ns;
+    if (!vitals_cpu_ns(entry->pid, &cpu_ns) || !find_task(census, entry, task))
+        return false;
+    entry->glanced_ns = clock_now_ns();
+    entry->next_glance_ns = after_gap(task->age_ns / GLANCES_PER_AGE);
+    entry->cpu_ns = cpu_ns - MIN(entry->earlier_cpu_ns, cpu_ns);
+    if (is_same_program(entry, task))
+        entry->peak_bytes = MAX(entry->peak_bytes, task->resident_bytes);
+    return true;
+}
+
+/* Returns whether the process is alive. */
 static bool look(const struct census *census, struct census_entry *entry)
 {
-    if (!census->may_look)
+    if (!census->may_look || !vitals_cpu_ns(entry->pid, &(uint64_t){0}))
         return false;
     bool has_ended = entry->pidfd >= 0 && vitals_has_ended(entry->pidfd);
-    uint64_t cpu_ns;
-    if (!vitals_cpu_ns(entry->pid, &cpu_ns))
+    uint64_t peak_bytes = has_ended ? 0 : vitals_peak_bytes(entry->pid);
+    AUTO_FREE char *line = has_ended ? NULL : vitals_command_line(entry->pid);
+    AUTO_FREE char *cgroup = census->options.has_cgroups ? vitals_cgroup(entry->pid) : NULL;
+    struct proc_task task;
+    if (!glance(census, entry, &task))
         return false;
-    uint64_t peak_bytes = vitals_peak_bytes(entry->pid), now_ns = clock_now_ns();
-    AUTO_FREE char *line = vitals_command_line(entry->pid);
-    AUTO_FREE char *cgroup = census->has_cgroups ? vitals_cgroup(entry->pid) : NULL;
-    struct vitals vitals;
-    if (!find_vitals(census, entry, &vitals))
-        return false;
-    entry->cpu_ns = cpu_ns - MIN(entry->earlier_cpu_ns, cpu_ns);
     entry->is_cpu_final = has_ended;
-    entry->next_look_ns =
-        now_ns + MIN(MAX(vitals.age_ns / LOOKS_PER_AGE, least_look_gap_ns), most_look_gap_ns);
-    if (cgroup && !vitals.is_ending)
+    entry->next_look_ns = after_gap(task.age_ns * AGES_PER_LOOK);
+    if (cgroup && !task.is_ending)
         replace(&entry->cgroup, xstrdup(cgroup));
-    if (strcmp(vitals.name, entry->name) == 0) {
+    if (is_same_program(entry, &task)) {
         entry->peak_bytes = MAX(entry->peak_bytes, peak_bytes);
         if (line)
             learn_line(entry, xstrdup(line));
     }
-    return !vitals.is_ending;
+    return !task.is_ending;
+}
+
+/* For a process that was active at that time. It may be gone, and then is not tried again at once.
+ */
+static void read_if_due(const struct census *census, struct census_entry *entry, uint64_t time_ns)
+{
+    if (time_ns < MIN(entry->next_glance_ns, entry->next_look_ns))
+        return;
+    entry->next_glance_ns = after_gap(0);
+    if (time_ns < entry->next_look_ns) {
+        glance(census, entry, &(struct proc_task){0});
+        return;
+    }
+    entry->next_look_ns = entry->next_glance_ns;
+    look(census, entry);
 }
 
 static void write_entry(struct census *census, const struct census_entry *entry)
@@ -130,7 +170,7 @@ static void write_entry(struct census *census, const struct census_entry *entry)
         .exit_status = has_ended && entry->pidfd >= 0 ? vitals_exit_status(entry->pidfd) : -1,
         .has_start = entry->start_ns >= origin_ns,
         .has_end = has_ended && entry->is_end_exact,
-        .is_cpu_final = entry->is_cpu_final,
+        .is_cpu_final = entry->is_cpu_final && !entry->is_sequel,
         .is_peak_final = entry->is_peak_final,
         .is_kernel_thread = entry->is_kernel_thread,
     };
@@ -155,13 +195,13 @@ static struct census_entry *add(struct census *census, pid_t pid, uint64_t met_n
 {
     struct census_entry entry = {pid, .met_ns = met_ns,
                                  .pidfd = census->may_look ? pidfd_open(pid, 0) : -1};
-    struct vitals vitals = {0};
-    bool is_there = entry.pidfd >= 0 && find_vitals(census, &entry, &vitals);
+    struct proc_task task = {0};
+    bool is_there = entry.pidfd >= 0 && find_task(census, &entry, &task);
     if (!is_there || entry.pidfd > census->most_pidfd) {
         close_indirect(&entry.pidfd);
         entry.pidfd = -1;
     }
-    entry.parent = is_there ? vitals.parent : 0;
+    entry.parent = is_there ? task.parent : 0;
     struct process **process = id_map_find(&census->log->target->tasks.processes, pid);
     if (process) {
         memcpy(entry.name, (*process)->name, sizeof entry.name);
@@ -196,13 +236,37 @@ static void take_birth(struct census *census, const struct event *notice)
     struct census_entry *parent =
         forker ? id_map_find(&census->entries, forker->process->pid) : NULL;
     if (parent) {
-        if (notice->time_ns >= parent->next_look_ns) /* it may never be sampled */
-            look(census, parent);
+        read_if_due(census, parent, notice->time_ns); /* it may never be sampled */
         entry->parent = parent->pid;
         entry->command = parent->command ? xstrdup(parent->command) : NULL;
         entry->cgroup = parent->cgroup ? xstrdup(parent->cgroup) : NULL;
     }
     write_entry(census, entry);
+}
+
+static bool has_own_costs(const struct census *census, const struct census_entry *entry,
+                          uint64_t exec_ns)
+{
+    return entry->capture_count * census->options.period_ns >= least_own_work_ns ||
+           exec_ns > MAX(entry->start_ns, entry->met_ns) + least_own_life_ns;
+}
+
+/* Ends the row of the program that calls exec. The kernel's clock cannot be read for that moment,
+ * so the time between the readings around it goes to neither row. */
+static void start_sequel(struct census *census, struct census_entry *entry, uint64_t exec_ns)
+{
+    struct census_entry earlier = *entry;
+    earlier.cpu_ns = entry->sure_cpu_ns;
+    earlier.end_ns = exec_ns;
+    earlier.is_end_exact = true;
+    earlier.has_escaped = earlier.is_cpu_final = false;
+    earlier.pidfd = -1;
+    write_entry(census, &earlier);
+    map_remove(&census->by_pid, entry->pid);
+    entry->start_ns = exec_ns;
+    entry->cpu_ns = entry->sure_cpu_ns = entry->capture_count = 0;
+    entry->is_sequel = true;
+    vitals_cpu_ns(entry->pid, &entry->earlier_cpu_ns);
 }
 
 /* The first that is heard of a launched program is its exec. */
@@ -212,6 +276,8 @@ static void take_exec(struct census *census, const struct event *notice)
     if (!entry) {
         entry = add(census, notice->pid, notice->time_ns);
         entry->start_ns = notice->time_ns;
+    } else if (has_own_costs(census, entry, notice->time_ns)) {
+        start_sequel(census, entry, notice->time_ns);
     }
     snprintf(entry->name, sizeof entry->name, "%s", notice->name);
     replace(&entry->command, NULL);
@@ -219,6 +285,7 @@ static void take_exec(struct census *census, const struct event *notice)
     entry->end_ns = entry->peak_bytes = 0;
     entry->has_escaped = entry->is_kernel_thread = false;
     look(census, entry);
+    entry->next_look_ns = after_gap(0); /* the process may be old, but its program is new */
     write_entry(census, entry);
 }
 
@@ -227,13 +294,15 @@ static void take_exit(struct census *census, struct census_entry *entry, const s
     if (entry->end_ns || tasks_is_alive(&census->log->target->tasks, entry->pid))
         return;
     entry->end_ns = notice->time_ns;
-    entry->is_end_exact = census->sees_exits;
-    entry->has_escaped = look(census, entry) && census->sees_exits;
+    entry->is_end_exact = census->options.sees_exits;
+    entry->has_escaped = look(census, entry) && census->options.sees_exits;
 }
 
 void census_take(struct census *census, const struct event *event)
 {
     struct census_entry *entry = id_map_find(&census->entries, event->pid);
+    if (entry && event->time_ns >= entry->glanced_ns)
+        entry->sure_cpu_ns = entry->cpu_ns;
     if (event->kind == EVENT_FORK && event->pid == event->tid) {
         take_birth(census, event);
     } else if (event->kind == EVENT_EXEC) {
@@ -244,9 +313,10 @@ void census_take(struct census *census, const struct event *event)
         take_exit(census, entry, event);
     } else if (event->kind == EVENT_RENAME && event->pid == event->tid) {
         snprintf(entry->name, sizeof entry->name, "%s", event->name);
-    } else if (event->kind == EVENT_CAPTURE ? event->time_ns >= entry->next_look_ns
-                                            : event->kind == EVENT_MAPPING && !entry->command) {
-        entry->next_look_ns = clock_now_ns() + least_look_gap_ns; /* if it is gone */
+    } else if (event->kind == EVENT_CAPTURE) {
+        entry->capture_count++;
+        read_if_due(census, entry, event->time_ns);
+    } else if (event->kind == EVENT_MAPPING && !entry->command) {
         look(census, entry);
     }
 }

@@ -1,15 +1,22 @@
 /* Keeps the profile's list of processes. Notices tell when each began and ended. The rest is read
- * from the kernel while the process is there, so one that is gone too soon has only its name. */
+ * from the kernel while the process is there, so one that is gone too soon has only its name.
+ *
+ * A process that works and then calls exec is listed once for each program. */
 #pragma once
 
 #include "base/id_map.h"
 #include "log/log.h"
 
+struct census_options {
+    uint64_t period_ns; /* between captures */
+    bool has_cgroups;   /* the recording is of a cgroup or a machine */
+    bool sees_exits;    /* the notice of an exit comes from within it, and no sooner */
+};
+
 struct census {
     struct log *log;
+    struct census_options options;
     bool may_look;     /* /proc is of the PID namespace that the events are of */
-    bool has_cgroups;  /* the recording is of a cgroup or a machine */
-    bool sees_exits;   /* the notice of an exit comes from within it, and no sooner */
     int most_pidfd;    /* higher descriptors are left for binaries */
     uint32_t written;  /* how many processes the profile has */
     struct map by_pid; /* their numbers, while the log may still need them */
@@ -17,7 +24,7 @@ struct census {
 };
 
 /* The census must not move. */
-void census_init(struct census *census, struct log *log, bool has_cgroups, bool sees_exits);
+void census_init(struct census *census, struct log *log, struct census_options options);
 
 /* Accepts a zeroed one. */
 void census_deinit(struct census *census);

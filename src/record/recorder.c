@@ -27,7 +27,7 @@ struct recorder {
     struct watcher watcher;
     struct profile_totals totals;
     uint64_t event_ns, capture_ns; /* the times of the latest of each */
-    uint64_t ended_threads;
+    uint64_t ended_threads, fork_count;
     bool is_paused;
     bool adopts_strangers;
     uint64_t counted_cpu_ns, paused_cpu_ns; /* by the source, at the last update of the totals */
@@ -71,12 +71,14 @@ static bool is_nameless(struct recorder *recorder, const struct event *event)
     return true;
 }
 
-/* A thread keeps its registers while its exit frees its memory. */
+/* A thread keeps its registers while its exit or its exec frees its memory. */
 static bool has_lost_its_memory(const struct event *event)
 {
     const struct capture *capture = &event->capture;
-    return capture->kind == CAPTURE_NATIVE && capture->in_kernel && !capture->stack.size &&
-           proc_probe(event->tid, capture->stack.start) == PROC_GONE;
+    if (capture->kind != CAPTURE_NATIVE || !capture->in_kernel || capture->stack.size)
+        return false;
+    enum proc_access access = proc_probe(event->tid, capture->stack.start);
+    return access == PROC_GONE || access == PROC_ABSENT;
 }
 
 static void take_capture(struct recorder *recorder, struct event *event)
@@ -103,6 +105,7 @@ static void take_notice(struct recorder *recorder, const struct event *notice)
 {
     pipeline_take(&recorder->pipeline, notice);
     census_take(&recorder->census, notice);
+    recorder->fork_count += notice->kind == EVENT_FORK;
     struct thread *thread = tasks_find(recorder->tasks, notice->tid);
     if (thread && (notice->kind == EVENT_MAPPING || notice->kind == EVENT_FORK))
         live_memory_follow_runtimes(&recorder->live, thread->process);
@@ -172,7 +175,9 @@ struct recorder *recorder_create(const struct source *source, struct profile_wri
     recorder->tasks->on_thread_end = end_thread;
     recorder->tasks->context = recorder;
     recorder->tasks->keeps_exiting = source->samples_cpus;
-    census_init(&recorder->census, log, source->samples_cpus, source->cuts_stacks);
+    census_init(
+        &recorder->census, log,
+        (struct census_options){options->period_ns, source->samples_cpus, source->cuts_stacks});
     log->start_ns = clock_now_ns();
     log->is_monotonic = true;
     log->periods_metric = counters_find(counters, COUNTER_SAMPLES);
@@ -219,6 +224,20 @@ uint64_t recorder_catch_up(struct recorder *recorder)
     uint64_t next_ns = recorder->wall.metric.log ? wall_look(&recorder->wall) : UINT64_MAX;
     uint64_t next_mail_ns = watcher_catch_up(&recorder->watcher);
     return MIN(MIN(next_ns, next_mail_ns), next_for_compilers(recorder));
+}
+
+/* A process that is found gone may have forked since the events were taken. */
+pid_t recorder_find_survivor(struct recorder *recorder)
+{
+    take_events(recorder);
+    for (uint64_t fork_count = UINT64_MAX; fork_count != recorder->fork_count;) {
+        fork_count = recorder->fork_count;
+        VECTOR_EACH(process, &recorder->tasks->processes)
+            if (proc_living_thread((*process)->pid))
+                return (*process)->pid;
+        take_events(recorder);
+    }
+    return 0;
 }
 
 static void write_countings(struct recorder *recorder, const struct source_counts *counts)

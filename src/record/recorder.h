@@ -46,6 +46,9 @@ void recorder_set_paused(struct recorder *recorder, bool is_paused);
  * if there are no more. */
 uint64_t recorder_catch_up(struct recorder *recorder);
 
+/* Takes the events, and gives any process of the recording that is still alive, or 0. */
+pid_t recorder_find_survivor(struct recorder *recorder);
+
 /* To be called a few times a second: saves the profile so far, and frees what is no longer needed.
  */
 MUST_CHECK struct error *recorder_tick(struct recorder *recorder,

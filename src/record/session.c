@@ -25,7 +25,7 @@ struct session {
     struct profile_totals earlier; /* of the intervals before it */
     uint64_t counted_cpu_ns;       /* by the source, in the end */
     bool may_lack_threads;         /* in that count */
-    bool has_lacked_descriptors;
+    bool has_lacked_descriptors, has_had_survivors;
 };
 
 static void session_deinit(struct session *session)
@@ -186,12 +186,27 @@ static void check_descriptors(struct session *session)
     session->options->observer.run.warning(lack_of_descriptors);
 }
 
+/* What was attached to can end and leave its work to others, as a daemon does that forks anew.
+ * Returns whether the recording goes on. */
+static bool follow_survivor(struct session *session)
+{
+    pid_t pid = supervisor_may_watch_another(&session->supervisor)
+                    ? recorder_find_survivor(session->recorder)
+                    : 0;
+    if (pid && !session->has_had_survivors)
+        session->options->observer.run.warning(
+            "what -p named has ended; recording its descendants until they end too, or Ctrl-C");
+    session->has_had_survivors |= pid;
+    return pid && supervisor_watch_another(&session->supervisor, pid);
+}
+
 static struct error *record(struct session *session)
 {
     struct supervisor *supervisor = &session->supervisor;
     TRY(profile_writer_publish(session->writer));
     uint64_t next_tick_ns = clock_now_ns() + tick_ns, wake_ns = 0;
-    while (supervisor_wait(supervisor, wake_ns, session->sources.sampler.fd) &&
+    while ((supervisor_wait(supervisor, wake_ns, session->sources.sampler.fd) ||
+            follow_survivor(session)) &&
            clock_now_ns() < session->end_ns) {
         if (supervisor->has_request)
             control_serve(supervisor->request_fd, carry_out, session);

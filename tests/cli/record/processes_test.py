@@ -50,6 +50,33 @@ def test_a_list_is_recorded_with_its_descendants_until_all_have_ended():
     assert len(rows) == 6 and all(row["start_ns"] is None and row["end_ns"] for row in rows)
 
 
+def test_descendants_are_recorded_after_the_named_process_has_ended():
+    with subprocess.Popen([build("record/family.c"), "relay"], stdin=subprocess.PIPE) as first:
+        stacks = record_families([first], "-p", str(first.pid))
+    for work, milliseconds in WORK.items():
+        stacks.assert_weight(f"^_start;.*;{work};burn", milliseconds)
+    rows = processes()
+    assert len(rows) == 51 and all(row["end_ns"] for row in rows)
+
+
+@pytest.mark.parametrize("flags", [[], ["--duration", "1"]])
+def test_a_recording_of_survivors_can_still_be_ended(flags):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        ["sh", "-c", "exec 3<&0; cat <&3 & echo; exec sleep 60"], **pipes
+    ) as first:
+        first.stdout.readline()
+        command = [BACKSTAY, "record", *flags, "-p", str(first.pid)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
+            eventually(lambda: Path("backstay.data").exists())
+            first.kill()
+            if not flags:
+                assert "recording its descendants" in recorder.stderr.readline()
+                recorder.terminate()
+            assert recorder.wait(60) == 0
+    assert [row["end_ns"] for row in processes() if row["name"] == "cat"] == [None]
+
+
 def test_no_children_leaves_the_descendants_out():
     with family(build("record/family.c")) as first:
         stacks = record_families([first], "--no-children", "-p", str(first.pid))
@@ -99,6 +126,26 @@ def test_each_process_has_its_command_line_and_its_costs(sampler):
     assert "a secret" not in backstay("export", "--format", "html").stdout
     page = backstay("export", "--format", "html", "--arguments").stdout
     assert f"\"{quick['command']}\"" in page
+
+
+@pytest.mark.parametrize("sampler", ["perf", "signal"])
+def test_each_program_that_a_process_ran_has_its_own_costs(sampler):
+    program = build("record/family.c")
+    Path("next").write_bytes(Path(program).read_bytes())
+    Path("next").chmod(0o755)
+    backstay("record", "--sampler", sampler, program, "succeed", "./next", "job", "20", status=20)
+    second, first = processes()
+    assert first["command"] == f"{program} succeed ./next job 20"
+    assert second["command"] == "./next job 20"
+    assert first["pid"] == second["pid"] and first["end_ns"] == second["start_ns"]
+    assert (first["exit_status"], second["exit_status"]) == (None, 20)
+    assert first["peak_bytes"] < 32 << 20 < second["peak_bytes"]
+    stacks = sampled()
+    assert first["weight"] >= stacks.weight("child_work") > 0
+    assert second["weight"] >= stacks.weight("main;burn") > 0
+    for row in first, second:
+        assert not row["is_cpu_final"]
+        assert (row["cpu_ns"] or 0) <= row["end_ns"] - row["start_ns"]
 
 
 def test_a_narrow_report_keeps_the_words_that_tell_processes_apart():
