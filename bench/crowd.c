@@ -3,17 +3,28 @@
  * the share of one core that the recorder took, its peak memory in MB, and the share of whole
  * stacks.
  *
- * The samples are real ones of this program, given made-up IDs that no process can have. */
+ * The samples are real ones of this program. The processes are real too, so that /proc costs what
+ * it would, but they only sleep. For every 50 there is a copy of the program to read. */
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "linux/proc.h"
+#include "linux/rlimits.h"
 #include "record/sources.h"
 #include "sample/perf/events.h"
 #include "sample/perf/record.h"
 
 enum {
-    FIRST_PID = 5000000,
+    PROCESSES_PER_PROGRAM = 50,
+    SLEEPER_STACK_SIZE = 512,
     MODELS = 256,
     DEEPEST = 40,
     STEPS_PER_SECOND = 20,
@@ -22,17 +33,19 @@ enum {
 enum { WORD = sizeof(uint64_t), IDS_AT = 2 * WORD, TIME_AT = 3 * WORD };
 
 static struct {
-    VECTOR(struct buffer) samples; /* as the kernel writes them */
-    VECTOR(struct mapping) mappings;
+    VECTOR(struct buffer) samples;   /* as the kernel writes them */
+    VECTOR(struct mapping) mappings; /* the program's first */
+    VECTOR(struct mapping) programs; /* copies of that one */
 } model;
 
 static struct {
     struct perf_rings rings;
     struct buffer queue;
     VECTOR(pid_t) living;
-    pid_t next_pid;
+    uint8_t (*stacks)[SLEEPER_STACK_SIZE]; /* by place among the living */
     size_t due_samples, due_starts;
-} machine = {.next_pid = FIRST_PID};
+    uint64_t own_cpu_ns; /* for starting and ending processes, which is not the recorder's */
+} machine;
 
 static void check(struct error *error)
 {
@@ -40,6 +53,11 @@ static void check(struct error *error)
         fprintf(stderr, "crowd: %s\n", error->message);
         exit(EXIT_FAILURE);
     }
+}
+
+static void require(bool has_worked, const char *what)
+{
+    check(has_worked ? NULL : error_from_errno("cannot %s", what));
 }
 
 static size_t any_below(size_t count)
@@ -95,21 +113,61 @@ static void make_model(void)
     proc_each_mapping(getpid(), keep_mapping, NULL);
 }
 
+static void copy_program(void)
+{
+    struct mapping copy = model.mappings.items[0];
+    AUTO_CLOSE int from = open(copy.path, O_RDONLY);
+    AUTO_FREE char *folder = memory_check(get_current_dir_name());
+    copy.path = xformat("%s/crowd.%zu", folder, model.programs.count);
+    AUTO_CLOSE int to = creat(copy.path, S_IRWXU);
+    struct stat status = {0};
+    require(sendfile(to, from, NULL, INT32_MAX) > 0 && fstat(to, &status) == 0, "copy the program");
+    copy.inode = status.st_ino;
+    vector_push(&model.programs, copy);
+}
+
 static void tell(const struct event_handler *handler, struct event notice)
 {
     notice.time_ns = clock_now_ns();
     handler->handle(handler->context, &notice);
 }
 
-static pid_t start_process(const struct event_handler *handler)
+/* It shares this process's memory, and so calls nothing that has yet to be bound. */
+static int sleep_for_life(void *parent)
 {
-    pid_t pid = machine.next_pid++;
-    if (pid != FIRST_PID)
-        tell(handler, (struct event){EVENT_FORK, 0, pid, pid, .parent_tid = FIRST_PID});
-    tell(handler, (struct event){EVENT_EXEC, 0, pid, pid, .name = "worker"});
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    while (syscall(SYS_getppid) == (intptr_t)parent)
+        syscall(SYS_ppoll, NULL, 0, NULL, NULL);
+    return 0;
+}
+
+/* Ends the process that has this place, if any, and puts a new one there. */
+static pid_t replace_sleeper(size_t place)
+{
+    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    pid_t *pid = &machine.living.items[place];
+    if (*pid && kill(*pid, SIGKILL) == 0)
+        waitpid(*pid, NULL, 0);
+    *pid = clone(sleep_for_life, machine.stacks + place + 1, CLONE_VM | CLONE_FILES | SIGCHLD,
+                 (void *)syscall(SYS_getpid));
+    require(*pid > 0, "start a process");
+    machine.own_cpu_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    return *pid;
+}
+
+static void start_process(const struct event_handler *handler, size_t place)
+{
+    pid_t earlier = machine.living.items[place], pid = replace_sleeper(place);
+    if (earlier)
+        tell(handler, (struct event){EVENT_EXIT, 0, earlier, earlier});
+    if (place)
+        tell(handler, (struct event){EVENT_FORK, 0, pid, pid, .parent_tid = *machine.living.items});
+    tell(handler, (struct event){EVENT_EXEC, 0, pid, pid, .name = "crowd"});
+    const struct mapping *program = &model.programs.items[any_below(model.programs.count)];
     VECTOR_EACH(mapping, &model.mappings)
-        tell(handler, (struct event){EVENT_MAPPING, 0, pid, pid, .mapping = *mapping});
-    return pid;
+        tell(handler,
+             (struct event){EVENT_MAPPING, 0, pid, pid,
+                            .mapping = mapping == model.mappings.items ? *program : *mapping});
 }
 
 static void write_sample(struct perf_ring *ring)
@@ -142,13 +200,12 @@ static void deliver_samples(const struct event_handler *handler)
 /* The first process is everyone's parent. A newcomer takes the place of any other. */
 static void deliver(void *population, const struct event_handler *handler)
 {
-    while (machine.living.count < *(size_t *)population)
-        vector_push(&machine.living, start_process(handler));
-    for (; machine.due_starts; machine.due_starts--) {
-        pid_t *pid = &machine.living.items[1 + any_below(machine.living.count - 1)];
-        tell(handler, (struct event){EVENT_EXIT, 0, *pid, *pid});
-        *pid = start_process(handler);
+    while (machine.living.count < *(size_t *)population) {
+        vector_push(&machine.living, 0);
+        start_process(handler, machine.living.count - 1);
     }
+    for (; machine.due_starts; machine.due_starts--)
+        start_process(handler, 1 + any_below(machine.living.count - 1));
     if (machine.due_samples)
         deliver_samples(handler);
 }
@@ -172,13 +229,22 @@ static struct recorder *open_recorder(size_t *population, uint64_t period_ns)
                            &(struct recorder_options){period_ns, .watching = {&nothing}});
 }
 
+static uint64_t recorder_cpu_ns(void)
+{
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - machine.own_cpu_ns;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 6)
         return EXIT_FAILURE;
     size_t cpus = atol(argv[1]), population = atol(argv[2]), starts = atol(argv[3]);
     size_t seconds = atol(argv[4]), hertz = atol(argv[5]) ?: sources_hertz_for_cpus(cpus);
+    rlimits_raise_descriptors();
     make_model();
+    while (model.programs.count * PROCESSES_PER_PROGRAM < population)
+        copy_program();
+    machine.stacks = xcalloc(population, sizeof *machine.stacks);
     for (size_t cpu = 0; cpu < cpus; cpu++)
         vector_push(&machine.rings.all,
                     (struct perf_ring){-1, xcalloc(1, sizeof(struct perf_event_mmap_page)),
@@ -187,7 +253,7 @@ int main(int argc, char **argv)
     recorder_catch_up(recorder);
 
     struct recorder_progress progress = {0};
-    uint64_t start_ns = clock_now_ns(), start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t start_ns = clock_now_ns(), start_cpu_ns = recorder_cpu_ns();
     for (size_t step = 1; step <= seconds * STEPS_PER_SECOND; step++) {
         struct timespec due = clock_timespec(start_ns + step * SECOND / STEPS_PER_SECOND);
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
@@ -197,11 +263,15 @@ int main(int argc, char **argv)
         if (step % (STEPS_PER_SECOND / 2) == 0)
             check(recorder_tick(recorder, &progress));
     }
-    double cores = (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns) /
-                   (double)(seconds * SECOND);
+    double cores = (double)(recorder_cpu_ns() - start_cpu_ns) / (double)(seconds * SECOND);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("%zu %.4f %.1f %.4f\n", hertz, cores, (double)usage.ru_maxrss / 1e3,
            (double)progress.samples.whole_weight / (double)progress.samples.weight);
+    VECTOR_EACH(program, &model.programs)
+        unlink(program->path);
+    VECTOR_EACH(pid, &machine.living)
+        if (kill(*pid, SIGKILL) == 0)
+            waitpid(*pid, NULL, 0);
     return EXIT_SUCCESS;
 }

@@ -95,16 +95,18 @@ def throughput() -> Iterator[Figure]:
 
 
 def replay(cpus: int, processes: int, starts: int, hertz: int = 0) -> list[float]:
+    """The program copies itself many times, so it runs without its debug information."""
+    run("strip", "--strip-debug", "-o", "crowd", str(BUILD / "bench/crowd"))
     sizes = map(str, (cpus, processes, starts, 5, hertz))
-    return list(map(float, run(str(BUILD / "bench/crowd"), *sizes).output.read_text().split()))
+    return list(map(float, run("./crowd", *sizes).output.read_text().split()))
 
 
 def scale() -> Iterator[Figure]:
-    cores = {}
     for cpus in 64, 256:
-        hertz, cores[cpus], megabytes, whole = replay(cpus, 5000, 200)
+        hertz, cores, megabytes, whole = replay(cpus, 5000, 200)
         detail = f"at {hertz:g} Hz, {whole:.1%} whole"
-        yield Figure(f"{cpus} CPUs, 5,000 processes: cores", cores[cpus], detail, at_most=1)
+        yield Figure(f"{cpus} CPUs, 5,000 processes: cores", cores, detail, at_most=1)
         yield Figure(f"{cpus} CPUs, 5,000 processes: MB", megabytes, "", at_most=250)
-    growth = replay(256, 20000, 800, hertz=99)[1] / cores[64]
+    # The processes are real, and many machines have only 32,768 IDs.
+    growth = replay(128, 10000, 400, hertz=99)[1] / replay(32, 2500, 100, hertz=99)[1]
     yield Figure("4 times the CPUs, processes and starts: cost", growth, "at 99 Hz", at_most=4.4)
