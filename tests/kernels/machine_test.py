@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import build, run, sampled
+from support import backstay, build, run, sampled
 from support.guests import outcome, play
 from support.pyroscope import read_request
 from support.running import report
@@ -24,11 +24,11 @@ work() {
     /bin/backstay "$@" --duration 60 >out/$name.log 2>&1 & recorder=$!
     sleep 3
     touch go; wait $resident
-    inside ./family brief; inside ./family large; ./family outsider; ./family networks
+    inside ./family brief; inside ./family large a-secret; ./family outsider; ./family networks
     kill -INT $recorder; wait $recorder; echo $? >out/$name.status
 } </dev/null
-work all record -o out/all.data --all
-work cgroup record -o out/cgroup.data --cgroup /shop
+work all record -o out/all.data --html out/all.html --all
+work cgroup record -o out/cgroup.data --html out/cgroup.html --cgroup /shop
 answer='HTTP/1.1 200 OK\r\nContent-Type: application/proto\r\nContent-Length: 0\r\n\r\n'
 reply() { until [ -s out/request ]; do sleep 1; done; sleep 1; printf "$answer"; }
 reply | nc -l -p 4040 >out/request &
@@ -97,6 +97,14 @@ def test_processes_have_their_cgroups_and_ends(results):
     assert by_command["./family outsider"]["cgroup"] == "/"
     brief = [process for process in processes if process["command"] == "./family brief"]
     assert len(brief) == 401 and all(process["end_ns"] for process in brief)
+
+
+@pytest.mark.parametrize("name", ["all", "cgroup"])
+def test_the_page_leaves_out_other_peoples_arguments(results, name):
+    profile = outcome(results, name)[0]
+    page = profile.with_suffix(".html").read_text()
+    assert "under_large_frame" in page and "a-secret" not in page
+    assert "a-secret" in backstay("export", "--format", "html", "--arguments", profile).stdout
 
 
 def test_push_labels_by_process_and_cgroup(results):
