@@ -9,7 +9,6 @@
 #include "base/hash.h"
 #include "binary/names/running_kernel.h"
 #include "linux/proc.h"
-#include "linux/vitals.h"
 
 enum { LARGEST_SALVAGED_FILE = 256 << 20 };
 
@@ -160,9 +159,9 @@ static void find_perf_map(void *context, pid_t pid, struct perf_map *map)
     long owner, inner_pid;
     proc_status_number(pid, "Uid:", &owner);
     map->owner = owner;
-    struct vitals vitals;
-    if (vitals_read(pid, &vitals))
-        map->started = time(NULL) - vitals.age_ns / SECOND - 1;
+    struct proc_task task;
+    if (proc_read_task(pid, 0, &task))
+        map->started = time(NULL) - task.age_ns / SECOND - 1;
     if (!proc_status_number(pid, "NSpid:", &inner_pid) || stat(folder, &theirs) != 0 ||
         (inner_pid == pid && stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev &&
          ours.st_ino == theirs.st_ino))
@@ -221,11 +220,10 @@ struct process *live_system_adopt(struct tasks *tasks, pid_t pid)
             tasks_take_notice(tasks,
                               &(struct event){EVENT_RENAME, 0, pid, *tid, .name = task.name});
     const struct thread *thread = tasks_find(tasks, proc_living_thread(pid));
-    struct vitals vitals;
-    if (!thread || !vitals_read(pid, &vitals))
+    if (!thread || !proc_read_task(pid, 0, &task))
         return NULL;
-    memcpy(thread->process->name, vitals.name, sizeof vitals.name);
-    thread->process->is_kernel_thread = vitals.is_kernel_thread;
+    memcpy(thread->process->name, task.name, sizeof task.name);
+    thread->process->is_kernel_thread = task.is_kernel_thread;
     char auxv[1024] = "";
     proc_read_text(pid, thread->tid, "auxv", auxv, sizeof auxv);
     tasks_adopt(tasks, thread, cursor_over(auxv, sizeof auxv, HOST_IS_BIG_ENDIAN));

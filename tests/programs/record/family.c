@@ -66,6 +66,28 @@ static int job(char **argv)
     return status;
 }
 
+/* Works, and then runs the command that it is given. */
+static int succeed(char **argv)
+{
+    child_work();
+    return execv(argv[2], argv + 2);
+}
+
+/* Each generation works and leaves the rest to its child, as a daemon does that forks anew. Most
+ * are gone at once. */
+static int relay(void)
+{
+    first_work();
+    for (int generation = 1; generation <= 50; generation++) {
+        if (fork() != 0)
+            return 0;
+        if (generation == 25)
+            child_work();
+    }
+    grandchild_work();
+    return 0;
+}
+
 /* Half a period of sampling on average. It varies, so as not to keep step with the samples. */
 static NOINLINE void brief_work(int turn)
 {
@@ -90,6 +112,10 @@ int main(int argc, char **argv)
     await_start();
     if (strcmp(mode, "job") == 0)
         return job(argv);
+    if (strcmp(mode, "succeed") == 0)
+        return succeed(argv);
+    if (strcmp(mode, "relay") == 0)
+        return relay();
     if (strcmp(mode, "resident") == 0)
         resident_work();
     if (strcmp(mode, "outsider") == 0)
@@ -98,6 +124,7 @@ int main(int argc, char **argv)
         under_large_frame();
     for (int i = 0; i < 400 && strcmp(mode, "brief") == 0; i++) {
         if (fork() == 0) {
+            burn_sink = burn_clock_us(); /* page faults and lazy binding are no part of the work */
             brief_work(i);
             _exit(0);
         }
