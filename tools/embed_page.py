@@ -3,6 +3,7 @@
 usage: embed_page.py PAGE OUTPUT DEPFILE
 
 A module may use only `import { a, b } from "./file.js"`, and `export` before a declaration.
+No two modules may have the same name, even in different folders.
 """
 
 import base64
@@ -13,7 +14,7 @@ from pathlib import Path
 
 STYLE = re.compile(r'<link rel="stylesheet" href="([^"]+)" />')
 SCRIPT = re.compile(r'<script type="module" src="([^"]+)"></script>')
-IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
+IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\.[\w./]+)";$', re.MULTILINE)
 EXPORT = re.compile(r"^export (?=(?:const|class|function) (\w+))", re.MULTILINE)
 UNSUPPORTED = re.compile(r"^(import|export)\b.*|</script|<!--", re.MULTILINE | re.IGNORECASE)
 POLICY_MARK, DATA_MARK = "@POLICY@", '"@PROFILE@"'
@@ -23,10 +24,13 @@ def link(path: Path, linked: dict[Path, str]) -> None:
     """Adds the module after those that it imports, as a function whose result is its exports."""
     if path in linked:
         return
+    if any(other.name == path.name for other in linked):
+        sys.exit(f"{path}: another module has this name")
     source = path.read_text(encoding="utf-8")
     for _, name in IMPORT.findall(source):
-        link(path.with_name(name), linked)
-    body = IMPORT.sub(r'const \1 = modules["\2"];', EXPORT.sub("", source))
+        link((path.parent / name).resolve(), linked)
+    body = EXPORT.sub("", source)
+    body = IMPORT.sub(lambda found: f'const {found[1]} = modules["{Path(found[2]).name}"];', body)
     if fault := UNSUPPORTED.search(body):
         sys.exit(f"{path}: cannot embed '{fault[0]}'")
     exports = ", ".join(EXPORT.findall(source))
@@ -41,7 +45,7 @@ def allowance(text: str) -> str:
 def assemble(path: Path) -> tuple[str, list[Path]]:
     """Returns the page, and the files that went into it."""
     page = path.read_text(encoding="utf-8")
-    sheets = {name: path.with_name(name) for name in STYLE.findall(page)}
+    sheets = {name: path.parent / name for name in STYLE.findall(page)}
     styles = {name: sheet.read_text(encoding="utf-8") for name, sheet in sheets.items()}
     [script_name] = SCRIPT.findall(page)
     linked: dict[Path, str] = {}

@@ -1,25 +1,25 @@
 // Puts the page together. Its parts change the state in the store, and then all of them show the
 // scene that follows from it.
 
-/** @import { Label } from "./profile.js" */
-/** @import { View, ViewKind } from "./views.js" */
-import { button, element, part, swapContent } from "./dom.js";
-import { percent } from "./format.js";
-import { header } from "./header.js";
-import { helpDialog } from "./help.js";
-import { legend } from "./legend.js";
-import { Palette } from "./palette.js";
-import { Pickers } from "./pickers.js";
-import { Profile, isFunction } from "./profile.js";
-import { Memo, Scene } from "./scene.js";
-import { Search } from "./search.js";
-import { press } from "./shortcuts.js";
-import { StackMenus } from "./stack_menus.js";
-import { Store } from "./state.js";
-import { chooseTheme, isDark, onThemeChange } from "./theme.js";
-import { Timeline } from "./timeline.js";
-import { Tooltip } from "./tooltip.js";
-import { VIEWS } from "./views.js";
+/** @import { Label } from "./model/profile.js" */
+/** @import { View, ViewKind } from "./views/views.js" */
+import { button, element, part, swapContent } from "./widgets/dom.js";
+import { percent } from "./model/format.js";
+import { header } from "./controls/header.js";
+import { helpDialog } from "./controls/help.js";
+import { legend } from "./widgets/legend.js";
+import { Palette } from "./widgets/palette.js";
+import { Pickers } from "./controls/pickers.js";
+import { Profile, isFunction } from "./model/profile.js";
+import { Memo, Scene } from "./model/scene.js";
+import { Search } from "./controls/search.js";
+import { press } from "./controls/shortcuts.js";
+import { StackMenus } from "./controls/stack_menus.js";
+import { Store } from "./model/state.js";
+import { chooseTheme, isDark, onThemeChange } from "./widgets/theme.js";
+import { Timeline } from "./timeline/timeline.js";
+import { Tooltip } from "./widgets/tooltip.js";
+import { VIEWS } from "./views/views.js";
 
 /**
  * Why a view has nothing to show, or "".

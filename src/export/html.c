@@ -1,4 +1,5 @@
-/* One offline page: the viewer from web/, around the profile as JSON. web/profile.js reads it. */
+/* One offline page: the viewer from web/, around the profile as JSON. 
+ * web/model/profile.js reads it. */
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/page_code.h"

@@ -1,5 +1,5 @@
 /* The source and assembly that the page holds, for the functions that matter most. Costs are not
- * part of it: the page works them out for whatever is selected. web/listing.js reads it. */
+ * part of it: the page works them out for whatever is selected. web/model/listing.js reads it. */
 #pragma once
 
 #include "export/export.h"

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
-import { abridge } from "../../web/names.js";
+import { abridge } from "../../web/model/names.js";
 import { Viewer, launch } from "./browser.js";
 
 let browser;

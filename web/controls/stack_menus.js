@@ -1,12 +1,12 @@
 // The menus that choose how stacks are shown, and a chip for each filter that leaves some out.
 
-/** @import { App } from "./main.js" */
-/** @import { Scene } from "./scene.js" */
-import { button, element } from "./dom.js";
-import { FRAMES } from "./folding.js";
-import { baseName } from "./format.js";
-import { Memo } from "./scene.js";
-import { isIdle, unwanted } from "./stack_filters.js";
+/** @import { App } from "../main.js" */
+/** @import { Scene } from "../model/scene.js" */
+import { button, element } from "../widgets/dom.js";
+import { FRAMES } from "../model/folding.js";
+import { baseName } from "../model/format.js";
+import { Memo } from "../model/scene.js";
+import { isIdle, unwanted } from "../model/stack_filters.js";
 
 /**
  * @typedef {object} Menu

@@ -1,9 +1,9 @@
 // The facts about one box, beside the pointer.
 
-/** @import { Box } from "./boxes.js" */
-/** @import { Slice } from "./slice.js" */
+/** @import { Box } from "../model/boxes.js" */
+/** @import { Slice } from "../model/slice.js" */
 import { element, facts } from "./dom.js";
-import { isFunction } from "./profile.js";
+import { isFunction } from "../model/profile.js";
 
 const OFFSET = 14; // from the pointer, in pixels
 const MAX_NAME_LENGTH = 600;

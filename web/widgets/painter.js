@@ -1,10 +1,10 @@
 // Draws boxes on a canvas.
 
-/** @import { Box } from "./boxes.js" */
+/** @import { Box } from "../model/boxes.js" */
 /** @import { Palette } from "./palette.js" */
-/** @import { Label } from "./profile.js" */
+/** @import { Label } from "../model/profile.js" */
 import { clearCanvas } from "./dom.js";
-import { abridge } from "./names.js";
+import { abridge } from "../model/names.js";
 
 // In CSS pixels.
 export const ROW_HEIGHT = 20;

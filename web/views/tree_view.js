@@ -1,13 +1,13 @@
 // The call tree as a table whose rows open and close, the heaviest callee first.
 
-/** @import { Box } from "./boxes.js" */
-/** @import { App } from "./main.js" */
-import { topDownBoxes } from "./boxes.js";
-import { binaryCell, costCell, nameCell } from "./cells.js";
-import { element } from "./dom.js";
-import { List, row } from "./list.js";
-import { Memo } from "./scene.js";
-import { isDark } from "./theme.js";
+/** @import { Box } from "../model/boxes.js" */
+/** @import { App } from "../main.js" */
+import { topDownBoxes } from "../model/boxes.js";
+import { binaryCell, costCell, nameCell } from "../widgets/cells.js";
+import { element } from "../widgets/dom.js";
+import { List, row } from "../widgets/list.js";
+import { Memo } from "../model/scene.js";
+import { isDark } from "../widgets/theme.js";
 
 const HOT_SHARE = 0.2; // of all: a row with this much starts open
 const MAX_HOT_DEPTH = 40;

@@ -1,16 +1,16 @@
 // What each binary costs, and each source line.
 
-/** @import { App } from "./main.js" */
-/** @import { Label, Line } from "./profile.js" */
-/** @import { Slice } from "./slice.js" */
-import { binaryCell, costCell, nameCell } from "./cells.js";
-import { element } from "./dom.js";
-import { baseName } from "./format.js";
-import { swatch } from "./legend.js";
-import { List, row } from "./list.js";
-import { ROOT, isFunction } from "./profile.js";
-import { Memo } from "./scene.js";
-import { isDark } from "./theme.js";
+/** @import { App } from "../main.js" */
+/** @import { Label, Line } from "../model/profile.js" */
+/** @import { Slice } from "../model/slice.js" */
+import { binaryCell, costCell, nameCell } from "../widgets/cells.js";
+import { element } from "../widgets/dom.js";
+import { baseName } from "../model/format.js";
+import { swatch } from "../widgets/legend.js";
+import { List, row } from "../widgets/list.js";
+import { ROOT, isFunction } from "../model/profile.js";
+import { Memo } from "../model/scene.js";
+import { isDark } from "../widgets/theme.js";
 
 /**
  * @typedef {{label: Label, self: number, total: number}} BinarySum The label is any in the binary.

@@ -1,11 +1,11 @@
 // A search field for function names, with the share of the stacks that it matches.
 
-/** @import { Label } from "./profile.js" */
-/** @import { Scene } from "./scene.js" */
-/** @import { Store } from "./state.js" */
-import { element } from "./dom.js";
-import { count } from "./format.js";
-import { ROOT } from "./profile.js";
+/** @import { Label } from "../model/profile.js" */
+/** @import { Scene } from "../model/scene.js" */
+/** @import { Store } from "../model/state.js" */
+import { element } from "../widgets/dom.js";
+import { count } from "../model/format.js";
+import { ROOT } from "../model/profile.js";
 
 /**
  * Plain text matches anywhere in a name, in either case. /Slashes/ make a regular expression.

@@ -1,8 +1,8 @@
 // A bar for each process from its start to its end, packed into lanes. A stretch with one bar shows
 // what ran alone.
 
-import { clearCanvas, element } from "./dom.js";
-import { count, duration, size } from "./format.js";
+import { clearCanvas, element } from "../widgets/dom.js";
+import { count, duration, size } from "../model/format.js";
 
 /**
  * @typedef {object} Process As `report --view processes --json` gives it.

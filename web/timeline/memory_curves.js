@@ -1,14 +1,14 @@
 // The timeline's track of the live heap and the resident size. A click shows what was live then.
 
-/** @import { App } from "./main.js" */
-/** @import { Usage } from "./profile.js" */
-/** @import { Span } from "./slice.js" */
-import { clearCanvas, element } from "./dom.js";
-import { size } from "./format.js";
-import { Memo } from "./scene.js";
-import { spanText } from "./state.js";
-import { PROCESSES, taskTest } from "./tasks.js";
-import { isDark } from "./theme.js";
+/** @import { App } from "../main.js" */
+/** @import { Usage } from "../model/profile.js" */
+/** @import { Span } from "../model/slice.js" */
+import { clearCanvas, element } from "../widgets/dom.js";
+import { size } from "../model/format.js";
+import { Memo } from "../model/scene.js";
+import { spanText } from "../model/state.js";
+import { PROCESSES, taskTest } from "../model/tasks.js";
+import { isDark } from "../widgets/theme.js";
 
 const HEIGHT = 44; // in pixels
 

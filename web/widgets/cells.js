@@ -1,11 +1,11 @@
 // What the views of functions have in common.
 
-/** @import { App } from "./main.js" */
-/** @import { Label } from "./profile.js" */
-/** @import { Slice } from "./slice.js" */
+/** @import { App } from "../main.js" */
+/** @import { Label } from "../model/profile.js" */
+/** @import { Slice } from "../model/slice.js" */
 import { element, meter } from "./dom.js";
 import { swatch } from "./legend.js";
-import { splitAtArguments } from "./names.js";
+import { splitAtArguments } from "../model/names.js";
 
 /**
  * @param {Slice} slice

@@ -1,11 +1,11 @@
 // A flame graph that fills the view, from the top down or inverted.
 
-/** @import { Box } from "./boxes.js" */
-/** @import { App } from "./main.js" */
-/** @import { Slice } from "./slice.js" */
-import { element } from "./dom.js";
-import { FlameGraph } from "./flame_graph.js";
-import { Memo } from "./scene.js";
+/** @import { Box } from "../model/boxes.js" */
+/** @import { App } from "../main.js" */
+/** @import { Slice } from "../model/slice.js" */
+import { element } from "../widgets/dom.js";
+import { FlameGraph } from "../widgets/flame_graph.js";
+import { Memo } from "../model/scene.js";
 
 export class FlameView {
   #app;

@@ -4,7 +4,7 @@
 /** @import { State } from "./state.js" */
 import { CallTree } from "./call_tree.js";
 import { FRAMES, fold } from "./folding.js";
-import { findMatches } from "./search.js";
+import { findMatches } from "../controls/search.js";
 import { Slice } from "./slice.js";
 import { passingCalls } from "./stack_filters.js";
 import { parseSpan } from "./state.js";

@@ -1,6 +1,6 @@
 // The overlay that lists the keys.
 
-import { button, element } from "./dom.js";
+import { button, element } from "../widgets/dom.js";
 
 /** Keys are set apart by spaces. */
 const SECTIONS = {

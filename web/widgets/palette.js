@@ -1,9 +1,9 @@
 // The colours of a flame graph. A hue stands for a binary or a language; a function's name varies it a little, so
 // that neighbours can be told apart.
 
-/** @import { Label } from "./profile.js" */
-/** @import { Slice } from "./slice.js" */
-import { isFunction } from "./profile.js";
+/** @import { Label } from "../model/profile.js" */
+/** @import { Slice } from "../model/slice.js" */
+import { isFunction } from "../model/profile.js";
 import { isDark, onThemeChange } from "./theme.js";
 
 const BINARY_HUES = [58, 98, 150, 305, 192]; // for the binaries with the most self time

@@ -1,8 +1,8 @@
 // The rows of the two sides of the source view.
 
-/** @import { Cost, Instruction, Listing } from "./listing.js" */
-import { element } from "./dom.js";
-import { ELSEWHERE, lineKey } from "./listing.js";
+/** @import { Cost, Instruction, Listing } from "../model/listing.js" */
+import { element } from "../widgets/dom.js";
+import { ELSEWHERE, lineKey } from "../model/listing.js";
 
 /**
  * @typedef {object} Row

@@ -2,15 +2,15 @@
 // counterparts on the other.
 
 /** @import { Row } from "./listing_rows.js" */
-/** @import { App } from "./main.js" */
-import { subjectLine } from "./cells.js";
-import { element, meter } from "./dom.js";
-import { count, percent } from "./format.js";
-import { List, row } from "./list.js";
-import { costsOf, listingOf, showsOwnCosts } from "./listing.js";
+/** @import { App } from "../main.js" */
+import { subjectLine } from "../widgets/cells.js";
+import { element, meter } from "../widgets/dom.js";
+import { count, percent } from "../model/format.js";
+import { List, row } from "../widgets/list.js";
+import { costsOf, listingOf, showsOwnCosts } from "../model/listing.js";
 import { assemblyRows, sourceRows } from "./listing_rows.js";
-import { Memo } from "./scene.js";
-import { isDark } from "./theme.js";
+import { Memo } from "../model/scene.js";
+import { isDark } from "../widgets/theme.js";
 
 class Pane {
   #app;

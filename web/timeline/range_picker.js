@@ -1,10 +1,10 @@
 // The timeline's ruler, and the range that is selected on it by the pointer or the keyboard.
 
-/** @import { Span } from "./slice.js" */
-/** @import { Store } from "./state.js" */
-import { button, dispatchKey, element } from "./dom.js";
-import { duration, moment } from "./format.js";
-import { spanText } from "./state.js";
+/** @import { Span } from "../model/slice.js" */
+/** @import { Store } from "../model/state.js" */
+import { button, dispatchKey, element } from "../widgets/dom.js";
+import { duration, moment } from "../model/format.js";
+import { spanText } from "../model/state.js";
 
 // In pixels.
 const TICK_SPACING = 80;

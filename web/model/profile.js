@@ -72,7 +72,7 @@ import { Numbers } from "./numbers.js";
  * @property {number} first_metric the one that the page opens with
  * @property {string} first_frames likewise; "" if its stacks are not to be folded
  * @property {boolean} folds_inlines at first
- * @property {import("./process_lanes.js").Process[]} processes
+ * @property {import("../timeline/process_lanes.js").Process[]} processes
  * @property {([number, number, string, string] | null)[]} threads
  * @property {[string, LabelKind, number, boolean, string?, boolean?, string?, string?][]} labels
  * @property {Usage[]} usage

@@ -1,14 +1,14 @@
 // A table of all functions, which any column sorts.
 
-/** @import { App } from "./main.js" */
-/** @import { Label } from "./profile.js" */
-import { binaryCell, costCell, nameCell } from "./cells.js";
-import { button, element } from "./dom.js";
-import { duration } from "./format.js";
-import { List, row } from "./list.js";
-import { Memo } from "./scene.js";
-import { Slice } from "./slice.js";
-import { isDark } from "./theme.js";
+/** @import { App } from "../main.js" */
+/** @import { Label } from "../model/profile.js" */
+import { binaryCell, costCell, nameCell } from "../widgets/cells.js";
+import { button, element } from "../widgets/dom.js";
+import { duration } from "../model/format.js";
+import { List, row } from "../widgets/list.js";
+import { Memo } from "../model/scene.js";
+import { Slice } from "../model/slice.js";
+import { isDark } from "../widgets/theme.js";
 
 /**
  * @typedef {object} Column Numbers sort from the largest down, and text from A to Z.

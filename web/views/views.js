@@ -1,8 +1,8 @@
 // The table of views.
 
-/** @import { App } from "./main.js" */
-/** @import { Label } from "./profile.js" */
-import { invertedBoxes, topDownBoxes } from "./boxes.js";
+/** @import { App } from "../main.js" */
+/** @import { Label } from "../model/profile.js" */
+import { invertedBoxes, topDownBoxes } from "../model/boxes.js";
 import { CallersView } from "./callers_view.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";

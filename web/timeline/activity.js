@@ -1,8 +1,8 @@
 // Draws how much some samples weigh over time, stacked by colour.
 
-/** @import { Metric } from "./profile.js" */
-/** @import { Span } from "./slice.js" */
-import { clearCanvas } from "./dom.js";
+/** @import { Metric } from "../model/profile.js" */
+/** @import { Span } from "../model/slice.js" */
+import { clearCanvas } from "../widgets/dom.js";
 
 const BAR_WIDTH = 2; // in pixels
 

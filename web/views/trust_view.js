@@ -1,11 +1,11 @@
 // How far the profile can be trusted, what was recorded, and what the page holds.
 
-/** @import { App } from "./main.js" */
-/** @import { Break, Caveat, Metric, Overview, Profile } from "./profile.js" */
-import { button, element, facts } from "./dom.js";
-import { baseName, count, duration, percent } from "./format.js";
-import { describeCode } from "./listing.js";
-import { Memo } from "./scene.js";
+/** @import { App } from "../main.js" */
+/** @import { Break, Caveat, Metric, Overview, Profile } from "../model/profile.js" */
+import { button, element, facts } from "../widgets/dom.js";
+import { baseName, count, duration, percent } from "../model/format.js";
+import { describeCode } from "../model/listing.js";
+import { Memo } from "../model/scene.js";
 
 const MAX_BREAKS = 30;
 

@@ -1,15 +1,15 @@
 // One function between its callers and its callees: on each side a list of the direct ones, and a
 // flame graph of the rest of the way.
 
-/** @import { Box } from "./boxes.js" */
-/** @import { App } from "./main.js" */
-import { boxesAround } from "./boxes.js";
-import { binaryCell, nameCell, shareCell, subjectLine } from "./cells.js";
-import { element } from "./dom.js";
-import { FlameGraph } from "./flame_graph.js";
-import { List, row } from "./list.js";
-import { Memo } from "./scene.js";
-import { isDark } from "./theme.js";
+/** @import { Box } from "../model/boxes.js" */
+/** @import { App } from "../main.js" */
+import { boxesAround } from "../model/boxes.js";
+import { binaryCell, nameCell, shareCell, subjectLine } from "../widgets/cells.js";
+import { element } from "../widgets/dom.js";
+import { FlameGraph } from "../widgets/flame_graph.js";
+import { List, row } from "../widgets/list.js";
+import { Memo } from "../model/scene.js";
+import { isDark } from "../widgets/theme.js";
 
 class Side {
   #app;

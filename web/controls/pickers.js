@@ -1,12 +1,12 @@
 // The menus that choose the metric, the process and the thread.
 
-/** @import { App } from "./main.js" */
-/** @import { Scene } from "./scene.js" */
-/** @import { TaskKind } from "./tasks.js" */
-import { element } from "./dom.js";
-import { count, percent } from "./format.js";
-import { Memo } from "./scene.js";
-import { PROCESSES, THREADS, rankTasks, taskTest } from "./tasks.js";
+/** @import { App } from "../main.js" */
+/** @import { Scene } from "../model/scene.js" */
+/** @import { TaskKind } from "../model/tasks.js" */
+import { element } from "../widgets/dom.js";
+import { count, percent } from "../model/format.js";
+import { Memo } from "../model/scene.js";
+import { PROCESSES, THREADS, rankTasks, taskTest } from "../model/tasks.js";
 
 const MAX_OPTIONS = 200; // in each group; the timeline lists every thread
 

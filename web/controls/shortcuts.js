@@ -1,10 +1,10 @@
 // The keys that work in every view. help.js lists them.
 
-/** @import { App } from "./main.js" */
-import { dispatchKey } from "./dom.js";
-import { isFunction } from "./profile.js";
-import { unwanted } from "./stack_filters.js";
-import { VIEWS } from "./views.js";
+/** @import { App } from "../main.js" */
+import { dispatchKey } from "../widgets/dom.js";
+import { isFunction } from "../model/profile.js";
+import { unwanted } from "../model/stack_filters.js";
+import { VIEWS } from "../views/views.js";
 
 /**
  * Undoes the narrowest choice that is left.

@@ -1,8 +1,8 @@
 // What the colours mean, and how much of the slice each binary has to itself.
 
 /** @import { Look, Palette } from "./palette.js" */
-/** @import { Label } from "./profile.js" */
-/** @import { Slice } from "./slice.js" */
+/** @import { Label } from "../model/profile.js" */
+/** @import { Slice } from "../model/slice.js" */
 import { element } from "./dom.js";
 
 /**

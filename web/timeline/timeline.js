@@ -2,20 +2,20 @@
 // thread a bar for its share instead.
 
 /** @import { Chart } from "./activity.js" */
-/** @import { App } from "./main.js" */
-/** @import { Label } from "./profile.js" */
-/** @import { Task } from "./tasks.js" */
+/** @import { App } from "../main.js" */
+/** @import { Label } from "../model/profile.js" */
+/** @import { Task } from "../model/tasks.js" */
 import { drawActivity, samplesByThread, samplesOf } from "./activity.js";
-import { element, meter } from "./dom.js";
-import { count, percent } from "./format.js";
-import { List } from "./list.js";
+import { element, meter } from "../widgets/dom.js";
+import { count, percent } from "../model/format.js";
+import { List } from "../widgets/list.js";
 import { MemoryCurves } from "./memory_curves.js";
 import { ProcessLanes } from "./process_lanes.js";
 import { RangePicker } from "./range_picker.js";
-import { Memo } from "./scene.js";
-import { parseSpan } from "./state.js";
-import { PROCESSES, THREADS, rankTasks, taskTest } from "./tasks.js";
-import { isDark } from "./theme.js";
+import { Memo } from "../model/scene.js";
+import { parseSpan } from "../model/state.js";
+import { PROCESSES, THREADS, rankTasks, taskTest } from "../model/tasks.js";
+import { isDark } from "../widgets/theme.js";
 
 // In pixels, as in timeline.css.
 const SUMMARY_HEIGHT = 30;

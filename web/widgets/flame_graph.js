@@ -1,9 +1,9 @@
 // A flame graph that scrolls and zooms, under the pointer or the keyboard.
 
-/** @import { Box } from "./boxes.js" */
+/** @import { Box } from "../model/boxes.js" */
 /** @import { Palette } from "./palette.js" */
 /** @import { Picture } from "./painter.js" */
-/** @import { Label } from "./profile.js" */
+/** @import { Label } from "../model/profile.js" */
 import { element } from "./dom.js";
 import { Painter, ROW_HEIGHT } from "./painter.js";
 import { onThemeChange } from "./theme.js";

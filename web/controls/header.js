@@ -1,8 +1,8 @@
 // What was recorded, and in a few words how far it can be trusted.
 
-/** @import { App } from "./main.js" */
-import { button, element } from "./dom.js";
-import { amount } from "./format.js";
+/** @import { App } from "../main.js" */
+import { button, element } from "../widgets/dom.js";
+import { amount } from "../model/format.js";
 
 /**
  * @param {App} app
