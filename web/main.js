@@ -3,11 +3,14 @@
 
 /** @import { Label } from "./model/profile.js" */
 /** @import { View, ViewKind } from "./views/views.js" */
-import { button, element, part, swapContent } from "./widgets/dom.js";
+import { bookmark, button, element, part, swapContent } from "./widgets/dom.js";
 import { percent } from "./model/format.js";
+import { copy } from "./controls/clipboard.js";
+import { emptiness, unknownNames } from "./controls/excuses.js";
 import { header } from "./controls/header.js";
 import { helpDialog } from "./controls/help.js";
 import { legend } from "./widgets/legend.js";
+import { Notice } from "./widgets/notice.js";
 import { Palette } from "./widgets/palette.js";
 import { Pickers } from "./controls/pickers.js";
 import { Profile, isFunction } from "./model/profile.js";
@@ -21,25 +24,9 @@ import { Timeline } from "./timeline/timeline.js";
 import { Tooltip } from "./widgets/tooltip.js";
 import { VIEWS } from "./views/views.js";
 
-/**
- * Why a view has nothing to show, or "".
- * @param {ViewKind} kind
- * @param {Scene} scene
- */
-function emptiness({ shows }, scene) {
-  const { slice, whole } = scene;
-  if (shows === "profile") return "";
-  const unseen = scene.overview.trust.caveats.find(
-    ({ kind, is_warning }) => kind === "out-of-sight" && is_warning,
-  );
-  if (whole.weight === 0) return unseen?.text ?? `There are no ${whole.metric.name} to show.`;
-  if (slice.weight === 0) return "Nothing was recorded in this selection. Esc widens it.";
-  const isMissing = shows === "subject" && slice.byLabel.total[scene.subject.number] === 0;
-  return isMissing ? `${scene.subject.name} is in none of the selected stacks.` : "";
-}
-
 export class App {
-  store = new Store(() => this.#show());
+  store = new Store({ show: () => this.#show(), bookmark: () => bookmark(part("main")) });
+  notice = new Notice();
   tooltip = new Tooltip();
   help = helpDialog();
   search = new Search(this.store);
@@ -77,6 +64,8 @@ export class App {
       this.search.outcome,
       this.search.field,
     );
+    part("footer").append(this.notice.element);
+    document.addEventListener("copy", (event) => copy(this, event));
     document.body.append(this.tooltip.element, this.help);
     document.addEventListener("keydown", (event) => press(this, event));
     onThemeChange(() => this.#show());
@@ -89,8 +78,7 @@ export class App {
    */
   open(view, label) {
     if (label && !isFunction(label)) return;
-    const zoom = view === this.store.state.view ? this.store.state.zoom : "";
-    this.store.go({ view, zoom, ...(label && this.scene.choice(label)) });
+    this.store.go({ view, ...(label && this.scene.choice(label)) });
     this.view?.focus();
   }
 
@@ -110,34 +98,44 @@ export class App {
     this.#pickers.show(scene);
     this.stackMenus.show(scene);
     this.#memos.search.get([slice, state.search], () => this.search.show(scene));
-    const subject = kind.shows === "subject" ? scene.subject : undefined;
+    const subject =
+      kind.shows === "subject" ? (state.function ? scene.chosen : scene.subject) : undefined;
     const stressed = this.#memos.stressed.get([subject, matches], () =>
       subject ? [subject] : matches,
     );
     this.timeline.show(stressed);
-    this.#memos.footer.get([slice, isDark()], () => this.#showFooter());
+    this.#memos.footer.get([slice], () => this.#showFooter());
     this.#showView(kind);
   }
 
   #showFooter() {
     const { slice, whole } = this.scene;
-    const share = `${percent(slice.weight, whole.weight)} of all`;
+    const { metric, filter } = slice;
+    // What was live at one moment is no part of what was left at the end.
+    const isPart = whole.weight > 0 && !(metric.isLevel && filter.range);
+    const share = isPart ? `, ${percent(slice.weight, whole.weight)} of all` : "";
+    const about = metric.hasSums && filter.range && slice.weight ? "about " : "";
     part(".selected").textContent =
-      slice === whole ? "" : `Selected: ${slice.metric.amount(slice.weight)}, ${share}`;
+      slice === whole ? "" : `Selected: ${about}${metric.amount(slice.weight)}${share}`;
     part(".legend").replaceChildren(...legend(slice, this.palette));
   }
 
   /** @param {ViewKind} kind */
   #showView(kind) {
     const before = this.view;
-    const excuse = emptiness(kind, this.scene);
-    this.view = excuse ? undefined : (this.#views.get(kind) ?? kind.make(this));
+    const excuses = emptiness(kind, this.scene).map((text) => element("p", {}, text));
+    this.view = excuses.length ? undefined : (this.#views.get(kind) ?? kind.make(this));
     if (this.view) this.#views.set(kind, this.view);
     if (this.view !== before) before?.leave?.();
-    if (this.view !== before || excuse) {
-      swapContent(part("main"), this.view?.element ?? element("p", { class: "empty" }, excuse));
+    if (this.view !== before || !this.view) {
+      swapContent(
+        part("main"),
+        this.view?.element ?? element("div", { class: "empty" }, ...excuses),
+      );
     }
     this.view?.show();
+    const lost = this.view?.isLost ? "The place that was zoomed into is not in these stacks." : "";
+    this.notice.show([...unknownNames(kind, this.scene), lost]);
     if (document.activeElement === document.body) this.view?.focus();
     part(".hint > *").textContent = this.view?.hint ?? "";
   }

@@ -1,4 +1,4 @@
-/* One offline page: the viewer from web/, around the profile as JSON. 
+/* One offline page: the viewer from web/, around the profile as JSON.
  * web/model/profile.js reads it. */
 #include "export/formats.h"
 #include "export/json.h"
@@ -182,7 +182,7 @@ static void write_nodes(FILE *stream, const struct page_stacks *stacks)
 }
 
 /* Their count; then for each, a step in time, its node, its thread, its weight and, for a level,
- * its end. */
+ * its end, or for a sum, its length. */
 static void write_samples(FILE *stream, const struct page_metric *metric, bool is_level)
 {
     uint64_t time_us = 0;
@@ -194,6 +194,8 @@ static void write_samples(FILE *stream, const struct page_metric *metric, bool i
         write_number(stream, sample->weight);
         if (is_level)
             write_number(stream, sample->end_us);
+        else if (metric->has_sums)
+            write_number(stream, sample->length_us);
     }
 }
 

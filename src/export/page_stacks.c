@@ -1,5 +1,6 @@
 #include "export/page_stacks.h"
 
+#include "analysis/intervals.h"
 #include "base/clock.h"
 
 /* A stack hangs from a base: the root, or the last of its markers. */
@@ -102,7 +103,7 @@ static bool merge_samples(struct page_metric *metric)
         uint64_t key = map_pair(sample->thread, sample->node);
         uint32_t earlier = map_get(&latest, key);
         if (earlier != MAP_ABSENT && samples[earlier].time_us == sample->time_us &&
-            samples[earlier].end_us == sample->end_us) {
+            (metric->has_sums || samples[earlier].end_us == sample->end_us)) {
             samples[earlier].weight += sample->weight;
         } else {
             map_set(&latest, key, count);
@@ -130,19 +131,25 @@ static void add_samples(struct page_stacks *stacks, bool shows_tasks)
         .shows_tasks = shows_tasks,
         .under_root = xcalloc(profile->nodes.count, sizeof(uint32_t)),
     };
-    VECTOR_EACH(sample, &profile->samples)
+    AUTO(intervals_deinit) struct intervals intervals = {0};
+    VECTOR_EACH(sample, &profile->samples) {
+        struct page_metric *metric = &stacks->metrics.items[sample->metric];
+        uint64_t length_ns =
+            metric->has_sums ? intervals_length_ns(&intervals, profile, sample) : 0;
         if (sample->weight)
-            vector_push(&stacks->metrics.items[sample->metric].samples,
+            vector_push(&metric->samples,
                         (struct page_sample){sample->time_ns / MICROSECOND, sample->weight,
-                                             add_stack(&builder, sample), sample->thread});
+                                             add_stack(&builder, sample), sample->thread,
+                                             .length_us = length_ns / MICROSECOND});
+    }
     VECTOR_EACH(past, &profile->past)
         if (metric_is_level(&profile->metrics.items[past->sample.metric]) &&
             past->end_ns >= MICROSECOND)
-            vector_push(&stacks->metrics.items[past->sample.metric].samples,
-                        (struct page_sample){past->sample.time_ns / MICROSECOND,
-                                             past->sample.weight,
-                                             add_stack(&builder, &past->sample),
-                                             past->sample.thread, past->end_ns / MICROSECOND});
+            vector_push(
+                &stacks->metrics.items[past->sample.metric].samples,
+                (struct page_sample){past->sample.time_ns / MICROSECOND, past->sample.weight,
+                                     add_stack(&builder, &past->sample), past->sample.thread,
+                                     .end_us = past->end_ns / MICROSECOND});
     map_deinit(&builder.bases);
     map_deinit(&builder.markers);
     free(builder.under_root);
@@ -160,8 +167,10 @@ void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
     uint32_t all = labels_add(&stacks->labels, (struct label){LABEL_TASK, "all", ""});
     vector_push(&stacks->frames, (struct page_frame){PROFILE_NO_FRAME, all});
     add_node(stacks, (struct page_node){0});
-    for (size_t i = 0; i < profile->metrics.count; i++)
-        vector_push(&stacks->metrics, (struct page_metric){.tick_us = 1});
+    VECTOR_EACH(metric, &profile->metrics)
+        vector_push(
+            &stacks->metrics,
+            (struct page_metric){.has_sums = metric->times == TIMES_INTERVAL, .tick_us = 1});
     add_samples(stacks, shows_tasks);
     VECTOR_EACH(metric, &stacks->metrics)
         bound_samples(metric);

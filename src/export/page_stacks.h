@@ -22,11 +22,15 @@ struct page_node {
 struct page_sample {
     uint64_t time_us, weight;
     uint32_t node, thread;
-    uint64_t end_us; /* of part of a level that did not last; or 0 */
+    union {
+        uint64_t end_us;    /* of part of a level that did not last; or 0 */
+        uint64_t length_us; /* of a sum: how long before its time it began */
+    };
 };
 
 struct page_metric {
     VECTOR(struct page_sample) samples;
+    bool has_sums;
     uint64_t tick_us; /* to which their times are rounded down */
 };
 

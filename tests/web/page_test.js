@@ -1,26 +1,13 @@
 // page_test.py runs this, in the folder where it has exported the pages.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { after, before, describe, it } from "node:test";
+import { describe, it } from "node:test";
 import { abridge } from "../../web/model/names.js";
 import { Viewer, launch } from "./browser.js";
-
-let browser;
-let tab;
-
-/** A test of one page, from one state. */
-function on(address, behaviour, use) {
-  it(behaviour, async () => {
-    await tab.open(address);
-    await use(tab);
-    assert.deepEqual(tab.takeFaults(), []);
-  });
-}
-
-function readJson(name) {
-  return JSON.parse(readFileSync(`${name}.json`, "utf8"));
-}
+import { on, readJson, session, useBrowser } from "./cases.js";
+import { mainPaths } from "./main_paths.js";
+import { navigationCases } from "./navigation_cases.js";
+import { timelineCases } from "./timeline_cases.js";
 
 function reading() {
   on("plain", "opens with how far it can be trusted", async (viewer) => {
@@ -28,7 +15,7 @@ function reading() {
     assert.match(await viewer.text("header"), /1,000 samples.* 80\.0% of the stacks are whole/);
     await viewer.clickOn(".verdict");
     const panel = await viewer.text("main");
-    assert.match(panel, /20\.0% in sha_block \(prog\) .*20\.0% sha_block prog no unwind/);
+    assert.match(panel, /broken: no unwind information\. 200 samples 20\.0% sha_block prog/);
     assert.match(panel, /No assembly\. No source text\./);
     await viewer.clickOn("td button");
     assert.match(await viewer.text(".subject"), /^sha_block prog Self 0% .* Total 20\.0%/);
@@ -77,9 +64,9 @@ function exploring() {
 
   on("plain", "inverts", async (viewer) => {
     await viewer.clickOn("text=Inverted");
-    assert.match(await viewer.hover(1, 0.1), /^malloc Total 40\.0%/);
-    assert.match(await viewer.hover(2, 0.1), /^parse Total 40\.0%/);
-    assert.match(await viewer.hover(1, 0.95), /^parse Total 10\.0%/);
+    assert.match(await viewer.hover(1, 0.1), /^malloc Total 40\.0% .* Self 40\.0%/);
+    assert.match(await viewer.hover(2, 0.1), /^parse On this path 40\.0%/);
+    assert.match(await viewer.hover(1, 0.95), /^parse Total 50\.0% .* Self 10\.0%/);
     assert.equal(await viewer.nameAt(3, 0.8), "[broken: no unwind information]");
   });
 
@@ -116,6 +103,7 @@ function exploring() {
     await viewer.settle();
     assert.match(await viewer.currentRow("Functions"), /print/);
     assert.equal(await viewer.page.getAttribute("html", "data-theme"), "dark");
+    await viewer.press("d");
   });
 
   const nonsense = "view=x&metric=x&range=9-1&window=x&zoom=zz..&sort=x&function=x&theme=x";
@@ -132,7 +120,7 @@ function unfolding() {
     const hot = ["main", "parse", "malloc", "print", "pad", "sys_write", "broken", "sha_block"];
     assert.deepEqual(await names(), [...hot, "round"]);
     await viewer.press("ArrowRight", "ArrowRight");
-    assert.equal(await viewer.currentRow("Call tree"), "500 50.0% 100 10.0% parse prog");
+    assert.equal(await viewer.currentRow("Call tree"), "100 10.0% 500 50.0% parse prog");
     await viewer.press("ArrowLeft", "ArrowLeft", "ArrowLeft");
     await viewer.clickOn(".row:has-text('broken') .handle");
     assert.deepEqual(await names(), ["main", "broken"]);
@@ -284,12 +272,6 @@ function waiting() {
     await viewer.clickOn(".memory canvas");
     assert.match(await viewer.hover(2, 0.5), /^spike Total 75\.0% · 3.00 MiB/);
   });
-
-  on("summed", "spreads a sum over the time in which it grew", async (viewer) => {
-    const bars = [0.05, 0.35, 0.6, 0.95].map((at) => viewer.pixel(".summary canvas", 10, at));
-    const opacities = (await Promise.all(bars)).map((pixel) => pixel[3]);
-    assert.deepEqual(opacities, [255, 255, 0, 255]);
-  });
 }
 
 function otherProfiles() {
@@ -351,7 +333,7 @@ function extremeProfiles() {
   });
 
   on("empty", "says that there is nothing to show", async (viewer) => {
-    assert.equal(await viewer.text("main"), "There are no samples to show.");
+    assert.match(await viewer.text("main"), /^There are no samples.*Give the program more work/);
     await viewer.press("6", "7");
     assert.match(await viewer.text("main"), /There are no samples/);
   });
@@ -432,7 +414,10 @@ function fitting() {
   });
 
   it("follows the window's size, density and colour scheme", async () => {
-    const viewer = await Viewer.create(browser, { colorScheme: "light", deviceScaleFactor: 2 });
+    const viewer = await Viewer.create(session.browser, {
+      colorScheme: "light",
+      deviceScaleFactor: 2,
+    });
     await viewer.open("plain");
     const light = await viewer.colorAt(1, 0.5);
     await viewer.page.setViewportSize({ width: 500, height: 500 });
@@ -456,11 +441,10 @@ function fitting() {
 }
 
 describe("the page", () => {
-  before(async () => {
-    browser = await launch();
-    tab = await Viewer.create(browser);
-  });
-  after(() => browser.close());
+  useBrowser(launch, Viewer.create);
+  mainPaths();
+  timelineCases();
+  navigationCases();
   reading();
   exploring();
   unfolding();

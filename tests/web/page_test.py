@@ -1,4 +1,4 @@
-"""Exports pages with known contents, and has page_test.js use them in Chromium."""
+"""Exports pages with known contents, and has the scripts here use them in browsers."""
 
 import json
 import os
@@ -7,7 +7,8 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from support import PROGRAMS, backstay, build, folded, run
+import pytest
+from support import PROGRAMS, backstay, build, folded, page_profiles, run
 from support.mixed_stacks import FRAMES, mixed_profile, shown
 from support.profiles import (
     MAIN_THREAD,
@@ -170,7 +171,30 @@ def record_source(*flags):
     return backstay("record", "--html", "source.html", *flags, "--", program).stderr
 
 
+def export_busy_page():
+    backstay("export", "-o", "busy.html", page_profiles.busy().save())
+
+
+def record_pages():
+    build("report/page_napping.c", "-DLIBRARY", "-shared", "-fPIC", output="libnap.so")
+    program = build("report/page_napping.c", "-g", "-O1", Path("libnap.so").resolve())
+    backstay("record", "--wall", "--html", "napping.html", "--", program)
+    # Whether a small block is sampled is chance, so this one is freed.
+    Path("tidy.c").write_text(
+        "#include <stdlib.h>\nint main(void) { void *volatile p = malloc(1 << 20); free(p); }"
+    )
+    backstay("record", "--heap", "--html", "no_leaks.html", "--", build("tidy.c"))
+
+
 def export_pages():
+    export_busy_page()
+    record_pages()
+    for name in "rerun", "processes", "slow", "freed":
+        backstay(
+            "export", "--arguments", "-o", f"{name}.html", getattr(page_profiles, name)().save()
+        )
+    backstay("export", "-o", "every.html", page_profiles.every())
+    backstay("export", "-o", "filtered.html", page_profiles.filtered())
     for make in plain, server, waiting, summed, tangled, hostile, deep, traced, timeless, lengthy:
         backstay("export", "--arguments", "-o", f"{make.__name__}.html", make().save())
     backstay("export", "-o", "growing.html", growing().save())
@@ -184,15 +208,28 @@ def export_pages():
     )
 
 
+def use_pages(script, variable, browser):
+    assert shutil.which(browser), f"{browser} is not on PATH"
+    names = {"MARKUP": MARKUP, "LONG_NAME": page_profiles.LONG_NAME}
+    environment = {**os.environ, **names, variable: shutil.which(browser)}
+    result = run(
+        "node", Path(__file__).with_name(script), status=None, env=environment, timeout=900
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.timeout(900)
 def test_the_page_works_in_chromium():
     export_pages()
     leave_viewers_to_plain_build()
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on PATH"
-    environment = {**os.environ, "CHROMIUM": chromium, "MARKUP": MARKUP}
-    script = Path(__file__).with_suffix(".js")
-    result = run("node", script, status=None, env=environment, timeout=900)
-    assert result.returncode == 0, result.stdout + result.stderr
+    use_pages("page_test.js", "CHROMIUM", "chromium")
+
+
+@pytest.mark.plain
+@pytest.mark.timeout(900)
+def test_its_main_paths_work_in_firefox():
+    export_busy_page()
+    use_pages("firefox_test.js", "FIREFOX", "firefox-esr")
 
 
 def test_source_text_is_announced_and_can_be_left_out():

@@ -3,6 +3,7 @@
 /** @import { App } from "../main.js" */
 import { button, element } from "../widgets/dom.js";
 import { amount } from "../model/format.js";
+import { isAlarming } from "./excuses.js";
 
 /**
  * @param {App} app
@@ -11,11 +12,12 @@ import { amount } from "../model/format.js";
 export function header({ scene, store }, tools) {
   const files = Object.keys(scene.profile.code.files).length;
   const { recording, words, trust } = scene.overview;
-  const warnings = trust.caveats.filter(({ is_warning }) => is_warning);
-  const isBroken = !trust.weight || warnings.some(({ kind }) => kind === "broken");
+  const warnings = trust.caveats.filter((caveat) => isAlarming(caveat, trust));
+  const isBroken = warnings.some(({ kind }) => kind === "broken");
+  const mood = isBroken ? "warning" : trust.weight ? "good" : "faint";
   const link = (/** @type {string} */ text, /** @type {string} */ kind) =>
     button(text, () => store.go({ view: "trust" }), { class: `link ${kind}` });
-  const verdict = words.wholeness || (scene.slice.metric.isOfCalls ? "No calls" : "No stacks");
+  const verdict = words.wholeness || `No ${scene.whole.metric.name} seen`;
   const embeds = `Embeds source text from ${amount(files, "files")}`;
   const summary = [words.recording, words.filtering].filter(Boolean).join(". ");
   return [
@@ -31,7 +33,7 @@ export function header({ scene, store }, tools) {
       "div",
       { class: "subtitle" },
       element("span", { class: "faint one-line", title: summary }, summary),
-      link(verdict, isBroken ? "verdict warning" : "verdict"),
+      link(verdict, `verdict ${mood}`),
       ...warnings.slice(0, 1).map(({ text }) => link(text, "gist one-line warning")),
     ),
   ];

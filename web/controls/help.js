@@ -7,6 +7,8 @@ const SECTIONS = {
   Everywhere: {
     "1 – 8": "Change the view",
     "/": "Search; Enter goes to the best match",
+    "n p": "Next or previous match",
+    "Ctrl+C": "Copy the name of the function pointed at",
     "c s": "Callers, or source, of the function pointed at",
     i: "Invert the flame graph",
     m: "Next metric",
@@ -17,6 +19,7 @@ const SECTIONS = {
   },
   Stacks: {
     x: "Leave out stacks with the function pointed at",
+    r: "Only that function and its callees",
     b: "Only what ran in its binary or file",
     f: "Fold a runtime's frames, show all, or only the language's",
     l: "Fold or show inlined functions",
@@ -26,7 +29,8 @@ const SECTIONS = {
     "← →": "Select a range, and move it",
     "+ -": "Widen or narrow the range",
     z: "Zoom into the range, and out",
-    "↑ ↓": "Choose a thread; Ctrl+click adds one",
+    "↑ ↓": "Choose a thread; with Shift, add it",
+    Space: "Add or remove the thread, as Ctrl+click does",
   },
   "Flame graphs": { "↑ ↓ ← →": "Move between boxes", Enter: "Zoom into the box" },
   "Call tree": { "← →": "Close or open the row", "*": "Open all that is heavy below it" },
@@ -34,7 +38,7 @@ const SECTIONS = {
     "↑ ↓": "Move between rows",
     "← →": "Change the side, or the column that sorts",
     Enter: "Open the function, or follow the jump",
-    "n p": "Next or previous line, by cost",
+    "n p": "In Source: next or previous line, by cost",
   },
 };
 

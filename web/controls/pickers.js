@@ -6,7 +6,7 @@
 import { element } from "../widgets/dom.js";
 import { count, percent } from "../model/format.js";
 import { Memo } from "../model/scene.js";
-import { PROCESSES, THREADS, rankTasks, taskTest } from "../model/tasks.js";
+import { PROCESSES, THREADS, describeChoice, rankTasks, taskTest } from "../model/tasks.js";
 
 const MAX_OPTIONS = 200; // in each group; the timeline lists every thread
 
@@ -30,7 +30,7 @@ function taskOptions(kind, { profile, whole, state }) {
   /** @type {Map<string, {ids: Set<number>, weight: number}>} */
   const names = new Map();
   profile.threads.forEach((thread, number) => {
-    if (!thread || !whole.threadWeights[number] || !test(thread)) return;
+    if (!thread || !test(thread)) return;
     const name = names.get(kind.name(thread)) ?? { ids: new Set(), weight: 0 };
     name.ids.add(kind.id(thread));
     name.weight += whole.threadWeights[number];
@@ -79,9 +79,11 @@ class TaskPicker {
     });
     this.#other.remove();
     if (![...menu.options].some(({ value }) => value === choice)) {
-      menu.append(Object.assign(this.#other, { text: choice, value: choice }));
+      const text = describeChoice(this.#kind, scene.whole, choice);
+      menu.append(Object.assign(this.#other, { text, value: choice }));
     }
     menu.value = choice;
+    menu.title = menu.selectedOptions[0].text;
     menu.classList.toggle("active", choice !== "");
   }
 }

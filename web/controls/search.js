@@ -1,40 +1,9 @@
-// A search field for function names, with the share of the stacks that it matches.
+// A search field for functions, with the share of the stacks that it matches.
 
-/** @import { Label } from "../model/profile.js" */
 /** @import { Scene } from "../model/scene.js" */
 /** @import { Store } from "../model/state.js" */
 import { element } from "../widgets/dom.js";
 import { count } from "../model/format.js";
-import { ROOT } from "../model/profile.js";
-
-/**
- * Plain text matches anywhere in a name, in either case. /Slashes/ make a regular expression.
- * @param {string} query
- * @returns {(name: string) => boolean}
- * @throws {SyntaxError}
- */
-function matcher(query) {
-  const [, source] = /^\/(.+)\/$/.exec(query) ?? [];
-  if (source === undefined) return (name) => name.toLowerCase().includes(query.toLowerCase());
-  const pattern = new RegExp(source);
-  return (name) => pattern.test(name);
-}
-
-/**
- * Undefined if the query is blank or not valid.
- * @param {Label[]} labels
- * @param {string} query
- */
-export function findMatches(labels, query) {
-  if (!query.trim()) return undefined;
-  try {
-    const test = matcher(query.trim());
-    return new Set(labels.filter(({ name, number }) => number !== ROOT && test(name)));
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
-}
 
 /** @param {Scene} scene */
 function outcome({ matches, slice, state }) {
@@ -49,7 +18,7 @@ function outcome({ matches, slice, state }) {
 export class Search {
   field = element("input", {
     type: "search",
-    placeholder: "Search: text or /regex/",
+    placeholder: "Function, binary or /regex/",
     "aria-label": "Search",
     spellcheck: "false",
   });

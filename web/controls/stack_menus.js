@@ -7,6 +7,7 @@ import { FRAMES } from "../model/folding.js";
 import { baseName } from "../model/format.js";
 import { Memo } from "../model/scene.js";
 import { isIdle, unwanted } from "../model/stack_filters.js";
+import { UNZOOMED } from "../model/state.js";
 
 /**
  * @typedef {object} Menu
@@ -51,7 +52,7 @@ export class StackMenus {
       const menu = this.menus[i];
       menu.append(...Object.entries(options).map(([value, words]) => new Option(words, value)));
       menu.hidden = !applies(app.scene);
-      menu.addEventListener("change", () => app.store.go({ [key]: menu.value, zoom: "" }));
+      menu.addEventListener("change", () => app.store.go({ [key]: menu.value, ...UNZOOMED }));
     });
   }
 
@@ -59,21 +60,22 @@ export class StackMenus {
   next(key) {
     const menu = this.menus[MENUS.findIndex((each) => each.key === key)];
     const { value } = menu.options[(menu.selectedIndex + 1) % menu.length];
-    if (!menu.hidden) this.#app.store.go({ [key]: value, zoom: "" });
+    if (!menu.hidden) this.#app.store.go({ [key]: value, ...UNZOOMED });
   }
 
   /** @param {Scene} scene */
   show(scene) {
     const { store } = this.#app;
-    const { without, only } = scene.state;
+    const { without, only, callees } = scene.state;
     MENUS.forEach(({ value }, i) => (this.menus[i].value = value(scene)));
-    this.#shown.get([without, only], () => {
+    this.#shown.get([without, only, callees], () => {
       const chip = (/** @type {string} */ text, /** @type {Partial<Scene["state"]>} */ undone) =>
         button(`× ${text}`, () => store.go(undone), { class: "one-line", title: text });
       const titles = unwanted(scene.state);
       const others = (/** @type {string} */ title) => titles.filter((each) => each !== title);
       this.chips.replaceChildren(
         ...titles.map((title) => chip(`Without ${title}`, { without: others(title).join("\n") })),
+        ...(callees ? [chip(`From ${callees} down`, { callees: "", ...UNZOOMED })] : []),
         ...(only ? [chip(`Only in ${baseName(only)}`, { only: "" })] : []),
       );
     });

@@ -11,9 +11,40 @@ import { ROOT } from "./profile.js";
  * @property {number} total
  * @property {boolean} isInlined
  * @property {number} [self] unless the box stands for a caller
+ * @property {boolean} [isRunning] it heads an inverted tree, so `total` is the function's self cost
  * @property {number} [number] in the tree, if it stands for just one
  * @property {() => Call[]} expand gives what comes below it; is called at most once
  */
+
+const STEP_LENGTH = 4; // characters
+
+/**
+ * A few characters that depend only on the text.
+ * @param {string} text
+ */
+function digest(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  return (hash >>> 0).toString(36).padStart(STEP_LENGTH, "0").slice(-STEP_LENGTH);
+}
+
+/** @type {WeakMap<Label, string>} */
+const knownSteps = new WeakMap();
+
+/** @param {Label} label */
+function stepTo(label) {
+  let step = knownSteps.get(label);
+  if (!step) knownSteps.set(label, (step = digest(label.name)));
+  return step;
+}
+
+/**
+ * For a box that has a sibling with the same step.
+ * @param {Label} label
+ */
+function longStepTo(label) {
+  return stepTo(label) + digest(label.binary + label.name);
+}
 
 export class Box {
   /** @type {Box[] | undefined} */
@@ -44,11 +75,13 @@ export class Box {
     }));
   }
 
-  /** The labels that lead here from the root, as the page's address has them. */
+  /** The way here from the root, for the page's address. It goes by names, so it fits other runs. */
   get path() {
     const steps = [];
     for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) {
-      steps.push(box.call.label.number.toString(36));
+      const { label } = box.call;
+      const alike = box.parent.children.filter(({ call }) => stepTo(call.label) === stepTo(label));
+      steps.push(alike.length > 1 ? longStepTo(label) : stepTo(label));
     }
     return steps.reverse().join(".");
   }
@@ -59,24 +92,31 @@ export class Box {
    */
   follow(path) {
     let box = /** @type {Box} */ (this);
-    for (const step of path.split(".")) {
-      const next = box.children.find(({ call }) => call.label.number === parseInt(step, 36));
-      if (!next) break;
-      box = next;
+    for (const step of path ? path.split(".") : []) {
+      const alike = box.children.filter(({ call }) => step.startsWith(stepTo(call.label)));
+      if (alike.length === 0) return { box, isFound: false };
+      box = alike.find(({ call }) => longStepTo(call.label) === step) ?? alike[0];
     }
-    return box;
+    return { box, isFound: true };
+  }
+
+  /** Whether a box above it has its label. */
+  get isRecursive() {
+    let box = this.parent;
+    while (box && box.call.label !== this.call.label) box = box.parent;
+    return box !== undefined;
   }
 
   /**
-   * The heaviest box from this one down that has one of the labels.
-   * @param {Set<Label> | undefined} labels
+   * The heaviest box from this one down that passes the test.
+   * @param {(box: Box) => boolean} test
    */
-  widest(labels) {
+  widest(test) {
     /** @type {Box | undefined} */
     let widest;
     this.walk((box) => {
       if (widest && box.call.total <= widest.call.total) return false;
-      if (labels?.has(box.call.label)) widest = box;
+      if (test(box)) widest = box;
       return widest !== box;
     });
     return widest;
@@ -187,7 +227,8 @@ export function invertedBoxes(slice) {
   for (let call = ROOT + 1; call < slice.tree.size; call++) {
     if (slice.self[call] > 0) stacks.push(call, slice.self[call]);
   }
-  return new Box({ ...topDownBoxes(slice).call, expand: () => mergeCallers(slice, stacks) });
+  const expand = () => mergeCallers(slice, stacks).map((call) => ({ ...call, isRunning: true }));
+  return new Box({ ...topDownBoxes(slice).call, expand });
 }
 
 /**

@@ -3,6 +3,7 @@
 
 /** @import { Label, Profile } from "./profile.js" */
 import { ROOT } from "./profile.js";
+import { isNamed } from "./stack_filters.js";
 
 const CALLED = 1;
 const INLINED = 2;
@@ -15,8 +16,11 @@ export class CallTree {
   /** @type {Uint8Array | undefined} */
   #outermost;
 
-  /** @param {Profile} profile */
-  constructor({ nodes, frames, labels }) {
+  /**
+   * @param {Profile} profile
+   * @param {string} [top] the function at which each stack starts; those without it end at the root
+   */
+  constructor({ nodes, frames, labels }, top) {
     const labelsOf = frames.map((lines) => lines.map(({ label }) => label.number));
     let room = 0;
     for (let node = ROOT; node < nodes.size; node++) room += labelsOf[nodes.frame[node]].length;
@@ -33,6 +37,7 @@ export class CallTree {
       const lines = labelsOf[nodes.frame[node]];
       let call = this.callOf[nodes.parent[node]];
       for (let i = 0; i < lines.length; i++) {
+        if (top && call === ROOT && !isNamed(labels[lines[i]], top)) continue;
         call = this.#child(call, lines[i], laterChildren);
         this.#traits[call] |= i ? INLINED : CALLED;
       }

@@ -76,18 +76,21 @@ function variant(original, changes) {
 }
 
 /**
- * The same profile with other stacks.
+ * The same profile with other stacks, and by recorded node: where a stack that ended there now ends.
  * @param {Profile} profile
  * @param {string} frames one of FRAMES
  * @param {boolean} foldsInlines
  */
 export function fold(profile, frames, foldsInlines) {
   const lines = foldsInlines ? profile.frames.map(([outermost]) => [outermost]) : profile.frames;
-  if (frames === "all") return variant(profile, { frames: lines });
+  if (frames === "all") {
+    const leaves = profile.nodes.parent.map((_, node) => node);
+    return { profile: variant(profile, { frames: lines }), leaves };
+  }
   const { nodes, leaves } = foldNodes(profile, frames);
   const metrics = profile.metrics.map((metric) =>
     variant(metric, { node: metric.node.map((node) => leaves[node]) }),
   );
   const firstMetric = metrics[profile.metrics.indexOf(profile.firstMetric)];
-  return variant(profile, { frames: lines, nodes, metrics, firstMetric });
+  return { profile: variant(profile, { frames: lines, nodes, metrics, firstMetric }), leaves };
 }

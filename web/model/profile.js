@@ -88,6 +88,14 @@ export function isFunction({ kind }) {
   return kind === "function" || kind === "kernel";
 }
 
+/**
+ * Whether it is a state, or the name of a call that an agent has counted.
+ * @param {Label} label
+ */
+export function isNoCode({ isState, binary }) {
+  return isState || binary === "[watched]";
+}
+
 const FIGURES = { count, nanoseconds: duration, bytes: size };
 
 /** One thing that was measured, and its samples. Times are in microseconds. */
@@ -119,10 +127,12 @@ export class Metric {
     this.size = numbers.next();
     this.time = new Float64Array(this.size);
     this.node = new Uint32Array(this.size);
+    /** The same, whatever frames are folded later. */
+    this.recordedNode = this.node;
     this.thread = new Uint32Array(this.size);
     this.weight = new Float64Array(this.size);
     this.end = new Float64Array(this.isLevel ? this.size : 0);
-    /** 0 if its samples have no times. */
+    this.interval = new Float64Array(this.hasSums ? this.size : 0);
     this.lastTime = 0;
     for (let i = 0, time = 0; i < this.size; i++) {
       this.time[i] = time += numbers.nextStep();
@@ -130,8 +140,10 @@ export class Metric {
       this.thread[i] = numbers.next();
       this.weight[i] = numbers.next();
       if (this.isLevel) this.end[i] = numbers.next() || Infinity;
+      else if (this.hasSums) this.interval[i] = numbers.next();
       if (time > this.lastTime) this.lastTime = time;
     }
+    this.hasTimes = this.lastTime > 0 || (this.hasSpans && this.size > 0);
   }
 
   /** @param {number} weight */
@@ -140,7 +152,37 @@ export class Metric {
   }
 
   /**
-   * How much of a sample's weight lies in a range. Of a level, it must last to the range's end.
+   * For how long a sample stands: a span for the time after it, any other for the time before.
+   * @param {number} sample
+   */
+  lengthOf(sample) {
+    if (this.hasSums)
+      return Math.min(Math.max(this.interval[sample], this.tick), this.endOf(sample));
+    return Math.max(this.weight[sample] * (this.hasSpans ? 1e-3 : this.period), this.tick);
+  }
+
+  /**
+   * When that ends.
+   * @param {number} sample
+   * @returns {number}
+   */
+  endOf(sample) {
+    const time = this.time[sample];
+    if (this.hasSums) return Math.max(time + this.tick - 1, 1);
+    return time + (this.hasSpans ? this.lengthOf(sample) : this.tick);
+  }
+
+  /**
+   * Of a level, only what is still live at the end of a range counts.
+   * @param {number} sample
+   * @param {number} end
+   */
+  lastsUntil(sample, end) {
+    return !this.isLevel || this.end[sample] >= end;
+  }
+
+  /**
+   * How much of a sample's weight lies in a range. That of a sum may be a fraction.
    * @param {number} sample
    * @param {number} start
    * @param {number} end
@@ -148,8 +190,12 @@ export class Metric {
   weightIn(sample, start, end) {
     const time = this.time[sample];
     const weight = this.weight[sample];
-    if (this.isLevel && this.end[sample] < end) return 0;
-    if (!this.hasSpans) return time >= start && time < end ? weight : 0;
+    if (this.hasSums) {
+      const [last, length] = [this.endOf(sample), this.lengthOf(sample)];
+      return weight * (Math.max(Math.min(last, end) - Math.max(last - length, start), 0) / length);
+    }
+    if (!this.hasSpans)
+      return time >= start && time < end && this.lastsUntil(sample, end) ? weight : 0;
     return Math.max(Math.min(weight, (end - time) * 1000) - Math.max((start - time) * 1000, 0), 0);
   }
 }
@@ -204,6 +250,9 @@ export class Profile {
     );
     this.nodes = new Nodes(numbers, this.hasCallSites);
     this.metrics = data.metrics.map((description) => new Metric(description, numbers));
+    // The timeline stays in place for a metric that saw nothing.
+    const hasTimes = this.metrics.some((metric) => metric.hasTimes);
+    for (const metric of this.metrics) metric.hasTimes ||= hasTimes && metric.size === 0;
     this.firstMetric = this.metrics[data.first_metric];
     this.processes = data.processes;
     /** @type {(Thread | null)[]} a renamed thread appears again */
@@ -227,11 +276,13 @@ export class Profile {
 
   /**
    * @param {string} name
-   * @param {string} binary its path, or "" for any
+   * @param {string} binary its path, or "" for any. In another run it may be in another folder.
    */
   findFunction(name, binary) {
-    return this.labels.find(
-      (label) => label.name === name && isFunction(label) && (!binary || label.binary === binary),
+    const named = this.labels.filter((label) => label.name === name && isFunction(label));
+    return (
+      named.find((label) => !binary || label.binary === binary) ??
+      named.find((label) => baseName(label.binary) === baseName(binary))
     );
   }
 }

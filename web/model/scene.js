@@ -4,9 +4,9 @@
 /** @import { State } from "./state.js" */
 import { CallTree } from "./call_tree.js";
 import { FRAMES, fold } from "./folding.js";
-import { findMatches } from "../controls/search.js";
+import { findMatches, rankMatches } from "./matches.js";
 import { Slice } from "./slice.js";
-import { passingCalls } from "./stack_filters.js";
+import { passingStacks } from "./stack_filters.js";
 import { parseSpan } from "./state.js";
 import { PROCESSES, THREADS, taskTest } from "./tasks.js";
 
@@ -32,10 +32,11 @@ export class Memo {
 export class Scene {
   #store;
   #shaped = new Memo();
-  #calls = new Memo();
+  #stacks = new Memo();
   #whole = new Memo();
   #slice = new Memo();
   #matches = new Memo();
+  #ranks = new Memo();
   #subject = new Memo();
 
   /**
@@ -66,9 +67,10 @@ export class Scene {
 
   get #shape() {
     const { frames, foldsInlines } = this;
-    return this.#shaped.get([frames, foldsInlines], () => {
-      const profile = fold(this.recorded, frames, foldsInlines);
-      return { profile, tree: new CallTree(profile) };
+    const { callees } = this.state;
+    return this.#shaped.get([frames, foldsInlines, callees], () => {
+      const { profile, leaves } = fold(this.recorded, frames, foldsInlines);
+      return { profile, leaves, tree: new CallTree(profile, callees) };
     });
   }
 
@@ -93,22 +95,35 @@ export class Scene {
 
   get slice() {
     const { whole, profile, tree, state } = this;
-    const range = whole.metric.lastTime ? parseSpan(state.range) : undefined;
-    const calls = this.#calls.get([tree, state.without, state.only, state.idle], () =>
-      passingCalls(tree, profile.labels, state),
+    const range = whole.metric.hasTimes ? parseSpan(state.range) : undefined;
+    const stacks = this.#stacks.get([tree, state.without, state.only, state.idle], () =>
+      passingStacks(this.recorded, this.#shape, state),
     );
-    if (!range && !calls && !state.process && !state.thread) return whole;
-    return this.#slice.get([whole, calls, state.process, state.thread, state.range], () => {
+    if (!range && !stacks && !state.process && !state.thread) return whole;
+    return this.#slice.get([whole, stacks, state.process, state.thread, state.range], () => {
       const tests = [PROCESSES, THREADS].map((kind) => taskTest(kind, state[kind.key]));
       const threads = profile.threads.map((each) => !!each && tests.every((test) => test(each)));
-      return new Slice(profile, tree, { metric: whole.metric, threads, range, calls });
+      return new Slice(profile, tree, { metric: whole.metric, threads, range, stacks });
     });
   }
 
   /** Undefined without a search, or with one that is not valid. */
   get matches() {
     const { search } = this.state;
-    return this.#matches.get([search], () => findMatches(this.profile.labels, search));
+    return this.#matches.get([search], () => findMatches(this.profile.labels, search.trim()));
+  }
+
+  /** Those in the slice, as rankMatches gives them. */
+  get rankedMatches() {
+    const { slice, matches, state } = this;
+    return this.#ranks.get([slice, matches], () =>
+      rankMatches(slice, matches, state.search.trim()),
+    );
+  }
+
+  /** The function that the state names, if the profile has it. */
+  get chosen() {
+    return this.profile.findFunction(this.state.function, this.state.binary);
   }
 
   /**
@@ -118,7 +133,7 @@ export class Scene {
   get subject() {
     const { slice, state } = this;
     return this.#subject.get([slice, state.function, state.binary], () => {
-      const chosen = this.profile.findFunction(state.function, state.binary);
+      const { chosen } = this;
       if (chosen) return chosen;
       const { self } = slice.byLabel;
       const users = slice.functions.filter(
@@ -144,6 +159,8 @@ export class Scene {
    */
   choice(label) {
     const first = this.profile.findFunction(label.name, "");
-    return first ? { function: label.name, binary: first === label ? "" : label.binary } : {};
+    if (!first || label === this.chosen) return {};
+    const binary = first === label ? "" : label.binary;
+    return { function: label.name, binary, callersZoom: "", calleesZoom: "" };
   }
 }

@@ -7,8 +7,8 @@ import { ROOT, isFunction } from "./profile.js";
 
 /**
  * @typedef {[start: number, end: number]} Span in microseconds, without its end
- * @typedef {{metric: Metric, threads: boolean[], range?: Span, calls?: Uint8Array}} Filter
- *   `calls` has a 1 for each call at which a stack may end.
+ * @typedef {{metric: Metric, threads: boolean[], range?: Span, stacks?: Uint8Array}} Filter
+ *   `stacks` has a 1 for each recorded node at which a stack may end.
  */
 
 /**
@@ -34,7 +34,7 @@ export class Slice {
    * @param {Filter} filter
    */
   constructor(profile, tree, filter) {
-    const { metric, threads, calls, range = [0, Infinity] } = filter;
+    const { metric, threads, stacks, range = [0, Infinity] } = filter;
     const [start, end] = range;
     this.profile = profile;
     this.tree = tree;
@@ -45,9 +45,16 @@ export class Slice {
     this.nodeSelf = new Float64Array(profile.nodes.size);
     /** By thread: its weight in the range, whether or not it is chosen. */
     this.threadWeights = new Float64Array(threads.length);
+    // Parts of sums are rounded as in src/analysis/intervals.c, so that they still add up.
+    const carries = new Float64Array(threads.length);
     for (let i = 0; i < metric.size; i++) {
-      const weight = metric.weightIn(i, start, end);
-      if (weight === 0 || (calls && !calls[tree.callOf[metric.node[i]]])) continue;
+      let weight = metric.weightIn(i, start, end);
+      if (metric.hasSums && weight > 0 && weight < metric.weight[i]) {
+        const exact = weight + carries[metric.thread[i]];
+        weight = Math.round(exact);
+        carries[metric.thread[i]] = exact - weight;
+      }
+      if (weight === 0 || (stacks && !stacks[metric.recordedNode[i]])) continue;
       this.threadWeights[metric.thread[i]] += weight;
       if (threads[metric.thread[i]]) this.nodeSelf[metric.node[i]] += weight;
     }

@@ -3,27 +3,48 @@
 
 /** @import { Span } from "./slice.js" */
 
+/** Each is the path of a box. */
+export const UNZOOMED = {
+  zoom: "", // of the flame graph, and the row of the call tree
+  invertedZoom: "",
+  callersZoom: "",
+  calleesZoom: "",
+};
+
+/** Those that leave out samples, in the order in which Esc undoes them. */
+export const UNFILTERED = {
+  callees: "", // the function at which each stack starts
+  only: "", // the binary in which the stacks must end
+  without: "", // the functions whose stacks are left out, a line each
+  idle: "", // or "hidden"
+  range: "", // of the samples that count
+  window: "", // the part of the run that the timeline shows
+  thread: "", // a name, or IDs joined by commas
+  process: "", // likewise
+};
+
 const BLANK = {
   view: "",
   metric: "",
-  process: "", // a name, or IDs joined by commas
-  thread: "", // likewise
-  range: "", // of the samples that count
-  window: "", // the part of the run that the timeline shows
-  without: "", // the titles of functions whose stacks are left out, a line each
-  only: "", // the binary in which the stacks must end
-  idle: "", // or "hidden"
+  ...UNFILTERED,
   frames: "", // one of FRAMES in folding.js
   inlines: "", // "shown" or "folded"
   search: "",
   function: "",
   binary: "", // of the function, if there are several of that name
-  zoom: "", // the path of a box, or of a row of the call tree
+  ...UNZOOMED,
   sort: "", // a column; a leading "-" turns its usual order round
   theme: "",
 };
 
 /** @typedef {typeof BLANK} State An empty string means the default. */
+/** @typedef {keyof typeof UNZOOMED} ZoomKey */
+
+/**
+ * @typedef {object} Screen
+ * @property {() => void} show follows the state
+ * @property {() => () => void} bookmark gives a function that scrolls back to where it is now
+ */
 
 /** @returns {State} */
 function readAddress() {
@@ -53,16 +74,15 @@ export function spanText(span) {
 
 export class Store {
   state = readAddress();
-  #onChange;
+  #screen;
+  /** @type {Map<string, () => void>} by address */
+  #bookmarks = new Map();
   #pendingWrite = 0;
 
-  /** @param {() => void} onChange */
-  constructor(onChange) {
-    this.#onChange = onChange;
-    addEventListener("popstate", () => {
-      clearTimeout(this.#pendingWrite);
-      this.preview(readAddress());
-    });
+  /** @param {Screen} screen */
+  constructor(screen) {
+    this.#screen = screen;
+    addEventListener("popstate", () => this.#return());
   }
 
   /**
@@ -71,6 +91,7 @@ export class Store {
    */
   go(changes) {
     if (this.#pendingWrite) this.#write();
+    this.#bookmark();
     const next = address({ ...this.state, ...changes });
     if (next !== address(readAddress())) history.pushState(null, "", next);
     this.preview(changes);
@@ -93,7 +114,21 @@ export class Store {
    */
   preview(changes) {
     this.state = { ...this.state, ...changes };
-    this.#onChange();
+    this.#screen.show();
+  }
+
+  #bookmark() {
+    this.#bookmarks.set(address({ ...this.state, theme: "" }), this.#screen.bookmark());
+  }
+
+  /** The theme is no step, so Back leaves it as it is. */
+  #return() {
+    clearTimeout(this.#pendingWrite);
+    this.#bookmark();
+    const given = readAddress();
+    this.preview({ ...given, theme: this.state.theme || given.theme });
+    this.#bookmarks.get(address({ ...given, theme: "" }))?.();
+    if (given.theme !== this.state.theme) this.#write();
   }
 
   #write() {

@@ -1,6 +1,7 @@
 // Processes and threads: grouping them, and choosing among them.
 
 /** @import { Thread } from "./profile.js" */
+/** @import { Slice } from "./slice.js" */
 
 /**
  * @typedef {object} TaskKind
@@ -43,7 +44,7 @@ export function taskTest(kind, choice) {
 }
 
 /**
- * Those that have any weight, the heaviest first.
+ * The heaviest first. Those without weight are there too, so that all metrics have the same.
  * @param {TaskKind} kind
  * @param {(Thread | null)[]} threads
  * @param {Float64Array} weights by thread
@@ -54,7 +55,7 @@ export function rankTasks(kind, threads, weights, test) {
   const tasks = new Map();
   for (const number of [...threads.keys()].sort((a, b) => weights[b] - weights[a])) {
     const thread = threads[number];
-    if (!thread || !weights[number] || !test(thread)) continue;
+    if (!thread || !test(thread)) continue;
     const id = kind.id(thread);
     const task = tasks.get(id) ?? { id, thread, members: [], weight: 0 };
     task.members.push(number);
@@ -62,4 +63,17 @@ export function rankTasks(kind, threads, weights, test) {
     tasks.set(id, task);
   }
   return [...tasks.values()].sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * A choice in words, such as "worker 11, worker 12".
+ * @param {TaskKind} kind
+ * @param {Slice} whole
+ * @param {string} choice
+ */
+export function describeChoice(kind, { profile, threadWeights }, choice) {
+  const tasks = rankTasks(kind, profile.threads, threadWeights, taskTest(kind, choice));
+  const names = new Map(tasks.map(({ id, thread }) => [`${id}`, kind.name(thread)]));
+  const words = choice.split(",").map((id) => (names.has(id) ? `${names.get(id)} ${id}` : id));
+  return words.join(", ");
 }

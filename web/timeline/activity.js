@@ -6,15 +6,14 @@ import { clearCanvas } from "../widgets/dom.js";
 
 const BAR_WIDTH = 2; // in pixels
 
-// How long the recorder lets sums grow, in microseconds: see src/record/watch/books.c.
-const SUMMING = { least: 1e5, most: 5e6, shareOfElapsed: 1 / 20 };
-
 /**
  * @typedef {object} Chart How all tracks are drawn.
  * @property {Metric} metric
  * @property {Span} window
  * @property {number} width in pixels
  * @property {Uint8Array} layerOf by node of the profile
+ * @property {Uint8Array} [stacks] as in a slice's filter: the others are not drawn
+ * @property {number} moment for a level: only what is still live then is drawn
  * @property {string[]} colors by layer, from the bottom up
  */
 
@@ -52,50 +51,24 @@ function periodOf({ hasSpans, hasSums, unit, period }) {
   return hasSpans || (hasSums && unit === "nanoseconds") ? 1e-3 : period;
 }
 
-/** @type {WeakMap<Metric, Float32Array>} */
-const knownIntervals = new WeakMap();
-
 /**
- * By sample: the time that it is a sum over. That reaches back to the thread's previous sums,
- * unless the thread was idle in between.
- * @param {Metric} metric
- */
-function intervalsOf(metric) {
-  const known = knownIntervals.get(metric);
-  if (known) return known;
-  const intervals = new Float32Array(metric.size);
-  const latest = new Map();
-  metric.time.forEach((time, i) => {
-    const before = latest.get(metric.thread[i]);
-    const gap = time - (before === undefined ? 0 : metric.time[before]);
-    const usual = Math.min(Math.max(time * SUMMING.shareOfElapsed, SUMMING.least), SUMMING.most);
-    if (gap > 0) intervals[i] = gap < 2 * usual ? gap : usual;
-    else intervals[i] = intervals[before] ?? 0;
-    latest.set(metric.thread[i], i);
-  });
-  knownIntervals.set(metric, intervals);
-  return intervals;
-}
-
-/**
- * The weight of each layer of each bar. A sample of CPU time, or a sum, is spread over the time
- * before it, and a span over the time after.
+ * The weight of each layer of each bar. Each sample is spread over the time for which it stands.
  * @param {Chart} chart
  * @param {Uint32Array[]} lists of samples
  */
-function weighBars({ metric, window: [start, end], width, layerOf, colors }, lists) {
+function weighBars(chart, lists) {
+  const { metric, width, layerOf, colors, stacks, moment } = chart;
+  const [start, end] = chart.window;
   const count = Math.ceil(width / BAR_WIDTH);
   const scale = width / BAR_WIDTH / (end - start);
-  const { time, weight, node, tick, hasSpans } = metric;
-  const period = periodOf(metric);
-  const intervals = metric.hasSums ? intervalsOf(metric) : null;
+  const { weight, node, recordedNode } = metric;
   const bars = new Float64Array(count * colors.length);
   for (const list of lists) {
     for (let at = 0; at < list.length; at++) {
       const i = list[at];
-      const length = Math.max(weight[i] * period, tick, intervals?.[i] ?? 0);
-      const right = (time[i] + (hasSpans ? length : tick) - start) * scale;
-      const left = right - length * scale;
+      if ((stacks && !stacks[recordedNode[i]]) || !metric.lastsUntil(i, moment)) continue;
+      const right = (metric.endOf(i) - start) * scale;
+      const left = right - metric.lengthOf(i) * scale;
       const density = weight[i] / (right - left);
       for (let bar = Math.max(Math.floor(left), 0); bar < right && bar < count; bar++) {
         const overlap = Math.min(bar + 1, right) - Math.max(bar, left);
@@ -136,7 +109,9 @@ export function drawActivity(canvas, height, chart, lists, isOneThread) {
   const bars = weighBars(chart, lists);
   const period = periodOf(metric);
   const busy = period && ((window[1] - window[0]) * BAR_WIDTH) / width / period;
-  const full = busy && isOneThread ? busy : peak(bars, colors.length);
+  // A thread can be blamed for more waiting than the time that passed.
+  const isBounded = busy && isOneThread && !metric.hasSums;
+  const full = isBounded ? busy : Math.max(isOneThread ? busy : 0, peak(bars, colors.length));
   const tops = new Float64Array(bars.length / colors.length);
   colors.forEach((color, layer) => {
     context.fillStyle = color;

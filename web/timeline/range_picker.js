@@ -30,8 +30,9 @@ function ticks([start, end], width) {
 export class RangePicker {
   ruler = element("div", { class: "ruler" });
   #band = element("div", { class: "band" });
+  #bounds = element("div", { class: "bounds" });
   /** Lies over the ruler and the tracks. */
-  veil = element("div", { class: "veil" }, this.#band);
+  veil = element("div", { class: "veil" }, this.#band, this.#bounds);
   #length = element("span", { class: "one-line" });
   #zoomIn = button("Zoom in", () => this.#zoom());
   #zoomOut = button("Zoom out", () => this.#store.go({ window: "" }));
@@ -68,7 +69,7 @@ export class RangePicker {
     [this.#window, this.#range] = [window, range];
     const [start, end] = window;
     this.ruler.replaceChildren(...ticks(window, this.ruler.clientWidth || 1));
-    this.#band.hidden = this.#clear.hidden = !range;
+    this.#band.hidden = this.#bounds.hidden = this.#clear.hidden = !range;
     this.#zoomIn.hidden = !range || spanText(range) === spanText(window);
     this.#zoomOut.hidden = !this.#store.state.window || !this.#zoomIn.hidden;
     this.#length.className = range ? "one-line" : "one-line faint";
@@ -76,6 +77,10 @@ export class RangePicker {
     if (!range) return;
     this.#band.style.left = `${(100 * (range[0] - start)) / (end - start)}%`;
     this.#band.style.width = `${(100 * (range[1] - range[0])) / (end - start)}%`;
+    const step = (range[1] - range[0]) / 100;
+    this.#bounds.textContent = range.map((at) => moment(at, step)).join(" – ");
+    const middle = ((range[0] + range[1]) / 2 - start) / (end - start);
+    this.#bounds.style.setProperty("--at", `${100 * Math.max(Math.min(middle, 1), 0)}%`);
   }
 
   #zoom() {
@@ -83,28 +88,51 @@ export class RangePicker {
   }
 
   /**
-   * A drag that starts at an edge of the range moves that edge. A click clears the range.
+   * What a drag does that starts at a time. At an edge of the range it moves that edge, and on the
+   * ruler within the range, all of it. Elsewhere, and if the range fills the window, it makes anew.
+   * @param {number} from
+   * @param {number} grip how near to an edge is at it
+   * @param {boolean} isOnRuler
+   * @returns {(to: number) => Span}
+   */
+  #gesture(from, grip, isOnRuler) {
+    const [start, end] = this.#window;
+    const [first, last] = this.#range ?? this.#window;
+    /** @type {(anchor: number) => (to: number) => Span} */
+    const stretch = (anchor) => (to) => [Math.min(anchor, to), Math.max(anchor, to)];
+    if (first <= start && last >= end) return stretch(from);
+    if (Math.abs(first - from) < grip) return stretch(last);
+    if (Math.abs(last - from) < grip) return stretch(first);
+    if (!isOnRuler || from < first || from > last) return stretch(from);
+    return (to) => {
+      const shift = Math.max(Math.min(to - from, end - last), start - first);
+      return [first + shift, last + shift];
+    };
+  }
+
+  /**
+   * A click clears the range. One with a modifier is left to the tracks.
    * @param {PointerEvent} down
    * @param {HTMLElement} area
    */
   #drag(down, area) {
-    const { left, right, width } = this.ruler.getBoundingClientRect();
-    if (down.button !== 0 || down.clientX < left || down.clientX > right) return;
+    const { left, right, width, bottom } = this.ruler.getBoundingClientRect();
+    if (down.button !== 0 || down.ctrlKey || down.metaKey || down.shiftKey) return;
+    if (down.clientX < left - GRIP || down.clientX > right + GRIP || !width) return;
     const [start, end] = this.#window;
     const timeAt = (/** @type {PointerEvent} */ { clientX }) =>
       start + Math.max(Math.min((clientX - left) / width, 1), 0) * (end - start);
-    const grip = (GRIP * (end - start)) / width;
-    const edge =
-      this.#range?.findIndex(
-        (at) => at > start && at < end && Math.abs(at - timeAt(down)) < grip,
-      ) ?? -1;
-    const anchor = this.#range && edge >= 0 ? this.#range[1 - edge] : timeAt(down);
+    const spanTo = this.#gesture(
+      timeAt(down),
+      (GRIP * (end - start)) / width,
+      down.clientY < bottom,
+    );
     let range = "";
     const dragging = new AbortController();
     const { signal } = dragging;
     const move = (/** @type {PointerEvent} */ event) => {
       if (!range && Math.abs(event.clientX - down.clientX) < GRIP / 2) return;
-      range = spanText([Math.min(anchor, timeAt(event)), Math.max(anchor, timeAt(event))]);
+      range = spanText(spanTo(timeAt(event)));
       this.#store.preview({ range });
     };
     const finish = () => {

@@ -6,7 +6,7 @@
 /** @import { Label } from "../model/profile.js" */
 /** @import { Task } from "../model/tasks.js" */
 import { drawActivity, samplesByThread, samplesOf } from "./activity.js";
-import { element, meter } from "../widgets/dom.js";
+import { dispatchKey, element, meter } from "../widgets/dom.js";
 import { count, percent } from "../model/format.js";
 import { List } from "../widgets/list.js";
 import { MemoryCurves } from "./memory_curves.js";
@@ -70,6 +70,10 @@ export class Timeline {
       this.#tracks.element,
       veil,
     );
+    this.#tracks.element.addEventListener("keydown", (event) => {
+      const { current } = this.#tracks;
+      dispatchKey(event, { " ": () => current && this.#add(current, true) });
+    });
     new ResizeObserver(() => this.show(this.#stressed)).observe(ruler);
   }
 
@@ -87,7 +91,7 @@ export class Timeline {
       this.#hasProcesses = ranked.some(({ thread }) => thread.pid !== ranked[0].thread.pid);
       return ranked;
     });
-    const hasTimes = whole.metric.lastTime > 0;
+    const hasTimes = whole.metric.hasTimes;
     this.element.classList.toggle("timeless", !hasTimes);
     this.element.hidden = !hasTimes && tasks.length < 2;
     this.#tracks.element.hidden = tasks.length < 2;
@@ -106,11 +110,13 @@ export class Timeline {
     const chart = this.#chart;
     this.#picker.show(chart.window, range);
     this.#memory.show(chart.window, chart.width);
-    this.#memos.lanes.get([chart], () => this.#lanes.show(this.#app.scene.profile, chart));
+    this.#memos.lanes.get([state.window, chart.width, isDark()], () =>
+      this.#lanes.show(this.#app.scene.profile, chart),
+    );
     this.#memos.summary.get([chart, tasks, state.thread], () => {
       const chosen = tasks.filter(({ members }) => members.some((member) => threads[member]));
       const many = `${state.thread ? `${count(chosen.length)} of` : "All"} ${count(tasks.length)}`;
-      this.#caption.textContent = tasks.length === 1 ? trackName(tasks[0]) : `${many} threads`;
+      this.#caption.textContent = chosen.length === 1 ? trackName(chosen[0]) : `${many} threads`;
       const lists = [samplesOf(slice.metric, threads)];
       drawActivity(this.#summary, SUMMARY_HEIGHT, chart, lists, chosen.length === 1);
     });
@@ -141,14 +147,17 @@ export class Timeline {
 
   /** @returns {Chart} */
   get #chart() {
-    const { whole, state, profile } = this.#app.scene;
-    const { metric } = whole;
+    const { slice, state, profile } = this.#app.scene;
+    const { metric, stacks, range } = slice.filter;
+    const moment = metric.isLevel && range ? range[1] : Infinity;
     const width = this.#picker.ruler.clientWidth;
-    const layers = this.#memos.layers.get([this.#stressed, profile, isDark()], () =>
+    const layers = this.#memos.layers.get([this.#stressed, slice.tree, isDark()], () =>
       this.#colorLayers(),
     );
-    return this.#memos.chart.get([metric, state.window, width, layers], () => ({
+    return this.#memos.chart.get([metric, state.window, width, layers, stacks, moment], () => ({
       metric,
+      stacks,
+      moment,
       window: parseSpan(state.window) ?? [0, profile.duration],
       width,
       ...layers,
@@ -187,7 +196,7 @@ export class Timeline {
       element("span", {}, percent(weight, this.#rangeWeight)),
     );
     const kind = state.thread && (isChosen ? "chosen" : "left-out");
-    const graph = slice.metric.lastTime
+    const graph = slice.metric.hasTimes
       ? this.#activity(task)
       : meter(slice.metric.amount(weight), weight / this.#tracks.items[0].weight);
     return element("div", { class: `row track ${kind}` }, caption, graph);
@@ -196,22 +205,28 @@ export class Timeline {
   /**
    * A click chooses a thread alone, or all again; with a modifier it adds or removes the thread.
    * @param {Task} task
-   * @param {MouseEvent} [event]
+   * @param {MouseEvent | KeyboardEvent} event
    */
-  #choose({ id }, event) {
+  #choose(task, event) {
+    const { store } = this.#app;
+    const [before, isClick] = [store.state.thread, event instanceof MouseEvent];
+    if (event.ctrlKey || event.metaKey || event.shiftKey) this.#add(task, isClick);
+    else if (isClick || !before) store.go({ thread: before === `${task.id}` ? "" : `${task.id}` });
+    else store.amend({ thread: `${task.id}` });
+  }
+
+  /**
+   * @param {Task} task
+   * @param {boolean} toggles it is removed instead, if it is chosen already
+   */
+  #add({ id }, toggles) {
     const { store, scene } = this.#app;
-    const before = store.state.thread;
-    if (event && (event.ctrlKey || event.metaKey || event.shiftKey)) {
-      const chosen = this.#tracks.items.filter(
-        ({ members }) => before && members.some((member) => scene.slice.filter.threads[member]),
-      );
-      const ids = new Set(chosen.map((task) => task.id));
-      if (!ids.delete(id)) ids.add(id);
-      store.go({ thread: [...ids].join(",") });
-    } else if (event || !before) {
-      store.go({ thread: before === `${id}` ? "" : `${id}` });
-    } else {
-      store.amend({ thread: `${id}` });
-    }
+    const chosen = this.#tracks.items.filter(
+      ({ members }) =>
+        store.state.thread && members.some((member) => scene.slice.filter.threads[member]),
+    );
+    const ids = new Set(chosen.map((task) => task.id));
+    if (!toggles || !ids.delete(id)) ids.add(id);
+    store.go({ thread: [...ids].join(",") });
   }
 }

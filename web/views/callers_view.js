@@ -3,13 +3,13 @@
 
 /** @import { Box } from "../model/boxes.js" */
 /** @import { App } from "../main.js" */
+/** @import { ZoomKey } from "../model/state.js" */
 import { boxesAround } from "../model/boxes.js";
 import { binaryCell, nameCell, shareCell, subjectLine } from "../widgets/cells.js";
 import { element } from "../widgets/dom.js";
 import { FlameGraph } from "../widgets/flame_graph.js";
-import { List, row } from "../widgets/list.js";
+import { List, pointedList, row } from "../widgets/list.js";
 import { Memo } from "../model/scene.js";
-import { isDark } from "../widgets/theme.js";
 
 class Side {
   #app;
@@ -18,15 +18,20 @@ class Side {
   #none;
   /** @type {FlameGraph | undefined} */
   graph;
+  /** @type {Box | undefined} */
+  #root;
+  #key;
   #most = 0;
 
   /**
    * @param {App} app
    * @param {string} title
    * @param {string} none what to say if the list is empty
+   * @param {ZoomKey} key
    */
-  constructor(app, title, none) {
+  constructor(app, title, none, key) {
     this.#app = app;
+    this.#key = key;
     const onOpen = (/** @type {Box} */ box) => app.open("callers", box.call.label);
     this.list = new List({ name: title, render: (box) => this.#render(box), onOpen });
     this.#none = element("p", { class: "faint" }, none);
@@ -36,7 +41,8 @@ class Side {
 
   /** @param {Box} root */
   show(root) {
-    const { scene, palette, tooltip } = this.#app;
+    const { scene, store, palette, tooltip } = this.#app;
+    this.#root = root;
     const boxes = [...root.children].sort((a, b) => this.#weightOf(b) - this.#weightOf(a));
     this.#most = boxes.length ? this.#weightOf(boxes[0]) : 0;
     this.list.element.scrollTop = 0;
@@ -44,12 +50,20 @@ class Side {
     this.#none.hidden = boxes.length > 0;
     const open = (/** @type {Box} */ box) => this.#app.open("callers", box.call.label);
     this.graph ??= new FlameGraph(root, palette, {
-      onMark: (box, x, y) => tooltip.show(scene.slice, box, x, y),
-      onZoom: (box) => this.graph?.zoomTo(box),
+      onMark: (box, anchor) => tooltip.show(scene.slice, box, anchor),
+      onZoom: (box) => store.go({ ...scene.choice(scene.subject), [this.#key]: box.path }),
       onOpen: open,
     });
     if (!this.graph.element.isConnected) this.element.append(this.graph.element);
-    this.graph.show(root, root, scene.matches);
+  }
+
+  /** Returns whether it found the box. */
+  zoom() {
+    if (!this.#root) return true;
+    const { state, matches } = this.#app.scene;
+    const { box, isFound } = this.#root.follow(state[this.#key]);
+    this.graph?.show(this.#root, box, matches);
+    return isFound;
   }
 
   /**
@@ -75,6 +89,9 @@ class Side {
 
 export class CallersView {
   hint = "Double click: go to that function · s: source";
+  /** @type {ZoomKey[]} */
+  zooms = ["calleesZoom", "callersZoom"];
+  isLost = false;
   #app;
   #subject = element("div", { class: "subject" });
   #callers;
@@ -84,8 +101,8 @@ export class CallersView {
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
-    this.#callers = new Side(app, "Callers", "None: it is the outermost function");
-    this.#callees = new Side(app, "Callees", "None were seen");
+    this.#callers = new Side(app, "Callers", "None: it is the outermost function", "callersZoom");
+    this.#callees = new Side(app, "Callees", "None were seen", "calleesZoom");
     const panes = element("div", { class: "panes" }, this.#callers.element, this.#callees.element);
     this.element = element("section", { class: "view" }, this.#subject, panes);
     this.keys = {
@@ -96,19 +113,23 @@ export class CallersView {
 
   get pointed() {
     const sides = [this.#callers, this.#callees];
-    const focused = sides.find(({ list }) => list.element === document.activeElement);
-    return (sides.find(({ graph }) => graph?.marked)?.graph?.marked ?? focused?.list.current)?.call
-      .label;
+    const marked = sides.find(({ graph }) => graph?.marked)?.graph?.marked;
+    return (marked ?? pointedList(sides.map(({ list }) => list))?.pointed)?.call.label;
+  }
+
+  get shown() {
+    return this.#app.scene.subject;
   }
 
   show() {
-    const { slice, subject, matches } = this.#app.scene;
-    this.#shown.get([slice, subject, matches, isDark()], () => {
+    const { slice, subject } = this.#app.scene;
+    this.#shown.get([slice, subject], () => {
       const { callers, callees } = boxesAround(slice, subject);
       this.#subject.replaceChildren(...subjectLine(this.#app));
       this.#callers.show(callers);
       this.#callees.show(callees);
     });
+    this.isLost = [this.#callers.zoom(), this.#callees.zoom()].includes(false);
   }
 
   focus() {

@@ -8,7 +8,6 @@ import { duration } from "../model/format.js";
 import { List, row } from "../widgets/list.js";
 import { Memo } from "../model/scene.js";
 import { Slice } from "../model/slice.js";
-import { isDark } from "../widgets/theme.js";
 
 /**
  * @typedef {object} Column Numbers sort from the largest down, and text from A to Z.
@@ -29,7 +28,7 @@ function costColumn(slice, key, title) {
   const weights = slice.byLabel[key];
   const most = weights.reduce((a, b) => Math.max(a, b));
   const cell = (/** @type {Label} */ { number }) => costCell(slice, weights[number], most);
-  return { key, title, width: "190px", value: ({ number }) => weights[number], cell };
+  return { key, title, width: "var(--cost)", value: ({ number }) => weights[number], cell };
 }
 
 /**
@@ -51,7 +50,11 @@ function traceColumns(slice) {
     ? [costColumn(time, "self", "Self time"), costColumn(time, "total", "Total time")]
     : [costColumn(calls, "self", "Calls")];
   return [
-    ...others.map((column) => ({ ...column, key: `${column.key}-${metric.name}`, width: "160px" })),
+    ...others.map((column) => ({
+      ...column,
+      key: `${column.key}-${metric.name}`,
+      width: "var(--short-cost)",
+    })),
     { key: "per-call", title: "Per call", width: "90px", value: perCall, cell },
   ];
 }
@@ -75,7 +78,7 @@ function columnsOf(app) {
   const binaries = {
     key: "binary",
     title: slice.profile.labels.some(({ language }) => language) ? "File" : "Binary",
-    width: "200px",
+    width: "var(--place)",
     value: ({ place }) => place.toLowerCase(),
     cell: binaryCell,
   };
@@ -89,7 +92,7 @@ function columnsOf(app) {
 }
 
 export class FunctionsView {
-  hint = "Double click: callers and callees · s: source";
+  hint = "Double click: callers and callees · s: source · x: leave out · r: only its callees";
   #app;
   #heading = element("div", { class: "row heading", role: "row" });
   /** @type {List<Label>} */
@@ -115,7 +118,7 @@ export class FunctionsView {
   }
 
   get pointed() {
-    return this.#list.current;
+    return this.#list.pointed;
   }
 
   /** The column that sorts. */
@@ -125,22 +128,17 @@ export class FunctionsView {
   }
 
   show() {
-    const { slice, state, matches, subject } = this.#app.scene;
+    const { slice, state, matches, chosen } = this.#app.scene;
     this.#columns = this.#memos.columns.get([slice], () => columnsOf(this.#app));
-    this.#memos.rows.get([slice, matches, state.sort, isDark()], () => this.#fill());
+    this.#memos.rows.get([slice, matches, state.sort], () => this.#fill());
     // A new order or search starts at the top; only a new choice is scrolled to.
-    const index = state.function ? this.#list.items.indexOf(subject) : -1;
-    this.#memos.choice.get([state.function, state.binary], () => this.#list.reveal(index));
+    const index = chosen ? this.#list.items.indexOf(chosen) : -1;
+    this.#memos.choice.get([chosen], () => this.#list.reveal(index));
     this.#list.mark(index);
   }
 
   focus() {
     this.#list.element.focus();
-  }
-
-  goToMatch() {
-    const [first] = this.#list.items;
-    if (first) this.#app.store.amend(this.#app.scene.choice(first));
   }
 
   #fill() {

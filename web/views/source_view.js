@@ -1,6 +1,9 @@
 // One function's source beside its assembly, with costs. A row chosen on one side shows its
 // counterparts on the other.
 
+/** @import { Listing } from "../model/listing.js" */
+/** @import { Label } from "../model/profile.js" */
+/** @import { Slice } from "../model/slice.js" */
 /** @import { Row } from "./listing_rows.js" */
 /** @import { App } from "../main.js" */
 import { subjectLine } from "../widgets/cells.js";
@@ -8,12 +11,29 @@ import { element, meter } from "../widgets/dom.js";
 import { count, percent } from "../model/format.js";
 import { List, row } from "../widgets/list.js";
 import { costsOf, listingOf, showsOwnCosts } from "../model/listing.js";
+import { calleeOf, codeBehind } from "../model/neighbours.js";
 import { assemblyRows, sourceRows } from "./listing_rows.js";
 import { Memo } from "../model/scene.js";
-import { isDark } from "../widgets/theme.js";
+
+/** @typedef {{slice: Slice, label: Label, listing: Listing}} Shown */
+
+/**
+ * @param {Label} subject
+ * @param {{label: Label | undefined, slice: Slice}} behind
+ */
+function whyOtherCode(subject, { label, slice }) {
+  const reason =
+    subject.kind === "kernel"
+      ? "This is in the kernel, whose code is not recorded."
+      : `This is ${subject.isState ? "a state of a thread" : "the name of a call"}, not code.`;
+  if (!label) return `${reason} Its stacks have no code outside the kernel.`;
+  const share = slice.share(slice.byLabel.total[label.number]);
+  return `${reason} Below is ${label.name}, which led to ${share} of it, with only those costs.`;
+}
 
 class Pane {
-  #app;
+  /** @type {Shown | undefined} */
+  #shown;
   #heading = element("div", { class: "row heading", role: "row" });
   #note = element("p", { class: "faint" });
   #most = 0;
@@ -24,12 +44,10 @@ class Pane {
   #onChoose;
 
   /**
-   * @param {App} app
    * @param {string} name
    * @param {{onChoose: (item: Row) => void, onOpen?: (item: Row) => void}} listener
    */
-  constructor(app, name, listener) {
-    this.#app = app;
+  constructor(name, listener) {
     this.#onChoose = listener.onChoose;
     /** @type {List<Row>} */
     this.list = new List(
@@ -41,12 +59,13 @@ class Pane {
   }
 
   /**
+   * @param {Shown} shown
    * @param {Row[]} rows
    * @param {string[]} titles of the columns after the costs
    * @param {string[]} notes
    */
-  show(rows, titles, notes) {
-    const { slice } = this.#app.scene;
+  show(shown, rows, titles, notes) {
+    const { slice } = (this.#shown = shown);
     const hasSelf = !slice.profile.hasCallSites || showsOwnCosts(slice);
     const self = slice.countsCalls ? "Calls" : hasSelf ? "Self" : "";
     const cells = [self, "Total", ...titles].map((title) =>
@@ -95,9 +114,9 @@ class Pane {
 
   /** @param {Row} item */
   #render(item) {
-    const { slice, subject } = this.#app.scene;
+    const { slice, label } = /** @type {Shown} */ (this.#shown);
     const { self = 0, total = 0 } = item.cost ?? {};
-    const whole = slice.byLabel.total[subject.number];
+    const whole = slice.byLabel.total[label.number];
     const cell = (/** @type {number} */ weight, text = percent(weight, whole)) =>
       weight ? meter(text, weight / this.#most) : "";
     const costs = [slice.countsCalls ? cell(self, count(self)) : cell(self), cell(total)];
@@ -114,20 +133,24 @@ export class SourceView {
   hint = "Shares are of this function · n, p: by cost";
   #app;
   #subject = element("div", { class: "subject" });
+  #remark = element("p", { class: "remark" });
+  #panes = element("div", { class: "panes" });
   #source;
   #assembly;
-  #shown = new Memo();
+  /** @type {Shown | undefined} */
+  #code;
+  #memo = new Memo();
 
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
-    this.#source = new Pane(app, "Source", { onChoose: (item) => this.#chooseLine(item) });
-    this.#assembly = new Pane(app, "Assembly", {
+    this.#source = new Pane("Source", { onChoose: (item) => this.#chooseLine(item) });
+    this.#assembly = new Pane("Assembly", {
       onChoose: (item) => this.#chooseInstruction(item),
       onOpen: (item) => this.#follow(item),
     });
-    const panes = element("div", { class: "panes" }, this.#source.element, this.#assembly.element);
-    this.element = element("section", { class: "view" }, this.#subject, panes);
+    this.#panes.append(this.#source.element, this.#assembly.element);
+    this.element = element("section", { class: "view" }, this.#subject, this.#remark, this.#panes);
     this.keys = {
       ArrowLeft: () => this.#source.list.element.focus(),
       ArrowRight: () => this.#assembly.list.element.focus(),
@@ -141,42 +164,57 @@ export class SourceView {
     return isAssembly || this.#source.list.items.length === 0 ? this.#assembly : this.#source;
   }
 
+  get shown() {
+    return this.#app.scene.subject;
+  }
+
   show() {
-    const { slice, subject } = this.#app.scene;
-    this.#shown.get([slice, subject, isDark()], () => {
-      const listing = listingOf(slice.profile, subject);
-      const { sources, code_fault, left_out } = listing;
-      const costs = costsOf(slice, listing);
+    const { scene } = this.#app;
+    this.#memo.get([scene.slice, scene.subject], () => {
+      const behind = codeBehind(scene);
+      const { slice, label } = behind ?? { slice: scene.slice, label: scene.subject };
       this.#subject.replaceChildren(...subjectLine(this.#app));
-      const named = sources.filter(({ path }) => path);
-      const faults = (named.length ? named : sources).map(
-        ({ fault }) => fault && `No source: ${fault}.`,
-      );
-      this.#source.show(
-        sourceRows(listing, costs.lines),
-        ["Line", named.length === 1 ? named[0].path : "Source"],
-        sources.length ? faults : ["No source: no line of this function is known."],
-      );
-      this.#assembly.show(
-        assemblyRows(listing, costs.instructions),
-        ["Line", "Address", "Instruction"],
-        [
-          code_fault && `No assembly: ${code_fault}.`,
-          left_out
-            ? `${count(left_out)} instructions that are far from any sample are left out.`
-            : "",
-        ],
-      );
-      this.#source.element.classList.toggle(
-        "textless",
-        sources.every(({ fault }) => fault),
-      );
-      this.#assembly.element.hidden = subject.language !== "";
-      const isStacked = [this.#source, this.#assembly].some(({ list }) => !list.items.length);
-      this.element.classList.toggle("stacked", isStacked);
-      for (const pane of [this.#source, this.#assembly]) pane.revealHeaviest();
-      if (this.#source.list.current) this.#chooseLine(this.#source.list.current);
+      this.#remark.textContent = behind ? whyOtherCode(scene.subject, behind) : "";
+      this.#panes.hidden = !label;
+      if (label) this.#fill({ slice, label, listing: listingOf(slice.profile, label) });
     });
+  }
+
+  /** @param {Shown} shown */
+  #fill(shown) {
+    const { slice, label, listing } = (this.#code = shown);
+    const { sources, code_fault, left_out } = listing;
+    const costs = costsOf(slice, listing);
+    const named = sources.filter(({ path }) => path);
+    const faults = (named.length ? named : sources).map(
+      ({ fault }) => fault && `No source: ${fault}.`,
+    );
+    this.#source.show(
+      shown,
+      sourceRows(listing, costs.lines),
+      ["Line", named.length === 1 ? named[0].path : "Source"],
+      sources.length ? faults : ["No source: no line of this function is known."],
+    );
+    this.#assembly.show(
+      shown,
+      assemblyRows(listing, costs.instructions),
+      ["Line", "Address", "Instruction"],
+      [
+        code_fault && `No assembly: ${code_fault}.`,
+        left_out
+          ? `${count(left_out)} instructions that are far from any sample are left out.`
+          : "",
+      ],
+    );
+    this.#source.element.classList.toggle(
+      "textless",
+      sources.every(({ fault }) => fault),
+    );
+    this.#assembly.element.hidden = label.language !== "";
+    const isStacked = [this.#source, this.#assembly].some(({ list }) => !list.items.length);
+    this.element.classList.toggle("stacked", isStacked);
+    for (const pane of [this.#source, this.#assembly]) pane.revealHeaviest();
+    if (this.#source.list.current) this.#chooseLine(this.#source.list.current);
   }
 
   focus() {
@@ -198,14 +236,15 @@ export class SourceView {
 
   /** @param {Row} chosen */
   #follow({ instruction }) {
-    const { profile, subject } = this.#app.scene;
-    const { target, callee = "" } = instruction ?? {};
+    if (!instruction || !this.#code) return;
+    const { target, callee } = instruction;
     const here = this.#assembly.list.items.find(
       (item) => target && item.instruction?.address === target,
     );
-    const name = callee.replace(/@plt$/, "");
-    const label = profile.findFunction(name, subject.binary) ?? profile.findFunction(name, "");
+    const label = calleeOf(this.#code.slice, this.#code.listing, instruction);
     if (here) this.#assembly.goTo(here);
     else if (label) this.#app.open("source", label);
+    else if (callee) this.#app.notice.flash(`${callee} is in none of the selected stacks.`);
+    else if (target) this.#app.notice.flash(`The instruction at ${target} is not in the page.`);
   }
 }

@@ -7,10 +7,9 @@ import { binaryCell, costCell, nameCell } from "../widgets/cells.js";
 import { element } from "../widgets/dom.js";
 import { baseName } from "../model/format.js";
 import { swatch } from "../widgets/legend.js";
-import { List, row } from "../widgets/list.js";
+import { List, pointedList, row } from "../widgets/list.js";
 import { ROOT, isFunction } from "../model/profile.js";
 import { Memo } from "../model/scene.js";
-import { isDark } from "../widgets/theme.js";
 
 /**
  * @typedef {{label: Label, self: number, total: number}} BinarySum The label is any in the binary.
@@ -99,16 +98,24 @@ export class TotalsView {
     this.keys = {
       ArrowLeft: () => this.#binaries.element.focus(),
       ArrowRight: () => this.#lines.element.focus(),
+      b: () =>
+        app.store.go({ only: app.store.state.only ? "" : (this.#pointedSum?.label.binary ?? "") }),
     };
   }
 
+  get #pointedSum() {
+    return pointedList([this.#binaries, this.#lines])?.pointed;
+  }
+
+  /** A binary's row stands for no one function. */
   get pointed() {
-    return this.#lines.current?.label;
+    const sum = this.#pointedSum;
+    return sum && "file" in sum ? sum.label : undefined;
   }
 
   show() {
     const { slice } = this.#app.scene;
-    this.#shown.get([slice, isDark()], () => {
+    this.#shown.get([slice], () => {
       this.#binaries.show(sumBinaries(slice));
       this.#lines.show(sumLines(slice));
     });

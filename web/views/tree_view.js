@@ -2,16 +2,18 @@
 
 /** @import { Box } from "../model/boxes.js" */
 /** @import { App } from "../main.js" */
+/** @import { ZoomKey } from "../model/state.js" */
 import { topDownBoxes } from "../model/boxes.js";
+import { MatchTour } from "../model/match_tour.js";
 import { binaryCell, costCell, nameCell } from "../widgets/cells.js";
 import { element } from "../widgets/dom.js";
 import { List, row } from "../widgets/list.js";
 import { Memo } from "../model/scene.js";
-import { isDark } from "../widgets/theme.js";
 
 const HOT_SHARE = 0.2; // of all: a row with this much starts open
 const MAX_HOT_DEPTH = 40;
 const OPENED_SHARE = 0.05; // of a row: `*` opens all below it that have this much
+const MAX_PLAIN_DEPTH = 12; // while the rows in view are no deeper, each is indented by its depth
 
 /** @param {Box} box */
 function lightestFirst({ children }) {
@@ -20,13 +22,17 @@ function lightestFirst({ children }) {
 
 export class TreeView {
   hint = "← →: close or open · *: open what is heavy · Double click: source";
+  /** @type {ZoomKey[]} */
+  zooms = ["zoom"];
+  isLost = false;
   #app;
+  #tour = new MatchTour();
   #heading = element("div", { class: "row heading", role: "row" });
   /** @type {List<Box>} */
   #list;
   /** @type {Set<Box>} */
   #opened = new Set();
-  #memos = { root: new Memo(), rows: new Memo() };
+  #memos = { root: new Memo(), rows: new Memo(), choice: new Memo() };
 
   /** @param {App} app */
   constructor(app) {
@@ -35,6 +41,7 @@ export class TreeView {
       {
         name: "Call tree",
         render: (box) => this.#render(box),
+        onFill: (rows) => this.#indent(rows),
         onChoose: (box) => this.#choose(box),
         onOpen: (box) => app.open("source", box.call.label),
       },
@@ -49,7 +56,7 @@ export class TreeView {
   }
 
   get pointed() {
-    return this.#list.current?.call.label;
+    return this.#list.pointed?.call.label;
   }
 
   get #root() {
@@ -65,27 +72,31 @@ export class TreeView {
   show() {
     const { slice, state, matches } = this.#app.scene;
     const root = this.#root;
-    const chosen = root.follow(state.zoom);
+    const { box: chosen, isFound } = root.follow(state.zoom);
+    this.isLost = !isFound;
     const before = this.#opened.size;
     for (let box = chosen.parent; box; box = box.parent) this.#opened.add(box);
     if (this.#opened.size > before) this.#fill();
-    this.#memos.rows.get([root, matches, isDark()], () => {
-      const titles = slice.countsCalls ? ["With callees", "Calls"] : ["Total", "Self"];
+    this.#memos.rows.get([root, matches], () => {
+      const titles = slice.countsCalls ? ["Calls", "With callees"] : ["Self", "Total"];
       const cells = [...titles, "Function", "Binary"].map((title, i) =>
         element("div", { role: "columnheader", class: i < titles.length ? "number" : "" }, title),
       );
       this.#heading.replaceChildren(...cells);
       this.#fill();
     });
-    this.#list.reveal(this.#list.items.indexOf(chosen));
+    const index = this.#list.items.indexOf(chosen);
+    this.#memos.choice.get([chosen], () => this.#list.reveal(index));
+    this.#list.mark(index);
   }
 
   focus() {
     this.#list.element.focus();
   }
 
-  goToMatch() {
-    const match = this.#root.widest(this.#app.scene.matches);
+  /** @param {number} step */
+  goToMatch(step) {
+    const match = this.#tour.go(this.#root, this.#app.scene, step);
     if (match) this.#choose(match);
   }
 
@@ -111,6 +122,24 @@ export class TreeView {
     this.#list.show(rows);
   }
 
+  /**
+   * A deep tree has more levels than there is room for. Only the depths that are in view then get a
+   * level each, and the rows show their depths.
+   * @param {Map<number, HTMLElement>} rows
+   */
+  #indent(rows) {
+    const { items, element: list } = this.#list;
+    const depths = [...new Set(Array.from(rows.keys(), (index) => items[index].depth))];
+    depths.sort((a, b) => a - b);
+    const isDeep = depths.some((depth) => depth > MAX_PLAIN_DEPTH);
+    list.classList.toggle("deep", isDeep);
+    list.style.setProperty("--levels", `${isDeep ? depths.length : MAX_PLAIN_DEPTH}`);
+    for (const [index, made] of rows) {
+      const { depth } = items[index];
+      made.style.setProperty("--level", `${isDeep ? depths.indexOf(depth) : depth - 1}`);
+    }
+  }
+
   /** @param {Box} box */
   #render(box) {
     const { slice, matches } = this.#app.scene;
@@ -127,8 +156,8 @@ export class TreeView {
       handle,
       nameCell(this.#app, label, isInlined),
     );
-    branch.style.setProperty("--depth", `${box.depth - 1}`);
-    const costs = [total, self].map((weight) => costCell(slice, weight, slice.weight));
+    branch.dataset.depth = `${box.depth}`;
+    const costs = [self, total].map((weight) => costCell(slice, weight, slice.weight));
     const made = row([...costs, branch, binaryCell(label)], matches?.has(label) ? "related" : "");
     if (box.children.length) made.ariaExpanded = `${this.#opened.has(box)}`;
     made.ariaLevel = `${box.depth}`;

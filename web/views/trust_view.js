@@ -1,77 +1,105 @@
 // How far the profile can be trusted, what was recorded, and what the page holds.
 
 /** @import { App } from "../main.js" */
-/** @import { Break, Caveat, Metric, Overview, Profile } from "../model/profile.js" */
+/** @import { Break, Caveat, Label, Metric, Overview, Profile } from "../model/profile.js" */
+import { isAlarming } from "../controls/excuses.js";
 import { button, element, facts } from "../widgets/dom.js";
 import { baseName, count, duration, percent } from "../model/format.js";
 import { describeCode } from "../model/listing.js";
 import { Memo } from "../model/scene.js";
+import { UNFILTERED, UNZOOMED } from "../model/state.js";
 
-const MAX_BREAKS = 30;
+const MAX_BREAKS = 12; // for each reason
 
 /**
  * @param {string} value
  * @param {string} meaning
+ * @param {string} amounts that make up a share
  */
-function tile(value, meaning) {
-  return element("div", { class: "tile" }, element("strong", {}, value), meaning);
+function tile(value, meaning, amounts = "") {
+  const parts = [element("strong", {}, value), meaning, element("div", {}, amounts)];
+  return element("div", { class: "tile" }, ...parts);
 }
 
 /** @param {Metric} metric */
-function tiles({ overview: { trust, recording }, period, isOfCalls }) {
+function tiles(metric) {
+  const { overview, period, isOfCalls } = metric;
+  const { trust, recording } = overview;
   const whole = percent(trust.whole_weight, trust.weight);
+  const part = `${metric.figure(trust.whole_weight)} of ${metric.amount(trust.weight)}`;
   if (!trust.weight) return [];
   if (isOfCalls)
     return [tile(count(trust.weight), "calls"), tile(whole, "counted in their calling contexts")];
-  const unseen = percent(trust.unseen_kernel_ns + trust.unseen_other_ns, recording.cpu_ns);
+  const unseen = trust.unseen_kernel_ns + trust.unseen_other_ns;
+  const times = `${duration(unseen)} of ${duration(recording.cpu_ns)}`;
   const verdict = trust.hides_breaks ? "are not marked as broken" : "are whole";
   return [
-    tile(whole, `of the stacks ${verdict}`),
+    tile(whole, `of the stacks ${verdict}`, part),
     ...(recording.duration_ns ? [tile(count(trust.lost_samples), "samples lost")] : []),
-    ...(period && recording.cpu_ns ? [tile(unseen, "of the CPU time is unseen")] : []),
+    ...(period && recording.cpu_ns
+      ? [tile(percent(unseen, recording.cpu_ns), "of the CPU time is unseen", times)]
+      : []),
   ];
 }
 
-/** @param {Caveat} caveat */
-function caveatItem({ text, is_warning, places, remedy }) {
-  return element(
-    "li",
-    {},
-    element("div", is_warning ? { class: "warning" } : {}, text),
-    ...places.map((place) => element("div", { class: "code" }, place)),
-    element("div", { class: "faint" }, remedy),
-  );
+/**
+ * Trust is of the whole profile, so its links undo whatever would hide the function.
+ * @param {App} app
+ * @param {Label} label
+ */
+function openCallers(app, label) {
+  const { scene } = app;
+  const isFolded = scene.whole.byLabel.total[label.number] === 0;
+  const frames = isFolded && { frames: "all", inlines: "shown" };
+  app.store.go({ view: "callers", ...UNFILTERED, ...UNZOOMED, ...frames, ...scene.choice(label) });
+  app.view?.focus();
 }
 
 /**
  * @param {App} app
- * @param {Break} broken
+ * @param {number} weight
+ * @param {(Node | string)[]} place
  */
-function breakRow(app, { reason, function: name, binary, weight }) {
-  const { profile, overview } = app.scene;
-  const label = profile.findFunction(name, binary);
-  const cells = [
-    percent(weight, overview.trust.weight),
-    label ? button(name, () => app.open("callers", label), { class: "link code" }) : name,
-    baseName(binary),
-    reason,
-  ];
+function breakRow({ scene }, weight, ...place) {
+  const { metric } = scene.whole;
+  const cells = [metric.amount(weight), percent(weight, scene.overview.trust.weight), ...place];
   return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
 }
 
-/** @param {App} app */
-function breaksSection(app) {
-  const { breaks, weight, whole_weight } = app.scene.overview.trust;
-  if (breaks.length === 0) return [];
-  const listed = breaks.slice(0, MAX_BREAKS);
-  const rows = listed.map((broken) => breakRow(app, broken));
-  const unlisted = listed.reduce((left, broken) => left - broken.weight, weight - whole_weight);
-  const rest = breaks.length > MAX_BREAKS ? `and ${percent(unlisted, weight)} elsewhere` : "";
-  return [
-    element("h3", {}, "Where walks stopped"),
-    element("table", {}, ...rows),
-    element("p", { class: "faint" }, rest),
-  ];
+/**
+ * Where the walks stopped.
+ * @param {App} app
+ * @param {Break[]} breaks for one reason
+ */
+function breaksTable(app, breaks) {
+  const rows = breaks.slice(0, MAX_BREAKS).map(({ function: name, binary, weight }) => {
+    const label = app.scene.profile.findFunction(name, binary);
+    const link = label && button(name, () => openCallers(app, label), { class: "link code" });
+    return breakRow(app, weight, link ?? name, baseName(binary));
+  });
+  const rest = breaks.slice(MAX_BREAKS).reduce((sum, { weight }) => sum + weight, 0);
+  return element("table", {}, ...rows, rest ? breakRow(app, rest, "elsewhere") : "");
+}
+
+/**
+ * @param {App} app
+ * @param {Caveat} caveat
+ */
+function caveatItem(app, caveat) {
+  const { kind, text, places, remedy } = caveat;
+  const { trust } = app.scene.overview;
+  const breaks = trust.breaks.filter(
+    ({ reason }) => kind === "broken" && text.endsWith(`broken: ${reason}.`),
+  );
+  return element(
+    "li",
+    {},
+    element("div", isAlarming(caveat, trust) ? { class: "warning" } : {}, text),
+    ...(breaks.length
+      ? [breaksTable(app, breaks)]
+      : places.map((place) => element("div", { class: "code" }, place))),
+    element("div", { class: "faint" }, remedy),
+  );
 }
 
 /** @param {Overview} overview */
@@ -139,9 +167,8 @@ export class TrustView {
       element("div", { class: "tiles" }, ...tiles(app.scene.whole.metric)),
       element("h3", {}, "Caveats"),
       caveats.length
-        ? element("ul", { class: "caveats" }, ...caveats.map(caveatItem))
+        ? element("ul", { class: "caveats" }, ...caveats.map((caveat) => caveatItem(app, caveat)))
         : element("p", { class: "faint" }, "None."),
-      ...breaksSection(app),
     );
     const background = element(
       "div",

@@ -2,6 +2,7 @@
 
 /** @import { App } from "../main.js" */
 /** @import { Label } from "../model/profile.js" */
+/** @import { ZoomKey } from "../model/state.js" */
 import { invertedBoxes, topDownBoxes } from "../model/boxes.js";
 import { CallersView } from "./callers_view.js";
 import { FlameView } from "./flame_view.js";
@@ -18,8 +19,12 @@ import { TrustView } from "./trust_view.js";
  * @property {() => void} show follows the scene; is called after every change of state
  * @property {() => void} focus
  * @property {() => void} [leave]
- * @property {() => void} [goToMatch] of the search; otherwise the heaviest becomes the subject
+ * @property {(step: number) => void} [goToMatch] of the search: the next (1), the previous (-1) or the
+ *   best (0). Otherwise that becomes the subject.
  * @property {Label} [pointed] the function under the pointer or the cursor
+ * @property {Label} [shown] the one that it shows, or is zoomed into
+ * @property {ZoomKey[]} [zooms] those of the state that it follows
+ * @property {boolean} [isLost] one of them leads nowhere
  * @property {Record<string, () => void>} [keys]
  *
  * @typedef {object} ViewKind
@@ -35,13 +40,13 @@ export const VIEWS = [
     key: "",
     title: "Flame graph",
     shows: "slice",
-    make: (app) => new FlameView(app, topDownBoxes),
+    make: (app) => new FlameView(app, topDownBoxes, "zoom"),
   },
   {
     key: "inverted",
     title: "Inverted",
     shows: "slice",
-    make: (app) => new FlameView(app, invertedBoxes),
+    make: (app) => new FlameView(app, invertedBoxes, "invertedZoom"),
   },
   { key: "tree", title: "Call tree", shows: "slice", make: (app) => new TreeView(app) },
   { key: "functions", title: "Functions", shows: "slice", make: (app) => new FunctionsView(app) },

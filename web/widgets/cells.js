@@ -24,7 +24,7 @@ export function shareCell(slice, weight, most) {
  */
 export function costCell(slice, weight, most) {
   const size = element("span", { class: "faint" }, weight ? slice.metric.figure(weight) : "");
-  return element("span", { class: "cost" }, size, shareCell(slice, weight, most));
+  return element("span", { class: "cost" }, size, " ", shareCell(slice, weight, most));
 }
 
 /**

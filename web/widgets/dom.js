@@ -63,6 +63,18 @@ export function swapContent(holder, content) {
 }
 
 /**
+ * Gives a function that scrolls what is in the holder back to where it is now.
+ * @param {HTMLElement} holder
+ */
+export function bookmark(holder) {
+  const places = Array.from(holder.querySelectorAll("[tabindex]"), (each) => ({
+    each,
+    top: each.scrollTop,
+  }));
+  return () => places.forEach(({ each, top }) => (each.scrollTop = top));
+}
+
+/**
  * Gives a canvas a size, and returns a context that draws on it in CSS pixels.
  * @param {HTMLCanvasElement} canvas
  * @param {number} width

@@ -3,6 +3,7 @@
 /** @import { Box } from "../model/boxes.js" */
 /** @import { Palette } from "./palette.js" */
 /** @import { Picture } from "./painter.js" */
+/** @import { Anchor } from "./tooltip.js" */
 /** @import { Label } from "../model/profile.js" */
 import { element } from "./dom.js";
 import { Painter, ROW_HEIGHT } from "./painter.js";
@@ -13,7 +14,7 @@ const GUTTER = 16; // in pixels, as in page.css
 
 /**
  * @typedef {object} Listener
- * @property {(box: Box | undefined, x: number, y: number) => void} onMark in window coordinates
+ * @property {(box: Box | undefined, anchor?: Anchor) => void} onMark
  * @property {(box: Box) => void} onZoom asks for it: the graph zooms only when it is told to
  * @property {(box: Box) => void} onOpen after a double click
  */
@@ -52,6 +53,8 @@ export class FlameGraph {
   /** @type {Box | undefined} under the pointer, or chosen by the keyboard */
   #marked;
   #isMarkedByKey = false;
+  /** @type {Box | undefined} by a first click, whose zoom moves the boxes before the second */
+  #clicked;
 
   /**
    * @param {Box} root
@@ -70,14 +73,19 @@ export class FlameGraph {
     this.#canvas.addEventListener("pointermove", (event) => this.#point(event));
     this.#canvas.addEventListener("pointerleave", () => this.#mark(undefined));
     this.#canvas.addEventListener("click", (event) => {
-      const box = this.#boxAt(event);
-      if (box) (event.detail > 1 ? listener.onOpen : listener.onZoom)(box);
+      if (event.detail < 2) this.#clicked = this.#boxAt(event);
+      if (this.#clicked) (event.detail < 2 ? listener.onZoom : listener.onOpen)(this.#clicked);
     });
   }
 
   /** The box under the pointer, or chosen by the keyboard. */
   get marked() {
     return this.#marked;
+  }
+
+  /** The box that is zoomed into. */
+  get focus() {
+    return this.#picture.focus;
   }
 
   /**
@@ -94,26 +102,21 @@ export class FlameGraph {
       if (root !== before.root || focus === root) this.unmark();
       this.#layOut();
       const y = focus.depth * ROW_HEIGHT - this.element.scrollTop;
-      if (y < 0 || y > this.#painter.height) this.#scrollTo(focus);
+      const isOutOfView = y <= -ROW_HEIGHT || y > this.#painter.height;
+      if (isOutOfView && focus !== root) this.#scrollTo(focus);
     }
     this.#repaint();
-  }
-
-  /** @param {Box} focus */
-  zoomTo(focus) {
-    this.show(this.#picture.root, focus, this.#picture.matches);
   }
 
   unmark() {
     this.#mark(undefined);
   }
 
-  zoomToWidestMatch() {
-    const widest = this.#picture.root.widest(this.#picture.matches);
-    if (!widest) return;
-    this.#listener.onZoom(widest);
+  /** @param {Box} box to zoom into, and to mark for the keyboard */
+  goTo(box) {
+    this.#listener.onZoom(box);
     this.element.focus();
-    this.#choose(widest);
+    this.#choose(box);
   }
 
   /** @param {Box} box */
@@ -121,7 +124,10 @@ export class FlameGraph {
     this.element.scrollTop = box.depth * ROW_HEIGHT - this.#painter.height / 3;
   }
 
-  /** Makes the sheet as tall as the boxes that are wide enough to see. */
+  /**
+   * Makes the sheet as tall as the boxes that are wide enough to see, and so tall that a zoom need
+   * not move the rows.
+   */
   #layOut() {
     const { focus } = this.#picture;
     const scrollbar = this.element.offsetWidth - this.element.clientWidth;
@@ -136,7 +142,8 @@ export class FlameGraph {
       depth = Math.max(depth, box.depth);
       return true;
     });
-    this.#sheet.style.height = `${(depth + 2) * ROW_HEIGHT}px`;
+    const below = focus.depth * ROW_HEIGHT + this.#painter.height;
+    this.#sheet.style.height = `${Math.max((depth + 2) * ROW_HEIGHT, below)}px`;
     this.#repaint();
   }
 
@@ -182,15 +189,18 @@ export class FlameGraph {
   #point(event) {
     const box = this.#boxAt(event);
     this.#canvas.style.cursor = box ? "pointer" : "";
-    this.#mark(box, event.clientX, event.clientY);
+    this.#mark(box, { x: event.clientX, y: event.clientY });
   }
 
-  /** @param {Box | undefined} box */
-  #mark(box, x = 0, y = 0) {
+  /**
+   * @param {Box | undefined} box
+   * @param {Anchor} [anchor]
+   */
+  #mark(box, anchor) {
     this.#marked = box;
     this.#isMarkedByKey = false;
     this.#placeOutline();
-    this.#listener.onMark(box, x, y);
+    this.#listener.onMark(box, anchor);
   }
 
   #placeOutline() {
@@ -234,6 +244,7 @@ export class FlameGraph {
     const canvas = this.#canvas.getBoundingClientRect();
     const { x, y } = this.#painter.place(box, this.#picture);
     const isInView = y > -ROW_HEIGHT && y < canvas.height;
-    this.#listener.onMark(isInView ? box : undefined, canvas.left + x, canvas.top + y + 12);
+    const anchor = { x: canvas.left + x, y: canvas.top + y, isByKey: true };
+    this.#listener.onMark(isInView ? box : undefined, anchor);
   }
 }

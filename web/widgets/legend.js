@@ -12,7 +12,8 @@ import { element } from "./dom.js";
  */
 export function swatch(palette, label, look = {}) {
   const made = element("span", { class: "swatch" });
-  made.style.background = palette.fill(label, look);
+  made.style.setProperty("--light", palette.mix(label, look, false));
+  made.style.setProperty("--dark", palette.mix(label, look, true));
   return made;
 }
 

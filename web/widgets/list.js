@@ -9,7 +9,9 @@ const LINE_HEIGHT = 22; // in pixels, as in tables.css
  * @typedef {object} Behaviour
  * @property {string} name
  * @property {(item: Item) => HTMLElement} render
- * @property {(item: Item, event?: MouseEvent) => void} [onChoose] by a click or the arrows
+ * @property {(item: Item, event: MouseEvent | KeyboardEvent) => void} [onChoose] by a click or the
+ *   arrows
+ * @property {(rows: Map<number, HTMLElement>) => void} [onFill] with the rows in view, by index
  * @property {(item: Item) => void} [onOpen] by a double click or Enter
  */
 
@@ -23,6 +25,7 @@ export class List {
   /** @type {Map<number, HTMLElement>} by index */
   #rows = new Map();
   #index = -1;
+  #followsPointer = false; // it has moved since the keyboard was used
 
   /**
    * @param {Behaviour<Item>} behaviour
@@ -35,16 +38,30 @@ export class List {
     new ResizeObserver(() => this.redraw()).observe(this.element);
     this.element.addEventListener("scroll", () => this.#fill());
     this.element.addEventListener("keydown", (event) => this.#press(event));
+    for (const type of ["pointermove", "wheel"])
+      this.element.addEventListener(type, () => (this.#followsPointer = true), { passive: true });
     this.#sheet.addEventListener("click", (event) => {
+      // A first click may have scrolled, so the second is for the same row wherever it lands.
       const y = event.clientY - this.#sheet.getBoundingClientRect().top;
-      this.#choose(Math.floor(y / LINE_HEIGHT), event);
-      if (event.detail > 1) this.#open();
+      if (event.detail > 1 && behaviour.onOpen) this.#open();
+      else this.#choose(Math.floor(y / LINE_HEIGHT), event);
     });
   }
 
   /** @returns {Item | undefined} */
   get current() {
     return this.#items[this.#index];
+  }
+
+  /** The item under the pointer, unless the keyboard was used since. */
+  get hovered() {
+    const found = [...this.#rows].find(([, made]) => made.matches(":hover"));
+    return found && this.#followsPointer ? this.#items[found[0]] : undefined;
+  }
+
+  /** The item that a key is meant for. */
+  get pointed() {
+    return this.hovered ?? this.current;
   }
 
   get items() {
@@ -84,6 +101,7 @@ export class List {
     const y = index * LINE_HEIGHT - this.element.scrollTop;
     if (index >= 0 && (y < 0 || y > this.#room))
       this.element.scrollTop = (index - Math.floor(this.#room / LINE_HEIGHT / 2)) * LINE_HEIGHT;
+    this.#followsPointer = false;
     this.mark(index);
   }
 
@@ -107,16 +125,19 @@ export class List {
     }
     const isSame =
       rows.size === this.#rows.size && this.#rows.has(first) && this.#rows.has(end - 1);
-    if (!isSame) this.#sheet.replaceChildren(...rows.values());
     this.#rows = rows;
+    if (isSame) return;
+    this.#behaviour.onFill?.(rows);
+    this.#sheet.replaceChildren(...rows.values());
   }
 
   /**
    * @param {number} wanted
-   * @param {MouseEvent} [event]
+   * @param {MouseEvent | KeyboardEvent} event
    */
   #choose(wanted, event) {
     if (this.#items.length === 0) return;
+    this.#followsPointer = false;
     this.#index = Math.max(Math.min(wanted, this.#items.length - 1), 0);
     const y = this.#index * LINE_HEIGHT;
     this.element.scrollTop = Math.min(Math.max(this.element.scrollTop, y - this.#room), y);
@@ -133,12 +154,12 @@ export class List {
     if (event.target !== this.element) return;
     const page = Math.floor(this.#room / LINE_HEIGHT);
     dispatchKey(event, {
-      ArrowUp: () => this.#choose(this.#index - 1),
-      ArrowDown: () => this.#choose(this.#index + 1),
-      PageUp: () => this.#choose(this.#index - page),
-      PageDown: () => this.#choose(this.#index + page),
-      Home: () => this.#choose(0),
-      End: () => this.#choose(Infinity),
+      ArrowUp: () => this.#choose(this.#index - 1, event),
+      ArrowDown: () => this.#choose(this.#index + 1, event),
+      PageUp: () => this.#choose(this.#index - page, event),
+      PageDown: () => this.#choose(this.#index + page, event),
+      Home: () => this.#choose(0, event),
+      End: () => this.#choose(Infinity, event),
       Enter: this.#behaviour.onOpen && (() => this.#open()),
     });
   }
@@ -151,4 +172,16 @@ export class List {
 export function row(cells, kind = "") {
   const wrapped = cells.map((cell) => element("div", { role: "gridcell" }, cell));
   return element("div", { class: `row ${kind}` }, ...wrapped);
+}
+
+/**
+ * The list in which a key is meant: that under the pointer, or else that with the focus.
+ * @template {List<any>} Some
+ * @param {Some[]} lists
+ */
+export function pointedList(lists) {
+  return (
+    lists.find(({ hovered }) => hovered) ??
+    lists.find((list) => list.element === document.activeElement)
+  );
 }

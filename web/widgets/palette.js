@@ -120,6 +120,7 @@ export class Palette {
   }
 
   /**
+   * For a canvas: in the present theme.
    * @param {Label} label
    * @param {Look} look
    */
@@ -127,20 +128,21 @@ export class Palette {
     let fills = this.#fills.get(label);
     if (!fills) this.#fills.set(label, (fills = []));
     const index = (look.isInlined ? 1 : 0) + (look.isBroken ? 2 : 0) + (look.isFaded ? 4 : 0);
-    return (fills[index] ??= this.#mix(label, look));
+    return (fills[index] ??= this.mix(label, look, isDark()));
   }
 
   /**
    * @param {Label} label
    * @param {Look} look
+   * @param {boolean} isOnDark
    */
-  #mix(label, { isInlined, isBroken, isFaded }) {
+  mix(label, { isInlined, isBroken, isFaded }, isOnDark) {
     const shift = variation(label.name);
     const [hue, chroma] = this.#tint(label, Boolean(isBroken));
-    if (isFaded) return `oklch(${isDark() ? 0.31 : 0.94} ${chroma / 7} ${hue})`;
+    if (isFaded) return `oklch(${isOnDark ? 0.31 : 0.94} ${chroma / 7} ${hue})`;
     // Yellows turn muddy unless they are lighter than the rest.
     const lift = 0.05 * Math.max(1 - Math.abs(hue - YELLOW_HUE) / 40, 0);
-    const lightness = (isDark() ? 0.73 : 0.82) + lift + 0.025 * shift + (isInlined ? 0.08 : 0);
+    const lightness = (isOnDark ? 0.73 : 0.82) + lift + 0.025 * shift + (isInlined ? 0.08 : 0);
     return `oklch(${lightness} ${chroma * (isInlined ? 0.5 : 1)} ${hue + 8 * shift})`;
   }
 
