@@ -61,8 +61,7 @@ export class App {
       element("div", { class: "tabs", role: "tablist" }, ...this.#tabs),
       ...this.#pickers.elements,
       this.stackMenus.chips,
-      this.search.outcome,
-      this.search.field,
+      element("div", { class: "search" }, this.search.outcome, this.search.field),
     );
     part("footer").append(this.notice.element);
     document.addEventListener("copy", (event) => copy(this, event));
@@ -117,7 +116,7 @@ export class App {
     const about = metric.hasSums && filter.range && slice.weight ? "about " : "";
     part(".selected").textContent =
       slice === whole ? "" : `Selected: ${about}${metric.amount(slice.weight)}${share}`;
-    part(".legend").replaceChildren(...legend(slice, this.palette));
+    part(".legend").replaceChildren(...(slice.weight ? legend(slice, this.palette) : []));
   }
 
   /** @param {ViewKind} kind */

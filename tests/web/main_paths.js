@@ -45,6 +45,7 @@ function copying() {
   on("busy", "copies the whole name of a box", async (viewer) => {
     await viewer.hover(3, 0.6);
     assert.equal(await viewer.copy(), LONG_NAME);
+    await viewer.press("Control+c");
     assert.match(await viewer.text(".notice"), /^Copied std::/);
   });
 

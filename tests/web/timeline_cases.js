@@ -145,7 +145,7 @@ function choosing() {
     const before = await viewer.boxOf("main");
     await viewer.choose("metric", "leaks");
     assert.match(await viewer.text("main"), /^No leaks seen\..*unsampled blocks.*--heap=exact/);
-    assert.equal(await viewer.text(".verdict"), "No leaks seen");
+    assert.equal(await viewer.text(".verdict"), "Nothing seen");
     assert.equal(await viewer.page.locator(".warning").count(), 0);
     assert.equal((await viewer.boxOf("main")).top, before.top);
   });

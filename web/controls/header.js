@@ -17,7 +17,7 @@ export function header({ scene, store }, tools) {
   const mood = isBroken ? "warning" : trust.weight ? "good" : "faint";
   const link = (/** @type {string} */ text, /** @type {string} */ kind) =>
     button(text, () => store.go({ view: "trust" }), { class: `link ${kind}` });
-  const verdict = words.wholeness || `No ${scene.whole.metric.name} seen`;
+  const verdict = words.wholeness || "Nothing seen";
   const embeds = `Embeds source text from ${amount(files, "files")}`;
   const summary = [words.recording, words.filtering].filter(Boolean).join(". ");
   return [

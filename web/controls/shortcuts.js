@@ -1,6 +1,7 @@
 // The keys that work in every view. help.js lists them.
 
 /** @import { App } from "../main.js" */
+/** @import { Label } from "../model/profile.js" */
 import { dispatchKey } from "../widgets/dom.js";
 import { isFunction } from "../model/profile.js";
 import { unwanted } from "../model/stack_filters.js";
@@ -46,7 +47,7 @@ function startAtPointed({ store, view }) {
 function goToMatch(app, step) {
   const { scene, store, view } = app;
   const labels = scene.rankedMatches.flat().filter(isFunction);
-  const at = step ? Math.max(labels.findIndex((label) => label === scene.chosen) + step, 0) : 0;
+  const at = step ? Math.max(labels.indexOf(/** @type {Label} */ (scene.chosen)) + step, 0) : 0;
   if (view?.goToMatch) view.goToMatch(step);
   else if (labels.length) store.go(scene.choice(labels[at % labels.length]));
   app.view?.focus();

@@ -116,6 +116,8 @@ export class FlameGraph {
   goTo(box) {
     this.#listener.onZoom(box);
     this.element.focus();
+    if (box.depth * ROW_HEIGHT > this.element.scrollTop + this.#painter.height / 2)
+      this.#scrollTo(box);
     this.#choose(box);
   }
 

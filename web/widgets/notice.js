@@ -2,13 +2,15 @@
 
 import { element } from "./dom.js";
 
-const FLASH_MS = 2500;
-
 export class Notice {
   #lasting = element("div");
   #passing = element("div", { class: "one-line" });
   element = element("div", { class: "notice", role: "status" }, this.#lasting, this.#passing);
-  #timer = 0;
+
+  constructor() {
+    for (const type of ["keydown", "pointerdown", "wheel", "popstate"])
+      addEventListener(type, () => this.#passing.replaceChildren(), { capture: true });
+  }
 
   /** @param {string[]} sentences that hold for the present state */
   show(sentences) {
@@ -16,10 +18,8 @@ export class Notice {
     if (text !== this.#lasting.textContent) this.#lasting.textContent = text;
   }
 
-  /** @param {string} text the answer to a key, which goes away by itself */
+  /** @param {string} text the answer to a key, which stays until the user does anything else */
   flash(text) {
-    clearTimeout(this.#timer);
     this.#passing.textContent = text;
-    this.#timer = setTimeout(() => this.#passing.replaceChildren(), FLASH_MS);
   }
 }

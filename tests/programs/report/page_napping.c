@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && argv[1])
         never_sampled();
-    for (int i = 0; i < 10; i++)
-        pause_for(20000);
+    for (int i = 0; i < 2; i++)
+        pause_for(250000);
 }
 #endif
