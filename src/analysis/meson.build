@@ -18,6 +18,7 @@ sources = files(
   'flat.c',
   'folding.c',
   'homonyms.c',
+  'intervals.c',
   'ipc.c',
   'labels.c',
   'likeness.c',

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/allocators.h"
+#include "analysis/intervals.h"
 #include "analysis/loop_inlines.h"
 
 static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
@@ -192,8 +193,17 @@ static bool is_live_at_end(const struct filter *filter, const struct profile_pas
 
 static void choose_samples(const struct selection *selection, struct reshaping *into)
 {
+    const struct filter *filter = selection->filter;
+    AUTO(intervals_deinit) struct intervals intervals = {0};
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
+        if (filter_has_range(filter) &&
+            selection->recorded->metrics.items[sample.metric].times == TIMES_INTERVAL) {
+            intervals_clip(&intervals, selection->recorded, &sample, filter->from_ns,
+                           filter->until_ns ?: UINT64_MAX);
+            if (!sample.weight)
+                continue;
+        }
         if (choose(selection, into, &sample))
             vector_push(&into->profile.samples, sample);
     }

@@ -1,6 +1,7 @@
 cli_sources = files(
   'annotate.c',
   'arguments.c',
+  'browser.c',
   'cfi.c',
   'cfi_check.c',
   'cfi_dump.c',

@@ -5,6 +5,7 @@
 #include "analysis/near_names.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
+#include "cli/browser.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/runner.h"
@@ -18,11 +19,12 @@ struct record_options {
     struct counters counters;       /* the session points at these */
     bool counts_wall;
     const char *profile_path, *page_path;
-    bool omits_source;
+    bool omits_source, opens_page;
 };
 
 enum {
     OPTION_HTML = 256,
+    OPTION_OPEN,
     OPTION_NO_SOURCE,
     OPTION_WALL,
     OPTION_DELAY,
@@ -102,6 +104,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_HTML:
         options->page_path = runner_parse_path(argument, state);
         return 0;
+    case OPTION_OPEN:
+        options->opens_page = true;
+        options->page_path = options->page_path ?: export_page_kind.usual_name;
+        return 0;
     case OPTION_NO_SOURCE:
         options->omits_source = true;
         return 0;
@@ -133,6 +139,7 @@ static void record_options_parse(struct record_options *options, int argc, char 
         {"wall", OPTION_WALL, 0, 0, "Count all time, that of sleeping threads too"},
         RUNNER_SCOPE_OPTIONS,
         {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
+        {"open", OPTION_OPEN, 0, 0, "Open that page (default: backstay.html) in your browser"},
         {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
         {"no-stop", RUNNER_NO_STOP, 0, 0,
          "Never hold a thread to read its memory; stacks over 64 KB then stay broken"},
@@ -266,6 +273,8 @@ static struct error *conclude(const struct record_options *options,
     if (options->page_path)
         TRY(error_wrap(write_page(options, profile, page), "wrote only %s", profile->path));
     runner_show_next_step(profile->path, options->page_path);
+    if (options->opens_page)
+        message_outcome(browser_open(options->page_path)); /* the status stays the program's */
     return NULL;
 }
 
