@@ -133,8 +133,14 @@ static int compare_lines(const void *left, const void *right)
     return COMPARE(a->number, b->number);
 }
 
-static const char *why_no_lines(enum language language)
+static const char *why_no_lines(const struct annotating *work)
 {
+    const struct profile_binary *binary = &work->annotator->profile->binaries.items[work->binary];
+    enum language language = work->annotation->language;
+    if (binary->holds_states)
+        return "this is a state of the thread, not code; its callers have the lines that waited";
+    if (binary->kind == PROFILE_BINARY_KERNEL)
+        return "the kernel tells only the names of its functions";
     if (language == LANGUAGE_JAVA)
         return "Java gave no line numbers; for those of compiled code, run it with "
                "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
@@ -148,7 +154,7 @@ static void finish_source(const struct annotating *work, struct annotated_source
     vector_sort(&source->lines, compare_lines);
     uint32_t last = vector_last(&source->lines)->number;
     if (!*raw_path || !last) {
-        source->fault = why_no_lines(work->annotation->language);
+        source->fault = why_no_lines(work);
         return;
     }
     if (work->annotation->language && strspn(raw_path, "<[")) {

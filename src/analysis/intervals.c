@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
-/* How often record/watch/ledger_reader.c reads the sums. */
-static const uint64_t least_pace_ns = 100 * MILLISECOND, longest_pace_ns = 5 * SECOND;
-enum { READINGS_PER_ELAPSED = 20 };
-
 struct interval {
     uint64_t time_ns;
     uint64_t gap_ns; /* since the thread's previous sums */
@@ -30,8 +24,7 @@ static struct interval *advance(struct intervals *intervals, const struct profil
 static uint64_t length_of(const struct interval *interval, const struct profile *profile,
                           const struct profile_sample *sample)
 {
-    uint64_t pace_ns =
-        MIN(MAX(sample->time_ns / READINGS_PER_ELAPSED, least_pace_ns), longest_pace_ns);
+    uint64_t pace_ns = metric_interval_ns(sample->time_ns, 0);
     if (interval->gap_ns < 2 * pace_ns)
         return interval->gap_ns;
     bool is_wait = profile->metrics.items[sample->metric].unit == UNIT_NANOSECONDS;

@@ -154,8 +154,10 @@ static void describe_filtering(char **text, const struct overview *overview)
     const struct selection *selection = overview->selection;
     AUTO_FREE char *filters = NULL;
     describe_filters(&filters, selection->filter);
+    bool cuts_sums =
+        filter_has_range(selection->filter) && selection_metric(selection)->times == TIMES_INTERVAL;
     if (filters)
-        APPEND(text, "Showing %s of the %s: %s",
+        APPEND(text, "Showing %s%s of the %s: %s", cuts_sums ? "about " : "",
                figure_percent(overview->weight, selection->metric_weight).text, overview->noun,
                filters);
 }

@@ -1,5 +1,8 @@
 #include "profile/metric.h"
 
+#include "base/clock.h"
+#include "base/macros.h"
+
 #include <linux/perf_event.h>
 #include <stddef.h>
 
@@ -65,4 +68,11 @@ struct profile_metric metric_of_event(const char *name, uint32_t type, uint64_t 
     struct profile_metric metric = event ? event->metric : (struct profile_metric){0};
     metric.name = name;
     return metric;
+}
+
+uint64_t metric_interval_ns(uint64_t elapsed_ns, uint64_t rest_ns)
+{
+    enum { READINGS_PER_ELAPSED = 20 };
+    uint64_t interval_ns = MAX(elapsed_ns / READINGS_PER_ELAPSED, rest_ns);
+    return MIN(MAX(interval_ns, 100 * MILLISECOND), 5 * SECOND);
 }

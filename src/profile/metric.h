@@ -112,3 +112,8 @@ const struct common_event *common_event_find(uint32_t type, uint64_t config);
 
 /* The metric for the samples of any event. It borrows the name. */
 struct profile_metric metric_of_event(const char *name, uint32_t type, uint64_t config);
+
+/* How long a recorder waits between two readings of the sums of TIMES_INTERVAL, that long after its
+ * start, if it would like to rest for `rest_ns`. Each reading makes a sample of every sum that has
+ * changed, so a long run is read less often. */
+uint64_t metric_interval_ns(uint64_t elapsed_ns, uint64_t rest_ns);

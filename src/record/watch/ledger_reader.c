@@ -5,13 +5,12 @@
 #include "base/clock.h"
 #include "linux/proc.h"
 
-/* Each copy makes a sample of every entry that has changed, so a long run is copied less often. */
-static const uint64_t least_interval_ns = 100 * MILLISECOND, longest_interval_ns = 5 * SECOND;
-enum { COPIES_PER_ELAPSED = 20, REST_PER_COPY = 50 };
+enum { REST_PER_COPY = 50 };
 
 /* A process's memory is one small record, and so is written more often. A heap that has moved far
  * since the last copy brings the next forward, so that a spike in its curve has stacks. */
 static const uint64_t least_usage_interval_ns = 20 * MILLISECOND;
+static const uint64_t longest_usage_interval_ns = 5 * SECOND;
 static const uint64_t usage_rest_ns = MILLISECOND; /* for each process */
 enum { USAGES_PER_ELAPSED = 400, FAR_SHARE = 8, FAR_BYTES = 1 << 20 };
 
@@ -164,7 +163,7 @@ static bool copy_usage(struct ledger_reader *reader, uint64_t now_ns)
     uint64_t interval_ns = MAX(since_start_ns(reader, now_ns) / USAGES_PER_ELAPSED,
                                reader->processes.count * usage_rest_ns);
     reader->next_usage_ns =
-        now_ns + MIN(MAX(interval_ns, least_usage_interval_ns), longest_interval_ns);
+        now_ns + MIN(MAX(interval_ns, least_usage_interval_ns), longest_usage_interval_ns);
     return has_moved;
 }
 
@@ -178,9 +177,8 @@ void ledger_reader_copy(struct ledger_reader *reader)
     VECTOR_EACH(process, &reader->processes)
         copy_process(reader, process, now_ns, false);
     uint64_t rest_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) * REST_PER_COPY;
-    uint64_t interval_ns = MAX(since_start_ns(reader, now_ns) / COPIES_PER_ELAPSED, rest_ns);
     reader->rested_ns = now_ns + rest_ns;
-    reader->next_copy_ns = now_ns + MIN(MAX(interval_ns, least_interval_ns), longest_interval_ns);
+    reader->next_copy_ns = now_ns + metric_interval_ns(since_start_ns(reader, now_ns), rest_ns);
 }
 
 /* Once only: another process may take a page as soon as it is free. */

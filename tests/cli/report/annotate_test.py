@@ -128,6 +128,13 @@ def test_stripped_function_is_shown_by_its_address():
     assert "no line numbers" in backstay("annotate", "prog+*").stdout
 
 
+def test_the_kernels_code_is_not_said_to_lack_debug_information():
+    profile = Profile()
+    profile.add([profile.frame("schedule", binary="[kernel]", kind="kernel")], 5).save()
+    text = backstay("annotate", "schedule").stdout
+    assert "tells only the names" in text and "no line numbers" not in text
+
+
 def test_recording_counts_a_recursive_stack_once():
     backstay("record", "--", compile_copy())
     stacks = folded()
