@@ -1,14 +1,11 @@
 #include "count/channel.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 
 static struct error *check_limit(int resource, const char *command, rlim_t needed)
@@ -45,28 +42,9 @@ struct error *count_channel_init(struct count_channel *channel,
     return NULL;
 }
 
-static void *listen_for_questions(void *context)
-{
-    struct count_channel *channel = context;
-    struct timespec longest_wait = clock_timespec(SECOND);
-    for (uint32_t heard = 0; channel->is_listening;) {
-        syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, heard, &longest_wait);
-        heard = channel->shared->doorbell;
-        eventfd_write(channel->bell_fd, 1);
-    }
-    return NULL;
-}
-
 struct error *count_channel_listen(struct count_channel *channel)
 {
-    channel->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (channel->bell_fd < 0)
-        return error_from_errno("eventfd failed");
-    channel->is_listening = true;
-    errno = pthread_create(&channel->listener, NULL, listen_for_questions, channel);
-    channel->is_listening = !errno;
-    if (!channel->is_listening)
-        return error_from_errno("cannot start a thread");
+    TRY(doorbell_start(&channel->bell, &channel->shared->doorbell));
     pthread_mutex_lock(&channel->shared->presence);
     return NULL;
 }
@@ -101,17 +79,12 @@ void count_channel_free(struct count_channel *channel, uint32_t position)
 
 void count_channel_close(struct count_channel *channel)
 {
-    if (!atomic_exchange(&channel->is_listening, false))
-        return;
-    pthread_mutex_unlock(&channel->shared->presence);
-    channel->shared->doorbell++;
-    syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAKE, INT32_MAX);
-    pthread_join(channel->listener, NULL);
+    if (doorbell_stop(&channel->bell))
+        pthread_mutex_unlock(&channel->shared->presence);
 }
 
 void count_channel_deinit(struct count_channel *channel)
 {
     count_channel_close(channel);
     preload_deinit(&channel->memory);
-    close_indirect(&channel->bell_fd);
 }

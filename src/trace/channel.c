@@ -1,12 +1,7 @@
 #include "trace/channel.h"
 
-#include <errno.h>
 #include <libgen.h>
-#include <linux/futex.h>
-#include <sys/eventfd.h>
-#include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 
 #define AGENT_NAME "libbackstay-agent"
@@ -26,44 +21,15 @@ struct error *trace_channel_init(struct trace_channel *channel, enum channel_mod
     return NULL;
 }
 
-static void *listen_for_agents(void *context)
-{
-    struct trace_channel *channel = context;
-    struct timespec longest_wait = clock_timespec(SECOND);
-    for (uint32_t heard = 0; channel->is_listening;) {
-        syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, heard, &longest_wait);
-        heard = channel->shared->doorbell;
-        eventfd_write(channel->bell_fd, 1);
-    }
-    return NULL;
-}
-
 struct error *trace_channel_listen(struct trace_channel *channel)
 {
-    channel->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (channel->bell_fd < 0)
-        return error_from_errno("eventfd failed");
-    channel->is_listening = true;
-    errno = pthread_create(&channel->listener, NULL, listen_for_agents, channel);
-    if (!errno)
-        return NULL;
-    channel->is_listening = false;
-    return error_from_errno("cannot start a thread");
-}
-
-void trace_channel_raise(_Atomic uint32_t *word)
-{
-    ++*word;
-    syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+    return doorbell_start(&channel->bell, &channel->shared->doorbell);
 }
 
 bool trace_channel_close(struct trace_channel *channel)
 {
     bool was_open = !atomic_exchange(&channel->shared->is_closed, true);
-    if (atomic_exchange(&channel->is_listening, false)) {
-        trace_channel_raise(&channel->shared->doorbell);
-        pthread_join(channel->listener, NULL);
-    }
+    doorbell_stop(&channel->bell);
     return was_open;
 }
 
@@ -72,6 +38,5 @@ void trace_channel_deinit(struct trace_channel *channel)
     if (channel->shared)
         trace_channel_close(channel);
     preload_deinit(&channel->preload);
-    close_indirect(&channel->bell_fd);
     free(channel->archive_path);
 }

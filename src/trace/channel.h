@@ -1,19 +1,16 @@
 /* The recorder's end of the channel: making it, leading agents to it, and hearing from them. */
 #pragma once
 
-#include <pthread.h>
-
 #include "channel/channel.h"
+#include "launch/doorbell.h"
 #include "launch/preload.h"
 
-/* Start one with PRELOAD_NONE, and -1 for the descriptor. */
+/* Start one with PRELOAD_NONE. */
 struct trace_channel {
     struct preload preload;
-    int bell_fd; /* readable when an agent waits */
+    struct doorbell bell; /* rings when an agent waits */
     struct channel *shared;
     char *archive_path; /* of the agent for static programs */
-    pthread_t listener;
-    _Atomic bool is_listening;
 };
 
 /* Makes the channel, and changes this process's environment so that programs load the agent. */
@@ -21,11 +18,8 @@ MUST_CHECK struct error *trace_channel_init(struct trace_channel *channel, enum 
                                             uint32_t node_capacity);
 void trace_channel_deinit(struct trace_channel *channel);
 
-/* Starts the thread that makes `bell_fd` work. */
+/* Starts the thread that makes the bell work. */
 MUST_CHECK struct error *trace_channel_listen(struct trace_channel *channel);
-
-/* Raises a word, and wakes the agents that wait on it. */
-void trace_channel_raise(_Atomic uint32_t *word);
 
 /* From now on no agent waits for the recorder. Returns false if one had given up before. */
 bool trace_channel_close(struct trace_channel *channel);
