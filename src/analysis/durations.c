@@ -3,7 +3,7 @@
 /* So many calls of a row's function took at most this long. */
 struct point {
     uint32_t row;
-    uint64_t ns, calls;
+    uint64_t ns, calls, unfinished_calls;
 };
 
 struct points {
@@ -33,7 +33,8 @@ static struct points find_points(const struct profile *profile, const struct fla
         const struct profile_duration *duration = &profile->durations.items[i];
         uint32_t row = map_get(&rows, named.items[i]);
         if (row != MAP_ABSENT && duration->calls)
-            vector_push(&points.all, (struct point){row, duration->ns, duration->calls});
+            vector_push(&points.all, (struct point){row, duration->ns, duration->calls,
+                                                    duration->unfinished_calls});
     }
     vector_sort(&points.all, compare_points);
     return points;
@@ -43,14 +44,19 @@ static struct function_durations sum_up(const struct label *label, const struct 
                                         size_t count)
 {
     struct function_durations sum = {label};
-    for (size_t i = 0; i < count; i++)
+    size_t first_unfinished = count;
+    for (size_t i = count; i--;) {
         sum.calls += points[i].calls;
+        sum.unfinished_calls += points[i].unfinished_calls;
+        first_unfinished = points[i].unfinished_calls ? i : first_unfinished;
+    }
     size_t point = 0;
     uint64_t calls = points[0].calls;
     for (size_t i = 0; i < PROFILE_PERCENTILES; i++) {
         while (calls < profile_percentile_rank(i, sum.calls) && point + 1 < count)
             calls += points[++point].calls;
         sum.ns[i] = points[point].ns;
+        sum.is_at_least[i] = first_unfinished < count && points[first_unfinished].ns <= sum.ns[i];
     }
     return sum;
 }

@@ -9,6 +9,9 @@ struct function_durations {
     const struct label *label;
     uint64_t calls;                   /* that were timed */
     uint64_t ns[PROFILE_PERCENTILES]; /* of merged runs, all but the last are upper bounds */
+    uint64_t unfinished_calls;        /* which took at least what was counted for them */
+    bool
+        is_at_least[PROFILE_PERCENTILES]; /* one of those is at or under it, so it may be too low */
 };
 
 struct durations {

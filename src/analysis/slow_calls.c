@@ -35,7 +35,7 @@ void slow_calls_init(struct slow_calls *calls, const struct profile *profile)
     if (!profile->tracing.slower_than_ns)
         return;
     VECTOR_EACH(call, &profile->timeline)
-        vector_push(&calls->all, (struct slow_call){*call, .own_ns = call->duration_ns});
+        vector_push(&calls->all, (struct slow_call){*call, .rest_ns = call->duration_ns});
     vector_sort(&calls->all, compare_calls);
     AUTO_FREE struct node_range *ranges = node_ranges(profile);
     struct slow_call *all = calls->all.items;
@@ -47,7 +47,7 @@ void slow_calls_init(struct slow_calls *calls, const struct profile *profile)
         if (parent == SLOW_CALL_NONE)
             continue;
         all[i].depth = all[parent].depth + 1;
-        all[parent].own_ns -= MIN(all[parent].own_ns, all[i].call.duration_ns);
+        all[parent].rest_ns -= MIN(all[parent].rest_ns, all[i].call.duration_ns);
     }
 }
 
@@ -56,24 +56,139 @@ void slow_calls_deinit(struct slow_calls *calls)
     vector_deinit(&calls->all);
 }
 
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct profile_callee *a = left, *b = right;
+    return COMPARE(a->node, b->node);
+}
+
+/* Contexts that differ only in their call sites become one. Callers come before their callees. */
+static void add_up_callees(struct quick_callees *sums, const struct profile *profile,
+                           const struct profile_call *call)
+{
+    enum { MOST_UNTIMED_CALLERS = 256 };
+    AUTO_VECTOR(struct profile_callee) contexts = {0};
+    for (size_t i = 0; i < call->callee_count; i++)
+        vector_push(&contexts, profile->callees.items[call->first_callee + i]);
+    vector_sort(&contexts, compare_nodes);
+    AUTO(map_deinit) struct map by_node = {0};
+    AUTO(map_deinit) struct map by_caller = {0};
+    VECTOR_EACH(context, &contexts) {
+        uint32_t parent = MAP_ABSENT, node = profile->nodes.items[context->node].parent;
+        for (int i = 0; i < MOST_UNTIMED_CALLERS && parent == MAP_ABSENT && node != call->node &&
+                        node != PROFILE_NO_NODE;
+             i++, node = profile->nodes.items[node].parent)
+            parent = map_get(&by_node, node);
+        parent = parent == MAP_ABSENT ? SLOW_CALL_NONE : parent;
+        uint32_t line = profile_node_frame(profile, context->node)->first_line;
+        uint32_t function = profile->lines.items[line].function;
+        uint32_t number = vector_intern(&sums->all, &by_caller, map_pair(parent + 1, function),
+                                        (struct quick_callee){function, parent});
+        sums->all.items[number].calls += context->calls;
+        sums->all.items[number].duration_ns += context->duration_ns;
+        map_set(&by_node, context->node, number);
+    }
+}
+
+/* By caller, with the slow call's own last; then the shortest first. */
+static int compare_siblings(const void *left, const void *right)
+{
+    const struct quick_callee *const *a = left, *const *b = right;
+    return COMPARE((*a)->parent, (*b)->parent)
+               ?: COMPARE((*a)->duration_ns, (*b)->duration_ns) ?: COMPARE(*b, *a);
+}
+
+/* Returns its index. */
+static uint32_t append_callee(struct quick_callees *callees, struct quick_callee callee,
+                              uint32_t parent)
+{
+    callee.parent = parent;
+    callee.own_ns = callee.duration_ns;
+    if (parent == SLOW_CALL_NONE) {
+        callees->duration_ns += callee.duration_ns;
+    } else {
+        struct quick_callee *caller = &callees->all.items[parent];
+        caller->own_ns -= MIN(caller->own_ns, callee.duration_ns);
+        callee.depth = caller->depth + 1;
+    }
+    vector_push(&callees->all, callee);
+    return callees->all.count - 1;
+}
+
+void quick_callees_init(struct quick_callees *callees, const struct profile *profile,
+                        const struct profile_call *call)
+{
+    *callees = (struct quick_callees){0};
+    AUTO(quick_callees_deinit) struct quick_callees sums = {0};
+    add_up_callees(&sums, profile, call);
+    AUTO_VECTOR(const struct quick_callee *) siblings = {0};
+    VECTOR_EACH(sum, &sums.all)
+        vector_push(&siblings, sum);
+    vector_sort(&siblings, compare_siblings);
+    /* By caller plus one: where its callees that are still to come end, and its new index. */
+    size_t count = siblings.count;
+    AUTO_FREE size_t *ends = xcalloc(count + 1, sizeof *ends);
+    AUTO_FREE uint32_t *numbers = xcalloc(count + 1, sizeof *numbers);
+    for (size_t i = 0; i < count; i++)
+        ends[siblings.items[i]->parent + 1] = i + 1;
+    numbers[0] = SLOW_CALL_NONE;
+    for (uint32_t caller = SLOW_CALL_NONE; callees->all.count < count;) {
+        size_t *end = &ends[caller + 1];
+        if (!*end || siblings.items[*end - 1]->parent != caller) {
+            caller = sums.all.items[caller].parent;
+            continue;
+        }
+        const struct quick_callee *next = siblings.items[--*end];
+        uint32_t number = append_callee(callees, *next, numbers[caller + 1]);
+        caller = next - sums.all.items;
+        numbers[caller + 1] = number;
+    }
+}
+
+void quick_callees_deinit(struct quick_callees *callees)
+{
+    vector_deinit(&callees->all);
+}
+
 struct span_writer {
     struct profile *profile;
+    uint32_t marker_frame; /* plus one */
+    struct map markers;    /* by their parent node */
     uint64_t total_ns;
 };
+
+static uint32_t leaf_of(struct span_writer *writer, const struct profile_call *call)
+{
+    struct profile *profile = writer->profile;
+    if (call->end != PROFILE_CALL_UNFINISHED)
+        return call->node;
+    if (!writer->marker_frame) {
+        vector_push(&profile->binaries,
+                    (struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
+        vector_push(&profile->frames,
+                    (struct profile_frame){.binary = profile->binaries.count - 1});
+        writer->marker_frame = profile->frames.count;
+        profile_add_line(profile, writer->marker_frame - 1, "[unfinished]", "", 0);
+    }
+    return vector_intern(
+        &profile->nodes, &writer->markers, call->node,
+        (struct profile_node){call->node, writer->marker_frame - 1, PROFILE_NO_FRAME});
+}
 
 static void add_span(struct span_writer *writer, const struct slow_call *slow, uint64_t start_ns,
                      uint64_t end_ns)
 {
     struct profile *profile = writer->profile;
-    bool is_backdrop = slow->own_ns < slow->call.duration_ns &&
+    bool is_backdrop = slow->rest_ns < slow->call.duration_ns &&
                        slow->call.duration_ns > profile->totals.duration_ns / 2;
     if (is_backdrop || end_ns <= start_ns ||
         end_ns - start_ns > BOUNDS_LARGEST_SUM - writer->total_ns)
         return;
     writer->total_ns += end_ns - start_ns;
+    uint32_t leaf = leaf_of(writer, &slow->call);
     vector_push(&profile->samples,
-                (struct profile_sample){start_ns, end_ns - start_ns, slow->call.node,
-                                        slow->call.thread, profile->metrics.count - 1});
+                (struct profile_sample){start_ns, end_ns - start_ns, leaf, slow->call.thread,
+                                        profile->metrics.count - 1});
 }
 
 static int compare_times(const void *left, const void *right)
@@ -112,6 +227,7 @@ void slow_calls_add_metric(struct profile *profile)
     }
     for (size_t i = 0; i < resumed_ns.count; i++)
         add_span(&writer, &calls.all.items[i], resumed_ns.items[i], end_of(&calls.all.items[i]));
+    map_deinit(&writer.markers);
     if (profile->samples.count > first)
         qsort(profile->samples.items + first, profile->samples.count - first,
               sizeof *profile->samples.items, compare_times);

@@ -24,11 +24,12 @@
 #define CHANNEL_ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
-    CHANNEL_VERSION = 4,
+    CHANNEL_VERSION = 5,
     CHANNEL_OBJECTS = 1 << 20,
     CHANNEL_THREADS = 1 << 18,
     CHANNEL_ANSWER_BYTES = 64 << 20,
     CHANNEL_EVENTS = 1 << 17,
+    CHANNEL_CALLEES = 1 << 14, /* of one slow call */
     CHANNEL_HISTOGRAMS = 1 << 17,
     CHANNEL_OCTAVES = 1 << 19,
     CHANNEL_PROGRAMS = 1 << 10,
@@ -53,6 +54,7 @@ struct channel_object {
     _Atomic uint8_t is_announced; /* the agent has written the above */
     _Atomic uint32_t is_answered; /* the recorder has opened it, and written what follows */
     _Atomic uint32_t answer_offset, answer_size;
+    _Atomic uint8_t stops_clock; /* it may forbid the clock unseen, so hooks must not read that */
 };
 
 /* A thread in one program: after a fork or an exec it is another. */
@@ -64,6 +66,7 @@ struct channel_thread {
     uint32_t first_thread; /* of its process, since the last fork or exec */
     uint8_t is_settled;    /* the time since then is not its own: it has ended, or called exec */
     uint8_t is_hidden;     /* its calls are the agent's own, made to measure their cost */
+    uint8_t is_cut; /* of a first thread: its process has begun to exit, or is no longer timed */
     char process_name[CHANNEL_NAME_SIZE], name[CHANNEL_NAME_SIZE];
 };
 
@@ -108,7 +111,7 @@ _Static_assert(sizeof(struct channel_node) == 64, "a node is one line of the cac
 enum {
     CHANNEL_BIN_BITS = 3,
     CHANNEL_OCTAVE_BINS = 1 << CHANNEL_BIN_BITS,
-    CHANNEL_HISTOGRAM_OCTAVES = 56,
+    CHANNEL_HISTOGRAM_OCTAVES = 52,
     CHANNEL_BINS = CHANNEL_HISTOGRAM_OCTAVES * CHANNEL_OCTAVE_BINS,
 };
 
@@ -120,15 +123,27 @@ struct channel_octave {
 struct channel_histogram {
     _Alignas(64) uint64_t function;
     uint64_t longest_ticks;
+    uint64_t unfinished_calls, shortest_unfinished_ticks; /* they took at least what is counted */
     uint32_t function_object, thread;
     _Atomic uint32_t node;                       /* any of the function's; written last */
     uint32_t next;                               /* in the agent's hash chain */
     uint32_t octaves[CHANNEL_HISTOGRAM_OCTAVES]; /* in their table; 0 until one is needed */
 };
 
-/* An entry or a return, for the timeline; a slow call posts both when it ends. One write both
- * claims and fills its place, so a thread that is killed or jumps away leaves no hole for others to
- * wait at. */
+/* A slow call posts all its events when it ends: its entry, its quick callees, and its end. */
+enum channel_event_kind {
+    CHANNEL_EVENT_ENTRY,
+    CHANNEL_EVENT_RETURN,
+    CHANNEL_EVENT_UNWOUND,      /* an exception or a jump has left the call, and landed now */
+    CHANNEL_EVENT_UNFINISHED,   /* it was left unseen, some time after this */
+    CHANNEL_EVENT_CALLEE_CALLS, /* the ticks are a number of calls */
+    CHANNEL_EVENT_CALLEE_TICKS, /* how long those took together */
+    CHANNEL_EVENT_ALL_CALLEES,  /* their sums lack nothing */
+    CHANNEL_EVENT_KINDS = 8,
+};
+
+/* For the timeline. One write both claims and fills its place, so a thread that is killed or jumps
+ * away leaves no hole for others to wait at. */
 struct channel_event {
     _Alignas(16) uint64_t ticks;
     uint32_t node;
@@ -178,14 +193,14 @@ struct channel {
 };
 
 /* Tells the event at a position in the ring from those of earlier laps. */
-static inline uint32_t channel_event_stamp(uint64_t position, bool is_return)
+static inline uint32_t channel_event_stamp(uint64_t position, enum channel_event_kind kind)
 {
-    return (uint32_t)(position / CHANNEL_EVENTS + 1) << 1 | is_return;
+    return (uint32_t)(position / CHANNEL_EVENTS + 1) * CHANNEL_EVENT_KINDS + kind;
 }
 
 static inline bool channel_event_is_filled(uint64_t position, uint32_t stamp)
 {
-    return stamp >= channel_event_stamp(position, false);
+    return stamp >= channel_event_stamp(position, CHANNEL_EVENT_ENTRY);
 }
 
 static inline unsigned channel_bin(uint64_t ticks)

@@ -6,6 +6,7 @@
 #include "analysis/top_down.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "export/call_times.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/tracks.h"
@@ -119,16 +120,30 @@ static uint32_t called_function(const struct profile *profile, const struct prof
 }
 
 /* A span that is drawn longer than its call says how long that really was. */
+static void write_arguments(struct writer *writer, const struct profile_call *call, bool is_longer)
+{
+    json_auto_t *arguments = json_object();
+    if (is_longer)
+        json_put_count(arguments, "duration_ns", call->duration_ns);
+    if (call->end || call->callee_count)
+        call_times_put_details(arguments, &writer->labels, writer->profile, call);
+    fputs(",\"args\":", writer->stream);
+    json_dumpf(arguments, writer->stream, JSON_COMPACT);
+}
+
 static void write_call(struct writer *writer, const struct profile_call *call, uint64_t end_ns,
                        uint32_t depth, uint32_t label)
 {
+    if (writer->is_measuring)
+        writer->size += call_times_details_size(&writer->labels, writer->profile, call);
     if (only_measure(writer, label))
         return;
     start_event(writer, 'X', call->thread, depth);
     write_time(writer, "ts", call->start_ns);
     write_time(writer, "dur", end_ns - call->start_ns);
-    if (end_ns - call->start_ns != call->duration_ns)
-        fprintf(writer->stream, ",\"args\":{\"duration_ns\":%" PRIu64 "}", call->duration_ns);
+    bool is_longer = end_ns - call->start_ns != call->duration_ns;
+    if (is_longer || call->end || call->callee_count)
+        write_arguments(writer, call, is_longer);
     end_event(writer, label);
 }
 
@@ -317,7 +332,8 @@ static void write_overview(FILE *stream, const struct selection *selection)
     json_put(data, "recording", json_string(overview.recording));
     json_put(data, "spans",
              json_string(draws_calls(selection)
-                             ? "Each is one call, and includes the time of the hooks."
+                             ? "Each is one call, and includes the time of the hooks. One with "
+                               "is_at_least was still open at its end."
                              : "Each joins consecutive samples, and may stand for many calls."));
     json_t *caveats = json_put_array(data, "caveats");
     VECTOR_EACH(caveat, &overview.caveats.all)

@@ -3,6 +3,7 @@
 #include "arch/host.h"
 #include "base/text.h"
 #include "binary/elf/elf_symbols.h"
+#include "binary/names/symbols.h"
 #include "channel/channel.h"
 #include "linux/program_file.h"
 #include "trace/patch/entries.h"
@@ -39,6 +40,25 @@ bool trace_advice_has_entry_hooks(const struct elf_file *file)
     return trace_advice_imports(file, "mcount") || trace_advice_imports(file, "_mcount") ||
            trace_advice_imports(file, "__fentry__") ||
            trace_advice_imports(file, "__cyg_profile_func_enter_bare");
+}
+
+static bool defines(const struct elf_file *file, const char *function)
+{
+    struct symbol symbol;
+    return symbol_lookup(file, function, &symbol);
+}
+
+/* The ABI gives these two functions to the loader and to the C library. */
+bool trace_advice_is_loader(const struct elf_file *file)
+{
+    return !elf_file_find_segment(file, PT_INTERP) && !elf_file_dynamic_value(file, DT_NEEDED) &&
+           defines(file, "__tls_get_addr");
+}
+
+bool trace_advice_is_c_runtime(const struct elf_file *file)
+{
+    return elf_file_dynamic_value(file, DT_SONAME) &&
+           (trace_advice_is_loader(file) || defines(file, "__libc_start_main"));
 }
 
 bool trace_advice_times_itself(const char *command)

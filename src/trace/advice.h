@@ -26,3 +26,8 @@ bool trace_advice_has_start_up_code(const struct elf_file *library);
 
 /* Whether the file takes a symbol from another. */
 bool trace_advice_imports(const struct elf_file *file, const char *name);
+
+bool trace_advice_is_loader(const struct elf_file *file);
+
+/* Whether it is the shared C library or the loader. */
+bool trace_advice_is_c_runtime(const struct elf_file *file);

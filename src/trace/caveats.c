@@ -41,6 +41,12 @@ static void warn_of_untraced_files(struct trace_collector *collector)
     }
     VECTOR_EACH(answer, &collector->objects.answers) {
         const struct image *image = trace_objects_image(&collector->objects, answer->image);
+        if (answer->stops_clock)
+            warn(collector,
+                 "%s makes a system call of its own that may forbid the processor's clock, as "
+                 "seccomp's strict mode does; once a process has loaded it, calls are counted but "
+                 "not timed, and none is kept as slow",
+                 image->path);
         if (answer->size && answer->was_opened &&
             !trace_advice_has_start_up_code(binary_file(image->binary)))
             warn(collector,

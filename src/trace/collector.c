@@ -20,7 +20,7 @@ static void start_sampling(void *sampler)
  * timeline leaves those out. */
 static uint64_t slow_ticks(const struct trace_clock *clock, uint64_t ns)
 {
-    const double margin = 0.98;
+    const double margin = 0.999;
     nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
     return MAX(margin * ns / trace_clock_tick_ns(clock), 1);
 }
@@ -72,7 +72,8 @@ void trace_collector_serve(struct trace_collector *collector)
 }
 
 /* When each process ended, by its first thread. The caller frees it. */
-static uint64_t *find_end_ticks(struct trace_reader *reader, uint32_t count, uint32_t ended_pid)
+static uint64_t *find_end_ticks(struct trace_reader *reader, uint32_t count, uint32_t ended_pid,
+                                uint64_t end_ticks)
 {
     uint64_t *ends = xcalloc(count, sizeof *ends);
     uint32_t ended = 0;
@@ -84,17 +85,23 @@ static uint64_t *find_end_ticks(struct trace_reader *reader, uint32_t count, uin
         ends[first] = MAX(ends[first], thread.last_ticks);
         ended = thread.pid == ended_pid ? first : ended;
     }
-    ends[ended] = hook_ticks();
+    struct channel_thread first;
+    if (trace_reader_thread(reader, ended, &first) && !first.is_cut)
+        ends[ended] = MAX(ends[ended], end_ticks);
     return ends;
 }
 
-void trace_collector_settle(struct trace_collector *collector, uint32_t ended_pid)
+void trace_collector_settle(struct trace_collector *collector, uint32_t ended_pid, uint64_t end_ns)
 {
     if (collector->options->mode == CHANNEL_COUNTS)
         return;
     struct trace_reader *reader = &collector->reader;
     uint32_t count = trace_reader_last_thread(reader) + 1;
-    AUTO_FREE uint64_t *ends = find_end_ticks(reader, count, ended_pid);
+    const struct trace_clock *clock = &collector->clock;
+    uint64_t run_ticks =
+        (MAX(end_ns, clock->start_ns) - clock->start_ns) / trace_clock_tick_ns(clock);
+    AUTO_FREE uint64_t *ends =
+        find_end_ticks(reader, count, ended_pid, clock->start_ticks + run_ticks);
     for (uint32_t number = 1; number < count; number++) {
         struct channel_thread thread;
         if (!trace_reader_thread(reader, number, &thread))

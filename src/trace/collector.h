@@ -45,8 +45,8 @@ void trace_collector_follow(struct trace_collector *collector, pid_t pid);
 void trace_collector_serve(struct trace_collector *collector);
 
 /* Gives each thread that was cut short the time from its last hook to the end of its process. That
- * is now for `ended_pid`, and for others the last sign of life from any of their threads. */
-void trace_collector_settle(struct trace_collector *collector, uint32_t ended_pid);
+ * is `end_ns` for `ended_pid`, and for others the last sign of life from any of their threads. */
+void trace_collector_settle(struct trace_collector *collector, uint32_t ended_pid, uint64_t end_ns);
 
 /* Writes the calls and their times. Naming their frames is left to the caller. */
 void trace_collector_finish(struct trace_collector *collector);

@@ -2,7 +2,7 @@
 
 #include "profile/percentiles.h"
 
-/* What is known of a function from one thread: a histogram, or else one call. */
+/* What is known of a function from one thread: a histogram, or else one unfinished call. */
 struct share {
     uint32_t frame, histogram;
     uint64_t ticks;
@@ -15,6 +15,7 @@ struct shares {
 /* A function's calls in all threads. */
 struct sum {
     uint64_t calls, longest_ticks;
+    uint64_t unfinished_calls, shortest_unfinished_ticks;
     uint64_t bins[CHANNEL_BINS];
 };
 
@@ -51,7 +52,7 @@ static void list_open_calls(struct shares *shares, struct trace_timeline *timeli
         vector_push(&shares->all, (struct share){trace_tree_function(timeline->tree, number),
                                                  .ticks = thread.last_ticks - node.start_ticks});
         if (timeline->slower_than_ns)
-            trace_timeline_add(timeline, number, node.start_ticks, thread.last_ticks);
+            trace_timeline_add_unfinished(timeline, number, node.start_ticks, thread.last_ticks);
     }
 }
 
@@ -63,12 +64,19 @@ static void add_calls(struct sum *sum, unsigned bin, uint64_t calls)
 
 static void add_share(struct sum *sum, struct trace_reader *reader, const struct share *share)
 {
-    struct channel_histogram histogram = {.longest_ticks = share->ticks};
+    struct channel_histogram histogram = {.longest_ticks = share->ticks,
+                                          .unfinished_calls = 1,
+                                          .shortest_unfinished_ticks = share->ticks};
     if (!share->histogram)
         add_calls(sum, channel_bin(share->ticks), 1);
     else if (!trace_reader_histogram(reader, share->histogram, &histogram))
         return;
     sum->longest_ticks = MAX(sum->longest_ticks, histogram.longest_ticks);
+    if (histogram.unfinished_calls &&
+        (!sum->unfinished_calls ||
+         histogram.shortest_unfinished_ticks < sum->shortest_unfinished_ticks))
+        sum->shortest_unfinished_ticks = histogram.shortest_unfinished_ticks;
+    sum->unfinished_calls += histogram.unfinished_calls;
     struct channel_octave octave;
     for (unsigned i = 0; i < CHANNEL_HISTOGRAM_OCTAVES; i++)
         if (trace_reader_octave(reader, histogram.octaves[i], &octave))
@@ -90,12 +98,19 @@ static uint64_t ticks_at(const struct sum *sum, uint64_t rank)
 static void write_sum(struct profile_writer *writer, uint32_t frame, const struct sum *sum,
                       double tick_ns)
 {
-    uint64_t written = 0;
+    uint64_t written = 0, unfinished = sum->unfinished_calls;
     for (size_t i = 0; i < PROFILE_PERCENTILES; i++) {
         uint64_t rank = profile_percentile_rank(i, sum->calls);
-        double ns = ticks_at(sum, rank) * tick_ns;
-        if (rank > written && ns < (double)INT64_MAX)
-            profile_write_duration(writer, &(struct profile_duration){ns, rank - written, frame});
+        uint64_t ticks = ticks_at(sum, rank);
+        double ns = ticks * tick_ns;
+        if (rank <= written || ns >= (double)INT64_MAX)
+            continue;
+        struct profile_duration duration = {ns, rank - written, frame};
+        if (channel_bin(ticks) >= channel_bin(sum->shortest_unfinished_ticks)) {
+            duration.unfinished_calls = unfinished;
+            unfinished = 0;
+        }
+        profile_write_duration(writer, &duration);
         written = rank;
     }
 }

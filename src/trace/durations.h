@@ -3,6 +3,6 @@
 
 #include "trace/timeline.h"
 
-/* A call that never returned lasts until its thread's end. If it is slow, and the timeline is of
- * slow calls, it is written there too. */
+/* A call that never returned counts as unfinished, with its time until its thread's last sign of
+ * life. If that is slow, and the timeline is of slow calls, it is written there too. */
 void trace_durations_write(struct trace_timeline *timeline, double tick_ns);

@@ -1,8 +1,9 @@
 #include "trace/objects.h"
 
 #include "base/clock.h"
+#include "launch/doorbell.h"
 #include "trace/advice.h"
-#include "trace/channel.h"
+#include "trace/clock_risk.h"
 
 void trace_objects_deinit(struct trace_objects *objects)
 {
@@ -43,10 +44,14 @@ static struct trace_answer plan(struct trace_objects *objects, uint32_t number, 
         profile_write_note(writer, note);
         bytes.size = 0;
     }
-    if (needs_samples ||
+    struct trace_answer answer = {number, objects->answer_bytes, bytes.size};
+    /* The agent's wrappers guard the C library's own ways to such calls. */
+    answer.is_c_runtime = image->binary && trace_advice_is_c_runtime(binary_file(image->binary));
+    answer.stops_clock = image->binary && !answer.is_c_runtime &&
+                         objects->reader->mode != CHANNEL_COUNTS && clock_risk_is_in(image->binary);
+    if (needs_samples || answer.stops_clock ||
         (image->binary && trace_advice_has_entry_hooks(binary_file(image->binary))))
         objects->on_entry_hooks(objects->context);
-    struct trace_answer answer = {number, objects->answer_bytes, bytes.size};
     if (bytes.size)
         memcpy(objects->reader->channel->answers + answer.offset, bytes.bytes, bytes.size);
     objects->answer_bytes += roundup(bytes.size, sizeof(uint64_t));
@@ -85,8 +90,10 @@ static void answer_if_announced(struct trace_objects *objects, uint32_t number)
         answer->was_opened |= announced.is_opened;
         shared->answer_offset = answer->offset;
         shared->answer_size = answer->size;
+        shared->stops_clock = answer->stops_clock;
+        objects->all.items[number].is_c_runtime = answer->is_c_runtime;
     }
-    trace_channel_raise(&shared->is_answered);
+    doorbell_raise(&shared->is_answered);
 }
 
 void trace_objects_serve(struct trace_objects *objects)
@@ -123,6 +130,11 @@ struct walk_frame trace_objects_resolve(const struct trace_objects *objects, uin
     if (!object || !object->image)
         return (struct walk_frame){address, IMAGE_UNKNOWN};
     return (struct walk_frame){address - object->load_bias, object->image};
+}
+
+bool trace_objects_is_c_runtime(const struct trace_objects *objects, uint32_t number)
+{
+    return number < objects->all.count && objects->all.items[number].is_c_runtime;
 }
 
 struct binary *trace_objects_common_binary(const struct trace_objects *objects,

@@ -19,11 +19,14 @@ struct trace_planner {
 struct trace_object {
     uint32_t image; /* IMAGE_NONE until it is answered */
     uint64_t load_bias;
+    bool is_c_runtime;
 };
 
 struct trace_answer {
     uint32_t image, offset, size;
     bool was_opened; /* by dlopen, in some process */
+    bool is_c_runtime;
+    bool stops_clock; /* in each process that loads it: see trace/clock_risk.h */
 };
 
 struct trace_objects {
@@ -70,6 +73,9 @@ static inline struct walk_frame trace_objects_site(const struct trace_objects *o
 {
     return trace_objects_resolve(objects, node->site_object, node->site);
 }
+
+/* Whether one of the channel's objects is the C library or the loader. */
+bool trace_objects_is_c_runtime(const struct trace_objects *objects, uint32_t number);
 
 /* The file that holds both places, or NULL. */
 struct binary *trace_objects_common_binary(const struct trace_objects *objects,

@@ -105,7 +105,7 @@ bool trace_reader_thread(struct trace_reader *reader, uint32_t number, struct ch
     return expect(reader, (int32_t)copy->pid > 0 && (int32_t)copy->tid > 0 &&
                               copy->running_node < reader->node_capacity &&
                               copy->first_thread < CHANNEL_THREADS &&
-                              (copy->is_settled | copy->is_hidden) <= 1 &&
+                              (copy->is_settled | copy->is_hidden | copy->is_cut) <= 1 &&
                               !copy->process_name[CHANNEL_NAME_SIZE - 1] &&
                               !copy->name[CHANNEL_NAME_SIZE - 1]);
 }
@@ -136,7 +136,8 @@ bool trace_reader_histogram(struct trace_reader *reader, uint32_t number,
     copy_once(copy, &reader->channel->histograms[number], sizeof *copy);
     struct channel_node node;
     bool is_sound = trace_reader_node(reader, copy->node, &node) &&
-                    node.function == copy->function && copy->longest_ticks < absurd;
+                    node.function == copy->function && copy->longest_ticks < absurd &&
+                    copy->unfinished_calls < absurd;
     for (size_t i = 0; i < CHANNEL_HISTOGRAM_OCTAVES; i++)
         is_sound &= copy->octaves[i] < CHANNEL_OCTAVES;
     return expect(reader, is_sound);

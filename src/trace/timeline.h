@@ -39,7 +39,7 @@ struct trace_timeline {
     double tick_ns;          /* fixed at the first call, so that calls nest */
     uint64_t position;
     VECTOR(struct open_call) calls; /* by the channel's node, which is open only once at a time */
-    VECTOR(uint32_t) innermost;     /* the node, by the channel's thread */
+    VECTOR(struct thread_calls) threads; /* by the channel's numbers */
     uint64_t written_count;
 };
 
@@ -48,9 +48,10 @@ void trace_timeline_deinit(struct trace_timeline *timeline);
 /* Takes the events that are there, and lets agents that wait for room go on. */
 void trace_timeline_drain(struct trace_timeline *timeline);
 
-/* Writes a call of one of the channel's nodes, unless it is too quick or filtered out. */
-void trace_timeline_add(struct trace_timeline *timeline, uint32_t node, uint64_t start_ticks,
-                        uint64_t end_ticks);
+/* Writes a call of one of the channel's nodes that was still open at `end_ticks`, unless it is too
+ * quick or filtered out. */
+void trace_timeline_add_unfinished(struct trace_timeline *timeline, uint32_t node,
+                                   uint64_t start_ticks, uint64_t end_ticks);
 
 /* Takes the last events, and ends the calls that never returned at their thread's last hook. */
 void trace_timeline_finish(struct trace_timeline *timeline);

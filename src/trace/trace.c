@@ -1,7 +1,5 @@
 #include "trace/trace.h"
 
-#include <sys/eventfd.h>
-
 #include "arch/host.h"
 #include "trace/advice.h"
 #include "trace/caveats.h"
@@ -67,9 +65,9 @@ static struct error *serve(struct trace *trace)
                          : has_stream                             ? catch_up_period_ns
                                                                   : flush_period_ns;
     uint64_t flushed_ns = clock_now_ns();
-    int bell_fd = trace->channel.bell_fd;
-    while (supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, bell_fd)) {
-        eventfd_read(bell_fd, &(eventfd_t){0});
+    const struct doorbell *bell = &trace->channel.bell;
+    while (supervisor_wait(&trace->supervisor, clock_now_ns() + period_ns, bell->fd)) {
+        doorbell_clear(bell);
         trace_collector_serve(&trace->collector);
         if (clock_now_ns() - flushed_ns >= flush_period_ns) {
             TRY(profile_writer_flush(trace->writer));
@@ -83,9 +81,10 @@ static struct error *serve(struct trace *trace)
 static struct error *finish(struct trace *trace, bool was_awaited)
 {
     struct trace_collector *collector = &trace->collector;
-    uint64_t duration_ns = end_watch_time_ns(&trace->supervisor.end) - collector->clock.start_ns;
+    uint64_t end_ns = end_watch_time_ns(&trace->supervisor.end);
+    uint64_t duration_ns = end_ns - collector->clock.start_ns;
     if (trace->supervisor.has_program_ended)
-        trace_collector_settle(collector, trace->supervisor.launch.pid);
+        trace_collector_settle(collector, trace->supervisor.launch.pid, end_ns);
     struct launch_outcome outcome = supervisor_conclude(&trace->supervisor, trace->writer);
     trace_collector_finish(collector);
     trace_caveats_write(collector, trace->channel.archive_path, was_awaited);
@@ -107,7 +106,7 @@ struct error *trace_run(const struct trace_options *options, struct trace_result
 {
     *result = (struct trace_result){.status = -1};
     AUTO(trace_deinit)
-    struct trace trace = {options, result, supervisor_idle(&options->observer), {PRELOAD_NONE, -1}};
+    struct trace trace = {options, result, supervisor_idle(&options->observer), {PRELOAD_NONE}};
     TRY(prepare(&trace));
     TRY(supervisor_release(&trace.supervisor, &result->status));
     struct error *error = serve(&trace);

@@ -55,13 +55,21 @@ static uint32_t unplaced_node(struct trace_tree *tree)
     return tree->unplaced_node - 1;
 }
 
+/* Where the C library starts a program or a thread tells nothing. But to name that place, its debug
+ * information would be read, which can take longer than all the rest of a short trace. */
+static bool has_telling_site(const struct trace_tree *tree, const struct channel_node *node)
+{
+    return node->site_object &&
+           (node->parent || !trace_objects_is_c_runtime(tree->objects, node->site_object));
+}
+
 static uint32_t write_context(struct trace_tree *tree, const struct channel_node *node,
                               uint32_t parent, struct walk_frame function)
 {
     struct profile_node context = {parent, frame_of(tree, function), PROFILE_NO_FRAME};
     if (node->traits & CHANNEL_NODE_UNPLACED)
         context.parent = unplaced_node(tree);
-    else if (node->site_object)
+    else if (has_telling_site(tree, node))
         context.site = frame_of(tree, trace_objects_site(tree->objects, node));
     return profile_write_context(writer_of(tree), &context);
 }

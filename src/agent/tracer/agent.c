@@ -12,6 +12,7 @@
 #include "agent/common/connection.h"
 #include "agent/common/footprint.h"
 #include "agent/common/gate.h"
+#include "agent/tracer/callees.h"
 #include "agent/tracer/frames.h"
 #include "agent/tracer/objects.h"
 
@@ -27,6 +28,7 @@ void agent_give_back(bool is_alone)
     if (is_alone) {
         sites_give_back();
         contexts_give_back();
+        callees_give_back();
         objects_give_back();
     }
     struct channel *channel = agent.channel;
@@ -45,6 +47,7 @@ static void end_thread(void *unused)
 {
     (void)unused;
     contexts_settle_time();
+    callees_end_thread();
 }
 
 /* The head comes first, since the rest may not fit. */
@@ -90,6 +93,8 @@ static bool reserve_tables(struct channel *channel)
     if (objects_reserve() && sites_reserve() && contexts_reserve()) {
         aside_reserve();
         frames_reserve();
+        if (channel->slow_ticks)
+            callees_reserve();
         return true;
     }
     sites_give_back();
@@ -109,6 +114,7 @@ static void start_process(void)
                          madvise(&agent_process, sizeof agent_process, MADV_WIPEONFORK) == 0;
     struct channel *channel = notices_forks ? open_channel() : NULL;
     if (channel && reserve_tables(channel)) {
+        agent.nodes = channel->nodes;
         agent.mode = channel->mode;
         agent.slow_ticks = channel->slow_ticks ?: UINT64_MAX;
         agent.has_vector_length = host_has_vector_length();
@@ -180,6 +186,7 @@ static void start_thread(void *context)
     atomic_compare_exchange_strong(&agent_process.first_thread, &(uint32_t){0}, number);
     describe_thread(&channel->threads[number], pid);
     bound_stack(pid);
+    callees_start_thread();
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     agent_thread.number = number;

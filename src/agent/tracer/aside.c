@@ -79,7 +79,7 @@ void agent_run_muted(void (*function)(void *), void *argument)
 
 void agent_leave_process(enum channel_retreat reason)
 {
-    contexts_settle_time();
+    contexts_cut_time();
     if (!atomic_exchange(&agent.has_left, true) && agent.channel)
         agent.channel->retreats |= reason;
     agent_process.pid = 0;

@@ -14,9 +14,10 @@ HOT void run_in(uint32_t number)
 }
 
 /* A context with exit hooks has been running until now. Unless a signal or a search has put that in
- * doubt, what it had called is over. */
+ * doubt, what it had called is over: since some time after the last hook. */
 HOT void clock_out_of(struct caller running, uint64_t now)
 {
+    uint64_t seen_ticks = agent_thread.shared->last_ticks;
     contexts_charge(running.node, now);
     uint32_t last = contexts_running();
     if (running.node == last)
@@ -24,7 +25,7 @@ HOT void clock_out_of(struct caller running, uint64_t now)
     agent_thread.stray_node = last;
     if (!running.traits && !running.was_interrupted &&
         contexts_node(running.node)->traits & CHANNEL_NODE_HAS_EXIT)
-        durations_end_between(running.node, last, now);
+        durations_end_between(running.node, last, seen_ticks, CHANNEL_EVENT_UNFINISHED);
 }
 
 /* The mark is NULL for an inlined call. */
@@ -38,7 +39,7 @@ HOT void clock_entry(struct caller caller, uint32_t node, struct mark *mark)
     if (node && contexts_is_own(node))
         durations_begin(node, mark, now);
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
-        timeline_add(node, now, false);
+        timeline_add(node, now, CHANNEL_EVENT_ENTRY);
 }
 
 HOT void clock_return(uint32_t node, uint32_t parent, const struct mark *mark)
@@ -51,7 +52,7 @@ HOT void clock_return(uint32_t node, uint32_t parent, const struct mark *mark)
     if (contexts_is_own(node))
         durations_end(node, mark, now);
     if (!LIKELY(agent.mode != CHANNEL_TIMELINE))
-        timeline_add(node, now, true);
+        timeline_add(node, now, CHANNEL_EVENT_RETURN);
 }
 
 /* Whether time can pass from that context to another by clock_quickly. */
@@ -174,9 +175,12 @@ void agent_enter_patched(uintptr_t function, uintptr_t return_address, struct ho
         enter_patched_anywhere(function, return_address, caller, CHANNEL_NODE_PATCHED);
 }
 
+/* Without the clock, the function's time is sampled. */
 void agent_enter_timed(uintptr_t function, uintptr_t return_address, struct hook_registers caller)
 {
-    if (!LIKELY(enter_patched_again(function, (struct frame){return_address, caller}, true)))
+    if (!LIKELY(agent.mode != CHANNEL_COUNTS))
+        agent_enter_patched(function, return_address, caller);
+    else if (!LIKELY(enter_patched_again(function, (struct frame){return_address, caller}, true)))
         enter_patched_anywhere(function, return_address, caller,
                                CHANNEL_NODE_PATCHED | CHANNEL_NODE_EXIT_PATCHED |
                                    CHANNEL_NODE_HAS_EXIT);
@@ -460,8 +464,8 @@ void agent_land(uintptr_t address, struct hook_registers registers)
         return;
     uint64_t now = hook_ticks();
     contexts_charge(left, now);
-    durations_end_between(frame.node, left, now);
+    durations_end_between(frame.node, left, now, CHANNEL_EVENT_UNWOUND);
     /* An unwinder that is traced too makes its last calls on a stack that it has half rewritten. */
-    durations_end_between(frame.node, agent_thread.stray_node, now);
+    durations_end_between(frame.node, agent_thread.stray_node, now, CHANNEL_EVENT_UNWOUND);
     run_in(frame.node);
 }

@@ -81,3 +81,17 @@ void contexts_settle_time(void)
     contexts_charge(contexts_running(), agent_start_ticks());
     agent_thread.shared->is_settled = true;
 }
+
+void contexts_cut_time(void)
+{
+    contexts_settle_time();
+    uint32_t first = agent_process.first_thread;
+    if (first && !agent.has_left)
+        agent.channel->threads[first].is_cut = true;
+}
+
+void contexts_stop_clock(void)
+{
+    contexts_cut_time();
+    agent.mode = CHANNEL_COUNTS;
+}

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "agent/tracer/state.h"
-#include "base/hash.h"
 
-enum { CONTEXT_BUCKETS = 1 << 20 };
+enum { CONTEXT_BUCKETS = 1 << 20, CONTEXT_SPREAD_BITS = 12 };
+#define CONTEXT_FACTOR 0x9e3779b1U
 
 /* What tells nodes apart, beside their thread. Objects do, because addresses are used again. */
 struct context_key {
@@ -20,7 +20,7 @@ void contexts_give_back(void);
 
 HOT struct channel_node *contexts_node(uint32_t number)
 {
-    return &agent.channel->nodes[number];
+    return &agent.nodes[number];
 }
 
 /* The program may have written over a node. But a link that leads to a lower number stays within
@@ -54,11 +54,13 @@ HOT uint32_t contexts_running(void)
 }
 
 /* Calls that are made together have sites, and parents, that are near each other. So only the
- * function is scrambled, over a few pages, and a hot loop's buckets stay in the processor's TLB. */
+ * function is scrambled, over a few pages, and a hot loop's buckets stay in the processor's TLB.
+ * arch/x86_64/hook_counting.inc computes the same. */
 HOT _Atomic uint32_t *contexts_bucket(struct context_key key)
 {
-    enum { SPREAD_BITS = 12, BUCKETS_PER_PARENT = 4 };
-    uint32_t spread = hash_number(key.function + agent_thread.number) >> (64 - SPREAD_BITS);
+    enum { BUCKETS_PER_PARENT = 4 };
+    uint32_t spread = (uint32_t)(key.function + agent_thread.number) * CONTEXT_FACTOR >>
+                      (32 - CONTEXT_SPREAD_BITS);
     uint32_t index = key.site / sizeof index + spread + key.parent * BUCKETS_PER_PARENT;
     return &agent.buckets[index % CONTEXT_BUCKETS];
 }
@@ -114,3 +116,9 @@ HOT void contexts_charge(uint32_t number, uint64_t now)
 
 /* Accounts for this thread's time up to now, since it may never reach another hook. */
 void contexts_settle_time(void);
+
+/* The same, and tells the recorder that no thread of this process is known to go on after now. */
+void contexts_cut_time(void);
+
+/* The same, and from now on hooks only count. */
+void contexts_stop_clock(void);

@@ -1,6 +1,8 @@
 #include "agent/tracer/durations.h"
 
+#include "agent/tracer/callees.h"
 #include "agent/tracer/timeline.h"
+#include "base/hash.h"
 
 enum { BUCKET_BITS = 16 };
 
@@ -53,11 +55,20 @@ HOT bool count_in(struct channel_histogram *histogram, uint64_t ticks)
     return true;
 }
 
+static void note_unfinished(struct channel_histogram *histogram, uint64_t ticks)
+{
+    if (!histogram->unfinished_calls || ticks < histogram->shortest_unfinished_ticks)
+        histogram->shortest_unfinished_ticks = ticks;
+    hook_increment(&histogram->unfinished_calls);
+}
+
 /* The recorder sees for itself when a table is full. */
-static void count_anew(uint32_t number, uint64_t ticks)
+static void count_anew(uint32_t number, uint64_t ticks, bool is_unfinished)
 {
     struct channel_histogram *histogram =
         find_histogram(contexts_node(number)) ?: add_histogram(number);
+    if (histogram && is_unfinished)
+        note_unfinished(histogram, ticks);
     if (!histogram || count_in(histogram, ticks))
         return;
     uint32_t octave = contexts_claim(&agent.channel->octave_count, CHANNEL_OCTAVES);
@@ -67,15 +78,21 @@ static void count_anew(uint32_t number, uint64_t ticks)
     count_in(histogram, ticks);
 }
 
-static OUT_OF_LINE void add_unusual(uint32_t number, uint64_t start_ticks, uint64_t end_ticks)
+static OUT_OF_LINE void add_unusual(uint32_t number, uint64_t start_ticks, uint64_t end_ticks,
+                                    enum channel_event_kind how)
 {
     if (end_ticks < start_ticks)
         return;
     uint64_t work_ticks = agent_start_ticks();
-    count_anew(number, end_ticks - start_ticks);
+    count_anew(number, end_ticks - start_ticks, how == CHANNEL_EVENT_UNFINISHED);
     if (end_ticks - start_ticks >= agent.slow_ticks) {
-        timeline_add(number, start_ticks, false);
-        timeline_add(number, end_ticks, true);
+        timeline_add(number, start_ticks, CHANNEL_EVENT_ENTRY);
+        callees_post(number, start_ticks, end_ticks);
+        timeline_add(number, end_ticks, how);
+    } else if (agent_thread.callees) {
+        callees_add(number, start_ticks, end_ticks);
+        if (how == CHANNEL_EVENT_UNFINISHED)
+            callees_lose(end_ticks);
     }
     agent_discount(work_ticks);
 }
@@ -86,11 +103,14 @@ void durations_add(uint32_t number, uint64_t start_ticks, uint64_t end_ticks)
     uint64_t ticks = end_ticks - start_ticks;
     if (!LIKELY(histogram && start_ticks <= end_ticks && ticks < agent.slow_ticks &&
                 count_in(histogram, ticks)))
-        add_unusual(number, start_ticks, end_ticks);
+        add_unusual(number, start_ticks, end_ticks, CHANNEL_EVENT_RETURN);
+    else if (agent_thread.callees)
+        callees_add(number, start_ticks, end_ticks);
 }
 
 /* Below a context that coroutines share, a call may only be suspended. */
-void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t now)
+void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t end_ticks,
+                           enum channel_event_kind how)
 {
     uint32_t number = innermost;
     while (number > outer)
@@ -103,8 +123,8 @@ void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t now)
         if (!start_ticks || !contexts_is_own(number) || node->traits & CHANNEL_NODE_REENTERED)
             continue;
         node->start_ticks = 0;
-        durations_add(number, start_ticks, now);
+        add_unusual(number, start_ticks, MAX(start_ticks, end_ticks), how);
         if (agent.mode == CHANNEL_TIMELINE)
-            timeline_add(number, now, true);
+            timeline_add(number, end_ticks, how);
     }
 }

@@ -33,5 +33,7 @@ HOT void durations_end(uint32_t number, const struct mark *mark, uint64_t now)
 }
 
 /* The outer context goes on. If the innermost lies below it, an exception or a jump has left the
- * calls between the two, and this ends them. */
-void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t now);
+ * calls between the two, and this ends them: as CHANNEL_EVENT_UNWOUND or CHANNEL_EVENT_UNFINISHED.
+ */
+void durations_end_between(uint32_t outer, uint32_t innermost, uint64_t end_ticks,
+                           enum channel_event_kind how);

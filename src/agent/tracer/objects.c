@@ -6,6 +6,7 @@
 
 #include "agent/common/connection.h"
 #include "agent/common/footprint.h"
+#include "agent/tracer/contexts.h"
 #include "agent/tracer/patch.h"
 #include "agent/tracer/site_table.h"
 
@@ -84,6 +85,7 @@ static void forget_unloaded(void)
     dl_iterate_phdr(mark_present, NULL);
     for (struct object *object = objects; object != objects + object_count; object++) {
         if (object->number && !object->is_present) {
+            agent.has_unloaded = true;
             object->number = 0;
             patch_release(object->patching);
             site_table_forget(object->start, object->end);
@@ -128,6 +130,8 @@ static void act_on_answer(struct object *object)
     struct channel_object *shared = &agent.channel->objects[object->number];
     if (!connection_await(agent.channel, &shared->is_answered, false))
         return;
+    if (shared->stops_clock)
+        contexts_stop_clock();
     uint64_t offset = shared->answer_offset, size = shared->answer_size;
     if (offset % sizeof(uint64_t) || offset + size > CHANNEL_ANSWER_BYTES)
         agent.channel->is_damaged = true;

@@ -89,7 +89,7 @@ static void look_for_changes(void *has_changed)
 __attribute__((destructor(101))) static void end(void)
 {
     bool has_changed = false;
-    contexts_settle_time();
+    contexts_cut_time();
     /* After a fork, the loader's lock may be held by a thread that is gone. */
     if (agent_process.is_unforked && !agent.has_left)
         agent_run_muted(look_for_changes, &has_changed);

@@ -26,6 +26,8 @@ struct agent {
     uint64_t slow_ticks;
     _Atomic bool has_left; /* this process is no longer counted */
     bool has_vector_length;
+    _Atomic bool has_unloaded;  /* a library, so that an address may have had other code */
+    struct channel_node *nodes; /* the channel's */
 };
 
 /* A fork zeroes this page: the threads that held side stacks are not in the child. */
@@ -40,6 +42,7 @@ struct agent_thread {
     int ticket;      /* the ID of the process in which the rest is true, or a value above */
     uint32_t number; /* in the channel */
     struct channel_thread *shared;
+    struct callee_log *callees; /* NULL unless slow calls are kept */
     uint32_t stray_node; /* the last context that was running when a hook came from another */
     uintptr_t stack_floor, stack_top; /* if it runs between these, all above that is readable */
 };

@@ -29,7 +29,7 @@ HOT bool fill(uint64_t position, struct channel_event event)
            hook_replace_pair(place, old.words, fresh.words);
 }
 
-void timeline_add(uint32_t node, uint64_t ticks, bool is_return)
+void timeline_add(uint32_t node, uint64_t ticks, enum channel_event_kind kind)
 {
     struct channel *channel = agent.channel;
     if (node && !contexts_is_own(node))
@@ -43,7 +43,7 @@ void timeline_add(uint32_t node, uint64_t ticks, bool is_return)
         if (!has_room(position))
             return;
         if (fill(position,
-                 (struct channel_event){ticks, node, channel_event_stamp(position, is_return)}))
+                 (struct channel_event){ticks, node, channel_event_stamp(position, kind)}))
             break;
     }
     atomic_store_explicit(&channel->events_hint, position + 1, memory_order_relaxed);

@@ -1,8 +1,7 @@
 /* Hands entries and returns to the recorder, through a ring that all threads share. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "channel/channel.h"
 
 /* Waits if the ring is full, unless the recorder has gone. */
-void timeline_add(uint32_t node, uint64_t ticks, bool is_return);
+void timeline_add(uint32_t node, uint64_t ticks, enum channel_event_kind kind);

@@ -5,6 +5,7 @@
 
 #include "agent/common/connection.h"
 #include "agent/common/exec.h"
+#include "agent/common/foreign_calls.h"
 #include "agent/common/gate.h"
 #include "agent/common/loadable.h"
 #include "agent/common/real.h"
@@ -22,10 +23,23 @@ static void find_libc(void *unused)
     real_find();
 }
 
-__attribute__((constructor)) static void prepare(void)
+static void prepare(void)
 {
     if (!real.is_found)
         exec_aside(find_libc, NULL);
+}
+
+static void intercept(void *unused)
+{
+    (void)unused;
+    foreign_calls_intercept();
+}
+
+__attribute__((constructor)) static void begin(void)
+{
+    prepare();
+    if (agent.channel && !gate_is_closed)
+        agent_run_aside(intercept, NULL);
 }
 
 EXPORTED int dlclose(void *handle)
@@ -86,8 +100,7 @@ void retreat_before_confinement(enum retreat_cause cause)
     }
     if (cause != RETREAT_NO_CLOCK || agent.mode == CHANNEL_COUNTS)
         return;
-    contexts_settle_time();
-    agent.mode = CHANNEL_COUNTS;
+    contexts_stop_clock();
     agent.channel->retreats |= CHANNEL_STOPPED_CLOCK;
 }
 

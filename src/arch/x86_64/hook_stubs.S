@@ -2,6 +2,7 @@
 
 #define RED_ZONE 128
 
+#include "arch/x86_64/hook_counting.inc"
 #include "arch/x86_64/hook_macros.inc"
 
 /* Saves the flags and what a C function may change, and aligns the stack. Afterwards %rbp points at
@@ -34,18 +35,78 @@
     .cfi_restore %rbp
 .endm
 
-/* These two are called as C functions are. */
-.macro c_hook name, handler
-function \name
+/* The next two are called as C functions are. */
+.macro jump_to_handler handler
     mov (%rsp), %rdx
     lea 8(%rsp), %rcx
     mov %rbp, %r8
     jmp \handler
-end \name
 .endm
 
-c_hook __cyg_profile_func_enter, agent_enter
-c_hook __cyg_profile_func_exit, agent_leave
+function __cyg_profile_func_enter
+    cmpl $0, agent + AGENT_AT_MODE(%rip)
+    je 1f
+9:  jump_to_handler agent_enter
+1:  cmpb $0, agent + AGENT_AT_HAS_UNLOADED(%rip)
+    jne 9b
+    require_joined %ecx, 9b
+    mov (%rsp), %r10
+    dec %r10
+    find_own_slot 9b
+    mov %rcx, %r11
+    dec %rsi
+    find_site %rsi, 8f
+    mov %rdx, %r9
+    cmp $SITE_PLAIN_BY_SP, %eax
+    jne 3f
+2:  movslq SITE_AT_CFA_OFFSET(%rcx), %rax
+    add %r9, %rax
+    mov %rax, %r9
+    load_recent_block %r8
+    find_mark %rdx, %r8, 8f
+    cmpl $0, MARK_AT_NODE(%rdx)
+    jne 8f
+    find_mark %r9, %r8, 8f
+    find_parent 8f
+    count_and_mark %r10d, 8f
+    ret
+    /* The caller goes by its frame pointer, which the function has saved. */
+3:  cmp $SITE_PLAIN_BY_FP, %eax
+    jne 8f
+    cmpb $SITE_FP_BY_CFA, SITE_AT_FP_BASE(%r11)
+    jne 8f
+    movswq SITE_AT_FP_OFFSET(%r11), %r9
+    mov 8(%rdx, %r9), %r9
+    sub $8, %r9
+    cmp %rdx, %r9
+    jae 2b
+8:  inc %rsi
+    jmp 9b
+end __cyg_profile_func_enter
+
+function __cyg_profile_func_exit
+    cmpl $0, agent + AGENT_AT_MODE(%rip)
+    je 1f
+9:  jump_to_handler agent_leave
+1:  require_joined %ecx, 9b
+    mov %rsp, %rdx
+    mov (%rsp), %r10
+    cmp %rsi, %r10
+    je 2f /* it was reached by a tail call */
+    dec %r10
+    find_own_slot 9b
+2:  load_recent_block %r8
+    find_mark %rdx, %r8, 9b
+    mov MARK_AT_NODE(%rdx), %eax
+    shl $NODE_SIZE_BITS, %rax
+    add agent + AGENT_AT_NODES(%rip), %rax
+    cmp %rdi, NODE_AT_FUNCTION(%rax)
+    jne 9b
+    testb $NODE_INLINED, NODE_AT_TRAITS(%rax)
+    jnz 9b
+    movl $0, MARK_AT_NODE(%rdx)
+    ret
+end __cyg_profile_func_exit
 
 /* -pg, and clang's -finstrument-function-entry-bare. */
 function mcount
@@ -90,9 +151,75 @@ function \name
 end \name
 .endm
 
-patch_hook hook_patched_entry, agent_enter_patched
 patch_hook hook_timed_entry, agent_enter_timed
 patch_hook hook_timed_exit, agent_leave_timed
+
+/* For this one, the trampoline has pushed %rax instead, and has the function's address there. */
+.macro scratch_registers is_saving
+    .set offset, 0
+    .irp register, rcx, rdx, rsi, rdi, r8, r9
+    .set offset, offset - 8
+    .if \is_saving
+    mov %\register, offset(%rsp)
+    .else
+    mov offset(%rsp), %\register
+    .endif
+    .endr
+.endm
+
+#define SAVED_FLAGS -56(%rsp)
+.macro restore_flags
+    mov SAVED_FLAGS, %rax
+    add $127, %al
+    sahf
+.endm
+
+    .hidden hook_patched_entry
+function hook_patched_entry
+    .cfi_def_cfa_offset PATCHED_CFA
+    scratch_registers 1
+    mov %rax, %rdi
+    lahf
+    seto %al
+    mov %rax, SAVED_FLAGS
+    cmpb $0, agent + AGENT_AT_HAS_UNLOADED(%rip)
+    jne 9f
+    require_joined %ecx, 9f
+    lea PATCHED_CFA - 8(%rsp), %rdx
+    mov (%rdx), %rsi
+    dec %rsi
+    find_site %rsi, 9f
+    mov %rdx, %r9
+    cmp $SITE_PLAIN_BY_SP, %eax
+    jne 3f
+2:  movslq SITE_AT_CFA_OFFSET(%rcx), %rax
+    add %r9, %rax
+    mov %rax, %r9
+    load_recent_block %r8
+    find_mark %rdx, %r8, 9f
+    find_mark %r9, %r8, 9f
+    find_parent 9f
+    count_and_mark $0, 9f
+    restore_flags
+    scratch_registers 0
+    ret
+3:  cmp $SITE_PLAIN_BY_FP, %eax
+    jne 9f
+    lea -8(%rbp), %r9
+    cmp %rdx, %r9
+    jae 2b
+9:  restore_flags
+    mov %rdi, %rax
+    scratch_registers 0
+    save_registers PATCHED_CFA
+    mov -8(%rbp), %rdi
+    mov PATCHED_CFA(%rbp), %rsi
+    lea PATCHED_CFA + 8(%rbp), %rdx
+    mov (%rbp), %rcx
+    call agent_enter_patched
+    restore_registers PATCHED_CFA
+    ret
+end hook_patched_entry
 
 /* This one is in the middle of a function, and poses as a callee that returns to the address. */
 #define LANDING_CFA (16 + RED_ZONE)

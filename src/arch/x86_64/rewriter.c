@@ -92,11 +92,14 @@ static void begin_hook(struct trampolines *out)
     EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea -128(%rsp), %rsp */
 }
 
-/* The hook's argument has been pushed. */
-static void end_hook(struct trampolines *out, enum patch_hook hook)
+static void add_hook_call(struct trampolines *out, enum patch_hook hook)
 {
     EMIT(out, 0xff, 0x15); /* call *HOOK(%rip) */
     add_distance(out, (struct destination){hook * ARCH_WORD_SIZE, true});
+}
+
+static void end_hook(struct trampolines *out)
+{
     EMIT(out, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0); /* lea 128(%rsp), %rsp */
 }
 
@@ -104,12 +107,20 @@ static void add_timing_hook(struct trampolines *out, enum patch_hook hook, uint6
 {
     begin_hook(out);
     add_push(out, address);
-    end_hook(out, hook);
+    add_hook_call(out, hook);
+    end_hook(out);
 }
 
+/* This hook does so little else that it pays to pass its argument in a register. */
 static void add_hook(struct trampolines *out, uint64_t function)
 {
-    add_timing_hook(out, PATCH_HOOK_ENTRY, function);
+    begin_hook(out);
+    EMIT(out, 0x50);             /* push %rax */
+    EMIT(out, 0x48, 0x8d, 0x05); /* lea FUNCTION(%rip), %rax */
+    add_distance(out, (struct destination){function});
+    add_hook_call(out, PATCH_HOOK_ENTRY);
+    EMIT(out, 0x58); /* pop %rax */
+    end_hook(out);
 }
 
 static void add_exit_hook(struct trampolines *out, const struct original *jump)
@@ -123,7 +134,8 @@ static void add_exit_hook(struct trampolines *out, const struct original *jump)
     } else {
         EMIT(out, 0x6a, 0); /* push $0 */
     }
-    end_hook(out, PATCH_HOOK_EXIT);
+    add_hook_call(out, PATCH_HOOK_EXIT);
+    end_hook(out);
 }
 
 /* The callee returns to the file, where unwinders and exception tables expect its caller. */
@@ -190,6 +202,8 @@ const struct rewriter rewriter_x86_64 = {
     .short_reach = -INT8_MIN - SHORT_JUMP_SIZE,
     .jump_byte = JUMP,
     .short_byte = SHORT_JUMP,
+    .has_fragile_clock = true,
+    .call_number_register = X86_64_RAX,
     .mobility = mobility,
     .add_hook = add_hook,
     .add_timing_hook = add_timing_hook,

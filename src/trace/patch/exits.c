@@ -1,11 +1,6 @@
 #include "trace/patch/exits.h"
 
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include "base/search.h"
-
-enum telling_number { NUMBER_SECCOMP = 1 << 0, NUMBER_PRCTL = 1 << 1, NUMBER_NO_CLOCK = 1 << 2 };
 
 /* A region, or as much of one as lies between two entries. A function runs in the stretch that it
  * starts, and in those that it jumps into: its split-off parts, and code that it shares. */
@@ -14,9 +9,7 @@ struct stretch {
     enum region_kind kind;
     enum entry_timing timing; /* of any function that runs in it */
     bool is_needed;           /* a counted function does */
-    bool calls_kernel;
-    uint8_t numbers;      /* enum telling_number: those that it puts in registers */
-    bool ends_at_callers; /* it tail-calls a stub, and is timed until that returns */
+    bool ends_at_callers;     /* it tail-calls a stub, and is timed until that returns */
 };
 
 struct direct_call {
@@ -117,17 +110,6 @@ struct reading {
     bool runs_on;                       /* the same, but for a call, which need not return */
 };
 
-static enum telling_number number_set_by(const struct effect *effect)
-{
-    if (effect->kind != EFFECT_SET || effect->base != REGISTER_NONE)
-        return 0;
-    if (effect->offset == PR_SET_SECCOMP || effect->offset == PR_SET_TSC)
-        return NUMBER_NO_CLOCK;
-    return effect->offset == SYS_seccomp ? NUMBER_SECCOMP
-           : effect->offset == SYS_prctl ? NUMBER_PRCTL
-                                         : 0;
-}
-
 /* Returns false if the exits cannot be known. */
 static bool read_instruction(struct finder *finder, struct stretch *stretch,
                              struct reading *reading, uint64_t at,
@@ -139,8 +121,6 @@ static bool read_instruction(struct finder *finder, struct stretch *stretch,
         reading->runs_on = reading->is_reachable && instruction->control != CONTROL_CALL;
     reading->takes_label |= instruction->effect_count && effects[0].kind == EFFECT_ADDRESS &&
                             range_holds(inside, effects[0].offset);
-    stretch->calls_kernel |= instruction->is_system_call;
-    stretch->numbers |= instruction->effect_count ? number_set_by(&effects[0]) : 0;
     if (instruction_calls_directly(instruction))
         vector_push(&finder->calls,
                     (struct direct_call){instruction->target, at + instruction->size});
@@ -201,26 +181,6 @@ static void read_stretches(struct finder *finder)
     VECTOR_EACH(pad, &survey->landing_pads)
         if (survey_has(survey, *pad, MARK_START))
             vector_push(&finder->landings, (struct hook_place){*pad, NEEDS_LANDING});
-}
-
-/* Whether the one has the numbers for that, and the other makes a system call. */
-static bool may_stop_clock(const struct stretch *caller, const struct stretch *callee)
-{
-    return caller && callee && callee->calls_kernel &&
-           (caller->numbers & NUMBER_SECCOMP ||
-            caller->numbers == (NUMBER_PRCTL | NUMBER_NO_CLOCK));
-}
-
-static bool keeps_clock(const struct finder *finder)
-{
-    VECTOR_EACH(stretch, &finder->stretches)
-        if (may_stop_clock(stretch, stretch))
-            return false;
-    VECTOR_EACH(call, &finder->calls)
-        if (may_stop_clock(stretch_at(finder, call->return_address - 1),
-                           stretch_at(finder, call->target)))
-            return false;
-    return true;
 }
 
 /* Need spreads along the links, and what prevents timing spreads against them. */
@@ -320,13 +280,11 @@ static void finder_deinit(struct finder *finder)
     vector_deinit(&finder->stub_jumps);
 }
 
-bool exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues)
+void exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues)
 {
     AUTO(finder_deinit) struct finder finder = {layout, clues};
     list_stretches(&finder);
     read_stretches(&finder);
-    if (!keeps_clock(&finder))
-        return false;
     VECTOR_EACH(entry, &counted->list)
         stretch_at(&finder, entry->start)->is_needed = !entry->omission;
     spread(&finder);
@@ -337,5 +295,4 @@ bool exits_patch(struct layout *layout, struct entries *counted, const struct ex
     VECTOR_EACH(entry, &counted->list)
         if (!entry->omission)
             entry->timing = stretch_at(&finder, entry->start)->timing;
-    return true;
 }

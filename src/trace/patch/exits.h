@@ -13,7 +13,5 @@ struct exit_clues {
     struct map exported;     /* likewise: other files may call these */
 };
 
-/* Adds to the layout, which has the counted entries, and sets the timing of each. Returns false,
- * and does neither, if the file may forbid itself the clock by a system call of its own: the agent
- * would not see that, and its next hook would fault. */
-bool exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues);
+/* Adds to the layout, which has the counted entries, and sets the timing of each. */
+void exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues);

@@ -117,14 +117,12 @@ static const char *find_obstacle(struct row_sources *sources)
 {
     const struct elf_file *file = sources->file;
     GElf_Shdr header;
-    struct symbol symbol;
     if (!file->arch || !rewriter_for(file->arch))
         return "backstay cannot patch code for its machine";
     if (elf_file_find_section(file, ".note.go.buildid", &header) ||
         elf_file_find_section(file, ".gopclntab", &header))
         return "Go's stacks have no room for hooks";
-    /* The ABI gives this function to the loader. */
-    if (!elf_file_find_segment(file, PT_INTERP) && symbol_lookup(file, "__tls_get_addr", &symbol))
+    if (trace_advice_is_loader(file))
         return "it is the dynamic loader";
     const struct code *code = row_sources_code(sources);
     if (!code || !code->text.count)
@@ -188,11 +186,7 @@ static void time_calls(const struct subject *subject, struct row_sources *source
     struct elf_symbols exports = elf_symbols_read(sources->file, SHT_DYNSYM);
     for (size_t i = 0; i < exports.count; i++)
         map_set(&clues.exported, elf_symbols_get(&exports, i).value, true);
-    if (!exits_patch(layout, counted, &clues))
-        add_remark(subject,
-                   xformat("the calls of %s are counted but not timed: it makes a system call of "
-                           "its own that may forbid the clock, as seccomp's strict mode does",
-                           subject->image->path));
+    exits_patch(layout, counted, &clues);
     map_deinit(&clues.setjmp_stubs);
     map_deinit(&clues.exported);
 }

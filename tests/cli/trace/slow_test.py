@@ -131,3 +131,97 @@ def test_a_debian_program_returns_from_each_timed_call():
 def test_bad_options_are_refused_before_the_program_starts(flags, complaint):
     result = backstay("trace", *flags.split(), "--", "touch", "ran", status=125)
     assert complaint in " ".join(result.stderr.split()) and not Path("ran").exists()
+
+
+def test_a_call_whose_end_was_not_seen_says_so_everywhere():
+    backstay(
+        "trace", "--patch", *SLOW, build("patch/slow.cc", "-pthread", compiler="g++"), status=KILLED
+    )
+    calls = report()["slow_calls"]
+    ends = {(call["name"], call["end"]) for call in calls if call["end"] != "returned"}
+    unwound = {(name, "unwound") for name in ("throws", "is_thrown_through", "jumps")}
+    assert ends == unwound | {("main", "unfinished"), ("is_killed", "unfinished")}
+    assert {call["name"] for call in calls if call["is_at_least"]} == {"main", "is_killed"}
+    timed = durations()
+    assert timed["is_killed"]["at_least"] == [*PERCENTILES, "longest_ns"]
+    assert (timed["is_killed"]["unfinished_calls"], timed["throws"]["at_least"]) == (1, [])
+    text = backstay("report", "--view=durations", "--limit=1000").stdout
+    assert re.search(r" s +≥.* is_killed +\(unfinished\)", text)
+    assert re.search(r"(≥\S+ \S+ +){5}is_killed", text)
+    events = json.loads(backstay("export", "--format", "chrome").stdout)["traceEvents"]
+    assert {e["name"] for e in events if e.get("args", {}).get("is_at_least")} == {
+        "main",
+        "is_killed",
+    }
+    spans = folded("--metric", "slow-time")
+    assert "main;is_killed;[unfinished]" in spans and "main;is_killed" not in spans
+    backstay("merge", "-o", "twice.data", "backstay.data", "backstay.data")
+    assert durations("twice.data")["is_killed"]["unfinished_calls"] == 2
+    assert sum(call["is_at_least"] for call in report("twice.data")["slow_calls"]) == 4
+
+
+def test_a_jump_that_no_hook_sees_adds_no_time_to_the_call_that_it_leaves():
+    Path("prog.c").write_text(
+        """#include <setjmp.h>
+        #include <stdio.h>
+        #include <time.h>
+        #include <unistd.h>
+        static jmp_buf landing;
+        static struct timespec start, end;
+        __attribute__((noipa)) void nap(void) { usleep(25000); }
+        __attribute__((noipa)) void jumps(void) { nap(); longjmp(landing, 1); }
+        int main(void) {
+            clock_gettime(CLOCK_MONOTONIC, &start);
+            if (!setjmp(landing))
+                jumps();
+            clock_gettime(CLOCK_MONOTONIC, &end);
+            printf("%ld", (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+            usleep(100000);
+        }"""
+    )
+    most_ns = backstay("trace", *SLOW, build("prog.c", "-finstrument-functions")).stdout
+    (call,) = (call for call in report()["slow_calls"] if call["name"] == "jumps")
+    assert call["end"] == "unfinished" and is_between(call["duration_ns"], 25e6, most_ns)
+    assert "longest_ns" in durations()["jumps"]["at_least"]
+
+
+def callees_within(calls, index):
+    """The calls and the time of each function below a slow call, whether they are slow or quick."""
+    counts, times = Counter(), Counter()
+    slow = [(i, call) for i, call in enumerate(calls) if call["parent"] == index]
+    for callee in calls[index]["quick_callees"] + [call for _, call in slow]:
+        counts[callee["name"]] += callee.get("calls", 1)
+        times[callee["name"]] += callee["duration_ns"]
+    for i, _ in slow:
+        more_counts, more_times = callees_within(calls, i)
+        counts, times = counts + more_counts, times + more_times
+    return counts, times
+
+
+@pytest.mark.parametrize("hooks, flags", [([], ["--patch"]), (["-finstrument-functions"], [])])
+def test_a_slow_call_shows_the_quick_calls_that_it_made(hooks, flags):
+    result = backstay("trace", *flags, *SLOW, build("patch/quick_callees.c", "-pthread", *hooks))
+    lines = [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+    calls = report()["slow_calls"]
+    # On a busy machine any request may be slow, and then its callees may be too light to keep.
+    shown = [
+        (call["tid"], *callees_within(calls, i))
+        for i, call in enumerate(calls)
+        if call["name"] == "request" and call["has_all_callees"]
+    ]
+    large = [line for line in lines if line[1] >= 10000]
+    assert len(large) == 4
+    for tid, rows, least_ns, most_ns in large:
+        ((counts, times),) = (s[1:] for s in shown if s[0] == tid and s[1]["row"] == rows)
+        assert 3 * rows - 30 <= counts["field"] <= 3 * rows
+        assert is_between(times["field"], least_ns, most_ns, 0.01)
+    assert re.search(r"request .*\n.* 10,\d{3} +row\n.* 30,\d{3} +field", backstay("report").stdout)
+
+
+def test_callees_in_too_many_contexts_are_lower_bounds():
+    backstay("trace", "--patch", "--slower-than=200ms", build("patch/quick_callees.c"), "sprawl")
+    calls = report()["slow_calls"]
+    index = next(i for i, call in enumerate(calls) if call["name"] == "sprawl")
+    assert not calls[index]["has_all_callees"]
+    assert 10 <= callees_within(calls, index)[0]["branch"] <= 10 * 2**14
+    assert re.search(r"\? +sprawl .*\n +≥.* ≥\d+ +branch", backstay("report").stdout)
