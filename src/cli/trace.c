@@ -60,16 +60,12 @@ static uint64_t parse_duration(const char *argument, const struct argp_state *st
 
 static void check_slower_than(const struct trace_options *options, const struct argp_state *state)
 {
-    const struct patcher *patcher = options->planner.context;
     if (options->mode == CHANNEL_COUNTS)
         message_usage_error(state, "--slower-than needs the clock, which --counts does not read");
     if (options->mode == CHANNEL_TIMELINE)
         message_usage_error(state,
                             "--timeline keeps every call, and --slower-than makes a timeline "
                             "of only the slow ones; give one of the two");
-    if ((patcher->patches_programs || patcher->libraries.count) && !patcher_can_time())
-        message_usage_error(state, "--slower-than needs timed calls, and patches time them only on "
-                                   "x86-64; build the program with -finstrument-functions");
 }
 
 static void choose_mode(struct trace_options *options, enum channel_mode mode,

@@ -177,7 +177,7 @@ static void warn_of_gaps(struct trace_collector *collector, const char *archive_
     explain_untimed_calls(collector, totals);
     if (trace_collector_has_timeline(collector) && totals->calls && !totals->timed_calls)
         warn(collector, "the timeline is empty: it needs the exit hooks of -finstrument-functions, "
-                        "or of --patch on x86-64");
+                        "or of --patch");
 }
 
 /* Damaged data could lead to any advice, so it gets none. */

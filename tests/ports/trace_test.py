@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from cli.trace.slow_test import KILLED, SLOW, check_every_ending, durations, report
 from cli.trace.trace_test import ALL_FLOWS, CALLBACKS, FLOWS, INSTRUMENT
 from support import PROGRAMS, ROOT, backstay, folded
 from support.ports import PROTECTION, Port, each
@@ -48,6 +49,12 @@ def test_every_hook_gives_exact_contexts(port, compiler, flags):
 def test_a_program_without_hooks_is_patched(port):
     stacks = port.profile("trace", port.build_flow(""), *FLOWS, flags=["--patch"])
     assert {s: n for s, n in stacks.items() if not START_FILES.match(s)} == EMULATED_FLOWS
+
+
+def test_patches_time_a_call_however_it_ends(port):
+    program = port.build("patch/slow.cc", "-pthread", PROTECTION[port.name], compiler="g++")
+    command = ["trace", "--patch", *SLOW, "--", *port.emulator, program]
+    check_every_ending(port.backstay(*command, status=KILLED))
 
 
 def test_times_and_the_timeline(port):
@@ -135,3 +142,7 @@ def test_all_of_libc_may_be_patched(port):
     program = port.build("every_frame.c")
     stacks = port.profile("trace", program, flags=["--patch", "--patch-library", "libc.so.6"])
     assert stacks.share(r";main;qsort.*;compare;(choose;)?variadic[^;]*;[^;]*vsnprintf") > 0
+    calls = {row["name"]: row["calls"] for row in report()["functions"]}
+    timed = {name: row for name, row in durations().items() if not row["unfinished_calls"]}
+    assert {name: row["timed_calls"] for name, row in timed.items()}.items() <= calls.items()
+    assert len(timed) > 0.7 * len(calls)

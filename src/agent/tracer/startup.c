@@ -57,8 +57,7 @@ static void measure_cost(void)
     if (agent_is_counting()) {
         agent_thread.shared->is_hidden = true;
         agent.channel->cost = quickest_round(false);
-        if (hook_patches.timed_copy)
-            agent.channel->patch_cost = quickest_round(true);
+        agent.channel->patch_cost = quickest_round(true);
     }
     agent_thread = real;
 }

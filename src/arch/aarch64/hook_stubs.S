@@ -33,20 +33,16 @@ c_hook _mcount, agent_enter_after_prologue, x0, x1, x2
     \operation x17, x18, [sp, 144]
 .endm
 
-/* The trampoline has pushed x16 and x30, and has the function's address in x16. It has no unwind
- * information, so this frame poses as the function's own. */
+/* The trampoline has pushed x16 and x30, and has the handler's first argument in x16. */
 #define PUSHED 16
 #define FRAME  176
-    .hidden hook_patched_entry
-function hook_patched_entry
-    .cfi_def_cfa_offset PUSHED
-    .cfi_offset x30, -8
+.macro save_registers
     stp x29, x30, [sp, -FRAME]!
     .cfi_def_cfa_offset PUSHED + FRAME
     .cfi_offset x29, -(PUSHED + FRAME)
     general_registers stp
     mrs x0, nzcv
-    str x0, [sp, 160]
+    stp x0, x16, [sp, 160]
     adrp x1, hook_sve_state
     ldr w0, [x1, :lo12:hook_sve_state]
     cbnz w0, 1f
@@ -55,25 +51,85 @@ function hook_patched_entry
     mov w0, 1
     cinc w0, w0, ne
     str w0, [x1, :lo12:hook_sve_state]
-1:  mov x0, x16
-    ldr x1, [sp, FRAME + 8]
-    add x2, sp, FRAME + PUSHED
-    mov x3, x29
-    bl agent_enter_patched
-    ldr x0, [sp, 160]
+1:
+.endm
+
+.macro restore_registers
+    ldp x0, x16, [sp, 160]
     msr nzcv, x0
     general_registers ldp
     ldp x29, x30, [sp], FRAME
     .cfi_def_cfa_offset PUSHED
     .cfi_restore x29
+.endm
+
+/* A trampoline has no unwind information, so these frames pose as the function's own. A return or a
+ * jump that authenticates its target leaves that signed: xpaclri strips it. */
+.macro patch_hook name, handler
+    .hidden \name
+function \name
+    .cfi_def_cfa_offset PUSHED
+    .cfi_offset x30, -8
+    save_registers
+    mov x30, x16
+    hint 7
+    mov x0, x30
+    ldr x30, [sp, FRAME + 8]
+    hint 7
+    mov x1, x30
+    add x2, sp, FRAME + PUSHED
+    mov x3, x29
+    bl \handler
+    restore_registers
     ret
-end hook_patched_entry
+end \name
+.endm
+
+patch_hook hook_patched_entry, agent_enter_patched
+patch_hook hook_timed_entry, agent_enter_timed
+patch_hook hook_timed_exit, agent_leave_timed
+
+/* This one is in the middle of a function, and poses as a callee that returns to the address. */
+    .hidden hook_landing
+function hook_landing
+    .cfi_def_cfa_offset PUSHED
+    .cfi_register x30, x16
+    save_registers
+    .cfi_offset x30, -(PUSHED + 8)
+    mov x0, x16
+    add x1, sp, FRAME + PUSHED
+    mov x2, x29
+    bl agent_land
+    restore_registers
+    .cfi_register x30, x16
+    ret
+end hook_landing
+
+.macro call_as_trampoline hook, argument:vararg
+    stp x16, x30, [sp, -PUSHED]!
+    .cfi_def_cfa_offset PUSHED
+    .cfi_offset x30, -8
+    \argument
+    bl \hook
+    ldp x16, x30, [sp], PUSHED
+    .cfi_def_cfa_offset 0
+    .cfi_restore x30
+.endm
+
+    .hidden hook_timed_copy
+function hook_timed_copy
+    call_as_trampoline hook_timed_entry, adr x16, hook_timed_copy
+    ldr w2, [x1]
+    str w2, [x0]
+    call_as_trampoline hook_timed_exit, mov x16, xzr
+    ret
+end hook_timed_copy
 
     .section .data.rel.ro, "aw"
     .p2align 3
     .globl hook_patches
     .hidden hook_patches
 hook_patches:
-    .quad hook_patched_entry, 0, 0, 0, 0
+    .quad hook_patched_entry, hook_timed_entry, hook_timed_exit, hook_landing, hook_timed_copy
 
 #include "arch/aarch64/notes.inc"

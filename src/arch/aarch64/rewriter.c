@@ -38,14 +38,38 @@ static void add_address(struct trampolines *out, unsigned reg, uint64_t address)
     emit(out, 0x91000000 | (address % (1 << PAGE_BITS)) << 10 | reg << 5 | reg); /* add */
 }
 
-static void add_hook(struct trampolines *out, uint64_t function)
+static void begin_hook(struct trampolines *out)
 {
     emit(out, 0xa9bf7bf0); /* stp x16, x30, [sp, -16]! */
-    add_address(out, SCRATCH, function);
+}
+
+/* The hook's argument is in x16. */
+static void end_hook(struct trampolines *out, enum patch_hook hook)
+{
     add_page(out, LINK, (struct destination){0, true});
-    emit(out, 0xf94003de); /* ldr x30, [x30] */
-    emit(out, 0xd63f03c0); /* blr x30 */
-    emit(out, 0xa8c17bf0); /* ldp x16, x30, [sp], 16 */
+    emit(out, 0xf94003de | hook << 10); /* ldr x30, [x30, HOOK] */
+    emit(out, 0xd63f03c0);              /* blr x30 */
+    emit(out, 0xa8c17bf0);              /* ldp x16, x30, [sp], 16 */
+}
+
+static void add_timing_hook(struct trampolines *out, enum patch_hook hook, uint64_t address)
+{
+    begin_hook(out);
+    add_address(out, SCRATCH, address);
+    end_hook(out, hook);
+}
+
+static void add_hook(struct trampolines *out, uint64_t function)
+{
+    add_timing_hook(out, PATCH_HOOK_ENTRY, function);
+}
+
+static void add_exit_hook(struct trampolines *out, const struct original *jump, bool passes_target)
+{
+    unsigned target = passes_target ? a64_word(jump->bytes, jump->size) >> 5 & 31 : ZERO;
+    begin_hook(out);
+    emit(out, 0xaa0003e0 | target << 16 | SCRATCH); /* mov x16, TARGET */
+    end_hook(out, PATCH_HOOK_EXIT);
 }
 
 /* An instruction that is being moved. */
@@ -144,6 +168,8 @@ const struct rewriter rewriter_aarch64 = {
     .jump_size = A64_SIZE,
     .mobility = mobility,
     .add_hook = add_hook,
+    .add_timing_hook = add_timing_hook,
+    .add_exit_hook = add_exit_hook,
     .add_moved = add_moved,
     .add_jump = add_jump,
 };

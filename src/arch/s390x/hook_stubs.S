@@ -79,19 +79,59 @@ function __fentry__
     br %r1
 end __fentry__
 
-/* The trampoline has pushed r0 and r1, and has the function's address in r0. */
-    .hidden hook_patched_entry
-function hook_patched_entry
-    .cfi_adjust_cfa_offset 16
-    hook_beside_r14 agent_enter_patched, 16
+/* The trampoline has pushed r0 and r1, and has the handler's first argument in r0. */
+#define PUSHED 16
+.macro patch_hook name, handler
+    .hidden \name
+function \name
+    .cfi_adjust_cfa_offset PUSHED
+    hook_beside_r14 \handler, PUSHED
     br %r1
-end hook_patched_entry
+end \name
+.endm
+
+patch_hook hook_patched_entry, agent_enter_patched
+patch_hook hook_timed_entry, agent_enter_timed
+patch_hook hook_timed_exit, agent_leave_timed
+
+/* This one is in the middle of a function, and poses as a callee that returns to the address. */
+    .hidden hook_landing
+function hook_landing
+    .cfi_adjust_cfa_offset PUSHED
+    .cfi_register %r14, %r0
+    save_registers PUSHED
+    .cfi_offset %r14, SAVED_R14 + 16 - FRAME - PUSHED - SAVE_AREA
+    lgr %r2, %r0
+    lgr %r3, %r4
+    brasl %r14, agent_land
+    restore_registers
+    .cfi_register %r14, %r0
+    br %r1
+end hook_landing
+
+.macro call_as_trampoline hook
+    lay %r15, -PUSHED(%r15)
+    .cfi_adjust_cfa_offset PUSHED
+    brasl %r1, \hook
+    la %r15, PUSHED(%r15)
+    .cfi_adjust_cfa_offset -PUSHED
+.endm
+
+    .hidden hook_timed_copy
+function hook_timed_copy
+    larl %r0, hook_timed_copy
+    call_as_trampoline hook_timed_entry
+    mvc 0(4, %r2), 0(%r3)
+    lghi %r0, 0
+    call_as_trampoline hook_timed_exit
+    br %r14
+end hook_timed_copy
 
     .section .data.rel.ro, "aw"
     .p2align 3
     .globl hook_patches
     .hidden hook_patches
 hook_patches:
-    .quad hook_patched_entry, 0, 0, 0, 0
+    .quad hook_patched_entry, hook_timed_entry, hook_timed_exit, hook_landing, hook_timed_copy
 
     .section .note.GNU-stack, "", @progbits

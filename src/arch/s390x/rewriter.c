@@ -7,9 +7,12 @@
 enum {
     JUMP_SIZE = 6,
     SHORT_JUMP_SIZE = 4,
-    JUMP = 0xc0f4,         /* jg */
-    SHORT_JUMP = 0xa7f4,   /* j */
-    LOAD_ADDRESS = 0xc000, /* larl, with its register 4 bits up */
+    JUMP = 0xc0f4,             /* jg */
+    SHORT_JUMP = 0xa7f4,       /* j */
+    LOAD_ADDRESS = 0xc000,     /* larl, with its register 4 bits up */
+    SHORT_JUMP_NEVER = 0xa704, /* brc 0, with its condition 4 bits up */
+    BRANCH_TO_REGISTER = 0x07, /* bcr */
+    BRANCH_TO_ADDRESS = 0x47,  /* bc */
     REGISTER_FIELD = 0x00f0,
 };
 
@@ -78,15 +81,53 @@ static void add_jump(struct trampolines *out, struct destination destination)
     add_long(out, JUMP, destination);
 }
 
-static void add_hook(struct trampolines *out, uint64_t function)
+static void begin_hook(struct trampolines *out)
 {
     buffer_integer(&out->code, 0xe3f0fff0ff71, 6); /* lay %r15, -16(%r15) */
     buffer_integer(&out->code, 0xeb01f0000024, 6); /* stmg %r0, %r1, 0(%r15) */
-    add_long(out, LOAD_ADDRESS, (struct destination){function});
-    add_long(out, 0xc418, (struct destination){0, true}); /* lgrl %r1, HOOK */
-    buffer_integer(&out->code, 0x0d11, 2);                /* basr %r1, %r1 */
-    buffer_integer(&out->code, 0xeb01f0000004, 6);        /* lmg %r0, %r1, 0(%r15) */
-    buffer_integer(&out->code, 0x41f0f010, 4);            /* la %r15, 16(%r15) */
+}
+
+/* The hook's argument is in r0. */
+static void end_hook(struct trampolines *out, enum patch_hook hook)
+{
+    add_long(out, 0xc418, (struct destination){hook * ARCH_WORD_SIZE, true}); /* lgrl %r1, HOOK */
+    buffer_integer(&out->code, 0x0d11, 2);                                    /* basr %r1, %r1 */
+    buffer_integer(&out->code, 0xeb01f0000004, 6); /* lmg %r0, %r1, 0(%r15) */
+    buffer_integer(&out->code, 0x41f0f010, 4);     /* la %r15, 16(%r15) */
+}
+
+static void add_timing_hook(struct trampolines *out, enum patch_hook hook, uint64_t address)
+{
+    begin_hook(out);
+    add_long(out, LOAD_ADDRESS, (struct destination){address});
+    end_hook(out, hook);
+}
+
+static void add_hook(struct trampolines *out, uint64_t function)
+{
+    add_timing_hook(out, PATCH_HOOK_ENTRY, function);
+}
+
+static bool can_hook_exit(const struct original *exit)
+{
+    return exit->bytes[0] == BRANCH_TO_REGISTER || exit->bytes[0] == BRANCH_TO_ADDRESS;
+}
+
+/* Both kinds of branch have their condition in the same place. */
+static void add_exit_hook(struct trampolines *out, const struct original *exit, bool passes_target)
+{
+    size_t start = out->code.size;
+    unsigned not_taken = exit ? ~exit->bytes[1] & REGISTER_FIELD : 0;
+    if (not_taken)
+        buffer_integer(&out->code, (uint32_t)(SHORT_JUMP_NEVER | not_taken) << 16, SHORT_JUMP_SIZE);
+    begin_hook(out);
+    uint32_t operand = 0;
+    if (exit && passes_target)
+        operand = bits_of(exit) >> 16 & (exit->bytes[0] == BRANCH_TO_ADDRESS ? 0xfffff : 0xf0000);
+    buffer_integer(&out->code, 0x41000000 | operand, 4); /* la %r0, TARGET */
+    end_hook(out, PATCH_HOOK_EXIT);
+    if (not_taken)
+        buffer_patch(&out->code, start + 2, (out->code.size - start) / 2, sizeof(int16_t));
 }
 
 /* The branch now skips one jump to reach another. */
@@ -128,6 +169,9 @@ const struct rewriter rewriter_s390x = {
     .jump_size = JUMP_SIZE,
     .mobility = mobility,
     .add_hook = add_hook,
+    .add_timing_hook = add_timing_hook,
+    .add_exit_hook = add_exit_hook,
+    .can_hook_exit = can_hook_exit,
     .add_moved = add_moved,
     .add_jump = add_jump,
 };

@@ -123,11 +123,11 @@ static void add_hook(struct trampolines *out, uint64_t function)
     end_hook(out);
 }
 
-static void add_exit_hook(struct trampolines *out, const struct original *jump)
+static void add_exit_hook(struct trampolines *out, const struct original *jump, bool passes_target)
 {
     begin_hook(out);
     ZydisDecodedInstruction instruction;
-    if (jump && decode(jump, &instruction)) {
+    if (passes_target && decode(jump, &instruction)) {
         size_t start = out->code.size;
         add_copy(out, jump, &instruction);
         out->code.bytes[start + instruction.raw.modrm.offset] ^= JUMP_TO_PUSH;

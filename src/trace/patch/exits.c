@@ -110,6 +110,16 @@ struct reading {
     bool runs_on;                       /* the same, but for a call, which need not return */
 };
 
+static bool can_hook(const struct finder *finder, uint64_t at)
+{
+    const struct rewriter *rewriter = finder->layout->rewriter;
+    if (!rewriter->can_hook_exit)
+        return true;
+    struct instruction instruction;
+    struct original original = layout_decode(finder->layout, at, &instruction);
+    return instruction_jumps_directly(&instruction) || rewriter->can_hook_exit(&original);
+}
+
 /* Returns false if the exits cannot be known. */
 static bool read_instruction(struct finder *finder, struct stretch *stretch,
                              struct reading *reading, uint64_t at,
@@ -132,7 +142,8 @@ static bool read_instruction(struct finder *finder, struct stretch *stretch,
         return instruction->control != CONTROL_INVALID;
     reading->jumps_indirectly = true;
     return instruction->effect_count &&
-           note_indirect_jump(finder, stretch, at, &effects[0], reading->has_cases);
+           note_indirect_jump(finder, stretch, at, &effects[0],
+                              reading->has_cases || reading->takes_label);
 }
 
 /* Also marks the padding inside it as spare, since many a return has no other room. */
@@ -154,7 +165,9 @@ static bool read_stretch(struct finder *finder, struct stretch *stretch)
         else
             is_known &= read_instruction(finder, stretch, &reading, at, &instruction, effects);
     }
-    if (!is_known || reading.runs_on || (reading.takes_label && reading.jumps_indirectly))
+    bool may_jump_anywhere = reading.takes_label && reading.jumps_indirectly;
+    if (!is_known || reading.runs_on ||
+        (may_jump_anywhere && !layout_is_one_for_one(finder->layout)))
         return false;
     VECTOR_EACH(range, &padding)
         for (uint64_t at = range->start; at < range->end; at++)
@@ -207,6 +220,9 @@ static bool is_worth_hooking(const struct finder *finder, const struct hook_plac
 /* A landing without room does less harm: the calls that it ends are noticed at the next hook. */
 static void add_hooks(struct finder *finder)
 {
+    VECTOR_EACH(place, &finder->exits)
+        if (!can_hook(finder, place->address))
+            stretch_at(finder, place->address)->timing = ENTRY_EXITS_UNKNOWN;
     vector_keep_if(place, &finder->exits, is_worth_hooking(finder, place));
     vector_keep_if(place, &finder->landings, is_worth_hooking(finder, place));
     layout_add_hooks(finder->layout, finder->exits.items, finder->exits.count);

@@ -249,7 +249,7 @@ static bool extend_to(struct layout *layout, uint64_t address, uint64_t end)
 static void claim_around(struct layout *layout, uint64_t address, unsigned room)
 {
     uint64_t own_end = measure(layout, address, 1, false);
-    if (!own_end || extend_to(layout, address, own_end))
+    if (!own_end || (!layout_is_one_for_one(layout) && extend_to(layout, address, own_end)))
         return;
     for (uint64_t start = address;
          start && address - start <= LONGEST_LEAD && none_has(layout, start, own_end, MARK_TAKEN);

@@ -58,6 +58,13 @@ static inline void layout_drop_exit(struct layout *layout, uint64_t address)
     map_set(&layout->needs, address, map_intern(&layout->needs, address, 0) & NEEDS_LANDING);
 }
 
+/* Whether a jump takes the place of exactly one instruction. No detour then needs more, and it does
+ * no harm if control comes to places that the survey has missed. */
+static inline bool layout_is_one_for_one(const struct layout *layout)
+{
+    return layout->rewriter->jump_size == layout->survey->code->decoder->instruction_alignment;
+}
+
 /* Whether the instruction at an address runs in a trampoline. */
 bool layout_moves(const struct layout *layout, uint64_t address);
 

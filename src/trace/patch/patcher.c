@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "arch/host.h"
 #include "base/text.h"
 #include "binary/elf/elf_symbols.h"
 #include "channel/patch_plan.h"
@@ -144,12 +143,6 @@ static void apply_filter(const struct subject *subject, struct entries *entries)
     entries->list.count = kept;
 }
 
-bool patcher_can_time(void)
-{
-    const struct rewriter *rewriter = rewriter_for(host_arch);
-    return rewriter && rewriter->add_exit_hook;
-}
-
 static void find_stubs(const struct subject *subject, const struct survey *survey,
                        const char *function, struct map *stubs)
 {
@@ -174,12 +167,6 @@ static void time_calls(const struct subject *subject, struct row_sources *source
     static const char *const setjmps[] = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"};
     if (trace_advice_imports(sources->file, "__cyg_profile_func_exit"))
         return;
-    if (!layout->rewriter->add_exit_hook) {
-        AUTO_FREE char *note = xformat("the calls of %s are counted but not timed: backstay cannot "
-                                       "patch the exits of functions on %s",
-                                       subject->image->path, sources->file->arch->name);
-        return profile_write_note(subject->writer, note);
-    }
     struct exit_clues clues = {all, row_sources_inference(sources)};
     for (size_t i = 0; i < COUNT_OF(setjmps); i++)
         find_stubs(subject, layout->survey, setjmps[i], &clues.setjmp_stubs);

@@ -21,9 +21,6 @@ struct patcher {
 
 void patcher_deinit(struct patcher *patcher);
 
-/* Whether calls can be timed by patches on this machine. */
-bool patcher_can_time(void);
-
 /* These two are for a trace_planner, whose context is the patcher. */
 bool patcher_plan(void *context, struct image *image, bool is_program,
                   struct profile_writer *writer, struct buffer *answer);

@@ -42,7 +42,7 @@ static void write_tail_calls(struct plan_writer *writer, const struct detour *de
         if (!instruction_jumps_directly(&instruction))
             continue;
         map_set(&writer->tail_calls, at, out->code.size);
-        rewriter->add_exit_hook(out, NULL);
+        rewriter->add_exit_hook(out, NULL, false);
         rewriter->add_jump(out, (struct destination){instruction.target});
     }
 }
@@ -57,7 +57,7 @@ static unsigned write_instruction(struct plan_writer *writer, uint64_t address)
     if (needs(writer, address, NEEDS_LANDING))
         rewriter->add_timing_hook(out, PATCH_HOOK_LANDING, address);
     if (needs(writer, address, NEEDS_EXIT) && !instruction_jumps_directly(&instruction))
-        rewriter->add_exit_hook(out, needs(writer, address, NEEDS_TARGET) ? &original : NULL);
+        rewriter->add_exit_hook(out, &original, needs(writer, address, NEEDS_TARGET));
     rewriter->add_moved(out, &original, destination_of(writer, address, &instruction));
     return instruction.size;
 }

@@ -26,10 +26,8 @@ def is_between(ns, least, most, slack=CLOCKS_DIFFER):
     return int(least) * (1 - slack) <= ns <= int(most) * (1 + slack)
 
 
-@pytest.mark.parametrize("flags", ["-O2", "-O0 -fcf-protection -no-pie"])
-def test_a_slow_call_is_kept_however_it_ends(flags):
-    program = build("patch/slow.cc", "-pthread", *flags.split(), compiler="g++")
-    result = backstay("trace", "--patch", *SLOW, program, status=KILLED)
+def check_every_ending(result):
+    """Holds a trace of patch/slow.cc against what that has printed."""
     assert "not timed" not in result.stderr
     calls = report()["slow_calls"]
     left = sorted(calls, key=lambda call: call["start_ns"] + call["duration_ns"])
@@ -45,6 +43,12 @@ def test_a_slow_call_is_kept_however_it_ends(flags):
     assert thrown == ["main", "is_thrown_through"]
     times = folded("--metric", "time")
     assert times["main;throws"] > 24e6 and times["main;jumps"] > 24e6
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0 -fcf-protection -no-pie"])
+def test_a_slow_call_is_kept_however_it_ends(flags):
+    program = build("patch/slow.cc", "-pthread", *flags.split(), compiler="g++")
+    check_every_ending(backstay("trace", "--patch", *SLOW, program, status=KILLED))
 
 
 @pytest.mark.parametrize("hooks, flags", [([], ["--patch"]), (["-finstrument-functions"], [])])
@@ -216,6 +220,24 @@ def test_a_slow_call_shows_the_quick_calls_that_it_made(hooks, flags):
         assert 3 * rows - 30 <= counts["field"] <= 3 * rows
         assert is_between(times["field"], least_ns, most_ns, 0.01)
     assert re.search(r"request .*\n.* 10,\d{3} +row\n.* 30,\d{3} +field", backstay("report").stdout)
+
+
+def test_idle_threads_take_no_rows_from_a_slow_call():
+    Path("prog.c").write_text(
+        """#include <pthread.h>
+        #include <unistd.h>
+        static volatile int sink;
+        __attribute__((noipa)) void *idle(void *unused) { for (;;) pause(); }
+        __attribute__((noipa)) void request(void) { usleep(25000); sink++; }
+        int main(void) {
+            for (int i = 0; i < 40; i++)
+                pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+            request();
+            usleep(200000);
+        }"""
+    )
+    backstay("trace", "--patch", *SLOW, build("prog.c", "-pthread"))
+    assert re.search(r" s .* main .*\n.* s .* request ", backstay("report").stdout)
 
 
 def test_callees_in_too_many_contexts_are_lower_bounds():
