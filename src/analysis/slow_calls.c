@@ -29,6 +29,14 @@ static bool is_made_by(const struct slow_call *inner, const struct slow_call *ou
            below.rank <= rank && rank < below.end;
 }
 
+static bool is_backdrop(const struct slow_call *slow, const struct profile *profile)
+{
+    const struct profile_call *call = &slow->call;
+    return call->duration_ns > profile->totals.duration_ns / 2 &&
+           (slow->rest_ns < call->duration_ns ||
+            (!slow->depth && call->end == PROFILE_CALL_UNFINISHED));
+}
+
 void slow_calls_init(struct slow_calls *calls, const struct profile *profile)
 {
     *calls = (struct slow_calls){0};
@@ -49,6 +57,8 @@ void slow_calls_init(struct slow_calls *calls, const struct profile *profile)
         all[i].depth = all[parent].depth + 1;
         all[parent].rest_ns -= MIN(all[parent].rest_ns, all[i].call.duration_ns);
     }
+    VECTOR_EACH(slow, &calls->all)
+        slow->is_backdrop = is_backdrop(slow, profile);
 }
 
 void slow_calls_deinit(struct slow_calls *calls)
@@ -179,9 +189,7 @@ static void add_span(struct span_writer *writer, const struct slow_call *slow, u
                      uint64_t end_ns)
 {
     struct profile *profile = writer->profile;
-    bool is_backdrop = slow->rest_ns < slow->call.duration_ns &&
-                       slow->call.duration_ns > profile->totals.duration_ns / 2;
-    if (is_backdrop || end_ns <= start_ns ||
+    if (slow->is_backdrop || end_ns <= start_ns ||
         end_ns - start_ns > BOUNDS_LARGEST_SUM - writer->total_ns)
         return;
     writer->total_ns += end_ns - start_ns;

@@ -10,6 +10,9 @@ struct slow_call {
     uint32_t parent;  /* an index, or SLOW_CALL_NONE */
     uint32_t depth;   /* 0 without a parent */
     uint64_t rest_ns; /* outside its slow callees: in itself, and in quicker calls */
+    /* It lasts over half the run, and is only what the others happen in: it has slow callees, as
+     * main has, or is a thread's outermost call and never ended, as an idle worker's. */
+    bool is_backdrop;
 };
 
 struct slow_calls {
@@ -41,5 +44,5 @@ void quick_callees_deinit(struct quick_callees *callees);
 /* Gives such a trace the metric `slow-time`, whose spans tell which slow call was the innermost at
  * each moment. Whatever draws or filters samples by their time then does so for slow calls.
  * Those of a call whose end was not seen have the leaf [unfinished].
- * A caller that lasts over half the run, as main does, has no spans: they would fill every gap. */
+ * A backdrop has no spans: they would fill every gap. */
 void slow_calls_add_metric(struct profile *profile);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "export/table.h"
 
-enum { USUAL_SLOW_ROWS = 25, DEEPEST_INDENT = 24, QUICK_ROWS = 8 };
+enum { USUAL_SLOW_ROWS = 25, DEEPEST_INDENT = 24, LEAST_QUICK_ROWS = 8 };
 
 static const struct {
     struct figure heading;
@@ -90,10 +90,11 @@ static const struct label *label_of(struct labels *labels, const struct profile 
 static int compare_lengths(const void *left, const void *right)
 {
     const struct slow_call *const *a = left, *const *b = right;
-    return COMPARE((*b)->call.duration_ns, (*a)->call.duration_ns) ?: COMPARE(*a, *b);
+    return COMPARE((*a)->is_backdrop, (*b)->is_backdrop) ?: COMPARE((*b)->call.duration_ns, (*a)->call.duration_ns) ?: COMPARE(*a, *b);
 }
 
-/* By call: whether it is among the longest. Then so are its callers. The caller frees it. */
+/* By call: whether it is among the longest, or a caller of one. Backdrops come last, or a server's
+ * threads would leave no room for its requests. The caller frees it. */
 static bool *choose_longest(const struct slow_calls *calls, size_t count)
 {
     AUTO_VECTOR(const struct slow_call *) ranked = {0};
@@ -102,7 +103,9 @@ static bool *choose_longest(const struct slow_calls *calls, size_t count)
     vector_sort(&ranked, compare_lengths);
     bool *is_chosen = xcalloc(calls->all.count, sizeof *is_chosen);
     for (size_t i = 0; i < MIN(count, ranked.count); i++)
-        is_chosen[ranked.items[i] - calls->all.items] = true;
+        for (uint32_t at = ranked.items[i] - calls->all.items;
+             at != SLOW_CALL_NONE && !is_chosen[at]; at = calls->all.items[at].parent)
+            is_chosen[at] = true;
     return is_chosen;
 }
 
@@ -141,6 +144,11 @@ static uint64_t find_cut_ns(const struct quick_callees *callees, size_t count)
     return count < lengths.count ? lengths.items[count] : 0;
 }
 
+static struct figure own_figure(uint64_t ns, const struct profile_call *call)
+{
+    return call->has_all_callees ? figure_duration(ns) : (struct figure){"?"};
+}
+
 static void add_quick_rows(struct slow_table *rows, const struct slow_call *slow,
                            const struct quick_callees *callees, size_t most)
 {
@@ -153,7 +161,7 @@ static void add_quick_rows(struct slow_table *rows, const struct slow_call *slow
         uint32_t label = labels_add_function(&rows->labels, rows->profile, callee->function);
         struct table_row row = {{{""},
                                  bounded(figure_duration(callee->duration_ns), is_at_least),
-                                 figure_duration(callee->own_ns),
+                                 own_figure(callee->own_ns, &slow->call),
                                  bounded(figure_count(callee->calls), is_at_least)},
                                 .name = rows->labels.all.items[label].title};
         add_indented(rows, row, slow->depth + 1 + callee->depth);
@@ -177,13 +185,12 @@ static void add_slow_rows(struct slow_table *rows, const struct slow_call *slow,
     bool is_unfinished = call->end == PROFILE_CALL_UNFINISHED;
     AUTO_FREE char *thread = xformat("%u", rows->profile->threads.items[call->thread].tid);
     AUTO_FREE char *remark = xformat(" (%s)", call_end_name(call->end));
-    struct table_row row = {
-        {{""},
-         bounded(figure_duration(call->duration_ns), is_unfinished),
-         call->has_all_callees ? figure_duration(own_ns(slow, &callees)) : (struct figure){"?"}},
-        .name = label_of(&rows->labels, rows->profile, call->node)->title,
-        .remark = call->end ? remark : NULL,
-        .binary = thread};
+    struct table_row row = {{{""},
+                             bounded(figure_duration(call->duration_ns), is_unfinished),
+                             own_figure(own_ns(slow, &callees), call)},
+                            .name = label_of(&rows->labels, rows->profile, call->node)->title,
+                            .remark = call->end ? remark : NULL,
+                            .binary = thread};
     snprintf(row.figures[0].text, sizeof row.figures[0].text, "%.6f s",
              (double)call->start_ns / SECOND);
     add_indented(rows, row, slow->depth);
@@ -213,7 +220,7 @@ void call_times_write_slow(const struct prose *prose, const struct report *repor
                                               .binary = "Thread"});
     VECTOR_EACH(slow, &calls.all)
         if (is_chosen[slow - calls.all.items])
-            add_slow_rows(&rows, slow, report->options.max_rows ?: QUICK_ROWS);
+            add_slow_rows(&rows, slow, MAX(most / 3, LEAST_QUICK_ROWS));
     write_table(prose, &rows.table);
     prose_format(prose, STYLE_FAINT, "",
                  "A row without a start adds up the quicker calls within one slow call.%s%s%s",

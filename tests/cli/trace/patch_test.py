@@ -171,3 +171,9 @@ def test_a_library_without_start_up_code_is_said_to_be_patched_late():
     flags = ["--patch-library=usual.so", "--patch-library=bare.so"]
     result, _ = trace(build("trace/load.c"), "./usual.so", "./bare.so", flags=flags)
     assert re.findall(r"(\w+).so has no start-up code", result.stderr) == ["bare"]
+
+
+@pytest.mark.parametrize("mode", [["--counts"], []], ids=["counted", "timed"])
+def test_registers_and_flags_survive_each_call(mode):
+    backstay("trace", "--patch", *mode, build("patch/keeps_state.S"))
+    assert folded()["main;check"] == 4096

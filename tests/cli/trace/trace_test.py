@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BACKSTAY, BUILD, backstay, build, folded, run
+from support import BACKSTAY, BUILD, ROOT, backstay, build, folded, run
 from support.callgrind import pairs_within, run_callgrind
 
 INSTRUMENT = "-finstrument-functions"
@@ -80,6 +80,17 @@ def test_modes_count_alike(flow, flag):
     assert trace(flow, *FLOWS, flags=[flag]) == ALL_FLOWS
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("hooks, flags", [([INSTRUMENT], []), ([], ["--patch"])])
+def test_calls_that_repeat_are_counted_exactly_without_the_clock(hooks, flags, level):
+    program = build(str(ROOT / "bench/many_calls.c"), level, *hooks)
+    chain = ["main", *(f"link{number}" for number in range(18, -1, -1))]
+    stacks = trace(program, "1000", "15", flags=["--counts", *flags])
+    assert {stack: calls for stack, calls in stacks.items() if "link" in stack} == {
+        ";".join(chain[:depth]): 1000 for depth in range(2, 21)
+    }
+
+
 @pytest.mark.parametrize("flags", ["-pg", "-pg -mfentry"])
 def test_a_function_with_two_hooks_counts_once(flags):
     assert trace(build_flow(INSTRUMENT, *flags.split()), "callbacks") == CALLBACKS
@@ -112,7 +123,9 @@ def test_libraries_are_found_by_runpath_and_may_share_an_address(hook):
     assert stacks == {"main": 1, "main;run": 1, "main;run;two": 1}
 
 
-@pytest.mark.parametrize("hook, flag", [(INSTRUMENT, "--timeline"), ("-pg", "--counts")])
+@pytest.mark.parametrize(
+    "hook, flag", [(INSTRUMENT, "--timeline"), (INSTRUMENT, "--counts"), ("-pg", "--counts")]
+)
 def test_signals_may_interrupt_hooks(hook, flag):
     steps, ticks = backstay("trace", flag, build("trace/ticks.c", hook)).stdout.split()
     stacks = folded()
