@@ -3,6 +3,8 @@
 #include "base/range.h"
 #include "launch/doorbell.h"
 
+enum { LEAST_SHARE = 1000 };
+
 struct open_call {
     uint64_t start_ticks; /* 0 if it is not open */
     uint32_t outer;       /* the call that was innermost before it */
@@ -16,13 +18,21 @@ struct thread_calls {
     uint32_t poster;
     bool has_all_callees;
     VECTOR(struct profile_callee) callees;
+    VECTOR(uint64_t) paths; /* of each */
 };
+
+static void forget_callees(struct thread_calls *thread)
+{
+    vector_deinit(&thread->callees);
+    vector_deinit(&thread->paths);
+    *thread = (struct thread_calls){thread->innermost, thread->seen_ticks};
+}
 
 void trace_timeline_deinit(struct trace_timeline *timeline)
 {
     vector_deinit(&timeline->calls);
     VECTOR_EACH(thread, &timeline->threads)
-        vector_deinit(&thread->callees);
+        forget_callees(thread);
     vector_deinit(&timeline->threads);
 }
 
@@ -62,20 +72,35 @@ void trace_timeline_add_unfinished(struct trace_timeline *timeline, uint32_t nod
         (struct range){start_ticks, end_ticks}, NULL);
 }
 
+/* Reports add up the contexts that differ only in their call sites, so those stay or go together.
+ */
+static void drop_light_callees(struct thread_calls *thread, uint64_t least_ns)
+{
+    AUTO(map_deinit) struct map firsts = {0}; /* by path */
+    AUTO_FREE uint64_t *totals_ns = xcalloc(thread->callees.count, sizeof *totals_ns);
+    for (size_t i = 0; i < thread->callees.count; i++)
+        totals_ns[map_intern(&firsts, thread->paths.items[i], i)] +=
+            thread->callees.items[i].duration_ns;
+    size_t kept = 0;
+    for (size_t i = 0; i < thread->callees.count; i++)
+        if (totals_ns[map_get(&firsts, thread->paths.items[i])] >= least_ns)
+            thread->callees.items[kept++] = thread->callees.items[i];
+    thread->callees.count = kept;
+}
+
 static void end_innermost(struct trace_timeline *timeline, struct thread_calls *thread,
                           uint64_t ticks, enum profile_call_end end)
 {
     struct open_call *open = &timeline->calls.items[thread->innermost];
     struct profile_call call = {.node = thread->innermost, .end = end};
     if (thread->poster == call.node) {
+        drop_light_callees(thread, to_ns(timeline, ticks - open->start_ticks) / LEAST_SHARE);
         call.callee_count = thread->callees.count;
         call.has_all_callees = thread->has_all_callees;
     }
     add(timeline, call, (struct range){open->start_ticks, ticks}, thread->callees.items);
-    if (thread->poster == call.node) {
-        vector_deinit(&thread->callees);
-        *thread = (struct thread_calls){.seen_ticks = thread->seen_ticks};
-    }
+    if (thread->poster == call.node)
+        forget_callees(thread);
     open->start_ticks = 0;
     thread->innermost = open->outer;
 }
@@ -121,14 +146,15 @@ static void take_callee(struct trace_timeline *timeline, struct thread_calls *th
 {
     struct profile_callee *last = thread->callees.count ? vector_last(&thread->callees) : NULL;
     thread->poster = thread->innermost;
-    if (kind == CHANNEL_EVENT_ALL_CALLEES)
-        thread->has_all_callees = true;
-    else if (!context->is_kept)
+    thread->has_all_callees |= kind == CHANNEL_EVENT_ALL_CALLEES;
+    if (!context->is_kept)
         return;
-    else if (kind == CHANNEL_EVENT_CALLEE_CALLS && thread->callees.count < CHANNEL_CALLEES)
-        vector_push(&thread->callees, (struct profile_callee){amount, .node = context->node});
-    else if (last && last->node == context->node)
+    if (kind == CHANNEL_EVENT_CALLEE_TICKS && last && last->node == context->node)
         last->duration_ns = to_ns(timeline, amount);
+    if (kind == CHANNEL_EVENT_CALLEE_CALLS && thread->callees.count < CHANNEL_CALLEES) {
+        vector_push(&thread->callees, (struct profile_callee){amount, .node = context->node});
+        vector_push(&thread->paths, context->path);
+    }
 }
 
 static void take(struct trace_timeline *timeline, uint32_t node, uint64_t ticks,

@@ -133,6 +133,7 @@ static void convert(struct trace_tree *tree, uint32_t number)
     if (context.is_kept) {
         context.node = write_context(tree, &node, context.node, function);
         context.depth++;
+        context.path = hash_mix(context.path + 1, frame_of(tree, function));
         if (node.traits & CHANNEL_NODE_HAS_EXIT)
             context.timed_node = context.node;
     }

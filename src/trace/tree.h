@@ -12,6 +12,7 @@ struct trace_context {
     uint32_t thread;     /* in the channel; 0 if the node is not converted */
     uint32_t depth;
     bool is_kept;
+    uint64_t path;      /* a hash of the kept functions from the root to here, without call sites */
     double callee_cost; /* what the hooks of its callees add to its ticks, in channel_cost's unit */
 };
 

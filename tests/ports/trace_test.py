@@ -52,7 +52,8 @@ def test_a_program_without_hooks_is_patched(port):
 
 
 def test_patches_time_a_call_however_it_ends(port):
-    program = port.build("patch/slow.cc", "-pthread", PROTECTION[port.name], compiler="g++")
+    flags = ["-pthread", "-foptimize-sibling-calls", PROTECTION[port.name]]
+    program = port.build("patch/slow.cc", *flags, compiler="g++")
     command = ["trace", "--patch", *SLOW, "--", *port.emulator, program]
     check_every_ending(port.backstay(*command, status=KILLED))
 

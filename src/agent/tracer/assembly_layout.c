@@ -1,7 +1,7 @@
 /* The hooks of x86-64 count the usual call in assembly. This fails to compile if the C has moved
  * from what they assume. Every port has the same layout. */
 #include "agent/tracer/frames.h"
-#include "arch/x86_64/hook_layout.h"
+#include "arch/hook_layout.h"
 
 #define SAME(assumed, actual) _Static_assert((assumed) == (actual), #assumed " is out of date")
 

@@ -9,7 +9,6 @@ enum {
     LEAST_ROOM = 512,
     MOST_KEPT = CHANNEL_CALLEES / 4 * 3, /* by a compaction, so that the next is far off */
     PLACES = CHANNEL_CALLEES,
-    LEAST_SHARE = 1000, /* a callee with less than one part in so many is not posted */
     NEARBY_STACK = 64 << 10,
 };
 
@@ -192,8 +191,7 @@ static bool is_below(uint32_t number, uint32_t outer)
 }
 
 /* Returns whether all is there. A sum can begin before a call that was suspended. */
-static bool post_sums(struct callee_log *log, uint32_t number, uint64_t start_ticks,
-                      uint64_t end_ticks)
+static bool post_sums(struct callee_log *log, uint32_t number, uint64_t start_ticks)
 {
     bool is_whole = log->lost_ticks < start_ticks;
     size_t begin = merge_since(log, log->count, start_ticks, &(size_t){0});
@@ -202,7 +200,7 @@ static bool post_sums(struct callee_log *log, uint32_t number, uint64_t start_ti
             continue;
         if (sum->first_end < start_ticks) {
             is_whole = false;
-        } else if (sum->ticks >= (end_ticks - start_ticks) / LEAST_SHARE) {
+        } else {
             timeline_add(sum->node, sum->calls, CHANNEL_EVENT_CALLEE_CALLS);
             timeline_add(sum->node, sum->ticks, CHANNEL_EVENT_CALLEE_TICKS);
         }
@@ -218,7 +216,7 @@ void callees_post(uint32_t number, uint64_t start_ticks, uint64_t end_ticks)
     bool is_shared = contexts_node(number)->traits & CHANNEL_NODE_REENTERED;
     if (!log || is_shared || !begin_change(log, end_ticks))
         return;
-    if (post_sums(log, number, start_ticks, end_ticks))
+    if (post_sums(log, number, start_ticks))
         timeline_add(number, end_ticks, CHANNEL_EVENT_ALL_CALLEES);
     end_change(log);
 }

@@ -2,7 +2,7 @@
  * count_again in agent/tracer/calls.c. Each macro either does what that C does, or changes no memory
  * and goes to `miss`, from where the C takes over. */
 
-#include "arch/x86_64/hook_layout.h"
+#include "arch/hook_layout.h"
 
 /* Until the process has an ID, it may have neither tables nor thread-local storage. Leaves the
  * place of the thread's variables in %rax. */

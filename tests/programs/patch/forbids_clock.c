@@ -1,6 +1,5 @@
 /* Usage: forbids_clock LIBRARY WAY. Has the processor's clock forbidden in a way that no preloaded
  * wrapper stands in, and then makes calls. With -DLIBRARY, it is that library. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/seccomp.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* Serves requests in two threads. The slow ones are slow only through many quick calls. Prints for
  * each request its thread, its calls of `row`, and the least and most nanoseconds that they took.
  * With an argument, each request instead calls in more contexts than a log holds. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
@@ -41,7 +40,8 @@ KEPT void request(int rows)
 {
     long start = now_ns();
     inside_ns = 0;
-    for (int i = 0; i < rows; i++)
+    row(); /* from a site of its own, which takes next to none of the time */
+    for (int i = 1; i < rows; i++)
         row();
     printf("%d %d %ld %ld\n", gettid(), rows, inside_ns, now_ns() - start);
     sink++;

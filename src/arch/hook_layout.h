@@ -1,4 +1,4 @@
-/* The agent's data as hook_counting.inc sees it: offsets in bytes, and constants.
+/* The agent's data as hooks in assembly see it: offsets in bytes, and constants.
  * agent/tracer/assembly_layout.c holds each against the C. */
 #pragma once
 
