@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "arch/host.h"
 #include "base/text.h"
 #include "binary/elf/elf_symbols.h"
 #include "channel/patch_plan.h"
@@ -117,14 +116,12 @@ static const char *find_obstacle(struct row_sources *sources)
 {
     const struct elf_file *file = sources->file;
     GElf_Shdr header;
-    struct symbol symbol;
     if (!file->arch || !rewriter_for(file->arch))
         return "backstay cannot patch code for its machine";
     if (elf_file_find_section(file, ".note.go.buildid", &header) ||
         elf_file_find_section(file, ".gopclntab", &header))
         return "Go's stacks have no room for hooks";
-    /* The ABI gives this function to the loader. */
-    if (!elf_file_find_segment(file, PT_INTERP) && symbol_lookup(file, "__tls_get_addr", &symbol))
+    if (trace_advice_is_loader(file))
         return "it is the dynamic loader";
     const struct code *code = row_sources_code(sources);
     if (!code || !code->text.count)
@@ -144,12 +141,6 @@ static void apply_filter(const struct subject *subject, struct entries *entries)
             entries->list.items[kept++] = *entry;
     }
     entries->list.count = kept;
-}
-
-bool patcher_can_time(void)
-{
-    const struct rewriter *rewriter = rewriter_for(host_arch);
-    return rewriter && rewriter->add_exit_hook;
 }
 
 static void find_stubs(const struct subject *subject, const struct survey *survey,
@@ -176,23 +167,13 @@ static void time_calls(const struct subject *subject, struct row_sources *source
     static const char *const setjmps[] = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"};
     if (trace_advice_imports(sources->file, "__cyg_profile_func_exit"))
         return;
-    if (!layout->rewriter->add_exit_hook) {
-        AUTO_FREE char *note = xformat("the calls of %s are counted but not timed: backstay cannot "
-                                       "patch the exits of functions on %s",
-                                       subject->image->path, sources->file->arch->name);
-        return profile_write_note(subject->writer, note);
-    }
     struct exit_clues clues = {all, row_sources_inference(sources)};
     for (size_t i = 0; i < COUNT_OF(setjmps); i++)
         find_stubs(subject, layout->survey, setjmps[i], &clues.setjmp_stubs);
     struct elf_symbols exports = elf_symbols_read(sources->file, SHT_DYNSYM);
     for (size_t i = 0; i < exports.count; i++)
         map_set(&clues.exported, elf_symbols_get(&exports, i).value, true);
-    if (!exits_patch(layout, counted, &clues))
-        add_remark(subject,
-                   xformat("the calls of %s are counted but not timed: it makes a system call of "
-                           "its own that may forbid the clock, as seccomp's strict mode does",
-                           subject->image->path));
+    exits_patch(layout, counted, &clues);
     map_deinit(&clues.setjmp_stubs);
     map_deinit(&clues.exported);
 }
