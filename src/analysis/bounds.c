@@ -69,7 +69,8 @@ struct error *bounds_check_profile(const struct profile *profile)
 uint64_t bounds_largest_output(const struct profile *profile)
 {
     return BASE_OUTPUT +
-           (uint64_t)OUTPUT_PER_SAMPLE * (profile->samples.count + profile->timeline.count);
+           (uint64_t)OUTPUT_PER_SAMPLE *
+               (profile->samples.count + profile->timeline.count + profile->callees.count);
 }
 
 struct error *bounds_check_output(const struct profile *profile, uint64_t size, const char *remedy)

@@ -278,14 +278,20 @@ static void write_costs(struct merger *merger, const struct profile *profile,
             merger->writer, &(struct profile_own_cost){old->weight, new->frames.items[old->frame],
                                                        thread, new->metrics.items[old->metric]});
     }
-    VECTOR_EACH(call, &profile->timeline) {
-        profile_write_call(merger->writer,
-                           &(struct profile_call){merger->offset_ns + call->start_ns,
-                                                  call->duration_ns, new->nodes.items[call->node],
-                                                  new->threads.items[call->thread]});
+    AUTO_VECTOR(struct profile_callee) callees = {0};
+    VECTOR_EACH(old, &profile->callees)
+        vector_push(&callees, (struct profile_callee){old->calls, old->duration_ns,
+                                                      new->nodes.items[old->node]});
+    VECTOR_EACH(old, &profile->timeline) {
+        struct profile_call call = *old;
+        call.start_ns += merger->offset_ns;
+        call.node = new->nodes.items[old->node];
+        call.thread = new->threads.items[old->thread];
+        profile_write_call(merger->writer, &call, callees.items);
     }
     VECTOR_EACH(old, &profile->durations) {
-        struct profile_duration duration = {old->ns, old->calls, new->frames.items[old->frame]};
+        struct profile_duration duration = *old;
+        duration.frame = new->frames.items[old->frame];
         profile_write_duration(merger->writer, &duration);
     }
 }

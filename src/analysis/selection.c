@@ -203,11 +203,13 @@ static void choose_samples(const struct selection *selection, struct reshaping *
         else
             vector_push(&into->profile.past, past);
     }
-    VECTOR_EACH(call, &selection->recorded->timeline)
-        if (admits(selection, call->thread, call->node))
-            vector_push(&into->profile.timeline,
-                        (struct profile_call){call->start_ns, call->duration_ns,
-                                              into->leaves.items[call->node], call->thread});
+    VECTOR_EACH(recorded, &selection->recorded->timeline) {
+        if (!admits(selection, recorded->thread, recorded->node))
+            continue;
+        struct profile_call call = *recorded;
+        call.node = into->leaves.items[call.node];
+        vector_push(&into->profile.timeline, call);
+    }
 }
 
 static struct error *match_all(struct selection *selection)

@@ -13,7 +13,6 @@ struct hook_registers {
     uintptr_t sp, fp;
 };
 
-/* A host whose rewriter does not patch exits has only the first stub. */
 extern const struct hook_patches {
     /* For the code that the rewriter writes; not callable from C. Together they keep all registers,
      * the status flags and errno. */

@@ -40,17 +40,23 @@ struct rewriter {
     uint8_t short_jump_size;       /* 0 if there is none; then all else about it is left out */
     uint8_t short_reach;           /* either way from the short jump's start */
     uint8_t jump_byte, short_byte; /* what each jump starts with */
+    bool has_fragile_clock;        /* seccomp's strict mode makes hook_ticks fault */
+    uint8_t call_number_register;  /* of a system call; only if so */
 
     enum mobility (*mobility)(const struct original *instruction);
 
     /* Appends a call of the hook that changes no register, flag or live part of the stack. */
     void (*add_hook)(struct trampolines *out, uint64_t function);
 
-    /* The same for the hooks that time calls; both NULL if the port has none. The first passes an
-     * address of the file. The second passes the target of an indirect jump that does not use the
-     * stack pointer, or 0 for NULL. */
+    /* The same for a hook that times calls, and takes an address of the file. */
     void (*add_timing_hook)(struct trampolines *out, enum patch_hook hook, uint64_t address);
-    void (*add_exit_hook)(struct trampolines *out, const struct original *jump);
+
+    /* The same before a return or an indirect jump, for when that is taken; or, for NULL, in any
+     * case. It passes 0, or the target of a jump that does not use the stack pointer. */
+    void (*add_exit_hook)(struct trampolines *out, const struct original *exit, bool passes_target);
+
+    /* Whether that works for a return or an indirect jump. NULL if it does for all. */
+    bool (*can_hook_exit)(const struct original *exit);
 
     /* Appends code that does what the instruction did. A direct jump goes to `taken` instead. */
     void (*add_moved)(struct trampolines *out, const struct original *instruction,

@@ -2,17 +2,16 @@
 #pragma once
 
 #include "channel/counts.h"
+#include "launch/doorbell.h"
 #include "launch/preload.h"
 
 struct count_channel {
     struct preload memory;
-    int bell_fd; /* readable when a thread may have a question */
+    struct doorbell bell; /* rings when a thread may have a question */
     struct counts *shared;
-    pthread_t listener;
-    _Atomic bool is_listening;
 };
 
-#define COUNT_CHANNEL_NONE ((struct count_channel){PRELOAD_NONE, -1})
+#define COUNT_CHANNEL_NONE ((struct count_channel){PRELOAD_NONE})
 
 MUST_CHECK struct error *count_channel_init(struct count_channel *channel,
                                             const struct count_settings *settings);

@@ -1,7 +1,5 @@
 #include "count/count.h"
 
-#include <sys/eventfd.h>
-
 #include "arch/host.h"
 #include "arch/translator_models.h"
 #include "base/clock.h"
@@ -99,8 +97,8 @@ static struct error *serve(struct run *run, bool has_file)
     struct error *error = NULL;
     for (bool goes_on = true; goes_on && !error;) {
         goes_on = supervisor_wait(&run->supervisor, clock_now_ns() + serve_period_ns,
-                                  run->channel.bell_fd);
-        eventfd_read(run->channel.bell_fd, &(eventfd_t){0});
+                                  run->channel.bell.fd);
+        doorbell_clear(&run->channel.bell);
         if (has_file && run->channel.shared->signs & SIGN_STARTED) {
             error = profile_writer_publish(run->result->writer);
             has_file = false;

@@ -15,3 +15,11 @@ void call_times_write_json(struct json_writer *writer, const struct report *repo
 
 /* Roughly the bytes of the latter list. */
 uint64_t call_times_json_size(const struct report *report);
+
+/* Tells in a JSON object how a call ended and, if it is slow, of its quick callees. */
+void call_times_put_details(json_t *item, struct labels *labels, const struct profile *profile,
+                            const struct profile_call *call);
+
+/* The bytes of the names in that. */
+uint64_t call_times_details_size(struct labels *labels, const struct profile *profile,
+                                 const struct profile_call *call);

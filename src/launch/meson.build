@@ -4,6 +4,7 @@ uses = [declare_dependency(compile_args: agent_flag), linux, profile]
 sources = files(
   'attached.c',
   'control.c',
+  'doorbell.c',
   'interrupts.c',
   'launch.c',
   'preload.c',

@@ -27,6 +27,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->usage);
     vector_deinit(&profile->own_costs);
     vector_deinit(&profile->timeline);
+    vector_deinit(&profile->callees);
     vector_deinit(&profile->durations);
     vector_deinit(&profile->endings);
     vector_deinit(&profile->notes);

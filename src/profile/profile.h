@@ -216,17 +216,36 @@ struct profile_own_cost {
     uint16_t metric;
 };
 
+enum profile_call_end {
+    PROFILE_CALL_RETURNED,
+    PROFILE_CALL_UNWOUND,    /* by an exception or a jump, and ended where that landed */
+    PROFILE_CALL_UNFINISHED, /* its end was not seen, so it took at least its duration */
+    PROFILE_CALL_ENDS
+};
+
+/* The quick calls that a slow call led to in one context, other than through another slow call. */
+struct profile_callee {
+    uint64_t calls, duration_ns;
+    uint32_t node;
+};
+
 /* One call on the timeline of a trace. */
 struct profile_call {
     uint64_t start_ns; /* since the start of the run */
     uint64_t duration_ns;
     uint32_t node, thread;
+    uint32_t first_callee;
+    uint16_t callee_count;
+    uint8_t end;          /* enum profile_call_end */
+    bool has_all_callees; /* but for the very lightest; otherwise their sums may be too low */
 };
 
 /* So many calls of a function took at most this long: see profile/percentiles.h. */
 struct profile_duration {
     uint64_t ns, calls;
     uint32_t frame; /* the function's entry */
+    /* Of the function's calls that took at least what is counted: all, if the quickest is here. */
+    uint64_t unfinished_calls;
 };
 
 struct profile {
@@ -251,7 +270,8 @@ struct profile {
     VECTOR(struct profile_past) past;
     VECTOR(struct profile_usage) usage; /* by time */
     VECTOR(struct profile_own_cost) own_costs;
-    VECTOR(struct profile_call) timeline;       /* in no order; empty unless it was asked for */
+    VECTOR(struct profile_call) timeline; /* in no order; empty unless it was asked for */
+    VECTOR(struct profile_callee) callees;
     VECTOR(struct profile_duration) durations;  /* in no order */
     VECTOR(struct profile_ending) endings;      /* the first is PROFILE_WHOLE */
     VECTOR(const char *) notes;                 /* what else the recorder wants its user to know */

@@ -43,7 +43,7 @@ static const struct item_limit {
     [SUCCESSIONS] = {"successions", FORMAT_MAX_ITEMS, 256},
     [NOTES] = {"notes", FORMAT_MAX_ITEMS, 512},
     [MERGED] = {"texts of merged runs", FORMAT_MAX_ITEMS, 64},
-    [CALLS] = {"calls", FORMAT_MAX_ITEMS, 48},
+    [CALLS] = {"calls", FORMAT_MAX_ITEMS, 64},
     [CHANGES] = {"changes of levels", FORMAT_MAX_ITEMS, 200},
     [USAGE] = {"sizes of processes", FORMAT_MAX_ITEMS, 80},
     [DURATIONS] = {"durations", FORMAT_MAX_ITEMS, 64},
@@ -477,8 +477,19 @@ static void read_call(struct record_reader *reader, struct cursor *fields)
     call.thread = get_index(fields, reader->profile->threads.count);
     call.start_ns = reader->last_start_ns += cursor_sleb(fields);
     call.duration_ns = cursor_uleb(fields);
-    if (reader->parts == PROFILE_WITH_TIMELINE || reader->profile->tracing.slower_than_ns)
-        KEEP(reader, fields, &reader->profile->timeline, call, CALLS);
+    call.end = get_choice(fields, PROFILE_CALL_ENDS);
+    call.has_all_callees = get_optional(fields);
+    if (reader->parts != PROFILE_WITH_TIMELINE && !reader->profile->tracing.slower_than_ns)
+        return;
+    call.first_callee = reader->profile->callees.count;
+    call.callee_count = below(fields, get_optional(fields), UINT16_MAX);
+    for (size_t i = 0; i < call.callee_count && !fields->failed; i++) {
+        struct profile_callee callee = {.node = get_index(fields, reader->profile->nodes.count)};
+        callee.calls = cursor_uleb(fields);
+        callee.duration_ns = cursor_uleb(fields);
+        KEEP(reader, fields, &reader->profile->callees, callee, CALLS);
+    }
+    KEEP(reader, fields, &reader->profile->timeline, call, CALLS);
 }
 
 static void read_duration(struct record_reader *reader, struct cursor *fields)
@@ -486,6 +497,7 @@ static void read_duration(struct record_reader *reader, struct cursor *fields)
     struct profile_duration duration = {.frame = get_index(fields, reader->profile->frames.count)};
     duration.ns = cursor_uleb(fields);
     duration.calls = cursor_uleb(fields);
+    duration.unfinished_calls = get_optional(fields);
     KEEP(reader, fields, &reader->profile->durations, duration, DURATIONS);
 }
 

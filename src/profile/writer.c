@@ -420,12 +420,23 @@ void profile_write_own_cost(struct profile_writer *writer, const struct profile_
     end_record(writer, RECORD_OWN_COST);
 }
 
-void profile_write_call(struct profile_writer *writer, const struct profile_call *call)
+void profile_write_call(struct profile_writer *writer, const struct profile_call *call,
+                        const struct profile_callee *callees)
 {
     put_counted_node(writer, call->node, call->thread);
     buffer_sleb(&writer->fields, (int64_t)(call->start_ns - writer->last_start_ns));
     writer->last_start_ns = call->start_ns;
     put_number(writer, call->duration_ns);
+    if (call->end || call->has_all_callees || call->callee_count) {
+        put_number(writer, call->end);
+        put_number(writer, call->has_all_callees);
+        put_number(writer, call->callee_count);
+    }
+    for (size_t i = call->first_callee; i < call->first_callee + call->callee_count; i++) {
+        put_number(writer, callees[i].node);
+        put_number(writer, callees[i].calls);
+        put_number(writer, callees[i].duration_ns);
+    }
     end_record(writer, RECORD_CALL);
 }
 
@@ -434,6 +445,7 @@ void profile_write_duration(struct profile_writer *writer, const struct profile_
     put_number(writer, duration->frame);
     put_number(writer, duration->ns);
     put_number(writer, duration->calls);
+    put_number(writer, duration->unfinished_calls);
     end_record(writer, RECORD_DURATION);
 }
 

@@ -86,8 +86,9 @@ void profile_write_count(struct profile_writer *writer, uint32_t node, uint32_t 
 
 void profile_write_own_cost(struct profile_writer *writer, const struct profile_own_cost *cost);
 
-/* Adds to the timeline only: the call must be counted too. */
-void profile_write_call(struct profile_writer *writer, const struct profile_call *call);
+/* Adds to the timeline only: the call must be counted too. Its callees are in the list. */
+void profile_write_call(struct profile_writer *writer, const struct profile_call *call,
+                        const struct profile_callee *callees);
 
 void profile_write_duration(struct profile_writer *writer, const struct profile_duration *duration);
 

@@ -3,6 +3,7 @@ sources = files(
   'advice.c',
   'caveats.c',
   'channel.c',
+  'clock_risk.c',
   'collector.c',
   'durations.c',
   'filter.c',

@@ -189,7 +189,7 @@ static void serve(void *context)
 
 static void trace(const struct trace_options *options, const uint8_t *bytes, size_t size)
 {
-    AUTO(trace_channel_deinit) struct trace_channel channel = {PRELOAD_NONE, -1};
+    AUTO(trace_channel_deinit) struct trace_channel channel = {PRELOAD_NONE};
     REQUIRE(!trace_channel_init(&channel, options->mode, trace_collector_node_capacity(options)));
     struct profile_writer *writer = open_writer("trace", true);
     profile_write_tracing(writer, &(struct profile_tracing){.hooks = ""});
@@ -198,7 +198,7 @@ static void trace(const struct trace_options *options, const uint8_t *bytes, siz
     struct trace_collector *collector = &tracing.collector;
     trace_collector_init(collector, options, channel.shared, writer, listener);
     play(bytes, size, serve, &tracing);
-    trace_collector_settle(collector, channel.shared->threads[1].pid);
+    trace_collector_settle(collector, channel.shared->threads[1].pid, clock_now_ns());
     trace_collector_finish(collector);
     trace_caveats_write(collector, "agent.a", trace_channel_close(&channel));
     log_finish(&collector->pipeline.log);

@@ -125,7 +125,7 @@ static void write_trace(uint32_t context_count)
         struct made_up_context made = make_up_context(i);
         made.node.frame = profile_write_unplaced_frame(writer);
         assert_int_equal(profile_write_context(writer, &made.node), i);
-        profile_write_call(writer, &made.call);
+        profile_write_call(writer, &made.call, NULL);
         profile_write_count(writer, i, 0, made.calls, made.self_ns);
     }
     profile_write_tracing(writer,

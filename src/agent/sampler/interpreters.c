@@ -1,8 +1,8 @@
 #include "agent/sampler/interpreters.h"
 
 #include "agent/common/footprint.h"
-#include "agent/sampler/foreign_calls.h"
-#include "agent/sampler/loaded_file.h"
+#include "agent/common/foreign_calls.h"
+#include "agent/common/loaded_file.h"
 #include "agent/sampler/own_stack.h"
 #include "agent/sampler/process.h"
 #include "agent/sampler/safe_read.h"

@@ -84,7 +84,7 @@ def test_strict_mode(built, way):
 
 @pytest.mark.parametrize("way", ["signal", "hooks", "patch"])
 def test_strict_mode_that_no_wrapper_sees(built, way):
-    play(built, way, "strict bare", flags=["--counts"] if way == "hooks" else [])
+    play(built, way, "strict bare")
     assert folded().share("main;strict;when_confined;(descend;){101}spin") > 0
 
 
