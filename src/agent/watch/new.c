@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "agent/sampler/loaded_file.h"
+#include "agent/common/loaded_file.h"
 #include "agent/watch/heap.h"
 
 enum { ALIGNS = 1, RETURNS_NULL = 2 };
