@@ -28,7 +28,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->path = argument;
         return 0;
     case ARGP_KEY_NO_ARGS:
-        message_usage_error(state, "give a perf.data or a file of folded stacks");
+        message_usage_error(state, "give the file to import, or - for standard input");
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -68,6 +68,10 @@ static struct error *run(const struct import_options *options)
         message("%s sample%s: %s whole stacks, %s lost", count.text, plural(result.samples),
                 figure_percent(result.whole_samples, result.samples).text,
                 figure_count(result.lost_samples).text);
+    else if (*result.metric)
+        message("%s %s%s in all",
+                figure_in_unit(result.total, result.unit).text,
+                result.unit == UNIT_COUNT ? "" : "of ", result.metric);
     else
         message("%s sample%s, with stacks as the file has them", count.text,
                 plural(result.samples));
@@ -86,9 +90,11 @@ int command_import(int argc, char **argv)
     };
     static const struct argp argp = {
         flags, parse, "FILE",
-        "Make a profile of a perf.data, or of folded stacks. A FILE of - is standard input.\v"
+        "Make a profile of another tool's file: a perf.data, the text of 'perf script', pprof's or "
+        "Callgrind's format, or folded stacks. All but a perf.data may be gzipped. A FILE of - is "
+        "standard input.\v"
         "Examples:\n  perf record --call-graph dwarf -- ./my-program; backstay import perf.data\n"
-        "  backstay import stacks.folded -o stacks.data"};
+        "  perf script | backstay import -\n  backstay import cpu.pprof -o cpu.data"};
     struct import_options options = {.profile_path = DEFAULT_PROFILE, .warn = warn};
     argp_parse(&argp, argc, argv, 0, NULL, &options);
     return message_outcome(run(&options));

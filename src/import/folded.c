@@ -1,14 +1,13 @@
 /* Folded stacks: on each line, frames from the root joined by ";", white space, and a count. */
 #include <ctype.h>
 
-#include "import/formats.h"
-#include "import/lines.h"
+#include "import/transcript.h"
 #include "profile/format.h"
 
-enum { DEEPEST_STACK = 1 << 20, SHOWN_SIZE = 40 };
-enum { STACK_COST = 256, TEXT_COST = 256 }; /* in memory, here or when the profile is read */
+enum { SHOWN_SIZE = 40 };
+enum { STACK_COST = 128, NAME_COST = 64 }; /* in memory, beside what the transcript takes */
 static const long double heaviest_total = INT64_MAX;
-static const char blanks[] = " \t\f\v";
+static const char blanks[] = LINES_BLANKS;
 
 /* Its sample is written once all counts are known. */
 struct stack {
@@ -17,12 +16,9 @@ struct stack {
 };
 
 struct reader {
-    struct import *import;
-    struct profile_writer *writer;
-    struct string_pool frames, threads; /* numbered as in the profile */
-    uint32_t binaries[2];               /* of the program and of the kernel */
-    struct map sources;                 /* a binary for each language that was met */
-    uint16_t last_ending;
+    struct transcript transcript;
+    struct string_pool frames; /* their names, with tags */
+    VECTOR(uint32_t) frame_numbers; /* by name */
     VECTOR(struct stack) stacks;
     long double total;
     size_t paired_count; /* of the lines that end in two numbers */
@@ -31,19 +27,9 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
     string_pool_deinit(&reader->frames);
-    string_pool_deinit(&reader->threads);
-    map_deinit(&reader->sources);
+    vector_deinit(&reader->frame_numbers);
+    transcript_deinit(&reader->transcript);
     vector_deinit(&reader->stacks);
-}
-
-static char *trimmed(char *text)
-{
-    text += strspn(text, blanks);
-    char *end = text + strlen(text);
-    while (end > text && strchr(blanks, end[-1]))
-        end--;
-    *end = '\0';
-    return text;
 }
 
 static char *last_word(char *text)
@@ -61,12 +47,6 @@ static bool parse_count(const char *word, long double *count)
     return end != word && !*end && !word[strspn(word, "0123456789.eE+-")] && *count >= 0;
 }
 
-/* The writer keeps a copy too. */
-static void pay_for_text(struct reader *reader, const char *text)
-{
-    budget_spend(&reader->import->budget, TEXT_COST + 2 * strlen(text));
-}
-
 /* If the name ends in "_[TAG]", takes that off. */
 static bool take_tag(char *name, const char *tag)
 {
@@ -80,31 +60,31 @@ static bool take_tag(char *name, const char *tag)
 }
 
 /* Folded stacks have no files, so all functions of a language share one that is named after it. */
-static uint32_t take_binary(struct reader *reader, char *name)
+static uint32_t take_binary(struct transcript *transcript, char *name)
 {
     for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGES; language++) {
         if (!take_tag(name, language_names[language].tag))
             continue;
         AUTO_FREE char *path = xformat("[%s]", language_names[language].name);
-        struct profile_binary source = {PROFILE_BINARY_SOURCE, path, "", .language = language};
-        if (map_get(&reader->sources, language) == MAP_ABSENT)
-            map_set(&reader->sources, language, profile_write_binary(reader->writer, &source));
-        return map_get(&reader->sources, language);
+        return transcript_binary(
+            transcript, (struct profile_binary){PROFILE_BINARY_SOURCE, path, "", .language = language});
     }
-    return reader->binaries[take_tag(name, "k")];
+    return transcript_binary(
+        transcript, take_tag(name, "k") ? (struct profile_binary){PROFILE_BINARY_KERNEL, "[kernel]", ""}
+                                        : (struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
 }
 
 static uint32_t frame_named(struct reader *reader, char *name)
 {
-    size_t fresh = reader->frames.strings.count;
-    uint32_t frame = string_pool_number(&reader->frames, name);
-    if (frame != fresh)
-        return frame;
-    pay_for_text(reader, name);
-    profile_write_frame(reader->writer,
-                        &(struct profile_frame){.binary = take_binary(reader, name)});
-    profile_write_lines(reader->writer, frame, &(struct profile_line_text){name, ""}, 1, 0);
-    return frame;
+    struct transcript *transcript = &reader->transcript;
+    uint32_t number = string_pool_number(&reader->frames, name);
+    if (number == reader->frame_numbers.count) {
+        budget_spend(&transcript->import->budget, NAME_COST + strlen(name));
+        uint32_t binary = take_binary(transcript, name);
+        vector_push(&reader->frame_numbers,
+                    transcript_frame(transcript, binary, 0, &(struct profile_line_text){name, ""}, 1));
+    }
+    return reader->frame_numbers.items[number];
 }
 
 /* If the stack starts with "PREFIX...]" and goes on, steps over that frame and gives the "...". */
@@ -134,55 +114,37 @@ static uint32_t take_thread(struct reader *reader, char **stack)
     struct profile_thread thread = {.process_name = "", .name = ""};
     take_task(stack, "[process ", &thread.pid, &thread.process_name);
     take_task(stack, "[thread ", &thread.tid, &thread.name);
-    AUTO_FREE char *key =
-        xformat("%u;%u;%s;%s", thread.pid, thread.tid, thread.process_name, thread.name);
-    size_t fresh = reader->threads.strings.count;
-    uint32_t number = string_pool_number(&reader->threads, key);
-    if (number != fresh)
-        return number;
-    pay_for_text(reader, key);
-    return profile_write_thread(reader->writer, &thread);
-}
-
-static struct error *mark_broken(struct reader *reader, struct profile_sample *sample,
-                                 const char *reason)
-{
-    sample->ending = profile_write_ending(reader->writer, ending_from_reason(reason), reason);
-    if (sample->ending == UINT16_MAX)
-        return error_new("stacks are broken for more than %d different reasons", UINT16_MAX - 1);
-    if (sample->ending > reader->last_ending)
-        pay_for_text(reader, reason);
-    reader->last_ending = MAX(reader->last_ending, sample->ending);
-    return NULL;
+    return transcript_thread(&reader->transcript, thread);
 }
 
 static struct error *read_stack(struct reader *reader, char *text, struct profile_sample *sample)
 {
+    struct transcript *transcript = &reader->transcript;
     *sample =
         (struct profile_sample){.node = PROFILE_NO_NODE, .thread = take_thread(reader, &text)};
     const char *reason = take_marker(&text, "[broken: ");
-    for (size_t depth = 0; text && !reader->import->budget.is_overdrawn;) {
-        char *name = trimmed(strsep(&text, ";"));
+    for (size_t depth = 0; text && !transcript->import->budget.is_overdrawn;) {
+        char *name = lines_trimmed(strsep(&text, ";"));
         if (strlen(name) > FORMAT_MAX_TEXT_SIZE)
             return error_new("a name has more than %d bytes", FORMAT_MAX_TEXT_SIZE);
-        if (*name && ++depth > DEEPEST_STACK)
-            return error_new("the stack has more than %d frames", DEEPEST_STACK);
+        if (*name && ++depth > TRANSCRIPT_DEEPEST_STACK)
+            return error_new("the stack has more than %d frames", TRANSCRIPT_DEEPEST_STACK);
         if (*name)
             sample->node =
-                profile_write_node(reader->writer, sample->node, frame_named(reader, name));
+                transcript_node(transcript, sample->node, frame_named(reader, name));
     }
     if (sample->node == PROFILE_NO_NODE) {
-        sample->node = profile_write_node(reader->writer, PROFILE_NO_NODE,
-                                          frame_named(reader, (char[]){"[unknown]"}));
+        sample->node = transcript_empty_stack(transcript);
         reason = reason ?: "no frames";
     }
-    return reason ? mark_broken(reader, sample, *reason ? reason : "unknown") : NULL;
+    sample->ending = reason ? transcript_ending(transcript, reason) : PROFILE_WHOLE;
+    return NULL;
 }
 
 static struct error *read_line(struct reader *reader, char *line)
 {
     bool is_indented = strspn(line, blanks);
-    line = trimmed(line);
+    line = lines_trimmed(line);
     if (!*line || (line[0] == '#' && (!line[1] || isblank((uint8_t)line[1]))))
         return NULL;
     char *word = last_word(line);
@@ -197,12 +159,12 @@ static struct error *read_line(struct reader *reader, char *line)
     if (reader->total > heaviest_total)
         return error_new("the counts add up to more than %.0Lf", heaviest_total);
     *word = '\0';
-    line = trimmed(line);
+    line = lines_trimmed(line);
     word = last_word(line);
     reader->paired_count += word != line && parse_count(word, &(long double){0});
     TRY(read_stack(reader, line, &stack.sample));
     vector_push(&reader->stacks, stack);
-    budget_spend(&reader->import->budget, STACK_COST);
+    budget_spend(&reader->transcript.import->budget, STACK_COST);
     return NULL;
 }
 
@@ -214,7 +176,7 @@ static struct error *read_lines(struct reader *reader, struct lines *lines)
         if (!line)
             break;
         TRY(error_wrap(read_line(reader, line), "line %zu", lines->number));
-        TRY(budget_check(&reader->import->budget));
+        TRY(transcript_check(&reader->transcript));
     }
     if (!reader->stacks.count)
         return error_new("it has no stacks");
@@ -243,43 +205,31 @@ static long double choose_scale(const struct reader *reader)
     }
 }
 
-static void write_samples(struct reader *reader)
+static struct error *weigh_samples(struct reader *reader)
 {
-    struct import_result *result = reader->import->result;
+    struct transcript *transcript = &reader->transcript;
+    struct profile_metric metric = metric_samples;
+    metric.times = TIMES_NONE;
+    weights_add_metric(&transcript->weights, metric);
     long double scale = choose_scale(reader);
     size_t fraction_count = 0;
     VECTOR_EACH(stack, &reader->stacks) {
         stack->sample.weight = rounded(stack->count * scale);
         fraction_count += stack->sample.weight != stack->count;
-        result->samples += stack->sample.weight;
-        result->whole_samples += stack->sample.ending ? 0 : stack->sample.weight;
-        if (stack->sample.weight)
-            profile_write_sample(reader->writer, &stack->sample);
+        TRY(weights_add(&transcript->weights, stack->sample));
     }
     if (scale > 1)
-        import_warn(reader->import, "the counts were fractions, and were multiplied by %.0Lf",
-                    scale);
+        transcript_warn(transcript, "the counts were fractions, and were multiplied by %.0Lf", scale);
     else if (fraction_count)
-        import_warn(reader->import, "counts rounded to whole numbers: %zu", fraction_count);
+        transcript_warn(transcript, "counts rounded to whole numbers: %zu", fraction_count);
+    return NULL;
 }
 
-struct error *import_folded(struct import *import)
+struct error *import_folded(struct import *import, struct lines *lines)
 {
-    AUTO(lines_deinit) struct lines lines;
-    TRY(lines_open(&lines, &import->input, &import->budget));
-    struct profile_origin origin = {import->input.name, "", "folded", .hides_breaks = true,
-                                    .command_is_path = true};
-    TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
-    AUTO(reader_deinit) struct reader reader = {import, import->writer};
-    struct profile_metric metric = metric_samples;
-    metric.times = TIMES_NONE;
-    profile_write_metric(reader.writer, &metric);
-    reader.binaries[false] = profile_write_binary(
-        reader.writer, &(struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
-    reader.binaries[true] = profile_write_binary(
-        reader.writer, &(struct profile_binary){PROFILE_BINARY_KERNEL, "[kernel]", ""});
-    TRY(read_lines(&reader, &lines));
-    write_samples(&reader);
-    profile_write_end(reader.writer, -1);
-    return NULL;
+    AUTO(reader_deinit) struct reader reader = {0};
+    transcript_init(&reader.transcript, import, "folded");
+    TRY(read_lines(&reader, lines));
+    TRY(weigh_samples(&reader));
+    return transcript_write(&reader.transcript);
 }

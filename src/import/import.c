@@ -1,35 +1,34 @@
 #include "import/import.h"
 
+#include "import/foreign.h"
 #include "import/formats.h"
 #include "import/perf/header.h"
-#include "profile/format.h"
 
-#define MAGIC(text) text, sizeof(text) - 1
+static bool starts_with(struct cursor start, const char *magic)
+{
+    return cursor_left(&start) >= strlen(magic) && memcmp(start.at, magic, strlen(magic)) == 0;
+}
 
-/* Whatever starts otherwise is taken for folded stacks. */
-static const struct kind {
-    const char *magic;
-    size_t magic_size;
-    struct error *(*read)(struct import *import);
-    const char *refusal;
-} kinds[] = {
-    {MAGIC(PERF_MAGIC), import_perf_data},
-    {MAGIC(PERF_MAGIC_BIG_ENDIAN), import_perf_data},
-    {MAGIC("PERFFILE"), .refusal = "it is in the first format of perf.data, which is not read"},
-    {MAGIC(FORMAT_MAGIC), .refusal = "it is a profile of backstay already"},
-    {MAGIC("\x1f\x8b"), .refusal = "it is compressed; pipe it through zcat to 'backstay import -'"},
-    {MAGIC(""), import_folded},
-};
+static struct error *read_text(struct import *import)
+{
+    AUTO(lines_deinit) struct lines lines;
+    TRY(lines_open(&lines, &import->input, &import->budget));
+    if (import_is_callgrind(&lines))
+        return import_callgrind(import, &lines);
+    if (import_is_perf_script(&lines))
+        return import_perf_script(import, &lines);
+    return import_folded(import, &lines);
+}
 
 static struct error *read_by_kind(struct import *import)
 {
     struct cursor start;
-    TRY(input_file_peek(&import->input, FORMAT_MAGIC_SIZE, &start));
-    const struct kind *kind = kinds;
-    while (cursor_left(&start) < kind->magic_size ||
-           memcmp(start.at, kind->magic, kind->magic_size) != 0)
-        kind++;
-    return kind->read ? kind->read(import) : error_new("%s", kind->refusal);
+    TRY(input_file_peek(&import->input, strlen(PERF_MAGIC), &start));
+    if (starts_with(start, PERF_MAGIC) || starts_with(start, PERF_MAGIC_BIG_ENDIAN))
+        return import_perf_data(import);
+    TRY(input_file_peek(&import->input, FOREIGN_START_SIZE, &start));
+    TRY(foreign_refuse(start));
+    return import_is_pprof(start) ? import_pprof(import) : read_text(import);
 }
 
 static void import_deinit(struct import *import)

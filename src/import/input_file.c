@@ -7,6 +7,46 @@
 
 enum { BLOCK_SIZE = 256 << 10 };
 
+/* Gives 0 only at the end. */
+static struct error *read_block(const struct input_file *input, uint8_t *block, size_t *size)
+{
+    ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, block, BLOCK_SIZE));
+    *size = MAX(count, 0);
+    return count < 0 ? error_from_errno("read failed") : NULL;
+}
+
+/* Likewise. */
+static struct error *decompress_block(struct input_file *input, uint8_t *block, size_t *size)
+{
+    for (;;) {
+        TRY(gunzip_step(input->gunzip, &input->pending, block, BLOCK_SIZE, size));
+        if (*size)
+            return NULL;
+        if (cursor_left(&input->pending))
+            continue;
+        size_t count;
+        TRY(read_block(input, input->packed.bytes, &count));
+        input->pending = cursor_over(input->packed.bytes, count, false);
+        if (!count)
+            return gunzip_is_complete(input->gunzip) ? NULL : error_new("its gzip is truncated");
+    }
+}
+
+static struct error *look_for_gzip(struct input_file *input)
+{
+    struct cursor start;
+    TRY(input_file_peek(input, strlen(GZIP_MAGIC), &start));
+    if (cursor_left(&start) < strlen(GZIP_MAGIC) ||
+        memcmp(start.at, GZIP_MAGIC, strlen(GZIP_MAGIC)) != 0)
+        return NULL;
+    input->gunzip = gunzip_create();
+    input->is_file = false;
+    input->packed = input->ahead; /* which has room for a block */
+    input->pending = cursor_over(input->packed.bytes, input->packed.size, false);
+    input->ahead = (struct buffer){0};
+    return NULL;
+}
+
 struct error *input_file_open(struct input_file *input, const char *path)
 {
     bool is_standard = strcmp(path, "-") == 0;
@@ -19,13 +59,15 @@ struct error *input_file_open(struct input_file *input, const char *path)
         return error_advise(error_new("cannot import %s: it is a folder", input->name),
                             "if perf made it, record without --threads and --kcore");
     input->is_file = S_ISREG(status.st_mode);
-    return NULL;
+    return error_wrap(look_for_gzip(input), "cannot import %s", input->name);
 }
 
 void input_file_deinit(struct input_file *input)
 {
     close_indirect(&input->fd);
     buffer_deinit(&input->ahead);
+    buffer_deinit(&input->packed);
+    gunzip_destroy(input->gunzip);
 }
 
 struct error *input_file_peek(struct input_file *input, size_t size, struct cursor *bytes)
@@ -36,11 +78,11 @@ struct error *input_file_peek(struct input_file *input, size_t size, struct curs
         memmove(ahead->bytes, ahead->bytes + input->used, ahead->size);
         input->used = 0;
     }
-    for (ssize_t count = 1; count && ahead->size - input->used < size;) {
-        count = TEMP_FAILURE_RETRY(read(input->fd, buffer_extend(ahead, BLOCK_SIZE), BLOCK_SIZE));
-        ahead->size -= BLOCK_SIZE - MAX(count, 0);
-        if (count < 0)
-            return error_from_errno("read failed");
+    for (size_t count = 1; count && ahead->size - input->used < size; ahead->size += count) {
+        uint8_t *block = buffer_extend(ahead, BLOCK_SIZE);
+        ahead->size -= BLOCK_SIZE;
+        TRY(input->gunzip ? decompress_block(input, block, &count)
+                          : read_block(input, block, &count));
     }
     *bytes = cursor_over(ahead->bytes + input->used, MIN(size, ahead->size - input->used), false);
     return NULL;

@@ -1,4 +1,5 @@
-/* A file or a pipe, read from front to back through a buffer. */
+/* A file or a pipe, read from front to back through a buffer. If it is gzipped, it is
+ * decompressed on the way. */
 #pragma once
 
 #include <sys/stat.h>
@@ -6,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "import/gunzip.h"
 
 struct input_file {
     const char *name; /* for messages */
@@ -14,6 +16,9 @@ struct input_file {
     uint64_t offset; /* of the next byte */
     struct buffer ahead;
     size_t used; /* of those bytes */
+    struct gunzip *gunzip; /* or NULL; all of the above is then of what it gives */
+    struct buffer packed;
+    struct cursor pending; /* the part of those that it has not used */
 };
 
 /* "-" is standard input. Initializes the input, also on failure. */

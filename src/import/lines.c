@@ -3,12 +3,19 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { LARGEST_TEXT = 1 << 30, LONGEST_LINE = 128 << 20 };
+enum { LARGEST_TEXT_GIB = 64, LONGEST_LINE = 128 << 20 };
 enum { SNIFFED_SIZE = 4096, BLOCK_SIZE = 64 << 10 };
+
+static char *past_mark(char *text)
+{
+    static const char byte_order_mark[] = "\uFEFF";
+    bool has_mark = strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0;
+    return has_mark ? text + strlen(byte_order_mark) : text;
+}
 
 static struct error *check_size(uint64_t size)
 {
-    return size > LARGEST_TEXT ? error_new("it is larger than %d MiB", LARGEST_TEXT >> 20) : NULL;
+    return size > (uint64_t)LARGEST_TEXT_GIB << 30 ? error_new("it is larger than %d GiB", LARGEST_TEXT_GIB) : NULL;
 }
 
 /* Leaves a character that is not all there in the block, unless that is the last. */
@@ -61,7 +68,7 @@ struct error *lines_open(struct lines *lines, struct input_file *input, struct b
             return error_from_errno("cannot convert from UTF-16");
         lines->is_utf16 = true;
     } else if (memchr(start.at, 0, cursor_left(&start))) {
-        return error_new("it is neither a perf.data nor text (UTF-16 needs a byte-order mark)");
+        return error_new("it is neither a perf.data, nor in pprof's format, nor text (UTF-16 needs a byte-order mark)");
     }
     struct stat status;
     TRY(check_size(fstat(input->fd, &status) == 0 ? status.st_size : 0));
@@ -115,7 +122,6 @@ static struct error *measure_line(struct lines *lines, size_t *length)
 
 struct error *lines_next(struct lines *lines, char **line)
 {
-    static const char byte_order_mark[] = "\uFEFF";
     if (lines->ending == '\r')
         TRY(pass_returns(lines));
     lines->number++;
@@ -128,8 +134,21 @@ struct error *lines_next(struct lines *lines, char **line)
     start[length] = '\0';
     lines->used += length + (lines->ending != '\0');
     /* Any line may have a mark, where files that each had one were joined. */
-    if (strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
-        start += strlen(byte_order_mark);
-    *line = length || lines->ending ? start : NULL;
+    *line = length || lines->ending ? past_mark(start) : NULL;
     return NULL;
+}
+
+const char *lines_ahead(const struct lines *lines)
+{
+    return past_mark(rest_of(lines));
+}
+
+char *lines_trimmed(char *text)
+{
+    text += strspn(text, LINES_BLANKS);
+    char *end = text + strlen(text);
+    while (end > text && strchr(LINES_BLANKS, end[-1]))
+        end--;
+    *end = '\0';
+    return text;
 }

@@ -7,6 +7,8 @@
 #include "base/budget.h"
 #include "import/input_file.h"
 
+#define LINES_BLANKS " \t\f\v"
+
 struct lines {
     size_t number; /* of the line in hand, from 1 */
     struct input_file *input;
@@ -28,3 +30,9 @@ void lines_deinit(struct lines *lines);
 /* Gives a line without its end, or NULL after the last. The caller may change it, and it lasts
  * until the next call. */
 MUST_CHECK struct error *lines_next(struct lines *lines, char **line);
+
+/* Before the first line is taken: the start of the text, which may end within a line. */
+const char *lines_ahead(const struct lines *lines);
+
+/* Cuts off the blanks at the end, and points past those at the start. */
+char *lines_trimmed(char *text);

@@ -73,14 +73,13 @@ static void warn(void *import, const char *text)
 }
 
 void replay_init(struct replay *replay, struct import *import, struct perf_archive *archive,
-                 const struct perf_metrics *metrics)
+                 struct perf_metrics *metrics)
 {
     *replay = (struct replay){
         import,
         archive,
         metrics,
         .chains = {&replay->pipeline.target.images},
-        .period_sums = xcalloc(metrics->by_attribute.count, sizeof(uint64_t)),
     };
     pipeline_init(&replay->pipeline, &archive->system, import->writer,
                   (struct namer_listener){.note = warn, .context = import});
@@ -92,7 +91,6 @@ void replay_deinit(struct replay *replay)
 {
     call_chains_deinit(&replay->chains);
     pipeline_deinit(&replay->pipeline);
-    free(replay->period_sums);
 }
 
 static struct sampled_stack stack_of(struct replay *replay, struct thread *thread,
@@ -118,18 +116,22 @@ static struct sampled_stack stack_of(struct replay *replay, struct thread *threa
     return stack;
 }
 
-static struct error *add_up_periods(struct replay *replay, const struct perf_entry *entry)
+static struct error *weigh(struct replay *replay, const struct perf_period *period,
+                           struct profile_sample sample)
 {
-    for (size_t i = 0; i < entry->period_count; i++) {
-        uint64_t *sum = &replay->period_sums[entry->periods[i].attribute];
-        if (entry->periods[i].period > INT64_MAX - *sum)
-            return error_new("the periods of an event add up to more than %" PRId64, INT64_MAX);
-        *sum += entry->periods[i].period;
+    struct perf_metrics *metrics = replay->metrics;
+    if (period->attribute == metrics->clock) {
+        sample.metric = metrics->samples;
+        sample.weight = 1;
+        TRY(weights_add(&metrics->weights, sample));
+        replay->totals.cpu_ns += period->period;
     }
-    return NULL;
+    sample.metric = metrics->by_attribute.items[period->attribute];
+    sample.weight = period->period;
+    return sample.metric == PERF_NO_METRIC ? NULL : weights_add(&metrics->weights, sample);
 }
 
-static void take_sample(struct replay *replay, struct perf_entry *entry)
+static struct error *take_sample(struct replay *replay, struct perf_entry *entry)
 {
     struct event *event = &entry->event;
     uint64_t *kernel_addresses = (uint64_t *)event->capture.kernel_addresses;
@@ -140,17 +142,13 @@ static void take_sample(struct replay *replay, struct perf_entry *entry)
     struct sampled_stack stack = stack_of(replay, thread, entry);
     replay->import->result->samples++;
     replay->import->result->whole_samples += !stack.ending;
-    for (size_t i = 0; i < entry->period_count; i++) {
-        const struct perf_period *each = &entry->periods[i];
-        uint16_t metric = replay->metrics->by_attribute.items[each->attribute];
-        if (each->attribute == replay->metrics->clock) {
-            log_sample(&replay->pipeline.log, thread, event->time_ns, &stack,
-                       replay->metrics->samples, 1);
-            replay->totals.cpu_ns += each->period;
-        }
-        if (metric != PERF_NO_METRIC && each->period)
-            log_sample(&replay->pipeline.log, thread, event->time_ns, &stack, metric, each->period);
-    }
+    struct log *log = &replay->pipeline.log;
+    struct profile_sample sample = log_place(log, &stack);
+    sample.time_ns = event->time_ns - MIN(event->time_ns, log->start_ns);
+    sample.thread = log_thread(log, thread);
+    for (size_t i = 0; i < entry->period_count; i++)
+        TRY(weigh(replay, &entry->periods[i], sample));
+    return NULL;
 }
 
 /* A new process has a copy of its parent's regions, and so may all the others. */
@@ -189,8 +187,7 @@ struct error *replay_take(struct replay *replay, struct perf_entry *entry)
     bool is_late = event->time_ns < replay->now_ns;
     replay->now_ns = MAX(replay->now_ns, event->time_ns);
     if (event->kind == EVENT_CAPTURE) {
-        TRY(add_up_periods(replay, entry));
-        take_sample(replay, entry);
+        TRY(take_sample(replay, entry));
     } else if (event->kind == EVENT_LOST_CAPTURES || event->kind == EVENT_DROPPED_CAPTURES ||
                event->kind == EVENT_THROTTLE) {
         pipeline_take(&replay->pipeline, event);
@@ -211,6 +208,7 @@ void replay_finish(struct replay *replay, uint64_t lost_in_all)
     const struct losses *losses = &replay->pipeline.losses;
     replay->totals.lost_samples = MAX(losses->in_rings, lost_in_all) + losses->dropped;
     replay->totals.throttles = losses->throttles;
+    weights_write(&replay->metrics->weights, import->writer);
     tasks_deinit(&replay->pipeline.target.tasks);
     log_finish(&replay->pipeline.log);
     if (replay->has_kernel_frames && !replay->archive->kernel.list)

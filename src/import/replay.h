@@ -20,12 +20,11 @@ struct call_chains {
 struct replay {
     struct import *import;
     struct perf_archive *archive;
-    const struct perf_metrics *metrics;
+    struct perf_metrics *metrics;
     struct pipeline pipeline;
     struct call_chains chains;
 
     struct profile_totals totals;
-    uint64_t *period_sums; /* by attribute */
     uint64_t now_ns;
     uint64_t late_notices; /* that came after something newer */
     bool has_chains, has_kernel_frames;
@@ -33,13 +32,13 @@ struct replay {
 
 /* The arguments must outlive the replay, which must not move. */
 void replay_init(struct replay *replay, struct import *import, struct perf_archive *archive,
-                 const struct perf_metrics *metrics);
+                 struct perf_metrics *metrics);
 
 void replay_deinit(struct replay *replay);
 
 /* Fails past the limits on tasks, mappings and weights. */
 MUST_CHECK struct error *replay_take(struct replay *replay, struct perf_entry *entry);
 
-/* Writes the names, the totals, and notes on what is in doubt. perf may have counted more samples
+/* Writes the samples, the names, the totals, and notes on what is in doubt. perf may have counted more samples
  * as lost than its rings told of. */
 void replay_finish(struct replay *replay, uint64_t lost_in_all);

@@ -33,3 +33,16 @@ static inline bool fuzz_import(const uint8_t *bytes, size_t size, struct import_
     unlink(options.profile_path);
     return true;
 }
+
+/* For the formats whose frames have names. Their default metric is never an empty one, and none of
+ * their stacks is called whole. */
+static inline void fuzz_import_named_stacks(const uint8_t *bytes, size_t size)
+{
+    AUTO(profile_deinit) struct profile profile = {0};
+    struct import_result result;
+    if (!fuzz_import(bytes, size, &result, &profile) || !strcmp(profile.origin.sampler, "perf.data"))
+        return;
+    REQUIRE(profile.is_finished && profile.origin.hides_breaks);
+    REQUIRE(!profile.samples.count || profile_metric_total(&profile, 0));
+    REQUIRE(!*result.metric || profile_metric_total(&profile, 0) == result.total);
+}

@@ -92,7 +92,7 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
     perf_archive_deinit(&reader->archive);
-    vector_deinit(&reader->metrics.by_attribute);
+    perf_metrics_deinit(&reader->metrics);
     perf_order_deinit(&reader->order);
     perf_decoder_deinit(&reader->decoder);
     perf_stream_deinit(&reader->stream);
@@ -135,7 +135,7 @@ static struct error *open_profile(struct reader *reader)
     };
     perf_metrics_describe(&reader->header, &origin);
     TRY(profile_writer_open(import->options->profile_path, &origin, &import->writer));
-    return perf_metrics_write(&reader->metrics, &reader->header, import->writer);
+    return perf_metrics_init(&reader->metrics, &reader->header, &import->budget);
 }
 
 static struct error *take_item(struct reader *reader)

@@ -299,6 +299,8 @@ struct error *perf_header_read(struct perf_header *header, struct input_file *in
     struct cursor features = cursor_split(&bytes, FEATURE_WORDS * sizeof(uint64_t));
     if (bytes.failed)
         return error_new("it ends inside its header");
+    if (input->gunzip)
+        return error_advise(error_new("it is a gzipped perf.data"), "decompress it with gunzip");
     if (!input->is_file)
         return error_new("only what 'perf record -o -' writes can come through a pipe");
     if (data.offset < FILE_HEADER_SIZE || data.offset > INT64_MAX ||

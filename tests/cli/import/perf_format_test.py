@@ -239,7 +239,7 @@ def endless_chain():
         (lambda: with_samples(0, events=(0, 2)).sample([], event=9).as_file(), "unknown event, 9"),
         (
             lambda: with_samples(1).sample([], period=2**63 - 1).as_file(),
-            "periods of an event add up",
+            "figures for cpu-clock add up",
         ),
         (lambda: with_samples(1).map("/" * 5000, 1, 1).as_file(), "path has more than 4096 bytes"),
     ],
