@@ -3,7 +3,7 @@
 enum {
     FINEST_SHARE = 4096, /* less of the total than that is not split, where it need not be */
     SLACK_SHARE = 100,   /* by so little of its cost, a function's calls may miss it as clocks do */
-    FREE_WORK = 8 << 20, /* for all metrics together */
+    FREE_WORK = 2 << 20, /* for all metrics together */
     WORK_PER_SITE = 16,
 };
 
@@ -27,7 +27,7 @@ struct function {
     uint64_t total;
     enum visit visit;
     bool is_called, is_recursive;
-    bool is_inexact;   /* recursion below it keeps its total from being known */
+    bool is_inexact;   /* its total is in doubt, as above recursion */
     bool has_one_path; /* so far, as callers are done first */
     uint32_t caller;   /* one of those so far, or none */
 };
@@ -163,7 +163,7 @@ static void settle_calls(struct flow *flow, struct function *function)
         flow->sites[at].cost = take_share(&left, flow->sites[at].cost, &claimed);
         flow->sites[at].is_estimated = !fits;
         flow->functions[flow->graph->sites[at].function].is_inexact |=
-            function->is_inexact && !fits;
+            function->is_inexact || !fits;
     }
 }
 
@@ -267,7 +267,8 @@ struct error *call_flow_add_samples(struct transcript *transcript, const struct 
 {
     AUTO(flow_deinit)
     struct flow flow = {transcript, graph, metric,
-                        .work_left = FREE_WORK / transcript->weights.metrics.count + WORK_PER_SITE * graph->site_count};
+                        .work_left = FREE_WORK / transcript->weights.metrics.count +
+                                     WORK_PER_SITE * graph->site_count};
     link_sites(&flow, costs);
     order_functions(&flow);
     VECTOR_EACH(number, &flow.order)

@@ -2,8 +2,8 @@
  * itself and what each call cost in all.
  *
  * Costs flow from the functions that nothing calls. Where a function has several callers and also
- * several callees, the graph does not say whose cost went where: it is shared in proportion, and the
- * stacks are marked as estimated. So are those through recursion, which is cut.
+ * several callees, the graph does not say whose cost went where: it is shared in proportion, and
+ * the stacks are marked as estimated. So are those through recursion, which is cut.
  *
  * Self costs stay exact, line by line. Without recursion, so do the costs of calls. */
 #pragma once

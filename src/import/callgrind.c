@@ -158,8 +158,8 @@ static struct error *read_name(struct reader *reader, enum name_kind kind, char 
     }
     uint64_t id = strtoull(text + 1, NULL, 10);
     const char *spelled = lines_trimmed(text + digits + strlen("()"));
-    const char **known =
-        id_map_intern(&reader->compressed[kind], id, (spend(reader, NAME_COST), (const char *)NULL));
+    const char **known = id_map_intern(&reader->compressed[kind], id,
+                                       (spend(reader, NAME_COST), (const char *)NULL));
     if (*spelled)
         *known = transcript_text(&reader->transcript, spelled);
     *name = *known;
@@ -188,10 +188,10 @@ static struct error *read_assignment(struct reader *reader, const char *key, cha
         enum role role;
         enum name_kind kind;
     } keys[] = {
-        {"fn", HERE, FUNCTION},  {"cfn", CALLED, FUNCTION}, {"jfn", JUMPED_TO, FUNCTION},
-        {"fl", HERE, SOURCE},    {"cfl", CALLED, SOURCE},   {"jfi", JUMPED_TO, SOURCE},
-        {"fi", HERE, SOURCE},    {"cfi", CALLED, SOURCE},   {"fe", HERE, SOURCE},
-        {"ob", HERE, OBJECT},    {"cob", CALLED, OBJECT},   {"frfn", JUMPED_TO, FUNCTION},
+        {"fn", HERE, FUNCTION}, {"cfn", CALLED, FUNCTION}, {"jfn", JUMPED_TO, FUNCTION},
+        {"fl", HERE, SOURCE},   {"cfl", CALLED, SOURCE},   {"jfi", JUMPED_TO, SOURCE},
+        {"fi", HERE, SOURCE},   {"cfi", CALLED, SOURCE},   {"fe", HERE, SOURCE},
+        {"ob", HERE, OBJECT},   {"cob", CALLED, OBJECT},   {"frfn", JUMPED_TO, FUNCTION},
     };
     if (strcmp(key, "calls") == 0)
         return read_call(reader);
@@ -237,8 +237,8 @@ static struct error *read_header(struct reader *reader, const char *key, char *v
     } else if (!strcmp(key, "pid")) {
         reader->thread.pid = reader->thread.tid = strtoul(value, NULL, 10);
     } else if (!strcmp(key, "creator")) { /* those that end each part with its totals */
-        reader->awaits_totals = !strncmp(value, "callgrind-", strlen("callgrind-")) ||
-                                !strcmp(value, "backstay");
+        reader->awaits_totals =
+            !strncmp(value, "callgrind-", strlen("callgrind-")) || !strcmp(value, "backstay");
     } else if (!strcmp(key, "totals")) {
         reader->declared_total += strtoull(value, NULL, 10);
         reader->awaits_totals = false;
@@ -272,7 +272,8 @@ bool import_is_callgrind(const struct lines *lines)
         line = lines_trimmed(line);
         bool has_events = !strncmp(line, "events:", strlen("events:")) && !strchr(line, ';') &&
                           !isdigit((uint8_t)*lines_trimmed(line + strlen("events:")));
-        if (has_events || !strcmp(line, "# callgrind format") || !strncmp(line, "fn=(1) ", strlen("fn=(1) ")))
+        if (has_events || !strcmp(line, "# callgrind format") ||
+            !strncmp(line, "fn=(1) ", strlen("fn=(1) ")))
             return true;
     }
     return false;

@@ -29,7 +29,8 @@ static const char *take_unit(char *text)
     char *open = strrchr(text, '(');
     if (!open || open - text < 2 || !strchr(" _", open[-1]) || text[strlen(text) - 1] != ')')
         return NULL;
-    text[strlen(text) - 1] = open[-1] = '\0';
+    text[strlen(text) - 1] = '\0';
+    open[-1] = '\0';
     bool is_known = import_unit_named(open + 1).unit != UNIT_COUNT ||
                     !strcmp(open + 1, metric_unit_names[UNIT_COUNT]);
     return is_known ? open + 1 : NULL;

@@ -1,4 +1,5 @@
-/* The events of a file in Callgrind's format, and their costs. Each part of a file lists its own. */
+/* The events of a file in Callgrind's format, and their costs. Each part of a file lists its own.
+ */
 #pragma once
 
 #include "import/transcript.h"

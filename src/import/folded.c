@@ -17,7 +17,7 @@ struct stack {
 
 struct reader {
     struct transcript transcript;
-    struct string_pool frames; /* their names, with tags */
+    struct string_pool frames;      /* their names, with tags */
     VECTOR(uint32_t) frame_numbers; /* by name */
     VECTOR(struct stack) stacks;
     long double total;
@@ -66,12 +66,13 @@ static uint32_t take_binary(struct transcript *transcript, char *name)
         if (!take_tag(name, language_names[language].tag))
             continue;
         AUTO_FREE char *path = xformat("[%s]", language_names[language].name);
-        return transcript_binary(
-            transcript, (struct profile_binary){PROFILE_BINARY_SOURCE, path, "", .language = language});
+        return transcript_binary(transcript, (struct profile_binary){PROFILE_BINARY_SOURCE, path,
+                                                                     "", .language = language});
     }
     return transcript_binary(
-        transcript, take_tag(name, "k") ? (struct profile_binary){PROFILE_BINARY_KERNEL, "[kernel]", ""}
-                                        : (struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
+        transcript, take_tag(name, "k")
+                        ? (struct profile_binary){PROFILE_BINARY_KERNEL, "[kernel]", ""}
+                        : (struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
 }
 
 static uint32_t frame_named(struct reader *reader, char *name)
@@ -81,8 +82,9 @@ static uint32_t frame_named(struct reader *reader, char *name)
     if (number == reader->frame_numbers.count) {
         budget_spend(&transcript->import->budget, NAME_COST + strlen(name));
         uint32_t binary = take_binary(transcript, name);
-        vector_push(&reader->frame_numbers,
-                    transcript_frame(transcript, binary, 0, &(struct profile_line_text){name, ""}, 1));
+        vector_push(
+            &reader->frame_numbers,
+            transcript_frame(transcript, binary, 0, &(struct profile_line_text){name, ""}, 1));
     }
     return reader->frame_numbers.items[number];
 }
@@ -130,8 +132,7 @@ static struct error *read_stack(struct reader *reader, char *text, struct profil
         if (*name && ++depth > TRANSCRIPT_DEEPEST_STACK)
             return error_new("the stack has more than %d frames", TRANSCRIPT_DEEPEST_STACK);
         if (*name)
-            sample->node =
-                transcript_node(transcript, sample->node, frame_named(reader, name));
+            sample->node = transcript_node(transcript, sample->node, frame_named(reader, name));
     }
     if (sample->node == PROFILE_NO_NODE) {
         sample->node = transcript_empty_stack(transcript);
@@ -219,7 +220,8 @@ static struct error *weigh_samples(struct reader *reader)
         TRY(weights_add(&transcript->weights, stack->sample));
     }
     if (scale > 1)
-        transcript_warn(transcript, "the counts were fractions, and were multiplied by %.0Lf", scale);
+        transcript_warn(transcript, "the counts were fractions, and were multiplied by %.0Lf",
+                        scale);
     else if (fraction_count)
         transcript_warn(transcript, "counts rounded to whole numbers: %zu", fraction_count);
     return NULL;

@@ -20,8 +20,7 @@ static const struct foreign_format {
 } formats[] = {
     // NOLINTBEGIN(bugprone-suspicious-missing-comma): long texts take two lines
     {FILE_MAGIC(FORMAT_MAGIC), "", "a profile of backstay already"},
-    {FILE_MAGIC("PERFFILE"), "", "in the first format of perf.data",
-     "use 'perf script" TO_IMPORT},
+    {FILE_MAGIC("PERFFILE"), "", "in the first format of perf.data", "use 'perf script" TO_IMPORT},
     {FILE_MAGIC("#"), "\n# Overhead ", "the text of 'perf report'",
      "import the perf.data, or the text of 'perf script'"},
     {FILE_MAGIC("#"), "\n# Children ", "the text of 'perf report'",

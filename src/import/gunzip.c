@@ -53,8 +53,9 @@ struct error *gunzip_step(struct gunzip *gunzip, struct cursor *packed, uint8_t 
     *written = room - stream->avail_out;
     gunzip->plain_size += *written;
     if (gunzip->plain_size > FREE_SIZE + LARGEST_RATIO * gunzip->packed_size)
-        return error_advise(error_new("it decompresses to more than %d times its size", LARGEST_RATIO),
-                            "if that is as it should be, pipe it through zcat");
+        return error_advise(
+            error_new("it decompresses to more than %d times its size", LARGEST_RATIO),
+            "if that is as it should be, pipe it through zcat");
     return NULL;
 }
 

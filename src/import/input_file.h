@@ -15,7 +15,7 @@ struct input_file {
     bool is_file;    /* and so can be read anywhere */
     uint64_t offset; /* of the next byte */
     struct buffer ahead;
-    size_t used; /* of those bytes */
+    size_t used;           /* of those bytes */
     struct gunzip *gunzip; /* or NULL; all of the above is then of what it gives */
     struct buffer packed;
     struct cursor pending; /* the part of those that it has not used */

@@ -15,7 +15,9 @@ static char *past_mark(char *text)
 
 static struct error *check_size(uint64_t size)
 {
-    return size > (uint64_t)LARGEST_TEXT_GIB << 30 ? error_new("it is larger than %d GiB", LARGEST_TEXT_GIB) : NULL;
+    return size > (uint64_t)LARGEST_TEXT_GIB << 30
+               ? error_new("it is larger than %d GiB", LARGEST_TEXT_GIB)
+               : NULL;
 }
 
 /* Leaves a character that is not all there in the block, unless that is the last. */
@@ -68,7 +70,8 @@ struct error *lines_open(struct lines *lines, struct input_file *input, struct b
             return error_from_errno("cannot convert from UTF-16");
         lines->is_utf16 = true;
     } else if (memchr(start.at, 0, cursor_left(&start))) {
-        return error_new("it is neither a perf.data, nor in pprof's format, nor text (UTF-16 needs a byte-order mark)");
+        return error_new("it is neither a perf.data, nor in pprof's format, nor text (UTF-16 needs "
+                         "a byte-order mark)");
     }
     struct stat status;
     TRY(check_size(fstat(input->fd, &status) == 0 ? status.st_size : 0));

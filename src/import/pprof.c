@@ -94,7 +94,8 @@ static void add_metrics(struct reader *reader)
         metric = i == reader->samples ? metric_samples : metric;
         metric.times = TIMES_NONE;
         weights_add_metric(weights, metric);
-        if (tables->default_type && !strcmp(name, pprof_tables_string(tables, tables->default_type)))
+        if (tables->default_type &&
+            !strcmp(name, pprof_tables_string(tables, tables->default_type)))
             weights->preferred = i;
     }
 }
@@ -112,7 +113,8 @@ static uint32_t thread_of(struct reader *reader, const Pprof__Sample *sample)
             thread.tid = sample->labels[i]->number ?: strtol(text, NULL, 10);
         else if (!strcmp(key, "process") || !strcmp(key, "comm"))
             thread.process_name = text;
-        else if (!strcmp(key, "thread") || !strcmp(key, "thread name") || !strcmp(key, "thread_name"))
+        else if (!strcmp(key, "thread") || !strcmp(key, "thread name") ||
+                 !strcmp(key, "thread_name"))
             thread.name = text;
     }
     return transcript_thread(&reader->transcript, thread);
@@ -154,7 +156,8 @@ static struct error *read_sample(struct reader *reader, struct cursor bytes)
         return error_new("it is corrupt");
     if (packed->n_values != reader->units.count)
         return error_new("it has %zu value%s for %zu sample type%s", packed->n_values,
-                         plural(packed->n_values), reader->units.count, plural(reader->units.count));
+                         plural(packed->n_values), reader->units.count,
+                         plural(reader->units.count));
     struct profile_sample sample = {.node = PROFILE_NO_NODE, .thread = thread_of(reader, packed)};
     TRY(read_stack(reader, packed, &sample));
     for (; sample.metric < packed->n_values; sample.metric++) {

@@ -155,9 +155,12 @@ static struct error *name_line(struct pprof_tables *tables, const struct pprof_l
     static const struct pprof_function no_function;
     function = function ?: &no_function;
     const char *name = pprof_tables_string(tables, function->name ?: function->symbol);
-    AUTO_FREE char *plain = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? demangle(name) : NULL;
+    AUTO_FREE char *plain =
+        name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? demangle(name) : NULL;
     *text = (struct profile_line_text){
-        plain ? transcript_text(tables->transcript, plain) : *name ? name : "[unknown]",
+        plain   ? transcript_text(tables->transcript, plain)
+        : *name ? name
+                : "[unknown]",
         pprof_tables_string(tables, function->file),
         line->number > 0 && line->number <= UINT32_MAX ? line->number : 0,
     };
@@ -186,8 +189,8 @@ static struct error *place_location(struct pprof_tables *tables, struct pprof_lo
     struct transcript *transcript = tables->transcript;
     transcript->origin.sees_kernel |= binary.kind == PROFILE_BINARY_KERNEL;
     location->is_placed = true;
-    location->place =
-        (struct pprof_place){PROFILE_NO_FRAME, transcript_marked_ending(transcript, lines->function)};
+    location->place = (struct pprof_place){PROFILE_NO_FRAME,
+                                           transcript_marked_ending(transcript, lines->function)};
     if (!location->place.ending)
         location->place.frame = transcript_frame(transcript, transcript_binary(transcript, binary),
                                                  address, lines, count);

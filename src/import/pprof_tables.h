@@ -16,7 +16,7 @@ struct pprof_tables {
     VECTOR(struct pprof_type) types;
     struct pprof_type period_type;
     int64_t period, default_type, start_unix_ns, duration_ns;
-    bool lacks_a_string; /* that was asked for */
+    bool lacks_a_string;   /* that was asked for */
     size_t nameless_count; /* of the locations that were used */
 
     ID_MAP(struct pprof_mapping) mappings;

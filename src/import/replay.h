@@ -39,6 +39,6 @@ void replay_deinit(struct replay *replay);
 /* Fails past the limits on tasks, mappings and weights. */
 MUST_CHECK struct error *replay_take(struct replay *replay, struct perf_entry *entry);
 
-/* Writes the samples, the names, the totals, and notes on what is in doubt. perf may have counted more samples
- * as lost than its rings told of. */
+/* Writes the samples, the names, the totals, and notes on what is in doubt. perf may have counted
+ * more samples as lost than its rings told of. */
 void replay_finish(struct replay *replay, uint64_t lost_in_all);

@@ -102,7 +102,8 @@ uint32_t transcript_empty_stack(struct transcript *transcript)
             transcript, (struct profile_binary){PROFILE_BINARY_UNKNOWN, "[unknown]", ""});
         uint32_t frame = transcript_frame(transcript, binary, 0,
                                           &(struct profile_line_text){"[unknown]", ""}, 1);
-        map_set(&transcript->node_numbers, key, transcript_node(transcript, PROFILE_NO_NODE, frame));
+        map_set(&transcript->node_numbers, key,
+                transcript_node(transcript, PROFILE_NO_NODE, frame));
     }
     return map_get(&transcript->node_numbers, key);
 }

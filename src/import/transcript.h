@@ -52,7 +52,8 @@ uint32_t transcript_thread(struct transcript *transcript, struct profile_thread 
 /* The ending of stacks that are broken for that reason. */
 uint16_t transcript_ending(struct transcript *transcript, const char *reason);
 
-/* The same for the name of a frame, if that is our exports' "[broken: REASON]"; or PROFILE_WHOLE. */
+/* The same for the name of a frame, if that is our exports' "[broken: REASON]"; or PROFILE_WHOLE.
+ */
 uint16_t transcript_marked_ending(struct transcript *transcript, const char *name);
 
 /* Becomes a note of the profile, and a warning once that is written. */

@@ -40,7 +40,8 @@ static inline void fuzz_import_named_stacks(const uint8_t *bytes, size_t size)
 {
     AUTO(profile_deinit) struct profile profile = {0};
     struct import_result result;
-    if (!fuzz_import(bytes, size, &result, &profile) || !strcmp(profile.origin.sampler, "perf.data"))
+    if (!fuzz_import(bytes, size, &result, &profile) ||
+        !strcmp(profile.origin.sampler, "perf.data"))
         return;
     REQUIRE(profile.is_finished && profile.origin.hides_breaks);
     REQUIRE(!profile.samples.count || profile_metric_total(&profile, 0));

@@ -12,7 +12,7 @@ struct perf_event_name {
     char name[PERF_EVENT_NAME_SIZE];      /* the usual one, if it has several */
     char terms[PERF_EVENT_NAME_SIZE];     /* such as "period=1000" */
     char modifiers[PERF_EVENT_NAME_SIZE]; /* such as "upp" */
-    const struct common_event *common; /* or NULL */
+    const struct common_event *common;    /* or NULL */
 };
 
 struct perf_event_name perf_event_name_split(const char *text);

@@ -50,7 +50,8 @@ static struct counted counted_by(const struct perf_attribute *attribute, struct 
 {
     struct counted counted = {attribute, perf_event_name_split(attribute->name)};
     uint64_t config = attribute->config;
-    bool is_generic = attribute->type == PERF_TYPE_HARDWARE || attribute->type == PERF_TYPE_HW_CACHE;
+    bool is_generic =
+        attribute->type == PERF_TYPE_HARDWARE || attribute->type == PERF_TYPE_HW_CACHE;
     if (is_generic) {
         counted.core = config >> PERF_PMU_TYPE_SHIFT;
         config &= PERF_HW_EVENT_MASK;
@@ -58,10 +59,12 @@ static struct counted counted_by(const struct perf_attribute *attribute, struct 
         counted.core = attribute->type;
     }
     bool goes_by_name = counted.core && !is_generic;
-    counted.common = goes_by_name ? counted.parts.common : common_event_find(attribute->type, config);
+    counted.common =
+        goes_by_name ? counted.parts.common : common_event_find(attribute->type, config);
     AUTO_FREE char *what = counted.common ? xstrdup(counted.common->metric.name)
-                           : goes_by_name ? xstrdup(counted.parts.name)
-                                          : xformat("%" PRIu32 " %" PRIu64, attribute->type, config);
+                           : goes_by_name
+                               ? xstrdup(counted.parts.name)
+                               : xformat("%" PRIu32 " %" PRIu64, attribute->type, config);
     counted.what = string_pool_number(events, what);
     return counted;
 }

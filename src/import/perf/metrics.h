@@ -1,5 +1,6 @@
 /* The metrics for the events of a perf.data. Each event is one, whose weights are its periods; on a
- * hybrid CPU, those of all kinds of core together. The first clock is also `samples`, as in a recording of our own. */
+ * hybrid CPU, those of all kinds of core together. The first clock is also `samples`, as in a
+ * recording of our own. */
 #pragma once
 
 #include "import/perf/header.h"

@@ -12,7 +12,7 @@ enum position {
     AFTER_HEADING,
     IN_CHAIN,
     IN_OTHER_RECORD, /* such as --show-task-events prints */
-    IN_COMMAND, /* that --header gives, which may take several lines */
+    IN_COMMAND,      /* that --header gives, which may take several lines */
 };
 
 struct reader {
@@ -26,7 +26,6 @@ struct reader {
     struct script_heading heading; /* of the sample in hand */
     struct buffer heading_text;    /* which that points into */
 
-    size_t framed_count;
     bool has_events;
     size_t stray_count, first_stray;
 };
@@ -48,15 +47,14 @@ static struct error *end_sample(struct reader *reader)
     if (position != AFTER_HEADING && position != IN_CHAIN)
         return NULL;
     struct profile_sample sample = {heading->time_ns, .node = script_stacks_take(&reader->stacks)};
-    reader->framed_count += sample.node != PROFILE_NO_NODE;
     reader->has_events |= *heading->event != '\0';
     if (sample.node == PROFILE_NO_NODE)
         sample.node = transcript_empty_stack(transcript);
     if (position != IN_CHAIN)
         sample.ending = transcript_ending(transcript, ending_reason(ENDING_NO_STACK));
-    sample.thread = transcript_thread(
-        transcript,
-        (struct profile_thread){heading->pid, heading->tid, heading->comm, heading->comm});
+    sample.thread =
+        transcript_thread(transcript, (struct profile_thread){heading->pid, heading->tid,
+                                                              heading->comm, heading->comm});
     transcript->import->result->samples++;
     return script_events_add(&reader->events, heading, sample);
 }
@@ -180,10 +178,10 @@ static struct error *read_line(struct reader *reader, const char *line, size_t n
                        (reader->position == AFTER_HEADING && !reader->heading.frame);
     if (is_comment(line))
         read_comment(reader, line);
-    else if (script_line_is_frame(line, is_in_chain))
-        return read_frame(reader, line, number);
     else if (may_be_source && script_line_is_source(line))
         script_stacks_add_source(&reader->stacks, line);
+    else if (script_line_is_frame(line, is_in_chain))
+        return read_frame(reader, line, number);
     else if (is_heading(reader, line))
         return read_heading(reader, line);
     else if (reader->position != IN_OTHER_RECORD)
@@ -222,10 +220,10 @@ static struct error *finish(struct reader *reader)
     struct transcript *transcript = &reader->transcript;
     if (!transcript->import->result->samples)
         return error_new("it is the text of 'perf script', but has no samples");
-    if (!reader->framed_count && !reader->has_events)
+    if (!reader->stacks.has_names && !reader->has_events)
         return error_advise(error_new("it looks like the text of 'perf script' without functions"),
                             remedy);
-    if (!reader->framed_count)
+    if (!reader->stacks.has_names)
         transcript_warn(transcript, "no sample names a function; record with -g, and %s", remedy);
     if (reader->stray_count)
         transcript_warn(transcript, "left out %zu line%s that fit no sample, from line %zu on",
@@ -243,14 +241,16 @@ struct census {
 };
 
 /* "COMM PID" is also a stack of one frame with its count. But perf aligns it, and repeats it. */
-static bool is_task(const char *line, const char *last_line)
+static bool is_task(const char *line, const char *last_line, bool is_counted)
 {
     AUTO_FREE char *copy = xstrdup(line);
     struct script_heading heading = script_line_split_heading(copy);
+    if (heading.frame && !is_counted)
+        return true;
     if (strchr(line, ';') || !(heading.has_id || heading.has_period))
         return false;
     bool is_aligned = *copy == ' ' && strlen(copy) == COMM_WIDTH && *heading.comm;
-    return is_aligned || heading.pid || *heading.event || heading.frame ||
+    return is_aligned || heading.pid || *heading.event ||
            (MAX(heading.tid, heading.period) >= PID_LIKE && strcmp(line, last_line) == 0);
 }
 
@@ -278,7 +278,7 @@ static struct census take_census(const struct lines *lines)
             census.timed++;
         else if (!is_counted && script_line_is_frame(line, false))
             census.frames++;
-        else if (is_task(line, last_line))
+        else if (is_task(line, last_line, is_counted))
             census.tasks++;
         else if (is_counted && *line != '\t')
             census.counted++;

@@ -22,7 +22,7 @@ void script_events_deinit(struct script_events *events)
 
 static uint32_t identify(struct script_events *events, const char *spelling)
 {
-    struct perf_event_name parts = perf_event_name_split(*spelling ? spelling : "event");
+    struct perf_event_name parts = perf_event_name_split(*spelling ? spelling : "events");
     AUTO_FREE char *identity = xformat("%s %s %s", parts.name, parts.terms, parts.modifiers);
     uint32_t number = string_pool_number(&events->identities, identity);
     if (number < events->all.count)

@@ -8,12 +8,12 @@
 /* Set the transcript, and zero the rest. */
 struct script_events {
     struct transcript *transcript;
-    struct string_pool spellings;      /* as in the text */
-    VECTOR(uint32_t) by_spelling;      /* the numbers of their events */
-    struct string_pool identities;     /* the same for all kinds of core */
-    VECTOR(struct script_event) all;   /* by identity */
-    bool has_samples;                  /* the metric of that name, */
-    uint16_t samples;                  /* which has this number */
+    struct string_pool spellings;    /* as in the text */
+    VECTOR(uint32_t) by_spelling;    /* the numbers of their events */
+    struct string_pool identities;   /* the same for all kinds of core */
+    VECTOR(struct script_event) all; /* by identity */
+    bool has_samples;                /* the metric of that name, */
+    uint16_t samples;                /* which has this number */
 };
 
 void script_events_deinit(struct script_events *events);

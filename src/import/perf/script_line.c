@@ -9,7 +9,7 @@
 
 /* perf aligns these to the right, in so many columns or more. */
 enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10 };
-enum { MOST_HEADING_WORDS = 24 };
+enum { SOURCE_INDENT = 2, MOST_HEADING_WORDS = 24 };
 
 static const char blanks[] = " \t", digits[] = "0123456789";
 
@@ -149,24 +149,29 @@ static char *colon_of_line(const char *source)
     if (!count)
         return NULL;
     struct word rest = word_at(colon + 1 + count);
-    return !rest.length || (rest.gap && *rest.start == '(') ? colon : NULL;
+    bool is_remark = !strncmp(rest.start, "(inlined", strlen("(inlined")) ||
+                     !strncmp(rest.start, "(discriminator", strlen("(discriminator"));
+    return !rest.length || is_remark ? colon : NULL;
 }
 
 bool script_line_is_source(const char *line)
 {
     struct word first = word_at(line), second = next(first);
-    if (*line == '\t' || is_hexadecimal(first) || script_line_has_time(line))
+    if (*line == '\t' || script_line_has_time(line))
         return false;
+    if (is_hexadecimal(first))
+        return first.gap == SOURCE_INDENT && colon_of_line(line);
     /* Without a line, perf gives "FILE[ADDRESS]" or "SYMBOL+OFFSET". */
     bool is_one_word = !second.length || *second.start == '(';
-    return colon_of_line(line) || (is_one_word && (first.gap == 2 || ends_with(line, ']')));
+    return colon_of_line(line) ||
+           (is_one_word && (first.gap == SOURCE_INDENT || ends_with(line, ']')));
 }
 
 static uint64_t nanoseconds_of(struct word time)
 {
     char *at;
     uint64_t ns = strtoull(time.start, &at, 10) * SECOND;
-    for (uint64_t unit = SECOND / 10; isdigit((uint8_t)*++at); unit /= 10)
+    for (uint64_t unit = SECOND / 10; isdigit((uint8_t) * ++at); unit /= 10)
         ns += (*at - '0') * unit;
     return ns;
 }

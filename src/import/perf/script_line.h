@@ -30,7 +30,8 @@ struct script_frame {
 /* Whether the line has a sample's time, and so is surely a heading. */
 bool script_line_has_time(const char *line);
 
-/* Whether the line is an address and what follows one. Within a call chain, less evidence will do. */
+/* Whether the line is an address and what follows one. Within a call chain, less evidence will do.
+ */
 bool script_line_is_frame(const char *line, bool is_in_chain);
 
 /* Whether a line without a heading's fields is indented as the frames of a call chain are. */

@@ -80,13 +80,15 @@ static char *name_of(const struct script_frame *frame, const struct profile_bina
     return xformat("%s%s", name, strstr(frame->symbol + 1, "@plt") ? "@plt" : "");
 }
 
-static struct script_place place_of(struct transcript *transcript, char *text)
+static struct script_place place_of(struct script_stacks *stacks, char *text)
 {
+    struct transcript *transcript = stacks->transcript;
     budget_spend(&transcript->import->budget, PLACE_COST + strlen(text));
     char *source = strchrnul(text, '\n');
     if (*source)
         *source++ = '\0';
     struct script_frame frame = script_line_split_frame(text, source);
+    stacks->has_names |= *frame.symbol || *frame.path;
     struct profile_binary binary = binary_of(&frame);
     transcript->origin.sees_kernel |= binary.kind == PROFILE_BINARY_KERNEL;
     AUTO_FREE char *name = name_of(&frame, &binary);
@@ -106,7 +108,7 @@ static void settle_last(struct script_stacks *stacks)
     char *text = (char *)stacks->last.bytes;
     uint32_t place = string_pool_number(&stacks->texts, text);
     if (place == stacks->places.count)
-        vector_push(&stacks->places, place_of(stacks->transcript, text));
+        vector_push(&stacks->places, place_of(stacks, text));
     vector_push(&stacks->chain, place);
     stacks->last.size = 0;
 }

@@ -10,10 +10,11 @@ struct script_stacks {
     struct transcript *transcript;
     struct string_pool texts;           /* a frame's line, with that of its source */
     VECTOR(struct script_place) places; /* by text */
-    struct map runs;   /* numbers for sequences of places that are inlined into each other */
-    struct map frames; /* by run */
+    struct map runs;        /* numbers for sequences of places that are inlined into each other */
+    struct map frames;      /* by run */
     VECTOR(uint32_t) chain; /* the places of the sample in hand, from its leaf */
     struct buffer last;     /* the text after those, to which a source may yet be added */
+    bool has_names;         /* of any function or file */
 };
 
 void script_stacks_deinit(struct script_stacks *stacks);

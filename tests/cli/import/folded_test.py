@@ -97,9 +97,9 @@ def test_fractions_are_rounded_or_scaled_with_a_warning():
         ("a" * 70000 + " 1\n", "a name has more than"),
         ("a;" * 2**20 + "b 1\n", "more than 1048576 frames"),
         ("\n\n", "it has no stacks"),
-        (b"\x7fELF\0\0", "neither a perf.data nor text"),
+        (b"abc\0\0", "nor text"),
         (b"\xff\xfea\0\0\xdc", "UTF-16 is invalid at byte 4"),
-        (b"\x1f\x8b\x08", "it is compressed"),
+        (b"\x1f\x8b\x08", "its gzip is truncated"),
     ],
     ids=range(14),
 )
