@@ -23,20 +23,21 @@ def annotated(*flags):
 
 @pytest.mark.plain
 def test_totals_are_those_of_callgrind_annotate():
-    program = build("import/hash.c", "cfi/hash.S", "-g")
+    program = build("import/sorts.c", "-g", "-O0")
     flags = (
         "--dump-instr=yes",
         "--collect-jumps=yes",
         "--branch-sim=yes",
         "--callgrind-out-file=out",
     )
-    run("valgrind", "-q", "--tool=callgrind", *flags, program, "hash", 1)
+    run("valgrind", "-q", "--tool=callgrind", *flags, program)
     assert "warning" not in backstay("import", "out").stderr
     for metric, event in ("instructions", "Ir"), ("Bc", "Bc"):
         ours = {name: own for name, (own, _) in costs("--metric", metric).items() if own}
         assert ours == annotated(f"--show={event}", f"--sort={event}") and len(ours) > 50
     ours, theirs = costs(), annotated("--inclusive=yes", "--show=Ir")
-    assert all(ours[name][1] == theirs[name] > 0 for name in ("hash_file", "hash_blocks"))
+    for name in "main", "sort_few", "sort_many", "sort", "compare":
+        assert ours[name][1] == theirs[name] > 0
 
 
 def graph_of(stacks):

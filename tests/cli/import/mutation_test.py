@@ -7,6 +7,7 @@ import pytest
 from support import backstay
 from support import perf_data as perf
 from support.perf_data import KERNEL_PART, USER_PART, PerfData
+from support.pprof_files import Pprof
 from support.profiles import chunk
 
 ROUNDS = 60
@@ -31,7 +32,16 @@ def compressed():
     return data.add(perf.COMPRESSED, chunk(plain)).as_pipe()
 
 
+def as_pprof():
+    file = Pprof("samples/count", "cpu/nanoseconds")
+    leaf = file.location(mapping=file.mapping("/a", 0x1000), address=0x1010)
+    return file.sample([leaf, file.location("inner" * 40, "main")], 2, 20, pid=7).packed()
+
+
 SEEDS = {
+    "perf script": lambda: b"a b 7/8 [001] 5.1: 9 cycles:u:\n\t11 f+0x1 (/a)\n  a.c:7\n\n" * 2,
+    "callgrind": lambda: b"events: A\nfn=(1) main\n1 5\ncfn=(2) f\ncalls=1 1\n* 3\nfn=(2)\n+1 3\n",
+    "pprof": as_pprof,
     "folded": FOLDED.encode,
     "utf-16": lambda: FOLDED.encode("utf-16"),
     "file": lambda: recording("x86_64").as_file(),
