@@ -250,10 +250,20 @@ static void split_front(struct script_heading *heading, struct front *front, cha
     }
 }
 
+/* A sampled branch is "FROM => TO". */
+static void drop_branch_target(char *line)
+{
+    char *arrow = strstr(line, " => ");
+    struct word target = word_at(arrow ? arrow + strlen(" =>") : "");
+    if (arrow && is_hexadecimal(target) && is_as_wide(target, ADDRESS_WIDTH))
+        *arrow = '\0';
+}
+
 struct script_heading script_line_split_heading(char *line)
 {
     struct script_heading heading = {"", ""};
     struct front front;
+    drop_branch_target(line);
     struct word word = read_front(&front, line), event = {0};
     if (is_time(word)) {
         heading.time_ns = nanoseconds_of(word);

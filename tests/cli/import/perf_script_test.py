@@ -118,6 +118,12 @@ def test_sources_and_inlined_calls():
     assert "a b.h:7" in backstay("report", "--by", "line").stdout
 
 
+def test_data_addresses_and_branch_targets_are_not_the_running_function():
+    code, other = f"{0x1000:16x} f+0x1 (/a)", f"{0x2000:16x} other (/b)"
+    imported(f"a 1 2.0: 1 cycles: {other} {code}\na 1 2.1: 1 cycles:  {code} => {other}\n")
+    assert folded() == {ALONE + "f": 2}
+
+
 def test_kinds_of_core_add_up():
     events = "cpu_atom/cycles/P", "cpu_core/cycles/P", "cpu_core/cycles/P", "cpu_atom/event=0x3c/"
     imported("".join(f"a 1 2.0: 10 {event}:\n{CHAIN}" for event in ("page-faults", *events)))
