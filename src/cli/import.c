@@ -69,8 +69,7 @@ static struct error *run(const struct import_options *options)
                 figure_percent(result.whole_samples, result.samples).text,
                 figure_count(result.lost_samples).text);
     else if (*result.metric)
-        message("%s %s%s in all",
-                figure_in_unit(result.total, result.unit).text,
+        message("%s %s%s in all", figure_in_unit(result.total, result.unit).text,
                 result.unit == UNIT_COUNT ? "" : "of ", result.metric);
     else
         message("%s sample%s, with stacks as the file has them", count.text,
