@@ -22,6 +22,8 @@ static const char *const remedies[ENDING_KINDS] = {
     [ENDING_32_BIT] = "Profile a 64-bit build.",
     [ENDING_CALL_CHAIN] = "Use 'perf record --call-graph dwarf', or 'backstay record'.",
     [ENDING_NO_STACK] = "Use 'perf record --call-graph dwarf', or 'backstay record'.",
+    [ENDING_ESTIMATED] = "Self costs are exact, and so are totals outside recursion. For true "
+                         "stacks, use 'backstay count' or 'backstay record'.",
     [ENDING_KERNEL_THREAD] = "This is harmless: it has no frames but the kernel's.",
     [ENDING_EARLY_END] = "The kernel met a page that it could not read; 'backstay record' maps it "
                          "for later samples.",

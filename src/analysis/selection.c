@@ -78,7 +78,8 @@ static bool *nodes_in_binaries(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     const bool *binaries = selection->matches[FILTER_BINARY];
-    bool is_summed = selection_metric(selection)->method == METHOD_SUMMED;
+    bool is_summed =
+        selection_metric(selection)->method == METHOD_SUMMED && !profile->origin.hides_breaks;
     bool *is_in = xcalloc(profile->nodes.count, sizeof *is_in);
     for (uint32_t node = 0; node < profile->nodes.count; node++) {
         const struct profile_binary *binary = binary_at(profile, node);

@@ -18,7 +18,7 @@ static const struct command commands[] = {
     {"trace", "Run a program and count every call", command_trace},
     {"count", "Run a program and count every instruction", command_count},
     {"stack", "Show the stack of every thread of a process or of a core", command_stack},
-    {"import", "Make a profile of a perf.data or of folded stacks", command_import},
+    {"import", "Make a profile of a file of perf, pprof or Callgrind", command_import},
     {"report", "Show where the time went", command_report},
     {"annotate", "Show what each line and instruction of a function cost", command_annotate},
     {"diff", "Show what changed between profiles by more than noise", command_diff},

@@ -1,17 +1,4 @@
 jansson = dependency('jansson')
-protobuf_c = dependency('libprotobuf-c')
-protoc_command = [
-  find_program('protoc-c', native: true),
-  '--proto_path=@CURRENT_SOURCE_DIR@',
-  '--c_out=@OUTDIR@',
-  '@INPUT@',
-]
-
-pprof_messages = custom_target(
-  input: 'pprof.proto',
-  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
-  command: protoc_command,
-)
 
 page = custom_target(
   input: meson.project_source_root() / 'web/page.html',
@@ -26,7 +13,7 @@ page = custom_target(
   ],
 )
 
-uses = [analysis, jansson, libdeflate, protobuf_c]
+uses = [analysis, jansson, libdeflate, pprof_messages]
 sources = files(
   'annotate_json.c',
   'annotate_text.c',
@@ -62,4 +49,4 @@ sources = files(
   'tracks.c',
   'usage.c',
 )
-sources += [page, pprof_messages]
+sources += [page]

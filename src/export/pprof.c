@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/overview.h"
-#include "export/pprof.pb-c.h"
 #include "export/stack_table.h"
+#include "profile/pprof.pb-c.h"
 
 enum { COMPRESSION_LEVEL = 3 };
 
@@ -94,6 +94,15 @@ static uint64_t period_of(const struct profile *profile, size_t number)
     return profile_weight_ns(profile, number);
 }
 
+/* As one that was imported from this format has. */
+static bool has_metric_cpu(const struct profile *profile)
+{
+    VECTOR_EACH(metric, &profile->metrics)
+        if (strcmp(metric->name, "cpu") == 0)
+            return true;
+    return false;
+}
+
 static void put_types(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -101,7 +110,10 @@ static void put_types(struct writer *writer)
         const struct profile_metric *metric = &profile->metrics.items[i];
         uint64_t period_ns = profile_weight_ns(profile, i);
         Pprof__Type type = put_type(writer, metric->name, metric->unit, (struct column){i, 1});
-        if (period_ns)
+        if (period_ns && has_metric_cpu(profile))
+            type = (Pprof__Type){type.base, text_index(writer, "cpu"),
+                                 text_index(writer, metric_unit_names[UNIT_NANOSECONDS])};
+        else if (period_ns)
             type = put_type(writer, "cpu", UNIT_NANOSECONDS, (struct column){i, period_ns});
         if (i == writer->selection->metric)
             PUT(writer, .default_sample_type = type.name, .period_type = &type,

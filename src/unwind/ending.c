@@ -19,6 +19,7 @@ static const char *const texts[ENDING_KINDS][2] = {
     [ENDING_32_BIT] = {"32-bit", "32-bit code"},
     [ENDING_CALL_CHAIN] = {"call-chain", "call chain not known to be whole"},
     [ENDING_NO_STACK] = {"no-stack", "no stack recorded"},
+    [ENDING_ESTIMATED] = {"estimated", "callers estimated from a call graph"},
     [ENDING_KERNEL_THREAD] = {"kernel-thread", "kernel thread"},
     [ENDING_EARLY_END] = {"copy-ended-early", "stack copy ended early"},
     [ENDING_SHORT_COPY] = {"past-perf-copy", "large stack, past perf's copy"},

@@ -8,6 +8,9 @@ fuzz_targets = {
   'perf_data': [import],
   'jit_dump': [binary],
   'folded': [import],
+  'perf_script': [import],
+  'pprof': [import],
+  'callgrind': [import],
   'channel': [
     record,
     trace,
