@@ -133,6 +133,15 @@ const char *filter_kind_name(enum filter_kind kind)
     return names[kind];
 }
 
+struct filter filter_copy(const struct filter *filter)
+{
+    struct filter copy = *filter;
+    memset(copy.patterns, 0, sizeof copy.patterns);
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        vector_append(&copy.patterns[kind], &filter->patterns[kind]);
+    return copy;
+}
+
 void filter_deinit(struct filter *filter)
 {
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)

@@ -30,6 +30,9 @@ struct filter {
     bool is_for_several; /* profiles, of which some may lack a function that is to be left out */
 };
 
+/* The copy borrows the texts. */
+struct filter filter_copy(const struct filter *filter);
+
 void filter_deinit(struct filter *filter);
 
 /* As its flag spells it, such as "thread". */

@@ -16,8 +16,14 @@ static int compare_by_self(const void *left, const void *right)
 
 void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order order)
 {
-    *flat = (struct flat){0};
     AUTO_FREE uint32_t *outer = tree_outer_calls(top_down);
+    flat_build_with(flat, top_down, outer, order);
+}
+
+void flat_build_with(struct flat *flat, const struct tree *top_down, const uint32_t *outer,
+                     enum flat_order order)
+{
+    *flat = (struct flat){0};
     /* By label: one more than the number of its row. */
     AUTO_FREE uint32_t *row_numbers = xcalloc(top_down->labels->all.count, sizeof *row_numbers);
     for (uint32_t number = TREE_ROOT + 1; number < top_down->nodes.count; number++) {
@@ -37,6 +43,11 @@ void flat_build(struct flat *flat, const struct tree *top_down, enum flat_order 
         tally_add(&row->tally, tally, is_outermost ? tally->total_ns : 0);
         row->is_inlined &= tree_is_inlined(node);
     }
+    flat_sort(flat, order);
+}
+
+void flat_sort(struct flat *flat, enum flat_order order)
+{
     vector_sort(&flat->rows, order == FLAT_BY_SELF ? compare_by_self : compare_by_total);
 }
 

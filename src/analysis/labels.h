@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/homonyms.h"
+#include "base/hash.h"
 
 enum label_kind {
     LABEL_FUNCTION,
@@ -57,6 +58,12 @@ static inline bool label_is_function(const struct label *label)
 static inline size_t label_size(const struct label *label)
 {
     return label->name_size + label->binary_size;
+}
+
+/* The same for a label in any table. */
+static inline uint64_t label_key(const struct label *label)
+{
+    return hash_mix(hash_text(label->name), hash_text(label->binary) + label->language);
 }
 
 /* Orders two labels by name, then binary. */

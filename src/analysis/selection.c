@@ -80,12 +80,12 @@ static bool *nodes_in_binaries(const struct selection *selection)
     const bool *binaries = selection->matches[FILTER_BINARY];
     bool is_summed = selection_metric(selection)->method == METHOD_SUMMED;
     bool *is_in = xcalloc(profile->nodes.count, sizeof *is_in);
-    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+    for (uint32_t node = 0; binaries && node < profile->nodes.count; node++) {
         const struct profile_binary *binary = binary_at(profile, node);
         uint32_t parent = profile->nodes.items[node].parent;
         bool is_no_code =
             binary->holds_states || (is_summed && binary->kind == PROFILE_BINARY_UNKNOWN);
-        is_in[node] = !binaries || binaries[binary - profile->binaries.items] ||
+        is_in[node] = binaries[binary - profile->binaries.items] ||
                       (is_no_code && parent != PROFILE_NO_NODE && is_in[parent]);
     }
     return is_in;
@@ -102,29 +102,26 @@ static bool is_idle(const struct profile *profile, uint32_t node)
             strcmp(state, "[stopped]") == 0);
 }
 
-/* Functions are looked for in the stacks as they were recorded. */
-static void choose_nodes(struct selection *selection)
+/* Functions are looked for in the stacks as they were recorded. The reshaping may be NULL. */
+static void choose_nodes(struct selection *selection, const struct reshaping *reshaping)
 {
     const struct profile *recorded = selection->recorded;
     const bool *wanted = selection->matches[FILTER_FUNCTION];
+    const bool *binaries = selection->matches[FILTER_BINARY];
+    if (!wanted && !binaries && !selection->matches[FILTER_WITHOUT] &&
+        !selection->filter->hides_idle)
+        return;
     AUTO_FREE bool *has_wanted = nodes_under(recorded, wanted);
     AUTO_FREE bool *has_unwanted = nodes_under(recorded, selection->matches[FILTER_WITHOUT]);
     AUTO_FREE bool *is_in_binary = nodes_in_binaries(selection);
     selection->keeps_node = xcalloc(recorded->nodes.count, sizeof(bool));
     for (uint32_t node = 0; node < recorded->nodes.count; node++) {
-        uint32_t leaf = selection->reshaping->leaves.items[node];
-        selection->keeps_node[node] = leaf != PROFILE_NO_NODE && is_in_binary[leaf] &&
+        uint32_t leaf = reshaping ? reshaping->leaves.items[node] : node;
+        selection->keeps_node[node] = leaf != PROFILE_NO_NODE &&
+                                      (!binaries || is_in_binary[leaf]) &&
                                       (!wanted || has_wanted[node]) && !has_unwanted[node] &&
                                       !(selection->filter->hides_idle && is_idle(recorded, node));
     }
-}
-
-static bool admits(const struct selection *selection, uint32_t thread, uint32_t node)
-{
-    const bool *processes = selection->matches[FILTER_PROCESS];
-    const bool *threads = selection->matches[FILTER_THREAD];
-    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
-           selection->keeps_node[node];
 }
 
 bool selection_has_own_costs(const struct selection *selection)
@@ -153,28 +150,13 @@ bool selection_admits_own_cost(const struct selection *selection,
     return (!processes || processes[cost->thread]) && (!threads || threads[cost->thread]);
 }
 
-/* Cuts a span down to the filter's range. Returns whether any of the sample is in that. */
-static bool clip(const struct selection *selection, struct profile_sample *sample)
-{
-    const struct filter *filter = selection->filter;
-    enum metric_times times = selection->profile->metrics.items[sample->metric].times;
-    uint64_t until_ns = filter->until_ns ?: UINT64_MAX;
-    if (times != TIMES_SPAN)
-        return times != TIMES_NONE && sample->time_ns >= filter->from_ns &&
-               sample->time_ns < until_ns;
-    uint64_t end_ns = MIN(sample->time_ns + sample->weight, until_ns);
-    sample->time_ns = MAX(sample->time_ns, filter->from_ns);
-    sample->weight = end_ns - MIN(sample->time_ns, end_ns);
-    return sample->weight;
-}
-
 /* Makes a recorded sample one that is shown. Returns false if the filters leave it out. */
 static bool choose(const struct selection *selection, const struct reshaping *into,
                    struct profile_sample *sample)
 {
     const struct filter *filter = selection->filter;
-    if (!admits(selection, sample->thread, sample->node) ||
-        (filter_has_range(filter) && !clip(selection, sample)))
+    if (!selection_admits(selection, sample->thread, sample->node) ||
+        !selection_clip(selection, sample))
         return false;
     sample->node = into->leaves.items[sample->node];
     /* What a broken stack lacks has been cut off anyway. */
@@ -189,6 +171,7 @@ static bool is_live_at_end(const struct filter *filter, const struct profile_pas
 
 static void choose_samples(const struct selection *selection, struct reshaping *into)
 {
+    vector_reserve(&into->profile.samples, selection->recorded->samples.count);
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
         if (choose(selection, into, &sample))
@@ -204,7 +187,7 @@ static void choose_samples(const struct selection *selection, struct reshaping *
             vector_push(&into->profile.past, past);
     }
     VECTOR_EACH(call, &selection->recorded->timeline)
-        if (admits(selection, call->thread, call->node))
+        if (selection_admits(selection, call->thread, call->node))
             vector_push(&into->profile.timeline,
                         (struct profile_call){call->start_ns, call->duration_ns,
                                               into->leaves.items[call->node], call->thread});
@@ -241,13 +224,19 @@ static struct error *check_means(const struct selection *selection)
     return NULL;
 }
 
-struct error *selection_init(struct selection *selection, const struct profile *profile,
-                             const struct filter *filter)
+static struct error *start(struct selection *selection, const struct profile *profile,
+                           const struct filter *filter)
 {
     *selection = (struct selection){.profile = profile, .filter = filter};
     TRY(filter_find_metric(filter, profile, &selection->metric));
     TRY(match_all(selection));
-    TRY(check_means(selection));
+    return check_means(selection);
+}
+
+struct error *selection_init(struct selection *selection, const struct profile *profile,
+                             const struct filter *filter)
+{
+    TRY(start(selection, profile, filter));
     *selection = selection_with_metric(selection, selection->metric);
     enum frames_shown frames = folding_applies(profile) ? filter->frames : FRAMES_ALL;
     selection->folds_allocators =
@@ -257,8 +246,29 @@ struct error *selection_init(struct selection *selection, const struct profile *
         return NULL;
     selection->recorded = profile;
     reshape(selection, frames);
-    choose_nodes(selection);
+    choose_nodes(selection, selection->reshaping);
     choose_samples(selection, selection->reshaping);
+    return NULL;
+}
+
+bool selection_can_narrow(const struct profile *profile, const struct filter *filter)
+{
+    bool names_code =
+        filter->patterns[FILTER_FUNCTION].count || filter->patterns[FILTER_BINARY].count;
+    bool may_fold = folding_applies(profile) || profile_find_metric(profile, QUANTITY_HEAP);
+    return !filter->cuts_callers && !(names_code && may_fold) &&
+           !(profile->past.count && filter->until_ns);
+}
+
+struct error *selection_init_narrowed(struct selection *narrow, const struct selection *wide,
+                                      const struct filter *filter)
+{
+    TRY(start(narrow, selection_recorded(wide), filter));
+    narrow->recorded = narrow->profile;
+    narrow->profile = wide->profile;
+    narrow->frames = wide->frames;
+    narrow->folds_allocators = wide->folds_allocators;
+    choose_nodes(narrow, wide->reshaping);
     return NULL;
 }
 

@@ -16,8 +16,8 @@ struct selection {
     bool folds_allocators;    /* as analysis/allocators.h does */
 
     bool *matches[FILTER_KINDS]; /* as filter_match gives them; NULL for a kind without patterns */
-    bool *keeps_node;            /* by recorded node; these two are NULL if `recorded` is */
-    struct reshaping *reshaping;
+    bool *keeps_node;            /* by recorded node; NULL if all are kept */
+    struct reshaping *reshaping; /* NULL if `recorded` is, or if the selection is narrowed */
 };
 
 /* Fails if the metric or a pattern names nothing, or if the profile lacks the times or the lines
@@ -28,6 +28,17 @@ MUST_CHECK struct error *selection_init(struct selection *selection, const struc
 
 /* The same samples with all their frames, inlined ones too, for a viewer that folds by itself. */
 void selection_init_unfolded(struct selection *unfolded, const struct selection *selection);
+
+/* Whether the filter's choice of samples has no bearing on how their stacks are shown. */
+bool selection_can_narrow(const struct profile *profile, const struct filter *filter);
+
+/* If so, this is far quicker than selection_init. `wide` must show stacks as the filter does, and
+ * leave out none. The result borrows its profile, which so has the samples that do not pass as
+ * well: ask selection_admits and selection_clip of each. Fails and initializes as selection_init
+ * does. */
+MUST_CHECK struct error *selection_init_narrowed(struct selection *narrow,
+                                                 const struct selection *wide,
+                                                 const struct filter *filter);
 
 /* Accepts a zeroed selection. */
 void selection_deinit(struct selection *selection);
@@ -58,6 +69,33 @@ bool selection_has_own_costs(const struct selection *selection);
 /* If so, whether one of them passes, whatever its metric. */
 bool selection_admits_own_cost(const struct selection *selection,
                                const struct profile_own_cost *cost);
+
+/* Whether a recorded thread and node pass the filter. */
+static inline bool selection_admits(const struct selection *selection, uint32_t thread,
+                                    uint32_t node)
+{
+    const bool *processes = selection->matches[FILTER_PROCESS];
+    const bool *threads = selection->matches[FILTER_THREAD];
+    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
+           (!selection->keeps_node || selection->keeps_node[node]);
+}
+
+/* Cuts a span down to the filter's range. Returns whether any of the sample is in that. */
+static inline bool selection_clip(const struct selection *selection, struct profile_sample *sample)
+{
+    const struct filter *filter = selection->filter;
+    if (!filter_has_range(filter))
+        return true;
+    enum metric_times times = selection->profile->metrics.items[sample->metric].times;
+    uint64_t until_ns = filter->until_ns ?: UINT64_MAX;
+    if (times != TIMES_SPAN)
+        return times != TIMES_NONE && sample->time_ns >= filter->from_ns &&
+               sample->time_ns < until_ns;
+    uint64_t end_ns = MIN(sample->time_ns + sample->weight, until_ns);
+    sample->time_ns = MAX(sample->time_ns, filter->from_ns);
+    sample->weight = end_ns - MIN(sample->time_ns, end_ns);
+    return sample->weight;
+}
 
 /* For a sample of the shown profile. */
 static inline bool selection_keeps(const struct selection *selection,

@@ -153,11 +153,10 @@ static void add_selection(struct builder *builder)
     const struct profile *profile = builder->profile;
     AUTO_VECTOR(uint32_t) first = {0}; /* sample of each base */
     AUTO_FREE uint32_t *next = xcalloc(profile->samples.count, sizeof *next);
+    bool takes_every_metric = builder->options->has_every_metric || builder->options->sites;
     for (size_t i = profile->samples.count; i--;) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        /* Tallies need every metric. */
-        uint64_t weight = builder->options->sites ? sample->weight : weight_of(builder, sample);
-        if (!weight)
+        if (!(takes_every_metric ? sample->weight : weight_of(builder, sample)))
             continue;
         uint32_t base = base_of(builder, sample);
         while (first.count <= base)

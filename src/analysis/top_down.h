@@ -7,6 +7,7 @@
 struct top_down_options {
     bool shows_tasks;      /* each stack starts with its process and its thread */
     bool merges_recursion; /* a function that calls itself directly stays one node */
+    bool has_every_metric; /* the stacks of the others are in the tree too, with no weight */
     enum tree_order order;
     struct sites *sites; /* or NULL; the tree gets tallies of calls, whose sites go here */
     uint32_t *leaves;    /* or NULL; by sample: gets the node of each that is in the tree */

@@ -62,6 +62,8 @@ static int compare_weights(const void *a, const void *b, void *tree)
 void tree_sort(struct tree *tree, enum tree_order order)
 {
     map_deinit(&tree->later_children);
+    if (order == TREE_UNSORTED)
+        return;
     struct tree_node *nodes = tree->nodes.items;
     AUTO_VECTOR(uint32_t) children = {0};
     VECTOR_EACH(node, &tree->nodes) {

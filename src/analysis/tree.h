@@ -66,7 +66,7 @@ struct tree {
     struct map later_children;    /* by parent and label; a first child needs no entry */
 };
 
-enum tree_order { TREE_BY_NAME, TREE_HEAVIEST_FIRST };
+enum tree_order { TREE_BY_NAME, TREE_HEAVIEST_FIRST, TREE_UNSORTED };
 
 /* Makes a tree with only a root. The labels must outlive it. */
 void tree_init(struct tree *tree, const struct labels *labels, uint32_t root_label);

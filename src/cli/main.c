@@ -20,6 +20,7 @@ static const struct command commands[] = {
     {"stack", "Show the stack of every thread of a process or of a core", command_stack},
     {"import", "Make a profile of a perf.data or of folded stacks", command_import},
     {"report", "Show where the time went", command_report},
+    {"view", "Explore a profile in the terminal", command_view},
     {"annotate", "Show what each line and instruction of a function cost", command_annotate},
     {"diff", "Show what changed between profiles by more than noise", command_diff},
     {"merge", "Add profiles up into one", command_merge},

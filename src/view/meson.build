@@ -1,0 +1,32 @@
+# Without ncurses, `view` and `top` only say that this build lacks them.
+ncurses = dependency('ncursesw', version: '>= 6.1', required: false)
+
+uses = [export, ncurses]
+sources = files(
+  'call_tree.c',
+  'callers.c',
+  'costs.c',
+  'entry.c',
+  'flame.c',
+  'functions.c',
+  'help.c',
+  'keys.c',
+  'layout.c',
+  'list.c',
+  'listing.c',
+  'menu.c',
+  'outline.c',
+  'paint.c',
+  'scene.c',
+  'search.c',
+  'sheet.c',
+  'short_name.c',
+  'source.c',
+  'terminal.c',
+  'timeline.c',
+  'trust.c',
+  'viewer.c',
+)
+if not ncurses.found()
+  sources = files('short_name.c')
+endif
