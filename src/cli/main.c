@@ -12,6 +12,7 @@ const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
     {"record", "Sample the stacks of a program, or of a running process", command_record},
+    {"top", "Watch where a running program spends its time, in the terminal", command_top},
     {"pause", "Pause a recording, from a script", command_pause},
     {"resume", "Resume a paused recording", command_resume},
     {"push", "Sample continuously, and send profiles to a Pyroscope server", command_push},

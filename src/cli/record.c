@@ -1,22 +1,18 @@
-#include <errno.h>
 #include <inttypes.h>
 
 #include "analysis/figures.h"
-#include "analysis/near_names.h"
 #include "analysis/trust.h"
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/record_options.h"
 #include "cli/runner.h"
 #include "cli/watch_options.h"
 #include "export/export.h"
 #include "profile/writer.h"
-#include "record/session.h"
 
 struct record_options {
-    struct session_options session; /* without its observer and its profile */
-    struct counters counters;       /* the session points at these */
-    bool counts_wall;
+    struct recording recording;
     const char *profile_path, *page_path;
     bool omits_source;
 };
@@ -24,61 +20,9 @@ struct record_options {
 enum {
     OPTION_HTML = 256,
     OPTION_NO_SOURCE,
-    OPTION_WALL,
-    OPTION_DELAY,
     OPTION_PAUSED,
     OPTION_WAIT_FOR,
 };
-
-static void offer_name(void *near, const char *name)
-{
-    near_names_offer(near, name);
-}
-
-static void parse_event(struct counters *counters, const char *name, const struct argp_state *state)
-{
-    struct error *error = counters_add(counters, name);
-    if (!error)
-        return;
-    struct near_names near = {.wanted = name};
-    if (error->code == ENOENT)
-        counter_each_name(offer_name, &near);
-    AUTO_FREE char *names = near_names_text(&near);
-    message_check_usage(state, near.count ? error_advise(error, "nearest: %s", names) : error);
-}
-
-static void parse_events(struct counters *counters, const char *list,
-                         const struct argp_state *state)
-{
-    AUTO_FREE char *copy = xstrdup(list);
-    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-        name += strspn(name, " \t\r\n");
-        if (*name)
-            parse_event(counters, name, state);
-    }
-    if (!counters->count)
-        message_usage_error(state, "-e takes the names of events; 'backstay doctor' lists some");
-}
-
-static void finish_options(struct record_options *options, const struct argp_state *state)
-{
-    const struct session_options *session = &options->session;
-    runner_check_target(session, state);
-    if (session->scope.kind && session->watching.count)
-        message_usage_error(
-            state,
-            "%s needs an agent, which is loaded as a program starts; give a command instead of %s",
-            watch_plan_option(&session->watching), scope_option(&session->scope));
-    if (options->counts_wall && scope_is_by_cpu(&session->scope))
-        message_usage_error(state, "--wall follows threads, and %s samples CPUs; use -p",
-                            scope_option(&session->scope));
-    if (options->page_path && strcmp(options->page_path, options->profile_path) == 0)
-        message_usage_error(state, "the page and the profile need different files");
-    if (!options->counters.count)
-        options->counters = counters_default;
-    if (options->counts_wall)
-        message_check_usage(state, counters_add_wall(&options->counters));
-}
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
@@ -87,17 +31,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case 'o':
         options->profile_path = runner_parse_path(argument, state);
         return 0;
-    case 'e':
-        parse_events(&options->counters, argument, state);
-        return 0;
-    case OPTION_WALL:
-        options->counts_wall = true;
-        return 0;
-    case OPTION_DELAY:
-        options->session.delay_ns = runner_parse_seconds("--delay", argument, state);
-        return 0;
     case OPTION_PAUSED:
-        options->session.delay_ns = SESSION_FOREVER;
+        options->recording.session.delay_ns = SESSION_FOREVER;
         return 0;
     case OPTION_HTML:
         options->page_path = runner_parse_path(argument, state);
@@ -108,13 +43,14 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_WAIT_FOR:
         runner_wait_for(runner_parse_pid(argument, state));
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->session.watching;
+        state->child_inputs[0] = &options->recording;
         return 0;
     case ARGP_KEY_END:
-        finish_options(options, state);
+        if (options->page_path && strcmp(options->page_path, options->profile_path) == 0)
+            message_usage_error(state, "the page and the profile need different files");
         return 0;
     default:
-        return runner_parse_session(key, argument, state, &options->session);
+        return ARGP_ERR_UNKNOWN;
     }
 }
 
@@ -125,29 +61,15 @@ static void record_options_parse(struct record_options *options, int argc, char 
         {"output", 'o', "FILE", 0,
          "Write the profile to FILE (default: " DEFAULT_PROFILE "); an existing profile is kept as "
          "FILE.old"},
-        {"frequency", 'F', "HZ", 0,
-         "Samples per second of CPU time (default: 999, or less with --all or --cgroup on over 8 "
-         "CPUs)"},
-        {"event", 'e', "EVENT,...", 0,
-         "Sample these instead of CPU time, such as page-faults or cycles,instructions"},
-        {"wall", OPTION_WALL, 0, 0, "Count all time, that of sleeping threads too"},
-        RUNNER_SCOPE_OPTIONS,
         {"html", OPTION_HTML, "PAGE", 0, "Also write a page to explore in a browser"},
         {"no-source", OPTION_NO_SOURCE, 0, 0, "Leave source text out of that page"},
-        {"no-stop", RUNNER_NO_STOP, 0, 0,
-         "Never hold a thread to read its memory; stacks over 64 KB then stay broken"},
-        {"sampler", RUNNER_SAMPLER, "NAME", 0,
-         "perf (perf_event_open), signal (a preloaded agent), or auto: perf where it is allowed"},
-        {.doc = "One phase only:"},
-        {"delay", OPTION_DELAY, "SECONDS", 0, "Start recording after this long"},
         {"paused", OPTION_PAUSED, 0, 0, "Start recording at 'backstay resume'"},
-        {"duration", RUNNER_DURATION, "SECONDS", 0, "Finish the profile after recording this long"},
         {RUNNER_WAIT_FOR_OPTION, OPTION_WAIT_FOR, "PID", OPTION_HIDDEN},
         {0},
     };
-    static const struct argp_child children[] = {{&watch_options_argp, 0, NULL, 2}, {0}};
+    static const struct argp_child children[] = {{&record_options_argp}, {0}};
     static const struct argp argp = {
-        flags, parse, "-- COMMAND [ARGUMENT...]\n-p PID,... | --cgroup PATH | --all",
+        flags, parse, RECORD_OPTIONS_USAGE,
         "Run a program, or attach to one, and sample the stacks of all its threads and children.\v"
         "Ends as the program does, or after attaching exits with 0; 125 if backstay itself "
         "fails.\n\n"
@@ -156,12 +78,7 @@ static void record_options_parse(struct record_options *options, int argc, char 
         "  backstay record --wall --duration 10 -p 4242\n"
         "  backstay record --heap --locks --io -- ./my-program",
         children};
-    *options = (struct record_options){
-        .profile_path = DEFAULT_PROFILE,
-        .session = {.counters = &options->counters,
-                    .may_hold = true,
-                    .duration_ns = SESSION_FOREVER},
-    };
+    *options = (struct record_options){.profile_path = DEFAULT_PROFILE};
     command_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
 }
 
@@ -243,8 +160,8 @@ static struct error *write_page(const struct record_options *options,
 {
     size_t files = 0;
     struct export_source source = {.omits_source = options->omits_source, .source_files = &files};
-    bool is_own =
-        !scope_is_by_cpu(&options->session.scope); /* or others' arguments would be in it */
+    bool is_own = !scope_is_by_cpu(
+        &options->recording.session.scope); /* or others' arguments would be in it */
     TRY(export_page(output_descriptor_path(fileno(profile->copy)).text, is_own, source,
                     page->copy));
     TRY(runner_finish_file(page));
@@ -261,8 +178,8 @@ static struct error *conclude(const struct record_options *options,
         message("nothing was recorded, and %s is empty: %s", profile->path, result->absence);
         return NULL;
     }
-    show_totals(result, options->session.counters);
-    watch_options_show_totals(&options->session.watching, &result->progress.watched);
+    show_totals(result, options->recording.session.counters);
+    watch_options_show_totals(&options->recording.session.watching, &result->progress.watched);
     if (options->page_path)
         TRY(error_wrap(write_page(options, profile, page), "wrote only %s", profile->path));
     runner_show_next_step(profile->path, options->page_path);
@@ -291,7 +208,7 @@ static struct error *record(const struct record_options *options, int *status)
     AUTO(guarded_file_deinit) struct guarded_file profile = {0};
     AUTO(guarded_file_deinit) struct guarded_file page = {0};
     TRY(open_files(options, &profile, &page));
-    struct session_options session = options->session;
+    struct session_options session = options->recording.session;
     session.profile = &profile;
     session.observer = (struct session_observer){show_progress, runner_observer};
     runner_respect_terminal(&session.scope);
@@ -312,6 +229,6 @@ int command_record(int argc, char **argv)
     struct record_options options;
     record_options_parse(&options, argc, argv);
     message_outcome(record(&options, &status));
-    scope_deinit(&options.session.scope);
+    scope_deinit(&options.recording.session.scope);
     return runner_end(status);
 }

@@ -6,12 +6,15 @@
 #include "profile/format.h"
 #include "profile/migration.h"
 #include "profile/records.h"
+#include "profile/stream.h"
 
-/* Goes on to the end of the file, or to the first damage. */
-static struct error *read_chunks(struct chunks *chunks, struct record_reader *reader)
+/* Goes on to that size or to the end of the file, or to the first damage. */
+static struct error *read_chunks(struct chunks *chunks, struct record_reader *reader, uint64_t size)
 {
     struct chunk chunk;
     do {
+        if (chunks->offset + chunks->packed_size >= size)
+            return NULL;
         TRY(chunks_next(chunks, &chunk));
         if (chunk.is_past_end)
             return NULL;
@@ -146,7 +149,7 @@ static struct error *read_file(struct profile *profile, const char *path, enum p
     TRY(chunks_open(&chunks, path));
     struct budget budget = budget_of_process();
     AUTO(record_reader_deinit) struct record_reader reader = {profile, parts, &budget};
-    TRY(read_chunks(&chunks, &reader));
+    TRY(read_chunks(&chunks, &reader, UINT64_MAX));
     if (!profile->metrics.count)
         return error_new("%s",
                          *profile->damage ? profile->damage : "it is truncated after its header");
@@ -169,4 +172,60 @@ struct error *profile_read(struct profile *profile, const char *path, enum profi
 {
     profile_init(profile);
     return error_wrap(read_file(profile, path, parts), "cannot read %s", path);
+}
+
+struct error *profile_stream_open(struct profile_stream *stream, const char *path)
+{
+    *stream = (struct profile_stream){
+        .reader = {&stream->profile, PROFILE_WITHOUT_TIMELINE, &stream->budget},
+        .whole_budget = budget_of_process(),
+    };
+    profile_init(&stream->profile);
+    return chunks_open(&stream->chunks, path);
+}
+
+/* Changes of levels are renamed as samples are. */
+static struct error *apply_successions(struct profile_stream *stream)
+{
+    struct profile *profile = &stream->profile;
+    struct levels *levels = &stream->reader.levels;
+    size_t count = profile->samples.count;
+    VECTOR_EACH(change, &levels->changes)
+        vector_push(&profile->samples, change->sample);
+    TRY(successions_apply(&stream->reader.successions, profile, stream->chunks.offset,
+                          &stream->budget));
+    for (size_t i = 0; i < levels->changes.count; i++)
+        levels->changes.items[i].sample = profile->samples.items[count + i];
+    profile->samples.count = count;
+    return NULL;
+}
+
+struct error *profile_stream_read(struct profile_stream *stream, uint64_t size)
+{
+    struct profile *profile = &stream->profile;
+    profile->nodes.count = stream->lasting_nodes;
+    profile->samples.count = profile->usage.count = stream->reader.levels.changes.count = 0;
+    stream->budget = stream->whole_budget;
+    clearerr(stream->chunks.file);
+    TRY(read_chunks(&stream->chunks, &stream->reader, size));
+    if (*profile->damage)
+        return error_new("%s", profile->damage);
+    stream->lasting_nodes = profile->nodes.count;
+    VECTOR_EACH(sample, &profile->samples)
+        sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+    return apply_successions(stream);
+}
+
+uint64_t profile_stream_count(const struct profile_stream *stream, uint16_t metric)
+{
+    const struct profile_metric *counted = &stream->profile.metrics.items[metric];
+    return scaled(counted->counting.count, counted);
+}
+
+void profile_stream_deinit(struct profile_stream *stream)
+{
+    record_reader_deinit(&stream->reader);
+    chunks_deinit(&stream->chunks);
+    profile_deinit(&stream->profile);
+    *stream = (struct profile_stream){0};
 }

@@ -36,7 +36,8 @@ static void draw(struct pane *pane, struct scene *scene, struct area area)
                  true);
     const struct branch *branch = &outline->branches.all.items[outline_cursor(outline)];
     costs_write_summary(summary, scene, pointed(pane),
-                        is_top_down || branch->depth == 1 ? branch->self : 0, branch->total);
+                        is_top_down || branch->depth == 1 ? branch->self : COSTS_NO_SELF,
+                        branch->total);
 }
 
 static enum pane_reply press(struct pane *pane, struct scene *scene, struct key key)

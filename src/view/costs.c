@@ -1,5 +1,7 @@
 #include "view/costs.h"
 
+#include "analysis/phrase.h"
+
 enum { HOT_PERCENT = 5 };
 
 unsigned costs_look_of(const struct label *label, bool is_match)
@@ -40,8 +42,9 @@ void costs_write_summary(struct pen pen, struct scene *scene, const struct label
                          uint64_t self, uint64_t total)
 {
     AUTO_FREE char *figures =
-        xformat("total %s (%s)  self %s", scene_share(scene, total).text,
-                scene_amount(scene, total).text, scene_share(scene, self).text);
+        xformat("total %s (%s)", scene_share(scene, total).text, scene_amount(scene, total).text);
+    if (self != COSTS_NO_SELF)
+        phrase_add(&figures, "  ", "self %s", scene_share(scene, self).text);
     pen_write_last(&pen, LOOK_PLAIN, figures);
     pen_name(&pen, LOOK_BOLD, label->title);
     if (*label->place && pen_room(&pen) > 8)

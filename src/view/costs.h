@@ -5,6 +5,8 @@
 
 enum { COSTS_SHARE_WIDTH = 6 };
 
+#define COSTS_NO_SELF UINT64_MAX /* for a caller in an inverted tree */
+
 /* The colour of its kind, or that of a match. */
 unsigned costs_look_of(const struct label *label, bool is_match);
 

@@ -9,6 +9,7 @@ struct box {
     uint32_t branch;
     int x, width;
     double start; /* the weight to its left */
+    bool is_widened;
 };
 
 struct flame {
@@ -34,6 +35,19 @@ static int column_of(const struct flame *flame, double weight)
     return (int)(weight * flame->area.width / (double)branch_of(flame, flame->zoom)->total + 0.5);
 }
 
+static bool leads_to_cursor(const struct flame *flame, uint32_t number)
+{
+    const struct branch *branch = branch_of(flame, number);
+    return branch->depth <= flame->cursor_trail.keys.count &&
+           flame->cursor_trail.keys.items[branch->depth - 1] == branch->key;
+}
+
+static bool is_broken(const struct flame *flame, uint32_t number)
+{
+    return branches_label(&flame->branches, number)->kind == LABEL_BROKEN;
+}
+
+/* The cursor and the reasons for broken stacks get a column, however little they weigh. */
 static void add_children(struct flame *flame, struct box parent)
 {
     const struct branch *branch = branches_grow(&flame->branches, parent.branch);
@@ -43,6 +57,9 @@ static void add_children(struct flame *flame, struct box parent)
         int x = column_of(flame, start), width = column_of(flame, start + total) - x;
         if (width && column_of(flame, total * 2) >= LEAST_WIDTH)
             vector_push(&flame->boxes, (struct box){i, x, width, start});
+        else if (leads_to_cursor(flame, i) || is_broken(flame, i))
+            vector_push(&flame->boxes,
+                        (struct box){i, MIN(x, parent.x + parent.width - 1), 1, start, true});
         start += total;
     }
 }
@@ -124,10 +141,12 @@ static enum tint tint_of(const struct label *label)
 }
 
 /* What is too thin for boxes shows as a haze, so that it is not taken for self cost. */
-static void draw_haze(const struct flame *flame, const struct box *box, int row)
+static void draw_haze(const struct flame *flame, const struct box *box)
 {
     const struct branch *branch = branch_of(flame, box->branch);
-    if (branch->depth < branch_of(flame, flame->zoom)->depth)
+    long row = branch->depth + 1 - flame->top;
+    if (branch->depth < branch_of(flame, flame->zoom)->depth || row < 0 ||
+        row >= flame->area.height)
         return;
     double end = box->start;
     for (uint32_t i = 0; i < branch->child_count; i++)
@@ -143,8 +162,6 @@ static void draw_box(const struct flame *flame, const struct search *search, con
     const struct branch *branch = branch_of(flame, box->branch);
     const struct label *label = branches_label(&flame->branches, box->branch);
     long row = branch->depth - flame->top;
-    if (row >= -1 && row < flame->area.height)
-        draw_haze(flame, box, row + 1);
     if (row < 0 || row >= flame->area.height)
         return;
     bool is_above_zoom = branch->depth < branch_of(flame, flame->zoom)->depth;
@@ -164,7 +181,10 @@ static void draw(struct pane *pane, struct scene *scene, struct area area)
     flame->area = area;
     catch_up(flame, scene);
     VECTOR_EACH(box, &flame->boxes)
+        draw_haze(flame, box);
+    VECTOR_EACH(box, &flame->boxes)
         draw_box(flame, scene_search(scene), box);
+    draw_box(flame, scene_search(scene), box_of(flame, flame->cursor));
     long last_depth = branch_of(flame, vector_last(&flame->boxes)->branch)->depth;
     if (flame->top)
         pen_format(&summary, LOOK_ACCENT, "↑%ld ", flame->top);
@@ -173,7 +193,7 @@ static void draw(struct pane *pane, struct scene *scene, struct area area)
     const struct branch *branch = branch_of(flame, flame->cursor);
     bool has_self = flame->direction == TO_CALLEES || branch->depth == 1;
     costs_write_summary(summary, scene, branches_label(&flame->branches, flame->cursor),
-                        has_self ? branch->self : 0, branch->total);
+                        has_self ? branch->self : COSTS_NO_SELF, branch->total);
 }
 
 static enum pane_reply steer(struct flame *flame, uint32_t zoom, uint32_t cursor)
@@ -188,12 +208,22 @@ static enum pane_reply steer(struct flame *flame, uint32_t zoom, uint32_t cursor
     return PANE_HANDLED;
 }
 
+/* Past the last box of a row, the cursor goes on through the siblings that are too thin for one. */
 static uint32_t beside(const struct flame *flame, int side)
 {
-    size_t next = box_of(flame, flame->cursor) - flame->boxes.items + side;
-    uint32_t other = next < flame->boxes.count ? flame->boxes.items[next].branch : flame->cursor;
-    return branch_of(flame, other)->depth == branch_of(flame, flame->cursor)->depth ? other
-                                                                                    : flame->cursor;
+    const struct box *box = box_of(flame, flame->cursor);
+    const struct branch *branch = branch_of(flame, flame->cursor);
+    if (branch->depth <= branch_of(flame, flame->zoom)->depth)
+        return flame->cursor;
+    const struct branch *parent = branch_of(flame, branch->parent);
+    uint32_t sibling = flame->cursor + side;
+    bool has_sibling = sibling - parent->first_child < parent->child_count;
+    size_t next = box - flame->boxes.items + side;
+    bool has_neighbour = next < flame->boxes.count &&
+                         branch_of(flame, flame->boxes.items[next].branch)->depth == branch->depth;
+    if (has_sibling && (!has_neighbour || (box->is_widened && !is_broken(flame, flame->cursor))))
+        return sibling;
+    return has_neighbour ? flame->boxes.items[next].branch : flame->cursor;
 }
 
 /* Down leads to the heaviest callee. */

@@ -15,11 +15,14 @@ static void draw_title(struct desk *desk, struct pen pen)
     if (desk->scene.fault)
         return;
     const struct overview *overview = scene_overview(&desk->scene);
-    int command_width = MIN(paint_width_of(overview->command), LEAST_COMMAND_WIDTH);
-    struct pen last = pen_split(
-        &pen, MIN(paint_width_of(overview->recording) + 2, pen_room(&pen) - command_width));
+    int room = pen_room(&pen) - MIN(paint_width_of(overview->command), LEAST_COMMAND_WIDTH) - 2;
+    AUTO_FREE char *recording = xstrdup(overview->recording);
+    for (char *end = recording + strlen(recording);
+         --end > recording && paint_width_of(recording) > room;)
+        if (strncmp(end, ", ", 2) == 0)
+            *end = '\0';
+    pen_write_last(&pen, LOOK_PLAIN, recording);
     pen_write(&pen, LOOK_BOLD, overview->command);
-    pen_format(&last, LOOK_PLAIN, "  %s", overview->recording);
 }
 
 static void draw_wholeness(struct scene *scene, struct pen *pen)

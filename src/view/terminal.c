@@ -1,8 +1,10 @@
 #include "view/terminal.h"
 
+#include <ctype.h>
 #include <curses.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
@@ -13,6 +15,10 @@
 #include "base/memory.h"
 
 enum { ESCAPE_DELAY_MS = 25 };
+
+/* The mouse is read here: ncurses loses a press if its release arrives with it, as over ssh. */
+#define MOUSE_ON  "\033[?1000h\033[?1006h"
+#define MOUSE_OFF "\033[?1006l\033[?1000l"
 
 static SCREEN *screen;
 static WINDOW *keyboard; /* reading from a pad does not show a picture that the key makes stale */
@@ -76,10 +82,23 @@ static struct error *catch_signals(void)
     return NULL;
 }
 
+static void set_mouse(const char *mode)
+{
+    if (tigetstr("kmous"))
+        (void)!write(STDOUT_FILENO, mode, strlen(mode));
+}
+
+static void leave_screen(void)
+{
+    set_mouse(MOUSE_OFF);
+    endwin();
+    undo.is_due = false;
+}
+
 static void prepare_undo(void)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    char *end = stpcpy(undo.text, has_mouse() ? "\033[?1006;1000l" : "");
+    char *end = stpcpy(undo.text, tigetstr("kmous") ? MOUSE_OFF : "");
     for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
         const char *text = tigetstr(capabilities[i]);
         if (text && strlen(text) < sizeof undo.text / (COUNT_OF(capabilities) + 1))
@@ -133,7 +152,6 @@ struct error *terminal_open(void)
     if (!screen)
         return error_advise(error_new("this machine has no description of the terminal"),
                             "install terminfo files (in Debian, ncurses-base)");
-    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     prepare_undo();
     cbreak();
     noecho();
@@ -143,7 +161,8 @@ struct error *terminal_open(void)
     leaveok(stdscr, true);
     typeahead(-1);
     set_escdelay(ESCAPE_DELAY_MS);
-    mouseinterval(0);
+    keyok(KEY_MOUSE, false);
+    set_mouse(MOUSE_ON);
     curs_set(0);
     const char *no_color = getenv("NO_COLOR");
     if (!(no_color && *no_color) && has_colors() && start_color() == OK)
@@ -153,12 +172,24 @@ struct error *terminal_open(void)
 
 void terminal_close(void)
 {
-    if (!screen)
+    if (!screen) {
+        restore();
         return;
-    endwin();
-    undo.is_due = false;
+    }
+    leave_screen();
     delscreen(screen);
     screen = NULL;
+}
+
+void terminal_pass_keys(void)
+{
+    struct termios modes = undo.modes;
+    modes.c_lflag &= ~(ICANON | ECHO);
+    modes.c_cc[VMIN] = 1;
+    modes.c_cc[VTIME] = 0;
+    *undo.text = '\0';
+    undo.is_due = true;
+    tcsetattr(undo.fd, TCSANOW, &modes);
 }
 
 int terminal_input_fd(void)
@@ -204,19 +235,6 @@ int terminal_wait(struct pollfd *watched, size_t count, uint64_t until_ns)
     return take_signal() ?: all[KEYS].revents & (POLLHUP | POLLERR) ? SIGHUP : 0;
 }
 
-static struct key read_mouse(void)
-{
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return (struct key){0};
-    int code = event.bstate & BUTTON1_PRESSED    ? PRESS_CLICK
-               : event.bstate & BUTTON1_RELEASED ? PRESS_RELEASE
-               : event.bstate & BUTTON4_PRESSED  ? PRESS_WHEEL_UP
-               : event.bstate & BUTTON5_PRESSED  ? PRESS_WHEEL_DOWN
-                                                 : 0;
-    return (struct key){code, event.x, event.y};
-}
-
 static struct key translate(wint_t special)
 {
     static const struct {
@@ -233,7 +251,44 @@ static struct key translate(wint_t special)
     for (size_t i = 0; i < COUNT_OF(codes); i++)
         if (codes[i].special == special)
             return (struct key){codes[i].code};
-    return special == KEY_MOUSE ? read_mouse() : (struct key){0};
+    return (struct key){0};
+}
+
+/* The button is as xterm numbers it; positions count from 1. */
+static struct key mouse_key(long button, long x, long y, bool is_release)
+{
+    enum { MODIFIERS = 4 | 8 | 16, OLD_RELEASE = 3, WHEEL = 64 };
+    button &= ~MODIFIERS;
+    int code = is_release || button == OLD_RELEASE ? PRESS_RELEASE
+               : button == 0                       ? PRESS_CLICK
+               : button == WHEEL                   ? PRESS_WHEEL_UP
+               : button == WHEEL + 1               ? PRESS_WHEEL_DOWN
+                                                   : 0;
+    return (struct key){code, (short)(x - 1), (short)(y - 1)};
+}
+
+/* After an escape. The bytes of a key that ncurses does not know must not pass for keys. */
+static struct key read_sequence(void)
+{
+    int next = wgetch(keyboard);
+    if (next != '[' && next != 'O') {
+        if (next != ERR)
+            ungetch(next);
+        return (struct key){PRESS_ESCAPE};
+    }
+    wtimeout(keyboard, ESCAPE_DELAY_MS);
+    long numbers[3] = {0};
+    size_t count = 0, size = 0;
+    for (; (next = wgetch(keyboard)) >= ' ' && next < '@'; size++) {
+        count += next == ';';
+        if (isdigit(next) && count < COUNT_OF(numbers))
+            numbers[count] = MIN(numbers[count] * 10 + next - '0', SHRT_MAX);
+    }
+    for (size_t i = 0; i < COUNT_OF(numbers) && next == 'M' && !size; i++)
+        numbers[i] = wgetch(keyboard) - ' ';
+    nodelay(keyboard, true);
+    return next == 'M' || next == 'm' ? mouse_key(numbers[0], numbers[1], numbers[2], next == 'm')
+                                      : (struct key){0};
 }
 
 bool terminal_read_key(struct key *key)
@@ -245,6 +300,8 @@ bool terminal_read_key(struct key *key)
             return false;
         *key = kind == KEY_CODE_YES ? translate(code)
                                     : (struct key){code == '\b' ? PRESS_BACKSPACE : (int)code};
+        if (key->code == PRESS_ESCAPE)
+            *key = read_sequence();
     } while (!key->code);
     return true;
 }
@@ -252,8 +309,9 @@ bool terminal_read_key(struct key *key)
 void terminal_suspend(void)
 {
     if (screen)
-        endwin();
-    undo.is_due = false;
+        leave_screen();
+    else
+        restore();
     struct sigaction ours;
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
     raise(SIGTSTP);
@@ -262,6 +320,7 @@ void terminal_suspend(void)
         return;
     tcdrain(STDOUT_FILENO); /* `bg` stops it again */
     undo.is_due = true;
+    set_mouse(MOUSE_ON);
     terminal_repaint();
     doupdate();
 }

@@ -16,6 +16,10 @@ MUST_CHECK struct error *terminal_open(void);
 /* Gives the screen back. Signals and input still come through terminal_wait. */
 void terminal_close(void);
 
+/* After that: passes each key on unchanged and unseen, for another terminal to edit and echo. Those
+ * that send signals still do. terminal_close ends this too. */
+void terminal_pass_keys(void);
+
 /* Where keys come from. */
 int terminal_input_fd(void);
 
