@@ -1,5 +1,7 @@
 #include "analysis/branches.h"
 
+#include "profile/dense.h"
+
 /* The weight that a branch has from one node of the source. */
 struct branch_part {
     uint64_t self, total;
@@ -21,7 +23,7 @@ static struct branch_part part_at(const struct branches *branches, uint32_t numb
 static void start_at_function(struct branches *branches, struct branch *root)
 {
     const struct tree *source = branches->source;
-    uint64_t *weights = branches->weights = xcalloc(source->nodes.count, sizeof *weights);
+    uint64_t *weights = branches->weights = dense_array(source->nodes.count, sizeof *weights);
     for (uint32_t i = source->nodes.count - 1; i != TREE_ROOT; i--) {
         const struct tree_node *node = &source->nodes.items[i];
         if (!node->total)

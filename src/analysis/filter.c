@@ -39,11 +39,22 @@ static struct candidate candidate_at(const struct profile *profile, enum filter_
     }
 }
 
+/* Most names can be ruled out before they are made printable. */
+static bool differs_in_plain_start(const char *name, const char *pattern)
+{
+    for (; *name >= ' ' && *name <= '~'; name++, pattern++)
+        if (*name != *pattern)
+            return true;
+    return false;
+}
+
 static bool is_named(struct candidate candidate, const char *pattern)
 {
     char id[sizeof "4294967295"];
     if (candidate.id && sprintf(id, "%" PRIu32, *candidate.id) && strcmp(id, pattern) == 0)
         return true;
+    if (!candidate.is_path && differs_in_plain_start(candidate.name, pattern))
+        return false;
     /* A user can only copy the name as it was shown. */
     AUTO_FREE char *shown = text_printable(candidate.name);
     if (strcmp(candidate.name, pattern) == 0 || strcmp(shown, pattern) == 0)

@@ -18,6 +18,14 @@ static bool lacks_name(const struct profile *profile, const struct profile_frame
            strncmp(name, file, length) == 0 && strncmp(name + length, "+0x", 3) == 0;
 }
 
+static bool has_any(const struct profile *profile)
+{
+    VECTOR_EACH(frame, &profile->frames)
+        if (lacks_name(profile, frame))
+            return true;
+    return false;
+}
+
 void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profile *profile,
                       uint16_t metric, enum frames_shown frames)
 {
@@ -31,6 +39,8 @@ void nameless_measure(struct nameless kinds[NAMELESS_KINDS], const struct profil
         .remedy = "Have its runtime write a perf map or a jitdump, as node --perf-basic-prof does "
                   "for WebAssembly and regular expressions.",
     };
+    if (!has_any(profile))
+        return;
     AUTO_FREE uint64_t *by_frame = xcalloc(profile->frames.count, sizeof *by_frame);
     AUTO_FREE uint64_t *by_binary = xcalloc(profile->binaries.count, sizeof *by_binary);
     AUTO(folding_deinit) struct folding folding = {0};

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
-#include "profile/profile.h"
+#include "profile/dense.h"
 
 /* The links below are one more than the number of what they lead to, and 0 ends a chain. A use of
  * a frame is twice the number of a node, plus one if the frame is that node's site. */
@@ -111,7 +111,7 @@ void occurrences_init(struct occurrences *index, const struct selection *selecti
         .profile = profile,
         .first_binary = xcalloc(profile->binaries.count, sizeof(uint32_t)),
         .first_function = xcalloc(profile->functions.count, sizeof(uint32_t)),
-        .nodes = xcalloc(profile->nodes.count, sizeof(struct node_sums)),
+        .nodes = dense_array(profile->nodes.count, sizeof(struct node_sums)),
         .lines = xcalloc(profile->lines.count, sizeof(struct line_link)),
         .last_line = xcalloc(profile->functions.count, sizeof(uint32_t)),
         .last_use = xcalloc(profile->frames.count, sizeof(uint32_t)),

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/allocators.h"
+#include "profile/dense.h"
 
 static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
 {
@@ -11,12 +12,17 @@ static const struct profile_binary *binary_at(const struct profile *profile, uin
 static bool *nodes_under(const struct profile *profile, const bool *functions)
 {
     bool *under = xcalloc(profile->nodes.count, sizeof *under);
-    for (size_t i = 0; functions && i < profile->nodes.count; i++) {
+    if (!functions)
+        return under;
+    AUTO_FREE bool *is_in_frame = xcalloc(profile->frames.count, sizeof *is_in_frame);
+    VECTOR_EACH(frame, &profile->frames)
+        for (uint32_t line = 0; line < frame->line_count; line++)
+            is_in_frame[frame - profile->frames.items] |=
+                functions[profile->lines.items[frame->first_line + line].function];
+    for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
-        const struct profile_frame *frame = &profile->frames.items[node->frame];
-        under[i] = node->parent != PROFILE_NO_NODE && under[node->parent];
-        for (uint32_t line = 0; line < frame->line_count && !under[i]; line++)
-            under[i] = functions[profile->lines.items[frame->first_line + line].function];
+        under[i] =
+            is_in_frame[node->frame] || (node->parent != PROFILE_NO_NODE && under[node->parent]);
     }
     return under;
 }
@@ -171,7 +177,7 @@ static bool is_live_at_end(const struct filter *filter, const struct profile_pas
 
 static void choose_samples(const struct selection *selection, struct reshaping *into)
 {
-    vector_reserve(&into->profile.samples, selection->recorded->samples.count);
+    dense_reserve(&into->profile.samples, selection->recorded->samples.count);
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
         if (choose(selection, into, &sample))

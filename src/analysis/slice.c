@@ -1,6 +1,7 @@
 #include "analysis/slice.h"
 
 #include "analysis/top_down.h"
+#include "profile/dense.h"
 
 static struct filter shape_of(const struct filter *filter)
 {
@@ -22,7 +23,7 @@ static struct error *build(struct slice *slice, const struct profile *profile,
     TRY(selection_init(&slice->wide, profile, filter));
     slice->metric_weight = slice->wide.metric_weight;
     if (slice->is_narrowed)
-        slice->leaves = xcalloc(profile->samples.count, sizeof *slice->leaves);
+        slice->leaves = dense_array(profile->samples.count, sizeof *slice->leaves);
     struct top_down_options options = {
         .has_every_metric = slice->is_narrowed,
         .order = TREE_UNSORTED,
@@ -36,10 +37,13 @@ static struct error *build(struct slice *slice, const struct profile *profile,
 /* Samples land all over the tree, so they are summed in an array that the cache can hold. */
 static void weigh(struct slice *slice)
 {
-    const struct selection *narrow = &slice->narrow;
+    /* Copies, which no store in the loop can change. */
+    const struct filter filter = *slice->narrow.filter;
+    struct selection copy = slice->narrow, *narrow = &copy;
+    copy.filter = &filter;
     const struct profile *recorded = narrow->recorded;
     struct tree_node *nodes = slice->tree.nodes.items;
-    AUTO_FREE uint64_t *weights = xcalloc(slice->tree.nodes.count, sizeof *weights);
+    AUTO_FREE uint64_t *weights = dense_array(slice->tree.nodes.count, sizeof *weights);
     uint64_t metric_weight = 0;
     for (size_t i = 0; i < recorded->samples.count; i++) {
         struct profile_sample sample = recorded->samples.items[i];
@@ -50,11 +54,12 @@ static void weigh(struct slice *slice)
             weights[slice->leaves[i]] += sample.weight;
     }
     slice->metric_weight = metric_weight;
-    for (size_t i = 0; i < slice->tree.nodes.count; i++)
+    AUTO_FREE uint64_t *below = dense_array(slice->tree.nodes.count, sizeof *below);
+    for (size_t i = slice->tree.nodes.count; i--;) {
         nodes[i].self = weights[i];
-    for (size_t i = slice->tree.nodes.count - 1; i != TREE_ROOT; i--)
-        weights[nodes[i].parent] += nodes[i].total = weights[i];
-    nodes[TREE_ROOT].total = weights[TREE_ROOT];
+        nodes[i].total = weights[i] + below[i];
+        below[nodes[i].parent] += nodes[i].total;
+    }
 }
 
 static struct error *update(struct slice *slice, const struct profile *profile,

@@ -1,5 +1,7 @@
 #include "analysis/top_down.h"
 
+#include "profile/dense.h"
+
 #define NONE UINT32_MAX
 
 /* A stack hangs from a base: the root, or the node for its thread or for the reason that it broke.
@@ -28,6 +30,8 @@ struct builder {
 static uint32_t base_of(struct builder *builder, const struct profile_sample *sample)
 {
     bool shows_tasks = builder->options->shows_tasks;
+    if (!shows_tasks && sample->ending == PROFILE_WHOLE)
+        return TREE_ROOT;
     uint64_t key = map_pair(shows_tasks ? sample->thread : 0, sample->ending);
     uint32_t base = map_get(&builder->bases, key);
     if (base != MAP_ABSENT)
@@ -63,6 +67,13 @@ static uint32_t add_line(struct builder *builder, uint32_t caller, uint32_t line
     return node;
 }
 
+static struct visit *mark(struct visit *visit, uint32_t base)
+{
+    if (visit->base != base + 1)
+        *visit = (struct visit){.base = base + 1};
+    return visit;
+}
+
 /* Lists the nodes of a stack that this base has not yet met. */
 static void visit_stack(struct builder *builder, uint32_t base, uint32_t leaf)
 {
@@ -78,6 +89,23 @@ static void visit_stack(struct builder *builder, uint32_t base, uint32_t leaf)
         visited[first] = visited[end - 1];
         visited[end - 1] = inner;
     }
+}
+
+/* The same for the stacks of all the nodes that are marked, in two passes over the profile's nodes.
+ * For many samples that is quicker than climbing from each. */
+static void visit_marked(struct builder *builder, uint32_t base)
+{
+    const struct profile *profile = builder->profile;
+    struct visit *visits = builder->visits;
+    for (size_t node = profile->nodes.count; node--;) {
+        uint32_t parent = profile->nodes.items[node].parent;
+        if (visits[node].base == base + 1 && parent != PROFILE_NO_NODE)
+            mark(&visits[parent], base);
+    }
+    dense_reserve(&builder->visited, profile->nodes.count);
+    for (uint32_t node = 0; node < profile->nodes.count; node++)
+        if (visits[node].base == base + 1)
+            builder->visited.items[builder->visited.count++] = node;
 }
 
 /* A node that occurs under several bases gets the root, which is as heavy as any. */
@@ -137,11 +165,16 @@ static void add_samples(struct builder *builder, uint32_t base, uint32_t first,
                         const uint32_t *next)
 {
     const struct profile_sample *samples = builder->profile->samples.items;
+    /* Tallies list the sites in the order of the samples. */
+    bool sweeps = base == TREE_ROOT && !builder->options->sites;
     for (uint32_t i = first; i != NONE; i = next[i]) {
         uint32_t end = end_of(builder, &samples[i]);
-        visit_stack(builder, base, end);
-        builder->visits[end].self += weight_of(builder, &samples[i]);
+        if (!sweeps)
+            visit_stack(builder, base, end);
+        mark(&builder->visits[end], base)->self += weight_of(builder, &samples[i]);
     }
+    if (sweeps)
+        visit_marked(builder, base);
     place_visited(builder, base);
     if (builder->options->leaves || builder->options->sites)
         for (uint32_t i = first; i != NONE; i = next[i])
@@ -152,7 +185,7 @@ static void add_selection(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
     AUTO_VECTOR(uint32_t) first = {0}; /* sample of each base */
-    AUTO_FREE uint32_t *next = xcalloc(profile->samples.count, sizeof *next);
+    AUTO_FREE uint32_t *next = dense_array(profile->samples.count, sizeof *next);
     bool takes_every_metric = builder->options->has_every_metric || builder->options->sites;
     for (size_t i = profile->samples.count; i--;) {
         const struct profile_sample *sample = &profile->samples.items[i];
@@ -165,7 +198,8 @@ static void add_selection(struct builder *builder)
         first.items[base] = i;
     }
     for (uint32_t base = 0; base < first.count; base++)
-        add_samples(builder, base, first.items[base], next);
+        if (first.items[base] != NONE)
+            add_samples(builder, base, first.items[base], next);
 }
 
 static void sum_totals(struct tree *tree)
@@ -189,7 +223,8 @@ static void build(struct builder builder)
     uint32_t all = labels_add(builder.labels, (struct label){LABEL_TASK, "all", ""});
     tree_init(builder.tree, builder.labels, all);
     builder.function_labels = xcalloc(profile->functions.count, sizeof(uint32_t));
-    builder.visits = xcalloc(profile->nodes.count, sizeof(struct visit));
+    builder.visits = dense_array(profile->nodes.count, sizeof(struct visit));
+    dense_reserve(&builder.tree->nodes, profile->nodes.count + 1);
     add_selection(&builder);
     free(builder.function_labels);
     free(builder.visits);

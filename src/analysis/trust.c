@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/sort.h"
+#include "profile/dense.h"
 #include "profile/profile.h"
 
 /* The longest that a kernel's tick can be. */
@@ -90,7 +91,7 @@ static uint32_t *outermost_functions(const struct profile *profile)
 static void count_samples(struct trust *trust, const struct profile *profile,
                           uint64_t *node_weights)
 {
-    AUTO_FREE uint32_t *outermost = outermost_functions(profile);
+    AUTO_FREE uint32_t *outermost = NULL;
     VECTOR_EACH(sample, &profile->samples) {
         if (sample->metric != trust->metric)
             continue;
@@ -100,6 +101,7 @@ static void count_samples(struct trust *trust, const struct profile *profile,
         if (sample->ending == PROFILE_WHOLE) {
             trust->whole_weight += sample->weight;
         } else {
+            outermost = outermost ?: outermost_functions(profile);
             shares_add(&trust->reasons, sample->ending, 0, sample->weight);
             shares_add(&trust->breaks, sample->ending, outermost[sample->node], sample->weight);
         }
@@ -194,7 +196,7 @@ void trust_init_for(struct trust *trust, const struct profile *profile, uint16_t
         count_calls(trust, profile);
         return;
     }
-    AUTO_FREE uint64_t *weights = xcalloc(profile->nodes.count, sizeof *weights);
+    AUTO_FREE uint64_t *weights = dense_array(profile->nodes.count, sizeof *weights);
     count_samples(trust, profile, weights);
     for (size_t i = profile->nodes.count; i--;)
         if (profile->nodes.items[i].parent != PROFILE_NO_NODE)

@@ -1,8 +1,10 @@
 /* Reads the file that writer.c writes: chunks, their records, and then what only the whole tells.
  */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "profile/chunks.h"
+#include "profile/dense.h"
 #include "profile/format.h"
 #include "profile/migration.h"
 #include "profile/records.h"
@@ -36,11 +38,20 @@ static uint64_t scaled(uint64_t count, const struct profile_metric *metric)
     return MIN((product + counting->counted_ns / 2) / counting->counted_ns, UINT64_MAX);
 }
 
+static void scale_samples(struct profile *profile)
+{
+    bool is_needed = false;
+    VECTOR_EACH(metric, &profile->metrics)
+        is_needed |= metric_is_multiplexed(metric);
+    if (is_needed)
+        VECTOR_EACH(sample, &profile->samples)
+            sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+}
+
 /* How much of the time a counter had is known only after its samples are written. */
 static void scale_metrics(struct profile *profile)
 {
-    VECTOR_EACH(sample, &profile->samples)
-        sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+    scale_samples(profile);
     VECTOR_EACH(metric, &profile->metrics)
         metric->counting.count = scaled(metric->counting.count, metric);
 }
@@ -143,11 +154,22 @@ static struct error *check_unfolded(const struct profile *profile, struct budget
     return error_wrap(budget_check(budget), "with its stacks unfolded");
 }
 
+/* A long recording is mostly samples. Room that stays unused takes no memory. */
+static void expect_samples(struct profile *profile, FILE *file, const struct budget *budget)
+{
+    enum { BYTES_PER_SAMPLE = 4, LEAST = 1 << 18, MOST = 1 << 22, BUDGET_PER_SAMPLE = 1024 };
+    struct stat status;
+    uint64_t count = fstat(fileno(file), &status) == 0 ? status.st_size / BYTES_PER_SAMPLE : 0;
+    if (count >= LEAST)
+        dense_reserve(&profile->samples, MIN(MIN(count, MOST), budget->left / BUDGET_PER_SAMPLE));
+}
+
 static struct error *read_file(struct profile *profile, const char *path, enum profile_parts parts)
 {
     AUTO(chunks_deinit) struct chunks chunks;
     TRY(chunks_open(&chunks, path));
     struct budget budget = budget_of_process();
+    expect_samples(profile, chunks.file, &budget);
     AUTO(record_reader_deinit) struct record_reader reader = {profile, parts, &budget};
     TRY(read_chunks(&chunks, &reader, UINT64_MAX));
     if (!profile->metrics.count)
@@ -211,8 +233,7 @@ struct error *profile_stream_read(struct profile_stream *stream, uint64_t size)
     if (*profile->damage)
         return error_new("%s", profile->damage);
     stream->lasting_nodes = profile->nodes.count;
-    VECTOR_EACH(sample, &profile->samples)
-        sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+    scale_samples(profile);
     return apply_successions(stream);
 }
 
