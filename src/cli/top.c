@@ -14,9 +14,9 @@
 enum { OPTION_WINDOW = 256 };
 enum { DEFAULT_SECONDS = 60, MOST_SECONDS = 3600 };
 
-/* The viewer keeps all stacks of the profile that it is fed, so at this size the next one starts.
- */
-enum { LARGEST_PROFILE = 1 << 20 };
+/* The viewer keeps all stacks of the profile that it is fed, so the next one starts once that has
+ * this size for each second of the window. */
+enum { PROFILE_BYTES_PER_SECOND = 16 << 10 };
 
 struct top_options {
     struct recording recording;
@@ -88,7 +88,8 @@ static void top_options_deinit(struct top_options *options)
 
 static struct sender {
     int socket;
-    bool can_turn_over, is_unheard;
+    uint64_t largest_size;
+    bool is_unheard;
 } sender;
 
 static enum session_verdict review(void *context, const char *profile_path)
@@ -98,7 +99,7 @@ static enum session_verdict review(void *context, const char *profile_path)
     sender.is_unheard = !size;
     if (sender.is_unheard)
         return SESSION_STOP;
-    return size >= LARGEST_PROFILE && sender.can_turn_over ? SESSION_TURN_OVER : SESSION_GO_ON;
+    return size >= sender.largest_size ? SESSION_TURN_OVER : SESSION_GO_ON;
 }
 
 static struct error *take(void *context, const char *profile_path)
@@ -125,8 +126,11 @@ static void ignore_naming(void)
 
 static int record(void *context, int socket)
 {
-    struct session_options *session = context;
-    sender = (struct sender){socket, .can_turn_over = !session->watching.count};
+    struct top_options *options = context;
+    struct session_options *session = &options->recording.session;
+    sender = (struct sender){socket, session->watching.count
+                                         ? UINT64_MAX
+                                         : options->window_ns / SECOND * PROFILE_BYTES_PER_SECOND};
     session->intervals = (struct session_intervals){SESSION_FOREVER, take, .review = review};
     session->observer = (struct session_observer){ignore_progress, runner_observer};
     session->observer.run.warning = warn;
@@ -147,7 +151,7 @@ static struct error *top(struct top_options *options, int *status)
     struct session_options *session = &options->recording.session;
     struct live_options live = {
         .record = record,
-        .context = session,
+        .context = options,
         .starts_program = session->argv,
         .window_ns = options->window_ns,
         .save_path = options->save_path,

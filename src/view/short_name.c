@@ -24,19 +24,36 @@ static char *without_arguments(const char *name)
     return (char *)bare.bytes;
 }
 
+/* What follows the outermost scope, or NULL. A dot may also start the suffix of a file. */
+static const char *inner_name(const char *name)
+{
+    enum { LEAST_AFTER_DOT = 5 };
+    const char *colons = strstr(name, "::"), *dot = strchr(name, '.');
+    if (colons)
+        return colons + strlen("::");
+    return dot && strlen(dot + 1) >= LEAST_AFTER_DOT && !strpbrk(name, " [") ? dot + 1 : NULL;
+}
+
+/* Code without a symbol is told apart by its address. */
+static char *shorten_file(const char *name, const char *digits, size_t characters)
+{
+    if (characters <= strlen(digits))
+        return xstrdup(digits);
+    size_t size = columns_size(name, characters - strlen(digits) - 1);
+    return xformat("%.*s…%s", (int)size, name, digits);
+}
+
 char *short_name(const char *name, size_t characters)
 {
     if (columns_of(name) <= characters)
         return xstrdup(name);
+    const char *address = strstr(name, "+0x");
+    if (address)
+        return shorten_file(name, address + strlen("+0x"), characters);
     AUTO_FREE char *bare = without_arguments(name);
     const char *rest = bare;
-    for (const char *next;
-         columns_of(rest) + (rest > bare) > characters && (next = strstr(rest, "::"));)
-        rest = next + strlen("::");
-    /* Code without a symbol is told apart by its address. */
-    const char *address = strstr(rest, "+0x");
-    if (address && columns_of(rest) > characters)
-        rest = address + strlen("+0x");
+    while (columns_of(rest) + (rest > bare) > characters && inner_name(rest))
+        rest = inner_name(rest);
     bool marks_loss = rest > bare && columns_of(rest) < characters;
     return xformat("%s%s", marks_loss ? "…" : "", rest);
 }

@@ -1,5 +1,6 @@
 """`backstay top` in tmux, on a program that works when it is told to."""
 
+import contextlib
 import os
 import re
 import signal
@@ -114,6 +115,32 @@ def test_it_attaches_and_leaves_the_process_running(terminal):
         assert terminal.press("q").status() == 0
         program.communicate(b"exit\n")
     assert program.returncode == 7
+
+
+def profiles_in_memory(pid):
+    found = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "memfd:profile" in os.readlink(link):
+                found.add(link.stat().st_ino)
+    return found
+
+
+@pytest.mark.plain
+def test_it_goes_on_when_the_recorder_starts_a_new_profile(terminal):
+    terminal.start("top", "--window", "1", "--wall", "-F", "9000", "--", "./prog").expect(
+        "sleeping"
+    )
+    first = profiles_in_memory(terminal.child())
+    assert first
+    for attempt in range(40):
+        order(terminal, "first")
+        terminal.type("9\r").enter(f"mark {attempt}").expect(f"^did mark {attempt}$")
+        if profiles_in_memory(terminal.child()) - first:
+            break
+    else:
+        pytest.fail("it holds on to all that it was ever fed")
+    terminal.press("1").expect("▏main", r"▏\[sleeping", "100% whole", without="_work|unknown")
 
 
 def test_wall_time_shows_a_sleep_that_goes_on(terminal):
