@@ -1,5 +1,6 @@
 #include "analysis/branches.h"
 
+#include "base/sort.h"
 #include "profile/dense.h"
 
 /* The weight that a branch has from one node of the source. */
@@ -186,25 +187,39 @@ uint32_t trail_follow(const struct trail *trail, struct branches *branches)
     return number;
 }
 
-static uint32_t find_leaf(struct branches *branches, const bool *labels)
+static uint32_t find_leaf(struct branches *branches, const bool *labels, long rank)
 {
     const struct branch *root = branches_grow(branches, TREE_ROOT);
+    AUTO_VECTOR(uint32_t) found = {0};
     for (uint32_t i = root->first_child; i < root->first_child + root->child_count; i++)
         if (labels[branches->all.items[i].label])
-            return i;
-    return TREE_ROOT;
+            vector_push(&found, i);
+    return found.count ? found.items[rank_among(rank, found.count)] : TREE_ROOT;
 }
 
-uint32_t branches_find(struct branches *branches, const bool *labels)
+struct found_node {
+    uint64_t lightness;
+    uint32_t number;
+};
+
+static uint32_t find_node(const struct tree *source, const bool *labels, long rank)
+{
+    const struct tree_node *nodes = source->nodes.items;
+    AUTO_VECTOR(struct found_node) found = {0};
+    for (uint32_t i = TREE_ROOT + 1; i < source->nodes.count; i++)
+        if (labels[nodes[i].label] && nodes[i].total)
+            vector_push(&found, (struct found_node){nodes[TREE_ROOT].total - nodes[i].total, i});
+    vector_sort_by(&found, lightness);
+    return found.count ? found.items[rank_among(rank, found.count)].number : TREE_ROOT;
+}
+
+uint32_t branches_find(struct branches *branches, const bool *labels, long rank)
 {
     if (branches->direction == TO_CALLERS)
-        return find_leaf(branches, labels);
+        return find_leaf(branches, labels, rank);
     const struct tree *source = branches->source;
     const struct tree_node *nodes = source->nodes.items;
-    uint32_t best = TREE_ROOT;
-    for (uint32_t i = TREE_ROOT + 1; i < source->nodes.count; i++)
-        if (labels[nodes[i].label] && nodes[i].total > (best ? nodes[best].total : 0))
-            best = i;
+    uint32_t best = find_node(source, labels, rank);
     AUTO_FREE struct trail trail = {0};
     vector_fill_to(&trail.keys, nodes[best].depth);
     for (; best != TREE_ROOT; best = nodes[best].parent)

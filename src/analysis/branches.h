@@ -55,6 +55,12 @@ void trail_set(struct trail *trail, const struct branches *branches, uint32_t nu
 /* Goes as far as the trail's branches exist. */
 uint32_t trail_follow(const struct trail *trail, struct branches *branches);
 
-/* The heaviest branch with one of the labels that are marked, or TREE_ROOT. Toward callers, only
- * the root's children are looked at. For branches of all stacks. */
-uint32_t branches_find(struct branches *branches, const bool *labels);
+/* Of the branches whose labels are marked, the one of that rank, the heaviest being 0; or
+ * TREE_ROOT. Toward callers, only the root's children count. For branches of all stacks. */
+uint32_t branches_find(struct branches *branches, const bool *labels, long rank);
+
+/* Ranks go round, so -1 is the last. */
+static inline size_t rank_among(long rank, size_t count)
+{
+    return (rank % (long)count + count) % count;
+}

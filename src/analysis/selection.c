@@ -177,7 +177,6 @@ static bool is_live_at_end(const struct filter *filter, const struct profile_pas
 
 static void choose_samples(const struct selection *selection, struct reshaping *into)
 {
-    dense_reserve(&into->profile.samples, selection->recorded->samples.count);
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
         if (choose(selection, into, &sample))
@@ -253,17 +252,21 @@ struct error *selection_init(struct selection *selection, const struct profile *
     selection->recorded = profile;
     reshape(selection, frames);
     choose_nodes(selection, selection->reshaping);
+    dense_reserve(&selection->reshaping->profile.samples, profile->samples.count);
     choose_samples(selection, selection->reshaping);
     return NULL;
 }
 
 bool selection_can_narrow(const struct profile *profile, const struct filter *filter)
 {
+    /* What these have in a range does not follow from each sample alone. */
+    VECTOR_EACH(metric, &profile->metrics)
+        if (filter_has_range(filter) && (metric->times == TIMES_INTERVAL || profile->past.count))
+            return false;
     bool names_code =
         filter->patterns[FILTER_FUNCTION].count || filter->patterns[FILTER_BINARY].count;
     bool may_fold = folding_applies(profile) || profile_find_metric(profile, QUANTITY_HEAP);
-    return !filter->cuts_callers && !(names_code && may_fold) &&
-           !(profile->past.count && filter->until_ns);
+    return !filter->cuts_callers && !(names_code && may_fold);
 }
 
 struct error *selection_init_narrowed(struct selection *narrow, const struct selection *wide,

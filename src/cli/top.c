@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "cli/command.h"
@@ -89,7 +90,7 @@ static void top_options_deinit(struct top_options *options)
 static struct sender {
     int socket;
     uint64_t largest_size;
-    bool is_unheard;
+    bool is_turning_over, is_unheard;
 } sender;
 
 static enum session_verdict review(void *context, const char *profile_path)
@@ -99,12 +100,18 @@ static enum session_verdict review(void *context, const char *profile_path)
     sender.is_unheard = !size;
     if (sender.is_unheard)
         return SESSION_STOP;
-    return size >= sender.largest_size ? SESSION_TURN_OVER : SESSION_GO_ON;
+    sender.is_turning_over = size >= sender.largest_size;
+    return sender.is_turning_over ? SESSION_TURN_OVER : SESSION_GO_ON;
 }
 
+/* After --duration the program may run on, so the viewer is told of the end here. */
 static struct error *take(void *context, const char *profile_path)
 {
-    review(context, profile_path);
+    (void)context;
+    sender.is_unheard = !feed_send(sender.socket, profile_path);
+    if (!sender.is_turning_over)
+        shutdown(sender.socket, SHUT_WR);
+    sender.is_turning_over = false;
     return NULL;
 }
 

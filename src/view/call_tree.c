@@ -55,7 +55,8 @@ static enum pane_reply press(struct pane *pane, struct scene *scene, struct key 
 static void go_to_match(struct pane *pane, struct scene *scene)
 {
     struct outline *outline = outline_of(pane);
-    uint32_t match = branches_find(&outline->branches, scene_search(scene)->matches);
+    uint32_t match =
+        branches_find(&outline->branches, scene_search(scene)->matches, scene->match_rank);
     if (match == TREE_ROOT)
         scene_tell(scene, "No match has any self cost; i shows where they are");
     else

@@ -300,7 +300,9 @@ static void go_to_match(struct pane *pane, struct scene *scene)
 {
     enum { LEAST_FRACTION = 8 };
     struct flame *flame = (struct flame *)pane;
-    uint32_t match = branches_find(&flame->branches, scene_search(scene)->matches), zoom = match;
+    uint32_t match =
+                 branches_find(&flame->branches, scene_search(scene)->matches, scene->match_rank),
+             zoom = match;
     if (match == TREE_ROOT) {
         scene_tell(scene, "No match has any self cost; 1 shows where they are");
         return;

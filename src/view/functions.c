@@ -1,5 +1,6 @@
 #include "view/functions.h"
 
+#include "analysis/branches.h"
 #include "export/prose.h"
 #include "view/costs.h"
 #include "view/list.h"
@@ -138,8 +139,9 @@ static enum pane_reply press_functions(struct pane *pane, struct scene *scene, s
 
 static void go_to_match(struct pane *pane, struct scene *scene)
 {
-    (void)scene;
-    ((struct table *)pane)->cursor_key = 0;
+    struct table *table = (struct table *)pane;
+    size_t row = table->rows.count ? rank_among(scene->match_rank, table->rows.count) : 0;
+    table->cursor_key = row ? label_key(table->rows.items[row]->label) : 0;
 }
 
 static void deinit_functions(struct pane *pane)

@@ -28,7 +28,7 @@ static const struct topic topics[] = {
     {"/", "Search for text or a /regular expression/; Enter goes there"},
     {"Esc", "Undo the zoom, then the search, then each filter"},
     {"*", "In a tree, open all below that has 5% of the row"},
-    {"n, p", "In Source, the next or previous row by cost"},
+    {"n, p", "The next or previous match; in Source, row by cost"},
     {"q", "Quit"},
     {NULL, "Choosing samples"},
     {"m, M", "The next metric; the list of metrics"},

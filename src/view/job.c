@@ -78,10 +78,12 @@ void job_signal(const struct job *job, int signal_number)
 {
     if (job->exit_fd < 0)
         return;
+    bool is_for_group =
+        signal_number == SIGSTOP || signal_number == SIGCONT || signal_number == SIGHUP;
     if (signal_number == SIGINT || signal_number == SIGQUIT)
         ioctl(job->terminal, TIOCSIG, signal_number);
     else
-        kill(signal_number == SIGTERM ? job->pid : -job->pid, signal_number);
+        kill(is_for_group ? -job->pid : job->pid, signal_number);
 }
 
 void job_resize(const struct job *job)

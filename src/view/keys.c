@@ -1,5 +1,6 @@
 #include "view/keys.h"
 
+#include "analysis/branches.h"
 #include "view/terminal.h"
 
 static const struct label *pointed(struct desk *desk)
@@ -19,23 +20,24 @@ static void open_tab(struct desk *desk, enum tab tab)
     desk->timeline.has_focus = false;
 }
 
-static void go_to_match(struct desk *desk)
+static void go_to_match(struct desk *desk, long rank)
 {
     struct scene *scene = &desk->scene;
     struct pane *pane = desk_pane(desk);
     if (!pane || scene->fault || !scene_search(scene)->weight)
         return;
+    scene->match_rank = rank;
     if (pane->go_to_match) {
         pane->go_to_match(pane, scene);
         return;
     }
-    const struct flat_row *best = NULL;
+    AUTO(flat_deinit) struct flat found = {0};
     VECTOR_EACH(row, &scene_functions(scene)->rows)
-        if (search_has(&scene->search, row->label - scene->slice.labels.all.items) &&
-            (!best || row->total > best->total))
-            best = row;
-    if (best)
-        scene_choose(scene, best->label);
+        if (search_has(&scene->search, row->label - scene->slice.labels.all.items))
+            vector_push(&found.rows, *row);
+    flat_sort(&found, FLAT_BY_TOTAL);
+    if (found.rows.count)
+        scene_choose(scene, found.rows.items[rank_among(rank, found.rows.count)].label);
 }
 
 static void take_query(void *context, struct key key)
@@ -44,7 +46,7 @@ static void take_query(void *context, struct key key)
     if (key.code == PRESS_ESCAPE)
         desk->scene.query = (struct entry){0};
     if (key.code == PRESS_ENTER)
-        go_to_match(desk);
+        go_to_match(desk, 0);
     else
         scene_search_anew(&desk->scene);
 }
@@ -203,6 +205,8 @@ static bool press_anywhere(struct desk *desk, struct key key)
         open_tab(desk, desk->tab == TAB_HELP ? desk->previous_tab : TAB_HELP);
     else if (code == '/')
         start_search(desk);
+    else if (code == 'n' || code == 'p')
+        go_to_match(desk, desk->scene.match_rank + (code == 'n' ? 1 : -1));
     else if (code == PRESS_ESCAPE)
         widen(desk);
     else if (code == 'q')

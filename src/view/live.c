@@ -183,6 +183,8 @@ static int watch(struct live *live)
             suspend(live);
         else if (signal_number == SIGWINCH)
             job_resize(live->job);
+        else if (signal_number == SIGUSR1 || signal_number == SIGUSR2)
+            job_signal(live->job, signal_number);
         else if (signal_number)
             return signal_number;
         if (watched[OUTPUT].revents && transcript_read(&live->transcript, live->job->terminal) &&

@@ -18,7 +18,7 @@ struct pane {
     void (*draw)(struct pane *pane, struct scene *scene, struct area area);
     enum pane_reply (*press)(struct pane *pane, struct scene *scene, struct key key);
     const struct label *(*pointed)(struct pane *pane); /* at the cursor, or NULL */
-    /* Goes to the search's best match. Without this, that becomes the chosen function. */
+    /* Goes to the match of the scene's rank. Without this, that becomes the chosen function. */
     void (*go_to_match)(struct pane *pane, struct scene *scene);
     void (*deinit)(struct pane *pane);
     bool needs_no_figures; /* so it can be shown when the scene has a fault */

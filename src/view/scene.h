@@ -22,6 +22,7 @@ struct scene {
 
     struct filter filter;
     struct entry query;
+    long match_rank;       /* of the match to go to, the heaviest being 0 */
     struct label function; /* for Callers and Source; without a name until one is chosen */
     struct string_pool texts;
 

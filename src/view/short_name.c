@@ -10,10 +10,12 @@
 static char *without_arguments(const char *name)
 {
     struct buffer bare = {0};
-    const char *symbol = strstr(name, "operator");
+    const char *symbol_end = name;
     size_t depth = 0;
     for (const char *at = name; *at; at++) {
-        bool is_literal = !depth && (at == name || at[-1] == '.' || (symbol && at > symbol));
+        if (!depth && strncmp(at, "operator", strlen("operator")) == 0)
+            symbol_end = at + strlen("operator") + strspn(at + strlen("operator"), "<>=-");
+        bool is_literal = !depth && (at == name || at[-1] == '.' || at < symbol_end);
         bool opens = *at == '<' && !is_literal, closes = *at == '>' && depth && at[-1] != '-';
         depth -= closes;
         if (!depth)

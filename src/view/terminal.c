@@ -58,7 +58,8 @@ static void pass_to_loop(int signal_number)
 
 static void (*handler_for(int signal_number))(int)
 {
-    static const int served[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+    static const int served[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
+                                 SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH};
     static const int harmless[] = {SIGCHLD, SIGURG, SIGTTIN, SIGTTOU};
     for (size_t i = 0; i < COUNT_OF(served); i++)
         if (served[i] == signal_number)

@@ -26,7 +26,8 @@ int terminal_input_fd(void);
 enum { TERMINAL_MOST_WATCHED = 4 };
 
 /* Waits for a key, a signal, one of the descriptors, or the time. Returns a signal that asks for an
- * end (a lost terminal counts as SIGHUP), SIGTSTP, SIGWINCH if all must be drawn again, or 0. */
+ * end (a lost terminal counts as SIGHUP), SIGUSR1, SIGUSR2, SIGTSTP, SIGWINCH if all must be drawn
+ * again, or 0. */
 int terminal_wait(struct pollfd *watched, size_t count, uint64_t until_ns);
 
 /* Returns false if no key is waiting. */

@@ -75,10 +75,13 @@ def test_after_q_the_program_runs_on_in_our_terminal(terminal):
     assert terminal.enter("exit").status() == 7
 
 
-def test_ctrl_c_reaches_the_program_once(terminal):
-    script = "trap 'echo caught; exit 3' INT; echo set; read line"
+def test_signals_reach_the_program_once(terminal):
+    traps = "trap 'echo poked' USR1; trap 'echo caught; exit 3' INT"
+    script = f"{traps}; echo set; while :; do read line; done"
     terminal.start("top", "--", "sh", "-c", script).expect(" live ")
     terminal.press("9").expect("^set$")
+    os.kill(terminal.child(), signal.SIGUSR1)
+    terminal.expect("^poked$", " live ")
     assert terminal.press("C-c").status() == 3
     assert len(re.findall("caught$", terminal.screen(), re.MULTILINE)) == 1
 
@@ -154,6 +157,11 @@ def test_live_memory_outlasts_the_window_until_it_is_freed(terminal):
     start = re.search(r"^leaked-bytes +(\S+)", order(terminal, "hoard").expect("hoard"), re.M)[1]
     terminal.expect(r"64\.0 MiB  hoard|MiB  malloc", rf"^leaked-bytes +(?!{start}|0 s)\d")
     order(terminal, "free").expect("^leaked-bytes", without="hoard")
+
+
+def test_the_picture_stays_after_the_duration(terminal):
+    terminal.start("top", "--duration", "0.1", "--", "./prog").expect(" ended .* Hz")
+    order(terminal, "first").type("9\r").enter("exit").expect("status 7")
 
 
 def test_a_program_that_cannot_start_is_a_message(terminal):

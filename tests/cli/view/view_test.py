@@ -104,6 +104,8 @@ def test_search_counts_each_stack_once(view):
     view.type("/AL").expect(r"Search: AL +10\.0% of stacks match")
     view.press("C-u").type("/^(copy|flush)$/").expect(r"25\.0% of stacks match")
     view.press("Enter").expect(r"^(copy|flush) .*total 15\.0%")
+    view.press("n", "n").expect(r"^copy .*total 10\.0%")
+    view.press("p").expect(r"^copy .*total 15\.0%")
     view.type("//(/").expect("not a valid expression")
     view.escape().expect("q quit", without="match")
 
