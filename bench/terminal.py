@@ -73,7 +73,7 @@ class Screen:
         os.close(self.master)
         if self.process.returncode:
             raise SystemExit(f"backstay ended with {self.process.returncode}")
-        return usage.ru_utime + usage.ru_stime
+        return float(usage.ru_utime + usage.ru_stime)
 
 
 def visit() -> tuple[float, dict[str, list[float]]]:

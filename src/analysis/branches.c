@@ -222,8 +222,8 @@ uint32_t branches_find(struct branches *branches, const bool *labels, long rank)
     uint32_t best = find_node(source, labels, rank);
     AUTO_FREE struct trail trail = {0};
     vector_fill_to(&trail.keys, nodes[best].depth);
-    for (; best != TREE_ROOT; best = nodes[best].parent)
-        trail.keys.items[nodes[best].depth - 1] = label_key(tree_label(source, best));
+    for (size_t i = trail.keys.count; i--; best = nodes[best].parent)
+        trail.keys.items[i] = label_key(tree_label(source, best));
     uint64_t above = branches->all.items[TREE_ROOT].key;
     VECTOR_EACH(key, &trail.keys)
         above = *key = hash_mix(above, *key);

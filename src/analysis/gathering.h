@@ -31,7 +31,7 @@ void gathering_forget_nodes(struct gathering *gathering, size_t first);
 
 /* The sample, with the numbers that it has here. It is not added. */
 struct profile_sample gathering_sample(struct gathering *gathering, struct profile_sample sample);
-uint32_t gathering_thread(struct gathering *gathering, uint32_t thread);
+uint32_t gathering_thread(struct gathering *gathering, uint32_t old);
 
 /* After the samples: takes the origin, the metrics and the notes, and what else is now known of the
  * processes and the binaries. The digests of other binaries' sources are taken only if more samples

@@ -19,6 +19,7 @@ struct builder {
     struct tree *tree;
     struct labels *labels;
     uint32_t *function_labels; /* one more than the label, or 0 before it is needed */
+    uint32_t *line_labels;     /* likewise */
     struct map bases;          /* by thread and ending */
     struct visit *visits;      /* by node of the profile */
     VECTOR(uint32_t) visited;  /* under this base, parents first */
@@ -47,11 +48,13 @@ static uint32_t base_of(struct builder *builder, const struct profile_sample *sa
 
 static uint32_t label_of_line(struct builder *builder, uint32_t line)
 {
+    if (builder->line_labels[line])
+        return builder->line_labels[line] - 1;
     uint32_t function = builder->profile->lines.items[line].function;
     uint32_t *known = &builder->function_labels[function];
     if (!*known)
         *known = labels_add_function(builder->labels, builder->profile, function) + 1;
-    return *known - 1;
+    return (builder->line_labels[line] = *known) - 1;
 }
 
 /* The node for one line of a frame, under its caller. */
@@ -223,10 +226,12 @@ static void build(struct builder builder)
     uint32_t all = labels_add(builder.labels, (struct label){LABEL_TASK, "all", ""});
     tree_init(builder.tree, builder.labels, all);
     builder.function_labels = xcalloc(profile->functions.count, sizeof(uint32_t));
+    builder.line_labels = xcalloc(profile->lines.count, sizeof(uint32_t));
     builder.visits = dense_array(profile->nodes.count, sizeof(struct visit));
     dense_reserve(&builder.tree->nodes, profile->nodes.count + 1);
     add_selection(&builder);
     free(builder.function_labels);
+    free(builder.line_labels);
     free(builder.visits);
     map_deinit(&builder.bases);
     vector_deinit(&builder.visited);

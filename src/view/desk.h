@@ -27,6 +27,7 @@ struct prompt {
     /* For each key. Enter and Esc have closed the prompt by then. */
     void (*take)(void *context, struct key key);
     void *context;
+    bool is_secret;
 };
 
 struct desk {
@@ -39,7 +40,7 @@ struct desk {
     struct prompt prompt;
     const char *state; /* of a recording, such as "live"; or NULL */
     const char *hints; /* for its keys, as a pane's; or NULL */
-    bool has_quit;
+    bool has_new_output, has_quit;
 };
 
 /* NULL if the scene has nothing for it to show. */

@@ -86,6 +86,12 @@ void job_signal(const struct job *job, int signal_number)
         kill(is_for_group ? -job->pid : job->pid, signal_number);
 }
 
+bool job_asks_for_secret(const struct job *job)
+{
+    struct termios modes;
+    return tcgetattr(job->terminal, &modes) == 0 && (modes.c_lflag & (ICANON | ECHO)) == ICANON;
+}
+
 void job_resize(const struct job *job)
 {
     struct winsize size;

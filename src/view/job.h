@@ -25,6 +25,9 @@ MUST_CHECK struct error *job_start(struct job *job, int (*run)(void *context, in
  */
 void job_signal(const struct job *job, int signal_number);
 
+/* Whether its terminal takes a line without showing it, as for a password. */
+bool job_asks_for_secret(const struct job *job);
+
 /* Gives its terminal the size of ours. */
 void job_resize(const struct job *job);
 

@@ -17,6 +17,7 @@ static void open_tab(struct desk *desk, enum tab tab)
     if (tab != desk->tab && desk->tab != TAB_HELP)
         desk->previous_tab = desk->tab;
     desk->tab = tab;
+    desk->has_new_output &= tab != TAB_OUTPUT;
     desk->timeline.has_focus = false;
 }
 

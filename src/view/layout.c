@@ -120,15 +120,17 @@ static void draw_tabs(struct desk *desk, struct pen pen)
 {
     static const char *const titles[] = {"Flame",  "Inverted", "Tree",   "Functions", "Callers",
                                          "Source", "Trust",    "Totals", "Output"};
-    int tight_width = 0, count = 0;
-    for (; count < TAB_HELP && desk->panes[count]; count++)
-        tight_width += (int)strlen(titles[count]) + 2;
+    int tight_width = 0, count = desk->panes[TAB_OUTPUT] ? TAB_OUTPUT + 1 : TAB_OUTPUT;
+    for (int tab = 0; tab < count; tab++)
+        tight_width += (int)strlen(titles[tab]) + 2;
     int gaps = (pen_room(&pen) - tight_width) / count;
     for (int tab = 0; tab < count; tab++) {
         int start = pen.x;
         pen.look = tab == (int)desk->tab ? LOOK_CURSOR | LOOK_BOLD : LOOK_PLAIN;
         pen_format(&pen, LOOK_ACCENT, "%s%d%s", gaps > 1 ? " " : "", tab + 1, gaps > 0 ? " " : "");
-        pen_format(&pen, LOOK_PLAIN, "%s ", titles[tab]);
+        bool has_news = tab == TAB_OUTPUT && desk->has_new_output;
+        pen_format(&pen, has_news ? LOOK_WARNING | LOOK_BOLD : LOOK_PLAIN, "%s%s", titles[tab],
+                   has_news ? "●" : " ");
         desk->tab_areas[tab] = (struct area){start, pen.y, pen.x - start, 1};
     }
 }
@@ -167,7 +169,7 @@ static void draw_last_row(struct desk *desk, struct pen pen)
         if (prompt->answer == &desk->scene.query)
             draw_matches(&desk->scene, &pen, false);
         pen_write(&pen, LOOK_BOLD, prompt->question);
-        entry_draw(prompt->answer, &pen);
+        entry_draw(prompt->is_secret ? &(struct entry){0} : prompt->answer, &pen);
     } else if (desk->scene.notice) {
         pen_write(&pen, LOOK_WARNING | LOOK_BOLD, desk->scene.notice);
     } else if (desk->menu.kind) {

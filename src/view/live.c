@@ -118,14 +118,24 @@ static void ask(struct live *live, const char *question, const char *offer,
     live->desk.prompt = (struct prompt){question, &live->answer, take, live};
 }
 
+static void press_in_output(struct live *live, struct key key)
+{
+    if (key.code == PRESS_CONTROL('d'))
+        dprintf(live->job->terminal, "%c", key.code);
+    if (key.code != PRESS_ENTER)
+        return;
+    ask(live, "To the program: ", "", take_line);
+    live->desk.prompt.is_secret = job_asks_for_secret(live->job);
+}
+
 static void press(void *context, struct key key)
 {
     struct live *live = context;
-    if (key.code == PRESS_ENTER && live->desk.tab == TAB_OUTPUT)
-        ask(live, "To the program: ", "", take_line);
-    else if (!recent_profile(&live->recent))
+    if (live->desk.tab == TAB_OUTPUT)
+        press_in_output(live, key);
+    if (!recent_profile(&live->recent))
         return;
-    else if (key.code == ' ')
+    if (key.code == ' ')
         toggle_freeze(live);
     else if (key.code == 'R' && live->feed.socket >= 0)
         forget(live);
@@ -143,6 +153,15 @@ static void serve(struct live *live)
                                        : "Space\tfreeze\tS\tsave";
     live->stale_ns = UINT64_MAX;
     viewer_serve(&live->desk, press, live);
+}
+
+static void read_output(struct live *live)
+{
+    struct desk *desk = &live->desk;
+    if (!transcript_read(&live->transcript, live->job->terminal) || desk->has_new_output)
+        return;
+    desk->has_new_output = desk->tab != TAB_OUTPUT;
+    live->stale_ns = MIN(live->stale_ns, clock_now_ns() + output_delay_ns);
 }
 
 static void take_end(struct live *live)
@@ -187,9 +206,8 @@ static int watch(struct live *live)
             job_signal(live->job, signal_number);
         else if (signal_number)
             return signal_number;
-        if (watched[OUTPUT].revents && transcript_read(&live->transcript, live->job->terminal) &&
-            live->desk.tab == TAB_OUTPUT)
-            live->stale_ns = MIN(live->stale_ns, clock_now_ns() + output_delay_ns);
+        if (watched[OUTPUT].revents)
+            read_output(live);
         uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         if (watched[END].revents)
             take_end(live);

@@ -148,16 +148,16 @@ enum list_reply outline_press(struct outline *outline, struct key key)
     struct branch branch = *branches_grow(&outline->branches, number);
     bool shows_children = branch.child_count && is_open(outline, number);
     enum list_reply reply = list_press(&outline->list, key);
-    if (reply == LIST_CHOSEN && key.code == PRESS_CLICK)
+    bool toggles = key.code == (shows_children ? PRESS_LEFT : PRESS_RIGHT) ||
+                   (key.code == PRESS_CLICK && reply == LIST_CHOSEN);
+    if (toggles)
         map_set(&outline->is_open, branch.key, !shows_children);
     else if (reply != LIST_IGNORED)
         number = outline_cursor(outline);
-    else if (key.code == PRESS_RIGHT && shows_children)
+    else if (key.code == PRESS_RIGHT)
         number = branch.first_child;
-    else if (key.code == PRESS_LEFT && !shows_children)
+    else if (key.code == PRESS_LEFT)
         number = branch.parent ?: number;
-    else if (key.code == PRESS_RIGHT || key.code == PRESS_LEFT)
-        map_set(&outline->is_open, branch.key, !shows_children);
     else if (key.code == '*')
         open_notable(outline, number);
     else

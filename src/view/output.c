@@ -101,7 +101,8 @@ static enum pane_reply press(struct pane *pane, struct scene *scene, struct key 
 struct pane *output_pane(const struct transcript *transcript)
 {
     struct output_pane *output = xmalloc(sizeof *output);
-    *output = (struct output_pane){
-        {"Enter\ttype a line\t↑↓\tscroll", draw, press, .needs_no_figures = true}, transcript};
+    *output = (struct output_pane){{"Enter\ttype a line\tCtrl-D\tend input\t↑↓\tscroll", draw,
+                                    press, .needs_no_figures = true},
+                                   transcript};
     return &output->pane;
 }

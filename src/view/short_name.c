@@ -54,7 +54,7 @@ char *short_name(const char *name, size_t characters)
         return shorten_file(name, address + strlen("+0x"), characters);
     AUTO_FREE char *bare = without_arguments(name);
     const char *rest = bare;
-    while (columns_of(rest) + (rest > bare) > characters && inner_name(rest))
+    while (rest[columns_size(rest, characters - (rest > bare && characters))] && inner_name(rest))
         rest = inner_name(rest);
     bool marks_loss = rest > bare && columns_of(rest) < characters;
     return xformat("%s%s", marks_loss ? "…" : "", rest);

@@ -55,7 +55,8 @@ static void sum_bars(struct timeline *timeline, const struct scene *scene)
 
 static void draw_bars(const struct timeline *timeline, const struct scene *scene, struct pen pen)
 {
-    static const char *const heights[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    enum { TALLEST = 7 };
+    static const char *const heights[TALLEST + 1] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     const struct filter *filter = &scene->filter;
     struct span shown = shown_span(timeline, scene);
     double tallest = 0;
@@ -70,8 +71,7 @@ static void draw_bars(const struct timeline *timeline, const struct scene *scene
         unsigned look = !filter_has_range(filter) ? LOOK_ACCENT
                         : is_chosen               ? LOOK_MATCH | LOOK_UNDERLINED
                                                   : LOOK_FAINT;
-        pen_write(&pen, look,
-                  heights[bar > 0 ? MAX(lround(bar / tallest * (COUNT_OF(heights) - 1)), 1) : 0]);
+        pen_write(&pen, look, heights[bar > 0 ? MAX(lround(bar / tallest * TALLEST), 1) : 0]);
     }
 }
 

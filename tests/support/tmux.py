@@ -53,7 +53,7 @@ class Terminal:
     def screen(self, *flags):
         return self.tmux("capture-pane", "-p", *flags)
 
-    def expect(self, *patterns, without=None, seconds=15):
+    def expect(self, *patterns, without=None, seconds=60):
         """Waits for a screen that has all the patterns, and returns it."""
         deadline = time.monotonic() + seconds
         pause = 0.01

@@ -159,6 +159,15 @@ def test_live_memory_outlasts_the_window_until_it_is_freed(terminal):
     order(terminal, "free").expect("^leaked-bytes", without="hoard")
 
 
+def test_a_password_is_not_shown_and_input_can_end(terminal):
+    script = "stty -echo; echo password: >/dev/tty; read word; echo got ${#word}; cat; exit 5"
+    terminal.start("top", "--", "sh", "-c", script).expect("Output●")
+    terminal.press("9").expect("^password:", without="●")
+    terminal.type("\rsecret").expect("^To the program:$")
+    terminal.press("Enter").expect("^got 6", without="secret")
+    terminal.press("C-d").expect("exited with status 5")
+
+
 def test_the_picture_stays_after_the_duration(terminal):
     terminal.start("top", "--duration", "0.1", "--", "./prog").expect(" ended .* Hz")
     order(terminal, "first").type("9\r").enter("exit").expect("status 7")
