@@ -38,7 +38,7 @@ backstay = executable(
   'backstay',
   cli_sources,
   c_args: '-DBACKSTAY_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [binary, count, export, import, profile, push, record, repair, snapshot, trace],
+  dependencies: [binary, count, export, import, profile, push, record, repair, snapshot, trace, view],
   install: true,
 )
 

@@ -7,7 +7,7 @@ subdir('arch')
 # static library, with a dependency of the folder's name.
 layers = ['unwind', 'cfi', 'infer', 'binary', 'repair', 'profile', 'linux', 'runtime', 'target',
           'log', 'launch', 'sample', 'record', 'trace', 'count', 'import', 'analysis', 'export',
-          'push', 'snapshot']
+          'push', 'snapshot', 'view']
 foreach layer : layers
   subdir(layer)
   archive = static_library(layer, sources, dependencies: uses)

@@ -58,4 +58,6 @@ int command_cfi_suggest(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_view(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_report(int argc, char **argv);

@@ -23,9 +23,11 @@ cli_sources = files(
   'pause.c',
   'push.c',
   'record.c',
+  'record_options.c',
   'report.c',
   'runner.c',
   'stack.c',
   'trace.c',
   'watch_options.c',
 )
+cli_sources += ncurses.found() ? files('top.c', 'view.c') : files('no_terminal.c')

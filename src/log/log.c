@@ -200,29 +200,55 @@ static void forget_runtime_frames(struct log *log)
     profile_writer_forget_strings(log->writer);
 }
 
-/* The image then has no frames in the profile. */
-static void name_frames(struct log *log, uint32_t number)
+static void name_new_frames(struct log *log, uint32_t number, bool forgets)
 {
-    if (number == IMAGE_LANGUAGES)
-        forget_runtime_frames(log);
     struct image_log *logged = image_log_of(log, number);
     struct naming naming = {images_get(&log->target->images, number),
                             logged->profile_binary,
                             log->target->images.system,
                             log->is_monotonic ? log->start_ns : 0,
                             log->writer,
-                            log->listener};
+                            log->listener,
+                            .kept_kernel = log->names_early ? &log->kernel : NULL};
     vector_reserve(&naming.frames, logged->frames.count);
     uint64_t key;
     uint32_t frame;
     for (size_t position = 0; map_next(&logged->frames, &position, &key, &frame);)
-        vector_push(&naming.frames, (struct unnamed_frame){(int64_t)key >> STEP_BITS, frame,
-                                                           key % (1 << STEP_BITS)});
-    map_deinit(&logged->frames);
+        if (frame >= logged->named_end)
+            vector_push(&naming.frames, (struct unnamed_frame){(int64_t)key >> STEP_BITS, frame,
+                                                               key % (1 << STEP_BITS)});
+    VECTOR_EACH(each, &naming.frames)
+        logged->named_end = MAX(logged->named_end, each->number + 1);
+    if (forgets) {
+        map_deinit(&logged->frames);
+        logged->named_end = 0;
+    }
+    logged->named_count = logged->frames.count;
     vector_sort_by(&naming.frames, link_address);
     if (naming.frames.count)
         names_write(&naming, &log->late);
     vector_deinit(&naming.frames);
+}
+
+/* The image then has no frames in the profile. */
+static void name_frames(struct log *log, uint32_t number)
+{
+    if (number == IMAGE_LANGUAGES)
+        forget_runtime_frames(log);
+    name_new_frames(log, number, true);
+}
+
+/* An address of generated code may soon hold another function, so its frames are not used again. */
+void log_name_so_far(struct log *log)
+{
+    log->names_early = true;
+    log->path.count = 0;
+    for (uint32_t number = 0; number < log->images.count; number++) {
+        const struct image_log *logged = &log->images.items[number];
+        if (number != IMAGE_LANGUAGES && logged->frames.count > logged->named_count)
+            name_new_frames(log, number,
+                            images_get(&log->target->images, number)->kind == IMAGE_OF_JIT);
+    }
 }
 
 static void name_and_close(struct log *log, uint32_t number)
@@ -264,6 +290,8 @@ static void forget_profile(struct log *log)
     map_deinit(&log->sources);
     string_pool_deinit(&log->notes);
     vector_deinit(&log->path);
+    namer_close(log->kernel);
+    log->kernel = NULL;
 }
 
 void log_turn_over(struct log *log, struct profile_writer *next)

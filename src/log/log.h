@@ -28,6 +28,7 @@ struct labels {
 struct image_log {
     uint32_t profile_binary; /* valid once it has a frame */
     struct map frames;
+    uint32_t named_count, named_end; /* so many have names already: those with lower numbers */
 };
 
 struct log {
@@ -50,6 +51,8 @@ struct log {
     struct map sources; /* the profile's binary for a hash of each runtime's file */
     struct string_pool notes;
     struct late_names late;
+    bool names_early;
+    struct namer *kernel; /* if so; or NULL */
     /* The last stack from its root. The next mostly shares much of it, which then costs little. */
     VECTOR(struct logged_frame) path;
 };
@@ -79,6 +82,9 @@ bool log_is_crowded(const struct log *log);
 /* Names and closes the older images, and forgets the functions. No stack may still refer to either.
  * Names that need a download, which would hold up the recording, are put off until the end. */
 void log_close_unused(struct log *log);
+
+/* Names the frames that have no names yet, for a reader that does not wait for the end. */
+void log_name_so_far(struct log *log);
 
 /* Names all frames, and goes on with another profile. */
 void log_turn_over(struct log *log, struct profile_writer *next);

@@ -1,5 +1,6 @@
 #include "log/names.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "binary/debug/debuginfod.h"
 #include "binary/elf/digest.h"
@@ -217,7 +218,9 @@ static struct namer *open_list(const struct naming *naming)
 static void name_from_list(const struct naming *naming)
 {
     const struct image *image = naming->image;
-    struct namer *namer = open_list(naming);
+    struct namer **kept = image->kind == IMAGE_OF_KERNEL ? naming->kept_kernel : NULL;
+    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct namer *namer = kept && *kept ? *kept : open_list(naming);
     if (namer)
         VECTOR_EACH(frame, &naming->frames)
             namer_expect(namer, frame->link_address);
@@ -229,7 +232,11 @@ static void name_from_list(const struct naming *naming)
         size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
         write_places(naming->writer, frame->number, count ? places : &nameless, MAX(count, 1), 0);
     }
-    namer_close(namer);
+    /* It is quick only as long as the cached copy of the kernel's list will do. */
+    if (kept && (*kept || clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns > 30 * MILLISECOND))
+        *kept = namer;
+    else
+        namer_close(namer);
 }
 
 void names_write(struct naming *naming, struct late_names *late)

@@ -20,6 +20,7 @@ struct naming {
     struct profile_writer *writer;
     const struct namer_listener *listener;
     VECTOR(struct unnamed_frame) frames; /* by address */
+    struct namer **kept_kernel; /* or NULL; saves reading its symbols for each few frames */
 };
 
 /* Frames of closed images whose debug files are still to be downloaded. Each has a name to fall

@@ -282,17 +282,6 @@ struct error *recorder_tick(struct recorder *recorder, struct recorder_progress 
     return profile_writer_flush(recorder->log->writer);
 }
 
-void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
-                        struct recorder_progress *progress)
-{
-    update_totals(recorder, clock_now_ns());
-    live_memory_flush(&recorder->live);
-    census_write_all(&recorder->census);
-    log_turn_over(recorder->log, next);
-    census_turn_over(&recorder->census);
-    *progress = progress_of(recorder, recorder->tasks->threads.count);
-}
-
 /* Closes a stretch of the recording, paused or not. */
 static void update_last_totals(struct recorder *recorder, uint64_t now_ns)
 {
@@ -300,6 +289,24 @@ static void update_last_totals(struct recorder *recorder, uint64_t now_ns)
     live_memory_flush(&recorder->live);
     if (recorder->wall.metric.log)
         wall_stop(&recorder->wall, recorder->log->start_ns + recorder->totals.duration_ns);
+}
+
+void recorder_name_so_far(struct recorder *recorder)
+{
+    census_write_all(&recorder->census);
+    log_name_so_far(recorder->log);
+}
+
+void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
+                        struct recorder_progress *progress)
+{
+    update_last_totals(recorder, clock_now_ns());
+    census_write_all(&recorder->census);
+    log_turn_over(recorder->log, next);
+    census_turn_over(&recorder->census);
+    if (recorder->wall.metric.log && !recorder->is_paused)
+        wall_start(&recorder->wall, recorder->log->start_ns + recorder->totals.duration_ns);
+    *progress = progress_of(recorder, recorder->tasks->threads.count);
 }
 
 void recorder_set_paused(struct recorder *recorder, bool is_paused)

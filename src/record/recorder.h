@@ -51,8 +51,11 @@ uint64_t recorder_catch_up(struct recorder *recorder);
 MUST_CHECK struct error *recorder_tick(struct recorder *recorder,
                                        struct recorder_progress *progress);
 
+/* Gives the profile so far its names and its processes, and goes on with it. */
+void recorder_name_so_far(struct recorder *recorder);
+
 /* Names the frames of the profile so far, and goes on with another. Its progress and its times
- * still count from the start. Only for a recording of nothing but samples. */
+ * still count from the start. Not for a recording in which an agent watches. */
 void recorder_turn_over(struct recorder *recorder, struct profile_writer *next,
                         struct recorder_progress *progress);
 

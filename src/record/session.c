@@ -26,6 +26,7 @@ struct session {
     uint64_t counted_cpu_ns;       /* by the source, in the end */
     bool may_lack_threads;         /* in that count */
     bool has_lacked_descriptors;
+    uint64_t ticks;
 };
 
 static void session_deinit(struct session *session)
@@ -154,10 +155,10 @@ static struct error *hand_over(struct session *session, struct profile_writer *w
     const struct session_intervals *intervals = &session->options->intervals;
     struct profile_totals totals =
         totals_since(&session->earlier, &session->result->progress.totals);
-    if (!totals.duration_ns) /* the program had ended before the last turn */
+    if (!totals.duration_ns && !intervals->review) /* the program had ended before the last turn */
         return NULL;
     session->earlier = session->result->progress.totals;
-    profile_write_totals(writer, &totals);
+    profile_write_totals(writer, intervals->review ? &session->earlier : &totals);
     profile_write_end(writer, 0);
     TRY(profile_writer_flush(writer));
     return intervals->take(intervals->context, profile_writer_path(writer));
@@ -175,6 +176,23 @@ static struct error *turn_over(struct session *session)
     while (session->turn_ns <= clock_now_ns())
         session->turn_ns += session->options->intervals.length_ns;
     return error;
+}
+
+/* Each second at first, and then every two. */
+static struct error *review(struct session *session)
+{
+    const struct session_intervals *intervals = &session->options->intervals;
+    enum { FIRST_TICKS = 12 };
+    uint64_t tick = session->ticks++;
+    if (!intervals->review || tick % (tick < FIRST_TICKS ? 2 : 4))
+        return NULL;
+    recorder_name_so_far(session->recorder);
+    TRY(profile_writer_flush(session->writer));
+    enum session_verdict verdict =
+        intervals->review(intervals->context, profile_writer_path(session->writer));
+    if (verdict == SESSION_STOP)
+        session->end_ns = 0;
+    return verdict == SESSION_TURN_OVER ? turn_over(session) : NULL;
 }
 
 /* Much then fails quietly, or as if a file were gone. */
@@ -201,6 +219,7 @@ static struct error *record(struct session *session)
             check_descriptors(session);
             TRY(recorder_tick(session->recorder, &session->result->progress));
             session->options->observer.progress(&session->result->progress);
+            TRY(review(session));
             next_tick_ns = clock_now_ns() + tick_ns;
         }
         if (clock_now_ns() >= session->turn_ns)

@@ -16,12 +16,17 @@ enum { SESSION_USUAL_HERTZ = 999 };
 
 enum session_sampler { SESSION_AUTO, SESSION_PERF, SESSION_SIGNAL };
 
+enum session_verdict { SESSION_GO_ON, SESSION_TURN_OVER, SESSION_STOP };
+
 /* Cuts a recording of samples into profiles, which are only in memory. */
 struct session_intervals {
     uint64_t length_ns; /* or 0, for one profile in a file */
     /* The path is good until it returns. Meanwhile, samples queue up. */
     struct error *(*take)(void *context, const char *profile_path);
     void *context;
+    /* If set, sees the unfinished profile every second or two, with all its names. The totals of
+     * each profile then count from the start of the recording. */
+    enum session_verdict (*review)(void *context, const char *profile_path);
 };
 
 struct session_options {
