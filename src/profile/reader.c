@@ -1,17 +1,22 @@
 /* Reads the file that writer.c writes: chunks, their records, and then what only the whole tells.
  */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "profile/chunks.h"
+#include "profile/dense.h"
 #include "profile/format.h"
 #include "profile/migration.h"
 #include "profile/records.h"
+#include "profile/stream.h"
 
-/* Goes on to the end of the file, or to the first damage. */
-static struct error *read_chunks(struct chunks *chunks, struct record_reader *reader)
+/* Goes on to that size or to the end of the file, or to the first damage. */
+static struct error *read_chunks(struct chunks *chunks, struct record_reader *reader, uint64_t size)
 {
     struct chunk chunk;
     do {
+        if (chunks->offset + chunks->packed_size >= size)
+            return NULL;
         TRY(chunks_next(chunks, &chunk));
         if (chunk.is_past_end)
             return NULL;
@@ -33,11 +38,20 @@ static uint64_t scaled(uint64_t count, const struct profile_metric *metric)
     return MIN((product + counting->counted_ns / 2) / counting->counted_ns, UINT64_MAX);
 }
 
+static void scale_samples(struct profile *profile)
+{
+    bool is_needed = false;
+    VECTOR_EACH(metric, &profile->metrics)
+        is_needed |= metric_is_multiplexed(metric);
+    if (is_needed)
+        VECTOR_EACH(sample, &profile->samples)
+            sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+}
+
 /* How much of the time a counter had is known only after its samples are written. */
 static void scale_metrics(struct profile *profile)
 {
-    VECTOR_EACH(sample, &profile->samples)
-        sample->weight = scaled(sample->weight, &profile->metrics.items[sample->metric]);
+    scale_samples(profile);
     VECTOR_EACH(metric, &profile->metrics)
         metric->counting.count = scaled(metric->counting.count, metric);
 }
@@ -140,13 +154,24 @@ static struct error *check_unfolded(const struct profile *profile, struct budget
     return error_wrap(budget_check(budget), "with its stacks unfolded");
 }
 
+/* A long recording is mostly samples. Room that stays unused takes no memory. */
+static void expect_samples(struct profile *profile, FILE *file, const struct budget *budget)
+{
+    enum { BYTES_PER_SAMPLE = 4, LEAST = 1 << 18, MOST = 1 << 22, BUDGET_PER_SAMPLE = 1024 };
+    struct stat status;
+    uint64_t count = fstat(fileno(file), &status) == 0 ? status.st_size / BYTES_PER_SAMPLE : 0;
+    if (count >= LEAST)
+        dense_reserve(&profile->samples, MIN(MIN(count, MOST), budget->left / BUDGET_PER_SAMPLE));
+}
+
 static struct error *read_file(struct profile *profile, const char *path, enum profile_parts parts)
 {
     AUTO(chunks_deinit) struct chunks chunks;
     TRY(chunks_open(&chunks, path));
     struct budget budget = budget_of_process();
+    expect_samples(profile, chunks.file, &budget);
     AUTO(record_reader_deinit) struct record_reader reader = {profile, parts, &budget};
-    TRY(read_chunks(&chunks, &reader));
+    TRY(read_chunks(&chunks, &reader, UINT64_MAX));
     if (!profile->metrics.count)
         return error_new("%s",
                          *profile->damage ? profile->damage : "it is truncated after its header");
@@ -169,4 +194,59 @@ struct error *profile_read(struct profile *profile, const char *path, enum profi
 {
     profile_init(profile);
     return error_wrap(read_file(profile, path, parts), "cannot read %s", path);
+}
+
+struct error *profile_stream_open(struct profile_stream *stream, const char *path)
+{
+    *stream = (struct profile_stream){
+        .reader = {&stream->profile, PROFILE_WITHOUT_TIMELINE, &stream->budget},
+        .whole_budget = budget_of_process(),
+    };
+    profile_init(&stream->profile);
+    return chunks_open(&stream->chunks, path);
+}
+
+/* Changes of levels are renamed as samples are. */
+static struct error *apply_successions(struct profile_stream *stream)
+{
+    struct profile *profile = &stream->profile;
+    struct levels *levels = &stream->reader.levels;
+    size_t count = profile->samples.count;
+    VECTOR_EACH(change, &levels->changes)
+        vector_push(&profile->samples, change->sample);
+    TRY(successions_apply(&stream->reader.successions, profile, stream->chunks.offset,
+                          &stream->budget));
+    for (size_t i = 0; i < levels->changes.count; i++)
+        levels->changes.items[i].sample = profile->samples.items[count + i];
+    profile->samples.count = count;
+    return NULL;
+}
+
+struct error *profile_stream_read(struct profile_stream *stream, uint64_t size)
+{
+    struct profile *profile = &stream->profile;
+    profile->nodes.count = stream->lasting_nodes;
+    profile->samples.count = profile->usage.count = stream->reader.levels.changes.count = 0;
+    stream->budget = stream->whole_budget;
+    clearerr(stream->chunks.file);
+    TRY(read_chunks(&stream->chunks, &stream->reader, size));
+    if (*profile->damage)
+        return error_new("%s", profile->damage);
+    stream->lasting_nodes = profile->nodes.count;
+    scale_samples(profile);
+    return apply_successions(stream);
+}
+
+uint64_t profile_stream_count(const struct profile_stream *stream, uint16_t metric)
+{
+    const struct profile_metric *counted = &stream->profile.metrics.items[metric];
+    return scaled(counted->counting.count, counted);
+}
+
+void profile_stream_deinit(struct profile_stream *stream)
+{
+    record_reader_deinit(&stream->reader);
+    chunks_deinit(&stream->chunks);
+    profile_deinit(&stream->profile);
+    *stream = (struct profile_stream){0};
 }
