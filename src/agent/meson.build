@@ -1,6 +1,8 @@
 agent_sources = files(
   'tracer/agent.c',
   'tracer/aside.c',
+  'tracer/assembly_layout.c',
+  'tracer/callees.c',
   'tracer/calls.c',
   'common/connection.c',
   'tracer/contexts.c',
@@ -49,7 +51,9 @@ preloaded_sources = files(
   'common/confinement.c',
   'common/environment.c',
   'common/exec.c',
+  'common/foreign_calls.c',
   'common/loadable.c',
+  'common/loaded_file.c',
   'common/locked_memory.c',
   'common/real.c',
 )
@@ -58,6 +62,7 @@ agent = shared_library(
   'backstay-agent',
   preloaded_sources,
   'tracer/wrappers.c',
+  '../runtime/exports.c',
   link_whole: agent_core,
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
   install: true,
@@ -85,10 +90,8 @@ sampler_sources = preloaded_sources + files(
   'common/gate.c',
   'sampler/capture.c',
   'sampler/code.c',
-  'sampler/foreign_calls.c',
   'sampler/handlers.c',
   'sampler/interpreters.c',
-  'sampler/loaded_file.c',
   'sampler/nesting.c',
   'sampler/new_thread.c',
   'sampler/own_stack.c',
@@ -111,18 +114,17 @@ sampler_settings = {
   ],
   'gnu_symbol_visibility': 'hidden',
   'include_directories': [library_root, source_root],
-  'link_with': library_parts,
   'override_options': agent_settings['override_options'],
+}
+sampler_core = static_library('sampler-core', sampler_sources, pic: true, kwargs: sampler_settings)
+sampler_settings += {
+  'objects': sampler_core.extract_all_objects(recursive: false),
+  'link_with': library_parts,
   'install': true,
   'install_dir': agent_dir,
 }
 sampler_link_args = ['-Wl,-z,now', '-Wl,-Bsymbolic-functions', '-Wl,--gc-sections']
-shared_library(
-  'backstay-sampler',
-  sampler_sources,
-  link_args: sampler_link_args,
-  kwargs: sampler_settings,
-)
+shared_library('backstay-sampler', link_args: sampler_link_args, kwargs: sampler_settings)
 
 # The same, with interposition on the allocator, the locks and I/O.
 has_two_conditions = cc.links(
@@ -133,12 +135,12 @@ has_two_conditions = cc.links(
 conditions_map = '-Wl,--version-script=' + meson.current_source_dir() / 'watch/conditions.map'
 shared_library(
   'backstay-watcher',
-  sampler_sources,
   'watch/aside.c',
   'watch/blocks.c',
   'watch/entries.c',
   'watch/files.c',
   'watch/futex.c',
+  'watch/handovers.c',
   'watch/heap.c',
   'watch/io.c',
   'watch/locks.c',
@@ -146,6 +148,7 @@ shared_library(
   'watch/new.c',
   'watch/notice.c',
   'watch/owners.c',
+  'watch/semaphores.c',
   'watch/start.c',
   'watch/waiters.c',
   'watch/waits.c',

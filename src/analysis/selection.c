@@ -1,6 +1,9 @@
 #include "analysis/selection.h"
 
 #include "analysis/allocators.h"
+#include "analysis/intervals.h"
+#include "analysis/loop_inlines.h"
+#include "profile/dense.h"
 
 static const struct profile_binary *binary_at(const struct profile *profile, uint32_t node)
 {
@@ -11,12 +14,17 @@ static const struct profile_binary *binary_at(const struct profile *profile, uin
 static bool *nodes_under(const struct profile *profile, const bool *functions)
 {
     bool *under = xcalloc(profile->nodes.count, sizeof *under);
-    for (size_t i = 0; functions && i < profile->nodes.count; i++) {
+    if (!functions)
+        return under;
+    AUTO_FREE bool *is_in_frame = xcalloc(profile->frames.count, sizeof *is_in_frame);
+    VECTOR_EACH(frame, &profile->frames)
+        for (uint32_t line = 0; line < frame->line_count; line++)
+            is_in_frame[frame - profile->frames.items] |=
+                functions[profile->lines.items[frame->first_line + line].function];
+    for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
-        const struct profile_frame *frame = &profile->frames.items[node->frame];
-        under[i] = node->parent != PROFILE_NO_NODE && under[node->parent];
-        for (uint32_t line = 0; line < frame->line_count && !under[i]; line++)
-            under[i] = functions[profile->lines.items[frame->first_line + line].function];
+        under[i] =
+            is_in_frame[node->frame] || (node->parent != PROFILE_NO_NODE && under[node->parent]);
     }
     return under;
 }
@@ -53,6 +61,8 @@ static void start_reshaping(struct selection *selection)
     selection->frames = FRAMES_ALL;
     if (selection->folds_allocators)
         allocators_fold(selection->reshaping, selection->recorded);
+    if (!selection->filter->folds_inlines && loop_inlines_are_misplaced(selection->recorded))
+        loop_inlines_move(selection->reshaping);
 }
 
 static void reshape(struct selection *selection, enum frames_shown frames)
@@ -78,14 +88,15 @@ static bool *nodes_in_binaries(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     const bool *binaries = selection->matches[FILTER_BINARY];
-    bool is_summed = selection_metric(selection)->method == METHOD_SUMMED;
+    bool is_summed =
+        selection_metric(selection)->method == METHOD_SUMMED && !profile->origin.hides_breaks;
     bool *is_in = xcalloc(profile->nodes.count, sizeof *is_in);
-    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+    for (uint32_t node = 0; binaries && node < profile->nodes.count; node++) {
         const struct profile_binary *binary = binary_at(profile, node);
         uint32_t parent = profile->nodes.items[node].parent;
         bool is_no_code =
             binary->holds_states || (is_summed && binary->kind == PROFILE_BINARY_UNKNOWN);
-        is_in[node] = !binaries || binaries[binary - profile->binaries.items] ||
+        is_in[node] = binaries[binary - profile->binaries.items] ||
                       (is_no_code && parent != PROFILE_NO_NODE && is_in[parent]);
     }
     return is_in;
@@ -102,29 +113,26 @@ static bool is_idle(const struct profile *profile, uint32_t node)
             strcmp(state, "[stopped]") == 0);
 }
 
-/* Functions are looked for in the stacks as they were recorded. */
-static void choose_nodes(struct selection *selection)
+/* Functions are looked for in the stacks as they were recorded. The reshaping may be NULL. */
+static void choose_nodes(struct selection *selection, const struct reshaping *reshaping)
 {
     const struct profile *recorded = selection->recorded;
     const bool *wanted = selection->matches[FILTER_FUNCTION];
+    const bool *binaries = selection->matches[FILTER_BINARY];
+    if (!wanted && !binaries && !selection->matches[FILTER_WITHOUT] &&
+        !selection->filter->hides_idle)
+        return;
     AUTO_FREE bool *has_wanted = nodes_under(recorded, wanted);
     AUTO_FREE bool *has_unwanted = nodes_under(recorded, selection->matches[FILTER_WITHOUT]);
     AUTO_FREE bool *is_in_binary = nodes_in_binaries(selection);
     selection->keeps_node = xcalloc(recorded->nodes.count, sizeof(bool));
     for (uint32_t node = 0; node < recorded->nodes.count; node++) {
-        uint32_t leaf = selection->reshaping->leaves.items[node];
-        selection->keeps_node[node] = leaf != PROFILE_NO_NODE && is_in_binary[leaf] &&
+        uint32_t leaf = reshaping ? reshaping->leaves.items[node] : node;
+        selection->keeps_node[node] = leaf != PROFILE_NO_NODE &&
+                                      (!binaries || is_in_binary[leaf]) &&
                                       (!wanted || has_wanted[node]) && !has_unwanted[node] &&
                                       !(selection->filter->hides_idle && is_idle(recorded, node));
     }
-}
-
-static bool admits(const struct selection *selection, uint32_t thread, uint32_t node)
-{
-    const bool *processes = selection->matches[FILTER_PROCESS];
-    const bool *threads = selection->matches[FILTER_THREAD];
-    return (!processes || processes[thread]) && (!threads || threads[thread]) &&
-           selection->keeps_node[node];
 }
 
 bool selection_has_own_costs(const struct selection *selection)
@@ -153,28 +161,13 @@ bool selection_admits_own_cost(const struct selection *selection,
     return (!processes || processes[cost->thread]) && (!threads || threads[cost->thread]);
 }
 
-/* Cuts a span down to the filter's range. Returns whether any of the sample is in that. */
-static bool clip(const struct selection *selection, struct profile_sample *sample)
-{
-    const struct filter *filter = selection->filter;
-    enum metric_times times = selection->profile->metrics.items[sample->metric].times;
-    uint64_t until_ns = filter->until_ns ?: UINT64_MAX;
-    if (times != TIMES_SPAN)
-        return times != TIMES_NONE && sample->time_ns >= filter->from_ns &&
-               sample->time_ns < until_ns;
-    uint64_t end_ns = MIN(sample->time_ns + sample->weight, until_ns);
-    sample->time_ns = MAX(sample->time_ns, filter->from_ns);
-    sample->weight = end_ns - MIN(sample->time_ns, end_ns);
-    return sample->weight;
-}
-
 /* Makes a recorded sample one that is shown. Returns false if the filters leave it out. */
 static bool choose(const struct selection *selection, const struct reshaping *into,
                    struct profile_sample *sample)
 {
     const struct filter *filter = selection->filter;
-    if (!admits(selection, sample->thread, sample->node) ||
-        (filter_has_range(filter) && !clip(selection, sample)))
+    if (!selection_admits(selection, sample->thread, sample->node) ||
+        !selection_clip(selection, sample))
         return false;
     sample->node = into->leaves.items[sample->node];
     /* What a broken stack lacks has been cut off anyway. */
@@ -189,8 +182,17 @@ static bool is_live_at_end(const struct filter *filter, const struct profile_pas
 
 static void choose_samples(const struct selection *selection, struct reshaping *into)
 {
+    const struct filter *filter = selection->filter;
+    AUTO(intervals_deinit) struct intervals intervals = {0};
     VECTOR_EACH(recorded, &selection->recorded->samples) {
         struct profile_sample sample = *recorded;
+        if (filter_has_range(filter) &&
+            selection->recorded->metrics.items[sample.metric].times == TIMES_INTERVAL) {
+            intervals_clip(&intervals, selection->recorded, &sample, filter->from_ns,
+                           filter->until_ns ?: UINT64_MAX);
+            if (!sample.weight)
+                continue;
+        }
         if (choose(selection, into, &sample))
             vector_push(&into->profile.samples, sample);
     }
@@ -203,11 +205,13 @@ static void choose_samples(const struct selection *selection, struct reshaping *
         else
             vector_push(&into->profile.past, past);
     }
-    VECTOR_EACH(call, &selection->recorded->timeline)
-        if (admits(selection, call->thread, call->node))
-            vector_push(&into->profile.timeline,
-                        (struct profile_call){call->start_ns, call->duration_ns,
-                                              into->leaves.items[call->node], call->thread});
+    VECTOR_EACH(recorded, &selection->recorded->timeline) {
+        if (!selection_admits(selection, recorded->thread, recorded->node))
+            continue;
+        struct profile_call call = *recorded;
+        call.node = into->leaves.items[call.node];
+        vector_push(&into->profile.timeline, call);
+    }
 }
 
 static struct error *match_all(struct selection *selection)
@@ -241,24 +245,62 @@ static struct error *check_means(const struct selection *selection)
     return NULL;
 }
 
-struct error *selection_init(struct selection *selection, const struct profile *profile,
-                             const struct filter *filter)
+/* Whether even a view with all frames differs from what was recorded. */
+static bool changes_unfolded(const struct selection *selection)
+{
+    return selection->folds_allocators || filter_is_choosy(selection->filter) ||
+           loop_inlines_are_misplaced(selection_recorded(selection));
+}
+
+static struct error *start(struct selection *selection, const struct profile *profile,
+                           const struct filter *filter)
 {
     *selection = (struct selection){.profile = profile, .filter = filter};
     TRY(filter_find_metric(filter, profile, &selection->metric));
     TRY(match_all(selection));
-    TRY(check_means(selection));
+    return check_means(selection);
+}
+
+struct error *selection_init(struct selection *selection, const struct profile *profile,
+                             const struct filter *filter)
+{
+    TRY(start(selection, profile, filter));
     *selection = selection_with_metric(selection, selection->metric);
     enum frames_shown frames = folding_applies(profile) ? filter->frames : FRAMES_ALL;
     selection->folds_allocators =
         filter->frames != FRAMES_ALL && profile_find_metric(profile, QUANTITY_HEAP);
-    if (frames == FRAMES_ALL && !selection->folds_allocators && !filter_is_choosy(filter) &&
-        !filter->folds_inlines && filter->grouping == GROUP_BY_FUNCTION)
+    if (frames == FRAMES_ALL && !changes_unfolded(selection) && !filter->folds_inlines &&
+        filter->grouping == GROUP_BY_FUNCTION)
         return NULL;
     selection->recorded = profile;
     reshape(selection, frames);
-    choose_nodes(selection);
+    choose_nodes(selection, selection->reshaping);
+    dense_reserve(&selection->reshaping->profile.samples, profile->samples.count);
     choose_samples(selection, selection->reshaping);
+    return NULL;
+}
+
+bool selection_can_narrow(const struct profile *profile, const struct filter *filter)
+{
+    /* What these have in a range does not follow from each sample alone. */
+    VECTOR_EACH(metric, &profile->metrics)
+        if (filter_has_range(filter) && (metric->times == TIMES_INTERVAL || profile->past.count))
+            return false;
+    bool names_code =
+        filter->patterns[FILTER_FUNCTION].count || filter->patterns[FILTER_BINARY].count;
+    bool may_fold = folding_applies(profile) || profile_find_metric(profile, QUANTITY_HEAP);
+    return !filter->cuts_callers && !(names_code && may_fold);
+}
+
+struct error *selection_init_narrowed(struct selection *narrow, const struct selection *wide,
+                                      const struct filter *filter)
+{
+    TRY(start(narrow, selection_recorded(wide), filter));
+    narrow->recorded = narrow->profile;
+    narrow->profile = wide->profile;
+    narrow->frames = wide->frames;
+    narrow->folds_allocators = wide->folds_allocators;
+    choose_nodes(narrow, wide->reshaping);
     return NULL;
 }
 
@@ -267,8 +309,7 @@ void selection_init_unfolded(struct selection *unfolded, const struct selection 
     *unfolded = (struct selection){selection_recorded(selection), NULL, selection->filter,
                                    selection->metric, selection->metric_weight};
     unfolded->folds_allocators = selection->folds_allocators;
-    if (!selection->recorded ||
-        !(filter_is_choosy(selection->filter) || selection->folds_allocators))
+    if (!selection->recorded || !changes_unfolded(selection))
         return;
     unfolded->recorded = selection->recorded;
     start_reshaping(unfolded);

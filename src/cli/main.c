@@ -12,14 +12,16 @@ const char *argp_program_version = "backstay " BACKSTAY_VERSION;
 
 static const struct command commands[] = {
     {"record", "Sample the stacks of a program, or of a running process", command_record},
+    {"top", "Watch where a running program spends its time, in the terminal", command_top},
     {"pause", "Pause a recording, from a script", command_pause},
     {"resume", "Resume a paused recording", command_resume},
     {"push", "Sample continuously, and send profiles to a Pyroscope server", command_push},
     {"trace", "Run a program and count every call", command_trace},
     {"count", "Run a program and count every instruction", command_count},
     {"stack", "Show the stack of every thread of a process or of a core", command_stack},
-    {"import", "Make a profile of a perf.data or of folded stacks", command_import},
+    {"import", "Make a profile of a file of perf, pprof or Callgrind", command_import},
     {"report", "Show where the time went", command_report},
+    {"view", "Explore a profile in the terminal", command_view},
     {"annotate", "Show what each line and instruction of a function cost", command_annotate},
     {"diff", "Show what changed between profiles by more than noise", command_diff},
     {"merge", "Add profiles up into one", command_merge},

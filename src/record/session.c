@@ -25,7 +25,8 @@ struct session {
     struct profile_totals earlier; /* of the intervals before it */
     uint64_t counted_cpu_ns;       /* by the source, in the end */
     bool may_lack_threads;         /* in that count */
-    bool has_lacked_descriptors;
+    bool has_lacked_descriptors, has_had_survivors;
+    uint64_t ticks;
 };
 
 static void session_deinit(struct session *session)
@@ -154,10 +155,10 @@ static struct error *hand_over(struct session *session, struct profile_writer *w
     const struct session_intervals *intervals = &session->options->intervals;
     struct profile_totals totals =
         totals_since(&session->earlier, &session->result->progress.totals);
-    if (!totals.duration_ns) /* the program had ended before the last turn */
+    if (!totals.duration_ns && !intervals->review) /* the program had ended before the last turn */
         return NULL;
     session->earlier = session->result->progress.totals;
-    profile_write_totals(writer, &totals);
+    profile_write_totals(writer, intervals->review ? &session->earlier : &totals);
     profile_write_end(writer, 0);
     TRY(profile_writer_flush(writer));
     return intervals->take(intervals->context, profile_writer_path(writer));
@@ -177,6 +178,23 @@ static struct error *turn_over(struct session *session)
     return error;
 }
 
+/* Each second at first, and then every two. */
+static struct error *review(struct session *session)
+{
+    const struct session_intervals *intervals = &session->options->intervals;
+    enum { FIRST_TICKS = 12 };
+    uint64_t tick = session->ticks++;
+    if (!intervals->review || tick % (tick < FIRST_TICKS ? 2 : 4))
+        return NULL;
+    recorder_name_so_far(session->recorder);
+    TRY(profile_writer_flush(session->writer));
+    enum session_verdict verdict =
+        intervals->review(intervals->context, profile_writer_path(session->writer));
+    if (verdict == SESSION_STOP)
+        session->end_ns = 0;
+    return verdict == SESSION_TURN_OVER ? turn_over(session) : NULL;
+}
+
 /* Much then fails quietly, or as if a file were gone. */
 static void check_descriptors(struct session *session)
 {
@@ -186,12 +204,27 @@ static void check_descriptors(struct session *session)
     session->options->observer.run.warning(lack_of_descriptors);
 }
 
+/* What was attached to can end and leave its work to others, as a daemon does that forks anew.
+ * Returns whether the recording goes on. */
+static bool follow_survivor(struct session *session)
+{
+    pid_t pid = supervisor_may_watch_another(&session->supervisor)
+                    ? recorder_find_survivor(session->recorder)
+                    : 0;
+    if (pid && !session->has_had_survivors)
+        session->options->observer.run.warning(
+            "what -p named has ended; recording its descendants until they end too, or Ctrl-C");
+    session->has_had_survivors |= pid;
+    return pid && supervisor_watch_another(&session->supervisor, pid);
+}
+
 static struct error *record(struct session *session)
 {
     struct supervisor *supervisor = &session->supervisor;
     TRY(profile_writer_publish(session->writer));
     uint64_t next_tick_ns = clock_now_ns() + tick_ns, wake_ns = 0;
-    while (supervisor_wait(supervisor, wake_ns, session->sources.sampler.fd) &&
+    while ((supervisor_wait(supervisor, wake_ns, session->sources.sampler.fd) ||
+            follow_survivor(session)) &&
            clock_now_ns() < session->end_ns) {
         if (supervisor->has_request)
             control_serve(supervisor->request_fd, carry_out, session);
@@ -201,6 +234,7 @@ static struct error *record(struct session *session)
             check_descriptors(session);
             TRY(recorder_tick(session->recorder, &session->result->progress));
             session->options->observer.progress(&session->result->progress);
+            TRY(review(session));
             next_tick_ns = clock_now_ns() + tick_ns;
         }
         if (clock_now_ns() >= session->turn_ns)

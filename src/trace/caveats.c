@@ -41,6 +41,12 @@ static void warn_of_untraced_files(struct trace_collector *collector)
     }
     VECTOR_EACH(answer, &collector->objects.answers) {
         const struct image *image = trace_objects_image(&collector->objects, answer->image);
+        if (answer->stops_clock)
+            warn(collector,
+                 "%s makes a system call of its own that may forbid the processor's clock, as "
+                 "seccomp's strict mode does; once a process has loaded it, calls are counted but "
+                 "not timed, and none is kept as slow",
+                 image->path);
         if (answer->size && answer->was_opened &&
             !trace_advice_has_start_up_code(binary_file(image->binary)))
             warn(collector,
@@ -171,7 +177,7 @@ static void warn_of_gaps(struct trace_collector *collector, const char *archive_
     explain_untimed_calls(collector, totals);
     if (trace_collector_has_timeline(collector) && totals->calls && !totals->timed_calls)
         warn(collector, "the timeline is empty: it needs the exit hooks of -finstrument-functions, "
-                        "or of --patch on x86-64");
+                        "or of --patch");
 }
 
 /* Damaged data could lead to any advice, so it gets none. */

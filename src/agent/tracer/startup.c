@@ -57,8 +57,7 @@ static void measure_cost(void)
     if (agent_is_counting()) {
         agent_thread.shared->is_hidden = true;
         agent.channel->cost = quickest_round(false);
-        if (hook_patches.timed_copy)
-            agent.channel->patch_cost = quickest_round(true);
+        agent.channel->patch_cost = quickest_round(true);
     }
     agent_thread = real;
 }
@@ -89,7 +88,7 @@ static void look_for_changes(void *has_changed)
 __attribute__((destructor(101))) static void end(void)
 {
     bool has_changed = false;
-    contexts_settle_time();
+    contexts_cut_time();
     /* After a fork, the loader's lock may be held by a thread that is gone. */
     if (agent_process.is_unforked && !agent.has_left)
         agent_run_muted(look_for_changes, &has_changed);

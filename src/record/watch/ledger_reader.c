@@ -5,13 +5,12 @@
 #include "base/clock.h"
 #include "linux/proc.h"
 
-/* Each copy makes a sample of every entry that has changed, so a long run is copied less often. */
-static const uint64_t least_interval_ns = 100 * MILLISECOND, longest_interval_ns = 5 * SECOND;
-enum { COPIES_PER_ELAPSED = 20, REST_PER_COPY = 50 };
+enum { REST_PER_COPY = 50 };
 
 /* A process's memory is one small record, and so is written more often. A heap that has moved far
  * since the last copy brings the next forward, so that a spike in its curve has stacks. */
 static const uint64_t least_usage_interval_ns = 20 * MILLISECOND;
+static const uint64_t longest_usage_interval_ns = 5 * SECOND;
 static const uint64_t usage_rest_ns = MILLISECOND; /* for each process */
 enum { USAGES_PER_ELAPSED = 400, FAR_SHARE = 8, FAR_BYTES = 1 << 20 };
 
@@ -77,7 +76,7 @@ static void copy_figure(struct ledger_reader *reader, struct entry_context *cont
         uint64_t *written = &context->written[metric->figure];
         sample.weight -= MIN(*written, sample.weight);
         *written += sample.weight;
-    } else if (metric->figure <= WATCH_LIVE_COUNT) {
+    } else {
         copy_level(reader, &context->written[metric->figure], sample);
     }
     if (sample.weight && (metric->figure <= WATCH_WAIT || is_last) &&
@@ -85,12 +84,14 @@ static void copy_figure(struct ledger_reader *reader, struct entry_context *cont
         profile_write_sample(reader->log->writer, &sample);
 }
 
-static bool has_changed(const struct entry_context *context, const struct ledger_entry *entry)
+static bool has_changed(const struct entry_context *context, const struct ledger_entry *entry,
+                        const struct ledger_entry *peak_entry)
 {
     return entry->count != context->written[WATCH_COUNT] ||
            (context->kind == LEDGER_ALLOCATION &&
             (entry->live_bytes != context->written[WATCH_LIVE_BYTES] ||
-             entry->live_count != context->written[WATCH_LIVE_COUNT]));
+             entry->live_count != context->written[WATCH_LIVE_COUNT] ||
+             ledger_peak_bytes(entry, peak_entry) != context->written[WATCH_PEAK_BYTES]));
 }
 
 static uint64_t since_start_ns(const struct ledger_reader *reader, uint64_t time_ns)
@@ -107,7 +108,7 @@ static void copy_process(struct ledger_reader *reader, struct watched_process *p
     process->copied_heap_bytes = peak_entry->live_bytes;
     VECTOR_EACH(context, &process->contexts) {
         const struct ledger_entry *entry = &entries[context->entry];
-        if (!is_last && !has_changed(context, entry))
+        if (!is_last && !has_changed(context, entry, peak_entry))
             continue;
         uint64_t count = entry->count;
         for (size_t i = 0; i < reader->metrics.count; i++) {
@@ -162,7 +163,7 @@ static bool copy_usage(struct ledger_reader *reader, uint64_t now_ns)
     uint64_t interval_ns = MAX(since_start_ns(reader, now_ns) / USAGES_PER_ELAPSED,
                                reader->processes.count * usage_rest_ns);
     reader->next_usage_ns =
-        now_ns + MIN(MAX(interval_ns, least_usage_interval_ns), longest_interval_ns);
+        now_ns + MIN(MAX(interval_ns, least_usage_interval_ns), longest_usage_interval_ns);
     return has_moved;
 }
 
@@ -176,9 +177,8 @@ void ledger_reader_copy(struct ledger_reader *reader)
     VECTOR_EACH(process, &reader->processes)
         copy_process(reader, process, now_ns, false);
     uint64_t rest_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) * REST_PER_COPY;
-    uint64_t interval_ns = MAX(since_start_ns(reader, now_ns) / COPIES_PER_ELAPSED, rest_ns);
     reader->rested_ns = now_ns + rest_ns;
-    reader->next_copy_ns = now_ns + MIN(MAX(interval_ns, least_interval_ns), longest_interval_ns);
+    reader->next_copy_ns = now_ns + metric_interval_ns(since_start_ns(reader, now_ns), rest_ns);
 }
 
 /* Once only: another process may take a page as soon as it is free. */
@@ -194,6 +194,8 @@ void ledger_reader_close(struct ledger_reader *reader, pid_t pid, uint64_t time_
     struct watched_process *process = id_map_find(&reader->processes, pid);
     if (!process)
         return;
+    VECTOR_EACH(context, &process->contexts)
+        reader->shared->entries[context->entry].key = 0; /* or other processes could still add */
     copy_process(reader, process, time_ns, true);
     write_usage(reader, process, time_ns, 0, 0);
     AUTO(map_deinit) struct map freed = {0};

@@ -1,11 +1,6 @@
 #include "trace/patch/exits.h"
 
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include "base/search.h"
-
-enum telling_number { NUMBER_SECCOMP = 1 << 0, NUMBER_PRCTL = 1 << 1, NUMBER_NO_CLOCK = 1 << 2 };
 
 /* A region, or as much of one as lies between two entries. A function runs in the stretch that it
  * starts, and in those that it jumps into: its split-off parts, and code that it shares. */
@@ -14,9 +9,7 @@ struct stretch {
     enum region_kind kind;
     enum entry_timing timing; /* of any function that runs in it */
     bool is_needed;           /* a counted function does */
-    bool calls_kernel;
-    uint8_t numbers;      /* enum telling_number: those that it puts in registers */
-    bool ends_at_callers; /* it tail-calls a stub, and is timed until that returns */
+    bool ends_at_callers;     /* it tail-calls a stub, and is timed until that returns */
 };
 
 struct direct_call {
@@ -117,15 +110,14 @@ struct reading {
     bool runs_on;                       /* the same, but for a call, which need not return */
 };
 
-static enum telling_number number_set_by(const struct effect *effect)
+static bool can_hook(const struct finder *finder, uint64_t at)
 {
-    if (effect->kind != EFFECT_SET || effect->base != REGISTER_NONE)
-        return 0;
-    if (effect->offset == PR_SET_SECCOMP || effect->offset == PR_SET_TSC)
-        return NUMBER_NO_CLOCK;
-    return effect->offset == SYS_seccomp ? NUMBER_SECCOMP
-           : effect->offset == SYS_prctl ? NUMBER_PRCTL
-                                         : 0;
+    const struct rewriter *rewriter = finder->layout->rewriter;
+    if (!rewriter->can_hook_exit)
+        return true;
+    struct instruction instruction;
+    struct original original = layout_decode(finder->layout, at, &instruction);
+    return instruction_jumps_directly(&instruction) || rewriter->can_hook_exit(&original);
 }
 
 /* Returns false if the exits cannot be known. */
@@ -139,8 +131,6 @@ static bool read_instruction(struct finder *finder, struct stretch *stretch,
         reading->runs_on = reading->is_reachable && instruction->control != CONTROL_CALL;
     reading->takes_label |= instruction->effect_count && effects[0].kind == EFFECT_ADDRESS &&
                             range_holds(inside, effects[0].offset);
-    stretch->calls_kernel |= instruction->is_system_call;
-    stretch->numbers |= instruction->effect_count ? number_set_by(&effects[0]) : 0;
     if (instruction_calls_directly(instruction))
         vector_push(&finder->calls,
                     (struct direct_call){instruction->target, at + instruction->size});
@@ -152,7 +142,8 @@ static bool read_instruction(struct finder *finder, struct stretch *stretch,
         return instruction->control != CONTROL_INVALID;
     reading->jumps_indirectly = true;
     return instruction->effect_count &&
-           note_indirect_jump(finder, stretch, at, &effects[0], reading->has_cases);
+           note_indirect_jump(finder, stretch, at, &effects[0],
+                              reading->has_cases || reading->takes_label);
 }
 
 /* Also marks the padding inside it as spare, since many a return has no other room. */
@@ -174,7 +165,9 @@ static bool read_stretch(struct finder *finder, struct stretch *stretch)
         else
             is_known &= read_instruction(finder, stretch, &reading, at, &instruction, effects);
     }
-    if (!is_known || reading.runs_on || (reading.takes_label && reading.jumps_indirectly))
+    bool may_jump_anywhere = reading.takes_label && reading.jumps_indirectly;
+    if (!is_known || reading.runs_on ||
+        (may_jump_anywhere && !layout_is_one_for_one(finder->layout)))
         return false;
     VECTOR_EACH(range, &padding)
         for (uint64_t at = range->start; at < range->end; at++)
@@ -203,26 +196,6 @@ static void read_stretches(struct finder *finder)
             vector_push(&finder->landings, (struct hook_place){*pad, NEEDS_LANDING});
 }
 
-/* Whether the one has the numbers for that, and the other makes a system call. */
-static bool may_stop_clock(const struct stretch *caller, const struct stretch *callee)
-{
-    return caller && callee && callee->calls_kernel &&
-           (caller->numbers & NUMBER_SECCOMP ||
-            caller->numbers == (NUMBER_PRCTL | NUMBER_NO_CLOCK));
-}
-
-static bool keeps_clock(const struct finder *finder)
-{
-    VECTOR_EACH(stretch, &finder->stretches)
-        if (may_stop_clock(stretch, stretch))
-            return false;
-    VECTOR_EACH(call, &finder->calls)
-        if (may_stop_clock(stretch_at(finder, call->return_address - 1),
-                           stretch_at(finder, call->target)))
-            return false;
-    return true;
-}
-
 /* Need spreads along the links, and what prevents timing spreads against them. */
 static void spread(struct finder *finder)
 {
@@ -247,6 +220,9 @@ static bool is_worth_hooking(const struct finder *finder, const struct hook_plac
 /* A landing without room does less harm: the calls that it ends are noticed at the next hook. */
 static void add_hooks(struct finder *finder)
 {
+    VECTOR_EACH(place, &finder->exits)
+        if (!can_hook(finder, place->address))
+            stretch_at(finder, place->address)->timing = ENTRY_EXITS_UNKNOWN;
     vector_keep_if(place, &finder->exits, is_worth_hooking(finder, place));
     vector_keep_if(place, &finder->landings, is_worth_hooking(finder, place));
     layout_add_hooks(finder->layout, finder->exits.items, finder->exits.count);
@@ -320,13 +296,11 @@ static void finder_deinit(struct finder *finder)
     vector_deinit(&finder->stub_jumps);
 }
 
-bool exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues)
+void exits_patch(struct layout *layout, struct entries *counted, const struct exit_clues *clues)
 {
     AUTO(finder_deinit) struct finder finder = {layout, clues};
     list_stretches(&finder);
     read_stretches(&finder);
-    if (!keeps_clock(&finder))
-        return false;
     VECTOR_EACH(entry, &counted->list)
         stretch_at(&finder, entry->start)->is_needed = !entry->omission;
     spread(&finder);
@@ -337,5 +311,4 @@ bool exits_patch(struct layout *layout, struct entries *counted, const struct ex
     VECTOR_EACH(entry, &counted->list)
         if (!entry->omission)
             entry->timing = stretch_at(&finder, entry->start)->timing;
-    return true;
 }
