@@ -1,4 +1,5 @@
-/* libbackstay: a program gets its own stack, also in a signal handler. See docs/library.md. */
+/* libbackstay: a program gets its own stack, also in a signal handler. See
+ * docs/internals/library.md. */
 #ifndef BACKSTAY_H
 #define BACKSTAY_H
 

@@ -1,5 +1,5 @@
 /* The limits that keep a small profile from asking for endless work. A profile stores each name and
- * each caller once, and views repeat them. docs/reports.md lists the limits. */
+ * each caller once, and views repeat them. docs/internals/report-rules.md lists the limits. */
 #pragma once
 
 #include "profile/profile.h"

@@ -8,7 +8,7 @@ enum { CAVEAT_MAX_PLACES = 5 };
 
 /* All its text is printable, and belongs to the list. */
 struct caveat {
-    const char *kind;   /* for programs: docs/reports.md lists them */
+    const char *kind;   /* for programs: docs/internals/json.md lists them */
     bool is_warning;    /* if not, it is too small to mislead, or only says how stacks were got */
     const char *text;   /* whole sentences */
     const char *remedy; /* or "" */

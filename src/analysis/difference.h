@@ -1,4 +1,5 @@
-/* What changed between old and new runs, by function and by stack. docs/diff.md describes it. */
+/* What changed between old and new runs, by function and by stack. docs/internals/diff-method.md
+ * describes it. */
 #pragma once
 
 #include "analysis/noise.h"

@@ -1,5 +1,5 @@
 /* Folds a runtime's own frames away, so that a stack reads as a user of its language knows it.
- * docs/reports.md gives the rules, and web/model/folding.js has them too. */
+ * docs/internals/report-rules.md gives the rules, and web/model/folding.js has them too. */
 #pragma once
 
 #include "profile/profile.h"

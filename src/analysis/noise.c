@@ -16,7 +16,8 @@
 #define PRIOR_FREEDOM  2.0  /* the expected drift counts as much as this many more runs */
 #define LEAST_NOISE    0.01 /* of any cost that is not exact */
 
-/* In multiples of the expected drift. docs/diff.md has a row for each of these sources of noise. */
+/* In multiples of the expected drift. docs/internals/diff-method.md has a row for each of these
+ * sources of noise. */
 #define MIN_UNSTEADINESS 0.25
 #define MAX_UNSTEADINESS 2.5
 #define KERNEL_NOISE     3.0  /* interrupts and page faults depend on all else that runs */

@@ -1,5 +1,5 @@
-/* Tells a change in cost from the noise of sampling and of the machine. docs/diff.md gives the
- * method. */
+/* Tells a change in cost from the noise of sampling and of the machine.
+ * docs/internals/diff-method.md gives the method. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* Finds the binaries and source files that a profile names, and makes sure that they are the ones
- * that were recorded. docs/annotate.md gives the rules. */
+ * that were recorded. docs/internals/report-rules.md gives the rules. */
 #pragma once
 
 #include "binary/binary.h"

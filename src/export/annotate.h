@@ -1,4 +1,4 @@
-/* Annotations, for a terminal or as JSON. docs/annotate.md describes both. */
+/* Annotations, for a terminal or as JSON. docs/internals/json.md describes the JSON. */
 #pragma once
 
 #include "analysis/annotation.h"

@@ -1,4 +1,4 @@
-/* Whether a difference should fail a build. docs/diff.md gives the rules. */
+/* Whether a difference should fail a build. docs/internals/diff-method.md gives the rules. */
 #pragma once
 
 #include "analysis/difference.h"

@@ -44,6 +44,6 @@ void json_write_list(struct json_writer *writer, const char *key);
 void json_write_item(struct json_writer *writer, const json_t *item);
 void json_write_end(struct json_writer *writer);
 
-/* Adds "recording", "tracing", "selection", "trust" and "threads", as docs/reports.md describes
- * them. */
+/* Adds "recording", "tracing", "selection", "trust" and "threads", as docs/internals/json.md
+ * describes them. */
 void json_put_overview(json_t *document, const struct overview *overview);

@@ -1,4 +1,4 @@
-/* The report on a profile, for a terminal or as JSON. docs/reports.md describes both. */
+/* The report on a profile, for a terminal or as JSON. docs/internals/json.md describes the JSON. */
 #pragma once
 
 #include "analysis/call_graph.h"

@@ -1,5 +1,6 @@
 /* The baseline is a file of known findings, one on a line as FILE: KIND: FUNCTION. It holds no
- * addresses and no folders, so that it outlasts a rebuild. docs/cfi.md describes it. */
+ * addresses and no folders, so that it outlasts a rebuild. docs/internals/cfi-commands.md describes
+ * it. */
 #pragma once
 
 #include "base/string_pool.h"

@@ -1,4 +1,4 @@
-/* Writes a snapshot for people, or as JSON. docs/stack.md describes both. */
+/* Writes a snapshot for people, or as JSON. docs/internals/json.md describes the JSON. */
 #pragma once
 
 #include "analysis/folding.h"

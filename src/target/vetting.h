@@ -1,5 +1,6 @@
 /* Wrong rows can lead a walk to a root: by a stale return address, an outer frame pointer or a
- * zero. This holds walked stacks against the machine code. docs/broken-stacks.md gives the rules.
+ * zero. This holds walked stacks against the machine code. docs/internals/stack-checks.md gives the
+ * rules.
  */
 #pragma once
 

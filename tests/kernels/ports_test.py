@@ -100,7 +100,9 @@ def results(request, tmp_path_factory):
 def test_stacks(results, name):
     scene = SCENES[name]
     if (results.parent.name[:5], name) == ("s390x", "signal-waits"):
-        pytest.skip("the signal sampler can interrupt a wait there: see docs/signal-sampler.md")
+        pytest.skip(
+            "the signal sampler can interrupt a wait there: see docs/internals/signal-sampler.md"
+        )
     profile, _ = outcome(results, name, scene.status)
     assert (report(profile)["recording"]["sampler"] == "signal") == (scene.paranoid is None)
     if scene.paranoid is None and scene.arguments.startswith("record ./large_stacks"):

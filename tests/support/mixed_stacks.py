@@ -1,4 +1,4 @@
-"""Random stacks of Python, its runtime and native code, and what docs/reports.md says is left of
+"""Random stacks of Python, its runtime and native code, and what is left of
 each when frames are folded. A name's first letter says what it is."""
 
 import random

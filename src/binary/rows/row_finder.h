@@ -9,7 +9,7 @@
 #include "unwind/row_source.h"
 
 /* The functions at which language runtimes begin a stack, without their unwind information saying
- * so. They are known by name; docs/broken-stacks.md has them.
+ * so. They are known by name; docs/internals/stack-checks.md has them.
  * Set `sources` and zero the rest. */
 struct roots {
     struct row_sources *sources;

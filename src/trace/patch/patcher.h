@@ -1,5 +1,5 @@
 /* Decides which files of a traced program are patched, plans their patches, and accounts for every
- * function that is left out. docs/patching.md describes the methods. */
+ * function that is left out. docs/internals/patching.md describes the methods. */
 #pragma once
 
 #include "base/buffer.h"
