@@ -94,6 +94,14 @@ struct error *diff_check_output(const struct diff *diff, uint64_t size, const ch
     return bounds_check_output(largest, size, remedy);
 }
 
+bool diff_repeats_run(const struct diff *diff, size_t run)
+{
+    for (size_t i = 0; i < run; i++)
+        if (strcmp(diff->runs[i].path, diff->runs[run].path) == 0)
+            return true;
+    return false;
+}
+
 const struct label *diff_label(const struct diff *diff, const struct diff_row *row)
 {
     return diff->options.view == DIFF_STACKS ? tree_label(&diff->difference->tree, row->subject)

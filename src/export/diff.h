@@ -65,3 +65,6 @@ MUST_CHECK struct error *diff_write_text(FILE *stream, const struct diff *diff,
                                          const struct report_layout *layout);
 MUST_CHECK struct error *diff_write_json(FILE *stream, const struct diff *diff);
 MUST_CHECK struct error *diff_write_svg(FILE *stream, const struct diff *diff);
+
+/* Whether an earlier run has the same path, so that what there is to say of it has been said. */
+bool diff_repeats_run(const struct diff *diff, size_t run);

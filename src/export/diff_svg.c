@@ -81,6 +81,8 @@ struct error *diff_write_svg(FILE *stream, const struct diff *diff)
                  verdict);
     flame_caption(&flame, FLAME_PLAIN, diff_describe_folding(diff));
     for (size_t i = 0; i < diff->run_count; i++) {
+        if (diff_repeats_run(diff, i))
+            continue;
         AUTO_FREE char *path = text_printable(diff->runs[i].path);
         VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {
             AUTO_FREE char *text = xformat("%s: %s", path, caveat->text);

@@ -21,6 +21,8 @@ static void write_runs(const struct prose *prose, const struct diff *diff)
     AUTO(string_pool_deinit) struct string_pool texts = {0};
     AUTO_VECTOR(struct caveat) warnings = {0};
     for (size_t i = 0; i < diff->run_count; i++) {
+        if (diff_repeats_run(diff, i))
+            continue;
         VECTOR_EACH(caveat, &diff->overviews[i].caveats.all) {
             if (!caveat->is_warning && !prose->layout->shows_all_caveats)
                 continue;
@@ -31,7 +33,7 @@ static void write_runs(const struct prose *prose, const struct diff *diff)
     }
     prose_caveats(prose, warnings.items, warnings.count);
     for (size_t i = 0; i < diff->run_count; i++)
-        if (*diff->overviews[i].filtering)
+        if (*diff->overviews[i].filtering && !diff_repeats_run(diff, i))
             prose_format(prose, "", "- ", "%s: %s", diff->runs[i].path,
                          diff->overviews[i].filtering);
     if (*diff_describe_folding(diff))

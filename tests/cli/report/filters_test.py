@@ -3,6 +3,8 @@
 import itertools
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from support import backstay
@@ -135,6 +137,14 @@ def test_caveats_take_three_lines_with_warnings_first_and_the_rest_is_a_flag_awa
     ]
     everything = " ".join(backstay("report", "--caveats").stdout.split())
     assert all(each["text"].strip() in everything for each in report()["trust"]["caveats"])
-    runs = ["backstay.data"] * 2
+    shutil.copy("backstay.data", "copy.data")
+    runs = ["backstay.data", "copy.data"]
     assert backstay("diff", *runs).stdout.count("\n! ") == 3
     assert backstay("diff", "--caveats", *runs).stdout.count("\n! ") == 4
+
+
+def test_a_profile_that_is_compared_with_itself_has_each_caveat_once():
+    Profile().add("main", 900).add("f", 100, broken="no unwind information").save()
+    text = backstay("diff", "--svg", "diff.svg", "backstay.data", "backstay.data").stdout
+    for output in text, Path("diff.svg").read_text():
+        assert output.count("of the stacks are broken") == 1
