@@ -163,6 +163,8 @@ static bool is_heading(const struct reader *reader, const char *line)
     struct script_heading heading = script_line_split_heading(copy);
     if (heading.frame || heading.has_id || heading.has_period)
         return true;
+    if (reader->has_events && !*heading.event)
+        return false;
     return reader->position != IN_CHAIN && strlen(heading.comm) < COMM_WIDTH;
 }
 

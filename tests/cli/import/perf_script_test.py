@@ -140,6 +140,12 @@ def test_frames_without_a_heading_join_no_other_sample():
     assert "not marked as broken" in backstay("report").stdout
 
 
+def test_a_line_feed_in_a_threads_name_adds_no_sample_where_there_are_no_times():
+    said = imported(f"prog  1000 cpu-clock: \n{CHAIN}two\nlines  1000 cpu-clock: \n{CHAIN}")
+    assert "left out 1 line" in said and folded() == {"main;leaf": 2}
+    assert metrics() == ["samples"]
+
+
 @pytest.mark.parametrize("text", ["my prog  4242 \n" * 3, f"{'a':>16} 7\n{'b':>16} 8\n", "a 7/7\n"])
 def test_tasks_are_not_taken_for_folded_stacks(text):
     assert "add the fields ip and sym" in imported(text, status=2)
