@@ -189,6 +189,11 @@ function filtering() {
     await viewer.clickOn("text=From parse down");
     assert.equal(await viewer.nameAt(1, 0.5), "main");
   });
+
+  on("plain#callees=pad&inlines=folded", "keeps a folded function's callees", async (viewer) => {
+    assert.equal(await viewer.nameAt(1, 0.99), "pad");
+    assert.equal(await viewer.nameAt(2, 0.99), "sys_write");
+  });
 }
 
 function fitting() {

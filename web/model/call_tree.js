@@ -8,6 +8,18 @@ import { isNamed } from "./stack_filters.js";
 const CALLED = 1;
 const INLINED = 2;
 
+/**
+ * The labels of a frame from a function's on, by number. There are no more than it has shown lines.
+ * @param {string} name
+ * @param {Profile["frames"][number]} recorded
+ * @param {Profile["frames"][number]} shown
+ */
+function linesFrom(name, recorded, shown) {
+  const first = recorded.findIndex(({ label }) => isNamed(label, name));
+  const lines = first < 0 ? [] : recorded.slice(first, first + shown.length);
+  return lines.map(({ label }) => label.number);
+}
+
 /** A parent comes before its children. The tree can be very deep: never walk it by recursion. */
 export class CallTree {
   size = 1;
@@ -19,9 +31,11 @@ export class CallTree {
   /**
    * @param {Profile} profile
    * @param {string} [top] the function at which each stack starts; those without it end at the root
+   * @param {Profile["frames"]} [unfolded] where `top` is looked for, since it may have been inlined
    */
-  constructor({ nodes, frames, labels }, top) {
+  constructor({ nodes, frames, labels }, top, unfolded = frames) {
     const labelsOf = frames.map((lines) => lines.map(({ label }) => label.number));
+    const startsOf = top ? frames.map((lines, i) => linesFrom(top, unfolded[i], lines)) : labelsOf;
     let room = 0;
     for (let node = ROOT; node < nodes.size; node++) room += labelsOf[nodes.frame[node]].length;
     this.#labels = labels;
@@ -34,10 +48,9 @@ export class CallTree {
     this.callOf = new Uint32Array(nodes.size);
     const laterChildren = new Uint32Array(2 ** Math.ceil(Math.log2(room * 1.5)));
     for (let node = ROOT + 1; node < nodes.size; node++) {
-      const lines = labelsOf[nodes.frame[node]];
       let call = this.callOf[nodes.parent[node]];
+      const lines = (call === ROOT ? startsOf : labelsOf)[nodes.frame[node]];
       for (let i = 0; i < lines.length; i++) {
-        if (top && call === ROOT && !isNamed(labels[lines[i]], top)) continue;
         call = this.#child(call, lines[i], laterChildren);
         this.#traits[call] |= i ? INLINED : CALLED;
       }

@@ -70,7 +70,7 @@ export class Scene {
     const { callees } = this.state;
     return this.#shaped.get([frames, foldsInlines, callees], () => {
       const { profile, leaves } = fold(this.recorded, frames, foldsInlines);
-      return { profile, leaves, tree: new CallTree(profile, callees) };
+      return { profile, leaves, tree: new CallTree(profile, callees, this.recorded.frames) };
     });
   }
 

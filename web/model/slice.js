@@ -114,7 +114,8 @@ export class Slice {
       if (totals[node] <= most || callOf[node] < call) continue;
       const lines = frames[nodes.frame[node]];
       for (let i = lines.length - 1, at = callOf[node]; i >= 0; i--, at = parent[at]) {
-        if (at === call) [heaviest, most] = [lines[i], totals[node]];
+        if (at === call && lines[i].label === this.tree.label(call))
+          [heaviest, most] = [lines[i], totals[node]];
       }
     }
     return heaviest;
