@@ -10,6 +10,10 @@ static const char *const system_names[] = {
     "std::*",   "__gnu_cxx::*", "operator new*", "__rust_*alloc*", "__rdl_*", "__rustc::*",
     "alloc::*", "<alloc::*",    "core::*",       "<core::*",       "<std::*", NULL};
 
+/* Functions of the C library that hand what they allocate to their caller. Their aliases have
+ * underscores in front. */
+static const char *const copier_names[] = {"strdup", "strndup", "wcsdup", NULL};
+
 static bool is_among(const char *text, const char *const *patterns)
 {
     while (*patterns && fnmatch(*patterns, text, 0) != 0)
@@ -21,7 +25,8 @@ static bool is_folded(const struct reshaping *reshaping, const struct profile_li
 {
     const char *name = reshaping->profile.functions.items[line->function].name;
     return !reshaping->is_named[line->function] &&
-           (*line->file ? is_among(line->file, system_files) : is_among(name, system_names));
+           (is_among(name + strspn(name, "_"), copier_names) ||
+            (*line->file ? is_among(line->file, system_files) : is_among(name, system_names)));
 }
 
 /* The frame up to its innermost line of the user's, or PROFILE_NO_FRAME. */

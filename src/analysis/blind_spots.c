@@ -9,7 +9,7 @@ static const struct {
     [QUANTITY_HEAP] = {"the heap", "blocks from mmap, a program's own pools, and Go's heap"},
     [QUANTITY_MAPPINGS] = {"mappings",
                            "those of the C library and the loader, bare system calls "
-                           "(as in Go), and reserved addresses, even once mprotect opens them"},
+                           "(as in Go), and memory that is reserved first and opened by mprotect"},
     [QUANTITY_LOCKS] = {"locks", "bare futexes (as in Go and inside the C library), spin "
                                  "locks, and waits that never ended; locks that park their "
                                  "waiters, as Java's do, count as conditions"},

@@ -161,8 +161,8 @@ static struct explanation explain(struct caveats *caveats, const struct profile 
     switch (cause) {
     case UNSEEN_FIRST_PERIODS:
         return (struct explanation){
-            say(caveats, ": no thread is sampled in its first period, and there %s %s",
-                threads == 1 ? "was" : "were", figure_count(threads).text),
+            say(caveats, ": no thread is sampled in its first period, and %s thread%s ran",
+                figure_count(threads).text, plural(threads)),
             profile->origin.is_tick_bound ? better_sampler : "Record at a higher rate, with -F."};
     case UNSEEN_UNFOLLOWED:
         return (struct explanation){

@@ -215,7 +215,7 @@ void call_times_write_slow(const struct prose *prose, const struct report *repor
     size_t most = report->options.max_rows ?: USUAL_SLOW_ROWS;
     AUTO_FREE bool *is_chosen = choose_longest(&calls, most);
     AUTO(slow_table_deinit) struct slow_table rows = {.profile = profile};
-    table_add(&rows.table, (struct table_row){{{"Start"}, {"Took"}, {"Own"}, {"Calls"}},
+    table_add(&rows.table, (struct table_row){{{"Start"}, {"Took"}, {"Self"}, {"Calls"}},
                                               .name = "Call and callees",
                                               .binary = "Thread"});
     VECTOR_EACH(slow, &calls.all)

@@ -47,7 +47,7 @@ static void write_whole(const struct prose *prose, const struct diff *diff)
     if (noise->log_drift != 0 && wanted_rows(diff))
         prose_format(prose, "", "",
                      "Functions in general moved by %s. That is taken for drift in the machine's "
-                     "speed, as anything up to %s is, and left out of the net changes below.",
+                     "speed, and left out of the net changes below. Up to %s would count as drift.",
                      diff_ratio(exp(noise->log_drift)).text,
                      diff_ratio(exp(noise->drift_limit)).text);
 }

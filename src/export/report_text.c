@@ -398,8 +398,8 @@ static void write_tree(const struct page *page, const struct report_tree *tree)
                                                  : prose_place_heading(report->overview.selection));
     add_tree_rows(tree, &table);
     AUTO_FREE char *footnote =
-        xformat("A row with no branch mark %s the one above it. Rows under %g%% are left out: see "
-                "--min and --depth.",
+        xformat("Each row %s the one that it hangs from. Rows under %g%% are left out: see "
+                "--min, --depth and --limit.",
                 view == REPORT_CALLERS ? "calls" : "is called by", report->options.min_percent);
     write_table(page, &table, view == REPORT_FLAT ? NULL : footnote);
 }

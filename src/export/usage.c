@@ -100,6 +100,6 @@ char *usage_words(const struct selection *selection)
                                    ? xformat(", %s resident", figure_size(peak.resident_bytes).text)
                                    : NULL;
     uint64_t until_ms = find_fullest_stacks_ns(selection) / MILLISECOND + 1;
-    return xformat("Largest heap seen: %s%s (see --metric leaked-bytes --time 0-%.3f)",
+    return xformat("Highest reading of the heap: %s%s (see --metric leaked-bytes --time 0-%.3f)",
                    figure_size(peak.heap_bytes).text, resident ?: "", (double)until_ms / 1000);
 }

@@ -17,16 +17,17 @@ struct error *preload_find(const char *library, char **path)
     static const char *const places[] = {"src/agent", "src/count/engine", BACKSTAY_AGENT_FROM_BIN};
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     if (!program)
-        return error_from_errno("cannot find the agent: /proc/self/exe");
+        return error_from_errno("cannot find backstay's own file: /proc/self/exe");
     const char *home = dirname(program);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         AUTO_FREE char *place = xformat("%s/%s/%s", home, places[i], library);
         if (access(place, R_OK) == 0 && (*path = realpath(place, NULL)))
             return NULL;
     }
-    return error_advise(
-        error_new("cannot find the agent, %s/" BACKSTAY_AGENT_FROM_BIN "/%s", home, library),
-        "install backstay again");
+    return error_advise(error_new("cannot find a part of backstay, %s/" BACKSTAY_AGENT_FROM_BIN
+                                  "/%s",
+                                  home, library),
+                        "install backstay again");
 }
 
 static void add_to_variable(const char *name, const char *item, enum preload_place place)

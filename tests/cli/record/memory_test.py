@@ -59,7 +59,7 @@ def test_what_was_live_at_a_moment(grown):
     for flags in until, since:
         assert live("leak", path, *flags, metric="leaks") == 1000
     text = " ".join(backstay("report", path).stdout.split())
-    advice = re.search(r"Largest heap seen: 40.\d MiB, .* resident \(see (.*?)\)", text)[1]
+    advice = re.search(r"Highest reading of the heap: 40.\d MiB, .* resident \(see (.*?)\)", text)[1]
     assert live("spike", path, *advice.split()) == SPIKE
 
 
@@ -106,6 +106,16 @@ def test_so_they_do_without_debug_information():
     backstay("record", "--heap=exact", build("watch/growth.cc", "-O0", compiler="g++"))
     assert heaviest("backstay.data") == "leak"
     assert "allocat" in heaviest("backstay.data", "--frames", "all")
+
+
+def test_a_copied_string_is_charged_to_the_code_that_asked_for_it():
+    Path("copy.c").write_text(
+        "#include <string.h>\nchar *volatile kept;\n"
+        "int main(int argc, char **argv) { kept = strdup(argv[0]); }\n"
+    )
+    backstay("record", "--heap=exact", build("copy.c"))
+    assert heaviest("backstay.data") == "main"
+    assert "strdup" in heaviest("backstay.data", "--frames", "all")
 
 
 def test_mapped_bytes(grown):

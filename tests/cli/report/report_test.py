@@ -220,7 +220,7 @@ def test_losses_and_unseen_time_are_stated():
     "threads, unfollowed_ms, between_ticks_ms, cause",
     [
         (0, 0, 0, "; the recording does not show why"),
-        (700, 0, 0, ": no thread is sampled in its first period, and there were 700"),
+        (700, 0, 0, ": no thread is sampled in its first period, and 700 threads ran"),
         (1, 500, 0, ": no sampler follows a process through its exit"),
         (1, 0, 500, ": it ran between the kernel's ticks"),
     ],

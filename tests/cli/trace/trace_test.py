@@ -272,7 +272,7 @@ def test_an_installation_finds_its_agent_under_any_path(flow):
     for folder in [root / "bin", root / libdir / "backstay"]:
         folder.mkdir(parents=True)
     installed = shutil.copy(BACKSTAY, root / "bin")
-    assert "cannot find the agent" in run(installed, "trace", flow, status=125).stderr
+    assert "cannot find a part of backstay" in run(installed, "trace", flow, status=125).stderr
     shutil.copy(BUILD / "src/agent/libbackstay-agent.so", root / libdir / "backstay")
     run(installed, "trace", flow, "callbacks")
     assert folded() == CALLBACKS
