@@ -278,6 +278,7 @@ static void relay(struct live *live)
 static void leave(struct live *live, int signal_number)
 {
     const struct live_options *options = live->options;
+    bool was_recording = live->feed.socket >= 0;
     terminal_close();
     feed_close(&live->feed);
     if (live->transcript.is_cut)
@@ -287,7 +288,7 @@ static void leave(struct live *live, int signal_number)
         job_signal(live->job, SIGINT);
     else if (signal_number)
         job_signal(live->job, signal_number);
-    else if (live->job->exit_fd >= 0)
+    else if (was_recording)
         options->tell("stopped recording; the program runs on until it ends or you type Ctrl-C");
     relay(live);
 }

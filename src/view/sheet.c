@@ -46,13 +46,20 @@ void sheet_add_heading(struct sheet *sheet, const char *text)
     sheet_add(sheet, LOOK_PLAIN, "", LOOK_BOLD, text);
 }
 
+static void fill(struct sheet *sheet, struct scene *scene, struct area area)
+{
+    sheet->area = area;
+    sheet->count = 0;
+    sheet->write(sheet, scene);
+}
+
 static void draw(struct pane *pane, struct scene *scene, struct area area)
 {
     struct sheet *sheet = (struct sheet *)pane;
     struct pen last = pen_at(area_take_bottom(&area, 1), 0);
-    sheet->area = area;
-    sheet->count = 0;
-    sheet->write(sheet, scene);
+    fill(sheet, scene, (struct area){.width = area.width}); /* only to count the rows */
+    sheet->top = MAX(MIN(sheet->top, sheet->count - area.height), 0);
+    fill(sheet, scene, area);
     if (sheet->top + area.height < sheet->count)
         pen_write(&last, LOOK_ACCENT, " ↓ more");
 }
@@ -62,7 +69,7 @@ static enum pane_reply press(struct pane *pane, struct scene *scene, struct key 
     (void)scene;
     struct sheet *sheet = (struct sheet *)pane;
     long step = list_step_of(key, sheet->area.height);
-    sheet->top = MAX(MIN(sheet->top + step, sheet->count - sheet->area.height), 0);
+    sheet->top += step;
     return step ? PANE_HANDLED : PANE_IGNORED;
 }
 

@@ -102,7 +102,7 @@ def test_redirected_streams_and_surviving_children_are_left_alone(terminal):
     os.mkfifo("gate")
     Path("input").write_text("line\n")
     script = "cat >&2; (read x <gate; touch survived) &"
-    terminal.enter(f"backstay top -- sh -c '{script}' <input 2>errors").expect(" ended ")
+    terminal.enter(f"backstay top -- sh -c '{script}' <input 2>errors").expect("status 0")
     assert terminal.press("q").status() == 0
     assert Path("errors").read_text() == "line\n"
     os.close(os.open("gate", os.O_WRONLY | os.O_NONBLOCK))

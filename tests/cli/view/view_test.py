@@ -235,7 +235,7 @@ def test_any_keys_at_any_size_leave_it_working(view):
     for width, height in (1, 1), (7, 3), (20, 5), (300, 90), (41, 8), (80, 24):
         view.tmux("resize-window", "-x", width, "-y", height)
         view.press(*chance.choices(keys, k=250))
-    view.press("7").expect("What was recorded", "q quit")
+    view.press("7", "Home").expect("What was recorded", "q quit")
 
 
 def test_an_empty_profile_says_so(terminal):
