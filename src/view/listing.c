@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "view/costs.h"
 
 static void add_remark(struct listing *listing, unsigned look, const char *text)
@@ -103,7 +104,8 @@ static void draw_row(const struct listing *listing, struct pen pen, const struct
     costs_write_share(&pen, cost.self, whole);
     costs_write_share(&pen, cost.total, whole);
     if (cost.calls) {
-        AUTO_FREE char *calls = xformat("%s calls", figure_count(cost.calls).text);
+        AUTO_FREE char *calls =
+            xformat("%s call%s", figure_count(cost.calls).text, plural(cost.calls));
         pen_write_last(&pen, LOOK_FAINT, calls);
     }
     const struct listing_row *cursor = listing_cursor(listing);

@@ -1,5 +1,6 @@
 #include "view/source.h"
 
+#include "base/text.h"
 #include "view/costs.h"
 #include "view/listing.h"
 
@@ -44,7 +45,29 @@ static bool has_lines(const struct source *source)
     return false;
 }
 
-static void place_listings(struct source *source, struct area area, struct area places[SIDES])
+/* The rows that say this are mostly off the screen. */
+static void name_file(const struct source *source, struct pen *pen)
+{
+    const struct listing *lines = &source->listings[LINES];
+    const struct listing_row *row = listing_cursor(lines);
+    VECTOR_EACH(file, &source->annotation.sources)
+        if (lines->list.top && row && row->path == file->path)
+            pen_format(pen, *file->fault ? LOOK_WARNING : LOOK_PLAIN, " of %s%s%s",
+                       text_base_name(file->path), *file->fault ? ": " : "", file->fault);
+}
+
+static void draw_heading(const struct source *source, enum side side, struct pen pen)
+{
+    pen.look = LOOK_UNDERLINED;
+    pen_format(&pen, LOOK_PLAIN, "   Self  Total %s",
+               side == LINES ? " Line" : "       Instruction");
+    if (side == LINES)
+        name_file(source, &pen);
+    pen_fill(&pen, LOOK_PLAIN, " ");
+}
+
+static void place_listings(struct source *source, struct area area, struct area headings[SIDES],
+                           struct area places[SIDES])
 {
     size_t line_count = source->listings[LINES].rows.count;
     places[LINES] = places[CODE] = area;
@@ -58,11 +81,7 @@ static void place_listings(struct source *source, struct area area, struct area 
         places[LINES] = area_take_top(&places[CODE], MIN(line_count + 1, (size_t)area.height / 2));
     }
     for (enum side side = 0; side < SIDES; side++) {
-        struct pen pen = pen_at(area_take_top(&places[side], 1), 0);
-        pen.look = LOOK_UNDERLINED;
-        pen_format(&pen, LOOK_PLAIN, "   Self  Total %s",
-                   side == LINES ? " Line" : "       Instruction");
-        pen_fill(&pen, LOOK_PLAIN, " ");
+        headings[side] = area_take_top(&places[side], 1);
         list_place(&source->listings[side].list, places[side], source->listings[side].rows.count);
     }
 }
@@ -100,14 +119,16 @@ static void draw(struct pane *pane, struct scene *scene, struct area area)
     }
     costs_write_summary(pen_at(area_take_top(&area, 1), 0), scene, chosen,
                         source->annotation.cost.self, source->annotation.cost.total);
-    struct area places[SIDES];
-    place_listings(source, area, places);
+    struct area headings[SIDES], places[SIDES];
+    place_listings(source, area, headings, places);
     if (source->must_aim)
         aim(source);
     const struct listing_row *cursor = listing_cursor(&source->listings[source->focus]);
-    for (enum side side = 0; side < SIDES; side++)
+    for (enum side side = 0; side < SIDES; side++) {
+        draw_heading(source, side, pen_at(headings[side], 0));
         listing_draw(&source->listings[side], places[side], side == source->focus ? NULL : cursor,
                      side == source->focus);
+    }
 }
 
 /* A stub leads to the function of its name, in whichever binary. */

@@ -182,7 +182,7 @@ def test_source_and_assembly_open_at_the_hottest_line(terminal):
     terminal.start("view").expect("q quit")
     terminal.type("6/spin\r").expect(r"%.* sink \+= i; /\* the hot line", r"^▌.*% .*(add|mov)")
     terminal.tmux("resize-window", "-x", 160, "-y", 30)
-    terminal.expect("Line +Self +Total +Instruction")
+    terminal.expect("Line.* +Self +Total +Instruction")
 
 
 def test_names_stay_text_and_wide_ones_keep_the_columns(terminal):
