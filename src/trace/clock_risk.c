@@ -147,12 +147,14 @@ static bool is_risky_at(struct search *search, uint64_t address)
     return false;
 }
 
-/* Decoding all of every library would take far longer than looking for the number's bytes. */
+/* Decoding all of every library would take far longer than looking for the number's bytes. So would
+ * memmem, which goes by the last two, and those are zeros, as in much of any code. */
 static bool is_risky_with(struct search *search, uint32_t number)
 {
     const uint8_t *bytes = search->text.bytes, *end = bytes + search->text.size;
-    for (const uint8_t *at = bytes; (at = memmem(at, end - at, &number, sizeof number)); at++)
-        if (is_risky_at(search, search->text.link_address + (at - bytes)))
+    for (const uint8_t *at = bytes; (at = memchr(at, (uint8_t)number, end - at)); at++)
+        if ((size_t)(end - at) >= sizeof number && memcmp(at, &number, sizeof number) == 0 &&
+            is_risky_at(search, search->text.link_address + (at - bytes)))
             return true;
     return false;
 }
