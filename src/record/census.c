@@ -26,10 +26,12 @@ struct census_entry {
     pid_t pid, parent;
     char name[TASK_NAME_SIZE];
     char *command, *title, *cgroup; /* each may be NULL */
+    uint64_t command_ns, title_ns;  /* when those were read */
     uint64_t start_ns, end_ns;      /* by the events' clock; the end is 0 until it has come */
     uint64_t met_ns, glanced_ns, next_glance_ns, next_look_ns;
     uint64_t earlier_cpu_ns, cpu_ns, peak_bytes;
-    uint64_t sure_cpu_ns; /* the latest reading that is known to be from before any further exec */
+    /* The latest readings that are known to be from before any further exec: */
+    uint64_t sure_cpu_ns, sure_peak_bytes;
     uint64_t capture_count;
     bool is_sequel; /* of an earlier program, whose CPU time cannot be told exactly from its own */
     bool is_end_exact; /* an agent cannot tell of it, so then it is only noticed later */
@@ -81,8 +83,10 @@ static void learn_line(struct census_entry *entry, char *line)
 {
     if (!entry->command) {
         entry->command = line;
+        entry->command_ns = clock_now_ns();
     } else if (strcmp(line, entry->command) != 0) {
         replace(&entry->title, line);
+        entry->title_ns = clock_now_ns();
     } else {
         free(line);
     }
@@ -93,10 +97,17 @@ static uint64_t after_gap(uint64_t gap_ns)
     return clock_now_ns() + MIN(MAX(gap_ns, least_gap_ns), most_gap_ns);
 }
 
-/* Events come late, so /proc may already show the next program. Its name gives that away. */
+/* Events come late, so /proc may already show the next program. Its name gives that away,
+ * or else start_sequel goes by the time of the reading. */
 static bool is_same_program(const struct census_entry *entry, const struct proc_task *task)
 {
     return strcmp(task->name, entry->name) == 0;
+}
+
+/* Of its row, which may be far less than that of the process. */
+static uint64_t age_ns(const struct census_entry *entry, const struct proc_task *task)
+{
+    return entry->is_sequel ? clock_now_ns() - entry->start_ns : task->age_ns;
 }
 
 /* Returns whether the process is there, and so was for whatever was read just before. */
@@ -106,7 +117,7 @@ static bool glance(const struct census *census, struct census_entry *entry, stru
     if (!vitals_cpu_ns(entry->pid, &cpu_ns) || !find_task(census, entry, task))
         return false;
     entry->glanced_ns = clock_now_ns();
-    entry->next_glance_ns = after_gap(task->age_ns / GLANCES_PER_AGE);
+    entry->next_glance_ns = after_gap(age_ns(entry, task) / GLANCES_PER_AGE);
     entry->cpu_ns = cpu_ns - MIN(entry->earlier_cpu_ns, cpu_ns);
     if (is_same_program(entry, task))
         entry->peak_bytes = MAX(entry->peak_bytes, task->resident_bytes);
@@ -126,7 +137,7 @@ static bool look(const struct census *census, struct census_entry *entry)
     if (!glance(census, entry, &task))
         return false;
     entry->is_cpu_final = has_ended;
-    entry->next_look_ns = after_gap(task.age_ns * AGES_PER_LOOK);
+    entry->next_look_ns = after_gap(age_ns(entry, &task) * AGES_PER_LOOK);
     if (cgroup && !task.is_ending)
         replace(&entry->cgroup, xstrdup(cgroup));
     if (is_same_program(entry, &task)) {
@@ -257,6 +268,9 @@ static void start_sequel(struct census *census, struct census_entry *entry, uint
 {
     struct census_entry earlier = *entry;
     earlier.cpu_ns = entry->sure_cpu_ns;
+    earlier.peak_bytes = entry->sure_peak_bytes;
+    earlier.command = entry->command_ns < exec_ns ? entry->command : NULL;
+    earlier.title = entry->title_ns < exec_ns ? entry->title : NULL;
     earlier.end_ns = exec_ns;
     earlier.is_end_exact = true;
     earlier.has_escaped = earlier.is_cpu_final = false;
@@ -282,7 +296,7 @@ static void take_exec(struct census *census, const struct event *notice)
     snprintf(entry->name, sizeof entry->name, "%s", notice->name);
     replace(&entry->command, NULL);
     replace(&entry->title, NULL);
-    entry->end_ns = entry->peak_bytes = 0;
+    entry->end_ns = entry->peak_bytes = entry->sure_peak_bytes = 0;
     entry->has_escaped = entry->is_kernel_thread = false;
     look(census, entry);
     entry->next_look_ns = after_gap(0); /* the process may be old, but its program is new */
@@ -301,8 +315,10 @@ static void take_exit(struct census *census, struct census_entry *entry, const s
 void census_take(struct census *census, const struct event *event)
 {
     struct census_entry *entry = id_map_find(&census->entries, event->pid);
-    if (entry && event->time_ns >= entry->glanced_ns)
+    if (entry && event->time_ns >= entry->glanced_ns) {
         entry->sure_cpu_ns = entry->cpu_ns;
+        entry->sure_peak_bytes = entry->peak_bytes;
+    }
     if (event->kind == EVENT_FORK && event->pid == event->tid) {
         take_birth(census, event);
     } else if (event->kind == EVENT_EXEC) {

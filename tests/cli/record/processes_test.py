@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -146,6 +147,25 @@ def test_each_program_that_a_process_ran_has_its_own_costs(sampler):
     for row in first, second:
         assert not row["is_cpu_final"]
         assert (row["cpu_ns"] or 0) <= row["end_ns"] - row["start_ns"]
+
+
+def test_a_late_recorder_gives_a_program_nothing_of_the_next_one_with_its_name():
+    program = build("record/family.c")
+    script = f"echo $$; exec {program} succeed {program} job 20"
+    command = [BACKSTAY, "record", "--sampler=perf", "--no-stop", "-F99", "sh", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        sizes = Path(f"/proc/{int(recorder.stdout.readline())}/statm")
+        recorder.send_signal(signal.SIGSTOP)
+        try:
+            recorder.stdin.close()
+            pages = range(1, (32 << 20) // os.sysconf("SC_PAGESIZE"))
+            eventually(lambda: int(sizes.read_text().split()[1]) not in pages)
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+    *_, first, second = sorted(processes(), key=lambda row: row["start_ns"])
+    assert first["end_ns"] == second["start_ns"]
+    assert (first["peak_bytes"] or 0) < 32 << 20
+    assert not first["title"] and first["command"] != f"{program} job 20"
 
 
 def test_a_narrow_report_keeps_the_words_that_tell_processes_apart():
