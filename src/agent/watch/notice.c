@@ -54,10 +54,20 @@ static bool post_entry(const struct ledger_notice *notice, const struct walked_s
     return true;
 }
 
+/* Go gives each thread on which it runs a stack for signals. */
+static bool may_run_go(void)
+{
+    stack_t signal_stack = {0};
+    SYSTEM_CALL(sigaltstack, NULL, &signal_stack);
+    return !(signal_stack.ss_flags & SS_DISABLE);
+}
+
 /* The stack may go on in a goroutine, and only the recorder can tell how to find that. */
 static void await_first_answer(uint32_t entry)
 {
     static _Atomic bool has_waited;
+    if (has_waited || !may_run_go())
+        return;
     uint64_t since_ns = 0;
     while (!has_waited && !watch.ledger->entries[entry].is_answered && notice_wait(&since_ns) &&
            process_read_clock(CLOCK_MONOTONIC) < since_ns + trust_ns)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from math import ceil
@@ -149,6 +150,20 @@ def test_what_c_allocates_for_go_has_the_goroutines_stack():
                 caller = re.match(r"runtime.goexit;.*;main\.(small|large);", stack)[1]
                 sums[caller] = sums.get(caller, 0) + size
         assert sums == {"small": 5 * 100_000, "large": 5 * 300_000}
+
+
+def test_a_program_without_go_does_not_wait_for_the_recorder():
+    flags = ["-c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    program = build("watch/unwalkable.c", str(build("watch/bare.c", *flags, output="bare.o")))
+    command = [BACKSTAY, "record", "--heap", "--sampler=perf", "--no-stop", program]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"ready\n"
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.stdin.close()
+        sleeps = recorder.stdout.readline()
+        recorder.send_signal(signal.SIGCONT)
+    assert int(sleeps) < 20  # a page fault can be one
+    assert under("main", "alloc-bytes")["call_bare;allocate"] == 100_000
 
 
 def test_more_stacks_than_the_mailbox_holds(built):
