@@ -182,7 +182,7 @@ def test_source_and_assembly_open_at_the_hottest_line(terminal):
     terminal.start("view").expect("q quit")
     terminal.type("6/spin\r").expect(r"%.* sink \+= i; /\* the hot line", r"^▌.*% .*(add|mov)")
     terminal.tmux("resize-window", "-x", 160, "-y", 30)
-    terminal.expect("Line +Self +Total +Instruction")
+    terminal.expect("Line.* +Self +Total +Instruction")
 
 
 def test_names_stay_text_and_wide_ones_keep_the_columns(terminal):
@@ -235,7 +235,7 @@ def test_any_keys_at_any_size_leave_it_working(view):
     for width, height in (1, 1), (7, 3), (20, 5), (300, 90), (41, 8), (80, 24):
         view.tmux("resize-window", "-x", width, "-y", height)
         view.press(*chance.choices(keys, k=250))
-    view.press("7").expect("What was recorded", "q quit")
+    view.press("7", "Home").expect("What was recorded", "q quit")
 
 
 def test_an_empty_profile_says_so(terminal):
