@@ -23,6 +23,7 @@ struct reader {
 
     enum position position;
     bool may_have_source;
+    bool names_files;              /* as the last frame did, at its end */
     struct script_heading heading; /* of the sample in hand */
     struct buffer heading_text;    /* which that points into */
 
@@ -59,8 +60,20 @@ static struct error *end_sample(struct reader *reader)
     return script_events_add(&reader->events, heading, sample);
 }
 
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, " \t\f\v")];
+}
+
+static bool ends_with_file(const char *frame)
+{
+    const char *last = strrchr(frame, ')');
+    return last && is_blank(last + 1);
+}
+
 static struct error *add_frame(struct reader *reader, const char *line)
 {
+    reader->names_files = ends_with_file(line);
     reader->may_have_source = true;
     return script_stacks_add(&reader->stacks, line);
 }
@@ -147,11 +160,6 @@ static bool is_comment(const char *line)
     return line[0] == '#' && (!line[1] || line[1] == ' ');
 }
 
-static bool is_blank(const char *line)
-{
-    return !line[strspn(line, " \t\f\v")];
-}
-
 /* Without times, only its place and its other fields tell a heading from one of perf's messages. */
 static bool is_heading(const struct reader *reader, const char *line)
 {
@@ -189,6 +197,20 @@ static struct error *read_line(struct reader *reader, const char *line, size_t n
     else if (reader->position != IN_OTHER_RECORD)
         return pass_stray(reader, number);
     return NULL;
+}
+
+/* For a last line that has no end. It may just have lost its line feed in an editor. */
+static bool is_cut_frame(const struct reader *reader, const char *line)
+{
+    return *line == '\t' && reader->names_files && !ends_with_file(line) &&
+           (reader->position == AFTER_HEADING || reader->position == IN_CHAIN);
+}
+
+/* Its stack lacks its callers, and may end in half a name. */
+static void drop_cut_sample(struct reader *reader)
+{
+    reader->position = BETWEEN_SAMPLES;
+    transcript_warn(&reader->transcript, "the file is truncated: its last sample is left out");
 }
 
 /* perf's times are since the machine started. It prints the samples of some events last. */
@@ -309,7 +331,10 @@ struct error *import_perf_script(struct import *import, struct lines *lines)
         TRY(lines_next(lines, &line));
         if (!line)
             break;
-        TRY(error_wrap(read_line(&reader, line, lines->number), "line %zu", lines->number));
+        if (!lines->ending && is_cut_frame(&reader, line))
+            drop_cut_sample(&reader);
+        else
+            TRY(error_wrap(read_line(&reader, line, lines->number), "line %zu", lines->number));
         TRY(transcript_check(&reader.transcript));
     }
     TRY(end_sample(&reader));

@@ -146,6 +146,14 @@ def test_a_line_feed_in_a_threads_name_adds_no_sample_where_there_are_no_times()
     assert metrics() == ["samples"]
 
 
+def test_a_sample_that_is_cut_inside_a_frame_is_left_out():
+    text = "".join(f"prog 7 1.00{i}: 1000 cpu-clock: \n{CHAIN}" for i in range(2))
+    for rest in "eaf+", "ain+", "prog)":
+        assert "truncated" in imported(text[: text.rindex(rest)])
+        assert folded() == {"main;leaf": 1}
+    assert "warning" not in imported(text.rstrip()) and folded() == {"main;leaf": 2}
+
+
 @pytest.mark.parametrize("text", ["my prog  4242 \n" * 3, f"{'a':>16} 7\n{'b':>16} 8\n", "a 7/7\n"])
 def test_tasks_are_not_taken_for_folded_stacks(text):
     assert "add the fields ip and sym" in imported(text, status=2)
