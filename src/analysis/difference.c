@@ -189,7 +189,7 @@ static struct error *check_run(const struct difference_run *first, const struct 
         if (sample->weight && selection_keeps(selection, sample))
             return NULL;
     return error_new("%s has no %s%s", run->path, selection_metric(selection)->name,
-                     selection->metric_weight ? " that pass the filters" : "");
+                     selection->metric_weight ? " under these filters" : "");
 }
 
 struct error *difference_init(struct difference *difference, const struct difference_run *runs,

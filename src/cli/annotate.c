@@ -126,7 +126,7 @@ static struct error *annotate_all(const struct options *options, const bool *fou
         TRY(bounds_check_output(profile, size, "name fewer functions"));
     }
     if (!report->annotations.count)
-        return error_new("'%s' has no %s that pass the filters", options->function,
+        return error_new("'%s' has no %s under these filters", options->function,
                          report->overview.metric);
     vector_sort(&report->annotations, compare_annotations);
     return NULL;

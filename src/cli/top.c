@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "binary/names/running_kernel.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/message.h"
@@ -179,6 +180,7 @@ int command_top(int argc, char **argv)
     int status = argp_err_exit_status = memory_failure_status = STATUS_RUNNER_ERROR;
     AUTO(top_options_deinit) struct top_options options;
     top_options_parse(&options, argc, argv);
+    running_kernel_avoids_disk = true;
     message_outcome(top(&options, &status));
     return status;
 }

@@ -39,7 +39,7 @@ static struct error *check_header(struct cursor header)
         return error_new("the file is empty");
     if (memcmp(header.at, FORMAT_MAGIC, MIN(cursor_left(&header), FORMAT_MAGIC_SIZE)) != 0)
         return error_advise(error_new("not a backstay profile"),
-                            "for a perf.data or folded stacks, use 'backstay import'");
+                            "for another tool's file, use 'backstay import'");
     cursor_take(&header, FORMAT_MAGIC_SIZE);
     uint32_t version = cursor_u32(&header);
     if (header.failed)

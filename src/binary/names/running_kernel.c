@@ -10,6 +10,8 @@
 
 enum { BOOT_ID_ROOM = 64 };
 
+bool running_kernel_avoids_disk;
+
 static char *read_boot_id(FILE *file)
 {
     char id[BOOT_ID_ROOM];
@@ -67,11 +69,8 @@ static bool is_hidden_function(const char *line)
     return strncasecmp(rest, " t ", 3) == 0;
 }
 
-static struct error *write_copy(const char *path, const char *boot_id)
+static struct error *copy_list(FILE *copy)
 {
-    AUTO(output_deinit) struct output output = {0};
-    TRY(output_open(&output, path, 0600));
-    fprintf(output.stream, "%s\n", boot_id);
     AUTO_FCLOSE FILE *list = fopen(RUNNING_KERNEL_LIST, "re");
     if (!list)
         return error_from_errno("cannot read " RUNNING_KERNEL_LIST);
@@ -79,13 +78,38 @@ static struct error *write_copy(const char *path, const char *boot_id)
     for (size_t room = 0; getline(&line, &room, list) > 0 && !strchr(line, '\t');) {
         if (is_hidden_function(line))
             return error_new(RUNNING_KERNEL_LIST " hides its addresses");
-        fputs(line, output.stream);
+        fputs(line, copy);
     }
+    return NULL;
+}
+
+static struct error *write_copy(const char *path, const char *boot_id)
+{
+    AUTO(output_deinit) struct output output = {0};
+    TRY(output_open(&output, path, 0600));
+    fprintf(output.stream, "%s\n", boot_id);
+    TRY(copy_list(output.stream));
     return output_commit(&output);
+}
+
+/* The first call makes the copy. */
+static FILE *open_copy_in_memory(void)
+{
+    static FILE *copy;
+    static bool is_sound;
+    if (!copy && (copy = fdopen(memfd_create("kernel-symbols", MFD_CLOEXEC), "w"))) {
+        struct error *error = copy_list(copy);
+        is_sound = !error && fflush(copy) == 0;
+        error_free(error);
+    }
+    AUTO_FREE char *path = is_sound ? xformat("/proc/self/fd/%d", fileno(copy)) : NULL;
+    return path ? fopen(path, "re") : NULL;
 }
 
 static FILE *open_copy(void)
 {
+    if (running_kernel_avoids_disk)
+        return open_copy_in_memory();
     AUTO_FREE char *boot_id = running_kernel_boot_id();
     AUTO_FREE char *path = *boot_id ? copy_path() : NULL;
     if (!path)

@@ -5,6 +5,9 @@
 
 #define RUNNING_KERNEL_LIST "/proc/kallsyms"
 
+/* If set, the copy is made anew, and kept in memory until the exit. */
+extern bool running_kernel_avoids_disk;
+
 /* Empty if it is not known. The caller frees it. */
 char *running_kernel_boot_id(void);
 
