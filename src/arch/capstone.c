@@ -1,34 +1,46 @@
 #include "arch/capstone.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/optional.h"
+#include "build_options.h"
 
-/* The library has megabytes of tables to relocate, so it is loaded only when needed. */
-#define FROM_LIBRARY(function) ((__typeof__(&(function)))dlsym(library, #function))
+#if HAS_CAPSTONE
+
+#include <capstone/capstone.h>
+
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#define CS_ARCH_SYSTEMZ CS_ARCH_SYSZ
+#endif
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* handles share state */
 static void *library;
-static csh handles[CS_ARCH_MAX];
+static csh handles[CAPSTONE_MACHINES];
 
-static csh handle_for(cs_arch arch, cs_mode mode)
+static csh handle_for(enum capstone_machine machine)
 {
-    if (!library) {
-        AUTO_FREE char *name = xformat("libcapstone.so.%d", CS_API_MAJOR);
-        library = dlopen(name, RTLD_LAZY);
-    }
-    if (library && !handles[arch])
-        FROM_LIBRARY(cs_open)(arch, mode, &handles[arch]);
-    return handles[arch];
+    static const struct {
+        cs_arch arch;
+        cs_mode mode;
+    } machines[] = {
+        [CAPSTONE_AARCH64] = {CS_ARCH_AARCH64, CS_MODE_LITTLE_ENDIAN},
+        [CAPSTONE_S390X] = {CS_ARCH_SYSTEMZ, CS_MODE_BIG_ENDIAN},
+    };
+    error_free(optional_load(OPTIONAL_CAPSTONE, &library));
+    if (library && !handles[machine])
+        FROM_LIBRARY(cs_open)(machines[machine].arch, machines[machine].mode, &handles[machine]);
+    return handles[machine];
 }
 
-char *capstone_text(cs_arch arch, cs_mode mode, const uint8_t *bytes, size_t size, uint64_t address)
+char *capstone_text(enum capstone_machine machine, const uint8_t *bytes, size_t size,
+                    uint64_t address)
 {
     cs_insn instruction = {0};
     pthread_mutex_lock(&lock);
-    csh handle = handle_for(arch, mode);
+    csh handle = handle_for(machine);
     bool is_known =
         handle && FROM_LIBRARY(cs_disasm_iter)(handle, &bytes, &size, &address, &instruction);
     pthread_mutex_unlock(&lock);
@@ -37,6 +49,17 @@ char *capstone_text(cs_arch arch, cs_mode mode, const uint8_t *bytes, size_t siz
     return xformat("%s%s%s", instruction.mnemonic, *instruction.op_str ? " " : "",
                    instruction.op_str);
 }
+
+#else
+
+char *capstone_text(enum capstone_machine machine, const uint8_t *bytes, size_t size,
+                    uint64_t address)
+{
+    (void)machine, (void)bytes, (void)size, (void)address;
+    return NULL;
+}
+
+#endif
 
 char *capstone_name_last_operand(char *text, char *name)
 {

@@ -1,6 +1,19 @@
 #include "record/doctor.h"
+
+#include <string.h>
+
 #include "base/memory.h"
 #include "cli/command.h"
+
+/* Ends the line that the caller has begun with the text's first. */
+static void print_lines(char *text, const char *label)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        printf("%s%s\n", label, line);
+        if (text)
+            printf("%-22s ", "");
+    }
+}
 
 int command_doctor(int argc, char **argv)
 {
@@ -15,9 +28,12 @@ int command_doctor(int argc, char **argv)
     enum status status = STATUS_OK;
     for (const struct checkup *checkup = checkups; checkup->subject; checkup++) {
         struct diagnosis diagnosis = checkup->run();
-        printf("%-8s %-13s %s\n", marks[diagnosis.health], checkup->subject, diagnosis.finding);
-        if (diagnosis.remedy)
-            printf("%-22s remedy: %s\n", "", diagnosis.remedy);
+        printf("%-8s %-13s ", marks[diagnosis.health], checkup->subject);
+        print_lines(diagnosis.finding, "");
+        if (diagnosis.remedy) {
+            printf("%-22s ", "");
+            print_lines(diagnosis.remedy, "remedy: ");
+        }
         if (diagnosis.health == HEALTH_BLOCKED)
             status = STATUS_FINDINGS;
         free(diagnosis.finding);

@@ -1,14 +1,15 @@
 #include "record/doctor.h"
 
-#include <dlfcn.h>
-#include <gnu/libc-version.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/optional.h"
 #include "binary/debug/debug_file.h"
 #include "binary/names/running_kernel.h"
+#include "launch/preload.h"
 #include "linux/cpu_timers.h"
+#include "linux/glibc.h"
 #include "linux/proc.h"
 #include "sample/counter.h"
 #include "sample/perf/record.h"
@@ -39,23 +40,50 @@ static struct diagnosis blocked(struct error *error)
     return diagnosis;
 }
 
-static struct diagnosis check_signal_sampler(void)
+/* Takes the error. */
+static struct diagnosis limited_by(struct error *error)
 {
-    unsigned most;
-    struct error *error = signal_sampler_check(&most) ?: cpu_timers_check_harmless();
-    if (!error)
-        return good(xformat(
-            "the signal sampler works, at up to %u Hz, on dynamically linked programs", most));
     struct diagnosis diagnosis = blocked(error);
     diagnosis.health = HEALTH_LIMITED;
     return diagnosis;
+}
+
+static struct error *try_agents(void)
+{
+    AUTO_ELF_FILE struct elf_file *loader = glibc_open_system_loader();
+    AUTO_FREE char *path = NULL;
+    if (!loader)
+        return error_new("backstay's agents need glibc, and this system has none");
+    return preload_find_agent("libbackstay-watcher.so", &path);
+}
+
+static struct error *try_signal_sampler(unsigned *most_hertz)
+{
+    return try_agents() ?: signal_sampler_check(most_hertz) ?: cpu_timers_check_harmless();
+}
+
+static struct diagnosis check_agents(void)
+{
+    struct error *error = error_wrap(try_agents(), "no trace, --heap, --locks or --io");
+    return error ? limited_by(error)
+                 : good(xstrdup("can be preloaded, for trace, --heap, --locks and --io"));
+}
+
+static struct diagnosis check_signal_sampler(void)
+{
+    unsigned most = 0;
+    struct error *error = try_signal_sampler(&most);
+    if (error)
+        return limited_by(error);
+    return good(
+        xformat("the signal sampler works, at up to %u Hz, on dynamically linked programs", most));
 }
 
 /* Recording still works, if the signal sampler does. */
 static struct diagnosis without_perf(struct error *error)
 {
     struct diagnosis diagnosis = blocked(error);
-    error = signal_sampler_check(&(unsigned){0}) ?: cpu_timers_check_harmless();
+    error = try_signal_sampler(&(unsigned){0});
     diagnosis.health = error ? HEALTH_BLOCKED : HEALTH_LIMITED;
     error_free(error);
     return diagnosis;
@@ -170,25 +198,44 @@ static struct diagnosis check_hardware_events(void)
                    "in a virtual machine, have the host pass its PMU through");
 }
 
-static bool has_debug_file_at(const void *address)
-{
-    Dl_info library;
-    AUTO_ELF_FILE struct elf_file *file = NULL;
-    if (dladdr(address, &library))
-        error_free(elf_file_open(library.dli_fname, &file));
-    AUTO_ELF_FILE struct elf_file *debug = file ? debug_file_open(file, NULL) : NULL;
-    return debug;
-}
-
+/* The loader's debug file comes in one package with the library's. */
 static struct diagnosis check_debug_files(void)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");
-    if (servers && *servers)
-        return good(xstrdup("are fetched when missing, from the servers in DEBUGINFOD_URLS"));
-    if (has_debug_file_at(gnu_get_libc_version))
+    if (servers && *servers) {
+        struct error *error = optional_load(OPTIONAL_DEBUGINFOD, &(void *){NULL});
+        return error
+                   ? limited_by(error)
+                   : good(xstrdup("are fetched when missing, from the servers in DEBUGINFOD_URLS"));
+    }
+    AUTO_ELF_FILE struct elf_file *loader = glibc_open_system_loader();
+    if (!loader)
+        return good(xstrdup("are used where they are installed; DEBUGINFOD_URLS is not set"));
+    AUTO_ELF_FILE struct elf_file *debug = debug_file_open(loader, NULL);
+    if (debug)
         return good(xstrdup("are installed for the C library; DEBUGINFOD_URLS is not set"));
     return limited("are missing for the C library: stacks are whole, but some names are addresses",
                    "install libc6-dbg and the -dbgsym packages, or set DEBUGINFOD_URLS");
+}
+
+static void add_item(char **list, const char *item)
+{
+    AUTO_FREE char *old = *list;
+    *list = old ? xformat("%s\n%s", old, item) : xstrdup(item);
+}
+
+static struct diagnosis check_libraries(void)
+{
+    struct diagnosis diagnosis = {HEALTH_LIMITED};
+    for (enum optional which = 0; which < OPTIONALS; which++) {
+        struct error *error = optional_load(which, &(void *){NULL});
+        if (error) {
+            add_item(&diagnosis.finding, error->message);
+            add_item(&diagnosis.remedy, error->remedy);
+        }
+        error_free(error);
+    }
+    return diagnosis.finding ? diagnosis : good(xstrdup("all the optional ones are there"));
 }
 
 const struct checkup checkups[] = {
@@ -196,5 +243,6 @@ const struct checkup checkups[] = {
     {"buffers", check_buffers},         {"large stacks", check_large_stacks},
     {"kernel time", check_kernel_time}, {"kernel names", check_kernel_names},
     {"events", check_software_events},  {"counters", check_hardware_events},
-    {"debug files", check_debug_files}, {NULL},
+    {"debug files", check_debug_files}, {"agents", check_agents},
+    {"libraries", check_libraries},     {NULL},
 };

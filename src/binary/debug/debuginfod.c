@@ -2,7 +2,6 @@
  * from one allowance, however many files and servers there are. */
 #include "binary/debug/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <pthread.h>
@@ -11,6 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/optional.h"
 
 /* One request to the debuginfod servers, on a thread of its own. The library may block for minutes
  * without a sign, and this way the caller can stop waiting. */
@@ -20,9 +20,6 @@ struct download_state {
     uint64_t done, total; /* in bytes; the total is 0 if unknown */
     bool has_ended;
 };
-
-/* The library brings curl and some thirty others with it, so it is loaded only when needed. */
-#define FROM_LIBRARY(function) ((__typeof__(&(function)))dlsym(library, #function))
 
 struct download {
     char *build_id;
@@ -72,9 +69,7 @@ static void destroy(struct download *download)
 /* Loads the library at the first call. Not for two threads at once. */
 static struct error *download_start(const char *build_id, struct download **started)
 {
-    library = library ?: dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-    if (!library)
-        return error_new("%s", dlerror());
+    TRY(optional_load(OPTIONAL_DEBUGINFOD, &library));
     struct download *download = xmalloc(sizeof *download);
     *download =
         (struct download){xstrdup(build_id), memory_check(FROM_LIBRARY(debuginfod_begin)()),

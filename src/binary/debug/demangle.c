@@ -3,10 +3,17 @@
 /* libiberty.h would declare basename and the functions of base/memory.h all over again. */
 #define LIBIBERTY_H
 
-#include <libiberty/ansidecl.h>
 #include <stddef.h>
 
+/* Debian and Arch have a folder for these headers; Fedora has none. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
+
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <string.h>

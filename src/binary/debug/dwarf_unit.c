@@ -1,6 +1,7 @@
 #include "binary/debug/dwarf_unit.h"
 
 #include <dwarf.h>
+#include <gelf.h>
 
 #include "binary/debug/dwarf_links.h"
 #include "binary/debug/dwarf_ranges.h"
@@ -157,11 +158,30 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formudata(dwarf_links_attribute(entry, name, &attribute), &number) ? 0 : number;
 }
 
+static bool is_package(Elf *elf)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);)
+        if (strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".debug_cu_index") == 0)
+            return true;
+    return false;
+}
+
+/* All units share a package, so each counts only its own entries there. */
 size_t dwarf_unit_split_size(const struct dwarf_unit *unit)
 {
+    Dwarf_Die tree = unit->tree;
+    if (!tree.addr || tree.cu == unit->root.cu)
+        return 0;
+    Dwarf *split = dwarf_cu_getdwarf(tree.cu);
+    Dwarf_Off start = dwarf_dieoffset(&tree) - dwarf_cuoffset(&tree), end;
+    if (is_package(dwarf_getelf(split)) &&
+        dwarf_nextcu(split, start, &end, NULL, NULL, NULL, NULL) == 0)
+        return end - start;
     size_t size = 0;
-    if (unit->tree.addr && unit->tree.cu != unit->root.cu)
-        elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(unit->tree.cu)), &size);
+    elf_rawfile(dwarf_getelf(split), &size);
     return size;
 }
 

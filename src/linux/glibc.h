@@ -1,0 +1,22 @@
+/* The glibc that programs here run on. It need not be backstay's own: the archive brings one. */
+#pragma once
+
+#include "binary/elf/elf_file.h"
+
+/* A release is a number: 35 for 2.35. The agents need this one for _dl_find_object. */
+enum { GLIBC_FIRST_FOR_AGENTS = 35 };
+
+bool glibc_is_loader(const struct elf_file *file);
+
+/* Of a loader of glibc's. 0 for those before 2.33, which do not tell. */
+unsigned glibc_release_of(const struct elf_file *loader);
+
+/* The loader that the program names, of any C library, or NULL. The caller closes it. */
+struct elf_file *glibc_open_loader_of(const struct elf_file *program);
+
+/* That of this system's programs, or NULL if it has no glibc. The caller closes it. */
+struct elf_file *glibc_open_system_loader(void);
+
+/* Fails if this system has a glibc that is too old for the agent. Its
+ * loader would refuse to start any program that is to preload the agent. */
+MUST_CHECK struct error *glibc_check_system(const char *agent_path);
