@@ -1,11 +1,15 @@
-"""What an installation has beside the program: manual pages, and completion in real shells."""
+"""Ways to install: what `meson install` has beside the program, and the archive of ./dev dist.
+tests/systems tries them on other systems."""
 
 import os
+import platform
 import re
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
-from support import BUILD, backstay, run
+from support import BACKSTAY, BUILD, ROOT, backstay, build, run
 
 pytestmark = pytest.mark.plain
 
@@ -54,3 +58,72 @@ def test_a_shell_completes_commands_options_and_files(share, shell):
     settings = {"HOME": os.getcwd(), "PATH": f"{BUILD}:/usr/bin:/bin", "TERM": "vt100"}
     run("script", "--quiet", "--command", shell, "/dev/null", input=keys, env=settings)
     assert Path("typed").read_text().splitlines() == [f"backstay {w}" for w in lines.values()]
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    """The archive's folder, under a path that a loader's variables could not hold."""
+    folder = tmp_path_factory.mktemp("archive") / "a b:c"
+    folder.mkdir()
+    archive = run(sys.executable, ROOT / "tools/dist.py", BUILD, folder).stdout.strip()
+    run("tar", "-xzf", Path(archive).name, cwd=folder)
+    return Path(archive.removesuffix(".tar.gz"))
+
+
+def test_the_archive_loads_nothing_of_the_hosts(unpacked):
+    os.symlink(unpacked / "bin/backstay", "link")
+    meddling = {
+        "LD_LIBRARY_PATH": f"/usr/lib/{platform.machine()}-linux-gnu",
+        "LD_PRELOAD": "libjemalloc.so.2",
+    }
+    script = "cat /proc/$PPID/comm /proc/$PPID/maps"
+    name, *maps = run("./link", "record", "sh", "-c", script, env=meddling).stdout.splitlines()
+    code = {line.split(maxsplit=5)[5] for line in maps if re.search(" r-xp .* /", line)}
+    assert name == "link" and f"{unpacked}/bundled/libc.so.6" in code
+    assert [path for path in code if not path.startswith(str(unpacked))] == []
+
+
+@pytest.mark.parametrize("mode", ["record", "count"])
+def test_the_archive_leaves_the_environment_alone(unpacked, mode):
+    variables = {"LD_PRELOAD": "libjemalloc.so.2", "A": "1", "LOCPATH": "/x", "LD_BIND_NOW": ""}
+    seen = run(unpacked / "bin/backstay", mode, "/usr/bin/env", "/usr/bin/env", env=variables)
+    assert seen.stdout.splitlines() == [f"{name}={text}" for name, text in variables.items()]
+
+
+def test_the_archive_counts_as_the_build_does(unpacked):
+    program = build("names/plain.c")
+    summaries = [
+        run(each, "count", program, 1000).stderr for each in (unpacked / "bin/backstay", BACKSTAY)
+    ]
+    assert len({re.search(r"[\d,]+ instructions", text)[0] for text in summaries}) == 1
+
+
+def test_the_archive_finds_its_agents_and_libraries(unpacked):
+    assert "never freed" in run(unpacked / "bin/backstay", "record", "--heap", "ls").stderr
+    assert re.search("ok +libraries", run(unpacked / "bin/backstay", "doctor").stdout)
+
+
+def test_a_copy_of_the_archives_program_says_what_it_lacks(unpacked):
+    shutil.copy(unpacked / "bin/backstay", "copy")
+    assert "keep the unpacked folder whole" in run("./copy", "--version", status=126).stderr
+
+
+def test_the_archive_names_the_source_of_each_library(unpacked):
+    listed = (unpacked / "licences/SOURCES.txt").read_text()
+    files = [file for file in unpacked.glob("bundled/lib*.so.*") if not file.is_symlink()]
+    patterns = [f"*/lib/{platform.machine()}-linux-gnu/{file.name}" for file in files]
+    owners = run("dpkg-query", "--search", *patterns)
+    for package in {line.split(":")[0] for line in owners.stdout.splitlines()} | {"libiberty-dev"}:
+        assert re.search(rf"^{re.escape(package)} +\S+ +\d", listed, re.MULTILINE)
+        assert (unpacked / f"licences/{package}.txt").stat().st_size
+
+
+def test_dev_without_apt_says_what_to_install_and_goes_on():
+    os.mkdir("bin")
+    for name in "awk", "bash", "dirname", "grep", "sed", "sort", "tr", "uname":
+        os.symlink(shutil.which(name), f"bin/{name}")
+    for name in "meson", "ninja":
+        Path("bin", name).write_text(f"#!/bin/sh\necho {name} ran\n")
+        os.chmod(f"bin/{name}", 0o755)
+    said = run(ROOT / "dev", "build", env={"PATH": os.path.abspath("bin")}).stderr
+    assert re.search("without apt.* libdw-dev .*ninja ran", said, re.DOTALL)

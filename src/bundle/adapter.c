@@ -1,0 +1,100 @@
+/* Preloaded into the archive's backstay. It leads the bundled libraries to the data that came with
+ * them, since the host may have none, or that of another C library. They take such paths only from
+ * the environment, which the profiled program must get unchanged; so only they are shown the
+ * variables. */
+#include <dlfcn.h>
+#include <iconv.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+#include "bundle/hiding.h"
+
+#define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+#define UTF8_LOCALE "C.UTF-8"
+
+static char folder[PATH_MAX];
+static char *terminfo_folders;
+static locale_t utf8;
+
+struct loan {
+    char **original, **lent;
+    char *variable;
+};
+
+/* Puts `start` and the bundled folder before all other variables, until `take_back`. Only for what
+ * backstay calls before it has threads or children. */
+static struct loan lend(const char *start)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    struct loan loan = {environ, calloc(count + 2, sizeof *environ)};
+    if (!loan.lent || asprintf(&loan.variable, "%s%s", start, folder) < 0)
+        return (struct loan){environ, loan.lent};
+    loan.lent[0] = loan.variable;
+    memcpy(loan.lent + 1, environ, count * sizeof *environ);
+    environ = loan.lent;
+    return loan;
+}
+
+static void take_back(struct loan *loan)
+{
+    environ = loan->original;
+    free(loan->lent);
+    free(loan->variable);
+}
+
+/* The host's descriptions come first. */
+static void list_terminfo_folders(void)
+{
+    const char *own = getenv("TERMINFO_DIRS");
+    if (asprintf(&terminfo_folders, "%s:/lib/terminfo:/usr/share/terminfo:%s/terminfo", own ?: "",
+                 folder) < 0)
+        terminfo_folders = NULL;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    hiding_change(environ, HIDING_HIDDEN, HIDING_SHOWN);
+    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_ORIGIN, folder);
+    list_terminfo_folders();
+    AUTO(take_back) struct loan loan = lend("LOCPATH=");
+    utf8 = NEXT(newlocale)(LC_CTYPE_MASK, UTF8_LOCALE, NULL);
+}
+
+/* ncurses asks through this function. The C library's own calls do not come here. */
+char *getenv(const char *name)
+{
+    if (terminfo_folders && strcmp(name, "TERMINFO_DIRS") == 0)
+        return terminfo_folders;
+    return secure_getenv(name); /* the same, since the starter refuses to run with privileges */
+}
+
+/* Any thread may ask for it, so it was loaded at the start. */
+locale_t newlocale(int categories, const char *name, locale_t base)
+{
+    if (utf8 && categories == LC_CTYPE_MASK && !base && strcmp(name, UTF8_LOCALE) == 0)
+        return duplocale(utf8);
+    return NEXT(newlocale)(categories, name, base);
+}
+
+char *setlocale(int category, const char *name)
+{
+    char *result = NEXT(setlocale)(category, name);
+    if (result)
+        return result;
+    AUTO(take_back) struct loan loan = lend("LOCPATH=");
+    return NEXT(setlocale)(category, name);
+}
+
+iconv_t iconv_open(const char *to, const char *from)
+{
+    AUTO(take_back) struct loan loan = lend("GCONV_PATH=");
+    return NEXT(iconv_open)(to, from);
+}
