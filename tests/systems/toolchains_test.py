@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, build, run
+from support import BACKSTAY, ROOT, build, run
 from support.trees import conda_prefix
 
 PACKAGES = """gcc_linux-64 clang sysroot_linux-64=2.34 bzip2 elfutils jansson libcapstone libdeflate
@@ -24,12 +24,13 @@ def borrow_from_debian(folder):
     return folder
 
 
-def install(compiler, *options):
+def set_up(compiler, *options, flags=""):
+    """Returns the options with which to run the build."""
     prefix = conda_prefix("newest", *PACKAGES)
     borrowed = borrow_from_debian(Path("borrowed").resolve())
     folders = [prefix / "lib", borrowed]
     variables = {
-        "CC": f"{shutil.which('ccache') or ''} {prefix}/bin/x86_64-conda-linux-gnu-{compiler}",
+        "CC": f"{shutil.which('ccache') or ''} {prefix}/bin/x86_64-conda-linux-gnu-{compiler} {flags}",
         "CPPFLAGS": f"-isystem {prefix}/include -isystem {borrowed}",
         "LDFLAGS": " ".join(f"-L{folder} -Wl,-rpath,{folder}" for folder in folders),
         "PKG_CONFIG_LIBDIR": f"{prefix}/lib/pkgconfig",
@@ -37,9 +38,17 @@ def install(compiler, *options):
     }
     settings = {"env": os.environ | variables, "timeout": 7200}
     run("meson", "setup", "build", ROOT, f"--prefix={os.getcwd()}", *options, **settings)
-    result = run("meson", "install", "-C", "build", status=None, **settings)
+    return settings
+
+
+def assert_builds_cleanly(*command, **settings):
+    result = run(*command, status=None, **settings)
     complaints = [line for line in result.stdout.splitlines() if re.search("warning:|error:", line)]
     assert (result.returncode, complaints) == (0, [])
+
+
+def install(compiler, *options):
+    assert_builds_cleanly("meson", "install", "-C", "build", **set_up(compiler, *options))
     program = Path("bin/backstay").resolve()
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", run("nm", "-D", program).stdout))) <= 34
     return program
@@ -86,3 +95,12 @@ def test_clang_builds_without_any_optional_library():
     findings = run(backstay, "doctor").stdout
     for library in "Capstone", "libcurl", "libdebuginfod", "libpfm4", "ncurses":
         assert f"needs {library}, and backstay was built without it" in findings
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_agents_and_the_library_build_on_a_later_glibc(compiler):
+    later = conda_prefix("glibc-2.39", "sysroot_linux-64=2.39") / "x86_64-conda-linux-gnu/sysroot"
+    settings = set_up(compiler, flags=f"--sysroot={later}")
+    agents = [f"src/agent/libbackstay-{name}.so" for name in ("agent", "sampler", "watcher")]
+    archives = ["src/agent/libbackstay-agent.a", "src/lib/libbackstay.a"]
+    assert_builds_cleanly("ninja", "-C", "build", "-k0", *agents, *archives, **settings)
