@@ -3,6 +3,7 @@
  * the environment, which the profiled program must get unchanged; so only they are shown the
  * variables. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <limits.h>
 #include <locale.h>
@@ -27,8 +28,8 @@ struct loan {
     char *variable;
 };
 
-/* Puts `start` and the bundled folder before all other variables, until `take_back`. Only for what
- * backstay calls before it has threads or children. */
+/* Puts `start` and the bundled folder before all other variables, until `take_back`. No other
+ * thread may use the environment meanwhile. */
 static struct loan lend(const char *start)
 {
     size_t count = 0;
@@ -59,11 +60,31 @@ static void list_terminfo_folders(void)
         terminfo_folders = NULL;
 }
 
+/* In the variables, a colon would end the path. */
+static void find_folder(void)
+{
+    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_ORIGIN, folder);
+    if (!strchr(folder, ':'))
+        return;
+    int fd = open(folder, O_PATH | O_CLOEXEC);
+    snprintf(folder, sizeof folder, "/proc/self/fd/%d",
+             fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    close(fd);
+}
+
+/* The C library reads its list of them once, at the first conversion of any kind. */
+static void list_converters(void)
+{
+    AUTO(take_back) struct loan loan = lend("GCONV_PATH=");
+    iconv_close(iconv_open("UTF-8", "ASCII"));
+}
+
 __attribute__((constructor)) static void start(void)
 {
     hiding_change(environ, HIDING_HIDDEN, HIDING_SHOWN);
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_ORIGIN, folder);
+    find_folder();
     list_terminfo_folders();
+    list_converters();
     AUTO(take_back) struct loan loan = lend("LOCPATH=");
     utf8 = NEXT(newlocale)(LC_CTYPE_MASK, UTF8_LOCALE, NULL);
 }
@@ -91,10 +112,4 @@ char *setlocale(int category, const char *name)
         return result;
     AUTO(take_back) struct loan loan = lend("LOCPATH=");
     return NEXT(setlocale)(category, name);
-}
-
-iconv_t iconv_open(const char *to, const char *from)
-{
-    AUTO(take_back) struct loan loan = lend("GCONV_PATH=");
-    return NEXT(iconv_open)(to, from);
 }

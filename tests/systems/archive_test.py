@@ -1,11 +1,15 @@
 """The archive, for an ordinary user on systems that have nothing of what it needs."""
 
+import os
 import re
+import select
 import shutil
+import termios
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import build
-from support.trees import busybox_tree, conda_prefix, debian_tree
+from support.trees import USER, busybox_tree, conda_prefix, debian_tree
 
 WORK = "./prog 300000000"
 
@@ -14,6 +18,26 @@ def furnish(tree, archive, *flags, compiler="gcc"):
     shutil.copy(build("names/plain.c", "-g", *flags, compiler=compiler), tree.home)
     tree.unpack(archive)
     return tree
+
+
+def first_screen_of_view(tree):
+    """As over ssh: neither the locale nor the terminal is known on the other side."""
+    outer, inner = os.openpty()
+    termios.tcsetwinsize(inner, (30, 120))
+    os.fchown(inner, USER, USER)
+    view = f"LANG=de_DE.UTF-8 TERM=unknown-terminal ./backstay view <>{os.ttyname(inner)} >&0"
+    screen = b""
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(tree.run, view, timeout=120)
+        while not running.done():
+            if select.select([outer], [], [], 0.1)[0]:
+                screen += os.read(outer, 1 << 16)
+            elif b"main" in screen:
+                os.write(outer, b"q")
+        running.result()
+    os.close(outer)
+    os.close(inner)
+    return screen.decode()
 
 
 def assert_works_without_agents(tree):
@@ -28,11 +52,12 @@ def assert_works_without_agents(tree):
 
     (tree.home / "stacks").write_text("main;größe 7\n", encoding="utf-16")
     assert "größe" in tree.run("./backstay import stacks; ./backstay report").stdout
+    assert "größe" in first_screen_of_view(tree)
     assert re.search("ok +libraries", tree.run("./backstay doctor").stdout)
 
 
 def assert_agents_are_refused(tree, command, reason):
-    for mode in "record --sampler signal", "record --heap", "trace --patch '*'":
+    for mode in "record --sampler signal", "record --heap", "trace --patch":
         assert reason in tree.run(f"./backstay {mode} -- {command}", status=125).stderr
 
 

@@ -54,11 +54,11 @@ def install(compiler, *options):
     return program
 
 
-def assert_reads_packages(backstay, version, packer):
+def assert_reads_packages(backstay, compiler, version, packer):
     """Of split DWARF, which Debian 12's libdw cannot."""
     flags = ["-c", f"-gdwarf-{version}", "-gsplit-dwarf"]
-    build("names/plain.c", *flags, output="unit.o")
-    build("record/plugin.c", *flags, output="other.o")
+    build("names/plain.c", *flags, output="unit.o", compiler=compiler)
+    build("record/plugin.c", *flags, output="other.o", compiler=compiler)
     program = build("other.o", "unit.o")
     run(packer, "-o", "prog.dwp", "other.dwo", "unit.dwo")
     run("rm", "other.dwo", "unit.dwo")
@@ -73,8 +73,8 @@ def test_gcc_builds_all_but_the_agents():
     assert "instructions" in run(backstay, "count", "ls").stderr
     refusal = run(backstay, "record", "--heap", "ls", status=125).stderr
     assert "built without its agents, which need glibc 2.35" in refusal
-    for version, packer in (4, "dwp"), (5, "llvm-dwp"):
-        assert_reads_packages(backstay, version, packer)
+    assert_reads_packages(backstay, "gcc", 4, "dwp")
+    assert_reads_packages(backstay, "clang", 5, "llvm-dwp")
 
 
 def test_clang_builds_without_any_optional_library():
@@ -88,7 +88,7 @@ def test_clang_builds_without_any_optional_library():
         "i=0; while [ $i -lt 99999 ]; do i=$((i+1)); done",
         **servers,
     )
-    assert "needs libdebuginfod" in run(backstay, "report").stdout
+    assert "needs libdebuginfod" in run(backstay, "report", "--json").stdout
     push = [backstay, "push", "--url", "http://backstay.invalid", "ls"]
     assert "needs libcurl, and backstay was built without it" in run(*push, status=125).stderr
     assert "needs libpfm4" in run(backstay, "record", "-e", "L1-misses", "ls", status=None).stderr
