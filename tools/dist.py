@@ -71,13 +71,18 @@ class Debian:
         return self.find(f"usr/lib/{self.triplet}/{name}", f"lib/{self.triplet}/{name}")
 
     def query(self, *arguments: str) -> str:
-        return output_of("dpkg-query", f"--admindir={self.root}/var/lib/dpkg", *arguments)
+        """Prints nothing of what dpkg does not know."""
+        command = ["dpkg-query", f"--admindir={self.root}/var/lib/dpkg", *arguments]
+        return subprocess.run(command, capture_output=True, text=True).stdout
 
     def packages(self) -> list[str]:
         """Those that the files are from. dpkg may know a file of /usr/lib as one of /lib."""
-        paths = [str(file.relative_to(self.root)).removeprefix("usr/") for file in self.taken]
-        lines = self.query("--search", *(f"*/{path}" for path in paths)).splitlines()
-        return sorted({line.partition(": ")[0] for line in lines})
+        paths = {f"/{file.relative_to(self.root)}".removeprefix("/usr") for file in self.taken}
+        found = self.query("--search", *paths, *(f"/usr{path}" for path in paths))
+        owners = {path: name for name, path in re.findall(r"^(\S+): (?:/usr)?(.*)", found, re.M)}
+        if strays := paths - set(owners):
+            sys.exit(f"dist: the licence of {min(strays)} is unknown, since no package has it")
+        return sorted(set(owners.values()))
 
 
 def read_info(build: Path, name: str) -> Any:

@@ -110,10 +110,18 @@ def test_a_copy_of_the_archives_program_says_what_it_lacks(unpacked):
 
 def test_the_archive_names_the_source_of_each_library(unpacked):
     listed = (unpacked / "licences/SOURCES.txt").read_text()
-    files = [file for file in unpacked.glob("bundled/lib*.so.*") if not file.is_symlink()]
-    patterns = [f"*/lib/{platform.machine()}-linux-gnu/{file.name}" for file in files]
-    owners = run("dpkg-query", "--search", *patterns)
-    for package in {line.split(":")[0] for line in owners.stdout.splitlines()} | {"libiberty-dev"}:
+    folders = [f"{top}/lib/{platform.machine()}-linux-gnu" for top in ("", "/usr")]
+    paths = [
+        f"{folder}/{file.name}"
+        for folder in folders
+        for file in unpacked.glob("bundled/lib*")
+        if not file.is_symlink()
+    ]
+    owners = re.findall(
+        r"^[^:\s]+", run("dpkg-query", "--search", *paths, status=None).stdout, re.MULTILINE
+    )
+    assert "libc6" in owners
+    for package in *owners, "libiberty-dev":
         assert re.search(rf"^{re.escape(package)} +\S+ +\d", listed, re.MULTILINE)
         assert (unpacked / f"licences/{package}.txt").stat().st_size
 

@@ -56,8 +56,8 @@ def assert_works_without_agents(tree):
     assert re.search("ok +libraries", tree.run("./backstay doctor").stdout)
 
 
-def assert_agents_are_refused(tree, command, reason):
-    for mode in "record --sampler signal", "record --heap", "trace --patch":
+def assert_agents_are_refused(tree, command, reason, *more_modes):
+    for mode in "record --sampler signal", "record --heap", *more_modes:
         assert reason in tree.run(f"./backstay {mode} -- {command}", status=125).stderr
 
 
@@ -97,5 +97,6 @@ def test_an_old_glibc(archive, version, found):
 
     # Nothing tells what a script will start, and that program's loader would refuse the agent.
     tree.run("printf '#!/bin/sh\\n' >script; chmod +x script")
-    assert_agents_are_refused(tree, "./script", f"need glibc 2.35, and this system has {found}")
+    reason = f"need glibc 2.35, and this system has {found}"
+    assert_agents_are_refused(tree, "./script", reason, "trace")
     assert re.search("limited +agents", tree.run("./backstay doctor").stdout)
