@@ -1,7 +1,8 @@
-"""dist.py BUILD FOLDER: packs a build into FOLDER/backstay-VERSION-ARCH.tar.gz, and prints its path.
+"""dist.py BUILD FOLDER: packs a build into FOLDER/backstay-VERSION-ARCH.tar.gz.
 
 The real programs go into bundled/, with Debian's loader and every library that they load. Starters
 (src/bundle/starter.c) take their places. docs/install.md describes the result.
+Prints the path of the archive.
 """
 
 import json

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/build_options.h"
 #include "base/memory.h"
 #include "base/optional.h"
-#include "build_options.h"
 
 #if HAS_CAPSTONE
 

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "build_options.h"
+#include "base/build_options.h"
 
 static const struct {
     bool is_built;

@@ -12,7 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/macros.h"
 #include "bundle/hiding.h"
 
 #define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
@@ -75,8 +74,9 @@ static void find_folder(void)
 /* The C library reads its list of them once, at the first conversion of any kind. */
 static void list_converters(void)
 {
-    AUTO(take_back) struct loan loan = lend("GCONV_PATH=");
+    struct loan loan = lend("GCONV_PATH=");
     iconv_close(iconv_open("UTF-8", "ASCII"));
+    take_back(&loan);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -85,8 +85,9 @@ __attribute__((constructor)) static void start(void)
     find_folder();
     list_terminfo_folders();
     list_converters();
-    AUTO(take_back) struct loan loan = lend("LOCPATH=");
+    struct loan loan = lend("LOCPATH=");
     utf8 = NEXT(newlocale)(LC_CTYPE_MASK, UTF8_LOCALE, NULL);
+    take_back(&loan);
 }
 
 /* ncurses asks through this function. The C library's own calls do not come here. */
@@ -98,18 +99,20 @@ char *getenv(const char *name)
 }
 
 /* Any thread may ask for it, so it was loaded at the start. */
-locale_t newlocale(int categories, const char *name, locale_t base)
+locale_t newlocale(int category_mask, const char *locale, locale_t base)
 {
-    if (utf8 && categories == LC_CTYPE_MASK && !base && strcmp(name, UTF8_LOCALE) == 0)
+    if (utf8 && category_mask == LC_CTYPE_MASK && !base && strcmp(locale, UTF8_LOCALE) == 0)
         return duplocale(utf8);
-    return NEXT(newlocale)(categories, name, base);
+    return NEXT(newlocale)(category_mask, locale, base);
 }
 
-char *setlocale(int category, const char *name)
+char *setlocale(int category, const char *locale)
 {
-    char *result = NEXT(setlocale)(category, name);
+    char *result = NEXT(setlocale)(category, locale);
     if (result)
         return result;
-    AUTO(take_back) struct loan loan = lend("LOCPATH=");
-    return NEXT(setlocale)(category, name);
+    struct loan loan = lend("LOCPATH=");
+    result = NEXT(setlocale)(category, locale);
+    take_back(&loan);
+    return result;
 }

@@ -13,6 +13,7 @@ foreach program, preload : {'backstay': 'libadapter.so', 'backstay-translator': 
     'starter.c',
     '../agent/tracer/own_strings.c',
     '../arch' / host / 'starter.S',
+    '../arch' / host / 'starter_call.S',
     c_args: [
       ['-DSTARTER_PROGRAM="@0@"'.format(program), '-DSTARTER_PRELOAD="@0@"'.format(preload)],
       [general_registers_only, '-fno-builtin', '-fno-stack-protector', '-U_FORTIFY_SOURCE'],

@@ -142,11 +142,12 @@ static void map_loader(struct loader *loader, size_t page_size)
 static void add_arguments(uintptr_t *stack)
 {
     static const char options[] =
-        "--inhibit-cache\0--library-path\0$ORIGIN\0--preload\0" STARTER_PRELOAD "\0--argv0\0";
+        "--inhibit-cache\0--library-path\0$ORIGIN\0--preload\0" STARTER_PRELOAD "\0--argv0";
     uintptr_t count = stack[STARTER_ADDED_WORDS], name = stack[STARTER_ADDED_WORDS + 1];
     *stack++ = count + STARTER_ADDED_WORDS;
     *stack++ = (uintptr_t)loader_path;
-    for (const char *option = options; *option; option += length_of(option) + 1)
+    for (const char *option = options; option < options + sizeof options;
+         option += length_of(option) + 1)
         *stack++ = (uintptr_t)option;
     *stack++ = name;
     *stack = (uintptr_t)program_path;

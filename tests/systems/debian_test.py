@@ -23,6 +23,9 @@ def test_a_clone_builds_runs_and_installs(repository, release):
 
     os.remove(tree.root / "etc/sudoers.d/user")  # so that calling apt again would fail
     tree.run("cd backstay; ./dev run -- ls")
+    archive = tree.run("cd backstay; ./dev dist").stdout.strip()
+    unpacked = tree.run(f"tar -xzf {archive}; backstay-*/bin/backstay record --heap ls")
+    assert "never freed" in unpacked.stderr
 
     tree.run("cd backstay; meson install -C build --no-rebuild", user=0)
     findings = tree.run("/usr/local/bin/backstay doctor").stdout

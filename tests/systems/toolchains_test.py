@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import BACKSTAY, ROOT, build, run
+from support import ROOT, build, run
 from support.trees import conda_prefix
 
 PACKAGES = """gcc_linux-64 clang sysroot_linux-64=2.34 bzip2 elfutils jansson libcapstone libdeflate
@@ -29,8 +29,9 @@ def set_up(compiler, *options, flags=""):
     prefix = conda_prefix("newest", *PACKAGES)
     borrowed = borrow_from_debian(Path("borrowed").resolve())
     folders = [prefix / "lib", borrowed]
+    cache = shutil.which("ccache") or ""
     variables = {
-        "CC": f"{shutil.which('ccache') or ''} {prefix}/bin/x86_64-conda-linux-gnu-{compiler} {flags}",
+        "CC": f"{cache} {prefix}/bin/x86_64-conda-linux-gnu-{compiler} {flags}",
         "CPPFLAGS": f"-isystem {prefix}/include -isystem {borrowed}",
         "LDFLAGS": " ".join(f"-L{folder} -Wl,-rpath,{folder}" for folder in folders),
         "PKG_CONFIG_LIBDIR": f"{prefix}/lib/pkgconfig",

@@ -1,3 +1,4 @@
+/* The entry point; see arch/starter.h. */
 #include "arch/starter.h"
 
     .text
@@ -15,16 +16,5 @@ _start:
     br      x16
     .cfi_endproc
     .size   _start, . - _start
-
-    .globl  starter_call
-    .type   starter_call, %function
-starter_call:
-    .cfi_startproc
-    bti     c
-    mov     x8, x6
-    svc     0
-    ret
-    .cfi_endproc
-    .size   starter_call, . - starter_call
 
 #include "arch/aarch64/notes.inc"

@@ -1,3 +1,4 @@
+/* The entry point; see arch/starter.h. */
 #include <cet.h>
 
 #include "arch/starter.h"
@@ -15,16 +16,5 @@ _start:
     jmp     *%rax
     .cfi_endproc
     .size   _start, . - _start
-
-    .globl  starter_call
-    .type   starter_call, @function
-starter_call:
-    .cfi_startproc
-    mov     %rcx, %r10
-    mov     8(%rsp), %rax
-    syscall
-    ret
-    .cfi_endproc
-    .size   starter_call, . - starter_call
 
     .section .note.GNU-stack, "", @progbits
