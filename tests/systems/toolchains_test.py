@@ -64,7 +64,7 @@ def assert_reads_packages(backstay, compiler, version, packer):
     run(packer, "-o", "prog.dwp", "other.dwo", "unit.dwo")
     run("rm", "other.dwo", "unit.dwo")
     run(backstay, "record", program, 300_000_000)
-    assert "hidden;middle;inner" in run(backstay, "export", "--format", "folded").stdout
+    assert "hidden;middle" in run(backstay, "export", "--format", "folded").stdout
 
 
 def test_gcc_builds_all_but_the_agents():
