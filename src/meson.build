@@ -14,6 +14,11 @@ foreach layer : layers
   set_variable(layer, declare_dependency(dependencies: uses, link_with: archive))
 endforeach
 
-subdir('lib')
-subdir('agent')
+if has_agents
+  subdir('lib')
+  subdir('agent')
+endif
+if host in ['aarch64', 'x86_64']
+  subdir('bundle')
+endif
 subdir('cli')

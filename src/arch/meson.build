@@ -58,6 +58,6 @@ decoders = declare_dependency(
     's390x/text.c',
     libzydis.found() ? zydis_users : [],
     c_args: libzydis.found() ? '-DHAS_ZYDIS' : [],
-    dependencies: [arch, libcapstone_headers, libzydis],
+    dependencies: [arch, capstone.partial_dependency(compile_args: true), libzydis],
   ),
 )

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/random.h"
 #include "base/text.h"
 
 enum { LOCK_TRIES = 6, LONGEST_BACKOFF_US = 4000 };
@@ -37,7 +38,7 @@ static bool lock_name(int folder_fd, const char *name)
             return true;
         byte.l_type = F_UNLCK;
         fcntl(folder_fd, F_OFD_SETLK, &byte);
-        usleep(arc4random_uniform(LONGEST_BACKOFF_US));
+        usleep(random_number() % LONGEST_BACKOFF_US);
     }
     return false;
 }

@@ -1,3 +1,5 @@
+configure_file(output: 'build_options.h', configuration: build_options)
+
 base = declare_dependency(
   include_directories: source_root,
   dependencies: threads,
@@ -14,8 +16,10 @@ base = declare_dependency(
     'language.c',
     'map.c',
     'memory.c',
+    'optional.c',
     'output.c',
     'parallel.c',
+    'random.c',
     'stall.c',
     'string_pool.c',
     'text.c',

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/text.h"
 
 enum { MOST_LINKS = 40 };
@@ -85,9 +86,7 @@ static struct error *open_beside(struct output *output, mode_t mode)
 {
     int folder_size = text_base_name(output->target) - output->target;
     AUTO_FREE char *folder = xformat("%.*s.", folder_size, output->target);
-    uint64_t unique;
-    arc4random_buf(&unique, sizeof unique);
-    output->temporary = xformat("%s/.backstay-%016" PRIx64, folder, unique);
+    output->temporary = xformat("%s/.backstay-%016" PRIx64, folder, random_number());
     int fd = open_nameless(folder, mode);
     if (fd < 0) {
         fd = open(output->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);

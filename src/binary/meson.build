@@ -1,8 +1,9 @@
 uses = [cfi, infer, libdeflate, libdw, libelf, libiberty, liblzma, libzstd]
+uses += debuginfod.partial_dependency(compile_args: true)
 sources = files(
   'binary.c',
   'debug/debug_file.c',
-  'debug/debuginfod.c',
+  debuginfod.found() ? 'debug/debuginfod.c' : 'debug/no_debuginfod.c',
   'debug/demangle.c',
   'debug/dwarf_file.c',
   'debug/dwarf_index.c',

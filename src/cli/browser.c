@@ -7,11 +7,11 @@
 #include <pwd.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
+#include "base/pidfd.h"
 #include "base/vector.h"
 
 enum { PATIENCE_MS = 500 };
@@ -113,7 +113,7 @@ static int execute_first(const char *commands, const char *path, const struct pa
 
 static struct error *await_failure(pid_t child, const char *commands)
 {
-    AUTO_CLOSE int exit_fd = pidfd_open(child, 0);
+    AUTO_CLOSE int exit_fd = pidfd_of(child);
     poll(&(struct pollfd){exit_fd, POLLIN}, 1, PATIENCE_MS);
     int status = 0;
     if (waitpid(child, &status, WNOHANG) <= 0 || status == 0)

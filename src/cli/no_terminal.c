@@ -1,13 +1,19 @@
 /* Stands in for view.c and top.c in a build without ncurses. */
+#include <string.h>
+
+#include "base/optional.h"
 #include "cli/command.h"
 #include "cli/message.h"
 
+/* --help must work, since the manual pages are made of it. */
 int command_view(int argc, char **argv)
 {
-    (void)argc;
-    return message_outcome(
-        error_advise(error_new("'%s' needs ncurses, which this build lacks", *argv),
-                     "'backstay report' prints a profile as text"));
+    static const struct argp argp = {
+        .doc = "This build has no ncurses, and so lacks this command.\v"
+               "Example:\n  backstay report    # prints a profile as text"};
+    if (argc == 2 && strcmp(argv[1], "--help") == 0)
+        argp_parse(&argp, argc, argv, 0, NULL, NULL);
+    return message_outcome(optional_left_out(OPTIONAL_NCURSES));
 }
 
 int command_top(int argc, char **argv)

@@ -28,3 +28,4 @@ sources = files(
   'units.c',
   'weights.c',
 )
+uses += dependency('iconv') # a library of its own, where GNU libiconv is installed

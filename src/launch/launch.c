@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/pidfd.h"
 
 enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127, KILLED_BY_SIGNAL = 128 };
 
@@ -39,14 +39,14 @@ struct error *launch_init(struct launch *launch, char *const *argv)
     }
     /* If SIGCHLD came to us ignored, the kernel would throw the exit status away. */
     signal(SIGCHLD, SIG_DFL);
-    if (launch->pid < 0 || (launch->exit_fd = pidfd_open(launch->pid, 0)) < 0)
+    if (launch->pid < 0 || (launch->exit_fd = pidfd_of(launch->pid)) < 0)
         return error_from_errno("cannot start %s", launch->command);
     return NULL;
 }
 
 struct error *launch_inherit(struct launch *launch, pid_t pid)
 {
-    *launch = (struct launch){.pid = pid, .exit_fd = pidfd_open(pid, 0), .channel = -1};
+    *launch = (struct launch){.pid = pid, .exit_fd = pidfd_of(pid), .channel = -1};
     if (launch->exit_fd < 0 || waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT))
         return error_from_errno("cannot wait for process %d", pid);
     return NULL;

@@ -7,14 +7,17 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/build_options.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "channel/channel.h"
+#include "linux/glibc.h"
 
-/* The places are relative to this program: those of a build, and that of an installation. */
+/* The places are relative to this program: those of a build, an installation and the archive. */
 struct error *preload_find(const char *library, char **path)
 {
-    static const char *const places[] = {"src/agent", "src/count/engine", BACKSTAY_AGENT_FROM_BIN};
+    static const char *const places[] = {"src/agent", "src/count/engine", BACKSTAY_AGENT_FROM_BIN,
+                                         "../lib"};
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     if (!program)
         return error_from_errno("cannot find backstay's own file: /proc/self/exe");
@@ -30,6 +33,16 @@ struct error *preload_find(const char *library, char **path)
                         "install backstay again");
 }
 
+struct error *preload_find_agent(const char *library, char **path)
+{
+    if (!HAS_AGENTS)
+        return error_advise(
+            error_new("backstay was built without its agents, which need glibc 2.35"),
+            "use 'backstay record' with the kernel's sampler, which needs no agent");
+    TRY(preload_find(library, path));
+    return glibc_check_system(*path);
+}
+
 static void add_to_variable(const char *name, const char *item, enum preload_place place)
 {
     const char *old = getenv(name);
@@ -43,7 +56,7 @@ static struct error *preload_library(struct preload *preload, const char *librar
                                      enum preload_place place)
 {
     AUTO_FREE char *path = NULL;
-    TRY(preload_find(library, &path));
+    TRY(preload_find_agent(library, &path));
     /* LD_PRELOAD has no way to quote these. */
     if (strpbrk(path, " :$")) {
         preload->library_fd = open(path, O_RDONLY | O_CLOEXEC);

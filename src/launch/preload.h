@@ -16,8 +16,11 @@ enum preload_place { PRELOAD_LAST, PRELOAD_FIRST };
 
 #define PRELOAD_NONE ((struct preload){.memory_fd = -1, .library_fd = -1})
 
-/* The path of the agent with that file name. The caller frees it. */
+/* The path of the part of backstay with that file name. The caller frees it. */
 MUST_CHECK struct error *preload_find(const char *library, char **path);
+
+/* The same for an agent, which this system's programs must be able to load. */
+MUST_CHECK struct error *preload_find_agent(const char *library, char **path);
 
 /* Makes `size` zeroed bytes, which cost nothing until they are touched, and changes this process's
  * environment so that programs load the library and find the memory in `variable`. */

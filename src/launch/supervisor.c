@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/pidfd.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/pidfd.h"
 #include "base/text.h"
 #include "linux/rlimits.h"
 
@@ -30,7 +30,7 @@ static void *await_end(void *context)
 /* The watch starts zeroed, and must not move. */
 static struct error *end_watch_add(struct end_watch *watch, pid_t pid)
 {
-    int exit_fd = pidfd_open(pid, 0);
+    int exit_fd = pidfd_of(pid);
     if (exit_fd < 0)
         return error_from_errno("pidfd_open failed");
     vector_push(&watch->exit_fds, exit_fd);

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 
 #include "base/clock.h"
+#include "base/pidfd.h"
 
 static const uint64_t longest_fork_ns = 30 * SECOND;
 
@@ -24,7 +24,7 @@ void exit_poll_add(struct exit_poll *exit_poll, pid_t pid)
 /* Also if nobody has waited for it yet. */
 static bool has_ended(pid_t pid)
 {
-    AUTO_CLOSE int fd = pidfd_open(pid, 0);
+    AUTO_CLOSE int fd = pidfd_of(pid);
     return fd < 0 ? errno == ESRCH : poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
 }
 

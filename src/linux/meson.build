@@ -1,6 +1,7 @@
 uses = [binary, dependency('libseccomp')]
 sources = files(
   'cpu_timers.c',
+  'glibc.c',
   'proc.c',
   'program_file.c',
   'rlimits.c',

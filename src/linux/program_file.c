@@ -1,9 +1,9 @@
 #include "linux/program_file.h"
 
-#include <limits.h>
 #include <sys/xattr.h>
 
 #include "arch/host.h"
+#include "linux/glibc.h"
 
 struct elf_file *program_file_open(const char *command)
 {
@@ -37,18 +37,14 @@ bool program_file_changes_identity(const struct elf_file *file)
            (status->st_mode & S_ISGID && status->st_gid != getgid());
 }
 
-static bool is_glibc_loader(const struct elf_file *file)
+/* The loader may be NULL. */
+static const char *obstacle_in_loader(const struct elf_file *loader)
 {
-    return program_file_has_string(file, ".dynstr", "_rtld_global");
-}
-
-static bool has_other_loader(const struct elf_file *file, const GElf_Phdr *interpreter)
-{
-    char path[PATH_MAX] = "";
-    AUTO_ELF_FILE struct elf_file *loader = NULL;
-    elf_file_peek(file, interpreter->p_vaddr, path, MIN(interpreter->p_filesz, sizeof path - 1));
-    error_free(elf_file_open(path, &loader));
-    return loader && !is_glibc_loader(loader);
+    if (loader && !glibc_is_loader(loader))
+        return "its dynamic loader is not glibc's";
+    if (loader && glibc_release_of(loader) < GLIBC_FIRST_FOR_AGENTS)
+        return "its glibc is older than 2.35";
+    return NULL;
 }
 
 const char *program_file_obstacle(const struct elf_file *file)
@@ -57,11 +53,14 @@ const char *program_file_obstacle(const struct elf_file *file)
         return "it is setuid or setgid";
     if (getuid() && getxattr(file->path, "security.capability", NULL, 0) > 0)
         return "it has file capabilities";
-    if (file->arch != host_arch || is_glibc_loader(file))
+    if (file->arch != host_arch)
         return NULL;
     const GElf_Phdr *interpreter = elf_file_find_segment(file, PT_INTERP);
+    if (!interpreter && glibc_is_loader(file))
+        return obstacle_in_loader(file);
     /* One that uses a loader only to be relocated sets up its threads without the C library. */
     if (!interpreter || !elf_file_dynamic_value(file, DT_NEEDED))
         return "it is statically linked";
-    return has_other_loader(file, interpreter) ? "its dynamic loader is not glibc's" : NULL;
+    AUTO_ELF_FILE struct elf_file *loader = glibc_open_loader_of(file);
+    return obstacle_in_loader(loader);
 }

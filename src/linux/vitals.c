@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/pidfd.h"
 #include "base/text.h"
 #include "linux/proc.h"
 
@@ -87,7 +88,7 @@ enum { ANSWER_HAS_EXIT = 1 << 3 };
 int vitals_exit_status(int pidfd)
 {
     siginfo_t child = {0};
-    if (waitid(P_PIDFD, pidfd, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid)
+    if (waitid(PIDFD_ID_TYPE, pidfd, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid)
         return child.si_status + (child.si_code == CLD_EXITED ? 0 : KILLED_BY_SIGNAL);
     struct pidfd_answer answer = {ANSWER_HAS_EXIT};
     if (ioctl(pidfd, ASK_PIDFD, &answer) != 0 || !(answer.mask & ANSWER_HAS_EXIT))

@@ -2,14 +2,12 @@
 
 #define CURL_DISABLE_TYPECHECK /* its macros would call the functions by name */
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/optional.h"
 
-/* The library brings some thirty others with it, so it is loaded only when needed. */
-#define FROM_LIBRARY(function)   ((__typeof__(&(function)))dlsym(library, #function))
 #define SET(http, option, value) FROM_LIBRARY(curl_easy_setopt)((http)->handle, option, value)
 
 enum { LONGEST_RETRY_AFTER_SECONDS = 300 };
@@ -25,9 +23,7 @@ static void *library;
 
 static struct error *load_library(void)
 {
-    library = dlopen("libcurl.so.4", RTLD_LAZY) ?: dlopen("libcurl-gnutls.so.4", RTLD_LAZY);
-    if (!library)
-        return error_new("pushing needs libcurl (Debian's libcurl4): %s", dlerror());
+    TRY(optional_load(OPTIONAL_CURL, &library));
     if (FROM_LIBRARY(curl_global_init)(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_new("libcurl failed to start");
     return NULL;

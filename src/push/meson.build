@@ -1,15 +1,13 @@
-libcurl_headers = dependency('libcurl').partial_dependency(compile_args: true)
-
 pyroscope_messages = custom_target(
   input: 'pyroscope.proto',
   output: ['pyroscope.pb-c.c', 'pyroscope.pb-c.h'],
   command: protoc_command,
 )
 
-uses = [export, libcurl_headers]
+uses = [export, curl.partial_dependency(compile_args: true)]
 sources = files(
   'credentials.c',
-  'http.c',
+  curl.found() ? 'http.c' : 'no_http.c',
   'pyroscope.c',
   'sender.c',
 )

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "export/pprof.h"
 #include "push/pyroscope.pb-c.h"
@@ -240,7 +241,7 @@ void pyroscope_deinit(struct pyroscope *server)
 static void make_uuid(char text[UUID_TEXT_SIZE])
 {
     uint16_t words[8];
-    arc4random_buf(words, sizeof words);
+    memcpy(words, (uint64_t[]){random_number(), random_number()}, sizeof words);
     snprintf(text, UUID_TEXT_SIZE, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1],
              words[2], words[3] & 0xfff, (words[4] & 0x3fff) | 0x8000, words[5], words[6],
              words[7]);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/random.h"
 
 static const uint64_t first_backoff_ns = 250 * MILLISECOND, longest_backoff_ns = 30 * SECOND;
 /* A request that has failed for this long may be at fault itself, and is set aside. */
@@ -122,7 +123,7 @@ static void back_off(struct pace *pace)
 {
     uint64_t now_ns = clock_now_ns();
     pace->backoff_ns = MIN(MAX(2 * pace->backoff_ns, first_backoff_ns), longest_backoff_ns);
-    pace->retry_ns = now_ns + pace->backoff_ns / 1000 * (500 + arc4random_uniform(500));
+    pace->retry_ns = now_ns + pace->backoff_ns / 1000 * (500 + random_number() % 500);
 }
 
 /* The server may mean only this request, until it puts off another one too. */

@@ -1,9 +1,9 @@
 #include "record/census.h"
 
-#include <sys/pidfd.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/pidfd.h"
 #include "linux/proc.h"
 #include "linux/vitals.h"
 
@@ -205,7 +205,7 @@ static void retire(struct census *census, pid_t pid)
 static struct census_entry *add(struct census *census, pid_t pid, uint64_t met_ns)
 {
     struct census_entry entry = {pid, .met_ns = met_ns,
-                                 .pidfd = census->may_look ? pidfd_open(pid, 0) : -1};
+                                 .pidfd = census->may_look ? pidfd_of(pid) : -1};
     struct proc_task task = {0};
     bool is_there = entry.pidfd >= 0 && find_task(census, &entry, &task);
     if (!is_there || entry.pidfd > census->most_pidfd) {

@@ -9,7 +9,7 @@ enum health {
     HEALTH_BLOCKED,
 };
 
-/* The caller frees the texts. */
+/* The texts may have several lines. The caller frees them. */
 struct diagnosis {
     enum health health;
     char *finding;

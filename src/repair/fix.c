@@ -151,7 +151,8 @@ static struct error *keep_the_rest(struct fixer *fixer)
     const struct cfi_table *table = &fixer->input->eh_frame;
     for (size_t i = 0; i < table->count; i++) {
         struct fde fde;
-        TRY(require_movable(fixer->input->file, &fde, cfi_table_fde(table, i, &fde)));
+        enum cfi_status status = cfi_table_fde(table, i, &fde);
+        TRY(require_movable(fixer->input->file, &fde, status));
         if (fde.start != fde.end && map_get(&fixer->replaced, fde.offset) == MAP_ABSENT)
             keep(fixer, &fde);
     }

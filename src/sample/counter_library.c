@@ -1,6 +1,5 @@
 #include "sample/counter_library.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <perfmon/pfmlib.h>
 
@@ -8,13 +7,13 @@
 #define __PERFMON_PERF_EVENT_H__ // NOLINT(bugprone-reserved-identifier)
 #include <perfmon/pfmlib_perf_event.h>
 
-#define FROM_LIBRARY(function) ((__typeof__(&(function)))dlsym(library, #function))
+#include "base/optional.h"
 
 static void *library;
 
 static bool load(void)
 {
-    library = library ?: dlopen("libpfm.so.4", RTLD_LAZY);
+    error_free(optional_load(OPTIONAL_PFM, &library));
     return library && FROM_LIBRARY(pfm_initialize)() == PFM_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 uses = [launch, target]
 sources = files(
   'counter.c',
-  'counter_library.c',
+  has_pfm ? 'counter_library.c' : 'no_counter_library.c',
   'hold/copy.c',
   'hold/exchange.c',
   'hold/holder.c',

@@ -10,7 +10,7 @@ struct error *trace_channel_init(struct trace_channel *channel, enum channel_mod
                                  uint32_t node_capacity)
 {
     AUTO_FREE char *library = NULL;
-    TRY(preload_find(AGENT_NAME ".so", &library));
+    TRY(preload_find_agent(AGENT_NAME ".so", &library));
     channel->archive_path = xformat("%s/" AGENT_NAME ".a", dirname(library));
     TRY(preload_init(&channel->preload, AGENT_NAME ".so", PRELOAD_LAST, CHANNEL_VARIABLE,
                      channel_size(node_capacity)));

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
+#include "base/pidfd.h"
 
 static int own_terminal = -1; /* in the job's process */
 
@@ -68,7 +68,7 @@ struct error *job_start(struct job *job, int (*run)(void *context, int socket), 
     }
     close(ends[1]);
     signal(SIGCHLD, SIG_DFL);
-    if (job->pid < 0 || (job->exit_fd = pidfd_open(job->pid, 0)) < 0)
+    if (job->pid < 0 || (job->exit_fd = pidfd_of(job->pid)) < 0)
         return error_from_errno("cannot start the recorder");
     recv(*socket, &(char){0}, 1, 0); /* from then on, signals can reach it through its terminal */
     return NULL;

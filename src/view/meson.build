@@ -1,6 +1,4 @@
 # Without ncurses, `view` and `top` only say that this build lacks them.
-ncurses = dependency('ncursesw', version: '>= 6.1', required: false)
-
 uses = [export, ncurses]
 sources = files(
   'call_tree.c',

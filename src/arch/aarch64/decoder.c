@@ -197,7 +197,7 @@ static char *print(const uint8_t *bytes, size_t size, uint64_t address,
     for (size_t i = 0; i < COUNT_OF(protections); i++)
         if (protections[i].word == word)
             return xstrdup(protections[i].text);
-    char *text = capstone_text(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, bytes, A64_SIZE, address);
+    char *text = capstone_text(CAPSTONE_AARCH64, bytes, A64_SIZE, address);
     if (!text)
         return xformat(".inst 0x%08x", word);
     struct operand operand;

@@ -20,7 +20,7 @@ char *s390x_text(const uint8_t *bytes, size_t size, uint64_t address,
     if (length > size)
         return NULL;
     struct s390x_fields fields = s390x_cut_fields(bytes);
-    char *text = capstone_text(CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN, bytes, length, address);
+    char *text = capstone_text(CAPSTONE_S390X, bytes, length, address);
     if (!text || !s390x_is_relative(&fields))
         return text ?: raw_text(bytes, length);
     enum s390x_action action = fields.form.action;

@@ -249,7 +249,7 @@ static void close_sampler(void *context)
 struct error *signal_sampler_check(unsigned *most_hertz)
 {
     AUTO_FREE char *path = NULL;
-    TRY(preload_find(LIBRARY, &path));
+    TRY(preload_find_agent(LIBRARY, &path));
     timer_t timer;
     struct timespec tick;
     if (clock_getres(MAILBOX_TIMER_CLOCK, &tick) != 0 ||
