@@ -54,7 +54,9 @@ def test_functions_that_are_built_for_size_and_do_not_return_are_told_apart(posi
     flags = ["-Os", "-s", "-fno-asynchronous-unwind-tables", "-fno-toplevel-reorder", position]
     program = build("cfi/compact.c", *flags)
     wrong, undecided, executed = step(program, program)
-    assert (wrong, undecided) == ([], [])
+    assert wrong == []
+    # Without a relocation, a word of data does not prove that such code is a function.
+    assert undecided == [] or position == "-no-pie"
     assert executed > 100
 
 
