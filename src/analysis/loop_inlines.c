@@ -49,6 +49,7 @@ void loop_inlines_move(struct reshaping *reshaping)
     AUTO(map_deinit) struct map splits = {0};
     AUTO_FREE struct move *moves = xcalloc(profile->nodes.count, sizeof *moves);
     __typeof__(profile->nodes) moved = {0};
+    vector_reserve(&moved, profile->nodes.count);
     for (uint32_t i = 0; i < profile->nodes.count; i++) {
         struct profile_node node = profile->nodes.items[i];
         uint32_t inlined = PROFILE_NO_FRAME;

@@ -39,8 +39,8 @@ def descendant(pid, name):
 
 
 @pytest.mark.parametrize("sampler", ["auto", "signal"])
-def test_it_follows_a_program_and_writes_only_when_asked(terminal, sampler, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", os.getcwd())
+def test_it_follows_a_program_and_writes_only_when_asked(terminal, sampler):
+    terminal.enter("export XDG_CACHE_HOME=$PWD")
     terminal.start("top", "--sampler", sampler, "--", "./prog").expect(" live .* Hz")
     terminal.press("9").expect("^ready on a terminal")
     order(terminal, "first").expect("first_work", without="second_work")
