@@ -60,7 +60,7 @@ def test_what_was_live_at_a_moment(grown):
     for flags in until, since:
         assert live("leak", path, *flags, metric="leaks") == 1000
     text = " ".join(backstay("report", path).stdout.split())
-    advice = re.search(r"Highest reading of the heap: 40.\d MiB, .* resident \(see (.*?)\)", text)[1]
+    advice = re.search(r"of the heap: 40.\d MiB, .* resident \(see (.*?)\)", text)[1]
     assert live("spike", path, *advice.split()) == SPIKE
 
 

@@ -27,7 +27,7 @@ def report_json(*flags):
 
 def table(*flags):
     """The lines of the first table, without its heading and its binaries."""
-    text = report(*flags).partition("Binary\n")[2].partition("\n\nA")[0]
+    text = re.split(r"\n\n(?=[A-Z])", report(*flags).partition("Binary\n")[2])[0]
     return [line.removesuffix("prog").rstrip() for line in text.splitlines()]
 
 
