@@ -42,6 +42,25 @@ static bool read_at(long fd, void *to, size_t size, long offset)
     return syscall(SYS_pread64, fd, to, size, offset) > 0;
 }
 
+/* A program may bring a glibc of its own, whose loader would refuse to start it with an agent that
+ * needs a later one. A loader names its versions near its start. */
+static bool is_too_old(const char *loader)
+{
+    enum { SEARCHED_SIZE = 16 << 10 };
+    static const char needed[] = "GLIBC_2.35";
+    char piece[2 * HEAD_SIZE];
+    long fd = syscall(SYS_openat, AT_FDCWD, loader, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return false;
+    bool is_found = false;
+    for (long at = 0; at < SEARCHED_SIZE && !is_found; at += sizeof piece - sizeof needed) {
+        long size = syscall(SYS_pread64, fd, piece, sizeof piece, at);
+        is_found = size > 0 && memmem(piece, size, needed, sizeof needed);
+    }
+    syscall(SYS_close, fd);
+    return !is_found;
+}
+
 /* A static program passes the agent on to its children, unless it is of another kind. */
 static bool is_foreign_binary(long fd, const ElfW(Ehdr) * header)
 {
@@ -54,7 +73,7 @@ static bool is_foreign_binary(long fd, const ElfW(Ehdr) * header)
         if (!read_at(fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment))
             break;
         if (segment.p_type == PT_INTERP && read_at(fd, loader, sizeof loader - 1, segment.p_offset))
-            return strcmp(basename(loader), LD_SO) != 0;
+            return strcmp(basename(loader), LD_SO) != 0 || is_too_old(loader);
     }
     return false;
 }

@@ -1,6 +1,7 @@
 """No agent changes a program's result. One that cannot stay steps aside, and says so."""
 
 import os
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -188,6 +189,19 @@ def test_a_musl_program_starts_however_it_is_started(built, way, starter):
     for command in ["env", starter, "./musl"], [built.plain, "by_descriptor", "./musl"]:
         result = backstay(*WAYS[way], "--", *command)
         assert result.stdout == "musl\n" and "Error" not in result.stderr
+
+
+@every_way
+def test_a_program_with_an_older_glibc_of_its_own_starts(way):
+    """This glibc, with the version that the agents need renamed, stands for an older one."""
+    Path("old.c").write_text('#include <stdio.h>\nint main(void) { return puts("old") < 0; }')
+    originals = re.findall(r"/\S+", run("ldd", build("old.c")).stdout)
+    for original in map(Path, originals):
+        Path(original.name).write_bytes(original.read_bytes().replace(b"C_2.35\0", b"C_2.3x\0"))
+        Path(original.name).chmod(0o755)
+    (loader,) = Path.cwd().glob("ld*.so*")
+    program = build("old.c", f"-Wl,--dynamic-linker={loader},-rpath,{Path.cwd()}")
+    assert backstay(*WAYS[way], "--", "env", program).stdout == "old\n"
 
 
 def test_a_static_program_passes_the_agent_on(starter):
