@@ -66,10 +66,8 @@ static void top_options_parse(struct top_options *options, int argc, char **argv
         "Record as 'backstay record' does, and show it live as 'backstay view' does. Nothing is "
         "written unless you press S. The key ? lists the keys.\v"
         "A program that top starts has a terminal of its own, which the key 9 shows. After q it "
-        "runs "
-        "on in yours; Ctrl-C goes to it. Ends as the program does, or after attaching exits with "
-        "0; "
-        "125 if backstay itself fails.\n\n"
+        "runs on in yours; Ctrl-C goes to it. Ends as the program does, or after attaching exits "
+        "with 0; 125 if backstay itself fails.\n\n"
         "Examples:\n"
         "  backstay top -p 4242\n"
         "  backstay top --wall --no-idle -- ./server",

@@ -19,7 +19,7 @@ struct live {
     struct feed feed;
     struct recent recent, frozen;
     bool is_frozen;
-    struct transcript transcript;
+    struct printout printout;
     struct desk desk;
     struct entry answer;
     uint64_t rested_ns; /* when the feed is next read */
@@ -32,7 +32,7 @@ static void live_deinit(struct live *live)
     feed_close(&live->feed);
     recent_deinit(&live->recent);
     recent_deinit(&live->frozen);
-    buffer_deinit(&live->transcript.text);
+    buffer_deinit(&live->printout.text);
 }
 
 static const struct recent *shown(const struct live *live)
@@ -158,7 +158,7 @@ static void serve(struct live *live)
 static void read_output(struct live *live)
 {
     struct desk *desk = &live->desk;
-    if (!transcript_read(&live->transcript, live->job->terminal) || desk->has_new_output)
+    if (!printout_read(&live->printout, live->job->terminal) || desk->has_new_output)
         return;
     desk->has_new_output = desk->tab != TAB_OUTPUT;
     live->stale_ns = MIN(live->stale_ns, clock_now_ns() + output_delay_ns);
@@ -225,7 +225,7 @@ static int watch(struct live *live)
 
 static void pass_output(struct live *live)
 {
-    struct buffer *text = &live->transcript.text;
+    struct buffer *text = &live->printout.text;
     if (text->size)
         fwrite(text->bytes, 1, text->size, stdout);
     fflush(stdout);
@@ -265,12 +265,12 @@ static void relay(struct live *live)
         } else if (watched[KEYS].revents) {
             has_keys = pass_input(job);
         }
-        if (watched[OUTPUT].revents && transcript_read(&live->transcript, job->terminal))
+        if (watched[OUTPUT].revents && printout_read(&live->printout, job->terminal))
             pass_output(live);
         if (watched[END].revents)
             job_wait(job);
     }
-    for (int i = 0; i < MOST_LAST_READS && transcript_read(&live->transcript, job->terminal); i++)
+    for (int i = 0; i < MOST_LAST_READS && printout_read(&live->printout, job->terminal); i++)
         pass_output(live);
     terminal_close();
 }
@@ -281,7 +281,7 @@ static void leave(struct live *live, int signal_number)
     bool was_recording = live->feed.socket >= 0;
     terminal_close();
     feed_close(&live->feed);
-    if (live->transcript.is_cut)
+    if (live->printout.is_cut)
         options->tell("the program's earlier output was not kept; redirect it to keep all");
     pass_output(live);
     if (!options->starts_program)
@@ -298,7 +298,7 @@ struct error *live_run(const struct live_options *options, struct job *job)
     AUTO(live_deinit) struct live live = {options, job, {.socket = -1}};
     TRY(job_start(job, options->record, options->context, &live.feed.socket));
     recent_init(&live.recent, options->window_ns);
-    viewer_init(&live.desk, options->filter, options->originals, output_pane(&live.transcript));
+    viewer_init(&live.desk, options->filter, options->originals, output_pane(&live.printout));
     hide(&live);
     struct error *error = terminal_open();
     leave(&live, error ? 0 : watch(&live));

@@ -7,18 +7,18 @@ enum { READ_SIZE = 64 << 10, KEPT_SIZE = OUTPUT_KEPT_MIB << 20, LONGEST_LINE = 4
 
 struct output_pane {
     struct pane pane;
-    const struct transcript *transcript;
+    const struct printout *printout;
     long back; /* how many lines are below the screen */
     int height;
 };
 
-bool transcript_read(struct transcript *transcript, int fd)
+bool printout_read(struct printout *printout, int fd)
 {
-    struct buffer *text = &transcript->text;
+    struct buffer *text = &printout->text;
     if (text->size >= 2 * KEPT_SIZE) {
         memmove(text->bytes, text->bytes + text->size - KEPT_SIZE, KEPT_SIZE);
         text->size = KEPT_SIZE;
-        transcript->is_cut = true;
+        printout->is_cut = true;
     }
     ssize_t size = read(fd, buffer_extend(text, READ_SIZE), READ_SIZE);
     text->size -= READ_SIZE - MAX(size, 0);
@@ -66,7 +66,7 @@ static void draw(struct pane *pane, struct scene *scene, struct area area)
 {
     (void)scene;
     struct output_pane *output = (struct output_pane *)pane;
-    const struct buffer *text = &output->transcript->text;
+    const struct buffer *text = &output->printout->text;
     output->height = area.height;
     if (!text->size) {
         struct pen pen = pen_at(area, 1);
@@ -98,11 +98,11 @@ static enum pane_reply press(struct pane *pane, struct scene *scene, struct key 
     return step ? PANE_HANDLED : PANE_IGNORED;
 }
 
-struct pane *output_pane(const struct transcript *transcript)
+struct pane *output_pane(const struct printout *printout)
 {
     struct output_pane *output = xmalloc(sizeof *output);
     *output = (struct output_pane){{"Enter\ttype a line\tCtrl-D\tend input\t↑↓\tscroll", draw,
                                     press, .needs_no_figures = true},
-                                   transcript};
+                                   printout};
     return &output->pane;
 }

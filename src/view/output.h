@@ -7,13 +7,13 @@
 enum { OUTPUT_KEPT_MIB = 4 };
 
 /* A zeroed one is empty. */
-struct transcript {
+struct printout {
     struct buffer text; /* the latest, as it was written */
     bool is_cut;
 };
 
 /* Reads some of what is waiting. Returns whether there was any. */
-bool transcript_read(struct transcript *transcript, int fd);
+bool printout_read(struct printout *printout, int fd);
 
-/* The transcript must outlive the pane. */
-struct pane *output_pane(const struct transcript *transcript);
+/* The printout must outlive the pane. */
+struct pane *output_pane(const struct printout *printout);
