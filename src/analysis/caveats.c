@@ -220,8 +220,7 @@ static void add_ticks(struct caveats *caveats, const struct profile *profile,
             say(caveats,
                 "The kernel's ticks missed %s of the CPU time, so the functions that ran then have "
                 "too small a share. That befalls a thread that sleeps often, or that shares its "
-                "CPU "
-                "and often reads its own CPU clock.",
+                "CPU and often reads its own CPU clock.",
                 figure_percent(totals->between_ticks_ns, totals->cpu_ns).text),
             better_sampler);
     add(caveats, "tick-bound", true,

@@ -146,8 +146,7 @@ int command_cfi_dump(int argc, char **argv)
     static const struct argp_option flags[] = {
         {"from", 'f', "SOURCE", 0,
          "packed, eh_frame, debug_frame, sframe, go, inferred, or by default tables: the first "
-         "four, "
-         "as record uses them"},
+         "four, as record uses them"},
         {"at", 'a', "ADDRESS", 0, "Only the row for this link-time address, in hexadecimal"},
         {0},
     };

@@ -201,8 +201,7 @@ static void push_options_parse(struct push_options *options, int argc, char **ar
         "--url URL -- COMMAND [ARGUMENT...]\n--url URL (-p PID,... | --cgroup PATH | --all)",
         "Sample a program for as long as it runs, and send its profiles to a Pyroscope server.\v"
         "Ends as the program does, or exits with 125 if backstay itself fails. After attaching, it "
-        "exits "
-        "with 0 if any profile was delivered.\n\n"
+        "exits with 0 if any profile was delivered.\n\n"
         "Examples:\n"
         "  backstay push --url http://localhost:4040 --name shop -- ./server\n"
         "  backstay push --url http://localhost:4040 -F 99 -p 4242"};

@@ -28,8 +28,7 @@ int command_view(int argc, char **argv)
     static const struct argp argp = {
         NULL, parse, "[FILE]",
         "Explore a profile in the terminal: flame graphs, tables, callers, source and assembly. "
-        "FILE "
-        "defaults to " DEFAULT_PROFILE ". The key ? lists the keys."
+        "FILE defaults to " DEFAULT_PROFILE ". The key ? lists the keys."
         "\vExamples:\n  backstay view\n  backstay view --thread worker --time 2-5",
         input_parsers_with_originals};
     AUTO(input_deinit) struct input input = {0};
