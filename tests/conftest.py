@@ -14,6 +14,11 @@ for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
         signal.signal(number, lambda *_: None)
 
 
+def pytest_collection_modifyitems(items):
+    """The browsers' tests are the longest. At the end, they would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.parent.name != "web")
+
+
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Every test runs in an empty folder of its own, with no debuginfod server."""
