@@ -12,6 +12,10 @@ from support import build, folded
 from support.running import eventually, report, status_of
 from support.tmux import Terminal
 
+# The table goes by self cost. Without any, the work's functions could be pushed off the screen by
+# the kernel's.
+OWN_ROWS = "--no-inlines"
+
 
 @pytest.fixture
 def terminal():
@@ -41,7 +45,7 @@ def descendant(pid, name):
 @pytest.mark.parametrize("sampler", ["auto", "signal"])
 def test_it_follows_a_program_and_writes_only_when_asked(terminal, sampler):
     terminal.enter("export XDG_CACHE_HOME=$PWD")
-    terminal.start("top", "--sampler", sampler, "--", "./prog").expect(" live .* Hz")
+    terminal.start("top", OWN_ROWS, "--sampler", sampler, "--", "./prog").expect(" live .* Hz")
     terminal.press("9").expect("^ready on a terminal")
     order(terminal, "first").expect("first_work", without="second_work")
     order(terminal, "second").expect("first_work", "second_work")
@@ -57,7 +61,7 @@ def test_it_follows_a_program_and_writes_only_when_asked(terminal, sampler):
 
 
 def test_old_samples_are_forgotten_but_not_while_frozen(terminal):
-    terminal.start("top", "--window", "4", "--", "./prog").expect(" live ")
+    terminal.start("top", OWN_ROWS, "--window", "4", "--", "./prog").expect(" live ")
     order(terminal, "first").expect("first_work")
     terminal.press("Space").expect(" frozen ")
     order(terminal, "second").expect("first_work", without="second_work")
@@ -88,7 +92,7 @@ def test_signals_reach_the_program_once(terminal):
 
 
 def test_ctrl_z_stops_the_program_too(terminal):
-    terminal.start("top", "--", "./prog").expect(" live ")
+    terminal.start("top", OWN_ROWS, "--", "./prog").expect(" live ")
     terminal.press("9").expect("^ready")
     program = descendant(terminal.child(), "prog")
     terminal.press("C-z").expect_shell()
