@@ -36,7 +36,7 @@ static char *own_subfolder(const char *parent, const char *name)
     if (!parent || !is_own_folder(parent))
         return NULL;
     char *path = xformat("%s/%s", parent, name);
-    if (mkdir(path, 0700) == 0 || is_own_folder(path))
+    if ((!running_kernel_avoids_disk && mkdir(path, 0700) == 0) || is_own_folder(path))
         return path;
     free(path);
     return NULL;
@@ -108,14 +108,12 @@ static FILE *open_copy_in_memory(void)
 
 static FILE *open_copy(void)
 {
-    if (running_kernel_avoids_disk)
-        return open_copy_in_memory();
     AUTO_FREE char *boot_id = running_kernel_boot_id();
     AUTO_FREE char *path = *boot_id ? copy_path() : NULL;
-    if (!path)
-        return NULL;
-    FILE *copy = open_if_current(path, boot_id);
-    if (copy)
+    FILE *copy = path ? open_if_current(path, boot_id) : NULL;
+    if (!copy && running_kernel_avoids_disk)
+        return open_copy_in_memory();
+    if (copy || !path)
         return copy;
     error_free(write_copy(path, boot_id));
     return open_if_current(path, boot_id);

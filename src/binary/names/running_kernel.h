@@ -5,7 +5,7 @@
 
 #define RUNNING_KERNEL_LIST "/proc/kallsyms"
 
-/* If set, the copy is made anew, and kept in memory until the exit. */
+/* If set, a copy that has yet to be made is kept only in memory, until the exit. */
 extern bool running_kernel_avoids_disk;
 
 /* Empty if it is not known. The caller frees it. */
