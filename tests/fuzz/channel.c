@@ -32,13 +32,13 @@ static struct preload shared;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define WRAP(name) __typeof__(name) __wrap_##name, __real_##name
-WRAP(preload_find);
+WRAP(preload_find_agent);
 WRAP(preload_init);
 WRAP(proc_each_mapping);
 WRAP(mail_reader_next);
 WRAP(trace_advice_obstacle);
 
-struct error *__wrap_preload_find(const char *library, char **path)
+struct error *__wrap_preload_find_agent(const char *library, char **path)
 {
     *path = xstrdup(library);
     return NULL;

@@ -1,5 +1,6 @@
 import re
 import struct
+from pathlib import Path
 
 from support import build, run
 from support.foreign import cross_build
@@ -46,5 +47,5 @@ def test_inference(seeds, fuzz):
             else:
                 file = cross_build(machine, *LIBRARY, source, compiler=compiler)
             for index, seed in enumerate(seeds_of(file, number)):
-                (seeds / f"{machine}-{source}-{index}").write_bytes(seed)
+                (seeds / f"{machine}-{Path(source).name}-{index}").write_bytes(seed)
     fuzz("inference", "-max_len=4096", "-entropic_scale_per_exec_time=1")

@@ -16,7 +16,7 @@ fuzz_targets = {
     trace,
     declare_dependency(
       link_args: [
-        '-Wl,--wrap=mail_reader_next,--wrap=preload_find,--wrap=preload_init',
+        '-Wl,--wrap=mail_reader_next,--wrap=preload_find_agent,--wrap=preload_init',
         '-Wl,--wrap=proc_each_mapping,--wrap=trace_advice_obstacle',
       ],
     ),
