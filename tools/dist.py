@@ -105,6 +105,14 @@ def add_installation(build: Path, top: Path, scratch: Path) -> None:
         shutil.copy(PROJECT / name, top)
 
 
+def check_agents(folder: Path) -> None:
+    """backstay loads them into any program with glibc 2.35, which would otherwise not start."""
+    for agent in folder.glob("libbackstay-*.so"):
+        for need in re.findall(r"Name: GLIBC_(\S+)", output_of("readelf", "--version-info", agent)):
+            if not need.startswith("2.") or int(need.split(".")[1]) > 35:
+                sys.exit(f"dist: {agent.name} needs GLIBC_{need}, which glibc 2.35 does not have")
+
+
 def add_starters(build: Path, top: Path) -> None:
     (top / "bundled").mkdir()
     shutil.copy(build / "src/bundle/libadapter.so", top / "bundled")
@@ -162,6 +170,7 @@ def pack(build: Path, folder: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch, name)
         add_installation(build, top, Path(scratch, "installed"))
+        check_agents(top / "lib")
         add_starters(build, top)
         add_libraries(debian, top / "bundled")
         add_data(debian, top / "bundled")

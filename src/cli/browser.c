@@ -32,7 +32,7 @@ static struct error *find_sudo_user(const struct passwd **user)
         return NULL;
     char *end;
     *user = getpwuid(strtoul(number, &end, 10));
-    return *user && !*end ? NULL : error_new("SUDO_UID is %s, which is no user's", number);
+    return *user && !*end ? NULL : error_new("SUDO_UID is %s, which is no known user's", number);
 }
 
 /* Only its owner can read a page. A file with a second name is not the one that we wrote. */

@@ -40,7 +40,7 @@ struct error *preload_find_agent(const char *library, char **path)
             error_new("backstay was built without its agents, which need glibc 2.35"),
             "use 'backstay record' with the kernel's sampler, which needs no agent");
     TRY(preload_find(library, path));
-    return glibc_check_system(*path);
+    return glibc_check_system();
 }
 
 static void add_to_variable(const char *name, const char *item, enum preload_place place)

@@ -1,24 +1,8 @@
 #include "linux/glibc.h"
 
+#include <ctype.h>
 #include <gnu/lib-names.h>
 #include <limits.h>
-
-/* The greatest number that follows the prefix anywhere in the section, or 0. */
-static unsigned greatest_after(const struct elf_file *file, const char *section, const char *prefix)
-{
-    struct elf_bytes contents;
-    if (!elf_file_section(file, section, &contents))
-        return 0;
-    const uint8_t *at = contents.bytes, *end = at + contents.size;
-    unsigned greatest = 0;
-    while ((at = memmem(at, end - at, prefix, strlen(prefix)))) {
-        unsigned number = 0;
-        for (at += strlen(prefix); at < end && *at >= '0' && *at <= '9'; at++)
-            number = number * 10 + (*at - '0');
-        greatest = MAX(greatest, number);
-    }
-    return greatest;
-}
 
 bool glibc_is_loader(const struct elf_file *file)
 {
@@ -32,7 +16,17 @@ bool glibc_is_loader(const struct elf_file *file)
  */
 unsigned glibc_release_of(const struct elf_file *loader)
 {
-    return greatest_after(loader, ".rodata", "release version 2.");
+    static const char prefix[] = "release version 2.";
+    struct elf_bytes data;
+    const uint8_t *at = elf_file_section(loader, ".rodata", &data)
+                            ? memmem(data.bytes, data.size, prefix, strlen(prefix))
+                            : NULL;
+    if (!at)
+        return 0;
+    unsigned release = 0;
+    for (at += strlen(prefix); at < data.bytes + data.size && isdigit(*at); at++)
+        release = release * 10 + (*at - '0');
+    return release;
 }
 
 static struct elf_file *open_or_null(const char *path)
@@ -69,24 +63,16 @@ struct elf_file *glibc_open_system_loader(void)
     return shell ? keep_if_glibc(glibc_open_loader_of(shell)) : loader;
 }
 
-/* An agent that was built on a later release may need that one. */
-static unsigned release_needed(const char *agent_path)
-{
-    AUTO_ELF_FILE struct elf_file *agent = open_or_null(agent_path);
-    unsigned newest = agent ? greatest_after(agent, ".dynstr", "GLIBC_2.") : 0;
-    return MAX(newest, GLIBC_FIRST_FOR_AGENTS);
-}
-
-struct error *glibc_check_system(const char *agent_path)
+struct error *glibc_check_system(void)
 {
     AUTO_ELF_FILE struct elf_file *loader = glibc_open_system_loader();
     if (!loader)
         return NULL;
-    unsigned release = glibc_release_of(loader), needed = release_needed(agent_path);
-    if (release >= needed)
+    unsigned release = glibc_release_of(loader);
+    if (release >= GLIBC_FIRST_FOR_AGENTS)
         return NULL;
     AUTO_FREE char *found = release ? xformat("2.%u", release) : xstrdup("an older one");
-    return error_advise(
-        error_new("backstay's agents need glibc 2.%u, and this system has %s", needed, found),
-        "use 'backstay record' with the kernel's sampler, which needs no agent");
+    return error_advise(error_new("backstay's agents need glibc 2.%u, and this system has %s",
+                                  GLIBC_FIRST_FOR_AGENTS, found),
+                        "use 'backstay record' with the kernel's sampler, which needs no agent");
 }

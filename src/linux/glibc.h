@@ -3,7 +3,8 @@
 
 #include "binary/elf/elf_file.h"
 
-/* A release is a number: 35 for 2.35. The agents need this one for _dl_find_object. */
+/* A release is a number: 35 for 2.35. The agents need this one for _dl_find_object, and
+ * must need no later one, wherever they are built. */
 enum { GLIBC_FIRST_FOR_AGENTS = 35 };
 
 bool glibc_is_loader(const struct elf_file *file);
@@ -17,6 +18,6 @@ struct elf_file *glibc_open_loader_of(const struct elf_file *program);
 /* That of this system's programs, or NULL if it has no glibc. The caller closes it. */
 struct elf_file *glibc_open_system_loader(void);
 
-/* Fails if this system has a glibc that is too old for the agent. Its
- * loader would refuse to start any program that is to preload the agent. */
-MUST_CHECK struct error *glibc_check_system(const char *agent_path);
+/* Fails if this system has a glibc that is too old for the agents. Its loader would refuse to start
+ * any program that is to preload one. */
+MUST_CHECK struct error *glibc_check_system(void);

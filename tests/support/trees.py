@@ -1,6 +1,7 @@
 """Other systems, as folders that commands are run in."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -42,6 +43,13 @@ class Tree:
         shutil.copy(archive, self.home / "archive.tar.gz")
         self.run("mkdir 'my tools'; tar -xzf archive.tar.gz -C 'my tools'")
         self.run("ln -s 'my tools'/*/bin/backstay")
+
+
+def glibc_releases_needed(file):
+    """35 stands for 2.35."""
+    return {
+        int(release) for release in re.findall(r"GLIBC_2\.(\d+)", run("nm", "-Du", file).stdout)
+    }
 
 
 def debian_mirror():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, build, run
-from support.trees import conda_prefix
+from support.trees import conda_prefix, glibc_releases_needed
 
 PACKAGES = """gcc_linux-64 clang sysroot_linux-64=2.34 bzip2 elfutils jansson libcapstone libdeflate
               liblzma-devel libseccomp ncurses protobuf-c zlib""".split()
@@ -51,7 +51,7 @@ def assert_builds_cleanly(*command, **settings):
 def install(compiler, *options):
     assert_builds_cleanly("meson", "install", "-C", "build", **set_up(compiler, *options))
     program = Path("bin/backstay").resolve()
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", run("nm", "-D", program).stdout))) <= 34
+    assert max(glibc_releases_needed(program)) <= 34
     return program
 
 
@@ -99,9 +99,10 @@ def test_clang_builds_without_any_optional_library():
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_agents_and_the_library_build_on_a_later_glibc(compiler):
+def test_agents_that_are_built_on_a_later_glibc_do_not_need_it(compiler):
     later = conda_prefix("glibc-2.39", "sysroot_linux-64=2.39") / "x86_64-conda-linux-gnu/sysroot"
     settings = set_up(compiler, flags=f"--sysroot={later}")
     agents = [f"src/agent/libbackstay-{name}.so" for name in ("agent", "sampler", "watcher")]
     archives = ["src/agent/libbackstay-agent.a", "src/lib/libbackstay.a"]
     assert_builds_cleanly("ninja", "-C", "build", "-k0", *agents, *archives, **settings)
+    assert [max(glibc_releases_needed(f"build/{agent}")) for agent in agents] == [35, 35, 35]

@@ -15,6 +15,7 @@
 #include "agent/common/footprint.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/number.h"
 
 enum { TEXT_SIZE = 64 };
 
@@ -42,7 +43,7 @@ static long count_filters(const char *status_path)
     syscall(SYS_close, fd);
     text[MAX(size, 0)] = '\0';
     const char *line = strstr(text, "\nSeccomp_filters:") ?: strstr(text, "\nSeccomp:");
-    return line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
+    return line ? number_parse(strchr(line, ':') + 1, NULL, 10) : 0;
 }
 
 /* The variable starts with the recorder's folder in /proc. */
@@ -68,7 +69,12 @@ uint64_t connection_space_limit(void)
 void *connection_open(const char *name, size_t most, size_t *size)
 {
     const char *value = getenv(name);
-    if (!value || sscanf(value, "%63s %63s", link_path, target) != 2 || !is_link_ours())
+    const char *space = value ? strchr(value, ' ') : NULL;
+    if (!space)
+        return NULL;
+    snprintf(link_path, sizeof link_path, "%.*s", (int)(space - value), value);
+    snprintf(target, sizeof target, "%s", space + 1);
+    if (!is_link_ours())
         return NULL;
     snprintf(variable, sizeof variable, "%s=%s %s", name, link_path, target);
     int fd = open(link_path, O_RDWR | O_CLOEXEC);

@@ -14,6 +14,7 @@
 #include "agent/sampler/side_stack.h"
 #include "agent/sampler/threads.h"
 #include "agent/sampler/timer.h"
+#include "base/number.h"
 
 const char exec_variable_name[] = MAILBOX_VARIABLE;
 
@@ -31,7 +32,7 @@ static bool is_known_by_own_id(void)
 {
     char text[sizeof "2147483647"] = "";
     return readlink("/proc/self", text, sizeof text - 1) < 0 ||
-           strtol(text, NULL, 10) == process.pid;
+           number_parse(text, NULL, 10) == process.pid;
 }
 
 static void before_fork(void)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/hash.h"
+#include "base/number.h"
 #include "base/search.h"
 
 enum {
@@ -33,7 +34,7 @@ static void turn_into_path(char *name)
         return;
     for (const char *from = name + strlen("file://"); (*name = *from); name++, from++) {
         if (*from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2])) {
-            *name = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+            *name = (char)number_parse((char[]){from[1], from[2], '\0'}, NULL, 16);
             from += 2;
         }
     }

@@ -86,7 +86,7 @@ def test_under_sudo_the_browser_and_the_page_are_the_users(monkeypatch):
         shutil.chown(folder, user.pw_uid)
         monkeypatch.chdir(folder)
         browser = script("browser", tells("$(id -u) $(id -G) $HOME $(tail -n 1 $1)"))
-        assert "which is no user's" in record_and_open(BROWSER=browser, SUDO_UID="x")
+        assert "which is no known user's" in record_and_open(BROWSER=browser, SUDO_UID="x")
         record_and_open(BROWSER=browser, SUDO_UID=str(user.pw_uid))
         assert told() == f"{user.pw_uid} {user.pw_gid} {user.pw_dir} </html>"
         assert Path("backstay.html").stat().st_mode & 0o777 == 0o600
