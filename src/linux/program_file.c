@@ -37,6 +37,17 @@ bool program_file_changes_identity(const struct elf_file *file)
            (status->st_mode & S_ISGID && status->st_gid != getgid());
 }
 
+static bool is_loader(const struct elf_file *file)
+{
+    return !elf_file_find_segment(file, PT_INTERP) && glibc_is_loader(file);
+}
+
+/* One that uses a loader only to be relocated sets up its threads without the C library. */
+static bool is_static(const struct elf_file *file)
+{
+    return !elf_file_find_segment(file, PT_INTERP) || !elf_file_dynamic_value(file, DT_NEEDED);
+}
+
 /* The loader may be NULL. */
 static const char *obstacle_in_loader(const struct elf_file *loader)
 {
@@ -47,20 +58,23 @@ static const char *obstacle_in_loader(const struct elf_file *loader)
     return NULL;
 }
 
+const char *program_file_loader_obstacle(const struct elf_file *file)
+{
+    if (file->arch != host_arch)
+        return NULL;
+    if (is_loader(file))
+        return obstacle_in_loader(file);
+    AUTO_ELF_FILE struct elf_file *loader = is_static(file) ? NULL : glibc_open_loader_of(file);
+    return obstacle_in_loader(loader);
+}
+
 const char *program_file_obstacle(const struct elf_file *file)
 {
     if (program_file_changes_identity(file))
         return "it is setuid or setgid";
     if (getuid() && getxattr(file->path, "security.capability", NULL, 0) > 0)
         return "it has file capabilities";
-    if (file->arch != host_arch)
-        return NULL;
-    const GElf_Phdr *interpreter = elf_file_find_segment(file, PT_INTERP);
-    if (!interpreter && glibc_is_loader(file))
-        return obstacle_in_loader(file);
-    /* One that uses a loader only to be relocated sets up its threads without the C library. */
-    if (!interpreter || !elf_file_dynamic_value(file, DT_NEEDED))
+    if (file->arch == host_arch && is_static(file) && !is_loader(file))
         return "it is statically linked";
-    AUTO_ELF_FILE struct elf_file *loader = glibc_open_loader_of(file);
-    return obstacle_in_loader(loader);
+    return program_file_loader_obstacle(file);
 }

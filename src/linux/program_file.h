@@ -14,3 +14,6 @@ bool program_file_changes_identity(const struct elf_file *file);
 /* Why the loader would not give it an agent, or NULL. A program for another kind of processor may
  * be an emulator that passes the agent on, and gets NULL. */
 const char *program_file_obstacle(const struct elf_file *file);
+
+/* The same, of the obstacles that lie in its C library. */
+const char *program_file_loader_obstacle(const struct elf_file *file);

@@ -77,6 +77,12 @@ struct error *trace_advice_check(const char *command)
             error_new("%s was built with -Mprof=func, whose hooks are private to PGI's profiler",
                       command),
             "rebuild it with -Minstrument");
+    const char *obstacle =
+        file && !has_agent_linked(file) ? program_file_loader_obstacle(file) : NULL;
+    if (obstacle)
+        return error_advise(
+            error_new("the tracer's agent cannot enter %s: %s", command, obstacle),
+            "use 'backstay record' with the kernel's sampler, which needs no agent");
     return NULL;
 }
 

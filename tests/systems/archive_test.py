@@ -82,7 +82,7 @@ def test_musl(archive):
     shutil.copy("/lib/ld-musl-x86_64.so.1", tree.root / "lib")
     furnish(tree, archive, compiler="musl-gcc")
     assert_works_without_agents(tree)
-    assert_agents_are_refused(tree, "./prog", "its dynamic loader is not glibc's")
+    assert_agents_are_refused(tree, "./prog", "its dynamic loader is not glibc's", "trace")
 
 
 @pytest.mark.parametrize("version, found", [("2.17", "an older one"), ("2.34", "2.34")])

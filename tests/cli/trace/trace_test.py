@@ -221,6 +221,13 @@ def test_pgi_private_hooks_are_refused():
     assert "-Minstrument" in complaint(build("old.c"), status=125)
 
 
+def test_a_program_with_another_c_library_is_refused():
+    Path("prog.c").write_text('int main(void) { return !fopen("ran", "w"); }')
+    run("musl-gcc", "-include", "stdio.h", "prog.c", "-o", "prog")
+    assert "its dynamic loader is not glibc's" in complaint("./prog", status=125)
+    assert not Path("ran").exists()
+
+
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
 def test_a_setuid_program_is_named_as_such(flow):
     if os.statvfs(".").f_flag & os.ST_NOSUID:
