@@ -23,18 +23,21 @@ static bool is_printable(wchar_t c)
     return !control && !reorders && !no_character;
 }
 
-/* The size of the printable character that starts the text, or 0. */
-static size_t printable_size(const char *text)
+struct text_character text_character_at(const char *text)
 {
+    static const struct text_character stand_in = {L'\uFFFD', .size = 1, .columns = 1};
     if ((uint8_t)*text < 0x80)
-        return is_printable((uint8_t)*text);
+        return is_printable(*text) ? (struct text_character){*text, 1, 1, true} : stand_in;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_utf8);
     locale_t previous = uselocale(utf8);
-    wchar_t c;
+    wchar_t c = 0;
     ssize_t size = mbrtowc(&c, text, strnlen(text, 4), &(mbstate_t){0});
+    int columns = wcwidth(c);
     uselocale(previous);
-    return size > 0 && is_printable(c) ? size : 0;
+    if (size <= 0 || !is_printable(c))
+        return stand_in;
+    return (struct text_character){c, size, columns < 0 ? 1 : columns, true};
 }
 
 char *text_printable(const char *text)
@@ -42,8 +45,8 @@ char *text_printable(const char *text)
     struct buffer out = {0};
     while (*text) {
         const char *run = text;
-        for (size_t size; (size = printable_size(text));)
-            text += size;
+        for (struct text_character each; (each = text_character_at(text)).is_printable;)
+            text += each.size;
         buffer_bytes(&out, run, text - run);
         if (*text) {
             const char *stand_in = strchr("\t\n\v\f\r", *text++) ? " " : "\uFFFD";

@@ -1,7 +1,19 @@
 /* Symbols, paths and arguments are any bytes at all. These make them safe to show. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+struct text_character {
+    wchar_t code;
+    uint8_t size;    /* in bytes */
+    uint8_t columns; /* in a fixed-width font: 0, 1 or 2 */
+    bool is_printable;
+};
+
+/* The first of a text in UTF-8. A byte that starts no printable one is given as U+FFFD. */
+struct text_character text_character_at(const char *text);
 
 /* A copy that is valid UTF-8 without control characters: white space such as a line break becomes a
  * space, and anything else that could steer a terminal becomes U+FFFD. The caller frees it. */

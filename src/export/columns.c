@@ -5,17 +5,16 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-
-static bool continues_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
+#include "base/text.h"
 
 static size_t columns_in(const char *text, size_t size)
 {
     size_t columns = 0;
-    for (size_t i = 0; i < size; i++)
-        columns += !continues_character(text[i]);
+    for (const char *end = text + size; text < end;) {
+        struct text_character character = text_character_at(text);
+        columns += character.columns;
+        text += character.size;
+    }
     return columns;
 }
 
@@ -27,9 +26,23 @@ size_t columns_of(const char *text)
 size_t columns_size(const char *text, size_t columns)
 {
     size_t size = 0;
-    while (text[size] && (continues_character(text[size]) || columns--))
-        size++;
+    while (text[size]) {
+        struct text_character character = text_character_at(text + size);
+        if (character.columns > columns)
+            break;
+        columns -= character.columns;
+        size += character.size;
+    }
     return size;
+}
+
+const char *columns_last(const char *text, size_t columns)
+{
+    size_t length = columns_of(text);
+    if (length <= columns)
+        return text;
+    const char *last = text + columns_size(text, length - columns);
+    return columns_of(last) <= columns ? last : text + columns_size(text, length - columns + 1);
 }
 
 /* The next angle bracket that is no part of an operator's name or of an arrow, or the end. */
@@ -67,14 +80,17 @@ static char *cut_arguments(const char *text, size_t kept, size_t *list_count)
     return (char *)cut.bytes;
 }
 
+char *columns_without_arguments(const char *name)
+{
+    return cut_arguments(name, 0, &(size_t){0});
+}
+
 static char *cut_middle(const char *text, size_t columns)
 {
-    size_t length = columns_of(text);
-    if (length <= columns)
+    if (columns_of(text) <= columns)
         return xstrdup(text);
     size_t head = columns / 2, tail = columns ? columns - head - 1 : 0;
-    return xformat("%.*s…%s", (int)columns_size(text, head), text,
-                   text + columns_size(text, length - tail));
+    return xformat("%.*s…%s", (int)columns_size(text, head), text, columns_last(text, tail));
 }
 
 char *columns_shorten(const char *text, size_t columns)

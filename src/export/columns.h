@@ -1,12 +1,18 @@
-/* Lays out printable UTF-8 in a fixed-width font, at one column for each character. */
+/* Lays out printable UTF-8 in a fixed-width font, where a character takes up to two columns. */
 #pragma once
 
 #include <stdio.h>
 
 size_t columns_of(const char *text);
 
-/* The bytes that the first `columns` of the text take. */
+/* The bytes of as many characters from the start as fit. */
 size_t columns_size(const char *text, size_t columns);
+
+/* As much of the text's end as fits. */
+const char *columns_last(const char *text, size_t columns);
+
+/* With an ellipsis for each list of template arguments. The caller frees it. */
+char *columns_without_arguments(const char *name);
 
 /* A copy of at most `columns`, with ellipses if need be: first in template arguments, then for the
  * middle, since both ends of a qualified name matter. The caller frees it. */

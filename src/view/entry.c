@@ -29,9 +29,6 @@ bool entry_press(struct entry *entry, struct key key)
 
 void entry_draw(const struct entry *entry, struct pen *pen)
 {
-    const char *shown = entry->text;
-    while (*shown && (continues_character(*shown) || paint_width_of(shown) >= pen_room(pen)))
-        shown++;
-    pen_write(pen, LOOK_PLAIN, shown);
+    pen_write(pen, LOOK_PLAIN, columns_last(entry->text, MAX(pen_room(pen) - 1, 0)));
     pen_write(pen, LOOK_CURSOR, " ");
 }

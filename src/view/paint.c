@@ -6,43 +6,25 @@
 #include <wchar.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "view/short_name.h"
 
 enum { SHADES = 3, RICH_COLORS = 256, NEAR_BLACK = 16 };
 
 static bool has_unicode;
 
-/* Steps over one character. */
-static wchar_t decode(const char **text)
-{
-    unsigned char first = *(*text)++;
-    int more = first >= 0xf0 ? 3 : first >= 0xe0 ? 2 : first >= 0xc0;
-    wchar_t c = more ? first & (0x3f >> more) : first;
-    for (; more && (**text & 0xc0) == 0x80; more--)
-        c = c << 6 | (*(*text)++ & 0x3f);
-    return more ? L'\uFFFD' : c;
-}
-
-static wchar_t next_shown(const char **text)
+/* What this terminal can show in the character's place. */
+static wchar_t shown_as(wchar_t c)
 {
     static const wchar_t ours[] = L"…µ─│▏▎▍▌▋▊▉█▁▂▃▄▅▆▇░▸▾↑↓←→·●";
     static const char ascii[COUNT_OF(ours)] = "~u-||  ####"
                                               "#_..--==:+-^v<>.*";
-    wchar_t c = decode(text);
-    if (c >= ' ' && c <= '~')
+    if (c <= '~')
         return c;
     if (has_unicode)
-        return wcwidth(c) < 0 || !c ? L'\uFFFD' : c;
-    const wchar_t *known = c ? wcschr(ours, c) : NULL;
+        return wcwidth(c) < 0 ? L'\uFFFD' : c;
+    const wchar_t *known = wcschr(ours, c);
     return known ? ascii[known - ours] : '?';
-}
-
-int paint_width_of(const char *text)
-{
-    int width = 0;
-    while (*text)
-        width += wcwidth(next_shown(&text));
-    return width;
 }
 
 struct area paint_begin(void)
@@ -90,13 +72,16 @@ static void put_within(struct pen *pen, const char *text, int end)
     int start = pen->x;
     move(pen->y, pen->x);
     while (*text) {
-        wchar_t c = next_shown(&text);
-        int width = wcwidth(c);
-        if (pen->x + width > end)
+        struct text_character character = text_character_at(text);
+        if (pen->x + character.columns > end)
             return;
-        if (width || (pen->x > start && pen->x < COLS))
+        wchar_t c = shown_as(character.code);
+        if (!has_unicode)
+            addnwstr((wchar_t[]){c, c}, character.columns);
+        else if (character.columns || (pen->x > start && pen->x < COLS))
             addnwstr(&c, 1);
-        pen->x += width;
+        pen->x += character.columns;
+        text += character.size;
     }
 }
 

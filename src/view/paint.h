@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "export/columns.h"
 #include "view/key.h"
 
 struct area {
@@ -47,7 +48,10 @@ struct pen {
 struct area paint_begin(void);
 void paint_end(void);
 
-int paint_width_of(const char *text);
+static inline int paint_width_of(const char *text)
+{
+    return columns_of(text);
+}
 
 /* Neighbours with other shades can be told apart. */
 void paint_box(struct area area, enum tint tint, unsigned shade, unsigned look, const char *name);

@@ -15,13 +15,8 @@ struct sheet {
 /* The bytes of as many words as fit, or else of as many characters. */
 static size_t line_size(const char *text, int width)
 {
-    size_t size = 0;
-    for (size_t characters = MAX(width, 1); characters; characters--) {
-        size = columns_size(text, characters);
-        AUTO_FREE char *line = xformat("%.*s", (int)size, text);
-        if (paint_width_of(line) <= width)
-            break;
-    }
+    enum { WIDEST_CHARACTER = 2 };
+    size_t size = columns_size(text, MAX(width, WIDEST_CHARACTER));
     const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
     return space && space > text ? (size_t)(space - text) : size;
 }

@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-/* A name that has more characters than that loses its template arguments, and then its outer
+/* A name that takes more columns than that loses its template arguments, and then its outer
  * scopes. What is left may still be too long. The caller frees it. */
-char *short_name(const char *name, size_t characters);
+char *short_name(const char *name, size_t columns);

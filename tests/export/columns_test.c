@@ -38,6 +38,20 @@ TEST(shortening_never_splits_a_character)
     }
 }
 
+TEST(wide_characters_take_two_columns_and_marks_none)
+{
+    static const char text[] = "関数e\u0301の名前";
+    assert_int_equal(columns_of(text), 11);
+    assert_string_equal(text + columns_size(text, 3), "数e\u0301の名前");
+    assert_string_equal(text + columns_size(text, 5), "の名前");
+    assert_string_equal(columns_last(text, 5), "名前");
+    assert_string_equal(columns_last(text, 7), "e\u0301の名前");
+    for (size_t columns = 1; columns < 11; columns++) {
+        AUTO_FREE char *shortened = columns_shorten(text, columns);
+        assert_in_range(columns_of(shortened), MAX(columns, 3) - 2, columns);
+    }
+}
+
 TEST(wrapping_indents_and_keeps_long_words_whole)
 {
     char text[64] = "";
@@ -53,6 +67,7 @@ int main(void)
         cmocka_unit_test(shortening_keeps_both_ends),
         cmocka_unit_test(shortening_takes_template_arguments_first),
         cmocka_unit_test(shortening_never_splits_a_character),
+        cmocka_unit_test(wide_characters_take_two_columns_and_marks_none),
         cmocka_unit_test(wrapping_indents_and_keeps_long_words_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
