@@ -1,6 +1,5 @@
 #include "log/names.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "binary/debug/debuginfod.h"
 #include "binary/elf/digest.h"
@@ -219,7 +218,6 @@ static void name_from_list(const struct naming *naming)
 {
     const struct image *image = naming->image;
     struct namer **kept = image->kind == IMAGE_OF_KERNEL ? naming->kept_kernel : NULL;
-    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct namer *namer = kept && *kept ? *kept : open_list(naming);
     if (namer)
         VECTOR_EACH(frame, &naming->frames)
@@ -232,8 +230,7 @@ static void name_from_list(const struct naming *naming)
         size_t count = namer ? namer_locate(namer, frame->link_address, &places) : 0;
         write_places(naming->writer, frame->number, count ? places : &nameless, MAX(count, 1), 0);
     }
-    /* It is quick only as long as the cached copy of the kernel's list will do. */
-    if (kept && (*kept || clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns > 30 * MILLISECOND))
+    if (kept && namer && namer_has_read_kernel_list(namer))
         *kept = namer;
     else
         namer_close(namer);

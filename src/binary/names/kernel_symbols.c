@@ -130,14 +130,15 @@ static bool read_copy(struct symbol_table *table, const uint64_t *wanted, size_t
     return read_list(table, stream, wanted, wanted_count);
 }
 
-void kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
+bool kernel_symbols_read(struct symbol_table *table, const char *path, const uint64_t *wanted,
                          size_t wanted_count)
 {
     if (wanted_count && strcmp(path, RUNNING_KERNEL_LIST) == 0) {
         if (read_copy(table, wanted, wanted_count))
-            return;
+            return false;
         symbol_table_deinit(table);
     }
     AUTO_FCLOSE FILE *stream = fopen(path, "re");
     read_list(table, stream, wanted, wanted_count);
+    return true;
 }

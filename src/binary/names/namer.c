@@ -24,6 +24,7 @@ struct namer {
 
     const char *kernel_list; /* NULL for other code */
     bool has_read_kernel;
+    bool has_read_list;        /* and not only its copy */
     VECTOR(uint64_t) expected; /* of the kernel's addresses */
 
     const char *symbol; /* the last one that was demangled */
@@ -80,6 +81,11 @@ struct namer *namer_open_kernel_list(const char *path)
     struct namer *namer = xcalloc(1, sizeof *namer);
     namer->kernel_list = path;
     return namer;
+}
+
+bool namer_has_read_kernel_list(const struct namer *namer)
+{
+    return namer->has_read_list;
 }
 
 struct namer *namer_open_jit(const char *map_path, uid_t owner,
@@ -143,8 +149,8 @@ static void read_kernel_symbols(struct namer *namer, uint64_t address)
     namer->has_read_kernel = true;
     namer->symbol = NULL;
     symbol_table_deinit(&namer->symbols);
-    kernel_symbols_read(&namer->symbols, namer->kernel_list, namer->expected.items,
-                        namer->expected.count);
+    namer->has_read_list |= kernel_symbols_read(&namer->symbols, namer->kernel_list,
+                                                namer->expected.items, namer->expected.count);
 }
 
 static char *demangle_stub(const char *target)

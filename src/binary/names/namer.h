@@ -20,6 +20,9 @@ struct namer *namer_open_kernel(void);
 /* A kernel, by a file like /proc/kallsyms. The path must outlive the namer. */
 struct namer *namer_open_kernel_list(const char *path);
 
+/* Whether it had to, which is slow. Mostly a cached copy will do. */
+bool namer_has_read_kernel_list(const struct namer *namer);
+
 /* Generated code, by the perf-PID.map at the path. `owner` is the runtime's user, or 0. */
 struct namer *namer_open_jit(const char *map_path, uid_t owner,
                              const struct namer_listener *listener);

@@ -102,8 +102,7 @@ static FILE *open_copy_in_memory(void)
         is_sound = !error && fflush(copy) == 0;
         error_free(error);
     }
-    AUTO_FREE char *path = is_sound ? xformat("/proc/self/fd/%d", fileno(copy)) : NULL;
-    return path ? fopen(path, "re") : NULL;
+    return is_sound ? fopen(output_descriptor_path(fileno(copy)).text, "re") : NULL;
 }
 
 static FILE *open_copy(void)
