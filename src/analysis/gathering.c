@@ -1,6 +1,7 @@
 #include "analysis/gathering.h"
 
 #include "base/hash.h"
+#include "profile/identity.h"
 
 enum { MOST_NOTES = 100 };
 
@@ -72,10 +73,8 @@ static uint32_t take_binary(struct gathering *gathering, uint32_t old)
     if (is_known(&gathering->binaries, old))
         return known_as(&gathering->binaries, old);
     struct profile_binary binary = gathering->from->binaries.items[old];
-    uint64_t content =
-        hash_mix(hash_text(binary.path), hash_text(binary.build_id) + binary.code_digest);
-    content = hash_mix(content + binary.modified_unix_ns, map_pair(binary.kind, binary.language));
-    if (learn(&gathering->binaries, old, content, gathering->profile.binaries.count)) {
+    if (learn(&gathering->binaries, old, identity_of_binary(&binary),
+              gathering->profile.binaries.count)) {
         keep(gathering, &binary.path);
         keep(gathering, &binary.build_id);
         vector_push(&gathering->profile.binaries, binary);
@@ -83,7 +82,6 @@ static uint32_t take_binary(struct gathering *gathering, uint32_t old)
     return known_as(&gathering->binaries, old);
 }
 
-/* Generated code has other functions at one address, so the name is part of what a frame is. */
 static uint32_t take_frame(struct gathering *gathering, uint32_t old)
 {
     if (is_known(&gathering->frames, old))
@@ -94,11 +92,7 @@ static uint32_t take_frame(struct gathering *gathering, uint32_t old)
     uint32_t count = frame.line_count, number = profile->frames.count;
     const struct profile_line *lines = count ? &from->lines.items[frame.first_line] : NULL;
     frame.binary = take_binary(gathering, frame.binary);
-    uint64_t content =
-        hash_mix(hash_mix(0, frame.link_address), map_pair(frame.binary, frame.step));
-    if (count)
-        content = hash_mix(content, hash_text(from->functions.items[lines->function].name));
-    if (!learn(&gathering->frames, old, content, number))
+    if (!learn(&gathering->frames, old, identity_of_frame(from, &frame), number))
         return known_as(&gathering->frames, old);
     frame.line_count = 0;
     vector_push(&profile->frames, frame);
@@ -154,9 +148,8 @@ uint32_t gathering_thread(struct gathering *gathering, uint32_t old)
         return known_as(&gathering->threads, old);
     struct profile_thread thread = gathering->from->threads.items[old];
     thread.process = thread.process ? take_process(gathering, thread.process - 1) + 1 : 0;
-    uint64_t content = hash_mix(hash_text(thread.name), map_pair(thread.pid, thread.tid));
-    content = hash_mix(content, hash_text(thread.process_name) + thread.process);
-    if (learn(&gathering->threads, old, content, gathering->profile.threads.count)) {
+    if (learn(&gathering->threads, old, identity_of_thread(&thread),
+              gathering->profile.threads.count)) {
         keep(gathering, &thread.name);
         keep(gathering, &thread.process_name);
         vector_push(&gathering->profile.threads, thread);

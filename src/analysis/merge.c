@@ -5,8 +5,8 @@
 #include "analysis/bounds.h"
 #include "analysis/outcome.h"
 #include "analysis/phrase.h"
-#include "base/hash.h"
 #include "profile/format.h"
+#include "profile/identity.h"
 #include "profile/writer.h"
 
 struct merged_metric {
@@ -25,7 +25,8 @@ struct merger {
     struct string_pool lists[PROFILE_LISTS];
     struct string_pool strings;
     /* What has been written, so that runs share it. */
-    struct map binaries, threads, frames, calls, contexts, notes;
+    struct map binaries, threads, frames, calls, contexts;
+    struct string_pool notes;
 };
 
 /* The result's numbers for the items of one input. */
@@ -115,19 +116,9 @@ static const char *join(struct merger *merger, enum profile_list list,
     return string_pool_keep(&merger->strings, joined);
 }
 
-/* A number that is the same for equal texts. Frees the text. */
-static uint32_t key_of(struct merger *merger, char *text)
-{
-    uint32_t key = string_pool_number(&merger->strings, text);
-    free(text);
-    return key;
-}
-
 static uint32_t write_binary(struct merger *merger, const struct profile_binary *binary)
 {
-    uint32_t key = key_of(merger, xformat("%d %d %s %" PRIx64 " %" PRIx64 " %s", binary->kind,
-                                          binary->language, binary->build_id, binary->code_digest,
-                                          binary->modified_unix_ns, binary->path));
+    uint64_t key = identity_of_binary(binary);
     if (map_get(&merger->binaries, key) == MAP_ABSENT)
         map_set(&merger->binaries, key, profile_write_binary(merger->writer, binary));
     return map_get(&merger->binaries, key);
@@ -147,38 +138,35 @@ static void write_processes(struct merger *merger, const struct profile *profile
 static uint32_t write_thread(struct merger *merger, struct profile_thread thread)
 {
     thread.process += thread.process ? merger->process_count : 0;
-    uint32_t key = key_of(merger, xformat("%" PRIu32 " %" PRIu32 " %" PRIu32 " %zu %s%s",
-                                          thread.process, thread.pid, thread.tid,
-                                          strlen(thread.name), thread.name, thread.process_name));
+    uint64_t key = identity_of_thread(&thread);
     if (map_get(&merger->threads, key) == MAP_ABSENT)
         map_set(&merger->threads, key, profile_write_thread(merger->writer, &thread));
     return map_get(&merger->threads, key);
 }
 
+/* Frees the note. */
 static void write_note(struct merger *merger, char *note)
 {
-    uint32_t key = key_of(merger, note);
-    if (map_get(&merger->notes, key) == MAP_ABSENT)
-        profile_write_note(merger->writer, merger->strings.strings.items[key]);
-    map_set(&merger->notes, key, true);
+    size_t known = merger->notes.strings.count;
+    if (string_pool_number(&merger->notes, note) == known)
+        profile_write_note(merger->writer, note);
+    free(note);
 }
 
-/* Generated and imported code has other functions at one address, so names are part of the key. */
 static uint32_t write_frame(struct merger *merger, const struct profile *profile,
                             struct profile_frame frame)
 {
+    uint64_t key = identity_of_frame(profile, &frame);
+    uint32_t number = map_get(&merger->frames, key);
+    if (number != MAP_ABSENT)
+        return number;
     struct profile_line_text lines[FORMAT_MAX_LINES];
     size_t count = MIN(frame.line_count, FORMAT_MAX_LINES);
-    uint64_t key = hash_number(map_pair(frame.binary, frame.step)) ^ frame.link_address;
     for (size_t i = 0; i < count; i++) {
         const struct profile_line *line = &profile->lines.items[frame.first_line + i];
         lines[i] = (struct profile_line_text){profile->functions.items[line->function].name,
                                               line->file, line->number};
-        key = hash_number(key ^ key >> 32) + hash_text(lines[i].function) + line->number;
     }
-    uint32_t number = map_get(&merger->frames, key);
-    if (number != MAP_ABSENT)
-        return number;
     number = profile_write_frame(merger->writer, &frame);
     profile_write_lines(merger->writer, number, lines, count, frame.offset);
     return map_intern(&merger->frames, key, number);
@@ -412,10 +400,11 @@ static void merger_deinit(struct merger *merger)
     profile_writer_close(merger->writer);
     vector_deinit(&merger->metrics);
     string_pool_deinit(&merger->strings);
+    string_pool_deinit(&merger->notes);
     for (enum profile_list list = 0; list < PROFILE_LISTS; list++)
         string_pool_deinit(&merger->lists[list]);
-    struct map *maps[] = {&merger->binaries, &merger->threads,  &merger->frames,
-                          &merger->calls,    &merger->contexts, &merger->notes};
+    struct map *maps[] = {&merger->binaries, &merger->threads, &merger->frames, &merger->calls,
+                          &merger->contexts};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
 }

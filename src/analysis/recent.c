@@ -83,36 +83,17 @@ static void tidy(struct recent *recent)
     *recent = fresh;
 }
 
-static uint64_t since(uint64_t then, uint64_t now)
-{
-    return now - MIN(then, now);
-}
-
 static void set_totals(struct profile *profile, const struct recent_mark *first,
                        const struct recent_mark *last)
 {
-    const struct profile_totals *then = &first->totals, *now = &last->totals;
-    profile->totals = (struct profile_totals){
-        .duration_ns = since(then->duration_ns, now->duration_ns),
-        .cpu_ns = since(then->cpu_ns, now->cpu_ns),
-        .lost_samples = since(then->lost_samples, now->lost_samples),
-        .lost_notices = since(then->lost_notices, now->lost_notices),
-        .throttles = since(then->throttles, now->throttles),
-        .holds = since(then->holds, now->holds),
-        .paused_ns = since(then->paused_ns, now->paused_ns),
-        .threads = since(then->threads, now->threads),
-        .between_ticks_ns = since(then->between_ticks_ns, now->between_ticks_ns),
-        /* These two are known only in the end, and only for all of the run. */
-        .kernel_ns = then->duration_ns ? 0 : now->kernel_ns,
-        .unfollowed_ns = then->duration_ns ? 0 : now->unfollowed_ns,
-    };
+    profile->totals = profile_totals_since(&first->totals, &last->totals);
     for (size_t i = 0; i < profile->metrics.count; i++) {
         struct profile_counting start =
             first->countings ? first->countings[i] : (struct profile_counting){0};
-        profile->metrics.items[i].counting =
-            (struct profile_counting){since(start.count, last->countings[i].count),
-                                      since(start.wanted_ns, last->countings[i].wanted_ns),
-                                      since(start.counted_ns, last->countings[i].counted_ns)};
+        profile->metrics.items[i].counting = (struct profile_counting){
+            profile_since(start.count, last->countings[i].count),
+            profile_since(start.wanted_ns, last->countings[i].wanted_ns),
+            profile_since(start.counted_ns, last->countings[i].counted_ns)};
     }
 }
 
@@ -132,7 +113,8 @@ static bool clip(const struct profile *profile, struct profile_sample *sample, u
 static void keep_last(struct recent *recent, uint64_t length_ns)
 {
     struct profile *profile = &recent->gathering.profile;
-    uint64_t earliest_ns = since(length_ns, vector_last(&recent->marks)->totals.duration_ns);
+    uint64_t earliest_ns =
+        profile_since(length_ns, vector_last(&recent->marks)->totals.duration_ns);
     size_t old = 0;
     while (old + 1 < recent->marks.count &&
            recent->marks.items[old + 1].totals.duration_ns <= earliest_ns)
@@ -197,11 +179,11 @@ struct error *recent_write(const struct recent *recent, int exit_status, const c
     profile->exit_status = exit_status;
     profile->origin.start_unix_ns += recent->start_ns;
     VECTOR_EACH(sample, &profile->samples)
-        sample->time_ns = since(recent->start_ns, sample->time_ns);
+        sample->time_ns = profile_since(recent->start_ns, sample->time_ns);
     VECTOR_EACH(process, &profile->processes) {
         process->has_start &= process->start_ns >= recent->start_ns;
-        process->start_ns = since(recent->start_ns, process->start_ns);
-        process->end_ns = since(recent->start_ns, process->end_ns);
+        process->start_ns = profile_since(recent->start_ns, process->start_ns);
+        process->end_ns = profile_since(recent->start_ns, process->end_ns);
     }
     return merge_write(&(struct named_profile){profile, path}, 1, path);
 }

@@ -21,6 +21,7 @@ pprof_messages = declare_dependency(
 uses = [libzstd, unwind]
 sources = files(
   'chunks.c',
+  'identity.c',
   'levels.c',
   'metric.c',
   'migration.c',

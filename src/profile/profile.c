@@ -46,6 +46,25 @@ const struct profile_metric *profile_find_metric(const struct profile *profile,
     return NULL;
 }
 
+struct profile_totals profile_totals_since(const struct profile_totals *then,
+                                           const struct profile_totals *now)
+{
+    return (struct profile_totals){
+        .duration_ns = profile_since(then->duration_ns, now->duration_ns),
+        .cpu_ns = profile_since(then->cpu_ns, now->cpu_ns),
+        .lost_samples = profile_since(then->lost_samples, now->lost_samples),
+        .lost_notices = profile_since(then->lost_notices, now->lost_notices),
+        .throttles = profile_since(then->throttles, now->throttles),
+        .holds = profile_since(then->holds, now->holds),
+        .paused_ns = profile_since(then->paused_ns, now->paused_ns),
+        .threads = profile_since(then->threads, now->threads),
+        .between_ticks_ns = profile_since(then->between_ticks_ns, now->between_ticks_ns),
+        /* These two are known only in the end, and only for all of the run. */
+        .kernel_ns = then->duration_ns ? 0 : now->kernel_ns,
+        .unfollowed_ns = then->duration_ns ? 0 : now->unfollowed_ns,
+    };
+}
+
 const char *profile_list_text(const struct profile *profile, enum profile_list list)
 {
     const char *const texts[PROFILE_LISTS] = {

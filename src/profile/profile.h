@@ -50,6 +50,16 @@ struct profile_totals {
     uint64_t between_ticks_ns; /* by which the ticks fell short of the exact clocks */
 };
 
+/* By how much a time or a count has grown; 0 if it has fallen. */
+static inline uint64_t profile_since(uint64_t then, uint64_t now)
+{
+    return now - MIN(then, now);
+}
+
+/* Those of the part of a recording between two readings. */
+struct profile_totals profile_totals_since(const struct profile_totals *then,
+                                           const struct profile_totals *now);
+
 /* What a profile is the sum of. */
 struct profile_merging {
     uint32_t runs;              /* at least 1 */

@@ -133,28 +133,12 @@ static struct error *begin(struct session *session)
     return NULL;
 }
 
-static struct profile_totals totals_since(const struct profile_totals *then,
-                                          const struct profile_totals *now)
-{
-    return (struct profile_totals){
-        .duration_ns = now->duration_ns - then->duration_ns,
-        .cpu_ns = now->cpu_ns - MIN(then->cpu_ns, now->cpu_ns),
-        .lost_samples = now->lost_samples - then->lost_samples,
-        .lost_notices = now->lost_notices - then->lost_notices,
-        .throttles = now->throttles - then->throttles,
-        .holds = now->holds - then->holds,
-        .threads = now->threads - MIN(then->threads, now->threads),
-        .between_ticks_ns =
-            now->between_ticks_ns - MIN(then->between_ticks_ns, now->between_ticks_ns),
-    };
-}
-
 /* For a profile whose frames have their names. */
 static struct error *hand_over(struct session *session, struct profile_writer *writer)
 {
     const struct session_intervals *intervals = &session->options->intervals;
     struct profile_totals totals =
-        totals_since(&session->earlier, &session->result->progress.totals);
+        profile_totals_since(&session->earlier, &session->result->progress.totals);
     if (!totals.duration_ns && !intervals->review) /* the program had ended before the last turn */
         return NULL;
     session->earlier = session->result->progress.totals;
