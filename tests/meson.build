@@ -16,9 +16,9 @@ stepper = declare_dependency(
 
 # Each is tests/NAME_test.c, with what it links.
 unit_tests = {
-  'analysis/caveats': [analysis, record],
-  'analysis/figures': [analysis],
-  'analysis/trust': [analysis],
+  'analysis/trust/caveats': [analysis, record],
+  'analysis/words/figures': [analysis],
+  'analysis/trust/trust': [analysis],
   'arch/x86_64_decoder': [binary],
   'base/containers': [base],
   'binary/demangle': [binary],

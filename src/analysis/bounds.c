@@ -1,6 +1,6 @@
 #include "analysis/bounds.h"
 
-#include "analysis/figures.h"
+#include "analysis/words/figures.h"
 
 enum { MOST_METRICS = 256 };
 

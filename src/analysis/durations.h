@@ -1,8 +1,8 @@
 /* The percentiles and the longest of each function's calls in a trace. */
 #pragma once
 
-#include "analysis/flat.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
+#include "analysis/tree/flat.h"
 #include "profile/percentiles.h"
 
 struct function_durations {

@@ -1,8 +1,8 @@
 /* Instructions per cycle, in a profile that has both events. */
 #pragma once
 
-#include "analysis/labels.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
+#include "analysis/tree/labels.h"
 
 enum ipc_part { IPC_INSTRUCTIONS, IPC_CYCLES, IPC_PARTS };
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
-#include "analysis/originals.h"
+#include "analysis/code/originals.h"
 #include "analysis/slow_calls.h"
 #include "base/text.h"
 #include "binary/names/jit_dump.h"

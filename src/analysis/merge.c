@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "analysis/bounds.h"
-#include "analysis/outcome.h"
-#include "analysis/phrase.h"
+#include "analysis/words/outcome.h"
+#include "analysis/words/phrase.h"
 #include "profile/format.h"
 #include "profile/identity.h"
 #include "profile/writer.h"

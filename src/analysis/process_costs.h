@@ -1,7 +1,7 @@
 /* What each process costs in the selected metric. */
 #pragma once
 
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 
 struct process_cost {
     struct profile_process process; /* with only its ID and name, if the profile lacks it */

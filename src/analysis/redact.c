@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "analysis/phrase.h"
+#include "analysis/words/phrase.h"
 #include "base/buffer.h"
 #include "base/text.h"
 

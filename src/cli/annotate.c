@@ -1,4 +1,4 @@
-#include "export/annotate.h"
+#include "export/report/annotate.h"
 #include "analysis/bounds.h"
 
 #include "base/output.h"

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/message.h"
-#include "export/report.h"
+#include "export/report/report.h"
 
 unsigned argument_choice(const struct argp_state *state, const char *what, const char *argument,
                          const char *const *names, size_t count)

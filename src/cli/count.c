@@ -1,6 +1,6 @@
 #include "count/count.h"
 
-#include "analysis/figures.h"
+#include "analysis/words/figures.h"
 #include "arch/translator_models.h"
 #include "base/buffer.h"
 #include "base/clock.h"

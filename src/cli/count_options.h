@@ -4,7 +4,7 @@
 #include <argp.h>
 
 #include "count/count.h"
-#include "export/callgrind.h"
+#include "export/formats/callgrind.h"
 
 struct callgrind_options {
     struct count_options *count;

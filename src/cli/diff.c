@@ -1,4 +1,4 @@
-#include "export/diff.h"
+#include "export/diff/diff.h"
 
 #include "analysis/load.h"
 #include "analysis/redact.h"

@@ -1,7 +1,7 @@
 #include "export/export.h"
 
-#include "analysis/figures.h"
 #include "analysis/redact.h"
+#include "analysis/words/figures.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"

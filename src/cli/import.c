@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/figures.h"
+#include "analysis/words/figures.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"

@@ -3,8 +3,8 @@
 
 #include <argp.h>
 
-#include "analysis/originals.h"
-#include "analysis/selection.h"
+#include "analysis/code/originals.h"
+#include "analysis/select/selection.h"
 
 struct input {
     const char *path; /* NULL until it is given */

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "analysis/figures.h"
-#include "analysis/trust.h"
+#include "analysis/trust/trust.h"
+#include "analysis/words/figures.h"
 #include "base/clock.h"
 #include "cli/browser.h"
 #include "cli/command.h"

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "analysis/near_names.h"
+#include "analysis/words/near_names.h"
 #include "cli/message.h"
 #include "cli/runner.h"
 #include "cli/watch_options.h"

@@ -1,4 +1,4 @@
-#include "export/report.h"
+#include "export/report/report.h"
 
 #include "base/output.h"
 #include "cli/arguments.h"

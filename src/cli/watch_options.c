@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "analysis/blind_spots.h"
-#include "analysis/figures.h"
+#include "analysis/trust/blind_spots.h"
+#include "analysis/words/figures.h"
 #include "base/text.h"
 #include "cli/message.h"
 

@@ -1,10 +1,10 @@
 #include "export/export.h"
 
 #include "analysis/load.h"
-#include "analysis/phrase.h"
 #include "analysis/redact.h"
+#include "analysis/words/phrase.h"
 #include "base/output.h"
-#include "export/formats.h"
+#include "export/formats/formats.h"
 #include "profile/writer.h"
 
 const struct file_kind export_page_kind = {

@@ -1,8 +1,8 @@
 /* Writes a profile in a format that people or other tools read. */
 #pragma once
 
-#include "analysis/originals.h"
-#include "analysis/selection.h"
+#include "analysis/code/originals.h"
+#include "analysis/select/selection.h"
 #include "base/file_kind.h"
 
 /* What to export. */

@@ -2,7 +2,7 @@
  * which viewers show under the pointer. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/tree/tree.h"
 
 enum flame_style { FLAME_PLAIN, FLAME_BOLD, FLAME_WARNING };
 

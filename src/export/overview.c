@@ -1,9 +1,9 @@
 #include "export/overview.h"
 
-#include "analysis/blind_spots.h"
-#include "analysis/figures.h"
 #include "analysis/ipc.h"
-#include "analysis/phrase.h"
+#include "analysis/trust/blind_spots.h"
+#include "analysis/words/figures.h"
+#include "analysis/words/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/usage.h"

@@ -1,8 +1,8 @@
 /* What every report and picture opens with: what was recorded, and how far it can be trusted. */
 #pragma once
 
-#include "analysis/caveats.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
+#include "analysis/trust/caveats.h"
 
 /* Its strings are printable. */
 struct overview {

@@ -1,6 +1,6 @@
 #include "export/usage.h"
 
-#include "analysis/figures.h"
+#include "analysis/words/figures.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "base/sort.h"

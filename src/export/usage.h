@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 
 /* An array by time. Each item holds until the next of its process. */
 json_t *usage_json(const struct selection *selection);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "export/pprof.h"
+#include "export/formats/pprof.h"
 #include "push/pyroscope.pb-c.h"
 
 /* Turns a profile into as many pprof profiles as a Pyroscope server needs to accept it. */

@@ -1,6 +1,6 @@
 #include "snapshot/print_frames.h"
 
-/* For the reason that analysis/loop_inlines.h gives. */
+/* For the reason that analysis/select/loop_inlines.h gives. */
 static void move_loop_inlines(snapshot_frames *frames)
 {
     struct snapshot_frame *calls = frames->items; /* the innermost of a language's in a row */

@@ -1,7 +1,7 @@
 /* The frames that a snapshot shows of each thread. */
 #pragma once
 
-#include "analysis/folding.h"
+#include "analysis/select/folding.h"
 #include "snapshot/snapshot.h"
 
 /* As snapshot_list_frames, without those that are folded away. Returns whether there were any. The

@@ -1,6 +1,6 @@
 #include "view/costs.h"
 
-#include "analysis/phrase.h"
+#include "analysis/words/phrase.h"
 
 enum { HOT_PERCENT = 5 };
 

@@ -1,7 +1,7 @@
 #include "view/functions.h"
 
-#include "analysis/branches.h"
-#include "export/prose.h"
+#include "analysis/tree/branches.h"
+#include "export/report/prose.h"
 #include "view/costs.h"
 #include "view/list.h"
 

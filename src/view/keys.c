@@ -1,6 +1,6 @@
 #include "view/keys.h"
 
-#include "analysis/branches.h"
+#include "analysis/tree/branches.h"
 #include "view/terminal.h"
 
 static const struct label *pointed(struct desk *desk)

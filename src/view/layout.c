@@ -1,6 +1,6 @@
 #include "view/layout.h"
 
-#include "analysis/phrase.h"
+#include "analysis/words/phrase.h"
 #include "base/clock.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* The rows in which an annotation's lines and instructions are shown. */
 #pragma once
 
-#include "analysis/annotation.h"
+#include "analysis/code/annotation.h"
 #include "view/list.h"
 
 /* With neither a line nor an instruction, it is a heading or a remark. */

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "analysis/outcome.h"
+#include "analysis/words/outcome.h"
 #include "base/clock.h"
 #include "view/feed.h"
 #include "view/output.h"

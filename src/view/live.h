@@ -1,8 +1,8 @@
 /* Shows a recording while it is made. */
 #pragma once
 
-#include "analysis/filter.h"
-#include "analysis/originals.h"
+#include "analysis/code/originals.h"
+#include "analysis/select/filter.h"
 #include "view/job.h"
 
 struct live_options {

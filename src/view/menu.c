@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/phrase.h"
 #include "analysis/process_costs.h"
+#include "analysis/words/phrase.h"
 #include "view/costs.h"
 
 enum { BAR_WIDTH = 8, AMOUNT_WIDTH = 11 };

@@ -1,7 +1,7 @@
 /* A tree of callers or callees as a table whose rows open and close. */
 #pragma once
 
-#include "analysis/branches.h"
+#include "analysis/tree/branches.h"
 #include "view/list.h"
 #include "view/scene.h"
 

@@ -2,9 +2,9 @@
  * figure is worked out when it is first asked for, and lasts until `version` changes. */
 #pragma once
 
-#include "analysis/annotation.h"
-#include "analysis/figures.h"
-#include "analysis/slice.h"
+#include "analysis/code/annotation.h"
+#include "analysis/tree/slice.h"
+#include "analysis/words/figures.h"
 #include "export/overview.h"
 #include "view/entry.h"
 #include "view/search.h"

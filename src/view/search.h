@@ -1,7 +1,7 @@
 /* Which functions a query names: any part of a name in either case, or a /regular expression/. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/tree/tree.h"
 
 /* A zeroed one has no query. */
 struct search {

@@ -6,7 +6,7 @@
 
 #include "analysis/load.h"
 #include "base/buffer.h"
-#include "export/report.h"
+#include "export/report/report.h"
 #include "profile/format.h"
 
 static const char *file_of(const uint8_t *bytes, size_t size)

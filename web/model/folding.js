@@ -1,4 +1,4 @@
-// Folds away a runtime's own frames, by the rules of src/analysis/folding.c, and inlined functions.
+// Folds away inlined functions, and a runtime's own frames as src/analysis/select/folding.c does.
 
 /** @import { Label, Profile } from "./profile.js" */
 import { ROOT, isFunction } from "./profile.js";

@@ -1,4 +1,4 @@
-// One function's lines and instructions, from src/export/page_code.c, with their costs in a slice.
+// One function's lines and instructions (src/export/formats/page_code.c), with a slice's costs.
 
 /** @import { Label, Profile } from "./profile.js" */
 /** @import { Slice } from "./slice.js" */

@@ -1,4 +1,4 @@
-// Reads the string of numbers that src/export/html.c writes, and describes.
+// Reads the string of numbers that src/export/formats/html.c writes, and describes.
 
 const BASE = 31;
 const DIGITS = "=".charCodeAt(0);

@@ -1,4 +1,4 @@
-// The profile that src/export/html.c puts in the page, in the shape of src/profile/profile.h.
+// The profile from src/export/formats/html.c, in the shape of src/profile/profile.h.
 // What there can be millions of is kept in columns.
 
 /** @import { Code } from "./listing.js" */

@@ -45,7 +45,7 @@ export class Slice {
     this.nodeSelf = new Float64Array(profile.nodes.size);
     /** By thread: its weight in the range, whether or not it is chosen. */
     this.threadWeights = new Float64Array(threads.length);
-    // Parts of sums are rounded as in src/analysis/intervals.c, so that they still add up.
+    // Parts of sums are rounded as in src/analysis/select/intervals.c, so that they still add up.
     const carries = new Float64Array(threads.length);
     for (let i = 0; i < metric.size; i++) {
       let weight = metric.weightIn(i, start, end);

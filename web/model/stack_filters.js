@@ -1,4 +1,4 @@
-// Leaves out stacks by what is in them, as src/analysis/selection.c does.
+// Leaves out stacks by what is in them, as src/analysis/select/selection.c does.
 
 /** @import { CallTree } from "./call_tree.js" */
 /** @import { Label, Profile } from "./profile.js" */
