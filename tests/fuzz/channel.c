@@ -23,7 +23,7 @@
 #include "trace/patch/patcher.h"
 
 enum scene { SCENE_COUNTS, SCENE_TIMES, SCENE_TIMELINE, SCENE_SAMPLES, SCENE_WATCH, SCENES };
-enum { WITH_PATCHES = 1, WITH_FILTER = 2, WITH_DEPTH = 4 };
+enum { WITH_PATCHES = 1, WITH_FILTER = 2, WITH_DEPTH = 4, WITH_SLOW_CALLS = 8 };
 enum { MOST_CONTEXTS = 200, MOST_TURNS = 16, MOST_FRAMES = 32, GUARD_SIZE = 1 << 20 };
 enum { NO_PROCESS = 1 << 30, PERIOD_NS = 1001001 };
 
@@ -215,6 +215,7 @@ static void trace_with(enum channel_mode mode, uint8_t with, const uint8_t *byte
     struct patcher patcher = {&options.filter, with & WITH_PATCHES, .times_calls = true};
     options.planner = (struct trace_planner){patcher_plan, patcher_review, &patcher};
     options.filter.depth = with & WITH_DEPTH ? 2 : 0;
+    options.slower_than_ns = with & WITH_SLOW_CALLS && mode == CHANNEL_TIMES ? 1000 : 0;
     if (with & WITH_FILTER)
         vector_push(&options.filter.functions.skipped, "[a-j]*");
     trace(&options, bytes, size);

@@ -11,7 +11,7 @@ from support import BACKSTAY, build
 from support.watching import ALL
 
 COUNTS, TIMES, TIMELINE, SAMPLES, WATCH = range(5)
-WITH_PATCHES, WITH_FILTER, WITH_DEPTH = 1, 2, 4
+WITH_PATCHES, WITH_FILTER, WITH_DEPTH, WITH_SLOW_CALLS = 1, 2, 4, 8
 TURN = struct.pack("=IH", 0, 0)
 LARGEST = 32 << 10
 
@@ -65,6 +65,7 @@ def test_channel(seeds, fuzz):
             for options in 0, WITH_FILTER | WITH_DEPTH:
                 add(scene, options, writes)
     add(TIMES, WITH_PATCHES, leavings([*trace, "--patch", "--only-library=prog"], "./prog jumps"))
+    add(TIMES, WITH_SLOW_CALLS, leavings([*trace, "--slower-than=1us"], "./prog jumps"))
     record = ["record", "--sampler=signal"]
     for command in "./prog processes", "./prog coroutines signals", "./io":
         add(WATCH, 0, leavings(record + ALL, command))

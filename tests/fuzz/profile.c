@@ -83,7 +83,8 @@ static void use(const struct profile *profile)
     uint64_t shapes = profile->origin.start_unix_ns >> 32;
     struct filter everything = {.frames = take_choice(&shapes, FRAMES_CHOICES)};
     everything.folds_inlines = take_choice(&shapes, 2);
-    everything.grouping = profile->origin.has_call_sites ? 0 : take_choice(&shapes, GROUPINGS);
+    bool has_no_lines = profile->origin.has_call_sites || profile->own_costs.count;
+    everything.grouping = has_no_lines ? 0 : take_choice(&shapes, GROUPINGS);
     AUTO(selection_deinit) struct selection first;
     REQUIRE(!selection_init(&first, profile, &everything));
     struct selection selection =

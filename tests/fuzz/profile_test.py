@@ -1,5 +1,5 @@
 from support import profiles
-from support.profiles import Profile, Signed, Trace
+from support.profiles import Described, Profile, Signed, Trace
 
 
 def recording():
@@ -21,11 +21,53 @@ def trace():
     site = profile.frame("main", file="m.c", line=4)
     for stack, start_ns in (["main"], 0), (["main", ("f", site)], 10), (["main", "f", "f"], 20):
         profile.count(stack, 2, 100).call(stack, start_ns, 100 - 2 * start_ns)
+    profile.record(profiles.DURATION, profile.named("f"), 80, 2, 1)
     return profile.totals(1)
 
 
+def count():
+    profile = Described({"instructions": {"method": "exact", "quantity": "instructions"}})
+    profile.add("main f", 7, metric="instructions")
+    profile.record(profiles.OWN_COST, Signed(1), 0, 0, 7)
+    return profile
+
+
+def script():
+    profile = Profile()
+    loop = profile.runtime("evaluate")
+    profile.add(["main", loop, profile.script("f", "a.py", 3), loop, "malloc"], 4)
+    profile.record(
+        profiles.PROCESS,
+        0,
+        10,
+        1,
+        "prog",
+        "prog a",
+        "",
+        "",
+        1,
+        0,
+        1,
+        9,
+        1,
+        5,
+        1,
+        4096,
+        Signed(0),
+        0,
+    )
+    return profile
+
+
+def heap():
+    profile = Profile(metrics=("leaked-bytes",))
+    profile.change("main malloc", 64, 1).change("main f", 32, 2).change("main malloc", -16, 3)
+    profile.record(profiles.USAGE, 2000, 0, 96, 4096)
+    return profile.totals(4)
+
+
 def test_profile(seeds, fuzz):
-    for make in recording, trace:
+    for make in recording, trace, count, script, heap:
         make().save(seeds / make.__name__)
         # The target takes its view and its format from the starting time.
         for choices in range(0, 3072, 41):

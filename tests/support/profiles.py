@@ -6,7 +6,7 @@ from pathlib import Path
 ORIGIN, METRIC, BINARY, FRAME, NODES, THREAD, ENDING, SAMPLE, STRING, LINES = range(1, 11)
 NOTE, TOTALS, END, TRACING, CONTEXT, COUNT, CALL = range(11, 18)
 SOURCE, MERGING, COUNTING, SUCCESSION = range(18, 22)
-CHANGE, USAGE = 23, 24
+CHANGE, USAGE, OWN_COST, PROCESS, DURATION = range(23, 28)
 TIMINGS = ["none", "clock", "sampled", "mixed"]
 BINARY_KINDS = ["elf", "jit", "kernel", "unknown", "source"]
 LANGUAGES = ["", "py", "java", "js", "rb", "php", "pl", "lua"]
