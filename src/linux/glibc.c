@@ -1,6 +1,5 @@
 #include "linux/glibc.h"
 
-#include <ctype.h>
 #include <gnu/lib-names.h>
 #include <limits.h>
 
@@ -12,21 +11,10 @@ bool glibc_is_loader(const struct elf_file *file)
            memmem(names.bytes, names.size, symbol, sizeof symbol);
 }
 
-/* It is in the answer to --version. The versions of symbols would mislead: vendors backport them.
- */
 unsigned glibc_release_of(const struct elf_file *loader)
 {
-    static const char prefix[] = "release version 2.";
     struct elf_bytes data;
-    const uint8_t *at = elf_file_section(loader, ".rodata", &data)
-                            ? memmem(data.bytes, data.size, prefix, strlen(prefix))
-                            : NULL;
-    if (!at)
-        return 0;
-    unsigned release = 0;
-    for (at += strlen(prefix); at < data.bytes + data.size && isdigit(*at); at++)
-        release = release * 10 + (*at - '0');
-    return release;
+    return elf_file_section(loader, ".rodata", &data) ? glibc_release_in(data.bytes, data.size) : 0;
 }
 
 static struct elf_file *open_or_null(const char *path)

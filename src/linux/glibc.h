@@ -1,11 +1,8 @@
 /* The glibc that programs here run on. It need not be backstay's own: the archive brings one. */
 #pragma once
 
+#include "base/glibc_release.h"
 #include "binary/elf/elf_file.h"
-
-/* A release is a number: 35 for 2.35. The agents need this one for _dl_find_object, and
- * must need no later one, wherever they are built. */
-enum { GLIBC_FIRST_FOR_AGENTS = 35 };
 
 bool glibc_is_loader(const struct elf_file *file);
 

@@ -6,12 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/common/connection.h"
 #include "agent/common/footprint.h"
+#include "agent/common/real.h"
 #include "agent/common/visibility.h"
+#include "base/glibc_release.h"
 
 enum { HEAD_SIZE = 256, MOST_SCRIPTS = 4 }; /* the kernel's limits for "#!" */
 
@@ -43,22 +46,21 @@ static bool read_at(long fd, void *to, size_t size, long offset)
 }
 
 /* A program may bring a glibc of its own, whose loader would refuse to start it with an agent that
- * needs a later one. A loader names its versions near its start. */
+ * needs a later one. */
 static bool is_too_old(const char *loader)
 {
-    enum { SEARCHED_SIZE = 16 << 10 };
-    static const char needed[] = "GLIBC_2.35";
-    char piece[2 * HEAD_SIZE];
     long fd = syscall(SYS_openat, AT_FDCWD, loader, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return false;
-    bool is_found = false;
-    for (long at = 0; at < SEARCHED_SIZE && !is_found; at += sizeof piece - sizeof needed) {
-        long size = syscall(SYS_pread64, fd, piece, sizeof piece, at);
-        is_found = size > 0 && memmem(piece, size, needed, sizeof needed);
-    }
+    struct stat status = {0};
+    fstat(fd, &status);
+    void *bytes = REAL(mmap)(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     syscall(SYS_close, fd);
-    return !is_found;
+    if (bytes == MAP_FAILED)
+        return false;
+    unsigned release = glibc_release_in(bytes, status.st_size);
+    munmap(bytes, status.st_size);
+    return release < GLIBC_FIRST_FOR_AGENTS;
 }
 
 /* A static program passes the agent on to its children, unless it is of another kind. */

@@ -193,11 +193,12 @@ def test_a_musl_program_starts_however_it_is_started(built, way, starter):
 
 @every_way
 def test_a_program_with_an_older_glibc_of_its_own_starts(way):
-    """This glibc, with the version that the agents need renamed, stands for an older one."""
+    """This glibc, with another release and without the agents' version, stands for an older one."""
     Path("old.c").write_text('#include <stdio.h>\nint main(void) { return puts("old") < 0; }')
     originals = re.findall(r"/\S+", run("ldd", build("old.c")).stdout)
     for original in map(Path, originals):
-        Path(original.name).write_bytes(original.read_bytes().replace(b"C_2.35\0", b"C_2.3x\0"))
+        older = re.sub(rb"release version 2\.\d\d", b"release version 2.34", original.read_bytes())
+        Path(original.name).write_bytes(older.replace(b"C_2.35\0", b"C_2.3x\0"))
         Path(original.name).chmod(0o755)
     (loader,) = Path.cwd().glob("ld*.so*")
     program = build("old.c", f"-Wl,--dynamic-linker={loader},-rpath,{Path.cwd()}")
