@@ -75,9 +75,9 @@ static void put_within(struct pen *pen, const char *text, int end)
         struct text_character character = text_character_at(text);
         if (pen->x + character.columns > end)
             return;
-        wchar_t c = shown_as(character.code);
+        wchar_t c = shown_as(character.code), twice[] = {c, c};
         if (!has_unicode)
-            addnwstr((wchar_t[]){c, c}, character.columns);
+            addnwstr(twice, character.columns);
         else if (character.columns || (pen->x > start && pen->x < COLS))
             addnwstr(&c, 1);
         pen->x += character.columns;
