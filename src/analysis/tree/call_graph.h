@@ -7,7 +7,7 @@
 
 #define CALL_GRAPH_SELF UINT32_MAX
 
-enum { CALL_GRAPH_MAX_COLUMNS = 14 };
+enum { CALL_GRAPH_MAX_COLUMNS = 16 }; /* enough for --heap, --locks and --io together */
 
 /* Inlined functions are functions too, and so are the markers above a stack, from [root] on. */
 struct graph_function {

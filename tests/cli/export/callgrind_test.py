@@ -11,6 +11,7 @@ import pytest
 from support import backstay, run
 from support.callgrind import read_calls
 from support.profiles import Profile, Trace
+from support.watching import ALL
 
 COSTS_AND_NAME = re.compile(r"^([\d,. ]+) (PROGRAM TOTALS|[^ :]+:.*?)(?: \[/.*\]| \[\?+\])?$", re.M)
 
@@ -78,6 +79,12 @@ def test_samples_with_inlined_code_and_broken_stacks_give_our_totals():
         profile.add(stack, generator.randint(1, 9), broken=generator.choice(["", "lost"]))
     profile.save()
     assert_totals_are_those_of_the_report(["samples"])
+
+
+def test_the_fullest_recording_keeps_all_its_metrics():
+    backstay("record", *ALL, "ls")
+    metrics = json.loads(backstay("report", "--json").stdout)["recording"]["metrics"]
+    assert len(re.findall("^event: ", export(), re.M)) == len(metrics) > 14
 
 
 def test_samples_are_not_passed_off_as_calls():
