@@ -1,5 +1,6 @@
 #include "view/short_name.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
