@@ -12,7 +12,6 @@ from bench.measure import BACKSTAY, BUILD, HERE, Figure, in_turns, run
 from bench.recording import HERTZ, RECORD, SIGNAL_RECORD, USUAL_DEPTH, peak_megabytes
 
 ROUNDS = 7
-PEER_ROUNDS = 3  # its slowdown is large beside the noise
 PROGRAMS = HERE / "languages"
 PYTHON = ["/usr/bin/python3", "-I", "-S"]
 STEPS = 300_000  # of a microsecond or two
@@ -25,12 +24,10 @@ def times_of(command: list[str]) -> tuple[float, float]:
     return seconds, 1 - interrupted / seconds
 
 
-def slowdowns(
-    program: list[str], *recorders: list[str], rounds: int = ROUNDS
-) -> list[tuple[float, str]]:
+def slowdowns(program: list[str], *recorders: list[str]) -> list[tuple[float, str]]:
     """In percent, for each recorder. They go by the same share as recording.percent_slower."""
     commands = [program, *(recorder + program for recorder in recorders)]
-    plain, *sides = in_turns(rounds, *(partial(times_of, command) for command in commands))
+    plain, *sides = in_turns(ROUNDS, *(partial(times_of, command) for command in commands))
     results = []
     for side in sides:
         by_share = median(alone[1] / recorded[1] for alone, recorded in zip(plain, side))
@@ -53,7 +50,7 @@ def py_spy_slowdown(py_spy: str, hertz: int, steps: int) -> tuple[float, str]:
     # It now and then fails to wait for a program that has ended, which is no matter here.
     forgiving = ["sh", "-c", '"$@" || test -s spy.svg', "-", *recorder]
     program = [*PYTHON, str(PROGRAMS / "steady.py"), str(steps)]
-    return slowdowns(program, forgiving, rounds=PEER_ROUNDS)[0]
+    return slowdowns(program, forgiving)[0]
 
 
 def python() -> Iterator[Figure]:
