@@ -1,5 +1,7 @@
 #include "analysis/select/loop_inlines.h"
 
+#include "analysis/select/folding.h"
+
 static bool is_of_language(const struct profile *profile, uint32_t node)
 {
     uint32_t binary = profile_node_frame(profile, node)->binary;
@@ -13,17 +15,9 @@ static bool is_misplaced(const struct profile *profile, uint32_t node)
            is_of_language(profile, node) && !is_of_language(profile, parent);
 }
 
-static bool has_language(const struct profile *profile)
-{
-    VECTOR_EACH(binary, &profile->binaries)
-        if (binary_source_language(binary))
-            return true;
-    return false;
-}
-
 bool loop_inlines_are_misplaced(const struct profile *profile)
 {
-    if (!has_language(profile))
+    if (!folding_applies(profile))
         return false;
     for (uint32_t node = 0; node < profile->nodes.count; node++)
         if (is_misplaced(profile, node))
