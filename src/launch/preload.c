@@ -38,7 +38,7 @@ struct error *preload_find_agent(const char *library, char **path)
     if (!HAS_AGENTS)
         return error_advise(
             error_new("backstay was built without its agents, which need glibc 2.35"),
-            "use 'backstay record' with the kernel's sampler, which needs no agent");
+            GLIBC_AGENT_REMEDY);
     TRY(preload_find(library, path));
     return glibc_check_system();
 }

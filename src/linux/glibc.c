@@ -62,5 +62,5 @@ struct error *glibc_check_system(void)
     AUTO_FREE char *found = release ? xformat("2.%u", release) : xstrdup("an older one");
     return error_advise(error_new("backstay's agents need glibc 2.%u, and this system has %s",
                                   GLIBC_FIRST_FOR_AGENTS, found),
-                        "use 'backstay record' with the kernel's sampler, which needs no agent");
+                        GLIBC_AGENT_REMEDY);
 }

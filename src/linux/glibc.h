@@ -4,6 +4,9 @@
 #include "base/glibc_release.h"
 #include "binary/elf/elf_file.h"
 
+/* For an error that says why no agent can be loaded. */
+#define GLIBC_AGENT_REMEDY "use 'backstay record' with the kernel's sampler, which needs no agent"
+
 bool glibc_is_loader(const struct elf_file *file);
 
 /* Of a loader of glibc's. 0 for those before 2.33, which do not tell. */

@@ -5,6 +5,7 @@
 #include "binary/elf/elf_symbols.h"
 #include "binary/names/symbols.h"
 #include "channel/channel.h"
+#include "linux/glibc.h"
 #include "linux/program_file.h"
 #include "trace/patch/entries.h"
 
@@ -80,9 +81,8 @@ struct error *trace_advice_check(const char *command)
     const char *obstacle =
         file && !has_agent_linked(file) ? program_file_loader_obstacle(file) : NULL;
     if (obstacle)
-        return error_advise(
-            error_new("the tracer's agent cannot enter %s: %s", command, obstacle),
-            "use 'backstay record' with the kernel's sampler, which needs no agent");
+        return error_advise(error_new("the tracer's agent cannot enter %s: %s", command, obstacle),
+                            GLIBC_AGENT_REMEDY);
     return NULL;
 }
 
