@@ -36,26 +36,9 @@ def script():
     profile = Profile()
     loop = profile.runtime("evaluate")
     profile.add(["main", loop, profile.script("f", "a.py", 3), loop, "malloc"], 4)
-    profile.record(
-        profiles.PROCESS,
-        0,
-        10,
-        1,
-        "prog",
-        "prog a",
-        "",
-        "",
-        1,
-        0,
-        1,
-        9,
-        1,
-        5,
-        1,
-        4096,
-        Signed(0),
-        0,
-    )
+    texts = "prog", "prog a", "", ""
+    start, end, cpu, peak = (1, 0), (1, 9), (1, 5), (1, 4096)
+    profile.record(profiles.PROCESS, 0, 10, 1, *texts, *start, *end, *cpu, *peak, Signed(0), 0)
     return profile
 
 
